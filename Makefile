@@ -1,0 +1,78 @@
+# make            the three programs, in build/ (STATIC=1 links the hook statically, which makes it start faster)
+# make demo       count a real podman container and show its report (as root; installs what is missing)
+# make test       lint and every test but those of test-kubernetes (as root; installs what is missing)
+# make install    honours PREFIX and DESTDIR
+# docs/development.md describes the other targets.
+
+VERSION := 0.1.0
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+# Engines do not look under /usr/local.
+HOOKSDIR ?= $(if $(filter /usr/local,$(PREFIX)),/usr/share,$(DATADIR))/containers/oci/hooks.d
+
+BUILD ?= build
+CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+LDFLAGS ?= -Wl,-z,relro,-z,now
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
+	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wcast-qual $(if $(WERROR),-Werror)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -DVERSION='"$(VERSION)"' -DBPF_OBJECT='"$(BUILD)/shared.bpf.o"'
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %.o %.a,$^)
+
+YAJL = $(if $(filter 1,$(1)),-lyajl_s,-lyajl)
+HOOK_LIBS = $(if $(filter 1,$(STATIC)),-static) $(call YAJL,$(STATIC)) -lcap -lseccomp
+CLI_LIBS ?= -lyajl -lbpf -lm
+NODE_LIBS ?= -lyajl -lcurl -lyaml -lmicrohttpd -lm -pthread
+
+sources = $(filter-out %.bpf.c,$(wildcard $(addsuffix /*.c,$(1))))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
+LIBRARY_DIRS := base oci cgroup pmu metrics config counter report run
+SOURCE_DIRS := $(LIBRARY_DIRS) hook cli node
+PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-node)
+
+.PHONY: all clean FORCE
+.DELETE_ON_ERROR:
+
+all: $(PROGRAMS)
+
+$(BUILD)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -ffunction-sections -fdata-sections -MMD -MP -c -o $@ $<
+
+# The kernel's headers for this architecture lie where only the host's compiler looks.
+BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
+	-fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(WERROR),-Werror)
+
+$(BUILD)/shared.bpf.o: counter/shared.bpf.c counter/shared_layout.h
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
+
+$(BUILD)/counter/shared_loader.o: $(BUILD)/shared.bpf.o
+
+# An archive, so that each program takes only what it calls, and needs only the libraries of that.
+$(BUILD)/liboci-perf.a: $(call objects,$(LIBRARY_DIRS))
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/hook.libs: FORCE
+	@mkdir -p $(@D)
+	@echo '$(HOOK_LIBS)' | cmp -s - $@ || echo '$(HOOK_LIBS)' >$@
+
+$(BUILD)/oci-perf-hook: $(call objects,hook) $(BUILD)/liboci-perf.a $(BUILD)/hook.libs
+	$(LINK) $(HOOK_LIBS)
+
+$(BUILD)/oci-perf: $(call objects,cli) $(BUILD)/liboci-perf.a
+	$(LINK) $(CLI_LIBS)
+
+$(BUILD)/oci-perf-node: $(call objects,node) $(BUILD)/liboci-perf.a
+	$(LINK) $(NODE_LIBS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/tests/*/*.d)

@@ -1,0 +1,190 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LARGEST_FILE = 64 << 20 };
+
+void fd_close(int *fd)
+{
+    int saved = errno;
+
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+int dir_open(int dir, const char *path)
+{
+    return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+int file_read(int dir, const char *path, struct text *contents, struct error *error)
+{
+    SCOPED_FD fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fail_errno(error, "%s", path);
+    if (!S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode))
+        return fail(error, "%s: not a regular file", path);
+    /* Kernel files claim to be empty. */
+    for (size_t room = status.st_size ? (size_t)status.st_size + 1 : 2048;; room = 1) {
+        if (contents->length + room > LARGEST_FILE)
+            return fail(error, "%s: larger than %d MiB", path, LARGEST_FILE >> 20);
+        char *end = text_reserve(contents, room);
+        ssize_t got = read(fd, end, contents->capacity - contents->length - 1);
+        if (got < 0)
+            return fail_errno(error, "%s", path);
+        contents->length += (size_t)got;
+        contents->bytes[contents->length] = '\0';
+        if (!got || (status.st_size && got == status.st_size))
+            return 0;
+    }
+}
+
+static bool sys_path(char path[PATH_MAX], const char *root, const char *format, va_list arguments)
+{
+    size_t used = root ? strlen(root) : 0;
+
+    errno = ENAMETOOLONG;
+    if (used >= PATH_MAX)
+        return false;
+    if (used)
+        memcpy(path, root, used + 1);
+    return (size_t)vsnprintf(path + used, PATH_MAX - used, format, arguments) < PATH_MAX - used;
+}
+
+char *sys_read(struct arena *arena, const char *root, const char *format, ...)
+{
+    char buffer[PATH_MAX];
+    va_list arguments;
+
+    va_start(arguments, format);
+    bool fits = sys_path(buffer, root, format, arguments);
+    va_end(arguments);
+
+    SCOPED_FD fd = fits ? open(buffer, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    ssize_t got = fd < 0 ? -1 : read(fd, buffer, sizeof buffer);
+    return got < 0 ? NULL : trim(arena_strndup(arena, buffer, (size_t)got));
+}
+
+int dir_list(struct arena *arena, int dir, const char *path, strings *names)
+{
+    /* Not opendir: its 32 KiB buffer would stay in every keeper. */
+    _Alignas(struct dirent64) char buffer[4096];
+    SCOPED_FD fd = dir_open(dir, path);
+    ssize_t got = -1;
+
+    while (fd >= 0 && (got = getdents64(fd, buffer, sizeof buffer)) > 0) {
+        for (char *at = buffer; at < buffer + got;) {
+            const struct dirent64 *entry = (const void *)at;
+
+            if (!same(entry->d_name, ".") && !same(entry->d_name, ".."))
+                *PUSH(arena, names) = arena_strdup(arena, entry->d_name);
+            at += entry->d_reclen;
+        }
+    }
+    return got < 0 ? -1 : 0;
+}
+
+strings sys_list(struct arena *arena, const char *root, const char *format, ...)
+{
+    char path[PATH_MAX];
+    strings names = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (sys_path(path, root, format, arguments))
+        dir_list(arena, AT_FDCWD, path, &names);
+    va_end(arguments);
+    SORT(names, compare_strings);
+    return names;
+}
+
+int write_all(int fd, const char *bytes, size_t length)
+{
+    while (length) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, length));
+
+        if (written < 0)
+            return -1;
+        bytes += written;
+        length -= (size_t)written;
+    }
+    return 0;
+}
+
+int file_replace(int dir, const char *name, const struct text *contents, struct file_options options,
+                 struct error *error)
+{
+    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    char temporary[NAME_MAX + 1];
+
+    snprintf(temporary, sizeof temporary, ".%s.tmp", name);
+    SCOPED_FD fd = openat(dir, temporary, flags, options.mode);
+    if (fd < 0 && errno == EEXIST && unlinkat(dir, temporary, 0) == 0) /* left by a writer that was killed */
+        fd = openat(dir, temporary, flags, options.mode);
+    if (fd < 0)
+        return fail_errno(error, "cannot create %s", name);
+    if (write_all(fd, contents->bytes, contents->length) < 0 || (options.durable && fsync(fd) < 0) ||
+        renameat(dir, temporary, dir, name) < 0) {
+        error_set_errno(error, "cannot write %s", name);
+        unlinkat(dir, temporary, 0);
+        return -1;
+    }
+    return 0;
+}
+
+int file_install(const char *path, const struct text *contents, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const char *slash = strrchr(path, '/');
+    const char *parent = slash ? arena_strndup(&scratch, path, (size_t)(slash - path) + 1) : "./";
+    SCOPED_FD dir = dir_ensure(parent, 0755, error);
+
+    if (dir < 0)
+        return -1;
+    if (file_replace(dir, slash ? slash + 1 : path, contents, (struct file_options){0644, true}, error) < 0)
+        return fail_within(error, "%s", parent);
+    return 0;
+}
+
+int dir_ensure(const char *path, mode_t mode, struct error *error)
+{
+    int fd = dir_open(AT_FDCWD, path);
+
+    if (fd < 0 && errno == ENOENT && *path) {
+        SCOPED_ARENA(scratch);
+        char *parent = arena_strdup(&scratch, path);
+
+        for (char *slash = parent; (slash = strchr(slash + 1, '/')) && slash[1]; *slash = '/') {
+            *slash = '\0';
+            if (access(parent, F_OK) < 0 && mkdir(parent, 0755) < 0 && errno != EEXIST)
+                return fail_errno(error, "cannot create %s", parent);
+        }
+        if (mkdir(path, mode) < 0 && errno != EEXIST)
+            return fail_errno(error, "cannot create %s", path);
+        fd = dir_open(AT_FDCWD, path);
+    }
+    return fd < 0 ? fail_errno(error, "%s", path) : fd;
+}
+
+int dir_remove(int dir, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_FD fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    strings files = {0};
+
+    if (fd < 0 || dir_list(&scratch, fd, ".", &files) < 0)
+        return -1;
+    each (file, files)
+        unlinkat(fd, *file, 0);
+    return unlinkat(dir, name, AT_REMOVEDIR);
+}

@@ -1,0 +1,50 @@
+/* Whole files and directories. `dir` is a directory fd or AT_FDCWD. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <sys/types.h>
+
+/* Closes *fd unless it is -1, and keeps errno. */
+void fd_close(int *fd);
+#define SCOPED_FD CLEANUP(fd_close) int
+
+/* Moves an fd out of a SCOPED_FD. */
+static inline int fd_take(int *fd)
+{
+    int taken = *fd;
+
+    *fd = -1;
+    return taken;
+}
+
+int dir_open(int dir, const char *path);
+
+/* Appends a regular file to `contents`. Never waits for a FIFO; a file of over 64 MiB is an error. */
+int file_read(int dir, const char *path, struct text *contents, struct error *error);
+/* A small kernel file, trimmed and cut at a page, under `root` (NULL or "" for this machine). NULL with errno set. */
+char *sys_read(struct arena *arena, const char *root, const char *format, ...) PRINTF(3, 4);
+/* The names in a directory but for "." and "..", unsorted. -1 with errno set. */
+int dir_list(struct arena *arena, int dir, const char *path, strings *names);
+/* The sorted names in a directory under `root`; none if it cannot be read. */
+strings sys_list(struct arena *arena, const char *root, const char *format, ...) PRINTF(3, 4);
+
+int write_all(int fd, const char *bytes, size_t length);
+
+struct file_options {
+    mode_t mode;
+    bool durable; /* survives a power cut */
+};
+
+/* Readers see the old file or the new one, never a part. The temporary file is ".NAME.tmp"; one writer at a time. */
+int file_replace(int dir, const char *name, const struct text *contents, struct file_options options,
+                 struct error *error);
+/* The same by path, for a file that everybody may read; creates its directory. */
+int file_install(const char *path, const struct text *contents, struct error *error);
+
+/* Opens a directory, creating it with `mode` and its parents with 0755 if need be. */
+int dir_ensure(const char *path, mode_t mode, struct error *error);
+/* Removes a directory with the files in it. -1 with errno set. */
+int dir_remove(int dir, const char *name);

@@ -1,0 +1,227 @@
+#include "base/json.h"
+
+#include "base/file.h"
+
+#include <yajl/yajl_parse.h>
+
+enum { DEEPEST = 64, MOST_VALUES = 4 << 20 };
+
+struct builder {
+    struct arena *arena;
+    struct json *root;
+    const char *key;
+    struct json **ends[DEEPEST + 1]; /* where the next value of each open container is linked */
+    size_t depth, values;
+};
+
+/* An escaped NUL would cut a C string short and make two names look alike. */
+static const char *copy_string(struct builder *builder, const void *bytes, size_t length)
+{
+    char *copy = memcpy(arena_alloc(builder->arena, length + 1, 1), bytes, length);
+
+    for (char *nul = copy; (nul = memchr(nul, '\0', length - (size_t)(nul - copy)));)
+        *nul = '\x1a';
+    return copy;
+}
+
+static int add_value(struct builder *builder, enum json_type type, const char *text)
+{
+    struct json *value = NEW(builder->arena, struct json, 1);
+
+    *value = (struct json){.type = type, .key = builder->key, .text = text};
+    builder->key = NULL;
+    *builder->ends[builder->depth] = value;
+    builder->ends[builder->depth] = &value->next;
+    if (type == JSON_ARRAY || type == JSON_OBJECT) {
+        if (builder->depth == DEEPEST)
+            return 0;
+        builder->ends[++builder->depth] = &value->first;
+    }
+    return ++builder->values <= MOST_VALUES;
+}
+
+static int on_null(void *builder)
+{
+    return add_value(builder, JSON_NULL, NULL);
+}
+
+static int on_boolean(void *builder, int value)
+{
+    return add_value(builder, value ? JSON_TRUE : JSON_FALSE, NULL);
+}
+
+static int on_number(void *builder, const char *digits, size_t length)
+{
+    return add_value(builder, JSON_NUMBER, copy_string(builder, digits, length));
+}
+
+static int on_string(void *builder, const unsigned char *bytes, size_t length)
+{
+    return add_value(builder, JSON_STRING, copy_string(builder, bytes, length));
+}
+
+static int on_key(void *builder, const unsigned char *bytes, size_t length)
+{
+    ((struct builder *)builder)->key = copy_string(builder, bytes, length);
+    return 1;
+}
+
+static int on_object(void *builder)
+{
+    return add_value(builder, JSON_OBJECT, NULL);
+}
+
+static int on_array(void *builder)
+{
+    return add_value(builder, JSON_ARRAY, NULL);
+}
+
+static int on_end(void *builder)
+{
+    ((struct builder *)builder)->depth--;
+    return 1;
+}
+
+static int fail_at(const char *bytes, size_t offset, const char *cause, struct error *error)
+{
+    size_t line = 1, column = 1;
+
+    for (size_t i = 0; i < offset; i++) {
+        line += bytes[i] == '\n';
+        column = bytes[i] == '\n' ? 1 : column + (((unsigned char)bytes[i] & 0xc0) != 0x80);
+    }
+    return fail(error, "%zu:%zu: %s", line, column, cause);
+}
+
+/* yajl's position lies a little before or after the token that it refused; find the token itself. */
+static size_t last_token_start(const char *bytes, size_t length, size_t consumed)
+{
+    size_t start = 0;
+
+    for (size_t i = 0; i < MIN(consumed, length); i++) {
+        if (strchr(" \t\r\n", bytes[i]))
+            continue;
+        start = i;
+        if (bytes[i] == '"') {
+            for (i++; i < length && bytes[i] != '"' && bytes[i] != '\n'; i++)
+                i += bytes[i] == '\\';
+        } else if (bytes[i] == '/' && i + 1 < length && strchr("/*", bytes[i + 1])) {
+            const char *closer = bytes[i + 1] == '/' ? "\n" : "*/";
+            const char *end = memmem(bytes + i + 2, length - i - 2, closer, strlen(closer));
+
+            i = end ? (size_t)(end - bytes) + strlen(closer) - 1 : length;
+        } else if (!strchr("{}[],:", bytes[i])) {
+            while (i + 1 < length && !strchr(" \t\r\n{}[],:\"", bytes[i + 1]))
+                i++;
+        }
+    }
+    return start;
+}
+
+static int explain(yajl_handle parser, yajl_status status, const char *bytes, size_t length, struct error *error)
+{
+    size_t consumed = yajl_get_bytes_consumed(parser);
+
+    if (status == yajl_status_client_canceled)
+        return fail_at(bytes, consumed, "nested too deeply, or too many values", error);
+
+    unsigned char *message = yajl_get_error(parser, 0, NULL, 0);
+    char *cause = trim(strchr((char *)message, ':') ? strchr((char *)message, ':') + 1 : (char *)message);
+    bool points_before = strstr(cause, "after key and value") || strstr(cause, "invalid char");
+    size_t at = last_token_start(bytes, length, consumed + points_before), before = at;
+
+    while (before && strchr(" \t\r\n", bytes[before - 1]))
+        before--;
+    if (before && at < length && bytes[before - 1] == ',' && strchr("]}", bytes[at]))
+        fail_at(bytes, at, "JSON allows no comma after the last item", error);
+    else
+        fail_at(bytes, at, cause, error);
+    yajl_free_error(parser, message);
+    return -1;
+}
+
+int json_parse(struct arena *arena, const char *bytes, size_t length, const struct json **root, struct error *error)
+{
+    static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,   NULL,     on_number, on_string,
+                                             on_object, on_key,     on_end, on_array, on_end};
+    struct builder builder = {.arena = arena, .ends = {&builder.root}};
+    int result = 0;
+
+    *root = NULL;
+    if (length >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2)))
+        return fail(error, "1:1: the text is UTF-16; save it as UTF-8");
+    if (length >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3)) {
+        bytes += 3;
+        length -= 3;
+    }
+
+    yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
+    yajl_config(parser, yajl_allow_comments, 1);
+    /* A tenant's broken UTF-8 must not cost the count; whoever prints a string repairs it. */
+    yajl_config(parser, yajl_dont_validate_strings, 1);
+    yajl_status status = yajl_parse(parser, (const unsigned char *)bytes, length);
+    if (status != yajl_status_ok)
+        result = explain(parser, status, bytes, length, error);
+    else if (builder.depth)
+        result = fail_at(bytes, length, "the text ends before its last bracket is closed", error);
+    else if (!builder.root)
+        yajl_complete_parse(parser); /* a bare number ends only here */
+    yajl_free(parser);
+    *root = builder.root;
+    return result;
+}
+
+int json_load(struct arena *arena, int dir, const char *path, const struct json **root, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct text contents = {.arena = &scratch};
+
+    *root = NULL;
+    if (file_read(dir, path, &contents, error) < 0)
+        return -1;
+    if (json_parse(arena, contents.bytes, contents.length, root, error) < 0)
+        return fail(error, "%s:%s", path, error->message);
+    return 0;
+}
+
+const struct json *json_get(const struct json *object, const char *key)
+{
+    const struct json *found = NULL;
+
+    json_each (member, object)
+        if (member->key && member->key[0] == key[0] && same(member->key, key))
+            found = member;
+    return found;
+}
+
+const char *json_string(const struct json *value)
+{
+    return json_is(value, JSON_STRING) ? value->text : NULL;
+}
+
+bool json_u64(const struct json *value, uint64_t *number)
+{
+    return json_is(value, JSON_NUMBER) && parse_u64(value->text, number);
+}
+
+bool json_double(const struct json *value, double *number)
+{
+    return json_is(value, JSON_NUMBER) && parse_double(value->text, number);
+}
+
+const char *json_get_string(const struct json *object, const char *key)
+{
+    return json_string(json_get(object, key));
+}
+
+uint64_t json_get_u64(const struct json *object, const char *key)
+{
+    uint64_t number;
+
+    return json_u64(json_get(object, key), &number) ? number : 0;
+}
+
+bool json_get_bool(const struct json *object, const char *key)
+{
+    return json_is(json_get(object, key), JSON_TRUE);
+}

@@ -1,0 +1,44 @@
+/* JSON documents as trees. The accessors take NULL and values of the wrong type, so that look-ups chain. */
+#pragma once
+
+#include "base/error.h"
+
+enum json_type { JSON_NULL, JSON_FALSE, JSON_TRUE, JSON_NUMBER, JSON_STRING, JSON_ARRAY, JSON_OBJECT };
+
+struct json {
+    enum json_type type;
+    const char *key;  /* of an object's member */
+    const char *text; /* a string, or a number as written, so that 64-bit counts stay exact */
+    struct json *first, *next;
+};
+
+#define json_each(item, parent) for (const struct json *item = json_first(parent); item; item = item->next)
+
+/*
+ * Takes a byte-order mark and comments. An empty document gives NULL. An error starts with "LINE:COLUMN:", and *root
+ * then holds what came before it.
+ */
+int json_parse(struct arena *arena, const char *bytes, size_t length, const struct json **root, struct error *error);
+/* An error starts with "PATH:". */
+int json_load(struct arena *arena, int dir, const char *path, const struct json **root, struct error *error);
+
+static inline bool json_is(const struct json *value, enum json_type type)
+{
+    return value && value->type == type;
+}
+
+static inline const struct json *json_first(const struct json *parent)
+{
+    return parent ? parent->first : NULL;
+}
+
+/* The last member of that name. */
+const struct json *json_get(const struct json *object, const char *key);
+const char *json_string(const struct json *value);
+bool json_u64(const struct json *value, uint64_t *number);
+bool json_double(const struct json *value, double *number);
+
+/* A member's value, or NULL, 0 or false. */
+const char *json_get_string(const struct json *object, const char *key);
+uint64_t json_get_u64(const struct json *object, const char *key);
+bool json_get_bool(const struct json *object, const char *key);

@@ -1,0 +1,110 @@
+#include "base/process.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
+/* Fields of /proc/PID/stat, counted from the one after the command's name. */
+enum { FIELD_STATE = 0, FIELD_THREADS = 17, FIELD_START = 19 };
+
+static const char *stat_field(const char *after_name, int field)
+{
+    for (int i = 0; after_name && i <= field; i++)
+        after_name = strchr(after_name + 1, ' ');
+    return after_name ? after_name + 1 : "";
+}
+
+int process_inspect(pid_t pid, struct process *process, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const char *stat = sys_read(&scratch, NULL, "/proc/%d/stat", pid);
+
+    if (!stat && errno != ENOENT && errno != ESRCH)
+        return fail_errno(error, "/proc/%d/stat", pid);
+
+    const char *after_name = stat ? strrchr(stat, ')') : NULL;
+    char state = *stat_field(after_name, FIELD_STATE);
+    /* A first thread that has left before the others shows as a zombie too. */
+    if (!state || (strchr("ZX", state) && strtol(stat_field(after_name, FIELD_THREADS), NULL, 10) <= 1))
+        return fail_with(error, ESRCH, "process %d has already ended", pid);
+    *process = (struct process){pid, strtoull(stat_field(after_name, FIELD_START), NULL, 10), state == 'R'};
+    return 0;
+}
+
+bool process_is_alive(const struct process *process)
+{
+    struct process now;
+    struct error error;
+
+    if (process_inspect(process->pid, &now, &error) < 0)
+        return error.code != ESRCH;
+    return now.start_ticks == process->start_ticks;
+}
+
+uint64_t process_start_ns(const struct process *process)
+{
+    return process->start_ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+int process_open(pid_t pid)
+{
+    return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+int process_signal(int pidfd, int signal)
+{
+    return (int)syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0);
+}
+
+bool process_wait(int pidfd, uint64_t deadline)
+{
+    struct pollfd ended = {.fd = pidfd, .events = POLLIN};
+
+    return TEMP_FAILURE_RETRY(poll(&ended, 1, milliseconds_until(deadline))) > 0;
+}
+
+uint64_t pid_namespace(void)
+{
+    /* The link reads "pid:[INODE]"; following it would make the kernel build an inode. */
+    char link[64] = "";
+
+    return readlink("/proc/self/ns/pid", link, sizeof link - 1) > 5 ? strtoull(link + 5, NULL, 10) : 0;
+}
+
+uid_t host_uid(void)
+{
+    SCOPED_ARENA(scratch);
+    uid_t uid = geteuid();
+    char *at = uid ? NULL : sys_read(&scratch, NULL, "/proc/self/uid_map");
+
+    if (!at)
+        return uid;
+    /* An engine maps root to its user alone; a system container maps a whole range, and its root is a real one. */
+    unsigned long inside = strtoul(at, &at, 10), outside = strtoul(at, &at, 10), length = strtoul(at, &at, 10);
+    return inside == 0 && length == 1 ? (uid_t)outside : uid;
+}
+
+void close_fds_from(int first)
+{
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+
+    SCOPED_ARENA(scratch);
+    strings open_fds = sys_list(&scratch, NULL, "/proc/self/fd");
+    each (name, open_fds) {
+        int fd = (int)strtol(*name, NULL, 10);
+
+        if (fd >= first)
+            close(fd);
+    }
+}
