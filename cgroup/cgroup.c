@@ -1,0 +1,129 @@
+#include "cgroup/cgroup.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool cgroup_path_within(const char *path, const char *ancestor)
+{
+    size_t length = same(ancestor, "/") ? 0 : strlen(ancestor);
+
+    return strncmp(path, ancestor, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const char *file =
+        arena_printf(&scratch, "%s/proc/%s/cgroup", root ?: "", pid ? arena_printf(&scratch, "%d", pid) : "self");
+    struct text contents = {.arena = &scratch};
+
+    *cgroup = (struct cgroup){0};
+    if (file_read(AT_FDCWD, file, &contents, error) < 0)
+        return -1;
+    /* A line is NUMBER:CONTROLLERS:PATH. v2 has perf_event unless a v1 hierarchy has taken it. */
+    for (char *rest = contents.bytes; rest && cgroup->version != 1;) {
+        char *path = strsep(&rest, "\n");
+        const char *number = strsep(&path, ":"), *controllers = strsep(&path, ":");
+
+        if (!path || *path != '/')
+            continue;
+        if (strstr(controllers, "perf_event") && strings_contain(split(&scratch, controllers, ","), "perf_event"))
+            *cgroup = (struct cgroup){.path = arena_strdup(arena, path), .version = 1};
+        else if (same(number, "0"))
+            *cgroup = (struct cgroup){.path = arena_strdup(arena, path), .version = 2};
+    }
+    if (!cgroup->path)
+        return fail(error, "no cgroup hierarchy has the perf_event controller; mount cgroup2, or perf_event on v1");
+    return 0;
+}
+
+int cgroup_of_container(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error)
+{
+    struct cgroup own;
+
+    if (cgroup_of_process(arena, root, pid, cgroup, error) < 0 || cgroup_of_process(arena, root, 0, &own, error) < 0)
+        return -1;
+    if (same(cgroup->path, "/"))
+        return fail(error, "the container is in the root cgroup, whose counts are the whole machine's; "
+                           "give it a cgroup of its own");
+    if (cgroup_path_within(cgroup->path, "/.."))
+        return fail(error, "the container's cgroup lies outside the hook's cgroup namespace");
+    if (cgroup_path_within(own.path, cgroup->path))
+        return fail(error,
+                    "the container's cgroup %s is shared with the hook, so its counts would include other "
+                    "processes; give it a cgroup of its own",
+                    cgroup->path);
+    return cgroup_locate(arena, root, cgroup, error);
+}
+
+int cgroup_open(const struct cgroup *cgroup, struct error *error)
+{
+    SCOPED_FD fd = dir_open(AT_FDCWD, cgroup->directory);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fail_errno(error, "%s", cgroup->directory);
+    if (status.st_ino != cgroup->id)
+        return fail_with(error, ENOENT, "the cgroup %s is gone", cgroup->path);
+    return fd_take(&fd);
+}
+
+/* v1 has to be walked. That holds an fd for each level, of which a keeper has few. */
+static bool is_populated(int fd, int version, int levels)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_FD file = openat(fd, version == 2 ? "cgroup.events" : "cgroup.procs", O_RDONLY | O_CLOEXEC);
+    char start[64] = "";
+    strings children = {0};
+
+    if (file < 0 || read(file, start, sizeof start - 1) < 0)
+        return false;
+    if (version == 2)
+        return strstr(start, "populated 1");
+    if (*start)
+        return true;
+    fd_close(&file);
+    if (levels)
+        dir_list(&scratch, fd, ".", &children);
+    each (name, children) {
+        SCOPED_FD child = dir_open(fd, *name);
+
+        if (child >= 0 && is_populated(child, version, levels - 1))
+            return true;
+    }
+    return false;
+}
+
+bool cgroup_is_populated(int fd, int version)
+{
+    return is_populated(fd, version, 12);
+}
+
+static void walk(struct arena *arena, int fd, const char *path, strings *paths)
+{
+    SCOPED_ARENA(scratch);
+    strings children = {0};
+
+    *PUSH(arena, paths) = path;
+    dir_list(&scratch, fd, ".", &children);
+    SORT(children, compare_strings);
+    each (name, children) {
+        SCOPED_FD child = dir_open(fd, *name);
+
+        if (child >= 0)
+            walk(arena, child, arena_printf(arena, "%s/%s", same(path, "/") ? "" : path, *name), paths);
+    }
+}
+
+strings cgroup_walk(struct arena *arena, const struct cgroup *top)
+{
+    SCOPED_FD fd = dir_open(AT_FDCWD, top->directory);
+    strings paths = {0};
+
+    if (fd >= 0)
+        walk(arena, fd, top->path, &paths);
+    return paths;
+}

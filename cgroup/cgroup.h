@@ -1,0 +1,34 @@
+/* Finding a cgroup in the hierarchy that has the perf_event controller. `root` is the replaceable root, or NULL. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+struct cgroup {
+    const char *path;      /* within the hierarchy */
+    const char *directory; /* where that is mounted here */
+    int version;           /* 1 or 2 */
+    uint64_t id;           /* the directory's inode number, which on v2 is the kernel's id */
+};
+
+/* Fills in the path and version. A pid of 0 is this process. */
+int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error);
+/* Given the path and version, fills in the rest. */
+int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error);
+
+/*
+ * The cgroup of a container's process. Refuses the root cgroup and one that holds this process too, since their counts
+ * would not be the container's. The path is set even then.
+ */
+int cgroup_of_container(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error);
+
+/* A directory fd; fails with ENOENT if the cgroup is gone, even if another has taken its name. */
+int cgroup_open(const struct cgroup *cgroup, struct error *error);
+/* Whether any process lives in the cgroup or below it. */
+bool cgroup_is_populated(int fd, int version);
+/* The paths of a located cgroup and of all below it. */
+strings cgroup_walk(struct arena *arena, const struct cgroup *top);
+
+/* Whether `path` is `ancestor` or lies below it. */
+bool cgroup_path_within(const char *path, const char *ancestor);

@@ -1,0 +1,241 @@
+#include "config/config.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+
+static const char *const backends[] = {"auto", "cgroup", "shared", "task"};
+
+const char *backend_name(enum backend backend)
+{
+    return backends[backend];
+}
+
+bool backend_parse(const char *name, enum backend *backend)
+{
+    for (size_t i = 0; i < LENGTH(backends); i++) {
+        if (same(name, backends[i])) {
+            *backend = (enum backend)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct setting;
+typedef int setter(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
+                   struct error *error);
+
+struct setting {
+    const char *key;
+    setter *set;
+    size_t offset;
+    double least, most;
+    uint64_t factor; /* from the file's unit to the field's; 0 for a whole number */
+};
+
+#define FIELD(type) (*(type *)(void *)((char *)config + setting->offset))
+
+static int set_path(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
+                    struct error *error)
+{
+    const char *path = json_string(value);
+
+    if (!path || *path != '/')
+        return fail(error, "must be an absolute path: a hook's working directory is the container's bundle");
+    FIELD(const char *) = arena_strdup(arena, path);
+    return 0;
+}
+
+static int set_flag(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
+                    struct error *error)
+{
+    (void)arena;
+    if (value->type != JSON_TRUE && value->type != JSON_FALSE)
+        return fail(error, "must be true or false, without quotes");
+    FIELD(bool) = value->type == JSON_TRUE;
+    return 0;
+}
+
+static int set_number(struct arena *arena, const struct setting *setting, const struct json *value,
+                      struct config *config, struct error *error)
+{
+    double number;
+
+    (void)arena;
+    if (!json_double(value, &number) || number < setting->least || number > setting->most ||
+        (!setting->factor && number != (double)(uint64_t)number))
+        return fail(error, "must be a %snumber from %.10g to %.10g, without quotes", setting->factor ? "" : "whole ",
+                    setting->least, setting->most);
+    FIELD(uint64_t) = (uint64_t)(number * (double)(setting->factor ?: 1));
+    return 0;
+}
+
+static int set_mode(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
+                    struct error *error)
+{
+    const char *mode = value->text ? value->text + (*value->text == '0') : "";
+
+    (void)arena;
+    if (!same(mode, "600") && !same(mode, "640") && !same(mode, "644"))
+        return fail(error, "must be \"0600\", \"0640\" or \"0644\"");
+    FIELD(uint64_t) = strtoul(mode, NULL, 8);
+    return 0;
+}
+
+static int set_backend(struct arena *arena, const struct setting *setting, const struct json *value,
+                       struct config *config, struct error *error)
+{
+    (void)arena;
+    if (!backend_parse(json_string(value), &FIELD(enum backend)))
+        return fail(error, "must be \"auto\", \"cgroup\", \"shared\" or \"task\", not \"%s\"", value->text ?: "");
+    return 0;
+}
+
+/* An unknown key may come from a later version, and must not cost the counts. */
+static void warn_of_key(struct arena *arena, struct config *config, const char *where, const char *key, strings known)
+{
+    *PUSH(arena, &config->warnings) =
+        arena_printf(arena, "%s: %sunknown key \"%.100s\"%s", config->path ?: "configuration", where, key,
+                     did_you_mean(arena, key, known));
+}
+
+static void check_keys(struct arena *arena, struct config *config, const char *profile, const struct json *object,
+                       const char *keys)
+{
+    strings known = split(arena, keys, " ");
+
+    json_each (member, object)
+        if (!strings_contain(known, member->key))
+            warn_of_key(arena, config, arena_printf(arena, "profile \"%s\": ", profile), member->key, known);
+}
+
+static int add_metric(struct arena *arena, const struct json *item, struct profile *profile, struct config *config,
+                      struct error *error)
+{
+    if (item->type == JSON_STRING) {
+        profile_add_metrics(arena, profile, item->text);
+        return 0;
+    }
+    if (item->type == JSON_OBJECT)
+        check_keys(arena, config, profile->name, item,
+                   "MetricName MetricExpr ScaleUnit MetricGroup MetricConstraint MetricThreshold BriefDescription "
+                   "PublicDescription Unit DefaultMetricgroupName MetricgroupNoGroup PerPkg");
+    if (!json_get_string(item, "MetricName"))
+        return fail(error, "each of \"metrics\" must be a name, or an object with \"MetricName\" and \"MetricExpr\"");
+    *PUSH(arena, &profile->metrics) = (struct profile_metric){json_get_string(item, "MetricName"), item};
+    return 0;
+}
+
+/* One item may stand where a list is expected. */
+static const struct json *first_item(const struct json *list)
+{
+    return json_is(list, JSON_ARRAY) ? list->first : json_is(list, JSON_NULL) ? NULL : list;
+}
+
+static int read_profile(struct arena *arena, const struct json *object, struct config *config, struct error *error)
+{
+    struct profile profile = {.name = object->key, .description = json_get_string(object, "description") ?: ""};
+    const struct json *events = json_get(object, "events"), *metrics = json_get(object, "metrics");
+
+    if (object->type != JSON_OBJECT)
+        return fail(error, "must be an object with \"events\" or \"metrics\"");
+    if (same(profile.name, "off"))
+        return fail(error, "that name means \"do not count\"; choose another");
+    check_keys(arena, config, profile.name, object, "events metrics description");
+    for (const struct json *item = first_item(events); item; item = item == events ? NULL : item->next) {
+        if (item->type != JSON_STRING)
+            return fail(error, "each of \"events\" must be a string");
+        *PUSH(arena, &profile.events) = item->text;
+    }
+    for (const struct json *item = first_item(metrics); item; item = item == metrics ? NULL : item->next)
+        if (add_metric(arena, item, &profile, config, error) < 0)
+            return -1;
+    *PUSH(arena, &config->profiles) = profile;
+    return 0;
+}
+
+static int set_profiles(struct arena *arena, const struct setting *setting, const struct json *value,
+                        struct config *config, struct error *error)
+{
+    (void)setting;
+    if (value->type != JSON_OBJECT)
+        return fail(error, "must be an object that has a profile under each name");
+    json_each (object, value)
+        if (read_profile(arena, object, config, error) < 0)
+            return fail_within(error, "\"%s\"", object->key);
+    return 0;
+}
+
+#define AT(field) .offset = offsetof(struct config, field)
+#define COUNT(field, least, most)                                                                                      \
+    {                                                                                                                  \
+#field, set_number, AT(field), least, most, 0                                                                  \
+    }
+
+static const struct setting settings[] = {
+    {"report_dir", set_path, AT(report_dir)},
+    {"run_dir", set_path, AT(run_dir)},
+    {"tables_dir", set_path, AT(tables_dir)},
+    {"bpf_dir", set_path, AT(bpf_dir)},
+    {"backend", set_backend, AT(backend)},
+    {"strict", set_flag, AT(strict)},
+    {"verbose", set_flag, AT(verbose)},
+    {"allow_annotation_events", set_flag, AT(allow_annotation_events)},
+    {"checkpoint_seconds", set_number, AT(checkpoint_ns), 0.001, 1e7, SECOND},
+    {"linger_seconds", set_number, AT(linger_ns), 0, 1e7, SECOND},
+    {"report_mode", set_mode, AT(report_mode)},
+    COUNT(max_fds_per_container, 1, 1e9),
+    COUNT(max_fds_per_node, 1, 1e9),
+    COUNT(max_state_bytes, 1024, 1e9),
+    COUNT(max_events, 1, 1e5),
+    COUNT(max_reports, 0, 1e9),
+    {"max_report_age_days", set_number, AT(max_report_age_ns), 0, 1e5, DAY},
+    COUNT(shared_max_containers, 1, 1e6),
+    {"profiles", set_profiles, AT(profiles)},
+};
+
+static int apply_member(struct arena *arena, const struct json *member, struct config *config, struct error *error)
+{
+    strings known = {0};
+
+    for (const struct setting *setting = settings; setting < settings + LENGTH(settings); setting++)
+        if (same(member->key, setting->key))
+            return setting->set(arena, setting, member, config, error) < 0 ? fail_within(error, "\"%s\"", member->key)
+                                                                           : 0;
+    for (size_t i = 0; i < LENGTH(settings); i++)
+        *PUSH(arena, &known) = settings[i].key;
+    warn_of_key(arena, config, "", member->key, known);
+    return 0;
+}
+
+int config_apply(struct arena *arena, const struct json *root, struct config *config, struct error *error)
+{
+    struct error later;
+    int result = 0;
+
+    if (root && root->type != JSON_OBJECT)
+        return fail(error, "the configuration must be a JSON object");
+    json_each (member, root)
+        if (apply_member(arena, member, config, result ? &later : error) < 0)
+            result = -1;
+    return result;
+}
+
+int config_load(struct arena *arena, const char *path, struct config *config, struct error *error)
+{
+    const char *usual = config_defaults(arena, config), *variable = getenv("OCI_PERF_CONFIG");
+    const struct json *root;
+    struct error later;
+
+    config->path = path ?: variable && *variable ? variable : usual;
+    if (json_load(arena, AT_FDCWD, config->path, &root, error) == 0)
+        return config_apply(arena, root, config, error) < 0 ? fail_within(error, "%s", config->path) : 0;
+    if (config->path == usual && error->code == ENOENT) {
+        config->path = NULL;
+        return 0;
+    }
+    config_apply(arena, root, config, &later);
+    return -1;
+}

@@ -1,0 +1,7 @@
+/* podman tells a hook neither name nor image; both are in its store. */
+#pragma once
+
+#include "oci/state.h"
+
+/* Fills in the name and image, if the store that holds the bundle knows the id. */
+void podman_look_up(struct arena *arena, const char *bundle, struct container *container);
