@@ -1,0 +1,26 @@
+/* Gives a formula's names their meaning on one machine, and drops the branches that it cannot take. */
+#pragma once
+
+#include "metrics/expr.h"
+#include "metrics/metric.h"
+
+/* What binding asks of its caller. `from` is the metric whose formula has the name. */
+struct binder {
+    struct arena *arena;
+    bool (*find_metric)(struct binder *binder, const struct metric *from, const char *name, struct metric *found);
+    /* Any number that stands for the event to the caller. */
+    size_t (*find_event)(struct binder *binder, const struct metric *from, const char *name);
+    /* The value of a literal, has_event, source_count or strcmp_cpuid_str. Error code ENOENT means a mistake. */
+    int (*find_fact)(struct binder *binder, const struct metric *from, const struct expr *question, double *value,
+                     struct error *error);
+};
+
+struct bound {
+    struct expr *root;
+    indexes events;      /* those that it needs, each once, in the order written */
+    const char *refusal; /* why it has no value on this machine, or NULL */
+};
+
+/* `formula` is the metric's own, or its threshold. Fails for bad syntax, a cycle, or a limit of expr.h. */
+int metric_bind(struct binder *binder, const struct metric *metric, const char *formula, struct bound *bound,
+                struct error *error);

@@ -1,0 +1,19 @@
+/*
+ * A bound formula as text that reports store, so that a metric can be computed again without tables or configuration.
+ * It is postfix, with a space between steps: a number, "e3" for the report's fourth event, "t" for the duration in
+ * seconds, "$7" for the result of the eighth step again, or an operator of expr.h. IPC is "e1 e0 /".
+ */
+#pragma once
+
+#include "base/status.h"
+#include "metrics/bind.h"
+
+/* positions[i] is where the report has bound->events.items[i]. */
+const char *program_write(struct arena *arena, const struct bound *bound, const size_t *positions);
+
+/* NaN if the result is undefined, or the program is damaged. */
+double program_run(const char *program, const double *events, size_t event_count, double seconds);
+/* The events that it reads, in the order written. */
+indexes program_inputs(struct arena *arena, const char *program);
+/* The same program for a report that has event i at positions[i]. */
+const char *program_renumber(struct arena *arena, const char *program, const size_t *positions, size_t event_count);

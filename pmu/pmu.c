@@ -1,0 +1,200 @@
+#include "pmu/pmu.h"
+
+#include "base/file.h"
+#include "pmu/table.h"
+
+#include <fnmatch.h>
+#include <strings.h>
+
+#define DEVICES "/sys/bus/event_source/devices"
+
+static bool is_file_name(const char *name)
+{
+    return *name && *name != '.' && !strchr(name, '/');
+}
+
+const char *pmu_read(const struct pmu *pmu, const char *file)
+{
+    return sys_read(pmu->machine->arena, pmu->machine->root, DEVICES "/%s/%s", pmu->name, file);
+}
+
+bool pmu_name_is_core(const char *name)
+{
+    return same(name, "cpu") || starts_with(name, "cpu_") || starts_with(name, "armv") ||
+           (starts_with(name, "apple_") && ends_with(name, "_pmu"));
+}
+
+struct pmu *pmu_find(struct machine *machine, const char *name)
+{
+    struct arena *arena = machine->arena;
+    struct pmu pmu = {.machine = machine, .name = name, .core = pmu_name_is_core(name)};
+    uint64_t type;
+    ranges own;
+
+    each (known, machine->known)
+        if (same((*known)->name, name))
+            return *known;
+    if (!is_file_name(name) || !parse_u64(pmu_read(&pmu, "type"), &type))
+        return NULL;
+    pmu.name = arena_strdup(arena, name);
+    pmu.type = (uint32_t)type;
+    pmu.cpus = machine_online_cpus(machine);
+    const char *cpumask = pmu.core ? NULL : pmu_read(&pmu, "cpumask");
+    pmu.uncore = cpumask;
+    if (ranges_parse(arena, cpumask ?: pmu_read(&pmu, "cpus"), LARGEST_CPU, &own))
+        pmu.cpus = ranges_intersect(arena, own, pmu.cpus);
+    return *PUSH(arena, &machine->known) = arena_copy(arena, &pmu, 1, sizeof pmu);
+}
+
+strings pmu_names(struct machine *machine)
+{
+    return sys_list(machine->arena, machine->root, DEVICES);
+}
+
+static int compare_types(const void *a, const void *b)
+{
+    return ORDER((*(struct pmu *const *)a)->type, (*(struct pmu *const *)b)->type);
+}
+
+pmu_list pmu_cores(struct machine *machine)
+{
+    if (!machine->cores_listed) {
+        strings names = pmu_names(machine);
+
+        each (name, names) {
+            struct pmu *pmu = pmu_name_is_core(*name) ? pmu_find(machine, *name) : NULL;
+
+            if (pmu && pmu->cpus.count)
+                *PUSH(machine->arena, &machine->cores) = pmu;
+        }
+        SORT(machine->cores, compare_types);
+        machine->cores_listed = true;
+    }
+    return machine->cores;
+}
+
+pmu_list pmu_match(struct machine *machine, const char *pattern)
+{
+    struct pmu *pmu = pmu_find(machine, pattern);
+    pmu_list matches = {0};
+
+    if (pmu) {
+        *PUSH(machine->arena, &matches) = pmu;
+        return matches;
+    }
+
+    const char *numbered = arena_printf(machine->arena, "?(uncore_)%s?(?(_)+([0-9]))", pattern);
+    strings names = strpbrk(pattern, "()|") ? (strings){0} : pmu_names(machine);
+    each (name, names)
+        if (fnmatch(numbered, *name, FNM_EXTMATCH) == 0 && (pmu = pmu_find(machine, *name)))
+            *PUSH(machine->arena, &matches) = pmu;
+    SORT(matches, compare_types);
+    return matches;
+}
+
+static bool describes_alias(const char *name)
+{
+    return ends_with(name, ".scale") || ends_with(name, ".unit") || ends_with(name, ".per-pkg") ||
+           ends_with(name, ".snapshot");
+}
+
+strings pmu_entries(const struct pmu *pmu, const char *directory)
+{
+    strings files = sys_list(pmu->machine->arena, pmu->machine->root, DEVICES "/%s/%s", pmu->name, directory);
+    strings entries = {0};
+
+    each (file, files)
+        if (!describes_alias(*file))
+            *PUSH(pmu->machine->arena, &entries) = *file;
+    return entries;
+}
+
+int config_word(const char *name)
+{
+    static const char *const words[CONFIG_WORDS] = {"config", "config1", "config2", "config3"};
+
+    for (int word = 0; word < CONFIG_WORDS; word++)
+        if (same(name, words[word]))
+            return word;
+    return -1;
+}
+
+const struct pmu_field *pmu_field(struct pmu *pmu, const char *name)
+{
+    struct arena *arena = pmu->machine->arena;
+    ranges bits;
+
+    each (field, pmu->fields)
+        if (same(field->name, name))
+            return field->word < 0 ? NULL : field;
+
+    const char *format = is_file_name(name) ? pmu_read(pmu, arena_printf(arena, "format/%s", name)) : NULL;
+    strings sides = split(arena, format, ":");
+    struct pmu_field *field = PUSH(arena, &pmu->fields);
+    *field = (struct pmu_field){.name = arena_strdup(arena, name), .word = -1};
+    if (sides.count == 2 && ranges_parse(arena, sides.items[1], 63, &bits)) {
+        field->word = config_word(sides.items[0]);
+        each (bit, bits)
+            field->bits |= UINT64_C(1) << *bit;
+    }
+    return field->word < 0 ? NULL : field;
+}
+
+uint64_t pmu_field_largest(const struct pmu_field *field)
+{
+    return field->bits ? UINT64_MAX >> (64 - __builtin_popcountll(field->bits)) : 0;
+}
+
+bool pmu_field_set(const struct pmu_field *field, uint64_t value, uint64_t config[CONFIG_WORDS])
+{
+    if (value > pmu_field_largest(field))
+        return false;
+    config[field->word] &= ~field->bits;
+    for (uint64_t bits = field->bits; bits; bits &= bits - 1, value >>= 1)
+        if (value & 1)
+            config[field->word] |= bits & -bits;
+    return true;
+}
+
+static bool sysfs_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
+{
+    struct arena *arena = pmu->machine->arena;
+
+    *alias = (struct pmu_alias){.terms = pmu_read(pmu, arena_printf(arena, "events/%s", name))};
+    if (!alias->terms)
+        return false;
+    alias->unit = pmu_read(pmu, arena_printf(arena, "events/%s.unit", name));
+    if (!parse_double(pmu_read(pmu, arena_printf(arena, "events/%s.scale", name)), &alias->scale))
+        alias->scale = 1;
+    return true;
+}
+
+static bool table_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
+{
+    table_rows rows = table_find(pmu->machine, TABLE_EVENTS, name);
+
+    each (row, rows) {
+        if (*row->pmu && !same(row->pmu, pmu->name))
+            continue;
+        char *unit;
+        double scale = strtod(row->scale_unit, &unit);
+
+        *alias = (struct pmu_alias){row->definition, unit, unit == row->scale_unit ? 1 : scale, true};
+        return true;
+    }
+    return false;
+}
+
+bool pmu_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
+{
+    if (!is_file_name(name) || describes_alias(name))
+        return false;
+    if (sysfs_alias(pmu, name, alias) || (pmu->core && table_alias(pmu, name, alias)))
+        return true;
+
+    strings names = pmu_entries(pmu, "events");
+    each (other, names)
+        if (strcasecmp(*other, name) == 0)
+            return sysfs_alias(pmu, *other, alias);
+    return false;
+}

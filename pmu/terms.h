@@ -1,0 +1,17 @@
+/* Applies the terms between slashes to one PMU. */
+#pragma once
+
+#include "pmu/event.h"
+
+/* Marks the event as refused, pointing at an offset of its list if it is invalid. Returns false. */
+bool event_refuse(struct machine *machine, struct event *event, enum status status, size_t at, const char *format, ...)
+    PRINTF(5, 6);
+
+/* For a generic event or a tracepoint, `pmu` is NULL and only the terms that every event takes are allowed. */
+bool terms_apply(const struct event_context *context, struct pmu *pmu, term_list terms, struct event *event,
+                 struct encoding *encoding);
+
+/* A generic event's config on one core PMU: a hybrid's kernel is told which in the upper half. */
+uint64_t generic_config(struct pmu *core, uint64_t config);
+/* "r1a8" or "r0x1a8". */
+bool parse_raw(const char *name, uint64_t *config);
