@@ -1,0 +1,19 @@
+/* What the kernel made of one event. Plain data, since the shared backend keeps it in a map. */
+#pragma once
+
+#include "pmu/event.h"
+
+enum {
+    OPENING_USER_ONLY = 1,   /* ":u" was forced */
+    OPENING_LEFT_GROUP = 2,  /* it counts alone, since its weak group had no room */
+    OPENING_GROUP_FULL = 4,  /* it would open alone, but not in its group */
+    OPENING_KERNEL_ONLY = 8, /* with ":u" it would read a false zero */
+};
+
+struct opening {
+    int32_t error; /* an errno value, or 0 */
+    uint32_t flags;
+};
+
+/* STATUS_COUNTED if the event counts; else the refusal, with the cause and its remedy. */
+enum status opening_status(struct arena *arena, const struct event *event, struct opening opening, const char **reason);

@@ -1,0 +1,170 @@
+/* Credits each CPU's counters to the containers that ran on it, whenever the CPU changes cgroup. */
+#include "counter/shared_layout.h"
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+/* The kernel lets only GPL-compatible programs read counters. */
+char program_license[] SEC("license") = "Dual MIT/GPL";
+
+/* The few kernel fields that are used; libbpf finds their real offsets. */
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct kernfs_node {
+    __u64 id;
+};
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+};
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+struct task_struct {
+    struct css_set *cgroups;
+};
+#pragma clang attribute pop
+
+/* Set by the loader, as are the maps' sizes. */
+const volatile __u32 counter_count = 1;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __uint(map_flags, BPF_F_PRESERVE_ELEMS);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u32));
+} counters SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_HASH);
+    __uint(key_size, sizeof(__u64));
+    __uint(value_size, sizeof(struct shared_account));
+} accounts SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct shared_cpu));
+} cpus SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct shared_info));
+} info SEC(".maps");
+
+/* Leaves each counter's advance since the last read in `step`. */
+static __always_inline void read_counters(struct shared_cpu *cpu)
+{
+    __u32 count = counter_count, first = bpf_get_smp_processor_id() * count;
+
+    cpu->failed = 0;
+    for (__u32 i = 0; i < count && i < SHARED_MOST_COUNTERS; i++) {
+        struct shared_sum *total = &cpu->counters[i].total, *step = &cpu->counters[i].step;
+        struct bpf_perf_event_value now;
+
+        /* A counter whose clock stands still was stopped when its CPU went offline. */
+        if (bpf_perf_event_read_value(&counters, first + i, &now, sizeof now) || now.enabled == total->enabled_ns) {
+            cpu->failed |= 1ULL << i;
+            *step = (struct shared_sum){0};
+            continue;
+        }
+        step->value = now.counter - total->value;
+        step->enabled_ns = now.enabled - total->enabled_ns;
+        step->waiting_ns = now.enabled - now.running - total->waiting_ns;
+        *total = (struct shared_sum){now.counter, now.enabled, now.enabled - now.running};
+    }
+}
+
+static __always_inline void credit_owners(struct shared_cpu *cpu)
+{
+    __u64 failed = cpu->failed;
+    __u32 count = counter_count;
+
+    read_counters(cpu);
+    failed = (failed | cpu->failed) & ~cpu->foreign;
+    __u64 now = bpf_ktime_get_ns();
+    for (__u32 owner = 0; owner < SHARED_MOST_OWNERS && owner < cpu->owner_count; owner++) {
+        struct shared_account *account = bpf_map_lookup_elem(&accounts, &cpu->owners[owner]);
+
+        if (!account)
+            continue;
+        account->last_seen_ns = now;
+        account->failed |= failed;
+        for (__u32 i = 0; i < count && i < SHARED_MOST_COUNTERS; i++) {
+            account->sums[i].value += cpu->counters[i].step.value;
+            account->sums[i].enabled_ns += cpu->counters[i].step.enabled_ns;
+            account->sums[i].waiting_ns += cpu->counters[i].step.waiting_ns;
+        }
+    }
+}
+
+static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *cgroup)
+{
+    volatile __u64 *owner_count = &cpu->owner_count;
+
+    *owner_count = 0;
+    /* The root is never a container, so the idle task costs no look-up. */
+    for (int level = 0; level < SHARED_DEEPEST && cgroup->self.parent; level++) {
+        __u64 id = cgroup->kn->id, count = *owner_count;
+        struct shared_account *account = bpf_map_lookup_elem(&accounts, &id);
+
+        if (account && count < SHARED_MOST_OWNERS) {
+            cpu->owners[count] = id;
+            *owner_count = count + 1;
+        } else if (account) {
+            account->failed = ~0ULL;
+        }
+        cgroup = cgroup->self.parent->cgroup;
+    }
+}
+
+/*
+ * What ran is taken from the CPU's own record, not from the task that leaves: that task may have been moved to another
+ * cgroup meanwhile, which would then be credited with time that it never had.
+ */
+static __always_inline int enter(struct task_struct *task, int even_if_same)
+{
+    struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+    struct shared_cpu *cpu = bpf_map_lookup_elem(&cpus, &(__u32){0});
+    __u64 id = cgroup->kn->id;
+
+    if (!cpu || (cpu->cgroup == id && !even_if_same))
+        return 0;
+
+    int was_counted = cpu->owner_count != 0;
+    if (was_counted)
+        credit_owners(cpu);
+    cpu->cgroup = id;
+    find_owners(cpu, cgroup);
+    if (!was_counted && cpu->owner_count)
+        read_counters(cpu);
+    return 0;
+}
+
+/* The arguments are: preempted, the task that leaves, the task that comes. */
+SEC("tp_btf/sched_switch")
+int on_switch(void **arguments)
+{
+    return enter(arguments[2], 0);
+}
+
+/* A task that moves itself changes cgroup without a switch. */
+SEC("tp_btf/cgroup_attach_task")
+int on_move(void **arguments __attribute__((unused)))
+{
+    return enter(bpf_get_current_task_btf(), 0);
+}
+
+/* Attached to nothing: it is run on each CPU before a read, and after an account is added or removed. */
+SEC("raw_tp")
+int flush(void **arguments __attribute__((unused)))
+{
+    return enter(bpf_get_current_task_btf(), 1);
+}

@@ -1,0 +1,50 @@
+#include "counter/tally.h"
+
+struct tally *tally_add(struct arena *arena, tally_list *tallies, size_t cpus)
+{
+    struct tally *tally = PUSH(arena, tallies);
+
+    *tally = (struct tally){.cpus = cpus, .last = NEW(arena, struct reading, cpus)};
+    return tally;
+}
+
+static uint64_t in_proportion(uint64_t value, uint64_t part, uint64_t whole)
+{
+    __extension__ unsigned __int128 result = ((unsigned __int128)value * part + whole / 2) / whole;
+
+    return result > UINT64_MAX ? UINT64_MAX : (uint64_t)result;
+}
+
+static uint64_t advance(uint64_t *last, uint64_t now)
+{
+    uint64_t step = now > *last ? now - *last : 0;
+
+    *last += step;
+    return step;
+}
+
+/* Each increment is scaled by its own times: scaling the running total would let it fall. */
+void tally_update(struct tally *tally, size_t cpu, struct reading now)
+{
+    struct reading *last = &tally->last[cpu];
+    struct count step = {.raw = advance(&last->value, now.value),
+                         .enabled_ns = advance(&last->enabled_ns, now.enabled_ns),
+                         .running_ns = advance(&last->running_ns, now.running_ns)};
+
+    step.value = step.raw;
+    if (!step.running_ns)
+        tally->unseen_ns += step.enabled_ns;
+    else if (step.running_ns < step.enabled_ns && !tally->unscaled)
+        step.value = in_proportion(step.raw, step.enabled_ns, step.running_ns);
+    count_add(&tally->count, &step);
+}
+
+/* A stretch in which one CPU never had the counter is estimated from the rate on this PMU so far. */
+void tally_settle(struct tally *tally)
+{
+    if (tally->unseen_ns && tally->count.running_ns) {
+        if (!tally->unscaled)
+            tally->count.value += in_proportion(tally->count.raw, tally->unseen_ns, tally->count.running_ns);
+        tally->unseen_ns = 0;
+    }
+}
