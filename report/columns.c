@@ -1,0 +1,137 @@
+#include "report/columns.h"
+
+#include <math.h>
+
+void columns_row(struct columns *columns)
+{
+    PUSH(columns->arena, &columns->rows);
+}
+
+void columns_add(struct columns *columns, enum style style, const char *text)
+{
+    *PUSH(columns->arena, &columns->rows.items[columns->rows.count - 1]) =
+        (struct cell){printable(columns->arena, text), style};
+}
+
+void columns_line(struct columns *columns, enum style style, ...)
+{
+    va_list cells;
+
+    columns_row(columns);
+    va_start(cells, style);
+    for (const char *text; (text = va_arg(cells, const char *));)
+        columns_add(columns, style, text);
+    va_end(cells);
+}
+
+/* wcwidth would need a locale; East Asian scripts and emoji are the wide ones that occur. */
+static size_t display_width(const char *text)
+{
+    size_t width = 0;
+
+    for (uint32_t c; *text;
+         width += 1 + (size_t)((c >= 0x2e80 && c < 0xd7a4) || (c >= 0xff01 && c <= 0xff60) || c >= 0x1f300))
+        text += utf8_decode(text, &c) ?: 1;
+    return width;
+}
+
+const char *shorten(struct arena *arena, const char *text, size_t width)
+{
+    const char *end = text = printable(arena, text);
+    uint32_t unused;
+
+    if (display_width(text) <= width)
+        return text;
+    while (--width && *end)
+        end += utf8_decode(end, &unused);
+    return arena_printf(arena, "%.*s…", (int)(end - text), text);
+}
+
+void add_styled(struct text *out, bool colour, enum style style, const char *text)
+{
+    static const char *const codes[] = {"", "1", "2", "32", "33", "31", "7"};
+
+    if (colour && style && *text)
+        text_printf(out, "\033[%sm%s\033[0m", codes[style], text);
+    else
+        text_add(out, text);
+}
+
+void columns_render(const struct columns *columns, const char *indent, struct text *out)
+{
+    size_t count = 0, given = strlen(columns->alignment);
+
+    each (row, columns->rows)
+        count = MAX(count, row->count);
+    size_t *widths = NEW(columns->arena, size_t, count);
+    each (row, columns->rows) {
+        for (size_t i = 0; i < row->count; i++) {
+            size_t width = display_width(row->items[i].text);
+
+            widths[i] = MAX(widths[i], width);
+        }
+    }
+    each (row, columns->rows) {
+        size_t owed = 0, used = strlen(indent); /* padding is written only when text follows it */
+
+        text_add(out, indent);
+        for (size_t i = 0; i < row->count; i++) {
+            char alignment = columns->alignment[MIN(i, given - 1)];
+            size_t gap = !i || !widths[i] ? 0 : strchr("LR", alignment) ? 1 : 2;
+            size_t padding = widths[i] - display_width(row->items[i].text);
+            bool right = strchr("rR", alignment);
+
+            used += gap + widths[i];
+            if (columns->width && used > columns->width)
+                break;
+            owed += gap + (right ? padding : 0);
+            if (*row->items[i].text) {
+                text_printf(out, "%*s", (int)owed, "");
+                add_styled(out, columns->colour, row->items[i].style, row->items[i].text);
+                owed = 0;
+            }
+            owed += right ? 0 : padding;
+        }
+        text_add(out, "\n");
+    }
+}
+
+static const char *group_digits(struct arena *arena, const char *number)
+{
+    struct text grouped = {.arena = arena};
+
+    text_append(&grouped, number, *number == '-');
+    number += *number == '-';
+    for (size_t left = strspn(number, "0123456789"); left; left--)
+        text_printf(&grouped, "%c%s", *number++, left > 1 && left % 3 == 1 ? "," : "");
+    text_add(&grouped, number);
+    return grouped.bytes;
+}
+
+const char *number_grouped(struct arena *arena, uint64_t number)
+{
+    return group_digits(arena, arena_printf(arena, "%llu", (unsigned long long)number));
+}
+
+const char *number_rounded(struct arena *arena, double number)
+{
+    double size = fabs(number);
+
+    if (size < 0.01)
+        return arena_printf(arena, "%.2g", number);
+    return group_digits(arena, arena_printf(arena, "%.*f",
+                                            size < 10     ? 3
+                                            : size < 100  ? 2
+                                            : size < 1000 ? 1
+                                                          : 0,
+                                            number));
+}
+
+const char *number_short(struct arena *arena, double number)
+{
+    const char *suffix = " kMGTPE";
+
+    for (; fabs(number) >= 999.5 && suffix[1]; suffix++)
+        number /= 1000;
+    return arena_printf(arena, "%.3g%.*s", fabs(number) < 0.0005 ? 0 : number, *suffix != ' ', suffix);
+}

@@ -1,0 +1,38 @@
+/* Aligned text for a terminal, and numbers as people read them. Every cell is made printable. */
+#pragma once
+
+#include "base/text.h"
+
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARNING, STYLE_BAD, STYLE_HEADING };
+
+struct cell {
+    const char *text;
+    enum style style;
+};
+typedef LIST(struct cell) cell_list;
+
+struct columns {
+    struct arena *arena;
+    const char *alignment; /* 'l' or 'r' for each column; 'L' or 'R' for one that follows after a single space */
+    bool colour;
+    size_t width; /* columns that do not fit are left out; 0 for no limit */
+    LIST(cell_list) rows;
+};
+
+void columns_row(struct columns *columns);
+void columns_add(struct columns *columns, enum style style, const char *text);
+/* A row of plain cells, ended by NULL. */
+void columns_line(struct columns *columns, enum style style, ...) __attribute__((sentinel));
+/* A column in which every cell is empty takes no room. */
+void columns_render(const struct columns *columns, const char *indent, struct text *out);
+
+void add_styled(struct text *out, bool colour, enum style style, const char *text);
+/* Cut to a number of characters, with an ellipsis. */
+const char *shorten(struct arena *arena, const char *text, size_t width);
+
+/* "1,234,567". */
+const char *number_grouped(struct arena *arena, uint64_t number);
+/* Grouped, with about four significant digits if it is small. */
+const char *number_rounded(struct arena *arena, double number);
+/* "12.3M". */
+const char *number_short(struct arena *arena, double number);

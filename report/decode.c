@@ -1,0 +1,136 @@
+/* From JSON to a report. Unknown members are passed over, and all but the essential ones may be missing. */
+#include "base/clock.h"
+#include "report/report.h"
+
+#include <limits.h>
+#include <math.h>
+
+static double get_scale(const struct json *object)
+{
+    double scale;
+
+    return json_double(json_get(object, "scale"), &scale) ? scale : 1;
+}
+
+static bool get_count(const struct json *object, struct count *count)
+{
+    *count = (struct count){0, json_get_u64(object, "raw"), json_get_u64(object, "enabled_ns"),
+                            json_get_u64(object, "running_ns")};
+    return json_u64(json_get(object, "count") ?: json_get(object, "value"), &count->value);
+}
+
+static bool get_event(struct arena *arena, const struct json *object, struct report_event *event)
+{
+    uint64_t group;
+
+    *event = (struct report_event){
+        .name = json_get_string(object, "name"),
+        .unit = json_get_string(object, "unit") ?: "",
+        .reason = json_get_string(object, "reason"),
+        .group = json_u64(json_get(object, "group"), &group) && group <= INT_MAX ? (int)group : -1,
+        .scale = get_scale(object),
+    };
+    json_each (item, json_get(object, "pmus")) {
+        struct share *share = PUSH(arena, &event->shares);
+
+        share->pmu = json_get_string(item, "pmu") ?: "";
+        get_count(item, &share->count);
+    }
+    return event->name && status_parse(json_get_string(object, "status"), &event->status) &&
+           (get_count(object, &event->count) || !status_has_value(event->status));
+}
+
+static bool get_metric(const struct json *object, struct report_metric *metric)
+{
+    *metric = (struct report_metric){
+        .name = json_get_string(object, "name"),
+        .pmu = json_get_string(object, "pmu"),
+        .unit = json_get_string(object, "unit") ?: "",
+        .reason = json_get_string(object, "reason"),
+        .value = NAN,
+        .scale = get_scale(object),
+        .program = json_get_string(object, "program"),
+        .threshold = json_get_string(object, "threshold"),
+        .split = json_get_bool(object, "split"),
+        .over_threshold = json_get_bool(object, "over_threshold"),
+    };
+    return metric->name && status_parse(json_get_string(object, "status"), &metric->status) &&
+           (!status_has_value(metric->status) || json_double(json_get(object, "value"), &metric->value));
+}
+
+static void get_timeline(struct arena *arena, const struct json *object, struct report *report)
+{
+    const struct json *rates = json_first(json_get(object, "rates"));
+    uint64_t step = json_get_u64(object, "step_ns");
+
+    if (!step || step > UINT64_MAX / (TIMELINE_POINTS + 1))
+        return;
+    report->timeline = (struct timeline){step, json_get_u64(object, "readings")};
+    for (size_t i = 0; rates && i < report->events.count; i++, rates = rates->next) {
+        double *series = rates->first ? NEW(arena, double, TIMELINE_POINTS) : NULL, rate;
+        size_t point = 0;
+
+        for (const struct json *item = rates->first; item && point < TIMELINE_POINTS; item = item->next, point++)
+            series[point] =
+                json_double(item, &rate) && rate > 0 ? rate * timeline_seconds(step, report->duration_ns, point) : 0;
+        report->events.items[i].series = series;
+    }
+}
+
+static bool get_outcome(const char *name, enum outcome *outcome)
+{
+    for (*outcome = OUTCOME_COMPLETE; !same(name, outcome_name(*outcome)); ++*outcome)
+        if (*outcome == OUTCOME_SKIPPED)
+            return false;
+    return true;
+}
+
+int report_from_json(struct arena *arena, const struct json *root, struct report *report, struct error *error)
+{
+    const struct json *container = json_get(root, "container"), *pod = json_get(container, "pod");
+    const struct json *run = json_get(root, "run"), *host = json_get(root, "host");
+
+    *report = (struct report){
+        .container = {json_get_string(container, "id"),
+                      json_get_string(container, "name"),
+                      json_get_string(container, "image"),
+                      {json_get_string(pod, "namespace"), json_get_string(pod, "name"), json_get_string(pod, "uid")}},
+        .run_id = json_get_string(run, "id"),
+        .reason = json_get_string(run, "reason"),
+        .backend = json_get_string(run, "backend"),
+        .profile = json_get_string(run, "profile"),
+        .cgroup = json_get_string(run, "cgroup"),
+        .series = json_get_string(run, "series"),
+        .duration_ns = json_get_u64(run, "duration_ns"),
+        .runs = json_get_u64(run, "runs"),
+        .host = {json_get_string(host, "name"), json_get_string(host, "kernel"), json_get_string(host, "cpu")},
+    };
+    if (json_get_u64(root, "schema") > REPORT_SCHEMA)
+        return fail(error, "written by a later oci-perf");
+    if (!json_get_u64(root, "schema") || !report->container.id || !report->run_id ||
+        !get_outcome(json_get_string(run, "outcome"), &report->outcome) ||
+        !time_parse(json_get_string(run, "started"), &report->started))
+        return fail(error, "not a report of oci-perf");
+    if (!time_parse(json_get_string(run, "ended"), &report->ended))
+        report->ended = report->started + report->duration_ns;
+    json_each (note, json_get(run, "notes"))
+        if (json_string(note))
+            *PUSH(arena, &report->notes) = note->text;
+    json_each (event, json_get(root, "events"))
+        if (!get_event(arena, event, PUSH(arena, &report->events)))
+            return fail(error, "event %zu is damaged", report->events.count);
+    json_each (metric, json_get(root, "metrics"))
+        if (!get_metric(metric, PUSH(arena, &report->metrics)))
+            return fail(error, "metric %zu is damaged", report->metrics.count);
+    get_timeline(arena, json_get(root, "timeline"), report);
+    return 0;
+}
+
+int report_load(struct arena *arena, int dir, const char *path, struct report *report, struct error *error)
+{
+    const struct json *root;
+
+    if (json_load(arena, dir, path, &root, error) < 0)
+        return -1;
+    return report_from_json(arena, root, report, error) < 0 ? fail_within(error, "%s", path) : 0;
+}

@@ -1,0 +1,164 @@
+/* From a report to its JSON. */
+#include "base/clock.h"
+#include "report/report.h"
+
+#include <math.h>
+
+enum { VALUE_DIGITS = 15, RATE_DIGITS = 4 };
+
+static void put_container(struct json_writer *writer, const struct container *container)
+{
+    put_object(writer, "container");
+    put_string(writer, "id", container->id);
+    put_string(writer, "name", container->name);
+    put_string(writer, "image", container->image);
+    if (container->pod.name || container->pod.namespace || container->pod.uid) {
+        put_object(writer, "pod");
+        put_string(writer, "namespace", container->pod.namespace);
+        put_string(writer, "name", container->pod.name);
+        put_string(writer, "uid", container->pod.uid);
+        end_object(writer);
+    } else {
+        put_null(writer, "pod");
+    }
+    end_object(writer);
+}
+
+static void put_run(struct json_writer *writer, const struct report *report)
+{
+    SCOPED_ARENA(scratch);
+
+    put_object(writer, "run");
+    put_string(writer, "id", report->run_id);
+    put_string(writer, "outcome", outcome_name(report->outcome));
+    put_string(writer, "reason", report->reason);
+    put_string(writer, "backend", report->backend);
+    put_string(writer, "profile", report->profile);
+    put_string(writer, "cgroup", report->cgroup);
+    put_string(writer, "started", time_format(&scratch, report->started));
+    put_string(writer, "ended", report->outcome == OUTCOME_RUNNING ? NULL : time_format(&scratch, report->ended));
+    put_u64(writer, "duration_ns", report->duration_ns);
+    put_strings(writer, "notes", report->notes);
+    if (report->series)
+        put_string(writer, "series", report->series);
+    if (report->runs)
+        put_u64(writer, "runs", report->runs);
+    end_object(writer);
+}
+
+static void put_count(struct json_writer *writer, const struct count *count, bool has_value, double scale)
+{
+    if (!has_value) {
+        put_null(writer, "value");
+        put_null(writer, "raw");
+    } else if (scale == 1) {
+        put_u64(writer, "value", count->value);
+        put_u64(writer, "raw", count->raw);
+    } else {
+        put_double(writer, "value", (double)count->value * scale, VALUE_DIGITS);
+        put_u64(writer, "raw", count->raw);
+        put_u64(writer, "count", count->value);
+    }
+    put_u64(writer, "enabled_ns", count->enabled_ns);
+    put_u64(writer, "running_ns", count->running_ns);
+}
+
+static void put_event(struct json_writer *writer, const struct report_event *event)
+{
+    put_object(writer, NULL);
+    put_string(writer, "name", event->name);
+    put_string(writer, "status", status_name(event->status));
+    put_count(writer, &event->count, status_has_value(event->status), event->scale);
+    put_string(writer, "unit", event->unit);
+    if (event->scale != 1)
+        put_double(writer, "scale", event->scale, 17);
+    put_index(writer, "group", event->group);
+    put_string(writer, "reason", event->reason);
+    if (event->shares.count) {
+        put_array(writer, "pmus");
+        each (share, event->shares) {
+            put_object(writer, NULL);
+            put_string(writer, "pmu", share->pmu);
+            put_count(writer, &share->count,
+                      status_has_value(event->status) && (share->count.running_ns || !share->count.enabled_ns),
+                      event->scale);
+            end_object(writer);
+        }
+        end_array(writer);
+    }
+    end_object(writer);
+}
+
+static void put_metric(struct json_writer *writer, const struct report_metric *metric)
+{
+    put_object(writer, NULL);
+    put_string(writer, "name", metric->name);
+    if (metric->pmu)
+        put_string(writer, "pmu", metric->pmu);
+    put_string(writer, "status", status_name(metric->status));
+    put_double(writer, "value", status_has_value(metric->status) ? metric->value : NAN, VALUE_DIGITS);
+    put_string(writer, "unit", metric->unit);
+    put_string(writer, "reason", metric->reason);
+    if (metric->program)
+        put_string(writer, "program", metric->program);
+    if (metric->program && metric->scale != 1)
+        put_double(writer, "scale", metric->scale, VALUE_DIGITS);
+    if (metric->split)
+        put_bool(writer, "split", true);
+    if (metric->threshold) {
+        put_string(writer, "threshold", metric->threshold);
+        put_bool(writer, "over_threshold", metric->over_threshold);
+    }
+    end_object(writer);
+}
+
+static void put_timeline(struct json_writer *writer, const struct report *report)
+{
+    uint64_t step = report->timeline.step_ns;
+
+    put_object(writer, "timeline");
+    put_u64(writer, "step_ns", step);
+    put_u64(writer, "readings", report->timeline.readings);
+    put_array(writer, "rates");
+    each (event, report->events) {
+        if (!event->series || !status_has_value(event->status)) {
+            put_null(writer, NULL);
+            continue;
+        }
+        put_array(writer, NULL);
+        for (size_t i = 0; i < timeline_points(step, report->duration_ns); i++)
+            put_double(writer, NULL, event->series[i] / timeline_seconds(step, report->duration_ns, i), RATE_DIGITS);
+        end_array(writer);
+    }
+    end_array(writer);
+    end_object(writer);
+}
+
+void report_put_members(struct json_writer *writer, const struct report *report)
+{
+    put_u64(writer, "schema", REPORT_SCHEMA);
+    put_container(writer, &report->container);
+    put_run(writer, report);
+    put_object(writer, "host");
+    put_string(writer, "name", report->host.name);
+    put_string(writer, "kernel", report->host.kernel);
+    put_string(writer, "cpu", report->host.cpu);
+    end_object(writer);
+    put_array(writer, "events");
+    each (event, report->events)
+        put_event(writer, event);
+    end_array(writer);
+    put_array(writer, "metrics");
+    each (metric, report->metrics)
+        put_metric(writer, metric);
+    end_array(writer);
+    if (report->timeline.readings)
+        put_timeline(writer, report);
+}
+
+void report_put(struct json_writer *writer, const struct report *report)
+{
+    put_object(writer, NULL);
+    report_put_members(writer, report);
+    end_object(writer);
+}

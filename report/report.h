@@ -1,0 +1,78 @@
+/* The report of one run. docs/report.schema.json describes its stored form. */
+#pragma once
+
+#include "base/json_writer.h"
+#include "base/status.h"
+#include "oci/state.h"
+#include "report/timeline.h"
+
+enum { REPORT_SCHEMA = 1 };
+
+enum outcome { OUTCOME_COMPLETE, OUTCOME_RUNNING, OUTCOME_PARTIAL, OUTCOME_SKIPPED };
+
+struct share {
+    const char *pmu;
+    struct count count;
+};
+
+struct report_event {
+    const char *name, *unit, *reason;
+    enum status status;
+    int group;    /* -1 for none */
+    double scale; /* from the count to the unit */
+    struct count count;
+    LIST(struct share) shares; /* if it is counted on several PMUs */
+    double *series;            /* see timeline.h; may be NULL */
+    double spread;             /* of a mean over repeats: its relative standard error. Not stored. */
+};
+
+struct report_metric {
+    const char *name, *pmu, *unit, *reason;
+    enum status status;
+    double value, scale;
+    const char *program, *threshold; /* see metrics/program.h; a refused metric has none */
+    bool split;                      /* its events were not counted together */
+    bool over_threshold;
+    double spread;
+};
+
+struct report {
+    struct container container;
+    const char *run_id, *reason, *backend, *profile, *cgroup;
+    const char *series; /* equal for the repeats of one `oci-perf run` */
+    enum outcome outcome;
+    uint64_t started, ended, duration_ns; /* a running one has "ended" at its latest reading */
+    strings notes;
+    size_t runs; /* of a sum or a mean, how many went into it; else 0 */
+    struct {
+        const char *name, *kernel, *cpu;
+    } host;
+    LIST(struct report_event) events;
+    LIST(struct report_metric) metrics;
+    struct timeline timeline;
+};
+typedef LIST(struct report) report_list;
+
+const char *outcome_name(enum outcome outcome);
+
+/* Computes the metrics from the events. Allocates nothing that stays. */
+void report_evaluate(struct report *report);
+/* Sets a metric from the counts of all events, given the worst of those that it reads. */
+void metric_evaluate(struct report_metric *metric, const double *counts, size_t event_count, uint64_t duration_ns,
+                     const struct report_event *worst);
+
+/* In its unit; NaN if it has none. */
+double event_value(const struct report_event *event);
+/* The first of that name, or NULL. */
+const struct report_event *report_find_event(const struct report *report, const char *name);
+/* Its name, and on a hybrid its PMU. */
+const char *metric_label(struct arena *arena, const struct report_metric *metric);
+/* The container's name, or else its short id. */
+const char *report_title(struct arena *arena, const struct report *report);
+
+/* Writes the members, not the braces around them. */
+void report_put_members(struct json_writer *writer, const struct report *report);
+void report_put(struct json_writer *writer, const struct report *report);
+/* The report points into the tree. */
+int report_from_json(struct arena *arena, const struct json *root, struct report *report, struct error *error);
+int report_load(struct arena *arena, int dir, const char *path, struct report *report, struct error *error);

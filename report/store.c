@@ -1,0 +1,139 @@
+#include "report/store.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { TIME_LENGTH = sizeof "20260101T000000.000000Z" - 1, HASH_LENGTH = 8, RUN_LENGTH = 16 };
+
+int store_open(const char *path, mode_t report_mode, struct error *error)
+{
+    mode_t readers = report_mode & 0044;
+
+    return dir_ensure(path, 0700 | readers | readers >> 2, error);
+}
+
+const char *store_time(struct arena *arena, uint64_t time)
+{
+    return join(arena, split(arena, time_format(arena, time), "-:"), "");
+}
+
+const char *store_tag(struct arena *arena, const char *id)
+{
+    char *tag = arena_strndup(arena, id, STORE_TAG_LENGTH);
+
+    for (char *c = tag; *c; c++)
+        *c = (char)(isalnum((unsigned char)*c) ? tolower((unsigned char)*c) : '_');
+    return tag;
+}
+
+const char *store_hash(struct arena *arena, const char *text)
+{
+    uint64_t hash = hash_string(text);
+
+    return arena_printf(arena, "%08x", (uint32_t)(hash ^ hash >> 32));
+}
+
+const char *store_name(struct arena *arena, const struct report *report)
+{
+    const char *run = report->run_id, *tag = store_tag(arena, report->container.id);
+
+    if (strlen(run) != RUN_LENGTH || strspn(run, "0123456789abcdef") != RUN_LENGTH)
+        run = arena_printf(arena, "%016llx", (unsigned long long)hash_string(run));
+    return arena_printf(arena, "%s-%s%.*s-%s-%s-%s.json", store_time(arena, report->started), tag,
+                        (int)(STORE_TAG_LENGTH - strlen(tag)), "____________", store_hash(arena, report->container.id),
+                        store_hash(arena, report->container.name), run);
+}
+
+bool store_parse_name(const char *name, struct store_key *key)
+{
+    if (strlen(name) != TIME_LENGTH + STORE_TAG_LENGTH + 2 * HASH_LENGTH + RUN_LENGTH + strlen("----.json"))
+        return false;
+    key->time = name;
+    key->tag = key->time + TIME_LENGTH + 1;
+    key->id_hash = key->tag + STORE_TAG_LENGTH + 1;
+    key->name_hash = key->id_hash + HASH_LENGTH + 1;
+    key->run_id = key->name_hash + HASH_LENGTH + 1;
+    return isdigit((unsigned char)*name) && key->tag[-2] == 'Z' && key->id_hash[-1] == '-' &&
+           key->name_hash[-1] == '-' && key->run_id[-1] == '-' && same(key->run_id + RUN_LENGTH, ".json");
+}
+
+int store_save(int dir, const struct report *report, mode_t mode, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct text json = {.arena = &scratch};
+
+    report_put(&(struct json_writer){.out = &json, .line_depth = 2}, report);
+    return file_replace(dir, store_name(&scratch, report), &json, (struct file_options){mode, true}, error);
+}
+
+bool store_has(int dir, const struct report *report)
+{
+    SCOPED_ARENA(scratch);
+
+    return faccessat(dir, store_name(&scratch, report), F_OK, 0) == 0;
+}
+
+static bool written_before(int dir, const char *name, uint64_t time)
+{
+    struct stat status;
+
+    return fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec < time;
+}
+
+size_t store_prune(int dir, struct retention retention, size_t budget)
+{
+    SCOPED_ARENA(scratch);
+    uint64_t now = clock_ns(CLOCK_REALTIME), expiry = retention.oldest_ns ? now - MIN(now, retention.oldest_ns) : 0;
+    const char *expiry_name = store_time(&scratch, expiry);
+    strings names = {0}, own = {0};
+    struct store_key key;
+    size_t removed = 0;
+
+    dir_list(&scratch, dir, ".", &names);
+    each (name, names) {
+        if (store_parse_name(*name, &key))
+            *PUSH(&scratch, &own) = *name;
+        else if (**name == '.' && ends_with(*name, ".json.tmp") && written_before(dir, *name, now - HOUR))
+            unlinkat(dir, *name, 0);
+    }
+
+    size_t surplus = retention.most && own.count > retention.most ? own.count - retention.most : 0;
+    if (surplus)
+        SORT(own, compare_strings);
+    /* A name tells when a run started. One that ran for a year has the oldest name and the newest report: it stays. */
+    uint64_t kept_since = 0;
+    if (surplus) {
+        const char *time = own.items[surplus];
+
+        time_parse(arena_printf(&scratch, "%.4s-%.2s-%.2sT%.2s:%.2s:%.9sZ", time, time + 4, time + 6, time + 9,
+                                time + 11, time + 13),
+                   &kept_since);
+    }
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < own.count && removed < budget; i++) {
+            const char *name = own.items[i];
+            bool expired = !pass && strcmp(name, expiry_name) < 0 && written_before(dir, name, expiry);
+            bool crowded_out = removed < surplus && (pass || written_before(dir, name, kept_since));
+
+            removed += (expired || crowded_out) && unlinkat(dir, name, 0) == 0;
+        }
+    }
+    return removed;
+}
+
+void store_prune_sometimes(int dir, struct retention retention)
+{
+    /* A directory's size stands for the cost of reading it. Up to about 150 reports, every call prunes. */
+    enum { BYTES_PER_CALL = 16384, MOST_REMOVALS = 5000 };
+    uint64_t now = monotonic_ns();
+    struct stat status;
+
+    if ((retention.most || retention.oldest_ns) && fstat(dir, &status) == 0 &&
+        (hash_bytes(HASH_SEED, &now, sizeof now) >> 16) % (uint64_t)MAX(status.st_size, 1) < BYTES_PER_CALL)
+        store_prune(dir, retention, MOST_REMOVALS);
+}

@@ -1,0 +1,37 @@
+/*
+ * The directory of reports. A file is named START-TAG-IDHASH-NAMEHASH-RUN.json, so that the names alone sort the runs
+ * and find a container's, and so that a run written twice is one file. TAG is the start of the id, reduced to
+ * [0-9a-z_]: no tenant's text becomes a path.
+ */
+#pragma once
+
+#include "report/report.h"
+
+#include <sys/types.h>
+
+enum { STORE_TAG_LENGTH = 12 };
+
+int store_open(const char *path, mode_t report_mode, struct error *error);
+const char *store_name(struct arena *arena, const struct report *report);
+int store_save(int dir, const struct report *report, mode_t mode, struct error *error);
+bool store_has(int dir, const struct report *report);
+
+/* The parts of a name that store_name gave. */
+struct store_key {
+    const char *time, *tag, *id_hash, *name_hash, *run_id;
+};
+
+bool store_parse_name(const char *name, struct store_key *key);
+const char *store_tag(struct arena *arena, const char *id);
+const char *store_hash(struct arena *arena, const char *text);
+/* A name's start, for comparing with the names of runs before and after that time. */
+const char *store_time(struct arena *arena, uint64_t time);
+
+struct retention {
+    uint64_t most, oldest_ns; /* 0 for no limit */
+};
+
+/* Removes the oldest of its own files beyond the limits, but at most `budget`. Returns how many. */
+size_t store_prune(int dir, struct retention retention, size_t budget);
+/* Prunes at a share of the calls that falls as the directory grows, so that the average cost stays the same. */
+void store_prune_sometimes(int dir, struct retention retention);

@@ -1,0 +1,274 @@
+#include "run/query.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "report/store.h"
+#include "run/live.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#define PATIENCE_WITH_KEEPERS SECOND
+/* Files that were copied in under other names are opened to be sorted, unless they are more than this. */
+enum { MOST_STRANGERS = 2000 };
+
+struct entry {
+    const char *file;
+    const char *name; /* what the store would call it; "" if that is not known */
+};
+
+struct catalogue {
+    struct arena arena;
+    const char *path;
+    int dir;
+    report_list live;
+    LIST(struct entry) stored; /* latest first */
+};
+
+static void catalogue_close(struct catalogue *catalogue)
+{
+    fd_close(&catalogue->dir);
+    arena_free(&catalogue->arena);
+}
+
+static bool load(struct arena *arena, const struct catalogue *catalogue, const char *file, struct report *report)
+{
+    struct error error;
+
+    if (report_load(arena, catalogue->dir, file, report, &error) == 0)
+        return true;
+    if (error.code != ENOENT)
+        log_warning("skipping %s/%s", catalogue->path, error.message);
+    return false;
+}
+
+static int latest_entry_first(const void *a, const void *b)
+{
+    return strcmp(((const struct entry *)b)->name, ((const struct entry *)a)->name);
+}
+
+static int latest_report_first(const void *a, const void *b)
+{
+    return ORDER(((const struct report *)b)->started, ((const struct report *)a)->started);
+}
+
+/* The live runs are listed first: one that ends in between is then in both lists, and never in neither. */
+static int catalogue_open(struct catalogue *catalogue, const struct config *config, struct live_options live,
+                          struct error *error)
+{
+    struct arena *arena = &catalogue->arena;
+    strings files = {0}, strangers = {0};
+    struct store_key key;
+
+    *catalogue = (struct catalogue){.path = config->report_dir, .dir = -1};
+    if (live_reports(arena, config, live, &catalogue->live, error) < 0 && error->code != EACCES)
+        return -1;
+    SORT(catalogue->live, latest_report_first);
+    catalogue->dir = dir_open(AT_FDCWD, config->report_dir);
+    if (catalogue->dir < 0 ? errno != ENOENT : dir_list(arena, catalogue->dir, ".", &files) < 0)
+        return fail_errno(error, "%s", config->report_dir);
+    each (file, files) {
+        if (store_parse_name(*file, &key))
+            *PUSH(arena, &catalogue->stored) = (struct entry){*file, *file};
+        else if (ends_with(*file, ".json"))
+            *PUSH(arena, &strangers) = *file;
+    }
+    each (file, strangers) {
+        SCOPED_ARENA(scratch);
+        struct report report;
+
+        if (strangers.count > MOST_STRANGERS)
+            *PUSH(arena, &catalogue->stored) = (struct entry){*file, ""};
+        else if (load(&scratch, catalogue, *file, &report))
+            *PUSH(arena, &catalogue->stored) = (struct entry){*file, store_name(arena, &report)};
+    }
+    SORT(catalogue->stored, latest_entry_first);
+    return 0;
+}
+
+static bool glob_matches(const char *pattern, const char *text)
+{
+    return !pattern || (text && (same(pattern, text) || fnmatch(pattern, text, 0) == 0));
+}
+
+static bool matches(const struct query *query, const struct report *report)
+{
+    const struct container *container = &report->container;
+
+    return (!query->container || same(query->container, container->id)) &&
+           (!query->run || starts_with(report->run_id, query->run)) && glob_matches(query->name, container->name) &&
+           glob_matches(query->image, container->image) && glob_matches(query->namespace, container->pod.namespace) &&
+           glob_matches(query->pod, container->pod.name) && (!query->series || same(query->series, report->series)) &&
+           (report->ended >= query->since || report->outcome == OUTCOME_RUNNING) &&
+           (!query->until || report->started <= query->until);
+}
+
+/* What a query says about the names of the files that it may match. */
+struct sieve {
+    const char *id_hash, *name_hash, *run, *since, *until;
+    uint64_t since_ns;
+};
+
+static bool may_match(const struct catalogue *catalogue, const struct sieve *sieve, const struct entry *entry)
+{
+    struct store_key key;
+    struct stat status;
+
+    if (!store_parse_name(entry->name, &key))
+        return true;
+    if (!starts_with(key.id_hash, sieve->id_hash) || !starts_with(key.name_hash, sieve->name_hash) ||
+        !starts_with(key.run_id, sieve->run) || strncmp(key.time, sieve->until, strlen(sieve->until)) > 0)
+        return false;
+    /* A report is written after its run has ended. */
+    return strcmp(key.time, sieve->since) >= 0 || fstatat(catalogue->dir, entry->file, &status, 0) < 0 ||
+           (uint64_t)(status.st_mtime + 1) * SECOND >= sieve->since_ns;
+}
+
+static void visit_all(struct catalogue *catalogue, const struct query *query, query_visitor *visit, void *context)
+{
+    struct arena *arena = &catalogue->arena;
+    const struct sieve sieve = {query->container ? store_hash(arena, query->container) : "",
+                                query->name && !strpbrk(query->name, "*?[\\") ? store_hash(arena, query->name) : "",
+                                query->run ?: "",
+                                store_time(arena, query->since),
+                                query->until ? store_time(arena, query->until) : "",
+                                query->since};
+
+    each (live, catalogue->live) {
+        SCOPED_ARENA(scratch);
+        struct text json = {.arena = &scratch};
+        const struct json *root;
+        struct report copy;
+        struct error error;
+
+        if (!matches(query, live) || (catalogue->dir >= 0 && store_has(catalogue->dir, live)))
+            continue;
+        report_put(&(struct json_writer){.out = &json}, live);
+        if (json_parse(&scratch, json.bytes, json.length, &root, &error) == 0 &&
+            report_from_json(&scratch, root, &copy, &error) == 0 && !visit(context, &scratch, &copy))
+            return;
+    }
+    each (entry, catalogue->stored) {
+        SCOPED_ARENA(scratch);
+        struct report report;
+
+        if (may_match(catalogue, &sieve, entry) && load(&scratch, catalogue, entry->file, &report) &&
+            matches(query, &report) && !visit(context, &scratch, &report))
+            return;
+    }
+}
+
+int query_each(const struct config *config, const struct query *query, query_visitor *visit, void *context,
+               struct error *error)
+{
+    CLEANUP(catalogue_close) struct catalogue catalogue = {.dir = -1};
+
+    if (catalogue_open(&catalogue, config,
+                       (struct live_options){query->container, query->fresh ? PATIENCE_WITH_KEEPERS : 0}, error) < 0)
+        return -1;
+    visit_all(&catalogue, query, visit, context);
+    return 0;
+}
+
+struct collection {
+    struct arena *arena;
+    report_list *reports;
+    size_t limit;
+};
+
+static bool collect(void *context, struct arena *arena, const struct report *report)
+{
+    struct collection *collection = context;
+
+    arena_adopt(collection->arena, arena);
+    *PUSH(collection->arena, collection->reports) = *report;
+    return collection->reports->count != collection->limit;
+}
+
+int query_collect(struct arena *arena, const struct config *config, const struct query *query, size_t limit,
+                  report_list *reports, struct error *error)
+{
+    *reports = (report_list){0};
+    return query_each(config, query, collect, &(struct collection){arena, reports, limit}, error);
+}
+
+/* Up to three different ids that start with the prefix. */
+static strings ids_with_prefix(struct arena *arena, const struct catalogue *catalogue, const char *prefix)
+{
+    const char *tag = store_tag(arena, prefix);
+    strings ids = {0}, seen = {0};
+    struct store_key key;
+
+    each (live, catalogue->live)
+        if (starts_with(live->container.id, prefix) && !strings_contain(ids, live->container.id) && ids.count < 3)
+            *PUSH(arena, &ids) = arena_strdup(arena, live->container.id);
+    each (entry, catalogue->stored) {
+        SCOPED_ARENA(scratch);
+        bool known = store_parse_name(entry->name, &key);
+        struct report report;
+
+        if (ids.count == 3 ||
+            (known && (!starts_with(key.tag, tag) || strings_contain(seen, arena_strndup(&scratch, key.id_hash, 8)))))
+            continue;
+        if (load(&scratch, catalogue, entry->file, &report) && starts_with(report.container.id, prefix) &&
+            !strings_contain(ids, report.container.id)) {
+            *PUSH(arena, &ids) = arena_strdup(arena, report.container.id);
+            *PUSH(arena, &seen) = store_hash(arena, report.container.id);
+        }
+    }
+    return ids;
+}
+
+struct search {
+    struct arena *arena;
+    struct report *latest;
+    bool found;
+};
+
+/* A run that still has a directory may be older than the first stored one. */
+static bool keep_latest(void *context, struct arena *arena, const struct report *report)
+{
+    struct search *search = context;
+
+    if (search->found && report->started <= search->latest->started)
+        return false;
+    arena_adopt(search->arena, arena);
+    *search->latest = *report;
+    return search->found = true;
+}
+
+int query_latest(struct arena *arena, const struct config *config, const char *reference, struct report *report,
+                 struct error *error)
+{
+    CLEANUP(catalogue_close) struct catalogue catalogue = {.dir = -1};
+    struct search search = {arena, report, false};
+
+    if (catalogue_open(&catalogue, config, (struct live_options){0}, error) < 0)
+        return -1;
+    visit_all(&catalogue, &(struct query){.container = reference}, keep_latest, &search);
+    if (!search.found)
+        visit_all(&catalogue, &(struct query){.name = reference}, keep_latest, &search);
+
+    strings ids = search.found || !*reference ? (strings){0} : ids_with_prefix(arena, &catalogue, reference);
+    if (ids.count > 1)
+        return fail(error, "\"%s\" is ambiguous: it starts the ids %s", reference, join(arena, ids, ", "));
+    if (ids.count)
+        visit_all(&catalogue, &(struct query){.container = ids.items[0]}, keep_latest, &search);
+    if (!search.found && strlen(reference) >= 4)
+        visit_all(&catalogue, &(struct query){.run = reference}, keep_latest, &search);
+    if (!search.found)
+        return fail_with(error, ENOENT,
+                         "no run of a container \"%s\" in %s; \"oci-perf ls\" lists the runs, and \"oci-perf doctor\" "
+                         "says why one is missing",
+                         reference, config->report_dir);
+
+    report_list fresh = {0};
+    if (report->outcome == OUTCOME_RUNNING &&
+        query_collect(arena, config, &(struct query){report->container.id, report->run_id, .fresh = true}, 1, &fresh,
+                      error) == 0 &&
+        fresh.count)
+        *report = fresh.items[0];
+    return 0;
+}

@@ -1,0 +1,159 @@
+#include "run/sandbox.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <linux/landlock.h>
+#include <linux/mount.h>
+#include <seccomp.h>
+#include <sys/capability.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* For a temporary file, and for walking down a v1 cgroup. */
+enum { WORKING_FDS = 16 };
+
+#define ACCESS(right) LANDLOCK_ACCESS_FS_##right
+
+static int allow_beneath(int ruleset, int dir, uint64_t access)
+{
+    struct landlock_path_beneath_attr rule = {.allowed_access = access, .parent_fd = dir};
+
+    return dir < 0 ? 0 : (int)syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+}
+
+/* The rights of Landlock's first version are enough: seccomp forbids what later ones add, such as truncation. */
+static int confine_with_landlock(const struct sandbox *sandbox)
+{
+    const uint64_t reading = ACCESS(READ_FILE) | ACCESS(READ_DIR);
+    const uint64_t writing = ACCESS(WRITE_FILE) | ACCESS(MAKE_REG) | ACCESS(REMOVE_FILE);
+    struct landlock_ruleset_attr handled = {.handled_access_fs = (ACCESS(MAKE_SYM) << 1) - 1};
+    SCOPED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+
+    if (ruleset < 0 || allow_beneath(ruleset, sandbox->run, reading | writing) < 0 ||
+        allow_beneath(ruleset, sandbox->reports, writing) < 0 ||
+        allow_beneath(ruleset, sandbox->runs, ACCESS(REMOVE_DIR)) < 0 ||
+        allow_beneath(ruleset, sandbox->cgroup, reading) < 0)
+        return -1;
+    return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
+}
+
+static int detach(int *dir)
+{
+    SCOPED_FD tree =
+        *dir < 0 ? -1 : (int)syscall(SYS_open_tree, *dir, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+
+    if (tree < 0)
+        return *dir < 0 ? 0 : -1;
+    fd_close(dir);
+    *dir = fd_take(&tree);
+    return 0;
+}
+
+/*
+ * Without Landlock (before Linux 5.13, or switched off): each directory becomes a mount that is attached nowhere, so
+ * ".." leads no further, and the run becomes the root, so neither does an absolute path.
+ */
+static int confine_with_mounts(struct sandbox *sandbox)
+{
+    fd_close(&sandbox->runs);
+    return detach(&sandbox->run) < 0 || detach(&sandbox->reports) < 0 || fchdir(sandbox->run) < 0 ? -1 : chroot(".");
+}
+
+/* The filter knows the two directories by number, so they go above every fd that it lets be closed and reused. */
+static int move_up(struct sandbox *sandbox)
+{
+    int gap[WORKING_FDS];
+
+    for (size_t i = 0; i < LENGTH(gap); i++)
+        gap[i] = dup(STDIN_FILENO);
+    int run = dup(sandbox->run), reports = dup(sandbox->reports < 0 ? STDIN_FILENO : sandbox->reports);
+    for (size_t i = 0; i < LENGTH(gap); i++)
+        fd_close(&gap[i]);
+    if (run < 0 || reports < 0)
+        return -1;
+    fd_close(&sandbox->run);
+    fd_close(&sandbox->reports);
+    sandbox->run = run;
+    sandbox->reports = reports;
+    return 0;
+}
+
+static int drop_capabilities(void)
+{
+    cap_t none = cap_init();
+
+    /* These need a capability themselves, and fail harmlessly for one who has none. */
+    for (unsigned long capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
+        capability++;
+    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
+    int result = none ? cap_set_proc(none) : -1;
+    cap_free(none);
+    return result;
+}
+
+#define ALLOW(call, ...)                                                                                               \
+    seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, SCMP_SYS(call), LENGTH(((struct scmp_arg_cmp[]){__VA_ARGS__})),     \
+                           (struct scmp_arg_cmp[]){__VA_ARGS__})
+#define IS(argument, value)                                                                                            \
+    {                                                                                                                  \
+        argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, (uint32_t)(value)                                                    \
+    }
+#define HAS_NONE(argument, bits)                                                                                       \
+    {                                                                                                                  \
+        argument, SCMP_CMP_MASKED_EQ, bits, 0                                                                          \
+    }
+
+static int allow_files(scmp_filter_ctx filter, const struct sandbox *sandbox)
+{
+    int result = ALLOW(openat, HAS_NONE(2, O_ACCMODE | O_CREAT | O_TRUNC)) |
+                 ALLOW(close, {0, SCMP_CMP_LT, (scmp_datum_t)sandbox->run, 0}) |
+                 ALLOW(unlinkat, IS(0, sandbox->runs), IS(2, AT_REMOVEDIR));
+
+    for (int i = 0; i < 2; i++) {
+        int dir = i ? sandbox->reports : sandbox->run;
+
+        result |= ALLOW(openat, IS(0, dir), HAS_NONE(2, O_TRUNC)) | ALLOW(unlinkat, IS(0, dir)) |
+                  ALLOW(renameat, IS(0, dir), IS(2, dir)) | ALLOW(renameat2, IS(0, dir), IS(2, dir));
+    }
+    return result;
+}
+
+static int filter_system_calls(const struct sandbox *sandbox)
+{
+    static const int plain[] = {
+        SCMP_SYS(read),       SCMP_SYS(write),         SCMP_SYS(poll),         SCMP_SYS(ppoll),
+        SCMP_SYS(fsync),      SCMP_SYS(getdents64),    SCMP_SYS(brk),          SCMP_SYS(munmap),
+        SCMP_SYS(mremap),     SCMP_SYS(madvise),       SCMP_SYS(getpid),       SCMP_SYS(getrandom),
+        SCMP_SYS(exit_group), SCMP_SYS(clock_gettime), SCMP_SYS(rt_sigreturn), SCMP_SYS(restart_syscall),
+    };
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
+
+    if (!filter)
+        return -1;
+    int result = allow_files(filter, sandbox) |
+                 ALLOW(mmap, HAS_NONE(2, PROT_EXEC), {3, SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS, MAP_ANONYMOUS});
+    for (size_t i = 0; i < LENGTH(plain); i++)
+        result |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, plain[i], 0);
+    result = result ?: seccomp_load(filter);
+    seccomp_release(filter);
+    errno = -result;
+    return result < 0 ? -1 : 0;
+}
+
+int sandbox_enter(struct sandbox *sandbox, struct error *error)
+{
+    int result = 0;
+
+    /* Landlock and seccomp ask for this first. The mounts need capabilities, so those go after; the filter is last. */
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    if (confine_with_landlock(sandbox) < 0 && confine_with_mounts(sandbox) < 0 && geteuid() == 0)
+        result = fail_errno(error, "cannot confine the keeper to its directories");
+    if (drop_capabilities() < 0 && !result)
+        result = fail_errno(error, "cannot drop the keeper's capabilities");
+    if ((move_up(sandbox) < 0 || filter_system_calls(sandbox) < 0) && !result)
+        result = fail_errno(error, "cannot filter the keeper's system calls");
+    return result;
+}
