@@ -1,0 +1,185 @@
+#include "cli/cli.h"
+
+#include <getopt.h>
+#include <unistd.h>
+
+const struct cli_option global_options[] = {
+    {"config", 0, "FILE", "the configuration, instead of $OCI_PERF_CONFIG or /etc/oci-perf/config.json"},
+    {"sysroot", 0, "DIR", "describe the machine whose sys/ and proc/ are in DIR"},
+    {"verbose", 'v', NULL, "print each attr and each perf_event_open"},
+    {"help", 'h', NULL, "show help, with examples"},
+    {"version", 0, NULL, "show the version"},
+    {0},
+};
+
+const struct command *command_find(const char *name)
+{
+    const struct command *const *command = commands;
+
+    while (*command && !same((*command)->name, name))
+        command++;
+    return *command;
+}
+
+struct getopt_table {
+    LIST(struct option) options;
+    struct text letters;
+    strings names;
+};
+
+static void add_options(struct arena *arena, struct getopt_table *table, const struct cli_option *options)
+{
+    for (const struct cli_option *known = options; known && known->name; known++) {
+        *PUSH(arena, &table->options) =
+            (struct option){known->name, known->value != NULL, NULL, known->letter ?: 256 + (int)table->names.count};
+        *PUSH(arena, &table->names) = arena_printf(arena, "--%s", known->name);
+        if (known->letter)
+            text_printf(&table->letters, "%c%s", known->letter, known->value ? ":" : "");
+    }
+}
+
+/* Returns the index of the first argument that it did not take. */
+static int take_options(struct cli *cli, int count, char **arguments, bool stop_at_operand)
+{
+    struct getopt_table table = {.letters.arena = cli->arena};
+
+    text_add(&table.letters, stop_at_operand ? "+:" : "-:");
+    add_options(cli->arena, &table, global_options);
+    add_options(cli->arena, &table, cli->command ? cli->command->options : NULL);
+    PUSH(cli->arena, &table.options);
+    optind = 0;
+    for (int found; (found = getopt_long(count, arguments, table.letters.bytes, table.options.items, NULL)) != -1;) {
+        const char *word = optopt > 0 && optopt < 256 && found == '?' ? arena_printf(cli->arena, "-%c", optopt)
+                                                                      : arguments[optind - 1];
+
+        if (found == ':')
+            return fail_usage(cli, "%s needs a value", word);
+        if (found == '?')
+            return fail_usage(cli, "unknown option %s%s", word,
+                              cli->command && cli->command->passes_rest ? "; podman's options go after \"--\""
+                                                                        : did_you_mean(cli->arena, word, table.names));
+        if (found == 1)
+            *PUSH(cli->arena, &cli->operands) = optarg;
+        each (known, table.options)
+            if (known->val == found)
+                *PUSH(cli->arena, &cli->values) = (struct cli_value){known->name, optarg ?: ""};
+    }
+    return optind;
+}
+
+int cli_parse(struct cli *cli, int count, char **arguments)
+{
+    int first = take_options(cli, count, arguments, true);
+    strings names = {0};
+
+    if (first < 0 || first == count)
+        return MIN(first, 0);
+    if (!(cli->command = command_find(arguments[first]))) {
+        for (const struct command *const *command = commands; *command; command++)
+            *PUSH(cli->arena, &names) = (*command)->name;
+        return fail_usage(cli, "unknown command \"%s\"%s", arguments[first],
+                          did_you_mean(cli->arena, arguments[first], names));
+    }
+
+    int rest = take_options(cli, count - first, arguments + first, cli->command->passes_rest);
+    cli->before_dashes = cli->operands.count;
+    for (int i = first + rest; rest >= 0 && i < count; i++)
+        *PUSH(cli->arena, &cli->operands) = arguments[i];
+    return MIN(rest, 0);
+}
+
+const char *option(const struct cli *cli, const char *name)
+{
+    const char *last = NULL;
+
+    each (given, cli->values)
+        last = same(given->name, name) ? given->value : last;
+    return last;
+}
+
+strings option_all(struct cli *cli, const char *name)
+{
+    strings all = {0};
+
+    each (given, cli->values)
+        if (same(given->name, name))
+            *PUSH(cli->arena, &all) = given->value;
+    return all;
+}
+
+int option_number(struct cli *cli, const char *name, uint64_t least, uint64_t *number)
+{
+    const char *text = option(cli, name);
+
+    if (text && (!parse_u64(text, number) || *number < least || *number > UINT32_MAX))
+        return fail_usage(cli, "--%s takes a whole number from %u up, not \"%s\"", name, (unsigned)least, text);
+    return 0;
+}
+
+int option_format(struct cli *cli, formatter **format)
+{
+    const char *name = option(cli, "format");
+
+    if (name && !(*format = format_find(name)))
+        return fail_usage(cli, "unknown format \"%s\"; the formats are " FORMAT_NAMES, name);
+    return 0;
+}
+
+int option_profile(struct cli *cli, struct profile *profile)
+{
+    strings events = option_all(cli, "events"), metrics = option_all(cli, "metrics");
+    const char *name = option(cli, "profile") ?: events.count || metrics.count ? NULL : "default";
+    struct profile base = {0};
+
+    if (name && config_profile(cli->arena, &cli->config, name, &base, &cli->error) < 0)
+        return -1;
+    *profile = base;
+    if (events.count || metrics.count)
+        profile->name = "custom";
+    each (list, events)
+        *PUSH(cli->arena, &profile->events) = *list;
+    each (list, metrics)
+        profile_add_metrics(cli->arena, profile, *list);
+    return 0;
+}
+
+int expect_operands(struct cli *cli, size_t least, size_t most)
+{
+    if (cli->operands.count > most)
+        return fail_usage(cli, "unexpected argument \"%s\"", cli->operands.items[most]);
+    if (cli->operands.count < least)
+        return fail_usage(cli, "usage: oci-perf %s %s", cli->command->name, cli->command->operands);
+    return 0;
+}
+
+bool wants_colour(int fd)
+{
+    const char *refusal = getenv("NO_COLOR");
+
+    return isatty(fd) && !(refusal && *refusal) && !same(getenv("TERM"), "dumb");
+}
+
+struct columns new_columns(struct cli *cli, const char *alignment)
+{
+    return (struct columns){.arena = cli->arena, .alignment = alignment, .colour = wants_colour(STDOUT_FILENO)};
+}
+
+int cli_flush(struct cli *cli)
+{
+    int result = write_all(STDOUT_FILENO, cli->out.bytes, cli->out.length);
+
+    cli->out.length = 0;
+    return result < 0 ? fail_errno(&cli->error, "standard output") : 0;
+}
+
+int cli_deliver(struct cli *cli, const struct text *text)
+{
+    const char *path = option(cli, "output");
+
+    if (!path || same(path, "-")) {
+        text_append(&cli->out, text_string(text), text->length);
+        return 0;
+    }
+    SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return fd < 0 || write_all(fd, text->bytes, text->length) < 0 ? fail_errno(&cli->error, "%s", path) : 0;
+}

@@ -1,0 +1,94 @@
+/* What the commands of oci-perf have in common. Help, the man page and completion are all made from their tables. */
+#pragma once
+
+#include "base/file.h"
+#include "base/log.h"
+#include "config/config.h"
+#include "pmu/machine.h"
+#include "report/columns.h"
+#include "report/format.h"
+
+enum { EXIT_USAGE = 2 };
+
+struct cli_option {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* what it takes, or NULL */
+    const char *help;
+};
+
+struct cli;
+
+struct command {
+    const char *name, *operands, *summary;
+    const char *description, *examples;
+    const struct cli_option *options; /* the last has no name; may be NULL */
+    /* Returns the exit status, or -1 with cli->error set. */
+    int (*run)(struct cli *cli);
+    bool takes_sysroot, survives_bad_config;
+    bool passes_rest; /* its first operand ends the options */
+};
+
+struct cli_value {
+    const char *name, *value;
+};
+
+struct cli {
+    struct arena *arena;
+    const struct command *command;
+    LIST(struct cli_value) values;
+    strings operands;
+    size_t before_dashes; /* how many operands came before "--" */
+    struct config config;
+    const char *config_problem;
+    struct machine machine;
+    struct text out; /* printed when the command returns */
+    struct error error;
+};
+
+extern const struct command *const commands[];
+extern const struct cli_option global_options[];
+extern const struct command show_command, ls_command, export_command, diff_command, top_command, run_command,
+    stat_command, explain_command, list_command, tables_command, shared_command, sweep_command, doctor_command,
+    setup_command, help_command;
+
+const struct command *command_find(const char *name);
+int cli_parse(struct cli *cli, int count, char **arguments);
+
+/* The last value given, "" for a flag that is set, or NULL. */
+const char *option(const struct cli *cli, const char *name);
+strings option_all(struct cli *cli, const char *name);
+/* Leaves *number alone if the option is absent. */
+int option_number(struct cli *cli, const char *name, uint64_t least, uint64_t *number);
+int option_format(struct cli *cli, formatter **format);
+/* From --profile, --events and --metrics. */
+int option_profile(struct cli *cli, struct profile *profile);
+
+#define fail_usage(cli, ...) fail_with(&(cli)->error, -EXIT_USAGE, __VA_ARGS__)
+int expect_operands(struct cli *cli, size_t least, size_t most);
+
+bool wants_colour(int fd);
+struct columns new_columns(struct cli *cli, const char *alignment);
+int cli_flush(struct cli *cli);
+/* Writes to the file of --output, or else leaves the text to be printed. */
+int cli_deliver(struct cli *cli, const struct text *text);
+void help_for(struct cli *cli, const struct command *command);
+
+#define OPTION_FORMAT                                                                                                  \
+    {                                                                                                                  \
+        "format", 'f', "FORMAT", "one of: " FORMAT_NAMES                                                               \
+    }
+#define OPTION_OUTPUT                                                                                                  \
+    {                                                                                                                  \
+        "output", 'o', "FILE", "write to FILE"                                                                         \
+    }
+#define OPTION_JSON                                                                                                    \
+    {                                                                                                                  \
+        "json", 0, NULL, "print JSON"                                                                                  \
+    }
+#define OPTIONS_PROFILE                                                                                                \
+    {"events", 'e', "EVENTS", "events, as perf stat takes them; may be repeated"},                                     \
+        {"metrics", 'M', "METRICS", "metrics or groups of them; may be repeated"},                                     \
+    {                                                                                                                  \
+        "profile", 'p', "NAME", "a profile, to which -e and -M add"                                                    \
+    }

@@ -1,0 +1,244 @@
+/* doctor: why is nothing counted? */
+#include "cli/doctor.h"
+
+#include "counter/probe.h"
+#include "counter/shared.h"
+#include "pmu/table.h"
+#include "run/query.h"
+#include "run/run.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+void doctor_find(struct doctor *doctor, const char *check, enum verdict verdict, const char *remedy, const char *format,
+                 ...)
+{
+    char message[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    *PUSH(doctor->cli->arena, &doctor->findings) =
+        (struct finding){check, verdict, arena_strdup(doctor->cli->arena, message), remedy};
+}
+
+static void check_directory(struct doctor *doctor, const char *key, const char *path)
+{
+    char *existing = arena_strdup(doctor->cli->arena, path);
+
+    while (access(existing, F_OK) < 0 && errno == ENOENT && strrchr(existing, '/') > existing)
+        *strrchr(existing, '/') = '\0';
+    if (access(arena_printf(doctor->cli->arena, "%s/.", existing), W_OK) < 0 && errno != ENOENT)
+        doctor_find(doctor, "configuration", VERDICT_PROBLEM, "make it writable, or set another", "%s %s: %s", key,
+                    path, strerror(errno));
+}
+
+/* Returns the most fds that a profile takes. */
+static size_t check_configuration(struct doctor *doctor)
+{
+    struct cli *cli = doctor->cli;
+    profile_list profiles = config_profiles(cli->arena, &cli->config);
+    size_t before = doctor->findings.count, most_fds = 0;
+
+    if (cli->config_problem)
+        doctor_find(doctor, "configuration", VERDICT_PROBLEM, "correct the file; until then every container is skipped",
+                    "%s", cli->config_problem);
+    each (warning, cli->config.warnings)
+        doctor_find(doctor, "configuration", VERDICT_WARNING, "correct or remove the key; it has no effect", "%s",
+                    *warning);
+    check_directory(doctor, "report_dir", cli->config.report_dir);
+    check_directory(doctor, "run_dir", cli->config.run_dir);
+    each (profile, profiles) {
+        struct error error;
+        struct plan plan;
+
+        if (plan_build(&cli->machine, profile, cli->config.max_events, &plan, &error) < 0 ||
+            plan_find_mistake(&plan, &error) < 0)
+            doctor_find(doctor, "configuration", VERDICT_PROBLEM,
+                        arena_printf(cli->arena, "see \"oci-perf explain --profile %s\"", profile->name),
+                        "profile \"%s\": %s", profile->name, error.message);
+        most_fds = MAX(most_fds, plan_fds(&plan));
+    }
+    if (doctor->findings.count == before)
+        doctor_find(doctor, "configuration", VERDICT_OK, NULL, "%s; reports go to %s",
+                    cli->config.path ?: "no file, so the defaults", cli->config.report_dir);
+    return most_fds;
+}
+
+static void check_kernel(struct doctor *doctor)
+{
+    struct cli *cli = doctor->cli;
+    const char *paranoid = sys_read(cli->arena, NULL, "/proc/sys/kernel/perf_event_paranoid");
+    ranges online = machine_online_cpus(&cli->machine);
+    struct cgroup own;
+    struct error error;
+    bool found =
+        cgroup_of_process(cli->arena, NULL, 0, &own, &error) == 0 && cgroup_locate(cli->arena, NULL, &own, &error) == 0;
+    SCOPED_FD cgroup = found ? cgroup_open(&own, &error) : -1;
+    int for_cgroups =
+        cgroup < 0 ? EBADF
+                   : target_refusal((struct target){TARGET_CGROUP, cgroup, 0}, online.count ? online.items[0] : 0);
+    int for_tasks = target_refusal((struct target){.kind = TARGET_TASK}, -1);
+
+    if (cgroup < 0)
+        doctor_find(doctor, "cgroups", VERDICT_PROBLEM,
+                    "mount cgroup2 on /sys/fs/cgroup, or set \"backend\" to \"task\"", "%s", error.message);
+    else if (for_cgroups == ENOENT)
+        doctor_find(doctor, "cgroups", VERDICT_WARNING, "enable any controller in the root's cgroup.subtree_control",
+                    "cgroup v2 has never had a controller enabled, so perf_event is absent");
+    else
+        doctor_find(doctor, "cgroups", VERDICT_OK, NULL, "perf_event is on cgroup v%d", own.version);
+
+    if (!for_cgroups)
+        doctor_find(doctor, "privileges", VERDICT_OK, NULL, "the kernel lets this user count cgroups");
+    else if (!for_tasks)
+        doctor_find(doctor, "privileges", VERDICT_WARNING, "run containers as root, to see kernel time and exec too",
+                    "cgroups cannot be counted (%s), so the task backend is used", strerror(for_cgroups));
+    else
+        doctor_find(doctor, "privileges", VERDICT_PROBLEM,
+                    "run as root, outside any seccomp filter that hides perf_event_open",
+                    "the kernel refuses every event: %s", strerror(for_tasks));
+
+    if (!paranoid)
+        doctor_find(doctor, "perf_event_paranoid", VERDICT_PROBLEM, "use a kernel built with CONFIG_PERF_EVENTS",
+                    "this kernel has no perf events");
+    else if (strtol(paranoid, NULL, 10) > 2)
+        doctor_find(doctor, "perf_event_paranoid", for_tasks ? VERDICT_PROBLEM : VERDICT_WARNING,
+                    "sysctl kernel.perf_event_paranoid=2", "level %s: rootless containers cannot be counted", paranoid);
+    else
+        doctor_find(doctor, "perf_event_paranoid", VERDICT_OK, NULL, "level %s: rootless containers can be counted%s",
+                    paranoid, same(paranoid, "2") ? ", in user space only" : "");
+}
+
+static void check_hardware(struct doctor *doctor)
+{
+    struct machine *machine = &doctor->cli->machine;
+    struct probe probe = probe_hardware(machine);
+    const char *tables = table_problem(machine);
+
+    if (probe.counts)
+        doctor_find(doctor, "hardware", VERDICT_OK, NULL, "a test loop was counted; %u general counters fit at once",
+                    probe.counters);
+    else
+        doctor_find(doctor, "hardware", VERDICT_WARNING,
+                    "use bare metal or a VM with a virtual PMU (QEMU: -cpu host,pmu=on), or the profile \"software\"",
+                    "%s", probe.reason);
+    if (probe.counts && machine_has_watchdog(machine))
+        doctor_find(doctor, "watchdog", VERDICT_WARNING,
+                    "the built-in profiles fit beside it; for larger ones: sysctl kernel.nmi_watchdog=0",
+                    "the NMI watchdog holds one counter");
+    else
+        doctor_find(doctor, "watchdog", VERDICT_OK, NULL, "the NMI watchdog holds no counter");
+    if (tables && !starts_with(tables, "no vendor tables"))
+        doctor_find(doctor, "tables", VERDICT_WARNING, "run \"oci-perf tables import\" on this machine", "%s", tables);
+    else
+        doctor_find(doctor, "tables", VERDICT_OK, NULL, "%s",
+                    tables ? "none imported; only vendor names need them" : "imported for this CPU");
+}
+
+static void check_limits(struct doctor *doctor, size_t fds)
+{
+    const struct config *config = &doctor->cli->config;
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (fds > config->max_fds_per_container)
+        doctor_find(doctor, "fd limits", VERDICT_PROBLEM, "raise \"max_fds_per_container\", or use the shared backend",
+                    "a profile takes %zu fds, which is over the budget", fds);
+    else if (fds + SPARE_FDS > limit.rlim_max)
+        doctor_find(doctor, "fd limits", VERDICT_WARNING, "raise the engine's LimitNOFILE, or use the shared backend",
+                    "a profile takes %zu fds, and the hard limit here is %llu", fds,
+                    (unsigned long long)limit.rlim_max);
+    else
+        doctor_find(doctor, "fd limits", VERDICT_OK, NULL,
+                    "a container takes up to %zu fds; the hard limit here is %llu", fds,
+                    (unsigned long long)limit.rlim_max);
+}
+
+static void check_runs(struct doctor *doctor)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    struct cli *cli = doctor->cli;
+    struct error error;
+    report_list latest;
+
+    if (shared_open(&shared, cli->config.bpf_dir, &error) == 0)
+        doctor_find(doctor, "shared backend", VERDICT_OK, NULL, "loaded for profile %s", shared.info.profile);
+    else if (cli->config.backend == BACKEND_SHARED)
+        doctor_find(doctor, "shared backend", VERDICT_PROBLEM,
+                    "run \"oci-perf shared start\", or set \"backend\" to \"auto\"", "%s", error.message);
+    if (query_collect(cli->arena, &cli->config, &(struct query){0}, 1, &latest, &error) == 0 && latest.count &&
+        latest.items->outcome == OUTCOME_SKIPPED)
+        doctor_find(doctor, "latest run", VERDICT_WARNING, "do as its reason says, and start the container again",
+                    "%s was skipped: %s", report_title(cli->arena, latest.items), latest.items->reason ?: "");
+}
+
+static const char *const verdict_names[] = {"ok", "warning", "problem"};
+
+static void write_json(struct doctor *doctor)
+{
+    struct json_writer writer = {.out = &doctor->cli->out, .line_depth = 2};
+
+    put_object(&writer, NULL);
+    put_array(&writer, "findings");
+    each (finding, doctor->findings) {
+        put_object(&writer, NULL);
+        put_string(&writer, "check", finding->check);
+        put_string(&writer, "status", verdict_names[finding->verdict]);
+        put_string(&writer, "message", finding->message);
+        put_string(&writer, "remedy", finding->remedy);
+        end_object(&writer);
+    }
+    end_array(&writer);
+    end_object(&writer);
+}
+
+static void write_table(struct doctor *doctor)
+{
+    static const enum style styles[] = {STYLE_GOOD, STYLE_WARNING, STYLE_BAD};
+    struct columns columns = new_columns(doctor->cli, "l");
+
+    each (finding, doctor->findings) {
+        columns_line(&columns, styles[finding->verdict], verdict_names[finding->verdict], NULL);
+        columns_add(&columns, STYLE_BOLD, finding->check);
+        columns_add(&columns, STYLE_PLAIN, finding->message);
+        if (finding->remedy)
+            columns_line(&columns, STYLE_DIM, "", "", arena_printf(doctor->cli->arena, "remedy: %s", finding->remedy),
+                         NULL);
+    }
+    columns_render(&columns, "", &doctor->cli->out);
+}
+
+static int run(struct cli *cli)
+{
+    struct doctor doctor = {.cli = cli};
+    bool has_problem = false;
+
+    if (expect_operands(cli, 0, 0) < 0)
+        return -1;
+    size_t fds = check_configuration(&doctor);
+    check_kernel(&doctor);
+    check_hardware(&doctor);
+    check_limits(&doctor, fds);
+    doctor_check_engines(&doctor);
+    check_runs(&doctor);
+    (option(cli, "json") ? write_json : write_table)(&doctor);
+    each (finding, doctor.findings)
+        has_problem |= finding->verdict == VERDICT_PROBLEM;
+    return has_problem;
+}
+
+const struct command doctor_command = {
+    "doctor",
+    "",
+    "find out why nothing is counted",
+    "Checks the configuration, cgroups, privileges, the hardware counters (by counting a loop), limits,\nand whether "
+    "each installed engine will find the hook. Run it as the user who runs the containers.\nExits 1 if it finds a "
+    "problem; warnings do not count.",
+    "oci-perf doctor\noci-perf doctor --json | jq '.findings[] | select(.remedy)'",
+    (const struct cli_option[]){OPTION_JSON, {0}},
+    run,
+    .survives_bad_config = true};

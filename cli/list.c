@@ -1,0 +1,146 @@
+/* list: what can be counted on a machine. */
+#include "cli/cli.h"
+#include "counter/plan.h"
+#include "pmu/generic.h"
+#include "pmu/table.h"
+#include "pmu/tracepoint.h"
+
+#include <fnmatch.h>
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+struct listing {
+    struct cli *cli;
+    const char *pattern;
+    const char *kind, *shown_kind;
+    struct json_writer *json;
+};
+
+static bool is_wanted(const struct listing *listing, const char *text)
+{
+    return text && (strcasestr(text, listing->pattern) || fnmatch(listing->pattern, text, FNM_CASEFOLD) == 0);
+}
+
+static void offer(struct listing *listing, const char *name, const char *tag, const char *description)
+{
+    struct arena *arena = listing->cli->arena;
+    struct text *out = &listing->cli->out;
+    bool colour = wants_colour(STDOUT_FILENO);
+
+    if (!is_wanted(listing, name) && !is_wanted(listing, tag) && !same(listing->pattern, listing->kind))
+        return;
+    description = join(arena, split(arena, description, "\n"), " ");
+    if (listing->json) {
+        put_object(listing->json, NULL);
+        put_string(listing->json, "kind", listing->kind);
+        put_string(listing->json, "name", name);
+        put_string(listing->json, "tag", tag);
+        put_string(listing->json, "description", description);
+        end_object(listing->json);
+    } else {
+        if (listing->shown_kind != listing->kind)
+            add_styled(out, colour, STYLE_BOLD,
+                       arena_printf(arena, "%s%s:\n", listing->shown_kind ? "\n" : "", listing->kind));
+        text_printf(out, "  %-*s", *description || tag ? 39 : 0, printable(arena, name));
+        add_styled(out, colour, STYLE_DIM,
+                   printable(arena, arena_printf(arena, "%s%s%s%s%s", *description ? " " : "", description,
+                                                 tag ? " [" : "", tag ?: "", tag ? "]" : "")));
+        text_add(out, "\n");
+    }
+    listing->shown_kind = listing->kind;
+}
+
+static void offer_pmus(struct listing *listing, struct machine *machine)
+{
+    strings names = pmu_names(machine);
+
+    listing->kind = "pmus";
+    each (name, names) {
+        struct pmu *pmu = pmu_find(machine, *name);
+        strings terms = pmu ? pmu_entries(pmu, "format") : (strings){0};
+
+        if (pmu)
+            offer(listing, *name, pmu->uncore ? "uncore: not per container" : NULL,
+                  arena_printf(machine->arena, "type %u, CPUs %s%s%s", pmu->type,
+                               ranges_format(machine->arena, pmu->cpus), terms.count ? ", terms " : "",
+                               join(machine->arena, terms, " ")));
+    }
+}
+
+static void offer_events(struct listing *listing, struct machine *machine)
+{
+    const char *hardware = pmu_cores(machine).count ? "hardware" : "hardware: no PMU here";
+    strings caches = generic_cache_names(machine->arena), pmus = pmu_names(machine);
+    table_rows rows = table_all(machine, TABLE_EVENTS);
+
+    listing->kind = "events";
+    for (const struct generic_event *event = generic_events; event->name; event++)
+        offer(listing, event->name, event->type == PERF_TYPE_SOFTWARE ? "software" : hardware,
+              event->alias ? arena_printf(machine->arena, "%s; also %s", event->description, event->alias)
+                           : event->description);
+    each (name, caches)
+        offer(listing, *name, hardware, "Cache event");
+    each (name, pmus) {
+        struct pmu *pmu = pmu_find(machine, *name);
+        strings aliases = pmu && !pmu->uncore ? pmu_entries(pmu, "events") : (strings){0};
+
+        each (alias, aliases)
+            offer(listing, arena_printf(machine->arena, "%s/%s/", *name, *alias), NULL,
+                  pmu_read(pmu, arena_printf(machine->arena, "events/%s", *alias)));
+    }
+    each (row, rows)
+        if (!*row->pmu || pmu_name_is_core(row->pmu))
+            offer(listing, row->name, *row->pmu ? row->pmu : NULL, row->description);
+
+    /* There are thousands, so only on request. */
+    strings tracepoints = *listing->pattern ? tracepoint_names(machine, "*") : (strings){0};
+    listing->kind = "tracepoints";
+    each (name, tracepoints)
+        offer(listing, *name, NULL, NULL);
+}
+
+static int run(struct cli *cli)
+{
+    struct json_writer writer = {.out = &cli->out, .line_depth = 1};
+    struct listing listing = {cli, cli->operands.count ? cli->operands.items[0] : "",
+                              .json = option(cli, "json") ? &writer : NULL};
+    metric_list metrics = metrics_available(&cli->machine);
+    profile_list profiles = config_profiles(cli->arena, &cli->config);
+
+    if (expect_operands(cli, 0, 1) < 0)
+        return -1;
+    if (listing.json)
+        put_array(&writer, NULL);
+    offer_pmus(&listing, &cli->machine);
+    offer_events(&listing, &cli->machine);
+    listing.kind = "metrics";
+    each (profile, cli->config.profiles)
+        each (own, profile->metrics)
+            if (own->definition)
+                offer(&listing, own->name, arena_printf(cli->arena, "in profile %s", profile->name),
+                      metric_from_json(own->definition).description);
+    each (metric, metrics)
+        offer(&listing, metric->name, metric->groups && *metric->groups ? metric->groups : NULL,
+              metric->pmu ? arena_printf(cli->arena, "On %s: %s", metric->pmu, metric->description)
+                          : metric->description);
+    listing.kind = "profiles";
+    each (profile, profiles)
+        offer(&listing, profile->name, NULL, profile->description);
+    if (listing.json)
+        end_array(&writer);
+    if (cli_flush(cli) < 0)
+        return -1;
+    if (table_problem(&cli->machine) && (!listing.shown_kind || !*listing.pattern))
+        log_notice("%s", table_problem(&cli->machine));
+    return listing.shown_kind ? 0 : fail(&cli->error, "nothing matches \"%s\"", listing.pattern);
+}
+
+const struct command list_command = {"list",
+                                     "[PATTERN]",
+                                     "list PMUs, events, metrics and profiles",
+                                     "Lists what has PATTERN in its name or its metric groups. PATTERN may be a glob, "
+                                     "or one of pmus,\nevents, tracepoints, metrics and profiles.",
+                                     "oci-perf list l3_miss\noci-perf list 'sched:*'\noci-perf list profiles",
+                                     (const struct cli_option[]){OPTION_JSON, {0}},
+                                     run,
+                                     .takes_sysroot = true};

@@ -1,0 +1,62 @@
+/* oci-perf: everything that a person types. */
+#include "cli/cli.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+const struct command *const commands[] = {&run_command,     &show_command,   &ls_command,     &diff_command,
+                                          &top_command,     &stat_command,   &export_command, &list_command,
+                                          &explain_command, &tables_command, &setup_command,  &doctor_command,
+                                          &shared_command,  &sweep_command,  &help_command,   NULL};
+
+static int dispatch(struct cli *cli, int count, char **arguments)
+{
+    struct stat status;
+
+    if (cli_parse(cli, count, arguments) < 0)
+        return -1;
+    if (option(cli, "version")) {
+        text_add(&cli->out, "oci-perf " VERSION "\n");
+        return 0;
+    }
+    if (option(cli, "help") || !cli->command) {
+        help_for(cli, cli->command);
+        return option(cli, "help") ? 0 : EXIT_USAGE;
+    }
+
+    const char *sysroot = option(cli, "sysroot");
+    if (sysroot && !cli->command->takes_sysroot)
+        return fail_usage(cli, "--sysroot is for explain, list and tables; \"%s\" works on this machine",
+                          cli->command->name);
+    if (sysroot && stat(arena_printf(cli->arena, "%s/sys", sysroot), &status) < 0)
+        return fail_errno(&cli->error, "--sysroot: %s/sys", sysroot);
+    if (option(cli, "verbose"))
+        log_set_verbose();
+    if (config_load(cli->arena, option(cli, "config"), &cli->config, &cli->error) < 0) {
+        if (!cli->command->survives_bad_config)
+            return -1;
+        cli->config_problem = arena_strdup(cli->arena, cli->error.message);
+    }
+    each (warning, cli->config.warnings)
+        if (!cli->command->survives_bad_config)
+            log_warning("%s", *warning);
+    cli->machine = (struct machine){.arena = cli->arena, .root = sysroot, .tables_dir = cli->config.tables_dir};
+    return cli->command->run(cli);
+}
+
+int main(int count, char **arguments)
+{
+    SCOPED_ARENA(arena);
+    struct cli cli = {.arena = &arena, .out.arena = &arena};
+    int status = dispatch(&cli, count, arguments);
+
+    if (cli_flush(&cli) < 0 || status < 0) {
+        log_warning("%s", cli.error.message);
+        status = cli.error.code == -EXIT_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+        if (status == EXIT_USAGE)
+            fprintf(stderr, "Try \"oci-perf %s%s--help\".\n", cli.command ? cli.command->name : "",
+                    cli.command ? " " : "");
+    }
+    machine_close(&cli.machine);
+    return status;
+}

@@ -1,0 +1,260 @@
+/* show, ls and export. */
+#include "base/clock.h"
+#include "cli/cli.h"
+#include "report/combine.h"
+#include "run/query.h"
+
+#include <unistd.h>
+
+enum { USUAL_LIMIT = 100 };
+
+#define OPTIONS_SELECT                                                                                                 \
+    {"name", 0, "GLOB", "only containers of that name"}, {"image", 0, "GLOB", "only containers of that image"},        \
+        {"namespace", 0, "GLOB", "only pods in that namespace"}, {"pod", 0, "GLOB", "only pods of that name"},         \
+        {"since", 0, "TIME", "only runs that lasted until TIME: an age such as 2h, a date, or RFC 3339"},              \
+        {"until", 0, "TIME", "only runs that had started by TIME"}, {"by", 0, "KEY", "one of: pod, namespace, image"}, \
+    {                                                                                                                  \
+        "limit", 'n', "N", "only the latest N runs; 0 for all"                                                         \
+    }
+
+static int deliver(struct cli *cli, formatter *format, report_list reports, bool as_list)
+{
+    struct text text = {.arena = cli->arena};
+
+    format(
+        &text, reports,
+        &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO), .as_list = as_list});
+    return cli_deliver(cli, &text);
+}
+
+static int show(struct cli *cli)
+{
+    formatter *format = option(cli, "json") ? format_json : format_table;
+    report_list reports = {0};
+
+    if (expect_operands(cli, 1, SIZE_MAX) < 0 || option_format(cli, &format) < 0)
+        return -1;
+    each (reference, cli->operands) {
+        struct report *report = PUSH(cli->arena, &reports);
+        bool is_file = ends_with(*reference, ".json") && access(*reference, F_OK) == 0;
+
+        if ((is_file ? report_load(cli->arena, AT_FDCWD, *reference, report, &cli->error)
+                     : query_latest(cli->arena, &cli->config, *reference, report, &cli->error)) < 0)
+            return -1;
+    }
+    return deliver(cli, format, reports, false);
+}
+
+static int option_time(struct cli *cli, const char *name, uint64_t *time)
+{
+    const char *text = option(cli, name);
+    uint64_t age, now = clock_ns(CLOCK_REALTIME);
+
+    if (text && duration_parse(text, &age))
+        *time = now - MIN(age, now - 1);
+    else if (text && !time_parse(text, time))
+        return fail_usage(
+            cli, "--%s takes an age such as 30m, 2h or 7d, a date such as 2026-01-31, or an RFC 3339 time; not \"%s\"",
+            name, text);
+    return 0;
+}
+
+struct bucket {
+    struct container key;
+    struct sum *sum;
+};
+
+struct selection {
+    struct arena *arena;
+    const char *by;
+    uint64_t limit, seen;
+    bool more;
+    report_list reports;
+    LIST(struct bucket) buckets;
+};
+
+static void add_to_bucket(struct selection *selection, const struct report *report)
+{
+    const struct container *container = &report->container;
+    const char *image = same(selection->by, "image") ? container->image : NULL;
+    const char *namespace = same(selection->by, "image") ? NULL : container->pod.namespace;
+    const char *pod = same(selection->by, "pod") ? container->pod.name : NULL;
+    struct arena *arena = selection->arena;
+    struct bucket *found = NULL;
+
+    each (bucket, selection->buckets)
+        if (!found && same(bucket->key.image, image) && same(bucket->key.pod.namespace, namespace) &&
+            same(bucket->key.pod.name, pod))
+            found = bucket;
+    if (!found) {
+        const char *title = pod && namespace ? arena_printf(arena, "%s/%s", namespace, pod) : pod ?: namespace ?: image;
+
+        found = PUSH(arena, &selection->buckets);
+        *found = (struct bucket){{"",
+                                  arena_strdup(arena, title) ?: arena_printf(arena, "(no %s)", selection->by),
+                                  arena_strdup(arena, image),
+                                  {arena_strdup(arena, namespace), arena_strdup(arena, pod), NULL}},
+                                 sum_new(arena)};
+    }
+    sum_add(found->sum, report);
+}
+
+static bool take(void *context, struct arena *arena, const struct report *report)
+{
+    struct selection *selection = context;
+
+    if (selection->limit && selection->seen++ == selection->limit)
+        return !(selection->more = true);
+    if (selection->by) {
+        add_to_bucket(selection, report);
+    } else {
+        arena_adopt(selection->arena, arena);
+        *PUSH(selection->arena, &selection->reports) = *report;
+    }
+    return true;
+}
+
+static int select_reports(struct cli *cli, uint64_t usual_limit, struct selection *selection)
+{
+    struct query query = {.name = option(cli, "name"),
+                          .image = option(cli, "image"),
+                          .namespace = option(cli, "namespace"),
+                          .pod = option(cli, "pod"),
+                          .fresh = true};
+    const char *by = option(cli, "by");
+    struct report latest;
+
+    *selection = (struct selection){cli->arena, by, .limit = by || option(cli, "all") ? 0 : usual_limit};
+    if (by && !same(by, "pod") && !same(by, "namespace") && !same(by, "image"))
+        return fail_usage(cli, "--by takes pod, namespace or image, not \"%s\"", by);
+    if (expect_operands(cli, 0, 1) < 0 || option_time(cli, "since", &query.since) < 0 ||
+        option_time(cli, "until", &query.until) < 0 || option_number(cli, "limit", 0, &selection->limit) < 0)
+        return -1;
+    if (cli->operands.count) {
+        if (query_latest(cli->arena, &cli->config, cli->operands.items[0], &latest, &cli->error) < 0)
+            return -1;
+        if (same(latest.container.name, cli->operands.items[0]))
+            query.name = latest.container.name;
+        else
+            query.container = latest.container.id;
+    }
+    if (query_each(&cli->config, &query, take, selection, &cli->error) < 0)
+        return -1;
+    each (bucket, selection->buckets) {
+        struct report *sum = PUSH(cli->arena, &selection->reports);
+
+        *sum = sum_result(bucket->sum);
+        sum->container = bucket->key;
+    }
+    return 0;
+}
+
+static const char *headline(struct arena *arena, struct report *report, const char *name)
+{
+    struct sample value = sample_of((report_list){report, 1}, name);
+
+    if (!status_has_value(value.status))
+        value = sample_of((report_list){report, 1}, arena_printf(arena, "%s:u", name));
+    if (!status_has_value(value.status))
+        return "-";
+    return arena_printf(arena, "%s%s", value.status ? "~" : "",
+                        same(value.unit, "ns") ? duration_format(arena, (uint64_t)value.mean)
+                                               : number_short(arena, value.mean));
+}
+
+static void add_listing(struct cli *cli, const struct selection *selection)
+{
+    static const enum style by_outcome[] = {STYLE_PLAIN, STYLE_GOOD, STYLE_WARNING, STYLE_BAD};
+    struct columns columns = new_columns(cli, "lrllllllrrr");
+    struct arena *arena = cli->arena;
+    bool any_pod = false, sums = selection->by;
+
+    each (report, selection->reports)
+        any_pod |= !sums && report->container.pod.name;
+    columns_line(&columns, STYLE_BOLD, sums ? "NAME" : "CONTAINER", sums ? "RUNS" : "", sums ? "" : "NAME",
+                 sums ? "" : "IMAGE", any_pod ? "POD" : "", sums ? "" : "RUN", "STARTED (UTC)", "OUTCOME", "DURATION",
+                 "CPU TIME", "IPC", NULL);
+    each (report, selection->reports) {
+        const struct container *container = &report->container;
+        const char *started = time_format(arena, report->started);
+        const char *pod = arena_printf(arena, "%s%s%s", container->pod.namespace ?: "",
+                                       container->pod.namespace ? "/" : "", container->pod.name ?: "-");
+
+        columns_line(
+            &columns, STYLE_PLAIN,
+            sums                                                              ? container->name
+            : container->name || report_title(arena, report) != container->id ? arena_strndup(arena, container->id, 12)
+                                                                              : shorten(arena, container->id, 64),
+            sums ? number_grouped(arena, report->runs) : "", sums ? "" : shorten(arena, container->name ?: "-", 64),
+            sums ? "" : shorten(arena, container->image ?: "-", 64), any_pod ? shorten(arena, pod, 64) : "",
+            arena_strndup(arena, report->run_id, 8), arena_printf(arena, "%.10s %.8s", started, started + 11), NULL);
+        columns_add(&columns, by_outcome[report->outcome], outcome_name(report->outcome));
+        columns_add(&columns, STYLE_PLAIN,
+                    report->outcome == OUTCOME_SKIPPED ? "-" : duration_format(arena, report->duration_ns));
+        columns_add(&columns, STYLE_PLAIN, headline(arena, report, "task-clock"));
+        columns_add(&columns, STYLE_PLAIN, headline(arena, report, "ipc"));
+    }
+    columns_render(&columns, "", &cli->out);
+}
+
+static int ls(struct cli *cli)
+{
+    formatter *format = option(cli, "json") ? format_json : format_table;
+    struct selection selection;
+
+    if (option_format(cli, &format) < 0 || select_reports(cli, USUAL_LIMIT, &selection) < 0)
+        return -1;
+    if (format == format_table)
+        add_listing(cli, &selection);
+    else if (deliver(cli, format, selection.reports, true) < 0)
+        return -1;
+    if (cli_flush(cli) < 0)
+        return -1;
+    if (selection.more && !option(cli, "limit"))
+        log_notice("these are the latest %d runs; --all lists every one", USUAL_LIMIT);
+    return 0;
+}
+
+static int export(struct cli *cli)
+{
+    formatter *format = format_json;
+    struct selection selection;
+
+    if (option_format(cli, &format) < 0 || select_reports(cli, 0, &selection) < 0)
+        return -1;
+    if (!selection.reports.count)
+        log_notice("no run matches");
+    return deliver(cli, format, selection.reports, true);
+}
+
+const struct command show_command = {"show",
+                                     "CONTAINER...",
+                                     "show a container's latest run, live or ended",
+                                     "Shows the latest run of each container; a running one is read now. A run's id "
+                                     "from \"ls\", or a\nreport file, may stand for a container.",
+                                     "oci-perf show web\noci-perf show --format json 3f2a | jq .metrics\noci-perf show "
+                                     "--format html -o page.html old new",
+                                     (const struct cli_option[]){OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, {0}},
+                                     .run = show};
+
+const struct command ls_command = {
+    "ls",
+    "[CONTAINER]",
+    "list runs",
+    "Lists the live runs and then the ended ones, latest first. --by adds up their counts and computes\nthe metrics "
+    "again from the sums. A \"~\" marks a number that is estimated or incomplete.",
+    "oci-perf ls --image '*/nginx:*' --since 2h\noci-perf ls --namespace shop --by pod",
+    (const struct cli_option[]){
+        OPTIONS_SELECT, {"all", 'a', NULL, "all runs, not only the latest 100"}, OPTION_FORMAT, OPTION_JSON, {0}},
+    .run = ls};
+
+const struct command export_command = {
+    "export",
+    "[CONTAINER]",
+    "write the reports of many runs in any format",
+    "Writes every selected run, as JSON unless told otherwise. --by adds up their counts and computes\nthe metrics "
+    "again from the sums.",
+    "oci-perf export --since 7d --format csv -o week.csv\noci-perf export --by namespace --format table\noci-perf "
+    "export --pod 'checkout-*' --format html -o checkout.html",
+    (const struct cli_option[]){OPTIONS_SELECT, OPTION_FORMAT, OPTION_OUTPUT, {0}},
+    .run = export};

@@ -1,0 +1,144 @@
+/* shared: loads, shows and removes the shared backend. */
+#include "counter/shared.h"
+#include "base/clock.h"
+#include "cli/cli.h"
+#include "counter/opening.h"
+#include "counter/shared_loader.h"
+#include "pmu/capacity.h"
+#include "run/finish.h"
+
+#include <errno.h>
+
+/* The plan of the loaded profile, if the configuration still gives the same. */
+static bool is_current(struct cli *cli, const struct shared *shared, struct plan *plan)
+{
+    struct profile profile;
+    struct error error;
+
+    return config_profile(cli->arena, &cli->config, shared->info.profile, &profile, &error) == 0 &&
+           plan_build(&cli->machine, &profile, cli->config.max_events, plan, &error) == 0 &&
+           plan_fingerprint(plan) == shared->info.fingerprint;
+}
+
+static int status(struct cli *cli)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    strings layouts = shared_layouts(cli->arena, cli->config.bpf_dir), counted = {0};
+    bool loaded = shared_open(&shared, cli->config.bpf_dir, &cli->error) == 0;
+    struct plan plan = {0};
+
+    if (!loaded && cli->error.code != ENOENT)
+        return -1;
+    bool current = loaded && is_current(cli, &shared, &plan);
+    size_t containers = loaded ? shared_account_count(&shared) : 0;
+    for (size_t i = 0; current && i < plan.events.count; i++)
+        if (plan.events.items[i].status == STATUS_COUNTED && !shared.info.openings[i].error)
+            *PUSH(cli->arena, &counted) = plan.events.items[i].name;
+
+    if (option(cli, "json")) {
+        struct json_writer writer = {.out = &cli->out, .line_depth = 1};
+
+        put_object(&writer, NULL);
+        put_bool(&writer, "loaded", loaded);
+        put_string(&writer, "profile", loaded ? shared.info.profile : NULL);
+        put_strings(&writer, "events", counted);
+        put_u64(&writer, "containers", containers);
+        put_u64(&writer, "capacity", shared.info.capacity);
+        end_object(&writer);
+    } else if (loaded) {
+        text_printf(&cli->out, "Loaded in %s for profile %s, counting %zu container%s of at most %u.\n%s%s\n",
+                    cli->config.bpf_dir, printable(cli->arena, shared.info.profile), containers,
+                    containers == 1 ? "" : "s", shared.info.capacity,
+                    current
+                        ? "Events: "
+                        : "The profile has changed since, so new containers do not use it: stop it and start it again.",
+                    printable(cli->arena, join(cli->arena, counted, ", ")));
+    } else if (layouts.count) {
+        text_printf(&cli->out,
+                    "Not usable: %s holds layout %s of another version, or half a load. \"oci-perf shared start\" "
+                    "replaces it.\n",
+                    cli->config.bpf_dir, join(cli->arena, layouts, ", "));
+    } else {
+        text_printf(&cli->out, "Not loaded in %s.\n", cli->config.bpf_dir);
+    }
+    return 0;
+}
+
+static int stop(struct cli *cli)
+{
+    struct sweep before, after;
+
+    /* The second pass is for containers that started during the first. */
+    if (finish_shared(&cli->config, &before, &cli->error) < 0 || shared_unload(cli->config.bpf_dir, &cli->error) < 0 ||
+        finish_shared(&cli->config, &after, &cli->error) < 0)
+        return -1;
+    text_printf(&cli->out, "Nothing is pinned in %s. Runs ended: %zu.\n", cli->config.bpf_dir,
+                before.finished + after.finished);
+    return after.failed ? fail(&cli->error, "%zu runs wait for \"oci-perf sweep\" to write their report", after.failed)
+                        : 0;
+}
+
+static void warn_of_multiplexing(struct cli *cli, const struct plan *plan)
+{
+    LIST(const struct event *) events = {0};
+
+    each (event, plan->events)
+        if (event->status == STATUS_COUNTED)
+            *PUSH(cli->arena, &events) = event;
+    if (!capacity_fits(&cli->machine, events.items, events.count))
+        log_warning("profile \"%s\" has more events than the PMU has counters: counts will be estimates, and a short "
+                    "container may miss some",
+                    plan->profile);
+}
+
+static int start(struct cli *cli)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    struct profile profile;
+    struct cgroup own;
+    struct plan plan;
+
+    if (option_profile(cli, &profile) < 0 ||
+        plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &cli->error) < 0 ||
+        plan_find_mistake(&plan, &cli->error) < 0 || cgroup_of_process(cli->arena, NULL, 0, &own, &cli->error) < 0)
+        return -1;
+    if (own.version != 2)
+        return fail(&cli->error,
+                    "the shared backend needs perf_event on cgroup v2, and here it is on v1; the cgroup backend works");
+    if (shared_open(&shared, cli->config.bpf_dir, &cli->error) == 0) {
+        if (shared.info.fingerprint != plan_fingerprint(&plan))
+            return fail(&cli->error,
+                        "the shared backend is already loaded with other events, for profile \"%s\"; run \"oci-perf "
+                        "shared stop\" first",
+                        shared.info.profile);
+        return status(cli);
+    }
+    if (cli->error.code != ENOENT || (shared_layouts(cli->arena, cli->config.bpf_dir).count && stop(cli) < 0) ||
+        shared_load(cli->arena, &plan, &cli->config, &cli->error) < 0)
+        return -1;
+    warn_of_multiplexing(cli, &plan);
+    return status(cli);
+}
+
+static int run(struct cli *cli)
+{
+    const char *action = cli->operands.count ? cli->operands.items[0] : NULL;
+
+    if (expect_operands(cli, 1, 1) < 0)
+        return -1;
+    if (!same(action, "start") && !same(action, "status") && !same(action, "stop"))
+        return fail_usage(cli, "\"shared\" takes start, status or stop, not \"%s\"", action);
+    return same(action, "start") ? start(cli) : same(action, "stop") ? stop(cli) : status(cli);
+}
+
+const struct command shared_command = {
+    "shared",
+    "start|status|stop",
+    "count all containers with one set of counters",
+    "\"start\" opens one profile's counters on every CPU, pins them with a BPF program that credits them\nto "
+    "containers, and exits. Containers with that profile then take no process and no fd. \"stop\" ends\ntheir runs as "
+    "partial reports and leaves nothing pinned. It needs cgroup v2 and Linux 5.11.",
+    "oci-perf shared start --profile default\noci-perf shared status",
+    (const struct cli_option[]){
+        {"profile", 'p', "NAME", "the profile to load; \"default\" unless given"}, OPTION_JSON, {0}},
+    .run = run};

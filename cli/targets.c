@@ -1,0 +1,121 @@
+#include "cli/targets.h"
+
+#include "cli/child.h"
+#include "run/query.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <regex.h>
+
+static int locate(struct cli *cli, const char *name, struct cgroup *cgroup)
+{
+    if (cgroup_of_process(cli->arena, NULL, 0, cgroup, &cli->error) < 0)
+        return -1;
+    cgroup->path = arena_printf(cli->arena, "/%s", join(cli->arena, split(cli->arena, name, "/"), "/"));
+    return cgroup_locate(cli->arena, NULL, cgroup, &cli->error);
+}
+
+int subject_of_cgroup(struct cli *cli, const char *name, struct subject *subject)
+{
+    *subject = (struct subject){.container.id = *name ? name : "all processes"};
+    return *name ? locate(cli, name, &subject->cgroup) : 0;
+}
+
+static int all_cgroups(struct cli *cli, strings *paths)
+{
+    struct cgroup top;
+
+    if (locate(cli, "/", &top) < 0)
+        return -1;
+    *paths = cgroup_walk(cli->arena, &top);
+    return 0;
+}
+
+int subjects_matching(struct cli *cli, const char *pattern, subject_list *subjects)
+{
+    bool is_regex = strpbrk(pattern, "^$+|(") || strstr(pattern, ".*");
+    struct subject subject;
+    size_t found = 0;
+    strings paths;
+    regex_t regex;
+
+    if (subject_of_cgroup(cli, pattern, &subject) == 0) {
+        *PUSH(cli->arena, subjects) = subject;
+        return 0;
+    }
+    if (all_cgroups(cli, &paths) < 0)
+        return -1;
+    pattern += *pattern == '/';
+    if (is_regex && regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+        return fail_usage(cli, "\"%s\" is not a regular expression", pattern);
+    each (path, paths) {
+        if ((*path)[1] &&
+            (is_regex ? regexec(&regex, *path + 1, 0, NULL, 0) : fnmatch(pattern, *path + 1, FNM_PATHNAME)) == 0 &&
+            subject_of_cgroup(cli, *path + 1, &subject) == 0) {
+            *PUSH(cli->arena, subjects) = subject;
+            found++;
+        }
+    }
+    if (is_regex)
+        regfree(&regex);
+    return found ? 0 : fail(&cli->error, "no cgroup matches \"%s\"", pattern);
+}
+
+/* Engines name a container's cgroup ID, or ENGINE-ID.scope. */
+static const char *id_in_name(struct arena *arena, const char *path)
+{
+    static const char *const engines[] = {"libpod-payload-", "libpod-",  "crio-", "cri-containerd-",
+                                          "docker-",         "nerdctl-", "runc-", "crun-"};
+    const char *name = strrchr(path, '/') + 1;
+
+    for (size_t i = 0; i < LENGTH(engines); i++)
+        if (starts_with(name, engines[i]))
+            name += strlen(engines[i]);
+    return arena_strndup(arena, name, strlen(name) - (ends_with(name, ".scope") ? strlen(".scope") : 0));
+}
+
+static int by_cgroup_name(struct cli *cli, const char *reference, struct subject *subject)
+{
+    strings paths, ids = {0};
+
+    if (all_cgroups(cli, &paths) < 0)
+        return -1;
+    each (path, paths) {
+        const char *id = id_in_name(cli->arena, *path);
+
+        if ((same(id, reference) || (starts_with(id, reference) && strspn(id, "0123456789abcdef") >= 32)) &&
+            locate(cli, *path, &subject->cgroup) == 0)
+            subject->container.id = *PUSH(cli->arena, &ids) = id;
+    }
+    if (ids.count > 1)
+        return fail(&cli->error, "\"%s\" is ambiguous: it fits the cgroups of %s", reference,
+                    join(cli->arena, ids, ", "));
+    return ids.count == 1;
+}
+
+int subject_of_container(struct cli *cli, const char *reference, struct subject *subject)
+{
+    static const char *const engines[] = {"podman", "docker"};
+    struct report report;
+    uint64_t pid;
+
+    *subject = (struct subject){.container.id = reference};
+    if (query_latest(cli->arena, &cli->config, reference, &report, &cli->error) == 0 &&
+        report.outcome == OUTCOME_RUNNING && report.cgroup && !same(report.backend, "task")) {
+        subject->container = report.container;
+        return locate(cli, report.cgroup, &subject->cgroup);
+    }
+
+    int found = *reference ? by_cgroup_name(cli, reference, subject) : 0;
+    if (found)
+        return MIN(found, 0);
+    for (size_t i = 0; i < LENGTH(engines); i++) {
+        const char *question[] = {engines[i],       "container", "inspect", "--format",
+                                  "{{.State.Pid}}", "--",        reference, NULL};
+
+        if (parse_u64(child_output(cli->arena, question), &pid) && pid)
+            return cgroup_of_container(cli->arena, NULL, (pid_t)pid, &subject->cgroup, &cli->error);
+    }
+    return fail_with(&cli->error, ENOENT,
+                     "no running container \"%s\"; give its id, or its cgroup with --for-each-cgroup", reference);
+}

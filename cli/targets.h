@@ -1,0 +1,18 @@
+/* What `stat` is asked to count. */
+#pragma once
+
+#include "cgroup/cgroup.h"
+#include "cli/cli.h"
+
+struct subject {
+    struct container container;
+    struct cgroup cgroup; /* no directory: the whole machine */
+};
+typedef LIST(struct subject) subject_list;
+
+/* A running container of any engine, by id, id prefix or name. */
+int subject_of_container(struct cli *cli, const char *reference, struct subject *subject);
+/* A path in the hierarchy; "" is the whole machine. */
+int subject_of_cgroup(struct cli *cli, const char *name, struct subject *subject);
+/* A path, a glob, or a regular expression as perf takes it. */
+int subjects_matching(struct cli *cli, const char *pattern, subject_list *subjects);

@@ -1,0 +1,280 @@
+/* top: the live runs, as rates over the last interval. */
+#include "base/clock.h"
+#include "cli/child.h"
+#include "cli/cli.h"
+#include "report/combine.h"
+#include "run/live.h"
+
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <termios.h>
+#include <unistd.h>
+
+struct column {
+    const char *name;
+    bool is_event;
+};
+
+/* One look at the live runs. */
+struct frame {
+    struct arena arena;
+    report_list totals, stretches;
+    LIST(struct column) columns;
+};
+
+struct top {
+    struct cli *cli;
+    struct frame frame;
+    const char *sort; /* a column, "name", or NULL for the first column */
+    bool reversed, on_screen;
+    struct termios terminal;
+};
+
+static void add_column(struct frame *frame, const char *name, bool is_event)
+{
+    each (column, frame->columns)
+        if (same(column->name, name))
+            return;
+    *PUSH(&frame->arena, &frame->columns) = (struct column){name, is_event};
+}
+
+static int look(struct top *top)
+{
+    struct frame next = {0};
+    int result = live_reports(&next.arena, &top->cli->config, (struct live_options){.patience_ns = SECOND / 2},
+                              &next.totals, &top->cli->error);
+
+    each (total, next.totals) {
+        struct report stretch = *total;
+
+        each (earlier, top->frame.totals)
+            if (same(earlier->run_id, total->run_id))
+                stretch = report_since(&next.arena, total, earlier);
+        if (total->outcome == OUTCOME_RUNNING)
+            *PUSH(&next.arena, &next.stretches) = stretch;
+    }
+    each (total, next.totals)
+        each (metric, total->metrics)
+            if (metric->status <= STATUS_UNDEFINED)
+                add_column(&next, metric_label(&next.arena, metric), false);
+    each (total, next.totals)
+        each (event, total->events)
+            if (status_has_value(event->status))
+                add_column(&next, event->name, true);
+    arena_free(&top->frame.arena);
+    top->frame = next;
+    return result;
+}
+
+static struct sample cell(struct report *stretch, struct column column)
+{
+    struct sample sample = sample_of((report_list){stretch, 1}, column.name);
+
+    if (column.is_event)
+        sample.mean /= (double)stretch->duration_ns / SECOND;
+    if (!status_has_value(sample.status) || !isfinite(sample.mean))
+        sample.mean = NAN;
+    return sample;
+}
+
+/* -1 is the name. */
+static ptrdiff_t sort_index(const struct top *top)
+{
+    each (column, top->frame.columns)
+        if (same(column->name, top->sort))
+            return column - top->frame.columns.items;
+    return same(top->sort, "name") || !top->frame.columns.count ? -1 : 0;
+}
+
+struct row {
+    struct report *stretch;
+    const char *title;
+    double key;
+};
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+
+    return ORDER(b->key, a->key) ?: strcmp(a->title, b->title);
+}
+
+static void add_table(struct top *top, struct columns *table, size_t height)
+{
+    struct arena *arena = table->arena;
+    ptrdiff_t sorted = sort_index(top);
+    LIST(struct row) rows = {0};
+
+    each (stretch, top->frame.stretches) {
+        const char *pod = stretch->container.pod.name;
+        double key = sorted < 0 ? 0 : cell(stretch, top->frame.columns.items[sorted]).mean;
+
+        *PUSH(arena, &rows) = (struct row){
+            stretch, arena_printf(arena, "%s%s%s", pod ?: "", pod ? "/" : "", report_title(arena, stretch)),
+            isnan(key) ? -INFINITY : key};
+    }
+    SORT(rows, compare_rows);
+
+    /* On a screen the table scrolls sideways, so that the sorted column is always in sight. */
+    size_t first = top->on_screen && sorted > 1 ? (size_t)sorted - 1 : 0;
+    columns_line(table, sorted < 0 ? STYLE_HEADING : STYLE_BOLD, "CONTAINER", NULL);
+    for (size_t i = first; i < top->frame.columns.count; i++) {
+        struct column column = top->frame.columns.items[i];
+        bool is_sorted = (ptrdiff_t)i == sorted;
+
+        columns_add(table, is_sorted ? STYLE_HEADING : STYLE_BOLD,
+                    arena_printf(arena, "%s%s%s",
+                                 !is_sorted || !top->on_screen ? ""
+                                 : top->reversed               ? "▲"
+                                                               : "▼",
+                                 column.name, column.is_event ? "/s" : ""));
+    }
+    for (size_t line = 0; line < MIN(rows.count, height); line++) {
+        const struct row *row = &rows.items[top->reversed ? rows.count - 1 - line : line];
+
+        columns_line(table, STYLE_PLAIN, shorten(arena, row->title, top->on_screen ? MAX(table->width / 3, 10) : 128),
+                     NULL);
+        for (size_t i = first; i < top->frame.columns.count; i++) {
+            struct sample value = cell(row->stretch, top->frame.columns.items[i]);
+
+            columns_add(table, STYLE_PLAIN,
+                        isnan(value.mean)
+                            ? "-"
+                            : arena_printf(arena, "%s%s", value.status ? "~" : "", number_short(arena, value.mean)));
+        }
+    }
+}
+
+static int draw(struct top *top)
+{
+    SCOPED_ARENA(scratch);
+    struct winsize size = {.ws_row = 24, .ws_col = 80};
+    struct columns table = {.arena = &scratch, .alignment = "lr", .colour = wants_colour(STDOUT_FILENO)};
+    struct text text = {.arena = &scratch};
+    size_t count = top->frame.stretches.count;
+    const char *status =
+        arena_printf(&scratch, "%.8s UTC, %zu container%s", time_format(&scratch, clock_ns(CLOCK_REALTIME)) + 11, count,
+                     count == 1 ? "" : "s");
+
+    if (top->on_screen) {
+        ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+        table.width = size.ws_col ?: 80;
+        status = shorten(&scratch, arena_printf(&scratch, "%s   < > sort   r reverse   q quit   ~ estimate", status),
+                         table.width);
+    }
+    text_printf(&text, "%s%s\n", top->on_screen ? "\033[H\033[J" : "", status);
+    add_table(top, &table, top->on_screen ? MAX(size.ws_row ?: 24, 3U) - 2 : SIZE_MAX);
+    columns_render(&table, "", &text);
+    if (top->on_screen)
+        text.length--; /* a last newline would scroll a full screen */
+    else
+        text_add(&text, "\n");
+    return write_all(STDOUT_FILENO, text.bytes, text.length) < 0 ? fail_errno(&top->cli->error, "standard output") : 0;
+}
+
+static void take_screen(struct top *top, bool take)
+{
+    const char *codes = take ? "\033[?1049h\033[?25l" : "\033[?25h\033[?1049l";
+    struct termios raw = top->terminal;
+
+    raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+    raw.c_cc[VMIN] = 1;
+    if (top->on_screen) {
+        tcsetattr(STDIN_FILENO, TCSAFLUSH, take ? &raw : &top->terminal);
+        write_all(STDOUT_FILENO, codes, strlen(codes));
+    }
+}
+
+/* Returns whether to go on. The arrow keys end in C and D. */
+static bool on_keys(struct top *top)
+{
+    char keys[16];
+    ssize_t got = read(STDIN_FILENO, keys, sizeof keys);
+
+    for (ssize_t i = 0; i < got; i++) {
+        ptrdiff_t index = sort_index(top) + (keys[i] == '>' || keys[i] == 'C') - (keys[i] == '<' || keys[i] == 'D');
+
+        if (keys[i] == 'q')
+            return false;
+        top->reversed ^= keys[i] == 'r';
+        if (index < (ptrdiff_t)top->frame.columns.count)
+            top->sort = index < 0 ? "name" : arena_strdup(top->cli->arena, top->frame.columns.items[index].name);
+    }
+    return got > 0;
+}
+
+static bool on_signal(struct top *top, int signals)
+{
+    struct signalfd_siginfo received;
+
+    if (read(signals, &received, sizeof received) < 0)
+        return false;
+    if (received.ssi_signo == SIGTSTP) {
+        take_screen(top, false);
+        raise(SIGSTOP);
+        take_screen(top, true);
+    }
+    return received.ssi_signo == SIGTSTP || received.ssi_signo == SIGWINCH;
+}
+
+static int follow(struct top *top, uint64_t interval_ns, uint64_t frames)
+{
+    SCOPED_FD signals = signals_open((const int[]){SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGTSTP, 0});
+
+    for (uint64_t drawn = 0, due = monotonic_ns() + MIN(interval_ns, SECOND / 2); !frames || drawn < frames;) {
+        struct pollfd waits[] = {{signals, POLLIN, 0}, {top->on_screen ? STDIN_FILENO : -1, POLLIN, 0}};
+        bool is_due = poll(waits, LENGTH(waits), milliseconds_until(due)) == 0;
+
+        if ((waits[0].revents && !on_signal(top, signals)) || (waits[1].revents && !on_keys(top)))
+            break;
+        if (is_due) {
+            due = monotonic_ns() + interval_ns;
+            drawn++;
+        }
+        if ((is_due && look(top) < 0) || ((is_due || top->on_screen) && draw(top) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+static int run(struct cli *cli)
+{
+    struct top top = {.cli = cli, .sort = option(cli, "sort")};
+    uint64_t interval_ms = 1000, frames = 0;
+    strings names = {0};
+
+    if (expect_operands(cli, 0, 0) < 0 || option_number(cli, "interval", 10, &interval_ms) < 0 ||
+        option_number(cli, "iterations", 1, &frames) < 0)
+        return -1;
+    int result = look(&top);
+    *PUSH(cli->arena, &names) = "name";
+    each (column, top.frame.columns)
+        *PUSH(cli->arena, &names) = column->name;
+    if (result == 0 && top.sort && names.count > 1 && !strings_contain(names, top.sort))
+        result = fail_usage(cli, "no column \"%s\"; the columns are %s", top.sort, join(cli->arena, names, ", "));
+    if (result == 0) {
+        top.on_screen = !frames && isatty(STDOUT_FILENO) && !same(getenv("TERM"), "dumb") &&
+                        tcgetattr(STDIN_FILENO, &top.terminal) == 0;
+        take_screen(&top, true);
+        result = follow(&top, interval_ms * MILLISECOND, frames);
+        take_screen(&top, false);
+    }
+    arena_free(&top.frame.arena);
+    return result;
+}
+
+const struct command top_command = {
+    "top",
+    "",
+    "watch the rates and metrics of running containers",
+    "Shows each counted container's metrics and event rates over the last interval. The keys < and >\n(or the arrows) "
+    "choose the column to sort by, r reverses, and q quits. Into a pipe, or with\n--iterations, it prints plain lines.",
+    "oci-perf top --sort cache_mpki\noci-perf top -n 1 | head",
+    (const struct cli_option[]){{"sort", 's', "COLUMN", "a metric, an event, or \"name\""},
+                                {"interval", 'I', "MS", "milliseconds between updates; 1000 unless given"},
+                                {"iterations", 'n', "N", "stop after N updates"},
+                                {0}},
+    .run = run};
