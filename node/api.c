@@ -1,0 +1,161 @@
+#include "node/api.h"
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "node/kubeconfig.h"
+
+#include <curl/curl.h>
+#include <poll.h>
+
+enum { TIMEOUT_SECONDS = 10, LONGEST_ANSWER = 65536 };
+
+struct request {
+    struct arena *arena;
+    CURL *curl;
+    CURLU *url;
+    struct curl_slist *headers, *redirections;
+    struct text answer;
+    char problem[CURL_ERROR_SIZE];
+};
+
+static void request_free(struct request *request)
+{
+    curl_easy_cleanup(request->curl);
+    curl_url_cleanup(request->url);
+    curl_slist_free_all(request->headers);
+    curl_slist_free_all(request->redirections);
+}
+
+static size_t on_data(char *bytes, size_t size, size_t count, void *answer)
+{
+    if (((struct text *)answer)->length < LONGEST_ANSWER)
+        text_append(answer, bytes, size * count);
+    return size * count;
+}
+
+static int on_progress(void *api, curl_off_t down_total, curl_off_t down, curl_off_t up_total, curl_off_t up)
+{
+    (void)down_total, (void)down, (void)up_total, (void)up;
+    return poll(&(struct pollfd){((const struct api *)api)->stop_fd, POLLIN, 0}, 1, 0) > 0;
+}
+
+static const char *url_part(struct request *request, CURLUPart which)
+{
+    char *part = NULL;
+
+    curl_url_get(request->url, which, &part, 0);
+    const char *copy = arena_strdup(request->arena, part ?: "");
+    curl_free(part);
+    return copy;
+}
+
+static int set_address(struct request *request, const struct credentials *credentials, const char *node,
+                       struct error *error)
+{
+    const char *server = credentials->server;
+    const char *url = arena_printf(request->arena, "%.*s/api/v1/nodes/%s",
+                                   (int)(strlen(server) - ends_with(server, "/")), server, node);
+
+    if (curl_url_set(request->url, CURLUPART_URL, url, CURLU_DEFAULT_SCHEME) != CURLUE_OK)
+        return fail(error, "\"%s\" is not a server's address", server);
+
+    const char *host = url_part(request, CURLUPART_HOST), *scheme = url_part(request, CURLUPART_SCHEME);
+    bool is_local = same(host, "localhost") || same(host, "127.0.0.1") || same(host, "[::1]");
+    if (!same(scheme, "https") && !(is_local && same(scheme, "http")))
+        return fail(error, "%s is refused: a server on another machine must speak https", server);
+    if (credentials->server_name) {
+        request->redirections = curl_slist_append(NULL, arena_printf(request->arena, "::%s:", host));
+        curl_easy_setopt(request->curl, CURLOPT_CONNECT_TO, request->redirections);
+        curl_url_set(request->url, CURLUPART_HOST, credentials->server_name, 0);
+    }
+    if (credentials->proxy || is_local)
+        curl_easy_setopt(request->curl, CURLOPT_PROXY, credentials->proxy ?: "");
+    curl_easy_setopt(request->curl, CURLOPT_CURLU, request->url);
+    return 0;
+}
+
+static void set_pem(struct request *request, CURLoption option, const struct text *pem)
+{
+    if (pem->length)
+        curl_easy_setopt(request->curl, option, &((struct curl_blob){pem->bytes, pem->length, CURL_BLOB_COPY}));
+}
+
+static void set_identity(struct request *request, const struct credentials *credentials)
+{
+    set_pem(request, CURLOPT_CAINFO_BLOB, &credentials->authority);
+    set_pem(request, CURLOPT_SSLCERT_BLOB, &credentials->certificate);
+    set_pem(request, CURLOPT_SSLKEY_BLOB, &credentials->key);
+    if (credentials->authority.length) { /* that authority alone */
+        curl_easy_setopt(request->curl, CURLOPT_CAINFO, NULL);
+        curl_easy_setopt(request->curl, CURLOPT_CAPATH, NULL);
+    }
+    if (credentials->token)
+        request->headers =
+            curl_slist_append(request->headers, arena_printf(request->arena, "Authorization: Bearer %s",
+                                                             printable(request->arena, credentials->token)));
+}
+
+static enum api_result judge(struct request *request, long status, const char *node, struct error *error)
+{
+    const struct json *answer;
+
+    json_parse(request->arena, text_string(&request->answer), request->answer.length, &answer, error);
+    const char *advice =
+        status == 401 ? "the credentials are wrong or have expired"
+        : status == 403
+            ? "this identity may not patch the Node; apply the shipped RBAC, or use the node's own kubelet identity"
+        : status == 404 ? "there is no such Node; give its name with --node-name"
+        : status == 429 ? "the server is busy"
+        : status == 409 ? "the Node changed meanwhile"
+                        : "the server failed";
+    error_set(error, 0, "cannot annotate Node \"%s\": HTTP %ld: %s (%.300s)", node, status, advice,
+              json_get_string(answer, "message") ?: "no message");
+    /* A 401 may be a token that was just being rotated. */
+    return status == 401 || status == 408 || status == 409 || status == 429 || status >= 500 ? API_PASSING
+                                                                                             : API_LASTING;
+}
+
+enum api_result api_patch_node(const struct api *api, const char *patch, uint64_t *retry_after_ns, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    CLEANUP(request_free) struct request request = {&arena, curl_easy_init(), curl_url(), .answer.arena = &arena};
+    struct credentials credentials;
+    curl_off_t retry_after = 0;
+    long status = 0;
+
+    *retry_after_ns = 0;
+    if (credentials_load(&arena, api->kubeconfig, &credentials, error) < 0 ||
+        set_address(&request, &credentials, api->node, error) < 0)
+        return API_LASTING;
+    request.headers = curl_slist_append(NULL, "Content-Type: application/merge-patch+json");
+    /* The answer need not carry the whole Node. */
+    request.headers = curl_slist_append(
+        request.headers, "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json");
+    set_identity(&request, &credentials);
+    curl_easy_setopt(request.curl, CURLOPT_HTTPHEADER, request.headers);
+    curl_easy_setopt(request.curl, CURLOPT_CUSTOMREQUEST, "PATCH");
+    curl_easy_setopt(request.curl, CURLOPT_POSTFIELDS, patch);
+    curl_easy_setopt(request.curl, CURLOPT_USERAGENT, "oci-perf-node/" VERSION);
+    curl_easy_setopt(request.curl, CURLOPT_TIMEOUT, (long)TIMEOUT_SECONDS);
+    curl_easy_setopt(request.curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(request.curl, CURLOPT_ERRORBUFFER, request.problem);
+    curl_easy_setopt(request.curl, CURLOPT_WRITEFUNCTION, on_data);
+    curl_easy_setopt(request.curl, CURLOPT_WRITEDATA, &request.answer);
+    curl_easy_setopt(request.curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(request.curl, CURLOPT_XFERINFODATA, api);
+    curl_easy_setopt(request.curl, CURLOPT_NOPROGRESS, 0L);
+
+    CURLcode code = curl_easy_perform(request.curl);
+    if (code != CURLE_OK) {
+        error_set(error, 0, "cannot reach %s: %s", credentials.server,
+                  *request.problem ? request.problem : curl_easy_strerror(code));
+        return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
+                       code == CURLE_SSL_CACERT_BADFILE
+                   ? API_LASTING
+                   : API_PASSING;
+    }
+    curl_easy_getinfo(request.curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(request.curl, CURLINFO_RETRY_AFTER, &retry_after);
+    *retry_after_ns = (uint64_t)MIN(MAX(retry_after, 0), 3600) * SECOND;
+    return status / 100 == 2 ? API_DONE : judge(&request, status, api->node, error);
+}
