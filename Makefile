@@ -15,7 +15,6 @@ HOOKSDIR ?= $(if $(filter /usr/local,$(PREFIX)),/usr/share,$(DATADIR))/container
 
 BUILD ?= build
 CLANG ?= clang
-PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
@@ -24,8 +23,11 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonlitera
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -DVERSION='"$(VERSION)"' -DBPF_OBJECT='"$(BUILD)/shared.bpf.o"'
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %.o %.a,$^)
 
-YAJL = $(if $(filter 1,$(1)),-lyajl_s,-lyajl)
-HOOK_LIBS = $(if $(filter 1,$(STATIC)),-static) $(call YAJL,$(STATIC)) -lcap -lseccomp
+# Loading a shared library costs each container's start as much as opening its counters. So by default the hook takes
+# its three from their archives, where those are installed; STATIC=1 takes libc's too, and STATIC=0 none.
+ARCHIVES := libyajl_s.a libcap.a libseccomp.a
+STATIC ?= $(if $(filter $(ARCHIVES),$(foreach archive,$(ARCHIVES),$(shell $(CC) -print-file-name=$(archive)))),0,libraries)
+HOOK_LIBS := $(if $(filter 1,$(STATIC)),-static) $(if $(filter 0,$(STATIC)),-lyajl -lcap -lseccomp,$(ARCHIVES:%=-l:%))
 CLI_LIBS ?= -lyajl -lbpf -lm
 NODE_LIBS ?= -lyajl -lcurl -lyaml -lmicrohttpd -lm -pthread
 
@@ -75,4 +77,6 @@ $(BUILD)/oci-perf-node: $(call objects,node) $(BUILD)/liboci-perf.a
 clean:
 	rm -rf $(BUILD)
 
+include tests/rules.mk
+-include packaging/rules.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/tests/*/*.d)

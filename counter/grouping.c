@@ -152,6 +152,40 @@ static size_t overlap(struct machine *machine, const struct plan *plan, event_se
                                                                                                               : 0;
 }
 
+static bool was_written(const struct plan *plan, int group)
+{
+    each (event, plan->events)
+        if (event->group == group && !(event->modifiers & MODIFIER_WEAK))
+            return true;
+    return false;
+}
+
+/* Where there is room for a whole other group, taking it in saves counting one of its events twice. */
+static void absorb_groups(struct machine *machine, struct plan *plan, event_set wanted, int group)
+{
+    for (int other = 0; other < plan->groups; other++) {
+        SCOPED_ARENA(scratch);
+        event_set all = members(&scratch, plan, group), theirs = members(&scratch, plan, other);
+        bool helps = false;
+
+        each (event, wanted) {
+            bool is_missing = find_in(plan, *event, group) < 0, is_theirs = find_in(plan, *event, other) >= 0;
+
+            helps |= is_missing && is_theirs;
+            if (is_missing && !is_theirs)
+                *PUSH(&scratch, &all) = *event;
+        }
+        each (event, theirs) {
+            helps = helps && !keeps_to_itself(*event) && find_in(plan, *event, group) < 0;
+            *PUSH(&scratch, &all) = *event;
+        }
+        if (helps && !(was_written(plan, group) && was_written(plan, other)) &&
+            capacity_fits(machine, all.items, all.count))
+            each (event, plan->events)
+                event->group = event->group == other ? group : event->group;
+    }
+}
+
 /* The group that already has most of the events and room for the rest, or else a new one, or else none. */
 static int choose_group(struct machine *machine, struct plan *plan, event_set wanted)
 {
@@ -166,6 +200,8 @@ static int choose_group(struct machine *machine, struct plan *plan, event_set wa
             best = group;
         }
     }
+    if (best >= 0)
+        absorb_groups(machine, plan, wanted, best);
     return best >= 0 ? best : capacity_fits(machine, wanted.items, wanted.count) ? plan->groups++ : UNGROUPED;
 }
 

@@ -104,8 +104,11 @@ static struct event parse_event(struct planner *planner, const struct metric *fr
         return (struct event){.name = name, .status = STATUS_INVALID, .reason = "a formula's name must be one event"};
 
     struct event event = events.items[0];
-    if (event.status == STATUS_INVALID && !by_user)
+    /* A name that this machine lacks is nobody's mistake, so there is nothing to point at. */
+    if (event.status == STATUS_INVALID && !by_user) {
         event.status = STATUS_UNSUPPORTED;
+        event.reason += event.mistake.at ? strcspn(event.reason, ":") + 2 : 0;
+    }
     if (from->pmu && !strchr(name, '/') && event.encodings.count == 1 && event.encodings.items[0].core)
         event.name = arena_printf(planner->machine->arena, "%s/%.*s/%s", from->pmu, (int)strcspn(name, ":"), name,
                                   strchr(name, ':') ? strchr(name, ':') + 1 : "");

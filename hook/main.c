@@ -50,7 +50,7 @@ static int read_state(struct text *input, size_t budget, struct error *error)
     text_reserve(input, 4096);
     while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, milliseconds_until(deadline)) > 0 &&
            monotonic_ns() < deadline) {
-        char surplus[16384];
+        char surplus[4096];
         bool keep = total < budget;
         char *to = keep ? text_reserve(input, 1) : surplus;
         ssize_t got = read(STDIN_FILENO, to, keep ? input->capacity - input->length - 1 : sizeof surplus);

@@ -40,8 +40,8 @@ static int run_worker(void *pointer)
 }
 
 /*
- * The worker shares this process's memory, which saves copying the page tables and tearing them down: a fifth of the
- * hook's time. In return the supervisor must keep to its own stack, and use neither malloc nor stdio.
+ * The worker shares this process's memory, which saves copying the page tables and tearing them down again.
+ * In return the supervisor must keep to its own stack, and use neither malloc nor stdio.
  */
 static int start_worker(struct job *job)
 {
@@ -120,14 +120,10 @@ void supervisor_be_strict(void)
 
 bool supervisor_release(bool success)
 {
-    char end;
 
     /* Before the runtime goes on: it may signal the hook's process group once the hook has returned. */
     setsid();
     bool in_time = say(success ? SAYS_SUCCESS : SAYS_FAILURE);
-    /* Leave the CPU to the supervisor until it has gone; the container's start waits for that, and not for the rest. */
-    if (in_time && poll(&(struct pollfd){STDERR_FILENO, POLLIN, 0}, 1, 100) > 0)
-        recv(STDERR_FILENO, &end, 1, MSG_DONTWAIT);
 
     SCOPED_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

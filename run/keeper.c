@@ -52,6 +52,8 @@ static void set_up(struct keeper *keeper)
     struct error error;
 
     prctl(PR_SET_NAME, "oci-perf-keeper");
+    /* The container's start waits for the hook to exit and the runtime to wake, not for this: leave them the CPU. */
+    sleep_ns(MILLISECOND);
     for (int number = 1; number < NSIG; number++)
         if (!sigismember(&set, number) && number != SIGXFSZ)
             signal(number, SIG_DFL);

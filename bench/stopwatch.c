@@ -1,0 +1,106 @@
+/*
+ * The timed parts of the benchmarks. Each prints nanoseconds.
+ *
+ *   stopwatch run INPUT COMMAND...     one run of a program, as a runtime does it: until it exits and its output ends
+ *   stopwatch switch CGROUP CGROUP     one switch between two processes that share a CPU
+ */
+#include <fcntl.h>
+#include <sched.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { BATCHES = 41, ROUND_TRIPS = 1000 };
+
+static void require(int condition, const char *what)
+{
+    if (!condition) {
+        perror(what);
+        exit(1);
+    }
+}
+
+static long now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static long time_program(const char *input, char **command)
+{
+    posix_spawn_file_actions_t actions;
+    int output[2], status;
+    char discarded[4096];
+    pid_t child;
+
+    require(pipe2(output, O_CLOEXEC) == 0, "pipe");
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input, O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output[1], STDERR_FILENO);
+
+    long start = now();
+    require(posix_spawn(&child, command[0], &actions, NULL, command, (char *[]){NULL}) == 0, command[0]);
+    close(output[1]);
+    while (read(output[0], discarded, sizeof discarded) > 0)
+        continue;
+    require(waitpid(child, &status, 0) == child && status == 0, command[0]);
+    return now() - start;
+}
+
+static void join(const char *cgroup)
+{
+    int procs = openat(open(cgroup, O_RDONLY), "cgroup.procs", O_WRONLY);
+
+    require(procs >= 0 && write(procs, "0", 1) == 1, cgroup);
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
+}
+
+static long time_switch(const char *one, const char *other)
+{
+    long batches[BATCHES];
+    int there[2], back[2];
+    cpu_set_t cpus;
+    char byte = 0;
+
+    CPU_ZERO(&cpus);
+    CPU_SET(sched_getcpu(), &cpus);
+    require(sched_setaffinity(0, sizeof cpus, &cpus) == 0 && pipe(there) == 0 && pipe(back) == 0, "set-up");
+    if (fork() == 0) {
+        close(there[1]);
+        join(other);
+        while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+            continue;
+        _exit(0);
+    }
+    join(one);
+    for (int batch = 0; batch < BATCHES; batch++) {
+        long start = now();
+
+        for (int trip = 0; trip < ROUND_TRIPS; trip++)
+            require(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1, "pipe");
+        batches[batch] = (now() - start) / ROUND_TRIPS / 2;
+    }
+    close(there[1]);
+    wait(NULL);
+    qsort(batches, BATCHES, sizeof *batches, compare);
+    return batches[BATCHES / 2];
+}
+
+int main(int count, char **arguments)
+{
+    require(count >= 4, "usage");
+    printf("%ld\n", strcmp(arguments[1], "run") == 0 ? time_program(arguments[2], arguments + 3)
+                                                     : time_switch(arguments[2], arguments[3]));
+    return 0;
+}

@@ -1,0 +1,51 @@
+#!/bin/bash
+# Fetches or builds what the virtual machines boot from, once, and prints the directory that holds it.
+#   images.sh arm       Debian's arm64 kernel, busybox and the libraries that the programs link
+#   images.sh systemd   a Debian root file system with systemd, podman, crun and runc
+set -euo pipefail
+
+cache=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}
+
+build_arm() {
+    local dir=$1 kernel deb
+    mkdir -p "$dir"/{lists/partial,debs,root}
+    : >"$dir/status"
+    local apt=(-oAPT::Architecture=arm64 -oAPT::Architectures=arm64 -oDir::State::Lists="$dir/lists"
+        -oDir::State::status="$dir/status" -oDir::Cache="$dir/debs" -oAPT::Sandbox::User=root)
+    apt-get "${apt[@]}" -qq update
+    kernel=$(apt-cache "${apt[@]}" depends linux-image-cloud-arm64 | awk '/Depends: linux-image/ {print $2; exit}')
+    (cd "$dir/debs" && apt-get "${apt[@]}" -qq download "$kernel" busybox-static libyajl-dev libcap-dev \
+        libseccomp-dev libbpf-dev libelf-dev zlib1g-dev libzstd-dev)
+    for deb in "$dir"/debs/*.deb; do
+        dpkg-deb -x "$deb" "$dir/root"
+    done
+    mv "$dir"/root/boot/vmlinuz-* "$dir/kernel"
+    rm -rf "$dir"/{lists,debs,status,root/lib/modules,root/usr/lib/modules}
+}
+
+build_systemd() {
+    local dir=$1 suite source sources=()
+    local packages=systemd-sysv,dbus,udev,podman,crun,runc,conmon,catatonit,linux-image-cloud-amd64,jq,procps
+    suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    for source in /etc/apt/sources.list /etc/apt/sources.list.d/debian.sources; do
+        [ ! -s "$source" ] || sources+=("$source")
+    done
+    mmdebstrap --quiet --variant=apt --include="$packages,libbpf1,libyajl2,libcurl4,libyaml-0-2,libmicrohttpd12" \
+        --aptopt="$(apt-config dump | grep -i '^Acquire::https\?::' || echo '#')" "$suite" "$dir/root" "${sources[@]}"
+    cp "$dir"/root/boot/vmlinuz-* "$dir/kernel"
+    cp "$dir"/root/boot/initrd.img-* "$dir/initrd"
+    install -m 644 "$(dirname "$0")/job.service" "$dir/root/etc/systemd/system/"
+    systemctl --root "$dir/root" --quiet enable job.service
+    mke2fs -q -t ext4 -d "$dir/root" "$dir/disk" 3G
+    rm -rf "$dir/root"
+}
+
+# The name follows the recipe, so that a changed recipe is built again.
+dir=$cache/$1-$(cat "$0" "$(dirname "$0")/job.service" | cksum | cut -d' ' -f1)
+if [ ! -d "$dir" ]; then
+    rm -rf "${cache:?}/$1"-*
+    mkdir -p "$dir.new"
+    "build_$1" "$dir.new" >&2
+    mv "$dir.new" "$dir"
+fi
+echo "$dir"

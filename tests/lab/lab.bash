@@ -1,0 +1,138 @@
+# shellcheck shell=bash
+# A place to run the hook for real, for the tests, the demo and the benchmarks. All lives in one temporary directory
+# and under one parent cgroup. The caller has a mount namespace of its own.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+BIN=${OCI_PERF_BIN:-$ROOT/build}
+HOOK=$BIN/oci-perf-hook
+WORKLOAD=$BIN/workload
+PATH=$BIN:$PATH
+declare -gA PIDS
+
+lab_open() {
+    LAB=$(mktemp -d /tmp/oci-perf-lab.XXXXXX)
+    chmod 755 "$LAB"
+    PARENT=oci-perf-lab-${LAB##*.}
+    CGROUP_MOUNT=$(awk '$3 == "cgroup" && $4 ~ /perf_event/ {v1 = $2} $3 == "cgroup2" && !v2 {v2 = $2}
+        END {print v1 ? v1 : v2}' /proc/mounts)
+    CGROUPS=$CGROUP_MOUNT/$PARENT
+    mkdir "$CGROUPS"
+    export OCI_PERF_CONFIG=$LAB/config.json
+    configure
+}
+
+lab_close() {
+    [ -n "${LAB:-}" ] || return 0
+    local procs mount
+    [ ! -d "$LAB/storage" ] || podman rm --all --force --time 0 >/dev/null 2>&1 || true
+    while read -r procs; do
+        xargs -r kill -KILL <"$procs" 2>/dev/null || true
+    done < <(find "$CGROUPS" -name cgroup.procs)
+    # Keepers, and whatever else was started with this lab's files.
+    pkill -KILL -f -- "^[^ ]*(oci-perf|containerd|prometheus|etcd|kube-apiserver|python3)[^ ]* .*$LAB/" || true
+    for mount in $(findmnt -rn -o TARGET | grep "^$LAB/" | sort -r); do
+        umount --lazy "$mount"
+    done
+    eventually remove_cgroups
+    rm -rf "$LAB"
+}
+
+remove_cgroups() {
+    local top
+    for top in /sys/fs/cgroup/"$PARENT" /sys/fs/cgroup/*/"$PARENT"; do
+        [ ! -d "$top" ] || find "$top" -depth -type d -exec rmdir {} + 2>/dev/null || return 1
+    done
+}
+
+# configure ['"key": value, ...']
+configure() {
+    cat >"$LAB/config.json" <<EOF
+{"report_dir": "$LAB/reports", "run_dir": "$LAB/run", "tables_dir": "$LAB/tables", "bpf_dir": "$LAB/bpf/oci-perf"${1:+, $1}}
+EOF
+}
+
+# profile EVENTS ['"key": value, ...']: makes that list the default profile.
+profile() {
+    configure "\"profiles\": {\"default\": {\"events\": \"$1\"}}${2:+, $2}"
+}
+
+mount_bpf() {
+    mkdir -p "$LAB/bpf"
+    mount -t bpf bpf "$LAB/bpf"
+}
+
+# eventually COMMAND...: tries for ten seconds, or for $PATIENCE.
+eventually() {
+    local deadline=$((SECONDS + ${PATIENCE:-10}))
+    until "$@" >/dev/null 2>&1; do
+        [ $SECONDS -le $deadline ] || { "$@" && return 0; echo "never true: $*" >&2; return 1; }
+        sleep 0.02
+    done
+}
+
+# Stand-ins for a runtime. Each takes the container's id.
+
+# create ID STEP...: a process in a cgroup of its own, which waits for `release`.
+create() {
+    local id=$1
+    shift
+    mkdir -p "$CGROUPS/$id"
+    PIDS[$id]=$("$WORKLOAD" hold "$CGROUPS/$id" "$@")
+}
+
+# state ID STATUS ['"annotation": "value", ...']
+state() {
+    printf '{"ociVersion":"1.0.2","id":"%s","status":"%s","pid":%s,"bundle":"/nowhere","annotations":{%s}}' \
+        "$1" "$2" "${PIDS[$1]:-0}" "${3:-}"
+}
+
+hook() { "$HOOK" --config "$LAB/config.json" "$@" 3>&-; }
+prestart() { state "$1" creating "${2:-}" | hook; }
+poststop() { state "$1" stopped | hook; }
+release() { kill -USR1 "${PIDS[$1]}"; }
+await() { "$WORKLOAD" await "${PIDS[$1]}"; }
+finish() { release "$1" && await "$1" && poststop "$1"; }
+
+# count ID STEP...: a whole run.
+count() {
+    create "$@" && prestart "$1" "${ANNOTATIONS:-}" 2>/dev/null && finish "$1"
+}
+
+keeper_of() {
+    jq -r --arg id "$1" 'select(.container.id == $id) | .state.keeper' "$LAB"/run/*/start.json
+}
+
+# in_pod NAMESPACE POD NAME IMAGE: CRI-O's annotations.
+in_pod() {
+    jq -rn '$ARGS.positional as [$namespace, $pod, $name, $image] | {"io.container.manager": "cri-o",
+        "io.kubernetes.pod.namespace": $namespace, "io.kubernetes.pod.name": $pod,
+        "io.kubernetes.container.name": $name, "io.kubernetes.cri-o.ImageName": $image} | tojson | .[1:-1]' --args "$@"
+}
+
+# podman, with a store of its own.
+
+make_rootfs() {
+    mkdir -p "$1/bin"
+    cp "$WORKLOAD" "$1/"
+    cp "$(command -v busybox)" "$1/bin/"
+    ln -sf busybox "$1/bin/sh"
+}
+
+IMAGE=localhost/workload:1
+
+podman_open() {
+    PODMAN=(podman --root "$LAB/storage" --runroot "$LAB/runroot" --tmpdir "$LAB/libpod" --storage-driver vfs
+        --cgroup-manager cgroupfs --events-backend none --runtime runc)
+    # The default limits are above what some machines let root set.
+    RUN_OPTIONS=(--network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --cgroup-parent "/$PARENT")
+    mkdir -p "$LAB/hooks.d"
+    jq --arg hook "$HOOK" --arg config "$LAB/config.json" '.hook.path = $hook | .hook.args += ["--config", $config]' \
+        "$ROOT/hooks.d/oci-perf.json" >"$LAB/hooks.d/oci-perf.json"
+    make_rootfs "$LAB/rootfs"
+    tar -C "$LAB/rootfs" -c . | podman import --quiet - "$IMAGE" >/dev/null
+}
+
+podman() { command "${PODMAN[@]}" --hooks-dir "$LAB/hooks.d" "$@" 3>&-; }
+
+# podman_run OPTION... IMAGE COMMAND...: counted with the default profile.
+podman_run() { podman run "${RUN_OPTIONS[@]}" --annotation oci-perf/profile=default "$@"; }

@@ -1,0 +1,89 @@
+# Tests, linters, fuzzers and benchmarks. Included by the Makefile.
+
+.PHONY: demo test test-unit test-e2e test-vm test-kubernetes lint format fuzz soak bench tools
+
+TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store)
+JOBS = -j$(shell nproc)
+SANITIZE := -O1 -g -DSANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
+UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
+FUZZ_SECONDS ?= 300
+SOAK ?= 2500 250
+C_FILES = $(wildcard $(addsuffix /*.[ch],$(SOURCE_DIRS) tests tests/* bench))
+SCRIPTS = $(shell grep -rlE '^(.!/.*(sh|bats)|. shellcheck shell=.*)$$' .ci bench packaging scripts tests)
+
+tools: all $(TOOLS)
+
+$(BUILD)/workload: tests/workload.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -O2 -static -o $@ $<
+
+$(BUILD)/stopwatch: bench/stopwatch.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -O2 -o $@ $<
+
+$(BUILD)/fill-store: $(BUILD)/tests/fill-store.o $(BUILD)/liboci-perf.a
+	$(LINK) -lyajl
+
+$(BUILD)/tests/%.o: WARNINGS := -Wall
+
+$(BUILD)/unit-%: $(BUILD)/tests/unit/%.o $(BUILD)/node/window.o $(BUILD)/liboci-perf.a
+	$(LINK) -lcmocka -lyajl -lcap -lseccomp -lm
+
+$(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/node/kubeconfig.o $(BUILD)/liboci-perf.a
+	$(LINK) -fsanitize=fuzzer -lyajl -lyaml -lm
+
+.PRECIOUS: $(BUILD)/%.o
+
+demo:
+	@scripts/install-dependencies build demo
+	@$(MAKE) -s $(JOBS) $(BUILD)/oci-perf-hook $(BUILD)/oci-perf $(BUILD)/workload
+	@scripts/demo
+
+test:
+	scripts/install-dependencies build demo test
+	$(MAKE) -s $(JOBS) tools
+	$(MAKE) -s lint test-unit test-e2e test-vm
+	$(MAKE) -s fuzz FUZZ_SECONDS=3
+	$(MAKE) -s soak SOAK='200 50'
+
+test-unit:
+	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_TESTS:%=$(BUILD)/sanitized/unit-%)
+	set -e; for test in $(UNIT_TESTS); do $(BUILD)/sanitized/unit-$$test; done
+
+test-e2e: tools
+	tests/run tests/e2e
+
+test-vm: tools
+	tests/run tests/vm
+
+test-kubernetes:
+	scripts/install-dependencies build demo test kubernetes
+	$(MAKE) -s $(JOBS) tools
+	tests/run tests/kubernetes
+
+soak: tools
+	tests/soak $(SOAK)
+
+fuzz:
+	$(MAKE) $(JOBS) BUILD=$(BUILD)/fuzz CC=$(CLANG) WARNINGS= CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+		$(FUZZERS:%=$(BUILD)/fuzz/fuzz-%)
+	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+
+bench:
+	scripts/install-dependencies build demo test
+	$(MAKE) -s $(JOBS) tools
+	for n in 0 1; do $(MAKE) -s $(JOBS) BUILD=$(BUILD)/static-$$n STATIC=$$n $(BUILD)/static-$$n/oci-perf-hook; done
+	bench/run
+
+lint:
+	clang-format --dry-run --Werror $(C_FILES)
+	scripts/check-includes
+	shellcheck -x $(SCRIPTS)
+	$(MAKE) $(JOBS) BUILD=$(BUILD)/strict WERROR=1 all
+	printf '%s\n' $(filter-out %.bpf.c %.h,$(C_FILES)) | \
+		xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
+	clang-tidy --quiet counter/shared.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
+
+format:
+	clang-format -i $(C_FILES)

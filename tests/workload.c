@@ -1,0 +1,181 @@
+/*
+ * Work whose true count is known. The arguments are steps, done in order:
+ *
+ *   hold CGROUP   go on as a container would: a new process in that cgroup ("-" for none), which waits for SIGUSR1.
+ *                 Its pid is printed.
+ *   pause         wait for SIGUSR1         faults N   touch N fresh pages      getppid N  make N system calls
+ *   spin MS       use that much CPU time   sleep MS                            loop N     retire N instructions
+ *   pin CPU       join CGROUP              fork       go on in a child         say TEXT   exit STATUS
+ *   await PID     wait for any process to end
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+static void require(int condition, const char *what)
+{
+    if (!condition) {
+        perror(what);
+        exit(99);
+    }
+}
+
+static void join(const char *cgroup)
+{
+    int dir = open(cgroup, O_RDONLY), procs = openat(dir, "cgroup.procs", O_WRONLY);
+
+    require(procs >= 0 && write(procs, "0", 1) == 1, cgroup);
+    close(procs);
+    close(dir);
+}
+
+static sigset_t go_signal(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    return set;
+}
+
+static void wait_for_go(void)
+{
+    sigset_t set = go_signal();
+
+    while (sigwaitinfo(&set, NULL) < 0)
+        continue;
+}
+
+static void hold(const char *cgroup)
+{
+    int ready[2];
+    char byte;
+
+    require(pipe(ready) == 0, "pipe");
+    pid_t child = fork();
+    require(child >= 0, "fork");
+    if (child) {
+        close(ready[1]);
+        require(read(ready[0], &byte, 1) == 1, "the child");
+        printf("%d\n", child);
+        exit(0);
+    }
+    setsid();
+    if (strcmp(cgroup, "-") != 0)
+        join(cgroup);
+    alarm(600);
+    require(write(ready[1], "", 1) == 1, "write");
+    for (int fd = 0; fd < 64; fd++)
+        close(fd);
+    wait_for_go();
+}
+
+static void faults(long count)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), size = ((size_t)count + 1) * page;
+    volatile char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    require(memory != MAP_FAILED, "mmap");
+    madvise((void *)memory, size, MADV_NOHUGEPAGE);
+    for (long i = 0; i < count; i++)
+        memory[(size_t)i * page] = 1;
+    munmap((void *)memory, size);
+}
+
+static void loop(long instructions)
+{
+    long turns = instructions / 2;
+
+#ifdef __aarch64__
+    __asm__ volatile("1: subs %0, %0, #1\n b.ne 1b" : "+r"(turns) : : "cc");
+#else
+    __asm__ volatile("1: dec %0\n jnz 1b" : "+r"(turns) : : "cc");
+#endif
+}
+
+static void spin(long milliseconds)
+{
+    for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
+        loop(100000);
+}
+
+static void pin(long cpu)
+{
+    cpu_set_t set;
+
+    CPU_ZERO(&set);
+    CPU_SET(cpu, &set);
+    require(sched_setaffinity(0, sizeof set, &set) == 0, "pin");
+}
+
+static void await(long pid)
+{
+    struct pollfd ended = {(int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0};
+
+    require(ended.fd < 0 || poll(&ended, 1, 120000) == 1, "await");
+}
+
+static void call_getppid(long count)
+{
+    while (count--)
+        syscall(SYS_getppid);
+}
+
+static void sleep_for(long milliseconds)
+{
+    usleep((useconds_t)milliseconds * 1000);
+}
+
+static void leave(long status)
+{
+    exit((int)status);
+}
+
+static void say(const char *text)
+{
+    dprintf(STDOUT_FILENO, "%s\n", text);
+}
+
+int main(int count, char **arguments)
+{
+    static const struct {
+        const char *name;
+        void (*with_number)(long);
+        void (*with_text)(const char *);
+    } steps[] = {
+        {"hold", NULL, hold},       {"join", NULL, join},   {"say", NULL, say},    {"faults", faults, NULL},
+        {"spin", spin, NULL},       {"loop", loop, NULL},   {"pin", pin, NULL},    {"getppid", call_getppid, NULL},
+        {"sleep", sleep_for, NULL}, {"await", await, NULL}, {"exit", leave, NULL}, {NULL, NULL, NULL}};
+    sigset_t set = go_signal();
+
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    for (int i = 1; i < count; i++) {
+        int step = 0;
+
+        if (strcmp(arguments[i], "pause") == 0) {
+            wait_for_go();
+            continue;
+        }
+        if (strcmp(arguments[i], "fork") == 0) {
+            if (fork())
+                _exit(0);
+            continue;
+        }
+        while (steps[step].name && strcmp(steps[step].name, arguments[i]) != 0)
+            step++;
+        require(steps[step].name && i + 1 < count, arguments[i]);
+        if (steps[step].with_text)
+            steps[step].with_text(arguments[++i]);
+        else
+            steps[step].with_number(strtol(arguments[++i], NULL, 10));
+    }
+    return 0;
+}
