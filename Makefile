@@ -10,6 +10,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
 # Engines do not look under /usr/local.
 HOOKSDIR ?= $(if $(filter /usr/local,$(PREFIX)),/usr/share,$(DATADIR))/containers/oci/hooks.d
 
@@ -78,5 +79,5 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/rules.mk
--include packaging/rules.mk
+include packaging/rules.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/tests/*/*.d)

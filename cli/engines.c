@@ -80,9 +80,11 @@ static void put_spec_hooks(struct json_writer *writer, const struct json *others
         json_each (other, json_get(others, stages[i]))
             if (!ends_with(json_get_string(other, "path") ?: "", "/oci-perf-hook"))
                 put_tree(writer, NULL, other);
-        put_object(writer, NULL);
-        put_call(writer, call, NULL);
-        end_object(writer);
+        if (call) {
+            put_object(writer, NULL);
+            put_call(writer, call, NULL);
+            end_object(writer);
+        }
         end_array(writer);
     }
     end_object(writer);

@@ -20,7 +20,7 @@ struct hook_call {
 int hook_call_make(struct cli *cli, struct hook_call *call);
 
 struct text hooks_d_file(struct arena *arena, const struct hook_call *call, bool always);
-/* containerd's default spec with the hook added. */
+/* The spec with the hook added, or for a NULL call taken out. */
 struct text base_spec_file(struct arena *arena, const struct json *spec, const struct hook_call *call);
 /* A device for each profile. */
 struct text cdi_file(struct arena *arena, const struct hook_call *call, profile_list profiles);

@@ -94,6 +94,7 @@ static void write_json(struct cli *cli, const struct plan *plan)
         put_string(&writer, "pmu", metric->pmu);
         put_string(&writer, "status", status_word(metric->status));
         put_string(&writer, "reason", metric->split ? SPLIT_REASON : metric->reason);
+        put_bool(&writer, "vendor", metric->from_table);
         put_bool(&writer, "estimate", metric->split);
         put_strings(&writer, "events", metric_events(cli->arena, plan, metric));
         end_object(&writer);

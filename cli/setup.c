@@ -150,24 +150,42 @@ static int load_base_spec(struct cli *cli, const struct json **spec)
                : fail(&cli->error, "%s is not an OCI runtime spec", path ?: "what ctr printed");
 }
 
+/* containerd does not start without a base spec that its configuration names, so then only the hook is taken out. */
+static int undo_containerd(struct setup *setup)
+{
+    struct cli *cli = setup->cli;
+    const char *root = option(cli, "root") ?: "", *path = arena_printf(cli->arena, "%s" CONTAINERD_BASE_SPEC, root);
+    struct text config = {.arena = cli->arena};
+    const struct json *spec;
+
+    if (file_read(AT_FDCWD, arena_printf(cli->arena, "%s/etc/containerd/config.toml", root), &config, &cli->error) <
+            0 ||
+        !strstr(config.bytes, CONTAINERD_BASE_SPEC) || json_load(cli->arena, AT_FDCWD, path, &spec, &cli->error) < 0)
+        return apply(setup, CONTAINERD_BASE_SPEC, config);
+
+    struct text without_hook = base_spec_file(cli->arena, spec, NULL);
+    return file_install(path, &without_hook, &cli->error)
+               ?: advise(setup, "Took the hook out of " CONTAINERD_BASE_SPEC
+                                ". Restart containerd now: until then it calls the hook.");
+}
+
 static int for_containerd(struct setup *setup)
 {
     struct cli *cli = setup->cli;
     struct hook_call call = setup->call;
     const struct json *spec = NULL;
 
-    if (!setup->undo && load_base_spec(cli, &spec) < 0)
+    if (setup->undo)
+        return undo_containerd(setup);
+    if (load_base_spec(cli, &spec) < 0)
         return -1;
     if (!setup->always)
         *PUSH(cli->arena, &call.arguments) = "--opt-in";
     return apply(setup, CONTAINERD_BASE_SPEC, base_spec_file(cli->arena, spec, &call))
-               ?: advise(
-                      setup,
-                      setup->undo
-                          ? "Take base_runtime_spec out of /etc/containerd/config.toml before containerd next starts."
-                          : "In /etc/containerd/config.toml, add to the runtime's section "
-                            "(...containerd.runtimes.runc), then restart containerd:\n"
-                            "  base_runtime_spec = \"" CONTAINERD_BASE_SPEC "\"\n  pod_annotations = [\"oci-perf/*\"]");
+               ?: advise(setup,
+                         "In /etc/containerd/config.toml, add to the runtime's section "
+                         "(...containerd.runtimes.runc), then restart containerd:\n"
+                         "  base_runtime_spec = \"" CONTAINERD_BASE_SPEC "\"\n  pod_annotations = [\"oci-perf/*\"]");
 }
 
 static int for_docker(struct setup *setup)

@@ -11,7 +11,8 @@ struct plan_metric {
     const char *reason;
     double scale;
     const char *program, *threshold; /* see metrics/program.h */
-    bool split;                      /* its events do not fit in one group */
+    bool from_table;
+    bool split; /* its events do not fit in one group */
 };
 
 struct plan {

@@ -175,7 +175,7 @@ static void plan_metric(struct planner *planner, const struct metric *metric, st
     struct bound bound;
     struct error error;
 
-    *planned = (struct plan_metric){.name = metric->name, .pmu = metric->pmu};
+    *planned = (struct plan_metric){.name = metric->name, .pmu = metric->pmu, .from_table = metric->from_table};
     planned->scale = metric_scale(metric, &planned->unit);
     if (metric_bind(&planner->binder, metric, metric->formula, &bound, &error) < 0) {
         refuse(planned, STATUS_INVALID, arena_strdup(arena, error.message));

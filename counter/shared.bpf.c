@@ -30,7 +30,7 @@ struct task_struct {
 #pragma clang attribute pop
 
 /* Set by the loader, as are the maps' sizes. */
-const volatile __u32 counter_count = 1;
+const volatile struct shared_settings settings = {.counters = 1};
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -59,18 +59,32 @@ struct {
     __uint(value_size, sizeof(struct shared_info));
 } info SEC(".maps");
 
+/* Most of a read is the kernel looking at its clock, so that is done only for counters that can be multiplexed. */
+static __always_inline long read_one(const struct shared_cpu *cpu, __u32 first, __u32 i,
+                                     struct bpf_perf_event_value *now)
+{
+    *now = (struct bpf_perf_event_value){cpu->read_ns, cpu->read_ns, cpu->read_ns};
+    if (settings.clocks >> i & 1)
+        return 0;
+    if (!(settings.untimed >> i & 1))
+        return bpf_perf_event_read_value(&counters, first + i, now, sizeof *now);
+    now->counter = bpf_perf_event_read(&counters, first + i);
+    return (__s64)now->counter < 0 || cpu->failed & settings.witness;
+}
+
 /* Leaves each counter's advance since the last read in `step`. */
 static __always_inline void read_counters(struct shared_cpu *cpu)
 {
-    __u32 count = counter_count, first = bpf_get_smp_processor_id() * count;
+    __u32 count = settings.counters, first = bpf_get_smp_processor_id() * count;
 
     cpu->failed = 0;
+    cpu->read_ns = bpf_ktime_get_ns();
     for (__u32 i = 0; i < count && i < SHARED_MOST_COUNTERS; i++) {
         struct shared_sum *total = &cpu->counters[i].total, *step = &cpu->counters[i].step;
         struct bpf_perf_event_value now;
 
         /* A counter whose clock stands still was stopped when its CPU went offline. */
-        if (bpf_perf_event_read_value(&counters, first + i, &now, sizeof now) || now.enabled == total->enabled_ns) {
+        if (read_one(cpu, first, i, &now) || now.enabled == total->enabled_ns) {
             cpu->failed |= 1ULL << i;
             *step = (struct shared_sum){0};
             continue;
@@ -85,17 +99,17 @@ static __always_inline void read_counters(struct shared_cpu *cpu)
 static __always_inline void credit_owners(struct shared_cpu *cpu)
 {
     __u64 failed = cpu->failed;
-    __u32 count = counter_count;
+    __u32 count = settings.counters;
 
     read_counters(cpu);
     failed = (failed | cpu->failed) & ~cpu->foreign;
-    __u64 now = bpf_ktime_get_ns();
+
     for (__u32 owner = 0; owner < SHARED_MOST_OWNERS && owner < cpu->owner_count; owner++) {
         struct shared_account *account = bpf_map_lookup_elem(&accounts, &cpu->owners[owner]);
 
         if (!account)
             continue;
-        account->last_seen_ns = now;
+        account->last_seen_ns = cpu->read_ns;
         account->failed |= failed;
         for (__u32 i = 0; i < count && i < SHARED_MOST_COUNTERS; i++) {
             account->sums[i].value += cpu->counters[i].step.value;

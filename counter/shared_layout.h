@@ -29,10 +29,19 @@ struct shared_cpu {
     __u64 owner_count; /* of it and its ancestors, those that have an account */
     __u64 foreign;     /* a bit for each counter of another kind of core */
     __u64 failed;      /* in the latest read */
+    __u64 read_ns;     /* when that was */
     __u64 owners[SHARED_MOST_OWNERS];
     struct {
         struct shared_sum total, step;
     } counters[SHARED_MOST_COUNTERS];
+};
+
+/* Constant to the verifier, which drops the code that they rule out. Each mask has a bit for each counter. */
+struct shared_settings {
+    __u64 counters;
+    __u64 clocks;  /* task-clock and cpu-clock, which are just the time */
+    __u64 witness; /* the first other software event: if its clock stands still, the CPU's counters have stopped */
+    __u64 untimed; /* the software events after it */
 };
 
 /* Written once by the loader, and pinned last. */

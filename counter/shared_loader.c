@@ -10,6 +10,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/magic.h>
+#include <linux/perf_event.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -84,9 +85,36 @@ static struct bpf_map *map(const struct bpf_object *object, const char *name)
     return bpf_object__find_map_by_name(object, name);
 }
 
-static int load_object(struct bpf_object *object, const struct shared_info *info, struct error *error)
+static struct shared_settings settings_for(const struct plan *plan, const struct opening *openings)
 {
-    if (bpf_map__set_initial_value(map(object, ".rodata"), &info->counters, sizeof info->counters) < 0 ||
+    struct shared_settings settings = {0};
+
+    each (event, plan->events) {
+        bool shares_fate = false; /* in a group with hardware events, it waits when they do */
+
+        if (event->status != STATUS_COUNTED || openings[event - plan->events.items].error)
+            continue;
+        each (other, plan->events)
+            shares_fate |= event->group >= 0 && other->group == event->group && other->encodings.count &&
+                           other->encodings.items->core;
+        each (encoding, event->encodings) {
+            uint64_t bit = UINT64_C(1) << settings.counters++;
+
+            if (shares_fate || (encoding->type != PERF_TYPE_SOFTWARE && encoding->type != PERF_TYPE_TRACEPOINT))
+                continue;
+            if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK)
+                settings.clocks |= bit;
+            else
+                *(settings.witness ? &settings.untimed : &settings.witness) |= bit;
+        }
+    }
+    return settings;
+}
+
+static int load_object(struct bpf_object *object, struct shared_settings settings, const struct shared_info *info,
+                       struct error *error)
+{
+    if (bpf_map__set_initial_value(map(object, ".rodata"), &settings, sizeof settings) < 0 ||
         bpf_map__set_max_entries(map(object, "counters"), info->counters * info->possible_cpus) < 0 ||
         bpf_map__set_max_entries(map(object, "accounts"), info->capacity) < 0 ||
         bpf_map__set_value_size(map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) < 0 ||
@@ -188,7 +216,8 @@ int shared_load(struct arena *arena, const struct plan *plan, const struct confi
     if (!object)
         return fail_errno(error, "cannot open the embedded BPF program");
     if (counters_open(arena, plan, (struct target){.kind = TARGET_MACHINE}, &counters, error) < 0 ||
-        describe(arena, plan, &counters, &info, error) < 0 || load_object(object, &info, error) < 0 ||
+        describe(arena, plan, &counters, &info, error) < 0 ||
+        load_object(object, settings_for(plan, counters.openings), &info, error) < 0 ||
         fill_maps(arena, object, &info, &counters, error) < 0)
         return -1;
     if (pin_all(arena, object, arena_printf(arena, "%s/" SHARED_LAYOUT, config->bpf_dir), error) == 0)

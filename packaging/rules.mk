@@ -1,0 +1,66 @@
+# Installing and packaging. Included by the Makefile.
+
+.PHONY: install install-core install-node uninstall deb rpm
+
+# $(call install_for_bindir,FILE,DIRECTORY), by a rename: an engine must never see half a hooks.d file.
+define install_for_bindir
+	sed 's|/usr/bin/oci-perf|$(BINDIR)/oci-perf|' $(1) | install -D -m 644 /dev/stdin $(DESTDIR)$(2)/.$(notdir $(1)).new
+	mv $(DESTDIR)$(2)/.$(notdir $(1)).new $(DESTDIR)$(2)/$(notdir $(1))
+
+endef
+
+# Likewise: a container may be starting.
+define install_program
+	install -D $(BUILD)/$(1) $(DESTDIR)$(BINDIR)/.$(1).new
+	mv $(DESTDIR)$(BINDIR)/.$(1).new $(DESTDIR)$(BINDIR)/$(1)
+
+endef
+
+CORE_UNITS := oci-perf-shared.service oci-perf-sweep.service oci-perf-sweep.timer
+
+install: install-core install-node
+
+install-core: $(BUILD)/oci-perf-hook $(BUILD)/oci-perf
+	$(foreach program,oci-perf-hook oci-perf,$(call install_program,$(program)))
+	$(call install_for_bindir,hooks.d/oci-perf.json,$(HOOKSDIR))
+	$(foreach unit,$(CORE_UNITS),$(call install_for_bindir,packaging/systemd/$(unit),$(UNITDIR)))
+	$(BUILD)/oci-perf help --man >$(BUILD)/oci-perf.1
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 $(BUILD)/oci-perf.1 docs/man/oci-perf-hook.1
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man5 docs/man/oci-perf-config.5
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/oci-perf docs/report.schema.json
+	install -D -m 644 packaging/completion.bash $(DESTDIR)$(DATADIR)/bash-completion/completions/oci-perf
+	install -D -m 644 packaging/completion.zsh $(DESTDIR)$(ZSHDIR)/_oci-perf
+
+install-node: $(BUILD)/oci-perf-node
+	$(call install_program,oci-perf-node)
+	$(call install_for_bindir,packaging/systemd/oci-perf-node.service,$(UNITDIR))
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 docs/man/oci-perf-node.1
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/oci-perf-node packaging/kubernetes/oci-perf-node.yaml \
+		packaging/prometheus/rules.yaml packaging/grafana/dashboard.json
+
+uninstall:
+	rm -f $(addprefix $(DESTDIR),$(HOOKSDIR)/oci-perf.json $(addprefix $(BINDIR)/,$(notdir $(PROGRAMS))) \
+		$(addprefix $(UNITDIR)/,$(CORE_UNITS) oci-perf-node.service) $(DATADIR)/man/man[15]/oci-perf*.[15] \
+		$(DATADIR)/bash-completion/completions/oci-perf $(ZSHDIR)/_oci-perf)
+	rm -rf $(DESTDIR)$(DATADIR)/oci-perf $(DESTDIR)$(DATADIR)/oci-perf-node
+
+TREE := oci-perf-$(VERSION)
+SHIPPED := Makefile LICENSE README.md $(SOURCE_DIRS) docs hooks.d packaging tests/rules.mk
+
+$(BUILD)/$(TREE).tar.gz: FORCE
+	@mkdir -p $(@D)
+	tar -czf $@ --transform 's|^|$(TREE)/|' $(SHIPPED)
+
+deb: $(BUILD)/$(TREE).tar.gz
+	rm -rf $(BUILD)/deb
+	mkdir $(BUILD)/deb
+	tar -xzf $< -C $(BUILD)/deb
+	cp -r packaging/debian $(BUILD)/deb/$(TREE)
+	cd $(BUILD)/deb/$(TREE) && MAKEFLAGS= DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage -b -us -uc
+	mv $(BUILD)/deb/*.deb $(BUILD)
+
+# RPMFLAGS=--nodeps builds on a system whose packages rpm does not know.
+rpm: $(BUILD)/$(TREE).tar.gz
+	MAKEFLAGS= rpmbuild -bb $(RPMFLAGS) --define '_topdir $(abspath $(BUILD))/rpm' --define '_sourcedir $(abspath $(BUILD))' \
+		packaging/oci-perf.spec
+	mv $(BUILD)/rpm/RPMS/*/*.rpm $(BUILD)

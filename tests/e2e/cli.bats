@@ -1,0 +1,214 @@
+#!/usr/bin/env bats
+# The commands and the formats.
+
+load ../lab/checks
+
+HOSTILE=$'=cmd|\e[31m"<script>,\\\n\xc2\x9b'
+
+some_runs() {
+    configure "\"profiles\": {\"default\": {\"events\": \"$CALLS,{task-clock,page-faults},software/config=99/\",
+        \"metrics\": [\"cpus_utilized\", {\"MetricName\": \"calls_per_fault\", \"MetricExpr\": \"$CALLS / faults\"}]}}"
+    ANNOTATIONS=$(in_pod shop cart web nginx:1) count a getppid 1000 faults 100
+    ANNOTATIONS=$(in_pod shop cart side proxy:1) count b getppid 234000 faults 9000
+    ANNOTATIONS=$(in_pod ops "$HOSTILE" "$HOSTILE" "$HOSTILE") count c getppid 7
+}
+
+@test "the table has grouped digits, units, groups, and each metric beside its event" {
+    some_runs
+    run -0 oci-perf show side
+    grep -E "^ +234,000 +$CALLS .*# +[0-9.]+ +calls_per_fault" <<<"$output"
+    grep -E '[0-9]\.[0-9]{2} ms +┌ +task-clock .*CPUs +cpus_utilized' <<<"$output"
+    grep -E '└ +page-faults' <<<"$output"
+}
+
+@test "a container is found by id, prefix, name or run; wrong usage exits 2" {
+    count abc1
+    count abd2
+    expect abc '.container.id == "abc1"'
+    expect "$(report abd2 | jq -r '.run.id[:8]')" '.container.id == "abd2"'
+    run -1 oci-perf show ab
+    contains "$output" ambiguous
+    run -1 oci-perf show nobody
+    for wrong in show 'show --format xml abc1' 'ls --since soon' lss 'ls --nme x' 'stat -e cs' 'diff a b --fail-if x'; do
+        # shellcheck disable=SC2086
+        run -2 oci-perf $wrong
+    done
+}
+
+@test "ls and export select, and --by computes metrics from the sums" {
+    some_runs
+    oci-perf ls --json --namespace shop --image 'ng*' | holds 'map(.container.name) == ["web"]'
+    oci-perf export --since 1h --pod cart | holds 'length == 2'
+    oci-perf export --until 1h | holds '. == []'
+    oci-perf export --by pod | holds "length == 2 and (.[1] | .container.name == \"shop/cart\" and .events[0].value == 235000 and
+        (metric(\"calls_per_fault\").value | near(235000 / ($(value web page-faults) + $(value side page-faults)); 1e-9)))"
+    contains "$(oci-perf ls --by namespace)" shop
+}
+
+@test "every format is well formed, and names stay text in it" {
+    needs promtool python3
+    some_runs
+    for format in table json perf-csv perf-json csv prometheus html; do
+        oci-perf export --format $format >"$LAB/$format"
+        run -1 env LC_ALL=C grep -P '\x1b|\xc2\x9b' "$LAB/$format"
+    done
+    run -1 env LC_ALL=C grep -P '\x1b|\xc2\x9b' <(oci-perf ls && oci-perf diff c c && oci-perf ls --by pod)
+    promtool check metrics <"$LAB/prometheus"
+    run -1 grep -E '<script|https?:|src=' "$LAB/html"
+    run -1 grep 'config=99' "$LAB/prometheus"
+    python3 -c 'import csv, sys
+rows = list(csv.reader(open(sys.argv[1])))
+assert len({len(row) for row in rows}) == 1 and not any(cell.startswith("=") for row in rows for cell in row)' "$LAB/csv"
+    holds --arg name "$HOSTILE" '.[0].container.name == $name' <"$LAB/json"
+}
+
+@test "perf-csv and perf-json have perf's own fields" {
+    needs perf
+    profile task-clock,$CALLS,software/config=99/
+    count app getppid 5 spin 5
+    local ours theirs
+    theirs=$(perf stat -a -x, -e task-clock -G "$PARENT" true 2>&1)
+    ours=$(oci-perf show -f perf-csv app)
+    [ "$(awk -F, '{print NF}' <<<"$ours" | sort -u)" = "$(awk -F, '{print NF}' <<<"$theirs")" ]
+    grep -E "^[0-9]+\.[0-9]{2},msec,task-clock,/$PARENT/app,[0-9]+,100.00," <<<"$ours"
+    grep "^<not supported>," <<<"$ours"
+    oci-perf show -f perf-json app | holds -s '.[1] | .["counter-value"] == "5.000000" and .["pcnt-running"] == 100 and
+        keys == ["cgroup", "counter-value", "event", "event-runtime", "pcnt-running", "unit"]'
+}
+
+@test "reports of every kind follow the schema" {
+    /usr/bin/python3 -c 'import jsonschema' || skip "python3-jsonschema is not installed"
+    some_runs
+    ANNOTATIONS='"oci-perf/profile": "nope"' count skipped
+    configure
+    count usual
+    create live
+    prestart live
+    { oci-perf export && oci-perf export --by image && jq -s . "$LAB"/reports/*.json; } | jq -s add | /usr/bin/python3 -c 'import json, jsonschema, sys
+reports = json.load(sys.stdin)
+assert {report["run"]["outcome"] for report in reports} >= {"complete", "skipped", "running"}
+for report in reports:
+    jsonschema.validate(report, json.load(open(sys.argv[1])))' "$ROOT/docs/report.schema.json"
+}
+
+@test "a run of a second has a shape" {
+    count app sleep 500 spin 500
+    expect app '.timeline.rates[0] | length >= 8 and .[1] < 1e7 and .[6] > 2e8'
+    oci-perf show app | grep 'task-clock  *▁▁▁.*█'
+    contains "$(oci-perf show -f html app)" "<svg"
+}
+
+@test "the gate fails for a change past its limit, and for a number that is missing" {
+    some_runs
+    oci-perf diff web web --fail-if "$CALLS>0%"
+    oci-perf diff web side --fail-if "$CALLS<-1%"
+    run -1 oci-perf diff web side --fail-if "$CALLS>2%"
+    contains "$output" "+23300.00%"
+    run -1 oci-perf diff web side --fail-if 'instructions>2%'
+    contains "$output" "missing in A"
+}
+
+@test "stat agrees with perf stat beside it, by pattern and by position" {
+    needs perf
+    create one getppid 111 faults 3000 pause
+    create two getppid 222 pause
+    oci-perf stat -f json -o "$LAB/each" -e $CALLS -M fault_rate --for-each-cgroup "$PARENT/*" -- \
+        oci-perf stat -f json -o "$LAB/positional" -e $CALLS,cs,page-faults -G "$PARENT/one,,$PARENT/one" -- \
+        perf stat -a -x, -o "$LAB/perf" -e page-faults -G "$PARENT/one" -- sh -c "kill -USR1 ${PIDS[one]} ${PIDS[two]}; sleep 0.5"
+    local faults
+    faults=$(awk -F, '/page-faults/ {print $1}' "$LAB/perf")
+    holds "map(.events[0].value) == [111, 222] and .[0].events[1].value == $faults and all(.metrics[0].value >= 0)" <"$LAB/each"
+    holds "length == 2 and [.[0].events[].value] == [111, $faults] and .[1].events[0].value > 0" <"$LAB/positional"
+}
+
+@test "stat prints intervals that add up, and ends on a signal" {
+    create app getppid 10 sleep 300 getppid 20 pause
+    oci-perf stat -f perf-csv -I 100 -e $CALLS --for-each-cgroup "^$PARENT/a.*" >"$LAB/out" 3>&- &
+    eventually test -s "$LAB/out"
+    release app
+    eventually grep -q ',20,' "$LAB/out"
+    kill -TERM $!
+    wait $!
+    [ "$(awk -F, '{sum += $2} END {print sum}' "$LAB/out")" = 30 ]
+}
+
+@test "top sorts, follows a resize and restores the terminal; piped, it prints plain lines" {
+    needs tmux
+    create busy spin 60000
+    create calm pause
+    for name in busy calm; do
+        prestart $name
+        release $name
+    done
+    run -0 oci-perf top -n 1
+    [[ ${lines[2]} == busy* && ${lines[3]} == calm* && $output != *$'\e'* ]]
+    screen() { tmux -S "$LAB/tmux" "$@" 3>&-; }
+    shows() { screen capture-pane -p | sed -n "$1p" | grep -q "$2"; }
+    screen new-session -d -x 150 -y 10 "sh -c 'stty -g >$LAB/before; echo mine; oci-perf top -I 100; stty -g >$LAB/after; sleep 30'"
+    eventually shows 3 ^busy
+    shows 2 fault_rate
+    screen send-keys r
+    eventually shows 3 ^calm
+    screen resize-window -x 40
+    eventually shows 2 'cpus_utilized  switch_rate$'
+    screen send-keys q
+    eventually shows 1 ^mine
+    eventually cmp "$LAB/before" "$LAB/after"
+    screen kill-server
+}
+
+@test "colour only on a terminal, and not under NO_COLOR" {
+    count app
+    TERM=xterm NO_COLOR='' script -qc 'oci-perf show app' /dev/null | grep -q $'\e\\['
+    run -1 grep $'\e' <(TERM=xterm NO_COLOR=1 script -qc 'oci-perf show app' /dev/null)
+}
+
+@test "every command has help with examples; the man pages and completions work" {
+    needs man zsh
+    for command in $(oci-perf help --complete | grep -v '^-'); do
+        contains "$(oci-perf "$command" --help)" $'Examples:\n  oci-perf '"$command"
+    done
+    contains "$(oci-perf --version)" "oci-perf 0."
+    oci-perf help --man >"$LAB/oci-perf.1"
+    for page in "$LAB/oci-perf.1" "$ROOT"/docs/man/*; do
+        [ -z "$(man --warnings -l "$page" 2>&1 >/dev/null)" ]
+    done
+    count app
+    completes() { bash -c ". $ROOT/packaging/completion.bash; COMP_WORDS=(oci-perf $1); COMP_CWORD=\$((\${#COMP_WORDS[@]} - 1)); _oci_perf; echo \${COMPREPLY[*]}"; }
+    [ "$(completes 'show a')/$(completes 'show --format perf-c')/$(completes 'shared sto')" = app/perf-csv/stop ]
+    [ "$(zsh -c "compadd() { print -l \$candidates; }; words=(oci-perf explain --profile ''); CURRENT=4; f() { . $ROOT/packaging/completion.zsh; }; f" | head -1)" = default ]
+}
+
+@test "doctor gives every finding its remedy, and names a broken configuration" {
+    oci-perf doctor --json | holds '(.findings | map(.check)) as $checks | all(.findings[]; .status == "ok" or .remedy != null) and
+        all("cgroups", "privileges", "perf_event_paranoid", "hardware", "watchdog", "fd limits", "configuration"; IN($checks[]))'
+    profile cylces
+    run -1 oci-perf doctor
+    contains "$output" 'did you mean "cycles"'
+    echo '{,' >"$OCI_PERF_CONFIG"
+    run -1 oci-perf doctor
+    contains "$output" config.json:1:2
+}
+
+@test "what setup writes makes podman count, satisfies doctor, and can be undone" {
+    needs_podman
+    cp -a /etc/containers "$LAB/containers"
+    mkdir -p "$LAB/containers/oci/hooks.d" "$LAB/var"
+    echo '{"version": "1.0.0", "mine": 1}' | tee "$LAB/original" >"$LAB/containers/oci/hooks.d/oci-perf.json"
+    unshare --mount sh -ec "mount --bind $LAB/containers /etc/containers; mount --bind $LAB/var /var/lib
+        oci-perf setup podman; oci-perf setup podman --always; oci-perf doctor --json >$LAB/doctor
+        ${PODMAN[*]} run --rm --name unasked ${RUN_OPTIONS[*]} $IMAGE /workload; oci-perf setup --undo" 3>&-
+    expect unasked '.run.outcome == "complete"'
+    holds '.findings[] | select(.check == "podman") | .status == "ok"' <"$LAB/doctor"
+    cmp "$LAB/original" "$LAB/containers/oci/hooks.d/oci-perf.json"
+
+    oci-perf setup crio docker --root "$LAB/image"
+    grep -q '^hooks_dir = .*"/etc/containers/oci/hooks.d"' "$LAB/image/etc/crio/crio.conf.d/50-oci-perf.conf"
+    oci-perf setup docker --print | cmp - <(cat "$LAB/image/etc/cdi/oci-perf.json")
+    # podman reads CDI as Docker does.
+    unshare --mount sh -ec "mount -t tmpfs tmpfs /run; cp -r $LAB/image/etc/cdi /run/cdi
+        ${PODMAN[*]} run --rm --name device --device oci-perf/profile=software ${RUN_OPTIONS[*]} $IMAGE /workload" 3>&-
+    expect device '.run.profile == "software" and .run.outcome == "complete"'
+    oci-perf setup --undo --root "$LAB/image"
+    [ -z "$(find "$LAB/image" -type f)" ]
+}

@@ -1,0 +1,146 @@
+#!/usr/bin/env bats
+# The node agent: what it serves, and how it meets an API server that misbehaves.
+
+load ../lab/checks
+
+scrape() { curl -sf "http://$AGENT_ADDRESS/metrics"; }
+serves() { scrape | grep -qE "$1"; }
+
+# start_api ANSWER...: a stand-in that gives those answers in turn, and then 200.
+start_api() {
+    needs python3 openssl
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=api -addext subjectAltName=IP:127.0.0.1 \
+        -keyout "$LAB/key.pem" -out "$LAB/ca.pem" 2>/dev/null
+    PORT=${PORT:-$(free_port)}
+    : >"$LAB/requests"
+    python3 "$ROOT/tests/lab/faulty_api.py" "$PORT" "$LAB/" "$@" 3>&- &
+    API=$!
+    echo first >"$LAB/token"
+    cat >"$LAB/kubeconfig" <<EOF
+current-context: here
+contexts: [{name: other, context: {cluster: none}}, {name: here, context: {cluster: c, user: u}}]
+clusters: [{name: c, cluster: {server: "https://127.0.0.1:$PORT", certificate-authority: ca.pem}}]
+users: [{name: u, user: {tokenFile: token}}]
+EOF
+    eventually test -e "$LAB/listening"
+    rm "$LAB/listening"
+}
+
+once() { oci-perf-node --once --kubeconfig "$LAB/kubeconfig" --node-name n1 "$@"; }
+requests() { holds -s "$1" <"$LAB/requests"; }
+
+@test "it serves live and just-ended containers and its own counts, and a stalled client holds up no other" {
+    needs promtool
+    profile "$CALLS,software/config=99/"
+    start_agent --no-annotate --textfile "$LAB/textfile/oci-perf.prom"
+    exec 8<>"/dev/tcp/${AGENT_ADDRESS/://}"
+    printf 'GET /metr' >&8
+    create live getppid 12 pause getppid 1
+    prestart live "$(in_pod shop cart web nginx:1)"
+    release live
+    count brief getppid 34
+    ANNOTATIONS='"oci-perf/profile": "nope"' count skipped
+    eventually serves '^oci_perf_events_total\{namespace="shop",pod="cart",container="web",image="nginx:1",.*\} 12$'
+    serves '^oci_perf_events_total\{container="brief",.*\} 34$'
+    serves '^oci_perf_runs_total\{outcome="skipped"\} 1$'
+    run ! serves 'config=99'
+    finish live
+    [ "$(scrape | grep -c '^oci_perf_events_total.*"web".* 13$')" = 1 ]
+    scrape | promtool check metrics
+    eventually grep -q '"brief".* 34$' "$LAB/textfile/oci-perf.prom"
+    kill "$AGENT"
+    wait "$AGENT"
+}
+
+@test "cAdvisor's names; and it sweeps" {
+    profile $CALLS
+    create app
+    prestart app
+    kill -KILL "$(keeper_of app)"
+    count other getppid 3
+    start_agent --no-annotate --cadvisor-names
+    eventually has_stored 2
+    serves "^container_perf_events_total\{.*id=\"/$PARENT/other\".*\} 3$"
+    serves '^container_perf_events_scaling_ratio'
+}
+
+@test "its memory stays flat while runs come and go" {
+    start_agent --no-annotate --keep-ended 1s
+    resident() { awk '/^RssAnon:/ {print $2}' "/proc/$AGENT/status"; }
+    churn() {
+        for _ in 1 2 3 4 5 6; do
+            fill-store "$LAB/reports" 500
+            scrape >/dev/null
+            rm "$LAB"/reports/*
+        done
+    }
+    churn
+    local before
+    before=$(resident)
+    churn
+    churn
+    serves '^oci_perf_runs_total\{outcome="complete"\} 9000$'
+    [ "$(resident)" -lt $((before + 2048)) ]
+}
+
+@test "both annotations stay within 8 KiB with 1,000 containers, and --top 0 names none" {
+    start_api
+    local long
+    long=$(printf '\\u0001%.0s' {1..250})
+    ANNOTATIONS="\"io.kubernetes.cri.container-name\": \"$long\", \"io.kubernetes.cri.sandbox-name\": \"$long\"" count app faults 100
+    python3 -c 'import sys
+report = open(sys.argv[1]).read()
+for n in range(999):
+    open(f"{sys.argv[2]}/copy-{n}.json", "w").write(report)' "$LAB"/reports/*.json "$LAB/reports"
+    once --top 50 --features-file "$LAB/features.d/oci-perf"
+    once --top 0
+    requests 'map(.body.metadata.annotations) | all(to_entries | map(.key + .value | utf8bytelength) | add <= 8192) and
+        (map(.["oci-perf/summary"] | fromjson) | all(.counted == 1000 and .metrics.fault_rate > 0) and (.[0].top | length > 0) and .[1].top == [])'
+    grep -qx 'feature.node.kubernetes.io/oci-perf.profile.software=true' "$LAB/features.d/oci-perf"
+}
+
+@test "401, 409, 429 and 5xx are tried again, after Retry-After; 403 and 404 fail at once, with advice" {
+    start_api 401 409 503 200 429 200 403 404
+    once
+    once
+    requests '.[5].time - .[4].time >= 2 and all(.path == "/api/v1/nodes/n1" and .type == "application/merge-patch+json")'
+    run -1 once
+    contains "$output" RBAC
+    run -1 once
+    contains "$output" --node-name
+    requests 'length == 8'
+}
+
+@test "a stalled server holds up no scrape, a restarted one is found again, and a rotated token is used" {
+    start_api stall
+    start_agent --kubeconfig "$LAB/kubeconfig" --node-name n1 --interval 1s
+    eventually requests 'length == 1'
+    curl -sf --max-time 5 "http://$AGENT_ADDRESS/metrics" >/dev/null
+    PATIENCE=20 eventually requests 'length == 2'
+    grep -q 'timed out' "$LAB/agent.log"
+    sleep 2.5
+    requests 'length == 2' # nothing has changed
+    kill "$API"
+    count app
+    eventually grep -q 'connect' "$LAB/agent.log"
+    start_api
+    echo second >"$LAB/token"
+    count another
+    eventually requests '.[-1].authorization == "Bearer second"'
+}
+
+@test "TLS is always verified, and an exec plugin is refused by name" {
+    start_api
+    cp "$LAB/kubeconfig" "$LAB/sound"
+    refused() {
+        sed "$1" "$LAB/sound" >"$LAB/kubeconfig"
+        run -1 once
+        contains "$output" "$2"
+    }
+    refused 's/, certificate-authority: ca.pem//' certificate
+    refused 's/certificate-authority: ca.pem/&, tls-server-name: elsewhere/' elsewhere
+    refused 's/certificate-authority: ca.pem/insecure-skip-tls-verify: true/' "always verified"
+    refused 's/tokenFile: token/exec: {command: aws-iam-authenticator}/' aws-iam-authenticator
+    refused 's/current-context: here/current-context: gone/' 'no context "gone"'
+    requests '. == []'
+}

@@ -1,0 +1,201 @@
+#!/usr/bin/env bats
+# Real containers, under each engine that runs without systemd.
+
+load ../lab/checks
+
+@test "50,000 page faults read within 1% above an idle container, beside a busy neighbour" {
+    needs_podman
+    podman_run -d --name neighbour "$IMAGE" /bin/sh -c 'while :; do /workload faults 5000; done'
+    podman_run --rm --name idle "$IMAGE" /workload faults 0
+    podman_run --rm --name busy "$IMAGE" /workload faults 50000
+    expect busy "event(\"page-faults\").value - $(value idle page-faults) | near(50000; 0.01)"
+    expect busy ".run.outcome == \"complete\" and .container.image == \"$IMAGE\""
+    expect neighbour '.run.outcome == "running" and event("page-faults").value > 5000'
+}
+
+@test "task-clock agrees with the cgroup's own accounting and with perf stat -G" {
+    needs perf
+    needs_podman
+    podman_run -d --name app "$IMAGE" /workload pause spin 1500 say finished pause
+    local cgroup before used
+    cgroup=$(report app | jq -r .run.cgroup)
+    before=$(value app task-clock)
+    perf stat -a -x, -o "$LAB/perf" -e task-clock -G "$cgroup" -- sh -c "kill -USR1 $(podman inspect -f '{{.State.Pid}}' app)
+        until ${PODMAN[*]} logs app | grep -q finished; do sleep 0.3; done"
+    used=$(awk '/^usage_usec/ {print $2 "000"}' "$CGROUP_MOUNT$cgroup/cpu.stat")
+    expect app "event(\"task-clock\").value - $before | near($(awk -F, '/task-clock/ {print $1}' "$LAB/perf") * 1e6; 0.01)"
+    # The cgroup's count leaves out the time that a hypervisor took, and has the runtime's set-up.
+    expect app "event(\"task-clock\").value | near($used; 0.1)"
+}
+
+@test "a container of a few milliseconds gets a complete report, and a tracepoint's count is exact" {
+    needs_podman
+    profile $CALLS
+    podman_run --rm --name none "$IMAGE" /workload
+    podman_run --rm --name some "$IMAGE" /workload getppid 123456
+    expect none '.run.outcome == "complete" and .events[0].status == "counted"'
+    expect some ".events[0].value == $(value none $CALLS) + 123456"
+}
+
+@test "two containers at once each get their own counts and metrics" {
+    needs_podman
+    podman_run --rm --name small "$IMAGE" /workload faults 10000 sleep 700 &
+    podman_run --name large "$IMAGE" /workload faults 40000 sleep 700
+    wait $!
+    expect small 'event("page-faults").value | near(10500; 0.06)'
+    expect large 'event("page-faults").value | near(40500; 0.02)'
+    for name in small large; do
+        expect $name '(event("page-faults").value / .run.duration_ns * 1e9) as $rate | metric("fault_rate").value | near($rate; 1e-9)'
+    done
+    nothing_left
+}
+
+@test "only an oci-perf/ annotation opts in, off opts out, and a pod's pause container is not counted" {
+    needs catatonit
+    needs_podman
+    podman run --rm "${RUN_OPTIONS[@]}" "$IMAGE" /workload
+    podman run --rm "${RUN_OPTIONS[@]}" --annotation oci-perf/profile=off "$IMAGE" /workload
+    has_stored 0
+    podman run --rm "${RUN_OPTIONS[@]}" --annotation oci-perf/anything=1 "$IMAGE" /workload
+    has_stored 1
+    create pause
+    prestart pause '"io.container.manager": "libpod", "io.kubernetes.cri-o.ContainerType": "sandbox"'
+    finish pause
+    has_stored 1
+}
+
+@test "a broken configuration does not stop a container, unless it is strict" {
+    needs_podman
+    configure '"backend": "bpf"'
+    [ "$(podman_run --rm --name lax "$IMAGE" /workload say hello)" = hello ]
+    configure '"backend": "bpf", "strict": true'
+    run ! podman_run --rm --name strict "$IMAGE" /workload say hello
+    configure
+    expect lax '.run.outcome == "skipped" and (.run.reason | test("backend"))'
+}
+
+@test "bare runc" {
+    needs runc busybox
+    profile $CALLS
+    make_rootfs "$LAB/bundle/rootfs"
+    runc spec --bundle "$LAB/bundle"
+    jq --arg hook "$HOOK" --arg config "$OCI_PERF_CONFIG" --arg cgroup "/$PARENT/bare" '
+        [{path: $hook, args: ["hook", "--config", $config]}] as $call | .hooks = {prestart: $call, poststop: $call} |
+        .process.terminal = false | .process.args = ["/workload", "getppid", "777"] | .linux.cgroupsPath = $cgroup' \
+        "$LAB/bundle/config.json" >"$LAB/spec"
+    mv "$LAB/spec" "$LAB/bundle/config.json"
+    runc --root "$LAB/runc" run --bundle "$LAB/bundle" bare 3>&-
+    expect bare '.run.outcome == "complete" and (.events[0].value - 777 | . >= 0 and . < 3)'
+    nothing_left
+}
+
+@test "containerd, with the base spec that setup writes" {
+    needs containerd ctr busybox
+    profile $CALLS
+    mount -t tmpfs tmpfs /run # containerd's shims use /run/containerd whatever they are told
+    make_rootfs "$LAB/rootfs"
+    printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n[plugins."io.containerd.internal.v1.opt"]\npath = "%s"\n' "$LAB/opt" >"$LAB/containerd.toml"
+    containerd --config "$LAB/containerd.toml" --root "$LAB/containerd" >"$LAB/log" 2>&1 3>&- &
+    eventually ctr --timeout 1s version
+    oci-perf setup containerd --root "$LAB/etc"
+    for name in unasked asked; do
+        jq --arg root "$LAB/rootfs" --arg cgroup "/$PARENT/$name" --arg name $name '.root.path = $root | .linux.cgroupsPath = $cgroup |
+            .process.args = ["/workload", "getppid", "888"] | .annotations = {"io.kubernetes.cri.container-name": $name,
+            "io.kubernetes.cri.sandbox-namespace": "shop", (if $name == "asked" then "oci-perf/profile" else "x" end): "default"}' \
+            "$LAB/etc/etc/containerd/oci-perf-base.json" >"$LAB/spec"
+        ctr run --rm --config "$LAB/spec" "id-$name" 3>&-
+    done
+    kill $!
+    wait $!
+    umount --lazy /run
+    has_stored 1
+    expect asked '.run.outcome == "complete" and .container.pod.namespace == "shop" and (.events[0].value - 888 | . >= 0 and . < 3)'
+}
+
+@test "rootless podman is counted by the task backend, which says what it cannot see" {
+    needs podman newuidmap busybox
+    [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "needs kernel.perf_event_paranoid=2"
+    # The user exists in this mount namespace only.
+    local home=$LAB/home file
+    mkdir -p "$home"/{bin,run}
+    { cat /etc/passwd && echo "perf-lab:x:54321:54321::$home:/bin/sh"; } >"$LAB/passwd"
+    echo perf-lab:700000:65536 | tee "$LAB/subuid" >"$LAB/subgid"
+    for file in passwd subuid subgid; do mount --bind "$LAB/$file" /etc/$file; done
+    cp "$BIN"/oci-perf{,-hook} "$home/bin"
+    make_rootfs "$home/rootfs"
+    chown -R 54321:54321 "$home"
+    as_user() {
+        setpriv --reuid 54321 --regid 54321 --clear-groups env -i -C "$home" HOME="$home" XDG_RUNTIME_DIR="$home/run" \
+            PATH="$home/bin:/usr/bin:/usr/sbin" "$@" 3>&-
+    }
+    local podman=(podman --storage-driver vfs --cgroup-manager cgroupfs --events-backend none --runtime runc) status=0
+    as_user oci-perf setup podman &&
+        as_user "${podman[@]}" run --rm --name mine --network none --annotation oci-perf/profile=default \
+            --rootfs "$home/rootfs" /workload faults 20000 &&
+        as_user oci-perf show --format json mine >"$LAB/report" || status=1
+    kill "$(cat "$home"/run/libpod/tmp/pause.pid)" || true
+    umount /etc/passwd /etc/subuid /etc/subgid
+    [ $status = 0 ]
+    holds '.run.backend == "task" and .run.outcome == "complete" and (event("page-faults:u").value | near(20200; 0.03)) and
+        (event("context-switches") | .value == null and .status == "denied") and (.run.notes[0] | test("exec") and test("kernel"))' <"$LAB/report"
+}
+
+@test "the captured states: CRI-O's late poststop after a restart, and podman's with runc and crun" {
+    needs_data
+    profile $CALLS
+    replay() { jq --argjson pid "${PIDS[$2]}" 'if .pid then .pid = $pid else . end' "$DATA/states/$1.json" | hook "${@:3}"; }
+    create first getppid 10
+    replay cri-o-1.35-runc-prestart first createRuntime
+    release first
+    eventually has_stored 1
+    create second getppid 20
+    replay cri-o-1.35-runc-prestart second createRuntime
+    replay cri-o-1.35-runc-poststop first
+    expect app '.run.outcome == "running" and .container.image == "localhost/bb:latest" and
+        .container.pod == {namespace: "shop", name: "checkout-7d9c5b-x2x4q", uid: "5f0c1c6e-3f0b-4c55-9d0e-7a1b2c3d4e5f"}'
+    release second
+    eventually has_stored 2
+    oci-perf export app | holds 'map([.run.outcome, .events[0].value]) == [["complete", 20], ["complete", 10]]'
+    for runtime in runc crun; do
+        create $runtime getppid 5
+        replay podman-4.3-$runtime-prestart $runtime
+        release $runtime
+        await $runtime
+    done
+    replay podman-4.3-poststop runc
+    expect 8168b2e8 '.run.outcome == "complete" and .events[0].value == 5'
+    eventually expect 5a2e1b49 '.run.outcome == "complete" and .events[0].value == 5'
+}
+
+@test "run needs no hook: it passes I/O, signals and the exit status, repeats, and gates" {
+    needs_podman
+    perf_run() { oci-perf run --podman "${PODMAN[*]}" "$@" 3>&-; }
+    run -7 --separate-stderr perf_run -e page-faults -- --rm -i "${RUN_OPTIONS[@]}" "$IMAGE" /bin/sh -c 'read x; echo got $x; exit 7' <<<input
+    [ "$output" = "got input" ]
+    contains "${stderr:-}" page-faults
+
+    oci-perf run --podman "${PODMAN[*]}" -- --rm "${RUN_OPTIONS[@]}" "$IMAGE" \
+        /bin/sh -c 'trap "exit 9" TERM; echo ready; while :; do /workload sleep 50; done' >"$LAB/out" 3>&- &
+    eventually grep -q ready "$LAB/out"
+    kill -TERM $!
+    wait $! || [ $? = 9 ]
+
+    run -0 perf_run -r 3 -M fault_rate -o "$LAB/old.json" -- --rm --name old "${RUN_OPTIONS[@]}" "$IMAGE" /workload faults 20000
+    contains "$output" "run 3 of 3"
+    contains "$output" "±"
+    run -1 perf_run -r 3 -M fault_rate --against "$LAB/old.json" --fail-if 'page-faults>20%' -- \
+        --rm --name new "${RUN_OPTIONS[@]}" "$IMAGE" /workload faults 30000
+    contains "$output" "gate 'page-faults>20%' failed"
+    oci-perf diff --json old new | holds '.changes[] | select(.name == "page-faults") | .exceeds_noise and (.change_percent | near(49; 0.05))'
+}
+
+@test "stat finds a container that no hook counts, by id and by name" {
+    needs_podman
+    local id
+    id=$(podman run -d --name plain "${RUN_OPTIONS[@]}" "$IMAGE" /workload pause getppid 4321 pause)
+    oci-perf stat -e $CALLS -f json "${id:0:10}" -- sh -c "kill -USR1 $(podman inspect -f '{{.State.Pid}}' plain); sleep 0.5" |
+        holds '.events[0].value == 4321'
+    mkdir "$LAB/bin"
+    printf '#!/bin/sh\nexec %s %s "$@"\n' "$(type -P podman)" "${PODMAN[*]:1}" | install /dev/stdin "$LAB/bin/podman"
+    PATH=$LAB/bin:$PATH oci-perf stat -e $CALLS -f json plain -- true | holds ".events[0].value == 0 and (.run.cgroup | test(\"$id\"))"
+}

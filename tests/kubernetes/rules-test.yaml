@@ -1,0 +1,27 @@
+rule_files: [../../packaging/prometheus/rules.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="a",event="task-clock"}', values: 0+30000000000x10}
+      - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="a",event="cycles"}', values: 0+6000x10}
+      - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="a",event="instructions"}', values: 0+24000x10}
+      - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="a",event="cache-misses"}', values: 0+120x10}
+      - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="b",event="cycles"}', values: 0+18000x10}
+      - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="b",event="instructions"}', values: 0+18000x10}
+      - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="idle",event="cycles"}', values: 5x10}
+      - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="idle",event="instructions"}', values: 5x10}
+    promql_expr_test:
+      - expr: container:oci_perf_cpus:rate5m + 0
+        eval_time: 10m
+        exp_samples: [{labels: '{namespace="shop",pod="p",container="a"}', value: 0.5}]
+      - expr: container:oci_perf_ipc:ratio_rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{namespace="shop",pod="p",container="a"}', value: 4}
+          - {labels: '{namespace="shop",pod="p",container="b"}', value: 1}
+      - expr: container:oci_perf_cache_mpki:ratio_rate5m + 0
+        eval_time: 10m
+        exp_samples: [{labels: '{namespace="shop",pod="p",container="a"}', value: 5}]
+      - expr: namespace:oci_perf_ipc:ratio_rate5m + 0
+        eval_time: 10m
+        exp_samples: [{labels: '{namespace="shop"}', value: 1.75}]

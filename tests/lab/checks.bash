@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# What the bats files share.
+
+bats_require_minimum_version 1.5.0
+# shellcheck source=tests/lab/lab.bash
+. "$(dirname "${BASH_SOURCE[0]}")/lab.bash"
+
+CALLS=syscalls:sys_enter_getppid
+export CALLS
+
+setup() {
+    [ "$(id -u)" = 0 ] || skip "needs root"
+    lab_open
+}
+
+teardown() { lab_close; }
+
+needs() {
+    local program
+    for program; do
+        command -v "$program" >/dev/null || skip "$program is not installed"
+    done
+}
+
+needs_data() {
+    DATA=${OCI_PERF_TEST_DATA:-}
+    [ -d "$DATA" ] || skip "OCI_PERF_TEST_DATA does not name the captured states, machine trees and vendor tables"
+}
+
+needs_podman() {
+    needs podman runc conmon busybox
+    podman_open
+}
+
+needs_bpf() {
+    [ -e /sys/kernel/btf/vmlinux ] && [ -e "$CGROUP_MOUNT/cgroup.controllers" ] || skip "needs BTF, and perf_event on cgroup v2"
+    mount_bpf
+}
+
+# holds JQ_OPTION... EXPRESSION: about the JSON on standard input.
+holds() {
+    local input
+    input=$(cat)
+    # shellcheck disable=SC2016
+    local words='def event($name): first(.events[] | select(.name == $name)) // error("no event \($name)");
+        def metric($name): first(.metrics[] | select(.name == $name)) // error("no metric \($name)");
+        def near($true; $share): type == "number" and ((. - $true) | fabs) <= $true * $share;'
+    [ "$(jq "${@:1:$#-1}" "$words ${*: -1}" <<<"$input")" = true ] || {
+        echo "not true: ${*: -1}" >&2
+        echo "${input:0:6000}" >&2
+        return 1
+    }
+}
+
+report() { oci-perf show --format json "$1"; }
+expect() { report "$1" | holds "$2"; }
+value() { report "$1" | jq --arg name "$2" 'first(.events[] | select(.name == $name)).value'; }
+stored() { find "$LAB/reports" -name '*.json' 2>/dev/null | wc -l; }
+has_stored() { [ "$(stored)" = "$1" ]; }
+no_keepers() { ! pgrep -f -- "^$HOOK --config $LAB/"; }
+nothing_left() { [ -z "$(ls -A "$LAB/run")" ] && eventually no_keepers; }
+is_sandboxed() { grep -q '^Seccomp:\s*2' "/proc/$1/status"; }
+
+contains() {
+    [[ $1 == *"$2"* ]] || {
+        echo "expected \"$2\" in: $1" >&2
+        return 1
+    }
+}
+
+free_port() { python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'; }
+
+# start_agent OPTION...: sets AGENT and AGENT_ADDRESS.
+start_agent() {
+    AGENT_ADDRESS=127.0.0.1:$(free_port)
+    oci-perf-node --config "$LAB/config.json" --listen "$AGENT_ADDRESS" "$@" 2>"$LAB/agent.log" 3>&- &
+    AGENT=$!
+    export AGENT
+    eventually curl -sf "http://$AGENT_ADDRESS/healthz"
+}

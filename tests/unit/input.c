@@ -1,0 +1,156 @@
+/* JSON, times, cgroups and identities. */
+#include "base/clock.h"
+#include "base/json_writer.h"
+#include "cgroup/cgroup.h"
+#include "oci/state.h"
+
+#include "tests/unit/unit.h"
+
+TEST(json_errors_point_at_the_token)
+{
+    static const char *const cases[][2] = {{"{\"a\": 1\n \"b\": 2}", "2:2: "},
+                                           {"{\"a\": [1, 2,\n  ]}", "2:3: JSON allows no comma"},
+                                           {"{\"é\": tru}", "1:7: "},
+                                           {"/* c */ {a: 1}", "1:10: "},
+                                           {"{\"a\": 1", "1:8: the text ends"},
+                                           {"{} x", "1:4: "},
+                                           {"\xff\xfe{", "UTF-16"}};
+    SCOPED_ARENA(arena);
+    const struct json *root;
+    struct error error;
+
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        assert_int_equal(json_parse(&arena, cases[i][0], strlen(cases[i][0]), &root, &error), -1);
+        assert_contains(error.message, cases[i][1]);
+    }
+}
+
+TEST(any_bytes_are_written_as_safe_json_and_counts_stay_exact)
+{
+    uint64_t seed = 1;
+
+    for (int round = 0; round < 2000; round++) {
+        SCOPED_ARENA(arena);
+        struct text out = {.arena = &arena};
+        struct json_writer writer = {.out = &out};
+        uint64_t count = UINT64_MAX - random_below(&seed, 1000);
+        char bytes[12] = "";
+        const struct json *root;
+        struct error error;
+
+        for (size_t i = 0; i + 1 < sizeof bytes; i++)
+            bytes[i] = (char)(1 + random_below(&seed, round % 2 ? 255 : 127));
+        put_object(&writer, NULL);
+        put_string(&writer, "text", bytes);
+        put_u64(&writer, "count", count);
+        end_object(&writer);
+        assert_string_equal(printable(&arena, out.bytes), out.bytes);
+        assert_int_equal(json_parse(&arena, out.bytes, out.length, &root, &error), 0);
+        assert_int_equal(json_get_u64(root, "count"), count);
+        if (round % 2 == 0)
+            assert_string_equal(json_get_string(root, "text"), bytes);
+    }
+}
+
+TEST(times_agree_with_libc)
+{
+    uint64_t seed = 2, parsed;
+
+    for (int round = 0; round < 2000; round++) {
+        SCOPED_ARENA(arena);
+        time_t seconds = (time_t)random_below(&seed, 5000000000);
+        char expected[40];
+
+        strftime(expected, sizeof expected, "%Y-%m-%dT%H:%M:%S.000000Z", gmtime(&seconds));
+        assert_string_equal(time_format(&arena, seconds * SECOND), expected);
+        assert_true(time_parse(expected, &parsed) && parsed == seconds * SECOND);
+    }
+    assert_true(time_parse("1970-01-02T02:00:00+02:00", &parsed) && parsed == DAY);
+    assert_false(time_parse("2026-02-30", &parsed));
+}
+
+static const char *locate(struct arena *arena, const char *table, const char *mounts, const char *membership)
+{
+    SCOPED_TREE(root, arena);
+    struct cgroup cgroup;
+    struct error error;
+
+    put_file(root, table, mounts);
+    put_file(root, "proc/7/cgroup", membership);
+    put_file(root, "proc/self/cgroup", "0::/engine\n");
+    return cgroup_of_container(arena, root, 7, &cgroup, &error) < 0 ? arena_strdup(arena, error.message)
+                                                                    : cgroup.directory + strlen(root);
+}
+
+TEST(the_hierarchy_is_found_in_every_layout)
+{
+    SCOPED_ARENA(arena);
+    const char *hybrid = "cgroup2 /u cgroup2 rw 0 0\ncgroup /cpu cgroup rw,cpu,name=perf_event 0 0\ncgroup /pe cgroup "
+                         "rw,cpu,perf_event,pids 0 0\n";
+    const char *subtrees =
+        "1 1 0:1 /po /wrong rw - cgroup2 none rw\n2 1 0:1 /pod /right rw shared:1 master:2 - cgroup2 none rw\n";
+
+    assert_string_equal(locate(&arena, "proc/mounts", hybrid, "3:cpu:/x\n0::/a:b\n"), "/u/a:b");
+    assert_string_equal(locate(&arena, "proc/mounts", hybrid, "0::/x\n4:cpu,perf_event,pids:/a\n"), "/pe/a");
+    assert_string_equal(
+        locate(&arena, "proc/mounts",
+               arena_printf(&arena, "overlay / overlay %099999d 0 0\nnone /my\\040c\\134g cgroup2 rw 0 0\n", 0),
+               "0::/a\n"),
+        "/my c\\g/a");
+    assert_string_equal(locate(&arena, "proc/self/mountinfo", subtrees, "0::/pod/a\n"), "/right/a");
+    assert_contains(locate(&arena, "proc/self/mountinfo", subtrees, "0::/other\n"), "no mount");
+    assert_contains(locate(&arena, "proc/mounts", hybrid, "0::/\n"), "root cgroup");
+    assert_contains(locate(&arena, "proc/mounts", hybrid, "0::/engine\n"), "shared with the hook");
+    assert_contains(locate(&arena, "proc/mounts", hybrid, "0::/../a\n"), "namespace");
+    assert_contains(locate(&arena, "proc/mounts", hybrid, "3:cpu:/a\n"), "no cgroup hierarchy");
+}
+
+static struct identity identify(struct arena *arena, const char *store, const char *annotations)
+{
+    const char *json = arena_printf(
+        arena, "{\"id\": \"ab\", \"bundle\": \"%s\\/ab\\/userdata\", \"annotations\": {%s}}", store, annotations);
+    struct oci_state parsed;
+    struct error error;
+
+    assert_int_equal(oci_state_parse(arena, json, strlen(json), &parsed, &error), 0);
+    return oci_identify(arena, &parsed);
+}
+
+TEST(each_engine_names_its_container)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_TREE(store, &arena);
+    const char *podman = "\"io.container.manager\": \"libpod\"";
+
+    assert_string_equal(identify(&arena, store,
+                                 "\"io.container.manager\": \"cri-o\", \"io.kubernetes.container.name\": \"true\", "
+                                 "\"io.kubernetes.cri.container-name\": \"forged\"")
+                            .container.name,
+                        "true");
+    assert_true(identify(&arena, store, "\"io.kubernetes.cri.container-type\": \"sandbox\"").is_pause);
+    assert_string_equal(
+        identify(&arena, store, "\"io.kubernetes.cri-o.RuntimeHandler\": \"kata\", \"io.container.manager\": \"cri-o\"")
+            .sandbox,
+        "Kata");
+    assert_null(identify(&arena, store, podman).container.name);
+    put_file(store, "containers.json", "[ {\"names\": [\"0123456789ab-infra\"], \"id\": \"ab\"} ]");
+    assert_true(identify(&arena, store, podman).is_pause);
+    put_file(store, "volatile-containers.json",
+             arena_printf(&arena,
+                          "[{\"id\":\"ab\",\"names\":[\"web\"],\"metadata\":\"{\\\"image-name\\\":\\\"nginx\\\"}\"},{"
+                          "\"id\":\"%099999d\"}]",
+                          0));
+    assert_string_equal(identify(&arena, store, podman).container.name, "web");
+    assert_string_equal(identify(&arena, store, podman).container.image, "nginx");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(json_errors_point_at_the_token),
+                                       cmocka_unit_test(any_bytes_are_written_as_safe_json_and_counts_stay_exact),
+                                       cmocka_unit_test(times_agree_with_libc),
+                                       cmocka_unit_test(the_hierarchy_is_found_in_every_layout),
+                                       cmocka_unit_test(each_engine_names_its_container)};
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,102 @@
+#!/bin/sh
+# The init of the Arm VM. Prints "RESULT NAME JSON" lines, which arm.bats judges.
+/bin/busybox --install -s /bin
+mkdir -p /proc /sys /dev /etc/oci-perf /cg
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mount -t bpf bpf /sys/fs/bpf
+echo 0 >/proc/sys/kernel/nmi_watchdog
+LOOP=200000000
+CPU1=/sys/devices/system/cpu/cpu1/online
+TEN=$(for n in 0 1 2 3 4 5 6 7 8 9; do printf 'instructions/name=i%s/u,' $n; done)
+
+profile() { echo "{\"checkpoint_seconds\": 0.05, \"profiles\": {\"default\": {\"events\": \"$1\", \"metrics\": [$2]}}}" >/etc/oci-perf/config.json; }
+result() { echo "RESULT $1 $(tr -d '\n')"; }
+start() {
+    name=$1
+    shift
+    mkdir "/cg/$name"
+    pid=$(workload hold "/cg/$name" "$@")
+    echo "{\"id\": \"$name\", \"pid\": $pid}" | oci-perf-hook
+}
+end() {
+    kill -USR1 "$pid"
+    workload await "$pid"
+    echo "{\"id\": \"$name\", \"status\": \"stopped\"}" | oci-perf-hook
+    oci-perf show --json "$name" | result "$name"
+}
+unload() { oci-perf shared stop >/dev/null; }
+
+# scenarios PREFIX COMMAND: the command makes the backend ready for the profile.
+scenarios() {
+    profile instructions:u,cycles:u '{"MetricName": "ipc", "MetricExpr": "instructions:u / cycles:u"}'
+    $2
+    start "$1-loop" loop $LOOP
+    end
+    start "$1-gone" pin 1 loop $LOOP pin 0 pause loop $LOOP
+    kill -USR1 "$pid"
+    sleep 0.5
+    echo 0 >$CPU1
+    end
+    $2
+    start "$1-offline" loop $LOOP
+    end
+    start "$1-came" loop $LOOP pause pin 1 loop $LOOP
+    kill -USR1 "$pid"
+    sleep 0.5
+    echo 1 >$CPU1
+    end
+    $2
+    start "$1-returned" loop $LOOP pause pin 1 loop $LOOP
+    kill -USR1 "$pid"
+    sleep 0.5
+    echo 0 >$CPU1
+    echo 1 >$CPU1
+    end
+
+    profile "$TEN"
+    $2
+    start "$1-ten" loop $((LOOP * 4))
+    end
+    start "$1-watched" pin 1 loop $((LOOP * 2)) sleep 20 loop $((LOOP * 2))
+    kill -USR1 "$pid"
+    for _ in $(seq 40); do
+        oci-perf show --json "$name" | result "$1-live"
+        sleep 0.02
+    done
+    workload await "$pid"
+
+    profile 'instructions:uD,{r8,r8,r8,r8,r8,r8}:u,cycles:u'
+    $2
+    start "$1-starved" loop $LOOP
+    end
+    unload
+}
+
+reload() {
+    unload
+    oci-perf shared start >/dev/null
+}
+
+if grep -q cgroup=v1 /proc/cmdline; then
+    mount -t cgroup -o perf_event,freezer cgroup /cg
+    profile instructions:u
+    start v1-loop loop $((LOOP / 2)) fork sleep 100 loop $((LOOP / 2))
+    kill -USR1 "$pid"
+    sleep 1
+    oci-perf show --json v1-loop | result v1-loop
+    oci-perf shared start 2>&1 | sed 's/.*/"&"/' | result v1-shared
+else
+    mount -t cgroup2 cgroup2 /cg
+    echo +pids >/cg/cgroup.subtree_control
+    oci-perf doctor --json | result doctor
+    start default loop $LOOP
+    end
+    profile '{r8,r8,r8,r8,r8,r8,r8}:u'
+    start crowded loop $LOOP
+    end
+    scenarios cgroup true
+    scenarios shared reload
+fi
+poweroff -f

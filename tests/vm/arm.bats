@@ -1,0 +1,76 @@
+#!/usr/bin/env bats
+# The real hook on an emulated Arm PMU, whose counts are exact, under Debian's kernel.
+
+load ../lab/checks
+
+LOOP=200000000
+
+setup_file() {
+    command -v qemu-system-aarch64 >/dev/null && command -v aarch64-linux-gnu-gcc >/dev/null || return 0
+    local images build=$BIN/arm64 tree=$BATS_FILE_TMPDIR/tree
+    images=$("$ROOT/tests/lab/images.sh" arm)
+    MAKEFLAGS='' make -s -j"$(nproc)" -C "$ROOT" BUILD="$build" CC=aarch64-linux-gnu-gcc STATIC=1 WERROR=1 \
+        CPPFLAGS="-idirafter $images/root/usr/include" LDFLAGS="-L$images/root/usr/lib/aarch64-linux-gnu" \
+        CLI_LIBS='-static -lyajl_s -lbpf -lelf -lz -lzstd -lm' "$build"/{oci-perf-hook,oci-perf,workload}
+    install -D -s --strip-program aarch64-linux-gnu-strip -t "$tree/bin" "$build"/{oci-perf-hook,oci-perf,workload}
+    cp "$(find "$images/root" -name busybox -type f -executable | head -1)" "$tree/bin"
+    ln -s busybox "$tree/bin/sh"
+    install "$BATS_TEST_DIRNAME/arm-job.sh" "$tree/init"
+    (cd "$tree" && find . | cpio --quiet -o -H newc) >"$tree.cpio"
+    # The v1 boot has no Landlock either, as old kernels have not.
+    for options in cgroup=v2 'cgroup=v1 lsm=capability'; do
+        timeout 400 qemu-system-aarch64 -accel tcg -M virt -cpu cortex-a57 -smp 2 -m 512 -icount shift=0,sleep=off -nographic -nic none \
+            -no-reboot -kernel "$images/kernel" -initrd "$tree.cpio" -append "quiet loglevel=0 panic=-1 $options" </dev/null
+    done | tr -d '\r' >"$BIN/arm.log"
+}
+
+setup() { needs qemu-system-aarch64 aarch64-linux-gnu-gcc; }
+
+results() { sed -n "s/^RESULT $1 //p" "$BIN/arm.log"; }
+# In both backends.
+both() {
+    for backend in cgroup shared; do
+        results "$backend-$1" | holds ".run.backend == \"$backend\" and .run.outcome == \"complete\" and ($2)"
+    done
+}
+
+@test "a loop of known length reads within 0.01%, on cgroup v2 and v1" {
+    both loop ".events[0].status == \"counted\" and (.events[0].value | near($LOOP; 1e-4)) and (.metrics[0].value | near(1; 0.01))"
+    results v1-loop | holds ".run.outcome == \"complete\" and .run.notes == [] and (.events[0].value | near($LOOP; 1e-4))"
+}
+
+@test "the default profile counts without multiplexing, and doctor finds the counters" {
+    results default | holds 'metric("ipc").status == "counted" and event("cycles").group == event("instructions").group'
+    results doctor | holds '.findings[] | select(.check == "hardware") | .message | test("6 general counters")'
+}
+
+@test "ten events multiplex, are marked scaled, and land within 1%" {
+    both ten "(.events | length == 10) and all(.events[]; .status == \"scaled\" and .raw < .value and (.value | near(4 * $LOOP; 0.01)))"
+}
+
+@test "a starved event is null; a member that its group has no room for costs only itself" {
+    both starved "(.events[0].value | near($LOOP; 1e-4)) and all(.events[1:7][]; .status == \"starved\" and .value == null)"
+    results crowded | holds '[.events[].status] == [range(6) | "counted"] + ["unsupported"]'
+}
+
+@test "with a CPU offline at the start, or one that goes, the counts are right" {
+    both offline ".events[0] | .status == \"counted\" and (.value | near($LOOP; 1e-4))"
+    both gone ".events[0] | .status == \"counted\" and (.value | near(2 * $LOOP; 1e-4))"
+}
+
+@test "with a CPU that comes, or goes and returns, they are right or marked incomplete" {
+    for scenario in came returned; do
+        both $scenario ".events[0] | .status == \"incomplete\" or (.value | near(2 * $LOOP; 1e-4))"
+    done
+}
+
+@test "live values never go backwards" {
+    for backend in cgroup shared; do
+        results $backend-live | holds -s '(map(select(.run.outcome == "running" and .events[0].status == "scaled")) | length > 5) and
+            (map([.events[].value]) | transpose | all(map(values) | . == sort))'
+    done
+}
+
+@test "on cgroup v1 the shared backend says why it cannot" {
+    results v1-shared | holds 'test("cgroup v2")'
+}

@@ -1,0 +1,93 @@
+#!/usr/bin/env bats
+# The packages, and podman under systemd on cgroup v2 with crun and runc, in a virtual machine.
+
+load ../lab/checks
+
+can_run() { [ "$(id -u) $(uname -m)" = "0 x86_64" ] && type qemu-system-x86_64 mmdebstrap dh >/dev/null 2>&1; }
+
+setup_file() {
+    can_run || return 0
+    local images job=$BATS_FILE_TMPDIR/job disk=$BATS_FILE_TMPDIR/disk
+    images=$("$ROOT/tests/lab/images.sh" systemd)
+    MAKEFLAGS='' make -s -C "$ROOT" BUILD="$BIN" deb >"$BIN/deb.log" 2>&1
+    make_rootfs "$job/rootfs"
+    cp "$BIN"/*.deb "$job"
+    cp "$BATS_TEST_DIRNAME/systemd-job.sh" "$job/job.sh"
+    tar -C "$job" -cf "$job.tar" .
+    cp --sparse=always "$images/disk" "$disk"
+    timeout 800 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 -nographic -nic none -no-reboot \
+        -kernel "$images/kernel" -initrd "$images/initrd" -drive "file=$disk,format=raw,if=virtio,cache=unsafe" -drive "file=$job.tar,format=raw,if=virtio" \
+        -append 'root=/dev/vda rw console=ttyS0 quiet loglevel=0 panic=-1 mitigations=off systemd.show_status=0 systemd.mask=serial-getty@ttyS0.service' \
+        </dev/null | tr -d '\r' >"$BIN/systemd.log"
+    debugfs -R "rdump /var/lib/oci-perf/reports $BATS_FILE_TMPDIR" "$disk" 2>/dev/null
+}
+
+setup() { can_run || skip "needs root on x86-64, with qemu-system-x86, mmdebstrap and debhelper"; }
+
+results() { sed -n "s/^.*RESULT $1 //p" "$BIN/systemd.log"; }
+# calls NAME '[[OUTCOME, CALLS], ...]', latest first. A shell or a runtime may add a call or two.
+calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floor * 10)]) == $2"; }
+
+@test "once the package is installed, an annotated container gets a report, under crun and runc" {
+    results first | holds '.[0] | .run.outcome == "complete" and (.run.cgroup | test("machine.slice/libpod-")) and (event("page-faults").value | near(5500; 0.1))'
+    calls runc '[["complete", 1000]]'
+}
+
+@test "a restart policy gives a run for each start" {
+    calls policy '[["complete", 1000], ["complete", 1000]]'
+}
+
+@test "exec is counted; an upgrade loses nothing; restart and kill each end a run" {
+    calls long '[["complete", 1000], ["complete", 6000]]'
+}
+
+@test "the sandbox holds on this kernel" {
+    results sandbox | holds 'test("CapEff:\t0{16}\nCapBnd:\t0{16}\nNoNewPrivs:\t1\nSeccomp:\t2")'
+    results long | holds 'all(.run.notes == [])'
+}
+
+@test "a pod's member is counted, and its pause container is not" {
+    results pod | holds 'map([.name, .pod.name]) == [["member", "shop"]]'
+}
+
+@test "foreground crun run does not wait for the keeper for ever" {
+    results foreground | holds '.run.outcome == "complete" and .events[1].value == 1000'
+}
+
+@test "a container that is a service is counted until the service stops" {
+    calls service '[["complete", 1000]]'
+}
+
+@test "the hardened units: the shared backend, the agent and the sweep" {
+    calls shared '[["partial", 1000]]'
+    results shared | holds '.[0].run.backend == "shared"'
+    results agent | holds 'test("} 100.\n")'
+    results sweep | holds '. == "enabled\n"'
+}
+
+@test "after removal containers start as ever, and one that runs at shutdown keeps its counts" {
+    results removed | holds '. == "started\n"'
+    cat "$BATS_FILE_TMPDIR"/reports/*.json | holds -s 'map(select(.container.name == "shutdown").events[1].value / 10 | floor) == [100]'
+}
+
+@test "the packages are lintian-clean, and only the agent's needs libcurl" {
+    needs lintian
+    lintian --fail-on error,warning "$BIN"/*.deb
+    run -1 grep curl <(dpkg-deb -f "$BIN"/oci-perf_*.deb Depends)
+}
+
+@test "the RPM spec builds" {
+    needs rpmbuild
+    MAKEFLAGS='' make -s -C "$ROOT" BUILD="$BIN" RPMFLAGS=--nodeps rpm >"$BIN/rpm.log" 2>&1
+    rpm -qlp "$BIN"/oci-perf-[0-9]*.rpm | grep -x /usr/share/containers/oci/hooks.d/oci-perf.json
+}
+
+@test "make install works from a clone, and uninstall takes it all back" {
+    git -C "$ROOT" rev-parse HEAD || skip "this is no git checkout"
+    local clone=$BATS_TEST_TMPDIR/clone stage=$BATS_TEST_TMPDIR/stage
+    git clone -q "file://$ROOT" "$clone"
+    MAKEFLAGS='' make -s -j"$(nproc)" -C "$clone" CFLAGS=-O0 install PREFIX=/opt/perf DESTDIR="$stage"
+    "$stage$(jq -r .hook.path "$stage/opt/perf/share/containers/oci/hooks.d/oci-perf.json")" --version
+    MAKEFLAGS='' make -s -C "$clone" uninstall PREFIX=/opt/perf DESTDIR="$stage"
+    [ -z "$(find "$stage" -type f)" ]
+}
