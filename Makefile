@@ -14,7 +14,7 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 # Engines do not look under /usr/local.
 HOOKSDIR ?= $(if $(filter /usr/local,$(PREFIX)),/usr/share,$(DATADIR))/containers/oci/hooks.d
 
-BUILD ?= build
+BUILD := build
 CLANG ?= clang
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 LDFLAGS ?= -Wl,-z,relro,-z,now

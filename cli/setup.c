@@ -105,7 +105,7 @@ static int for_crio(struct setup *setup)
         *PUSH(arena, &dirs) = SYSTEM_HOOKS;
     return apply(setup, LOCAL_HOOKS "/" HOOK_FILE, hooks_d_file(arena, &setup->call, setup->always))
         ?: apply(setup, "/etc/crio/crio.conf.d/50-oci-perf.conf", hooks_dir_drop_in(arena, "crio.runtime", dirs, LOCAL_HOOKS))
-        ?: advise(setup, "CRI-O reads its drop-ins when it starts: systemctl restart crio");
+        ?: setup->undo ? 0 : advise(setup, "CRI-O reads its drop-ins when it starts: systemctl restart crio");
 }
 
 /* Unlinks the first child that the test picks. */

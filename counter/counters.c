@@ -115,7 +115,8 @@ static int open_everywhere(struct opener *opener, const struct event *event, str
             int leader = event->group < 0 ? -1 : *leader_slot(opener, event, encoding, cpu) - 1;
             union attr attr = attr_make(event, encoding, leader < 0);
 
-            attr.known.disabled = event->group >= 0 && leader < 0; /* until its members have joined */
+            /* A leader waits for its members. Arm checks that a group fits only for events that are to be enabled. */
+            attr.known.disabled = attr.known.enable_on_exec = event->group >= 0 && leader < 0;
             attr.known.inherit = opener->target.kind == TARGET_TASK;
             counters[i].fds[at] = try_open(opener, event, attr, cpu, leader);
             opened |= counters[i].fds[at] >= 0;

@@ -29,6 +29,9 @@ struct task_struct {
 };
 #pragma clang attribute pop
 
+/* Unrolled: before Linux 6.7 the verifier refuses a loop or not by how the compiler happened to lay it out. */
+#define UP_TO(i, count, most) _Pragma("unroll") for (__u32 i = 0; i < (most); i++) if (i < (count))
+
 /* Set by the loader, as are the maps' sizes. */
 const volatile struct shared_settings settings = {.counters = 1};
 
@@ -73,13 +76,13 @@ static __always_inline long read_one(const struct shared_cpu *cpu, __u32 first, 
 }
 
 /* Leaves each counter's advance since the last read in `step`. */
-static __always_inline void read_counters(struct shared_cpu *cpu)
+static __noinline void read_counters(struct shared_cpu *cpu)
 {
     __u32 count = settings.counters, first = bpf_get_smp_processor_id() * count;
 
     cpu->failed = 0;
     cpu->read_ns = bpf_ktime_get_ns();
-    for (__u32 i = 0; i < count && i < SHARED_MOST_COUNTERS; i++) {
+    UP_TO (i, count, SHARED_MOST_COUNTERS) {
         struct shared_sum *total = &cpu->counters[i].total, *step = &cpu->counters[i].step;
         struct bpf_perf_event_value now;
 
@@ -96,26 +99,32 @@ static __always_inline void read_counters(struct shared_cpu *cpu)
     }
 }
 
+static __noinline void add_steps(struct shared_account *account, const struct shared_cpu *cpu)
+{
+    __u32 count = settings.counters;
+
+    UP_TO (i, count, SHARED_MOST_COUNTERS) {
+        account->sums[i].value += cpu->counters[i].step.value;
+        account->sums[i].enabled_ns += cpu->counters[i].step.enabled_ns;
+        account->sums[i].waiting_ns += cpu->counters[i].step.waiting_ns;
+    }
+}
+
 static __always_inline void credit_owners(struct shared_cpu *cpu)
 {
     __u64 failed = cpu->failed;
-    __u32 count = settings.counters;
 
     read_counters(cpu);
     failed = (failed | cpu->failed) & ~cpu->foreign;
 
-    for (__u32 owner = 0; owner < SHARED_MOST_OWNERS && owner < cpu->owner_count; owner++) {
+    UP_TO (owner, cpu->owner_count, SHARED_MOST_OWNERS) {
         struct shared_account *account = bpf_map_lookup_elem(&accounts, &cpu->owners[owner]);
 
         if (!account)
             continue;
         account->last_seen_ns = cpu->read_ns;
         account->failed |= failed;
-        for (__u32 i = 0; i < count && i < SHARED_MOST_COUNTERS; i++) {
-            account->sums[i].value += cpu->counters[i].step.value;
-            account->sums[i].enabled_ns += cpu->counters[i].step.enabled_ns;
-            account->sums[i].waiting_ns += cpu->counters[i].step.waiting_ns;
-        }
+        add_steps(account, cpu);
     }
 }
 
@@ -125,7 +134,9 @@ static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *c
 
     *owner_count = 0;
     /* The root is never a container, so the idle task costs no look-up. */
-    for (int level = 0; level < SHARED_DEEPEST && cgroup->self.parent; level++) {
+    UP_TO (level, SHARED_DEEPEST, SHARED_DEEPEST) {
+        if (!cgroup->self.parent)
+            break;
         __u64 id = cgroup->kn->id, count = *owner_count;
         struct shared_account *account = bpf_map_lookup_elem(&accounts, &id);
 

@@ -23,6 +23,12 @@ static uint64_t advance(uint64_t *last, uint64_t now)
     return step;
 }
 
+/* Before Linux 6.2, a hardware event beside a software one is "not running" for a moment of every switch. */
+bool was_multiplexed(const struct count *count)
+{
+    return count->running_ns < count->enabled_ns - count->enabled_ns / 1000;
+}
+
 /* Each increment is scaled by its own times: scaling the running total would let it fall. */
 void tally_update(struct tally *tally, size_t cpu, struct reading now)
 {
@@ -34,7 +40,7 @@ void tally_update(struct tally *tally, size_t cpu, struct reading now)
     step.value = step.raw;
     if (!step.running_ns)
         tally->unseen_ns += step.enabled_ns;
-    else if (step.running_ns < step.enabled_ns && !tally->unscaled)
+    else if (was_multiplexed(&step) && !tally->unscaled)
         step.value = in_proportion(step.raw, step.enabled_ns, step.running_ns);
     count_add(&tally->count, &step);
 }

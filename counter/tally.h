@@ -23,3 +23,5 @@ struct tally *tally_add(struct arena *arena, tally_list *tallies, size_t cpus);
 /* Give each CPU's running totals, then settle. The count never goes backwards. */
 void tally_update(struct tally *tally, size_t cpu, struct reading now);
 void tally_settle(struct tally *tally);
+/* Whether it lacked a counter for more than a thousandth of its time. */
+bool was_multiplexed(const struct count *count);

@@ -73,6 +73,18 @@ pmu_list pmu_cores(struct machine *machine)
     return machine->cores;
 }
 
+/* "uncore_" before a name, and a number after it, may be left out. */
+static bool name_matches(struct arena *arena, const char *pattern, const char *name)
+{
+    size_t stem = strlen(name);
+
+    while (stem && strchr("0123456789", name[stem - 1]))
+        stem--;
+    stem -= stem && name[stem - 1] == '_';
+    return fnmatch(pattern, name, 0) == 0 || fnmatch(pattern, arena_strndup(arena, name, stem), 0) == 0 ||
+           (starts_with(name, "uncore_") && name_matches(arena, pattern, name + strlen("uncore_")));
+}
+
 pmu_list pmu_match(struct machine *machine, const char *pattern)
 {
     struct pmu *pmu = pmu_find(machine, pattern);
@@ -83,10 +95,9 @@ pmu_list pmu_match(struct machine *machine, const char *pattern)
         return matches;
     }
 
-    const char *numbered = arena_printf(machine->arena, "?(uncore_)%s?(?(_)+([0-9]))", pattern);
-    strings names = strpbrk(pattern, "()|") ? (strings){0} : pmu_names(machine);
+    strings names = pmu_names(machine);
     each (name, names)
-        if (fnmatch(numbered, *name, FNM_EXTMATCH) == 0 && (pmu = pmu_find(machine, *name)))
+        if (name_matches(machine->arena, pattern, *name) && (pmu = pmu_find(machine, *name)))
             *PUSH(machine->arena, &matches) = pmu;
     SORT(matches, compare_types);
     return matches;

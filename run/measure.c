@@ -133,7 +133,7 @@ static void apply_tallies(struct report_event *event, const struct tally *tallie
     else if (unscaled && count_coverage(&sum) < 0.99)
         set_status(event, STATUS_INCOMPLETE,
                    "it was counted for part of the time, and cannot be scaled across kinds of core");
-    else if (!unscaled && sum.running_ns < sum.enabled_ns)
+    else if (!unscaled && (sum.value != sum.raw || was_multiplexed(&sum)))
         set_status(event, STATUS_SCALED,
                    "an estimate: it shared a counter, and is scaled up from the time that it had one");
     else

@@ -139,7 +139,7 @@ halfway() {
     create app pin 0 getppid 30 pin 1 getppid 12
     # Every second read of a counter is that of CPU 1, on two CPUs; with more, of some CPUs.
     state app creating | strace -o /dev/null -f -P 'anon_inode:[perf_event]' -e trace=read \
-        -e "inject=read:error=EIO:when=2+$(getconf _NPROCESSORS_ONLN)" "$HOOK" 3>&- &
+        -e "inject=read:error=EIO:syscall=getpid:when=2+$(getconf _NPROCESSORS_ONLN)" "$HOOK" 3>&- &
     eventually expect app '.run.outcome == "running"'
     finish app
     wait $!

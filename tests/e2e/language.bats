@@ -42,14 +42,15 @@ encodes_like_perf() {
     # The machine, the tree, and how many metrics it has and can be planned; docs/events.md has these counts.
     while read -r machine tree total planned; do
         contains "$(on "$machine" tables import "$DATA/tables/$tree")" " $total metrics"
+        # A built-in metric hides the vendor's of the same name, which then is not among the planned.
         on "$machine" explain --json -M all | holds "[.metrics[] | select(.vendor)] | (map(select(.status == \"ok\")) | length) == $planned and
             all(.status == \"ok\" or (.status == \"unsupported\" and (.reason | test(\"uncore|TSC|msr has no|does not tell its number\"))))"
     done <<'EOF'
-sapphirerapids linux 297 0
-sapphirerapids intel-perfmon 0 0
-alderlake linux 309 0
-amdzen4 linux 73 0
-neoverse-v2 linux 45 0
+sapphirerapids linux 297 245
+sapphirerapids intel-perfmon 58 18
+alderlake linux 309 292
+amdzen4 linux 73 48
+neoverse-v2 linux 45 41
 EOF
 }
 

@@ -47,7 +47,7 @@ holds() {
         def near($true; $share): type == "number" and ((. - $true) | fabs) <= $true * $share;'
     [ "$(jq "${@:1:$#-1}" "$words ${*: -1}" <<<"$input")" = true ] || {
         echo "not true: ${*: -1}" >&2
-        echo "${input:0:6000}" >&2
+        echo "${input:0:1500}" >&2
         return 1
     }
 }

@@ -61,7 +61,7 @@ TEST(a_scaled_count_never_falls_and_a_steady_rate_is_recovered)
             assert_true(tally->count.value >= before && tally->count.value >= tally->count.raw);
         }
         if (round % 2)
-            assert_int_equal(tally->count.value, 3 * tally->count.enabled_ns);
+            assert_near(tally->count.value, 3 * tally->count.enabled_ns, 1e-4 * tally->count.value);
     }
 }
 

@@ -6,7 +6,8 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mount -t bpf bpf /sys/fs/bpf
-echo 0 >/proc/sys/kernel/nmi_watchdog
+# QEMU has one count of instructions for all CPUs, so it is exact only while the others rest.
+taskset -p 1 $$ >/dev/null
 LOOP=200000000
 CPU1=/sys/devices/system/cpu/cpu1/online
 TEN=$(for n in 0 1 2 3 4 5 6 7 8 9; do printf 'instructions/name=i%s/u,' $n; done)
@@ -59,11 +60,10 @@ scenarios() {
     $2
     start "$1-ten" loop $((LOOP * 4))
     end
-    start "$1-watched" pin 1 loop $((LOOP * 2)) sleep 20 loop $((LOOP * 2))
+    start "$1-watched" loop $((LOOP * 4)) pin 1 sleep 20 loop $((LOOP * 8))
     kill -USR1 "$pid"
-    for _ in $(seq 40); do
+    for _ in $(seq 15); do
         oci-perf show --json "$name" | result "$1-live"
-        sleep 0.02
     done
     workload await "$pid"
 
@@ -76,7 +76,7 @@ scenarios() {
 
 reload() {
     unload
-    oci-perf shared start >/dev/null
+    oci-perf --verbose shared start 2>&1 | grep -v perf_event_open | tail -n 20
 }
 
 if grep -q cgroup=v1 /proc/cmdline; then

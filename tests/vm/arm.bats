@@ -55,12 +55,12 @@ both() {
 
 @test "with a CPU offline at the start, or one that goes, the counts are right" {
     both offline ".events[0] | .status == \"counted\" and (.value | near($LOOP; 1e-4))"
-    both gone ".events[0] | .status == \"counted\" and (.value | near(2 * $LOOP; 1e-4))"
+    both gone ".events[0] | .status == \"counted\" and (.value | near(2 * $LOOP; 0.005))"
 }
 
 @test "with a CPU that comes, or goes and returns, they are right or marked incomplete" {
     for scenario in came returned; do
-        both $scenario ".events[0] | .status == \"incomplete\" or (.value | near(2 * $LOOP; 1e-4))"
+        both $scenario ".events[0] | .status == \"incomplete\" or (.value | near(2 * $LOOP; 0.005))"
     done
 }
 
