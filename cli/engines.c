@@ -186,5 +186,5 @@ strings podman_hook_dirs(struct arena *arena, bool rootless)
             arena_printf(arena, "%s/containers/containers.conf", xdg_directory(arena, "XDG_CONFIG_HOME", ".config"));
 
     strings dirs = configured_hook_dirs(arena, files);
-    return dirs.count || rootless ? dirs : split(arena, SYSTEM_HOOKS " " LOCAL_HOOKS, " ");
+    return dirs.count ? dirs : split(arena, SYSTEM_HOOKS, " ");
 }
