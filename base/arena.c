@@ -40,7 +40,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         out_of_memory();
     bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (bytes >= BLOCK_SIZE / 4)
+    if (bytes + 1 > BLOCK_SIZE / 4)
         return add_block(arena, bytes, true);
     if (!arena->next || bytes > arena->left) {
         arena->next = add_block(arena, BLOCK_SIZE, false);

@@ -1,7 +1,9 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq has variables of its own
 # The commands and the formats.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 HOSTILE=$'=cmd|\e[31m"<script>,\\\n\xc2\x9b'
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # What happens when things go wrong.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 # A run whose container has made 100 calls that a checkpoint holds, and will make 50 more.
 halfway() {

@@ -1,7 +1,9 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq has variables of its own
 # The hook and its keeper when all goes well, and what they make of their input.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 @test "the hook links only yajl, libcap, libseccomp and libc" {
     run -0 readelf -d "$HOOK"

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # perf's events and metrics, against perf's own encodings and the vendors' tables.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 on() { oci-perf --sysroot "$DATA/sysroots/$1" "${@:2}"; }
 

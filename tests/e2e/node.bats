@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The node agent: what it serves, and how it meets an API server that misbehaves.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 scrape() { curl -sf "http://$AGENT_ADDRESS/metrics"; }
 serves() { scrape | grep -qE "$1"; }

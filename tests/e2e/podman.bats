@@ -1,7 +1,9 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq has variables of its own
 # Real containers, under each engine that runs without systemd.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 @test "50,000 page faults read within 1% above an idle container, beside a busy neighbour" {
     needs_podman

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The shared backend.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 load_with() {
     needs_bpf

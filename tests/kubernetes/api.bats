@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # A real kube-apiserver and etcd, on loopback.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 PATH=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}/kubernetes/bin:$PATH
 
@@ -86,12 +87,12 @@ node_holds() { admin get node "$1" -o json | holds ".metadata.annotations | $2";
     admin apply --validate=strict --warnings-as-errors -f "$ROOT/packaging/kubernetes/oci-perf-node.yaml"
     local account=/var/run/secrets/kubernetes.io/serviceaccount
     admin -n oci-perf create token oci-perf-node --bound-object-kind Node --bound-object-name n2 >"$LAB/token"
-    write_kubeconfig account --token "$(cat "$LAB/token")"
+    
     # With the DaemonSet's privileges: its own pid namespace, and one capability.
     in_pod_on() {
         NODE_NAME=$1 KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=$API_PORT unshare --mount --pid --fork --mount-proc sh -ec "
             mount -t tmpfs tmpfs /run; mkdir -p $account; cp $LAB/token $API/ca.crt $account
-            setpriv --bounding-set -all,+perfmon --no-new-privs oci-perf-node --once"
+            setpriv --bounding-set -all,+perfmon --no-new-privs oci-perf-node --once ${2:-}"
     }
     create live spin 100 pause
     prestart live
@@ -100,8 +101,15 @@ node_holds() { admin get node "$1" -o json | holds ".metadata.annotations | $2";
     eventually in_pod_on n2
     node_holds n2 '.other == "kept" and (.["oci-perf/summary"] | fromjson | .top[0].container == "live")'
     expect live '.run.outcome == "running"'
-    denied() { ! kubectl --kubeconfig "$API/account.conf" --cache-dir "$API/cache" patch node n2 --dry-run=server -p "$1"; }
+    denied() {
+        curl -s --cacert "$API/ca.crt" -H "Authorization: Bearer $(cat "$LAB/token")" -H 'Content-Type: application/merge-patch+json' \
+            -X PATCH -d "$1" "https://127.0.0.1:$API_PORT/api/v1/nodes/n2?dryRun=All" | grep 'may change only'
+    }
     eventually denied '{"spec": {"unschedulable": true}}'
+    denied '{"metadata": {"labels": {"mine": "yes"}}}'
+    denied '{"metadata": {"annotations": {"other": null}}}'
+    in_pod_on n2 --remove-annotations
+    node_holds n2 '. == {other: "kept"}'
     run -1 in_pod_on n1
     contains "$output" "only its own Node"
 }

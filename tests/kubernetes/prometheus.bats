@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # A real Prometheus.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 @test "the recording rules give the right ratios" {
     needs promtool

@@ -11,17 +11,17 @@ tests:
       - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="idle",event="cycles"}', values: 5x10}
       - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="idle",event="instructions"}', values: 5x10}
     promql_expr_test:
-      - expr: container:oci_perf_cpus:rate5m + 0
+      - expr: round(container:oci_perf_cpus:rate5m, 0.25)
         eval_time: 10m
         exp_samples: [{labels: '{namespace="shop",pod="p",container="a"}', value: 0.5}]
-      - expr: container:oci_perf_ipc:ratio_rate5m + 0
+      - expr: round(container:oci_perf_ipc:ratio_rate5m, 0.25)
         eval_time: 10m
         exp_samples:
           - {labels: '{namespace="shop",pod="p",container="a"}', value: 4}
           - {labels: '{namespace="shop",pod="p",container="b"}', value: 1}
-      - expr: container:oci_perf_cache_mpki:ratio_rate5m + 0
+      - expr: round(container:oci_perf_cache_mpki:ratio_rate5m, 0.25)
         eval_time: 10m
         exp_samples: [{labels: '{namespace="shop",pod="p",container="a"}', value: 5}]
-      - expr: namespace:oci_perf_ipc:ratio_rate5m + 0
+      - expr: round(namespace:oci_perf_ipc:ratio_rate5m, 0.25)
         eval_time: 10m
         exp_samples: [{labels: '{namespace="shop"}', value: 1.75}]

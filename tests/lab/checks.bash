@@ -33,7 +33,7 @@ needs_podman() {
 }
 
 needs_bpf() {
-    [ -e /sys/kernel/btf/vmlinux ] && [ -e "$CGROUP_MOUNT/cgroup.controllers" ] || skip "needs BTF, and perf_event on cgroup v2"
+    [[ -e /sys/kernel/btf/vmlinux && -e $CGROUP_MOUNT/cgroup.controllers ]] || skip "needs BTF, and perf_event on cgroup v2"
     mount_bpf
 }
 

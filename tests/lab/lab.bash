@@ -86,6 +86,7 @@ state() {
         "$1" "$2" "${PIDS[$1]:-0}" "${3:-}"
 }
 
+# shellcheck disable=SC2120
 hook() { "$HOOK" --config "$LAB/config.json" "$@" 3>&-; }
 prestart() { state "$1" creating "${2:-}" | hook; }
 poststop() { state "$1" stopped | hook; }

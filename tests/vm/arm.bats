@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The real hook on an emulated Arm PMU, whose counts are exact, under Debian's kernel.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 LOOP=200000000
 

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The packages, and podman under systemd on cgroup v2 with crun and runc, in a virtual machine.
 
-load ../lab/checks
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 can_run() { [ "$(id -u) $(uname -m)" = "0 x86_64" ] && type qemu-system-x86_64 mmdebstrap dh >/dev/null 2>&1; }
 
