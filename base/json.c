@@ -127,7 +127,7 @@ static int explain(yajl_handle parser, yajl_status status, const char *bytes, si
 
     unsigned char *message = yajl_get_error(parser, 0, NULL, 0);
     char *cause = trim(strchr((char *)message, ':') ? strchr((char *)message, ':') + 1 : (char *)message);
-    bool points_before = strstr(cause, "after key and value") ;
+    bool points_before = strstr(cause, "after key and value");
     size_t at = last_token_start(bytes, length, consumed + points_before), before = at;
 
     while (before && strchr(" \t\r\n", bytes[before - 1]))

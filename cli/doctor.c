@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void doctor_find(struct doctor *doctor, const char *check, enum verdict verdict, const char *remedy, const char *format,
@@ -29,6 +30,12 @@ static void check_directory(struct doctor *doctor, const char *key, const char *
 {
     char *existing = arena_strdup(doctor->cli->arena, path);
 
+    struct stat status;
+
+    if (stat(path, &status) == 0 && status.st_uid != geteuid() && !(status.st_mode & S_IWOTH) &&
+        !(status.st_mode & S_IWGRP && status.st_gid == getegid()))
+        doctor_find(doctor, "configuration", VERDICT_WARNING, "chown it to the user who runs the containers",
+                    "%s %s is another user's, and a keeper has no capability to write there", key, path);
     while (access(existing, F_OK) < 0 && errno == ENOENT && strrchr(existing, '/') > existing)
         *strrchr(existing, '/') = '\0';
     if (access(arena_printf(doctor->cli->arena, "%s/.", existing), W_OK) < 0 && errno != ENOENT)

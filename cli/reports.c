@@ -143,7 +143,7 @@ static int select_reports(struct cli *cli, uint64_t usual_limit, struct selectio
     each (bucket, selection->buckets) {
         struct report *sum = PUSH(cli->arena, &selection->reports);
 
-        *sum = sum_result(bucket->sum);
+        *sum = sum_result(bucket->sum, 0);
         sum->container = bucket->key;
     }
     return 0;

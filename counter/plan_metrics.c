@@ -281,7 +281,7 @@ void plan_add_metrics(struct machine *machine, const struct profile *profile, si
     }
     for (size_t i = 0; i < planner.chosen.count && plan->events.count <= max_events; i++)
         plan_metric(&planner, &planner.chosen.items[i], PUSH(arena, &plan->metrics));
-    for (size_t i = 0; i < plan->metrics.count; i++)
+    for (size_t i = 0; i < MIN(plan->metrics.count, planner.chosen.count); i++)
         if (plan->metrics.items[i].program && planner.chosen.items[i].threshold)
             plan->metrics.items[i].threshold = plan_threshold(&planner, &planner.chosen.items[i]);
     each (metric, unknown)

@@ -3,6 +3,7 @@
 #include "base/json_writer.h"
 #include "counter/counters.h"
 #include "counter/shared.h"
+#include "run/run.h"
 
 #include <ctype.h>
 
@@ -43,14 +44,27 @@ struct abilities abilities_probe(struct arena *arena, const struct config *confi
     return abilities;
 }
 
-const char *abilities_annotation(struct arena *arena, const struct abilities *abilities, const struct config *config)
+/* From a pod the pins may be out of sight, but not the runs that use them. */
+static bool shared_is_in_use(struct arena *arena, const struct config *config)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    struct error error;
+    strings runs;
+
+    run_list(arena, config->run_dir, &runs, &error);
+    each (name, runs)
+        if (!run_has_keeper(*name))
+            return true;
+    return shared_open(&shared, config->bpf_dir, &error) == 0;
+}
+
+const char *abilities_annotation(struct arena *arena, const struct abilities *abilities, const struct config *config)
+{
     enum backend backend = config->backend;
     strings whole = abilities->whole, partial = abilities->partial;
 
     if (backend == BACKEND_AUTO)
-        backend = shared_open(&shared, config->bpf_dir, &(struct error){0}) == 0 ? BACKEND_SHARED : BACKEND_CGROUP;
+        backend = shared_is_in_use(arena, config) ? BACKEND_SHARED : BACKEND_CGROUP;
     for (;; partial.count ? partial.count-- : whole.count--) {
         struct text json = {.arena = arena};
         struct json_writer writer = {.out = &json};

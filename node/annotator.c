@@ -30,8 +30,7 @@ static int summarize(struct annotator *annotator, struct error *error)
                   strlen("oci-perf/pmu"
                          "oci-perf/summary") -
                   strlen(pmu);
-    const char *summary =
-        tracker_summarize(annotator->tracker, &arena, annotator->interval_ns, annotator->top, room, error);
+    const char *summary = tracker_summarize(annotator->tracker, &arena, annotator->top, room, error);
 
     if (!summary)
         return -1;

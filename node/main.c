@@ -165,7 +165,7 @@ static int serve(struct agent *agent, struct error *error)
             if (!agent->annotates && clock_ns(CLOCK_REALTIME) - agent->tracker.window.start > MINUTE) {
                 SCOPED_ARENA(scratch);
 
-                tracker_summarize(&agent->tracker, &scratch, MINUTE, 0, ANNOTATIONS_ROOM, error);
+                tracker_summarize(&agent->tracker, &scratch, 0, ANNOTATIONS_ROOM, error);
             }
             malloc_trim(0);
         }

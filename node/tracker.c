@@ -43,6 +43,23 @@ static int load(const struct tracker *tracker, struct arena *arena, const char *
     return report_load(arena, AT_FDCWD, arena_printf(arena, "%s/%s", tracker->config->report_dir, file), report, error);
 }
 
+/* How far the run had come when it was last served. */
+static uint64_t served_until(const struct tracker *tracker, const struct report *report)
+{
+    uint64_t run = hash_string(report->run_id);
+
+    each (served, tracker->served)
+        if (served->run == run)
+            return served->duration_ns;
+    return 0;
+}
+
+/* A run that has lost its latest counts, and fallen back on a checkpoint, is no longer served. */
+static bool has_regressed(const struct tracker *tracker, const struct report *report)
+{
+    return report->outcome != OUTCOME_COMPLETE && served_until(tracker, report) > report->duration_ns;
+}
+
 static void notice(struct tracker *tracker, const char *file, uint64_t age_ns)
 {
     SCOPED_ARENA(scratch);
@@ -60,9 +77,7 @@ static void notice(struct tracker *tracker, const char *file, uint64_t age_ns)
     struct ended_run *ended = &tracker->ended[tracker->ended_total++ % MOST_ENDED];
     *ended = (struct ended_run){.noticed_ns = clock_ns(CLOCK_REALTIME) - age_ns};
     snprintf(ended->file, sizeof ended->file, "%s", file);
-    each (served, tracker->served)
-        ended->regressed |= served->run == hash_string(report.run_id) && report.outcome == OUTCOME_PARTIAL &&
-                            served->duration_ns > report.duration_ns;
+    ended->regressed = has_regressed(tracker, &report);
     tracker->outcomes[report.outcome]++;
     if (report.ended >= tracker->window.start || !age_ns)
         window_add(&tracker->window, &report);
@@ -184,15 +199,23 @@ int tracker_scrape(struct tracker *tracker, struct text *out, struct error *erro
     SCOPED_ARENA(arena);
     LOCK(tracker);
     uint64_t now = clock_ns(CLOCK_REALTIME);
-    report_list reports = {0};
+    report_list live = {0}, reports = {0};
+    struct arena served_arena = {0};
+    served_list served = {0};
     struct report report;
 
-    if (look(tracker, &arena, &reports, error) < 0)
+    if (look(tracker, &arena, &live, error) < 0)
         return -1;
+    each (run, live) {
+        uint64_t until = served_until(tracker, run);
+
+        *PUSH(&served_arena, &served) = (struct served){hash_string(run->run_id), MAX(run->duration_ns, until)};
+        if (!has_regressed(tracker, run))
+            *PUSH(&arena, &reports) = *run;
+    }
     arena_free(&tracker->served_arena);
-    tracker->served = (__typeof__(tracker->served)){0};
-    each (live, reports)
-        *PUSH(&tracker->served_arena, &tracker->served) = (struct served){hash_string(live->run_id), live->duration_ns};
+    tracker->served_arena = served_arena;
+    tracker->served = served;
     for (size_t i = 0; i < ended_count(tracker); i++) {
         const struct ended_run *ended = &tracker->ended[i];
 
@@ -205,7 +228,7 @@ int tracker_scrape(struct tracker *tracker, struct text *out, struct error *erro
     return 0;
 }
 
-const char *tracker_summarize(struct tracker *tracker, struct arena *arena, uint64_t length_ns, size_t top, size_t room,
+const char *tracker_summarize(struct tracker *tracker, struct arena *arena, size_t top, size_t room,
                               struct error *error)
 {
     SCOPED_ARENA(next);
@@ -217,7 +240,8 @@ const char *tracker_summarize(struct tracker *tracker, struct arena *arena, uint
     each (report, live)
         window_add(&tracker->window, report);
 
-    const char *summary = window_summary(arena, &tracker->window, length_ns, top, room);
-    window_begin(&tracker->window, clock_ns(CLOCK_REALTIME), &next, live);
+    uint64_t now = clock_ns(CLOCK_REALTIME);
+    const char *summary = window_summary(arena, &tracker->window, now, top, room);
+    window_begin(&tracker->window, now, &next, live);
     return summary;
 }

@@ -19,6 +19,8 @@ struct served {
     uint64_t run, duration_ns;
 };
 
+typedef LIST(struct served) served_list;
+
 struct tracker {
     const struct config *config;
     uint64_t keep_ended_ns;
@@ -31,7 +33,7 @@ struct tracker {
     size_t ended_total;
     struct window window;
     struct arena served_arena;
-    LIST(struct served) served; /* the live runs of the last scrape */
+    served_list served; /* the live runs of the last scrape */
     uint64_t outcomes[OUTCOME_SKIPPED + 1], unreadable, patch_failures;
 };
 
@@ -45,5 +47,5 @@ void tracker_count_patch_failure(struct tracker *tracker);
 /* Prometheus' text. */
 int tracker_scrape(struct tracker *tracker, struct text *out, struct error *error);
 /* Ends the window and begins the next. See window_summary. */
-const char *tracker_summarize(struct tracker *tracker, struct arena *arena, uint64_t length_ns, size_t top, size_t room,
+const char *tracker_summarize(struct tracker *tracker, struct arena *arena, size_t top, size_t room,
                               struct error *error);

@@ -64,7 +64,7 @@ void window_add(struct window *window, const struct report *report)
     rank(window, &stretch);
 }
 
-static void put_top(struct json_writer *writer, const struct top_container *entry)
+static void put_top(struct json_writer *writer, const struct top_container *entry, uint64_t length_ns)
 {
     put_object(writer, NULL);
     if (*entry->namespace)
@@ -72,15 +72,18 @@ static void put_top(struct json_writer *writer, const struct top_container *entr
     if (*entry->pod)
         put_string(writer, "pod", entry->pod);
     put_string(writer, "container", entry->name);
-    put_double(writer, "cpu_seconds", entry->cpu_seconds, DIGITS);
+    put_double(writer, "cpus", entry->cpu_seconds * SECOND / (double)length_ns, DIGITS);
     if (!isnan(entry->ipc))
         put_double(writer, "ipc", entry->ipc, DIGITS);
     end_object(writer);
 }
 
-const char *window_summary(struct arena *arena, struct window *window, uint64_t length_ns, size_t top, size_t room)
+const char *window_summary(struct arena *arena, struct window *window, uint64_t end, size_t top, size_t room)
 {
-    struct report total = sum_result(window->sum);
+    /* Rounded, so that the same runs give the same text, which the API server then does not store again. */
+    uint64_t elapsed = end - MIN(window->start, end), grain = elapsed < MINUTE ? 10 * MILLISECOND : SECOND;
+    uint64_t length_ns = MAX(elapsed / grain, 1) * grain;
+    struct report total = sum_result(window->sum, length_ns);
     size_t metrics = MOST_METRICS;
 
     for (top = MIN(top, window->top_count);; top ? top-- : metrics--) {
@@ -105,7 +108,7 @@ const char *window_summary(struct arena *arena, struct window *window, uint64_t 
         put_strings(&writer, "estimates", estimates);
         put_array(&writer, "top");
         for (size_t i = 0; i < top; i++)
-            put_top(&writer, &window->top[i]);
+            put_top(&writer, &window->top[i], length_ns);
         end_array(&writer);
         end_object(&writer);
         if (json.length <= room || !metrics)
@@ -121,6 +124,8 @@ static bool values_differ(const struct json *a, const struct json *b)
         bool is_measure =
             json_double(a, &x) && json_double(b, &y) && !same(a->key, "counted") && !same(a->key, "skipped");
 
+        if (same(a->key, "window_seconds") && same(a->key, b->key))
+            continue;
         if (a->type != b->type || !same(a->key, b->key) || values_differ(a->first, b->first) ||
             (is_measure ? fabs(x - y) > fmax(0.1 * fabs(x), 0.01) : !same(a->text, b->text)))
             return true;

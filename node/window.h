@@ -25,6 +25,6 @@ void window_begin(struct window *window, uint64_t start, struct arena *arena, re
 /* Each run once: when it ends, or when the window does. */
 void window_add(struct window *window, const struct report *report);
 /* Leaves out containers, then metrics, until it fits in `room` bytes. */
-const char *window_summary(struct arena *arena, struct window *window, uint64_t length_ns, size_t top, size_t room);
+const char *window_summary(struct arena *arena, struct window *window, uint64_t end, size_t top, size_t room);
 /* Whether two summaries differ by more than the wander of their numbers. */
 bool summaries_differ(const char *a, const char *b);

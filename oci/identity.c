@@ -45,8 +45,14 @@ static struct identity from_podman(struct arena *arena, const struct oci_state *
     struct container *container = &identity.container;
 
     podman_look_up(arena, state->bundle, container);
-    /* podman 4 puts the pod's name here; podman 5 its id. */
-    container->pod.name = container->pod.name ?: oci_annotation(state, "io.kubernetes.cri-o.SandboxID");
+    /* A pod's name is only in podman's database, so its short id stands for it. */
+    const char *pod = oci_annotation(state, "io.kubernetes.cri-o.SandboxID");
+    if (pod && !container->pod.name) {
+        bool is_id = strspn(pod, "0123456789abcdef") == 64;
+
+        container->pod.uid = is_id ? pod : NULL;
+        container->pod.name = is_id ? arena_strndup(arena, pod, 12) : pod;
+    }
     /* podman 5 has no annotation for the type. */
     if (container->name && ends_with(container->name, "-infra"))
         identity.is_pause |= container->image && *container->image ? strstr(container->image, "pause:") != NULL

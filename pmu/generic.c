@@ -93,7 +93,7 @@ bool generic_lookup(const char *name, uint32_t *type, uint64_t *config)
         }
     }
 
-    int cache = take_word(&name, caches, LENGTH(caches));
+    int cache = !name ? -1 : take_word(&name, caches, LENGTH(caches));
     if (cache < 0)
         return false;
     int operation = take_word(&name, operations, LENGTH(operations));

@@ -34,7 +34,7 @@ bool event_refuse(struct machine *machine, struct event *event, enum status stat
 
 bool parse_raw(const char *name, uint64_t *config)
 {
-    if (*name++ != 'r')
+    if (!name || *name++ != 'r')
         return false;
     name += starts_with(name, "0x") ? 2 : 0;
     size_t digits = strspn(name, "0123456789abcdefABCDEF");
@@ -86,8 +86,10 @@ static bool refuse_unknown(struct application *to, struct word key)
 
 static bool is_supplied(const struct application *to, const char *key)
 {
+    uint64_t number;
+
     each (term, to->written)
-        if (same(term->key.text, key) && !same(term->value.text, "?"))
+        if (same(term->key.text, key) && (!term->value.text || parse_u64(term->value.text, &number)))
             return true;
     return false;
 }
@@ -125,7 +127,7 @@ static bool apply_alias(struct application *to, struct word name, const struct p
         const struct pmu_field *field = find_field(to, term->key.text, &whole_word);
 
         term->key.at = term->value.at = name.at;
-        if (same(term->key.text, "period"))
+        if (same(term->key.text, "period") || is_supplied(to, term->key.text))
             continue;
         if (!field)
             return REFUSE(to, STATUS_UNSUPPORTED, 0, "it needs the term \"%s\", which %s lacks here", term->key.text,

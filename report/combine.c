@@ -216,11 +216,11 @@ static uint64_t time_covered(interval_list intervals)
     return covered;
 }
 
-struct report sum_result(struct sum *sum)
+struct report sum_result(struct sum *sum, uint64_t duration_ns)
 {
     struct report *total = &sum->report;
 
-    total->duration_ns = time_covered(sum->intervals);
+    total->duration_ns = duration_ns ?: time_covered(sum->intervals);
     for (size_t i = 0; i < total->events.count; i++)
         if (sum->event_runs.items[i] < total->runs)
             worsen(sum->arena, &total->events.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
@@ -231,7 +231,7 @@ struct report sum_result(struct sum *sum)
             worsen(sum->arena, &own->worst, STATUS_INCOMPLETE, SOME_LACK_IT);
         if (own->intervals.count)
             metric_evaluate(&total->metrics.items[i], own->counts.items, own->counts.count,
-                            time_covered(own->intervals), &own->worst);
+                            duration_ns ?: time_covered(own->intervals), &own->worst);
     }
     return *total;
 }

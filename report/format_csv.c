@@ -100,7 +100,7 @@ static perf_lines lay_out(struct arena *arena, const struct report *report)
         if (metric->status > STATUS_SCALED)
             continue;
         each (input, inputs)
-            if (!line && *input < report->events.count && !lines.items[*input].metric)
+            if (!line && *input < MIN(lines.count, report->events.count) && !lines.items[*input].metric)
                 line = &lines.items[*input];
         (line ?: PUSH(arena, &lines))->metric = metric;
     }

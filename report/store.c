@@ -4,6 +4,7 @@
 #include "base/file.h"
 
 #include <ctype.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -77,52 +78,59 @@ bool store_has(int dir, const struct report *report)
     return faccessat(dir, store_name(&scratch, report), F_OK, 0) == 0;
 }
 
-static bool written_before(int dir, const char *name, uint64_t time)
+static uint64_t written_at(int dir, const char *name)
 {
     struct stat status;
 
-    return fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec < time;
+    if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return UINT64_MAX;
+    return (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+struct candidate {
+    const char *name;
+    uint64_t written;
+};
+
+static int oldest_first(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+
+    return ORDER(a->written, b->written) ?: strcmp(a->name, b->name);
 }
 
 size_t store_prune(int dir, struct retention retention, size_t budget)
 {
+    /* A run of a year has the oldest name and the newest report. So many more are looked at than have to go. */
+    enum { LONG_RUNS = 1024 };
     SCOPED_ARENA(scratch);
+    SCOPED_FD lock = dir_open(dir, ".");
     uint64_t now = clock_ns(CLOCK_REALTIME), expiry = retention.oldest_ns ? now - MIN(now, retention.oldest_ns) : 0;
     const char *expiry_name = store_time(&scratch, expiry);
+    LIST(struct candidate) candidates = {0};
     strings names = {0}, own = {0};
     struct store_key key;
     size_t removed = 0;
 
-    dir_list(&scratch, dir, ".", &names);
+    /* Two at once would each remove the surplus. */
+    if (flock(lock, LOCK_EX | LOCK_NB) < 0 || dir_list(&scratch, dir, ".", &names) < 0)
+        return 0;
     each (name, names) {
         if (store_parse_name(*name, &key))
             *PUSH(&scratch, &own) = *name;
-        else if (**name == '.' && ends_with(*name, ".json.tmp") && written_before(dir, *name, now - HOUR))
+        else if (**name == '.' && ends_with(*name, ".json.tmp") && written_at(dir, *name) < now - HOUR)
             unlinkat(dir, *name, 0);
     }
 
     size_t surplus = retention.most && own.count > retention.most ? own.count - retention.most : 0;
     if (surplus)
         SORT(own, compare_strings);
-    /* A name tells when a run started. One that ran for a year has the oldest name and the newest report: it stays. */
-    uint64_t kept_since = 0;
-    if (surplus) {
-        const char *time = own.items[surplus];
-
-        time_parse(arena_printf(&scratch, "%.4s-%.2s-%.2sT%.2s:%.2s:%.9sZ", time, time + 4, time + 6, time + 9,
-                                time + 11, time + 13),
-                   &kept_since);
-    }
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < own.count && removed < budget; i++) {
-            const char *name = own.items[i];
-            bool expired = !pass && strcmp(name, expiry_name) < 0 && written_before(dir, name, expiry);
-            bool crowded_out = removed < surplus && (pass || written_before(dir, name, kept_since));
-
-            removed += (expired || crowded_out) && unlinkat(dir, name, 0) == 0;
-        }
-    }
+    for (size_t i = 0; i < own.count && candidates.count / 2 < MAX(budget, LONG_RUNS); i++)
+        if ((surplus && i < 2 * surplus + LONG_RUNS) || strcmp(own.items[i], expiry_name) < 0)
+            *PUSH(&scratch, &candidates) = (struct candidate){own.items[i], written_at(dir, own.items[i])};
+    SORT(candidates, oldest_first);
+    for (size_t i = 0; i < MIN(candidates.count, budget) && (i < surplus || candidates.items[i].written < expiry); i++)
+        removed += unlinkat(dir, candidates.items[i].name, 0) == 0;
     return removed;
 }
 

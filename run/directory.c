@@ -23,6 +23,11 @@ static bool is_run_name(const char *name)
            !name[strspn(name, "0123456789abcdef-")];
 }
 
+bool run_has_keeper(const char *name)
+{
+    return !ends_with(name, "-0");
+}
+
 int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error)
 {
     strings all = {0};
@@ -113,7 +118,7 @@ int run_claim(struct run *run, const struct config *config, const char *containe
 {
     SCOPED_FD parent = dir_ensure(config->run_dir, 0700, error);
 
-    run->name = arena_printf(run->arena, "%s%s-%zu", run_prefix(run->arena, container_id), run->report.run_id, fds);
+    run->name = arena_printf(run->arena, "%s%016" PRIx64 "-%zu", run_prefix(run->arena, container_id), run->token, fds);
     run->path = arena_printf(run->arena, "%s/%s", config->run_dir, run->name);
     if (parent < 0) {
         error->code = 0;

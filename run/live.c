@@ -65,12 +65,12 @@ int live_reports(struct arena *arena, const struct config *config, struct live_o
     if (run_list(arena, config->run_dir, &names, error) < 0)
         return -1;
 
-    /* All are asked first, so that they work at the same time. A name that ends in "-0" has no fds and no keeper. */
+    /* All are asked first, so that they work at the same time. */
     bool *asked = NEW(arena, bool, names.count);
     for (size_t i = 0; options.patience_ns && i < names.count; i++) {
         CLEANUP(run_close) struct run run = RUN_CLOSED;
 
-        asked[i] = starts_with(names.items[i], prefix) && !ends_with(names.items[i], "-0") &&
+        asked[i] = starts_with(names.items[i], prefix) && run_has_keeper(names.items[i]) &&
                    run_open(arena, config->run_dir, names.items[i], &run, &problem) == 0 && ask_keeper(&run);
     }
 

@@ -25,7 +25,7 @@ static struct report_event describe_event(struct arena *arena, const struct even
 
 static bool any_left_group(struct arena *arena, const char *program, const struct opening *openings)
 {
-    indexes inputs = program_inputs(arena, openings ? program : NULL);
+    indexes inputs = program_inputs(arena, program);
 
     each (input, inputs)
         if (openings[*input].flags & OPENING_LEFT_GROUP)
@@ -42,7 +42,7 @@ source_list measure_describe(struct arena *arena, const struct plan *plan, const
     report->events.count = report->metrics.count = 0;
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct event *event = &plan->events.items[i];
-        struct report_event described = describe_event(arena, event, openings ? openings[i] : (struct opening){0});
+        struct report_event described = describe_event(arena, event, openings[i]);
         bool counts = described.status == STATUS_COUNTED;
 
         *PUSH(arena, &sources) = !counts              ? SOURCE_NONE

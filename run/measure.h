@@ -8,7 +8,7 @@
 enum { SOURCE_NONE = 0, SOURCE_DURATION = -1 };
 typedef LIST(int) source_list;
 
-/* `openings` is NULL if nothing was opened. The events that count have no value until the first measure_apply. */
+/* The events that count have no value until the first measure_apply. */
 source_list measure_describe(struct arena *arena, const struct plan *plan, const struct opening *openings,
                              struct report *report);
 size_t measure_tally_count(source_list sources);

@@ -126,7 +126,18 @@ static bool may_match(const struct catalogue *catalogue, const struct sieve *sie
            (uint64_t)(status.st_mtime + 1) * SECOND >= sieve->since_ns;
 }
 
-static void visit_all(struct catalogue *catalogue, const struct query *query, query_visitor *visit, void *context)
+/* Asks the list and not the disk, where a report may have come since. */
+static bool is_stored(struct catalogue *catalogue, const struct report *report)
+{
+    const struct entry wanted = {.name = store_name(&catalogue->arena, report)};
+
+    return catalogue->stored.count &&
+           bsearch(&wanted, catalogue->stored.items, catalogue->stored.count, sizeof wanted, latest_entry_first);
+}
+
+/* With `both_lists`, a visitor that has had enough of the live runs still sees the stored ones. */
+static void visit_all(struct catalogue *catalogue, const struct query *query, query_visitor *visit, void *context,
+                      bool both_lists)
 {
     struct arena *arena = &catalogue->arena;
     const struct sieve sieve = {query->container ? store_hash(arena, query->container) : "",
@@ -143,11 +154,11 @@ static void visit_all(struct catalogue *catalogue, const struct query *query, qu
         struct report copy;
         struct error error;
 
-        if (!matches(query, live) || (catalogue->dir >= 0 && store_has(catalogue->dir, live)))
+        if (!matches(query, live) || is_stored(catalogue, live))
             continue;
         report_put(&(struct json_writer){.out = &json}, live);
         if (json_parse(&scratch, json.bytes, json.length, &root, &error) == 0 &&
-            report_from_json(&scratch, root, &copy, &error) == 0 && !visit(context, &scratch, &copy))
+            report_from_json(&scratch, root, &copy, &error) == 0 && !visit(context, &scratch, &copy) && !both_lists)
             return;
     }
     each (entry, catalogue->stored) {
@@ -168,7 +179,7 @@ int query_each(const struct config *config, const struct query *query, query_vis
     if (catalogue_open(&catalogue, config,
                        (struct live_options){query->container, query->fresh ? PATIENCE_WITH_KEEPERS : 0}, error) < 0)
         return -1;
-    visit_all(&catalogue, query, visit, context);
+    visit_all(&catalogue, query, visit, context, false);
     return 0;
 }
 
@@ -247,17 +258,17 @@ int query_latest(struct arena *arena, const struct config *config, const char *r
 
     if (catalogue_open(&catalogue, config, (struct live_options){0}, error) < 0)
         return -1;
-    visit_all(&catalogue, &(struct query){.container = reference}, keep_latest, &search);
+    visit_all(&catalogue, &(struct query){.container = reference}, keep_latest, &search, true);
     if (!search.found)
-        visit_all(&catalogue, &(struct query){.name = reference}, keep_latest, &search);
+        visit_all(&catalogue, &(struct query){.name = reference}, keep_latest, &search, true);
 
     strings ids = search.found || !*reference ? (strings){0} : ids_with_prefix(arena, &catalogue, reference);
     if (ids.count > 1)
         return fail(error, "\"%s\" is ambiguous: it starts the ids %s", reference, join(arena, ids, ", "));
     if (ids.count)
-        visit_all(&catalogue, &(struct query){.container = ids.items[0]}, keep_latest, &search);
+        visit_all(&catalogue, &(struct query){.container = ids.items[0]}, keep_latest, &search, true);
     if (!search.found && strlen(reference) >= 4)
-        visit_all(&catalogue, &(struct query){.run = reference}, keep_latest, &search);
+        visit_all(&catalogue, &(struct query){.run = reference}, keep_latest, &search, true);
     if (!search.found)
         return fail_with(error, ENOENT,
                          "no run of a container \"%s\" in %s; \"oci-perf ls\" lists the runs, and \"oci-perf doctor\" "

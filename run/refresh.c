@@ -61,8 +61,9 @@ static void refresh_shared(struct survey *survey, struct run *run, const char *e
         return;
     }
 
-    /* A container ends when its last task leaves the CPU, however much later that is noticed. */
-    uint64_t until = MAX(ended ? last_seen : monotonic_ns(), run->started_ns);
+    /* A container ends when its last task leaves the CPU, however much later that is noticed, or if it cannot be. */
+    bool surely_runs = !ended && run->pid_namespace == survey->pid_namespace;
+    uint64_t until = surely_runs ? monotonic_ns() : MAX(last_seen, run->started_ns);
     measure_apply(run->arena, &run->report, run->sources, run->tallies, until - run->started_ns, NULL);
     if (ended || end_because) {
         run_conclude(run, ended ? NULL : end_because);

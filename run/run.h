@@ -43,6 +43,8 @@ void run_close(struct run *run);
 
 /* The start of the names of a container's runs. */
 const char *run_prefix(struct arena *arena, const char *container_id);
+/* By its name: a run of the shared backend announces no fds. */
+bool run_has_keeper(const char *name);
 /* The names under run_dir that are runs. A missing directory has none. */
 int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error);
 

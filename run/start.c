@@ -133,9 +133,12 @@ static int record(struct start *start, const struct plan *plan, const struct ope
     return run_save_start(run, error);
 }
 
+/* A process whose first run was cut short may be counted again; that is another run. */
 static void mark_started(struct run *run)
 {
     run->started_ns = monotonic_ns();
+    run->report.run_id =
+        arena_printf(run->arena, "%016" PRIx64, hash_bytes(run->token, &run->started_ns, sizeof run->started_ns));
     run->report.ended = run->report.started = clock_ns(CLOCK_REALTIME);
 }
 
@@ -179,7 +182,7 @@ static int start_shared(struct start *start, const struct plan *plan, struct err
 static int start_keeper(struct start *start, const struct plan *plan, enum backend backend, struct error *error)
 {
     struct target target = {backend == BACKEND_TASK ? TARGET_TASK : TARGET_CGROUP, start->cgroup_fd, start->pid};
-    size_t fds = backend == BACKEND_TASK ? plan->events.count : plan_fds(plan);
+    size_t fds = backend == BACKEND_TASK ? plan->events.count : MAX(plan_fds(plan), 1);
     struct run *run = &start->run;
 
     if (fds > start->config->max_fds_per_container)
@@ -204,8 +207,10 @@ static int start_task(struct start *start, const struct plan *plan, struct error
 {
     struct report *report = &start->run.report;
 
-    add_note(start, "counted by following the first process and its children: what enters the container later, as with "
-                    "\"podman exec\", is not seen; nor is kernel time, where an event's name ends in \":u\"");
+    add_note(start,
+             "counted by following the first process and its children: what enters the container later, as with "
+             "\"podman exec\", is not seen; nor is a process once it runs a set-uid or unreadable program, "
+             "nor anything after the first process ends; nor is kernel time, where an event's name ends in \":u\"");
     fd_close(&start->cgroup_fd);
     if (start_keeper(start, plan, BACKEND_TASK, error) == 0)
         return 0;

@@ -9,6 +9,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 300
 SOAK ?= 2500 250
+# The bound keeps the analyser to a second or two for each file.
+TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=20000
 C_FILES = $(wildcard $(addsuffix /*.[ch],$(SOURCE_DIRS) tests tests/* bench))
 SCRIPTS = $(shell grep -rlE '^(.!/.*(sh|bats)|. shellcheck shell=.*)$$' .ci bench packaging scripts tests)
 
@@ -82,8 +84,8 @@ lint:
 	shellcheck -x $(SCRIPTS)
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/strict WERROR=1 all
 	printf '%s\n' $(filter-out %.bpf.c %.h,$(C_FILES)) | \
-		xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
-	clang-tidy --quiet counter/shared.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
+		xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- $(LANGUAGE) $(TIDY_FLAGS)
+	clang-tidy --quiet counter/shared.bpf.c -- $(BPF_FLAGS) $(TIDY_FLAGS)
 
 format:
 	clang-format -i $(C_FILES)

@@ -37,6 +37,22 @@ some_runs() {
     done
 }
 
+@test "show finds the latest of a name among live and ended runs, and one that ends while it looks" {
+    for id in one two; do
+        create $id
+        prestart $id "$(in_pod shop $id web nginx)"
+    done
+    ANNOTATIONS=$(in_pod shop three web nginx) count three
+    expect web '.container.id == "three"'
+    fill-store "$LAB/reports" 20000
+    for n in $(seq 10); do
+        create "ending-$n" sleep $((n * 2))
+        prestart "ending-$n"
+        release "ending-$n"
+        expect "ending-$n" '.run.outcome | IN("running", "complete")'
+    done
+}
+
 @test "ls and export select, and --by computes metrics from the sums" {
     some_runs
     oci-perf ls --json --namespace shop --image 'ng*' | holds 'map(.container.name) == ["web"]'
@@ -125,7 +141,7 @@ for report in reports:
 
 @test "stat prints intervals that add up, and ends on a signal" {
     create app getppid 10 sleep 300 getppid 20 pause
-    oci-perf stat -f perf-csv -I 100 -e $CALLS --for-each-cgroup "^$PARENT/a.*" >"$LAB/out" 3>&- &
+    serve oci-perf stat -f perf-csv -I 100 -e $CALLS --for-each-cgroup "^$PARENT/a.*" >"$LAB/out"
     eventually test -s "$LAB/out"
     release app
     eventually grep -q ',20,' "$LAB/out"

@@ -6,7 +6,7 @@
 
 # A run whose container has made 100 calls that a checkpoint holds, and will make 50 more.
 halfway() {
-    profile $CALLS "${1:-}"
+    profile $CALLS
     create app getppid 100 pause getppid 50
     prestart app
     release app
@@ -77,7 +77,7 @@ halfway() {
     contains "$output" "No space left"
     rm "$LAB/reports/ballast"
     oci-perf sweep
-    [ "$(ls -A "$LAB/reports" | wc -l)" = 1 ]
+    [ "$(find "$LAB/reports" -type f | wc -l)" = 1 ]
     expect app '.run.outcome == "complete" and .events[0].value == 150'
     nothing_left
 }

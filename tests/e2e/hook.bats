@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # jq has variables of its own
+# shellcheck disable=SC2016,SC2030,SC2031 # jq has variables of its own, and each test its own PIDS
 # The hook and its keeper when all goes well, and what they make of their input.
 
 # shellcheck source=tests/lab/checks.bash
@@ -175,6 +175,20 @@ print(log.recv(999, socket.MSG_DONTWAIT))' "$HOOK"
     { printf '{"annotations": {"pad": "' && head -c 16M /dev/zero | tr '\0' x && echo "\"}, \"id\": \"large\", \"pid\": ${PIDS[large]}}"; } | hook
     finish large
     expect large '.run.outcome == "complete"'
+}
+
+@test "several sweeps at once remove the surplus once, and a long run's fresh report is not the oldest" {
+    configure '"max_reports": 3000'
+    fill-store "$LAB/reports" 5000
+    seq 4 | xargs -P4 -I{} oci-perf sweep
+    has_stored 3000
+    rm -r "$LAB/reports"
+    configure '"max_reports": 3'
+    create long
+    prestart long
+    for n in 1 2 3 4; do count short-$n; done
+    finish long
+    oci-perf export | holds 'map(.container.id) == ["short-4", "short-3", "long"]'
 }
 
 @test "retention by count and by age spares what is not ours" {

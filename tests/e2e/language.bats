@@ -75,7 +75,7 @@ EOF
 
 @test "terms: parameters, scale and unit, replacing an alias's, config3, globs; and uncore is refused by itself" {
     needs_data
-    on split-fields explain --json -e 'split/needs,c1=5/,split/BOTH,a2=1,config3=7/,spl*/event=both/' | holds '
+    on split-fields explain --json -e 'split/needs,c1=5/,split/a2=1,BOTH,config3=7/,spl*/event=both/' | holds '
         .events[0].attrs[0].config2 == "0x5" and (.events[1] | .scale == 0.25 and .unit == "Joules" and
         .attrs[0].config == "0x400" and .attrs[0].config3 == "0x7") and .events[2].attrs[0].config == "0x4400"'
     run -1 on split-fields explain -e split/needs/

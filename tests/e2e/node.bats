@@ -14,7 +14,7 @@ start_api() {
         -keyout "$LAB/key.pem" -out "$LAB/ca.pem" 2>/dev/null
     PORT=${PORT:-$(free_port)}
     : >"$LAB/requests"
-    python3 "$ROOT/tests/lab/faulty_api.py" "$PORT" "$LAB/" "$@" 3>&- &
+    serve python3 "$ROOT/tests/lab/faulty_api.py" "$PORT" "$LAB/" "$@"
     API=$!
     echo first >"$LAB/token"
     cat >"$LAB/kubeconfig" <<EOF
@@ -96,7 +96,7 @@ for n in range(999):
     once --top 50 --features-file "$LAB/features.d/oci-perf"
     once --top 0
     requests 'map(.body.metadata.annotations) | all(to_entries | map(.key + .value | utf8bytelength) | add <= 8192) and
-        (map(.["oci-perf/summary"] | fromjson) | all(.counted == 1000 and .metrics.fault_rate > 0) and (.[0].top | length > 0) and .[1].top == [])'
+        (map(.["oci-perf/summary"] | fromjson) | all(.counted == 1000 and (.metrics.fault_rate * .window_seconds | near(1.1e5; 0.1))) and (.[0].top | length > 0) and .[1].top == [])'
     grep -qx 'feature.node.kubernetes.io/oci-perf.profile.software=true' "$LAB/features.d/oci-perf"
 }
 

@@ -97,7 +97,7 @@
     mount -t tmpfs tmpfs /run # containerd's shims use /run/containerd whatever they are told
     make_rootfs "$LAB/rootfs"
     printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n[plugins."io.containerd.internal.v1.opt"]\npath = "%s"\n' "$LAB/opt" >"$LAB/containerd.toml"
-    containerd --config "$LAB/containerd.toml" --root "$LAB/containerd" >"$LAB/log" 2>&1 3>&- &
+    serve containerd --config "$LAB/containerd.toml" --root "$LAB/containerd" >"$LAB/log" 2>&1
     eventually ctr --timeout 1s version
     oci-perf setup containerd --root "$LAB/etc"
     for name in unasked asked; do

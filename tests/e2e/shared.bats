@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq has variables of its own
 # The shared backend.
 
 # shellcheck source=tests/lab/checks.bash
@@ -87,6 +88,35 @@ load_with() {
     has_stored 1
     expect app ".run.outcome == \"complete\" and (.run.ended[:19] + \"Z\" | fromdate) <= $ended and .events[0].value >= 50e6"
     contains "$(oci-perf shared status)" "counting 0 containers"
+}
+
+@test "a reader in another pid namespace neither ends a run nor lengthens it" {
+    load_with task-clock
+    create app spin 20
+    prestart app
+    release app
+    await app
+    sleep 2
+    unshare --pid --fork --mount-proc sh -c 'oci-perf sweep; oci-perf show app'
+    has_stored 0
+    poststop app
+    expect app '.run.outcome == "complete" and .run.duration_ns < 1.9e9'
+}
+
+@test "the agent stops serving a run whose latest counts went with the pins" {
+    load_with $CALLS
+    create app getppid 1 pause getppid 1 pause
+    prestart app
+    start_agent --no-annotate
+    serves() { curl -sf "http://$AGENT_ADDRESS/metrics" | grep "^oci_perf_events_total.* $1\$"; }
+    for calls in 1 2; do
+        release app
+        eventually serves $calls
+    done
+    rm -r "$LAB/bpf/oci-perf"
+    run -1 serves '[01]'
+    oci-perf sweep
+    run -1 serves '[01]'
 }
 
 @test "a full map sends containers to the cgroup backend, with a note" {

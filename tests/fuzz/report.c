@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     if (json_parse(&arena, out.bytes, out.length, &tree, &error) < 0)
         abort();
     sum_add(sum, reports);
-    reports[1] = sum_result(sum);
+    reports[1] = sum_result(sum, 0);
     each (name, formats)
         format_find (*name)(&out, (report_list){reports, 2}, &(struct format_options){0});
     return 0;

@@ -18,7 +18,7 @@
     local address queries=0
     address=127.0.0.1:$(free_port)
     printf '{global: {scrape_interval: 1s}, scrape_configs: [{job_name: node, static_configs: [{targets: ["%s"]}]}]}' "$AGENT_ADDRESS" >"$LAB/prometheus.yaml"
-    prometheus --config.file "$LAB/prometheus.yaml" --storage.tsdb.path "$LAB/tsdb" --web.listen-address "$address" 2>"$LAB/log" 3>&- &
+    serve prometheus --config.file "$LAB/prometheus.yaml" --storage.tsdb.path "$LAB/tsdb" --web.listen-address "$address" 2>"$LAB/log"
     answers() { curl -sf "http://$address/api/v1/query" --data-urlencode "query=$1" | holds ".data.result | $2"; }
 
     podman_run -d --name steady "$IMAGE" /bin/sh -c 'while :; do /workload faults 500 sleep 100; done'

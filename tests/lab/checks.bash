@@ -73,7 +73,7 @@ free_port() { python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1
 # start_agent OPTION...: sets AGENT and AGENT_ADDRESS.
 start_agent() {
     AGENT_ADDRESS=127.0.0.1:$(free_port)
-    oci-perf-node --config "$LAB/config.json" --listen "$AGENT_ADDRESS" "$@" 2>"$LAB/agent.log" 3>&- &
+    serve oci-perf-node --config "$LAB/config.json" --listen "$AGENT_ADDRESS" "$@" 2>"$LAB/agent.log"
     AGENT=$!
     export AGENT
     eventually curl -sf "http://$AGENT_ADDRESS/healthz"

@@ -23,18 +23,26 @@ lab_open() {
 
 lab_close() {
     [ -n "${LAB:-}" ] || return 0
-    local procs mount
+    local procs mount pid
     [ ! -d "$LAB/storage" ] || podman rm --all --force --time 0 >/dev/null 2>&1 || true
     while read -r procs; do
         xargs -r kill -KILL <"$procs" 2>/dev/null || true
     done < <(find "$CGROUPS" -name cgroup.procs)
-    # Keepers, and whatever else was started with this lab's files.
-    pkill -KILL -f -- "^[^ ]*(oci-perf|containerd|prometheus|etcd|kube-apiserver|python3)[^ ]* .*$LAB/" || true
+    # The pids of this lab's servers and keepers, unless one has ended and become another's.
+    for pid in $(cat "$LAB/servers" 2>/dev/null) $(grep -sho '"keeper":[0-9]*' "$LAB"/run/*/start.json | cut -d: -f2); do
+        ! grep -qsF "$LAB/" "/proc/$pid/cmdline" "/proc/$pid/environ" || kill -KILL "$pid" 2>/dev/null || true
+    done
     for mount in $(findmnt -rn -o TARGET | grep "^$LAB/" | sort -r); do
         umount --lazy "$mount"
     done
     eventually remove_cgroups
-    rm -rf "$LAB"
+    eventually rm -rf "$LAB"
+}
+
+# serve COMMAND...: in the background, until lab_close at the latest. Its pid is in $!.
+serve() {
+    "$@" 3>&- &
+    echo $! >>"$LAB/servers"
 }
 
 remove_cgroups() {

@@ -122,7 +122,7 @@ TEST(a_sum_takes_a_ratio_only_from_runs_that_have_both_sides)
         sum_add(sum, &fixture.report);
     }
 
-    struct report total = sum_result(sum);
+    struct report total = sum_result(sum, 0);
     assert_true(total.events.items[0].count.value == 600 && total.events.items[1].status == STATUS_INCOMPLETE);
     assert_true(total.metrics.items->value == 2 && total.metrics.items->status == STATUS_INCOMPLETE);
     assert_int_equal(total.duration_ns, 4 * SECOND);
