@@ -1,8 +1,9 @@
 /*
- * The timed parts of the benchmarks. Each prints nanoseconds.
+ * The timed parts of the benchmarks.
  *
- *   stopwatch run INPUT COMMAND...     one run of a program, as a runtime does it: until it exits and its output ends
- *   stopwatch switch CGROUP CGROUP     one switch between two processes that share a CPU
+ *   stopwatch run INPUT COMMAND...     nanoseconds until a program has exited and its output has ended
+ *   stopwatch switch CGROUP CGROUP     one switch between two processes that share a CPU, in thousandths of the same
+ *                                      system calls without a switch; and then those in nanoseconds
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -14,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BATCHES = 41, ROUND_TRIPS = 1000 };
+enum { BATCHES = 101, ROUND_TRIPS = 300 };
 
 static void require(int condition, const char *what)
 {
@@ -66,16 +67,35 @@ static int compare(const void *a, const void *b)
     return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
 }
 
-static long time_switch(const char *one, const char *other)
+static long time_trips(int to, int from)
 {
-    long batches[BATCHES];
-    int there[2], back[2];
+    long start = now();
+    char byte = 0;
+
+    for (int trip = 0; trip < ROUND_TRIPS; trip++)
+        require(write(to, &byte, 1) == 1 && read(from, &byte, 1) == 1, "pipe");
+    return now() - start;
+}
+
+static long median(long batches[BATCHES])
+{
+    qsort(batches, BATCHES, sizeof *batches, compare);
+    return batches[BATCHES / 2];
+}
+
+/* What a counter adds is less than the machine's drift, so each batch is set against a yardstick that runs beside it.
+ */
+static void time_switch(const char *one, const char *other)
+{
+    long relative[BATCHES], yardstick[BATCHES];
+    int there[2], back[2], own[2];
     cpu_set_t cpus;
     char byte = 0;
 
     CPU_ZERO(&cpus);
     CPU_SET(sched_getcpu(), &cpus);
-    require(sched_setaffinity(0, sizeof cpus, &cpus) == 0 && pipe(there) == 0 && pipe(back) == 0, "set-up");
+    require(sched_setaffinity(0, sizeof cpus, &cpus) == 0 && pipe(there) == 0 && pipe(back) == 0 && pipe(own) == 0,
+            "set-up");
     if (fork() == 0) {
         close(there[1]);
         join(other);
@@ -85,22 +105,20 @@ static long time_switch(const char *one, const char *other)
     }
     join(one);
     for (int batch = 0; batch < BATCHES; batch++) {
-        long start = now();
-
-        for (int trip = 0; trip < ROUND_TRIPS; trip++)
-            require(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1, "pipe");
-        batches[batch] = (now() - start) / ROUND_TRIPS / 2;
+        yardstick[batch] = time_trips(own[1], own[0]);
+        relative[batch] = time_trips(there[1], back[0]) / 2 * 1000 / yardstick[batch];
     }
     close(there[1]);
     wait(NULL);
-    qsort(batches, BATCHES, sizeof *batches, compare);
-    return batches[BATCHES / 2];
+    printf("%ld %ld\n", median(relative), median(yardstick) / ROUND_TRIPS);
 }
 
 int main(int count, char **arguments)
 {
     require(count >= 4, "usage");
-    printf("%ld\n", strcmp(arguments[1], "run") == 0 ? time_program(arguments[2], arguments + 3)
-                                                     : time_switch(arguments[2], arguments[3]));
+    if (strcmp(arguments[1], "run") == 0)
+        printf("%ld\n", time_program(arguments[2], arguments + 3));
+    else
+        time_switch(arguments[2], arguments[3]);
     return 0;
 }

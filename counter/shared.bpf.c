@@ -67,7 +67,9 @@ static __always_inline long read_one(const struct shared_cpu *cpu, __u32 first, 
                                      struct bpf_perf_event_value *now)
 {
     *now = (struct bpf_perf_event_value){cpu->read_ns, cpu->read_ns, cpu->read_ns};
-    if (settings.clocks >> i & 1)
+    if (settings.switches >> i & 1)
+        now->counter = cpu->switches;
+    if ((settings.clocks | settings.switches) >> i & 1)
         return 0;
     if (!(settings.untimed >> i & 1))
         return bpf_perf_event_read_value(&counters, first + i, now, sizeof *now);
@@ -150,17 +152,22 @@ static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *c
     }
 }
 
+enum occasion { SWITCH, MOVE, FLUSH };
+
 /*
  * What ran is taken from the CPU's own record, not from the task that leaves: that task may have been moved to another
  * cgroup meanwhile, which would then be credited with time that it never had.
  */
-static __always_inline int enter(struct task_struct *task, int even_if_same)
+static __always_inline int enter(struct task_struct *task, enum occasion occasion)
 {
     struct cgroup *cgroup = task->cgroups->dfl_cgrp;
     struct shared_cpu *cpu = bpf_map_lookup_elem(&cpus, &(__u32){0});
     __u64 id = cgroup->kn->id;
 
-    if (!cpu || (cpu->cgroup == id && !even_if_same))
+    if (!cpu)
+        return 0;
+    cpu->switches += occasion == SWITCH;
+    if (cpu->cgroup == id && occasion != FLUSH)
         return 0;
 
     int was_counted = cpu->owner_count != 0;
@@ -177,19 +184,19 @@ static __always_inline int enter(struct task_struct *task, int even_if_same)
 SEC("tp_btf/sched_switch")
 int on_switch(void **arguments)
 {
-    return enter(arguments[2], 0);
+    return enter(arguments[2], SWITCH);
 }
 
 /* A task that moves itself changes cgroup without a switch. */
 SEC("tp_btf/cgroup_attach_task")
 int on_move(void **arguments __attribute__((unused)))
 {
-    return enter(bpf_get_current_task_btf(), 0);
+    return enter(bpf_get_current_task_btf(), MOVE);
 }
 
 /* Attached to nothing: it is run on each CPU before a read, and after an account is added or removed. */
 SEC("raw_tp")
 int flush(void **arguments __attribute__((unused)))
 {
-    return enter(bpf_get_current_task_btf(), 1);
+    return enter(bpf_get_current_task_btf(), FLUSH);
 }

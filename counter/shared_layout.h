@@ -29,6 +29,7 @@ struct shared_cpu {
     __u64 owner_count; /* of it and its ancestors, those that have an account */
     __u64 foreign;     /* a bit for each counter of another kind of core */
     __u64 failed;      /* in the latest read */
+    __u64 switches;    /* so far */
     __u64 read_ns;     /* when that was */
     __u64 owners[SHARED_MOST_OWNERS];
     struct {
@@ -39,9 +40,10 @@ struct shared_cpu {
 /* Constant to the verifier, which drops the code that they rule out. Each mask has a bit for each counter. */
 struct shared_settings {
     __u64 counters;
-    __u64 clocks;  /* task-clock and cpu-clock, which are just the time */
-    __u64 witness; /* the first other software event: if its clock stands still, the CPU's counters have stopped */
-    __u64 untimed; /* the software events after it */
+    __u64 clocks;   /* task-clock and cpu-clock, which are just the time */
+    __u64 switches; /* context-switches, which the program counts itself */
+    __u64 witness;  /* the first other software event: if its clock stands still, the CPU's counters have stopped */
+    __u64 untimed;  /* the software events after it */
 };
 
 /* Written once by the loader, and pinned last. */

@@ -85,25 +85,26 @@ static struct bpf_map *map(const struct bpf_object *object, const char *name)
     return bpf_object__find_map_by_name(object, name);
 }
 
+/* Software events outside groups never wait for a counter, which allows short cuts. */
 static struct shared_settings settings_for(const struct plan *plan, const struct opening *openings)
 {
     struct shared_settings settings = {0};
 
     each (event, plan->events) {
-        bool shares_fate = false; /* in a group with hardware events, it waits when they do */
 
         if (event->status != STATUS_COUNTED || openings[event - plan->events.items].error)
             continue;
-        each (other, plan->events)
-            shares_fate |= event->group >= 0 && other->group == event->group && other->encodings.count &&
-                           other->encodings.items->core;
+
         each (encoding, event->encodings) {
             uint64_t bit = UINT64_C(1) << settings.counters++;
 
-            if (shares_fate || (encoding->type != PERF_TYPE_SOFTWARE && encoding->type != PERF_TYPE_TRACEPOINT))
+            if (event->group >= 0 || (encoding->type != PERF_TYPE_SOFTWARE && encoding->type != PERF_TYPE_TRACEPOINT))
                 continue;
             if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK)
                 settings.clocks |= bit;
+            else if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+                     !event->modifiers)
+                settings.switches |= bit;
             else
                 *(settings.witness ? &settings.untimed : &settings.witness) |= bit;
         }
@@ -123,8 +124,9 @@ static int load_object(struct bpf_object *object, struct shared_settings setting
     return 0;
 }
 
-static int fill_maps(struct arena *arena, const struct bpf_object *object, const struct shared_info *info,
-                     const struct counters *counters, struct error *error)
+/* A counter that the program does not read stays out of the map, and so closes with the loader. */
+static int fill_maps(struct arena *arena, const struct bpf_object *object, uint64_t unread,
+                     const struct shared_info *info, const struct counters *counters, struct error *error)
 {
     struct shared_cpu *cpus = NEW(arena, struct shared_cpu, info->possible_cpus);
     const uint32_t zero = 0;
@@ -137,7 +139,8 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, const
 
             if (counter->fds[at] < 0 || cpu >= info->possible_cpus)
                 continue;
-            if (bpf_map_update_elem(bpf_map__fd(map(object, "counters")), &key, &counter->fds[at], 0) < 0)
+            if (!(unread >> i & 1) &&
+                bpf_map_update_elem(bpf_map__fd(map(object, "counters")), &key, &counter->fds[at], 0) < 0)
                 return fail_errno(error, "BPF cannot read one of the profile's events");
             cpus[cpu].foreign |= UINT64_C(1) << i;
         }
@@ -216,9 +219,12 @@ int shared_load(struct arena *arena, const struct plan *plan, const struct confi
     if (!object)
         return fail_errno(error, "cannot open the embedded BPF program");
     if (counters_open(arena, plan, (struct target){.kind = TARGET_MACHINE}, &counters, error) < 0 ||
-        describe(arena, plan, &counters, &info, error) < 0 ||
-        load_object(object, settings_for(plan, counters.openings), &info, error) < 0 ||
-        fill_maps(arena, object, &info, &counters, error) < 0)
+        describe(arena, plan, &counters, &info, error) < 0)
+        return -1;
+
+    struct shared_settings settings = settings_for(plan, counters.openings);
+    if (load_object(object, settings, &info, error) < 0 ||
+        fill_maps(arena, object, settings.switches | settings.clocks, &info, &counters, error) < 0)
         return -1;
     if (pin_all(arena, object, arena_printf(arena, "%s/" SHARED_LAYOUT, config->bpf_dir), error) == 0)
         return 0;

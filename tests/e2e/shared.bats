@@ -32,10 +32,10 @@ load_with() {
 }
 
 @test "both backends agree on one container: exactly for tracepoints and faults, within 2% for clocks" {
-    load_with "$CALLS,page-faults,{task-clock,cpu-clock}"
+    load_with "$CALLS,page-faults,{task-clock,cpu-clock},cs"
     create app faults 20000 getppid 54321 spin 400 fork sleep 50 faults 100
     for backend in shared cgroup; do
-        profile "$CALLS,page-faults,{task-clock,cpu-clock}" "\"backend\": \"$backend\""
+        profile "$CALLS,page-faults,{task-clock,cpu-clock},cs" "\"backend\": \"$backend\""
         PIDS[$backend]=${PIDS[app]}
         prestart $backend
     done
@@ -43,7 +43,7 @@ load_with() {
     eventually has_stored 1
     poststop shared
     oci-perf export | holds '(map(.run.backend) | sort) == ["cgroup", "shared"] and all(.run.outcome == "complete") and
-        (map([.events[].value]) as [$a, $b] | $a[0] == 54321 and $a[:2] == $b[:2] and ($a[2] | near($b[2]; 0.02)) and ($a[3] | near($b[3]; 0.02)))'
+        (map([.events[].value]) as [$a, $b] | $a[0] == 54321 and $a[:2] == $b[:2] and $a[4] > 0 and ($a[4] - $b[4] | fabs) <= 2 and ($a[2] | near($b[2]; 0.02)) and ($a[3] | near($b[3]; 0.02)))'
 }
 
 @test "equal work on one CPU gets equal time, and idle time goes to neither" {
