@@ -35,7 +35,7 @@ build_systemd() {
     cp "$dir"/root/boot/vmlinuz-* "$dir/kernel"
     cp "$dir"/root/boot/initrd.img-* "$dir/initrd"
     install -m 644 "$(dirname "$0")/job.service" "$dir/root/etc/systemd/system/"
-    systemctl --root "$dir/root" --quiet enable job.service
+    ln -s ../job.service "$dir/root/etc/systemd/system/multi-user.target.wants/"
     mke2fs -q -t ext4 -d "$dir/root" "$dir/disk" 3G
     rm -rf "$dir/root"
 }
