@@ -8,18 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int load_file(struct cli *cli, const char *path, report_list *reports)
-{
-    const struct json *root;
-
-    if (json_load(cli->arena, AT_FDCWD, path, &root, &cli->error) < 0)
-        return -1;
-    for (const struct json *item = json_is(root, JSON_ARRAY) ? root->first : root; item; item = item->next)
-        if (report_from_json(cli->arena, item, PUSH(cli->arena, reports), &cli->error) < 0)
-            return fail_within(&cli->error, "%s", path);
-    return 0;
-}
-
 int diff_load(struct cli *cli, const char *reference, report_list *reports)
 {
     struct report latest;
@@ -39,13 +27,13 @@ int diff_load(struct cli *cli, const char *reference, report_list *reports)
     }
     if (!is_path && !exists)
         return -1;
-    if (!(exists && S_ISDIR(status.st_mode)) && load_file(cli, reference, reports) < 0)
+    if (!(exists && S_ISDIR(status.st_mode)) && report_load_all(cli->arena, reference, reports, &cli->error) < 0)
         return -1;
 
     strings files = sys_list(cli->arena, NULL, "%s", reference);
     each (file, files)
         if (ends_with(*file, ".json") &&
-            load_file(cli, arena_printf(cli->arena, "%s/%s", reference, *file), reports) < 0)
+            report_load_all(cli->arena, arena_printf(cli->arena, "%s/%s", reference, *file), reports, &cli->error) < 0)
             return -1;
     return reports->count ? 0 : fail(&cli->error, "%s holds no reports", reference);
 }
@@ -122,9 +110,12 @@ static const char *why_unfit(struct arena *arena, const char *side, report_list 
     if (sample.status > STATUS_SCALED)
         return arena_printf(arena, "it is %s in %s: %s", sample.status == STATUS_INCOMPLETE ? "incomplete" : "missing",
                             side, sample.reason ?: "");
-    each (report, reports)
+    each (report, reports) {
         if (report->outcome != OUTCOME_COMPLETE)
             return arena_printf(arena, "a run of %s is %s", side, outcome_name(report->outcome));
+        if (report->exit_status)
+            return arena_printf(arena, "a run of %s failed, with exit status %u", side, report->exit_status);
+    }
     return NULL;
 }
 
@@ -187,10 +178,19 @@ static void add_side(struct arena *arena, struct text *out, const char *side, re
 
     text_printf(out, "%s: %s  %s  (%zu run%s)\n", side, printable(arena, report_title(arena, first)),
                 printable(arena, first->container.image), reports.count, reports.count == 1 ? "" : "s");
-    each (report, reports)
+    bool mixed = false;
+    each (report, reports) {
+        mixed |= !same(report->container.image, first->container.image) || !same(report->profile, first->profile) ||
+                 (!same(report->container.name, first->container.name) &&
+                  !(report->series && same(report->series, first->series)));
         if (report->outcome != OUTCOME_COMPLETE)
             text_printf(out, "   a run is %s: %s\n", outcome_name(report->outcome),
                         printable(arena, report->reason ?: "its counts are those so far"));
+        if (report->exit_status)
+            text_printf(out, "   a run failed, with exit status %u\n", report->exit_status);
+    }
+    if (mixed)
+        text_add(out, "   these may not be repeats of one job: their names, images or profiles differ\n");
 }
 
 static void write_table(struct arena *arena, report_list before, report_list after, change_list changes, bool colour,
@@ -226,7 +226,7 @@ static void write_table(struct arena *arena, report_list before, report_list aft
     text_add(out, "\n");
     columns_render(&columns, "  ", out);
     if (absent.count)
-        text_printf(out, "\n  On neither side: %s\n", printable(arena, join(arena, absent, ", ")));
+        text_printf(out, "\n  Not in every run of either side: %s\n", printable(arena, join(arena, absent, ", ")));
     if (!has_repeats)
         text_add(out, "\n  The noise is not known: that takes repeats on both sides (oci-perf run -r N).\n");
 }
@@ -261,7 +261,7 @@ int diff_write(struct cli *cli, report_list before, report_list after, bool colo
     change_list changes = compare_all(cli->arena, before, after);
     strings broken = broken_rules(cli, before, after);
 
-    if (option(cli, "json")) {
+    if (option(cli, "json") || same(option(cli, "format"), "json")) {
         write_json(changes, broken, out);
         return broken.count > 0;
     }
@@ -290,7 +290,7 @@ const struct command diff_command = {
     "compare two runs, or two sets of repeats",
     "Shows how each number changed from A to B, and whether that exceeds the noise (Welch's test at\n95%). A side is a "
     "container's latest run with its repeats, a run's id, a file that holds a report\nor a list of them, or a "
-    "directory of such files. A rule whose number is missing on either side fails.",
+    "directory of such files. A rule fails if its number is missing on either side,\nor if a run is partial or failed.",
     "oci-perf diff old new\noci-perf diff --fail-if 'instructions>2%' baseline.json build.json",
     (const struct cli_option[]){OPTION_FAIL_IF, OPTION_JSON, {0}},
     .run = run};

@@ -21,6 +21,10 @@ static int deliver(struct cli *cli, formatter *format, report_list reports, bool
 {
     struct text text = {.arena = cli->arena};
 
+    /* perf's formats have no place to say this. */
+    each (report, reports)
+        if (report->reason && (format == format_perf_csv || format == format_perf_json))
+            log_notice("%s is %s: %s", report_title(cli->arena, report), outcome_name(report->outcome), report->reason);
     format(
         &text, reports,
         &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO), .as_list = as_list});
@@ -35,12 +39,20 @@ static int show(struct cli *cli)
     if (expect_operands(cli, 1, SIZE_MAX) < 0 || option_format(cli, &format) < 0)
         return -1;
     each (reference, cli->operands) {
-        struct report *report = PUSH(cli->arena, &reports);
-        bool is_file = ends_with(*reference, ".json") && access(*reference, F_OK) == 0;
+        bool is_file = ends_with(*reference, ".json") && access(*reference, F_OK) == 0, are_repeats = true;
+        report_list found = {0};
 
-        if ((is_file ? report_load(cli->arena, AT_FDCWD, *reference, report, &cli->error)
-                     : query_latest(cli->arena, &cli->config, *reference, report, &cli->error)) < 0)
+        if ((is_file ? report_load_all(cli->arena, *reference, &found, &cli->error)
+                     : query_latest(cli->arena, &cli->config, *reference, PUSH(cli->arena, &found), &cli->error)) < 0)
             return -1;
+        each (report, found)
+            are_repeats &= report->series && same(report->series, found.items->series);
+        if (found.count > 1 && are_repeats && (format == format_table || format == format_html)) {
+            found.items[0] = report_mean(cli->arena, found);
+            found.count = 1;
+        }
+        each (report, found)
+            *PUSH(cli->arena, &reports) = *report;
     }
     return deliver(cli, format, reports, false);
 }
@@ -227,15 +239,16 @@ static int export(struct cli *cli)
     return deliver(cli, format, selection.reports, true);
 }
 
-const struct command show_command = {"show",
-                                     "CONTAINER...",
-                                     "show a container's latest run, live or ended",
-                                     "Shows the latest run of each container; a running one is read now. A run's id "
-                                     "from \"ls\", or a\nreport file, may stand for a container.",
-                                     "oci-perf show web\noci-perf show --format json 3f2a | jq .metrics\noci-perf show "
-                                     "--format html -o page.html old new",
-                                     (const struct cli_option[]){OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, {0}},
-                                     .run = show};
+const struct command show_command = {
+    "show",
+    "CONTAINER...",
+    "show a container's latest run, live or ended",
+    "Shows the latest run of each container; a running one is read now. A run's id "
+    "from \"ls\", or a\nfile of reports, may stand for a container; the table gives the mean of a file of repeats.",
+    "oci-perf show web\noci-perf show --format json 3f2a | jq .metrics\noci-perf show "
+    "--format html -o page.html old new",
+    (const struct cli_option[]){OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, {0}},
+    .run = show};
 
 const struct command ls_command = {
     "ls",

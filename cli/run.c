@@ -9,6 +9,7 @@
 #include "run/finish.h"
 #include "run/query.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -178,6 +179,17 @@ static int check_plan(struct cli *cli, const struct profile *profile)
     return plan_find_mistake(&plan, &cli->error);
 }
 
+static int check_output(struct cli *cli)
+{
+    const char *path = option(cli, "output"), *slash = path ? strrchr(path, '/') : NULL;
+
+    if (!path || same(path, "-") || access(path, W_OK) == 0 ||
+        (errno == ENOENT &&
+         access(slash ? arena_strndup(cli->arena, path, (size_t)(slash - path) + 1) : ".", W_OK) == 0))
+        return 0;
+    return fail_errno(&cli->error, "%s", path);
+}
+
 static void keep(struct cli *cli, report_list reports)
 {
     struct error error;
@@ -224,6 +236,10 @@ static int run(struct cli *cli)
         return -1;
     if (option(cli, "fail-if") && !option(cli, "against"))
         return fail_usage(cli, "--fail-if needs --against");
+    if (option(cli, "against") && format != format_table && format != format_json)
+        return fail_usage(cli, "--against prints a table or json");
+    if (check_output(cli) < 0)
+        return -1;
     if (option(cli, "against") && diff_load(cli, option(cli, "against"), &baseline) < 0)
         return -1;
     session.signals = signals_open((const int[]){SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, 0});
@@ -242,6 +258,7 @@ static int run(struct cli *cli)
                                                       : "podman did not call the hook, as a remote one cannot");
         return status ?: EXIT_FAILURE;
     }
+    reports.items[0].exit_status = (unsigned)status; /* the latest */
     int failed = present(cli, reports, baseline, format);
     return failed < 0 ? -1 : status ?: failed;
 }

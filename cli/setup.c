@@ -195,6 +195,8 @@ static int for_docker(struct setup *setup)
     if (apply(setup, "/etc/cdi/oci-perf.json",
               cdi_file(cli->arena, &setup->call, config_profiles(cli->arena, &cli->config))) < 0)
         return -1;
+    if (setup->always)
+        log_warning("--always does not apply to Docker, which calls a hook only for a container that asks for it");
     return setup->undo
                ? 0
                : advise(setup,

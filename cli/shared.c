@@ -66,14 +66,15 @@ static int status(struct cli *cli)
 
 static int stop(struct cli *cli)
 {
+    bool was_loaded = shared_layouts(cli->arena, cli->config.bpf_dir).count;
     struct sweep before, after;
 
     /* The second pass is for containers that started during the first. */
     if (finish_shared(&cli->config, &before, &cli->error) < 0 || shared_unload(cli->config.bpf_dir, &cli->error) < 0 ||
         finish_shared(&cli->config, &after, &cli->error) < 0)
         return -1;
-    text_printf(&cli->out, "Nothing is pinned in %s. Runs ended: %zu.\n", cli->config.bpf_dir,
-                before.finished + after.finished);
+    text_printf(&cli->out, "%s %s. Runs ended: %zu.\n", was_loaded ? "Unloaded from" : "Nothing was loaded in",
+                cli->config.bpf_dir, before.finished + after.finished);
     return after.failed ? fail(&cli->error, "%zu runs wait for \"oci-perf sweep\" to write their report", after.failed)
                         : 0;
 }
@@ -128,6 +129,8 @@ static int run(struct cli *cli)
         return -1;
     if (!same(action, "start") && !same(action, "status") && !same(action, "stop"))
         return fail_usage(cli, "\"shared\" takes start, status or stop, not \"%s\"", action);
+    if (option(cli, "profile") && !same(action, "start"))
+        return fail_usage(cli, "--profile is for \"start\"; only one profile is ever loaded");
     return same(action, "start") ? start(cli) : same(action, "stop") ? stop(cli) : status(cli);
 }
 

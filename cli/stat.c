@@ -23,6 +23,7 @@ struct watch {
 struct session {
     struct cli *cli;
     LIST(struct watch) watches;
+    indexes positions; /* for -G, the watch of each event as written */
     struct hotplug_watch hotplug;
     uint64_t started_ns;
     formatter *format;
@@ -67,6 +68,7 @@ static int watch_by_position(struct session *session, const struct plan *plan, c
         if (event->group >= 0 && !same(of_group[event->group] = of_group[event->group] ?: directory, directory))
             return fail_usage(cli, "-G: %s must be in the same cgroup as the rest of its group", event->name);
         struct watch *watch = watch_of(session, &subject);
+        *PUSH(cli->arena, &session->positions) = (size_t)(watch - session->watches.items);
         watch->plan.profile = plan->profile;
         watch->plan.groups = plan->groups;
         *PUSH(cli->arena, &watch->plan.events) = *event;
@@ -159,6 +161,21 @@ static void take_reading(struct session *session)
                       hotplug_gap(&session->hotplug));
 }
 
+/* What reads perf's lines may go by their order. */
+static report_list in_written_order(struct arena *arena, indexes positions, report_list by_cgroup)
+{
+    report_list lines = {0};
+
+    each (position, positions) {
+        struct report *line = PUSH(arena, &lines);
+
+        *line = by_cgroup.items[*position];
+        line->events.count = 1;
+        by_cgroup.items[*position].events.items++;
+    }
+    return lines;
+}
+
 static int print(struct session *session, bool as_interval)
 {
     SCOPED_ARENA(scratch);
@@ -175,6 +192,9 @@ static int print(struct session *session, bool as_interval)
     }
     if (as_interval && session->format == format_table)
         text_printf(&text, "%s── %.3f s\n", session->options.continued ? "\n" : "", session->options.timestamp);
+    if (session->positions.count && reports.count &&
+        (session->format == format_perf_csv || session->format == format_perf_json))
+        reports = in_written_order(&scratch, session->positions, reports);
     session->format(&text, reports, &session->options);
     session->options.continued = true;
     return write_all(session->output, text.bytes, text.length) < 0

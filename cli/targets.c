@@ -15,8 +15,19 @@ static int locate(struct cli *cli, const char *name, struct cgroup *cgroup)
     return cgroup_locate(cli->arena, NULL, cgroup, &cli->error);
 }
 
+/* People paste directories. */
+static const char *without_mount_point(struct cli *cli, const char *name)
+{
+    struct cgroup top;
+
+    if (!starts_with(name, "/sys/") || locate(cli, "/", &top) < 0 || !cgroup_path_within(name, top.directory))
+        return name;
+    return name[strlen(top.directory)] ? name + strlen(top.directory) : "/";
+}
+
 int subject_of_cgroup(struct cli *cli, const char *name, struct subject *subject)
 {
+    name = without_mount_point(cli, name);
     *subject = (struct subject){.container.id = *name ? name : "all processes"};
     return *name ? locate(cli, name, &subject->cgroup) : 0;
 }
@@ -45,6 +56,7 @@ int subjects_matching(struct cli *cli, const char *pattern, subject_list *subjec
     }
     if (all_cgroups(cli, &paths) < 0)
         return -1;
+    pattern = without_mount_point(cli, pattern);
     pattern += *pattern == '/';
     if (is_regex && regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) != 0)
         return fail_usage(cli, "\"%s\" is not a regular expression", pattern);
@@ -117,5 +129,7 @@ int subject_of_container(struct cli *cli, const char *reference, struct subject 
             return cgroup_of_container(cli->arena, NULL, (pid_t)pid, &subject->cgroup, &cli->error);
     }
     return fail_with(&cli->error, ENOENT,
-                     "no running container \"%s\"; give its id, or its cgroup with --for-each-cgroup", reference);
+                     "neither the hook, podman nor docker knows a running container \"%s\"; give its id, or its cgroup "
+                     "with --for-each-cgroup",
+                     reference);
 }

@@ -253,6 +253,15 @@ static int run(struct cli *cli)
     *PUSH(cli->arena, &names) = "name";
     each (column, top.frame.columns)
         *PUSH(cli->arena, &names) = column->name;
+    each (total, top.frame.totals) {
+        const struct report_event *event = report_find_event(total, top.sort);
+        const char *reason = event ? event->reason : NULL;
+
+        each (metric, total->metrics)
+            reason = same(metric->name, top.sort) ? metric->reason : reason;
+        if (reason && !strings_contain(names, top.sort))
+            result = fail(&cli->error, "cannot sort by %s: %s", top.sort, reason);
+    }
     if (result == 0 && top.sort && names.count > 1 && !strings_contain(names, top.sort))
         result = fail_usage(cli, "no column \"%s\"; the columns are %s", top.sort, join(cli->arena, names, ", "));
     if (result == 0) {

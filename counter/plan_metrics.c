@@ -257,8 +257,9 @@ static const char *choose_by_name(struct planner *planner, const char *name)
         return NULL;
 
     const char *hint = did_you_mean(arena, name, known);
-    if (!*hint && table_problem(planner->machine))
-        hint = arena_printf(arena, "; if it is a vendor's, %s", table_problem(planner->machine));
+    if (table_problem(planner->machine))
+        hint = arena_printf(arena, "%s%s it is a vendor's, %s", hint, *hint ? " If" : "; if",
+                            table_problem(planner->machine));
     return arena_printf(arena, "there is no metric or group \"%s\"%s", name, hint);
 }
 

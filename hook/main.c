@@ -29,7 +29,7 @@ static const char usage[] =
     "  --verbose      print each event's attr and each perf_event_open\n"
     "  --profile NAME the profile of a container that names none, instead of \"default\"\n"
     "  --opt-in       count only a container that has an oci-perf/ annotation\n"
-    "  --series NAME  mark the run as one of a set of repeats\n"
+    "  --series NAME  mark the run as one of a set of repeats, for which --profile overrides annotations\n"
     "\n"
     "Example:\n"
     "  runc state app | oci-perf-hook --verbose prestart\n";
@@ -146,6 +146,8 @@ static void work(void *pointer)
             log_warning("%s", *warning);
         bool unwanted = invocation->opt_in && !oci_opts_in(&state);
         start_init(&arena, &config, &state, unwanted ? "off" : invocation->profile ?: "default", &start);
+        if (invocation->series && invocation->profile)
+            start.profile = start.run.report.profile = invocation->profile;
         arena_free(&state_arena);
         prestart(invocation, &start, problem);
     }

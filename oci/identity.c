@@ -45,13 +45,14 @@ static struct identity from_podman(struct arena *arena, const struct oci_state *
     struct container *container = &identity.container;
 
     podman_look_up(arena, state->bundle, container);
-    /* A pod's name is only in podman's database, so its short id stands for it. */
-    const char *pod = oci_annotation(state, "io.kubernetes.cri-o.SandboxID");
-    if (pod && !container->pod.name) {
-        bool is_id = strspn(pod, "0123456789abcdef") == 64;
-
-        container->pod.uid = is_id ? pod : NULL;
-        container->pod.name = is_id ? arena_strndup(arena, pod, 12) : pod;
+    /* A pod's name is only in podman's database. Its short id stands for it: the pause container is "ID-infra". */
+    struct container pause = {.id = oci_annotation(state, "io.kubernetes.cri-o.SandboxID")};
+    if (pause.id && !container->pod.name) {
+        podman_look_up(arena, state->bundle, &pause);
+        container->pod.name = pause.name ?: pause.id;
+        if (ends_with(container->pod.name, "-infra"))
+            container->pod.name =
+                arena_strndup(arena, container->pod.name, strlen(container->pod.name) - strlen("-infra"));
     }
     /* podman 5 has no annotation for the type. */
     if (container->name && ends_with(container->name, "-infra"))

@@ -257,6 +257,7 @@ struct sample sample_of(report_list reports, const char *name)
 {
     struct sample sample = {.unit = ""};
     double squares = 0;
+    bool any_value = false;
 
     each (report, reports) {
         struct sample one = one_value(report, name);
@@ -265,11 +266,14 @@ struct sample sample_of(report_list reports, const char *name)
         sample.mean += distance / (double)++sample.count;
         squares += distance * (one.mean - sample.mean);
         sample.unit = *one.unit ? one.unit : sample.unit;
+        any_value |= status_has_value(one.status);
         if (one.status > sample.status) {
             sample.status = one.status;
             sample.reason = one.reason;
         }
     }
+    if (any_value && !status_has_value(sample.status))
+        sample.reason = SOME_LACK_IT;
     sample.variance = sample.count > 1 ? squares / (double)(sample.count - 1) : NAN;
     return sample;
 }
@@ -287,6 +291,7 @@ struct report report_mean(struct arena *arena, report_list reports)
     mean.runs = reports.count;
     mean.duration_ns = (uint64_t)duration.mean;
     each (report, reports) {
+        mean.exit_status = mean.exit_status ?: report->exit_status;
         if (report->outcome > mean.outcome) {
             mean.outcome = report->outcome;
             mean.reason = report->reason;

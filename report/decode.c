@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "report/report.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 
@@ -101,6 +102,7 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         .profile = json_get_string(run, "profile"),
         .cgroup = json_get_string(run, "cgroup"),
         .series = json_get_string(run, "series"),
+        .exit_status = (unsigned)json_get_u64(run, "exit_status"),
         .duration_ns = json_get_u64(run, "duration_ns"),
         .runs = json_get_u64(run, "runs"),
         .host = {json_get_string(host, "name"), json_get_string(host, "kernel"), json_get_string(host, "cpu")},
@@ -124,6 +126,19 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
             return fail(error, "metric %zu is damaged", report->metrics.count);
     get_timeline(arena, json_get(root, "timeline"), report);
     return 0;
+}
+
+int report_load_all(struct arena *arena, const char *path, report_list *reports, struct error *error)
+{
+    const struct json *root;
+
+    if (json_load(arena, AT_FDCWD, path, &root, error) < 0)
+        return -1;
+    const struct json *first = json_is(root, JSON_ARRAY) ? root->first : root;
+    for (const struct json *item = first; item; item = item->next)
+        if (report_from_json(arena, item, PUSH(arena, reports), error) < 0)
+            return fail_within(error, "%s", path);
+    return first ? 0 : fail(error, "%s holds no reports", path);
 }
 
 int report_load(struct arena *arena, int dir, const char *path, struct report *report, struct error *error)

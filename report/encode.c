@@ -41,6 +41,8 @@ static void put_run(struct json_writer *writer, const struct report *report)
     put_strings(writer, "notes", report->notes);
     if (report->series)
         put_string(writer, "series", report->series);
+    if (report->exit_status)
+        put_u64(writer, "exit_status", report->exit_status);
     if (report->runs)
         put_u64(writer, "runs", report->runs);
     end_object(writer);

@@ -107,6 +107,8 @@ strings report_remarks(struct arena *arena, const struct report *report)
     each (cause, causes)
         if (!report->reason || !strstr(report->reason, cause->reason))
             *PUSH(arena, &remarks) = arena_printf(arena, "%s: %s", join(arena, cause->names, ", "), cause->reason);
+    if (report->exit_status)
+        *PUSH(arena, &remarks) = arena_printf(arena, "the container failed, with exit status %u", report->exit_status);
     each (note, report->notes)
         *PUSH(arena, &remarks) = *note;
     return remarks;

@@ -39,7 +39,8 @@ struct report_metric {
 struct report {
     struct container container;
     const char *run_id, *reason, *backend, *profile, *cgroup;
-    const char *series; /* equal for the repeats of one `oci-perf run` */
+    const char *series;   /* equal for the repeats of one `oci-perf run` */
+    unsigned exit_status; /* of podman under `oci-perf run`; a hook alone cannot know it */
     enum outcome outcome;
     uint64_t started, ended, duration_ns; /* a running one has "ended" at its latest reading */
     strings notes;
@@ -75,4 +76,6 @@ void report_put_members(struct json_writer *writer, const struct report *report)
 void report_put(struct json_writer *writer, const struct report *report);
 /* The report points into the tree. */
 int report_from_json(struct arena *arena, const struct json *root, struct report *report, struct error *error);
+/* Appends the report, or the list of them, that a file holds. */
+int report_load_all(struct arena *arena, const char *path, report_list *reports, struct error *error);
 int report_load(struct arena *arena, int dir, const char *path, struct report *report, struct error *error);

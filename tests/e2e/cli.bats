@@ -137,6 +137,8 @@ for report in reports:
     faults=$(awk -F, '/page-faults/ {print $1}' "$LAB/perf")
     holds "map(.events[0].value) == [111, 222] and .[0].events[1].value == $faults and all(.metrics[0].value >= 0)" <"$LAB/each"
     holds "length == 2 and [.[0].events[].value] == [111, $faults] and .[1].events[0].value > 0" <"$LAB/positional"
+    oci-perf stat -f perf-json -e task-clock,faults,cs -G "$CGROUPS/one,,$PARENT/one" -- true |
+        holds -s "map([.event, .cgroup]) == [[\"task-clock\", \"$PARENT/one\"], [\"faults\", \"\"], [\"cs\", \"$PARENT/one\"]]"
 }
 
 @test "stat prints intervals that add up, and ends on a signal" {

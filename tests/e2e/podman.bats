@@ -188,6 +188,12 @@
     run -1 perf_run -r 3 -M fault_rate --against "$LAB/old.json" --fail-if 'page-faults>20%' -- \
         --rm --name new "${RUN_OPTIONS[@]}" "$IMAGE" /workload faults 30000
     contains "$output" "gate 'page-faults>20%' failed"
+    contains "$(oci-perf show "$LAB/old.json")" "mean of 3 runs"
+    run -3 perf_run -M fault_rate -o "$LAB/crash.json" -- --rm --annotation oci-perf/profile=off "${RUN_OPTIONS[@]}" "$IMAGE" /workload exit 3
+    run -1 oci-perf diff --fail-if 'page-faults>2%' "$LAB/old.json" "$LAB/crash.json"
+    contains "$output" "a run of B failed"
+    run -1 perf_run -o "$LAB/no/such.json" -- --rm "${RUN_OPTIONS[@]}" "$IMAGE" /workload say ran
+    [[ $output != ran* ]]
     oci-perf diff --json old new | holds '.changes[] | select(.name == "page-faults") | .exceeds_noise and (.change_percent | near(49; 0.05))'
 }
 

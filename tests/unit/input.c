@@ -135,6 +135,10 @@ TEST(each_engine_names_its_container)
     assert_null(identify(&arena, store, podman).container.name);
     put_file(store, "containers.json", "[ {\"names\": [\"0123456789ab-infra\"], \"id\": \"ab\"} ]");
     assert_true(identify(&arena, store, podman).is_pause);
+    assert_string_equal(
+        identify(&arena, store, arena_printf(&arena, "%s, \"io.kubernetes.cri-o.SandboxID\": \"ab\"", podman))
+            .container.pod.name,
+        "0123456789ab");
     put_file(store, "volatile-containers.json",
              arena_printf(&arena,
                           "[{\"id\":\"ab\",\"names\":[\"web\"],\"metadata\":\"{\\\"image-name\\\":\\\"nginx\\\"}\"},{"

@@ -48,7 +48,7 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
 }
 
 @test "a pod's member is counted, and its pause container is not" {
-    results pod | holds "map([.name, .pod.uid]) == [[\"member\", $(results pod-id | jq rtrimstr\(\"\\n\"\))]]"
+    results pod | holds "map([.name, .pod.name]) == [[\"member\", $(results pod-id)[:12]]]"
 }
 
 @test "foreground crun run does not wait for the keeper for ever" {
