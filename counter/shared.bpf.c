@@ -152,31 +152,38 @@ static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *c
     }
 }
 
-enum occasion { SWITCH, MOVE, FLUSH };
-
 /*
  * What ran is taken from the CPU's own record, not from the task that leaves: that task may have been moved to another
  * cgroup meanwhile, which would then be credited with time that it never had.
  */
-static __always_inline int enter(struct task_struct *task, enum occasion occasion)
+static __noinline void change_cgroup(struct shared_cpu *cpu, struct cgroup *cgroup)
 {
-    struct cgroup *cgroup = task->cgroups->dfl_cgrp;
-    struct shared_cpu *cpu = bpf_map_lookup_elem(&cpus, &(__u32){0});
-    __u64 id = cgroup->kn->id;
-
-    if (!cpu)
-        return 0;
-    cpu->switches += occasion == SWITCH;
-    if (cpu->cgroup == id && occasion != FLUSH)
-        return 0;
-
     int was_counted = cpu->owner_count != 0;
+
+    *(volatile __u64 *)&cpu->busy = 1;
     if (was_counted)
         credit_owners(cpu);
-    cpu->cgroup = id;
+    cpu->cgroup = cgroup->kn->id;
     find_owners(cpu, cgroup);
     if (!was_counted && cpu->owner_count)
         read_counters(cpu);
+    *(volatile __u64 *)&cpu->busy = 0;
+}
+
+static __always_inline struct shared_cpu *this_cpu(void)
+{
+    return bpf_map_lookup_elem(&cpus, &(__u32){0});
+}
+
+static __always_inline int enter(struct shared_cpu *cpu, struct task_struct *task, int even_if_same)
+{
+    struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+
+    if (!cpu || cpu->busy)
+        return 0;
+    cpu->task = (__u64)task;
+    if (cpu->cgroup != cgroup->kn->id || even_if_same)
+        change_cgroup(cpu, cgroup);
     return 0;
 }
 
@@ -184,19 +191,41 @@ static __always_inline int enter(struct task_struct *task, enum occasion occasio
 SEC("tp_btf/sched_switch")
 int on_switch(void **arguments)
 {
-    return enter(arguments[2], SWITCH);
+    struct task_struct *leaving = arguments[1];
+    struct shared_cpu *cpu = this_cpu();
+
+    if (!cpu)
+        return 0;
+    /* Its arrival was missed, so nobody can tell what was its own: both sides' counts are incomplete. */
+    if (cpu->task != (__u64)leaving && cpu->cgroup != leaving->cgroups->dfl_cgrp->kn->id) {
+        cpu->failed = ~0ULL;
+        enter(cpu, leaving, 0);
+        cpu->failed = ~0ULL;
+    }
+    cpu->switches++;
+    return enter(cpu, arguments[2], 0);
+}
+
+/* Some kernels do not announce every switch. From Linux 6.16, the task that comes announces itself as well. */
+SEC("tp_btf/sched_exit_tp")
+int on_arrival(void **arguments __attribute__((unused)))
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct shared_cpu *cpu = this_cpu();
+
+    return cpu && cpu->task != (__u64)task ? enter(cpu, task, 0) : 0;
 }
 
 /* A task that moves itself changes cgroup without a switch. */
 SEC("tp_btf/cgroup_attach_task")
 int on_move(void **arguments __attribute__((unused)))
 {
-    return enter(bpf_get_current_task_btf(), MOVE);
+    return enter(this_cpu(), bpf_get_current_task_btf(), 0);
 }
 
 /* Attached to nothing: it is run on each CPU before a read, and after an account is added or removed. */
 SEC("raw_tp")
 int flush(void **arguments __attribute__((unused)))
 {
-    return enter(bpf_get_current_task_btf(), FLUSH);
+    return enter(this_cpu(), bpf_get_current_task_btf(), 1);
 }

@@ -26,6 +26,8 @@ struct shared_account {
 
 struct shared_cpu {
     __u64 cgroup;      /* what runs here now */
+    __u64 task;        /* the address of the task that does */
+    __u64 busy;        /* so that a flush does not interrupt the program */
     __u64 owner_count; /* of it and its ancestors, those that have an account */
     __u64 foreign;     /* a bit for each counter of another kind of core */
     __u64 failed;      /* in the latest read */

@@ -115,6 +115,8 @@ static struct shared_settings settings_for(const struct plan *plan, const struct
 static int load_object(struct bpf_object *object, struct shared_settings settings, const struct shared_info *info,
                        struct error *error)
 {
+    bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_arrival"),
+                              libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0);
     if (bpf_map__set_initial_value(map(object, ".rodata"), &settings, sizeof settings) < 0 ||
         bpf_map__set_max_entries(map(object, "counters"), info->counters * info->possible_cpus) < 0 ||
         bpf_map__set_max_entries(map(object, "accounts"), info->capacity) < 0 ||
@@ -156,7 +158,7 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, uint6
 
 static int pin_all(struct arena *arena, const struct bpf_object *object, const char *directory, struct error *error)
 {
-    static const char *const attached[] = {"on_switch", "on_move"};
+    static const char *const attached[] = {"on_switch", "on_arrival", "on_move"};
     /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
     static const char *const maps[] = {"counters", "accounts", "info"};
     SCOPED_FD dir = dir_ensure(directory, 0700, error);
@@ -164,8 +166,11 @@ static int pin_all(struct arena *arena, const struct bpf_object *object, const c
     if (dir < 0)
         return -1;
     for (size_t i = 0; i < LENGTH(attached); i++) {
-        SCOPED_FD link =
-            bpf_raw_tracepoint_open(NULL, bpf_program__fd(bpf_object__find_program_by_name(object, attached[i])));
+        const struct bpf_program *program = bpf_object__find_program_by_name(object, attached[i]);
+
+        if (!bpf_program__autoload(program))
+            continue;
+        SCOPED_FD link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
 
         if (link < 0 || bpf_obj_pin(link, arena_printf(arena, "%s/%s", directory, attached[i])) < 0)
             return fail_to_load(error, "attaching the program");

@@ -123,7 +123,7 @@ static void apply_tallies(struct report_event *event, const struct tally *tallie
         set_status(event, STATUS_STARVED, gap ?: "no CPU that the container ran on could be read");
     else if (failed)
         set_status(event, STATUS_INCOMPLETE,
-                   "a CPU's counter could not be read, or stopped when that CPU went offline");
+                   "a CPU's counter could not be read, stopped when that CPU went offline, or missed a switch");
     else if (evicted)
         set_status(event, STATUS_INCOMPLETE, "it is pinned, and lost its counter on a CPU");
     else if (gap)
