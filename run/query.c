@@ -156,6 +156,7 @@ static void visit_all(struct catalogue *catalogue, const struct query *query, qu
 
         if (!matches(query, live) || is_stored(catalogue, live))
             continue;
+        /* A deep copy, so that the visitor can adopt it without the catalogue's list of every file. */
         report_put(&(struct json_writer){.out = &json}, live);
         if (json_parse(&scratch, json.bytes, json.length, &root, &error) == 0 &&
             report_from_json(&scratch, root, &copy, &error) == 0 && !visit(context, &scratch, &copy) && !both_lists)
@@ -250,6 +251,24 @@ static bool keep_latest(void *context, struct arena *arena, const struct report 
     return search->found = true;
 }
 
+/* Asks the run itself. The store is listed again only if the run has ended meanwhile. */
+static void read_now(struct arena *arena, const struct config *config, struct report *report)
+{
+    const struct query same_run = {.container = report->container.id, .run = report->run_id};
+    report_list found = {0};
+    struct error error;
+
+    live_reports(arena, config, (struct live_options){same_run.container, PATIENCE_WITH_KEEPERS}, &found, &error);
+    each (live, found) {
+        if (matches(&same_run, live) && live->outcome == OUTCOME_RUNNING) {
+            *report = *live;
+            return;
+        }
+    }
+    if (query_collect(arena, config, &same_run, 1, &found, &error) == 0 && found.count)
+        *report = found.items[0];
+}
+
 int query_latest(struct arena *arena, const struct config *config, const char *reference, struct report *report,
                  struct error *error)
 {
@@ -275,11 +294,7 @@ int query_latest(struct arena *arena, const struct config *config, const char *r
                          "says why one is missing",
                          reference, config->report_dir);
 
-    report_list fresh = {0};
-    if (report->outcome == OUTCOME_RUNNING &&
-        query_collect(arena, config, &(struct query){report->container.id, report->run_id, .fresh = true}, 1, &fresh,
-                      error) == 0 &&
-        fresh.count)
-        *report = fresh.items[0];
+    if (report->outcome == OUTCOME_RUNNING)
+        read_now(arena, config, report);
     return 0;
 }
