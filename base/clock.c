@@ -21,11 +21,6 @@ uint64_t monotonic_ns(void)
     return clock_ns(CLOCK_MONOTONIC);
 }
 
-uint64_t wall_time_of(uint64_t monotonic)
-{
-    return clock_ns(CLOCK_REALTIME) - (monotonic_ns() - monotonic);
-}
-
 int milliseconds_until(uint64_t deadline)
 {
     uint64_t now = monotonic_ns();

@@ -14,8 +14,6 @@
 
 uint64_t clock_ns(clockid_t clock);
 uint64_t monotonic_ns(void);
-/* The wall-clock time of an earlier monotonic one. */
-uint64_t wall_time_of(uint64_t monotonic);
 /* For poll: rounded up, and 0 once the deadline has passed. */
 int milliseconds_until(uint64_t deadline);
 void sleep_ns(uint64_t duration);

@@ -37,7 +37,7 @@ int process_inspect(pid_t pid, struct process *process, struct error *error)
     /* A first thread that has left before the others shows as a zombie too. */
     if (!state || (strchr("ZX", state) && strtol(stat_field(after_name, FIELD_THREADS), NULL, 10) <= 1))
         return fail_with(error, ESRCH, "process %d has already ended", pid);
-    *process = (struct process){pid, strtoull(stat_field(after_name, FIELD_START), NULL, 10), state == 'R'};
+    *process = (struct process){pid, strtoull(stat_field(after_name, FIELD_START), NULL, 10)};
     return 0;
 }
 

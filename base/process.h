@@ -8,7 +8,6 @@
 struct process {
     pid_t pid;
     uint64_t start_ticks; /* since boot; with the pid, unique until the next boot */
-    bool runnable;
 };
 
 /* Fails with ESRCH for a process that is gone or a zombie. */

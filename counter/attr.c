@@ -9,7 +9,7 @@
 union attr attr_make(const struct event *event, const struct encoding *encoding, bool leads)
 {
     unsigned modifiers = event->modifiers;
-    bool names_level = modifiers & (MODIFIER_USER | MODIFIER_KERNEL | MODIFIER_HYPERVISOR);
+    bool names_level = modifiers & MODIFIERS_LEVEL;
     bool names_side = modifiers & (MODIFIER_GUEST | MODIFIER_HOST);
     union attr attr;
 

@@ -150,7 +150,7 @@ static bool happens_only_in_kernel(const struct event *event)
 static struct opening open_event(struct opener *opener, struct event event, struct counter *counters)
 {
     struct opening opening = {open_everywhere(opener, &event, counters), 0};
-    bool names_level = event.modifiers & (MODIFIER_USER | MODIFIER_KERNEL | MODIFIER_HYPERVISOR);
+    bool names_level = event.modifiers & MODIFIERS_LEVEL;
 
     if (opening.error == EACCES && opener->target.kind == TARGET_TASK && !names_level) {
         if (happens_only_in_kernel(&event))

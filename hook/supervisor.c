@@ -120,7 +120,6 @@ void supervisor_be_strict(void)
 
 bool supervisor_release(bool success)
 {
-
     /* Before the runtime goes on: it may signal the hook's process group once the hook has returned. */
     setsid();
     bool in_time = say(success ? SAYS_SUCCESS : SAYS_FAILURE);
