@@ -34,7 +34,7 @@ NODE_LIBS ?= -lyajl -lcurl -lyaml -lmicrohttpd -lm -pthread
 
 sources = $(filter-out %.bpf.c,$(wildcard $(addsuffix /*.c,$(1))))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
-LIBRARY_DIRS := base oci cgroup pmu metrics config counter report run
+LIBRARY_DIRS := base oci cgroup pmu metrics config plan source report engine run query
 SOURCE_DIRS := $(LIBRARY_DIRS) hook cli node
 PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-node)
 
@@ -51,11 +51,11 @@ $(BUILD)/%.o: %.c Makefile
 BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(WERROR),-Werror)
 
-$(BUILD)/shared.bpf.o: counter/shared.bpf.c counter/shared_layout.h
+$(BUILD)/shared.bpf.o: source/shared.bpf.c source/shared_layout.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
-$(BUILD)/counter/shared_loader.o: $(BUILD)/shared.bpf.o
+$(BUILD)/source/shared_loader.o: $(BUILD)/shared.bpf.o
 
 # An archive, so that each program takes only what it calls, and needs only the libraries of that.
 $(BUILD)/liboci-perf.a: $(call objects,$(LIBRARY_DIRS))

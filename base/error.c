@@ -16,12 +16,12 @@ static void compose(struct error *error, int code, const char *cause, const char
     *error = composed;
 }
 
-void error_set(struct error *error, int code, const char *format, ...)
+void error_set(struct error *error, const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    compose(error, code, NULL, format, arguments);
+    compose(error, 0, NULL, format, arguments);
     va_end(arguments);
 }
 

@@ -140,7 +140,8 @@ static int explain(yajl_handle parser, yajl_status status, const char *bytes, si
     return -1;
 }
 
-int json_parse(struct arena *arena, const char *bytes, size_t length, const struct json **root, struct error *error)
+static int parse(struct arena *arena, const char *bytes, size_t length, bool more_may_follow, const struct json **root,
+                 struct error *error)
 {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,   NULL,     on_number, on_string,
                                              on_object, on_key,     on_end, on_array, on_end};
@@ -157,6 +158,7 @@ int json_parse(struct arena *arena, const char *bytes, size_t length, const stru
 
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
     yajl_config(parser, yajl_allow_comments, 1);
+    yajl_config(parser, yajl_allow_trailing_garbage, more_may_follow);
     /* A tenant's broken UTF-8 must not cost the count; whoever prints a string repairs it. */
     yajl_config(parser, yajl_dont_validate_strings, 1);
     yajl_status status = yajl_parse(parser, (const unsigned char *)bytes, length);
@@ -169,6 +171,17 @@ int json_parse(struct arena *arena, const char *bytes, size_t length, const stru
     yajl_free(parser);
     *root = builder.root;
     return result;
+}
+
+int json_parse(struct arena *arena, const char *bytes, size_t length, const struct json **root, struct error *error)
+{
+    return parse(arena, bytes, length, false, root, error);
+}
+
+int json_parse_first(struct arena *arena, const char *bytes, size_t length, const struct json **root,
+                     struct error *error)
+{
+    return parse(arena, bytes, length, true, root, error);
 }
 
 int json_load(struct arena *arena, int dir, const char *path, const struct json **root, struct error *error)

@@ -19,6 +19,9 @@ struct json {
  * then holds what came before it.
  */
 int json_parse(struct arena *arena, const char *bytes, size_t length, const struct json **root, struct error *error);
+/* The same for one value, whatever follows it. */
+int json_parse_first(struct arena *arena, const char *bytes, size_t length, const struct json **root,
+                     struct error *error);
 /* An error starts with "PATH:". */
 int json_load(struct arena *arena, int dir, const char *path, const struct json **root, struct error *error);
 

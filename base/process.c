@@ -24,31 +24,37 @@ static const char *stat_field(const char *after_name, int field)
     return after_name ? after_name + 1 : "";
 }
 
-int process_inspect(pid_t pid, struct process *process, struct error *error)
+enum process_state process_inspect(pid_t pid, struct process *process, struct error *error)
 {
     SCOPED_ARENA(scratch);
     const char *stat = sys_read(&scratch, NULL, "/proc/%d/stat", pid);
 
-    if (!stat && errno != ENOENT && errno != ESRCH)
-        return fail_errno(error, "/proc/%d/stat", pid);
+    if (!stat && errno != ENOENT && errno != ESRCH) {
+        error_set_errno(error, "/proc/%d/stat", pid);
+        return PROCESS_UNKNOWN;
+    }
 
     const char *after_name = stat ? strrchr(stat, ')') : NULL;
     char state = *stat_field(after_name, FIELD_STATE);
     /* A first thread that has left before the others shows as a zombie too. */
-    if (!state || (strchr("ZX", state) && strtol(stat_field(after_name, FIELD_THREADS), NULL, 10) <= 1))
-        return fail_with(error, ESRCH, "process %d has already ended", pid);
+    bool has_other_threads = strtol(stat_field(after_name, FIELD_THREADS), NULL, 10) > 1;
+    if (!state || (strchr("ZX", state) && !has_other_threads)) {
+        error_set(error, "process %d has already ended", pid);
+        return PROCESS_ENDED;
+    }
     *process = (struct process){pid, strtoull(stat_field(after_name, FIELD_START), NULL, 10)};
-    return 0;
+    return PROCESS_ALIVE;
 }
 
-bool process_is_alive(const struct process *process)
+bool process_has_ended(const struct process *process)
 {
     struct process now;
     struct error error;
+    enum process_state state = process_inspect(process->pid, &now, &error);
 
-    if (process_inspect(process->pid, &now, &error) < 0)
-        return error.code != ESRCH;
-    return now.start_ticks == process->start_ticks;
+    if (state == PROCESS_ALIVE)
+        return now.start_ticks != process->start_ticks;
+    return state == PROCESS_ENDED;
 }
 
 uint64_t process_start_ns(const struct process *process)
@@ -71,6 +77,11 @@ bool process_wait(int pidfd, uint64_t deadline)
     struct pollfd ended = {.fd = pidfd, .events = POLLIN};
 
     return TEMP_FAILURE_RETRY(poll(&ended, 1, milliseconds_until(deadline))) > 0;
+}
+
+const char *boot_id(struct arena *arena)
+{
+    return sys_read(arena, NULL, "/proc/sys/kernel/random/boot_id") ?: "";
 }
 
 uint64_t pid_namespace(void)

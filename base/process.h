@@ -10,17 +10,27 @@ struct process {
     uint64_t start_ticks; /* since boot; with the pid, unique until the next boot */
 };
 
-/* Fails with ESRCH for a process that is gone or a zombie. */
-int process_inspect(pid_t pid, struct process *process, struct error *error);
-bool process_is_alive(const struct process *process);
+enum process_state {
+    PROCESS_ALIVE,
+    PROCESS_ENDED,   /* gone, or a zombie */
+    PROCESS_UNKNOWN, /* /proc does not tell */
+};
+
+/* Fills in `process` if it is alive, and else sets the error. */
+enum process_state process_inspect(pid_t pid, struct process *process, struct error *error);
+/* False for one that /proc does not tell of. */
+bool process_has_ended(const struct process *process);
 /* On CLOCK_BOOTTIME, rounded down to a tick. */
 uint64_t process_start_ns(const struct process *process);
 
+/* A pidfd that the caller owns; -1 with errno set. */
 int process_open(pid_t pid);
 int process_signal(int pidfd, int signal);
 /* Whether the process has ended by that monotonic time; 0 only looks. */
 bool process_wait(int pidfd, uint64_t deadline);
 
+/* Equal for two processes of one boot. "" if it cannot be read. */
+const char *boot_id(struct arena *arena);
 /* Equal for two processes to which pids mean the same. */
 uint64_t pid_namespace(void);
 /* The user as the host sees it: a rootless hook believes itself to be root. */

@@ -67,7 +67,7 @@ int cgroup_open(const struct cgroup *cgroup, struct error *error)
     if (fd < 0 || fstat(fd, &status) < 0)
         return fail_errno(error, "%s", cgroup->directory);
     if (status.st_ino != cgroup->id)
-        return fail_with(error, ENOENT, "the cgroup %s is gone", cgroup->path);
+        return fail(error, "the cgroup %s is gone", cgroup->path);
     return fd_take(&fd);
 }
 
@@ -100,6 +100,18 @@ static bool is_populated(int fd, int version, int levels)
 bool cgroup_is_populated(int fd, int version)
 {
     return is_populated(fd, version, 12);
+}
+
+bool cgroup_is_empty(const struct cgroup *cgroup)
+{
+    SCOPED_FD fd = dir_open(AT_FDCWD, cgroup->directory);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return errno == ENOENT;
+    if (status.st_ino != cgroup->id)
+        return true;
+    return !cgroup_is_populated(fd, cgroup->version);
 }
 
 static void walk(struct arena *arena, int fd, const char *path, strings *paths)

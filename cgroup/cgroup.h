@@ -23,10 +23,12 @@ int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, 
  */
 int cgroup_of_container(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error);
 
-/* A directory fd; fails with ENOENT if the cgroup is gone, even if another has taken its name. */
+/* A directory fd that the caller owns. Fails if the cgroup is gone, even if another has taken its name. */
 int cgroup_open(const struct cgroup *cgroup, struct error *error);
 /* Whether any process lives in the cgroup or below it. */
 bool cgroup_is_populated(int fd, int version);
+/* Whether a located cgroup is known to hold no process, or to be gone. */
+bool cgroup_is_empty(const struct cgroup *cgroup);
 /* The paths of a located cgroup and of all below it. */
 strings cgroup_walk(struct arena *arena, const struct cgroup *top);
 

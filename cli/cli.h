@@ -44,6 +44,7 @@ struct cli {
     struct machine machine;
     struct text out; /* printed when the command returns */
     struct error error;
+    bool is_usage_error;
 };
 
 extern const struct command *const commands[];
@@ -64,7 +65,7 @@ int option_format(struct cli *cli, formatter **format);
 /* From --profile, --events and --metrics. */
 int option_profile(struct cli *cli, struct profile *profile);
 
-#define fail_usage(cli, ...) fail_with(&(cli)->error, -EXIT_USAGE, __VA_ARGS__)
+#define fail_usage(cli, ...) ((cli)->is_usage_error = true, fail(&(cli)->error, __VA_ARGS__))
 int expect_operands(struct cli *cli, size_t least, size_t most);
 
 bool wants_colour(int fd);

@@ -1,8 +1,8 @@
 #include "cli/diff.h"
 
 #include "base/clock.h"
+#include "query/query.h"
 #include "report/combine.h"
-#include "run/query.h"
 
 #include <math.h>
 #include <sys/stat.h>

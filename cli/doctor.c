@@ -1,30 +1,24 @@
 /* doctor: why is nothing counted? */
-#include "cli/doctor.h"
-
-#include "counter/probe.h"
-#include "counter/shared.h"
+#include "base/checklist.h"
+#include "cgroup/cgroup.h"
+#include "cli/cli.h"
+#include "engine/engines.h"
+#include "plan/build.h"
 #include "pmu/table.h"
-#include "run/query.h"
-#include "run/run.h"
+#include "query/query.h"
+#include "source/counters.h"
+#include "source/probe.h"
+#include "source/shared_maps.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-void doctor_find(struct doctor *doctor, const char *check, enum verdict verdict, const char *remedy, const char *format,
-                 ...)
-{
-    char message[1024];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    *PUSH(doctor->cli->arena, &doctor->findings) =
-        (struct finding){check, verdict, arena_strdup(doctor->cli->arena, message), remedy};
-}
+struct doctor {
+    struct cli *cli;
+    struct checklist list;
+};
 
 static void check_directory(struct doctor *doctor, const char *key, const char *path)
 {
@@ -34,13 +28,13 @@ static void check_directory(struct doctor *doctor, const char *key, const char *
 
     if (stat(path, &status) == 0 && status.st_uid != geteuid() && !(status.st_mode & S_IWOTH) &&
         !(status.st_mode & S_IWGRP && status.st_gid == getegid()))
-        doctor_find(doctor, "configuration", VERDICT_WARNING, "chown it to the user who runs the containers",
-                    "%s %s is another user's, and a keeper has no capability to write there", key, path);
+        checklist_add(&doctor->list, "configuration", VERDICT_WARNING, "chown it to the user who runs the containers",
+                      "%s %s is another user's, and a keeper has no capability to write there", key, path);
     while (access(existing, F_OK) < 0 && errno == ENOENT && strrchr(existing, '/') > existing)
         *strrchr(existing, '/') = '\0';
     if (access(arena_printf(doctor->cli->arena, "%s/.", existing), W_OK) < 0 && errno != ENOENT)
-        doctor_find(doctor, "configuration", VERDICT_PROBLEM, "make it writable, or set another", "%s %s: %s", key,
-                    path, strerror(errno));
+        checklist_add(&doctor->list, "configuration", VERDICT_PROBLEM, "make it writable, or set another", "%s %s: %s",
+                      key, path, strerror(errno));
 }
 
 /* Returns the most fds that a profile takes. */
@@ -48,14 +42,14 @@ static size_t check_configuration(struct doctor *doctor)
 {
     struct cli *cli = doctor->cli;
     profile_list profiles = config_profiles(cli->arena, &cli->config);
-    size_t before = doctor->findings.count, most_fds = 0;
+    size_t before = doctor->list.checks.count, most_fds = 0;
 
     if (cli->config_problem)
-        doctor_find(doctor, "configuration", VERDICT_PROBLEM, "correct the file; until then every container is skipped",
-                    "%s", cli->config_problem);
+        checklist_add(&doctor->list, "configuration", VERDICT_PROBLEM,
+                      "correct the file; until then every container is skipped", "%s", cli->config_problem);
     each (warning, cli->config.warnings)
-        doctor_find(doctor, "configuration", VERDICT_WARNING, "correct or remove the key; it has no effect", "%s",
-                    *warning);
+        checklist_add(&doctor->list, "configuration", VERDICT_WARNING, "correct or remove the key; it has no effect",
+                      "%s", *warning);
     check_directory(doctor, "report_dir", cli->config.report_dir);
     check_directory(doctor, "run_dir", cli->config.run_dir);
     each (profile, profiles) {
@@ -64,14 +58,14 @@ static size_t check_configuration(struct doctor *doctor)
 
         if (plan_build(&cli->machine, profile, cli->config.max_events, &plan, &error) < 0 ||
             plan_find_mistake(&plan, &error) < 0)
-            doctor_find(doctor, "configuration", VERDICT_PROBLEM,
-                        arena_printf(cli->arena, "see \"oci-perf explain --profile %s\"", profile->name),
-                        "profile \"%s\": %s", profile->name, error.message);
+            checklist_add(&doctor->list, "configuration", VERDICT_PROBLEM,
+                          arena_printf(cli->arena, "see \"oci-perf explain --profile %s\"", profile->name),
+                          "profile \"%s\": %s", profile->name, error.message);
         most_fds = MAX(most_fds, plan_fds(&plan));
     }
-    if (doctor->findings.count == before)
-        doctor_find(doctor, "configuration", VERDICT_OK, NULL, "%s; reports go to %s",
-                    cli->config.path ?: "no file, so the defaults", cli->config.report_dir);
+    if (doctor->list.checks.count == before)
+        checklist_add(&doctor->list, "configuration", VERDICT_OK, NULL, "%s; reports go to %s",
+                      cli->config.path ?: "no file, so the defaults", cli->config.report_dir);
     return most_fds;
 }
 
@@ -91,33 +85,37 @@ static void check_kernel(struct doctor *doctor)
     int for_tasks = target_refusal((struct target){.kind = TARGET_TASK}, -1);
 
     if (cgroup < 0)
-        doctor_find(doctor, "cgroups", VERDICT_PROBLEM,
-                    "mount cgroup2 on /sys/fs/cgroup, or set \"backend\" to \"task\"", "%s", error.message);
+        checklist_add(&doctor->list, "cgroups", VERDICT_PROBLEM,
+                      "mount cgroup2 on /sys/fs/cgroup, or set \"backend\" to \"task\"", "%s", error.message);
     else if (for_cgroups == ENOENT)
-        doctor_find(doctor, "cgroups", VERDICT_WARNING, "enable any controller in the root's cgroup.subtree_control",
-                    "cgroup v2 has never had a controller enabled, so perf_event is absent");
+        checklist_add(&doctor->list, "cgroups", VERDICT_WARNING,
+                      "enable any controller in the root's cgroup.subtree_control",
+                      "cgroup v2 has never had a controller enabled, so perf_event is absent");
     else
-        doctor_find(doctor, "cgroups", VERDICT_OK, NULL, "perf_event is on cgroup v%d", own.version);
+        checklist_add(&doctor->list, "cgroups", VERDICT_OK, NULL, "perf_event is on cgroup v%d", own.version);
 
     if (!for_cgroups)
-        doctor_find(doctor, "privileges", VERDICT_OK, NULL, "the kernel lets this user count cgroups");
+        checklist_add(&doctor->list, "privileges", VERDICT_OK, NULL, "the kernel lets this user count cgroups");
     else if (!for_tasks)
-        doctor_find(doctor, "privileges", VERDICT_WARNING, "run containers as root, to see kernel time and exec too",
-                    "cgroups cannot be counted (%s), so the task backend is used", strerror(for_cgroups));
+        checklist_add(&doctor->list, "privileges", VERDICT_WARNING,
+                      "run containers as root, to see kernel time and exec too",
+                      "cgroups cannot be counted (%s), so the task backend is used", strerror(for_cgroups));
     else
-        doctor_find(doctor, "privileges", VERDICT_PROBLEM,
-                    "run as root, outside any seccomp filter that hides perf_event_open",
-                    "the kernel refuses every event: %s", strerror(for_tasks));
+        checklist_add(&doctor->list, "privileges", VERDICT_PROBLEM,
+                      "run as root, outside any seccomp filter that hides perf_event_open",
+                      "the kernel refuses every event: %s", strerror(for_tasks));
 
     if (!paranoid)
-        doctor_find(doctor, "perf_event_paranoid", VERDICT_PROBLEM, "use a kernel built with CONFIG_PERF_EVENTS",
-                    "this kernel has no perf events");
+        checklist_add(&doctor->list, "perf_event_paranoid", VERDICT_PROBLEM,
+                      "use a kernel built with CONFIG_PERF_EVENTS", "this kernel has no perf events");
     else if (strtol(paranoid, NULL, 10) > 2)
-        doctor_find(doctor, "perf_event_paranoid", for_tasks ? VERDICT_PROBLEM : VERDICT_WARNING,
-                    "sysctl kernel.perf_event_paranoid=2", "level %s: rootless containers cannot be counted", paranoid);
+        checklist_add(&doctor->list, "perf_event_paranoid", for_tasks ? VERDICT_PROBLEM : VERDICT_WARNING,
+                      "sysctl kernel.perf_event_paranoid=2", "level %s: rootless containers cannot be counted",
+                      paranoid);
     else
-        doctor_find(doctor, "perf_event_paranoid", VERDICT_OK, NULL, "level %s: rootless containers can be counted%s",
-                    paranoid, same(paranoid, "2") ? ", in user space only" : "");
+        checklist_add(&doctor->list, "perf_event_paranoid", VERDICT_OK, NULL,
+                      "level %s: rootless containers can be counted%s", paranoid,
+                      same(paranoid, "2") ? ", in user space only" : "");
 }
 
 static void check_hardware(struct doctor *doctor)
@@ -127,23 +125,24 @@ static void check_hardware(struct doctor *doctor)
     const char *tables = table_problem(machine);
 
     if (probe.counts)
-        doctor_find(doctor, "hardware", VERDICT_OK, NULL, "a test loop was counted; %u general counters fit at once",
-                    probe.counters);
+        checklist_add(&doctor->list, "hardware", VERDICT_OK, NULL,
+                      "a test loop was counted; %u general counters fit at once", probe.counters);
     else
-        doctor_find(doctor, "hardware", VERDICT_WARNING,
-                    "use bare metal or a VM with a virtual PMU (QEMU: -cpu host,pmu=on), or the profile \"software\"",
-                    "%s", probe.reason);
+        checklist_add(&doctor->list, "hardware", VERDICT_WARNING,
+                      "use bare metal or a VM with a virtual PMU (QEMU: -cpu host,pmu=on), or the profile \"software\"",
+                      "%s", probe.reason);
     if (probe.counts && machine_has_watchdog(machine))
-        doctor_find(doctor, "watchdog", VERDICT_WARNING,
-                    "the built-in profiles fit beside it; for larger ones: sysctl kernel.nmi_watchdog=0",
-                    "the NMI watchdog holds one counter");
+        checklist_add(&doctor->list, "watchdog", VERDICT_WARNING,
+                      "the built-in profiles fit beside it; for larger ones: sysctl kernel.nmi_watchdog=0",
+                      "the NMI watchdog holds one counter");
     else
-        doctor_find(doctor, "watchdog", VERDICT_OK, NULL, "the NMI watchdog holds no counter");
-    if (tables && !starts_with(tables, "no vendor tables"))
-        doctor_find(doctor, "tables", VERDICT_WARNING, "run \"oci-perf tables import\" on this machine", "%s", tables);
+        checklist_add(&doctor->list, "watchdog", VERDICT_OK, NULL, "the NMI watchdog holds no counter");
+    if (tables && table_is_imported(machine))
+        checklist_add(&doctor->list, "tables", VERDICT_WARNING, "run \"oci-perf tables import\" on this machine", "%s",
+                      tables);
     else
-        doctor_find(doctor, "tables", VERDICT_OK, NULL, "%s",
-                    tables ? "none imported; only vendor names need them" : "imported for this CPU");
+        checklist_add(&doctor->list, "tables", VERDICT_OK, NULL, "%s",
+                      tables ? "none imported; only vendor names need them" : "imported for this CPU");
 }
 
 static void check_limits(struct doctor *doctor, size_t fds)
@@ -153,16 +152,31 @@ static void check_limits(struct doctor *doctor, size_t fds)
 
     getrlimit(RLIMIT_NOFILE, &limit);
     if (fds > config->max_fds_per_container)
-        doctor_find(doctor, "fd limits", VERDICT_PROBLEM, "raise \"max_fds_per_container\", or use the shared backend",
-                    "a profile takes %zu fds, which is over the budget", fds);
+        checklist_add(&doctor->list, "fd limits", VERDICT_PROBLEM,
+                      "raise \"max_fds_per_container\", or use the shared backend",
+                      "a profile takes %zu fds, which is over the budget", fds);
     else if (fds + SPARE_FDS > limit.rlim_max)
-        doctor_find(doctor, "fd limits", VERDICT_WARNING, "raise the engine's LimitNOFILE, or use the shared backend",
-                    "a profile takes %zu fds, and the hard limit here is %llu", fds,
-                    (unsigned long long)limit.rlim_max);
+        checklist_add(
+            &doctor->list, "fd limits", VERDICT_WARNING, "raise the engine's LimitNOFILE, or use the shared backend",
+            "a profile takes %zu fds, and the hard limit here is %llu", fds, (unsigned long long)limit.rlim_max);
     else
-        doctor_find(doctor, "fd limits", VERDICT_OK, NULL,
-                    "a container takes up to %zu fds; the hard limit here is %llu", fds,
-                    (unsigned long long)limit.rlim_max);
+        checklist_add(&doctor->list, "fd limits", VERDICT_OK, NULL,
+                      "a container takes up to %zu fds; the hard limit here is %llu", fds,
+                      (unsigned long long)limit.rlim_max);
+}
+
+static void check_engines(struct doctor *doctor)
+{
+    const struct config *config = &doctor->cli->config;
+    bool any_calls_hook = false;
+
+    for (const struct engine *const *engine = engines; *engine; engine++)
+        if (engine_is_installed(*engine, config) && (*engine)->check(&doctor->list, config))
+            any_calls_hook = true;
+    if (!any_calls_hook)
+        checklist_add(&doctor->list, "engines", VERDICT_WARNING,
+                      "run \"oci-perf setup\"; \"oci-perf run\" and \"stat\" work without",
+                      "no engine calls the hook, so no container is counted by itself");
 }
 
 static void check_runs(struct doctor *doctor)
@@ -172,15 +186,16 @@ static void check_runs(struct doctor *doctor)
     struct error error;
     report_list latest;
 
-    if (shared_open(&shared, cli->config.bpf_dir, &error) == 0)
-        doctor_find(doctor, "shared backend", VERDICT_OK, NULL, "loaded for profile %s", shared.info.profile);
+    if (shared_open(&shared, cli->config.bpf_dir, &error) == SHARED_OK)
+        checklist_add(&doctor->list, "shared backend", VERDICT_OK, NULL, "loaded for profile %s", shared.info.profile);
     else if (cli->config.backend == BACKEND_SHARED)
-        doctor_find(doctor, "shared backend", VERDICT_PROBLEM,
-                    "run \"oci-perf shared start\", or set \"backend\" to \"auto\"", "%s", error.message);
+        checklist_add(&doctor->list, "shared backend", VERDICT_PROBLEM,
+                      "run \"oci-perf shared start\", or set \"backend\" to \"auto\"", "%s", error.message);
     if (query_collect(cli->arena, &cli->config, &(struct query){0}, 1, &latest, &error) == 0 && latest.count &&
         latest.items->outcome == OUTCOME_SKIPPED)
-        doctor_find(doctor, "latest run", VERDICT_WARNING, "do as its reason says, and start the container again",
-                    "%s was skipped: %s", report_title(cli->arena, latest.items), latest.items->reason ?: "");
+        checklist_add(&doctor->list, "latest run", VERDICT_WARNING,
+                      "do as its reason says, and start the container again", "%s was skipped: %s",
+                      report_title(cli->arena, latest.items), latest.items->reason ?: "");
 }
 
 static const char *const verdict_names[] = {"ok", "warning", "problem"};
@@ -191,12 +206,12 @@ static void write_json(struct doctor *doctor)
 
     put_object(&writer, NULL);
     put_array(&writer, "findings");
-    each (finding, doctor->findings) {
+    each (check, doctor->list.checks) {
         put_object(&writer, NULL);
-        put_string(&writer, "check", finding->check);
-        put_string(&writer, "status", verdict_names[finding->verdict]);
-        put_string(&writer, "message", finding->message);
-        put_string(&writer, "remedy", finding->remedy);
+        put_string(&writer, "check", check->subject);
+        put_string(&writer, "status", verdict_names[check->verdict]);
+        put_string(&writer, "message", check->message);
+        put_string(&writer, "remedy", check->remedy);
         end_object(&writer);
     }
     end_array(&writer);
@@ -208,12 +223,12 @@ static void write_table(struct doctor *doctor)
     static const enum style styles[] = {STYLE_GOOD, STYLE_WARNING, STYLE_BAD};
     struct columns columns = new_columns(doctor->cli, "l");
 
-    each (finding, doctor->findings) {
-        columns_line(&columns, styles[finding->verdict], verdict_names[finding->verdict], NULL);
-        columns_add(&columns, STYLE_BOLD, finding->check);
-        columns_add(&columns, STYLE_PLAIN, finding->message);
-        if (finding->remedy)
-            columns_line(&columns, STYLE_DIM, "", "", arena_printf(doctor->cli->arena, "remedy: %s", finding->remedy),
+    each (check, doctor->list.checks) {
+        columns_line(&columns, styles[check->verdict], verdict_names[check->verdict], NULL);
+        columns_add(&columns, STYLE_BOLD, check->subject);
+        columns_add(&columns, STYLE_PLAIN, check->message);
+        if (check->remedy)
+            columns_line(&columns, STYLE_DIM, "", "", arena_printf(doctor->cli->arena, "remedy: %s", check->remedy),
                          NULL);
     }
     columns_render(&columns, "", &doctor->cli->out);
@@ -221,7 +236,7 @@ static void write_table(struct doctor *doctor)
 
 static int run(struct cli *cli)
 {
-    struct doctor doctor = {.cli = cli};
+    struct doctor doctor = {.cli = cli, .list.arena = cli->arena};
     bool has_problem = false;
 
     if (expect_operands(cli, 0, 0) < 0)
@@ -230,11 +245,11 @@ static int run(struct cli *cli)
     check_kernel(&doctor);
     check_hardware(&doctor);
     check_limits(&doctor, fds);
-    doctor_check_engines(&doctor);
+    check_engines(&doctor);
     check_runs(&doctor);
     (option(cli, "json") ? write_json : write_table)(&doctor);
-    each (finding, doctor.findings)
-        has_problem |= finding->verdict == VERDICT_PROBLEM;
+    each (check, doctor.list.checks)
+        has_problem |= check->verdict == VERDICT_PROBLEM;
     return has_problem;
 }
 

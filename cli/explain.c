@@ -1,8 +1,9 @@
 /* explain: the plan for a profile, without opening anything. */
 #include "cli/cli.h"
-#include "counter/attr.h"
-#include "counter/grouping.h"
 #include "metrics/program.h"
+#include "plan/attr.h"
+#include "plan/build.h"
+#include "plan/grouping.h"
 
 #include <inttypes.h>
 
@@ -26,9 +27,11 @@ static bool leads(struct arena *arena, const struct plan *plan, const struct eve
 
 static const char *event_remark(struct cli *cli, const struct plan *plan, const struct event *event)
 {
-    return event->reason
-               ?: event->group >= 0 && !grouping_fits(&cli->machine, plan, event->group) ? CROWDED_REASON
-                                                                                         : NULL;
+    if (event->reason)
+        return event->reason;
+    if (event->group >= 0 && !grouping_fits(&cli->machine, plan, event->group))
+        return CROWDED_REASON;
+    return NULL;
 }
 
 static strings metric_events(struct arena *arena, const struct plan *plan, const struct plan_metric *metric)
@@ -81,7 +84,7 @@ static void write_json(struct cli *cli, const struct plan *plan)
         put_double(&writer, "scale", event->scale, 17);
         put_array(&writer, "attrs");
         each (encoding, event->encodings)
-            if (event->status == STATUS_COUNTED || same(event->reason, NO_PMU_REASON))
+            if (event->status == STATUS_COUNTED || event->lacks_pmu)
                 put_attr(&writer, cli->arena, encoding, attr_make(event, encoding, leads(cli->arena, plan, event)));
         end_array(&writer);
         end_object(&writer);

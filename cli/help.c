@@ -1,6 +1,6 @@
 /* Help, the man page, and the words that a shell completes. */
 #include "cli/cli.h"
-#include "run/query.h"
+#include "query/query.h"
 
 static const char *option_syntax(struct arena *arena, const struct cli_option *known)
 {

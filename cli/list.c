@@ -1,6 +1,6 @@
 /* list: what can be counted on a machine. */
 #include "cli/cli.h"
-#include "counter/plan.h"
+#include "plan/metrics.h"
 #include "pmu/generic.h"
 #include "pmu/table.h"
 #include "pmu/tracepoint.h"

@@ -52,7 +52,7 @@ int main(int count, char **arguments)
 
     if (cli_flush(&cli) < 0 || status < 0) {
         log_warning("%s", cli.error.message);
-        status = cli.error.code == -EXIT_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+        status = cli.is_usage_error ? EXIT_USAGE : EXIT_FAILURE;
         if (status == EXIT_USAGE)
             fprintf(stderr, "Try \"oci-perf %s%s--help\".\n", cli.command ? cli.command->name : "",
                     cli.command ? " " : "");

@@ -1,8 +1,8 @@
 /* show, ls and export. */
 #include "base/clock.h"
 #include "cli/cli.h"
+#include "query/query.h"
 #include "report/combine.h"
-#include "run/query.h"
 
 #include <unistd.h>
 

@@ -1,13 +1,15 @@
 /* run: one podman container, counted through a hook that is set up for this command alone. */
+#include "base/child.h"
 #include "base/clock.h"
-#include "cli/child.h"
 #include "cli/diff.h"
-#include "cli/engines.h"
-#include "counter/plan.h"
+#include "engine/hooks_dir.h"
+#include "engine/podman.h"
+#include "plan/build.h"
+#include "query/query.h"
 #include "report/combine.h"
 #include "report/store.h"
+#include "run/directory.h"
 #include "run/finish.h"
-#include "run/query.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -42,38 +44,27 @@ static void clean_up(struct session *session)
     fd_close(&session->signals);
 }
 
+/* The user's own, but with directories that nothing else uses and with just this profile. */
 static int write_config(struct session *session, const struct profile *profile)
 {
-    const struct config *usual = &session->cli->config;
-    struct text file = {.arena = session->cli->arena};
-    struct json_writer writer = {.out = &file, .line_depth = 2};
+    struct cli *cli = session->cli;
+    struct config *config = &session->config;
 
-    put_object(&writer, NULL);
-    put_string(&writer, "report_dir", inside(session, "reports"));
-    put_string(&writer, "run_dir", inside(session, "runs"));
-    put_string(&writer, "tables_dir", usual->tables_dir);
-    put_string(&writer, "backend", backend_name(usual->backend == BACKEND_SHARED ? BACKEND_AUTO : usual->backend));
-    put_u64(&writer, "max_events", usual->max_events);
-    put_u64(&writer, "max_fds_per_container", usual->max_fds_per_container);
+    *config = cli->config;
+    config->report_dir = inside(session, "reports");
+    config->run_dir = inside(session, "runs");
+    config->profiles = (profile_list){0};
+    *PUSH(cli->arena, &config->profiles) = *profile;
     /* Always a keeper: only that gives a short run a timeline, and it finishes with no poststop. */
-    put_string(&writer, "bpf_dir", inside(session, "none"));
-    put_object(&writer, "profiles");
-    put_object(&writer, profile->name);
-    put_strings(&writer, "events", profile->events);
-    put_array(&writer, "metrics");
-    each (metric, profile->metrics) {
-        if (metric->definition)
-            put_tree(&writer, NULL, metric->definition);
-        else
-            put_string(&writer, NULL, metric->name);
-    }
-    end_array(&writer);
-    end_object(&writer);
-    end_object(&writer);
-    end_object(&writer);
-    return file_install(inside(session, "config.json"), &file, &session->cli->error)
-               ?: config_load(session->cli->arena, inside(session, "config.json"), &session->config,
-                              &session->cli->error);
+    config->bpf_dir = inside(session, "none");
+    if (config->backend == BACKEND_SHARED)
+        config->backend = BACKEND_AUTO;
+    /* Every repeat runs, with the same events, and its report stays until it is shown. */
+    config->strict = false;
+    config->allow_annotation_events = false;
+    config->max_reports = 0;
+    config->max_report_age_ns = 0;
+    return config_save(config, inside(session, "config.json"), &cli->error);
 }
 
 static int prepare(struct session *session, const struct profile *profile)
@@ -94,7 +85,7 @@ static int prepare(struct session *session, const struct profile *profile)
                            "--profile", profile->name,
                            "--series",  arena_printf(arena, "%llu", (unsigned long long)clock_ns(CLOCK_REALTIME))};
     call.arguments = (strings){words, LENGTH(words)};
-    struct text hook = hooks_d_file(arena, &call, true);
+    struct text hook = hooks_dir_file(arena, &call, true);
     if (write_config(session, profile) < 0 ||
         file_install(inside(session, "hooks.d/" HOOK_FILE), &hook, &cli->error) < 0)
         return -1;
@@ -131,7 +122,6 @@ static int pass_signal(struct session *session, pid_t child, int timeout_ms)
 /* A detached container outlasts podman. A signal then stops the counting, and leaves the container alone. */
 static int await_report(struct session *session)
 {
-    struct arena *arena = session->cli->arena;
     struct error *error = &session->cli->error;
     struct sweep sweep = {0};
     strings left;
@@ -142,17 +132,8 @@ static int await_report(struct session *session)
 
         if (run_list(&scratch, session->config.run_dir, &left, error) < 0 || !left.count)
             return 0;
-        if (!pass_signal(session, 0, pause))
-            continue;
-        each (name, left) {
-            CLEANUP(run_close) struct run run = RUN_CLOSED;
-            SCOPED_FD keeper =
-                run_open(arena, session->config.run_dir, *name, &run, error) == 0 && run_load(&run, error) == 0
-                    ? run_open_keeper(&run)
-                    : -1;
-
-            process_signal(keeper, SIGTERM);
-        }
+        if (pass_signal(session, 0, pause))
+            finish_stop_keepers(&session->config);
     }
     return sweep.failed ? fail(error, "cannot write the report in %s", session->directory) : -1;
 }

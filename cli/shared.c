@@ -1,13 +1,12 @@
 /* shared: loads, shows and removes the shared backend. */
-#include "counter/shared.h"
-#include "base/clock.h"
+#include "cgroup/cgroup.h"
 #include "cli/cli.h"
-#include "counter/opening.h"
-#include "counter/shared_loader.h"
+#include "plan/build.h"
 #include "pmu/capacity.h"
 #include "run/finish.h"
-
-#include <errno.h>
+#include "source/opening.h"
+#include "source/shared_loader.h"
+#include "source/shared_maps.h"
 
 /* The plan of the loaded profile, if the configuration still gives the same. */
 static bool is_current(struct cli *cli, const struct shared *shared, struct plan *plan)
@@ -24,10 +23,11 @@ static int status(struct cli *cli)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
     strings layouts = shared_layouts(cli->arena, cli->config.bpf_dir), counted = {0};
-    bool loaded = shared_open(&shared, cli->config.bpf_dir, &cli->error) == 0;
+    enum shared_result found = shared_open(&shared, cli->config.bpf_dir, &cli->error);
+    bool loaded = found == SHARED_OK;
     struct plan plan = {0};
 
-    if (!loaded && cli->error.code != ENOENT)
+    if (found == SHARED_FAILED)
         return -1;
     bool current = loaded && is_current(cli, &shared, &plan);
     size_t containers = loaded ? shared_account_count(&shared) : 0;
@@ -67,11 +67,13 @@ static int status(struct cli *cli)
 static int stop(struct cli *cli)
 {
     bool was_loaded = shared_layouts(cli->arena, cli->config.bpf_dir).count;
+    const char *reason = "the shared backend was stopped while the container ran";
     struct sweep before, after;
 
     /* The second pass is for containers that started during the first. */
-    if (finish_shared(&cli->config, &before, &cli->error) < 0 || shared_unload(cli->config.bpf_dir, &cli->error) < 0 ||
-        finish_shared(&cli->config, &after, &cli->error) < 0)
+    if (finish_unkept(&cli->config, reason, &before, &cli->error) < 0 ||
+        shared_unload(cli->config.bpf_dir, &cli->error) < 0 ||
+        finish_unkept(&cli->config, reason, &after, &cli->error) < 0)
         return -1;
     text_printf(&cli->out, "%s %s. Runs ended: %zu.\n", was_loaded ? "Unloaded from" : "Nothing was loaded in",
                 cli->config.bpf_dir, before.finished + after.finished);
@@ -106,7 +108,9 @@ static int start(struct cli *cli)
     if (own.version != 2)
         return fail(&cli->error,
                     "the shared backend needs perf_event on cgroup v2, and here it is on v1; the cgroup backend works");
-    if (shared_open(&shared, cli->config.bpf_dir, &cli->error) == 0) {
+
+    enum shared_result found = shared_open(&shared, cli->config.bpf_dir, &cli->error);
+    if (found == SHARED_OK) {
         if (shared.info.fingerprint != plan_fingerprint(&plan))
             return fail(&cli->error,
                         "the shared backend is already loaded with other events, for profile \"%s\"; run \"oci-perf "
@@ -114,7 +118,7 @@ static int start(struct cli *cli)
                         shared.info.profile);
         return status(cli);
     }
-    if (cli->error.code != ENOENT || (shared_layouts(cli->arena, cli->config.bpf_dir).count && stop(cli) < 0) ||
+    if (found == SHARED_FAILED || (shared_layouts(cli->arena, cli->config.bpf_dir).count && stop(cli) < 0) ||
         shared_load(cli->arena, &plan, &cli->config, &cli->error) < 0)
         return -1;
     warn_of_multiplexing(cli, &plan);

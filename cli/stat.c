@@ -1,10 +1,11 @@
 /* stat: counts what is already running. */
+#include "base/child.h"
 #include "base/clock.h"
-#include "cli/child.h"
 #include "cli/targets.h"
-#include "counter/hotplug.h"
+#include "plan/build.h"
 #include "report/combine.h"
-#include "run/measure.h"
+#include "run/meter.h"
+#include "source/backends.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -15,8 +16,7 @@
 struct watch {
     struct subject subject;
     struct plan plan;
-    struct counters counters;
-    source_list sources;
+    struct meter meter;
     struct report report, earlier;
 };
 
@@ -24,7 +24,7 @@ struct session {
     struct cli *cli;
     LIST(struct watch) watches;
     indexes positions; /* for -G, the watch of each event as written */
-    struct hotplug_watch hotplug;
+    struct source_cache cache;
     uint64_t started_ns;
     formatter *format;
     struct format_options options;
@@ -34,8 +34,8 @@ struct session {
 static void close_session(struct session *session)
 {
     each (watch, session->watches)
-        counters_close(&watch->counters);
-    fd_close(&session->hotplug.fd);
+        meter_detach(&watch->meter);
+    source_cache_close(&session->cache);
     fd_close(&session->output);
 }
 
@@ -102,21 +102,25 @@ static int choose_subjects(struct session *session, const struct plan *plan)
     return 0;
 }
 
-static int open_watch(struct cli *cli, struct watch *watch)
+static int open_watch(struct session *session, struct watch *watch)
 {
+    struct cli *cli = session->cli;
     const struct cgroup *cgroup = &watch->subject.cgroup;
-    SCOPED_FD fd = cgroup->directory ? cgroup_open(cgroup, &cli->error) : -1;
+    const struct source_target target = {
+        .config = &cli->config, .plan = &watch->plan, .online = machine_online_cpus(&cli->machine), .cgroup = *cgroup};
+    struct source source = source_new(backend_in_process(cgroup), cli->arena, &session->cache);
 
-    if ((cgroup->directory && fd < 0) ||
-        counters_open(cli->arena, &watch->plan, (struct target){fd < 0 ? TARGET_MACHINE : TARGET_CGROUP, fd, 0},
-                      &watch->counters, &cli->error) < 0)
+    /* One that is unavailable has still said why, event by event. */
+    if (source.type->attach(&source, &target, &cli->error) == ATTACH_FAILED)
         return -1;
+    watch->meter.arena = cli->arena;
+    *PUSH(cli->arena, &watch->meter.sources) = source;
     watch->report = (struct report){.container = watch->subject.container,
                                     .run_id = "stat",
-                                    .backend = "cgroup",
+                                    .backend = source.type->name,
                                     .cgroup = cgroup->path ? cgroup->path + (cgroup->path[1] != '\0') : ""};
-    watch->sources = measure_describe(cli->arena, &watch->plan, watch->counters.openings, &watch->report);
-    measure_host(cli->arena, &watch->report);
+    meter_describe(&watch->meter, &watch->plan, &watch->report);
+    meter_describe_host(cli->arena, &watch->report);
     return 0;
 }
 
@@ -127,20 +131,19 @@ static int begin(struct session *session)
     bool counts = false;
 
     each (watch, session->watches) {
-        if (open_watch(cli, watch) < 0)
+        if (open_watch(session, watch) < 0)
             return -1;
-        counts |= watch->counters.all.count > 0;
+        counts |= meter_tally_count(&watch->meter) > 0;
     }
     if (!counts)
         return fail(&cli->error, "nothing can be counted: %s",
-                    measure_first_refusal(&session->watches.items->report, session->watches.items->sources));
-    hotplug_watch(&session->hotplug, machine_online_cpus(&cli->machine));
+                    meter_refusal(&session->watches.items->meter, &session->watches.items->report)
+                        ?: "no event needs a counter");
+    each (watch, session->watches)
+        meter_watch(&watch->meter);
     each (watch, session->watches) {
-        counters_read(&watch->counters);
-        each (tally, watch->counters.tallies) {
-            tally->count = (struct count){0};
-            tally->unseen_ns = 0;
-        }
+        meter_read(&watch->meter, NULL);
+        meter_reset(&watch->meter);
         watch->report.started = clock_ns(CLOCK_REALTIME);
         watch->earlier = watch->report;
         watch->earlier.events.items =
@@ -155,10 +158,9 @@ static void take_reading(struct session *session)
     uint64_t elapsed = monotonic_ns() - session->started_ns;
 
     each (watch, session->watches)
-        counters_read(&watch->counters);
+        meter_read(&watch->meter, NULL);
     each (watch, session->watches)
-        measure_apply(session->cli->arena, &watch->report, watch->sources, watch->counters.tallies, elapsed,
-                      hotplug_gap(&session->hotplug));
+        meter_update(&watch->meter, &watch->report, elapsed);
 }
 
 /* What reads perf's lines may go by their order. */
@@ -229,7 +231,7 @@ static int count_until_end(struct session *session, int signals, pid_t child, ui
 static int run(struct cli *cli)
 {
     CLEANUP(close_session)
-    struct session session = {.cli = cli, .hotplug.fd = -1, .format = format_table, .output = -1};
+    struct session session = {.cli = cli, .cache = SOURCE_CACHE_EMPTY, .format = format_table, .output = -1};
     strings command = {cli->operands.items + cli->before_dashes, cli->operands.count - cli->before_dashes};
     const char *path = option(cli, "output");
     uint64_t interval_ms = 0;

@@ -1,9 +1,9 @@
 #include "cli/targets.h"
 
-#include "cli/child.h"
-#include "run/query.h"
+#include "base/child.h"
+#include "query/query.h"
+#include "source/backends.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <regex.h>
 
@@ -105,6 +105,13 @@ static int by_cgroup_name(struct cli *cli, const char *reference, struct subject
     return ids.count == 1;
 }
 
+static bool names_live_cgroup(const struct report *report)
+{
+    const struct source_type *backend = backend_find(report->backend);
+
+    return report->outcome == OUTCOME_RUNNING && report->cgroup && backend && backend->covers_cgroup;
+}
+
 int subject_of_container(struct cli *cli, const char *reference, struct subject *subject)
 {
     static const char *const engines[] = {"podman", "docker"};
@@ -112,8 +119,7 @@ int subject_of_container(struct cli *cli, const char *reference, struct subject 
     uint64_t pid;
 
     *subject = (struct subject){.container.id = reference};
-    if (query_latest(cli->arena, &cli->config, reference, &report, &cli->error) == 0 &&
-        report.outcome == OUTCOME_RUNNING && report.cgroup && !same(report.backend, "task")) {
+    if (query_latest(cli->arena, &cli->config, reference, &report, &cli->error) == 0 && names_live_cgroup(&report)) {
         subject->container = report.container;
         return locate(cli, report.cgroup, &subject->cgroup);
     }
@@ -128,8 +134,8 @@ int subject_of_container(struct cli *cli, const char *reference, struct subject 
         if (parse_u64(child_output(cli->arena, question), &pid) && pid)
             return cgroup_of_container(cli->arena, NULL, (pid_t)pid, &subject->cgroup, &cli->error);
     }
-    return fail_with(&cli->error, ENOENT,
-                     "neither the hook, podman nor docker knows a running container \"%s\"; give its id, or its cgroup "
-                     "with --for-each-cgroup",
-                     reference);
+    return fail(&cli->error,
+                "neither the hook, podman nor docker knows a running container \"%s\"; give its id, or its cgroup "
+                "with --for-each-cgroup",
+                reference);
 }

@@ -1,9 +1,9 @@
 /* top: the live runs, as rates over the last interval. */
+#include "base/child.h"
 #include "base/clock.h"
-#include "cli/child.h"
 #include "cli/cli.h"
+#include "query/live.h"
 #include "report/combine.h"
-#include "run/live.h"
 
 #include <math.h>
 #include <poll.h>
@@ -21,7 +21,7 @@ struct column {
 /* One look at the live runs. */
 struct frame {
     struct arena arena;
-    report_list totals, stretches;
+    report_list totals, intervals;
     LIST(struct column) columns;
 };
 
@@ -44,17 +44,17 @@ static void add_column(struct frame *frame, const char *name, bool is_event)
 static int look(struct top *top)
 {
     struct frame next = {0};
-    int result = live_reports(&next.arena, &top->cli->config, (struct live_options){.patience_ns = SECOND / 2},
+    int result = live_reports(&next.arena, &top->cli->config, (struct live_options){.timeout_ns = SECOND / 2},
                               &next.totals, &top->cli->error);
 
     each (total, next.totals) {
-        struct report stretch = *total;
+        struct report interval = *total;
 
         each (earlier, top->frame.totals)
             if (same(earlier->run_id, total->run_id))
-                stretch = report_since(&next.arena, total, earlier);
+                interval = report_since(&next.arena, total, earlier);
         if (total->outcome == OUTCOME_RUNNING)
-            *PUSH(&next.arena, &next.stretches) = stretch;
+            *PUSH(&next.arena, &next.intervals) = interval;
     }
     each (total, next.totals)
         each (metric, total->metrics)
@@ -69,12 +69,12 @@ static int look(struct top *top)
     return result;
 }
 
-static struct sample cell(struct report *stretch, struct column column)
+static struct sample cell(struct report *interval, struct column column)
 {
-    struct sample sample = sample_of((report_list){stretch, 1}, column.name);
+    struct sample sample = sample_of((report_list){interval, 1}, column.name);
 
     if (column.is_event)
-        sample.mean /= (double)stretch->duration_ns / SECOND;
+        sample.mean /= (double)interval->duration_ns / SECOND;
     if (!status_has_value(sample.status) || !isfinite(sample.mean))
         sample.mean = NAN;
     return sample;
@@ -90,7 +90,7 @@ static ptrdiff_t sort_index(const struct top *top)
 }
 
 struct row {
-    struct report *stretch;
+    struct report *interval;
     const char *title;
     double key;
 };
@@ -108,12 +108,12 @@ static void add_table(struct top *top, struct columns *table, size_t height)
     ptrdiff_t sorted = sort_index(top);
     LIST(struct row) rows = {0};
 
-    each (stretch, top->frame.stretches) {
-        const char *pod = stretch->container.pod.name;
-        double key = sorted < 0 ? 0 : cell(stretch, top->frame.columns.items[sorted]).mean;
+    each (interval, top->frame.intervals) {
+        const char *pod = interval->container.pod.name;
+        double key = sorted < 0 ? 0 : cell(interval, top->frame.columns.items[sorted]).mean;
 
         *PUSH(arena, &rows) = (struct row){
-            stretch, arena_printf(arena, "%s%s%s", pod ?: "", pod ? "/" : "", report_title(arena, stretch)),
+            interval, arena_printf(arena, "%s%s%s", pod ?: "", pod ? "/" : "", report_title(arena, interval)),
             isnan(key) ? -INFINITY : key};
     }
     SORT(rows, compare_rows);
@@ -138,7 +138,7 @@ static void add_table(struct top *top, struct columns *table, size_t height)
         columns_line(table, STYLE_PLAIN, shorten(arena, row->title, top->on_screen ? MAX(table->width / 3, 10) : 128),
                      NULL);
         for (size_t i = first; i < top->frame.columns.count; i++) {
-            struct sample value = cell(row->stretch, top->frame.columns.items[i]);
+            struct sample value = cell(row->interval, top->frame.columns.items[i]);
 
             columns_add(table, STYLE_PLAIN,
                         isnan(value.mean)
@@ -154,7 +154,7 @@ static int draw(struct top *top)
     struct winsize size = {.ws_row = 24, .ws_col = 80};
     struct columns table = {.arena = &scratch, .alignment = "lr", .colour = wants_colour(STDOUT_FILENO)};
     struct text text = {.arena = &scratch};
-    size_t count = top->frame.stretches.count;
+    size_t count = top->frame.intervals.count;
     const char *status =
         arena_printf(&scratch, "%.8s UTC, %zu container%s", time_format(&scratch, clock_ns(CLOCK_REALTIME)) + 11, count,
                      count == 1 ? "" : "s");

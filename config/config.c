@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/json_writer.h"
 
 #include <errno.h>
 
@@ -12,7 +13,7 @@ const char *backend_name(enum backend backend)
     return backends[backend];
 }
 
-bool backend_parse(const char *name, enum backend *backend)
+static bool backend_parse(const char *name, enum backend *backend)
 {
     for (size_t i = 0; i < LENGTH(backends); i++) {
         if (same(name, backends[i])) {
@@ -27,15 +28,19 @@ struct setting;
 typedef int setter(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
                    struct error *error);
 
+typedef void putter(struct json_writer *writer, const struct setting *setting, const struct config *config);
+
 struct setting {
     const char *key;
     setter *set;
+    putter *put;
     size_t offset;
     double least, most;
     uint64_t factor; /* from the file's unit to the field's; 0 for a whole number */
 };
 
 #define FIELD(type) (*(type *)(void *)((char *)config + setting->offset))
+#define VALUE(type) (*(type const *)(const void *)((const char *)config + setting->offset))
 
 static int set_path(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
                     struct error *error)
@@ -168,32 +173,77 @@ static int set_profiles(struct arena *arena, const struct setting *setting, cons
     return 0;
 }
 
+static void put_path(struct json_writer *writer, const struct setting *setting, const struct config *config)
+{
+    put_string(writer, setting->key, VALUE(const char *));
+}
+
+static void put_flag(struct json_writer *writer, const struct setting *setting, const struct config *config)
+{
+    put_bool(writer, setting->key, VALUE(bool));
+}
+
+static void put_number(struct json_writer *writer, const struct setting *setting, const struct config *config)
+{
+    put_double(writer, setting->key, (double)VALUE(uint64_t) / (double)(setting->factor ?: 1), 15);
+}
+
+static void put_mode(struct json_writer *writer, const struct setting *setting, const struct config *config)
+{
+    put_string(writer, setting->key, arena_printf(writer->out->arena, "%04o", (unsigned)VALUE(uint64_t)));
+}
+
+static void put_backend(struct json_writer *writer, const struct setting *setting, const struct config *config)
+{
+    put_string(writer, setting->key, backend_name(VALUE(enum backend)));
+}
+
+static void put_profiles(struct json_writer *writer, const struct setting *setting, const struct config *config)
+{
+    put_object(writer, setting->key);
+    each (profile, config->profiles) {
+        put_object(writer, profile->name);
+        put_strings(writer, "events", profile->events);
+        put_array(writer, "metrics");
+        each (metric, profile->metrics) {
+            if (metric->definition)
+                put_tree(writer, NULL, metric->definition);
+            else
+                put_string(writer, NULL, metric->name);
+        }
+        end_array(writer);
+        end_object(writer);
+    }
+    end_object(writer);
+}
+
+#define KIND(kind) set_##kind, put_##kind
 #define AT(field) .offset = offsetof(struct config, field)
 #define COUNT(field, least, most)                                                                                      \
     {                                                                                                                  \
-#field, set_number, AT(field), least, most, 0                                                                  \
+#field, KIND(number), AT(field), least, most, 0                                                                \
     }
 
 static const struct setting settings[] = {
-    {"report_dir", set_path, AT(report_dir)},
-    {"run_dir", set_path, AT(run_dir)},
-    {"tables_dir", set_path, AT(tables_dir)},
-    {"bpf_dir", set_path, AT(bpf_dir)},
-    {"backend", set_backend, AT(backend)},
-    {"strict", set_flag, AT(strict)},
-    {"verbose", set_flag, AT(verbose)},
-    {"allow_annotation_events", set_flag, AT(allow_annotation_events)},
-    {"checkpoint_seconds", set_number, AT(checkpoint_ns), 0.001, 1e7, SECOND},
-    {"linger_seconds", set_number, AT(linger_ns), 0, 1e7, SECOND},
-    {"report_mode", set_mode, AT(report_mode)},
+    {"report_dir", KIND(path), AT(report_dir)},
+    {"run_dir", KIND(path), AT(run_dir)},
+    {"tables_dir", KIND(path), AT(tables_dir)},
+    {"bpf_dir", KIND(path), AT(bpf_dir)},
+    {"backend", KIND(backend), AT(backend)},
+    {"strict", KIND(flag), AT(strict)},
+    {"verbose", KIND(flag), AT(verbose)},
+    {"allow_annotation_events", KIND(flag), AT(allow_annotation_events)},
+    {"checkpoint_seconds", KIND(number), AT(checkpoint_ns), 0.001, 1e7, SECOND},
+    {"linger_seconds", KIND(number), AT(linger_ns), 0, 1e7, SECOND},
+    {"report_mode", KIND(mode), AT(report_mode)},
     COUNT(max_fds_per_container, 1, 1e9),
     COUNT(max_fds_per_node, 1, 1e9),
     COUNT(max_state_bytes, 1024, 1e9),
     COUNT(max_events, 1, 1e5),
     COUNT(max_reports, 0, 1e9),
-    {"max_report_age_days", set_number, AT(max_report_age_ns), 0, 1e5, DAY},
+    {"max_report_age_days", KIND(number), AT(max_report_age_ns), 0, 1e5, DAY},
     COUNT(shared_max_containers, 1, 1e6),
-    {"profiles", set_profiles, AT(profiles)},
+    {"profiles", KIND(profiles), AT(profiles)},
 };
 
 static int apply_member(struct arena *arena, const struct json *member, struct config *config, struct error *error)
@@ -238,4 +288,17 @@ int config_load(struct arena *arena, const char *path, struct config *config, st
     }
     config_apply(arena, root, config, &later);
     return -1;
+}
+
+int config_save(const struct config *config, const char *path, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct text file = {.arena = &scratch};
+    struct json_writer writer = {.out = &file, .line_depth = 2};
+
+    put_object(&writer, NULL);
+    for (const struct setting *setting = settings; setting < settings + LENGTH(settings); setting++)
+        setting->put(&writer, setting, config);
+    end_object(&writer);
+    return file_install(path, &file, error);
 }

@@ -6,7 +6,6 @@
 enum backend { BACKEND_AUTO, BACKEND_CGROUP, BACKEND_SHARED, BACKEND_TASK };
 
 const char *backend_name(enum backend backend);
-bool backend_parse(const char *name, enum backend *backend);
 
 /* A metric or group by name, or a definition in perf's JSON form. */
 struct profile_metric {
@@ -40,6 +39,8 @@ struct config {
  * report of the failure goes where it is expected.
  */
 int config_load(struct arena *arena, const char *path, struct config *config, struct error *error);
+/* Writes every setting, so that another process comes to the same configuration. */
+int config_save(const struct config *config, const char *path, struct error *error);
 /* Applies a parsed file over what `config` holds. */
 int config_apply(struct arena *arena, const struct json *root, struct config *config, struct error *error);
 

@@ -5,6 +5,7 @@
 #include "hook/supervisor.h"
 #include "run/finish.h"
 #include "run/keeper.h"
+#include "run/record.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,8 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PATIENCE (9 * SECOND / 2)
-#define PATIENCE_WITH_INPUT (2 * SECOND)
+#define HOOK_TIMEOUT (9 * SECOND / 2)
+#define INPUT_TIMEOUT (2 * SECOND)
 
 static const char usage[] =
     "Usage: oci-perf-hook [OPTION]... [prestart|createRuntime|poststop]\n"
@@ -44,7 +45,7 @@ struct invocation {
 /* Keeps at most `budget` bytes, but reads on to the end: the runtime takes a closed pipe for a failure. */
 static int read_state(struct text *input, size_t budget, struct error *error)
 {
-    uint64_t deadline = monotonic_ns() + PATIENCE_WITH_INPUT;
+    uint64_t deadline = monotonic_ns() + INPUT_TIMEOUT;
     size_t total = 0;
 
     text_reserve(input, 4096);
@@ -80,7 +81,7 @@ static void prestart(const struct invocation *invocation, struct start *start, c
     }
     if (start->config->strict)
         supervisor_be_strict();
-    if (!problem && start_counting(start, &error) < 0)
+    if (!problem && start_counting(start, &error) == ATTACH_FAILED)
         problem = error.message;
     if (problem) {
         log_warning("container %.64s is not counted: %s", start->id, problem);
@@ -144,7 +145,7 @@ static void work(void *pointer)
     } else {
         each (warning, config.warnings)
             log_warning("%s", *warning);
-        bool unwanted = invocation->opt_in && !oci_opts_in(&state);
+        bool unwanted = invocation->opt_in && !oci_has_annotation_under(&state, ANNOTATION_PREFIX);
         start_init(&arena, &config, &state, unwanted ? "off" : invocation->profile ?: "default", &start);
         if (invocation->series && invocation->profile)
             start.profile = start.run.report.profile = invocation->profile;
@@ -191,5 +192,5 @@ int main(int count, char **arguments)
     }
     log_to_syslog();
     /* Not exit: that would run destructors in memory that the worker still uses. */
-    _exit(supervise(work, &invocation, PATIENCE));
+    _exit(supervise(work, &invocation, HOOK_TIMEOUT));
 }

@@ -86,10 +86,10 @@ static int relay(int channel, uint64_t deadline)
     return strict;
 }
 
-int supervise(void (*work)(void *), void *argument, uint64_t patience_ns)
+int supervise(void (*work)(void *), void *argument, uint64_t timeout_ns)
 {
     static struct job job; /* the worker may start after this function has returned */
-    uint64_t deadline = monotonic_ns() + patience_ns;
+    uint64_t deadline = monotonic_ns() + timeout_ns;
     int ends[2];
 
     signal(SIGPIPE, SIG_IGN);

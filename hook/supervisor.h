@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* Returns the hook's exit status. `work` runs in the worker, whose standard error leads to the supervisor. */
-int supervise(void (*work)(void *), void *argument, uint64_t patience_ns);
+int supervise(void (*work)(void *), void *argument, uint64_t timeout_ns);
 
 /* For the worker: from now on, anything but a successful release makes the hook exit 1. */
 void supervisor_be_strict(void);

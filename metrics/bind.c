@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <errno.h>
 #include <math.h>
 
 struct reference {
@@ -31,7 +30,7 @@ static struct expr *bind_formula(struct binding *binding, const struct metric *m
     struct expr *expr = formula ? expr_parse(binding->binder->arena, formula, binding->error) : NULL;
 
     if (!formula)
-        error_set(binding->error, 0, "it has no \"MetricExpr\"");
+        error_set(binding->error, "it has no \"MetricExpr\"");
     if (!expr && binding->chain.count)
         error_add_context(binding->error, "in %s", metric->name);
     *PUSH(binding->binder->arena, &binding->chain) = metric->name;
@@ -50,12 +49,12 @@ static struct expr *bind_metric(struct binding *binding, const struct metric *me
             !same(reference->metric.pmu, metric->pmu))
             continue;
         if (!reference->value)
-            error_set(binding->error, 0, "metrics name each other in a cycle: %s -> %s",
+            error_set(binding->error, "metrics name each other in a cycle: %s -> %s",
                       join(arena, binding->chain, " -> "), metric->name);
         return reference->value;
     }
     if (binding->chain.count > METRIC_DEEPEST) {
-        error_set(binding->error, 0, "metrics name each other more than %d deep", METRIC_DEEPEST);
+        error_set(binding->error, "metrics name each other more than %d deep", METRIC_DEEPEST);
         return NULL;
     }
 
@@ -85,12 +84,15 @@ static struct expr *bind_name(struct binding *binding, const struct metric *from
 static struct expr *bind_fact(struct binding *binding, const struct metric *from, struct expr *expr)
 {
     double value;
+    enum fact_result result = binding->binder->find_fact(binding->binder, from, expr, &value, binding->error);
 
-    if (binding->binder->find_fact(binding->binder, from, expr, &value, binding->error) == 0)
+    if (result == FACT_KNOWN)
         return constant(expr, value);
+    if (result == FACT_MISTAKEN)
+        return NULL;
     expr->kind = EXPR_REFUSED;
     expr->name = arena_strdup(binding->binder->arena, binding->error->message);
-    return binding->error->code == ENOENT ? NULL : expr;
+    return expr;
 }
 
 static struct expr *bind_operator(struct binding *binding, const struct metric *from, struct expr *expr)
@@ -120,7 +122,7 @@ static struct expr *bind_operator(struct binding *binding, const struct metric *
 static struct expr *bind_expr(struct binding *binding, const struct metric *from, struct expr *expr)
 {
     if (++binding->terms > METRIC_MOST_TERMS) {
-        error_set(binding->error, 0, "it has more than %d terms", METRIC_MOST_TERMS);
+        error_set(binding->error, "it has more than %d terms", METRIC_MOST_TERMS);
         return NULL;
     }
     if (expr_arity(expr->kind))

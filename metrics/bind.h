@@ -4,15 +4,21 @@
 #include "metrics/expr.h"
 #include "metrics/metric.h"
 
+enum fact_result {
+    FACT_KNOWN,
+    FACT_UNAVAILABLE, /* this machine does not tell, which matters only if the formula comes to need it */
+    FACT_MISTAKEN,    /* no machine would */
+};
+
 /* What binding asks of its caller. `from` is the metric whose formula has the name. */
 struct binder {
     struct arena *arena;
     bool (*find_metric)(struct binder *binder, const struct metric *from, const char *name, struct metric *found);
     /* Any number that stands for the event to the caller. */
     size_t (*find_event)(struct binder *binder, const struct metric *from, const char *name);
-    /* The value of a literal, has_event, source_count or strcmp_cpuid_str. Error code ENOENT means a mistake. */
-    int (*find_fact)(struct binder *binder, const struct metric *from, const struct expr *question, double *value,
-                     struct error *error);
+    /* The value of a literal, has_event, source_count or strcmp_cpuid_str. Sets the error unless it is known. */
+    enum fact_result (*find_fact)(struct binder *binder, const struct metric *from, const struct expr *question,
+                                  double *value, struct error *error);
 };
 
 struct bound {

@@ -69,7 +69,7 @@ double expr_apply(int kind, const double operands[3])
 
 static struct expr *refuse(struct parser *parser, const char *message)
 {
-    error_set(parser->error, 0, "column %td: %s, at \"%.20s\"", parser->at - parser->formula + 1, message,
+    error_set(parser->error, "column %td: %s, at \"%.20s\"", parser->at - parser->formula + 1, message,
               *parser->at ? parser->at : "the end");
     return NULL;
 }

@@ -1,9 +1,10 @@
 #include "node/abilities.h"
 
 #include "base/json_writer.h"
-#include "counter/counters.h"
-#include "counter/shared.h"
-#include "run/run.h"
+#include "plan/build.h"
+#include "run/directory.h"
+#include "source/counters.h"
+#include "source/shared_maps.h"
 
 #include <ctype.h>
 
@@ -55,7 +56,7 @@ static bool shared_is_in_use(struct arena *arena, const struct config *config)
     each (name, runs)
         if (!run_has_keeper(*name))
             return true;
-    return shared_open(&shared, config->bpf_dir, &error) == 0;
+    return shared_open(&shared, config->bpf_dir, &error) == SHARED_OK;
 }
 
 const char *abilities_annotation(struct arena *arena, const struct abilities *abilities, const struct config *config)

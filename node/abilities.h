@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "config/config.h"
-#include "counter/probe.h"
+#include "source/probe.h"
 
 struct abilities {
     const char *cpu;

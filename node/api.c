@@ -108,7 +108,7 @@ static enum api_result judge(struct request *request, long status, const char *n
         : status == 429 ? "the server is busy"
         : status == 409 ? "the Node changed meanwhile"
                         : "the server failed";
-    error_set(error, 0, "cannot annotate Node \"%s\": HTTP %ld: %s (%.300s)", node, status, advice,
+    error_set(error, "cannot annotate Node \"%s\": HTTP %ld: %s (%.300s)", node, status, advice,
               json_get_string(answer, "message") ?: "no message");
     /* A 401 may be a token that was just being rotated. */
     return status == 401 || status == 408 || status == 409 || status == 429 || status >= 500 ? API_PASSING
@@ -147,7 +147,7 @@ enum api_result api_patch_node(const struct api *api, const char *patch, uint64_
 
     CURLcode code = curl_easy_perform(request.curl);
     if (code != CURLE_OK) {
-        error_set(error, 0, "cannot reach %s: %s", credentials.server,
+        error_set(error, "cannot reach %s: %s", credentials.server,
                   *request.problem ? request.problem : curl_easy_strerror(code));
         return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
                        code == CURLE_SSL_CACERT_BADFILE

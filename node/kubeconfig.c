@@ -60,7 +60,7 @@ static int load_yaml(struct arena *arena, const char *path, const struct json **
         *root = convert(&converter, 1, 0);
         yaml_document_delete(&converter.document);
     } else {
-        error_set(error, 0, "%s:%zu:%zu: %s", path, parser.problem_mark.line + 1, parser.problem_mark.column + 1,
+        error_set(error, "%s:%zu:%zu: %s", path, parser.problem_mark.line + 1, parser.problem_mark.column + 1,
                   parser.problem ?: "not YAML");
     }
     yaml_parser_delete(&parser);

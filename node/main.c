@@ -213,7 +213,7 @@ int main(int count, char **arguments)
         if (which == 'h' || which == SHOW_VERSION)
             return fputs(which == 'h' ? usage : "oci-perf-node " VERSION "\n", stdout) < 0;
         if (which == -1)
-            error_set(&error, 0, "unexpected argument \"%s\"", arguments[optind]);
+            error_set(&error, "unexpected argument \"%s\"", arguments[optind]);
         if (which < CONFIG || take_option(&agent, which, optarg, &error) < 0) {
             log_warning("%s", error.message);
             return EXIT_USAGE;

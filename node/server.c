@@ -77,7 +77,7 @@ struct MHD_Daemon *server_start(const char *address, struct tracker *tracker, st
 
     if (fd < 0)
         return NULL;
-    error_set(error, 0, "cannot serve on %s", address);
+    error_set(error, "cannot serve on %s", address);
     return MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, tracker,
                             MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
                             MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_END);

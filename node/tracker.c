@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "query/live.h"
 #include "report/format.h"
 #include "report/store.h"
-#include "run/live.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* A stuck keeper delays a scrape by no more; its last checkpoint is served instead. */
-#define PATIENCE_WITH_KEEPERS (60 * MILLISECOND)
+#define KEEPER_TIMEOUT (60 * MILLISECOND)
 
 static void unlock(struct tracker **tracker)
 {
@@ -165,8 +165,7 @@ static int look(struct tracker *tracker, struct arena *arena, report_list *live,
     size_t before = tracker->ended_total;
     report_list all = {0};
 
-    if (live_reports(arena, tracker->config, (struct live_options){.patience_ns = PATIENCE_WITH_KEEPERS}, &all, error) <
-        0)
+    if (live_reports(arena, tracker->config, (struct live_options){.timeout_ns = KEEPER_TIMEOUT}, &all, error) < 0)
         return -1;
     drain(tracker);
     each (report, all)

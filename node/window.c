@@ -22,23 +22,23 @@ static double value_of(struct report *report, const char *name)
     return sample.status <= STATUS_SCALED ? sample.mean : NAN;
 }
 
-static void rank(struct window *window, struct report *stretch)
+static void rank(struct window *window, struct report *interval)
 {
     SCOPED_ARENA(scratch);
-    struct top_container entry = {.cpu_seconds = value_of(stretch, "task-clock") / SECOND,
-                                  .ipc = value_of(stretch, "ipc")};
+    struct top_container entry = {.cpu_seconds = value_of(interval, "task-clock") / SECOND,
+                                  .ipc = value_of(interval, "ipc")};
     size_t place = window->top_count;
 
     /* Whatever an event counts, it is enabled for just the container's CPU time. */
-    each (event, stretch->events)
+    each (event, interval->events)
         if (isnan(entry.cpu_seconds) && event->status == STATUS_COUNTED && event->count.enabled_ns &&
             !same(event->name, "duration_time"))
             entry.cpu_seconds = (double)event->count.enabled_ns / SECOND;
     if (!(entry.cpu_seconds > 0))
         return;
-    snprintf(entry.namespace, sizeof entry.namespace, "%s", stretch->container.pod.namespace ?: "");
-    snprintf(entry.pod, sizeof entry.pod, "%s", stretch->container.pod.name ?: "");
-    snprintf(entry.name, sizeof entry.name, "%s", report_title(&scratch, stretch));
+    snprintf(entry.namespace, sizeof entry.namespace, "%s", interval->container.pod.namespace ?: "");
+    snprintf(entry.pod, sizeof entry.pod, "%s", interval->container.pod.name ?: "");
+    snprintf(entry.name, sizeof entry.name, "%s", report_title(&scratch, interval));
     for (; place && window->top[place - 1].cpu_seconds < entry.cpu_seconds; place--)
         window->top[place] = window->top[place - 1];
     window->top[place] = entry;
@@ -57,11 +57,11 @@ void window_add(struct window *window, const struct report *report)
     each (earlier, window->baselines)
         baseline = same(earlier->run_id, report->run_id) ? earlier : baseline;
 
-    struct report stretch =
+    struct report interval =
         baseline ? report_since(&scratch, report, baseline) : report_since_time(&scratch, report, window->start);
     window->counted++;
-    sum_add(window->sum, &stretch);
-    rank(window, &stretch);
+    sum_add(window->sum, &interval);
+    rank(window, &interval);
 }
 
 static void put_top(struct json_writer *writer, const struct top_container *entry, uint64_t length_ns)

@@ -25,10 +25,10 @@ int oci_state_parse(struct arena *arena, const char *bytes, size_t length, struc
     return state->id ? 0 : fail(error, "the container's state has no \"id\"");
 }
 
-bool oci_opts_in(const struct oci_state *state)
+bool oci_has_annotation_under(const struct oci_state *state, const char *prefix)
 {
     json_each (annotation, state->annotations)
-        if (annotation->key && starts_with(annotation->key, "oci-perf/"))
+        if (annotation->key && starts_with(annotation->key, prefix))
             return true;
     return false;
 }

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#define ANNOTATION_PREFIX "oci-perf/"
 #define ANNOTATION_PROFILE "oci-perf/profile"
 #define ANNOTATION_EVENTS "oci-perf/events"
 #define ANNOTATION_METRICS "oci-perf/metrics"
@@ -27,15 +28,4 @@ struct container {
 int oci_state_parse(struct arena *arena, const char *bytes, size_t length, struct oci_state *state,
                     struct error *error);
 const char *oci_annotation(const struct oci_state *state, const char *key);
-
-/* Whether any annotation starts with "oci-perf/". */
-bool oci_opts_in(const struct oci_state *state);
-
-struct identity {
-    struct container container;
-    bool is_pause;       /* it only holds a pod's namespaces */
-    const char *sandbox; /* "Kata" or "gVisor", whose processes the host does not see; else NULL */
-};
-
-/* Copies what it needs, so that a large state can be freed. Reads podman's store, but never calls podman. */
-struct identity oci_identify(struct arena *arena, const struct oci_state *state);
+bool oci_has_annotation_under(const struct oci_state *state, const char *prefix);

@@ -1,11 +1,9 @@
-/* From what a user writes to what the kernel is given. */
+/* An event, resolved for one machine. */
 #pragma once
 
 #include "base/status.h"
 #include "pmu/pmu.h"
 #include "pmu/syntax.h"
-
-#define NO_PMU_REASON "this machine exposes no hardware PMU, as is usual in a VM (software events still count)"
 
 /* An event on one PMU. */
 struct encoding {
@@ -21,6 +19,7 @@ struct event {
     bool renamed;       /* by a name= term */
     enum status status; /* STATUS_COUNTED unless it is refused */
     const char *reason;
+    bool lacks_pmu;      /* it is refused only because the machine has no hardware counters */
     struct word mistake; /* the list, and where in it an invalid event went wrong */
     unsigned modifiers;
     const char *unit;
@@ -37,11 +36,3 @@ struct event_context {
     bool terse;           /* no time is spent on suggestions */
     int groups;           /* how many have been numbered */
 };
-
-/* Appends a list's events. What cannot be counted is appended too, with its status and reason. */
-void events_parse(struct event_context *context, const char *list, event_list *events);
-
-/* Whether two events count the same thing. */
-bool events_equal(const struct event *a, const struct event *b);
-/* Every name that stands for an event without a PMU before it. */
-strings event_names(struct machine *machine);

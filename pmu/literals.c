@@ -131,5 +131,13 @@ int machine_literal(struct machine *machine, const char *name, double *value, st
         }
         *PUSH(machine->arena, &names) = literals[i].name;
     }
-    return fail_with(error, ENOENT, "there is no literal #%s%s", name, did_you_mean(machine->arena, name, names));
+    return fail(error, "there is no literal #%s%s", name, did_you_mean(machine->arena, name, names));
+}
+
+bool literal_exists(const char *name)
+{
+    for (size_t i = 0; i < LENGTH(literals); i++)
+        if (strcasecmp(name, literals[i].name) == 0)
+            return true;
+    return false;
 }

@@ -1,20 +1,20 @@
 #include "pmu/machine.h"
 
 #include "base/file.h"
-#include "pmu/pmu.h"
-#include "pmu/table.h"
 
 #include <inttypes.h>
 #include <regex.h>
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/mman.h>
 #endif
 
 void machine_close(struct machine *machine)
 {
-    table_close(machine->table);
-    machine->table = NULL;
+    if (machine->table.mapping)
+        munmap(machine->table.mapping, machine->table.size);
+    machine->table.mapping = NULL;
     if (machine->tracepoints)
         fd_close(machine->tracepoints);
     machine->tracepoints = NULL;

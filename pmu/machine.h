@@ -5,7 +5,6 @@
 #include "base/ranges.h"
 
 struct pmu;
-struct table;
 typedef LIST(struct pmu *) pmu_list;
 
 struct machine {
@@ -18,7 +17,10 @@ struct machine {
     pmu_list known, cores;
     bool cores_listed;
     const char *cpu_id;
-    struct table *table;
+    struct table {
+        void *mapping; /* NULL unless the vendor tables are loaded */
+        size_t size;
+    } table;
     const char *table_problem;
     int *tracepoints;
 };
@@ -43,5 +45,7 @@ bool x86_id_matches(const char *pattern, const char *id, bool *needed_stepping);
 /* A formula's strcmp_cpuid_str: on Arm, the same part in that version or a later one. */
 bool machine_cpu_matches(struct machine *machine, const char *pattern);
 
-/* The value of a formula's #literal, named without the '#'. Fails with ENOENT for a name that does not exist. */
+/* The value of a formula's #literal, named without the '#'. */
 int machine_literal(struct machine *machine, const char *name, double *value, struct error *error);
+/* Whether a #literal has that name, even if this machine does not tell its value. */
+bool literal_exists(const char *name);

@@ -1,7 +1,6 @@
 #include "pmu/pmu.h"
 
 #include "base/file.h"
-#include "pmu/table.h"
 
 #include <fnmatch.h>
 #include <strings.h>
@@ -120,6 +119,11 @@ strings pmu_entries(const struct pmu *pmu, const char *directory)
     return entries;
 }
 
+bool pmu_is_entry_name(const char *name)
+{
+    return is_file_name(name) && !describes_alias(name);
+}
+
 int config_word(const char *name)
 {
     static const char *const words[CONFIG_WORDS] = {"config", "config1", "config2", "config3"};
@@ -165,47 +169,4 @@ bool pmu_field_set(const struct pmu_field *field, uint64_t value, uint64_t confi
         if (value & 1)
             config[field->word] |= bits & -bits;
     return true;
-}
-
-static bool sysfs_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
-{
-    struct arena *arena = pmu->machine->arena;
-
-    *alias = (struct pmu_alias){.terms = pmu_read(pmu, arena_printf(arena, "events/%s", name))};
-    if (!alias->terms)
-        return false;
-    alias->unit = pmu_read(pmu, arena_printf(arena, "events/%s.unit", name));
-    if (!parse_double(pmu_read(pmu, arena_printf(arena, "events/%s.scale", name)), &alias->scale))
-        alias->scale = 1;
-    return true;
-}
-
-static bool table_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
-{
-    table_rows rows = table_find(pmu->machine, TABLE_EVENTS, name);
-
-    each (row, rows) {
-        if (*row->pmu && !same(row->pmu, pmu->name))
-            continue;
-        char *unit;
-        double scale = strtod(row->scale_unit, &unit);
-
-        *alias = (struct pmu_alias){row->definition, unit, unit == row->scale_unit ? 1 : scale, true};
-        return true;
-    }
-    return false;
-}
-
-bool pmu_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
-{
-    if (!is_file_name(name) || describes_alias(name))
-        return false;
-    if (sysfs_alias(pmu, name, alias) || (pmu->core && table_alias(pmu, name, alias)))
-        return true;
-
-    strings names = pmu_entries(pmu, "events");
-    each (other, names)
-        if (strcasecmp(*other, name) == 0)
-            return sysfs_alias(pmu, *other, alias);
-    return false;
 }

@@ -34,6 +34,8 @@ bool pmu_name_is_core(const char *name);
 const char *pmu_read(const struct pmu *pmu, const char *file);
 /* The names in "format" or "events", without the files that only describe an alias. */
 strings pmu_entries(const struct pmu *pmu, const char *directory);
+/* Whether a user's word could be one of those names, and so is safe in a path. */
+bool pmu_is_entry_name(const char *name);
 
 /* NULL if there is no such field, or its file cannot be understood. */
 const struct pmu_field *pmu_field(struct pmu *pmu, const char *name);
@@ -42,12 +44,3 @@ bool pmu_field_set(const struct pmu_field *field, uint64_t value, uint64_t confi
 uint64_t pmu_field_largest(const struct pmu_field *field);
 /* 0 for "config" to 3 for "config3", else -1. */
 int config_word(const char *name);
-
-struct pmu_alias {
-    const char *terms, *unit;
-    double scale;
-    bool from_table;
-};
-
-/* From events/ or the imported tables, without regard to case. */
-bool pmu_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias);

@@ -8,6 +8,7 @@
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* The file: this header, the event rows, the metric rows, then the strings, to which rows point by file offset. */
 #define MAGIC "oci-perf"
@@ -16,11 +17,6 @@ enum { TABLE_VERSION = 1, FIELDS = sizeof(struct table_row) / sizeof(const char 
 struct header {
     char magic[8];
     uint32_t version, size, cpu_key, counts[TABLE_KINDS];
-};
-
-struct table {
-    const struct header *header;
-    size_t size;
 };
 
 union row_fields {
@@ -86,15 +82,20 @@ struct text table_compile(struct arena *arena, const char *cpu_key, table_rows r
     return file;
 }
 
+static const struct header *header_of(const struct table *table)
+{
+    return table->mapping;
+}
+
 static const char *string_at(const struct table *table, uint32_t offset)
 {
-    return offset < table->size ? (const char *)table->header + offset : "";
+    return offset < table->size ? (const char *)table->mapping + offset : "";
 }
 
 static struct table_row row_at(const struct table *table, enum table_kind kind, size_t index)
 {
-    size_t position = index + (kind == TABLE_METRICS ? table->header->counts[TABLE_EVENTS] : 0);
-    const uint32_t *offsets = (const uint32_t *)(table->header + 1) + position * FIELDS;
+    size_t position = index + (kind == TABLE_METRICS ? header_of(table)->counts[TABLE_EVENTS] : 0);
+    const uint32_t *offsets = (const uint32_t *)(header_of(table) + 1) + position * FIELDS;
     union row_fields result;
 
     for (size_t field = 0; field < FIELDS; field++)
@@ -104,7 +105,7 @@ static struct table_row row_at(const struct table *table, enum table_kind kind, 
 
 static int check(struct machine *machine, const struct table *table, const char *path, struct error *error)
 {
-    const struct header *header = table->header;
+    const struct header *header = header_of(table);
     uint64_t rows = (uint64_t)header->counts[TABLE_EVENTS] + header->counts[TABLE_METRICS];
 
     if (memcmp(header->magic, MAGIC, sizeof header->magic) != 0 || header->size != table->size ||
@@ -120,9 +121,14 @@ static int check(struct machine *machine, const struct table *table, const char 
     return 0;
 }
 
+static const char *table_path(struct machine *machine)
+{
+    return arena_printf(machine->arena, "%s/" TABLE_FILE, machine->tables_dir ?: "/dev/null");
+}
+
 static int load(struct machine *machine, struct error *error)
 {
-    const char *path = arena_printf(machine->arena, "%s/" TABLE_FILE, machine->tables_dir ?: "/dev/null");
+    const char *path = table_path(machine);
     SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
 
@@ -134,13 +140,13 @@ static int load(struct machine *machine, struct error *error)
         return fail(error, "%s is damaged", path);
 
     struct table table = {mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0), (size_t)status.st_size};
-    if (table.header == MAP_FAILED)
+    if (table.mapping == MAP_FAILED)
         return fail_errno(error, "%s", path);
     if (check(machine, &table, path, error) < 0) {
-        table_close(&table);
+        munmap(table.mapping, table.size);
         return -1;
     }
-    machine->table = arena_copy(machine->arena, &table, 1, sizeof table);
+    machine->table = table;
     return 0;
 }
 
@@ -148,15 +154,14 @@ const char *table_problem(struct machine *machine)
 {
     struct error error;
 
-    if (!machine->table && !machine->table_problem && load(machine, &error) < 0)
+    if (!machine->table.mapping && !machine->table_problem && load(machine, &error) < 0)
         machine->table_problem = arena_printf(machine->arena, "%s: run \"oci-perf tables import\"", error.message);
     return machine->table_problem;
 }
 
-void table_close(struct table *table)
+bool table_is_imported(struct machine *machine)
 {
-    if (table)
-        munmap((void *)(uintptr_t)table->header, table->size);
+    return access(table_path(machine), F_OK) == 0;
 }
 
 struct table_row table_row_copy(struct arena *arena, const struct table_row *row)
@@ -170,19 +175,19 @@ struct table_row table_row_copy(struct arena *arena, const struct table_row *row
 
 table_rows table_find(struct machine *machine, enum table_kind kind, const char *name)
 {
-    size_t count = table_problem(machine) ? 0 : machine->table->header->counts[kind], low = 0;
+    size_t count = table_problem(machine) ? 0 : header_of(&machine->table)->counts[kind], low = 0;
     table_rows rows = {0};
 
     for (size_t high = count; low < high;) {
         size_t middle = (low + high) / 2;
 
-        if (strcasecmp(row_at(machine->table, kind, middle).name, name) < 0)
+        if (strcasecmp(row_at(&machine->table, kind, middle).name, name) < 0)
             low = middle + 1;
         else
             high = middle;
     }
     for (; low < count; low++) {
-        struct table_row row = row_at(machine->table, kind, low);
+        struct table_row row = row_at(&machine->table, kind, low);
 
         if (strcasecmp(row.name, name) != 0)
             break;
@@ -193,10 +198,10 @@ table_rows table_find(struct machine *machine, enum table_kind kind, const char 
 
 table_rows table_all(struct machine *machine, enum table_kind kind)
 {
-    size_t count = table_problem(machine) ? 0 : machine->table->header->counts[kind];
+    size_t count = table_problem(machine) ? 0 : header_of(&machine->table)->counts[kind];
     table_rows rows = {0};
 
     for (size_t i = 0; i < count; i++)
-        *PUSH(machine->arena, &rows) = row_at(machine->table, kind, i);
+        *PUSH(machine->arena, &rows) = row_at(&machine->table, kind, i);
     return rows;
 }

@@ -25,9 +25,10 @@ struct text table_compile(struct arena *arena, const char *cpu_key, table_rows r
 
 /* NULL if the machine's tables can be used, else why not. */
 const char *table_problem(struct machine *machine);
+/* Whether there is a file of tables at all, usable or not. */
+bool table_is_imported(struct machine *machine);
 /* Without regard to case; one row for each PMU that has the name. Copies. */
 table_rows table_find(struct machine *machine, enum table_kind kind, const char *name);
 /* The strings last until machine_close. */
 table_rows table_all(struct machine *machine, enum table_kind kind);
 struct table_row table_row_copy(struct arena *arena, const struct table_row *row);
-void table_close(struct table *table);

@@ -1,5 +1,6 @@
 #include "pmu/terms.h"
 
+#include "pmu/alias.h"
 #include "pmu/generic.h"
 #include "pmu/table.h"
 

@@ -13,8 +13,8 @@ static struct report copy_report(struct arena *arena, const struct report *repor
     copy.metrics.items = arena_copy(arena, report->metrics.items, report->metrics.count, sizeof *copy.metrics.items);
     copy.timeline = (struct timeline){0};
     each (event, copy.events) {
-        event->shares.count = 0;
-        event->series = NULL;
+        event->pmu_counts.count = 0;
+        event->points = NULL;
     }
     return copy;
 }
@@ -26,34 +26,34 @@ static uint64_t less(uint64_t now, uint64_t before)
 
 struct report report_since(struct arena *arena, const struct report *now, const struct report *before)
 {
-    struct report stretch = copy_report(arena, now);
+    struct report interval = copy_report(arena, now);
 
-    stretch.duration_ns = less(now->duration_ns, before->duration_ns);
-    stretch.started = now->started + before->duration_ns;
+    interval.duration_ns = less(now->duration_ns, before->duration_ns);
+    interval.started = now->started + before->duration_ns;
     for (size_t i = 0; i < MIN(now->events.count, before->events.count); i++) {
-        struct count *count = &stretch.events.items[i].count;
+        struct count *count = &interval.events.items[i].count;
         const struct count *earlier = &before->events.items[i].count;
 
         *count =
             (struct count){less(count->value, earlier->value), less(count->raw, earlier->raw),
                            less(count->enabled_ns, earlier->enabled_ns), less(count->running_ns, earlier->running_ns)};
     }
-    report_evaluate(&stretch);
-    return stretch;
+    report_evaluate(&interval);
+    return interval;
 }
 
 struct report report_since_time(struct arena *arena, const struct report *report, uint64_t time)
 {
-    struct report stretch = copy_report(arena, report);
+    struct report interval = copy_report(arena, report);
     uint64_t offset = MIN(less(time, report->started), report->duration_ns);
 
-    stretch.started += offset;
-    stretch.duration_ns -= offset;
+    interval.started += offset;
+    interval.duration_ns -= offset;
     for (size_t i = 0; offset && i < report->events.count; i++) {
-        struct report_event *event = &stretch.events.items[i];
-        const double *series = report->events.items[i].series;
-        double part = series ? series_since(series, report->timeline.step_ns, report->duration_ns, offset)
-                             : (double)event->count.value * (double)stretch.duration_ns / (double)report->duration_ns;
+        struct report_event *event = &interval.events.items[i];
+        const double *points = report->events.items[i].points;
+        double part = points ? timeline_since(points, report->timeline.step_ns, report->duration_ns, offset)
+                             : (double)event->count.value * (double)interval.duration_ns / (double)report->duration_ns;
 
         event->count.value = (uint64_t)(part + 0.5);
         if (event->status == STATUS_COUNTED) {
@@ -61,8 +61,8 @@ struct report report_since_time(struct arena *arena, const struct report *report
             event->reason = "an estimate from the run's timeline";
         }
     }
-    report_evaluate(&stretch);
-    return stretch;
+    report_evaluate(&interval);
+    return interval;
 }
 
 struct interval {

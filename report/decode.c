@@ -32,10 +32,10 @@ static bool get_event(struct arena *arena, const struct json *object, struct rep
         .scale = get_scale(object),
     };
     json_each (item, json_get(object, "pmus")) {
-        struct share *share = PUSH(arena, &event->shares);
+        struct pmu_count *on_pmu = PUSH(arena, &event->pmu_counts);
 
-        share->pmu = json_get_string(item, "pmu") ?: "";
-        get_count(item, &share->count);
+        on_pmu->pmu = json_get_string(item, "pmu") ?: "";
+        get_count(item, &on_pmu->count);
     }
     return event->name && status_parse(json_get_string(object, "status"), &event->status) &&
            (get_count(object, &event->count) || !status_has_value(event->status));
@@ -68,13 +68,13 @@ static void get_timeline(struct arena *arena, const struct json *object, struct 
         return;
     report->timeline = (struct timeline){step, json_get_u64(object, "readings")};
     for (size_t i = 0; rates && i < report->events.count; i++, rates = rates->next) {
-        double *series = rates->first ? NEW(arena, double, TIMELINE_POINTS) : NULL, rate;
+        double *points = rates->first ? NEW(arena, double, TIMELINE_POINTS) : NULL, rate;
         size_t point = 0;
 
         for (const struct json *item = rates->first; item && point < TIMELINE_POINTS; item = item->next, point++)
-            series[point] =
+            points[point] =
                 json_double(item, &rate) && rate > 0 ? rate * timeline_seconds(step, report->duration_ns, point) : 0;
-        report->events.items[i].series = series;
+        report->events.items[i].points = points;
     }
 }
 

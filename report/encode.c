@@ -76,13 +76,13 @@ static void put_event(struct json_writer *writer, const struct report_event *eve
         put_double(writer, "scale", event->scale, 17);
     put_index(writer, "group", event->group);
     put_string(writer, "reason", event->reason);
-    if (event->shares.count) {
+    if (event->pmu_counts.count) {
         put_array(writer, "pmus");
-        each (share, event->shares) {
+        each (on_pmu, event->pmu_counts) {
             put_object(writer, NULL);
-            put_string(writer, "pmu", share->pmu);
-            put_count(writer, &share->count,
-                      status_has_value(event->status) && (share->count.running_ns || !share->count.enabled_ns),
+            put_string(writer, "pmu", on_pmu->pmu);
+            put_count(writer, &on_pmu->count,
+                      status_has_value(event->status) && (on_pmu->count.running_ns || !on_pmu->count.enabled_ns),
                       event->scale);
             end_object(writer);
         }
@@ -123,13 +123,13 @@ static void put_timeline(struct json_writer *writer, const struct report *report
     put_u64(writer, "readings", report->timeline.readings);
     put_array(writer, "rates");
     each (event, report->events) {
-        if (!event->series || !status_has_value(event->status)) {
+        if (!event->points || !status_has_value(event->status)) {
             put_null(writer, NULL);
             continue;
         }
         put_array(writer, NULL);
         for (size_t i = 0; i < timeline_points(step, report->duration_ns); i++)
-            put_double(writer, NULL, event->series[i] / timeline_seconds(step, report->duration_ns, i), RATE_DIGITS);
+            put_double(writer, NULL, event->points[i] / timeline_seconds(step, report->duration_ns, i), RATE_DIGITS);
         end_array(writer);
     }
     end_array(writer);

@@ -120,14 +120,14 @@ rate_list event_rates(struct arena *arena, const struct report *report, const st
     size_t points = timeline_points(step, report->duration_ns);
     rate_list rates = {0};
 
-    if (!event->series || !status_has_value(event->status) || report->timeline.readings < 2 || points < 3)
+    if (!event->points || !status_has_value(event->status) || report->timeline.readings < 2 || points < 3)
         return rates;
     /* A sliver of a last step would turn the container's exit into a spike; it joins the step before. */
     bool sliver = timeline_seconds(step, report->duration_ns, points - 1) < (double)step / SECOND / 2;
     for (size_t i = 0; i < points - sliver; i++) {
         bool joined = sliver && i == points - 2;
 
-        *PUSH(arena, &rates) = (event->series[i] + (joined ? event->series[i + 1] : 0)) /
+        *PUSH(arena, &rates) = (event->points[i] + (joined ? event->points[i + 1] : 0)) /
                                (timeline_seconds(step, report->duration_ns, i) +
                                 (joined ? timeline_seconds(step, report->duration_ns, i + 1) : 0));
     }

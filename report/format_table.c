@@ -88,16 +88,16 @@ static void add_event(struct table *table, const struct report_event *event, boo
 {
     add_event_cells(table, event, first && last ? "" : first ? "┌" : last ? "└" : "│");
     add_metrics(table, event - table->report->events.items, last ? "" : "│");
-    each (share, event->shares) {
+    each (on_pmu, event->pmu_counts) {
         if (!status_has_value(event->status))
             break;
         const char *unit,
             *value = event_shown(
-                table->arena, &(struct report_event){.unit = event->unit, .scale = event->scale, .count = share->count},
-                &unit);
+                table->arena,
+                &(struct report_event){.unit = event->unit, .scale = event->scale, .count = on_pmu->count}, &unit);
         columns_line(&table->columns, STYLE_DIM,
-                     share->count.running_ns || !share->count.enabled_ns ? value : "<starved>", unit, "",
-                     last ? "" : "│", arena_printf(table->arena, "  on %s", share->pmu), NULL);
+                     on_pmu->count.running_ns || !on_pmu->count.enabled_ns ? value : "<starved>", unit, "",
+                     last ? "" : "│", arena_printf(table->arena, "  on %s", on_pmu->pmu), NULL);
     }
 }
 

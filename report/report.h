@@ -10,7 +10,7 @@ enum { REPORT_SCHEMA = 1 };
 
 enum outcome { OUTCOME_COMPLETE, OUTCOME_RUNNING, OUTCOME_PARTIAL, OUTCOME_SKIPPED };
 
-struct share {
+struct pmu_count {
     const char *pmu;
     struct count count;
 };
@@ -21,9 +21,9 @@ struct report_event {
     int group;    /* -1 for none */
     double scale; /* from the count to the unit */
     struct count count;
-    LIST(struct share) shares; /* if it is counted on several PMUs */
-    double *series;            /* see timeline.h; may be NULL */
-    double spread;             /* of a mean over repeats: its relative standard error. Not stored. */
+    LIST(struct pmu_count) pmu_counts; /* if it is counted on several PMUs */
+    double *points;                    /* see timeline.h; may be NULL */
+    double spread;                     /* of a mean over repeats: its relative standard error. Not stored. */
 };
 
 struct report_metric {

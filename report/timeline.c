@@ -28,26 +28,26 @@ double timeline_seconds(uint64_t step_ns, uint64_t duration_ns, size_t point)
     return overlap(step_ns, point, 0, duration_ns) / SECOND;
 }
 
-void series_add(double *series, uint64_t old_step_ns, uint64_t from_ns, uint64_t to_ns, double amount)
+void timeline_add(double *points, uint64_t old_step_ns, uint64_t from_ns, uint64_t to_ns, double amount)
 {
     uint64_t step = timeline_step(to_ns);
 
     for (; old_step_ns && old_step_ns < step; old_step_ns *= 2)
         for (size_t i = 0; i < TIMELINE_POINTS; i++)
-            series[i] = i < TIMELINE_POINTS / 2 ? series[2 * i] + series[2 * i + 1] : 0;
+            points[i] = i < TIMELINE_POINTS / 2 ? points[2 * i] + points[2 * i + 1] : 0;
     if (from_ns >= to_ns) {
-        series[MAX(timeline_points(step, to_ns), 1) - 1] += amount;
+        points[MAX(timeline_points(step, to_ns), 1) - 1] += amount;
         return;
     }
     for (size_t i = 0; i < TIMELINE_POINTS; i++)
-        series[i] += amount * overlap(step, i, from_ns, to_ns) / (double)(to_ns - from_ns);
+        points[i] += amount * overlap(step, i, from_ns, to_ns) / (double)(to_ns - from_ns);
 }
 
-double series_since(const double *series, uint64_t step_ns, uint64_t duration_ns, uint64_t from_ns)
+double timeline_since(const double *points, uint64_t step_ns, uint64_t duration_ns, uint64_t from_ns)
 {
     double sum = 0;
 
     for (size_t i = 0; i < timeline_points(step_ns, duration_ns); i++)
-        sum += series[i] * overlap(step_ns, i, from_ns, duration_ns) / overlap(step_ns, i, 0, duration_ns);
+        sum += points[i] * overlap(step_ns, i, from_ns, duration_ns) / overlap(step_ns, i, 0, duration_ns);
     return sum;
 }

@@ -18,9 +18,9 @@ struct timeline {
 uint64_t timeline_step(uint64_t duration_ns);
 size_t timeline_points(uint64_t step_ns, uint64_t duration_ns);
 
-/* A series is the TIMELINE_POINTS counts of one event. Adds what was counted between two offsets, evenly. */
-void series_add(double *series, uint64_t old_step_ns, uint64_t from_ns, uint64_t to_ns, double amount);
+/* A points is the TIMELINE_POINTS counts of one event. Adds what was counted between two offsets, evenly. */
+void timeline_add(double *points, uint64_t old_step_ns, uint64_t from_ns, uint64_t to_ns, double amount);
 /* What was counted from an offset on, taking each step to be even. */
-double series_since(const double *series, uint64_t step_ns, uint64_t duration_ns, uint64_t from_ns);
+double timeline_since(const double *points, uint64_t step_ns, uint64_t duration_ns, uint64_t from_ns);
 /* The length of one point, to turn counts into rates and back. */
 double timeline_seconds(uint64_t step_ns, uint64_t duration_ns, size_t point);

@@ -1,7 +1,7 @@
-/* Creating, finding and locking the directories of runs. */
+#include "run/directory.h"
+
 #include "base/clock.h"
 #include "base/file.h"
-#include "run/run.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* "IDHASH-RUN-", each of 16 digits. */
+/* "IDHASH-TOKEN-", each of 16 digits. */
 enum { KEY_LENGTH = 34 };
 
 const char *run_prefix(struct arena *arena, const char *container_id)
@@ -41,11 +41,6 @@ int run_list(struct arena *arena, const char *run_dir, strings *names, struct er
     return 0;
 }
 
-const char *boot_id(struct arena *arena)
-{
-    return sys_read(arena, NULL, "/proc/sys/kernel/random/boot_id") ?: "";
-}
-
 static bool is_held(int dir)
 {
     if (flock(dir, LOCK_SH | LOCK_NB) < 0)
@@ -73,7 +68,8 @@ static uint64_t fds_in_use(int parent, strings names, bool only_held)
     return fds;
 }
 
-static int check_others(const struct run *run, int parent, size_t fds, uint64_t budget, struct error *error)
+static enum attach_result check_others(const struct run *run, int parent, size_t fds, uint64_t budget,
+                                       struct error *error)
 {
     SCOPED_ARENA(scratch);
     strings names = {0};
@@ -81,55 +77,63 @@ static int check_others(const struct run *run, int parent, size_t fds, uint64_t 
     dir_list(&scratch, parent, ".", &names);
     each (name, names)
         if (strncmp(*name, run->name, KEY_LENGTH) == 0 && !same(*name, run->name))
-            return fail_with(error, EEXIST, "this run is already counted");
-    uint64_t used = fds ? fds_in_use(parent, names, false) : 0;
-    if (used > budget && (used = fds_in_use(parent, names, true)) > budget)
-        return fail(error,
-                    "its %zu fds would bring the node to %" PRIu64 ", and the budget is %" PRIu64
-                    "; raise \"max_fds_per_node\" or use the shared backend",
-                    fds, used, budget);
-    return 0;
+            return refuse_attach(ATTACH_ALREADY_COUNTED, error, "this run is already counted");
+    if (!fds || fds_in_use(parent, names, false) <= budget)
+        return ATTACH_OK;
+
+    uint64_t used = fds_in_use(parent, names, true);
+    if (used <= budget)
+        return ATTACH_OK;
+    return refuse_attach(ATTACH_FAILED, error,
+                         "its %zu fds would bring the node to %" PRIu64 ", and the budget is %" PRIu64
+                         "; raise \"max_fds_per_node\" or use the shared backend",
+                         fds, used, budget);
 }
 
 /* Until it is locked, a sweep may take the new directory for an orphan and remove it; then start again. */
-static int create_locked(struct run *run, int parent, struct error *error)
+static enum attach_result create_locked(struct run *run, int parent, struct error *error)
 {
     for (int attempt = 0; attempt < 10; attempt++) {
         bool existed = mkdirat(parent, run->name, 0700) < 0;
         struct stat status;
 
-        if (existed && errno != EEXIST)
-            return fail_errno(error, "cannot create %s", run->path);
+        if (existed && errno != EEXIST) {
+            error_set_errno(error, "cannot create %s", run->path);
+            return ATTACH_FAILED;
+        }
         run->dir = dir_open(parent, run->name);
         /* One that is neither held nor recorded is what a killed hook left. */
-        if (run->dir >= 0 && existed && (is_held(run->dir) || faccessat(run->dir, "start.json", F_OK, 0) == 0))
+        if (run->dir >= 0 && existed && (is_held(run->dir) || faccessat(run->dir, RUN_START_FILE, F_OK, 0) == 0))
             break;
         if (run->dir >= 0 && flock(run->dir, LOCK_EX | LOCK_NB) == 0 && fstat(run->dir, &status) == 0 &&
             status.st_nlink)
-            return 0;
+            return ATTACH_OK;
         fd_close(&run->dir);
         sleep_ns(MILLISECOND << attempt / 2);
     }
     fd_close(&run->dir);
-    return fail_with(error, EEXIST, "this run is already counted");
+    return refuse_attach(ATTACH_ALREADY_COUNTED, error, "this run is already counted");
 }
 
-int run_claim(struct run *run, const struct config *config, const char *container_id, size_t fds, struct error *error)
+enum attach_result run_claim(struct run *run, const struct config *config, const char *container_id, uint64_t token,
+                             size_t fds, struct error *error)
 {
     SCOPED_FD parent = dir_ensure(config->run_dir, 0700, error);
 
-    run->name = arena_printf(run->arena, "%s%016" PRIx64 "-%zu", run_prefix(run->arena, container_id), run->token, fds);
+    run->name = arena_printf(run->arena, "%s%016" PRIx64 "-%zu", run_prefix(run->arena, container_id), token, fds);
     run->path = arena_printf(run->arena, "%s/%s", config->run_dir, run->name);
     if (parent < 0) {
-        error->code = 0;
-        return fail_within(error, "run_dir");
+        error_add_context(error, "run_dir");
+        return ATTACH_FAILED;
     }
-    if (create_locked(run, parent, error) < 0)
-        return -1;
-    if (check_others(run, parent, fds, config->max_fds_per_node, error) == 0)
-        return 0;
-    run_remove(run);
-    return -1;
+
+    enum attach_result result = create_locked(run, parent, error);
+    if (result != ATTACH_OK)
+        return result;
+    result = check_others(run, parent, fds, config->max_fds_per_node, error);
+    if (result != ATTACH_OK)
+        run_remove(run);
+    return result;
 }
 
 int run_open(struct arena *arena, const char *run_dir, const char *name, struct run *run, struct error *error)
@@ -144,13 +148,18 @@ bool run_lock(struct run *run)
     uint64_t deadline = monotonic_ns() + SECOND;
 
     if (run->lock < 0)
-        run->lock = openat(run->dir, "start.json", O_RDONLY | O_CLOEXEC);
+        run->lock = openat(run->dir, RUN_START_FILE, O_RDONLY | O_CLOEXEC);
     while (run->lock >= 0 && flock(run->lock, LOCK_EX | LOCK_NB) < 0) {
         if (monotonic_ns() > deadline)
             return false;
         sleep_ns(MILLISECOND);
     }
     return true;
+}
+
+bool run_lock_to_finish(struct run *run)
+{
+    return flock(run->dir, LOCK_SH | LOCK_NB) == 0 && run_lock(run);
 }
 
 int run_open_keeper(const struct run *run)
@@ -165,10 +174,4 @@ void run_remove(struct run *run)
 {
     dir_remove(AT_FDCWD, run->path);
     run_close(run);
-}
-
-void run_close(struct run *run)
-{
-    fd_close(&run->lock);
-    fd_close(&run->dir);
 }

@@ -4,21 +4,16 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "report/store.h"
-#include "run/refresh.h"
+#include "run/directory.h"
+#include "run/reader.h"
+#include "run/record.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/file.h>
 
 /* With the wait for a lock, these keep poststop under five seconds. */
-#define PATIENCE_WITH_KEEPER (5 * SECOND / 2)
-#define PATIENCE_AFTER_KILL SECOND
-
-void run_conclude(struct run *run, const char *partial_because)
-{
-    run->report.reason = partial_because ?: run->late;
-    run->report.outcome = run->report.reason ? OUTCOME_PARTIAL : OUTCOME_COMPLETE;
-}
+#define KEEPER_TIMEOUT (5 * SECOND / 2)
+#define KILL_TIMEOUT SECOND
 
 static int deliver(const struct run *run, const char *report_dir, struct error *error)
 {
@@ -32,39 +27,59 @@ static int deliver(const struct run *run, const char *report_dir, struct error *
     return fail_within(error, "%s", report_dir);
 }
 
-/* Returns 1 if it wrote a report, 0 if the run goes on or has none, and -1 if the report must wait. */
-static int finish(const struct config *config, struct survey *survey, struct run *run, const char *end_because)
+enum finish_result {
+    FINISH_NOTHING, /* the run goes on, is another's to finish, or has no report */
+    FINISH_DONE,
+    FINISH_WAITING, /* its report cannot be written now */
+};
+
+/* Removes a run that nobody will ever read. */
+static bool load_or_discard(struct reader *reader, struct run *run)
 {
     struct error error;
 
-    /* Held to the end, so that a hook which has just created the directory does not go on using it. */
-    if (flock(run->dir, LOCK_SH | LOCK_NB) < 0 || !run_lock(run))
-        return 0;
-    if (run_load(run, &error) < 0) {
-        if (error.code != ENOENT)
-            log_warning("%s a run that cannot be read: %s", error.code ? "leaving" : "removing", error.message);
-        if (!error.code || error.code == ENOENT)
-            run_remove(run);
-        return 0;
+    switch (run_load(run, &reader->cache, &error)) {
+    case LOAD_OK:
+        return true;
+    case LOAD_FAILED:
+        log_warning("leaving a run that cannot be read: %s", error.message);
+        break;
+    case LOAD_DAMAGED:
+        log_warning("removing a run that cannot be read: %s", error.message);
+        run_remove(run);
+        break;
+    case LOAD_ABSENT:
+        run_remove(run);
+        break;
     }
-    run_refresh(survey, run, end_because);
-    if (run->report.outcome == OUTCOME_RUNNING)
-        return 0;
-    measure_host(run->arena, &run->report);
+    return false;
+}
 
-    /* The counts are safe in the checkpoint before the account goes, and in the report before the checkpoint goes. */
-    const struct shared *shared = run->backend == BACKEND_SHARED ? survey_shared(survey, run) : NULL;
-    bool saved = shared && run_save_checkpoint(run, &error) == 0;
-    bool delivered = deliver(run, run->report_dir, &error) == 0 ||
-                     (!same(run->report_dir, config->report_dir) && deliver(run, config->report_dir, &error) == 0);
-    if (shared && (saved || delivered))
-        shared_unregister(shared, run->cgroup.id, run->token);
-    if (!delivered) {
+static enum finish_result finish(const struct config *config, struct reader *reader, struct run *run,
+                                 const char *end_because)
+{
+    struct error error;
+
+    if (!run_lock_to_finish(run) || !load_or_discard(reader, run))
+        return FINISH_NOTHING;
+    reader_refresh(reader, run, end_because);
+    if (run->report.outcome == OUTCOME_RUNNING)
+        return FINISH_NOTHING;
+    meter_describe_host(run->arena, &run->report);
+
+    /* The counts are safe in the checkpoint before the sources go, and in the report before the checkpoint goes. */
+    bool is_saved = !meter_needs_keeper(&run->meter) && run_save_checkpoint(run, &error) == 0;
+    bool is_delivered = deliver(run, run->report_dir, &error) == 0;
+    if (!is_delivered && !same(run->report_dir, config->report_dir))
+        is_delivered = deliver(run, config->report_dir, &error) == 0;
+    if (is_saved || is_delivered)
+        meter_detach(&run->meter);
+    if (!is_delivered) {
         log_warning("%s; the counts stay in %s until \"oci-perf sweep\" can write them", error.message, run->path);
-        return -1;
+        return FINISH_WAITING;
     }
     run_remove(run);
-    return 1;
+    return FINISH_DONE;
 }
 
 static void stop_keeper(const struct run *run, uint64_t deadline)
@@ -75,13 +90,13 @@ static void stop_keeper(const struct run *run, uint64_t deadline)
         return;
     log_warning("the keeper of container %s is stuck; killing it", run->report.container.id);
     process_signal(keeper, SIGKILL);
-    process_wait(keeper, deadline + PATIENCE_AFTER_KILL);
+    process_wait(keeper, deadline + KILL_TIMEOUT);
 }
 
 void finish_container(const struct config *config, const char *container_id)
 {
     SCOPED_ARENA(arena);
-    uint64_t deadline = monotonic_ns() + PATIENCE_WITH_KEEPER;
+    uint64_t deadline = monotonic_ns() + KEEPER_TIMEOUT;
     const char *prefix = run_prefix(&arena, container_id);
     struct error error;
     strings names;
@@ -93,48 +108,61 @@ void finish_container(const struct config *config, const char *container_id)
 
         if (!starts_with(*name, prefix) || run_open(&arena, config->run_dir, *name, &run, &error) < 0)
             continue;
-        CLEANUP(survey_end) struct survey survey;
-        survey_begin(&survey);
-        if (run_load(&run, &error) == 0) {
-            if (!survey_finds_dead(&survey, &run))
+        CLEANUP(reader_close) struct reader reader = reader_open();
+        if (run_load(&run, &reader.cache, &error) == LOAD_OK) {
+            if (!reader_finds_ended(&reader, &run))
                 continue; /* the run of a restart, before this late poststop */
             stop_keeper(&run, deadline);
         }
-        finish(config, &survey, &run, "processes were still in its cgroup when the container was removed");
+        finish(config, &reader, &run, "processes were still in its cgroup when the container was removed");
     }
 }
 
-static int finish_all(const struct config *config, const char *end_because, struct sweep *sweep, struct error *error)
+void finish_stop_keepers(const struct config *config)
 {
     SCOPED_ARENA(arena);
-    CLEANUP(survey_end) struct survey survey;
+    CLEANUP(reader_close) struct reader reader = reader_open();
+    struct error error;
     strings names;
 
-    survey_begin(&survey);
+    run_list(&arena, config->run_dir, &names, &error);
+    each (name, names) {
+        CLEANUP(run_close) struct run run = RUN_CLOSED;
+
+        if (run_open(&arena, config->run_dir, *name, &run, &error) < 0 ||
+            run_load(&run, &reader.cache, &error) != LOAD_OK)
+            continue;
+        SCOPED_FD keeper = run_open_keeper(&run);
+        if (keeper >= 0)
+            process_signal(keeper, SIGTERM);
+    }
+}
+
+int finish_unkept(const struct config *config, const char *end_because, struct sweep *sweep, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    CLEANUP(reader_close) struct reader reader = reader_open();
+    strings names;
+
     *sweep = (struct sweep){0};
     if (run_list(&arena, config->run_dir, &names, error) < 0)
         return -1;
     each (name, names) {
         SCOPED_ARENA(scratch);
         CLEANUP(run_close) struct run run = RUN_CLOSED;
-        int result = run_open(&scratch, config->run_dir, *name, &run, error) < 0
-                         ? 0
-                         : finish(config, &survey, &run, end_because);
 
-        sweep->finished += result > 0;
-        sweep->failed += result < 0;
+        if (run_open(&scratch, config->run_dir, *name, &run, error) < 0)
+            continue;
+        enum finish_result result = finish(config, &reader, &run, end_because);
+        sweep->finished += result == FINISH_DONE;
+        sweep->failed += result == FINISH_WAITING;
     }
     return 0;
 }
 
 int finish_orphans(const struct config *config, struct sweep *sweep, struct error *error)
 {
-    return finish_all(config, NULL, sweep, error);
-}
-
-int finish_shared(const struct config *config, struct sweep *sweep, struct error *error)
-{
-    return finish_all(config, "the shared backend was stopped while the container ran", sweep, error);
+    return finish_unkept(config, NULL, sweep, error);
 }
 
 static struct retention retention(const struct config *config)

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "counter/hotplug.h"
 #include "report/store.h"
-#include "run/finish.h"
+#include "run/directory.h"
+#include "run/record.h"
 #include "run/sandbox.h"
 
 #include <malloc.h>
@@ -22,7 +22,6 @@ struct keeper {
     struct start *start;
     struct run *run;
     struct sandbox sandbox;
-    struct hotplug_watch hotplug;
     int signals;
     bool checkpoint_failed;
 };
@@ -58,9 +57,8 @@ static void set_up(struct keeper *keeper)
         if (!sigismember(&set, number) && number != SIGXFSZ)
             signal(number, SIG_DFL);
     keeper->signals = signalfd(-1, &set, SFD_CLOEXEC);
-    if (run->backend == BACKEND_CGROUP)
-        hotplug_watch(&keeper->hotplug, keeper->start->online);
-    measure_host(run->arena, &run->report);
+    meter_watch(&run->meter);
+    meter_describe_host(run->arena, &run->report);
     if (chdir("/") < 0) /* the bundle must stay free to be unmounted */
         log_warning("cannot leave the bundle");
     log_connect();
@@ -70,7 +68,7 @@ static void set_up(struct keeper *keeper)
     keeper->sandbox = (struct sandbox){.run = dir_open(run->dir, "."),
                                        .reports = store_open(run->report_dir, run->report_mode, &error),
                                        .runs = dir_open(run->dir, ".."),
-                                       .cgroup = keeper->start->cgroup_fd};
+                                       .cgroup = run->meter.sources.items->directory};
     if (sandbox_enter(&keeper->sandbox, &error) < 0) {
         log_warning("%s", error.message);
         *PUSH(run->arena, &run->report.notes) = arena_strdup(run->arena, error.message);
@@ -82,11 +80,9 @@ static void set_up(struct keeper *keeper)
 static void take_reading(struct keeper *keeper)
 {
     struct run *run = keeper->run;
-    struct counters *counters = &keeper->start->counters;
 
-    counters_read(counters);
-    measure_apply(run->arena, &run->report, run->sources, counters->tallies, monotonic_ns() - run->started_ns,
-                  run->backend == BACKEND_CGROUP ? hotplug_gap(&keeper->hotplug) : NULL);
+    meter_read(&run->meter, NULL);
+    meter_update(&run->meter, &run->report, monotonic_ns() - run->started_ns);
 }
 
 static void save_checkpoint(struct keeper *keeper)
@@ -106,11 +102,6 @@ static uint64_t next_checkpoint(const struct keeper *keeper)
     uint64_t interval = MIN(timeline_step(elapsed + 1), keeper->start->config->checkpoint_ns);
 
     return keeper->run->started_ns + (elapsed / interval + 1) * interval;
-}
-
-static bool has_processes(const struct keeper *keeper)
-{
-    return keeper->sandbox.cgroup >= 0 && cgroup_is_populated(keeper->sandbox.cgroup, keeper->run->cgroup.version);
 }
 
 /* Returns why the run ends before its container, or NULL. */
@@ -140,7 +131,7 @@ static const char *watch(struct keeper *keeper)
                 return "its keeper was told to stop while the container still ran";
             give_up = MIN(give_up, now + EXIT_LAG);
         }
-        if (first_process < 0 && !has_processes(keeper))
+        if (first_process < 0 && meter_is_empty(&keeper->run->meter))
             return NULL;
         if (now >= give_up)
             return cut_short;
@@ -155,7 +146,7 @@ static const char *watch(struct keeper *keeper)
 
 void keeper_run(struct start *start)
 {
-    struct keeper keeper = {.start = start, .run = &start->run, .hotplug.fd = -1};
+    struct keeper keeper = {.start = start, .run = &start->run};
     struct run *run = &start->run;
     struct error error;
 
@@ -172,7 +163,7 @@ void keeper_run(struct start *start)
         log_warning("%s: %s; the counts stay in %s for \"oci-perf sweep\"", run->report_dir, error.message, run->path);
         return;
     }
-    unlinkat(run->dir, "start.json", 0);
-    unlinkat(run->dir, "checkpoint.json", 0);
+    unlinkat(run->dir, RUN_START_FILE, 0);
+    unlinkat(run->dir, RUN_CHECKPOINT_FILE, 0);
     unlinkat(keeper.sandbox.runs, run->name, AT_REMOVEDIR);
 }

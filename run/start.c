@@ -3,9 +3,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "counter/shared.h"
+#include "engine/engines.h"
+#include "plan/build.h"
 #include "report/store.h"
+#include "run/directory.h"
 #include "run/finish.h"
+#include "run/record.h"
+#include "source/backends.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -26,18 +30,18 @@ void start_init(struct arena *arena, const struct config *config, const struct o
 {
     *start = (struct start){
         .config = config,
-        .identity = oci_identify(arena, state),
+        .identity = engine_identify(arena, state),
         .id = arena_strdup(arena, state->id),
-        .pid = state->pid,
         .profile = copy_annotation(arena, state, ANNOTATION_PROFILE) ?: default_profile,
         .events = copy_annotation(arena, state, ANNOTATION_EVENTS),
         .metrics = copy_annotation(arena, state, ANNOTATION_METRICS),
         .run = RUN_CLOSED,
+        .cache = SOURCE_CACHE_EMPTY,
         .pidfd = -1,
-        .cgroup_fd = -1,
     };
     struct run *run = &start->run;
     run->arena = arena;
+    run->meter.arena = arena;
     run->process.pid = state->pid;
     run->boot_id = boot_id(arena);
     run->report_dir = config->report_dir;
@@ -58,30 +62,36 @@ static void add_note(struct start *start, const char *note)
 }
 
 /* The same for two prestarts of one process, and different after a restart. */
-static void name_run(struct start *start)
+static uint64_t make_token(const struct start *start)
 {
-    struct run *run = &start->run;
+    const struct run *run = &start->run;
     const uint64_t process[] = {hash_string(run->boot_id), (uint64_t)run->process.pid,
                                 run->process.start_ticks ?: clock_ns(CLOCK_REALTIME)};
 
-    run->token = hash_bytes(hash_string(start->id), process, sizeof process);
-    run->report.run_id = arena_printf(run->arena, "%016" PRIx64, run->token);
+    return hash_bytes(hash_string(start->id), process, sizeof process);
+}
+
+static const char *format_id(struct arena *arena, uint64_t id)
+{
+    return arena_printf(arena, "%016" PRIx64, id);
 }
 
 static int find_process(struct start *start, struct error *error)
 {
-    if (start->pid <= 0)
+    struct process *process = &start->run.process;
+
+    if (process->pid <= 0)
         return fail(error, "the container's state has no pid");
-    start->pidfd = process_open(start->pid);
+    start->pidfd = process_open(process->pid);
     if (start->pidfd < 0 && errno == ESRCH)
-        return fail(error, "process %d has already ended", start->pid);
+        return fail(error, "process %d has already ended", process->pid);
     if (start->pidfd < 0)
-        return fail_errno(error, "cannot watch process %d", start->pid);
-    if (process_inspect(start->pid, &start->run.process, error) < 0)
+        return fail_errno(error, "cannot watch process %d", process->pid);
+    if (process_inspect(process->pid, process, error) != PROCESS_ALIVE)
         return -1;
-    if (process_start_ns(&start->run.process) > start->hook_started_ns)
+    if (process_start_ns(process) > start->hook_started_ns)
         return fail(error, "the container's process has ended: pid %d now belongs to one younger than this hook",
-                    start->pid);
+                    process->pid);
     return 0;
 }
 
@@ -112,182 +122,133 @@ static int choose_profile(struct start *start, struct profile *profile, struct e
     return 0;
 }
 
-static int record(struct start *start, const struct plan *plan, const struct opening *openings, enum backend backend,
-                  struct error *error)
+/* A process whose first run was cut short may be counted again; that is another run, with another id. */
+static void mark_started(struct run *run, uint64_t token)
+{
+    run->started_ns = monotonic_ns();
+    run->report.run_id = format_id(run->arena, hash_bytes(token, &run->started_ns, sizeof run->started_ns));
+    run->report.ended = run->report.started = clock_ns(CLOCK_REALTIME);
+}
+
+static int record(struct start *start, const struct plan *plan, struct error *error)
 {
     struct run *run = &start->run;
-    bool counts = false;
+    const char *refusal = meter_refusal(&run->meter, &run->report);
 
-    run->backend = backend;
-    run->report.backend = backend_name(backend);
-    run->sources = measure_describe(run->arena, plan, openings, &run->report);
-    each (source, run->sources)
-        counts |= *source != SOURCE_NONE;
-    if (!counts)
-        return fail(error, "no event of profile \"%s\" can be counted: %s", plan->profile,
-                    measure_first_refusal(&run->report, run->sources));
+    if (refusal)
+        return fail(error, "no event of profile \"%s\" can be counted: %s", plan->profile, refusal);
     /* What was read about the pid is the container's only if its process still lives. */
     if (process_wait(start->pidfd, 0))
-        return fail(error, "process %d ended before counting began", start->pid);
+        return fail(error, "process %d ended before counting began", run->process.pid);
+    run->keeper = meter_needs_keeper(&run->meter) ? getpid() : 0;
     run->pid_namespace = pid_namespace();
     return run_save_start(run, error);
 }
 
-/* A process whose first run was cut short may be counted again; that is another run. */
-static void mark_started(struct run *run)
+/* The run's directory is claimed first, since that is what holds the node to its budget of fds. */
+static enum attach_result attach(struct start *start, struct source *source, const struct source_target *target,
+                                 struct error *error)
 {
-    run->started_ns = monotonic_ns();
-    run->report.run_id =
-        arena_printf(run->arena, "%016" PRIx64, hash_bytes(run->token, &run->started_ns, sizeof run->started_ns));
-    run->report.ended = run->report.started = clock_ns(CLOCK_REALTIME);
-}
-
-static int start_shared(struct start *start, const struct plan *plan, struct error *error)
-{
-    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    const struct config *config = start->config;
     struct run *run = &start->run;
+    enum attach_result result = source->type->prepare(source, target, error);
 
-    if (run->cgroup.version != 2)
-        return fail(error, "the shared backend needs perf_event on cgroup v2, and here it is on v1");
-    if (shared_open(&shared, start->config->bpf_dir, error) < 0)
-        return -1;
-    if (shared.info.fingerprint != plan_fingerprint(plan) || shared.info.events != plan->events.count)
-        return fail_with(error, ENOENT,
-                         "the shared backend is loaded with other events, those of profile \"%s\" at the time",
-                         shared.info.profile);
-
-    struct opening *openings = NEW(run->arena, struct opening, plan->events.count);
-    for (size_t i = 0; i < plan->events.count; i++)
-        openings[i] = (struct opening){shared.info.openings[i].error, shared.info.openings[i].flags};
-    run->bpf_dir = start->config->bpf_dir;
-    run->instance = shared.info.instance;
-    run->cpus = shared.info.possible_cpus;
-    if (run_claim(run, start->config, start->id, 0, error) < 0)
-        return -1;
-    mark_started(run);
-    /* The record comes first, so that no account is ever left without a run that will remove it. */
-    int result = record(start, plan, openings, BACKEND_SHARED, error)
-                     ?: shared_register(&shared, run->cgroup.id, run->token, error);
-    if (result < 0 && error->code == EEXIST) {
-        finish_container(start->config, start->id); /* a restart in the same cgroup, before the old run's poststop */
-        result = shared_register(&shared, run->cgroup.id, run->token, error);
-    }
-    if (result < 0) {
-        error->code = 0;
+    if (result != ATTACH_OK)
+        return result;
+    if (source->fds > config->max_fds_per_container)
+        return refuse_attach(ATTACH_FAILED, error,
+                             "profile \"%s\" needs %zu fds, and the budget is %" PRIu64
+                             "; raise \"max_fds_per_container\" or use the shared backend",
+                             target->plan->profile, source->fds, config->max_fds_per_container);
+    result = run_claim(run, config, start->id, target->token, source->fds, error);
+    if (result != ATTACH_OK)
+        return result;
+    mark_started(run, target->token);
+    result = source->type->attach(source, target, error);
+    if (result != ATTACH_OK)
         run_remove(run);
+    return result;
+}
+
+/* Leaves the report described as far as the source came, which tells a skipped run's reader what was refused. */
+static enum attach_result try_backend(struct start *start, const struct source_type *type,
+                                      const struct source_target *target, struct error *error)
+{
+    struct run *run = &start->run;
+
+    run->meter.sources = (source_list){0};
+    struct source *source = PUSH(run->arena, &run->meter.sources);
+    *source = source_new(type, run->arena, &start->cache);
+
+    enum attach_result result = attach(start, source, target, error);
+    if (result == ATTACH_CGROUP_TAKEN) {
+        finish_container(start->config, start->id); /* a restart in the same cgroup, before the old run's poststop */
+        *source = source_new(type, run->arena, &start->cache);
+        result = attach(start, source, target, error);
+    }
+    if (source->note)
+        add_note(start, source->note);
+    run->report.backend = source->openings ? type->name : NULL;
+    meter_describe(&run->meter, target->plan, &run->report);
+    if (result == ATTACH_OK && record(start, target->plan, error) < 0) {
+        meter_detach(&run->meter);
+        run_remove(run);
+        return ATTACH_FAILED;
     }
     return result;
 }
 
-static int start_keeper(struct start *start, const struct plan *plan, enum backend backend, struct error *error)
+static enum attach_result try_backends(struct start *start, const struct source_target *target, struct error *error)
 {
-    struct target target = {backend == BACKEND_TASK ? TARGET_TASK : TARGET_CGROUP, start->cgroup_fd, start->pid};
-    size_t fds = backend == BACKEND_TASK ? plan->events.count : MAX(plan_fds(plan), 1);
-    struct run *run = &start->run;
+    for (const struct source_type *const *type = backends_to_try(start->config); *type; type++) {
+        enum attach_result result = try_backend(start, *type, target, error);
 
-    if (fds > start->config->max_fds_per_container)
-        return fail(error,
-                    "profile \"%s\" needs %zu fds, and the budget is %" PRIu64
-                    "; raise \"max_fds_per_container\" or use the shared backend",
-                    plan->profile, fds, start->config->max_fds_per_container);
-    if (run_claim(run, start->config, start->id, fds, error) < 0)
-        return -1;
-    run->keeper = getpid();
-    mark_started(run);
-    if (counters_open(run->arena, plan, target, &start->counters, error) == 0 &&
-        record(start, plan, start->counters.openings, backend, error) == 0)
-        return 0;
-    counters_close(&start->counters);
-    run->keeper = 0;
-    run_remove(run);
-    return -1;
-}
-
-static int start_task(struct start *start, const struct plan *plan, struct error *error)
-{
-    struct report *report = &start->run.report;
-
-    add_note(start,
-             "counted by following the first process and its children: what enters the container later, as with "
-             "\"podman exec\", is not seen; nor is a process once it runs a set-uid or unreadable program, "
-             "nor anything after the first process ends; nor is kernel time, where an event's name ends in \":u\"");
-    fd_close(&start->cgroup_fd);
-    if (start_keeper(start, plan, BACKEND_TASK, error) == 0)
-        return 0;
-    report->notes.count--;
-    return -1;
-}
-
-static int find_cgroup(struct start *start, struct error *error)
-{
-    struct run *run = &start->run;
-    int result = cgroup_of_container(run->arena, NULL, start->pid, &run->cgroup, error);
-
-    run->report.cgroup = run->cgroup.path;
-    return result;
-}
-
-static int start_backend(struct start *start, const struct plan *plan, struct error *error)
-{
-    enum backend wanted = start->config->backend;
-    bool has_cgroup = find_cgroup(start, error) == 0;
-
-    /* A rootless container often shares its cgroup, and the task backend needs none. */
-    if (wanted == BACKEND_TASK || (wanted == BACKEND_AUTO && !has_cgroup && start->config->rootless))
-        return start_task(start, plan, error);
-    if (!has_cgroup)
-        return -1;
-
-    if (wanted == BACKEND_SHARED || (wanted == BACKEND_AUTO && !start->config->rootless)) {
-        int result = start_shared(start, plan, error);
-
-        if (result == 0 || wanted == BACKEND_SHARED || error->code == EEXIST)
+        if (result != ATTACH_UNAVAILABLE && result != ATTACH_CGROUP_TAKEN)
             return result;
         log_debug("%s", error->message);
-        if (error->code != ENOENT && start->run.cgroup.version == 2)
-            add_note(start, arena_strdup(start->run.arena, error->message));
     }
-
-    if ((start->cgroup_fd = cgroup_open(&start->run.cgroup, error)) < 0)
-        return -1;
-    if (start_keeper(start, plan, BACKEND_CGROUP, error) == 0)
-        return 0;
-
-    bool none_opened = start->counters.openings && !start->counters.all.count && error->code != EMFILE;
-    int refusal =
-        none_opened ? target_refusal((struct target){TARGET_CGROUP, start->cgroup_fd, 0}, start->online.items[0]) : 0;
-    if (refusal && wanted == BACKEND_AUTO)
-        return start_task(start, plan, error);
-    if (refusal == ENOENT)
-        return fail(error,
-                    "the kernel finds no perf_event controller in %s; enable any controller in the root's "
-                    "cgroup.subtree_control, or set \"backend\" to \"task\"",
-                    start->run.cgroup.directory);
-    return -1;
+    return ATTACH_FAILED;
 }
 
-/* Each cause once. A missing PMU is the machine's nature, and would fill the log with every container. */
-static void log_refusals(const struct run *run)
+static void find_cgroup(struct start *start, struct source_target *target)
 {
-    SCOPED_ARENA(scratch);
+    struct run *run = &start->run;
+    struct error error;
+
+    if (cgroup_of_container(run->arena, NULL, run->process.pid, &run->cgroup, &error) < 0)
+        target->cgroup_problem = arena_strdup(run->arena, error.message);
+    target->cgroup = run->cgroup;
+    run->report.cgroup = run->cgroup.path;
+}
+
+/* Each cause once. A missing PMU is the machine's nature, and would fill the system's log with every container. */
+static void log_refusal(const struct run *run, strings *said, const char *name, const char *reason, bool lacks_pmu)
+{
+    if (strings_contain(*said, reason))
+        return;
+    *PUSH(run->arena, said) = reason;
+    if (lacks_pmu)
+        log_notice("profile \"%s\": %s: %s", run->report.profile, name, reason);
+    else
+        log_warning("profile \"%s\": %s: %s", run->report.profile, name, reason);
+}
+
+static void log_refusals(const struct run *run, const struct plan *plan)
+{
     strings said = {0};
 
-    for (size_t i = 0; i < run->sources.count + run->report.metrics.count; i++) {
-        bool is_event = i < run->sources.count;
-        const struct report_event *event = is_event ? &run->report.events.items[i] : NULL;
-        const struct report_metric *metric = is_event ? NULL : &run->report.metrics.items[i - run->sources.count];
-        const char *reason = is_event ? event->reason : metric->reason;
+    for (size_t i = 0; i < plan->events.count; i++) {
+        const struct report_event *event = &run->report.events.items[i];
 
-        if ((is_event ? run->sources.items[i] != SOURCE_NONE : metric->program != NULL) ||
-            strings_contain(said, reason))
-            continue;
-        *PUSH(&scratch, &said) = reason;
-        (same(reason, NO_PMU_REASON) ? log_notice : log_warning)("profile \"%s\": %s: %s", run->report.profile,
-                                                                 is_event ? event->name : metric->name, reason);
+        if (run->meter.feeds.items[i] == FEED_NONE)
+            log_refusal(run, &said, event->name, event->reason, plan->events.items[i].lacks_pmu);
     }
+    each (metric, plan->metrics)
+        if (!metric->program)
+            log_refusal(run, &said, metric->name, metric->reason, metric->lacks_pmu);
 }
 
-int start_counting(struct start *start, struct error *error)
+enum attach_result start_counting(struct start *start, struct error *error)
 {
     struct run *run = &start->run;
     SCOPED_MACHINE machine = {.arena = run->arena, .tables_dir = start->config->tables_dir};
@@ -297,20 +258,25 @@ int start_counting(struct start *start, struct error *error)
     run->report.series = start->series;
     each (warning, start->config->warnings)
         add_note(start, *warning);
-    if (start->identity.sandbox)
+    if (start->identity.guest_runtime)
         add_note(start, arena_printf(run->arena,
                                      "the container runs under %s: the host's counters cover its whole sandbox at best",
-                                     start->identity.sandbox));
+                                     start->identity.guest_runtime));
     if (find_process(start, error) < 0 || choose_profile(start, &profile, error) < 0 ||
         plan_build(&machine, &profile, start->config->max_events, &plan, error) < 0)
-        return -1;
-    start->online = machine_online_cpus(&machine);
-    name_run(start);
-    if (start_backend(start, &plan, error) == 0) {
-        log_refusals(run);
-        return 0;
-    }
-    return error->code == EEXIST ? 0 : -1;
+        return ATTACH_FAILED;
+
+    struct source_target target = {.config = start->config,
+                                   .plan = &plan,
+                                   .online = machine_online_cpus(&machine),
+                                   .pid = run->process.pid,
+                                   .token = make_token(start)};
+    find_cgroup(start, &target);
+
+    enum attach_result result = try_backends(start, &target, error);
+    if (result == ATTACH_OK)
+        log_refusals(run, &plan);
+    return result;
 }
 
 int start_report_skipped(struct start *start, const char *reason, struct error *error)
@@ -319,9 +285,9 @@ int start_report_skipped(struct start *start, const char *reason, struct error *
     struct report *report = &run->report;
     const uint64_t tick = 10 * MILLISECOND;
 
-    if (!run->process.start_ticks && start->pid > 0)
-        process_inspect(start->pid, &run->process, error);
-    name_run(start);
+    if (!run->process.start_ticks && run->process.pid > 0)
+        process_inspect(run->process.pid, &run->process, error);
+    report->run_id = format_id(run->arena, make_token(start));
     /* Dated by its process, so that a second prestart writes the same file and not another. */
     uint64_t now = clock_ns(CLOCK_REALTIME), booted = (now - clock_ns(CLOCK_BOOTTIME)) / tick * tick;
     report->started = run->process.start_ticks ? booted + process_start_ns(&run->process) + 2 * tick : now;
@@ -329,11 +295,11 @@ int start_report_skipped(struct start *start, const char *reason, struct error *
     report->outcome = OUTCOME_SKIPPED;
     report->reason = reason;
     report->backend = report->backend ?: backend_name(start->config->backend);
-    for (size_t i = 0; i < run->sources.count; i++)
-        if (run->sources.items[i] != SOURCE_NONE)
+    for (size_t i = 0; i < run->meter.feeds.count; i++)
+        if (run->meter.feeds.items[i] != FEED_NONE)
             report->events.items[i].reason = "the run was skipped";
     report_evaluate(report);
-    measure_host(run->arena, report);
+    meter_describe_host(run->arena, report);
 
     SCOPED_FD store = store_open(run->report_dir, run->report_mode, error);
     return store < 0 ? -1 : store_save(store, report, run->report_mode, error);

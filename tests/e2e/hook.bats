@@ -15,7 +15,7 @@
     prestart app
     release app
     await app
-    PATIENCE=1 eventually has_stored 1
+    TIMEOUT=1 eventually has_stored 1
     eventually nothing_left
     expect app '.run.outcome == "complete" and event("task-clock").value >= 20e6'
     [ "$(stat -c %a "$LAB/reports" "$LAB"/reports/*)" = $'700\n600' ]

@@ -117,7 +117,7 @@ for n in range(999):
     start_agent --kubeconfig "$LAB/kubeconfig" --node-name n1 --interval 1s
     eventually requests 'length == 1'
     curl -sf --max-time 5 "http://$AGENT_ADDRESS/metrics" >/dev/null
-    PATIENCE=20 eventually requests 'length == 2'
+    TIMEOUT=20 eventually requests 'length == 2'
     grep -q 'timed out' "$LAB/agent.log"
     sleep 2.5
     requests 'length == 2' # nothing has changed

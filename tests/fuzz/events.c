@@ -1,5 +1,5 @@
 /* Event lists. Whatever is refused must have a reason. */
-#include "counter/plan.h"
+#include "plan/build.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)

@@ -1,6 +1,6 @@
 /* Formulas, and stored programs. */
-#include "counter/plan.h"
 #include "metrics/program.h"
+#include "plan/build.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)

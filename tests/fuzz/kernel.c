@@ -1,7 +1,7 @@
 /* The kernel's files, and times. */
 #include "base/clock.h"
 #include "cgroup/cgroup.h"
-#include "pmu/event.h"
+#include "pmu/resolve.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)

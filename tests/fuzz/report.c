@@ -1,7 +1,8 @@
 /* Reports and the files of runs, through every format. What is written must be read back. */
 #include "report/combine.h"
 #include "report/format.h"
-#include "run/run.h"
+#include "run/directory.h"
+#include "run/record.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
@@ -17,7 +18,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 
     put_bytes("run/start.json", bytes, size);
     if (run_open(&arena, root, "run", &run, &error) == 0)
-        run_load(&run, &error);
+        run_load(&run, NULL, &error);
     if (json_parse(&arena, bytes, size, &tree, &error) < 0 || report_from_json(&arena, tree, reports, &error) < 0)
         return 0;
     report_put(&(struct json_writer){.out = &out}, reports);

@@ -1,5 +1,5 @@
 /* A container's state, and podman's store. */
-#include "oci/podman.h"
+#include "engine/engines.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
@@ -12,6 +12,6 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     put_bytes("containers.json", bytes, size);
     state.bundle = arena_printf(&arena, "%s/id/userdata", root);
     if (state.id)
-        oci_identify(&arena, &state);
+        engine_identify(&arena, &state);
     return 0;
 }

@@ -1,6 +1,6 @@
 /* A vendor's tables, and a compiled one that has been damaged. */
-#include "pmu/event.h"
 #include "pmu/import.h"
+#include "pmu/resolve.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)

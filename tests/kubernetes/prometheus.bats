@@ -25,7 +25,7 @@
     for calls in 0 1111 22222; do
         podman_run --rm --name "brief-$calls" "$IMAGE" /workload getppid $calls
     done
-    PATIENCE=40 eventually answers "sum by (container) (oci_perf_events_total{event=\"$CALLS\",container=~\"brief.*\"}) - $(value brief-0 $CALLS)" \
+    TIMEOUT=40 eventually answers "sum by (container) (oci_perf_events_total{event=\"$CALLS\",container=~\"brief.*\"}) - $(value brief-0 $CALLS)" \
         'map({(.metric.container): .value[1]}) | add == {"brief-0": "0", "brief-1111": "1111", "brief-22222": "22222"}'
     while read -r query; do
         eventually answers "$query" 'length > 0'

@@ -69,9 +69,9 @@ mount_bpf() {
     mount -t bpf bpf "$LAB/bpf"
 }
 
-# eventually COMMAND...: tries for ten seconds, or for $PATIENCE.
+# eventually COMMAND...: tries for ten seconds, or for $TIMEOUT.
 eventually() {
-    local deadline=$((SECONDS + ${PATIENCE:-10}))
+    local deadline=$((SECONDS + ${TIMEOUT:-10}))
     until "$@" >/dev/null 2>&1; do
         [ $SECONDS -le $deadline ] || { "$@" && return 0; echo "never true: $*" >&2; return 1; }
         sleep 0.02

@@ -2,40 +2,40 @@
 #include "base/clock.h"
 #include "node/window.h"
 #include "report/format.h"
-#include "run/measure.h"
+#include "run/meter.h"
 
 #include "tests/unit/unit.h"
 
 /* A report of two events, of which the first is on `pmus` PMUs, and of their ratio. */
 struct fixture {
     struct report report;
-    source_list sources;
-    tally_list tallies;
+    struct meter meter;
 };
 
 static struct fixture make_fixture(struct arena *arena, int pmus)
 {
-    struct fixture fixture = {.report = {.container.id = "id", .run_id = "run"}};
+    struct fixture fixture = {.report = {.container.id = "id", .run_id = "run"}, .meter.arena = arena};
+    struct source *source = PUSH(arena, &fixture.meter.sources);
 
     for (int i = 0; i < 2; i++) {
         *PUSH(arena, &fixture.report.events) = (struct report_event){i ? "b" : "a", "", .group = -1, .scale = 1};
-        *PUSH(arena, &fixture.sources) = i ? 1 : pmus;
+        *PUSH(arena, &fixture.meter.feeds) = i ? 1 : pmus;
     }
     for (int i = 0; i <= pmus; i++)
-        tally_add(arena, &fixture.tallies, 2);
+        tally_add(arena, &source->tallies, 2);
     for (int i = 0; pmus > 1 && i < pmus; i++)
-        PUSH(arena, &fixture.report.events.items[0].shares)->pmu = "pmu";
+        PUSH(arena, &fixture.report.events.items[0].pmu_counts)->pmu = "pmu";
     *PUSH(arena, &fixture.report.metrics) =
         (struct report_metric){"ratio", .unit = "", .scale = 1, .program = "e0 e1 /"};
     return fixture;
 }
 
-static const struct report_event *give(struct arena *arena, struct fixture *fixture, size_t tally,
-                                       struct reading reading, uint64_t duration_ns)
+static const struct report_event *give(struct fixture *fixture, size_t tally, struct reading reading,
+                                       uint64_t duration_ns)
 {
-    tally_update(&fixture->tallies.items[tally], 0, reading);
-    tally_settle(&fixture->tallies.items[tally]);
-    measure_apply(arena, &fixture->report, fixture->sources, fixture->tallies, duration_ns, NULL);
+    tally_update(&fixture->meter.sources.items->tallies.items[tally], 0, reading);
+    tally_settle(&fixture->meter.sources.items->tallies.items[tally]);
+    meter_update(&fixture->meter, &fixture->report, duration_ns);
     return fixture->report.events.items;
 }
 
@@ -70,16 +70,16 @@ TEST(statuses_and_the_shares_of_a_hybrid)
     SCOPED_ARENA(arena);
     struct fixture fixture = make_fixture(&arena, 2);
 
-    assert_int_equal(give(&arena, &fixture, 0, (struct reading){0}, 1)->status, STATUS_COUNTED);
+    assert_int_equal(give(&fixture, 0, (struct reading){0}, 1)->status, STATUS_COUNTED);
     assert_int_equal(fixture.report.metrics.items->status, STATUS_UNDEFINED);
-    assert_int_equal(give(&arena, &fixture, 1, (struct reading){0, 50, 0}, 2)->status, STATUS_STARVED);
+    assert_int_equal(give(&fixture, 1, (struct reading){0, 50, 0}, 2)->status, STATUS_STARVED);
     assert_int_equal(fixture.report.metrics.items->status, STATUS_STARVED);
     /* One PMU's rate must not stand in for the other's. */
-    const struct report_event *event = give(&arena, &fixture, 0, (struct reading){1000, 10, 10}, 3);
+    const struct report_event *event = give(&fixture, 0, (struct reading){1000, 10, 10}, 3);
     assert_true(event->status == STATUS_INCOMPLETE && event->count.value == 1000);
-    event = give(&arena, &fixture, 1, (struct reading){50, 100, 50}, 4);
+    event = give(&fixture, 1, (struct reading){50, 100, 50}, 4);
     assert_true(event->status == STATUS_SCALED && event->count.value == 1100 &&
-                event->shares.items[1].count.value == 100);
+                event->pmu_counts.items[1].count.value == 100);
 }
 
 static size_t timeline_bytes(uint64_t length_ns)
@@ -89,12 +89,11 @@ static size_t timeline_bytes(uint64_t length_ns)
     struct text json = {.arena = &arena};
 
     for (uint64_t step = 1; step <= 1000; step++)
-        give(&arena, &fixture, 0, (struct reading){length_ns / 1000 * MIN(step, 500), step, step},
-             length_ns / 1000 * step);
+        give(&fixture, 0, (struct reading){length_ns / 1000 * MIN(step, 500), step, step}, length_ns / 1000 * step);
     rate_list rates = event_rates(&arena, &fixture.report, fixture.report.events.items);
     assert_true(rates.count >= TIMELINE_POINTS / 2 && rates.items[rates.count - 1] == 0);
     assert_near(rates.items[0], 1e9, 1e3);
-    assert_near(series_since(fixture.report.events.items->series, fixture.report.timeline.step_ns, length_ns, 0),
+    assert_near(timeline_since(fixture.report.events.items->points, fixture.report.timeline.step_ns, length_ns, 0),
                 length_ns / 2.0, length_ns * 1e-9);
     report_put(&(struct json_writer){.out = &json}, &fixture.report);
     return json.length;
@@ -117,8 +116,8 @@ TEST(a_sum_takes_a_ratio_only_from_runs_that_have_both_sides)
         struct fixture fixture = make_fixture(&arena, 1);
 
         fixture.report.started = i * SECOND;
-        give(&arena, &fixture, 0, readings[i][0], 2 * SECOND);
-        give(&arena, &fixture, 1, readings[i][1], 2 * SECOND);
+        give(&fixture, 0, readings[i][0], 2 * SECOND);
+        give(&fixture, 1, readings[i][1], 2 * SECOND);
         sum_add(sum, &fixture.report);
     }
 

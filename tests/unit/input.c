@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/json_writer.h"
 #include "cgroup/cgroup.h"
-#include "oci/state.h"
+#include "engine/engines.h"
 
 #include "tests/unit/unit.h"
 
@@ -113,7 +113,7 @@ static struct identity identify(struct arena *arena, const char *store, const ch
     struct error error;
 
     assert_int_equal(oci_state_parse(arena, json, strlen(json), &parsed, &error), 0);
-    return oci_identify(arena, &parsed);
+    return engine_identify(arena, &parsed);
 }
 
 TEST(each_engine_names_its_container)
@@ -130,7 +130,7 @@ TEST(each_engine_names_its_container)
     assert_true(identify(&arena, store, "\"io.kubernetes.cri.container-type\": \"sandbox\"").is_pause);
     assert_string_equal(
         identify(&arena, store, "\"io.kubernetes.cri-o.RuntimeHandler\": \"kata\", \"io.container.manager\": \"cri-o\"")
-            .sandbox,
+            .guest_runtime,
         "Kata");
     assert_null(identify(&arena, store, podman).container.name);
     put_file(store, "containers.json", "[ {\"names\": [\"0123456789ab-infra\"], \"id\": \"ab\"} ]");

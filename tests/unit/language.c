@@ -1,8 +1,10 @@
 /* Events, formulas and plans, on a made-up big.LITTLE machine. */
-#include "counter/attr.h"
-#include "counter/grouping.h"
 #include "metrics/program.h"
+#include "plan/attr.h"
+#include "plan/grouping.h"
 
+#include "plan/build.h"
+#include "pmu/resolve.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

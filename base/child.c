@@ -1,0 +1,83 @@
+#include "base/child.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static pid_t spawn(const char *const *command, const posix_spawn_file_actions_t *actions)
+{
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    pid_t pid;
+
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    int refusal = posix_spawnp(&pid, command[0], actions, &attributes, (char *const *)(uintptr_t)command, environ);
+    posix_spawnattr_destroy(&attributes);
+    errno = refusal;
+    return refusal ? -1 : pid;
+}
+
+pid_t child_start(struct arena *arena, strings command, struct error *error)
+{
+    const char **words = NEW(arena, const char *, command.count + 1);
+    pid_t pid = spawn(memcpy(words, command.items, command.count * sizeof *words), NULL);
+
+    return pid < 0 ? fail_errno(error, "cannot run %s", words[0]) : pid;
+}
+
+int child_exit_status(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+const char *child_output(struct arena *arena, const char *const *command)
+{
+    struct text output = {.arena = arena};
+    posix_spawn_file_actions_t actions;
+    int ends[2], status = 1;
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return NULL;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    pid_t pid = spawn(command, &actions);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    for (ssize_t got; (got = read(ends[0], text_reserve(&output, 4096), 4096)) > 0;)
+        output.length += (size_t)got;
+    close(ends[0]);
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0 ? trim(output.bytes) : NULL;
+}
+
+const char *program_path(struct arena *arena, const char *name)
+{
+    strings directories = split(arena, getenv("PATH") ?: "/usr/local/bin:/usr/bin", ":");
+
+    each (directory, directories) {
+        const char *path = arena_printf(arena, "%s/%s", *directory, name);
+
+        if (*path == '/' && access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+int signals_open(const int *numbers)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    for (; *numbers; numbers++)
+        sigaddset(&set, *numbers);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}

@@ -1,0 +1,17 @@
+/* Running other programs. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+/* It starts with no signal blocked. */
+pid_t child_start(struct arena *arena, strings command, struct error *error);
+/* As a shell gives it: 128 plus the signal for one that was killed. */
+int child_exit_status(int wait_status);
+/* What it prints, trimmed; NULL if it cannot be run or fails. `command` ends with NULL. */
+const char *child_output(struct arena *arena, const char *const *command);
+/* Where PATH has the program, or NULL. */
+const char *program_path(struct arena *arena, const char *name);
+/* A signalfd for the signals of a list that ends with 0, which are blocked. */
+int signals_open(const int *numbers);

@@ -1,0 +1,46 @@
+/*
+ * What each engine's file provides. There are two tables, so that the hook, which only identifies containers, links
+ * none of the set-up.
+ */
+#pragma once
+
+#include "base/checklist.h"
+#include "config/config.h"
+#include "oci/state.h"
+
+struct identity {
+    struct container container;
+    bool is_pause;             /* it only holds a pod's namespaces */
+    const char *guest_runtime; /* "Kata" or "gVisor", whose processes the host does not see; else NULL */
+};
+
+/* The annotations in which an engine tells who a container is. */
+struct identity_keys {
+    const char *name, *image, *namespace, *pod, *uid, *type, *runtime;
+};
+
+#define ANNOTATION_MANAGER "io.container.manager"
+
+struct engine_identity {
+    const struct identity_keys *keys;
+    bool (*has_made)(const struct oci_state *state);
+    /* May be NULL. Adds what the keys do not tell; that may point into `arena` or the state. */
+    void (*complete)(struct arena *arena, const struct oci_state *state, struct identity *identity);
+};
+
+extern const struct identity_keys crio_keys;
+extern const struct engine_identity podman_identity, crio_identity, containerd_identity;
+
+struct setup;
+
+struct engine {
+    const char *name;
+    const char *program; /* on PATH if the engine is installed */
+    bool serves_rootless;
+    /* Writes, prints or takes back the engine's files, as the set-up says. */
+    int (*set_up)(struct setup *setup, struct error *error);
+    /* For `doctor`. Returns whether the engine calls the hook. */
+    bool (*check)(struct checklist *list, const struct config *config);
+};
+
+extern const struct engine podman_engine, crio_engine, containerd_engine, docker_engine;

@@ -1,0 +1,79 @@
+#include "engine/engines.h"
+
+#include "base/child.h"
+#include "base/text.h"
+
+enum { LONGEST_TEXT = 1024 };
+
+const struct engine *const engines[] = {&podman_engine, &crio_engine, &containerd_engine, &docker_engine, NULL};
+
+/* containerd is last, and takes whatever is left: under CRI-O, a pod can forge its keys. */
+static const struct engine_identity *const identities[] = {&crio_identity, &podman_identity, &containerd_identity};
+
+static const struct {
+    const char *name, *annotation_prefix, *handlers[2];
+} guest_runtimes[] = {{"Kata", "io.katacontainers.", {"kata", "kata"}}, {"gVisor", "dev.gvisor.", {"runsc", "gvisor"}}};
+
+static const char *find_guest_runtime(const struct oci_state *state, const char *handler)
+{
+    for (size_t i = 0; i < LENGTH(guest_runtimes); i++) {
+        const char *const *handlers = guest_runtimes[i].handlers;
+
+        if (handler && (strstr(handler, handlers[0]) || strstr(handler, handlers[1])))
+            return guest_runtimes[i].name;
+        if (oci_has_annotation_under(state, guest_runtimes[i].annotation_prefix))
+            return guest_runtimes[i].name;
+    }
+    return NULL;
+}
+
+static struct identity from_annotations(const struct oci_state *state, const struct identity_keys *keys)
+{
+    return (struct identity){
+        .container.id = state->id,
+        .container.name = oci_annotation(state, keys->name),
+        .container.image = oci_annotation(state, keys->image),
+        .container.pod.namespace = oci_annotation(state, keys->namespace),
+        .container.pod.name = oci_annotation(state, keys->pod),
+        .container.pod.uid = oci_annotation(state, keys->uid),
+        .is_pause = same(oci_annotation(state, keys->type), "sandbox"),
+        .guest_runtime = find_guest_runtime(state, oci_annotation(state, keys->runtime)),
+    };
+}
+
+static const struct engine_identity *find_maker(const struct oci_state *state)
+{
+    size_t index = 0;
+
+    while (index + 1 < LENGTH(identities) && !identities[index]->has_made(state))
+        index++;
+    return identities[index];
+}
+
+struct identity engine_identify(struct arena *arena, const struct oci_state *state)
+{
+    SCOPED_ARENA(scratch);
+    const struct engine_identity *maker = find_maker(state);
+    struct identity identity = from_annotations(state, maker->keys);
+    struct container *container = &identity.container;
+    const char **texts[] = {&container->id,       &container->name,          &container->image,
+                            &container->pod.name, &container->pod.namespace, &container->pod.uid};
+
+    if (maker->complete)
+        maker->complete(&scratch, state, &identity);
+    for (size_t i = 0; i < LENGTH(texts); i++) {
+        const char *text = *texts[i];
+
+        *texts[i] = text && *text ? arena_strndup(arena, text, LONGEST_TEXT) : NULL;
+    }
+    return identity;
+}
+
+bool engine_is_installed(const struct engine *engine, const struct config *config)
+{
+    SCOPED_ARENA(scratch);
+
+    if (config->rootless && !engine->serves_rootless)
+        return false;
+    return program_path(&scratch, engine->program);
+}

@@ -1,0 +1,69 @@
+#include "engine/podman_store.h"
+
+#include "base/file.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The file grows with the number of containers, and the newest is last. */
+enum { FIRST_TAIL = 4096, LONGEST_TAIL = 64 << 20 };
+
+/* Parses only the container's own entry. */
+static const struct json *find_entry(struct arena *arena, const char *path, const char *id)
+{
+    const char *opening = arena_printf(arena, "{\"id\":\"%s\"", id);
+    SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const struct json *root;
+    struct error ignored;
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    for (size_t size = (size_t)status.st_size, tail = 0; tail < size && tail < LONGEST_TAIL;) {
+        tail = MIN(size, MAX(tail * 16, FIRST_TAIL));
+        char *bytes = arena_alloc(arena, tail, 1);
+        ssize_t got = pread(fd, bytes, tail, (off_t)(size - tail));
+        const char *entry = got > 0 ? memmem(bytes, (size_t)got, opening, strlen(opening)) : NULL;
+
+        if (entry) {
+            return json_parse_first(arena, entry, (size_t)(bytes + got - entry), &root, &ignored) == 0 ? root : NULL;
+        }
+        /* The id is there but laid out otherwise than podman does today: take the slow way. */
+        if (tail == size && got > 0 && memmem(bytes, (size_t)got, id, strlen(id))) {
+            json_parse(arena, bytes, (size_t)got, &root, &ignored);
+            json_each (candidate, root)
+                if (same(json_get_string(candidate, "id"), id))
+                    return candidate;
+        }
+    }
+    return NULL;
+}
+
+void podman_look_up(struct arena *arena, const char *bundle, struct container *container)
+{
+    static const char *const files[] = {"volatile-containers.json", "containers.json"};
+    char *store = arena_strdup(arena, bundle);
+
+    /* The bundle is STORE/ID/userdata. */
+    for (int level = 0; store && level < 2; level++) {
+        char *slash = strrchr(store, '/');
+
+        if (!slash)
+            return;
+        *slash = '\0';
+    }
+    for (size_t i = 0; store && i < LENGTH(files); i++) {
+        const struct json *entry = find_entry(arena, arena_printf(arena, "%s/%s", store, files[i]), container->id);
+        const char *nested = json_get_string(entry, "metadata");
+        const struct json *metadata = NULL;
+        struct error ignored;
+
+        if (!entry)
+            continue;
+        if (nested)
+            json_parse(arena, nested, strlen(nested), &metadata, &ignored);
+        container->name = json_string(json_first(json_get(entry, "names"))) ?: json_get_string(metadata, "name");
+        container->image = json_get_string(metadata, "image-name");
+        return;
+    }
+}

@@ -1,0 +1,303 @@
+#include "plan/metrics.h"
+
+#include "metrics/program.h"
+#include "plan/grouping.h"
+#include "pmu/resolve.h"
+#include "pmu/table.h"
+
+#include <strings.h>
+
+struct named_event {
+    const char *name, *pmu;
+    struct event event;
+};
+
+struct planner {
+    struct binder binder; /* first, so that the callbacks find the rest */
+    struct machine *machine;
+    const struct profile *profile;
+    struct plan *plan;
+    size_t listed; /* how many of the plan's events the profile lists itself */
+    metric_list own, chosen;
+    LIST(struct named_event) named;
+};
+
+static const char *or_null(const char *string)
+{
+    return *string ? string : NULL;
+}
+
+static struct metric metric_from_row(struct table_row row)
+{
+    return (struct metric){row.name,       row.definition,         row.scale_unit,   row.groups,        row.description,
+                           row.constraint, or_null(row.threshold), or_null(row.pmu), .from_table = true};
+}
+
+metric_list metrics_available(struct machine *machine)
+{
+    table_rows rows = table_all(machine, TABLE_METRICS);
+    metric_list metrics = {0};
+
+    for (const struct metric *builtin = builtin_metrics; builtin->name; builtin++)
+        *PUSH(machine->arena, &metrics) = *builtin;
+    each (row, rows)
+        *PUSH(machine->arena, &metrics) = metric_from_row(table_row_copy(machine->arena, row));
+    return metrics;
+}
+
+/* The profile's own come first, then the built-in ones, then the tables'. A vendor's formula sees only the tables. */
+static metric_list metrics_named(struct planner *planner, const char *name, bool only_tables, bool any_case)
+{
+    struct arena *arena = planner->machine->arena;
+    int (*compare)(const char *, const char *) = any_case ? strcasecmp : strcmp;
+    metric_list found = {0};
+
+    each (own, planner->own)
+        if (!only_tables && compare(own->name, name) == 0)
+            *PUSH(arena, &found) = *own;
+    for (const struct metric *builtin = builtin_metrics; !only_tables && !found.count && builtin->name; builtin++)
+        if (compare(builtin->name, name) == 0)
+            *PUSH(arena, &found) = *builtin;
+
+    table_rows rows = found.count ? (table_rows){0} : table_find(planner->machine, TABLE_METRICS, name);
+    each (row, rows)
+        if (compare(row->name, name) == 0)
+            *PUSH(arena, &found) = metric_from_row(*row);
+    return found;
+}
+
+static const struct event *listed_event(const struct planner *planner, const char *name)
+{
+    for (size_t i = 0; i < planner->listed; i++)
+        if (same(planner->plan->events.items[i].name, name))
+            return &planner->plan->events.items[i];
+    return NULL;
+}
+
+static bool find_metric(struct binder *binder, const struct metric *from, const char *name, struct metric *found)
+{
+    struct planner *planner = (struct planner *)binder;
+
+    if (from->builtin || (!from->from_table && listed_event(planner, name)))
+        return false;
+
+    metric_list candidates = metrics_named(planner, name, from->from_table, false);
+    each (candidate, candidates) {
+        if (!candidate->pmu || !from->pmu || same(candidate->pmu, from->pmu)) {
+            *found = *candidate;
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct event parse_event(struct planner *planner, const struct metric *from, const char *name)
+{
+    bool by_user = !from->from_table && !from->builtin;
+    struct event_context context = {.machine = planner->machine, .core_pmu = from->pmu, .terse = !by_user};
+    const struct event *listed = from->from_table || from->pmu ? NULL : listed_event(planner, name);
+    event_list events = {0};
+
+    if (listed)
+        return *listed;
+    events_parse(&context, name, &events);
+    if (events.count != 1)
+        return (struct event){.name = name, .status = STATUS_INVALID, .reason = "a formula's name must be one event"};
+
+    struct event event = events.items[0];
+    /* A name that this machine lacks is nobody's mistake, so there is nothing to point at. */
+    if (event.status == STATUS_INVALID && !by_user) {
+        event.status = STATUS_UNSUPPORTED;
+        event.reason += event.mistake.at ? strcspn(event.reason, ":") + 2 : 0;
+    }
+    if (from->pmu && !strchr(name, '/') && event.encodings.count == 1 && event.encodings.items[0].core)
+        event.name = arena_printf(planner->machine->arena, "%s/%.*s/%s", from->pmu, (int)strcspn(name, ":"), name,
+                                  strchr(name, ':') ? strchr(name, ':') + 1 : "");
+    return event;
+}
+
+static size_t find_event(struct binder *binder, const struct metric *from, const char *name)
+{
+    struct planner *planner = (struct planner *)binder;
+
+    each (named, planner->named)
+        if (same(named->name, name) && same(named->pmu, from->pmu))
+            return (size_t)(named - planner->named.items);
+
+    struct event event = parse_event(planner, from, name);
+    each (named, planner->named)
+        if (event.status == STATUS_COUNTED && events_equal(&named->event, &event))
+            return (size_t)(named - planner->named.items);
+    *PUSH(planner->machine->arena, &planner->named) = (struct named_event){name, from->pmu, event};
+    return planner->named.count - 1;
+}
+
+static enum fact_result find_fact(struct binder *binder, const struct metric *from, const struct expr *question,
+                                  double *value, struct error *error)
+{
+    struct planner *planner = (struct planner *)binder;
+
+    if (question->kind == EXPR_LITERAL) {
+        if (machine_literal(planner->machine, question->name, value, error) == 0)
+            return FACT_KNOWN;
+        return literal_exists(question->name) ? FACT_UNAVAILABLE : FACT_MISTAKEN;
+    }
+    if (question->kind == EXPR_CPU_MATCHES) {
+        *value = machine_cpu_matches(planner->machine, question->name);
+        return FACT_KNOWN;
+    }
+
+    size_t index = find_event(binder, from, question->name);
+    const struct event *event = &planner->named.items[index].event;
+    bool exists = event->status == STATUS_COUNTED;
+    if (question->kind == EXPR_HAS_EVENT) {
+        *value = exists;
+        return FACT_KNOWN;
+    }
+    if (!exists) {
+        error_set(error, "%s: %s", event->name, event->reason);
+        return FACT_UNAVAILABLE;
+    }
+    *value = (double)event->encodings.count;
+    return FACT_KNOWN;
+}
+
+static bool may_group(struct machine *machine, const char *constraint)
+{
+    double smt_on = 0;
+
+    if (same(constraint, "NO_GROUP_EVENTS_NMI") || same(constraint, "NO_NMI_WATCHDOG"))
+        return !machine_has_watchdog(machine);
+    if (same(constraint, "NO_GROUP_EVENTS_SMT"))
+        machine_literal(machine, "smt_on", &smt_on, &(struct error){0});
+    return !same(constraint, "NO_GROUP_EVENTS") && smt_on == 0;
+}
+
+static void refuse(struct plan_metric *planned, enum status status, const char *reason)
+{
+    planned->status = status;
+    planned->reason = reason;
+}
+
+static void plan_metric(struct planner *planner, const struct metric *metric, struct plan_metric *planned)
+{
+    SCOPED_ARENA(scratch);
+    struct arena *arena = planner->machine->arena;
+    const struct event *refused = NULL;
+    struct bound bound;
+    struct error error;
+
+    *planned = (struct plan_metric){.name = metric->name, .pmu = metric->pmu, .from_table = metric->from_table};
+    planned->scale = metric_scale(metric, &planned->unit);
+    if (metric_bind(&planner->binder, metric, metric->formula, &bound, &error) < 0) {
+        refuse(planned, STATUS_INVALID, arena_strdup(arena, error.message));
+        return;
+    }
+
+    const struct event **needed = NEW(&scratch, const struct event *, bound.events.count);
+    size_t *positions = NEW(&scratch, size_t, bound.events.count);
+    for (size_t i = 0; i < bound.events.count; i++) {
+        needed[i] = &planner->named.items[bound.events.items[i]].event;
+        if (needed[i]->status > (refused ? refused->status : STATUS_COUNTED))
+            refused = needed[i];
+    }
+    if (refused && refused->lacks_pmu) {
+        refuse(planned, refused->status, refused->reason); /* in the same words, so that a report says it once */
+        planned->lacks_pmu = true;
+    } else if (refused) {
+        refuse(planned, refused->status, arena_printf(arena, "%s: %s", refused->name, refused->reason));
+    } else if (bound.refusal) {
+        refuse(planned, STATUS_UNSUPPORTED, bound.refusal);
+    } else {
+        planned->split = !grouping_place(planner->machine, planner->plan, needed, bound.events.count,
+                                         may_group(planner->machine, metric->constraint), positions);
+        planned->program = program_write(arena, &bound, positions);
+    }
+}
+
+/* A threshold only marks a value, so it gets no counters of its own: it applies if its events are there anyway. */
+static const char *plan_threshold(struct planner *planner, const struct metric *metric)
+{
+    struct bound bound;
+
+    if (metric_bind(&planner->binder, metric, metric->threshold, &bound, &(struct error){0}) < 0 || bound.refusal)
+        return NULL;
+
+    size_t *positions = NEW(planner->machine->arena, size_t, bound.events.count);
+    for (size_t i = 0; i < bound.events.count; i++) {
+        ptrdiff_t found = plan_find_event(planner->plan, &planner->named.items[bound.events.items[i]].event);
+
+        if (found < 0)
+            return NULL;
+        positions[i] = (size_t)found;
+    }
+    return program_write(planner->machine->arena, &bound, positions);
+}
+
+static void choose(struct planner *planner, const struct metric *metric)
+{
+    each (chosen, planner->chosen)
+        if (same(chosen->name, metric->name) && same(chosen->pmu, metric->pmu))
+            return;
+    *PUSH(planner->machine->arena, &planner->chosen) = *metric;
+}
+
+/* Returns what to say if the name is neither a metric nor a group. */
+static const char *choose_by_name(struct planner *planner, const char *name)
+{
+    struct arena *arena = planner->machine->arena;
+    metric_list found = metrics_named(planner, name, false, false);
+    strings known = {0};
+
+    if (!found.count)
+        found = metrics_named(planner, name, false, true);
+    metric_list all = found.count ? (metric_list){0} : metrics_available(planner->machine);
+    each (own, planner->own)
+        if (all.count)
+            *PUSH(arena, &all) = *own;
+    each (metric, all) {
+        strings groups = split(arena, metric->groups, ";");
+
+        if (metric_in_group(metric, name) || same(name, "all"))
+            *PUSH(arena, &found) = *metric;
+        *PUSH(arena, &known) = metric->name;
+        each (group, groups)
+            *PUSH(arena, &known) = *group;
+    }
+    each (metric, found)
+        choose(planner, metric);
+    if (found.count)
+        return NULL;
+
+    const char *hint = did_you_mean(arena, name, known);
+    if (table_problem(planner->machine))
+        hint = arena_printf(arena, "%s%s it is a vendor's, %s", hint, *hint ? " If" : "; if",
+                            table_problem(planner->machine));
+    return arena_printf(arena, "there is no metric or group \"%s\"%s", name, hint);
+}
+
+void plan_add_metrics(struct machine *machine, const struct profile *profile, size_t max_events, struct plan *plan)
+{
+    struct arena *arena = machine->arena;
+    struct planner planner = {
+        {arena, find_metric, find_event, find_fact}, machine, profile, plan, .listed = plan->events.count};
+    LIST(struct plan_metric) unknown = {0};
+
+    each (item, profile->metrics)
+        if (item->definition)
+            *PUSH(arena, &planner.own) = metric_from_json(item->definition);
+    each (item, profile->metrics) {
+        const char *problem = choose_by_name(&planner, item->name);
+
+        if (problem)
+            *PUSH(arena, &unknown) = (struct plan_metric){
+                .name = item->name, .unit = "", .status = STATUS_INVALID, .reason = problem, .scale = 1};
+    }
+    for (size_t i = 0; i < planner.chosen.count && plan->events.count <= max_events; i++)
+        plan_metric(&planner, &planner.chosen.items[i], PUSH(arena, &plan->metrics));
+    for (size_t i = 0; i < MIN(plan->metrics.count, planner.chosen.count); i++)
+        if (plan->metrics.items[i].program && planner.chosen.items[i].threshold)
+            plan->metrics.items[i].threshold = plan_threshold(&planner, &planner.chosen.items[i]);
+    each (metric, unknown)
+        *PUSH(arena, &plan->metrics) = *metric;
+}

@@ -1,0 +1,126 @@
+#include "query/live.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "run/directory.h"
+#include "run/reader.h"
+#include "run/record.h"
+
+#include <errno.h>
+#include <signal.h>
+
+/* Returns whether a fresh checkpoint is on its way. */
+static bool ask_keeper(struct reader *reader, const char *run_dir, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    CLEANUP(run_close) struct run run = RUN_CLOSED;
+    struct error error;
+
+    if (!run_has_keeper(name) || run_open(&scratch, run_dir, name, &run, &error) < 0)
+        return false;
+    if (run_load(&run, &reader->cache, &error) != LOAD_OK)
+        return false;
+
+    SCOPED_FD keeper = run_open_keeper(&run);
+    return keeper >= 0 && process_signal(keeper, SIGUSR1) == 0;
+}
+
+struct freshness {
+    uint64_t asked_at_ns; /* 0 if any reading will do */
+    uint64_t deadline_ns;
+};
+
+static bool is_fresh(const struct run *run, struct freshness wanted)
+{
+    return run->report.outcome != OUTCOME_RUNNING || run->started_ns + run->report.duration_ns >= wanted.asked_at_ns;
+}
+
+static enum load_result load_from_keeper(struct reader *reader, struct run *run, struct freshness wanted,
+                                         struct error *error)
+{
+    for (uint64_t pause = 100 * MICROSECOND;; pause = MIN(pause * 2, 50 * MILLISECOND)) {
+        if (run_load(run, &reader->cache, error) != LOAD_OK)
+            return LOAD_ABSENT; /* it is just starting, or has just ended */
+        if (is_fresh(run, wanted) || monotonic_ns() >= wanted.deadline_ns || !run_is_held(run))
+            return LOAD_OK;
+        sleep_ns(pause);
+    }
+}
+
+static enum load_result view(struct reader *reader, struct run *run, struct freshness wanted, struct error *error)
+{
+    if (run_is_held(run))
+        return load_from_keeper(reader, run, wanted, error);
+
+    bool is_locked = run_lock(run);
+    enum load_result result = run_load(run, &reader->cache, error);
+    if (result == LOAD_OK && is_locked)
+        reader_refresh(reader, run, NULL);
+    return result;
+}
+
+/* Returns whether there is a report to show. */
+static bool look_at(struct arena *arena, struct reader *reader, const char *run_dir, const char *name,
+                    struct freshness wanted, struct report *report)
+{
+    CLEANUP(run_close) struct run run = RUN_CLOSED;
+    enum load_result result;
+    struct error error;
+
+    if (run_open(arena, run_dir, name, &run, &error) == 0)
+        result = view(reader, &run, wanted, &error);
+    else
+        result = error.code == ENOENT ? LOAD_ABSENT : LOAD_FAILED;
+    if (result == LOAD_DAMAGED || result == LOAD_FAILED)
+        log_warning("skipping %s", error.message);
+    *report = run.report;
+    return result == LOAD_OK;
+}
+
+int live_each(const struct config *config, struct live_options options, report_visitor *visit, void *context,
+              struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    CLEANUP(reader_close) struct reader reader = reader_open();
+    const char *prefix = options.container_id ? run_prefix(&scratch, options.container_id) : "";
+    uint64_t now = monotonic_ns();
+    strings names;
+
+    if (run_list(&scratch, config->run_dir, &names, error) < 0)
+        return -1;
+
+    /* All are asked first, so that they work at the same time. */
+    bool *asked = NEW(&scratch, bool, names.count);
+    for (size_t i = 0; options.timeout_ns && i < names.count; i++)
+        asked[i] = starts_with(names.items[i], prefix) && ask_keeper(&reader, config->run_dir, names.items[i]);
+
+    for (size_t i = 0; i < names.count; i++) {
+        SCOPED_ARENA(arena);
+        const struct freshness wanted = {asked[i] ? now : 0, now + options.timeout_ns};
+        struct report report;
+
+        if (!starts_with(names.items[i], prefix))
+            continue;
+        if (!look_at(&arena, &reader, config->run_dir, names.items[i], wanted, &report))
+            continue;
+        if (!visit(context, &arena, &report))
+            break;
+    }
+    return 0;
+}
+
+bool collect_report(void *context, struct arena *arena, const struct report *report)
+{
+    struct collection *collection = context;
+
+    arena_adopt(collection->arena, arena);
+    *PUSH(collection->arena, collection->reports) = *report;
+    return collection->reports->count != collection->limit;
+}
+
+int live_reports(struct arena *arena, const struct config *config, struct live_options options, report_list *reports,
+                 struct error *error)
+{
+    return live_each(config, options, collect_report, &(struct collection){arena, reports, 0}, error);
+}

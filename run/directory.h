@@ -1,0 +1,41 @@
+/*
+ * A run's directory under run_dir, named IDHASH-TOKEN-FDS, and its locks.
+ *
+ * The hook that creates the directory holds it with an exclusive flock, and goes on holding it if it becomes the
+ * keeper. While it is held, nobody else changes the run. Afterwards, whoever changes the run holds an exclusive flock
+ * on start.json; one who finishes it also holds a shared flock on the directory, so that no hook can claim it
+ * meanwhile.
+ */
+#pragma once
+
+#include "run/run.h"
+
+#define RUN_START_FILE "start.json"
+#define RUN_CHECKPOINT_FILE "checkpoint.json"
+
+/* The start of the names of a container's runs. */
+const char *run_prefix(struct arena *arena, const char *container_id);
+/* By its name: a run without a keeper announces no fds. */
+bool run_has_keeper(const char *name);
+/* The names under run_dir that are runs. A missing directory has none. */
+int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error);
+
+/*
+ * Creates and holds the directory of a new run. Gives ATTACH_ALREADY_COUNTED if the run has one, and ATTACH_FAILED if
+ * it cannot be made or if `fds` would take the node past its budget; both leave nothing behind.
+ */
+enum attach_result run_claim(struct run *run, const struct config *config, const char *container_id, uint64_t token,
+                             size_t fds, struct error *error);
+/* Opens the directory, and takes no lock. The caller closes the run, even after a failure. */
+int run_open(struct arena *arena, const char *run_dir, const char *name, struct run *run, struct error *error);
+/* Removes the directory, and closes the run. */
+void run_remove(struct run *run);
+
+/* Whether a hook or a keeper holds the directory. */
+bool run_is_held(const struct run *run);
+/* Takes the lock on start.json, waiting up to a second for it. True also if there is no such file. */
+bool run_lock(struct run *run);
+/* Takes both locks that finishing needs. False if the run is held, or another finishes it. */
+bool run_lock_to_finish(struct run *run);
+/* A pidfd that is certainly the keeper's, which the caller owns; or -1. */
+int run_open_keeper(const struct run *run);

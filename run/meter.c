@@ -1,0 +1,276 @@
+#include "run/meter.h"
+
+#include "metrics/program.h"
+
+#include <math.h>
+#include <sys/utsname.h>
+
+static struct report_event describe_event(struct arena *arena, const struct event *event, struct opening opening)
+{
+    struct report_event described = {
+        .name = event->name, .unit = event->unit ?: "", .group = event->group, .scale = event->scale};
+
+    described.status = opening_status(arena, event, opening, &described.reason);
+    if (described.status != STATUS_COUNTED)
+        return described;
+    if (opening.flags & OPENING_USER_ONLY)
+        described.name = syntax_add_modifier(arena, event->name, !event->renamed && strchr(event->name, ':'), 'u');
+    if (opening.flags & OPENING_LEFT_GROUP)
+        described.group = -1;
+    each (encoding, event->encodings)
+        if (event->encodings.count > 1)
+            PUSH(arena, &described.pmu_counts)->pmu = encoding->pmu;
+    return described;
+}
+
+static bool any_left_group(struct arena *arena, const char *program, const struct opening *openings)
+{
+    indexes inputs = program_inputs(arena, program);
+
+    each (input, inputs)
+        if (openings[*input].flags & OPENING_LEFT_GROUP)
+            return true;
+    return false;
+}
+
+static const struct opening *find_openings(const struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->openings)
+            return source->openings;
+    return NULL;
+}
+
+static int feed_of(const struct event *event, enum status status)
+{
+    if (status != STATUS_COUNTED)
+        return FEED_NONE;
+    return event->is_duration ? FEED_DURATION : (int)event->encodings.count;
+}
+
+void meter_describe(struct meter *meter, const struct plan *plan, struct report *report)
+{
+    const struct opening *openings = find_openings(meter);
+    struct arena *arena = meter->arena;
+
+    report->profile = plan->profile;
+    report->events.count = report->metrics.count = meter->feeds.count = 0;
+    if (!openings)
+        return;
+    for (size_t i = 0; i < plan->events.count; i++) {
+        const struct event *event = &plan->events.items[i];
+        struct report_event described = describe_event(arena, event, openings[i]);
+
+        *PUSH(arena, &meter->feeds) = feed_of(event, described.status);
+        if (described.status == STATUS_COUNTED) {
+            described.status = STATUS_INVALID;
+            described.reason = "the run ended before a reading was saved";
+        }
+        *PUSH(arena, &report->events) = described;
+    }
+    each (metric, plan->metrics)
+        *PUSH(arena, &report->metrics) = (struct report_metric){
+            .name = metric->name,
+            .pmu = metric->pmu,
+            .unit = metric->unit,
+            .reason = metric->reason,
+            .status = metric->status,
+            .value = NAN,
+            .scale = metric->scale,
+            .program = metric->program,
+            .threshold = metric->threshold,
+            .split = metric->split || any_left_group(arena, metric->program, openings),
+        };
+    report_evaluate(report);
+}
+
+size_t meter_tally_count(const struct meter *meter)
+{
+    size_t count = 0;
+
+    each (feed, meter->feeds)
+        count += (size_t)MAX(*feed, 0);
+    return count;
+}
+
+const char *meter_refusal(const struct meter *meter, const struct report *report)
+{
+    each (feed, meter->feeds)
+        if (*feed != FEED_NONE)
+            return NULL;
+    if (report->events.count)
+        return report->events.items[0].reason;
+    each (metric, report->metrics)
+        if (!metric->program)
+            return metric->reason;
+    return "it needs no event";
+}
+
+bool meter_needs_keeper(const struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->type->needs_keeper)
+            return true;
+    return false;
+}
+
+void meter_watch(struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->type->watch)
+            source->type->watch(source);
+}
+
+bool meter_is_empty(struct meter *meter)
+{
+    each (source, meter->sources)
+        if (!source->type->is_empty(source))
+            return false;
+    return true;
+}
+
+void meter_detach(struct meter *meter)
+{
+    /* A source that was restored without its keeper has no state, and nothing left to free. */
+    each (source, meter->sources)
+        if (source->state)
+            source->type->detach(source);
+}
+
+enum read_result meter_read(struct meter *meter, const char **lost_reason)
+{
+    each (source, meter->sources) {
+        enum read_result result = source->type->read(source);
+
+        if (result == READ_LOST && lost_reason)
+            *lost_reason = source->type->lost_reason;
+        if (result != READ_OK)
+            return result;
+    }
+    return READ_OK;
+}
+
+void meter_reset(struct meter *meter)
+{
+    each (source, meter->sources) {
+        each (tally, source->tallies) {
+            tally->count = (struct count){0};
+            tally->unseen_ns = 0;
+        }
+    }
+}
+
+uint64_t meter_last_active_ns(const struct meter *meter)
+{
+    uint64_t latest = 0;
+
+    each (source, meter->sources)
+        latest = MAX(latest, source->last_active_ns);
+    return latest;
+}
+
+bool meter_has_estimates(const struct meter *meter)
+{
+    each (source, meter->sources)
+        each (tally, source->tallies)
+            if (tally->count.running_ns < tally->count.enabled_ns)
+                return true;
+    return false;
+}
+
+static void set_status(struct report_event *event, enum status status, const char *reason)
+{
+    event->status = status;
+    event->reason = reason;
+}
+
+static void apply_tallies(struct report_event *event, const struct tally *tallies, size_t count, const char *gap)
+{
+    bool failed = false, evicted = false, unseen = false, unscaled = false;
+    struct count sum = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        count_add(&sum, &tallies[i].count);
+        failed |= tallies[i].failed;
+        evicted |= tallies[i].evicted;
+        unseen |= tallies[i].unseen_ns && !tallies[i].unscaled;
+        unscaled |= tallies[i].unscaled;
+        if (i < event->pmu_counts.count)
+            event->pmu_counts.items[i].count = tallies[i].count;
+    }
+    if (unscaled)
+        sum.enabled_ns /= count; /* a task's event is enabled on all its PMUs at once */
+    event->count = sum;
+
+    if (!sum.running_ns && (sum.enabled_ns || evicted))
+        set_status(event, STATUS_STARVED,
+                   "it never got a counter: its group does not fit beside the NMI watchdog and pinned events, or the "
+                   "run was too short for its turn");
+    else if (!sum.running_ns && (failed || gap))
+        set_status(event, STATUS_STARVED, gap ?: "no CPU that the container ran on could be read");
+    else if (failed)
+        set_status(event, STATUS_INCOMPLETE,
+                   "a CPU's counter could not be read, stopped when that CPU went offline, or missed a switch");
+    else if (evicted)
+        set_status(event, STATUS_INCOMPLETE, "it is pinned, and lost its counter on a CPU");
+    else if (gap)
+        set_status(event, STATUS_INCOMPLETE, gap);
+    else if (unseen)
+        set_status(event, STATUS_INCOMPLETE, "it never got a counter on one kind of core");
+    else if (unscaled && count_coverage(&sum) < 0.99)
+        set_status(event, STATUS_INCOMPLETE,
+                   "it was counted for part of the time, and cannot be scaled across kinds of core");
+    else if (!unscaled && (sum.value != sum.raw || was_multiplexed(&sum)))
+        set_status(event, STATUS_SCALED,
+                   "an estimate: it shared a counter, and is scaled up from the time that it had one");
+    else
+        set_status(event, STATUS_COUNTED, NULL);
+}
+
+/* One source counts all of a plan's events. */
+static const struct source *find_counting_source(const struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->tallies.count)
+            return source;
+    return NULL;
+}
+
+void meter_update(const struct meter *meter, struct report *report, uint64_t duration_ns)
+{
+    const struct source *source = find_counting_source(meter);
+    size_t next_tally = 0;
+
+    duration_ns = MAX(duration_ns, report->duration_ns);
+    for (size_t i = 0; i < meter->feeds.count; i++) {
+        struct report_event *event = &report->events.items[i];
+        uint64_t before = event->count.value;
+        int feed = meter->feeds.items[i];
+
+        if (feed == FEED_DURATION) {
+            event->count = (struct count){duration_ns, duration_ns, duration_ns, duration_ns};
+            set_status(event, STATUS_COUNTED, NULL);
+        } else if (feed != FEED_NONE && source) {
+            apply_tallies(event, &source->tallies.items[next_tally], (size_t)feed, source->gap);
+            next_tally += (size_t)feed;
+            event->points = event->points ?: NEW(meter->arena, double, TIMELINE_POINTS);
+            timeline_add(event->points, report->timeline.step_ns, report->duration_ns, duration_ns,
+                         (double)(event->count.value - MIN(before, event->count.value)));
+        }
+    }
+    report->timeline = (struct timeline){timeline_step(duration_ns), report->timeline.readings + 1};
+    report->duration_ns = duration_ns;
+    report->ended = report->started + duration_ns;
+    report_evaluate(report);
+}
+
+void meter_describe_host(struct arena *arena, struct report *report)
+{
+    struct utsname system;
+
+    if (!report->host.name && uname(&system) == 0) {
+        report->host.name = arena_strdup(arena, system.nodename);
+        report->host.kernel = arena_strdup(arena, system.release);
+        report->host.cpu = machine_cpu_name(&(struct machine){.arena = arena});
+    }
+}

@@ -1,0 +1,41 @@
+/* Turns a plan and its sources into a report. The keeper, the readers of runs that have none, and `stat` all use it. */
+#pragma once
+
+#include "report/report.h"
+#include "source/source.h"
+
+/* What gives an event its value: so many tallies in a row, or one of these. */
+enum { FEED_NONE = 0, FEED_DURATION = -1 };
+
+/* All that it holds, and all that it adds to a report, lives in `arena`. */
+struct meter {
+    struct arena *arena;
+    source_list sources;
+    LIST(int) feeds; /* one for each event of the report */
+};
+
+/* Gives the report its events and metrics, as the sources opened them. They have no value until meter_update. */
+void meter_describe(struct meter *meter, const struct plan *plan, struct report *report);
+/* NULL if any event counts; else why the first does not. */
+const char *meter_refusal(const struct meter *meter, const struct report *report);
+size_t meter_tally_count(const struct meter *meter);
+
+bool meter_needs_keeper(const struct meter *meter);
+/* Each of these three is the operation of that name, on all sources. */
+void meter_watch(struct meter *meter);
+bool meter_is_empty(struct meter *meter);
+void meter_detach(struct meter *meter);
+
+/* Reads every source, and stops at the first that fails. Sets `lost_reason` with READ_LOST, unless that is NULL. */
+enum read_result meter_read(struct meter *meter, const char **lost_reason);
+/* Drops what has been read so far. */
+void meter_reset(struct meter *meter);
+/* When the container last ran, as far as the sources have told; or 0. */
+uint64_t meter_last_active_ns(const struct meter *meter);
+/* Whether a value that has been read is an estimate, which a later reading would not make in the same way. */
+bool meter_has_estimates(const struct meter *meter);
+/* Puts what has been read into the report. Allocates only the first time. */
+void meter_update(const struct meter *meter, struct report *report, uint64_t duration_ns);
+
+/* Names this machine in the report, unless it names one. */
+void meter_describe_host(struct arena *arena, struct report *report);

@@ -1,0 +1,83 @@
+#include "run/reader.h"
+
+#include "base/clock.h"
+#include "run/record.h"
+
+struct reader reader_open(void)
+{
+    struct reader reader = {.pid_namespace = pid_namespace(), .cache = SOURCE_CACHE_EMPTY};
+
+    reader.boot_id = boot_id(&reader.cache.arena);
+    return reader;
+}
+
+void reader_close(struct reader *reader)
+{
+    source_cache_close(&reader->cache);
+}
+
+static bool sees_processes(const struct reader *reader, const struct run *run)
+{
+    return run->pid_namespace == reader->pid_namespace;
+}
+
+bool reader_finds_ended(const struct reader *reader, const struct run *run)
+{
+    if (!same(run->boot_id, reader->boot_id))
+        return true;
+    return sees_processes(reader, run) && process_has_ended(&run->process);
+}
+
+/* Readers do for the timeline what a keeper would; and an estimate, once shown, must not be made anew. */
+static bool is_worth_a_checkpoint(const struct run *run, uint64_t earlier_duration_ns)
+{
+    uint64_t step = MIN(run->report.timeline.step_ns, MINUTE);
+
+    return run->report.duration_ns / step != earlier_duration_ns / step || meter_has_estimates(&run->meter);
+}
+
+static void read_sources(struct reader *reader, struct run *run, const char *end_because)
+{
+    bool has_ended = reader_finds_ended(reader, run) && meter_is_empty(&run->meter);
+    uint64_t earlier_duration_ns = run->report.duration_ns;
+    const char *lost_reason;
+    struct error error;
+
+    switch (meter_read(&run->meter, &lost_reason)) {
+    case READ_OK:
+        break;
+    case READ_OUT_OF_REACH:
+        return;
+    case READ_LOST:
+        /* One who cannot see the maps, as from inside a container, must not take them for gone. */
+        if (sees_processes(reader, run))
+            run_conclude(run, lost_reason);
+        return;
+    }
+
+    /* Unless the container is known to be running still, its run is measured up to when it was last on a CPU. */
+    bool is_running = !has_ended && sees_processes(reader, run);
+    uint64_t until_ns = is_running ? monotonic_ns() : meter_last_active_ns(&run->meter);
+    meter_update(&run->meter, &run->report, until_ns - MIN(run->started_ns, until_ns));
+    if (has_ended)
+        run_conclude(run, NULL);
+    else if (end_because)
+        run_conclude(run, end_because);
+    else if (is_worth_a_checkpoint(run, earlier_duration_ns))
+        run_save_checkpoint(run, &error);
+}
+
+void reader_refresh(struct reader *reader, struct run *run, const char *end_because)
+{
+    if (run->report.outcome != OUTCOME_RUNNING)
+        return;
+    if (!same(run->boot_id, reader->boot_id)) {
+        run_conclude(run, "the machine was restarted; the counts are those last saved");
+        return;
+    }
+    if (meter_needs_keeper(&run->meter))
+        run_conclude(run, "its keeper was killed; the counts are those of its last checkpoint");
+    else
+        read_sources(reader, run, end_because);
+    meter_describe_host(run->arena, &run->report);
+}

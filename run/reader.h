@@ -1,0 +1,23 @@
+/* A process that looks at runs which are not its own, and brings those without a keeper up to date. */
+#pragma once
+
+#include "run/run.h"
+
+/* What is the same for all runs in one pass over them. */
+struct reader {
+    const char *boot_id;
+    uint64_t pid_namespace;
+    struct source_cache cache; /* for run_load */
+};
+
+struct reader reader_open(void);
+void reader_close(struct reader *reader);
+
+/* Whether the container's first process is known to have ended. */
+bool reader_finds_ended(const struct reader *reader, const struct run *run);
+
+/*
+ * Reads a loaded run's sources, and concludes the run if it is over. With `end_because` it is concluded anyway, if it
+ * can be read. The caller has run_lock, and has found that nobody holds the directory.
+ */
+void reader_refresh(struct reader *reader, struct run *run, const char *end_because);

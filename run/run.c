@@ -1,0 +1,15 @@
+#include "run/run.h"
+
+#include "base/file.h"
+
+void run_close(struct run *run)
+{
+    fd_close(&run->lock);
+    fd_close(&run->dir);
+}
+
+void run_conclude(struct run *run, const char *partial_because)
+{
+    run->report.reason = partial_because ?: run->late;
+    run->report.outcome = run->report.reason ? OUTCOME_PARTIAL : OUTCOME_COMPLETE;
+}

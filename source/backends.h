@@ -1,0 +1,11 @@
+/* Which kinds of source count a plan's events, and in which order they are tried. */
+#pragma once
+
+#include "source/source.h"
+
+/* Those that the configuration allows, best first. The list is static, and ends with NULL. */
+const struct source_type *const *backends_to_try(const struct config *config);
+/* By a report's "backend". NULL if this version has none of that name. */
+const struct source_type *backend_find(const char *name);
+/* For counting a cgroup in this process, with no run; or the whole machine, if the cgroup has no directory. */
+const struct source_type *backend_in_process(const struct cgroup *cgroup);

@@ -1,0 +1,137 @@
+/* Perf fds on a cgroup, or on the whole machine: one for each event and CPU. */
+#include "base/file.h"
+#include "source/counters.h"
+#include "source/source.h"
+
+#include <errno.h>
+
+struct cgroup_state {
+    struct counters counters;
+    ranges online;
+    int cgroup_version;
+};
+
+static enum attach_result prepare(struct source *source, const struct source_target *target, struct error *error)
+{
+    /* A rootless container often has no cgroup of its own. For root that is a mistake, and worth telling. */
+    enum attach_result without_cgroup = target->config->rootless ? ATTACH_UNAVAILABLE : ATTACH_FAILED;
+
+    if (target->cgroup_problem)
+        return refuse_attach(without_cgroup, error, "%s", target->cgroup_problem);
+    source->fds = MAX(plan_fds(target->plan), 1);
+    return ATTACH_OK;
+}
+
+static enum attach_result open_counters(struct source *source, const struct source_target *target,
+                                        struct target counted, struct error *error)
+{
+    struct cgroup_state *state = NEW(source->arena, struct cgroup_state, 1);
+
+    source->state = state;
+    state->online = target->online;
+    state->cgroup_version = target->cgroup.version;
+    if (counters_open(source->arena, target->plan, counted, &state->counters, error) < 0)
+        return ATTACH_FAILED;
+    source->openings = state->counters.openings;
+    source->tallies = state->counters.tallies;
+    return ATTACH_OK;
+}
+
+/* When no event has opened, the fault may lie with the cgroup and not with the events. */
+static enum attach_result check_cgroup(const struct source_target *target, struct target counted, struct error *error)
+{
+    int refusal = target_refusal(counted, target->online.items[0]);
+
+    if (!refusal)
+        return ATTACH_OK;
+    if (refusal == ENOENT)
+        return refuse_attach(ATTACH_UNAVAILABLE, error,
+                             "the kernel finds no perf_event controller in %s; enable any controller in the root's "
+                             "cgroup.subtree_control, or set \"backend\" to \"task\"",
+                             target->cgroup.directory);
+
+    SCOPED_ARENA(scratch);
+    const char *reason;
+    opening_status(&scratch, &(struct event){0}, (struct opening){.error = refusal}, &reason);
+    return refuse_attach(ATTACH_UNAVAILABLE, error, "no event of profile \"%s\" can be counted: %s",
+                         target->plan->profile, reason);
+}
+
+static enum attach_result attach_to_cgroup(struct source *source, const struct source_target *target,
+                                           struct error *error)
+{
+    SCOPED_FD directory = cgroup_open(&target->cgroup, error);
+    const struct target counted = {.kind = TARGET_CGROUP, .cgroup_fd = directory};
+
+    if (directory < 0)
+        return ATTACH_FAILED;
+
+    enum attach_result result = open_counters(source, target, counted, error);
+    if (result == ATTACH_OK && !source->tallies.count)
+        result = check_cgroup(target, counted, error);
+    if (result == ATTACH_OK)
+        source->directory = fd_take(&directory);
+    return result;
+}
+
+static enum attach_result attach_to_machine(struct source *source, const struct source_target *target,
+                                            struct error *error)
+{
+    return open_counters(source, target, (struct target){.kind = TARGET_MACHINE}, error);
+}
+
+static void watch(struct source *source)
+{
+    const struct cgroup_state *state = source->state;
+
+    if (source->cache->hotplug.fd < 0)
+        hotplug_watch(&source->cache->hotplug, state->online);
+}
+
+static bool is_empty(struct source *source)
+{
+    const struct cgroup_state *state = source->state;
+
+    return !cgroup_is_populated(source->directory, state->cgroup_version);
+}
+
+static enum read_result read_counters(struct source *source)
+{
+    struct cgroup_state *state = source->state;
+
+    counters_read(&state->counters);
+    source->gap = hotplug_gap(&source->cache->hotplug);
+    return READ_OK;
+}
+
+static void detach(struct source *source)
+{
+    struct cgroup_state *state = source->state;
+
+    counters_close(&state->counters);
+    fd_close(&source->directory);
+}
+
+const struct source_type cgroup_source = {
+    .name = "cgroup",
+    .needs_keeper = true,
+    .covers_cgroup = true,
+    .prepare = prepare,
+    .attach = attach_to_cgroup,
+    .watch = watch,
+    .is_empty = is_empty,
+    .read = read_counters,
+    .detach = detach,
+};
+
+/* perf calls the whole machine a cgroup without a name. */
+const struct source_type machine_source = {
+    .name = "cgroup",
+    .needs_keeper = true,
+    .prepare = prepare,
+    .attach = attach_to_machine,
+    .watch = watch,
+    .is_empty = is_empty,
+    .read = read_counters,
+    .detach = detach,
+};

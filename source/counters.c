@@ -1,0 +1,272 @@
+#include "source/counters.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "plan/attr.h"
+#include "pmu/generic.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+struct opener {
+    struct arena *arena, *scratch;
+    const struct plan *plan;
+    struct target target;
+    size_t needed;
+    size_t places; /* a group has a leader in each: the CPUs, or for a task the core PMUs */
+    int *leaders;  /* by group and place; 0 for none, else the fd plus 1 */
+    bool out_of_fds;
+};
+
+static bool allow_fds(rlim_t wanted)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return false;
+    if (limit.rlim_cur >= wanted)
+        return true;
+    limit.rlim_cur = limit.rlim_max = MAX(limit.rlim_max, wanted);
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+static rlim_t soft_limit(void)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur;
+}
+
+static int open_on_target(struct target target, union attr *attr, int cpu, int leader)
+{
+    if (target.kind == TARGET_CGROUP)
+        return attr_open(attr, target.cgroup_fd, cpu, leader, PERF_FLAG_PID_CGROUP);
+    return attr_open(attr, target.kind == TARGET_TASK ? target.pid : -1, cpu, leader, 0);
+}
+
+int target_refusal(struct target target, int cpu)
+{
+    union attr attr = attr_make(&(struct event){.modifiers = MODIFIER_USER},
+                                &(struct encoding){.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}}, true);
+    SCOPED_FD fd = open_on_target(target, &attr, cpu, -1);
+
+    return fd < 0 ? errno : 0;
+}
+
+static int try_open(struct opener *opener, const struct event *event, union attr attr, int cpu, int leader)
+{
+    for (;;) {
+        int fd = open_on_target(opener->target, &attr, cpu, leader), refusal = fd < 0 ? errno : 0;
+
+        if (log_is_verbose())
+            log_debug("%s: perf_event_open({%s}, cpu %d, group_fd %d) = %d%s%s", event->name,
+                      attr_describe(opener->scratch, &attr), cpu, leader, fd, refusal ? ": " : "",
+                      refusal ? strerror(refusal) : "");
+        /* Going on would leave none for the report. */
+        if (fd >= 0 && !allow_fds((rlim_t)fd + SPARE_FDS)) {
+            fd_close(&fd);
+            refusal = EMFILE;
+        }
+        if (refusal == EMFILE && !opener->out_of_fds) {
+            opener->out_of_fds = !allow_fds(soft_limit() + 1) || !allow_fds(opener->needed + SPARE_FDS);
+        } else if (!refusal || !attr_relax(&attr, event, refusal)) {
+            errno = refusal;
+            return fd;
+        }
+    }
+}
+
+/* A task moves between kinds of core, and a group stays on one. */
+static bool follows_task_on_hybrid(const struct opener *opener, const struct encoding *encoding)
+{
+    return opener->target.kind == TARGET_TASK && encoding->core && pmu_cores(encoding->core->machine).count > 1;
+}
+
+static int *leader_slot(const struct opener *opener, const struct event *event, const struct encoding *encoding,
+                        int cpu)
+{
+    size_t place = 0;
+
+    if (cpu >= 0)
+        place = (size_t)cpu;
+    else if (follows_task_on_hybrid(opener, encoding))
+        place = 1 + (size_t)encoding->cpus.items[0];
+    return &opener->leaders[(size_t)event->group * opener->places + place];
+}
+
+static void close_counters(struct counter *counters, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t cpu = 0; cpu < counters[i].cpus.count; cpu++)
+            fd_close(&counters[i].fds[cpu]);
+}
+
+/* All of an event's fds, or none. Returns an errno value. */
+static int open_everywhere(struct opener *opener, const struct event *event, struct counter *counters)
+{
+    bool opened = false;
+
+    for (size_t i = 0; i < event->encodings.count; i++) {
+        const struct encoding *encoding = &event->encodings.items[i];
+
+        for (size_t at = 0; at < counters[i].cpus.count; at++) {
+            int cpu = counters[i].cpus.items[at];
+            int leader = event->group < 0 ? -1 : *leader_slot(opener, event, encoding, cpu) - 1;
+            union attr attr = attr_make(event, encoding, leader < 0);
+
+            /* A leader waits for its members. Arm checks that a group fits only for events that are to be enabled. */
+            attr.known.disabled = attr.known.enable_on_exec = event->group >= 0 && leader < 0;
+            attr.known.inherit = opener->target.kind == TARGET_TASK;
+            counters[i].fds[at] = try_open(opener, event, attr, cpu, leader);
+            opened |= counters[i].fds[at] >= 0;
+            if (counters[i].fds[at] < 0 && errno != ENODEV) {
+                close_counters(counters, i + 1);
+                return errno;
+            }
+        }
+    }
+    for (size_t i = 0; event->group >= 0 && i < event->encodings.count; i++) {
+        for (size_t at = 0; at < counters[i].cpus.count; at++) {
+            int *leader = leader_slot(opener, event, &event->encodings.items[i], counters[i].cpus.items[at]);
+
+            *leader = *leader ?: counters[i].fds[at] + 1;
+        }
+    }
+    return opened ? 0 : ENODEV;
+}
+
+static bool happens_only_in_kernel(const struct event *event)
+{
+    const struct encoding *encoding = event->encodings.items;
+    uint64_t config = encoding->config[0];
+
+    return encoding->type == PERF_TYPE_TRACEPOINT ||
+           (encoding->type == PERF_TYPE_SOFTWARE &&
+            (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+             config == SOFTWARE_CGROUP_SWITCHES));
+}
+
+static struct opening open_event(struct opener *opener, struct event event, struct counter *counters)
+{
+    struct opening opening = {open_everywhere(opener, &event, counters), 0};
+    bool names_level = event.modifiers & MODIFIERS_LEVEL;
+
+    if (opening.error == EACCES && opener->target.kind == TARGET_TASK && !names_level) {
+        if (happens_only_in_kernel(&event))
+            return (struct opening){EACCES, target_refusal(opener->target, -1) ? 0 : OPENING_KERNEL_ONLY};
+        event.modifiers |= MODIFIER_USER;
+        opening.error = open_everywhere(opener, &event, counters);
+        opening.flags = OPENING_USER_ONLY;
+    }
+    if (event.group < 0 || (opening.error != EINVAL && opening.error != ENOSPC))
+        return opening;
+
+    event.group = -1;
+    if (open_everywhere(opener, &event, counters) != 0)
+        return opening;
+    if (event.modifiers & MODIFIER_WEAK)
+        return (struct opening){0, opening.flags | OPENING_LEFT_GROUP};
+    close_counters(counters, event.encodings.count);
+    return (struct opening){opening.error, OPENING_GROUP_FULL};
+}
+
+static struct counter *make_counters(struct opener *opener, const struct event *event)
+{
+    struct counter *counters = NEW(opener->scratch, struct counter, event->encodings.count);
+
+    for (size_t i = 0; i < event->encodings.count; i++) {
+        if (opener->target.kind == TARGET_TASK)
+            *PUSH(opener->arena, &counters[i].cpus) = -1;
+        else
+            counters[i].cpus = event->encodings.items[i].cpus;
+        counters[i].fds =
+            memset(NEW(opener->arena, int, counters[i].cpus.count), -1, counters[i].cpus.count * sizeof(int));
+    }
+    return counters;
+}
+
+static void size_up(struct opener *opener)
+{
+    opener->places = 1;
+    each (event, opener->plan->events) {
+        each (encoding, event->encodings) {
+            if (event->status == STATUS_COUNTED && encoding->cpus.count) {
+                opener->places = MAX(opener->places, (size_t)encoding->cpus.items[encoding->cpus.count - 1] + 2);
+                opener->needed += opener->target.kind == TARGET_TASK ? 1 : encoding->cpus.count;
+            }
+        }
+    }
+    opener->leaders = NEW(opener->scratch, int, opener->places *(size_t)opener->plan->groups);
+}
+
+int counters_open(struct arena *arena, const struct plan *plan, struct target target, struct counters *counters,
+                  struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct opener opener = {.arena = arena, .scratch = &scratch, .plan = plan, .target = target};
+    struct counter **of_event = NEW(&scratch, struct counter *, plan->events.count);
+    indexes order = plan_opening_order(&scratch, plan);
+
+    size_up(&opener);
+    *counters = (struct counters){.openings = NEW(arena, struct opening, plan->events.count)};
+    each (index, order) {
+        const struct event *event = &plan->events.items[*index];
+
+        if (event->status == STATUS_COUNTED && event->encodings.count && !opener.out_of_fds) {
+            of_event[*index] = make_counters(&opener, event);
+            counters->openings[*index] = open_event(&opener, *event, of_event[*index]);
+        }
+    }
+    for (size_t i = 0; i < opener.places * (size_t)plan->groups; i++)
+        if (opener.leaders[i])
+            ioctl(opener.leaders[i] - 1, PERF_EVENT_IOC_ENABLE, 0);
+
+    for (size_t index = 0; index < plan->events.count; index++) {
+        const struct event *event = &plan->events.items[index];
+
+        for (size_t i = 0; of_event[index] && !counters->openings[index].error && i < event->encodings.count; i++) {
+            *PUSH(arena, &counters->all) = of_event[index][i];
+            tally_add(arena, &counters->tallies, of_event[index][i].cpus.count)->unscaled =
+                follows_task_on_hybrid(&opener, &event->encodings.items[i]);
+        }
+    }
+    if (!opener.out_of_fds)
+        return 0;
+    counters_close(counters);
+    return fail(error,
+                "profile \"%s\" needs %zu fds, one for each event and CPU, and the limit of %llu cannot be raised; "
+                "raise the engine's LimitNOFILE, count fewer events, or use the shared backend",
+                plan->profile, opener.needed, (unsigned long long)soft_limit());
+}
+
+void counters_read(struct counters *counters)
+{
+    for (size_t i = 0; i < counters->all.count; i++) {
+        const struct counter *counter = &counters->all.items[i];
+        struct tally *tally = &counters->tallies.items[i];
+
+        tally->failed = false;
+        for (size_t cpu = 0; cpu < counter->cpus.count; cpu++) {
+            struct reading reading;
+
+            if (counter->fds[cpu] < 0)
+                continue;
+            ssize_t got = read(counter->fds[cpu], &reading, sizeof reading);
+            if (got == sizeof reading)
+                tally_update(tally, cpu, reading);
+            else if (got == 0)
+                tally->evicted = true;
+            else
+                tally->failed = true;
+        }
+        tally_settle(tally);
+    }
+}
+
+void counters_close(struct counters *counters)
+{
+    close_counters(counters->all.items, counters->all.count);
+}

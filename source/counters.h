@@ -1,0 +1,38 @@
+/* A plan's events, opened: one fd for each event and CPU. */
+#pragma once
+
+#include "plan/plan.h"
+#include "source/opening.h"
+#include "source/tally.h"
+
+#include <sys/types.h>
+
+/* For the files and sockets that are opened after the counters. */
+enum { SPARE_FDS = 32 };
+
+struct target {
+    enum { TARGET_CGROUP, TARGET_TASK, TARGET_MACHINE } kind;
+    int cgroup_fd;
+    pid_t pid; /* its children are counted too */
+};
+
+struct counter {
+    ranges cpus; /* for a task, the one CPU -1 */
+    int *fds;    /* -1 for a CPU that went offline */
+};
+
+/* There is a counter and a tally for each encoding of each event that opened, in the plan's order. */
+struct counters {
+    struct opening *openings; /* one for each event of the plan */
+    LIST(struct counter) all;
+    tally_list tallies;
+};
+
+/* One event's failure costs only that event. The whole fails only when fds run out, and then holds none. */
+int counters_open(struct arena *arena, const struct plan *plan, struct target target, struct counters *counters,
+                  struct error *error);
+void counters_read(struct counters *counters);
+void counters_close(struct counters *counters);
+
+/* 0 if the kernel accepts events for the target at all, else its errno. */
+int target_refusal(struct target target, int cpu);

@@ -1,0 +1,61 @@
+/*
+ * The maps of the shared backend, as the BPF program, the loader and the hook all see them. They outlive an upgrade, so
+ * any change here needs a new SHARED_LAYOUT, which is also the directory that they are pinned in.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define SHARED_LAYOUT "v1"
+#define SHARED_MOST_COUNTERS 64
+#define SHARED_MOST_OWNERS 8 /* counted containers inside one another */
+#define SHARED_DEEPEST 64    /* levels of cgroups */
+
+/* Time without a counter is kept instead of time running, so that a torn read cannot look like multiplexing. */
+struct shared_sum {
+    __u64 value, enabled_ns, waiting_ns;
+};
+
+/* One container on one CPU, keyed by cgroup id. The map's values end after the counters that are loaded. */
+struct shared_account {
+    __u64 run;          /* whose it is */
+    __u64 last_seen_ns; /* CLOCK_MONOTONIC */
+    __u64 failed;       /* a bit for each counter that could not be read */
+    struct shared_sum sums[SHARED_MOST_COUNTERS];
+};
+
+struct shared_cpu {
+    __u64 cgroup;      /* what runs here now */
+    __u64 task;        /* the address of the task that does */
+    __u64 busy;        /* so that a flush does not interrupt the program */
+    __u64 owner_count; /* of it and its ancestors, those that have an account */
+    __u64 foreign;     /* a bit for each counter of another kind of core */
+    __u64 failed;      /* in the latest read */
+    __u64 switches;    /* so far */
+    __u64 read_ns;     /* when that was */
+    __u64 owners[SHARED_MOST_OWNERS];
+    struct {
+        struct shared_sum total, step;
+    } counters[SHARED_MOST_COUNTERS];
+};
+
+/* Constant to the verifier, which drops the code that they rule out. Each mask has a bit for each counter. */
+struct shared_settings {
+    __u64 counters;
+    __u64 clocks;    /* task-clock and cpu-clock, which are just the time */
+    __u64 switches;  /* context-switches, which the program counts itself */
+    __u64 reference; /* the first other software event: if its clock stands still, the CPU's counters have stopped */
+    __u64 untimed;   /* the software events after it */
+};
+
+/* Written once by the loader, and pinned last. */
+struct shared_info {
+    __u64 instance; /* tells this load from the next */
+    __u64 fingerprint;
+    __u32 counters, possible_cpus, capacity, events;
+    char profile[128];
+    struct {
+        __s32 error;
+        __u32 flags;
+    } openings[2 * SHARED_MOST_COUNTERS];
+};

@@ -1,0 +1,238 @@
+#include "source/shared_loader.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "source/counters.h"
+#include "source/shared_maps.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/magic.h>
+#include <linux/perf_event.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+__asm__(".pushsection .rodata\n"
+        ".balign 8\n"
+        "shared_object: .incbin \"" BPF_OBJECT "\"\n"
+        "shared_object_end:\n"
+        ".popsection");
+extern const char shared_object[] __attribute__((visibility("hidden")));
+extern const char shared_object_end[] __attribute__((visibility("hidden")));
+
+static void close_object(struct bpf_object **object)
+{
+    bpf_object__close(*object);
+}
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level == LIBBPF_WARN && log_is_verbose() ? vfprintf(stderr, format, arguments) : 0;
+}
+
+strings shared_layouts(struct arena *arena, const char *bpf_dir)
+{
+    strings names = sys_list(arena, NULL, "%s", bpf_dir), layouts = {0};
+    uint64_t number;
+
+    each (name, names)
+        if (**name == 'v' && parse_u64(*name + 1, &number))
+            *PUSH(arena, &layouts) = *name;
+    return layouts;
+}
+
+static bool is_on_bpffs(struct arena *arena, const char *directory)
+{
+    char *path = arena_strdup(arena, directory);
+    struct statfs filesystem;
+
+    while (statfs(path, &filesystem) < 0) {
+        char *slash = strrchr(path, '/');
+
+        if (!slash)
+            return false;
+        *slash = '\0';
+    }
+    return filesystem.f_type == BPF_FS_MAGIC;
+}
+
+int shared_unload(const char *bpf_dir, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    strings layouts = is_on_bpffs(&scratch, bpf_dir) ? shared_layouts(&scratch, bpf_dir) : (strings){0};
+
+    each (layout, layouts)
+        if (dir_remove(AT_FDCWD, arena_printf(&scratch, "%s/%s", bpf_dir, *layout)) < 0)
+            return fail_errno(error, "cannot remove %s/%s", bpf_dir, *layout);
+    if (layouts.count)
+        rmdir(bpf_dir);
+    return 0;
+}
+
+static int fail_to_load(struct error *error, const char *step)
+{
+    if (errno == EPERM || errno == EACCES)
+        return fail_errno(error, "the kernel denies the shared backend (it needs root, and no lockdown): %s", step);
+    return fail_errno(
+        error, "this kernel cannot run the shared backend (it needs Linux 5.11 with BTF; --verbose says more): %s",
+        step);
+}
+
+static struct bpf_map *map(const struct bpf_object *object, const char *name)
+{
+    return bpf_object__find_map_by_name(object, name);
+}
+
+/* Software events outside groups never wait for a counter, which allows short cuts. */
+static struct shared_settings settings_for(const struct plan *plan, const struct opening *openings)
+{
+    struct shared_settings settings = {0};
+
+    each (event, plan->events) {
+
+        if (event->status != STATUS_COUNTED || openings[event - plan->events.items].error)
+            continue;
+
+        each (encoding, event->encodings) {
+            uint64_t bit = UINT64_C(1) << settings.counters++;
+
+            if (event->group >= 0 || (encoding->type != PERF_TYPE_SOFTWARE && encoding->type != PERF_TYPE_TRACEPOINT))
+                continue;
+            if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK)
+                settings.clocks |= bit;
+            else if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+                     !event->modifiers)
+                settings.switches |= bit;
+            else
+                *(settings.reference ? &settings.untimed : &settings.reference) |= bit;
+        }
+    }
+    return settings;
+}
+
+static int load_object(struct bpf_object *object, struct shared_settings settings, const struct shared_info *info,
+                       struct error *error)
+{
+    bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_arrival"),
+                              libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0);
+    if (bpf_map__set_initial_value(map(object, ".rodata"), &settings, sizeof settings) < 0 ||
+        bpf_map__set_max_entries(map(object, "counters"), info->counters * info->possible_cpus) < 0 ||
+        bpf_map__set_max_entries(map(object, "accounts"), info->capacity) < 0 ||
+        bpf_map__set_value_size(map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) < 0 ||
+        bpf_object__load(object) < 0)
+        return fail_to_load(error, "loading the program");
+    return 0;
+}
+
+/* A counter that the program does not read stays out of the map, and so closes with the loader. */
+static int fill_maps(struct arena *arena, const struct bpf_object *object, uint64_t unread,
+                     const struct shared_info *info, const struct counters *counters, struct error *error)
+{
+    struct shared_cpu *cpus = NEW(arena, struct shared_cpu, info->possible_cpus);
+    const uint32_t zero = 0;
+
+    for (uint32_t i = 0; i < info->counters; i++) {
+        const struct counter *counter = &counters->all.items[i];
+
+        for (size_t at = 0; at < counter->cpus.count; at++) {
+            uint32_t cpu = (uint32_t)counter->cpus.items[at], key = cpu * info->counters + i;
+
+            if (counter->fds[at] < 0 || cpu >= info->possible_cpus)
+                continue;
+            if (!(unread >> i & 1) &&
+                bpf_map_update_elem(bpf_map__fd(map(object, "counters")), &key, &counter->fds[at], 0) < 0)
+                return fail_errno(error, "BPF cannot read one of the profile's events");
+            cpus[cpu].foreign |= UINT64_C(1) << i;
+        }
+    }
+    /* A CPU with no counter at all is offline now; if it comes online, its share is missing and must be seen to be. */
+    for (uint32_t cpu = 0; cpu < info->possible_cpus; cpu++)
+        cpus[cpu].foreign = cpus[cpu].foreign ? ~cpus[cpu].foreign : 0;
+    if (bpf_map_update_elem(bpf_map__fd(map(object, "cpus")), &zero, cpus, 0) < 0 ||
+        bpf_map_update_elem(bpf_map__fd(map(object, "info")), &zero, info, 0) < 0)
+        return fail_errno(error, "cannot fill the shared backend's maps");
+    return 0;
+}
+
+static int pin_all(struct arena *arena, const struct bpf_object *object, const char *directory, struct error *error)
+{
+    static const char *const attached[] = {"on_switch", "on_arrival", "on_move"};
+    /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
+    static const char *const maps[] = {"counters", "accounts", "info"};
+    SCOPED_FD dir = dir_ensure(directory, 0700, error);
+
+    if (dir < 0)
+        return -1;
+    for (size_t i = 0; i < LENGTH(attached); i++) {
+        const struct bpf_program *program = bpf_object__find_program_by_name(object, attached[i]);
+
+        if (!bpf_program__autoload(program))
+            continue;
+        SCOPED_FD link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
+
+        if (link < 0 || bpf_obj_pin(link, arena_printf(arena, "%s/%s", directory, attached[i])) < 0)
+            return fail_to_load(error, "attaching the program");
+    }
+    if (bpf_obj_pin(bpf_program__fd(bpf_object__find_program_by_name(object, "flush")),
+                    arena_printf(arena, "%s/flush", directory)) < 0)
+        return fail_errno(error, "cannot pin in %s", directory);
+    for (size_t i = 0; i < LENGTH(maps); i++)
+        if (bpf_obj_pin(bpf_map__fd(map(object, maps[i])), arena_printf(arena, "%s/%s", directory, maps[i])) < 0)
+            return fail_errno(error, "cannot pin in %s", directory);
+    return 0;
+}
+
+static int describe(struct arena *arena, const struct plan *plan, const struct counters *counters,
+                    struct shared_info *info, struct error *error)
+{
+    const char *reason = NULL;
+
+    if (counters->all.count > SHARED_MOST_COUNTERS || plan->events.count > LENGTH(info->openings))
+        return fail(error, "profile \"%s\" has %zu counters; the shared backend takes at most %d", plan->profile,
+                    MAX(counters->all.count, plan->events.count), SHARED_MOST_COUNTERS);
+    for (size_t i = 0; i < plan->events.count; i++) {
+        info->openings[i].error = counters->openings[i].error;
+        info->openings[i].flags = counters->openings[i].flags;
+        if (!reason)
+            opening_status(arena, &plan->events.items[i], counters->openings[i], &reason);
+    }
+    if (!counters->all.count)
+        return fail(error, "no event of profile \"%s\" can be counted: %s", plan->profile, reason ?: "it has none");
+    info->instance = clock_ns(CLOCK_REALTIME);
+    info->fingerprint = plan_fingerprint(plan);
+    info->counters = (uint32_t)counters->all.count;
+    info->events = (uint32_t)plan->events.count;
+    info->possible_cpus = (uint32_t)MAX(libbpf_num_possible_cpus(), 1);
+    snprintf(info->profile, sizeof info->profile, "%s", plan->profile);
+    return 0;
+}
+
+int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, struct error *error)
+{
+    struct shared_info info = {.capacity = (uint32_t)config->shared_max_containers};
+    CLEANUP(counters_close) struct counters counters = {0};
+
+    if (!is_on_bpffs(arena, config->bpf_dir))
+        return fail(error, "%s is not on a BPF file system; run \"mount -t bpf bpf /sys/fs/bpf\", or set \"bpf_dir\"",
+                    config->bpf_dir);
+    libbpf_set_print(print_libbpf);
+    CLEANUP(close_object)
+    struct bpf_object *object =
+        bpf_object__open_mem(shared_object, (uintptr_t)shared_object_end - (uintptr_t)shared_object, NULL);
+    if (!object)
+        return fail_errno(error, "cannot open the embedded BPF program");
+    if (counters_open(arena, plan, (struct target){.kind = TARGET_MACHINE}, &counters, error) < 0 ||
+        describe(arena, plan, &counters, &info, error) < 0)
+        return -1;
+
+    struct shared_settings settings = settings_for(plan, counters.openings);
+    if (load_object(object, settings, &info, error) < 0 ||
+        fill_maps(arena, object, settings.switches | settings.clocks, &info, &counters, error) < 0)
+        return -1;
+    if (pin_all(arena, object, arena_printf(arena, "%s/" SHARED_LAYOUT, config->bpf_dir), error) == 0)
+        return 0;
+    shared_unload(config->bpf_dir, &(struct error){0});
+    return -1;
+}

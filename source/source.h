@@ -1,0 +1,107 @@
+/*
+ * Where a run's numbers come from. Each kind of source is a table of operations, and nothing outside this folder asks
+ * which kind it has.
+ *
+ * A source that needs a keeper lives in the process that attached it. Any other is saved with its run, and restored by
+ * whoever reads or finishes that run, under the run's lock.
+ */
+#pragma once
+
+#include "base/json_writer.h"
+#include "cgroup/cgroup.h"
+#include "config/config.h"
+#include "plan/plan.h"
+#include "source/hotplug.h"
+#include "source/opening.h"
+#include "source/shared_maps.h"
+#include "source/tally.h"
+
+/* Each but the first comes with an error. */
+enum attach_result {
+    ATTACH_OK,
+    ATTACH_UNAVAILABLE,     /* not here, or not for this container: another kind of source may serve */
+    ATTACH_CGROUP_TAKEN,    /* as above, unless the run that has the cgroup is finished first */
+    ATTACH_ALREADY_COUNTED, /* this very run is, so there is nothing to do */
+    ATTACH_FAILED,
+};
+
+enum read_result {
+    READ_OK,
+    READ_OUT_OF_REACH, /* for this process; the counts may well be there for another */
+    READ_LOST,         /* for good, as the type's `lost_reason` says */
+};
+
+/* What is to be counted. Only `cgroup` is set when a source is restored. */
+struct source_target {
+    const struct config *config;
+    const struct plan *plan;
+    ranges online;
+    struct cgroup cgroup;
+    const char *cgroup_problem; /* why `cgroup` cannot be used, or NULL */
+    pid_t pid;                  /* the container's first process */
+    uint64_t token;             /* the same for one process, and different after a restart */
+};
+
+/* What the sources in one process have in common, made on first use. It must outlive them. */
+struct source_cache {
+    struct arena arena;
+    struct hotplug_watch hotplug;
+    struct shared shared;
+    const char *shared_dir;
+    enum shared_result shared_result;
+    bool is_flushed;
+};
+
+#define SOURCE_CACHE_EMPTY                                                                                             \
+    {                                                                                                                  \
+        .hotplug.fd = -1, .shared = SHARED_CLOSED                                                                      \
+    }
+void source_cache_close(struct source_cache *cache);
+
+struct source {
+    const struct source_type *type;
+    struct arena *arena;
+    struct source_cache *cache;
+    void *state; /* the type's own */
+
+    /* From `prepare` and `attach`, even when they fail. */
+    size_t fds;               /* that a keeper would hold for it */
+    const char *note;         /* for the report, or NULL */
+    struct opening *openings; /* one for each event of the plan; NULL if it opened none of them */
+    int directory; /* an fd that it goes on reading through, or -1. A sandbox may put another in its place. */
+
+    /* From `read`. */
+    tally_list tallies;      /* one for each encoding of each event that opened, in the plan's order */
+    const char *gap;         /* why all its counts may be too low, or NULL */
+    uint64_t last_active_ns; /* when the container last ran, on CLOCK_MONOTONIC; 0 if that is not known */
+};
+typedef LIST(struct source) source_list;
+
+struct source_type {
+    const char *name; /* a report's "backend" */
+    bool needs_keeper;
+    bool covers_cgroup; /* its counts are those of the run's cgroup */
+    const char *lost_reason;
+
+    /* Finds out whether attaching is worth a try, and sets `fds`. Changes nothing, and leaves nothing to detach. */
+    enum attach_result (*prepare)(struct source *source, const struct source_target *target, struct error *error);
+    /* Starts to count. Unless it succeeds, it leaves nothing to detach. */
+    enum attach_result (*attach)(struct source *source, const struct source_target *target, struct error *error);
+    /* May be NULL. What a lasting reader does once, when the container no longer waits for it. */
+    void (*watch)(struct source *source);
+    /* Whether it is known that none of the container's processes is left. */
+    bool (*is_empty)(struct source *source);
+    enum read_result (*read)(struct source *source);
+    /* Both are NULL for a source that needs a keeper. They write and read members of the run's "state". */
+    void (*save)(const struct source *source, struct json_writer *writer);
+    int (*restore)(struct source *source, const struct source_target *target, const struct json *state,
+                   size_t tally_count, struct error *error);
+    /* Stops counting, and frees what the kernel holds for it. */
+    void (*detach)(struct source *source);
+};
+
+extern const struct source_type cgroup_source, machine_source, task_source, shared_source;
+
+struct source source_new(const struct source_type *type, struct arena *arena, struct source_cache *cache);
+/* For `return` in an operation. */
+#define refuse_attach(result, error, ...) (error_set(error, __VA_ARGS__), result)

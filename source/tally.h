@@ -1,0 +1,32 @@
+/* Turns the readings of one event on one PMU into a count. All scaling happens here. */
+#pragma once
+
+#include "base/json_writer.h"
+#include "base/status.h"
+
+struct reading {
+    uint64_t value, enabled_ns, running_ns;
+};
+
+struct tally {
+    struct count count;
+    uint64_t unseen_ns; /* time with no counter that nothing can be estimated for yet */
+    bool failed;        /* the latest read of some CPU did */
+    bool evicted;       /* a pinned event lost its counter */
+    bool unscaled;      /* time not running may have been spent on another kind of core */
+    size_t cpus;
+    struct reading *last; /* of each CPU */
+};
+typedef LIST(struct tally) tally_list;
+
+struct tally *tally_add(struct arena *arena, tally_list *tallies, size_t cpus);
+/* Give each CPU's running totals, then settle. The count never goes backwards. */
+void tally_update(struct tally *tally, size_t cpu, struct reading now);
+void tally_settle(struct tally *tally);
+/* Whether it lacked a counter for more than a thousandth of its time. */
+bool was_multiplexed(const struct count *count);
+
+/* As an item of an array. */
+void tally_save(const struct tally *tally, struct json_writer *writer);
+/* Into a tally that is new. `saved` may be NULL. */
+void tally_restore(struct tally *tally, const struct json *saved);
