@@ -33,29 +33,13 @@ void sleep_ns(uint64_t duration)
     ppoll(NULL, 0, &(struct timespec){(time_t)(duration / SECOND), (long)(duration % SECOND)}, NULL);
 }
 
-/* The calendar is done here because gmtime and timegm load the time zone file, at every container's start. */
-static unsigned days_in_month(unsigned year, unsigned month)
-{
-    static const unsigned char days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-
-    return days[month - 1] + (unsigned)(month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
-}
-
-static unsigned days_in_year(unsigned year)
-{
-    return 337 + days_in_month(year, 2);
-}
-
 const char *time_format(struct arena *arena, uint64_t time)
 {
-    unsigned year = 1970, month = 1, day = (unsigned)(time / DAY), second = (unsigned)(time % DAY / SECOND);
+    struct tm utc;
 
-    while (day >= days_in_year(year))
-        day -= days_in_year(year++);
-    while (day >= days_in_month(year, month))
-        day -= days_in_month(year, month++);
-    return arena_printf(arena, "%04u-%02u-%02uT%02u:%02u:%02u.%06uZ", year, month, day + 1, second / 3600,
-                        second / 60 % 60, second % 60, (unsigned)(time % SECOND / MICROSECOND));
+    gmtime_r(&(time_t){(time_t)(time / SECOND)}, &utc);
+    return arena_printf(arena, "%04d-%02d-%02dT%02d:%02d:%02d.%06uZ", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
+                        utc.tm_hour, utc.tm_min, utc.tm_sec, (unsigned)(time % SECOND / MICROSECOND));
 }
 
 /* One of the separators, if any are given, then exactly `width` digits that make at most `largest`. */
@@ -74,18 +58,26 @@ static bool take_field(const char **at, const char *separators, unsigned width, 
     return *field <= largest;
 }
 
+static bool take_date(const char **at, uint64_t *midnight)
+{
+    unsigned year, month, day;
+
+    if (!take_field(at, "", 4, 2500, &year) || !take_field(at, "-", 2, 12, &month) || !take_field(at, "-", 2, 31, &day))
+        return false;
+
+    struct tm utc = {.tm_year = (int)year - 1900, .tm_mon = (int)month - 1, .tm_mday = (int)day};
+    time_t seconds = timegm(&utc);
+    *midnight = (uint64_t)seconds * SECOND;
+    /* timegm turns the 30th of February into a day of March. */
+    return seconds >= 0 && utc.tm_mon == (int)month - 1;
+}
+
 bool time_parse(const char *at, uint64_t *time)
 {
-    unsigned year, month, day, hour, minute, second = 0;
+    unsigned hour, minute, second = 0;
 
-    if (!at || !take_field(&at, "", 4, 2500, &year) || !take_field(&at, "-", 2, 12, &month) ||
-        !take_field(&at, "-", 2, 31, &day) || year < 1970 || !month || !day || day > days_in_month(year, month))
+    if (!at || !take_date(&at, time))
         return false;
-    while (--month)
-        day += days_in_month(year, month);
-    while (year > 1970)
-        day += days_in_year(--year);
-    *time = (day - 1) * DAY;
     if (!*at)
         return true;
 

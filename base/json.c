@@ -12,6 +12,8 @@ struct builder {
     const char *key;
     struct json **ends[DEEPEST + 1]; /* where the next value of each open container is linked */
     size_t depth, values;
+    yajl_handle parser;
+    size_t accepted; /* where the last good token ends */
 };
 
 /* An escaped NUL would cut a C string short and make two names look alike. */
@@ -30,6 +32,7 @@ static int add_value(struct builder *builder, enum json_type type, const char *t
 
     *value = (struct json){.type = type, .key = builder->key, .text = text};
     builder->key = NULL;
+    builder->accepted = yajl_get_bytes_consumed(builder->parser);
     *builder->ends[builder->depth] = value;
     builder->ends[builder->depth] = &value->next;
     if (type == JSON_ARRAY || type == JSON_OBJECT) {
@@ -60,9 +63,12 @@ static int on_string(void *builder, const unsigned char *bytes, size_t length)
     return add_value(builder, JSON_STRING, copy_string(builder, bytes, length));
 }
 
-static int on_key(void *builder, const unsigned char *bytes, size_t length)
+static int on_key(void *context, const unsigned char *bytes, size_t length)
 {
-    ((struct builder *)builder)->key = copy_string(builder, bytes, length);
+    struct builder *builder = context;
+
+    builder->key = copy_string(builder, bytes, length);
+    builder->accepted = yajl_get_bytes_consumed(builder->parser);
     return 1;
 }
 
@@ -76,9 +82,12 @@ static int on_array(void *builder)
     return add_value(builder, JSON_ARRAY, NULL);
 }
 
-static int on_end(void *builder)
+static int on_end(void *context)
 {
-    ((struct builder *)builder)->depth--;
+    struct builder *builder = context;
+
+    builder->depth--;
+    builder->accepted = yajl_get_bytes_consumed(builder->parser);
     return 1;
 }
 
@@ -93,51 +102,46 @@ static int fail_at(const char *bytes, size_t offset, const char *cause, struct e
     return fail(error, "%zu:%zu: %s", line, column, cause);
 }
 
-/* yajl's position lies a little before or after the token that it refused; find the token itself. */
-static size_t last_token_start(const char *bytes, size_t length, size_t consumed)
+/* yajl's own position is somewhere in the token that it refused, which starts after the last that it took. */
+static int explain(const struct builder *builder, yajl_status status, const char *bytes, size_t length,
+                   struct error *error)
 {
-    size_t start = 0;
-
-    for (size_t i = 0; i < MIN(consumed, length); i++) {
-        if (strchr(" \t\r\n", bytes[i]))
-            continue;
-        start = i;
-        if (bytes[i] == '"') {
-            for (i++; i < length && bytes[i] != '"' && bytes[i] != '\n'; i++)
-                i += bytes[i] == '\\';
-        } else if (bytes[i] == '/' && i + 1 < length && strchr("/*", bytes[i + 1])) {
-            const char *closer = bytes[i + 1] == '/' ? "\n" : "*/";
-            const char *end = memmem(bytes + i + 2, length - i - 2, closer, strlen(closer));
-
-            i = end ? (size_t)(end - bytes) + strlen(closer) - 1 : length;
-        } else if (!strchr("{}[],:", bytes[i])) {
-            while (i + 1 < length && !strchr(" \t\r\n{}[],:\"", bytes[i + 1]))
-                i++;
-        }
-    }
-    return start;
-}
-
-static int explain(yajl_handle parser, yajl_status status, const char *bytes, size_t length, struct error *error)
-{
-    size_t consumed = yajl_get_bytes_consumed(parser);
+    size_t consumed = MIN(yajl_get_bytes_consumed(builder->parser), length), at = builder->accepted;
+    bool after_comma = false;
 
     if (status == yajl_status_client_canceled)
         return fail_at(bytes, consumed, "nested too deeply, or too many values", error);
+    for (; at + 1 < consumed && strchr(" \t\r\n,:", bytes[at]); at++)
+        after_comma |= bytes[at] == ',';
+    if (at == 0)
+        return fail_at(bytes, at, "not JSON, or not saved as UTF-8", error);
+    if (at < length && bytes[at] == '/') /* a comment lies between */
+        at = consumed - 1;
+    if (after_comma && at < length && strchr("]}", bytes[at]))
+        return fail_at(bytes, at, "JSON allows no comma after the last item", error);
 
-    unsigned char *message = yajl_get_error(parser, 0, NULL, 0);
-    char *cause = trim(strchr((char *)message, ':') ? strchr((char *)message, ':') + 1 : (char *)message);
-    bool points_before = strstr(cause, "after key and value");
-    size_t at = last_token_start(bytes, length, consumed + points_before), before = at;
-
-    while (before && strchr(" \t\r\n", bytes[before - 1]))
-        before--;
-    if (before && at < length && bytes[before - 1] == ',' && strchr("]}", bytes[at]))
-        fail_at(bytes, at, "JSON allows no comma after the last item", error);
-    else
-        fail_at(bytes, at, cause, error);
-    yajl_free_error(parser, message);
+    unsigned char *message = yajl_get_error(builder->parser, 0, NULL, 0);
+    char *after_kind = strchr((char *)message, ':');
+    fail_at(bytes, at, trim(after_kind ? after_kind + 1 : (char *)message), error);
+    yajl_free_error(builder->parser, message);
     return -1;
+}
+
+static bool feed(yajl_handle parser, const char *text)
+{
+    return yajl_parse(parser, (const unsigned char *)text, strlen(text)) == yajl_status_ok;
+}
+
+/* For a text that has given no value. It is empty if a value could follow it, as none can in an open comment. */
+static int finish_empty(struct builder *builder, const char *bytes, size_t length, struct error *error)
+{
+    if (feed(builder->parser, "\n") && builder->root)
+        return 0; /* a bare number ends only here */
+
+    bool is_empty = feed(builder->parser, "null") && builder->root;
+    builder->root = NULL;
+    return is_empty ? 0
+                    : fail_at(bytes, length, "the text ends inside a comment or a string that is not closed", error);
 }
 
 static int parse(struct arena *arena, const char *bytes, size_t length, bool more_may_follow, const struct json **root,
@@ -148,26 +152,24 @@ static int parse(struct arena *arena, const char *bytes, size_t length, bool mor
     struct builder builder = {.arena = arena, .ends = {&builder.root}};
     int result = 0;
 
-    *root = NULL;
-    if (length >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2)))
-        return fail(error, "1:1: the text is UTF-16; save it as UTF-8");
     if (length >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3)) {
         bytes += 3;
         length -= 3;
     }
 
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
+    builder.parser = parser;
     yajl_config(parser, yajl_allow_comments, 1);
     yajl_config(parser, yajl_allow_trailing_garbage, more_may_follow);
     /* A tenant's broken UTF-8 must not cost the count; whoever prints a string repairs it. */
     yajl_config(parser, yajl_dont_validate_strings, 1);
     yajl_status status = yajl_parse(parser, (const unsigned char *)bytes, length);
     if (status != yajl_status_ok)
-        result = explain(parser, status, bytes, length, error);
+        result = explain(&builder, status, bytes, length, error);
     else if (builder.depth)
         result = fail_at(bytes, length, "the text ends before its last bracket is closed", error);
     else if (!builder.root)
-        yajl_complete_parse(parser); /* a bare number ends only here */
+        result = finish_empty(&builder, bytes, length, error);
     yajl_free(parser);
     *root = builder.root;
     return result;

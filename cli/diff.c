@@ -198,7 +198,7 @@ static void write_table(struct arena *arena, report_list before, report_list aft
 {
     struct columns columns = {.arena = arena, .alignment = "lrrLrrl", .colour = colour};
     bool has_repeats = before.count > 1 && after.count > 1;
-    strings absent = {0};
+    cause_list absent = {0};
 
     add_side(arena, out, "A", before);
     add_side(arena, out, "B", after);
@@ -208,7 +208,7 @@ static void write_table(struct arena *arena, report_list before, report_list aft
         bool known = !isnan(change->percent), judged = known && has_repeats;
 
         if (!status_has_value(change->before.status) && !status_has_value(change->after.status)) {
-            *PUSH(arena, &absent) = change->name;
+            causes_add(arena, &absent, change->after.reason ?: "it was not measured", change->name);
             continue;
         }
         columns_line(&columns, change->beyond_noise ? STYLE_WARNING : STYLE_PLAIN, change->name,
@@ -225,8 +225,9 @@ static void write_table(struct arena *arena, report_list before, report_list aft
     }
     text_add(out, "\n");
     columns_render(&columns, "  ", out);
-    if (absent.count)
-        text_printf(out, "\n  Not in every run of either side: %s\n", printable(arena, join(arena, absent, ", ")));
+    each (cause, absent)
+        text_printf(out, "\n  Not compared: %s:\n    %s\n", printable(arena, join(arena, cause->names, ", ")),
+                    printable(arena, cause->reason));
     if (!has_repeats)
         text_add(out, "\n  The noise is not known: that takes repeats on both sides (oci-perf run -r N).\n");
 }

@@ -1,6 +1,8 @@
 #include "report/columns.h"
 
+#include <locale.h>
 #include <math.h>
+#include <wchar.h>
 
 void columns_row(struct columns *columns)
 {
@@ -24,26 +26,51 @@ void columns_line(struct columns *columns, enum style style, ...)
     va_end(cells);
 }
 
-/* wcwidth would need a locale; East Asian scripts and emoji are the wide ones that occur. */
-static size_t display_width(const char *text)
+/* The text is UTF-8 whatever the user's locale, and the rest of the program keeps to the C locale. */
+static size_t character_width(uint32_t code_point)
+{
+    static locale_t utf8;
+
+    if (code_point < 0x80)
+        return 1;
+    utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+
+    locale_t usual = uselocale(utf8);
+    int width = wcwidth((wchar_t)code_point);
+    uselocale(usual);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+/* Of the text's first characters, as many as fit in `room` columns. Moves `text` past them. */
+static size_t take_width(const char **text, size_t room)
 {
     size_t width = 0;
 
-    for (uint32_t c; *text;
-         width += 1 + (size_t)((c >= 0x2e80 && c < 0xd7a4) || (c >= 0xff01 && c <= 0xff60) || c >= 0x1f300))
-        text += utf8_decode(text, &c) ?: 1;
+    while (**text) {
+        uint32_t code_point;
+        size_t length = utf8_decode(*text, &code_point) ?: 1;
+        size_t more = character_width(code_point);
+
+        if (more > room - width)
+            break;
+        width += more;
+        *text += length;
+    }
     return width;
+}
+
+static size_t display_width(const char *text)
+{
+    return take_width(&text, SIZE_MAX);
 }
 
 const char *shorten(struct arena *arena, const char *text, size_t width)
 {
     const char *end = text = printable(arena, text);
-    uint32_t unused;
 
     if (display_width(text) <= width)
         return text;
-    while (--width && *end)
-        end += utf8_decode(end, &unused);
+    take_width(&end, width - 1);
     return arena_printf(arena, "%.*s…", (int)(end - text), text);
 }
 

@@ -27,7 +27,7 @@ void columns_line(struct columns *columns, enum style style, ...) __attribute__(
 void columns_render(const struct columns *columns, const char *indent, struct text *out);
 
 void add_styled(struct text *out, bool colour, enum style style, const char *text);
-/* Cut to a number of characters, with an ellipsis. */
+/* Cut to a number of columns, with an ellipsis. */
 const char *shorten(struct arena *arena, const char *text, size_t width);
 
 /* "1,234,567". */

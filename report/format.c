@@ -73,13 +73,7 @@ const char *run_summary(struct arena *arena, const struct report *report)
     return summary.bytes;
 }
 
-struct cause {
-    const char *reason;
-    strings names;
-};
-typedef LIST(struct cause) cause_list;
-
-static void add_cause(struct arena *arena, cause_list *causes, const char *reason, const char *name)
+void causes_add(struct arena *arena, cause_list *causes, const char *reason, const char *name)
 {
     struct cause *found = NULL;
 
@@ -100,10 +94,10 @@ strings report_remarks(struct arena *arena, const struct report *report)
         *PUSH(arena, &remarks) = arena_printf(arena, "%s: %s", outcome_name(report->outcome), report->reason);
     each (event, report->events)
         if (event->reason)
-            add_cause(arena, &causes, event->reason, event->name);
+            causes_add(arena, &causes, event->reason, event->name);
     each (metric, report->metrics)
         if (metric->reason)
-            add_cause(arena, &causes, metric->reason, metric_label(arena, metric));
+            causes_add(arena, &causes, metric->reason, metric_label(arena, metric));
     each (cause, causes)
         if (!report->reason || !strstr(report->reason, cause->reason))
             *PUSH(arena, &remarks) = arena_printf(arena, "%s: %s", join(arena, cause->names, ", "), cause->reason);

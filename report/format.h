@@ -28,6 +28,15 @@ ptrdiff_t metric_home(const struct report *report, const struct report_metric *m
 const char *event_shown(struct arena *arena, const struct report_event *event, const char **unit);
 /* "complete, 1.2 s, profile default, cgroup backend, started ...". */
 const char *run_summary(struct arena *arena, const struct report *report);
+
+/* The names of the numbers that are missing or estimated for one reason. */
+struct cause {
+    const char *reason;
+    strings names;
+};
+typedef LIST(struct cause) cause_list;
+void causes_add(struct arena *arena, cause_list *causes, const char *reason, const char *name);
+
 /* One line for each reason why numbers are missing or estimated, with the names that it applies to; then the notes. */
 strings report_remarks(struct arena *arena, const struct report *report);
 /* The event's rate in each point of the timeline; none if the shape is not known. */

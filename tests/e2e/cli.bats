@@ -23,6 +23,17 @@ some_runs() {
     grep -E '└ +page-faults' <<<"$output"
 }
 
+@test "wide and combining characters keep a table's columns in line" {
+    needs python3
+    ANNOTATIONS=$(in_pod shop cart $'\xe6\x97\xa5\xe6\x9c\xac\xf0\x9f\x9a\x80' image) count wide
+    ANNOTATIONS=$(in_pod shop cart $'cafe\xcc\x81s\xed\x95\x9c\xf0\x9f\x9c\x81' image) count combining
+    run -0 oci-perf ls
+    python3 -c 'import sys, unicodedata as u
+width = lambda text: sum(0 if u.combining(c) else 2 if u.east_asian_width(c) in "WF" else 1 for c in text)
+columns = [width(line[:line.lower().index("image")]) for line in sys.argv[1].splitlines()]
+assert len(columns) == 3 and len(set(columns)) == 1, columns' "$output"
+}
+
 @test "a container is found by id, prefix, name or run; wrong usage exits 2" {
     count abc1
     count abd2
@@ -70,7 +81,12 @@ some_runs() {
         oci-perf export --format $format >"$LAB/$format"
         run -1 env LC_ALL=C grep -P '\x1b|\xc2\x9b' "$LAB/$format"
     done
-    run -1 env LC_ALL=C grep -P '\x1b|\xc2\x9b' <(oci-perf ls && oci-perf diff c c && oci-perf ls --by pod)
+    for command in ls 'diff c c' 'ls --by pod'; do
+        # shellcheck disable=SC2086
+        run -0 oci-perf $command
+        contains "$output" '\x1b[31m'
+        run -1 env LC_ALL=C grep -P '\x1b|\xc2\x9b' <<<"$output"
+    done
     promtool check metrics <"$LAB/prometheus"
     run -1 grep -E '<script|https?:|src=' "$LAB/html"
     run -1 grep 'config=99' "$LAB/prometheus"
@@ -124,6 +140,7 @@ for report in reports:
     contains "$output" "+23300.00%"
     run -1 oci-perf diff web side --fail-if 'instructions>2%'
     contains "$output" "missing in A"
+    contains "$output" $'Not compared: software/config=99/:\n    this CPU or kernel does not count it'
 }
 
 @test "stat agrees with perf stat beside it, by pattern and by position" {
@@ -180,7 +197,9 @@ for report in reports:
 @test "colour only on a terminal, and not under NO_COLOR" {
     count app
     TERM=xterm NO_COLOR='' script -qc 'oci-perf show app' /dev/null | grep -q $'\e\\['
-    run -1 grep $'\e' <(TERM=xterm NO_COLOR=1 script -qc 'oci-perf show app' /dev/null)
+    TERM=xterm NO_COLOR=1 run -0 script -qec 'oci-perf show app' /dev/null
+    contains "$output" task-clock
+    run -1 grep $'\e' <<<"$output"
 }
 
 @test "every command has help with examples; the man pages and completions work" {

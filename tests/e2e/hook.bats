@@ -112,6 +112,12 @@
     has_stored 2
 }
 
+@test "a configuration that starts with an unclosed comment is a mistake, and not an empty one" {
+    sed -i '1i /* ours' "$OCI_PERF_CONFIG"
+    run -1 oci-perf ls
+    contains "$output" "config.json:3:1: the text ends inside a comment"
+}
+
 @test "a bad state or argument gives exit 0 and a message, on standard error and in syslog" {
     needs python3
     for input in '' '[]' '{"pid": 1}' '{"id": "cut", "pid": 1' $'\xff\x01'; do

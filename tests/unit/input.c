@@ -14,7 +14,9 @@ TEST(json_errors_point_at_the_token)
                                            {"/* c */ {a: 1}", "1:10: "},
                                            {"{\"a\": 1", "1:8: the text ends"},
                                            {"{} x", "1:4: "},
-                                           {"\xff\xfe{", "UTF-16"}};
+                                           {"/* open\n{}", "2:3: the text ends inside a comment"},
+                                           {"{\"a\": 1, // c\n ?}", "2:2: "},
+                                           {"\xff\xfe{", "1:1: not JSON, or not saved as UTF-8"}};
     SCOPED_ARENA(arena);
     const struct json *root;
     struct error error;
@@ -23,6 +25,17 @@ TEST(json_errors_point_at_the_token)
         assert_int_equal(json_parse(&arena, cases[i][0], strlen(cases[i][0]), &root, &error), -1);
         assert_contains(error.message, cases[i][1]);
     }
+}
+
+TEST(a_text_of_comments_alone_is_empty)
+{
+    SCOPED_ARENA(arena);
+    const char *text = "/* a */ // b";
+    const struct json *root;
+    struct error error;
+
+    assert_int_equal(json_parse(&arena, text, strlen(text), &root, &error), 0);
+    assert_null(root);
 }
 
 TEST(any_bytes_are_written_as_safe_json_and_counts_stay_exact)
@@ -52,7 +65,7 @@ TEST(any_bytes_are_written_as_safe_json_and_counts_stay_exact)
     }
 }
 
-TEST(times_agree_with_libc)
+TEST(a_time_is_read_back_as_it_was_written)
 {
     uint64_t seed = 2, parsed;
 
@@ -151,8 +164,9 @@ TEST(each_engine_names_its_container)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(json_errors_point_at_the_token),
+                                       cmocka_unit_test(a_text_of_comments_alone_is_empty),
                                        cmocka_unit_test(any_bytes_are_written_as_safe_json_and_counts_stay_exact),
-                                       cmocka_unit_test(times_agree_with_libc),
+                                       cmocka_unit_test(a_time_is_read_back_as_it_was_written),
                                        cmocka_unit_test(the_hierarchy_is_found_in_every_layout),
                                        cmocka_unit_test(each_engine_names_its_container)};
 
