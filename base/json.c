@@ -16,13 +16,17 @@ struct builder {
     size_t accepted; /* where the last good token ends */
 };
 
-/* An escaped NUL would cut a C string short and make two names look alike. */
+void json_replace_nuls(char *string, size_t length)
+{
+    for (char *nul = string; (nul = memchr(nul, '\0', length - (size_t)(nul - string)));)
+        *nul = '\x1a';
+}
+
 static const char *copy_string(struct builder *builder, const void *bytes, size_t length)
 {
     char *copy = memcpy(arena_alloc(builder->arena, length + 1, 1), bytes, length);
 
-    for (char *nul = copy; (nul = memchr(nul, '\0', length - (size_t)(nul - copy)));)
-        *nul = '\x1a';
+    json_replace_nuls(copy, length);
     return copy;
 }
 

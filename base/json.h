@@ -25,6 +25,9 @@ int json_parse_first(struct arena *arena, const char *bytes, size_t length, cons
 /* An error starts with "PATH:". */
 int json_load(struct arena *arena, int dir, const char *path, const struct json **root, struct error *error);
 
+/* For parsers: an escaped NUL would cut a C string short, and make two names look alike. */
+void json_replace_nuls(char *string, size_t length);
+
 static inline bool json_is(const struct json *value, enum json_type type)
 {
     return value && value->type == type;

@@ -145,9 +145,7 @@ static int begin(struct session *session)
         meter_read(&watch->meter, NULL);
         meter_reset(&watch->meter);
         watch->report.started = clock_ns(CLOCK_REALTIME);
-        watch->earlier = watch->report;
-        watch->earlier.events.items =
-            arena_copy(cli->arena, watch->report.events.items, watch->report.events.count, sizeof(struct report_event));
+        watch->earlier = report_copy(cli->arena, &watch->report);
     }
     session->started_ns = monotonic_ns();
     return 0;

@@ -30,7 +30,7 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
         identity->container.name = oci_annotation(state, ANNOTATION_NERDCTL_NAME);
 }
 
-const struct engine_identity containerd_identity = {&keys, has_made, complete};
+const struct engine_identity containerd_identity = {&keys, {ANNOTATION_NERDCTL_NAME}, has_made, complete};
 
 static void put_hooks(struct json_writer *writer, const struct json *others, const struct hook_call *call)
 {

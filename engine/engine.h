@@ -23,6 +23,7 @@ struct identity_keys {
 
 struct engine_identity {
     const struct identity_keys *keys;
+    const char *other_keys[2]; /* that it reads; the hook keeps no annotation that is not named */
     bool (*has_made)(const struct oci_state *state);
     /* May be NULL. Adds what the keys do not tell; that may point into `arena` or the state. */
     void (*complete)(struct arena *arena, const struct oci_state *state, struct identity *identity);

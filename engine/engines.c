@@ -14,6 +14,26 @@ static const struct {
     const char *name, *annotation_prefix, *handlers[2];
 } guest_runtimes[] = {{"Kata", "io.katacontainers.", {"kata", "kata"}}, {"gVisor", "dev.gvisor.", {"runsc", "gvisor"}}};
 
+strings engine_annotation_keys(struct arena *arena)
+{
+    strings all = {0};
+
+    *PUSH(arena, &all) = ANNOTATION_MANAGER;
+    for (size_t i = 0; i < LENGTH(guest_runtimes); i++)
+        *PUSH(arena, &all) = guest_runtimes[i].annotation_prefix;
+    for (size_t i = 0; i < LENGTH(identities); i++) {
+        const struct identity_keys *keys = identities[i]->keys;
+        const char *const *others = identities[i]->other_keys;
+        const char *named[] = {keys->name, keys->image,   keys->namespace, keys->pod, keys->uid,
+                               keys->type, keys->runtime, others[0],       others[1]};
+
+        for (size_t key = 0; key < LENGTH(named); key++)
+            if (named[key])
+                *PUSH(arena, &all) = named[key];
+    }
+    return all;
+}
+
 static const char *find_guest_runtime(const struct oci_state *state, const char *handler)
 {
     for (size_t i = 0; i < LENGTH(guest_runtimes); i++) {

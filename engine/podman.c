@@ -51,7 +51,8 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
 }
 
 /* For pods it writes CRI-O's annotations. */
-const struct engine_identity podman_identity = {&crio_keys, has_made, complete};
+const struct engine_identity podman_identity = {
+    &crio_keys, {ANNOTATION_AUTOREMOVE, ANNOTATION_PAUSE_ID}, has_made, complete};
 
 static const char *users_config_dir(struct arena *arena)
 {

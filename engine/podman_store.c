@@ -1,6 +1,7 @@
 #include "engine/podman_store.h"
 
 #include "base/file.h"
+#include "base/json.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -2,15 +2,14 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "engine/engines.h"
+#include "hook/options.h"
 #include "hook/supervisor.h"
+#include "report/store.h"
 #include "run/finish.h"
 #include "run/keeper.h"
 #include "run/record.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,179 +17,213 @@
 #define HOOK_TIMEOUT (9 * SECOND / 2)
 #define INPUT_TIMEOUT (2 * SECOND)
 
-static const char usage[] =
-    "Usage: oci-perf-hook [OPTION]... [prestart|createRuntime|poststop]\n"
-    "\n"
-    "Counts a container's perf events from its start to its stop. A container runtime calls it with\n"
-    "the OCI state on standard input; \"oci-perf setup\" arranges that. Without a stage, the status\n"
-    "\"stopped\" means poststop and any other prestart. It exits 0 whatever goes wrong, unless the\n"
-    "configuration is \"strict\".\n"
-    "\n"
-    "  --config FILE  the configuration, instead of $OCI_PERF_CONFIG or /etc/oci-perf/config.json\n"
-    "  --verbose      print each event's attr and each perf_event_open\n"
-    "  --profile NAME the profile of a container that names none, instead of \"default\"\n"
-    "  --opt-in       count only a container that has an oci-perf/ annotation\n"
-    "  --series NAME  mark the run as one of a set of repeats, for which --profile overrides annotations\n"
-    "\n"
-    "Example:\n"
-    "  runc state app | oci-perf-hook --verbose prestart\n";
-
 struct invocation {
-    const char *config, *profile, *series, *mistake;
-    bool opt_in;
-    enum { STAGE_BY_STATUS, STAGE_PRESTART, STAGE_POSTSTOP } stage;
-    uint64_t started_ns;
+    struct options options;
+    const char *mistake; /* in the arguments, or NULL */
+    uint64_t started_ns; /* CLOCK_BOOTTIME */
 };
 
-/* Keeps at most `budget` bytes, but reads on to the end: the runtime takes a closed pipe for a failure. */
-static int read_state(struct text *input, size_t budget, struct error *error)
+/* The last word of a worker is the report that its container gets if the worker hangs. */
+static void leave_report_of_hang(const struct start *start)
 {
-    uint64_t deadline = monotonic_ns() + INPUT_TIMEOUT;
-    size_t total = 0;
+    SCOPED_ARENA(scratch);
+    struct text json = {.arena = &scratch};
+    struct report report = start_skipped_report(
+        &scratch, start, "the hook hung for 15 seconds and was killed; look for a stuck file system under run_dir");
 
-    text_reserve(input, 4096);
-    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, milliseconds_until(deadline)) > 0 &&
-           monotonic_ns() < deadline) {
-        char surplus[4096];
-        bool keep = total < budget;
-        char *to = keep ? text_reserve(input, 1) : surplus;
-        ssize_t got = read(STDIN_FILENO, to, keep ? input->capacity - input->length - 1 : sizeof surplus);
-
-        if (got < 0)
-            return fail_errno(error, "cannot read the container's state");
-        if (!got)
-            break;
-        total += (size_t)got;
-        input->length += keep ? (size_t)got : 0;
-    }
-    if (total > budget)
-        return fail(error, "the container's state has %zu bytes, and the budget is %zu; raise \"max_state_bytes\"",
-                    total, budget);
-    return 0;
+    report_put(&(struct json_writer){.out = &json}, &report);
+    supervisor_leave_last_word(&json);
 }
 
-static void prestart(const struct invocation *invocation, struct start *start, const char *problem)
+static void save_report_of_hang(const struct job *job, const char *json)
 {
-    struct error error, later;
+    SCOPED_ARENA(arena);
+    const struct invocation *invocation = job->argument;
+    const struct json *root;
+    struct config config;
+    struct report report;
+    struct error error;
 
-    start->hook_started_ns = invocation->started_ns;
-    start->series = invocation->series;
-    if (start_is_unwanted(start)) {
-        supervisor_release(true);
+    umask(022);
+    config_load(&arena, invocation->options.config, &config, &error);
+    if (json_parse(&arena, json, strlen(json), &root, &error) < 0 ||
+        report_from_json(&arena, root, &report, &error) < 0)
         return;
-    }
-    if (start->config->strict)
-        supervisor_be_strict();
-    if (!problem && start_counting(start, &error) == ATTACH_FAILED)
-        problem = error.message;
-    if (problem) {
-        log_warning("container %.64s is not counted: %s", start->id, problem);
-        if (start_report_skipped(start, problem, &later) < 0)
-            log_warning("nor can its report be written: %s", later.message);
-        supervisor_release(false);
-        return;
-    }
+    log_warning("container %.64s is not counted: %s", report.container.id, report.reason);
+    meter_describe_host(&arena, &report);
+    if (store_deliver(config.report_dir, &report, (mode_t)config.report_mode, &error) < 0)
+        log_warning("nor can its report be written: %s", error.message);
+}
 
-    bool has_run = start->run.dir >= 0;
-    if (!start->run.keeper)
-        fd_close(&start->run.dir); /* unlocked before anybody can look */
-    if (!supervisor_release(true) && has_run) {
-        start->run.late = "counting began late: the container was not kept waiting for a slow hook";
-        if (start->run.dir < 0)
-            start->run.dir = dir_open(AT_FDCWD, start->run.path);
-        run_save_checkpoint(&start->run, &later);
-    }
-    if (start->run.keeper) {
+static void skip(struct start *start, const char *problem)
+{
+    struct report report = start_skipped_report(start->run.arena, start, problem);
+    struct error error;
+
+    log_warning("container %.64s is not counted: %s", start->id, problem);
+    meter_describe_host(start->run.arena, &report);
+    if (store_deliver(start->config->report_dir, &report, (mode_t)start->config->report_mode, &error) < 0)
+        log_warning("nor can its report be written: %s", error.message);
+    supervisor_release(false);
+}
+
+/* For a deadline that passed in the moment between recording the run and releasing the runtime. */
+static void mark_late(struct run *run)
+{
+    struct error error;
+
+    if (run->late)
+        return;
+    run->late = LATE_BY_SLOW_HOOK;
+    if (run->dir < 0)
+        run->dir = dir_open(AT_FDCWD, run->path);
+    run_save_checkpoint(run, &error);
+}
+
+static void go_on_counting(struct start *start)
+{
+    struct run *run = &start->run;
+
+    if (!run->keeper)
+        fd_close(&run->dir); /* unlocked before anybody can look */
+    if (!supervisor_release(true))
+        mark_late(run);
+    if (run->keeper) {
         alarm(0);
         keeper_run(start);
     }
 }
 
-static void work(void *pointer)
+static void prestart(struct start *start, const char *problem)
 {
-    const struct invocation *invocation = pointer;
-    struct arena arena = {0}, state_arena = {0};
-    struct text input = {.arena = &state_arena};
-    struct error config_error, input_error, state_error;
+    struct error error;
+
+    if (start->config->strict)
+        supervisor_be_strict();
+    each (note, start->run.report.notes)
+        log_warning("%s", *note);
+    if (start_find_process(start, &error) < 0)
+        problem = problem ?: error.message;
+    if (problem) {
+        skip(start, problem);
+        return;
+    }
+    leave_report_of_hang(start);
+
+    enum attach_result result = start_counting(start, &error);
+    if (result == ATTACH_OK)
+        go_on_counting(start);
+    else if (result == ATTACH_ALREADY_COUNTED)
+        supervisor_release(true);
+    else
+        skip(start, error.message);
+}
+
+static void poststop(const struct config *config, const struct oci_state *state, const char *problem)
+{
+    if (problem)
+        log_warning("%s", problem);
+    if (state->id)
+        finish_container(config, state->id);
+    if (!problem) /* a broken file may be hiding longer limits */
+        finish_prune(config);
+}
+
+static bool may_be_poststop(const struct options *options, const struct oci_state *state)
+{
+    if (options->stage == STAGE_BY_STATUS)
+        return same(state->status, "stopped");
+    return options->stage == STAGE_POSTSTOP;
+}
+
+/* "runc restore" calls prestart with the status "stopped". Only its live process tells that from a poststop. */
+static bool may_be_prestart(const struct options *options, const struct oci_state *state)
+{
+    struct process process;
+    struct error error;
+
+    if (!may_be_poststop(options, state))
+        return true;
+    if (options->stage == STAGE_POSTSTOP || !state->pid)
+        return false;
+    return process_inspect(state->pid, &process, &error) == PROCESS_ALIVE;
+}
+
+static const char *default_profile(const struct options *options, const struct oci_state *state)
+{
+    if (options->opt_in && !oci_has_annotation_under(state, ANNOTATION_PREFIX))
+        return "off";
+    return options->profile ?: "default";
+}
+
+static void handle_prestart(const struct job *job, struct arena *arena, const struct config *config,
+                            const struct oci_state *state, const char *problem)
+{
+    const struct invocation *invocation = job->argument;
+    const struct options *options = &invocation->options;
+    struct start start;
+
+    if (!state->id) {
+        log_warning("nothing is counted: %s", problem);
+        if (config->strict)
+            supervisor_be_strict();
+        supervisor_release(false);
+        return;
+    }
+    start_init(arena, config, state, default_profile(options, state), &start);
+    start.hook_started_ns = invocation->started_ns;
+    start.deadline_ns = job->deadline_ns;
+    start.run.report.series = options->series;
+    if (options->series && options->profile)
+        start.profile = start.run.report.profile = options->profile;
+    if (start_is_unwanted(&start))
+        supervisor_release(true);
+    else
+        prestart(&start, problem);
+}
+
+static void work(const struct job *job)
+{
+    const struct invocation *invocation = job->argument;
+    const struct options *options = &invocation->options;
     const char *problem = invocation->mistake;
+    struct error config_error, state_error;
+    struct arena arena = {0}; /* a keeper's sandbox leaves it little to do but exit, so this is never freed */
     struct oci_state state;
     struct config config;
-    struct start start;
 
     umask(022);
     keeper_block_signals();
-    if (config_load(&arena, invocation->config, &config, &config_error) < 0)
+    if (config_load(&arena, options->config, &config, &config_error) < 0)
         problem = problem ?: config_error.message;
-    if (config.verbose)
+    if (config.verbose || options->verbose)
         log_set_verbose();
-    if (read_state(&input, config.max_state_bytes, &input_error) < 0)
-        problem = problem ?: input_error.message;
-    if (oci_state_parse(&state_arena, input.bytes, input.length, &state, &state_error) < 0)
+
+    const struct state_request request = {engine_annotation_keys(&arena), config.max_state_bytes,
+                                          monotonic_ns() + INPUT_TIMEOUT};
+    if (oci_state_read(&arena, STDIN_FILENO, request, &state, &state_error) < 0)
         problem = problem ?: state_error.message;
 
-    if (invocation->stage == STAGE_POSTSTOP ||
-        (invocation->stage == STAGE_BY_STATUS && same(state.status, "stopped"))) {
-        if (problem)
-            log_warning("%s", problem);
-        if (state.id)
-            finish_container(&config, state.id);
-        if (!problem) /* a broken file may be hiding longer limits */
-            finish_prune(&config);
+    if (may_be_poststop(options, &state))
+        poststop(&config, &state, problem);
+    if (may_be_prestart(options, &state))
+        handle_prestart(job, &arena, &config, &state, problem);
+    else
         supervisor_release(true);
-    } else if (!state.id) {
-        log_warning("nothing is counted: %s", problem);
-        if (config.strict)
-            supervisor_be_strict();
-        supervisor_release(false);
-    } else {
-        each (warning, config.warnings)
-            log_warning("%s", *warning);
-        bool unwanted = invocation->opt_in && !oci_has_annotation_under(&state, ANNOTATION_PREFIX);
-        start_init(&arena, &config, &state, unwanted ? "off" : invocation->profile ?: "default", &start);
-        if (invocation->series && invocation->profile)
-            start.profile = start.run.report.profile = invocation->profile;
-        arena_free(&state_arena);
-        prestart(invocation, &start, problem);
-    }
 }
 
 int main(int count, char **arguments)
 {
-    static struct invocation invocation; /* the worker outlives main */
+    struct invocation invocation = {.started_ns = clock_ns(CLOCK_BOOTTIME)};
+    const struct job job = {work, save_report_of_hang, &invocation, monotonic_ns() + HOOK_TIMEOUT};
+    struct error error;
 
-    invocation.started_ns = clock_ns(CLOCK_BOOTTIME);
-    for (int i = 1; i < count; i++) {
-        const char *argument = arguments[i];
-
-        if (same(argument, "--help") || same(argument, "-h"))
-            return fputs(usage, stdout) < 0;
-        if (same(argument, "--version"))
-            return puts("oci-perf-hook " VERSION) < 0;
-        if (same(argument, "--verbose") || same(argument, "-v")) {
-            log_set_verbose();
-        } else if (same(argument, "--config") && i + 1 < count) {
-            invocation.config = arguments[++i];
-        } else if (starts_with(argument, "--config=")) {
-            invocation.config = argument + strlen("--config=");
-        } else if (same(argument, "--opt-in")) {
-            invocation.opt_in = true;
-        } else if (same(argument, "--profile") && i + 1 < count) {
-            invocation.profile = arguments[++i];
-        } else if (same(argument, "--series") && i + 1 < count) {
-            invocation.series = arguments[++i];
-        } else if (same(argument, "prestart") || same(argument, "createRuntime")) {
-            invocation.stage = STAGE_PRESTART;
-        } else if (same(argument, "poststop")) {
-            invocation.stage = STAGE_POSTSTOP;
-        } else {
-            static char mistake[256];
-
-            snprintf(mistake, sizeof mistake,
-                     "the hook does not take the argument \"%.100s\"; see oci-perf-hook --help", argument);
-            invocation.mistake = mistake;
-        }
-    }
+    if (options_parse(count, arguments, &invocation.options, &error) < 0)
+        invocation.mistake = error.message;
+    if (invocation.options.answer)
+        return fputs(invocation.options.answer, stdout) < 0;
+    /* Every time here is in UTC, and gmtime_r would still load the machine's zone at each container's start. */
+    setenv("TZ", "UTC0", true);
     log_to_syslog();
-    /* Not exit: that would run destructors in memory that the worker still uses. */
-    _exit(supervise(work, &invocation, HOOK_TIMEOUT));
+    _exit(supervise(&job));
 }

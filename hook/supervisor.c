@@ -5,127 +5,192 @@
 #include "base/log.h"
 #include "base/process.h"
 
+#include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-/* Sent among the worker's messages, which hold no control characters. */
-enum { SAYS_STRICT = 1, SAYS_SUCCESS, SAYS_FAILURE };
-/* A worker that is only slow may still count most of the run; one that hangs must not keep the engine's monitor alive.
- */
-enum { WORKER_SECONDS = 15, STACK_SIZE = 8 << 20 };
+/* The first byte of a packet on the channel. Any other packet is a message for people, which has no such characters. */
+enum { SAYS_STRICT = 1, SAYS_LAST_WORD, SAYS_SUCCESS, SAYS_FAILURE, SAYS_TOO_LATE };
+enum { LONGEST_PACKET = 60 << 10 };
 
-struct job {
-    void (*work)(void *);
-    void *argument;
+#define EXTRA_TIME (21 * SECOND / 2)
+#define DRAIN_TIME SECOND
+/* Alarms end a worker whose watchdog could not be started, and a watchdog that hangs as its worker did. */
+enum { WORKER_ALARM_SECONDS = 18, WATCHDOG_ALARM_SECONDS = 3 };
+
+struct supervisor {
     int channel;
+    pid_t worker;
+    bool is_strict;
+    char *packet, *last_word;
 };
 
-static int run_worker(void *pointer)
-{
-    struct job job = *(struct job *)pointer;
+enum ending { WORKER_SUCCEEDED, WORKER_FAILED, WORKER_DIED, WORKER_IS_LATE };
 
+static void detach_from_stdio(void)
+{
+    SCOPED_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+}
+
+static _Noreturn void run_worker(const struct job *job, int channel)
+{
     /* runc waits for the end of these pipes, even after its timeout. */
-    dup2(job.channel, STDOUT_FILENO);
-    dup2(job.channel, STDERR_FILENO);
+    dup2(channel, STDOUT_FILENO);
+    dup2(channel, STDERR_FILENO);
     close_fds_from(STDERR_FILENO + 1);
+    /* A core would be dumped into the container's bundle. */
+    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
     signal(SIGALRM, SIG_DFL);
-    alarm(WORKER_SECONDS);
-    job.work(job.argument);
+    alarm(WORKER_ALARM_SECONDS);
+    job->work(job);
     _exit(0);
 }
 
-/*
- * The worker shares this process's memory, which saves copying the page tables and tearing them down again.
- * In return the supervisor must keep to its own stack, and use neither malloc nor stdio.
- */
-static int start_worker(struct job *job)
+static bool is_ready(int fd, short events, uint64_t deadline_ns)
 {
-    char *stack =
-        mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
-
-    if (stack == MAP_FAILED)
-        return -1;
-    madvise(stack, STACK_SIZE, MADV_NOHUGEPAGE);
-    /* Before Linux 5.16, a core dump kills all who share the memory. */
-    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
-    return clone(run_worker, stack + STACK_SIZE, CLONE_VM | SIGCHLD, job);
+    return poll(&(struct pollfd){fd, events, 0}, 1, milliseconds_until(deadline_ns)) > 0;
 }
 
-static int relay(int channel, uint64_t deadline)
+static enum ending relay(struct supervisor *supervisor, uint64_t deadline_ns)
 {
-    bool strict = false;
+    char *packet = supervisor->packet;
 
-    for (struct pollfd wait = {channel, POLLIN, 0}; poll(&wait, 1, milliseconds_until(deadline)) > 0;) {
-        char bytes[4096];
-        ssize_t got = read(channel, bytes, sizeof bytes), plain = 0;
+    while (is_ready(supervisor->channel, POLLIN, deadline_ns)) {
+        ssize_t got = read(supervisor->channel, packet, LONGEST_PACKET);
 
-        if (got <= 0) {
-            log_plain("the hook's worker died; the container goes on, and may not be counted");
-            return strict;
-        }
-        for (ssize_t i = 0; i <= got; i++) {
-            if (i < got && (bytes[i] < SAYS_STRICT || bytes[i] > SAYS_FAILURE))
-                continue;
-            /* A reader that has stopped must not stop the hook. */
-            if (i > plain && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, milliseconds_until(deadline)) > 0)
-                write_all(STDERR_FILENO, bytes + plain, (size_t)(i - plain));
-            plain = i + 1;
-            strict |= i < got && bytes[i] == SAYS_STRICT;
-            if (i < got && bytes[i] != SAYS_STRICT)
-                return strict && bytes[i] == SAYS_FAILURE;
-        }
+        if (got <= 0)
+            return WORKER_DIED;
+        packet[got] = '\0';
+        if (*packet == SAYS_SUCCESS)
+            return WORKER_SUCCEEDED;
+        if (*packet == SAYS_FAILURE)
+            return WORKER_FAILED;
+        if (*packet == SAYS_STRICT)
+            supervisor->is_strict = true;
+        else if (*packet == SAYS_LAST_WORD)
+            memcpy(supervisor->last_word, packet + 1, (size_t)got);
+        else if (is_ready(STDERR_FILENO, POLLOUT, deadline_ns)) /* a reader that has stopped must not stop the hook */
+            write_all(STDERR_FILENO, packet, (size_t)got);
     }
-    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) <= 0)
-        close(STDERR_FILENO);
-    log_plain("the hook has reached its deadline; the container goes on without waiting");
-    return strict;
+    return WORKER_IS_LATE;
 }
 
-int supervise(void (*work)(void *), void *argument, uint64_t timeout_ns)
+/* The runtime may still be writing the state, and takes a closed pipe for a failure. */
+static void drain_input(struct supervisor *supervisor, uint64_t deadline_ns)
 {
-    static struct job job; /* the worker may start after this function has returned */
-    uint64_t deadline = monotonic_ns() + timeout_ns;
+    deadline_ns = MIN(deadline_ns, monotonic_ns() + DRAIN_TIME);
+    while (monotonic_ns() < deadline_ns && is_ready(STDIN_FILENO, POLLIN, deadline_ns))
+        if (read(STDIN_FILENO, supervisor->packet, LONGEST_PACKET) <= 0)
+            return;
+}
+
+static void start_watchdog(struct supervisor *supervisor, const struct job *job)
+{
+    /* Opened while the worker is this process's child, and its pid cannot be another's. */
+    SCOPED_FD worker = process_open(supervisor->worker);
+
+    if (fork() != 0)
+        return;
+    setsid();
+    detach_from_stdio();
+    if (relay(supervisor, job->deadline_ns + EXTRA_TIME) != WORKER_IS_LATE)
+        _exit(0);
+    process_signal(worker, SIGKILL);
+    signal(SIGALRM, SIG_DFL);
+    alarm(WATCHDOG_ALARM_SECONDS);
+    if (*supervisor->last_word)
+        job->on_killed(job, supervisor->last_word);
+    _exit(0);
+}
+
+static bool say(int channel, char what)
+{
+    return send(channel, &what, 1, MSG_NOSIGNAL) == 1;
+}
+
+static int await_worker(struct supervisor *supervisor, const struct job *job)
+{
+    switch (relay(supervisor, job->deadline_ns)) {
+    case WORKER_SUCCEEDED:
+        return 0;
+    case WORKER_FAILED:
+        break;
+    case WORKER_DIED:
+        log_plain("the hook's worker died; the container goes on, and may not be counted");
+        drain_input(supervisor, job->deadline_ns);
+        break;
+    case WORKER_IS_LATE:
+        say(supervisor->channel, SAYS_TOO_LATE);
+        start_watchdog(supervisor, job);
+        if (!is_ready(STDERR_FILENO, POLLOUT, 0))
+            close(STDERR_FILENO);
+        log_plain("the hook has reached its deadline; the container goes on without waiting");
+        break;
+    }
+    return supervisor->is_strict;
+}
+
+/* If stdio is closed, the channel must not take its place. */
+static int open_channel(int ends[2])
+{
+    do {
+        if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) < 0)
+            return -1;
+    } while (ends[0] <= STDERR_FILENO);
+    return 0;
+}
+
+int supervise(const struct job *job)
+{
+    /* Not on the stack, where they would push the worker's frames on to further pages. */
+    static char packet[LONGEST_PACKET + 1], last_word[LONGEST_PACKET];
     int ends[2];
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    /* If stdio is closed, the channel must not take its place. */
-    while (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0) {
-        if (ends[0] <= STDERR_FILENO)
-            continue;
-        job = (struct job){work, argument, ends[1]};
-        if (start_worker(&job) < 0)
-            break;
-        close(ends[1]);
-        return relay(ends[0], deadline);
+    /* Neither the worker nor the watchdog may keep what the runtime has left open. */
+    close_fds_from(STDERR_FILENO + 1);
+    /* A real fork: the OOM killer takes all who share their memory with its victim. */
+    pid_t worker = open_channel(ends) == 0 ? fork() : -1;
+    if (worker < 0) {
+        log_plain("cannot start the hook's worker: no process, memory or fd is left; the container is not counted");
+        return 0;
     }
-    log_plain("cannot start the hook's worker: no process, memory or fd is left; the container is not counted");
-    return 0;
-}
-
-static bool say(char what)
-{
-    return send(STDERR_FILENO, &what, 1, MSG_NOSIGNAL) == 1;
+    if (!worker)
+        run_worker(job, ends[1]);
+    close(ends[1]);
+    return await_worker(&(struct supervisor){ends[0], worker, .packet = packet, .last_word = last_word}, job);
 }
 
 void supervisor_be_strict(void)
 {
-    say(SAYS_STRICT);
+    say(STDERR_FILENO, SAYS_STRICT);
+}
+
+void supervisor_leave_last_word(const struct text *text)
+{
+    struct iovec parts[] = {{&(char){SAYS_LAST_WORD}, 1}, {text->bytes, text->length}};
+
+    if (text->length < LONGEST_PACKET)
+        sendmsg(STDERR_FILENO, &(struct msghdr){.msg_iov = parts, .msg_iovlen = LENGTH(parts)}, MSG_NOSIGNAL);
 }
 
 bool supervisor_release(bool success)
 {
+    char answer = 0;
+
     /* Before the runtime goes on: it may signal the hook's process group once the hook has returned. */
     setsid();
-    bool in_time = say(success ? SAYS_SUCCESS : SAYS_FAILURE);
-
-    SCOPED_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(null, fd);
-    return in_time;
+    /* Asked first: a watchdog that has heard the release closes the channel, and takes the answer with it. */
+    recv(STDERR_FILENO, &answer, 1, MSG_DONTWAIT);
+    bool was_heard = say(STDERR_FILENO, success ? SAYS_SUCCESS : SAYS_FAILURE);
+    detach_from_stdio();
+    return was_heard && answer != SAYS_TOO_LATE;
 }

@@ -8,7 +8,7 @@
 
 #include <ctype.h>
 
-enum { LONGEST_ANNOTATION = 3072, LONGEST_LABEL = 63 };
+enum { LONGEST_PMU_ANNOTATION = 3072, LONGEST_LABEL = 63 };
 
 static void try_profile(struct machine *machine, const struct profile *profile, size_t max_events,
                         struct abilities *abilities)
@@ -79,7 +79,7 @@ const char *abilities_annotation(struct arena *arena, const struct abilities *ab
         put_strings(&writer, "profiles", whole);
         put_strings(&writer, "partial_profiles", partial);
         end_object(&writer);
-        if (json.length <= LONGEST_ANNOTATION || !whole.count)
+        if (json.length <= LONGEST_PMU_ANNOTATION || !whole.count)
             return json.bytes;
     }
 }

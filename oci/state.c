@@ -1,39 +1,166 @@
 #include "oci/state.h"
 
+#include "base/clock.h"
+#include "base/json_stream.h"
 #include "base/text.h"
 
 #include <limits.h>
+#include <poll.h>
+#include <unistd.h>
 
-int oci_state_parse(struct arena *arena, const char *bytes, size_t length, struct oci_state *state, struct error *error)
+enum { MOST_UNDER_PREFIX = 4, LONGEST_SHOWN_KEY = 100 };
+/* One byte of a string may be written as six. */
+enum { LONGEST_STRING = (LONGEST_ANNOTATION + 2) * 6 };
+
+static const char *own_keys[] = {ANNOTATION_PROFILE, ANNOTATION_EVENTS, ANNOTATION_METRICS};
+#define OWN_KEYS ((strings){own_keys, LENGTH(own_keys)})
+
+struct parser {
+    struct arena *arena;
+    strings keys;
+    struct oci_state *state;
+};
+
+static size_t count_under(const struct oci_state *state, const char *prefix)
 {
-    const struct json *root;
-    int result = json_parse(arena, bytes, length, &root, error);
-    const char *id = json_get_string(root, "id");
-    uint64_t pid = json_get_u64(root, "pid");
+    size_t count = 0;
 
-    *state = (struct oci_state){
-        .id = id && *id ? id : NULL,
-        .status = json_get_string(root, "status"),
-        .bundle = json_get_string(root, "bundle"),
-        .pid = pid <= INT_MAX ? (pid_t)pid : 0,
-        .annotations = json_get(root, "annotations"),
-    };
-    if (result < 0)
-        return fail_within(error, "the container's state is not valid JSON");
-    if (!json_is(root, JSON_OBJECT))
-        return fail(error, "standard input holds no container state; a container runtime sends one");
-    return state->id ? 0 : fail(error, "the container's state has no \"id\"");
+    each (annotation, state->annotations)
+        count += starts_with(annotation->key, prefix);
+    return count;
 }
 
-bool oci_has_annotation_under(const struct oci_state *state, const char *prefix)
+static void keep_value(struct parser *parser, const char *key, const char *value)
 {
-    json_each (annotation, state->annotations)
-        if (annotation->key && starts_with(annotation->key, prefix))
-            return true;
-    return false;
+    const struct annotation kept = {arena_strdup(parser->arena, key),
+                                    arena_strndup(parser->arena, value, LONGEST_ANNOTATION + 1)};
+
+    *PUSH(parser->arena, &parser->state->annotations) = kept;
+}
+
+/* A tenant may send any number of these, and only their presence matters. */
+static void keep_key_under(struct parser *parser, const char *key, const char *prefix, size_t most)
+{
+    if (starts_with(key, prefix) && count_under(parser->state, prefix) < most)
+        *PUSH(parser->arena, &parser->state->annotations) =
+            (struct annotation){arena_strndup(parser->arena, key, LONGEST_SHOWN_KEY), ""};
+}
+
+static void take_annotation(struct parser *parser, const char *key, const char *value)
+{
+    if (strings_contain(OWN_KEYS, key) || strings_contain(parser->keys, key)) {
+        keep_value(parser, key, value);
+        return;
+    }
+    keep_key_under(parser, key, ANNOTATION_PREFIX, MOST_UNDER_PREFIX + LENGTH(own_keys));
+    each (wanted, parser->keys)
+        if (ends_with(*wanted, "."))
+            keep_key_under(parser, key, *wanted, MOST_UNDER_PREFIX);
+}
+
+static void take_member(void *context, const char *parent, const struct json *member)
+{
+    struct parser *parser = context;
+    struct oci_state *state = parser->state;
+    const char *text = json_string(member);
+    uint64_t pid;
+
+    if (same(parent, "annotations") && text)
+        take_annotation(parser, member->key, text);
+    if (parent)
+        return;
+    if (same(member->key, "id") && text && *text)
+        state->id = arena_strdup(parser->arena, text);
+    if (same(member->key, "status"))
+        state->status = arena_strdup(parser->arena, text);
+    if (same(member->key, "bundle"))
+        state->bundle = arena_strdup(parser->arena, text);
+    if (same(member->key, "pid") && json_u64(member, &pid) && pid <= INT_MAX)
+        state->pid = (pid_t)pid;
+}
+
+/* Returns how many bytes came by the deadline, or -1. */
+static ssize_t feed_all(int fd, struct json_stream *stream, uint64_t deadline_ns)
+{
+    struct pollfd input = {fd, POLLIN, 0};
+    ssize_t total = 0;
+
+    while (poll(&input, 1, milliseconds_until(deadline_ns)) > 0 && monotonic_ns() < deadline_ns) {
+        char bytes[16384];
+        ssize_t got = read(fd, bytes, sizeof bytes);
+
+        if (got < 0)
+            return -1;
+        if (!got)
+            break;
+        json_stream_feed(stream, bytes, (size_t)got);
+        total += got;
+    }
+    return total;
+}
+
+int oci_state_read(struct arena *arena, int fd, struct state_request request, struct oci_state *state,
+                   struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct parser parser = {arena, request.keys, state};
+    struct json_stream *stream = json_stream_open(&scratch, LONGEST_STRING, take_member, &parser);
+    struct error mistake;
+
+    *state = (struct oci_state){0};
+    ssize_t total = feed_all(fd, stream, request.deadline_ns);
+    if (total < 0)
+        error_set_errno(error, "cannot read the container's state");
+    bool is_json = json_stream_close(stream, &mistake) == 0;
+
+    if (total < 0)
+        return -1;
+    if (total <= 1) /* at most the newline of an `echo` */
+        return fail(error, "standard input holds no container state; a container runtime sends one");
+    if ((size_t)total > request.most_bytes)
+        return fail(error, "the container's state has %zd bytes, and the budget is %zu; raise \"max_state_bytes\"",
+                    total, request.most_bytes);
+    if (!is_json)
+        return fail(error, "the container's state is not valid JSON: %s", mistake.message);
+    return state->id ? 0 : fail(error, "the container's state has no \"id\"");
 }
 
 const char *oci_annotation(const struct oci_state *state, const char *key)
 {
-    return json_get_string(state->annotations, key);
+    const char *last = NULL;
+
+    each (annotation, state->annotations)
+        if (same(annotation->key, key))
+            last = annotation->value;
+    return last;
+}
+
+bool oci_has_annotation_under(const struct oci_state *state, const char *prefix)
+{
+    return count_under(state, prefix) > 0;
+}
+
+static const char *warn_of_key(struct arena *arena, const char *key)
+{
+    const size_t prefix_length = strlen(ANNOTATION_PREFIX);
+    strings names = {0};
+
+    /* With their common prefix, all the keys would seem near. */
+    for (size_t i = 0; i < LENGTH(own_keys); i++)
+        *PUSH(arena, &names) = own_keys[i] + prefix_length;
+
+    const char *hint = did_you_mean(arena, key + prefix_length, names);
+    if (!*hint)
+        hint = arena_printf(arena, "; those with a meaning are %s", join(arena, OWN_KEYS, ", "));
+    return arena_printf(arena, "the annotation \"%s\" is unknown, and was ignored%s", key, hint);
+}
+
+strings oci_annotation_warnings(struct arena *arena, const struct oci_state *state)
+{
+    strings warnings = {0};
+
+    each (annotation, state->annotations)
+        if (starts_with(annotation->key, ANNOTATION_PREFIX) && !strings_contain(OWN_KEYS, annotation->key))
+            *PUSH(arena, &warnings) = warn_of_key(arena, annotation->key);
+    return warnings;
 }

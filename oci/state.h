@@ -1,19 +1,26 @@
 /* The state that a runtime gives a hook, and who the container is. */
 #pragma once
 
-#include "base/json.h"
+#include "base/error.h"
 
 #include <sys/types.h>
 
 #define ANNOTATION_PREFIX "oci-perf/"
-#define ANNOTATION_PROFILE "oci-perf/profile"
-#define ANNOTATION_EVENTS "oci-perf/events"
-#define ANNOTATION_METRICS "oci-perf/metrics"
+#define ANNOTATION_PROFILE ANNOTATION_PREFIX "profile"
+#define ANNOTATION_EVENTS ANNOTATION_PREFIX "events"
+#define ANNOTATION_METRICS ANNOTATION_PREFIX "metrics"
+
+/* A longer value may be cut, but is then still longer than this. */
+enum { LONGEST_ANNOTATION = 65536 };
+
+struct annotation {
+    const char *key, *value;
+};
 
 struct oci_state {
     const char *id, *status, *bundle;
-    pid_t pid; /* 0 if there is none */
-    const struct json *annotations;
+    pid_t pid;                           /* 0 if there is none */
+    LIST(struct annotation) annotations; /* only those that were asked for */
 };
 
 /* Whatever is unknown is NULL. All of it is a tenant's text, cut to a bounded length. */
@@ -24,8 +31,22 @@ struct container {
     } pod;
 };
 
-/* After an error, `state` holds what came before it: state->id says whether the container is known. */
-int oci_state_parse(struct arena *arena, const char *bytes, size_t length, struct oci_state *state,
-                    struct error *error);
+struct state_request {
+    /* The annotations to keep besides oci-perf's own. A key that ends in "." stands for the first few under it. */
+    strings keys;
+    size_t most_bytes;
+    uint64_t deadline_ns; /* CLOCK_MONOTONIC */
+};
+
+/*
+ * Reads `fd` to its end, even past a mistake or the limit: a runtime takes a closed pipe for a failure. Memory does not
+ * grow with the state. After an error, `state` holds what came before it: state->id says whether the container is
+ * known.
+ */
+int oci_state_read(struct arena *arena, int fd, struct state_request request, struct oci_state *state,
+                   struct error *error);
+
 const char *oci_annotation(const struct oci_state *state, const char *key);
 bool oci_has_annotation_under(const struct oci_state *state, const char *prefix);
+/* A message for each of the first few annotations under oci-perf/ that mean nothing. */
+strings oci_annotation_warnings(struct arena *arena, const struct oci_state *state);

@@ -5,12 +5,10 @@
 
 #include <math.h>
 
-static struct report copy_report(struct arena *arena, const struct report *report)
+static struct report copy_totals(struct arena *arena, const struct report *report)
 {
-    struct report copy = *report;
+    struct report copy = report_copy(arena, report);
 
-    copy.events.items = arena_copy(arena, report->events.items, report->events.count, sizeof *copy.events.items);
-    copy.metrics.items = arena_copy(arena, report->metrics.items, report->metrics.count, sizeof *copy.metrics.items);
     copy.timeline = (struct timeline){0};
     each (event, copy.events) {
         event->pmu_counts.count = 0;
@@ -26,7 +24,7 @@ static uint64_t less(uint64_t now, uint64_t before)
 
 struct report report_since(struct arena *arena, const struct report *now, const struct report *before)
 {
-    struct report interval = copy_report(arena, now);
+    struct report interval = copy_totals(arena, now);
 
     interval.duration_ns = less(now->duration_ns, before->duration_ns);
     interval.started = now->started + before->duration_ns;
@@ -44,7 +42,7 @@ struct report report_since(struct arena *arena, const struct report *now, const 
 
 struct report report_since_time(struct arena *arena, const struct report *report, uint64_t time)
 {
-    struct report interval = copy_report(arena, report);
+    struct report interval = copy_totals(arena, report);
     uint64_t offset = MIN(less(time, report->started), report->duration_ns);
 
     interval.started += offset;
@@ -285,7 +283,7 @@ static double relative_error(struct sample sample)
 
 struct report report_mean(struct arena *arena, report_list reports)
 {
-    struct report mean = copy_report(arena, reports.items);
+    struct report mean = copy_totals(arena, reports.items);
     struct sample duration = sample_of(reports, "duration_time");
 
     mean.runs = reports.count;

@@ -12,6 +12,15 @@ const char *outcome_name(enum outcome outcome)
     return names[outcome];
 }
 
+struct report report_copy(struct arena *arena, const struct report *report)
+{
+    struct report copy = *report;
+
+    copy.events.items = arena_copy(arena, report->events.items, report->events.count, sizeof *copy.events.items);
+    copy.metrics.items = arena_copy(arena, report->metrics.items, report->metrics.count, sizeof *copy.metrics.items);
+    return copy;
+}
+
 void metric_evaluate(struct report_metric *metric, const double *counts, size_t event_count, uint64_t duration_ns,
                      const struct report_event *worst)
 {

@@ -56,6 +56,9 @@ typedef LIST(struct report) report_list;
 
 const char *outcome_name(enum outcome outcome);
 
+/* Its events and metrics may be changed, but not added to. All else still points into the original. */
+struct report report_copy(struct arena *arena, const struct report *report);
+
 /* Computes the metrics from the events. Allocates nothing that stays. */
 void report_evaluate(struct report *report);
 /* Sets a metric from the counts of all events, given the worst of those that it reads. */

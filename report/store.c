@@ -71,6 +71,15 @@ int store_save(int dir, const struct report *report, mode_t mode, struct error *
     return file_replace(dir, store_name(&scratch, report), &json, (struct file_options){mode, true}, error);
 }
 
+int store_deliver(const char *path, const struct report *report, mode_t mode, struct error *error)
+{
+    SCOPED_FD dir = store_open(path, mode, error);
+
+    if (dir < 0)
+        return -1;
+    return store_save(dir, report, mode, error) < 0 ? fail_within(error, "%s", path) : 0;
+}
+
 bool store_has(int dir, const struct report *report)
 {
     SCOPED_ARENA(scratch);

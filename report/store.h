@@ -14,6 +14,8 @@ enum { STORE_TAG_LENGTH = 12 };
 int store_open(const char *path, mode_t report_mode, struct error *error);
 const char *store_name(struct arena *arena, const struct report *report);
 int store_save(int dir, const struct report *report, mode_t mode, struct error *error);
+/* store_open, then store_save. The error names the directory. */
+int store_deliver(const char *path, const struct report *report, mode_t mode, struct error *error);
 bool store_has(int dir, const struct report *report);
 
 /* The parts of a name that store_name gave. */

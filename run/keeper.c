@@ -120,6 +120,9 @@ static const char *watch(struct keeper *keeper)
         poll(waits, LENGTH(waits), milliseconds_until(first_process < 0 ? MIN(due, monotonic_ns() + pause) : due));
         if (waits[0].revents && read(keeper->signals, &received, sizeof received) < 0)
             continue;
+        /* The keeper's own write to a closed channel is nobody's wish that it stop. */
+        if (received.ssi_signo == SIGPIPE && received.ssi_pid == (uint32_t)getpid())
+            continue;
         uint64_t now = monotonic_ns();
         if (waits[1].revents) {
             first_process = -1;

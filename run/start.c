@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "engine/engines.h"
 #include "plan/build.h"
-#include "report/store.h"
 #include "run/directory.h"
 #include "run/finish.h"
 #include "run/record.h"
@@ -15,14 +14,17 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { LONGEST_ANNOTATION = 65536 };
-
 static const char *copy_annotation(struct arena *arena, const struct oci_state *state, const char *key)
 {
     const char *value = oci_annotation(state, key);
 
-    value = value ? trim(arena_strndup(arena, value, LONGEST_ANNOTATION + 1)) : "";
+    value = value ? trim(arena_strdup(arena, value)) : "";
     return *value ? value : NULL;
+}
+
+static void add_note(struct start *start, const char *note)
+{
+    *PUSH(start->run.arena, &start->run.report.notes) = note;
 }
 
 void start_init(struct arena *arena, const struct config *config, const struct oci_state *state,
@@ -35,6 +37,7 @@ void start_init(struct arena *arena, const struct config *config, const struct o
         .profile = copy_annotation(arena, state, ANNOTATION_PROFILE) ?: default_profile,
         .events = copy_annotation(arena, state, ANNOTATION_EVENTS),
         .metrics = copy_annotation(arena, state, ANNOTATION_METRICS),
+        .is_running = same(state->status, "running") || same(state->status, "paused"),
         .run = RUN_CLOSED,
         .cache = SOURCE_CACHE_EMPTY,
         .pidfd = -1,
@@ -49,16 +52,17 @@ void start_init(struct arena *arena, const struct config *config, const struct o
     run->report = (struct report){.container = start->identity.container,
                                   .outcome = OUTCOME_RUNNING,
                                   .profile = arena_strndup(arena, start->profile, 256)};
+
+    strings annotation_warnings = oci_annotation_warnings(arena, state);
+    each (warning, config->warnings)
+        add_note(start, *warning);
+    each (warning, annotation_warnings)
+        add_note(start, *warning);
 }
 
 bool start_is_unwanted(const struct start *start)
 {
     return start->identity.is_pause || same(start->profile, "off");
-}
-
-static void add_note(struct start *start, const char *note)
-{
-    *PUSH(start->run.arena, &start->run.report.notes) = note;
 }
 
 /* The same for two prestarts of one process, and different after a restart. */
@@ -76,7 +80,7 @@ static const char *format_id(struct arena *arena, uint64_t id)
     return arena_printf(arena, "%016" PRIx64, id);
 }
 
-static int find_process(struct start *start, struct error *error)
+int start_find_process(struct start *start, struct error *error)
 {
     struct process *process = &start->run.process;
 
@@ -87,6 +91,7 @@ static int find_process(struct start *start, struct error *error)
         return fail(error, "process %d has already ended", process->pid);
     if (start->pidfd < 0)
         return fail_errno(error, "cannot watch process %d", process->pid);
+    /* After the pidfd, so that what /proc says is of that process for as long as it lives. */
     if (process_inspect(process->pid, process, error) != PROCESS_ALIVE)
         return -1;
     if (process_start_ns(process) > start->hook_started_ns)
@@ -140,6 +145,10 @@ static int record(struct start *start, const struct plan *plan, struct error *er
     /* What was read about the pid is the container's only if its process still lives. */
     if (process_wait(start->pidfd, 0))
         return fail(error, "process %d ended before counting began", run->process.pid);
+    if (start->is_running)
+        run->late = "counting began late: the container was already running when the hook was called";
+    else if (monotonic_ns() >= start->deadline_ns)
+        run->late = LATE_BY_SLOW_HOOK;
     run->keeper = meter_needs_keeper(&run->meter) ? getpid() : 0;
     run->pid_namespace = pid_namespace();
     return run_save_start(run, error);
@@ -255,14 +264,11 @@ enum attach_result start_counting(struct start *start, struct error *error)
     struct profile profile;
     struct plan plan;
 
-    run->report.series = start->series;
-    each (warning, start->config->warnings)
-        add_note(start, *warning);
     if (start->identity.guest_runtime)
         add_note(start, arena_printf(run->arena,
                                      "the container runs under %s: the host's counters cover its whole sandbox at best",
                                      start->identity.guest_runtime));
-    if (find_process(start, error) < 0 || choose_profile(start, &profile, error) < 0 ||
+    if (choose_profile(start, &profile, error) < 0 ||
         plan_build(&machine, &profile, start->config->max_events, &plan, error) < 0)
         return ATTACH_FAILED;
 
@@ -279,28 +285,23 @@ enum attach_result start_counting(struct start *start, struct error *error)
     return result;
 }
 
-int start_report_skipped(struct start *start, const char *reason, struct error *error)
+struct report start_skipped_report(struct arena *arena, const struct start *start, const char *reason)
 {
-    struct run *run = &start->run;
-    struct report *report = &run->report;
+    const struct run *run = &start->run;
     const uint64_t tick = 10 * MILLISECOND;
-
-    if (!run->process.start_ticks && run->process.pid > 0)
-        process_inspect(run->process.pid, &run->process, error);
-    report->run_id = format_id(run->arena, make_token(start));
-    /* Dated by its process, so that a second prestart writes the same file and not another. */
     uint64_t now = clock_ns(CLOCK_REALTIME), booted = (now - clock_ns(CLOCK_BOOTTIME)) / tick * tick;
-    report->started = run->process.start_ticks ? booted + process_start_ns(&run->process) + 2 * tick : now;
-    report->ended = report->started;
-    report->outcome = OUTCOME_SKIPPED;
-    report->reason = reason;
-    report->backend = report->backend ?: backend_name(start->config->backend);
+    struct report report = report_copy(arena, &run->report);
+
+    report.run_id = format_id(arena, make_token(start));
+    /* Dated by its process, so that a second prestart writes the same file and not another. */
+    report.started = run->process.start_ticks ? booted + process_start_ns(&run->process) + 2 * tick : now;
+    report.ended = report.started;
+    report.outcome = OUTCOME_SKIPPED;
+    report.reason = reason;
+    report.backend = report.backend ?: backend_name(start->config->backend);
     for (size_t i = 0; i < run->meter.feeds.count; i++)
         if (run->meter.feeds.items[i] != FEED_NONE)
-            report->events.items[i].reason = "the run was skipped";
-    report_evaluate(report);
-    meter_describe_host(run->arena, report);
-
-    SCOPED_FD store = store_open(run->report_dir, run->report_mode, error);
-    return store < 0 ? -1 : store_save(store, report, run->report_mode, error);
+            report.events.items[i].reason = "the run was skipped";
+    report_evaluate(&report);
+    return report;
 }

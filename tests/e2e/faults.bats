@@ -172,15 +172,25 @@ halfway() {
 @test "a hook that is killed at any step of prestart harms nothing, and leaves nothing that a sweep does not take" {
     needs strace
     profile page-faults
-    local call nth runs=0
+    local call nth runs=0 workers_killed=0
     for call in pidfd_open:1 mkdirat:1 flock:1 perf_event_open:2 openat:14 write:2 setsid:1 sendto:1 seccomp:1 renameat:2 fsync:1 unlinkat:3; do
         for nth in $(seq "${call#*:}"); do
-            local id=killed-$((++runs))
+            local id=killed-$((++runs)) status=0
             create $id faults 100
-            state $id creating | strace -D -o /dev/null -f -e "trace=?${call%:*}" -e "inject=?${call%:*}:signal=KILL:when=$nth" "$HOOK" 3>&- || true
+            state $id creating | strace -D -o "$LAB/trace" -f -e "trace=?${call%:*},?clone,?clone3" \
+                -e "inject=?${call%:*}:signal=KILL:when=$nth" "$HOOK" 2>"$LAB/said" 3>&- || status=$?
             finish $id
+            # The signal may hit the supervisor itself, in the loader or as it passes a message on. A worker's death is no failure.
+            if [ $status != 0 ]; then
+                [ $status = 137 ]
+                eventually grep -E "^$(awk '{print $1; exit}' "$LAB/trace") +\+\+\+ killed" "$LAB/trace"
+            fi
+            if [ $status = 0 ] && grep -q "worker died" "$LAB/said"; then
+                workers_killed=$((workers_killed + 1))
+            fi
         done
     done
+    [ $workers_killed -ge 8 ]
     eventually no_keepers
     oci-perf sweep
     nothing_left
@@ -188,15 +198,60 @@ halfway() {
         all(.run.outcome == "partial" or .events[0].value >= 100)'
 }
 
-@test "a worker that crashes or hangs does not hold up the container" {
+@test "a worker that crashes does not fail the container, nor break the pipe of its state" {
     needs strace
     create crashed
-    run -0 strace -o /dev/null -f -e trace=mkdirat -e inject=mkdirat:signal=SEGV "$HOOK" < <(state crashed creating)
+    run -0 strace -o /dev/null -f -e trace=mkdirat -e inject=mkdirat:signal=KILL "$HOOK" < <(state crashed creating)
     contains "$output" "worker died"
-    profile cs
-    create slow
-    state slow creating | timeout 5.5 strace -DD -o /dev/null -f -e trace=mkdirat -e inject=mkdirat:delay_enter=6s "$HOOK" 3>&-
-    eventually expect slow '.run.outcome == "running"'
+    set -o pipefail
+    padded_state crashed 1M | strace -o /dev/null -f -e trace=umask -e inject=umask:signal=KILL "$HOOK"
+}
+
+# slowed_by SECONDS ID: a prestart whose worker is held up, and which must return in time all the same.
+slowed_by() {
+    state "$2" creating | timeout 5.5 strace -DD -o /dev/null -f -e trace=mkdirat -e "inject=mkdirat:delay_enter=${1}s" "$HOOK" 3>&-
+}
+
+@test "a slow worker counts the rest of the run, whatever it has to say; one that hangs leaves a report" {
+    needs strace
+    profile "$CALLS,no-such-event"
+    create slow getppid 40
+    create hung
+    slowed_by 6 slow &
+    slowed_by 17 hung
+    wait $!
+    eventually expect slow '.run.outcome == "running" and .events[0].value == 0'
     finish slow
-    expect slow '.run.outcome == "partial" and (.run.reason | test("began late"))'
+    expect slow '.run.outcome == "partial" and (.run.reason | test("began late")) and .events[0].value == 40'
+    TIMEOUT=15 eventually has_stored 2
+    expect hung '.run.outcome == "skipped" and (.run.reason | test("hung"))'
+    finish hung
+    nothing_left
+}
+
+# limited_to BYTES COMMAND...: in a cgroup with that much memory and no swap.
+limited_to() {
+    local cgroup=/sys/fs/cgroup/memory/$PARENT/engine limit=memory.limit_in_bytes swap=memory.swappiness
+    if [ ! -d /sys/fs/cgroup/memory ]; then
+        cgroup=$CGROUPS/engine limit=memory.max swap=memory.swap.max
+        echo +memory >"$CGROUPS/cgroup.subtree_control"
+    fi
+    mkdir -p "$cgroup"
+    echo "$1" >"$cgroup/$limit"
+    echo 0 >"$cgroup/$swap"
+    (echo 0 >"$cgroup/cgroup.procs" && exec "${@:2}") 3>&-
+}
+
+@test "a state larger than the engine's memory is counted; a worker that the OOM killer takes leaves exit 0" {
+    needs_plain_build
+    profile $CALLS
+    create large getppid 9
+    padded_state large 30M >"$LAB/state"
+    limited_to 6M "$HOOK" <"$LAB/state"
+    finish large
+    expect large '.run.outcome == "complete" and .events[0].value == 9'
+    create killed
+    head -c 20M /dev/zero | tr '\0' ' ' >>"$OCI_PERF_CONFIG"
+    run -0 limited_to 12M "$HOOK" < <(state killed creating)
+    contains "$output" "worker died"
 }

@@ -6,8 +6,12 @@
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 @test "the hook links only yajl, libcap, libseccomp and libc" {
+    needs_plain_build
     run -0 readelf -d "$HOOK"
-    run -1 grep -P 'NEEDED(?!.*\[(libyajl|libcap|libseccomp|libc|ld-linux.*)\.so)' <<<"$output"
+    local needed
+    needed=$(sed -n 's/.*(NEEDED).*\[\(.*\)\.so.*/\1/p' <<<"$output")
+    [ -n "$needed" ] || contains "$output" "no dynamic section"
+    run -1 grep -vxE '|libyajl|libcap|libseccomp|libc|ld-linux.*' <<<"$needed"
 }
 
 @test "with no poststop the keeper writes the report and leaves" {
@@ -33,6 +37,7 @@
 }
 
 @test "the keeper is small, has no privileges, and holds nothing of the runtime's" {
+    needs_plain_build
     create app
     (umask 0 && state app creating | env --block-signal --ignore-signal=PIPE,TERM "$HOOK" --config "$OCI_PERF_CONFIG" 9>"$LAB/stray" 3>&- | cat)
     local keeper
@@ -40,7 +45,9 @@
     eventually is_sandboxed "$keeper"
     [ "$(grep -cE '^Cap...:\s*0{16}|^NoNewPrivs:\s*1|^Umask:\s*0022' "/proc/$keeper/status")" = 7 ]
     [ "$(ps -o sid= -p "$keeper")" -eq "$keeper" ]
-    run -1 grep -E 'pipe|stray' <(ls -l "/proc/$keeper/fd")
+    run -0 ls -l "/proc/$keeper/fd"
+    contains "$output" perf_event
+    run -1 grep -E 'pipe|stray' <<<"$output"
     expect app '.run.outcome == "running" and .run.ended == null and .run.notes == []'
     [ "$(awk '/^Anonymous:/ {print $2}' "/proc/$keeper/smaps_rollup")" -le 256 ]
     kill -TERM "$keeper"
@@ -97,6 +104,47 @@
     expect allowed '[.events[].name] == ["cs", "page-faults"]'
     ANNOTATIONS='"oci-perf/profile": "sofware"' count unknown
     expect unknown '.run.outcome == "skipped" and (.run.reason | test("did you mean \"software\""))'
+}
+
+@test "a mistyped annotation is named, in the log and in the report" {
+    create app
+    run -0 prestart app '"oci-perf/proflie": "software"'
+    contains "$output" '"oci-perf/proflie" is unknown, and was ignored; did you mean "profile"?'
+    finish app
+    expect app '.run.profile == "default" and (.run.notes | length == 1 and (.[0] | test("oci-perf/proflie")))'
+}
+
+@test "the hook's options may be written with or without =, before or after the stage" {
+    create one
+    create two
+    state one creating | hook --profile=software prestart
+    state two creating | hook createRuntime --profile software
+    for id in one two; do
+        expect $id '.run.outcome == "running" and .run.profile == "software"'
+    done
+    run -0 hook --profile <<<'{"id": "bare"}'
+    contains "$output" "--profile needs a value"
+}
+
+@test "a container that is already running at prestart gets a partial report" {
+    profile $CALLS
+    create app getppid 100000 pause getppid 5
+    release app
+    sleep 0.3
+    state app running | hook
+    finish app
+    expect app '.run.outcome == "partial" and (.run.reason | test("already running")) and .events[0].value == 5'
+}
+
+@test "the status stopped with a live process is a restore, and is counted" {
+    profile $CALLS
+    create restored getppid 12
+    state restored stopped | hook poststop
+    [ ! -e "$LAB/run" ]
+    state restored stopped | hook
+    finish restored
+    has_stored 1
+    expect restored '.run.outcome == "complete" and .events[0].value == 12'
 }
 
 @test "a configuration as people write it" {
@@ -178,7 +226,7 @@ print(log.recv(999, socket.MSG_DONTWAIT))' "$HOOK"
     expect after-its-death '.run.outcome == "complete"'
     configure
     create large
-    { printf '{"annotations": {"pad": "' && head -c 16M /dev/zero | tr '\0' x && echo "\"}, \"id\": \"large\", \"pid\": ${PIDS[large]}}"; } | hook
+    padded_state large 16M | hook
     finish large
     expect large '.run.outcome == "complete"'
 }

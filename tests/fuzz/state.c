@@ -8,8 +8,11 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     struct oci_state state;
     struct error error;
 
-    oci_state_parse(&arena, bytes, size, &state, &error);
     put_bytes("containers.json", bytes, size);
+    SCOPED_FD input = open(arena_printf(&arena, "%s/containers.json", root), O_RDONLY);
+    oci_state_read(&arena, input, (struct state_request){engine_annotation_keys(&arena), 4000, UINT64_MAX}, &state,
+                   &error);
+    oci_annotation_warnings(&arena, &state);
     state.bundle = arena_printf(&arena, "%s/id/userdata", root);
     if (state.id)
         engine_identify(&arena, &state);

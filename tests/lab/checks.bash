@@ -27,6 +27,11 @@ needs_data() {
     [ -d "$DATA" ] || skip "OCI_PERF_TEST_DATA does not name the captured states, machine trees and vendor tables"
 }
 
+# For tests of memory and of what is linked, which a sanitizer changes.
+needs_plain_build() {
+    HOOK=${OCI_PERF_PLAIN_BIN:-$BIN}/oci-perf-hook
+}
+
 needs_podman() {
     needs podman runc conmon busybox
     podman_open

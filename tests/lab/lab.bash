@@ -94,6 +94,13 @@ state() {
         "$1" "$2" "${PIDS[$1]:-0}" "${3:-}"
 }
 
+# padded_state ID SIZE: that of a prestart, with an annotation of that size before all else.
+padded_state() {
+    printf '{"annotations": {"pad": "'
+    head -c "$2" /dev/zero | tr '\0' x
+    printf '"}, "id": "%s", "pid": %s}' "$1" "${PIDS[$1]}"
+}
+
 # shellcheck disable=SC2120
 hook() { "$HOOK" --config "$LAB/config.json" "$@" 3>&-; }
 prestart() { state "$1" creating "${2:-}" | hook; }

@@ -6,6 +6,9 @@
 
 #include "tests/unit/unit.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 TEST(json_errors_point_at_the_token)
 {
     static const char *const cases[][2] = {{"{\"a\": 1\n \"b\": 2}", "2:2: "},
@@ -118,14 +121,47 @@ TEST(the_hierarchy_is_found_in_every_layout)
     assert_contains(locate(&arena, "proc/mounts", hybrid, "3:cpu:/a\n"), "no cgroup hierarchy");
 }
 
+static struct oci_state read_state(struct arena *arena, const char *json)
+{
+    const struct state_request request = {engine_annotation_keys(arena), SIZE_MAX, UINT64_MAX};
+    SCOPED_FD input = memfd_create("state", 0);
+    struct oci_state parsed;
+    struct error error;
+
+    assert_int_equal(pwrite(input, json, strlen(json), 0), strlen(json));
+    if (oci_state_read(arena, input, request, &parsed, &error) < 0)
+        fail_msg("%s", error.message);
+    return parsed;
+}
+
+TEST(a_long_annotation_is_cut_between_its_escapes_and_costs_no_other)
+{
+    static const char *const pieces[] = {"a", "\\\"", "\\\\", "\\u0041", "\\ud83d\\ude80"};
+
+    for (uint64_t seed = 3, round = 0; round < 30; round++) {
+        SCOPED_ARENA(arena);
+        struct text json = {.arena = &arena};
+
+        text_add(&json, "{\"annotations\": {\"oci-perf/events\": \"");
+        while (json.length < 500000)
+            text_add(&json, pieces[random_below(&seed, LENGTH(pieces))]);
+        text_add(&json,
+                 "\", \"unwanted\": \"x\", \"oci-perf/profile\": \"p\"}, \"more\": [{\"id\": 1}], \"id\": \"last\"}");
+
+        struct oci_state parsed = read_state(&arena, json.bytes);
+        assert_string_equal(parsed.id, "last");
+        assert_int_equal(parsed.annotations.count, 2);
+        assert_string_equal(oci_annotation(&parsed, ANNOTATION_PROFILE), "p");
+        assert_int_equal(strlen(oci_annotation(&parsed, ANNOTATION_EVENTS)), LONGEST_ANNOTATION + 1);
+    }
+}
+
 static struct identity identify(struct arena *arena, const char *store, const char *annotations)
 {
     const char *json = arena_printf(
         arena, "{\"id\": \"ab\", \"bundle\": \"%s\\/ab\\/userdata\", \"annotations\": {%s}}", store, annotations);
-    struct oci_state parsed;
-    struct error error;
+    struct oci_state parsed = read_state(arena, json);
 
-    assert_int_equal(oci_state_parse(arena, json, strlen(json), &parsed, &error), 0);
     return engine_identify(arena, &parsed);
 }
 
@@ -163,12 +199,14 @@ TEST(each_engine_names_its_container)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(json_errors_point_at_the_token),
-                                       cmocka_unit_test(a_text_of_comments_alone_is_empty),
-                                       cmocka_unit_test(any_bytes_are_written_as_safe_json_and_counts_stay_exact),
-                                       cmocka_unit_test(a_time_is_read_back_as_it_was_written),
-                                       cmocka_unit_test(the_hierarchy_is_found_in_every_layout),
-                                       cmocka_unit_test(each_engine_names_its_container)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(json_errors_point_at_the_token),
+        cmocka_unit_test(a_text_of_comments_alone_is_empty),
+        cmocka_unit_test(any_bytes_are_written_as_safe_json_and_counts_stay_exact),
+        cmocka_unit_test(a_time_is_read_back_as_it_was_written),
+        cmocka_unit_test(the_hierarchy_is_found_in_every_layout),
+        cmocka_unit_test(a_long_annotation_is_cut_between_its_escapes_and_costs_no_other),
+        cmocka_unit_test(each_engine_names_its_container)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,95 @@
+#include "hook/options.h"
+
+#include "base/text.h"
+
+#include <getopt.h>
+
+static const char usage[] =
+    "Usage: oci-perf-hook [OPTION]... [prestart|createRuntime|poststop]\n"
+    "\n"
+    "Counts a container's perf events from its start to its stop. A container runtime calls it with\n"
+    "the OCI state on standard input; \"oci-perf setup\" arranges that. Without a stage, the status\n"
+    "\"stopped\" with no live process means poststop, and any other prestart. It exits 0 whatever goes\n"
+    "wrong, unless the configuration is \"strict\".\n"
+    "\n"
+    "  --config FILE  the configuration, instead of $OCI_PERF_CONFIG or /etc/oci-perf/config.json\n"
+    "  --verbose      print each event's attr and each perf_event_open\n"
+    "  --profile NAME the profile of a container that names none, instead of \"default\"\n"
+    "  --opt-in       count only a container that has an oci-perf/ annotation\n"
+    "  --series NAME  mark the run as one of a set of repeats, for which --profile overrides annotations\n"
+    "\n"
+    "Example:\n"
+    "  runc state app | oci-perf-hook --verbose prestart\n";
+
+enum { OPERAND = 1, CONFIG = 256, PROFILE, SERIES, OPT_IN, SHOW_VERSION };
+
+static const struct option known[] = {
+    {"config", required_argument, NULL, CONFIG},  {"profile", required_argument, NULL, PROFILE},
+    {"series", required_argument, NULL, SERIES},  {"opt-in", no_argument, NULL, OPT_IN},
+    {"verbose", no_argument, NULL, 'v'},          {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, SHOW_VERSION}, {0},
+};
+
+static int refuse(const char *word, struct error *error)
+{
+    return fail(error, "the hook does not take the argument \"%.100s\"; see oci-perf-hook --help", word);
+}
+
+static int take_stage(struct options *options, const char *word, struct error *error)
+{
+    if (same(word, "prestart") || same(word, "createRuntime"))
+        options->stage = STAGE_PRESTART;
+    else if (same(word, "poststop"))
+        options->stage = STAGE_POSTSTOP;
+    else
+        return refuse(word, error);
+    return 0;
+}
+
+static int take_option(struct options *options, int which, const char *word, struct error *error)
+{
+    switch (which) {
+    case OPERAND:
+        return take_stage(options, optarg, error);
+    case CONFIG:
+        options->config = optarg;
+        return 0;
+    case PROFILE:
+        options->profile = optarg;
+        return 0;
+    case SERIES:
+        options->series = optarg;
+        return 0;
+    case OPT_IN:
+        options->opt_in = true;
+        return 0;
+    case 'v':
+        options->verbose = true;
+        return 0;
+    case 'h':
+        options->answer = usage;
+        return 0;
+    case SHOW_VERSION:
+        options->answer = "oci-perf-hook " VERSION "\n";
+        return 0;
+    case ':':
+        return fail(error, "the hook's option %.100s needs a value", word);
+    default:
+        return refuse(word, error);
+    }
+}
+
+int options_parse(int count, char **arguments, struct options *options, struct error *error)
+{
+    int result = 0;
+
+    *options = (struct options){0};
+    /* getopt_long passes a word only with its last letter, so the word is taken beforehand. */
+    for (int word = 1, which; (which = getopt_long(count, arguments, "-:vh", known, NULL)) != -1; word = optind)
+        if (take_option(options, which, arguments[word], error) < 0)
+            result = -1;
+    for (int word = optind; word < count; word++)
+        if (take_stage(options, arguments[word], error) < 0)
+            result = -1;
+    return result;
+}
