@@ -1,6 +1,6 @@
 # Tests, linters, fuzzers and benchmarks. Included by the Makefile.
 
-.PHONY: demo test test-unit test-e2e test-vm test-kubernetes lint format fuzz soak bench tools
+.PHONY: demo test test-unit test-e2e test-vm test-kubernetes test-reference lint format fuzz soak bench tools
 
 TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store)
 JOBS = -j$(shell nproc)
@@ -63,6 +63,9 @@ test-kubernetes:
 	scripts/install-dependencies build demo test kubernetes
 	$(MAKE) -s $(JOBS) tools
 	tests/run tests/kubernetes
+
+test-reference: tools
+	tests/run tests/reference
 
 soak: tools
 	tests/soak $(SOAK)

@@ -142,33 +142,6 @@
         (event("context-switches") | .value == null and .status == "denied") and (.run.notes[0] | test("exec") and test("kernel"))' <"$LAB/report"
 }
 
-@test "the captured states: CRI-O's late poststop after a restart, and podman's with runc and crun" {
-    needs_data
-    profile $CALLS
-    replay() { jq --argjson pid "${PIDS[$2]}" 'if .pid then .pid = $pid else . end' "$DATA/states/$1.json" | hook "${@:3}"; }
-    create first getppid 10
-    replay cri-o-1.35-runc-prestart first createRuntime
-    release first
-    eventually has_stored 1
-    create second getppid 20
-    replay cri-o-1.35-runc-prestart second createRuntime
-    replay cri-o-1.35-runc-poststop first
-    expect app '.run.outcome == "running" and .container.image == "localhost/bb:latest" and
-        .container.pod == {namespace: "shop", name: "checkout-7d9c5b-x2x4q", uid: "5f0c1c6e-3f0b-4c55-9d0e-7a1b2c3d4e5f"}'
-    release second
-    eventually has_stored 2
-    oci-perf export app | holds 'map([.run.outcome, .events[0].value]) == [["complete", 20], ["complete", 10]]'
-    for runtime in runc crun; do
-        create $runtime getppid 5
-        replay podman-4.3-$runtime-prestart $runtime
-        release $runtime
-        await $runtime
-    done
-    replay podman-4.3-poststop runc
-    expect 8168b2e8 '.run.outcome == "complete" and .events[0].value == 5'
-    eventually expect 5a2e1b49 '.run.outcome == "complete" and .events[0].value == 5'
-}
-
 @test "run needs no hook: it passes I/O, signals and the exit status, repeats, and gates" {
     needs_podman
     perf_run() { oci-perf run --podman "${PODMAN[*]}" "$@" 3>&-; }

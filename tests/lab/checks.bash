@@ -22,11 +22,6 @@ needs() {
     done
 }
 
-needs_data() {
-    DATA=${OCI_PERF_TEST_DATA:-}
-    [ -d "$DATA" ] || skip "OCI_PERF_TEST_DATA does not name the captured states, machine trees and vendor tables"
-}
-
 # For tests of memory and of what is linked, which a sanitizer changes.
 needs_plain_build() {
     HOOK=${OCI_PERF_PLAIN_BIN:-$BIN}/oci-perf-hook
