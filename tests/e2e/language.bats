@@ -137,6 +137,20 @@ EOF
     contains "$output" damaged
 }
 
+@test "tables compiled in format 1, as released, are still used" {
+    mkdir "$LAB/tables"
+    cp "$ROOT/tests/formats/1/tables/cpu.table" "$LAB/tables"
+    encodes server <<'EOF'
+loads.far       4,0x20d1,0x0,0x0
+replies.remote  4,0x12a,0x1234500001,0x0
+EOF
+    gives server explain -M far_loads '(metric("far_loads") | .vendor and .status == "ok") and
+        ([.events[].attrs[].config] | sort) == ["0x20d1", "0xc0"]'
+    gives server explain -e lines.filled,dram.loads -M lull_length '(event("lines.filled") | .scale == 64 and .unit == "Bytes") and
+        (event("dram.loads").reason | test("iMC")) and metric("lull_length").estimate'
+    gives server list far_loads 'map([.tag, .description]) == [["Loads", "Far loads for each instruction"]]'
+}
+
 @test "a vendor's metric is planned, or refused for its own reason" {
     on server tables import "$LINUX"
     # The tables' ipc is missing here, because the built-in one hides it.
