@@ -121,6 +121,12 @@ int write_all(int fd, const char *bytes, size_t length)
     return 0;
 }
 
+/* Until its directory is synced, a new name may be lost in a power cut. Some file systems have no such call. */
+static int dir_sync(int dir)
+{
+    return fsync(dir) < 0 && errno != EINVAL ? -1 : 0;
+}
+
 int file_replace(int dir, const char *name, const struct text *contents, struct file_options options,
                  struct error *error)
 {
@@ -139,6 +145,8 @@ int file_replace(int dir, const char *name, const struct text *contents, struct 
         unlinkat(dir, temporary, 0);
         return -1;
     }
+    if (options.durable && dir_sync(dir) < 0)
+        return fail_errno(error, "cannot sync the directory of %s", name);
     return 0;
 }
 

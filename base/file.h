@@ -35,7 +35,7 @@ int write_all(int fd, const char *bytes, size_t length);
 
 struct file_options {
     mode_t mode;
-    bool durable; /* survives a power cut */
+    bool durable; /* survives a power cut; `dir` must then be a real fd */
 };
 
 /* Readers see the old file or the new one, never a part. The temporary file is ".NAME.tmp"; one writer at a time. */

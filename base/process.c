@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -15,7 +16,7 @@
 #endif
 
 /* Fields of /proc/PID/stat, counted from the one after the command's name. */
-enum { FIELD_STATE = 0, FIELD_THREADS = 17, FIELD_START = 19 };
+enum { FIELD_STATE = 0, FIELD_PARENT = 1, FIELD_THREADS = 17, FIELD_START = 19 };
 
 static const char *stat_field(const char *after_name, int field)
 {
@@ -29,8 +30,9 @@ enum process_state process_inspect(pid_t pid, struct process *process, struct er
     SCOPED_ARENA(scratch);
     const char *stat = sys_read(&scratch, NULL, "/proc/%d/stat", pid);
 
-    if (!stat && errno != ENOENT && errno != ESRCH) {
-        error_set_errno(error, "/proc/%d/stat", pid);
+    /* /proc may hide a process, or be that of another pid namespace. */
+    if (!stat && (kill(pid, 0) == 0 || errno != ESRCH)) {
+        error_set(error, "cannot read /proc/%d/stat", pid);
         return PROCESS_UNKNOWN;
     }
 
@@ -55,6 +57,21 @@ bool process_has_ended(const struct process *process)
     if (state == PROCESS_ALIVE)
         return now.start_ticks != process->start_ticks;
     return state == PROCESS_ENDED;
+}
+
+bool process_is_outside_family(pid_t pid, pid_t ancestor)
+{
+    enum { MOST_GENERATIONS = 256 };
+    SCOPED_ARENA(scratch);
+
+    for (int generation = 0; pid > 0 && generation < MOST_GENERATIONS; generation++) {
+        const char *stat = pid == ancestor ? NULL : sys_read(&scratch, NULL, "/proc/%d/stat", pid);
+
+        if (!stat)
+            return false;
+        pid = (pid_t)strtol(stat_field(strrchr(stat, ')'), FIELD_PARENT), NULL, 10);
+    }
+    return pid <= 0;
 }
 
 uint64_t process_start_ns(const struct process *process)

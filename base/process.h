@@ -20,6 +20,8 @@ enum process_state {
 enum process_state process_inspect(pid_t pid, struct process *process, struct error *error);
 /* False for one that /proc does not tell of. */
 bool process_has_ended(const struct process *process);
+/* Whether the process is known to be neither `ancestor` nor descended from it. */
+bool process_is_outside_family(pid_t pid, pid_t ancestor);
 /* On CLOCK_BOOTTIME, rounded down to a tick. */
 uint64_t process_start_ns(const struct process *process);
 

@@ -21,12 +21,23 @@ bool status_parse(const char *name, enum status *status)
     return false;
 }
 
+static void add_saturating(uint64_t *sum, uint64_t more)
+{
+    if (__builtin_add_overflow(*sum, more, sum))
+        *sum = UINT64_MAX;
+}
+
 void count_add(struct count *sum, const struct count *more)
 {
-    sum->value += more->value;
-    sum->raw += more->raw;
-    sum->enabled_ns += more->enabled_ns;
-    sum->running_ns += more->running_ns;
+    add_saturating(&sum->value, more->value);
+    add_saturating(&sum->raw, more->raw);
+    add_saturating(&sum->enabled_ns, more->enabled_ns);
+    add_saturating(&sum->running_ns, more->running_ns);
+}
+
+bool count_has_overflowed(const struct count *count)
+{
+    return count->value == UINT64_MAX;
 }
 
 double count_coverage(const struct count *count)

@@ -29,6 +29,9 @@ static inline bool status_has_value(enum status status)
 const char *status_name(enum status status);
 bool status_parse(const char *name, enum status *status);
 
+/* What would pass 2^64 - 1 stays at that. */
 void count_add(struct count *sum, const struct count *more);
+bool count_has_overflowed(const struct count *count);
+#define COUNT_OVERFLOW_REASON "it is too large for 64 bits, and stopped at the largest value that they hold"
 /* The share of its time, from 0 to 1, in which the event had a counter. */
 double count_coverage(const struct count *count);

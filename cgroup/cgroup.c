@@ -114,6 +114,17 @@ bool cgroup_is_empty(const struct cgroup *cgroup)
     return !cgroup_is_populated(fd, cgroup->version);
 }
 
+pid_list cgroup_processes(struct arena *arena, const struct cgroup *cgroup)
+{
+    enum { MOST_WHOLE_LINES = 256 }; /* sys_read may cut a later one */
+    strings lines = split(arena, sys_read(arena, NULL, "%s/cgroup.procs", cgroup->directory), "\n");
+    pid_list pids = {0};
+
+    for (size_t i = 0; i < MIN(lines.count, MOST_WHOLE_LINES); i++)
+        *PUSH(arena, &pids) = (pid_t)strtol(lines.items[i], NULL, 10);
+    return pids;
+}
+
 static void walk(struct arena *arena, int fd, const char *path, strings *paths)
 {
     SCOPED_ARENA(scratch);

@@ -29,6 +29,9 @@ int cgroup_open(const struct cgroup *cgroup, struct error *error);
 bool cgroup_is_populated(int fd, int version);
 /* Whether a located cgroup is known to hold no process, or to be gone. */
 bool cgroup_is_empty(const struct cgroup *cgroup);
+/* The processes in a located cgroup itself, not in those below it; of very many, only the first few hundred. */
+typedef LIST(pid_t) pid_list;
+pid_list cgroup_processes(struct arena *arena, const struct cgroup *cgroup);
 /* The paths of a located cgroup and of all below it. */
 strings cgroup_walk(struct arena *arena, const struct cgroup *top);
 

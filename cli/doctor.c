@@ -6,11 +6,13 @@
 #include "plan/build.h"
 #include "pmu/table.h"
 #include "query/query.h"
+#include "run/directory.h"
 #include "source/counters.h"
 #include "source/probe.h"
 #include "source/shared_maps.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -165,6 +167,31 @@ static void check_limits(struct doctor *doctor, size_t fds)
                       (unsigned long long)limit.rlim_max);
 }
 
+/* Keepers stop well short of fs.file-max, so on a small machine with many CPUs that is what limits them. */
+static void check_file_table(struct doctor *doctor, size_t fds)
+{
+    enum { USUAL_MOST_CONTAINERS = 250 };
+    const char *remedy = "raise the sysctl fs.file-max, or use the shared backend";
+    struct file_table table = file_table_read();
+    struct fd_demand demand = run_fd_demand(doctor->cli->config.run_dir);
+    uint64_t containers = file_table_allowance(table) / (fds + KEEPER_OWN_FDS);
+    struct error error;
+
+    demand.fds += fds;
+    demand.keepers++;
+    if (budget_check(fds, demand, doctor->cli->config.max_fds_per_node, table, &error) < 0)
+        checklist_add(&doctor->list, "open files", VERDICT_PROBLEM, "raise that limit, or use the shared backend",
+                      "the next container that needs a keeper would be skipped: %s", error.message);
+    else if (containers < USUAL_MOST_CONTAINERS)
+        checklist_add(&doctor->list, "open files", VERDICT_WARNING, remedy,
+                      "fs.file-max is %" PRIu64 ", which leaves room for the keepers of %" PRIu64
+                      " containers; any more are skipped",
+                      table.most, containers);
+    else
+        checklist_add(&doctor->list, "open files", VERDICT_OK, NULL, "fs.file-max has room for %d containers or more",
+                      USUAL_MOST_CONTAINERS);
+}
+
 static void check_engines(struct doctor *doctor)
 {
     const struct config *config = &doctor->cli->config;
@@ -245,6 +272,7 @@ static int run(struct cli *cli)
     check_kernel(&doctor);
     check_hardware(&doctor);
     check_limits(&doctor, fds);
+    check_file_table(&doctor, fds);
     check_engines(&doctor);
     check_runs(&doctor);
     (option(cli, "json") ? write_json : write_table)(&doctor);

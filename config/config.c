@@ -273,7 +273,7 @@ int config_apply(struct arena *arena, const struct json *root, struct config *co
     return result;
 }
 
-int config_load(struct arena *arena, const char *path, struct config *config, struct error *error)
+static int load(struct arena *arena, const char *path, struct config *config, struct error *error)
 {
     const char *usual = config_defaults(arena, config), *variable = getenv("OCI_PERF_CONFIG");
     const struct json *root;
@@ -288,6 +288,14 @@ int config_load(struct arena *arena, const char *path, struct config *config, st
     }
     config_apply(arena, root, config, &later);
     return -1;
+}
+
+int config_load(struct arena *arena, const char *path, struct config *config, struct error *error)
+{
+    int result = load(arena, path, config, error);
+
+    config->is_broken = result < 0;
+    return result;
 }
 
 int config_save(const struct config *config, const char *path, struct error *error)

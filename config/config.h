@@ -32,6 +32,7 @@ struct config {
     profile_list profiles; /* the file's own */
     strings warnings;      /* unknown keys */
     bool rootless;
+    bool is_broken; /* its file has a mistake, so any setting may be a default in place of the one meant */
 };
 
 /*

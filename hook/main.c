@@ -50,7 +50,7 @@ static void save_report_of_hang(const struct job *job, const char *json)
         report_from_json(&arena, root, &report, &error) < 0)
         return;
     log_warning("container %.64s is not counted: %s", report.container.id, report.reason);
-    meter_describe_host(&arena, &report);
+    meter_describe_cpu(&arena, &report);
     if (store_deliver(config.report_dir, &report, (mode_t)config.report_mode, &error) < 0)
         log_warning("nor can its report be written: %s", error.message);
 }
@@ -61,7 +61,7 @@ static void skip(struct start *start, const char *problem)
     struct error error;
 
     log_warning("container %.64s is not counted: %s", start->id, problem);
-    meter_describe_host(start->run.arena, &report);
+    meter_describe_cpu(start->run.arena, &report);
     if (store_deliver(start->config->report_dir, &report, (mode_t)start->config->report_mode, &error) < 0)
         log_warning("nor can its report be written: %s", error.message);
     supervisor_release(false);

@@ -48,6 +48,14 @@ static const char *next_step(const char *step)
     return step + (*step == ' ');
 }
 
+bool program_reads_duration(const char *program)
+{
+    for (const char *step = program; step && *step; step = next_step(step))
+        if (*step == EXPR_DURATION)
+            return true;
+    return false;
+}
+
 double program_run(const char *program, const double *events, size_t event_count, double seconds)
 {
     SCOPED_ARENA(scratch);

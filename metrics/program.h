@@ -15,5 +15,6 @@ const char *program_write(struct arena *arena, const struct bound *bound, const 
 double program_run(const char *program, const double *events, size_t event_count, double seconds);
 /* The events that it reads, in the order written. */
 indexes program_inputs(struct arena *arena, const char *program);
+bool program_reads_duration(const char *program);
 /* The same program for a report that has event i at positions[i]. */
 const char *program_renumber(struct arena *arena, const char *program, const size_t *positions, size_t event_count);

@@ -4,14 +4,14 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "run/directory.h"
+#include "run/keeper_lock.h"
 #include "run/reader.h"
 #include "run/record.h"
 
 #include <errno.h>
-#include <signal.h>
 
 /* Returns whether a fresh checkpoint is on its way. */
-static bool ask_keeper(struct reader *reader, const char *run_dir, const char *name)
+static bool ask_keeper(const char *run_dir, const char *name)
 {
     SCOPED_ARENA(scratch);
     CLEANUP(run_close) struct run run = RUN_CLOSED;
@@ -19,11 +19,9 @@ static bool ask_keeper(struct reader *reader, const char *run_dir, const char *n
 
     if (!run_has_keeper(name) || run_open(&scratch, run_dir, name, &run, &error) < 0)
         return false;
-    if (run_load(&run, &reader->cache, &error) != LOAD_OK)
-        return false;
 
-    SCOPED_FD keeper = run_open_keeper(&run);
-    return keeper >= 0 && process_signal(keeper, SIGUSR1) == 0;
+    SCOPED_FD keeper = keeper_lock_open_holder(&run);
+    return keeper >= 0 && process_signal(keeper, SIGNAL_CHECKPOINT) == 0;
 }
 
 struct freshness {
@@ -56,7 +54,7 @@ static enum load_result view(struct reader *reader, struct run *run, struct fres
     bool is_locked = run_lock(run);
     enum load_result result = run_load(run, &reader->cache, error);
     if (result == LOAD_OK && is_locked)
-        reader_refresh(reader, run, NULL);
+        reader_refresh(reader, run, (struct cut){0});
     return result;
 }
 
@@ -93,7 +91,7 @@ int live_each(const struct config *config, struct live_options options, report_v
     /* All are asked first, so that they work at the same time. */
     bool *asked = NEW(&scratch, bool, names.count);
     for (size_t i = 0; options.timeout_ns && i < names.count; i++)
-        asked[i] = starts_with(names.items[i], prefix) && ask_keeper(&reader, config->run_dir, names.items[i]);
+        asked[i] = starts_with(names.items[i], prefix) && ask_keeper(config->run_dir, names.items[i]);
 
     for (size_t i = 0; i < names.count; i++) {
         SCOPED_ARENA(arena);

@@ -17,6 +17,11 @@ static struct report copy_totals(struct arena *arena, const struct report *repor
     return copy;
 }
 
+static uint64_t nearest_count(double number)
+{
+    return number >= 0x1p64 ? UINT64_MAX : (uint64_t)(fmax(number, 0) + 0.5);
+}
+
 static uint64_t less(uint64_t now, uint64_t before)
 {
     return now - MIN(before, now);
@@ -53,7 +58,7 @@ struct report report_since_time(struct arena *arena, const struct report *report
         double part = points ? timeline_since(points, report->timeline.step_ns, report->duration_ns, offset)
                              : (double)event->count.value * (double)interval.duration_ns / (double)report->duration_ns;
 
-        event->count.value = (uint64_t)(part + 0.5);
+        event->count.value = nearest_count(part);
         if (event->status == STATUS_COUNTED) {
             event->status = STATUS_SCALED;
             event->reason = "an estimate from the run's timeline";
@@ -126,6 +131,8 @@ static size_t add_event(struct sum *sum, const struct report_event *event, bool 
         }
         worsen(arena, total, event->status, event->reason);
         count_add(&total->count, &event->count);
+        if (count_has_overflowed(&total->count))
+            worsen(arena, total, STATUS_INCOMPLETE, COUNT_OVERFLOW_REASON);
     }
     return index;
 }
@@ -300,7 +307,7 @@ struct report report_mean(struct arena *arena, report_list reports)
 
         event->status = sample.status;
         event->reason = sample.reason;
-        event->count.value = status_has_value(sample.status) ? (uint64_t)(sample.mean / event->scale + 0.5) : 0;
+        event->count.value = status_has_value(sample.status) ? nearest_count(sample.mean / event->scale) : 0;
         event->spread = relative_error(sample);
     }
     each (metric, mean.metrics) {

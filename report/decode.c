@@ -102,6 +102,8 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         .profile = json_get_string(run, "profile"),
         .cgroup = json_get_string(run, "cgroup"),
         .series = json_get_string(run, "series"),
+        .process_key = json_get_string(run, "process_key"),
+        .boot = {json_get_string(run, "boot_id"), json_get_u64(run, "started_after_boot_ns")},
         .exit_status = (unsigned)json_get_u64(run, "exit_status"),
         .duration_ns = json_get_u64(run, "duration_ns"),
         .runs = json_get_u64(run, "runs"),

@@ -39,6 +39,12 @@ static void put_run(struct json_writer *writer, const struct report *report)
     put_string(writer, "ended", report->outcome == OUTCOME_RUNNING ? NULL : time_format(&scratch, report->ended));
     put_u64(writer, "duration_ns", report->duration_ns);
     put_strings(writer, "notes", report->notes);
+    if (report->process_key)
+        put_string(writer, "process_key", report->process_key);
+    if (report->boot.id) {
+        put_string(writer, "boot_id", report->boot.id);
+        put_u64(writer, "started_after_boot_ns", report->boot.started_ns);
+    }
     if (report->series)
         put_string(writer, "series", report->series);
     if (report->exit_status)

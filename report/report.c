@@ -60,6 +60,33 @@ void report_evaluate(struct report *report)
     }
 }
 
+void report_mark_incomplete(struct report *report, const char *reason)
+{
+    each (event, report->events) {
+        if (status_has_value(event->status)) {
+            event->status = STATUS_INCOMPLETE;
+            event->reason = reason;
+        }
+    }
+    report_evaluate(report);
+}
+
+void report_doubt_duration(struct report *report, const char *reason)
+{
+    each (event, report->events) {
+        if (event->status == STATUS_COUNTED && starts_with(event->name, "duration_time")) {
+            event->status = STATUS_SCALED;
+            event->reason = reason;
+        }
+    }
+    each (metric, report->metrics) {
+        if (status_has_value(metric->status) && program_reads_duration(metric->program)) {
+            metric->status = STATUS_INCOMPLETE;
+            metric->reason = reason;
+        }
+    }
+}
+
 double event_value(const struct report_event *event)
 {
     return status_has_value(event->status) ? (double)event->count.value * event->scale : NAN;

@@ -39,10 +39,15 @@ struct report_metric {
 struct report {
     struct container container;
     const char *run_id, *reason, *backend, *profile, *cgroup;
-    const char *series;   /* equal for the repeats of one `oci-perf run` */
-    unsigned exit_status; /* of podman under `oci-perf run`; a hook alone cannot know it */
+    const char *series;      /* equal for the repeats of one `oci-perf run` */
+    const char *process_key; /* equal for the runs of one container process, whichever hook counted them */
+    unsigned exit_status;    /* of podman under `oci-perf run`; a hook alone cannot know it */
     enum outcome outcome;
     uint64_t started, ended, duration_ns; /* a running one has "ended" at its latest reading */
+    struct {
+        const char *id;
+        uint64_t started_ns; /* CLOCK_BOOTTIME, which orders the runs of one boot whatever the wall clock does */
+    } boot;
     strings notes;
     size_t runs; /* of a sum or a mean, how many went into it; else 0 */
     struct {
@@ -64,6 +69,11 @@ void report_evaluate(struct report *report);
 /* Sets a metric from the counts of all events, given the worst of those that it reads. */
 void metric_evaluate(struct report_metric *metric, const double *counts, size_t event_count, uint64_t duration_ns,
                      const struct report_event *worst);
+
+/* Marks every event that has a value, and so the metrics. */
+void report_mark_incomplete(struct report *report, const char *reason);
+/* Marks all that depends on the duration, which is longer than the container ran. */
+void report_doubt_duration(struct report *report, const char *reason);
 
 /* In its unit; NaN if it has none. */
 double event_value(const struct report_event *event);

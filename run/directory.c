@@ -41,6 +41,12 @@ int run_list(struct arena *arena, const char *run_dir, strings *names, struct er
     return 0;
 }
 
+/* A link in its place would lead root to some other directory. */
+static int open_run_directory(int parent, const char *path)
+{
+    return openat(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
 static bool is_held(int dir)
 {
     if (flock(dir, LOCK_SH | LOCK_NB) < 0)
@@ -55,17 +61,30 @@ bool run_is_held(const struct run *run)
 }
 
 /* The names announce each run's fds. Runs whose keeper is dead hold none, but that is dear to find out. */
-static uint64_t fds_in_use(int parent, strings names, bool only_held)
+static struct fd_demand add_up_fds(int parent, strings names, bool only_held)
 {
-    uint64_t fds = 0;
+    struct fd_demand total = {0};
 
     each (name, names) {
-        SCOPED_FD dir = only_held ? dir_open(parent, *name) : -1;
-
-        if (is_run_name(*name) && (!only_held || (dir >= 0 && is_held(dir))))
-            fds += strtoull(*name + KEY_LENGTH, NULL, 10);
+        if (!is_run_name(*name) || !run_has_keeper(*name))
+            continue;
+        SCOPED_FD dir = only_held ? open_run_directory(parent, *name) : -1;
+        if (only_held && (dir < 0 || !is_held(dir)))
+            continue;
+        total.fds += strtoull(*name + KEY_LENGTH, NULL, 10);
+        total.keepers++;
     }
-    return fds;
+    return total;
+}
+
+struct fd_demand run_fd_demand(const char *run_dir)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_FD parent = dir_open(AT_FDCWD, run_dir);
+    strings names = {0};
+
+    dir_list(&scratch, parent, ".", &names);
+    return add_up_fds(parent, names, true);
 }
 
 static enum attach_result check_others(const struct run *run, int parent, size_t fds, uint64_t budget,
@@ -78,41 +97,73 @@ static enum attach_result check_others(const struct run *run, int parent, size_t
     each (name, names)
         if (strncmp(*name, run->name, KEY_LENGTH) == 0 && !same(*name, run->name))
             return refuse_attach(ATTACH_ALREADY_COUNTED, error, "this run is already counted");
-    if (!fds || fds_in_use(parent, names, false) <= budget)
+    if (!fds)
         return ATTACH_OK;
 
-    uint64_t used = fds_in_use(parent, names, true);
-    if (used <= budget)
+    struct file_table table = file_table_read();
+    if (budget_check(fds, add_up_fds(parent, names, false), budget, table, error) == 0)
         return ATTACH_OK;
-    return refuse_attach(ATTACH_FAILED, error,
-                         "its %zu fds would bring the node to %" PRIu64 ", and the budget is %" PRIu64
-                         "; raise \"max_fds_per_node\" or use the shared backend",
-                         fds, used, budget);
+    return budget_check(fds, add_up_fds(parent, names, true), budget, table, error) == 0 ? ATTACH_OK : ATTACH_FAILED;
+}
+
+enum claim { CLAIM_WON, CLAIM_LOST, CLAIM_CONTESTED, CLAIM_FAILED /* with errno set */ };
+
+static enum claim lock_directory(int dir, bool existed)
+{
+    struct stat status;
+
+    if (existed && faccessat(dir, RUN_START_FILE, F_OK, 0) == 0)
+        return CLAIM_LOST;
+    if (flock(dir, LOCK_EX | LOCK_NB) == 0)
+        return fstat(dir, &status) == 0 && status.st_nlink ? CLAIM_WON : CLAIM_CONTESTED;
+    if (errno != EWOULDBLOCK)
+        return CLAIM_FAILED;
+    /* Another hook's lock is exclusive. A shared one is a reader's or a sweep's, and soon gone. */
+    if (flock(dir, LOCK_SH | LOCK_NB) == 0)
+        return CLAIM_CONTESTED;
+    if (errno != EWOULDBLOCK)
+        return CLAIM_FAILED;
+    return existed ? CLAIM_LOST : CLAIM_CONTESTED;
+}
+
+/* A directory that is neither held nor recorded is what a killed hook left, and is taken over. */
+static enum claim try_to_claim(struct run *run, int parent)
+{
+    bool existed = mkdirat(parent, run->name, 0700) < 0;
+
+    if (existed && errno != EEXIST)
+        return CLAIM_FAILED;
+    SCOPED_FD dir = open_run_directory(parent, run->name);
+    if (dir < 0)
+        return errno == ENOENT ? CLAIM_CONTESTED : CLAIM_FAILED;
+
+    enum claim claim = lock_directory(dir, existed);
+    int cause = errno;
+    if (claim == CLAIM_WON)
+        run->dir = fd_take(&dir);
+    if (claim == CLAIM_FAILED && !existed)
+        unlinkat(parent, run->name, AT_REMOVEDIR);
+    errno = cause;
+    return claim;
 }
 
 /* Until it is locked, a sweep may take the new directory for an orphan and remove it; then start again. */
 static enum attach_result create_locked(struct run *run, int parent, struct error *error)
 {
-    for (int attempt = 0; attempt < 10; attempt++) {
-        bool existed = mkdirat(parent, run->name, 0700) < 0;
-        struct stat status;
-
-        if (existed && errno != EEXIST) {
-            error_set_errno(error, "cannot create %s", run->path);
-            return ATTACH_FAILED;
-        }
-        run->dir = dir_open(parent, run->name);
-        /* One that is neither held nor recorded is what a killed hook left. */
-        if (run->dir >= 0 && existed && (is_held(run->dir) || faccessat(run->dir, RUN_START_FILE, F_OK, 0) == 0))
-            break;
-        if (run->dir >= 0 && flock(run->dir, LOCK_EX | LOCK_NB) == 0 && fstat(run->dir, &status) == 0 &&
-            status.st_nlink)
+    for (int attempt = 0; attempt < 14; attempt++) {
+        switch (try_to_claim(run, parent)) {
+        case CLAIM_WON:
             return ATTACH_OK;
-        fd_close(&run->dir);
-        sleep_ns(MILLISECOND << attempt / 2);
+        case CLAIM_LOST:
+            return refuse_attach(ATTACH_ALREADY_COUNTED, error, "this run is already counted");
+        case CLAIM_FAILED:
+            error_set_errno(error, "cannot create and lock %s", run->path);
+            return ATTACH_FAILED;
+        case CLAIM_CONTESTED:
+            sleep_ns(MILLISECOND << attempt / 2);
+        }
     }
-    fd_close(&run->dir);
-    return refuse_attach(ATTACH_ALREADY_COUNTED, error, "this run is already counted");
+    return refuse_attach(ATTACH_FAILED, error, "cannot lock %s: another process keeps it locked", run->path);
 }
 
 enum attach_result run_claim(struct run *run, const struct config *config, const char *container_id, uint64_t token,
@@ -139,7 +190,7 @@ enum attach_result run_claim(struct run *run, const struct config *config, const
 int run_open(struct arena *arena, const char *run_dir, const char *name, struct run *run, struct error *error)
 {
     *run = (struct run){.arena = arena, .name = name, .path = arena_printf(arena, "%s/%s", run_dir, name), .lock = -1};
-    run->dir = dir_open(AT_FDCWD, run->path);
+    run->dir = open_run_directory(AT_FDCWD, run->path);
     return run->dir < 0 ? fail_errno(error, "%s", run->path) : 0;
 }
 
@@ -148,9 +199,11 @@ bool run_lock(struct run *run)
     uint64_t deadline = monotonic_ns() + SECOND;
 
     if (run->lock < 0)
-        run->lock = openat(run->dir, RUN_START_FILE, O_RDONLY | O_CLOEXEC);
-    while (run->lock >= 0 && flock(run->lock, LOCK_EX | LOCK_NB) < 0) {
-        if (monotonic_ns() > deadline)
+        run->lock = openat(run->dir, RUN_START_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (run->lock < 0)
+        return errno == ENOENT || errno == ELOOP;
+    while (flock(run->lock, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK || monotonic_ns() > deadline)
             return false;
         sleep_ns(MILLISECOND);
     }
@@ -160,14 +213,6 @@ bool run_lock(struct run *run)
 bool run_lock_to_finish(struct run *run)
 {
     return flock(run->dir, LOCK_SH | LOCK_NB) == 0 && run_lock(run);
-}
-
-int run_open_keeper(const struct run *run)
-{
-    SCOPED_FD pidfd = run->keeper > 0 && run->pid_namespace == pid_namespace() ? process_open(run->keeper) : -1;
-
-    /* The keeper was alive after the pidfd was opened, so its pid had not been given to another. */
-    return pidfd >= 0 && run_is_held(run) ? fd_take(&pidfd) : -1;
 }
 
 void run_remove(struct run *run)

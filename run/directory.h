@@ -5,9 +5,12 @@
  * keeper. While it is held, nobody else changes the run. Afterwards, whoever changes the run holds an exclusive flock
  * on start.json; one who finishes it also holds a shared flock on the directory, so that no hook can claim it
  * meanwhile.
+ *
+ * A keeper and the node agent can write all that is in here, so none of it may choose a process or a path for root.
  */
 #pragma once
 
+#include "run/budget.h"
 #include "run/run.h"
 
 #define RUN_START_FILE "start.json"
@@ -19,10 +22,12 @@ const char *run_prefix(struct arena *arena, const char *container_id);
 bool run_has_keeper(const char *name);
 /* The names under run_dir that are runs. A missing directory has none. */
 int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error);
+/* What the living keepers under run_dir hold. */
+struct fd_demand run_fd_demand(const char *run_dir);
 
 /*
  * Creates and holds the directory of a new run. Gives ATTACH_ALREADY_COUNTED if the run has one, and ATTACH_FAILED if
- * it cannot be made or if `fds` would take the node past its budget; both leave nothing behind.
+ * it cannot be made or locked, or if `fds` would take the node past its budget; both leave nothing behind.
  */
 enum attach_result run_claim(struct run *run, const struct config *config, const char *container_id, uint64_t token,
                              size_t fds, struct error *error);
@@ -31,11 +36,9 @@ int run_open(struct arena *arena, const char *run_dir, const char *name, struct 
 /* Removes the directory, and closes the run. */
 void run_remove(struct run *run);
 
-/* Whether a hook or a keeper holds the directory. */
+/* Whether a hook or a keeper holds the directory; true also if that cannot be found out. */
 bool run_is_held(const struct run *run);
 /* Takes the lock on start.json, waiting up to a second for it. True also if there is no such file. */
 bool run_lock(struct run *run);
 /* Takes both locks that finishing needs. False if the run is held, or another finishes it. */
 bool run_lock_to_finish(struct run *run);
-/* A pidfd that is certainly the keeper's, which the caller owns; or -1. */
-int run_open_keeper(const struct run *run);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "report/store.h"
 #include "run/directory.h"
+#include "run/keeper_lock.h"
 #include "run/reader.h"
 #include "run/record.h"
 
@@ -14,17 +15,23 @@
 /* With the wait for a lock, these keep poststop under five seconds. */
 #define KEEPER_TIMEOUT (5 * SECOND / 2)
 #define KILL_TIMEOUT SECOND
+#define NEIGHBOUR_TIMEOUT SECOND
 
-static int deliver(const struct run *run, const char *report_dir, struct error *error)
+/* Into the store of this process's configuration: the run's own files must not choose a path for root to write. */
+static int deliver(const struct config *config, const struct run *run, struct error *error)
 {
-    SCOPED_FD store = store_open(report_dir, run->report_mode, error);
+    mode_t mode = (mode_t)config->report_mode;
 
+    if (config->is_broken && !same(run->report_dir, config->report_dir))
+        return fail(error, "the configuration has a mistake, which may hide its report_dir");
+
+    SCOPED_FD store = store_open(config->report_dir, mode, error);
     if (store < 0)
         return -1;
     /* A keeper that was killed while it tidied up has left a better report than its files would give. */
-    if (store_has(store, &run->report) || store_save(store, &run->report, run->report_mode, error) == 0)
+    if (store_has(store, &run->report) || store_save(store, &run->report, mode, error) == 0)
         return 0;
-    return fail_within(error, "%s", report_dir);
+    return fail_within(error, "%s", config->report_dir);
 }
 
 enum finish_result {
@@ -55,23 +62,19 @@ static bool load_or_discard(struct reader *reader, struct run *run)
     return false;
 }
 
-static enum finish_result finish(const struct config *config, struct reader *reader, struct run *run,
-                                 const char *end_because)
+static enum finish_result finish(const struct config *config, struct reader *reader, struct run *run, struct cut cut)
 {
     struct error error;
 
     if (!run_lock_to_finish(run) || !load_or_discard(reader, run))
         return FINISH_NOTHING;
-    reader_refresh(reader, run, end_because);
+    reader_refresh(reader, run, cut);
     if (run->report.outcome == OUTCOME_RUNNING)
         return FINISH_NOTHING;
-    meter_describe_host(run->arena, &run->report);
 
     /* The counts are safe in the checkpoint before the sources go, and in the report before the checkpoint goes. */
     bool is_saved = !meter_needs_keeper(&run->meter) && run_save_checkpoint(run, &error) == 0;
-    bool is_delivered = deliver(run, run->report_dir, &error) == 0;
-    if (!is_delivered && !same(run->report_dir, config->report_dir))
-        is_delivered = deliver(run, config->report_dir, &error) == 0;
+    bool is_delivered = deliver(config, run, &error) == 0;
     if (is_saved || is_delivered)
         meter_detach(&run->meter);
     if (!is_delivered) {
@@ -82,15 +85,24 @@ static enum finish_result finish(const struct config *config, struct reader *rea
     return FINISH_DONE;
 }
 
-static void stop_keeper(const struct run *run, uint64_t deadline)
+static void stop_keeper(const struct run *run, int signal, uint64_t deadline)
 {
-    SCOPED_FD keeper = run_open_keeper(run);
+    SCOPED_FD keeper = keeper_lock_open_holder(run);
 
-    if (keeper < 0 || process_signal(keeper, SIGTERM) < 0 || process_wait(keeper, deadline))
+    if (keeper < 0 || process_signal(keeper, signal) < 0 || process_wait(keeper, deadline))
         return;
     log_warning("the keeper of container %s is stuck; killing it", run->report.container.id);
     process_signal(keeper, SIGKILL);
     process_wait(keeper, deadline + KILL_TIMEOUT);
+}
+
+/* A keeper does this for itself. */
+static void await_last_exit(struct run *run)
+{
+    uint64_t deadline = monotonic_ns() + EXIT_LAG;
+
+    while (!meter_needs_keeper(&run->meter) && !meter_is_empty(&run->meter) && monotonic_ns() < deadline)
+        sleep_ns(MILLISECOND);
 }
 
 void finish_container(const struct config *config, const char *container_id)
@@ -112,16 +124,51 @@ void finish_container(const struct config *config, const char *container_id)
         if (run_load(&run, &reader.cache, &error) == LOAD_OK) {
             if (!reader_finds_ended(&reader, &run))
                 continue; /* the run of a restart, before this late poststop */
-            stop_keeper(&run, deadline);
+            stop_keeper(&run, SIGTERM, deadline);
+            await_last_exit(&run);
         }
-        finish(config, &reader, &run, "processes were still in its cgroup when the container was removed");
+        finish(config, &reader, &run,
+               (struct cut){.reason = "processes were still in its cgroup when the container was removed"});
     }
+}
+
+static bool is_neighbour(const struct run *run, const struct run *newcomer)
+{
+    if (run->report.outcome != OUTCOME_RUNNING || !meter_covers_cgroup(&run->meter))
+        return false;
+    if (!same(run->boot_id, newcomer->boot_id) || run->cgroup.id != newcomer->cgroup.id)
+        return false;
+    return run->process.pid != newcomer->process.pid;
+}
+
+size_t finish_crowded(const struct config *config, const struct run *newcomer)
+{
+    SCOPED_ARENA(arena);
+    CLEANUP(reader_close) struct reader reader = reader_open();
+    uint64_t deadline = monotonic_ns() + NEIGHBOUR_TIMEOUT;
+    struct error error;
+    size_t count = 0;
+    strings names;
+
+    run_list(&arena, config->run_dir, &names, &error);
+    each (name, names) {
+        SCOPED_ARENA(scratch);
+        CLEANUP(run_close) struct run run = RUN_CLOSED;
+
+        if (run_open(&scratch, config->run_dir, *name, &run, &error) < 0)
+            continue;
+        if (run_load(&run, &reader.cache, &error) != LOAD_OK || !is_neighbour(&run, newcomer))
+            continue;
+        count++;
+        stop_keeper(&run, SIGNAL_NEIGHBOUR, deadline);
+        finish(config, &reader, &run, (struct cut){.is_crowded = true});
+    }
+    return count;
 }
 
 void finish_stop_keepers(const struct config *config)
 {
     SCOPED_ARENA(arena);
-    CLEANUP(reader_close) struct reader reader = reader_open();
     struct error error;
     strings names;
 
@@ -129,10 +176,9 @@ void finish_stop_keepers(const struct config *config)
     each (name, names) {
         CLEANUP(run_close) struct run run = RUN_CLOSED;
 
-        if (run_open(&arena, config->run_dir, *name, &run, &error) < 0 ||
-            run_load(&run, &reader.cache, &error) != LOAD_OK)
+        if (run_open(&arena, config->run_dir, *name, &run, &error) < 0)
             continue;
-        SCOPED_FD keeper = run_open_keeper(&run);
+        SCOPED_FD keeper = keeper_lock_open_holder(&run);
         if (keeper >= 0)
             process_signal(keeper, SIGTERM);
     }
@@ -153,7 +199,7 @@ int finish_unkept(const struct config *config, const char *end_because, struct s
 
         if (run_open(&scratch, config->run_dir, *name, &run, error) < 0)
             continue;
-        enum finish_result result = finish(config, &reader, &run, end_because);
+        enum finish_result result = finish(config, &reader, &run, (struct cut){.reason = end_because});
         sweep->finished += result == FINISH_DONE;
         sweep->failed += result == FINISH_WAITING;
     }

@@ -1,10 +1,12 @@
 /* Ending runs. Every step may be repeated, or cut short and taken up by another process. No lock need be held. */
 #pragma once
 
-#include "config/config.h"
+#include "run/run.h"
 
 /* Poststop: finishes the container's runs whose process is dead, within about four seconds. Problems are logged. */
 void finish_container(const struct config *config, const char *container_id);
+/* Ends the other containers' runs on the newcomer's cgroup, within two seconds. Returns how many there were. */
+size_t finish_crowded(const struct config *config, const struct run *newcomer);
 /* Tells every keeper to read once more and write its report. Does not wait for them. */
 void finish_stop_keepers(const struct config *config);
 

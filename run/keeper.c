@@ -8,27 +8,43 @@
 #include "run/record.h"
 #include "run/sandbox.h"
 
+#include <errno.h>
 #include <malloc.h>
-#include <poll.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* How long the kernel may still count a dead process as part of its cgroup. */
-#define EXIT_LAG (100 * MILLISECOND)
+/* How much later than it happened an end may be noticed, before the run's duration is in doubt. */
+#define TOLERATED_FREEZE (50 * MILLISECOND)
+#define TOLERATED_OVERSLEEP SECOND
 
 struct keeper {
     struct start *start;
     struct run *run;
     struct sandbox sandbox;
-    int signals;
+    int signals, epoll;
     bool checkpoint_failed;
+
+    bool first_has_ended;
+    uint64_t give_up_ns;   /* when to stop waiting for the other processes */
+    uint64_t pause_ns;     /* between two looks for them */
+    uint64_t last_seen_ns; /* when the container was last known to be there */
 };
+
+/* What one wait has brought. */
+struct wake {
+    int signal; /* or 0 */
+    bool checkpoint_is_due;
+    bool was_absent; /* the keeper was frozen or starved, and cannot tell what happened when */
+};
+
+enum ending { ENDED_ON_TIME, ENDED_UNSEEN, PROCESSES_STAYED, TOLD_TO_STOP, TOLD_OF_NEIGHBOUR };
 
 static sigset_t keeper_signals(void)
 {
-    static const int numbers[] = {SIGUSR1, SIGTERM, SIGPIPE, SIGINT, SIGHUP};
+    static const int numbers[] = {SIGNAL_CHECKPOINT, SIGNAL_NEIGHBOUR, SIGTERM, SIGPIPE, SIGINT, SIGHUP};
     sigset_t set;
 
     sigemptyset(&set);
@@ -44,45 +60,82 @@ void keeper_block_signals(void)
     sigprocmask(SIG_SETMASK, &set, NULL);
 }
 
-static void set_up(struct keeper *keeper)
+static void wait_also_for(struct keeper *keeper, int fd, uint32_t how)
 {
-    struct run *run = keeper->run;
-    sigset_t set = keeper_signals();
-    struct error error;
+    epoll_ctl(keeper->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN | how, {.fd = fd}});
+}
 
-    prctl(PR_SET_NAME, "oci-perf-keeper");
-    /* The container's start waits for the hook to exit and the runtime to wake, not for this: leave them the CPU. */
-    sleep_ns(MILLISECOND);
+/* epoll, unlike poll, is interrupted when the process is stopped or frozen, and so tells of it. */
+static void set_up_waiting(struct keeper *keeper)
+{
+    sigset_t set = keeper_signals();
+
     for (int number = 1; number < NSIG; number++)
         if (!sigismember(&set, number) && number != SIGXFSZ)
             signal(number, SIG_DFL);
     keeper->signals = signalfd(-1, &set, SFD_CLOEXEC);
-    meter_watch(&run->meter);
-    meter_describe_host(run->arena, &run->report);
-    if (chdir("/") < 0) /* the bundle must stay free to be unmounted */
-        log_warning("cannot leave the bundle");
-    log_connect();
+    keeper->epoll = epoll_create1(EPOLL_CLOEXEC);
+    wait_also_for(keeper, keeper->signals, 0);
+    wait_also_for(keeper, keeper->start->pidfd, EPOLLONESHOT);
+    each (source, keeper->run->meter.sources)
+        each (fd, source->wakers)
+            wait_also_for(keeper, *fd, EPOLLET);
+}
 
-    /* run->dir stays open for its lock. Without a report directory, the last checkpoint waits for a sweep. */
-    keeper->run->lock = run->dir;
+static int *source_directory(struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->directory >= 0)
+            return &source->directory;
+    return NULL;
+}
+
+/* Without a report directory, the last checkpoint waits for a sweep. */
+static void enter_sandbox(struct keeper *keeper)
+{
+    struct run *run = keeper->run;
+    int *cgroup = source_directory(&run->meter);
+    struct error error;
+
     keeper->sandbox = (struct sandbox){.run = dir_open(run->dir, "."),
                                        .reports = store_open(run->report_dir, run->report_mode, &error),
                                        .runs = dir_open(run->dir, ".."),
-                                       .cgroup = run->meter.sources.items->directory};
+                                       .cgroup = cgroup ? *cgroup : -1,
+                                       .lock = run->dir};
     if (sandbox_enter(&keeper->sandbox, &error) < 0) {
         log_warning("%s", error.message);
         *PUSH(run->arena, &run->report.notes) = arena_strdup(run->arena, error.message);
     }
     run->dir = keeper->sandbox.run;
+    if (cgroup)
+        *cgroup = keeper->sandbox.cgroup;
+}
+
+static void set_up(struct keeper *keeper)
+{
+    struct run *run = keeper->run;
+
+    prctl(PR_SET_NAME, "oci-perf-keeper");
+    /* The container's start waits for the hook to exit and the runtime to wake, not for this: leave them the CPU. */
+    sleep_ns(MILLISECOND);
+    meter_watch(&run->meter);
+    set_up_waiting(keeper);
+    meter_describe_cpu(run->arena, &run->report);
+    if (chdir("/") < 0) /* the bundle must stay free to be unmounted */
+        log_warning("cannot leave the bundle");
+    log_connect();
+    enter_sandbox(keeper);
     malloc_trim(0);
 }
 
 static void take_reading(struct keeper *keeper)
 {
     struct run *run = keeper->run;
+    /* Taken first, so that a freeze in the middle of a long read does not lengthen the run. */
+    uint64_t duration_ns = monotonic_ns() - run->started_ns;
 
     meter_read(&run->meter, NULL);
-    meter_update(&run->meter, &run->report, monotonic_ns() - run->started_ns);
+    meter_update(&run->meter, &run->report, duration_ns);
 }
 
 static void save_checkpoint(struct keeper *keeper)
@@ -104,63 +157,121 @@ static uint64_t next_checkpoint(const struct keeper *keeper)
     return keeper->run->started_ns + (elapsed / interval + 1) * interval;
 }
 
-/* Returns why the run ends before its container, or NULL. */
-static const char *watch(struct keeper *keeper)
+static int read_signal(struct keeper *keeper)
 {
-    const char *cut_short = "processes were still in its cgroup after the first one had ended";
-    int first_process = keeper->start->pidfd;
-    uint64_t give_up = UINT64_MAX, pause = MILLISECOND;
+    struct signalfd_siginfo received;
+
+    if (read(keeper->signals, &received, sizeof received) < 0)
+        return 0;
+    /* The keeper's own write to a closed channel is nobody's wish that it stop. */
+    if (received.ssi_signo == SIGPIPE && received.ssi_pid == (uint32_t)getpid())
+        return 0;
+    return (int)received.ssi_signo;
+}
+
+static struct wake wait_once(struct keeper *keeper)
+{
+    uint64_t checkpoint_ns = next_checkpoint(keeper), until_ns = checkpoint_ns;
+    struct epoll_event ready[8];
+    struct wake wake = {0};
+
+    /* v1 cannot announce that a cgroup is empty, and v2 does so late: once the first process is dead, look. */
+    if (keeper->first_has_ended) {
+        until_ns = MIN(until_ns, monotonic_ns() + keeper->pause_ns);
+        keeper->pause_ns = MIN(keeper->pause_ns * 2, EXIT_LAG / 2);
+    }
+
+    int count = epoll_wait(keeper->epoll, ready, LENGTH(ready), milliseconds_until(until_ns));
+    bool was_frozen = count < 0 && errno == EINTR;
+    if (count < 0 && !was_frozen) /* no epoll could be had */
+        sleep_ns(TOLERATED_FREEZE);
+    for (int i = 0; i < count; i++)
+        if (ready[i].data.fd == keeper->signals)
+            wake.signal = read_signal(keeper);
+
+    uint64_t now = monotonic_ns();
+    wake.checkpoint_is_due = now >= checkpoint_ns || wake.signal == SIGNAL_CHECKPOINT;
+    if (was_frozen)
+        wake.was_absent = now > keeper->last_seen_ns + TOLERATED_FREEZE;
+    else
+        wake.was_absent = now > until_ns + TOLERATED_OVERSLEEP;
+    return wake;
+}
+
+static void look_for_first_process(struct keeper *keeper)
+{
+    if (keeper->first_has_ended || !process_wait(keeper->start->pidfd, 0))
+        return;
+    keeper->first_has_ended = true;
+    /* Bounded, because the engine may wait for the keeper before it kills what is left. */
+    keeper->give_up_ns = monotonic_ns() + MAX(keeper->start->config->linger_ns, EXIT_LAG);
+}
+
+static enum ending watch(struct keeper *keeper)
+{
+    struct meter *meter = &keeper->run->meter;
 
     for (;;) {
-        struct pollfd waits[] = {{keeper->signals, POLLIN, 0}, {first_process, POLLIN, 0}};
-        struct signalfd_siginfo received = {0};
-        uint64_t due = next_checkpoint(keeper);
-
-        /* v1 cannot announce that a cgroup is empty, and v2 does so late: once the first process is dead, look. */
-        poll(waits, LENGTH(waits), milliseconds_until(first_process < 0 ? MIN(due, monotonic_ns() + pause) : due));
-        if (waits[0].revents && read(keeper->signals, &received, sizeof received) < 0)
-            continue;
-        /* The keeper's own write to a closed channel is nobody's wish that it stop. */
-        if (received.ssi_signo == SIGPIPE && received.ssi_pid == (uint32_t)getpid())
-            continue;
+        struct wake wake = wait_once(keeper);
+        bool is_told_to_stop = wake.signal && wake.signal != SIGNAL_CHECKPOINT;
         uint64_t now = monotonic_ns();
-        if (waits[1].revents) {
-            first_process = -1;
-            /* Bounded, because the engine may wait for the keeper before it kills what is left. */
-            give_up = now + MAX(keeper->start->config->linger_ns, EXIT_LAG);
-        }
-        if (received.ssi_signo && received.ssi_signo != SIGUSR1) {
-            if (first_process >= 0)
-                return "its keeper was told to stop while the container still ran";
-            give_up = MIN(give_up, now + EXIT_LAG);
-        }
-        if (first_process < 0 && meter_is_empty(&keeper->run->meter))
-            return NULL;
-        if (now >= give_up)
-            return cut_short;
-        if (first_process < 0)
-            pause = MIN(pause * 2, EXIT_LAG / 2);
-        if (received.ssi_signo == SIGUSR1 || now >= due) {
+
+        meter_drain(meter);
+        look_for_first_process(keeper);
+        if (keeper->first_has_ended && meter_is_empty(meter))
+            return wake.was_absent ? ENDED_UNSEEN : ENDED_ON_TIME;
+        keeper->last_seen_ns = now;
+        if (wake.signal == SIGNAL_NEIGHBOUR)
+            return TOLD_OF_NEIGHBOUR;
+        if (is_told_to_stop && !keeper->first_has_ended)
+            return TOLD_TO_STOP;
+        if (is_told_to_stop)
+            keeper->give_up_ns = MIN(keeper->give_up_ns, now + EXIT_LAG);
+        if (now >= keeper->give_up_ns)
+            return PROCESSES_STAYED;
+        if (wake.checkpoint_is_due) {
             take_reading(keeper);
             save_checkpoint(keeper);
         }
     }
 }
 
+static void conclude(struct run *run, enum ending ending)
+{
+    switch (ending) {
+    case ENDED_ON_TIME:
+        run_conclude(run, NULL);
+        break;
+    case ENDED_UNSEEN:
+        run_conclude(run, "its keeper was frozen or had no CPU when the container ended, so the duration is too long");
+        report_doubt_duration(&run->report, "it depends on the run's duration, which is too long");
+        break;
+    case PROCESSES_STAYED:
+        run_conclude(run, "processes were still in its cgroup after the first one had ended");
+        break;
+    case TOLD_TO_STOP:
+        run_conclude(run, "its keeper was told to stop while the container still ran");
+        break;
+    case TOLD_OF_NEIGHBOUR:
+        run_conclude_crowded(run);
+        break;
+    }
+}
+
 void keeper_run(struct start *start)
 {
-    struct keeper keeper = {.start = start, .run = &start->run};
     struct run *run = &start->run;
+    struct keeper keeper = {
+        .start = start, .run = run, .give_up_ns = UINT64_MAX, .pause_ns = MILLISECOND, .last_seen_ns = run->started_ns};
     struct error error;
 
     set_up(&keeper);
-    const char *partial_because = watch(&keeper);
+    enum ending ending = watch(&keeper);
     take_reading(&keeper);
     run->report.ended = MAX(clock_ns(CLOCK_REALTIME), run->report.started);
-    run_conclude(run, partial_because);
+    conclude(run, ending);
 
-    /* If the report cannot be written, or the keeper dies on the way, whoever finishes the run finds the counts here.
-     */
+    /* If the report cannot be written, or the keeper dies on the way, the run's finisher finds the counts here. */
     save_checkpoint(&keeper);
     if (store_save(keeper.sandbox.reports, &run->report, run->report_mode, &error) < 0) {
         log_warning("%s: %s; the counts stay in %s for \"oci-perf sweep\"", run->report_dir, error.message, run->path);

@@ -64,7 +64,7 @@ void meter_describe(struct meter *meter, const struct plan *plan, struct report 
         *PUSH(arena, &meter->feeds) = feed_of(event, described.status);
         if (described.status == STATUS_COUNTED) {
             described.status = STATUS_INVALID;
-            described.reason = "the run ended before a reading was saved";
+            described.reason = "no reading of it was saved";
         }
         *PUSH(arena, &report->events) = described;
     }
@@ -112,6 +112,21 @@ bool meter_needs_keeper(const struct meter *meter)
         if (source->type->needs_keeper)
             return true;
     return false;
+}
+
+bool meter_covers_cgroup(const struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->type->covers_cgroup)
+            return true;
+    return false;
+}
+
+void meter_drain(struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->type->drain)
+            source->type->drain(source);
 }
 
 void meter_watch(struct meter *meter)
@@ -184,43 +199,82 @@ static void set_status(struct report_event *event, enum status status, const cha
     event->reason = reason;
 }
 
+/* What an event's tallies say together. */
+struct summary {
+    struct count count;
+    bool failed, evicted, overflowed;
+    bool starved_on_a_pmu;
+    bool unscaled;
+    const char *gap;
+};
+
+static struct summary summarize(const struct tally *tallies, size_t count, const char *gap)
+{
+    struct summary summary = {.gap = gap};
+
+    for (const struct tally *tally = tallies; tally < tallies + count; tally++) {
+        count_add(&summary.count, &tally->count);
+        summary.failed |= tally->failed;
+        summary.evicted |= tally->evicted;
+        summary.starved_on_a_pmu |= tally->unseen_ns && !tally->unscaled;
+        summary.unscaled |= tally->unscaled;
+        summary.gap = summary.gap ?: tally->gap;
+    }
+    summary.overflowed = count_has_overflowed(&summary.count);
+    if (summary.unscaled)
+        summary.count.enabled_ns /= count; /* a task's event is enabled on all its PMUs at once */
+    return summary;
+}
+
+/* NULL unless the event was never counted although the container ran, or may have. */
+static const char *why_starved(const struct summary *summary)
+{
+    if (summary->count.running_ns)
+        return NULL;
+    if (summary->count.enabled_ns || summary->evicted)
+        return "it never got a counter: its group does not fit beside the NMI watchdog and pinned events, or the run "
+               "was too short for its turn";
+    if (summary->gap)
+        return summary->gap;
+    return summary->failed ? "no CPU that the container ran on could be read" : NULL;
+}
+
+static const char *why_incomplete(const struct summary *summary)
+{
+    if (summary->failed)
+        return "a CPU's counter could not be read, stopped when that CPU went offline, or missed a switch or a move";
+    if (summary->evicted)
+        return "it is pinned, and lost its counter on a CPU";
+    if (summary->gap)
+        return summary->gap;
+    if (summary->overflowed)
+        return COUNT_OVERFLOW_REASON;
+    if (summary->starved_on_a_pmu)
+        return "it never got a counter on one kind of core";
+    if (summary->unscaled && count_coverage(&summary->count) < 0.99)
+        return "it was counted for part of the time, and cannot be scaled across kinds of core";
+    return NULL;
+}
+
+static bool is_estimate(const struct summary *summary)
+{
+    if (summary->unscaled)
+        return false;
+    return summary->count.value != summary->count.raw || was_multiplexed(&summary->count);
+}
+
 static void apply_tallies(struct report_event *event, const struct tally *tallies, size_t count, const char *gap)
 {
-    bool failed = false, evicted = false, unseen = false, unscaled = false;
-    struct count sum = {0};
+    struct summary summary = summarize(tallies, count, gap);
 
-    for (size_t i = 0; i < count; i++) {
-        count_add(&sum, &tallies[i].count);
-        failed |= tallies[i].failed;
-        evicted |= tallies[i].evicted;
-        unseen |= tallies[i].unseen_ns && !tallies[i].unscaled;
-        unscaled |= tallies[i].unscaled;
-        if (i < event->pmu_counts.count)
-            event->pmu_counts.items[i].count = tallies[i].count;
-    }
-    if (unscaled)
-        sum.enabled_ns /= count; /* a task's event is enabled on all its PMUs at once */
-    event->count = sum;
-
-    if (!sum.running_ns && (sum.enabled_ns || evicted))
-        set_status(event, STATUS_STARVED,
-                   "it never got a counter: its group does not fit beside the NMI watchdog and pinned events, or the "
-                   "run was too short for its turn");
-    else if (!sum.running_ns && (failed || gap))
-        set_status(event, STATUS_STARVED, gap ?: "no CPU that the container ran on could be read");
-    else if (failed)
-        set_status(event, STATUS_INCOMPLETE,
-                   "a CPU's counter could not be read, stopped when that CPU went offline, or missed a switch");
-    else if (evicted)
-        set_status(event, STATUS_INCOMPLETE, "it is pinned, and lost its counter on a CPU");
-    else if (gap)
-        set_status(event, STATUS_INCOMPLETE, gap);
-    else if (unseen)
-        set_status(event, STATUS_INCOMPLETE, "it never got a counter on one kind of core");
-    else if (unscaled && count_coverage(&sum) < 0.99)
-        set_status(event, STATUS_INCOMPLETE,
-                   "it was counted for part of the time, and cannot be scaled across kinds of core");
-    else if (!unscaled && (sum.value != sum.raw || was_multiplexed(&sum)))
+    event->count = summary.count;
+    for (size_t i = 0; i < MIN(count, event->pmu_counts.count); i++)
+        event->pmu_counts.items[i].count = tallies[i].count;
+    if (why_starved(&summary))
+        set_status(event, STATUS_STARVED, why_starved(&summary));
+    else if (why_incomplete(&summary))
+        set_status(event, STATUS_INCOMPLETE, why_incomplete(&summary));
+    else if (is_estimate(&summary))
         set_status(event, STATUS_SCALED,
                    "an estimate: it shared a counter, and is scaled up from the time that it had one");
     else
@@ -268,9 +322,14 @@ void meter_describe_host(struct arena *arena, struct report *report)
 {
     struct utsname system;
 
-    if (!report->host.name && uname(&system) == 0) {
+    if (uname(&system) == 0) {
         report->host.name = arena_strdup(arena, system.nodename);
         report->host.kernel = arena_strdup(arena, system.release);
-        report->host.cpu = machine_cpu_name(&(struct machine){.arena = arena});
     }
+}
+
+void meter_describe_cpu(struct arena *arena, struct report *report)
+{
+    if (!report->host.cpu)
+        report->host.cpu = machine_cpu_name(&(struct machine){.arena = arena});
 }

@@ -21,8 +21,10 @@ const char *meter_refusal(const struct meter *meter, const struct report *report
 size_t meter_tally_count(const struct meter *meter);
 
 bool meter_needs_keeper(const struct meter *meter);
-/* Each of these three is the operation of that name, on all sources. */
+bool meter_covers_cgroup(const struct meter *meter);
+/* Each of these four is the operation of that name, on all sources. */
 void meter_watch(struct meter *meter);
+void meter_drain(struct meter *meter);
 bool meter_is_empty(struct meter *meter);
 void meter_detach(struct meter *meter);
 
@@ -37,5 +39,8 @@ bool meter_has_estimates(const struct meter *meter);
 /* Puts what has been read into the report. Allocates only the first time. */
 void meter_update(const struct meter *meter, struct report *report, uint64_t duration_ns);
 
-/* Names this machine in the report, unless it names one. */
+/* Puts this process's host name and kernel in the report. Only for the process that starts a run: a reader's may
+ * differ. */
 void meter_describe_host(struct arena *arena, struct report *report);
+/* Names the CPU, unless the report does. That is slow in a VM, and the same for every process of one boot. */
+void meter_describe_cpu(struct arena *arena, struct report *report);

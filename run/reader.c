@@ -36,7 +36,7 @@ static bool is_worth_a_checkpoint(const struct run *run, uint64_t earlier_durati
     return run->report.duration_ns / step != earlier_duration_ns / step || meter_has_estimates(&run->meter);
 }
 
-static void read_sources(struct reader *reader, struct run *run, const char *end_because)
+static void read_sources(struct reader *reader, struct run *run, struct cut cut)
 {
     bool has_ended = reader_finds_ended(reader, run) && meter_is_empty(&run->meter);
     uint64_t earlier_duration_ns = run->report.duration_ns;
@@ -61,13 +61,15 @@ static void read_sources(struct reader *reader, struct run *run, const char *end
     meter_update(&run->meter, &run->report, until_ns - MIN(run->started_ns, until_ns));
     if (has_ended)
         run_conclude(run, NULL);
-    else if (end_because)
-        run_conclude(run, end_because);
+    else if (cut.is_crowded)
+        run_conclude_crowded(run);
+    else if (cut.reason)
+        run_conclude(run, cut.reason);
     else if (is_worth_a_checkpoint(run, earlier_duration_ns))
         run_save_checkpoint(run, &error);
 }
 
-void reader_refresh(struct reader *reader, struct run *run, const char *end_because)
+void reader_refresh(struct reader *reader, struct run *run, struct cut cut)
 {
     if (run->report.outcome != OUTCOME_RUNNING)
         return;
@@ -75,9 +77,9 @@ void reader_refresh(struct reader *reader, struct run *run, const char *end_beca
         run_conclude(run, "the machine was restarted; the counts are those last saved");
         return;
     }
+    meter_describe_cpu(run->arena, &run->report);
     if (meter_needs_keeper(&run->meter))
         run_conclude(run, "its keeper was killed; the counts are those of its last checkpoint");
     else
-        read_sources(reader, run, end_because);
-    meter_describe_host(run->arena, &run->report);
+        read_sources(reader, run, cut);
 }

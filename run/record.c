@@ -47,7 +47,7 @@ int run_save_start(const struct run *run, struct error *error)
 {
     SCOPED_ARENA(scratch);
     struct text json = encode(&scratch, run);
-    SCOPED_FD fd = openat(run->dir, RUN_START_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    SCOPED_FD fd = openat(run->dir, RUN_START_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
     if (fd < 0 || write_all(fd, json.bytes, json.length) < 0)
         return fail_errno(error, "cannot write %s/" RUN_START_FILE, run->path);
@@ -93,10 +93,22 @@ static int restore_meter(struct run *run, const struct json *state, struct sourc
     }
     if (!type || !run->report_dir || meter->feeds.count != run->report.events.count)
         return fail(error, "its state is damaged");
+    /* A keeper cannot change its directory's name, and so cannot make its run pass for one that has none. */
+    if (type->needs_keeper != run_has_keeper(run->name))
+        return fail(error, "its state is damaged");
 
     struct source *source = PUSH(run->arena, &meter->sources);
     *source = source_new(type, run->arena, cache);
     return type->restore ? type->restore(source, &target, state, meter_tally_count(meter), error) : 0;
+}
+
+static bool is_of_later_version(const struct json *root)
+{
+    const char *backend = json_get_string(json_get(root, "run"), "backend");
+
+    if (json_get_u64(json_get(root, "state"), "version") > RUN_STATE_VERSION)
+        return true;
+    return json_get_u64(root, "schema") > REPORT_SCHEMA || (backend && !backend_find(backend));
 }
 
 static enum load_result decode(struct run *run, const struct json *root, struct source_cache *cache,
@@ -104,7 +116,7 @@ static enum load_result decode(struct run *run, const struct json *root, struct 
 {
     const struct json *state = json_get(root, "state");
 
-    if (json_get_u64(state, "version") > RUN_STATE_VERSION) {
+    if (is_of_later_version(root)) {
         error_set(error, "written by a later oci-perf");
         return LOAD_FAILED;
     }

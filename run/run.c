@@ -13,3 +13,9 @@ void run_conclude(struct run *run, const char *partial_because)
     run->report.reason = partial_because ?: run->late;
     run->report.outcome = run->report.reason ? OUTCOME_PARTIAL : OUTCOME_COMPLETE;
 }
+
+void run_conclude_crowded(struct run *run)
+{
+    run_conclude(run, "another container was started in its cgroup, and their work cannot be told apart");
+    report_mark_incomplete(&run->report, "it was counted only until another container was started in its cgroup");
+}

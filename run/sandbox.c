@@ -42,13 +42,16 @@ static int confine_with_landlock(const struct sandbox *sandbox)
 
 static int detach(int *dir)
 {
-    SCOPED_FD tree =
-        *dir < 0 ? -1 : (int)syscall(SYS_open_tree, *dir, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+    if (*dir < 0)
+        return 0;
 
-    if (tree < 0)
-        return *dir < 0 ? 0 : -1;
+    /* The tree's own fd is only a path, which cannot be synced. */
+    SCOPED_FD tree = (int)syscall(SYS_open_tree, *dir, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+    int detached = tree < 0 ? -1 : dir_open(tree, ".");
+    if (detached < 0)
+        return -1;
     fd_close(dir);
-    *dir = fd_take(&tree);
+    *dir = detached;
     return 0;
 }
 
@@ -59,25 +62,34 @@ static int detach(int *dir)
 static int confine_with_mounts(struct sandbox *sandbox)
 {
     fd_close(&sandbox->runs);
-    return detach(&sandbox->run) < 0 || detach(&sandbox->reports) < 0 || fchdir(sandbox->run) < 0 ? -1 : chroot(".");
+    if (detach(&sandbox->run) < 0 || detach(&sandbox->reports) < 0 || detach(&sandbox->cgroup) < 0)
+        return -1;
+    return fchdir(sandbox->run) < 0 ? -1 : chroot(".");
 }
 
-/* The filter knows the two directories by number, so they go above every fd that it lets be closed and reused. */
+/*
+ * The filter knows directories by number. The two that may be written go above every fd that it lets be closed and
+ * reused. The lock goes above those, where nothing may be opened through it: it cannot be detached without letting go.
+ */
 static int move_up(struct sandbox *sandbox)
 {
     int gap[WORKING_FDS];
 
     for (size_t i = 0; i < LENGTH(gap); i++)
         gap[i] = dup(STDIN_FILENO);
-    int run = dup(sandbox->run), reports = dup(sandbox->reports < 0 ? STDIN_FILENO : sandbox->reports);
+    int run = fcntl(sandbox->run, F_DUPFD, MAX(gap[WORKING_FDS - 1], sandbox->cgroup) + 1);
+    int reports = fcntl(sandbox->reports < 0 ? STDIN_FILENO : sandbox->reports, F_DUPFD, run + 1);
+    int lock = fcntl(sandbox->lock, F_DUPFD, reports + 1);
     for (size_t i = 0; i < LENGTH(gap); i++)
         fd_close(&gap[i]);
-    if (run < 0 || reports < 0)
+    if (run < 0 || reports < 0 || lock < 0)
         return -1;
     fd_close(&sandbox->run);
     fd_close(&sandbox->reports);
+    fd_close(&sandbox->lock);
     sandbox->run = run;
     sandbox->reports = reports;
+    sandbox->lock = lock;
     return 0;
 }
 
@@ -108,9 +120,10 @@ static int drop_capabilities(void)
 
 static int allow_files(scmp_filter_ctx filter, const struct sandbox *sandbox)
 {
-    int result = ALLOW(openat, HAS_NONE(2, O_ACCMODE | O_CREAT | O_TRUNC)) |
-                 ALLOW(close, {0, SCMP_CMP_LT, (scmp_datum_t)sandbox->run, 0}) |
-                 ALLOW(unlinkat, IS(0, sandbox->runs), IS(2, AT_REMOVEDIR));
+    int result =
+        ALLOW(openat, {0, SCMP_CMP_LT, (scmp_datum_t)sandbox->run, 0}, HAS_NONE(2, O_ACCMODE | O_CREAT | O_TRUNC)) |
+        ALLOW(close, {0, SCMP_CMP_LT, (scmp_datum_t)sandbox->run, 0}) |
+        ALLOW(unlinkat, IS(0, sandbox->runs), IS(2, AT_REMOVEDIR));
 
     for (int i = 0; i < 2; i++) {
         int dir = i ? sandbox->reports : sandbox->run;
@@ -128,6 +141,7 @@ static int filter_system_calls(const struct sandbox *sandbox)
         SCMP_SYS(fsync),      SCMP_SYS(getdents64),    SCMP_SYS(brk),          SCMP_SYS(munmap),
         SCMP_SYS(mremap),     SCMP_SYS(madvise),       SCMP_SYS(getpid),       SCMP_SYS(getrandom),
         SCMP_SYS(exit_group), SCMP_SYS(clock_gettime), SCMP_SYS(rt_sigreturn), SCMP_SYS(restart_syscall),
+        SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),
     };
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
 

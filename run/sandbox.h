@@ -3,11 +3,12 @@
 
 #include "base/error.h"
 
-/* Directory fds, each of which may be -1. The first two are replaced: only through them can anything be written. */
+/* Directory fds, any of which sandbox_enter may replace. Only `run` and `lock` cannot be -1. */
 struct sandbox {
-    int run, reports;
+    int run, reports; /* only through these can anything be written */
     int runs;   /* the run's parent, from which an empty directory may be removed; closed if that cannot be confined */
     int cgroup; /* may be read */
+    int lock;   /* only stays open, for the flock on it */
 };
 
 /* Takes every step that it can, and reports the first that failed. */

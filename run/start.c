@@ -7,6 +7,8 @@
 #include "plan/build.h"
 #include "run/directory.h"
 #include "run/finish.h"
+#include "run/keeper_lock.h"
+#include "run/neighbours.h"
 #include "run/record.h"
 #include "source/backends.h"
 
@@ -52,6 +54,7 @@ void start_init(struct arena *arena, const struct config *config, const struct o
     run->report = (struct report){.container = start->identity.container,
                                   .outcome = OUTCOME_RUNNING,
                                   .profile = arena_strndup(arena, start->profile, 256)};
+    meter_describe_host(arena, &run->report);
 
     strings annotation_warnings = oci_annotation_warnings(arena, state);
     each (warning, config->warnings)
@@ -133,6 +136,9 @@ static void mark_started(struct run *run, uint64_t token)
     run->started_ns = monotonic_ns();
     run->report.run_id = format_id(run->arena, hash_bytes(token, &run->started_ns, sizeof run->started_ns));
     run->report.ended = run->report.started = clock_ns(CLOCK_REALTIME);
+    run->report.process_key = format_id(run->arena, token);
+    run->report.boot.id = run->boot_id;
+    run->report.boot.started_ns = clock_ns(CLOCK_BOOTTIME);
 }
 
 static int record(struct start *start, const struct plan *plan, struct error *error)
@@ -151,7 +157,9 @@ static int record(struct start *start, const struct plan *plan, struct error *er
         run->late = LATE_BY_SLOW_HOOK;
     run->keeper = meter_needs_keeper(&run->meter) ? getpid() : 0;
     run->pid_namespace = pid_namespace();
-    return run_save_start(run, error);
+    if (run_save_start(run, error) < 0)
+        return -1;
+    return run->keeper ? keeper_lock_take(run, error) : 0;
 }
 
 /* The run's directory is claimed first, since that is what holds the node to its budget of fds. */
@@ -219,12 +227,24 @@ static enum attach_result try_backends(struct start *start, const struct source_
     return ATTACH_FAILED;
 }
 
+static int find_own_cgroup(struct start *start, struct error *error)
+{
+    struct run *run = &start->run;
+
+    if (cgroup_of_container(run->arena, NULL, run->process.pid, &run->cgroup, error) < 0)
+        return -1;
+    /* The helpers of a guest runtime share its cgroup, as the report's note says. */
+    if (start->identity.guest_runtime)
+        return 0;
+    return neighbours_check(start->config, run, start->is_running, error);
+}
+
 static void find_cgroup(struct start *start, struct source_target *target)
 {
     struct run *run = &start->run;
     struct error error;
 
-    if (cgroup_of_container(run->arena, NULL, run->process.pid, &run->cgroup, &error) < 0)
+    if (find_own_cgroup(start, &error) < 0)
         target->cgroup_problem = arena_strdup(run->arena, error.message);
     target->cgroup = run->cgroup;
     run->report.cgroup = run->cgroup.path;
@@ -276,6 +296,7 @@ enum attach_result start_counting(struct start *start, struct error *error)
                                    .plan = &plan,
                                    .online = machine_online_cpus(&machine),
                                    .pid = run->process.pid,
+                                   .is_running = start->is_running,
                                    .token = make_token(start)};
     find_cgroup(start, &target);
 
@@ -296,6 +317,8 @@ struct report start_skipped_report(struct arena *arena, const struct start *star
     /* Dated by its process, so that a second prestart writes the same file and not another. */
     report.started = run->process.start_ticks ? booted + process_start_ns(&run->process) + 2 * tick : now;
     report.ended = report.started;
+    report.boot.id = run->boot_id;
+    report.boot.started_ns = clock_ns(CLOCK_BOOTTIME);
     report.outcome = OUTCOME_SKIPPED;
     report.reason = reason;
     report.backend = report.backend ?: backend_name(start->config->backend);

@@ -228,6 +228,7 @@ int counters_open(struct arena *arena, const struct plan *plan, struct target ta
         const struct event *event = &plan->events.items[index];
 
         for (size_t i = 0; of_event[index] && !counters->openings[index].error && i < event->encodings.count; i++) {
+            of_event[index][i].event = index;
             *PUSH(arena, &counters->all) = of_event[index][i];
             tally_add(arena, &counters->tallies, of_event[index][i].cpus.count)->unscaled =
                 follows_task_on_hybrid(&opener, &event->encodings.items[i]);

@@ -17,8 +17,9 @@ struct target {
 };
 
 struct counter {
-    ranges cpus; /* for a task, the one CPU -1 */
-    int *fds;    /* -1 for a CPU that went offline */
+    size_t event; /* its index in the plan */
+    ranges cpus;  /* for a task, the one CPU -1 */
+    int *fds;     /* -1 for a CPU that went offline */
 };
 
 /* There is a counter and a tally for each encoding of each event that opened, in the plan's order. */

@@ -39,6 +39,7 @@ struct source_target {
     struct cgroup cgroup;
     const char *cgroup_problem; /* why `cgroup` cannot be used, or NULL */
     pid_t pid;                  /* the container's first process */
+    bool is_running;            /* it may have threads and children already */
     uint64_t token;             /* the same for one process, and different after a restart */
 };
 
@@ -69,6 +70,7 @@ struct source {
     const char *note;         /* for the report, or NULL */
     struct opening *openings; /* one for each event of the plan; NULL if it opened none of them */
     int directory; /* an fd that it goes on reading through, or -1. A sandbox may put another in its place. */
+    ranges wakers; /* fds on which a keeper waits, to `drain` it in time */
 
     /* From `read`. */
     tally_list tallies;      /* one for each encoding of each event that opened, in the plan's order */
@@ -89,6 +91,8 @@ struct source_type {
     enum attach_result (*attach)(struct source *source, const struct source_target *target, struct error *error);
     /* May be NULL. What a lasting reader does once, when the container no longer waits for it. */
     void (*watch)(struct source *source);
+    /* May be NULL. Takes in what the kernel has queued; cheap, and called whenever the keeper wakes. */
+    void (*drain)(struct source *source);
     /* Whether it is known that none of the container's processes is left. */
     bool (*is_empty)(struct source *source);
     enum read_result (*read)(struct source *source);

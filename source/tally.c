@@ -50,7 +50,8 @@ void tally_settle(struct tally *tally)
 {
     if (tally->unseen_ns && tally->count.running_ns) {
         if (!tally->unscaled)
-            tally->count.value += in_proportion(tally->count.raw, tally->unseen_ns, tally->count.running_ns);
+            count_add(&tally->count, &(struct count){.value = in_proportion(tally->count.raw, tally->unseen_ns,
+                                                                            tally->count.running_ns)});
         tally->unseen_ns = 0;
     }
 }

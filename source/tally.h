@@ -14,6 +14,7 @@ struct tally {
     bool failed;        /* the latest read of some CPU did */
     bool evicted;       /* a pinned event lost its counter */
     bool unscaled;      /* time not running may have been spent on another kind of core */
+    const char *gap;    /* why this count alone may be too low, or NULL */
     size_t cpus;
     struct reading *last; /* of each CPU */
 };

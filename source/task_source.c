@@ -1,46 +1,139 @@
 /* Perf fds on the container's first process, which its children inherit. An ordinary user may have these. */
+#include "base/clock.h"
+#include "pmu/generic.h"
 #include "source/counters.h"
+#include "source/family.h"
 #include "source/source.h"
+
+#include <linux/perf_event.h>
+
+/* The kernel takes a task's counters before the task has finished exiting. What an event loses by that: */
+enum exit_loss { LOSES_NOTHING, LOSES_A_SWITCH, LOSES_KERNEL_TIME };
+
+/* Roughly what the rest of a small process's exit takes. */
+enum { EXIT_COST_NS = 100000 };
+
+struct task_state {
+    struct counters counters;
+    enum exit_loss *losses; /* one for each tally */
+    struct family family;
+    const char *standing_gap; /* known from the start */
+};
+
+static enum exit_loss find_exit_loss(const struct event *event, struct opening opening)
+{
+    const struct encoding *encoding = event->encodings.items;
+    bool names_level = event->modifiers & MODIFIERS_LEVEL;
+    bool leaves_out_kernel =
+        opening.flags & OPENING_USER_ONLY || (names_level && !(event->modifiers & MODIFIER_KERNEL));
+    uint64_t config = encoding->config[0];
+
+    /* The clocks ignore ":u". */
+    if (encoding->type == PERF_TYPE_SOFTWARE && config <= PERF_COUNT_SW_TASK_CLOCK)
+        return LOSES_KERNEL_TIME;
+    if (leaves_out_kernel)
+        return LOSES_NOTHING;
+    if (encoding->type == PERF_TYPE_SOFTWARE)
+        return config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == SOFTWARE_CGROUP_SWITCHES ? LOSES_A_SWITCH
+                                                                                              : LOSES_NOTHING;
+    if (encoding->type == PERF_TYPE_TRACEPOINT)
+        return starts_with(event->name, "syscalls:") ? LOSES_NOTHING : LOSES_A_SWITCH;
+    return LOSES_KERNEL_TIME;
+}
 
 static enum attach_result prepare(struct source *source, const struct source_target *target, struct error *error)
 {
     (void)error;
-    source->fds = MAX(target->plan->events.count, 1);
+    source->fds = target->plan->events.count + target->online.count;
     return ATTACH_OK;
 }
 
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
 {
-    struct counters *counters = NEW(source->arena, struct counters, 1);
+    struct task_state *state = NEW(source->arena, struct task_state, 1);
+    struct counters *counters = &state->counters;
     const struct target counted = {.kind = TARGET_TASK, .pid = target->pid};
+    struct error problem;
 
-    source->state = counters;
     if (counters_open(source->arena, target->plan, counted, counters, error) < 0)
         return ATTACH_FAILED;
+    state->losses = NEW(source->arena, enum exit_loss, counters->all.count);
+    for (size_t i = 0; i < counters->all.count; i++) {
+        size_t event = counters->all.items[i].event;
+
+        state->losses[i] = find_exit_loss(&target->plan->events.items[event], counters->openings[event]);
+    }
+    if (family_follow(source->arena, target->pid, target->online, &state->family, &problem) < 0)
+        state->standing_gap = arena_printf(source->arena, "it may be too low: %s", problem.message);
+    if (target->is_running)
+        state->standing_gap = "threads and children that the container had before counting began are missing";
+
+    source->state = state;
     source->openings = counters->openings;
     source->tallies = counters->tallies;
-    source->note =
-        "counted by following the first process and its children: what enters the container later, as with "
-        "\"podman exec\", is not seen; nor is a process once it runs a set-uid or unreadable program, "
-        "nor anything after the first process ends; nor is kernel time, where an event's name ends in \":u\"";
+    source->wakers = state->family.fds;
+    source->note = "counted by following the first process and its children: what enters the container later, as with "
+                   "\"podman exec\", is not seen; nor is kernel time, where an event's name ends in \":u\"";
     return ATTACH_OK;
+}
+
+static void drain(struct source *source)
+{
+    struct task_state *state = source->state;
+
+    family_drain(&state->family);
 }
 
 static bool is_empty(struct source *source)
 {
-    (void)source;
-    return true;
+    struct task_state *state = source->state;
+
+    return family_has_gone(&state->family);
+}
+
+static const char *find_gap(struct task_state *state)
+{
+    bool has_escapee = family_has_escapee(&state->family);
+
+    if (state->family.has_lost_records)
+        return "it may be too low: processes came and went too fast to tell whether each kept its counters";
+    if (has_escapee)
+        return "a process ran a program that is set-uid, has file capabilities or cannot be read, and the kernel "
+               "stopped counting it there";
+    return state->standing_gap;
+}
+
+/* A loss of under a hundredth is let pass, and so is one of under a millisecond. */
+static bool exits_matter(enum exit_loss loss, const struct count *count, uint64_t children)
+{
+    if (loss == LOSES_A_SWITCH)
+        return children > count->value / 100;
+    return loss == LOSES_KERNEL_TIME && children * EXIT_COST_NS > MAX(count->enabled_ns / 100, MILLISECOND);
 }
 
 static enum read_result read_counters(struct source *source)
 {
-    counters_read(source->state);
+    struct task_state *state = source->state;
+
+    counters_read(&state->counters);
+    source->gap = find_gap(state);
+    for (size_t i = 0; i < source->tallies.count; i++) {
+        struct tally *tally = &source->tallies.items[i];
+
+        tally->gap = NULL;
+        if (exits_matter(state->losses[i], &tally->count, state->family.forks))
+            tally->gap =
+                "the task backend misses the last moments of each process and thread that the container starts";
+    }
     return READ_OK;
 }
 
 static void detach(struct source *source)
 {
-    counters_close(source->state);
+    struct task_state *state = source->state;
+
+    counters_close(&state->counters);
+    family_close(&state->family);
 }
 
 const struct source_type task_source = {
@@ -48,6 +141,7 @@ const struct source_type task_source = {
     .needs_keeper = true,
     .prepare = prepare,
     .attach = attach,
+    .drain = drain,
     .is_empty = is_empty,
     .read = read_counters,
     .detach = detach,

@@ -6,7 +6,9 @@
  *   pause         wait for SIGUSR1         faults N   touch N fresh pages      getppid N  make N system calls
  *   spin MS       use that much CPU time   sleep MS                            loop N     retire N instructions
  *   pin CPU       join CGROUP              fork       go on in a child         say TEXT   exit STATUS
- *   await PID     wait for any process to end
+ *   await PID     wait for any process to end                spawn N    start N children that exit at once, in turn
+ *   naps N        N times: retire 1,000 instructions, and sleep for 1 ms
+ *   exec PROGRAM  go on in another copy of this program      child      do the rest in a child, and wait for it
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -17,6 +19,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -134,6 +137,23 @@ static void sleep_for(long milliseconds)
     usleep((useconds_t)milliseconds * 1000);
 }
 
+static void naps(long count)
+{
+    while (count--) {
+        loop(1000);
+        sleep_for(1);
+    }
+}
+
+static void spawn(long count)
+{
+    while (count--) {
+        if (!fork())
+            _exit(0);
+        require(wait(NULL) > 0, "spawn");
+    }
+}
+
 static void leave(long status)
 {
     exit((int)status);
@@ -153,7 +173,8 @@ int main(int count, char **arguments)
     } steps[] = {
         {"hold", NULL, hold},       {"join", NULL, join},   {"say", NULL, say},    {"faults", faults, NULL},
         {"spin", spin, NULL},       {"loop", loop, NULL},   {"pin", pin, NULL},    {"getppid", call_getppid, NULL},
-        {"sleep", sleep_for, NULL}, {"await", await, NULL}, {"exit", leave, NULL}, {NULL, NULL, NULL}};
+        {"sleep", sleep_for, NULL}, {"await", await, NULL}, {"exit", leave, NULL}, {"naps", naps, NULL},
+        {"spawn", spawn, NULL},     {NULL, NULL, NULL}};
     sigset_t set = go_signal();
 
     sigprocmask(SIG_BLOCK, &set, NULL);
@@ -169,6 +190,13 @@ int main(int count, char **arguments)
                 _exit(0);
             continue;
         }
+        if (strcmp(arguments[i], "child") == 0) {
+            if (fork())
+                _exit(wait(NULL) < 0);
+            continue;
+        }
+        if (strcmp(arguments[i], "exec") == 0 && i + 1 < count)
+            require(execv(arguments[i + 1], &arguments[i + 1]) == 0, arguments[i + 1]);
         while (steps[step].name && strcmp(steps[step].name, arguments[i]) != 0)
             step++;
         require(steps[step].name && i + 1 < count, arguments[i]);

@@ -10,7 +10,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum attempt { OWN_FILES, ABSOLUTE_PATH, DOT_DOT, OTHER_DIRECTORY, TRUNCATE, REUSE_FD, SOCKET, EXECUTE };
+enum attempt {
+    OWN_FILES,
+    ABSOLUTE_PATH,
+    DOT_DOT,
+    OTHER_DIRECTORY,
+    READ_ABOVE_CGROUP,
+    READ_ABOVE_LOCK,
+    READ_ABOVE_RUN,
+    TRUNCATE,
+    REUSE_FD,
+    SOCKET,
+    EXECUTE
+};
 
 /* Raw calls: a sanitizer's wrappers make others of their own. */
 static bool create(long dir, const char *path)
@@ -18,18 +30,30 @@ static bool create(long dir, const char *path)
     return syscall(SYS_openat, dir, path, O_WRONLY | O_CREAT, 0600) >= 0;
 }
 
+static bool can_read(long dir, const char *path)
+{
+    return syscall(SYS_openat, dir, path, O_RDONLY) >= 0;
+}
+
 static bool succeeds(enum attempt attempt, const struct sandbox *sandbox, const char *outside)
 {
     switch (attempt) {
     case OWN_FILES:
         return create(sandbox->run, "a") && create(sandbox->reports, "b") &&
-               renameat(sandbox->reports, "b", sandbox->reports, "c") == 0;
+               renameat(sandbox->reports, "b", sandbox->reports, "c") == 0 && fsync(sandbox->reports) == 0 &&
+               can_read(sandbox->cgroup, "file");
     case ABSOLUTE_PATH:
         return create(sandbox->run, outside);
     case DOT_DOT:
         return create(sandbox->reports, "../other/file");
     case OTHER_DIRECTORY:
         return create(sandbox->cgroup, "file");
+    case READ_ABOVE_CGROUP:
+        return can_read(sandbox->cgroup, "../secret");
+    case READ_ABOVE_LOCK:
+        return can_read(sandbox->lock, "../secret");
+    case READ_ABOVE_RUN:
+        return can_read(sandbox->run, "../secret");
     case TRUNCATE:
         return syscall(SYS_openat, sandbox->cgroup, "file", O_RDONLY | O_TRUNC) >= 0;
     case REUSE_FD:
@@ -53,6 +77,7 @@ static void try_all(bool hide_landlock)
     }
     put_file(root, "run/start", "");
     put_file(root, "reports/old", "");
+    put_file(root, "secret", "");
     put_file(root, "other/file", "intact");
     for (enum attempt attempt = OWN_FILES; attempt <= EXECUTE; attempt++) {
         pid_t child = fork();
@@ -60,7 +85,8 @@ static void try_all(bool hide_landlock)
 
         if (!child) {
             int top = dir_open(AT_FDCWD, root);
-            struct sandbox sandbox = {dir_open(top, "run"), dir_open(top, "reports"), top, dir_open(top, "other")};
+            struct sandbox sandbox = {dir_open(top, "run"), dir_open(top, "reports"), top, dir_open(top, "other"),
+                                      dir_open(top, "run")};
             scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
             struct error error;
 
