@@ -1,8 +1,9 @@
 #include "cgroup/cgroup.h"
 
 #include "base/file.h"
+#include "base/place.h"
 
-#include <errno.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -102,16 +103,38 @@ bool cgroup_is_populated(int fd, int version)
     return is_populated(fd, version, 12);
 }
 
+/* A container has no cgroups mounted, or sees its own at the top, and so would miss every other. */
+static bool is_known_to_be_gone(const struct cgroup *cgroup)
+{
+    enum { ROOT_INODE = 1 };
+    struct ancestor nearest;
+
+    if (!nearest_ancestor(cgroup->directory, &nearest) || !nearest.levels_up)
+        return false;
+    if (nearest.file_system != CGROUP2_SUPER_MAGIC && nearest.file_system != CGROUP_SUPER_MAGIC)
+        return false;
+    return !nearest.is_mount_root || nearest.inode == ROOT_INODE;
+}
+
 bool cgroup_is_empty(const struct cgroup *cgroup)
 {
     SCOPED_FD fd = dir_open(AT_FDCWD, cgroup->directory);
     struct stat status;
 
     if (fd < 0 || fstat(fd, &status) < 0)
-        return errno == ENOENT;
+        return is_known_to_be_gone(cgroup);
     if (status.st_ino != cgroup->id)
         return true;
     return !cgroup_is_populated(fd, cgroup->version);
+}
+
+unsigned cgroup_level(const struct cgroup *cgroup)
+{
+    unsigned level = 0;
+
+    for (const char *c = cgroup->path; *c; c++)
+        level += c[0] == '/' && c[1];
+    return level;
 }
 
 pid_list cgroup_processes(struct arena *arena, const struct cgroup *cgroup)

@@ -35,5 +35,7 @@ pid_list cgroup_processes(struct arena *arena, const struct cgroup *cgroup);
 /* The paths of a located cgroup and of all below it. */
 strings cgroup_walk(struct arena *arena, const struct cgroup *top);
 
+/* 0 for the root. */
+unsigned cgroup_level(const struct cgroup *cgroup);
 /* Whether `path` is `ancestor` or lies below it. */
 bool cgroup_path_within(const char *path, const char *ancestor);

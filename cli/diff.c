@@ -3,12 +3,13 @@
 #include "base/clock.h"
 #include "query/query.h"
 #include "report/combine.h"
+#include "report/run_set.h"
 
 #include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-int diff_load(struct cli *cli, const char *reference, report_list *reports)
+static int load_side(struct cli *cli, const char *reference, report_list *reports)
 {
     struct report latest;
     struct stat status;
@@ -36,6 +37,21 @@ int diff_load(struct cli *cli, const char *reference, report_list *reports)
             report_load_all(cli->arena, arena_printf(cli->arena, "%s/%s", reference, *file), reports, &cli->error) < 0)
             return -1;
     return reports->count ? 0 : fail(&cli->error, "%s holds no reports", reference);
+}
+
+/* A run that is there twice would pass for a repeat, and make the noise seem smaller. */
+int diff_load(struct cli *cli, const char *reference, report_list *reports)
+{
+    CLEANUP(run_set_free) struct run_set seen = {0};
+    report_list all;
+
+    *reports = (report_list){0};
+    if (load_side(cli, reference, &all) < 0)
+        return -1;
+    each (report, all)
+        if (run_set_add(&seen, report))
+            *PUSH(cli->arena, reports) = *report;
+    return 0;
 }
 
 struct change {

@@ -213,7 +213,10 @@ static void check_runs(struct doctor *doctor)
     struct error error;
     report_list latest;
 
-    if (shared_open(&shared, cli->config.bpf_dir, &error) == SHARED_OK)
+    bool is_loaded = shared_open(&shared, cli->config.bpf_dir, &error) == SHARED_OK;
+    if (is_loaded && shared.runs < 0)
+        checklist_add(&doctor->list, "shared backend", VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_OUTDATED);
+    else if (is_loaded)
         checklist_add(&doctor->list, "shared backend", VERDICT_OK, NULL, "loaded for profile %s", shared.info.profile);
     else if (cli->config.backend == BACKEND_SHARED)
         checklist_add(&doctor->list, "shared backend", VERDICT_PROBLEM,

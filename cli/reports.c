@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "query/query.h"
 #include "report/combine.h"
+#include "report/run_set.h"
 
 #include <unistd.h>
 
@@ -83,6 +84,7 @@ struct selection {
     bool more;
     report_list reports;
     LIST(struct bucket) buckets;
+    struct run_set summed;
 };
 
 static void add_to_bucket(struct selection *selection, const struct report *report)
@@ -115,8 +117,12 @@ static bool take(void *context, struct arena *arena, const struct report *report
 {
     struct selection *selection = context;
 
-    if (selection->limit && selection->seen++ == selection->limit)
-        return !(selection->more = true);
+    if (selection->by && !run_set_add(&selection->summed, report))
+        return true;
+    if (selection->limit && selection->seen++ == selection->limit) {
+        selection->more = true;
+        return false;
+    }
     if (selection->by) {
         add_to_bucket(selection, report);
     } else {
@@ -150,7 +156,10 @@ static int select_reports(struct cli *cli, uint64_t usual_limit, struct selectio
         else
             query.container = latest.container.id;
     }
-    if (query_each(&cli->config, &query, take, selection, &cli->error) < 0)
+
+    int result = query_each(&cli->config, &query, take, selection, &cli->error);
+    run_set_free(&selection->summed);
+    if (result < 0)
         return -1;
     each (bucket, selection->buckets) {
         struct report *sum = PUSH(cli->arena, &selection->reports);

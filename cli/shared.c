@@ -30,7 +30,7 @@ static int status(struct cli *cli)
     if (found == SHARED_FAILED)
         return -1;
     bool current = loaded && is_current(cli, &shared, &plan);
-    size_t containers = loaded ? shared_account_count(&shared) : 0;
+    size_t containers = shared_list(cli->arena, &shared, shared.accounts).count;
     for (size_t i = 0; current && i < plan.events.count; i++)
         if (plan.events.items[i].status == STATUS_COUNTED && !shared.info.openings[i].error)
             *PUSH(cli->arena, &counted) = plan.events.items[i].name;
@@ -53,6 +53,8 @@ static int status(struct cli *cli)
                         ? "Events: "
                         : "The profile has changed since, so new containers do not use it: stop it and start it again.",
                     printable(cli->arena, join(cli->arena, counted, ", ")));
+        if (shared.runs < 0)
+            text_printf(&cli->out, "Note: %s; %s.\n", SHARED_OUTDATED, SHARED_OUTDATED_REMEDY);
     } else if (layouts.count) {
         text_printf(&cli->out,
                     "Not usable: %s holds layout %s of another version, or half a load. \"oci-perf shared start\" "
@@ -64,7 +66,7 @@ static int status(struct cli *cli)
     return 0;
 }
 
-static int stop(struct cli *cli)
+static int unload(struct cli *cli)
 {
     bool was_loaded = shared_layouts(cli->arena, cli->config.bpf_dir).count;
     const char *reason = "the shared backend was stopped while the container ran";
@@ -79,6 +81,19 @@ static int stop(struct cli *cli)
                 cli->config.bpf_dir, before.finished + after.finished);
     return after.failed ? fail(&cli->error, "%zu runs wait for \"oci-perf sweep\" to write their report", after.failed)
                         : 0;
+}
+
+static int stop(struct cli *cli)
+{
+    CLEANUP(shared_unlock) struct shared_lock lock;
+
+    return shared_lock(cli->config.bpf_dir, &lock, &cli->error) < 0 ? -1 : unload(cli);
+}
+
+/* An earlier version's load is replaced only when that cuts no run short. */
+static bool is_worth_replacing(struct cli *cli, const struct shared *shared)
+{
+    return shared->runs < 0 && !shared_list(cli->arena, shared, shared->accounts).count;
 }
 
 static void warn_of_multiplexing(struct cli *cli, const struct plan *plan)
@@ -97,6 +112,7 @@ static void warn_of_multiplexing(struct cli *cli, const struct plan *plan)
 static int start(struct cli *cli)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    CLEANUP(shared_unlock) struct shared_lock lock = {.dir = -1};
     struct profile profile;
     struct cgroup own;
     struct plan plan;
@@ -109,17 +125,22 @@ static int start(struct cli *cli)
         return fail(&cli->error,
                     "the shared backend needs perf_event on cgroup v2, and here it is on v1; the cgroup backend works");
 
+    if (shared_lock(cli->config.bpf_dir, &lock, &cli->error) < 0)
+        return -1;
+
     enum shared_result found = shared_open(&shared, cli->config.bpf_dir, &cli->error);
-    if (found == SHARED_OK) {
-        if (shared.info.fingerprint != plan_fingerprint(&plan))
-            return fail(&cli->error,
-                        "the shared backend is already loaded with other events, for profile \"%s\"; run \"oci-perf "
-                        "shared stop\" first",
-                        shared.info.profile);
+    if (found == SHARED_FAILED)
+        return -1;
+    if (found == SHARED_OK && shared.info.fingerprint != plan_fingerprint(&plan))
+        return fail(&cli->error,
+                    "the shared backend is already loaded with other events, for profile \"%s\"; run \"oci-perf "
+                    "shared stop\" first",
+                    shared.info.profile);
+    if (found == SHARED_OK && !is_worth_replacing(cli, &shared))
         return status(cli);
-    }
-    if (found == SHARED_FAILED || (shared_layouts(cli->arena, cli->config.bpf_dir).count && stop(cli) < 0) ||
-        shared_load(cli->arena, &plan, &cli->config, &cli->error) < 0)
+    if (shared_layouts(cli->arena, cli->config.bpf_dir).count && unload(cli) < 0)
+        return -1;
+    if (shared_load(cli->arena, &plan, &cli->config, &cli->error) < 0)
         return -1;
     warn_of_multiplexing(cli, &plan);
     return status(cli);

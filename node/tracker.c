@@ -143,7 +143,7 @@ void tracker_start(struct tracker *tracker, struct arena *arena, uint64_t window
 void tracker_stop(struct tracker *tracker)
 {
     fd_close(&tracker->inotify);
-    arena_free(&tracker->window.arena);
+    window_free(&tracker->window);
     arena_free(&tracker->served_arena);
 }
 
@@ -199,6 +199,7 @@ int tracker_scrape(struct tracker *tracker, struct text *out, struct error *erro
     LOCK(tracker);
     uint64_t now = clock_ns(CLOCK_REALTIME);
     report_list live = {0}, reports = {0};
+    CLEANUP(run_set_free) struct run_set seen = {0};
     struct arena served_arena = {0};
     served_list served = {0};
     struct report report;
@@ -209,7 +210,7 @@ int tracker_scrape(struct tracker *tracker, struct text *out, struct error *erro
         uint64_t until = served_until(tracker, run);
 
         *PUSH(&served_arena, &served) = (struct served){hash_string(run->run_id), MAX(run->duration_ns, until)};
-        if (!has_regressed(tracker, run))
+        if (!has_regressed(tracker, run) && run_set_add(&seen, run))
             *PUSH(&arena, &reports) = *run;
     }
     arena_free(&tracker->served_arena);
@@ -218,8 +219,9 @@ int tracker_scrape(struct tracker *tracker, struct text *out, struct error *erro
     for (size_t i = 0; i < ended_count(tracker); i++) {
         const struct ended_run *ended = &tracker->ended[i];
 
-        if (now < ended->noticed_ns + tracker->keep_ended_ns && !ended->regressed &&
-            load(tracker, &arena, ended->file, &report, error) == 0)
+        if (now >= ended->noticed_ns + tracker->keep_ended_ns || ended->regressed)
+            continue;
+        if (load(tracker, &arena, ended->file, &report, error) == 0 && run_set_add(&seen, &report))
             *PUSH(&arena, &reports) = report;
     }
     format_prometheus(out, reports, &(struct format_options){.cadvisor = tracker->cadvisor});

@@ -7,9 +7,15 @@
 
 enum { DIGITS = 3, MOST_METRICS = 32 };
 
+void window_free(struct window *window)
+{
+    run_set_free(&window->added);
+    arena_free(&window->arena);
+}
+
 void window_begin(struct window *window, uint64_t start, struct arena *arena, report_list live)
 {
-    arena_free(&window->arena);
+    window_free(window);
     *window = (struct window){.start = start, .baselines = live};
     arena_adopt(&window->arena, arena);
     window->sum = sum_new(&window->arena);
@@ -50,6 +56,8 @@ void window_add(struct window *window, const struct report *report)
     SCOPED_ARENA(scratch);
     const struct report *baseline = NULL;
 
+    if (!run_set_add(&window->added, report))
+        return;
     if (report->outcome == OUTCOME_SKIPPED) {
         window->skipped++;
         return;

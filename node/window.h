@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/combine.h"
+#include "report/run_set.h"
 
 enum { MOST_TOP_CONTAINERS = 50 };
 
@@ -15,6 +16,7 @@ struct window {
     uint64_t start;        /* wall-clock */
     report_list baselines; /* the live runs as they were then */
     struct sum *sum;
+    struct run_set added;
     size_t counted, skipped;
     struct top_container top[MOST_TOP_CONTAINERS + 1];
     size_t top_count;
@@ -22,8 +24,9 @@ struct window {
 
 /* Drops what the window held. `live` lies in `arena`, which it takes over. */
 void window_begin(struct window *window, uint64_t start, struct arena *arena, report_list live);
-/* Each run once: when it ends, or when the window does. */
+/* When the run ends, or when the window does. One that has been added, in whatever guise, is ignored. */
 void window_add(struct window *window, const struct report *report);
+void window_free(struct window *window);
 /* Leaves out containers, then metrics, until it fits in `room` bytes. */
 const char *window_summary(struct arena *arena, struct window *window, uint64_t end, size_t top, size_t room);
 /* Whether two summaries differ by more than the wander of their numbers. */

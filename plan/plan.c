@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "pmu/capacity.h"
 
+#include <linux/perf_event.h>
+
 int plan_find_mistake(const struct plan *plan, struct error *error)
 {
     each (event, plan->events)
@@ -38,6 +40,28 @@ uint64_t plan_fingerprint(const struct plan *plan)
         }
     }
     return hash;
+}
+
+static bool needs_counter(const struct event *event)
+{
+    each (encoding, event->encodings) {
+        bool is_software = encoding->type == PERF_TYPE_SOFTWARE || encoding->type == PERF_TYPE_TRACEPOINT ||
+                           same(encoding->pmu, "msr");
+
+        if (event->status == STATUS_COUNTED && !is_software)
+            return true;
+    }
+    return false;
+}
+
+bool plan_may_wait(const struct plan *plan, const struct event *event)
+{
+    if (event->group < 0)
+        return needs_counter(event);
+    each (member, plan->events)
+        if (member->group == event->group && needs_counter(member))
+            return true;
+    return false;
 }
 
 indexes plan_opening_order(struct arena *arena, const struct plan *plan)

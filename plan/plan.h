@@ -27,5 +27,7 @@ int plan_find_mistake(const struct plan *plan, struct error *error);
 size_t plan_fds(const struct plan *plan);
 /* Equal for plans that open the same counters, whichever CPUs are online. */
 uint64_t plan_fingerprint(const struct plan *plan);
+/* False for a software event, unless its group has one that needs a counter. */
+bool plan_may_wait(const struct plan *plan, const struct event *event);
 /* The indexes of the events in an order in which they can be opened: leaders first. */
 indexes plan_opening_order(struct arena *arena, const struct plan *plan);

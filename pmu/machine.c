@@ -4,10 +4,10 @@
 
 #include <inttypes.h>
 #include <regex.h>
+#include <sys/mman.h>
 
 #ifdef __x86_64__
 #include <cpuid.h>
-#include <sys/mman.h>
 #endif
 
 void machine_close(struct machine *machine)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "report/store.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 #define KEEPER_TIMEOUT SECOND
 /* Files that were copied in under other names are opened to be sorted, unless they are more than this. */
 enum { MOST_FOREIGN_FILES = 2000 };
+enum { MOST_RUNS_COMPARED = 200, SHORTEST_RUN_ID = 4, SHORT_RUN_ID = 8 };
 
 struct entry {
     const char *file;
@@ -54,6 +56,14 @@ static bool load(struct arena *arena, const struct catalogue *catalogue, const c
 static int latest_entry_first(const void *a, const void *b)
 {
     return strcmp(((const struct entry *)b)->name, ((const struct entry *)a)->name);
+}
+
+/* Of a report and its copies, the store's own file comes first. */
+static int originals_first(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+
+    return latest_entry_first(a, b) ?: ORDER(b->file == b->name, a->file == a->name);
 }
 
 static int latest_live_run_first(const void *a, const void *b)
@@ -101,7 +111,7 @@ static int catalogue_open(struct catalogue *catalogue, const struct config *conf
         else if (load(&scratch, catalogue, *file, &report))
             *PUSH(arena, &catalogue->stored) = (struct entry){*file, store_name(arena, &report)};
     }
-    SORT(catalogue->stored, latest_entry_first);
+    SORT(catalogue->stored, originals_first);
     return 0;
 }
 
@@ -143,6 +153,11 @@ static bool may_match(const struct catalogue *catalogue, const struct filter *fi
            (uint64_t)(status.st_mtime + 1) * SECOND >= filter->since_ns;
 }
 
+static bool is_copy(const struct catalogue *catalogue, const struct entry *entry)
+{
+    return entry != catalogue->stored.items && *entry->name && same(entry->name, entry[-1].name);
+}
+
 /* Asks the list and not the disk, where a report may have come since. */
 static bool is_stored(struct catalogue *catalogue, const struct report *report)
 {
@@ -152,9 +167,7 @@ static bool is_stored(struct catalogue *catalogue, const struct report *report)
            bsearch(&wanted, catalogue->stored.items, catalogue->stored.count, sizeof wanted, latest_entry_first);
 }
 
-/* With `both_lists`, a visitor that has had enough of the live runs still sees the stored ones. */
-static void visit_all(struct catalogue *catalogue, const struct query *query, report_visitor *visit, void *context,
-                      bool both_lists)
+static void visit_all(struct catalogue *catalogue, const struct query *query, report_visitor *visit, void *context)
 {
     struct arena *arena = &catalogue->arena;
     const struct filter filter = {query->container ? store_hash(arena, query->container) : "",
@@ -167,13 +180,15 @@ static void visit_all(struct catalogue *catalogue, const struct query *query, re
     each (live, catalogue->live) {
         if (!matches(query, &live->report) || is_stored(catalogue, &live->report))
             continue;
-        if (!visit(context, &live->arena, &live->report) && !both_lists)
+        if (!visit(context, &live->arena, &live->report))
             return;
     }
     each (entry, catalogue->stored) {
         SCOPED_ARENA(scratch);
         struct report report;
 
+        if (is_copy(catalogue, entry))
+            continue;
         if (may_match(catalogue, &filter, entry) && load(&scratch, catalogue, entry->file, &report) &&
             matches(query, &report) && !visit(context, &scratch, &report))
             return;
@@ -188,7 +203,7 @@ int query_each(const struct config *config, const struct query *query, report_vi
     if (catalogue_open(&catalogue, config, (struct live_options){query->container, query->fresh ? KEEPER_TIMEOUT : 0},
                        error) < 0)
         return -1;
-    visit_all(&catalogue, query, visit, context, false);
+    visit_all(&catalogue, query, visit, context);
     return 0;
 }
 
@@ -230,21 +245,76 @@ static strings ids_with_prefix(struct arena *arena, const struct catalogue *cata
 }
 
 struct search {
-    struct arena *arena;
-    struct report *latest;
-    bool found;
+    const char *boot_id; /* the present one */
+    uint64_t now;
+    struct arena *arena; /* of `latest` */
+    struct report latest;
+    size_t seen, seen_from_the_past;
 };
 
-/* A run that still has a directory may be older than the first stored one. */
+/* The wall clock may have been set back between two runs. The clock of one boot is never, and no boot follows this one.
+ */
+static bool is_later(const struct report *a, const struct report *b, const char *present_boot)
+{
+    if (!a->boot.id || !b->boot.id)
+        return a->started > b->started;
+    if (same(a->boot.id, b->boot.id))
+        return a->boot.started_ns > b->boot.started_ns;
+    if (same(a->host.name, b->host.name) && (same(a->boot.id, present_boot) || same(b->boot.id, present_boot)))
+        return same(a->boot.id, present_boot);
+    return a->started > b->started;
+}
+
+/* Files are sorted by the wall clock, so the latest run is among the first of them, and need not be the very first. */
 static bool keep_latest(void *context, struct arena *arena, const struct report *report)
 {
     struct search *search = context;
 
-    if (search->found && report->started <= search->latest->started)
-        return false;
-    arena_adopt(search->arena, arena);
-    *search->latest = *report;
-    return search->found = true;
+    if (!search->seen++ || is_later(report, &search->latest, search->boot_id)) {
+        arena_adopt(search->arena, arena);
+        search->latest = *report;
+    }
+    search->seen_from_the_past += report->outcome != OUTCOME_RUNNING && report->started <= search->now;
+    return search->seen_from_the_past < MOST_RUNS_COMPARED;
+}
+
+static bool search_for(struct catalogue *catalogue, struct search *search, struct query query)
+{
+    visit_all(catalogue, &query, keep_latest, search);
+    return search->seen;
+}
+
+/* 1 if the reference starts one container's id, or else a run's; 0 if it does not; -1 if it starts several ids. */
+static int search_by_prefix(struct catalogue *catalogue, struct search *search, const char *reference,
+                            struct error *error)
+{
+    strings ids = *reference ? ids_with_prefix(search->arena, catalogue, reference) : (strings){0};
+
+    if (ids.count > 1)
+        return fail(error, "\"%s\" is ambiguous: it starts the ids %s", reference, join(search->arena, ids, ", "));
+    if (ids.count)
+        return search_for(catalogue, search, (struct query){.container = ids.items[0]});
+    return strlen(reference) >= SHORTEST_RUN_ID && search_for(catalogue, search, (struct query){.run = reference});
+}
+
+/* As "ls" prints them. No name is one by chance, so a tenant who chooses it must not get another's place. */
+static bool looks_like_short_id(const char *reference)
+{
+    return strlen(reference) >= SHORT_RUN_ID && !reference[strspn(reference, "0123456789abcdef")];
+}
+
+static int search_by_reference(struct catalogue *catalogue, struct search *search, const char *reference,
+                               struct error *error)
+{
+    const struct query by_name = {.name = reference};
+
+    if (search_for(catalogue, search, (struct query){.container = reference}))
+        return 1;
+    if (!looks_like_short_id(reference) && search_for(catalogue, search, by_name))
+        return 1;
+
+    int found = search_by_prefix(catalogue, search, reference, error);
+    return found ?: search_for(catalogue, search, by_name);
 }
 
 /* Asks the run itself. The store is listed again only if the run has ended meanwhile. */
@@ -269,27 +339,20 @@ int query_latest(struct arena *arena, const struct config *config, const char *r
                  struct error *error)
 {
     CLEANUP(catalogue_close) struct catalogue catalogue = {.dir = -1};
-    struct search search = {arena, report, false};
+    struct search search = {boot_id(arena), clock_ns(CLOCK_REALTIME), .arena = arena};
 
     if (catalogue_open(&catalogue, config, (struct live_options){0}, error) < 0)
         return -1;
-    visit_all(&catalogue, &(struct query){.container = reference}, keep_latest, &search, true);
-    if (!search.found)
-        visit_all(&catalogue, &(struct query){.name = reference}, keep_latest, &search, true);
 
-    strings ids = search.found || !*reference ? (strings){0} : ids_with_prefix(arena, &catalogue, reference);
-    if (ids.count > 1)
-        return fail(error, "\"%s\" is ambiguous: it starts the ids %s", reference, join(arena, ids, ", "));
-    if (ids.count)
-        visit_all(&catalogue, &(struct query){.container = ids.items[0]}, keep_latest, &search, true);
-    if (!search.found && strlen(reference) >= 4)
-        visit_all(&catalogue, &(struct query){.run = reference}, keep_latest, &search, true);
-    if (!search.found)
+    int found = search_by_reference(&catalogue, &search, reference, error);
+    if (found < 0)
+        return -1;
+    if (!found)
         return fail(error,
                     "no run of a container \"%s\" in %s; \"oci-perf ls\" lists the runs, and \"oci-perf doctor\" "
                     "says why one is missing",
                     reference, config->report_dir);
-
+    *report = search.latest;
     if (report->outcome == OUTCOME_RUNNING)
         read_now(arena, config, report);
     return 0;

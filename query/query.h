@@ -19,6 +19,9 @@ int query_each(const struct config *config, const struct query *query, report_vi
 /* At most `limit` of them, or with 0 all. */
 int query_collect(struct arena *arena, const struct config *config, const struct query *query, size_t limit,
                   report_list *reports, struct error *error);
-/* The latest run of a container given by id, name or id prefix; or a run by its own id. Fails if there is none. */
+/*
+ * The latest run of a container given by id, name or id prefix; or a run by its own id. A name wins over a prefix,
+ * unless it is eight hex digits or more. Fails if there is none.
+ */
 int query_latest(struct arena *arena, const struct config *config, const char *reference, struct report *report,
                  struct error *error);

@@ -4,8 +4,6 @@
 #include "base/file.h"
 
 #include <ctype.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { TIME_LENGTH = sizeof "20260101T000000.000000Z" - 1, HASH_LENGTH = 8, RUN_LENGTH = 16 };
@@ -85,72 +83,4 @@ bool store_has(int dir, const struct report *report)
     SCOPED_ARENA(scratch);
 
     return faccessat(dir, store_name(&scratch, report), F_OK, 0) == 0;
-}
-
-static uint64_t written_at(int dir, const char *name)
-{
-    struct stat status;
-
-    if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return UINT64_MAX;
-    return (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
-}
-
-struct candidate {
-    const char *name;
-    uint64_t written;
-};
-
-static int oldest_first(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-
-    return ORDER(a->written, b->written) ?: strcmp(a->name, b->name);
-}
-
-size_t store_prune(int dir, struct retention retention, size_t budget)
-{
-    /* A run of a year has the oldest name and the newest report. So many more are looked at than have to go. */
-    enum { LONG_RUNS = 1024 };
-    SCOPED_ARENA(scratch);
-    SCOPED_FD lock = dir_open(dir, ".");
-    uint64_t now = clock_ns(CLOCK_REALTIME), expiry = retention.oldest_ns ? now - MIN(now, retention.oldest_ns) : 0;
-    const char *expiry_name = store_time(&scratch, expiry);
-    LIST(struct candidate) candidates = {0};
-    strings names = {0}, own = {0};
-    struct store_key key;
-    size_t removed = 0;
-
-    /* Two at once would each remove the surplus. */
-    if (flock(lock, LOCK_EX | LOCK_NB) < 0 || dir_list(&scratch, dir, ".", &names) < 0)
-        return 0;
-    each (name, names) {
-        if (store_parse_name(*name, &key))
-            *PUSH(&scratch, &own) = *name;
-        else if (**name == '.' && ends_with(*name, ".json.tmp") && written_at(dir, *name) < now - HOUR)
-            unlinkat(dir, *name, 0);
-    }
-
-    size_t surplus = retention.most && own.count > retention.most ? own.count - retention.most : 0;
-    if (surplus)
-        SORT(own, compare_strings);
-    for (size_t i = 0; i < own.count && candidates.count / 2 < MAX(budget, LONG_RUNS); i++)
-        if ((surplus && i < 2 * surplus + LONG_RUNS) || strcmp(own.items[i], expiry_name) < 0)
-            *PUSH(&scratch, &candidates) = (struct candidate){own.items[i], written_at(dir, own.items[i])};
-    SORT(candidates, oldest_first);
-    for (size_t i = 0; i < MIN(candidates.count, budget) && (i < surplus || candidates.items[i].written < expiry); i++)
-        removed += unlinkat(dir, candidates.items[i].name, 0) == 0;
-    return removed;
-}
-
-void store_prune_sometimes(int dir, struct retention retention)
-{
-    /* A directory's size stands for the cost of reading it. Up to about 150 reports, every call prunes. */
-    enum { BYTES_PER_CALL = 16384, MOST_REMOVALS = 5000 };
-    uint64_t now = monotonic_ns();
-    struct stat status;
-
-    if ((retention.most || retention.oldest_ns) && fstat(dir, &status) == 0 &&
-        (hash_bytes(HASH_SEED, &now, sizeof now) >> 16) % (uint64_t)MAX(status.st_size, 1) < BYTES_PER_CALL)
-        store_prune(dir, retention, MOST_REMOVALS);
 }

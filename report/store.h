@@ -11,8 +11,10 @@
 
 enum { STORE_TAG_LENGTH = 12 };
 
+/* Creates it if need be. The caller owns the fd. */
 int store_open(const char *path, mode_t report_mode, struct error *error);
 const char *store_name(struct arena *arena, const struct report *report);
+/* Atomic, and durable when it returns. Needs no lock: only a run's own keeper or finisher writes its report. */
 int store_save(int dir, const struct report *report, mode_t mode, struct error *error);
 /* store_open, then store_save. The error names the directory. */
 int store_deliver(const char *path, const struct report *report, mode_t mode, struct error *error);
@@ -28,12 +30,3 @@ const char *store_tag(struct arena *arena, const char *id);
 const char *store_hash(struct arena *arena, const char *text);
 /* A name's start, for comparing with the names of runs before and after that time. */
 const char *store_time(struct arena *arena, uint64_t time);
-
-struct retention {
-    uint64_t most, oldest_ns; /* 0 for no limit */
-};
-
-/* Removes the oldest of its own files beyond the limits, but at most `budget`. Returns how many. */
-size_t store_prune(int dir, struct retention retention, size_t budget);
-/* Prunes at a share of the calls that falls as the directory grows, so that the average cost stays the same. */
-void store_prune_sometimes(int dir, struct retention retention);

@@ -28,6 +28,11 @@ bool run_has_keeper(const char *name)
     return !ends_with(name, "-0");
 }
 
+uint64_t run_token(const char *name)
+{
+    return strtoull(strchr(name, '-') + 1, NULL, 16);
+}
+
 int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error)
 {
     strings all = {0};

@@ -20,6 +20,7 @@
 const char *run_prefix(struct arena *arena, const char *container_id);
 /* By its name: a run without a keeper announces no fds. */
 bool run_has_keeper(const char *name);
+uint64_t run_token(const char *name);
 /* The names under run_dir that are runs. A missing directory has none. */
 int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error);
 /* What the living keepers under run_dir hold. */

@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "report/retention.h"
 #include "report/store.h"
+#include "run/abandoned.h"
 #include "run/directory.h"
 #include "run/keeper_lock.h"
 #include "run/reader.h"
@@ -121,6 +123,7 @@ void finish_container(const struct config *config, const char *container_id)
         if (!starts_with(*name, prefix) || run_open(&arena, config->run_dir, *name, &run, &error) < 0)
             continue;
         CLEANUP(reader_close) struct reader reader = reader_open();
+        reader.is_poststop = true;
         if (run_load(&run, &reader.cache, &error) == LOAD_OK) {
             if (!reader_finds_ended(&reader, &run))
                 continue; /* the run of a restart, before this late poststop */
@@ -141,7 +144,7 @@ static bool is_neighbour(const struct run *run, const struct run *newcomer)
     return run->process.pid != newcomer->process.pid;
 }
 
-size_t finish_crowded(const struct config *config, const struct run *newcomer)
+static size_t finish_neighbours(const struct config *config, const struct run *newcomer, struct cut cut)
 {
     SCOPED_ARENA(arena);
     CLEANUP(reader_close) struct reader reader = reader_open();
@@ -160,10 +163,22 @@ size_t finish_crowded(const struct config *config, const struct run *newcomer)
         if (run_load(&run, &reader.cache, &error) != LOAD_OK || !is_neighbour(&run, newcomer))
             continue;
         count++;
-        stop_keeper(&run, SIGNAL_NEIGHBOUR, deadline);
-        finish(config, &reader, &run, (struct cut){.is_crowded = true});
+        if (cut.is_crowded)
+            stop_keeper(&run, SIGNAL_NEIGHBOUR, deadline);
+        finish(config, &reader, &run, cut);
     }
     return count;
+}
+
+size_t finish_crowded(const struct config *config, const struct run *newcomer)
+{
+    return finish_neighbours(config, newcomer, (struct cut){.is_crowded = true});
+}
+
+void finish_predecessors(const struct config *config, const struct run *newcomer, const char *container_id)
+{
+    finish_neighbours(config, newcomer, (struct cut){0});
+    finish_container(config, container_id);
 }
 
 void finish_stop_keepers(const struct config *config)
@@ -208,7 +223,10 @@ int finish_unkept(const struct config *config, const char *end_because, struct s
 
 int finish_orphans(const struct config *config, struct sweep *sweep, struct error *error)
 {
-    return finish_unkept(config, NULL, sweep, error);
+    int result = finish_unkept(config, NULL, sweep, error);
+
+    abandoned_collect(config);
+    return result;
 }
 
 static struct retention retention(const struct config *config)
@@ -224,7 +242,7 @@ int finish_sweep(const struct config *config, struct sweep *sweep, struct error 
     SCOPED_FD store = dir_open(AT_FDCWD, config->report_dir);
     if (store < 0)
         return errno == ENOENT ? 0 : fail_errno(error, "%s", config->report_dir);
-    sweep->pruned = store_prune(store, retention(config), SIZE_MAX);
+    sweep->pruned = retention_apply(store, retention(config), SIZE_MAX);
     return 0;
 }
 
@@ -233,5 +251,5 @@ void finish_prune(const struct config *config)
     SCOPED_FD store = dir_open(AT_FDCWD, config->report_dir);
 
     if (store >= 0)
-        store_prune_sometimes(store, retention(config));
+        retention_apply_sometimes(store, retention(config));
 }

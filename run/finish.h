@@ -7,6 +7,8 @@
 void finish_container(const struct config *config, const char *container_id);
 /* Ends the other containers' runs on the newcomer's cgroup, within two seconds. Returns how many there were. */
 size_t finish_crowded(const struct config *config, const struct run *newcomer);
+/* Finishes the runs that had the newcomer's cgroup before it, and whose poststop has not come yet. */
+void finish_predecessors(const struct config *config, const struct run *newcomer, const char *container_id);
 /* Tells every keeper to read once more and write its report. Does not wait for them. */
 void finish_stop_keepers(const struct config *config);
 
@@ -18,7 +20,7 @@ struct sweep {
 
 /* These three fail only if a directory cannot be listed. */
 
-/* Finishes the runs that have ended or lost their keeper. */
+/* Finishes the runs that have ended or lost their keeper, and collects what deleted ones have left. */
 int finish_orphans(const struct config *config, struct sweep *sweep, struct error *error);
 /* The same, then applies retention in full. */
 int finish_sweep(const struct config *config, struct sweep *sweep, struct error *error);

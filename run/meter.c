@@ -263,9 +263,10 @@ static bool is_estimate(const struct summary *summary)
     return summary->count.value != summary->count.raw || was_multiplexed(&summary->count);
 }
 
-static void apply_tallies(struct report_event *event, const struct tally *tallies, size_t count, const char *gap)
+static void apply_tallies(struct report_event *event, const struct tally *tallies, size_t count,
+                          const struct source *source)
 {
-    struct summary summary = summarize(tallies, count, gap);
+    struct summary summary = summarize(tallies, count, source->gap);
 
     event->count = summary.count;
     for (size_t i = 0; i < MIN(count, event->pmu_counts.count); i++)
@@ -276,7 +277,8 @@ static void apply_tallies(struct report_event *event, const struct tally *tallie
         set_status(event, STATUS_INCOMPLETE, why_incomplete(&summary));
     else if (is_estimate(&summary))
         set_status(event, STATUS_SCALED,
-                   "an estimate: it shared a counter, and is scaled up from the time that it had one");
+                   source->estimate_reason
+                       ?: "an estimate: it shared a counter, and is scaled up from the time that it had one");
     else
         set_status(event, STATUS_COUNTED, NULL);
 }
@@ -305,7 +307,7 @@ void meter_update(const struct meter *meter, struct report *report, uint64_t dur
             event->count = (struct count){duration_ns, duration_ns, duration_ns, duration_ns};
             set_status(event, STATUS_COUNTED, NULL);
         } else if (feed != FEED_NONE && source) {
-            apply_tallies(event, &source->tallies.items[next_tally], (size_t)feed, source->gap);
+            apply_tallies(event, &source->tallies.items[next_tally], (size_t)feed, source);
             next_tally += (size_t)feed;
             event->points = event->points ?: NEW(meter->arena, double, TIMELINE_POINTS);
             timeline_add(event->points, report->timeline.step_ns, report->duration_ns, duration_ns,

@@ -49,9 +49,7 @@ static void read_sources(struct reader *reader, struct run *run, struct cut cut)
     case READ_OUT_OF_REACH:
         return;
     case READ_LOST:
-        /* One who cannot see the maps, as from inside a container, must not take them for gone. */
-        if (sees_processes(reader, run))
-            run_conclude(run, lost_reason);
+        run_conclude(run, lost_reason);
         return;
     }
 
@@ -77,6 +75,9 @@ void reader_refresh(struct reader *reader, struct run *run, struct cut cut)
         run_conclude(run, "the machine was restarted; the counts are those last saved");
         return;
     }
+    /* Version 0.1.0 left the host of a run without a keeper to its finisher. */
+    if (reader->is_poststop && !run->report.host.name)
+        meter_describe_host(run->arena, &run->report);
     meter_describe_cpu(run->arena, &run->report);
     if (meter_needs_keeper(&run->meter))
         run_conclude(run, "its keeper was killed; the counts are those of its last checkpoint");

@@ -10,6 +10,7 @@
 struct reader {
     const char *boot_id;
     uint64_t pid_namespace;
+    bool is_poststop;          /* called by the runtime, and so where the run was started */
     struct source_cache cache; /* for run_load */
 };
 

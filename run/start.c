@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "engine/engines.h"
 #include "plan/build.h"
+#include "run/abandoned.h"
 #include "run/directory.h"
 #include "run/finish.h"
 #include "run/keeper_lock.h"
@@ -198,8 +199,10 @@ static enum attach_result try_backend(struct start *start, const struct source_t
     *source = source_new(type, run->arena, &start->cache);
 
     enum attach_result result = attach(start, source, target, error);
-    if (result == ATTACH_CGROUP_TAKEN) {
-        finish_container(start->config, start->id); /* a restart in the same cgroup, before the old run's poststop */
+    if (result == ATTACH_CGROUP_TAKEN)
+        finish_predecessors(start->config, run, start->id);
+    if (result == ATTACH_CGROUP_TAKEN || result == ATTACH_NO_ROOM) {
+        abandoned_collect(start->config);
         *source = source_new(type, run->arena, &start->cache);
         result = attach(start, source, target, error);
     }
@@ -220,7 +223,7 @@ static enum attach_result try_backends(struct start *start, const struct source_
     for (const struct source_type *const *type = backends_to_try(start->config); *type; type++) {
         enum attach_result result = try_backend(start, *type, target, error);
 
-        if (result != ATTACH_UNAVAILABLE && result != ATTACH_CGROUP_TAKEN)
+        if (result == ATTACH_OK || result == ATTACH_ALREADY_COUNTED || result == ATTACH_FAILED)
             return result;
         log_debug("%s", error->message);
     }

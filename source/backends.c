@@ -26,3 +26,10 @@ const struct source_type *backend_in_process(const struct cgroup *cgroup)
 {
     return cgroup->directory ? &cgroup_source : &machine_source;
 }
+
+void backends_collect(const struct config *config, abandoned_test *is_abandoned, void *context)
+{
+    for (const struct source_type *const *type = by_preference; *type; type++)
+        if ((*type)->collect)
+            (*type)->collect(config, is_abandoned, context);
+}

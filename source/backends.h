@@ -9,3 +9,5 @@ const struct source_type *const *backends_to_try(const struct config *config);
 const struct source_type *backend_find(const char *name);
 /* For counting a cgroup in this process, with no run; or the whole machine, if the cgroup has no directory. */
 const struct source_type *backend_in_process(const struct cgroup *cgroup);
+/* The operation `collect`, for every type. */
+void backends_collect(const struct config *config, abandoned_test *is_abandoned, void *context);

@@ -4,6 +4,7 @@
 #include "source/source.h"
 
 #include <errno.h>
+#include <sys/utsname.h>
 
 struct cgroup_state {
     struct counters counters;
@@ -80,12 +81,24 @@ static enum attach_result attach_to_machine(struct source *source, const struct 
     return open_counters(source, target, (struct target){.kind = TARGET_MACHINE}, error);
 }
 
+/* Nothing but the version tells. See counters_open. */
+static bool has_one_clock_for_two_contexts(void)
+{
+    struct utsname system;
+
+    return uname(&system) == 0 && strverscmp(system.release, "6.2") < 0;
+}
+
 static void watch(struct source *source)
 {
     const struct cgroup_state *state = source->state;
 
     if (source->cache->hotplug.fd < 0)
         hotplug_watch(&source->cache->hotplug, state->online);
+    if (source->directory >= 0 && has_one_clock_for_two_contexts())
+        source->estimate_reason =
+            "an estimate, scaled up from the time that it had a counter; before Linux 6.2 that is "
+            "too high if others were already counting only software events";
 }
 
 static bool is_empty(struct source *source)

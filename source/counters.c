@@ -202,38 +202,63 @@ static void size_up(struct opener *opener)
     opener->leaders = NEW(opener->scratch, int, opener->places *(size_t)opener->plan->groups);
 }
 
+/* Opens and enables the events that may have to wait for a counter, or those that never do. */
+static void open_part(struct opener *opener, bool may_wait, struct counter **of_event, struct opening *openings)
+{
+    const struct plan *plan = opener->plan;
+    indexes order = plan_opening_order(opener->scratch, plan);
+
+    each (index, order) {
+        const struct event *event = &plan->events.items[*index];
+
+        if (event->status != STATUS_COUNTED || !event->encodings.count || opener->out_of_fds)
+            continue;
+        if (plan_may_wait(plan, event) != may_wait)
+            continue;
+        of_event[*index] = make_counters(opener, event);
+        openings[*index] = open_event(opener, *event, of_event[*index]);
+    }
+    for (size_t i = 0; i < opener->places * (size_t)plan->groups; i++) {
+        if (opener->leaders[i])
+            ioctl(opener->leaders[i] - 1, PERF_EVENT_IOC_ENABLE, 0);
+        opener->leaders[i] = 0;
+    }
+}
+
+static void keep_counters(struct opener *opener, size_t index, const struct counter *opened, struct counters *counters)
+{
+    const struct event *event = &opener->plan->events.items[index];
+
+    for (size_t i = 0; i < event->encodings.count; i++) {
+        struct counter *counter = PUSH(opener->arena, &counters->all);
+        struct tally *tally = tally_add(opener->arena, &counters->tallies, opened[i].cpus.count);
+
+        *counter = opened[i];
+        counter->event = index;
+        counter->never_waits = !plan_may_wait(opener->plan, event);
+        tally->unscaled = follows_task_on_hybrid(opener, &event->encodings.items[i]);
+    }
+}
+
 int counters_open(struct arena *arena, const struct plan *plan, struct target target, struct counters *counters,
                   struct error *error)
 {
     SCOPED_ARENA(scratch);
     struct opener opener = {.arena = arena, .scratch = &scratch, .plan = plan, .target = target};
     struct counter **of_event = NEW(&scratch, struct counter *, plan->events.count);
-    indexes order = plan_opening_order(&scratch, plan);
 
     size_up(&opener);
     *counters = (struct counters){.openings = NEW(arena, struct opening, plan->events.count)};
-    each (index, order) {
-        const struct event *event = &plan->events.items[*index];
-
-        if (event->status == STATUS_COUNTED && event->encodings.count && !opener.out_of_fds) {
-            of_event[*index] = make_counters(&opener, event);
-            counters->openings[*index] = open_event(&opener, *event, of_event[*index]);
-        }
-    }
-    for (size_t i = 0; i < opener.places * (size_t)plan->groups; i++)
-        if (opener.leaders[i])
-            ioctl(opener.leaders[i] - 1, PERF_EVENT_IOC_ENABLE, 0);
-
-    for (size_t index = 0; index < plan->events.count; index++) {
-        const struct event *event = &plan->events.items[index];
-
-        for (size_t i = 0; of_event[index] && !counters->openings[index].error && i < event->encodings.count; i++) {
-            of_event[index][i].event = index;
-            *PUSH(arena, &counters->all) = of_event[index][i];
-            tally_add(arena, &counters->tallies, of_event[index][i].cpus.count)->unscaled =
-                follows_task_on_hybrid(&opener, &event->encodings.items[i]);
-        }
-    }
+    /*
+     * Before Linux 6.2, a CPU switches its hardware and its software events one kind after the other on the cgroup's
+     * one clock. The kind that was enabled last goes first, and seems to wait while the other is switched. So that kind
+     * must be the software events, which are known never to wait; a hardware event would be scaled up for nothing.
+     */
+    open_part(&opener, true, of_event, counters->openings);
+    open_part(&opener, false, of_event, counters->openings);
+    for (size_t index = 0; index < plan->events.count; index++)
+        if (of_event[index] && !counters->openings[index].error)
+            keep_counters(&opener, index, of_event[index], counters);
     if (!opener.out_of_fds)
         return 0;
     counters_close(counters);
@@ -256,7 +281,9 @@ void counters_read(struct counters *counters)
             if (counter->fds[cpu] < 0)
                 continue;
             ssize_t got = read(counter->fds[cpu], &reading, sizeof reading);
-            if (got == sizeof reading)
+            if (got == sizeof reading && counter->never_waits)
+                tally_update(tally, cpu, (struct reading){reading.value, reading.enabled_ns, reading.enabled_ns});
+            else if (got == sizeof reading)
                 tally_update(tally, cpu, reading);
             else if (got == 0)
                 tally->evicted = true;

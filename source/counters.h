@@ -17,9 +17,10 @@ struct target {
 };
 
 struct counter {
-    size_t event; /* its index in the plan */
-    ranges cpus;  /* for a task, the one CPU -1 */
-    int *fds;     /* -1 for a CPU that went offline */
+    bool never_waits; /* for a counter, whatever its times say */
+    size_t event;     /* its index in the plan */
+    ranges cpus;      /* for a task, the one CPU -1 */
+    int *fds;         /* -1 for a CPU that went offline */
 };
 
 /* There is a counter and a tally for each encoding of each event that opened, in the plan's order. */

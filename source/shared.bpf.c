@@ -3,6 +3,7 @@
 
 #include <linux/bpf.h>
 
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 /* The kernel lets only GPL-compatible programs read counters. */
@@ -20,12 +21,16 @@ struct cgroup_subsys_state {
 struct cgroup {
     struct cgroup_subsys_state self;
     struct kernfs_node *kn;
+    int level;
+    struct cgroup *ancestors[1]; /* by level, from Linux 6.1 */
+    __u64 ancestor_ids[1];       /* before it */
 };
 struct css_set {
     struct cgroup *dfl_cgrp;
 };
 struct task_struct {
     struct css_set *cgroups;
+    int tgid;
 };
 #pragma clang attribute pop
 
@@ -49,8 +54,14 @@ struct {
 } accounts SEC(".maps");
 
 struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(key_size, sizeof(__u64));
+    __uint(value_size, sizeof(struct shared_run));
+} runs SEC(".maps");
+
+struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
+    __uint(max_entries, 2); /* the CPU's record, and one to work in */
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(struct shared_cpu));
 } cpus SEC(".maps");
@@ -130,24 +141,71 @@ static __always_inline void credit_owners(struct shared_cpu *cpu)
     }
 }
 
-static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *cgroup)
+/* A run's first process may leave its cgroup empty and come back. Any other that comes is a new tenant's. */
+static __always_inline int belongs_to_run(__u64 id, __u32 pid)
+{
+    struct shared_run *run = bpf_map_lookup_elem(&runs, &id);
+
+    if (!run)
+        return 1;
+    if (!run->first_pid)
+        run->first_pid = pid;
+    if (run->occupancy != SHARED_REUSED)
+        return 1;
+    if (run->first_pid != pid)
+        return 0;
+    run->occupancy = SHARED_OCCUPIED;
+    return 1;
+}
+
+static __noinline void add_owner(struct shared_cpu *cpu, __u64 id, __u32 pid)
 {
     volatile __u64 *owner_count = &cpu->owner_count;
+    struct shared_account *account = bpf_map_lookup_elem(&accounts, &id);
 
-    *owner_count = 0;
+    if (!account || !belongs_to_run(id, pid))
+        return;
+
+    __u64 count = *owner_count;
+    if (count < SHARED_MOST_OWNERS) {
+        cpu->owners[count] = id;
+        *owner_count = count + 1;
+    } else {
+        account->failed = ~0ULL;
+    }
+}
+
+/* The verifier allows no index into a kernel's array, so this takes the slow helper. */
+static __noinline __u64 ancestor_id(struct cgroup *cgroup, __u64 level)
+{
+    struct cgroup *ancestor = 0;
+    __u64 id = 0;
+
+    if (!bpf_core_field_exists(cgroup->ancestors)) {
+        bpf_probe_read_kernel(&id, sizeof id,
+                              (char *)cgroup + bpf_core_field_offset(cgroup->ancestor_ids) + level * sizeof id);
+        return id;
+    }
+    bpf_probe_read_kernel(&ancestor, sizeof ancestor,
+                          (char *)cgroup + bpf_core_field_offset(cgroup->ancestors) + level * sizeof ancestor);
+    return BPF_CORE_READ(ancestor, kn, id);
+}
+
+static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *cgroup, __u32 pid)
+{
+    *(volatile __u64 *)&cpu->owner_count = 0;
+    /* A container may nest cgroups to any depth, so from far below only the levels that can have accounts are visited.
+     */
+    if (cgroup->level > SHARED_DEEPEST) {
+        UP_TO (step, SHARED_DEEPEST, SHARED_DEEPEST)
+            add_owner(cpu, ancestor_id(cgroup, SHARED_DEEPEST - step), pid);
+        return;
+    }
     /* The root is never a container, so the idle task costs no look-up. */
-    UP_TO (level, SHARED_DEEPEST, SHARED_DEEPEST) {
+    UP_TO (step, SHARED_DEEPEST, SHARED_DEEPEST) {
         if (!cgroup->self.parent)
             break;
-        __u64 id = cgroup->kn->id, count = *owner_count;
-        struct shared_account *account = bpf_map_lookup_elem(&accounts, &id);
-
-        if (account && count < SHARED_MOST_OWNERS) {
-            cpu->owners[count] = id;
-            *owner_count = count + 1;
-        } else if (account) {
-            account->failed = ~0ULL;
-        }
+        add_owner(cpu, cgroup->kn->id, pid);
         cgroup = cgroup->self.parent->cgroup;
     }
 }
@@ -156,7 +214,7 @@ static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *c
  * What ran is taken from the CPU's own record, not from the task that leaves: that task may have been moved to another
  * cgroup meanwhile, which would then be credited with time that it never had.
  */
-static __noinline void change_cgroup(struct shared_cpu *cpu, struct cgroup *cgroup)
+static __noinline void change_cgroup(struct shared_cpu *cpu, struct cgroup *cgroup, __u32 pid)
 {
     int was_counted = cpu->owner_count != 0;
 
@@ -164,7 +222,7 @@ static __noinline void change_cgroup(struct shared_cpu *cpu, struct cgroup *cgro
     if (was_counted)
         credit_owners(cpu);
     cpu->cgroup = cgroup->kn->id;
-    find_owners(cpu, cgroup);
+    find_owners(cpu, cgroup, pid);
     if (!was_counted && cpu->owner_count)
         read_counters(cpu);
     *(volatile __u64 *)&cpu->busy = 0;
@@ -183,8 +241,22 @@ static __always_inline int enter(struct shared_cpu *cpu, struct task_struct *tas
         return 0;
     cpu->task = (__u64)task;
     if (cpu->cgroup != cgroup->kn->id || even_if_same)
-        change_cgroup(cpu, cgroup);
+        change_cgroup(cpu, cgroup, task->tgid);
     return 0;
+}
+
+static __always_inline int is_where_expected(struct shared_cpu *cpu, struct task_struct *task)
+{
+    return cpu->cgroup == task->cgroups->dfl_cgrp->kn->id;
+}
+
+/* The task came into its cgroup unseen, so nobody can tell what was its own there: both sides' counts are incomplete.
+ */
+static __always_inline void enter_late(struct shared_cpu *cpu, struct task_struct *task)
+{
+    cpu->failed = ~0ULL;
+    enter(cpu, task, 0);
+    cpu->failed = ~0ULL;
 }
 
 /* The arguments are: preempted, the task that leaves, the task that comes. */
@@ -196,12 +268,10 @@ int on_switch(void **arguments)
 
     if (!cpu)
         return 0;
-    /* Its arrival was missed, so nobody can tell what was its own: both sides' counts are incomplete. */
-    if (cpu->task != (__u64)leaving && cpu->cgroup != leaving->cgroups->dfl_cgrp->kn->id) {
-        cpu->failed = ~0ULL;
-        enter(cpu, leaving, 0);
-        cpu->failed = ~0ULL;
-    }
+
+    int may_have_come_unseen = cpu->task != (__u64)leaving || !cpu->sees_moves;
+    if (may_have_come_unseen && !is_where_expected(cpu, leaving))
+        enter_late(cpu, leaving);
     cpu->switches++;
     return enter(cpu, arguments[2], 0);
 }
@@ -216,16 +286,75 @@ int on_arrival(void **arguments __attribute__((unused)))
     return cpu && cpu->task != (__u64)task ? enter(cpu, task, 0) : 0;
 }
 
-/* A task that moves itself changes cgroup without a switch. */
+static __always_inline void mark_incomplete(struct cgroup *cgroup, __u32 pid)
+{
+    struct shared_cpu *found = bpf_map_lookup_elem(&cpus, &(__u32){1});
+
+    if (!found)
+        return;
+    find_owners(found, cgroup, pid);
+    UP_TO (owner, found->owner_count, SHARED_MOST_OWNERS) {
+        struct shared_account *account = bpf_map_lookup_elem(&accounts, &found->owners[owner]);
+
+        if (account)
+            account->failed = ~0ULL;
+    }
+}
+
+/* The arguments are: the new cgroup, its path, and the task. One that moves itself changes cgroup without a switch. */
 SEC("tp_btf/cgroup_attach_task")
-int on_move(void **arguments __attribute__((unused)))
+int on_move(void **arguments)
+{
+    struct task_struct *moved = arguments[2], *mover = bpf_get_current_task_btf();
+    struct shared_cpu *cpu = this_cpu();
+
+    /* It may be running elsewhere, and be moved on again before that CPU ever notices. */
+    if (cpu && !cpu->sees_moves && moved->tgid != mover->tgid)
+        mark_incomplete(arguments[0], moved->tgid);
+    return enter(cpu, mover, 0);
+}
+
+/*
+ * A task that another moves may go on running with no switch, as on an isolated CPU. The kernel interrupts that CPU to
+ * call this function, for the sake of its own cgroup events. The loader attaches whichever of the two it can.
+ */
+SEC("fentry/" SHARED_MOVE_FUNCTION)
+int on_moved_fentry(void *context __attribute__((unused)))
 {
     return enter(this_cpu(), bpf_get_current_task_btf(), 0);
+}
+
+SEC("kprobe/" SHARED_MOVE_FUNCTION)
+int on_moved_kprobe(void *context __attribute__((unused)))
+{
+    return enter(this_cpu(), bpf_get_current_task_btf(), 0);
+}
+
+/* The arguments are: the cgroup, its path, and whether it now has processes, in it or below. */
+SEC("tp_btf/cgroup_notify_populated")
+int on_populated(void **arguments)
+{
+    struct cgroup *cgroup = arguments[0];
+    int is_populated = (int)(long)arguments[2];
+    struct shared_run *run = bpf_map_lookup_elem(&runs, &(__u64){cgroup->kn->id});
+
+    if (run && !is_populated && run->occupancy == SHARED_OCCUPIED)
+        run->occupancy = SHARED_EMPTIED;
+    if (run && is_populated && run->occupancy == SHARED_EMPTIED)
+        run->occupancy = SHARED_REUSED;
+    return 0;
 }
 
 /* Attached to nothing: it is run on each CPU before a read, and after an account is added or removed. */
 SEC("raw_tp")
 int flush(void **arguments __attribute__((unused)))
 {
-    return enter(this_cpu(), bpf_get_current_task_btf(), 1);
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct shared_cpu *cpu = this_cpu();
+
+    if (!cpu || cpu->busy)
+        return 0;
+    if (!cpu->sees_moves && cpu->task == (__u64)task && !is_where_expected(cpu, task))
+        enter_late(cpu, task);
+    return enter(cpu, task, 1);
 }

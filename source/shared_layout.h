@@ -1,15 +1,17 @@
 /*
  * The maps of the shared backend, as the BPF program, the loader and the hook all see them. They outlive an upgrade, so
- * any change here needs a new SHARED_LAYOUT, which is also the directory that they are pinned in.
+ * a change to a pinned one needs a new SHARED_LAYOUT, which is also the directory that they are pinned in. A map may be
+ * added without one, if all who use it can do without.
  */
 #pragma once
 
 #include <linux/types.h>
 
 #define SHARED_LAYOUT "v1"
+#define SHARED_MOVE_FUNCTION "__perf_cgroup_move"
 #define SHARED_MOST_COUNTERS 64
 #define SHARED_MOST_OWNERS 8 /* counted containers inside one another */
-#define SHARED_DEEPEST 64    /* levels of cgroups */
+#define SHARED_DEEPEST 64    /* the level of the deepest cgroup that can have an account; any may lie below it */
 
 /* Time without a counter is kept instead of time running, so that a torn read cannot look like multiplexing. */
 struct shared_sum {
@@ -24,11 +26,29 @@ struct shared_account {
     struct shared_sum sums[SHARED_MOST_COUNTERS];
 };
 
+enum shared_occupancy {
+    SHARED_OCCUPIED,
+    SHARED_EMPTIED, /* the cgroup's last process has left */
+    SHARED_REUSED,  /* and others have come since, whose work is not the run's */
+};
+
+/* What is the same for an account on all CPUs, keyed by cgroup id. A load of version 0.1.0 has no such map. */
+struct shared_run {
+    __u64 token;
+    __u32 occupancy;
+    __u32 first_pid; /* as the kernel numbers it; the first process that is seen to run in the cgroup */
+    /* Where the run's directory is, so that the account can be removed when that has gone. */
+    __u64 device, inode, parent_inode;
+    char run_dir[152];
+};
+
+/* Not pinned. */
 struct shared_cpu {
     __u64 cgroup;      /* what runs here now */
     __u64 task;        /* the address of the task that does */
     __u64 busy;        /* so that a flush does not interrupt the program */
     __u64 owner_count; /* of it and its ancestors, those that have an account */
+    __u64 sees_moves;  /* a program runs here when the task is moved to another cgroup from elsewhere */
     __u64 foreign;     /* a bit for each counter of another kind of core */
     __u64 failed;      /* in the latest read */
     __u64 switches;    /* so far */

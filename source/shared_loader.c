@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/place.h"
 #include "source/counters.h"
 #include "source/shared_maps.h"
 
@@ -11,7 +12,8 @@
 #include <errno.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
-#include <sys/vfs.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 __asm__(".pushsection .rodata\n"
@@ -43,31 +45,53 @@ strings shared_layouts(struct arena *arena, const char *bpf_dir)
     return layouts;
 }
 
-static bool is_on_bpffs(struct arena *arena, const char *directory)
+static bool is_on_bpffs(const char *directory)
 {
-    char *path = arena_strdup(arena, directory);
-    struct statfs filesystem;
+    struct ancestor nearest;
 
-    while (statfs(path, &filesystem) < 0) {
-        char *slash = strrchr(path, '/');
+    return nearest_ancestor(directory, &nearest) && nearest.file_system == BPF_FS_MAGIC;
+}
 
-        if (!slash)
-            return false;
-        *slash = '\0';
+int shared_lock(const char *bpf_dir, struct shared_lock *lock, struct error *error)
+{
+    *lock = (struct shared_lock){bpf_dir, -1};
+    /* The last holder removes an empty directory, and whoever waited on that one must start again. */
+    while (is_on_bpffs(bpf_dir)) {
+        SCOPED_FD dir = dir_ensure(bpf_dir, 0700, error);
+        struct stat locked, named;
+
+        if (dir < 0 && error->code == ENOENT)
+            continue;
+        if (dir < 0)
+            return -1;
+        if (flock(dir, LOCK_EX) < 0 || fstat(dir, &locked) < 0)
+            return fail_errno(error, "cannot lock %s", bpf_dir);
+        if (stat(bpf_dir, &named) == 0 && named.st_ino == locked.st_ino) {
+            lock->dir = fd_take(&dir);
+            break;
+        }
     }
-    return filesystem.f_type == BPF_FS_MAGIC;
+    return 0;
+}
+
+void shared_unlock(struct shared_lock *lock)
+{
+    if (lock->dir >= 0)
+        rmdir(lock->bpf_dir);
+    fd_close(&lock->dir);
 }
 
 int shared_unload(const char *bpf_dir, struct error *error)
 {
     SCOPED_ARENA(scratch);
-    strings layouts = is_on_bpffs(&scratch, bpf_dir) ? shared_layouts(&scratch, bpf_dir) : (strings){0};
+    strings layouts = is_on_bpffs(bpf_dir) ? shared_layouts(&scratch, bpf_dir) : (strings){0};
 
-    each (layout, layouts)
+    each (layout, layouts) {
+        /* What says "ready" goes first, so that no hook takes what is left for a whole load. */
+        unlink(arena_printf(&scratch, "%s/%s/info", bpf_dir, *layout));
         if (dir_remove(AT_FDCWD, arena_printf(&scratch, "%s/%s", bpf_dir, *layout)) < 0)
             return fail_errno(error, "cannot remove %s/%s", bpf_dir, *layout);
-    if (layouts.count)
-        rmdir(bpf_dir);
+    }
     return 0;
 }
 
@@ -85,49 +109,92 @@ static struct bpf_map *map(const struct bpf_object *object, const char *name)
     return bpf_object__find_map_by_name(object, name);
 }
 
+static void note_short_cut(struct shared_settings *settings, const struct event *event, const struct encoding *encoding,
+                           uint64_t bit)
+{
+    bool is_software = encoding->type == PERF_TYPE_SOFTWARE;
+
+    if (event->group >= 0 || (!is_software && encoding->type != PERF_TYPE_TRACEPOINT))
+        return;
+    if (is_software && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK)
+        settings->clocks |= bit;
+    else if (is_software && encoding->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES && !event->modifiers)
+        settings->switches |= bit;
+    else if (!settings->reference)
+        settings->reference = bit;
+    else
+        settings->untimed |= bit;
+}
+
 /* Software events outside groups never wait for a counter, which allows short cuts. */
 static struct shared_settings settings_for(const struct plan *plan, const struct opening *openings)
 {
     struct shared_settings settings = {0};
 
     each (event, plan->events) {
-
         if (event->status != STATUS_COUNTED || openings[event - plan->events.items].error)
             continue;
-
-        each (encoding, event->encodings) {
-            uint64_t bit = UINT64_C(1) << settings.counters++;
-
-            if (event->group >= 0 || (encoding->type != PERF_TYPE_SOFTWARE && encoding->type != PERF_TYPE_TRACEPOINT))
-                continue;
-            if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK)
-                settings.clocks |= bit;
-            else if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES &&
-                     !event->modifiers)
-                settings.switches |= bit;
-            else
-                *(settings.reference ? &settings.untimed : &settings.reference) |= bit;
-        }
+        each (encoding, event->encodings)
+            note_short_cut(&settings, event, encoding, UINT64_C(1) << settings.counters++);
     }
     return settings;
 }
 
-static int load_object(struct bpf_object *object, struct shared_settings settings, const struct shared_info *info,
-                       struct error *error)
+static struct bpf_program *program(const struct bpf_object *object, const char *name)
 {
-    bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_arrival"),
+    return bpf_object__find_program_by_name(object, name);
+}
+
+/* NULL with errno set. */
+static struct bpf_object *load_object(struct shared_settings settings, const struct shared_info *info, bool with_fentry)
+{
+    struct bpf_object *object =
+        bpf_object__open_mem(shared_object, (uintptr_t)shared_object_end - (uintptr_t)shared_object, NULL);
+
+    if (!object)
+        return NULL;
+    bpf_program__set_autoload(program(object, "on_arrival"),
                               libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0);
-    if (bpf_map__set_initial_value(map(object, ".rodata"), &settings, sizeof settings) < 0 ||
-        bpf_map__set_max_entries(map(object, "counters"), info->counters * info->possible_cpus) < 0 ||
-        bpf_map__set_max_entries(map(object, "accounts"), info->capacity) < 0 ||
-        bpf_map__set_value_size(map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) < 0 ||
-        bpf_object__load(object) < 0)
-        return fail_to_load(error, "loading the program");
-    return 0;
+    bpf_program__set_autoload(program(object, "on_moved_fentry"), with_fentry);
+    if (bpf_map__set_initial_value(map(object, ".rodata"), &settings, sizeof settings) == 0 &&
+        bpf_map__set_max_entries(map(object, "counters"), info->counters * info->possible_cpus) == 0 &&
+        bpf_map__set_max_entries(map(object, "accounts"), info->capacity) == 0 &&
+        bpf_map__set_max_entries(map(object, "runs"), info->capacity) == 0 &&
+        bpf_map__set_value_size(map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) == 0 &&
+        bpf_object__load(object) == 0)
+        return object;
+
+    int cause = errno;
+    bpf_object__close(object);
+    errno = cause;
+    return NULL;
+}
+
+static bool pin_kprobe(const struct bpf_program *kprobe, const char *path)
+{
+    struct bpf_link *link = bpf_program__attach(kprobe);
+    bool is_pinned = link && bpf_link__pin(link, path) == 0; /* from Linux 5.15 */
+
+    if (is_pinned)
+        bpf_link__disconnect(link); /* else libbpf would switch the probe off */
+    bpf_link__destroy(link);
+    return is_pinned;
+}
+
+/* Returns whether moves will be seen. If not, the program marks the counts that one may have made wrong. */
+static bool pin_on_moved(struct arena *arena, const struct bpf_object *object, const char *directory)
+{
+    const struct bpf_program *fentry = program(object, "on_moved_fentry");
+    const char *path = arena_printf(arena, "%s/on_moved", directory);
+    SCOPED_FD link = bpf_program__autoload(fentry) ? bpf_raw_tracepoint_open(NULL, bpf_program__fd(fentry)) : -1;
+
+    if (link >= 0)
+        return bpf_obj_pin(link, path) == 0;
+    return pin_kprobe(program(object, "on_moved_kprobe"), path);
 }
 
 /* A counter that the program does not read stays out of the map, and so closes with the loader. */
-static int fill_maps(struct arena *arena, const struct bpf_object *object, uint64_t unread,
+static int fill_maps(struct arena *arena, const struct bpf_object *object, uint64_t unread, bool sees_moves,
                      const struct shared_info *info, const struct counters *counters, struct error *error)
 {
     struct shared_cpu *cpus = NEW(arena, struct shared_cpu, info->possible_cpus);
@@ -148,8 +215,10 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, uint6
         }
     }
     /* A CPU with no counter at all is offline now; if it comes online, its share is missing and must be seen to be. */
-    for (uint32_t cpu = 0; cpu < info->possible_cpus; cpu++)
+    for (uint32_t cpu = 0; cpu < info->possible_cpus; cpu++) {
         cpus[cpu].foreign = cpus[cpu].foreign ? ~cpus[cpu].foreign : 0;
+        cpus[cpu].sees_moves = sees_moves;
+    }
     if (bpf_map_update_elem(bpf_map__fd(map(object, "cpus")), &zero, cpus, 0) < 0 ||
         bpf_map_update_elem(bpf_map__fd(map(object, "info")), &zero, info, 0) < 0)
         return fail_errno(error, "cannot fill the shared backend's maps");
@@ -158,25 +227,21 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, uint6
 
 static int pin_all(struct arena *arena, const struct bpf_object *object, const char *directory, struct error *error)
 {
-    static const char *const attached[] = {"on_switch", "on_arrival", "on_move"};
+    static const char *const attached[] = {"on_switch", "on_arrival", "on_move", "on_populated"};
     /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
-    static const char *const maps[] = {"counters", "accounts", "info"};
-    SCOPED_FD dir = dir_ensure(directory, 0700, error);
+    static const char *const maps[] = {"counters", "accounts", "runs", "info"};
 
-    if (dir < 0)
-        return -1;
     for (size_t i = 0; i < LENGTH(attached); i++) {
-        const struct bpf_program *program = bpf_object__find_program_by_name(object, attached[i]);
+        const struct bpf_program *tracer = program(object, attached[i]);
 
-        if (!bpf_program__autoload(program))
+        if (!bpf_program__autoload(tracer))
             continue;
-        SCOPED_FD link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
+        SCOPED_FD link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(tracer));
 
         if (link < 0 || bpf_obj_pin(link, arena_printf(arena, "%s/%s", directory, attached[i])) < 0)
             return fail_to_load(error, "attaching the program");
     }
-    if (bpf_obj_pin(bpf_program__fd(bpf_object__find_program_by_name(object, "flush")),
-                    arena_printf(arena, "%s/flush", directory)) < 0)
+    if (bpf_obj_pin(bpf_program__fd(program(object, "flush")), arena_printf(arena, "%s/flush", directory)) < 0)
         return fail_errno(error, "cannot pin in %s", directory);
     for (size_t i = 0; i < LENGTH(maps); i++)
         if (bpf_obj_pin(bpf_map__fd(map(object, maps[i])), arena_printf(arena, "%s/%s", directory, maps[i])) < 0)
@@ -209,29 +274,41 @@ static int describe(struct arena *arena, const struct plan *plan, const struct c
     return 0;
 }
 
+/* A load whose flush does not work could never be read right. */
+static int check_load(const char *bpf_dir, struct error *error)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+
+    if (shared_open(&shared, bpf_dir, error) != SHARED_OK)
+        return -1;
+    return shared_flush(&shared) ? 0 : fail_to_load(error, "running the program on each CPU");
+}
+
 int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, struct error *error)
 {
     struct shared_info info = {.capacity = (uint32_t)config->shared_max_containers};
+    const char *directory = arena_printf(arena, "%s/" SHARED_LAYOUT, config->bpf_dir);
     CLEANUP(counters_close) struct counters counters = {0};
 
-    if (!is_on_bpffs(arena, config->bpf_dir))
+    if (!is_on_bpffs(config->bpf_dir))
         return fail(error, "%s is not on a BPF file system; run \"mount -t bpf bpf /sys/fs/bpf\", or set \"bpf_dir\"",
                     config->bpf_dir);
     libbpf_set_print(print_libbpf);
-    CLEANUP(close_object)
-    struct bpf_object *object =
-        bpf_object__open_mem(shared_object, (uintptr_t)shared_object_end - (uintptr_t)shared_object, NULL);
-    if (!object)
-        return fail_errno(error, "cannot open the embedded BPF program");
     if (counters_open(arena, plan, (struct target){.kind = TARGET_MACHINE}, &counters, error) < 0 ||
         describe(arena, plan, &counters, &info, error) < 0)
         return -1;
 
     struct shared_settings settings = settings_for(plan, counters.openings);
-    if (load_object(object, settings, &info, error) < 0 ||
-        fill_maps(arena, object, settings.switches | settings.clocks, &info, &counters, error) < 0)
-        return -1;
-    if (pin_all(arena, object, arena_printf(arena, "%s/" SHARED_LAYOUT, config->bpf_dir), error) == 0)
+    CLEANUP(close_object)
+    struct bpf_object *object = load_object(settings, &info, true) ?: load_object(settings, &info, false);
+    if (!object)
+        return fail_to_load(error, "loading the program");
+    if (mkdir(directory, 0700) < 0)
+        return fail_errno(error, "cannot create %s", directory);
+
+    bool sees_moves = pin_on_moved(arena, object, directory);
+    if (fill_maps(arena, object, settings.switches | settings.clocks, sees_moves, &info, &counters, error) == 0 &&
+        pin_all(arena, object, directory, error) == 0 && check_load(config->bpf_dir, error) == 0)
         return 0;
     shared_unload(config->bpf_dir, &(struct error){0});
     return -1;

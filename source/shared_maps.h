@@ -1,4 +1,5 @@
-/* Uses the pinned maps of the shared backend, with plain bpf() calls. */
+/* Uses the pinned maps of the shared backend, with plain bpf() calls. The kernel locks each element; callers need not.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -7,18 +8,26 @@
 
 struct shared {
     int accounts, flush;
+    int runs; /* -1 for a load of version 0.1.0 */
     struct shared_info info;
 };
 
 #define SHARED_CLOSED                                                                                                  \
     {                                                                                                                  \
-        .accounts = -1, .flush = -1                                                                                    \
+        .accounts = -1, .flush = -1, .runs = -1                                                                        \
     }
+
+/* What to say of a load that has no `runs`. */
+#define SHARED_OUTDATED                                                                                                \
+    "the shared backend was loaded by an earlier oci-perf, whose program miscounts a cgroup that is reused or nested " \
+    "very deep, and a task that is moved while it runs"
+#define SHARED_OUTDATED_REMEDY "run \"oci-perf shared stop\" and \"oci-perf shared start\""
 
 enum shared_result {
     SHARED_OK,
-    SHARED_ABSENT, /* there is no such load, or no such account */
+    SHARED_ABSENT, /* there is no such load, or only a part of one; or no such account */
     SHARED_TAKEN,  /* the cgroup has an account of another run */
+    SHARED_FULL,
     SHARED_FAILED,
 };
 
@@ -26,14 +35,26 @@ enum shared_result {
 enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error);
 void shared_close(struct shared *shared);
 
-/* Brings the accounts up to date with what is running now. */
-void shared_flush(const struct shared *shared);
+/* The kernel's id for this load's map of accounts, or 0. It names the load wherever its pins are out of sight. */
+uint32_t shared_map_id(const struct shared *shared);
+/* Whether the kernel says that there is no such map. It tells only those who have CAP_SYS_ADMIN. */
+bool shared_map_is_gone(uint32_t id);
 
-enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_id, uint64_t run, struct error *error);
+/* Brings the accounts up to date with what is running now. False, with errno set, if a CPU's share may be missing. */
+bool shared_flush(const struct shared *shared);
+
+/* Opens an account for `run->token`. Leaves nothing behind, and sets the error, unless it gives SHARED_OK. */
+enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_id, const struct shared_run *run,
+                                   struct error *error);
 /* Leaves the account alone if it is another run's. */
-void shared_unregister(const struct shared *shared, uint64_t cgroup_id, uint64_t run);
+void shared_unregister(const struct shared *shared, uint64_t cgroup_id, uint64_t token);
+/* False if the cgroup has no entry in the map of runs. */
+bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct shared_run *run);
 /* Updates a tally for each counter. `last_seen` is when the cgroup last ran, or 0. */
-enum shared_result shared_read(const struct shared *shared, uint64_t cgroup_id, uint64_t run, tally_list tallies,
+enum shared_result shared_read(const struct shared *shared, uint64_t cgroup_id, uint64_t token, tally_list tallies,
                                uint64_t *last_seen);
-size_t shared_account_count(const struct shared *shared);
+
+/* The keys of `accounts` or of `runs`. */
+typedef LIST(uint64_t) cgroup_id_list;
+cgroup_id_list shared_list(struct arena *arena, const struct shared *shared, int map);
 size_t shared_account_size(size_t counters);

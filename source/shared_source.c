@@ -1,11 +1,17 @@
 /* A container's account in the maps of the shared backend. It takes no process and no fd. */
 #include "source/source.h"
 
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
 struct account {
     const char *bpf_dir;
     uint64_t instance; /* of the load that has it */
     uint64_t token, cpus;
     struct cgroup cgroup;
+    /* To tell a load that is gone from one that is out of sight. A run of version 0.1.0 has neither. */
+    uint64_t bpf_device, map_id;
 };
 
 static void open_maps(struct source_cache *cache, const char *bpf_dir, struct error *error)
@@ -45,6 +51,9 @@ static enum attach_result prepare(struct source *source, const struct source_tar
     if (target->cgroup.version != 2)
         return refuse_attach(ATTACH_UNAVAILABLE, error,
                              "the shared backend needs perf_event on cgroup v2, and here it is on v1");
+    if (cgroup_level(&target->cgroup) > SHARED_DEEPEST)
+        return refuse_attach(ATTACH_UNAVAILABLE, error, "the shared backend counts no cgroup more than %d levels deep",
+                             SHARED_DEEPEST);
     open_maps(source->cache, target->config->bpf_dir, error);
     if (source->cache->shared_result == SHARED_FAILED)
         note_error(source, error);
@@ -57,32 +66,85 @@ static enum attach_result prepare(struct source *source, const struct source_tar
     return ATTACH_OK;
 }
 
+static struct shared_run describe_run(const struct source_target *target)
+{
+    const char *run_dir = target->config->run_dir;
+    struct place place = place_of(run_dir);
+    struct shared_run run = {target->token, .device = place.device, .inode = place.inode,
+                             .parent_inode = place.parent_inode};
+
+    if (strlen(run_dir) < sizeof run.run_dir)
+        snprintf(run.run_dir, sizeof run.run_dir, "%s", run_dir);
+    return run;
+}
+
+static uint64_t device_of(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) < 0 ? 0 : status.st_dev;
+}
+
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
 {
     const struct shared *shared = &source->cache->shared;
-    const struct account account = {target->config->bpf_dir, shared->info.instance, target->token,
-                                    shared->info.possible_cpus, target->cgroup};
-    enum shared_result result = shared_register(shared, account.cgroup.id, account.token, error);
+    const struct shared_run run = describe_run(target);
+    enum shared_result result = shared_register(shared, target->cgroup.id, &run, error);
 
     if (result != SHARED_OK) {
         note_error(source, error);
-        return result == SHARED_TAKEN ? ATTACH_CGROUP_TAKEN : ATTACH_UNAVAILABLE;
+        if (result == SHARED_TAKEN)
+            return ATTACH_CGROUP_TAKEN;
+        return result == SHARED_FULL ? ATTACH_NO_ROOM : ATTACH_UNAVAILABLE;
     }
+
+    const struct account account = {.bpf_dir = target->config->bpf_dir,
+                                    .instance = shared->info.instance,
+                                    .token = target->token,
+                                    .cpus = shared->info.possible_cpus,
+                                    .cgroup = target->cgroup,
+                                    .bpf_device = device_of(target->config->bpf_dir),
+                                    .map_id = shared_map_id(shared)};
     source->state = arena_copy(source->arena, &account, 1, sizeof account);
     source->openings = NEW(source->arena, struct opening, shared->info.events);
     for (size_t i = 0; i < shared->info.events; i++)
         source->openings[i] = (struct opening){shared->info.openings[i].error, shared->info.openings[i].flags};
+    if (shared->runs < 0)
+        source->note = SHARED_OUTDATED "; " SHARED_OUTDATED_REMEDY;
     return ATTACH_OK;
+}
+
+/* The program knows best: the cgroup may be out of this process's sight, or have a new tenant. */
+static bool has_emptied(struct source *source)
+{
+    const struct account *account = source->state;
+    struct shared_run run;
+
+    if (find_load(source) != SHARED_OK)
+        return true; /* nothing more is counted, as far as this process can read */
+    if (shared_find_run(&source->cache->shared, account->cgroup.id, &run) && run.token == account->token)
+        return run.occupancy != SHARED_OCCUPIED;
+    return cgroup_is_empty(&account->cgroup);
 }
 
 static bool is_empty(struct source *source)
 {
-    const struct account *account = source->state;
-
-    if (!cgroup_is_empty(&account->cgroup))
+    if (!has_emptied(source))
         return false;
     source->cache->is_flushed = false; /* its last process may have run since the flush */
     return true;
+}
+
+/* For a load that is not where the run says. */
+static bool is_known_to_be_gone(const struct account *account)
+{
+    struct ancestor nearest;
+
+    if (shared_map_is_gone((uint32_t)account->map_id))
+        return true;
+    if (!nearest_ancestor(account->bpf_dir, &nearest) || nearest.file_system != BPF_FS_MAGIC)
+        return false;
+    return !account->bpf_device || nearest.device == account->bpf_device;
 }
 
 static enum read_result read_account(struct source *source)
@@ -91,13 +153,16 @@ static enum read_result read_account(struct source *source)
     struct source_cache *cache = source->cache;
     enum shared_result result = find_load(source);
 
-    if (result == SHARED_OK) {
-        if (!cache->is_flushed)
-            shared_flush(&cache->shared);
-        cache->is_flushed = true;
-        result =
-            shared_read(&cache->shared, account->cgroup.id, account->token, source->tallies, &source->last_active_ns);
-    }
+    if (result == SHARED_ABSENT && is_known_to_be_gone(account))
+        return READ_LOST;
+    if (result != SHARED_OK)
+        return READ_OUT_OF_REACH;
+    if (!cache->is_flushed)
+        cache->flush_failed = !shared_flush(&cache->shared);
+    cache->is_flushed = true;
+    if (cache->flush_failed)
+        source->gap = "what the container did since it last came on to a CPU could not be read";
+    result = shared_read(&cache->shared, account->cgroup.id, account->token, source->tallies, &source->last_active_ns);
     if (result == SHARED_OK)
         return READ_OK;
     return result == SHARED_ABSENT ? READ_LOST : READ_OUT_OF_REACH;
@@ -111,6 +176,8 @@ static void save(const struct source *source, struct json_writer *writer)
     put_u64(writer, "instance", account->instance);
     put_u64(writer, "token", account->token);
     put_u64(writer, "cpus", account->cpus);
+    put_u64(writer, "bpf_device", account->bpf_device);
+    put_u64(writer, "map_id", account->map_id);
     put_array(writer, "tallies");
     each (tally, source->tallies)
         tally_save(tally, writer);
@@ -120,9 +187,13 @@ static void save(const struct source *source, struct json_writer *writer)
 static int restore(struct source *source, const struct source_target *target, const struct json *state,
                    size_t tally_count, struct error *error)
 {
-    const struct account account = {json_get_string(state, "bpf_dir"), json_get_u64(state, "instance"),
-                                    json_get_u64(state, "token"), MIN(json_get_u64(state, "cpus"), LARGEST_CPU + 1),
-                                    target->cgroup};
+    const struct account account = {json_get_string(state, "bpf_dir"),
+                                    json_get_u64(state, "instance"),
+                                    json_get_u64(state, "token"),
+                                    MIN(json_get_u64(state, "cpus"), LARGEST_CPU + 1),
+                                    target->cgroup,
+                                    json_get_u64(state, "bpf_device"),
+                                    json_get_u64(state, "map_id")};
     const struct json *saved = json_first(json_get(state, "tallies"));
 
     if (!account.bpf_dir || !account.cgroup.directory || tally_count > SHARED_MOST_COUNTERS)
@@ -143,6 +214,30 @@ static void detach(struct source *source)
         shared_unregister(&source->cache->shared, account->cgroup.id, account->token);
 }
 
+static void collect(const struct config *config, abandoned_test *is_abandoned, void *context)
+{
+    SCOPED_ARENA(scratch);
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    struct error error;
+
+    if (shared_open(&shared, config->bpf_dir, &error) != SHARED_OK)
+        return;
+
+    cgroup_id_list ids = shared_list(&scratch, &shared, shared.runs);
+    struct shared_run *runs = NEW(&scratch, struct shared_run, ids.count);
+    for (size_t i = 0; i < ids.count; i++)
+        shared_find_run(&shared, ids.items[i], &runs[i]);
+    for (size_t i = 0; i < ids.count; i++) {
+        const struct shared_run *run = &runs[i];
+        const struct source_owner owner = {arena_strndup(&scratch, run->run_dir, sizeof run->run_dir),
+                                           {run->device, run->inode, run->parent_inode},
+                                           run->token};
+
+        if (*owner.run_dir && is_abandoned(context, &owner))
+            shared_unregister(&shared, ids.items[i], run->token);
+    }
+}
+
 const struct source_type shared_source = {
     .name = "shared",
     .covers_cgroup = true,
@@ -154,4 +249,5 @@ const struct source_type shared_source = {
     .save = save,
     .restore = restore,
     .detach = detach,
+    .collect = collect,
 };

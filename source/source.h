@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/json_writer.h"
+#include "base/place.h"
 #include "cgroup/cgroup.h"
 #include "config/config.h"
 #include "plan/plan.h"
@@ -21,6 +22,7 @@ enum attach_result {
     ATTACH_OK,
     ATTACH_UNAVAILABLE,     /* not here, or not for this container: another kind of source may serve */
     ATTACH_CGROUP_TAKEN,    /* as above, unless the run that has the cgroup is finished first */
+    ATTACH_NO_ROOM,         /* as above, unless what was abandoned is collected first */
     ATTACH_ALREADY_COUNTED, /* this very run is, so there is nothing to do */
     ATTACH_FAILED,
 };
@@ -50,7 +52,7 @@ struct source_cache {
     struct shared shared;
     const char *shared_dir;
     enum shared_result shared_result;
-    bool is_flushed;
+    bool is_flushed, flush_failed;
 };
 
 #define SOURCE_CACHE_EMPTY                                                                                             \
@@ -73,11 +75,21 @@ struct source {
     ranges wakers; /* fds on which a keeper waits, to `drain` it in time */
 
     /* From `read`. */
-    tally_list tallies;      /* one for each encoding of each event that opened, in the plan's order */
-    const char *gap;         /* why all its counts may be too low, or NULL */
-    uint64_t last_active_ns; /* when the container last ran, on CLOCK_MONOTONIC; 0 if that is not known */
+    tally_list tallies;          /* one for each encoding of each event that opened, in the plan's order */
+    const char *gap;             /* why all its counts may be too low, or NULL */
+    const char *estimate_reason; /* for its scaled counts, if the usual one is not the whole truth; or NULL */
+    uint64_t last_active_ns;     /* when the container last ran, on CLOCK_MONOTONIC; 0 if that is not known */
 };
 typedef LIST(struct source) source_list;
+
+/* The run for which a source holds something in the kernel. */
+struct source_owner {
+    const char *run_dir;
+    struct place place; /* of run_dir, when the source attached */
+    uint64_t token;
+};
+
+typedef bool abandoned_test(void *context, const struct source_owner *owner);
 
 struct source_type {
     const char *name; /* a report's "backend" */
@@ -102,6 +114,8 @@ struct source_type {
                    size_t tally_count, struct error *error);
     /* Stops counting, and frees what the kernel holds for it. */
     void (*detach)(struct source *source);
+    /* May be NULL. Lists all that the kernel holds for sources of this type, then frees what the test picks. */
+    void (*collect)(const struct config *config, abandoned_test *is_abandoned, void *context);
 };
 
 extern const struct source_type cgroup_source, machine_source, task_source, shared_source;

@@ -23,7 +23,6 @@ static uint64_t advance(uint64_t *last, uint64_t now)
     return step;
 }
 
-/* Before Linux 6.2, a hardware event beside a software one is "not running" for a moment of every switch. */
 bool was_multiplexed(const struct count *count)
 {
     return count->running_ns < count->enabled_ns - count->enabled_ns / 1000;

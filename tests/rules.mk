@@ -2,7 +2,7 @@
 
 .PHONY: demo test test-unit test-e2e test-vm test-kubernetes test-reference lint format fuzz soak bench tools
 
-TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store)
+TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store pin-sample)
 JOBS = -j$(shell nproc)
 SANITIZE := -O1 -g -DSANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/*.c))
@@ -23,6 +23,10 @@ $(BUILD)/workload: tests/workload.c
 $(BUILD)/stopwatch: bench/stopwatch.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -O2 -o $@ $<
+
+$(BUILD)/pin-sample: tests/pin-sample.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -O2 -o $@ $< -lbpf
 
 $(BUILD)/fill-store: $(BUILD)/tests/fill-store.o $(BUILD)/liboci-perf.a
 	$(LINK) -lyajl

@@ -48,6 +48,19 @@ assert len(columns) == 3 and len(set(columns)) == 1, columns' "$output"
     done
 }
 
+@test "a container that is named like another's short id does not take its place" {
+    local id=3f2a9c41d07be5a6813f2a9c41d07be5a6813f2a9c41d07be5a6813f2a9c41d0 run
+    count $id
+    run=$(report $id | jq -r '.run.id[:8]')
+    for name in "${id:0:12}" "$run" 3f2a deadbeef00; do
+        ANNOTATIONS=$(in_pod shop cart "$name" nginx) count "named-$name"
+    done
+    expect "${id:0:12}" ".container.id == \"$id\""
+    expect "$run" ".container.id == \"$id\""
+    expect 3f2a '.container.id == "named-3f2a"'
+    expect deadbeef00 '.container.id == "named-deadbeef00"'
+}
+
 @test "show finds the latest of a name among live and ended runs, and one that ends while it looks" {
     for id in one two; do
         create $id

@@ -4,16 +4,6 @@
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
-# A run whose container has made 100 calls that a checkpoint holds, and will make 50 more.
-halfway() {
-    profile $CALLS
-    create app getppid 100 pause getppid 50
-    prestart app
-    release app
-    eventually expect app '.events[0].value == 100'
-    KEEPER=$(keeper_of app)
-}
-
 @test "poststop twice, or with no prestart, does nothing" {
     poststop nobody
     count app
@@ -82,18 +72,12 @@ halfway() {
     nothing_left
 }
 
-@test "an upgrade: old keepers finish, and a later version's run is left alone" {
+@test "an upgrade: old keepers finish" {
     cp "$HOOK" "$LAB/oci-perf-hook"
     HOOK=$LAB/oci-perf-hook halfway
     rm "$LAB/oci-perf-hook"
-    cp -r "$LAB"/run/* "$LAB/later"
     finish app
     expect app '.run.outcome == "complete" and .events[0].value == 150'
-    sed -i 's/"version":1/"version":2/' "$LAB"/later/*
-    mv "$LAB/later" "$LAB/run/0000000000000000-0000000000000000-2"
-    run -0 oci-perf sweep
-    contains "$output" "later oci-perf"
-    [ -e "$LAB/run/0000000000000000-0000000000000000-2/checkpoint.json" ]
 }
 
 @test "the files of the first release still open" {

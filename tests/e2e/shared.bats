@@ -5,12 +5,6 @@
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
-load_with() {
-    needs_bpf
-    profile "$@"
-    oci-perf shared start
-}
-
 @test "it takes no process, is picked only for its own profile, and stop ends its runs and unpins all" {
     load_with $CALLS
     create app getppid 77 pause
@@ -109,14 +103,19 @@ load_with() {
     prestart app
     start_agent --no-annotate
     serves() { curl -sf "http://$AGENT_ADDRESS/metrics" | grep "^oci_perf_events_total.* $1\$"; }
+    serves_no_count() {
+        run -0 curl -sf "http://$AGENT_ADDRESS/metrics"
+        contains "$output" "oci_perf_live_runs $1"
+        run -1 grep '^oci_perf_events_total.* [01]$' <<<"$output"
+    }
     for calls in 1 2; do
         release app
         eventually serves $calls
     done
     rm -r "$LAB/bpf/oci-perf"
-    run -1 serves '[01]'
+    serves_no_count 1
     oci-perf sweep
-    run -1 serves '[01]'
+    serves_no_count 0
 }
 
 @test "a full map sends containers to the cgroup backend, with a note" {
@@ -141,6 +140,123 @@ load_with() {
     oci-perf shared start
     [ "$(ls "$LAB/bpf/oci-perf")" = v1 ]
     expect app '.run.outcome == "partial" and .events[0].value == 5'
+}
+
+@test "the maps and the live run of the first release are read whole" {
+    needs_bpf
+    local sample=$ROOT/tests/formats/1/shared
+    mkdir -p "$LAB/bpf/oci-perf/v1"
+    pin-sample "$sample" "$LAB/bpf/oci-perf/v1"
+    cp -r "$sample/run" "$LAB"
+    sed -i "s|/sys/fs/bpf|$LAB/bpf|; s|/sys/fs/cgroup/machine.slice|$CGROUPS|; s|4026531836|$(stat -L -c %i /proc/self/ns/pid)|
+        s|00000000-0000-0000-0000-000000000000|$(cat /proc/sys/kernel/random/boot_id)|" "$LAB"/run/*/start.json
+    configure '"max_report_age_days": 0'
+    run -0 oci-perf shared status
+    contains "$output" "counting 1 container of at most 1024"
+    contains "$output" "earlier oci-perf"
+    poststop shared
+    expect shared '.run.outcome == "complete" and .run.duration_ns == 2173001 and .host.name != null and
+        [.events[] | [.value, .status]] == [[1000, "counted"], [1111474, "counted"], [307, "counted"]]'
+    contains "$(oci-perf shared status)" "counting 0 containers"
+}
+
+@test "work at any depth below the container counts, and a container too deep for the program gets a keeper" {
+    load_with $CALLS
+    for levels in 61 62 63 64 200; do
+        local below
+        below=$(printf '/d%.0s' $(seq $levels))
+        mkdir -p "$CGROUPS/deep-$levels$below"
+        count deep-$levels getppid 1 join "$CGROUPS/deep-$levels$below" getppid 1000
+        expect deep-$levels '.run.backend == "shared" and .events[0].status == "counted" and .events[0].value == 1001'
+    done
+    count "deep-200$below" getppid 4
+    expect "deep-200$below" '.run.backend == "cgroup" and .events[0].value == 4'
+}
+
+@test "a cgroup that is used again before a late poststop adds nothing to the old run" {
+    load_with $CALLS '"backend": "shared"'
+    create app getppid 10
+    prestart app
+    release app
+    await app
+    eventually grep -qx 'populated 0' "$CGROUPS/app/cgroup.events"
+    "$WORKLOAD" join "$CGROUPS/app" getppid 1000
+    PIDS["next"]=$("$WORKLOAD" hold "$CGROUPS/app" getppid 200)
+    prestart next
+    finish next
+    poststop app
+    expect app '.run.outcome == "complete" and .events[0].value == 10'
+    expect next '.run.outcome == "complete" and .events[0].value == 200'
+    mkdir "$CGROUPS/away"
+    count returns getppid 1 join "$CGROUPS/away" getppid 20 join "$CGROUPS/returns" getppid 300
+    expect returns '.run.outcome == "complete" and .events[0].value == 301'
+}
+
+@test "a task that is moved in while it runs on another CPU is counted from that moment" {
+    [ "$(nproc)" -gt 1 ] || skip "needs two CPUs"
+    load_with task-clock
+    create app
+    create outside pin 1 spin 100000
+    for backend in shared cgroup; do
+        profile task-clock "\"backend\": \"$backend\""
+        PIDS[$backend]=${PIDS[app]}
+        prestart $backend
+    done
+    release outside
+    taskset -c 0 sh -c "for _ in 1 2 3 4 5 6 7 8; do sleep 0.03; echo ${PIDS[outside]} >$CGROUPS/app/cgroup.procs
+        sleep 0.03; echo ${PIDS[outside]} >$CGROUPS/outside/cgroup.procs; done"
+    finish cgroup
+    poststop shared
+    if [ -e "$LAB/bpf/oci-perf/v1/on_moved" ]; then
+        expect shared ".events[0] | .status == \"counted\" and .value > 100e6 and (.value | near($(value cgroup task-clock); 0.02))"
+    else
+        expect shared '.events[0].status == "incomplete"'
+    fi
+}
+
+@test "of several starts at once all succeed, and the load counts" {
+    needs_bpf
+    profile $CALLS
+    for round in 1 2 3; do
+        seq 3 | xargs -P3 -I{} oci-perf shared start
+        count app-$round getppid 6
+        expect app-$round '.run.backend == "shared" and .events[0].value == 6'
+        oci-perf shared stop
+    done
+}
+
+@test "half a load is none: its runs end as partial, and new containers get a keeper" {
+    needs_bpf
+    profile $CALLS
+    for pin in on_switch on_move on_populated counters accounts flush info; do
+        oci-perf shared start
+        create before-$pin getppid 8
+        prestart before-$pin
+        rm "$LAB/bpf/oci-perf/v1/$pin"
+        oci-perf shared status --json | holds '.loaded == false'
+        finish before-$pin
+        expect before-$pin '.run.outcome == "partial" and .events[0].value == null'
+        count after-$pin getppid 8
+        expect after-$pin '.run.backend == "cgroup" and .events[0].value == 8'
+    done
+}
+
+@test "a flush that fails is not passed over, at the start or at a reading" {
+    needs strace
+    load_with $CALLS
+    # Which of the traced calls it was.
+    first_flush() { grep 'bpf(' "$LAB/trace" | grep -n -m1 BPF_PROG_TEST_RUN | cut -d: -f1; }
+    create app getppid 8 pause
+    state app creating | strace -o "$LAB/trace" -f -e trace=bpf "$HOOK" 3>&-
+    create refused getppid 8
+    state refused creating | strace -D -o /dev/null -f -e trace=bpf -e "inject=bpf:error=ENOMEM:when=$(first_flush)" "$HOOK" 3>&-
+    finish refused
+    expect refused '.run.backend == "cgroup" and .events[0].value == 8 and (.run.notes[0] | test("every CPU"))'
+    release app
+    eventually expect app '.events[0].value == 8'
+    strace -o "$LAB/trace" -e trace=bpf oci-perf export
+    strace -o /dev/null -e trace=bpf -e "inject=bpf:error=ENOMEM:when=$(first_flush)" oci-perf export |
+        holds '.[] | select(.container.id == "app") | .events[0].status == "incomplete"'
 }
 
 @test "a podman container" {

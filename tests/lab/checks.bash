@@ -37,6 +37,24 @@ needs_bpf() {
     mount_bpf
 }
 
+# load_with EVENTS ['"key": value, ...']: the shared backend.
+load_with() {
+    needs_bpf
+    profile "$@"
+    oci-perf shared start
+}
+
+# A run whose container has made 100 calls that a checkpoint holds, and will make 50 more. Sets KEEPER.
+halfway() {
+    profile $CALLS
+    create app getppid 100 pause getppid 50
+    prestart app
+    release app
+    eventually expect app '.events[0].value == 100'
+    KEEPER=$(keeper_of app)
+    export KEEPER
+}
+
 # holds JQ_OPTION... EXPRESSION: about the JSON on standard input.
 holds() {
     local input

@@ -56,6 +56,11 @@ scenarios() {
     echo 1 >$CPU1
     end
 
+    profile 'task-clock,cs,{instructions,cycles}:u'
+    $2
+    start "$1-naps" naps 200
+    end
+
     profile "$TEN"
     $2
     start "$1-ten" loop $((LOOP * 4))
@@ -79,7 +84,78 @@ reload() {
     oci-perf --verbose shared start 2>&1 | grep -v perf_event_open | tail -n 20
 }
 
-if grep -q cgroup=v1 /proc/cmdline; then
+# A process spins on the isolated CPU, where nothing ever takes its place, and this shell moves it in and out again.
+moved() {
+    start "$1"
+    mover=$(workload hold /cg pin 1 spin 1000000)
+    kill -USR1 "$mover"
+    sleep 0.3
+    echo "$mover" >"/cg/$1/cgroup.procs"
+    sleep 1
+    echo "$mover" >/cg/cgroup.procs
+    sleep 0.5
+    kill "$mover"
+    end
+}
+
+# With room for 2,000 open files, each keeper takes 52.
+crowd() {
+    profile "$(seq -s, 20 | sed 's/[0-9]*/cs/g')"
+    echo 2000 >/proc/sys/fs/file-max
+    oci-perf doctor --json | result files-before
+    for n in $(seq 14); do
+        start "crowd-$n" 2>/dev/null
+    done
+    oci-perf export | result crowd
+    oci-perf doctor --json | result files-after
+    cut -f1 /proc/sys/fs/file-nr | result files-open
+}
+
+set_clock() { date -s "@$(($(date +%s) + $1))" >/dev/null; }
+stored() { find /var/lib/oci-perf/reports -name '*.json' | wc -l; }
+run_of() { start "$@" && end >/dev/null; }
+
+clock_steps() {
+    profile page-faults
+    rm -r /var/lib/oci-perf/reports
+    run_of before
+    run_of stepped faults 100
+    set_clock $((91 * 86400))
+    run_of ahead
+    oci-perf sweep >/dev/null
+    stored | result stored-ahead
+    set_clock $((-92 * 86400))
+    rmdir /cg/stepped
+    run_of stepped faults 5000
+    oci-perf show --json stepped | result stepped-back
+    set_clock $((2 * 86400))
+    oci-perf show --json stepped | result stepped-forward-again
+    # A clock that stays ahead is believed once a report that it dated is a week old.
+    set_clock $((91 * 86400))
+    run_of stays-ahead
+    set_clock $((8 * 86400))
+    run_of week-later
+    set_clock $((8 * 86400))
+    oci-perf sweep >/dev/null
+    oci-perf export | result kept-at-last
+}
+
+if grep -q isolcpus /proc/cmdline; then
+    mount -t cgroup2 cgroup2 /cg
+    echo +pids >/cg/cgroup.subtree_control
+    profile task-clock
+    moved cgroup-moved
+    reload
+    moved shared-moved
+    unload
+    # Without tracefs or the kprobe PMU in sight, and with no fentry on this kernel, the loader can attach neither.
+    mount -t tmpfs tmpfs /sys/bus/event_source/devices/kprobe/
+    reload
+    moved blind-moved
+    unload
+    clock_steps
+    crowd
+elif grep -q cgroup=v1 /proc/cmdline; then
     mount -t cgroup -o perf_event,freezer cgroup /cg
     profile instructions:u
     start v1-loop loop $((LOOP / 2)) fork sleep 100 loop $((LOOP / 2))
@@ -92,6 +168,18 @@ else
     echo +pids >/cg/cgroup.subtree_control
     oci-perf doctor --json | result doctor
     start default loop $LOOP
+    end
+    start default-naps naps 200
+    end
+    profile task-clock
+    start software
+    software=$pid
+    profile 'task-clock,cs,{instructions,cycles}:u'
+    start beside-software naps 200
+    end
+    kill -USR1 "$software"
+    profile instructions:u
+    start alone-naps naps 200
     end
     profile '{r8,r8,r8,r8,r8,r8,r8}:u'
     start crowded loop $LOOP

@@ -19,10 +19,15 @@ setup_file() {
     install "$BATS_TEST_DIRNAME/arm-job.sh" "$tree/init"
     (cd "$tree" && find . | cpio --quiet -o -H newc) >"$tree.cpio"
     # The v1 boot has no Landlock either, as old kernels have not.
-    for options in cgroup=v2 'cgroup=v1 lsm=capability'; do
-        timeout 400 qemu-system-aarch64 -accel tcg -M virt -cpu cortex-a57 -smp 2 -m 512 -icount shift=0,sleep=off -nographic -nic none \
-            -no-reboot -kernel "$images/kernel" -initrd "$tree.cpio" -append "quiet loglevel=0 panic=-1 $options" </dev/null
-    done | tr -d '\r' >"$BIN/arm.log"
+    boot() {
+        timeout 400 qemu-system-aarch64 -accel tcg -M virt -cpu cortex-a57 -smp 2 -m 512 -nographic -nic none -no-reboot \
+            -kernel "$images/kernel" -initrd "$tree.cpio" -append "quiet loglevel=0 panic=-1 $1" "${@:2}" </dev/null
+    }
+    {
+        boot cgroup=v2 -icount shift=0,sleep=off
+        boot 'cgroup=v1 lsm=capability' -icount shift=0,sleep=off
+        boot isolcpus=1
+    } | tr -d '\r' >"$BIN/arm.log"
 }
 
 setup() { needs qemu-system-aarch64 aarch64-linux-gnu-gcc; }
@@ -43,6 +48,38 @@ both() {
 @test "the default profile counts without multiplexing, and doctor finds the counters" {
     results default | holds 'metric("ipc").status == "counted" and event("cycles").group == event("instructions").group'
     results doctor | holds '.findings[] | select(.check == "hardware") | .message | test("6 general counters")'
+}
+
+@test "hardware events beside software ones are not scaled for the kernel's own switching" {
+    local alone
+    alone=$(results alone-naps | jq '.events[0].value')
+    [ "$alone" -gt 200000 ]
+    both naps "all(.events[]; .status == \"counted\" and .running_ns == .enabled_ns) and event(\"cs\").value >= 200 and
+        (event(\"instructions:u\").value | near($alone; 1e-3))"
+    results default-naps | holds 'all(.events[] | select(.value); .status == "counted" and .value == .raw) and metric("ipc").status == "counted"'
+    results beside-software | holds "event(\"instructions:u\") | (.raw | near($alone; 1e-3)) and
+        (.value == .raw or (.status == \"scaled\" and (.reason | test(\"too high\"))))"
+}
+
+@test "a task that is moved while it runs on an isolated CPU is counted from then on, or the count says that it is not" {
+    both moved '.events[0] | .status == "counted" and .value > 0.95e9 and .value < 1.3e9'
+    results blind-moved | holds '.run.backend == "shared" and .events[0].status == "incomplete"'
+}
+
+@test "keepers stop at a quarter of fs.file-max, and doctor says so" {
+    results crowd | holds 'map(select(.container.id | test("crowd"))) | group_by(.run.outcome) | map([.[0].run.outcome, length]) == [["running", 9], ["skipped", 5]] and
+        all(.[1][]; .run.reason | test("fs.file-max"))'
+    results files-open | holds '. < 600'
+    results files-before | holds '.findings[] | select(.check == "open files") | .status == "warning"'
+    results files-after | holds '.findings[] | select(.check == "open files") | .status == "problem"'
+}
+
+@test "a clock that leaps ahead removes no report, and after a step back show finds the later run" {
+    results stored-ahead | holds '. == 3'
+    results kept-at-last | holds 'map(.container.id) == ["week-later", "stays-ahead", "ahead"]'
+    for moment in stepped-back stepped-forward-again; do
+        results $moment | holds '.events[0].value >= 5000'
+    done
 }
 
 @test "ten events multiplex, are marked scaled, and land within 1%" {
