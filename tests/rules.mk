@@ -1,10 +1,11 @@
 # Tests, linters, fuzzers and benchmarks. Included by the Makefile.
 
-.PHONY: demo test test-unit test-e2e test-vm test-kubernetes test-reference lint format fuzz soak bench tools
+.PHONY: demo test test-unit test-e2e test-sanitized test-vm test-kubernetes test-reference lint format fuzz soak bench tools
 
 TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store pin-sample)
 JOBS = -j$(shell nproc)
 SANITIZE := -O1 -g -DSANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZER_LOG := $(abspath $(BUILD))/sanitized/errors
 UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 300
@@ -49,7 +50,7 @@ demo:
 test:
 	scripts/install-dependencies build demo test
 	$(MAKE) -s $(JOBS) tools
-	$(MAKE) -s lint test-unit test-e2e test-vm
+	$(MAKE) -s lint test-unit test-e2e test-sanitized test-vm
 	$(MAKE) -s fuzz FUZZ_SECONDS=3
 	$(MAKE) -s soak SOAK='200 50'
 
@@ -59,6 +60,15 @@ test-unit:
 
 test-e2e: tools
 	tests/run tests/e2e
+
+# The same tests with the three programs under ASan and UBSan. Leak detection cannot run under strace.
+test-sanitized: tools
+	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' STATIC=0 all
+	cp $(TOOLS) $(BUILD)/sanitized
+	rm -f $(SANITIZER_LOG).*
+	OCI_PERF_BIN=$(abspath $(BUILD))/sanitized OCI_PERF_PLAIN_BIN=$(abspath $(BUILD)) \
+		ASAN_OPTIONS=detect_leaks=0:log_path=$(SANITIZER_LOG) UBSAN_OPTIONS=log_path=$(SANITIZER_LOG) tests/run tests/e2e
+	! grep -s '' $(SANITIZER_LOG).*
 
 test-vm: tools
 	tests/run tests/vm

@@ -66,6 +66,7 @@ requests() { holds -s "$1" <"$LAB/requests"; }
 }
 
 @test "its memory stays flat while runs come and go" {
+    needs_plain_build
     start_agent --no-annotate --keep-ended 1s
     resident() { awk '/^RssAnon:/ {print $2}' "/proc/$AGENT/status"; }
     churn() {
@@ -92,7 +93,7 @@ requests() { holds -s "$1" <"$LAB/requests"; }
     python3 -c 'import sys
 report = open(sys.argv[1]).read()
 for n in range(999):
-    open(f"{sys.argv[2]}/copy-{n}.json", "w").write(report)' "$LAB"/reports/*.json "$LAB/reports"
+    open(f"{sys.argv[2]}/other-{n}.json", "w").write(report.replace("\"app\"", f"\"app-{n}\""))' "$LAB"/reports/*.json "$LAB/reports"
     once --top 50 --features-file "$LAB/features.d/oci-perf"
     once --top 0
     requests 'map(.body.metadata.annotations) | all(to_entries | map(.key + .value | utf8bytelength) | add <= 8192) and

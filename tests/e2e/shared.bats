@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # jq has variables of its own
+# shellcheck disable=SC2016,SC2030,SC2031 # jq has variables of its own, and each test its own PIDS
 # The shared backend.
 
 # shellcheck source=tests/lab/checks.bash

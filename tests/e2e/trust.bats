@@ -33,8 +33,12 @@ edit_run() {
 @test "a link in run_dir leads root nowhere" {
     mkdir -p "$LAB/run" "$LAB/precious"
     echo mine >"$LAB/precious/start.json"
+    serve flock --no-fork "$LAB/precious" sleep 600
+    eventually grep -q "FLOCK.* $! " /proc/locks
     ln -s "$LAB/precious" "$LAB/run/0000000000000000-0000000000000000-2"
+    oci-perf ls
     oci-perf sweep
+    [ "$(ps -o stat= -p $! | cut -c1)" = S ]
     [ "$(ls "$LAB/precious")" = start.json ]
 }
 
@@ -49,9 +53,7 @@ edit_run() {
     await app
     run -0 poststop app
     [ -z "$output" ]
-    local status=0
-    wait "$holder" || status=$?
-    [ $status = 143 ]
+    run -1 grep "FLOCK.* $holder " /proc/locks
     expect app '.run.outcome == "partial" and .events[0].value == 100'
 }
 

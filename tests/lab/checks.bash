@@ -24,7 +24,9 @@ needs() {
 
 # For tests of memory and of what is linked, which a sanitizer changes.
 needs_plain_build() {
-    HOOK=${OCI_PERF_PLAIN_BIN:-$BIN}/oci-perf-hook
+    BIN=${OCI_PERF_PLAIN_BIN:-$BIN}
+    HOOK=$BIN/oci-perf-hook
+    PATH=$BIN:$PATH
 }
 
 needs_podman() {
