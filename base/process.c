@@ -98,7 +98,7 @@ bool process_wait(int pidfd, uint64_t deadline)
 
 const char *boot_id(struct arena *arena)
 {
-    return sys_read(arena, NULL, "/proc/sys/kernel/random/boot_id") ?: "";
+    return sys_read(arena, NULL, BOOT_ID_FILE) ?: "";
 }
 
 uint64_t pid_namespace(void)

@@ -31,6 +31,7 @@ int process_signal(int pidfd, int signal);
 /* Whether the process has ended by that monotonic time; 0 only looks. */
 bool process_wait(int pidfd, uint64_t deadline);
 
+#define BOOT_ID_FILE "/proc/sys/kernel/random/boot_id"
 /* Equal for two processes of one boot. "" if it cannot be read. */
 const char *boot_id(struct arena *arena);
 /* Equal for two processes to which pids mean the same. */

@@ -36,7 +36,7 @@ static int load_side(struct cli *cli, const char *reference, report_list *report
         if (ends_with(*file, ".json") &&
             report_load_all(cli->arena, arena_printf(cli->arena, "%s/%s", reference, *file), reports, &cli->error) < 0)
             return -1;
-    return reports->count ? 0 : fail(&cli->error, "%s holds no reports", reference);
+    return 0;
 }
 
 /* A run that is there twice would pass for a repeat, and make the noise seem smaller. */
@@ -51,7 +51,7 @@ int diff_load(struct cli *cli, const char *reference, report_list *reports)
     each (report, all)
         if (run_set_add(&seen, report))
             *PUSH(cli->arena, reports) = *report;
-    return 0;
+    return reports->items ? 0 : fail(&cli->error, "%s holds no reports", reference);
 }
 
 struct change {

@@ -1,13 +1,35 @@
 #include "run/reader.h"
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/place.h"
 #include "run/record.h"
+
+#include <linux/magic.h>
+
+/* A system container mounts a boot id of its own over the kernel's, and a hardened service may see none. */
+static const char *true_boot_id(struct arena *arena)
+{
+    const char *id = boot_id(arena);
+    struct ancestor file;
+
+    return *id && nearest_ancestor(BOOT_ID_FILE, &file) && file.file_system == PROC_SUPER_MAGIC ? id : NULL;
+}
+
+/* In a time namespace, the monotonic clock and the start times of processes are not those that the hook saw. */
+static bool has_shifted_clocks(void)
+{
+    SCOPED_ARENA(scratch);
+
+    return strpbrk(sys_read(&scratch, NULL, "/proc/self/timens_offsets") ?: "", "123456789");
+}
 
 struct reader reader_open(void)
 {
     struct reader reader = {.pid_namespace = pid_namespace(), .cache = SOURCE_CACHE_EMPTY};
 
-    reader.boot_id = boot_id(&reader.cache.arena);
+    reader.boot_id = true_boot_id(&reader.cache.arena);
+    reader.has_shifted_clocks = has_shifted_clocks();
     return reader;
 }
 
@@ -18,12 +40,19 @@ void reader_close(struct reader *reader)
 
 static bool sees_processes(const struct reader *reader, const struct run *run)
 {
+    if (reader->has_shifted_clocks && !reader->is_poststop)
+        return false;
     return run->pid_namespace == reader->pid_namespace;
+}
+
+static bool is_of_earlier_boot(const struct reader *reader, const struct run *run)
+{
+    return reader->boot_id && !same(run->boot_id, reader->boot_id);
 }
 
 bool reader_finds_ended(const struct reader *reader, const struct run *run)
 {
-    if (!same(run->boot_id, reader->boot_id))
+    if (is_of_earlier_boot(reader, run))
         return true;
     return sees_processes(reader, run) && process_has_ended(&run->process);
 }
@@ -71,7 +100,7 @@ void reader_refresh(struct reader *reader, struct run *run, struct cut cut)
 {
     if (run->report.outcome != OUTCOME_RUNNING)
         return;
-    if (!same(run->boot_id, reader->boot_id)) {
+    if (is_of_earlier_boot(reader, run)) {
         run_conclude(run, "the machine was restarted; the counts are those last saved");
         return;
     }

@@ -8,8 +8,9 @@
 
 /* What is the same for all runs in one pass over them. */
 struct reader {
-    const char *boot_id;
+    const char *boot_id; /* NULL if the kernel's is out of sight */
     uint64_t pid_namespace;
+    bool has_shifted_clocks;
     bool is_poststop;          /* called by the runtime, and so where the run was started */
     struct source_cache cache; /* for run_load */
 };

@@ -43,6 +43,19 @@ accounts() { oci-perf shared status --json | jq .containers; }
     expect app ".run.outcome == \"complete\" and .events[0].value == 3 and .host.name == \"$(hostname)\" and .host.cpu != null"
 }
 
+@test "a reader with a boot id or clocks of its own neither ends a run nor lengthens it" {
+    load_with $CALLS
+    create app getppid 4
+    prestart app
+    echo 11111111-1111-1111-1111-111111111111 >"$LAB/boot"
+    elsewhere 'mount --bind $LAB/boot /proc/sys/kernel/random/boot_id' 'oci-perf sweep'
+    elsewhere 'mount -t tmpfs tmpfs /proc/sys' 'oci-perf sweep'
+    unshare --time --monotonic 5000 --boottime 5000 --fork oci-perf sweep
+    has_stored 0
+    finish app
+    expect app '.run.outcome == "complete" and .events[0].value == 4 and .run.duration_ns < 1000e9'
+}
+
 @test "a run ends when its load is known to be gone, even with the file system" {
     load_with $CALLS
     create app pause
