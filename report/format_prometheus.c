@@ -89,7 +89,7 @@ void format_prometheus(struct text *out, report_list reports, const struct forma
     prometheus_family(out, coverage, "gauge",
                       "Share of its time in which the event had a counter; below 1 the count is an estimate.");
     add_events(out, reports, labels, coverage, COVERAGE);
-    prometheus_family(out, "oci_perf_event_incomplete", "gauge", "Present while a count lacks the share of some CPU.");
+    prometheus_family(out, "oci_perf_event_incomplete", "gauge", "Present while a count is too low, or may be.");
     add_events(out, reports, labels, "oci_perf_event_incomplete", IS_INCOMPLETE);
 
     prometheus_family(out, "oci_perf_metric", "gauge", "A metric of the profile, over the whole run so far.");
