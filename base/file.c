@@ -25,9 +25,9 @@ int dir_open(int dir, const char *path)
     return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-int file_read(int dir, const char *path, struct text *contents, struct error *error)
+static int read_with(int flags, int dir, const char *path, struct text *contents, struct error *error)
 {
-    SCOPED_FD fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    SCOPED_FD fd = openat(dir, path, flags | O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat status;
 
     if (fd < 0 || fstat(fd, &status) < 0)
@@ -47,6 +47,16 @@ int file_read(int dir, const char *path, struct text *contents, struct error *er
         if (!got || (status.st_size && got == status.st_size))
             return 0;
     }
+}
+
+int file_read(int dir, const char *path, struct text *contents, struct error *error)
+{
+    return read_with(0, dir, path, contents, error);
+}
+
+int file_read_no_follow(int dir, const char *path, struct text *contents, struct error *error)
+{
+    return read_with(O_NOFOLLOW, dir, path, contents, error);
 }
 
 static bool sys_path(char path[PATH_MAX], const char *root, const char *format, va_list arguments)

@@ -24,6 +24,8 @@ int dir_open(int dir, const char *path);
 
 /* Appends a regular file to `contents`. Never waits for a FIFO; a file of over 64 MiB is an error. */
 int file_read(int dir, const char *path, struct text *contents, struct error *error);
+/* The same, but a symbolic link is an error. */
+int file_read_no_follow(int dir, const char *path, struct text *contents, struct error *error);
 /* A small kernel file, trimmed and cut at a page, under `root` (NULL or "" for this machine). NULL with errno set. */
 char *sys_read(struct arena *arena, const char *root, const char *format, ...) PRINTF(3, 4);
 /* The names in a directory but for "." and "..", unsorted. -1 with errno set. */

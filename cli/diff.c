@@ -1,6 +1,7 @@
 #include "cli/diff.h"
 
 #include "base/clock.h"
+#include "query/latest.h"
 #include "query/query.h"
 #include "report/combine.h"
 #include "report/run_set.h"

@@ -1,6 +1,7 @@
 /* show, ls and export. */
 #include "base/clock.h"
 #include "cli/cli.h"
+#include "query/latest.h"
 #include "query/query.h"
 #include "report/combine.h"
 #include "report/run_set.h"

@@ -9,7 +9,7 @@
 #include "report/combine.h"
 #include "report/store.h"
 #include "run/directory.h"
-#include "run/finish.h"
+#include "run/sweep.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -126,14 +126,14 @@ static int await_report(struct session *session)
     struct sweep sweep = {0};
     strings left;
 
-    for (int pause = 1; finish_orphans(&session->config, &sweep, error) == 0 && !sweep.failed;
+    for (int pause = 1; sweep_runs(&session->config, &sweep, error) == 0 && !sweep.failed;
          pause = MIN(pause * 2, 100)) {
         SCOPED_ARENA(scratch);
 
         if (run_list(&scratch, session->config.run_dir, &left, error) < 0 || !left.count)
             return 0;
         if (pass_signal(session, 0, pause))
-            finish_stop_keepers(&session->config);
+            sweep_stop_keepers(&session->config);
     }
     return sweep.failed ? fail(error, "cannot write the report in %s", session->directory) : -1;
 }

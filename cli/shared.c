@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 #include "plan/build.h"
 #include "pmu/capacity.h"
-#include "run/finish.h"
+#include "run/sweep.h"
 #include "source/opening.h"
 #include "source/shared_loader.h"
 #include "source/shared_maps.h"
@@ -73,9 +73,9 @@ static int unload(struct cli *cli)
     struct sweep before, after;
 
     /* The second pass is for containers that started during the first. */
-    if (finish_unkept(&cli->config, reason, &before, &cli->error) < 0 ||
+    if (sweep_unkept(&cli->config, reason, &before, &cli->error) < 0 ||
         shared_unload(cli->config.bpf_dir, &cli->error) < 0 ||
-        finish_unkept(&cli->config, reason, &after, &cli->error) < 0)
+        sweep_unkept(&cli->config, reason, &after, &cli->error) < 0)
         return -1;
     text_printf(&cli->out, "%s %s. Runs ended: %zu.\n", was_loaded ? "Unloaded from" : "Nothing was loaded in",
                 cli->config.bpf_dir, before.finished + after.finished);

@@ -1,7 +1,7 @@
 #include "cli/targets.h"
 
 #include "base/child.h"
-#include "query/query.h"
+#include "query/latest.h"
 #include "source/backends.h"
 
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 /* tables and sweep. */
 #include "cli/cli.h"
 #include "pmu/import.h"
-#include "run/finish.h"
+#include "run/sweep.h"
 
 static int tables(struct cli *cli)
 {
@@ -30,7 +30,7 @@ static int sweep(struct cli *cli)
 {
     struct sweep done;
 
-    if (expect_operands(cli, 0, 0) < 0 || finish_sweep(&cli->config, &done, &cli->error) < 0)
+    if (expect_operands(cli, 0, 0) < 0 || sweep_all(&cli->config, &done, &cli->error) < 0)
         return -1;
     if (done.finished || done.pruned || !option(cli, "quiet"))
         text_printf(&cli->out, "Runs finished: %zu. Old reports removed: %zu.\n", done.finished, done.pruned);

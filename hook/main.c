@@ -9,6 +9,7 @@
 #include "run/finish.h"
 #include "run/keeper.h"
 #include "run/record.h"
+#include "run/sweep.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -126,7 +127,7 @@ static void poststop(const struct config *config, const struct oci_state *state,
     if (state->id)
         finish_container(config, state->id);
     if (!problem) /* a broken file may be hiding longer limits */
-        finish_prune(config);
+        sweep_reports_sometimes(config);
 }
 
 static bool may_be_poststop(const struct options *options, const struct oci_state *state)

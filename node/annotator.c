@@ -11,7 +11,7 @@
 #define REPEAT_UNCHANGED HOUR
 #define FIRST_RETRY (SECOND / 2)
 #define LONGEST_RETRY (5 * MINUTE)
-#define PATIENCE_ONCE (20 * SECOND)
+#define ONCE_TIMEOUT (20 * SECOND)
 enum { ATTEMPTS_ONCE = 5 };
 
 /* Up to a fifth longer, so that nodes which started together drift apart. */
@@ -94,7 +94,7 @@ uint64_t annotator_step(struct annotator *annotator)
 
 int annotator_once(struct annotator *annotator, struct error *error)
 {
-    uint64_t deadline = monotonic_ns() + PATIENCE_ONCE;
+    uint64_t deadline = monotonic_ns() + ONCE_TIMEOUT;
 
     if (!annotator->removes && summarize(annotator, error) < 0)
         return -1;

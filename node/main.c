@@ -5,7 +5,7 @@
 #include "node/annotator.h"
 #include "node/kubeconfig.h"
 #include "node/server.h"
-#include "run/finish.h"
+#include "run/sweep.h"
 
 #include <curl/curl.h>
 #include <getopt.h>
@@ -154,7 +154,7 @@ static int serve(struct agent *agent, struct error *error)
         uint64_t now = monotonic_ns();
 
         if (now >= next_upkeep) {
-            if ((now >= next_retention ? finish_sweep : finish_orphans)(&agent->config, &sweep, error) < 0)
+            if ((now >= next_retention ? sweep_all : sweep_runs)(&agent->config, &sweep, error) < 0)
                 log_warning("%s", error->message);
             next_retention = now >= next_retention ? now + RETENTION_INTERVAL : next_retention;
             next_upkeep = now + UPKEEP_INTERVAL;
@@ -191,7 +191,7 @@ static int run(struct agent *agent, struct error *error)
 
     struct text features = abilities_features(agent->arena, &abilities);
     if ((agent->features_file && file_install(agent->features_file, &features, error) < 0) ||
-        (agent->once && finish_sweep(&agent->config, &sweep, error) < 0))
+        (agent->once && sweep_all(&agent->config, &sweep, error) < 0))
         return -1;
     agent->annotator.abilities = arena_copy(agent->arena, &abilities, 1, sizeof abilities);
     tracker_start(&agent->tracker, agent->arena, agent->annotator.interval_ns);

@@ -12,8 +12,7 @@ struct report report_since_time(struct arena *arena, const struct report *report
 struct sum;
 struct sum *sum_new(struct arena *arena);
 void sum_add(struct sum *sum, const struct report *report);
-/* Rates are over `duration_ns`, or with 0 over the time in which at least one of the runs ran. It names no container.
- */
+/* Rates are over `duration_ns`, or with 0 over the time in which any of the runs ran. It names no container. */
 struct report sum_result(struct sum *sum, uint64_t duration_ns);
 
 /* One number over a set of repeats. */

@@ -8,24 +8,42 @@ struct listing {
     struct arena arena;
     const char *run_dir;
     bool is_known;
-    strings names;
+    LIST(uint64_t) tokens; /* sorted */
 };
+
+static int compare_tokens(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void list_runs(struct listing *listing, const char *run_dir)
+{
+    struct error error;
+    strings names;
+
+    listing->run_dir = arena_strdup(&listing->arena, run_dir);
+    listing->is_known = run_list(&listing->arena, run_dir, &names, &error) == 0;
+    listing->tokens.count = 0;
+    each (name, names)
+        *PUSH(&listing->arena, &listing->tokens) = run_token(*name);
+    SORT(listing->tokens, compare_tokens);
+}
+
+static bool has_run(const struct listing *listing, uint64_t token)
+{
+    return listing->tokens.count &&
+           bsearch(&token, listing->tokens.items, listing->tokens.count, sizeof token, compare_tokens);
+}
 
 /* A run's directory is made before its sources attach, and is listed here only after they have been. */
 static bool is_abandoned(void *context, const struct source_owner *owner)
 {
     struct listing *listing = context;
-    struct error error;
 
-    if (!same(listing->run_dir, owner->run_dir)) {
-        listing->run_dir = arena_strdup(&listing->arena, owner->run_dir);
-        listing->is_known = run_list(&listing->arena, owner->run_dir, &listing->names, &error) == 0;
-    }
-    if (!listing->is_known)
+    if (!same(listing->run_dir, owner->run_dir))
+        list_runs(listing, owner->run_dir);
+    if (!listing->is_known || has_run(listing, owner->token))
         return false;
-    each (name, listing->names)
-        if (run_token(*name) == owner->token)
-            return false;
     return place_is_in_sight(owner->place, owner->run_dir);
 }
 

@@ -92,6 +92,16 @@ struct fd_demand run_fd_demand(const char *run_dir)
     return add_up_fds(parent, names, true);
 }
 
+/* The same run may have been started with other sources, and so under another name. */
+static bool is_same_run(const struct run *run, int parent, const char *name)
+{
+    if (strncmp(name, run->name, KEY_LENGTH) != 0 || same(name, run->name))
+        return false;
+
+    SCOPED_FD dir = open_run_directory(parent, name);
+    return dir >= 0 && (faccessat(dir, RUN_START_FILE, F_OK, 0) == 0 || is_held(dir));
+}
+
 static enum attach_result check_others(const struct run *run, int parent, size_t fds, uint64_t budget,
                                        struct error *error)
 {
@@ -100,7 +110,7 @@ static enum attach_result check_others(const struct run *run, int parent, size_t
 
     dir_list(&scratch, parent, ".", &names);
     each (name, names)
-        if (strncmp(*name, run->name, KEY_LENGTH) == 0 && !same(*name, run->name))
+        if (is_same_run(run, parent, *name))
             return refuse_attach(ATTACH_ALREADY_COUNTED, error, "this run is already counted");
     if (!fds)
         return ATTACH_OK;

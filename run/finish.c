@@ -3,21 +3,16 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "report/retention.h"
 #include "report/store.h"
-#include "run/abandoned.h"
 #include "run/directory.h"
 #include "run/keeper_lock.h"
-#include "run/reader.h"
 #include "run/record.h"
 
-#include <errno.h>
 #include <signal.h>
 
 /* With the wait for a lock, these keep poststop under five seconds. */
 #define KEEPER_TIMEOUT (5 * SECOND / 2)
 #define KILL_TIMEOUT SECOND
-#define NEIGHBOUR_TIMEOUT SECOND
 
 /* Into the store of this process's configuration: the run's own files must not choose a path for root to write. */
 static int deliver(const struct config *config, const struct run *run, struct error *error)
@@ -35,12 +30,6 @@ static int deliver(const struct config *config, const struct run *run, struct er
         return 0;
     return fail_within(error, "%s", config->report_dir);
 }
-
-enum finish_result {
-    FINISH_NOTHING, /* the run goes on, is another's to finish, or has no report */
-    FINISH_DONE,
-    FINISH_WAITING, /* its report cannot be written now */
-};
 
 /* Removes a run that nobody will ever read. */
 static bool load_or_discard(struct reader *reader, struct run *run)
@@ -64,7 +53,7 @@ static bool load_or_discard(struct reader *reader, struct run *run)
     return false;
 }
 
-static enum finish_result finish(const struct config *config, struct reader *reader, struct run *run, struct cut cut)
+enum finish_result finish_run(const struct config *config, struct reader *reader, struct run *run, struct cut cut)
 {
     struct error error;
 
@@ -87,7 +76,7 @@ static enum finish_result finish(const struct config *config, struct reader *rea
     return FINISH_DONE;
 }
 
-static void stop_keeper(const struct run *run, int signal, uint64_t deadline)
+void finish_stop_keeper(const struct run *run, int signal, uint64_t deadline)
 {
     SCOPED_FD keeper = keeper_lock_open_holder(run);
 
@@ -127,129 +116,10 @@ void finish_container(const struct config *config, const char *container_id)
         if (run_load(&run, &reader.cache, &error) == LOAD_OK) {
             if (!reader_finds_ended(&reader, &run))
                 continue; /* the run of a restart, before this late poststop */
-            stop_keeper(&run, SIGTERM, deadline);
+            finish_stop_keeper(&run, SIGTERM, deadline);
             await_last_exit(&run);
         }
-        finish(config, &reader, &run,
-               (struct cut){.reason = "processes were still in its cgroup when the container was removed"});
+        finish_run(config, &reader, &run,
+                   (struct cut){.reason = "processes were still in its cgroup when the container was removed"});
     }
-}
-
-static bool is_neighbour(const struct run *run, const struct run *newcomer)
-{
-    if (run->report.outcome != OUTCOME_RUNNING || !meter_covers_cgroup(&run->meter))
-        return false;
-    if (!same(run->boot_id, newcomer->boot_id) || run->cgroup.id != newcomer->cgroup.id)
-        return false;
-    return run->process.pid != newcomer->process.pid;
-}
-
-static size_t finish_neighbours(const struct config *config, const struct run *newcomer, struct cut cut)
-{
-    SCOPED_ARENA(arena);
-    CLEANUP(reader_close) struct reader reader = reader_open();
-    uint64_t deadline = monotonic_ns() + NEIGHBOUR_TIMEOUT;
-    struct error error;
-    size_t count = 0;
-    strings names;
-
-    run_list(&arena, config->run_dir, &names, &error);
-    each (name, names) {
-        SCOPED_ARENA(scratch);
-        CLEANUP(run_close) struct run run = RUN_CLOSED;
-
-        if (run_open(&scratch, config->run_dir, *name, &run, &error) < 0)
-            continue;
-        if (run_load(&run, &reader.cache, &error) != LOAD_OK || !is_neighbour(&run, newcomer))
-            continue;
-        count++;
-        if (cut.is_crowded)
-            stop_keeper(&run, SIGNAL_NEIGHBOUR, deadline);
-        finish(config, &reader, &run, cut);
-    }
-    return count;
-}
-
-size_t finish_crowded(const struct config *config, const struct run *newcomer)
-{
-    return finish_neighbours(config, newcomer, (struct cut){.is_crowded = true});
-}
-
-void finish_predecessors(const struct config *config, const struct run *newcomer, const char *container_id)
-{
-    finish_neighbours(config, newcomer, (struct cut){0});
-    finish_container(config, container_id);
-}
-
-void finish_stop_keepers(const struct config *config)
-{
-    SCOPED_ARENA(arena);
-    struct error error;
-    strings names;
-
-    run_list(&arena, config->run_dir, &names, &error);
-    each (name, names) {
-        CLEANUP(run_close) struct run run = RUN_CLOSED;
-
-        if (run_open(&arena, config->run_dir, *name, &run, &error) < 0)
-            continue;
-        SCOPED_FD keeper = keeper_lock_open_holder(&run);
-        if (keeper >= 0)
-            process_signal(keeper, SIGTERM);
-    }
-}
-
-int finish_unkept(const struct config *config, const char *end_because, struct sweep *sweep, struct error *error)
-{
-    SCOPED_ARENA(arena);
-    CLEANUP(reader_close) struct reader reader = reader_open();
-    strings names;
-
-    *sweep = (struct sweep){0};
-    if (run_list(&arena, config->run_dir, &names, error) < 0)
-        return -1;
-    each (name, names) {
-        SCOPED_ARENA(scratch);
-        CLEANUP(run_close) struct run run = RUN_CLOSED;
-
-        if (run_open(&scratch, config->run_dir, *name, &run, error) < 0)
-            continue;
-        enum finish_result result = finish(config, &reader, &run, (struct cut){.reason = end_because});
-        sweep->finished += result == FINISH_DONE;
-        sweep->failed += result == FINISH_WAITING;
-    }
-    return 0;
-}
-
-int finish_orphans(const struct config *config, struct sweep *sweep, struct error *error)
-{
-    int result = finish_unkept(config, NULL, sweep, error);
-
-    abandoned_collect(config);
-    return result;
-}
-
-static struct retention retention(const struct config *config)
-{
-    return (struct retention){config->max_reports, config->max_report_age_ns};
-}
-
-int finish_sweep(const struct config *config, struct sweep *sweep, struct error *error)
-{
-    if (finish_orphans(config, sweep, error) < 0)
-        return -1;
-
-    SCOPED_FD store = dir_open(AT_FDCWD, config->report_dir);
-    if (store < 0)
-        return errno == ENOENT ? 0 : fail_errno(error, "%s", config->report_dir);
-    sweep->pruned = retention_apply(store, retention(config), SIZE_MAX);
-    return 0;
-}
-
-void finish_prune(const struct config *config)
-{
-    SCOPED_FD store = dir_open(AT_FDCWD, config->report_dir);
-
-    if (store >= 0)
-        retention_apply_sometimes(store, retention(config));
 }

@@ -44,7 +44,7 @@ enum ending { ENDED_ON_TIME, ENDED_UNSEEN, PROCESSES_STAYED, TOLD_TO_STOP, TOLD_
 
 static sigset_t keeper_signals(void)
 {
-    static const int numbers[] = {SIGNAL_CHECKPOINT, SIGNAL_NEIGHBOUR, SIGTERM, SIGPIPE, SIGINT, SIGHUP};
+    static const int numbers[] = {SIGNAL_CHECKPOINT, SIGNAL_NEIGHBOUR, SIGTERM, SIGPIPE, SIGINT, SIGHUP, SIGCONT};
     sigset_t set;
 
     sigemptyset(&set);
@@ -188,6 +188,12 @@ static struct wake wait_once(struct keeper *keeper)
     for (int i = 0; i < count; i++)
         if (ready[i].data.fd == keeper->signals)
             wake.signal = read_signal(keeper);
+
+    /* This tells also of a stop that came while the keeper was not waiting. */
+    if (wake.signal == SIGCONT) {
+        was_frozen = true;
+        wake.signal = 0;
+    }
 
     uint64_t now = monotonic_ns();
     wake.checkpoint_is_due = now >= checkpoint_ns || wake.signal == SIGNAL_CHECKPOINT;

@@ -1,24 +1,84 @@
 #include "run/neighbours.h"
 
+#include "run/directory.h"
 #include "run/finish.h"
+#include "run/record.h"
 
-int neighbours_check(const struct config *config, const struct run *run, bool is_running, struct error *error)
+#define KEEPER_TIMEOUT SECOND
+
+struct neighbours {
+    size_t count;
+    bool newcomer_is_counted; /* this is a second prestart for its process */
+};
+
+static bool counts_same_cgroup(const struct run *run, const struct run *newcomer)
+{
+    if (run->report.outcome != OUTCOME_RUNNING || !meter_covers_cgroup(&run->meter))
+        return false;
+    return same(run->boot_id, newcomer->boot_id) && run->cgroup.id == newcomer->cgroup.id;
+}
+
+static struct neighbours finish_neighbours(const struct config *config, const struct run *newcomer, struct cut cut)
+{
+    SCOPED_ARENA(arena);
+    CLEANUP(reader_close) struct reader reader = reader_open();
+    uint64_t deadline = monotonic_ns() + KEEPER_TIMEOUT;
+    struct neighbours found = {0};
+    struct error error;
+    strings names;
+
+    run_list(&arena, config->run_dir, &names, &error);
+    each (name, names) {
+        SCOPED_ARENA(scratch);
+        CLEANUP(run_close) struct run run = RUN_CLOSED;
+
+        if (run_open(&scratch, config->run_dir, *name, &run, &error) < 0)
+            continue;
+        if (run_load(&run, &reader.cache, &error) != LOAD_OK || !counts_same_cgroup(&run, newcomer))
+            continue;
+        if (run.process.pid == newcomer->process.pid) {
+            found.newcomer_is_counted = true;
+            continue;
+        }
+        found.count++;
+        if (cut.is_crowded)
+            finish_stop_keeper(&run, SIGNAL_NEIGHBOUR, deadline);
+        finish_run(config, &reader, &run, cut);
+    }
+    return found;
+}
+
+/* 0 if there is none. */
+static pid_t find_outsider(const struct run *run)
 {
     SCOPED_ARENA(scratch);
     pid_list members = cgroup_processes(&scratch, &run->cgroup);
-    pid_t outsider = 0;
 
     each (pid, members)
-        if (!outsider && process_is_outside_family(*pid, run->process.pid))
-            outsider = *pid;
+        if (process_is_outside_family(*pid, run->process.pid))
+            return *pid;
+    return 0;
+}
+
+int neighbours_check(const struct config *config, const struct run *newcomer, bool is_running, struct error *error)
+{
+    pid_t outsider = find_outsider(newcomer);
+
     if (!outsider)
         return 0;
 
-    size_t other_runs = finish_crowded(config, run);
-    if (is_running && !other_runs)
+    struct neighbours found = finish_neighbours(config, newcomer, (struct cut){.is_crowded = true});
+    if (!found.count && (is_running || found.newcomer_is_counted))
         return 0;
     return fail(error,
                 "the container's cgroup %s also holds process %d of another container or program, whose work would be "
                 "counted too; give it a cgroup of its own, or set \"backend\" to \"task\"",
-                run->cgroup.path, outsider);
+                newcomer->cgroup.path, outsider);
+}
+
+void neighbours_finish_ended(const struct config *config, const struct run *newcomer, const char *container_id)
+{
+    finish_neighbours(config, newcomer, (struct cut){0});
+    /* A load of version 0.1.0 cannot tell that the cgroup was empty in between, so a restart must end its old run. */
+    finish_container(config, container_id);
 }

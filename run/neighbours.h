@@ -1,12 +1,14 @@
-/* Whether a new container has its cgroup to itself. A cgroup's counts cannot be split between two. */
+/* Other runs on a new container's cgroup. A cgroup's counts cannot be split between two containers. */
 #pragma once
 
 #include "run/run.h"
 
 /*
  * Fails if the cgroup has a process that is not the container's. Any other run on that cgroup is ended then, before the
- * new container's work can get into its counts; that takes at most a second or two.
+ * new container's work can get into its counts; that takes at most two seconds.
  *
  * A container that `is_running` may have been entered by "exec", so only another run tells that it is not alone.
  */
-int neighbours_check(const struct config *config, const struct run *run, bool is_running, struct error *error);
+int neighbours_check(const struct config *config, const struct run *newcomer, bool is_running, struct error *error);
+/* Finishes the runs that had the cgroup before the newcomer, and whose poststop has not come yet. */
+void neighbours_finish_ended(const struct config *config, const struct run *newcomer, const char *container_id);

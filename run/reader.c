@@ -67,7 +67,8 @@ static bool is_worth_a_checkpoint(const struct run *run, uint64_t earlier_durati
 
 static void read_sources(struct reader *reader, struct run *run, struct cut cut)
 {
-    bool has_ended = reader_finds_ended(reader, run) && meter_is_empty(&run->meter);
+    bool is_empty = meter_is_empty(&run->meter);
+    bool has_ended = is_empty && reader_finds_ended(reader, run);
     uint64_t earlier_duration_ns = run->report.duration_ns;
     const char *lost_reason;
     struct error error;
@@ -83,7 +84,7 @@ static void read_sources(struct reader *reader, struct run *run, struct cut cut)
     }
 
     /* Unless the container is known to be running still, its run is measured up to when it was last on a CPU. */
-    bool is_running = !has_ended && sees_processes(reader, run);
+    bool is_running = !is_empty && sees_processes(reader, run);
     uint64_t until_ns = is_running ? monotonic_ns() : meter_last_active_ns(&run->meter);
     meter_update(&run->meter, &run->report, until_ns - MIN(run->started_ns, until_ns));
     if (has_ended)

@@ -128,15 +128,21 @@ static enum load_result decode(struct run *run, const struct json *root, struct 
 
 static enum load_result load_file(struct run *run, const char *name, struct source_cache *cache, struct error *error)
 {
+    SCOPED_ARENA(scratch);
+    struct text contents = {.arena = &scratch};
     const struct json *root;
 
-    if (json_load(run->arena, run->dir, name, &root, error) < 0) {
+    if (file_read_no_follow(run->dir, name, &contents, error) < 0) {
         int cause = error->code;
 
         error_set(error, "%s/%s", run->path, error->message);
         if (cause == ENOENT)
             return LOAD_ABSENT;
-        return cause ? LOAD_FAILED : LOAD_DAMAGED;
+        return !cause || cause == ELOOP ? LOAD_DAMAGED : LOAD_FAILED;
+    }
+    if (json_parse(run->arena, contents.bytes, contents.length, &root, error) < 0) {
+        error_set(error, "%s/%s:%s", run->path, name, error->message);
+        return LOAD_DAMAGED;
     }
 
     enum load_result result = decode(run, root, cache, error);

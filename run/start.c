@@ -7,7 +7,6 @@
 #include "plan/build.h"
 #include "run/abandoned.h"
 #include "run/directory.h"
-#include "run/finish.h"
 #include "run/keeper_lock.h"
 #include "run/neighbours.h"
 #include "run/record.h"
@@ -200,7 +199,7 @@ static enum attach_result try_backend(struct start *start, const struct source_t
 
     enum attach_result result = attach(start, source, target, error);
     if (result == ATTACH_CGROUP_TAKEN)
-        finish_predecessors(start->config, run, start->id);
+        neighbours_finish_ended(start->config, run, start->id);
     if (result == ATTACH_CGROUP_TAKEN || result == ATTACH_NO_ROOM) {
         abandoned_collect(start->config);
         *source = source_new(type, run->arena, &start->cache);

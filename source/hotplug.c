@@ -62,8 +62,7 @@ const char *hotplug_gap(struct hotplug_watch *watch)
 {
     if (!watch->gap && poll(&(struct pollfd){.fd = watch->fd, .events = POLLIN}, 1, 0) > 0)
         watch->gap = CAME_ONLINE;
-    /* A suspend takes the CPUs offline without any event. The second look tells it from being preempted in the first.
-     */
+    /* A suspend takes the CPUs offline without any event. A second look tells it from a preemption. */
     for (int look = 0; !watch->gap && time_suspended() > watch->suspended_ns + SECOND; look++)
         if (look)
             watch->gap = "the machine was suspended during the run, which stops the counters of all CPUs but one";

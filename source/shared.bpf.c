@@ -194,8 +194,7 @@ static __noinline __u64 ancestor_id(struct cgroup *cgroup, __u64 level)
 static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *cgroup, __u32 pid)
 {
     *(volatile __u64 *)&cpu->owner_count = 0;
-    /* A container may nest cgroups to any depth, so from far below only the levels that can have accounts are visited.
-     */
+    /* A container may nest cgroups to any depth, so from far below only the top levels are visited. */
     if (cgroup->level > SHARED_DEEPEST) {
         UP_TO (step, SHARED_DEEPEST, SHARED_DEEPEST)
             add_owner(cpu, ancestor_id(cgroup, SHARED_DEEPEST - step), pid);
@@ -250,8 +249,7 @@ static __always_inline int is_where_expected(struct shared_cpu *cpu, struct task
     return cpu->cgroup == task->cgroups->dfl_cgrp->kn->id;
 }
 
-/* The task came into its cgroup unseen, so nobody can tell what was its own there: both sides' counts are incomplete.
- */
+/* The task came into its cgroup unseen, so nobody can tell what it did there: both sides are incomplete. */
 static __always_inline void enter_late(struct shared_cpu *cpu, struct task_struct *task)
 {
     cpu->failed = ~0ULL;

@@ -7,8 +7,7 @@
 /* The names of the layouts that are pinned in `bpf_dir`, of this version or of others. */
 strings shared_layouts(struct arena *arena, const char *bpf_dir);
 
-/* An flock on bpf_dir, which whoever loads or unloads holds from their first look at it. Hooks and readers take none.
- */
+/* An flock on bpf_dir, which whoever loads or unloads holds from their first look. Hooks and readers take none. */
 struct shared_lock {
     const char *bpf_dir;
     int dir; /* -1 if bpf_dir is on no BPF file system, where nothing can be loaded */

@@ -1,5 +1,4 @@
-/* Uses the pinned maps of the shared backend, with plain bpf() calls. The kernel locks each element; callers need not.
- */
+/* Uses the pinned maps of the shared backend, with plain bpf() calls. Callers need no lock. */
 #pragma once
 
 #include "base/error.h"

@@ -83,7 +83,7 @@ count_as_nobody() {
     nothing_left
 }
 
-@test "a container's own children are no second container, but an uncounted process is" {
+@test "a container's own children and execs are no second container, but an uncounted process is" {
     profile $CALLS
     create family child pause getppid 3
     release family
@@ -93,6 +93,11 @@ count_as_nobody() {
     await family
     poststop family
     expect family '.run.outcome == "complete" and .events[0].value == 3'
+    create entered
+    prestart entered
+    "$WORKLOAD" hold "$CGROUPS/entered"
+    prestart entered
+    oci-perf export entered | holds 'map(.run.outcome) == ["running"]'
     create uncounted
     PIDS["guest"]=$("$WORKLOAD" hold "$CGROUPS/uncounted")
     prestart guest
@@ -105,7 +110,6 @@ count_as_nobody() {
     create app sleep 100
     for id in thawed-in-time app; do
         prestart $id
-        eventually is_sandboxed "$(keeper_of $id)"
         kill -STOP "$(keeper_of $id)"
         release $id
     done

@@ -1,0 +1,24 @@
+/* Passes over all runs and reports. Any number may go on at once, and no lock need be held. */
+#pragma once
+
+#include "config/config.h"
+
+struct sweep {
+    size_t finished;
+    size_t failed; /* their reports could not be written, and their counts wait in run_dir */
+    size_t pruned;
+};
+
+/* These three fail only if a directory cannot be listed. */
+
+/* Finishes the runs that have ended or lost their keeper, and collects what deleted ones have left. */
+int sweep_runs(const struct config *config, struct sweep *sweep, struct error *error);
+/* The same, then applies retention in full. */
+int sweep_all(const struct config *config, struct sweep *sweep, struct error *error);
+/* Finishes runs likewise. With a reason, it also ends every run that needs no keeper, as partial. */
+int sweep_unkept(const struct config *config, const char *end_because, struct sweep *sweep, struct error *error);
+
+/* Tells every keeper to read once more and write its report. Does not wait for them. */
+void sweep_stop_keepers(const struct config *config);
+/* Retention, at a cost that does not grow with the store. */
+void sweep_reports_sometimes(const struct config *config);
