@@ -184,6 +184,12 @@ else
     profile '{r8,r8,r8,r8,r8,r8,r8}:u'
     start crowded loop $LOOP
     end
+    echo '{"backend": "task", "profiles": {"default": {"events": "instructions:u"}}}' >/etc/oci-perf/config.json
+    cp /bin/workload /set-uid && chown 1 /set-uid && chmod 4755 /set-uid
+    start task-plain child exec /bin/workload loop $LOOP
+    end
+    start task-set-uid child exec /set-uid loop $LOOP
+    end
     scenarios cgroup true
     scenarios shared reload
 fi

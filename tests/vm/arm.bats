@@ -82,6 +82,11 @@ both() {
     done
 }
 
+@test "the task backend follows an exec, and says when the kernel has stopped it" {
+    results task-plain | holds ".run.backend == \"task\" and (.events[0] | .status == \"counted\" and (.value | near($LOOP; 2e-4)))"
+    results task-set-uid | holds '.events[0] | .status == "incomplete" and (.reason | test("set-uid"))'
+}
+
 @test "ten events multiplex, are marked scaled, and land within 1%" {
     both ten "(.events | length == 10) and all(.events[]; .status == \"scaled\" and .raw < .value and (.value | near(4 * $LOOP; 0.01)))"
 }
