@@ -267,7 +267,7 @@ int on_switch(void **arguments)
     if (!cpu)
         return 0;
 
-    int may_have_come_unseen = cpu->task != (__u64)leaving || !cpu->sees_moves;
+    int may_have_come_unseen = cpu->task != (__u64)leaving || !settings.sees_moves;
     if (may_have_come_unseen && !is_where_expected(cpu, leaving))
         enter_late(cpu, leaving);
     cpu->switches++;
@@ -307,26 +307,34 @@ int on_move(void **arguments)
     struct shared_cpu *cpu = this_cpu();
 
     /* It may be running elsewhere, and be moved on again before that CPU ever notices. */
-    if (cpu && !cpu->sees_moves && moved->tgid != mover->tgid)
+    if (!settings.sees_moves && moved->tgid != mover->tgid)
         mark_incomplete(arguments[0], moved->tgid);
     return enter(cpu, mover, 0);
 }
 
 /*
- * A task that another moves may go on running with no switch, as on an isolated CPU. The kernel interrupts that CPU to
- * call this function, for the sake of its own cgroup events. The loader attaches whichever of the two it can.
+ * A task that another moves may go on running with no switch, as on an isolated CPU. The kernel then interrupts that
+ * CPU, for the sake of its own cgroup events. So look again after each call from another CPU, at whichever of these
+ * tracepoints the loader has chosen.
  */
-SEC("fentry/" SHARED_MOVE_FUNCTION)
-int on_moved_fentry(void *context __attribute__((unused)))
+static __always_inline int after_call(void)
 {
-    return enter(this_cpu(), bpf_get_current_task_btf(), 0);
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct shared_cpu *cpu = this_cpu();
+
+    return cpu && cpu->task == (__u64)task ? enter(cpu, task, 0) : 0;
 }
 
-SEC("kprobe/" SHARED_MOVE_FUNCTION)
-int on_moved_kprobe(void *context __attribute__((unused)))
-{
-    return enter(this_cpu(), bpf_get_current_task_btf(), 0);
-}
+#define AFTER_CALL(name, tracepoint)                                                                                   \
+    SEC("tp_btf/" tracepoint) int name(void **arguments __attribute__((unused)))                                       \
+    {                                                                                                                  \
+        return after_call();                                                                                           \
+    }
+
+AFTER_CALL(on_call, "csd_function_exit")
+AFTER_CALL(on_x86_call, "call_function_exit")
+AFTER_CALL(on_x86_one_call, "call_function_single_exit")
+AFTER_CALL(on_arm_ipi, "ipi_exit")
 
 /* The arguments are: the cgroup, its path, and whether it now has processes, in it or below. */
 SEC("tp_btf/cgroup_notify_populated")
@@ -352,7 +360,7 @@ int flush(void **arguments __attribute__((unused)))
 
     if (!cpu || cpu->busy)
         return 0;
-    if (!cpu->sees_moves && cpu->task == (__u64)task && !is_where_expected(cpu, task))
+    if (!settings.sees_moves && cpu->task == (__u64)task && !is_where_expected(cpu, task))
         enter_late(cpu, task);
     return enter(cpu, task, 1);
 }

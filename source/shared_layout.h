@@ -8,7 +8,6 @@
 #include <linux/types.h>
 
 #define SHARED_LAYOUT "v1"
-#define SHARED_MOVE_FUNCTION "__perf_cgroup_move"
 #define SHARED_MOST_COUNTERS 64
 #define SHARED_MOST_OWNERS 8 /* counted containers inside one another */
 #define SHARED_DEEPEST 64    /* the level of the deepest cgroup that can have an account; any may lie below it */
@@ -48,7 +47,6 @@ struct shared_cpu {
     __u64 task;        /* the address of the task that does */
     __u64 busy;        /* so that a flush does not interrupt the program */
     __u64 owner_count; /* of it and its ancestors, those that have an account */
-    __u64 sees_moves;  /* a program runs here when the task is moved to another cgroup from elsewhere */
     __u64 foreign;     /* a bit for each counter of another kind of core */
     __u64 failed;      /* in the latest read */
     __u64 switches;    /* so far */
@@ -62,10 +60,11 @@ struct shared_cpu {
 /* Constant to the verifier, which drops the code that they rule out. Each mask has a bit for each counter. */
 struct shared_settings {
     __u64 counters;
-    __u64 clocks;    /* task-clock and cpu-clock, which are just the time */
-    __u64 switches;  /* context-switches, which the program counts itself */
-    __u64 reference; /* the first other software event: if its clock stands still, the CPU's counters have stopped */
-    __u64 untimed;   /* the software events after it */
+    __u64 sees_moves; /* not a mask: the program runs on a CPU whose task another has moved to a new cgroup */
+    __u64 clocks;     /* task-clock and cpu-clock, which are just the time */
+    __u64 switches;   /* context-switches, which the program counts itself */
+    __u64 reference;  /* the first other software event: if its clock stands still, the CPU's counters have stopped */
+    __u64 untimed;    /* the software events after it */
 };
 
 /* Written once by the loader, and pinned last. */

@@ -145,56 +145,48 @@ static struct bpf_program *program(const struct bpf_object *object, const char *
     return bpf_object__find_program_by_name(object, name);
 }
 
-/* NULL with errno set. */
-static struct bpf_object *load_object(struct shared_settings settings, const struct shared_info *info, bool with_fentry)
+/* Returns whether the kernel has the program's tracepoint. Unless `wanted`, the program is left out even so. */
+static bool load_if_possible(const struct bpf_object *object, const char *name, bool wanted)
 {
-    struct bpf_object *object =
-        bpf_object__open_mem(shared_object, (uintptr_t)shared_object_end - (uintptr_t)shared_object, NULL);
+    struct bpf_program *optional = program(object, name);
+    const char *tracepoint = strchr(bpf_program__section_name(optional), '/') + 1;
+    bool loads = wanted && libbpf_find_vmlinux_btf_id(tracepoint, BPF_TRACE_RAW_TP) > 0;
 
-    if (!object)
-        return NULL;
-    bpf_program__set_autoload(program(object, "on_arrival"),
-                              libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0);
-    bpf_program__set_autoload(program(object, "on_moved_fentry"), with_fentry);
-    if (bpf_map__set_initial_value(map(object, ".rodata"), &settings, sizeof settings) == 0 &&
-        bpf_map__set_max_entries(map(object, "counters"), info->counters * info->possible_cpus) == 0 &&
-        bpf_map__set_max_entries(map(object, "accounts"), info->capacity) == 0 &&
-        bpf_map__set_max_entries(map(object, "runs"), info->capacity) == 0 &&
-        bpf_map__set_value_size(map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) == 0 &&
-        bpf_object__load(object) == 0)
-        return object;
-
-    int cause = errno;
-    bpf_object__close(object);
-    errno = cause;
-    return NULL;
+    bpf_program__set_autoload(optional, loads);
+    return loads;
 }
 
-static bool pin_kprobe(const struct bpf_program *kprobe, const char *path)
+/* Returns whether one of them will run after each call from another CPU. */
+static bool choose_call_programs(struct arena *arena, const struct bpf_object *object)
 {
-    struct bpf_link *link = bpf_program__attach(kprobe);
-    bool is_pinned = link && bpf_link__pin(link, path) == 0; /* from Linux 5.15 */
+    /* Before Linux 6.5 only each architecture's interrupts have tracepoints, and Xen sends its calls another way. */
+    bool has_general = load_if_possible(object, "on_call", true);
+    bool by_interrupt = !has_general && !same(sys_read(arena, NULL, "/sys/hypervisor/type"), "xen");
+    bool has_x86 = load_if_possible(object, "on_x86_call", by_interrupt);
 
-    if (is_pinned)
-        bpf_link__disconnect(link); /* else libbpf would switch the probe off */
-    bpf_link__destroy(link);
-    return is_pinned;
+    load_if_possible(object, "on_x86_one_call", has_x86);
+
+    bool has_arm = load_if_possible(object, "on_arm_ipi", by_interrupt && !has_x86);
+    return has_general || has_x86 || has_arm;
 }
 
-/* Returns whether moves will be seen. If not, the program marks the counts that one may have made wrong. */
-static bool pin_on_moved(struct arena *arena, const struct bpf_object *object, const char *directory)
+static int load_object(struct arena *arena, struct bpf_object *object, struct shared_settings settings,
+                       const struct shared_info *info, struct error *error)
 {
-    const struct bpf_program *fentry = program(object, "on_moved_fentry");
-    const char *path = arena_printf(arena, "%s/on_moved", directory);
-    SCOPED_FD link = bpf_program__autoload(fentry) ? bpf_raw_tracepoint_open(NULL, bpf_program__fd(fentry)) : -1;
-
-    if (link >= 0)
-        return bpf_obj_pin(link, path) == 0;
-    return pin_kprobe(program(object, "on_moved_kprobe"), path);
+    load_if_possible(object, "on_arrival", true);
+    settings.sees_moves = choose_call_programs(arena, object);
+    if (bpf_map__set_initial_value(map(object, ".rodata"), &settings, sizeof settings) < 0 ||
+        bpf_map__set_max_entries(map(object, "counters"), info->counters * info->possible_cpus) < 0 ||
+        bpf_map__set_max_entries(map(object, "accounts"), info->capacity) < 0 ||
+        bpf_map__set_max_entries(map(object, "runs"), info->capacity) < 0 ||
+        bpf_map__set_value_size(map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) < 0 ||
+        bpf_object__load(object) < 0)
+        return fail_to_load(error, "loading the program");
+    return 0;
 }
 
 /* A counter that the program does not read stays out of the map, and so closes with the loader. */
-static int fill_maps(struct arena *arena, const struct bpf_object *object, uint64_t unread, bool sees_moves,
+static int fill_maps(struct arena *arena, const struct bpf_object *object, uint64_t unread,
                      const struct shared_info *info, const struct counters *counters, struct error *error)
 {
     struct shared_cpu *cpus = NEW(arena, struct shared_cpu, info->possible_cpus);
@@ -215,10 +207,8 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, uint6
         }
     }
     /* A CPU with no counter at all is offline now; if it comes online, its share is missing and must be seen to be. */
-    for (uint32_t cpu = 0; cpu < info->possible_cpus; cpu++) {
+    for (uint32_t cpu = 0; cpu < info->possible_cpus; cpu++)
         cpus[cpu].foreign = cpus[cpu].foreign ? ~cpus[cpu].foreign : 0;
-        cpus[cpu].sees_moves = sees_moves;
-    }
     if (bpf_map_update_elem(bpf_map__fd(map(object, "cpus")), &zero, cpus, 0) < 0 ||
         bpf_map_update_elem(bpf_map__fd(map(object, "info")), &zero, info, 0) < 0)
         return fail_errno(error, "cannot fill the shared backend's maps");
@@ -227,7 +217,8 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, uint6
 
 static int pin_all(struct arena *arena, const struct bpf_object *object, const char *directory, struct error *error)
 {
-    static const char *const attached[] = {"on_switch", "on_arrival", "on_move", "on_populated"};
+    static const char *const attached[] = {"on_switch", "on_arrival",  "on_move",         "on_populated",
+                                           "on_call",   "on_x86_call", "on_x86_one_call", "on_arm_ipi"};
     /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
     static const char *const maps[] = {"counters", "accounts", "runs", "info"};
 
@@ -300,15 +291,16 @@ int shared_load(struct arena *arena, const struct plan *plan, const struct confi
 
     struct shared_settings settings = settings_for(plan, counters.openings);
     CLEANUP(close_object)
-    struct bpf_object *object = load_object(settings, &info, true) ?: load_object(settings, &info, false);
+    struct bpf_object *object =
+        bpf_object__open_mem(shared_object, (uintptr_t)shared_object_end - (uintptr_t)shared_object, NULL);
     if (!object)
-        return fail_to_load(error, "loading the program");
+        return fail_errno(error, "cannot open the embedded BPF program");
+    if (load_object(arena, object, settings, &info, error) < 0 ||
+        fill_maps(arena, object, settings.switches | settings.clocks, &info, &counters, error) < 0)
+        return -1;
     if (mkdir(directory, 0700) < 0)
         return fail_errno(error, "cannot create %s", directory);
-
-    bool sees_moves = pin_on_moved(arena, object, directory);
-    if (fill_maps(arena, object, settings.switches | settings.clocks, sees_moves, &info, &counters, error) == 0 &&
-        pin_all(arena, object, directory, error) == 0 && check_load(config->bpf_dir, error) == 0)
+    if (pin_all(arena, object, directory, error) == 0 && check_load(config->bpf_dir, error) == 0)
         return 0;
     shared_unload(config->bpf_dir, &(struct error){0});
     return -1;

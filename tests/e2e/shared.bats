@@ -207,11 +207,7 @@
         sleep 0.03; echo ${PIDS[outside]} >$CGROUPS/outside/cgroup.procs; done"
     finish cgroup
     poststop shared
-    if [ -e "$LAB/bpf/oci-perf/v1/on_moved" ]; then
-        expect shared ".events[0] | .status == \"counted\" and .value > 100e6 and (.value | near($(value cgroup task-clock); 0.02))"
-    else
-        expect shared '.events[0].status == "incomplete"'
-    fi
+    expect shared ".events[0] | .status == \"counted\" and .value > 100e6 and (.value | near($(value cgroup task-clock); 0.02))"
 }
 
 @test "of several starts at once all succeed, and the load counts" {
@@ -264,6 +260,10 @@
     load_with $CALLS
     podman_run --rm --name none "$IMAGE" /workload
     podman_run --rm --name some "$IMAGE" /workload getppid 1234
+    podman_run -d --name entered "$IMAGE" /workload pause
+    podman exec entered /workload getppid 4321
+    expect entered '.events[0] | .status == "counted" and (.value - 4321 | . >= 0 and . < 10)'
+    podman rm --force --time 0 entered
     expect some ".run.backend == \"shared\" and .run.outcome == \"complete\" and .events[0].value == $(value none $CALLS) + 1234"
     nothing_left
 }

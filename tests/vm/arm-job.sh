@@ -148,8 +148,8 @@ if grep -q isolcpus /proc/cmdline; then
     reload
     moved shared-moved
     unload
-    # Without tracefs or the kprobe PMU in sight, and with no fentry on this kernel, the loader can attach neither.
-    mount -t tmpfs tmpfs /sys/bus/event_source/devices/kprobe/
+    # Under Xen, a kernel before 6.5 has no tracepoint that tells of the move.
+    mount -t tmpfs tmpfs /sys/hypervisor && echo xen >/sys/hypervisor/type
     reload
     moved blind-moved
     unload

@@ -58,6 +58,7 @@ runs service
 systemctl start oci-perf-shared
 start_with shared 'exec /workload getppid 1000 pause' -d
 until_true has_counted shared
+find /sys/fs/bpf/oci-perf -name '*call' -printf '%f\n' | sort | say call-programs
 (exec 3<>/dev/tcp/127.0.0.1/9753 && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3 && grep 'events_total.*"shared".*getppid' <&3) | say agent
 systemctl stop oci-perf-shared
 runs shared

@@ -62,6 +62,7 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
 @test "the hardened units: the shared backend, the agent and the sweep" {
     calls shared '[["partial", 1000]]'
     results shared | holds '.[0].run.backend == "shared"'
+    results call-programs | holds '. == "on_x86_call\non_x86_one_call\n"'
     results agent | holds 'test("} 100.\n")'
     results sweep | holds '. == "enabled\n"'
 }
