@@ -121,6 +121,8 @@ static int explain(const struct builder *builder, yajl_status status, const char
         return fail_at(bytes, at, "not JSON, or not saved as UTF-8", error);
     if (at < length && bytes[at] == '/') /* a comment lies between */
         at = consumed - 1;
+    if (at < length && (bytes[at] == '\'' || bytes[at] == '\xe2')) /* the latter starts a typographic quote */
+        return fail_at(bytes, at, "JSON's strings take straight double quotes", error);
     if (after_comma && at < length && strchr("]}", bytes[at]))
         return fail_at(bytes, at, "JSON allows no comma after the last item", error);
 

@@ -101,12 +101,24 @@ const char *boot_id(struct arena *arena)
     return sys_read(arena, NULL, BOOT_ID_FILE) ?: "";
 }
 
-uint64_t pid_namespace(void)
+static uint64_t read_pid_namespace(const char *path)
 {
     /* The link reads "pid:[INODE]"; following it would make the kernel build an inode. */
     char link[64] = "";
 
-    return readlink("/proc/self/ns/pid", link, sizeof link - 1) > 5 ? strtoull(link + 5, NULL, 10) : 0;
+    return readlink(path, link, sizeof link - 1) > 5 ? strtoull(link + 5, NULL, 10) : 0;
+}
+
+uint64_t pid_namespace(void)
+{
+    return read_pid_namespace("/proc/self/ns/pid");
+}
+
+uint64_t process_pid_namespace(pid_t pid)
+{
+    SCOPED_ARENA(scratch);
+
+    return read_pid_namespace(arena_printf(&scratch, "/proc/%d/ns/pid", pid));
 }
 
 uid_t host_uid(void)

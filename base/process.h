@@ -36,6 +36,8 @@ bool process_wait(int pidfd, uint64_t deadline);
 const char *boot_id(struct arena *arena);
 /* Equal for two processes to which pids mean the same. */
 uint64_t pid_namespace(void);
+/* The same for another process; 0 if it cannot be read. */
+uint64_t process_pid_namespace(pid_t pid);
 /* The user as the host sees it: a rootless hook believes itself to be root. */
 uid_t host_uid(void);
 

@@ -43,15 +43,9 @@ static int load_side(struct cli *cli, const char *reference, report_list *report
 /* A run that is there twice would pass for a repeat, and make the noise seem smaller. */
 int diff_load(struct cli *cli, const char *reference, report_list *reports)
 {
-    CLEANUP(run_set_free) struct run_set seen = {0};
-    report_list all;
-
-    *reports = (report_list){0};
-    if (load_side(cli, reference, &all) < 0)
+    if (load_side(cli, reference, reports) < 0)
         return -1;
-    each (report, all)
-        if (run_set_add(&seen, report))
-            *PUSH(cli->arena, reports) = *report;
+    *reports = reports_merge_runs(cli->arena, *reports);
     return reports->items ? 0 : fail(&cli->error, "%s holds no reports", reference);
 }
 

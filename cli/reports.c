@@ -86,6 +86,7 @@ struct selection {
     report_list reports;
     LIST(struct bucket) buckets;
     struct run_set summed;
+    indexes contested; /* the runs of which a later report told more than the one that was summed */
 };
 
 static void add_to_bucket(struct selection *selection, const struct report *report)
@@ -118,12 +119,17 @@ static bool take(void *context, struct arena *arena, const struct report *report
 {
     struct selection *selection = context;
 
-    if (selection->by && !run_set_add(&selection->summed, report))
+    struct run_seen seen = selection->by ? run_set_add(&selection->summed, report) : (struct run_seen){.is_new = true};
+
+    if (seen.tells_more)
+        *PUSH(selection->arena, &selection->contested) = seen.number;
+    if (!seen.is_new)
         return true;
-    if (selection->limit && selection->seen++ == selection->limit) {
+    if (selection->limit && selection->seen == selection->limit) {
         selection->more = true;
         return false;
     }
+    selection->seen++;
     if (selection->by) {
         add_to_bucket(selection, report);
     } else {
@@ -131,6 +137,49 @@ static bool take(void *context, struct arena *arena, const struct report *report
         *PUSH(selection->arena, &selection->reports) = *report;
     }
     return true;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return ORDER(*(const size_t *)a, *(const size_t *)b);
+}
+
+struct recount {
+    struct selection *selection;
+    bool *is_summed; /* for each run that the first pass took */
+    report_list contested;
+};
+
+static bool take_again(void *context, struct arena *arena, const struct report *report)
+{
+    struct recount *recount = context;
+    struct selection *selection = recount->selection;
+    size_t number = run_set_add(&selection->summed, report).number;
+
+    if (number >= selection->seen)
+        return true;
+    if (bsearch(&number, selection->contested.items, selection->contested.count, sizeof number, compare_numbers))
+        return collect_report(&(struct collection){selection->arena, &recount->contested, 0}, arena, report);
+    if (!recount->is_summed[number])
+        add_to_bucket(selection, report);
+    recount->is_summed[number] = true;
+    return true;
+}
+
+/* A sum keeps no reports, so the rare run with two that differ takes a second pass, in which they are merged. */
+static int sum_again(struct cli *cli, const struct query *query, struct selection *selection)
+{
+    struct recount recount = {selection, .is_summed = NEW(cli->arena, bool, selection->seen)};
+
+    SORT(selection->contested, compare_numbers);
+    selection->buckets.count = 0;
+    if (query_each(&cli->config, query, take_again, &recount, &cli->error) < 0)
+        return -1;
+
+    report_list merged = reports_merge_runs(cli->arena, recount.contested);
+    each (report, merged)
+        add_to_bucket(selection, report);
+    return 0;
 }
 
 static int select_reports(struct cli *cli, uint64_t usual_limit, struct selection *selection)
@@ -159,6 +208,8 @@ static int select_reports(struct cli *cli, uint64_t usual_limit, struct selectio
     }
 
     int result = query_each(&cli->config, &query, take, selection, &cli->error);
+    if (result == 0 && selection->contested.count)
+        result = sum_again(cli, &query, selection);
     run_set_free(&selection->summed);
     if (result < 0)
         return -1;

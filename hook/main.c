@@ -62,6 +62,7 @@ static void skip(struct start *start, const char *problem)
     struct error error;
 
     log_warning("container %.64s is not counted: %s", start->id, problem);
+    start_spare_neighbours(start);
     meter_describe_cpu(start->run.arena, &report);
     if (store_deliver(start->config->report_dir, &report, (mode_t)start->config->report_mode, &error) < 0)
         log_warning("nor can its report be written: %s", error.message);
@@ -177,10 +178,12 @@ static void handle_prestart(const struct job *job, struct arena *arena, const st
     start.run.report.series = options->series;
     if (options->series && options->profile)
         start.profile = start.run.report.profile = options->profile;
-    if (start_is_unwanted(&start))
+    if (start_is_unwanted(&start)) {
+        start_spare_neighbours(&start);
         supervisor_release(true);
-    else
-        prestart(&start, problem);
+        return;
+    }
+    prestart(&start, problem);
 }
 
 static void work(const struct job *job)

@@ -199,7 +199,6 @@ int tracker_scrape(struct tracker *tracker, struct text *out, struct error *erro
     LOCK(tracker);
     uint64_t now = clock_ns(CLOCK_REALTIME);
     report_list live = {0}, reports = {0};
-    CLEANUP(run_set_free) struct run_set seen = {0};
     struct arena served_arena = {0};
     served_list served = {0};
     struct report report;
@@ -210,7 +209,7 @@ int tracker_scrape(struct tracker *tracker, struct text *out, struct error *erro
         uint64_t until = served_until(tracker, run);
 
         *PUSH(&served_arena, &served) = (struct served){hash_string(run->run_id), MAX(run->duration_ns, until)};
-        if (!has_regressed(tracker, run) && run_set_add(&seen, run))
+        if (!has_regressed(tracker, run))
             *PUSH(&arena, &reports) = *run;
     }
     arena_free(&tracker->served_arena);
@@ -221,10 +220,11 @@ int tracker_scrape(struct tracker *tracker, struct text *out, struct error *erro
 
         if (now >= ended->noticed_ns + tracker->keep_ended_ns || ended->regressed)
             continue;
-        if (load(tracker, &arena, ended->file, &report, error) == 0 && run_set_add(&seen, &report))
+        if (load(tracker, &arena, ended->file, &report, error) == 0)
             *PUSH(&arena, &reports) = report;
     }
-    format_prometheus(out, reports, &(struct format_options){.cadvisor = tracker->cadvisor});
+    format_prometheus(out, reports_merge_runs(&arena, reports),
+                      &(struct format_options){.cadvisor = tracker->cadvisor});
     add_own_series(tracker, out, tracker->served.count);
     return 0;
 }

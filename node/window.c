@@ -56,7 +56,9 @@ void window_add(struct window *window, const struct report *report)
     SCOPED_ARENA(scratch);
     const struct report *baseline = NULL;
 
-    if (!run_set_add(&window->added, report))
+    struct run_seen seen = run_set_add(&window->added, report);
+    window->lacks_some |= seen.tells_more;
+    if (!seen.is_new)
         return;
     if (report->outcome == OUTCOME_SKIPPED) {
         window->skipped++;
@@ -109,7 +111,7 @@ const char *window_summary(struct arena *arena, struct window *window, uint64_t 
             if (!status_has_value(metric->status) || written++ >= metrics)
                 continue;
             put_double(&writer, metric_label(arena, metric), metric->value, DIGITS);
-            if (metric->status != STATUS_COUNTED)
+            if (metric->status != STATUS_COUNTED || window->lacks_some)
                 *PUSH(arena, &estimates) = metric_label(arena, metric);
         }
         end_object(&writer);

@@ -17,6 +17,7 @@ struct window {
     report_list baselines; /* the live runs as they were then */
     struct sum *sum;
     struct run_set added;
+    bool lacks_some; /* a run's second report had more than the one that was added */
     size_t counted, skipped;
     struct top_container top[MOST_TOP_CONTAINERS + 1];
     size_t top_count;

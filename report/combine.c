@@ -169,6 +169,9 @@ static void add_metric(struct sum *sum, const struct report *report, const struc
     total->program = total->program ?: arena_strdup(arena, program);
     total->scale = metric->scale;
     total->split |= metric->split;
+    /* Its events may be right, and its duration not. */
+    if (metric->status == STATUS_INCOMPLETE)
+        worsen(arena, &own->worst, metric->status, metric->reason);
     while (own->counts.count < sum->report.events.count)
         PUSH(arena, &own->counts);
     *PUSH(arena, &own->intervals) = interval_of(report);

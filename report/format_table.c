@@ -39,7 +39,9 @@ static void add_event_cells(struct table *table, const struct report_event *even
     bool has_value = status_has_value(event->status);
     const char *unit, *value = event_shown(table->arena, event, &unit), *caveat = "";
 
-    if (event->status == STATUS_SCALED)
+    if (event->status == STATUS_SCALED && count_coverage(&event->count) >= 1)
+        caveat = "(estimate)";
+    else if (event->status == STATUS_SCALED)
         caveat = arena_printf(table->arena, "(scaled, %.1f%% counted)", MIN(count_coverage(&event->count) * 100, 99.9));
     else if (event->status == STATUS_INCOMPLETE)
         caveat = "(incomplete)";

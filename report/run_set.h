@@ -1,6 +1,6 @@
 /*
- * Tells a run from one that has been seen before under another guise: a copy of its report, or the count that a second
- * hook made of the same container at the same time. Whatever adds runs up must take only one of them.
+ * One run may have several reports: a copy, or the count that a second hook made of the same container at the same
+ * time. Whatever adds runs up must take it once.
  */
 #pragma once
 
@@ -10,9 +10,19 @@
 struct run_set {
     void *tree;
     struct arena arena;
+    size_t count; /* of different runs */
 };
 
-/* Returns whether the run is new to the set. Keeps nothing of the report. */
-bool run_set_add(struct run_set *set, const struct report *report);
+struct run_seen {
+    size_t number; /* of the run, from 0 in the order of first sight */
+    bool is_new;
+    bool tells_more; /* than the run's first report: it covers more time, or has other events */
+};
+
+/* Keeps nothing of the report. */
+struct run_seen run_set_add(struct run_set *set, const struct report *report);
 /* Leaves the set empty and usable. */
 void run_set_free(struct run_set *set);
+
+/* One report for each run: its longest, with the events and metrics that only its others have. Points into the list. */
+report_list reports_merge_runs(struct arena *arena, report_list reports);

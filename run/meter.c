@@ -205,7 +205,7 @@ struct summary {
     bool failed, evicted, overflowed;
     bool starved_on_a_pmu;
     bool unscaled;
-    const char *gap;
+    const char *gap, *doubt;
 };
 
 static struct summary summarize(const struct tally *tallies, size_t count, const char *gap)
@@ -219,6 +219,7 @@ static struct summary summarize(const struct tally *tallies, size_t count, const
         summary.starved_on_a_pmu |= tally->unseen_ns && !tally->unscaled;
         summary.unscaled |= tally->unscaled;
         summary.gap = summary.gap ?: tally->gap;
+        summary.doubt = summary.doubt ?: tally->doubt;
     }
     summary.overflowed = count_has_overflowed(&summary.count);
     if (summary.unscaled)
@@ -279,6 +280,8 @@ static void apply_tallies(struct report_event *event, const struct tally *tallie
         set_status(event, STATUS_SCALED,
                    source->estimate_reason
                        ?: "an estimate: it shared a counter, and is scaled up from the time that it had one");
+    else if (summary.doubt)
+        set_status(event, STATUS_SCALED, summary.doubt);
     else
         set_status(event, STATUS_COUNTED, NULL);
 }

@@ -60,7 +60,15 @@ static pid_t find_outsider(const struct run *run)
     return 0;
 }
 
-int neighbours_check(const struct config *config, const struct run *newcomer, bool is_running, struct error *error)
+/* An "exec" comes from outside the family, into the container's own pid namespace. */
+static bool may_be_exec(pid_t outsider, const struct run *run)
+{
+    uint64_t own = process_pid_namespace(run->process.pid);
+
+    return own != pid_namespace() && own == process_pid_namespace(outsider);
+}
+
+int neighbours_check(const struct config *config, const struct run *newcomer, struct error *error)
 {
     pid_t outsider = find_outsider(newcomer);
 
@@ -68,7 +76,7 @@ int neighbours_check(const struct config *config, const struct run *newcomer, bo
         return 0;
 
     struct neighbours found = finish_neighbours(config, newcomer, (struct cut){.is_crowded = true});
-    if (!found.count && (is_running || found.newcomer_is_counted))
+    if (!found.count && (found.newcomer_is_counted || may_be_exec(outsider, newcomer)))
         return 0;
     return fail(error,
                 "the container's cgroup %s also holds process %d of another container or program, whose work would be "

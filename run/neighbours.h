@@ -6,9 +6,7 @@
 /*
  * Fails if the cgroup has a process that is not the container's. Any other run on that cgroup is ended then, before the
  * new container's work can get into its counts; that takes at most two seconds.
- *
- * A container that `is_running` may have been entered by "exec", so only another run tells that it is not alone.
  */
-int neighbours_check(const struct config *config, const struct run *newcomer, bool is_running, struct error *error);
+int neighbours_check(const struct config *config, const struct run *newcomer, struct error *error);
 /* Finishes the runs that had the cgroup before the newcomer, and whose poststop has not come yet. */
 void neighbours_finish_ended(const struct config *config, const struct run *newcomer, const char *container_id);

@@ -238,7 +238,16 @@ static int find_own_cgroup(struct start *start, struct error *error)
     /* The helpers of a guest runtime share its cgroup, as the report's note says. */
     if (start->identity.guest_runtime)
         return 0;
-    return neighbours_check(start->config, run, start->is_running, error);
+    return neighbours_check(start->config, run, error);
+}
+
+void start_spare_neighbours(struct start *start)
+{
+    bool was_checked = start->run.cgroup.path;
+    struct error error;
+
+    if (!was_checked && start->run.process.pid > 0)
+        find_own_cgroup(start, &error);
 }
 
 static void find_cgroup(struct start *start, struct source_target *target)

@@ -33,5 +33,7 @@ int start_find_process(struct start *start, struct error *error);
  * recorded and this process holds its directory; it must then keep the run if run.keeper is set, and close it if not.
  */
 enum attach_result start_counting(struct start *start, struct error *error);
+/* For a container that is not to be counted: its work must not get into the counts of another on its cgroup. */
+void start_spare_neighbours(struct start *start);
 /* The report of a container that is not counted, as far as `start` has come. It points into `start`. */
 struct report start_skipped_report(struct arena *arena, const struct start *start, const char *reason);

@@ -12,9 +12,10 @@
 /* A process leaves some 700 bytes. Buffers count as locked memory, of which a user has 516 KiB a CPU for perf. */
 enum { BUFFER_BYTES = 64 << 10, WAKE_AT_BYTES = 4 << 10 };
 
-struct mmap_record {
+/* Laid out as that of a mapping. The others begin alike. */
+struct record {
     struct perf_event_header header;
-    uint32_t pid, tid;
+    uint32_t pid, other_pid; /* of a fork, the second is the parent's */
     uint64_t address, length, offset;
     char name[8]; /* or longer */
 };
@@ -63,11 +64,11 @@ int family_follow(struct arena *arena, pid_t pid, ranges cpus, struct family *fa
 }
 
 /* A record may wrap around the buffer's end. What is copied from beyond the record is never looked at. */
-static struct mmap_record peek(const struct perf_event_mmap_page *buffer, uint64_t at)
+static struct record peek(const struct perf_event_mmap_page *buffer, uint64_t at)
 {
     const char *data = (const char *)buffer + buffer->data_offset;
     size_t start = at % buffer->data_size;
-    struct mmap_record record;
+    struct record record;
     size_t before_end = MIN(sizeof record, buffer->data_size - start);
 
     memcpy(&record, data + start, before_end);
@@ -75,12 +76,14 @@ static struct mmap_record peek(const struct perf_event_mmap_page *buffer, uint64
     return record;
 }
 
-static void take_record(struct family *family, const struct mmap_record *record)
+static void take_record(struct family *family, const struct record *record)
 {
     uint32_t type = record->header.type;
 
-    if (type == PERF_RECORD_FORK)
-        family->forks++;
+    if (type == PERF_RECORD_FORK && record->pid == record->other_pid)
+        family->threads++;
+    if (type == PERF_RECORD_FORK && record->pid != record->other_pid)
+        family->processes++;
     if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
         family->execs++;
     if (type == PERF_RECORD_MMAP && strncmp(record->name, "[vdso]", sizeof record->name) == 0)
@@ -94,10 +97,10 @@ static void drain_buffer(struct family *family, struct perf_event_mmap_page *buf
     uint64_t head = __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE), at = buffer->data_tail;
 
     /* The kernel tells of a loss only with the next record that fits, and there may be none. */
-    if (buffer->data_size - (head - at) < sizeof(struct mmap_record) + 256)
+    if (buffer->data_size - (head - at) < sizeof(struct record) + 256)
         family->has_lost_records = true;
     while (at < head) {
-        struct mmap_record record = peek(buffer, at);
+        struct record record = peek(buffer, at);
 
         take_record(family, &record);
         at += MAX(record.header.size, sizeof record.header);

@@ -16,7 +16,8 @@
 struct family {
     ranges fds; /* one for each CPU; readable when its buffer fills, and hung up when all processes have gone */
     LIST(struct perf_event_mmap_page *) buffers;
-    uint64_t forks, execs, vdsos;
+    uint64_t processes, threads; /* that were started */
+    uint64_t execs, vdsos;
     bool has_lost_records;
 };
 

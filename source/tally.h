@@ -15,6 +15,7 @@ struct tally {
     bool evicted;       /* a pinned event lost its counter */
     bool unscaled;      /* time not running may have been spent on another kind of core */
     const char *gap;    /* why this count alone may be too low, or NULL */
+    const char *doubt;  /* why it is only an estimate although it was not scaled, or NULL */
     size_t cpus;
     struct reading *last; /* of each CPU */
 };

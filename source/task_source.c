@@ -103,12 +103,22 @@ static const char *find_gap(struct task_state *state)
     return state->standing_gap;
 }
 
+#define EXITS_UNSEEN "the task backend, unlike root's, misses the end of each child's exit"
+
 /* A loss of under a hundredth is let pass, and so is one of under a millisecond. */
-static bool exits_matter(enum exit_loss loss, const struct count *count, uint64_t children)
+static void weigh_exits(struct tally *tally, enum exit_loss loss, const struct family *family)
 {
-    if (loss == LOSES_A_SWITCH)
-        return children > count->value / 100;
-    return loss == LOSES_KERNEL_TIME && children * EXIT_COST_NS > MAX(count->enabled_ns / 100, MILLISECOND);
+    uint64_t lost_ns = family->processes * EXIT_COST_NS, counted_ns = tally->count.enabled_ns;
+
+    tally->gap = tally->doubt = NULL;
+    if (loss == LOSES_A_SWITCH && family->processes + family->threads > tally->count.value / 100)
+        tally->gap = EXITS_UNSEEN ", and so a switch or more for each";
+    if (loss != LOSES_KERNEL_TIME || lost_ns <= MILLISECOND)
+        return;
+    if (lost_ns > counted_ns / 20)
+        tally->gap = EXITS_UNSEEN ", which here may be well over 5% of the work";
+    else if (lost_ns > counted_ns / 100)
+        tally->doubt = "an estimate, a few percent low: " EXITS_UNSEEN;
 }
 
 static enum read_result read_counters(struct source *source)
@@ -117,14 +127,8 @@ static enum read_result read_counters(struct source *source)
 
     counters_read(&state->counters);
     source->gap = find_gap(state);
-    for (size_t i = 0; i < source->tallies.count; i++) {
-        struct tally *tally = &source->tallies.items[i];
-
-        tally->gap = NULL;
-        if (exits_matter(state->losses[i], &tally->count, state->family.forks))
-            tally->gap =
-                "the task backend misses the last moments of each process and thread that the container starts";
-    }
+    for (size_t i = 0; i < source->tallies.count; i++)
+        weigh_exits(&source->tallies.items[i], state->losses[i], &state->family);
     return READ_OK;
 }
 

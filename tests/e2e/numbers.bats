@@ -49,6 +49,9 @@ count_as_nobody() {
     profile cs,task-clock '"backend": "task"'
     count single spin 20 naps 50
     expect single 'all(.events[]; .status == "counted")'
+    count some spawn 20 spin 100
+    expect some '[.events[].status] == ["incomplete", "scaled"]'
+    oci-perf diff some some --fail-if 'task-clock>2%'
 }
 
 @test "task backend: records that are lost make the counts incomplete" {
@@ -83,6 +86,19 @@ count_as_nobody() {
     nothing_left
 }
 
+@test "a second container ends the first one's run even if it is not to be counted itself" {
+    profile $CALLS
+    for profile in off no-such-profile; do
+        create $profile getppid 100
+        prestart $profile
+        PIDS["second-$profile"]=$("$WORKLOAD" hold "$CGROUPS/$profile" getppid 7)
+        prestart second-$profile "\"oci-perf/profile\": \"$profile\""
+        finish second-$profile
+        finish $profile
+        expect $profile '.run.outcome == "partial" and .events[0].status == "incomplete" and .events[0].value == 0'
+    done
+}
+
 @test "a container's own children and execs are no second container, but an uncounted process is" {
     profile $CALLS
     create family child pause getppid 3
@@ -100,7 +116,7 @@ count_as_nobody() {
     oci-perf export entered | holds 'map(.run.outcome) == ["running"]'
     create uncounted
     PIDS["guest"]=$("$WORKLOAD" hold "$CGROUPS/uncounted")
-    prestart guest
+    state guest running | hook
     expect guest ".run.outcome == \"skipped\" and (.run.reason | test(\"process ${PIDS[uncounted]} \"))"
 }
 
@@ -120,6 +136,7 @@ count_as_nobody() {
     eventually has_stored 2
     expect app '.run.outcome == "partial" and (.run.reason | test("frozen")) and
         [.events[].status, .metrics[].status] == ["scaled", "counted", "incomplete"]'
+    oci-perf export --by image | holds '.[0].metrics[0].status == "incomplete"'
     expect thawed-in-time '.run.outcome == "complete" and .metrics[0].status == "counted"'
 }
 
@@ -142,6 +159,24 @@ count_as_nobody() {
     oci-perf export --by pod | holds '.[0].events[0].value == 100'
     ANNOTATIONS=$(in_pod shop cart web nginx) count app getppid 5
     oci-perf export --by pod | holds 'map([.run.runs, .events[0].value]) == [[2, 105]]'
+}
+
+@test "of two hooks' reports, a sum takes the one that saw more, and the events of both" {
+    local pod
+    pod=$(in_pod shop cart web nginx)
+    configure "\"profiles\": {\"default\": {\"events\": \"$CALLS\"}, \"more\": {\"events\": \"$CALLS,page-faults\", \"metrics\": \"fault_rate\"}}"
+    sed "s|$LAB/run|$LAB/other-run|" "$OCI_PERF_CONFIG" >"$LAB/other.json"
+    create app getppid 100 pause getppid 5 faults 1000
+    prestart app "$pod"
+    release app
+    eventually expect app '.events[0].value == 100'
+    state app running "$pod" | "$HOOK" --config "$LAB/other.json" --profile more 3>&-
+    release app
+    eventually has_stored 2
+    ANNOTATIONS=$pod count another getppid 1000
+    oci-perf export --by pod | holds '.[0] | .run.runs == 2 and .run.outcome == "complete" and
+        (.events[0] | .value == 1105 and .status == "counted") and
+        (event("page-faults") | .value >= 1000 and .status == "incomplete") and metric("fault_rate").value > 0'
 }
 
 @test "a sum past 2^64 says so" {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # jq has variables of its own
+# shellcheck disable=SC2016,SC2030,SC2031 # jq has variables of its own, and each test its own PIDS
 # Real containers, under each engine that runs without systemd.
 
 # shellcheck source=tests/lab/checks.bash
@@ -74,6 +74,17 @@
     run ! podman_run --rm --name strict "$IMAGE" /workload say hello
     configure
     expect lax '.run.outcome == "skipped" and (.run.reason | test("backend"))'
+}
+
+@test "a container that has been entered by exec can still be counted late" {
+    needs_podman
+    profile $CALLS
+    podman run -d --name app "${RUN_OPTIONS[@]}" "$IMAGE" /workload pause getppid 33
+    podman exec -d app /workload pause
+    PIDS["app"]=$(podman inspect -f '{{.State.Pid}}' app)
+    state app running | hook
+    finish app
+    expect app '.run.outcome == "partial" and .events[0].value == 33'
 }
 
 @test "bare runc" {

@@ -17,6 +17,7 @@ TEST(json_errors_point_at_the_token)
                                            {"/* c */ {a: 1}", "1:10: "},
                                            {"{\"a\": 1", "1:8: the text ends"},
                                            {"{} x", "1:4: "},
+                                           {"{“a”: 1}", "1:2: JSON's strings take straight"},
                                            {"/* open\n{}", "2:3: the text ends inside a comment"},
                                            {"{\"a\": 1, // c\n ?}", "2:2: "},
                                            {"\xff\xfe{", "1:1: not JSON, or not saved as UTF-8"}};
