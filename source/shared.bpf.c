@@ -39,6 +39,8 @@ struct task_struct {
 
 /* Set by the loader, as are the maps' sizes. */
 const volatile struct shared_settings settings = {.counters = 1};
+/* Until a counted cgroup has had a new tenant, a switch need not ask whether this one has. */
+volatile __u64 any_was_reused;
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -142,7 +144,7 @@ static __always_inline void credit_owners(struct shared_cpu *cpu)
 }
 
 /* A run's first process may leave its cgroup empty and come back. Any other that comes is a new tenant's. */
-static __always_inline int belongs_to_run(__u64 id, __u32 pid)
+static __noinline int belongs_to_run(__u64 id, __u32 pid)
 {
     struct shared_run *run = bpf_map_lookup_elem(&runs, &id);
 
@@ -158,12 +160,16 @@ static __always_inline int belongs_to_run(__u64 id, __u32 pid)
     return 1;
 }
 
-static __noinline void add_owner(struct shared_cpu *cpu, __u64 id, __u32 pid)
+static __always_inline void add_owner(struct shared_cpu *cpu, __u64 id, __u32 pid)
 {
     volatile __u64 *owner_count = &cpu->owner_count;
     struct shared_account *account = bpf_map_lookup_elem(&accounts, &id);
 
-    if (!account || !belongs_to_run(id, pid))
+    if (!account)
+        return;
+
+    int is_first_time_here = !account->last_seen_ns;
+    if ((is_first_time_here || any_was_reused) && !belongs_to_run(id, pid))
         return;
 
     __u64 count = *owner_count;
@@ -346,8 +352,10 @@ int on_populated(void **arguments)
 
     if (run && !is_populated && run->occupancy == SHARED_OCCUPIED)
         run->occupancy = SHARED_EMPTIED;
-    if (run && is_populated && run->occupancy == SHARED_EMPTIED)
+    if (run && is_populated && run->occupancy == SHARED_EMPTIED) {
         run->occupancy = SHARED_REUSED;
+        any_was_reused = 1;
+    }
     return 0;
 }
 
