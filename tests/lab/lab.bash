@@ -140,7 +140,7 @@ podman_open() {
     PODMAN=(podman --root "$LAB/storage" --runroot "$LAB/runroot" --tmpdir "$LAB/libpod" --storage-driver vfs
         --cgroup-manager cgroupfs --events-backend none --runtime runc)
     # The default limits are above what some machines let root set.
-    RUN_OPTIONS=(--network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --cgroup-parent "/$PARENT")
+    RUN_OPTIONS=(--pull=never --network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --cgroup-parent "/$PARENT")
     mkdir -p "$LAB/hooks.d"
     jq --arg hook "$HOOK" --arg config "$LAB/config.json" '.hook.path = $hook | .hook.args += ["--config", $config]' \
         "$ROOT/hooks.d/oci-perf.json" >"$LAB/hooks.d/oci-perf.json"
