@@ -39,7 +39,7 @@ static uint64_t hash_process(const struct report *report)
 
     if (report->outcome == OUTCOME_SKIPPED)
         return hash_more(hash, report->run_id);
-    /* Reports of version 0.1.0 do not name the process. A container has only one at a time. */
+    /* Reports of the first release do not name the process. A container has only one at a time. */
     if (!report->process_key)
         return hash_more(hash_more(hash, report->host.name), report->cgroup);
     return hash_more(hash, report->process_key);

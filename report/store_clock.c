@@ -21,7 +21,7 @@ static const char *newest_before(strings names, const char *time)
     return newest;
 }
 
-/* Since the report's run ended, by a clock that cannot be set. A report of version 0.1.0 tells of none. */
+/* Since the report's run ended, by a clock that cannot be set. A report of the first release tells of none. */
 static uint64_t surely_passed(struct arena *arena, int dir, const char *name)
 {
     struct sysinfo system;

@@ -20,7 +20,7 @@ int keeper_lock_take(struct run *run, struct error *error)
     return 0;
 }
 
-/* A keeper of version 0.1.0 holds only the directory's flock. The kernel's list of those is slow to read. */
+/* A keeper of the first release holds only the directory's flock. The kernel's list of those is slow to read. */
 static pid_t find_flock_holder(int dir)
 {
     SCOPED_ARENA(scratch);

@@ -87,6 +87,6 @@ int neighbours_check(const struct config *config, const struct run *newcomer, st
 void neighbours_finish_ended(const struct config *config, const struct run *newcomer, const char *container_id)
 {
     finish_neighbours(config, newcomer, (struct cut){0});
-    /* A load of version 0.1.0 cannot tell that the cgroup was empty in between, so a restart must end its old run. */
+    /* A load of the first release cannot tell that the cgroup was empty, so a restart must end its old run. */
     finish_container(config, container_id);
 }

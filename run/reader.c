@@ -105,7 +105,7 @@ void reader_refresh(struct reader *reader, struct run *run, struct cut cut)
         run_conclude(run, "the machine was restarted; the counts are those last saved");
         return;
     }
-    /* Version 0.1.0 left the host of a run without a keeper to its finisher. */
+    /* The first release left the host of a run without a keeper to its finisher. */
     if (reader->is_poststop && !run->report.host.name)
         meter_describe_host(run->arena, &run->report);
     meter_describe_cpu(run->arena, &run->report);

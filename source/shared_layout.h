@@ -31,7 +31,7 @@ enum shared_occupancy {
     SHARED_REUSED,  /* and others have come since, whose work is not the run's */
 };
 
-/* What is the same for an account on all CPUs, keyed by cgroup id. A load of version 0.1.0 has no such map. */
+/* What is the same for an account on all CPUs, keyed by cgroup id. A load of the first release has no such map. */
 struct shared_run {
     __u64 token;
     __u32 occupancy;

@@ -54,9 +54,13 @@ static bool is_on_bpffs(const char *directory)
 
 int shared_lock(const char *bpf_dir, struct shared_lock *lock, struct error *error)
 {
+    enum { MOST_ATTEMPTS = 1000 };
+
     *lock = (struct shared_lock){bpf_dir, -1};
+    if (!is_on_bpffs(bpf_dir))
+        return 0;
     /* The last holder removes an empty directory, and whoever waited on that one must start again. */
-    while (is_on_bpffs(bpf_dir)) {
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         SCOPED_FD dir = dir_ensure(bpf_dir, 0700, error);
         struct stat locked, named;
 
@@ -68,10 +72,10 @@ int shared_lock(const char *bpf_dir, struct shared_lock *lock, struct error *err
             return fail_errno(error, "cannot lock %s", bpf_dir);
         if (stat(bpf_dir, &named) == 0 && named.st_ino == locked.st_ino) {
             lock->dir = fd_take(&dir);
-            break;
+            return 0;
         }
     }
-    return 0;
+    return fail(error, "cannot lock %s: it is a link to nowhere, or is removed again and again", bpf_dir);
 }
 
 void shared_unlock(struct shared_lock *lock)

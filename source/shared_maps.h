@@ -7,7 +7,7 @@
 
 struct shared {
     int accounts, flush;
-    int runs; /* -1 for a load of version 0.1.0 */
+    int runs; /* -1 for a load of the first release */
     struct shared_info info;
 };
 

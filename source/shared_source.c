@@ -10,7 +10,7 @@ struct account {
     uint64_t instance; /* of the load that has it */
     uint64_t token, cpus;
     struct cgroup cgroup;
-    /* To tell a load that is gone from one that is out of sight. A run of version 0.1.0 has neither. */
+    /* To tell a load that is gone from one that is out of sight. A run of the first release has neither. */
     uint64_t bpf_device, map_id;
 };
 

@@ -219,6 +219,9 @@
         expect app-$round '.run.backend == "shared" and .events[0].value == 6'
         oci-perf shared stop
     done
+    ln -s nowhere "$LAB/bpf/oci-perf"
+    run -1 oci-perf shared start
+    contains "$output" "link to nowhere"
 }
 
 @test "half a load is none: its runs end as partial, and new containers get a keeper" {
