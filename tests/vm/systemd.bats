@@ -16,7 +16,8 @@ setup_file() {
     cp "$BATS_TEST_DIRNAME/systemd-job.sh" "$job/job.sh"
     tar -C "$job" -cf "$job.tar" .
     cp --sparse=always "$images/disk" "$disk"
-    timeout 800 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 -nographic -nic none -no-reboot \
+    # One thread: with two, both CPUs can hang on an instruction that the kernel has patched to switch a tracepoint.
+    timeout 800 qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2 -m 2048 -nographic -nic none -no-reboot \
         -kernel "$images/kernel" -initrd "$images/initrd" -drive "file=$disk,format=raw,if=virtio,cache=unsafe" -drive "file=$job.tar,format=raw,if=virtio" \
         -append 'root=/dev/vda rw console=ttyS0 quiet loglevel=0 panic=-1 mitigations=off systemd.show_status=0 systemd.mask=serial-getty@ttyS0.service' \
         </dev/null | tr -d '\r' >"$BIN/systemd.log"
