@@ -36,6 +36,15 @@ static void leave_report_of_hang(const struct start *start)
     supervisor_leave_last_word(&json);
 }
 
+static void deliver_skipped_report(struct arena *arena, const struct config *config, struct report *report)
+{
+    struct error error;
+
+    meter_describe_cpu(arena, report);
+    if (store_deliver(config->report_dir, report, (mode_t)config->report_mode, &error) < 0)
+        log_warning("nor can its report be written: %s", error.message);
+}
+
 static void save_report_of_hang(const struct job *job, const char *json)
 {
     SCOPED_ARENA(arena);
@@ -51,21 +60,16 @@ static void save_report_of_hang(const struct job *job, const char *json)
         report_from_json(&arena, root, &report, &error) < 0)
         return;
     log_warning("container %.64s is not counted: %s", report.container.id, report.reason);
-    meter_describe_cpu(&arena, &report);
-    if (store_deliver(config.report_dir, &report, (mode_t)config.report_mode, &error) < 0)
-        log_warning("nor can its report be written: %s", error.message);
+    deliver_skipped_report(&arena, &config, &report);
 }
 
 static void skip(struct start *start, const char *problem)
 {
     struct report report = start_skipped_report(start->run.arena, start, problem);
-    struct error error;
 
     log_warning("container %.64s is not counted: %s", start->id, problem);
     start_spare_neighbours(start);
-    meter_describe_cpu(start->run.arena, &report);
-    if (store_deliver(start->config->report_dir, &report, (mode_t)start->config->report_mode, &error) < 0)
-        log_warning("nor can its report be written: %s", error.message);
+    deliver_skipped_report(start->run.arena, start->config, &report);
     supervisor_release(false);
 }
 

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/process.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>

@@ -33,6 +33,12 @@ union attr attr_make(const struct event *event, const struct encoding *encoding,
     return attr;
 }
 
+union attr attr_dummy(void)
+{
+    return attr_make(&(struct event){.modifiers = MODIFIER_USER},
+                     &(struct encoding){.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}}, true);
+}
+
 bool attr_relax(union attr *attr, const struct event *event, int refusal)
 {
     struct perf_event_attr *known = &attr->known;

@@ -17,6 +17,8 @@ union attr {
 
 /* Only a group's leader can be pinned or exclusive. */
 union attr attr_make(const struct event *event, const struct encoding *encoding, bool leads);
+/* Counts nothing, and leaves out the kernel so that it needs the least privilege. */
+union attr attr_dummy(void);
 /* Gives up something that old kernels or some PMUs refuse, if the count stays the same. False if nothing is left. */
 bool attr_relax(union attr *attr, const struct event *event, int refusal);
 const char *attr_describe(struct arena *arena, const union attr *attr);

@@ -49,8 +49,7 @@ static int open_on_target(struct target target, union attr *attr, int cpu, int l
 
 int target_refusal(struct target target, int cpu)
 {
-    union attr attr = attr_make(&(struct event){.modifiers = MODIFIER_USER},
-                                &(struct encoding){.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}}, true);
+    union attr attr = attr_dummy();
     SCOPED_FD fd = open_on_target(target, &attr, cpu, -1);
 
     return fd < 0 ? errno : 0;

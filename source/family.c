@@ -22,8 +22,7 @@ struct record {
 
 static int open_recorder(pid_t pid, int cpu)
 {
-    union attr attr = attr_make(&(struct event){.modifiers = MODIFIER_USER},
-                                &(struct encoding){.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}}, true);
+    union attr attr = attr_dummy();
 
     attr.known.inherit = attr.known.task = attr.known.comm = attr.known.comm_exec = attr.known.mmap = 1;
     attr.known.watermark = 1;
