@@ -1,4 +1,4 @@
-/* What the node's containers did in a interval of time, for the annotation oci-perf/summary. */
+/* What the node's containers did in an interval of time, for the annotation oci-perf/summary. */
 #pragma once
 
 #include "report/combine.h"

@@ -1,4 +1,4 @@
-/* Reports made from other reports: a interval of one run, the sum of several, and the mean of repeats. */
+/* Reports made from other reports: an interval of one run, the sum of several, and the mean of repeats. */
 #pragma once
 
 #include "report/report.h"

@@ -18,7 +18,7 @@ struct timeline {
 uint64_t timeline_step(uint64_t duration_ns);
 size_t timeline_points(uint64_t step_ns, uint64_t duration_ns);
 
-/* A points is the TIMELINE_POINTS counts of one event. Adds what was counted between two offsets, evenly. */
+/* `points` holds the TIMELINE_POINTS counts of one event. Adds what was counted between two offsets, evenly. */
 void timeline_add(double *points, uint64_t old_step_ns, uint64_t from_ns, uint64_t to_ns, double amount);
 /* What was counted from an offset on, taking each step to be even. */
 double timeline_since(const double *points, uint64_t step_ns, uint64_t duration_ns, uint64_t from_ns);

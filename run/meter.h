@@ -39,8 +39,7 @@ bool meter_has_estimates(const struct meter *meter);
 /* Puts what has been read into the report. Allocates only the first time. */
 void meter_update(const struct meter *meter, struct report *report, uint64_t duration_ns);
 
-/* Puts this process's host name and kernel in the report. Only for the process that starts a run: a reader's may
- * differ. */
+/* The host name and kernel. Only for the process that starts a run: a reader may see others. */
 void meter_describe_host(struct arena *arena, struct report *report);
 /* Names the CPU, unless the report does. That is slow in a VM, and the same for every process of one boot. */
 void meter_describe_cpu(struct arena *arena, struct report *report);
