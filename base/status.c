@@ -44,3 +44,10 @@ double count_coverage(const struct count *count)
 {
     return count->running_ns >= count->enabled_ns ? 1 : (double)count->running_ns / (double)count->enabled_ns;
 }
+
+uint64_t count_round(double number)
+{
+    if (number >= 0x1p64)
+        return UINT64_MAX;
+    return number > 0 ? (uint64_t)(number + 0.5) : 0;
+}

@@ -33,5 +33,12 @@ bool status_parse(const char *name, enum status *status);
 void count_add(struct count *sum, const struct count *more);
 bool count_has_overflowed(const struct count *count);
 #define COUNT_OVERFLOW_REASON "it is too large for 64 bits, and stopped at the largest value that they hold"
+/* The nearest value that a count can have. */
+uint64_t count_round(double number);
+/* a - b, or 0 if b is larger. */
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
 /* The share of its time, from 0 to 1, in which the event had a counter. */
 double count_coverage(const struct count *count);

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "query/latest.h"
 #include "query/query.h"
-#include "report/combine.h"
+#include "report/codec.h"
+#include "report/repeats.h"
 #include "report/run_set.h"
 
 #include <math.h>
@@ -209,7 +210,7 @@ static void write_table(struct arena *arena, report_list before, report_list aft
 {
     struct columns columns = {.arena = arena, .alignment = "lrrLrrl", .colour = colour};
     bool has_repeats = before.count > 1 && after.count > 1;
-    cause_list absent = {0};
+    remark_list absent = {0};
 
     add_side(arena, out, "A", before);
     add_side(arena, out, "B", after);
@@ -219,7 +220,7 @@ static void write_table(struct arena *arena, report_list before, report_list aft
         bool known = !isnan(change->percent), judged = known && has_repeats;
 
         if (!status_has_value(change->before.status) && !status_has_value(change->after.status)) {
-            causes_add(arena, &absent, change->after.reason ?: "it was not measured", change->name);
+            remarks_add(arena, &absent, change->after.reason ?: "it was not measured", change->name);
             continue;
         }
         columns_line(&columns, change->beyond_noise ? STYLE_WARNING : STYLE_PLAIN, change->name,

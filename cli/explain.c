@@ -42,6 +42,11 @@ static strings metric_events(struct arena *arena, const struct plan *plan, const
     each (input, inputs)
         if (!strings_contain(names, plan->events.items[*input].name))
             *PUSH(arena, &names) = plan->events.items[*input].name;
+
+    indexes resources = program_resources(arena, metric->program);
+    each (resource, resources)
+        if (!strings_contain(names, resource_types[*resource].name))
+            *PUSH(arena, &names) = resource_types[*resource].name;
     return names;
 }
 

@@ -1,4 +1,5 @@
 /* list: what can be counted on a machine. */
+#include "base/resource.h"
 #include "cli/cli.h"
 #include "plan/metrics.h"
 #include "pmu/generic.h"
@@ -113,6 +114,9 @@ static int run(struct cli *cli)
         put_array(&writer, NULL);
     offer_pmus(&listing, &cli->machine);
     offer_events(&listing, &cli->machine);
+    listing.kind = "resources";
+    for (const struct resource_type *type = resource_types; type < resource_types + RESOURCE_COUNT; type++)
+        offer(&listing, type->name, *type->unit ? type->unit : NULL, type->description);
     listing.kind = "metrics";
     each (profile, cli->config.profiles)
         each (own, profile->metrics)
@@ -137,9 +141,9 @@ static int run(struct cli *cli)
 
 const struct command list_command = {"list",
                                      "[PATTERN]",
-                                     "list PMUs, events, metrics and profiles",
+                                     "list PMUs, events, resources, metrics and profiles",
                                      "Lists what has PATTERN in its name or its metric groups. PATTERN may be a glob, "
-                                     "or one of pmus,\nevents, tracepoints, metrics and profiles.",
+                                     "or one of pmus,\nevents, tracepoints, resources, metrics and profiles.",
                                      "oci-perf list l3_miss\noci-perf list 'sched:*'\noci-perf list profiles",
                                      (const struct cli_option[]){OPTION_JSON, {0}},
                                      run,

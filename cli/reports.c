@@ -3,8 +3,10 @@
 #include "cli/cli.h"
 #include "query/latest.h"
 #include "query/query.h"
-#include "report/combine.h"
+#include "report/codec.h"
+#include "report/repeats.h"
 #include "report/run_set.h"
+#include "report/sum.h"
 
 #include <unistd.h>
 

@@ -6,7 +6,7 @@
 #include "engine/podman.h"
 #include "plan/build.h"
 #include "query/query.h"
-#include "report/combine.h"
+#include "report/repeats.h"
 #include "report/store.h"
 #include "run/directory.h"
 #include "run/sweep.h"

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "cli/targets.h"
 #include "plan/build.h"
-#include "report/combine.h"
+#include "report/interval.h"
 #include "run/meter.h"
 #include "source/backends.h"
 

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "query/live.h"
-#include "report/combine.h"
+#include "report/interval.h"
+#include "report/repeats.h"
 
 #include <math.h>
 #include <poll.h>

@@ -5,6 +5,7 @@
 #include "engine/engines.h"
 #include "hook/options.h"
 #include "hook/supervisor.h"
+#include "report/codec.h"
 #include "report/store.h"
 #include "run/finish.h"
 #include "run/keeper.h"

@@ -1,5 +1,6 @@
 #include "metrics/bind.h"
 
+#include "base/resource.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -74,6 +75,9 @@ static struct expr *bind_name(struct binding *binding, const struct metric *from
         expr->kind = EXPR_DURATION;
     } else if (binder->find_metric(binder, from, expr->name, &named)) {
         return bind_metric(binding, &named, named.formula);
+    } else if (resource_find(expr->name) < RESOURCE_COUNT && !binder->lists_event(binder, expr->name)) {
+        expr->kind = EXPR_RESOURCE;
+        expr->event = resource_find(expr->name);
     } else {
         expr->kind = EXPR_EVENT;
         expr->event = binder->find_event(binder, from, expr->name);

@@ -19,6 +19,8 @@ struct binder {
     /* The value of a literal, has_event, source_count or strcmp_cpuid_str. Sets the error unless it is known. */
     enum fact_result (*find_fact)(struct binder *binder, const struct metric *from, const struct expr *question,
                                   double *value, struct error *error);
+    /* Whether the profile gives that name to an event of its own, which then hides a resource. */
+    bool (*lists_event)(struct binder *binder, const char *name);
 };
 
 struct bound {

@@ -14,8 +14,9 @@ enum expr_kind {
     EXPR_HAS_EVENT,
     EXPR_SOURCE_COUNT,
     EXPR_CPU_MATCHES,
-    EXPR_EVENT,   /* after binding */
-    EXPR_REFUSED, /* after binding: `name` says why it has no value here */
+    EXPR_EVENT,    /* after binding */
+    EXPR_RESOURCE, /* after binding: `event` is an enum resource */
+    EXPR_REFUSED,  /* after binding: `name` says why it has no value here */
     EXPR_DURATION = 't',
     EXPR_NEGATE = '~',
     EXPR_MIN = 'm',

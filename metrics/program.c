@@ -28,6 +28,8 @@ static void emit(struct emitter *emitter, struct expr *expr)
         each (event, emitter->bound->events)
             if (*event == expr->event)
                 text_printf(out, "e%zu", emitter->positions[event - emitter->bound->events.items]);
+    } else if (expr->kind == EXPR_RESOURCE) {
+        text_printf(out, "r%zu", expr->event);
     } else {
         text_append(out, &(char){(char)expr->kind}, 1);
     }
@@ -56,7 +58,7 @@ bool program_reads_duration(const char *program)
     return false;
 }
 
-double program_run(const char *program, const double *events, size_t event_count, double seconds)
+double program_run(const char *program, const struct program_values *values)
 {
     SCOPED_ARENA(scratch);
     size_t room = strlen(program) + 3, steps = 0, depth = 0;
@@ -73,24 +75,36 @@ double program_run(const char *program, const double *events, size_t event_count
         if (arity)
             result = expr_apply(*step, stack + depth);
         else if (*step == 'e')
-            result = index < event_count ? events[index] : NAN;
+            result = index < values->event_count ? values->events[index] : NAN;
+        else if (*step == 'r')
+            result = index < RESOURCE_COUNT ? values->resources[index] : NAN;
         else if (*step == '$')
             result = index < steps ? results[index] : NAN;
         else
-            result = *step == EXPR_DURATION ? seconds : strtod(step, NULL);
+            result = *step == EXPR_DURATION ? values->seconds : strtod(step, NULL);
         results[steps++] = stack[depth++] = result;
     }
     return depth == 1 && isfinite(stack[0]) ? stack[0] : NAN;
 }
 
-indexes program_inputs(struct arena *arena, const char *program)
+static indexes numbers_after(struct arena *arena, const char *program, char letter)
 {
-    indexes inputs = {0};
+    indexes numbers = {0};
 
     for (const char *step = program; step && *step; step = next_step(step))
-        if (*step == 'e')
-            *PUSH(arena, &inputs) = strtoul(step + 1, NULL, 10);
-    return inputs;
+        if (*step == letter)
+            *PUSH(arena, &numbers) = strtoul(step + 1, NULL, 10);
+    return numbers;
+}
+
+indexes program_inputs(struct arena *arena, const char *program)
+{
+    return numbers_after(arena, program, 'e');
+}
+
+indexes program_resources(struct arena *arena, const char *program)
+{
+    return numbers_after(arena, program, 'r');
 }
 
 const char *program_renumber(struct arena *arena, const char *program, const size_t *positions, size_t event_count)

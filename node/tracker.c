@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "query/live.h"
+#include "report/codec.h"
 #include "report/format.h"
 #include "report/store.h"
 

@@ -1,6 +1,8 @@
 #include "node/window.h"
 
 #include "base/clock.h"
+#include "report/interval.h"
+#include "report/repeats.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* What the node's containers did in an interval of time, for the annotation oci-perf/summary. */
 #pragma once
 
-#include "report/combine.h"
 #include "report/run_set.h"
+#include "report/sum.h"
 
 enum { MOST_TOP_CONTAINERS = 50 };
 

@@ -74,6 +74,11 @@ static const struct event *listed_event(const struct planner *planner, const cha
     return NULL;
 }
 
+static bool lists_event(struct binder *binder, const char *name)
+{
+    return listed_event((struct planner *)binder, name);
+}
+
 static bool find_metric(struct binder *binder, const struct metric *from, const char *name, struct metric *found)
 {
     struct planner *planner = (struct planner *)binder;
@@ -280,7 +285,7 @@ void plan_add_metrics(struct machine *machine, const struct profile *profile, si
 {
     struct arena *arena = machine->arena;
     struct planner planner = {
-        {arena, find_metric, find_event, find_fact}, machine, profile, plan, .listed = plan->events.count};
+        {arena, find_metric, find_event, find_fact, lists_event}, machine, profile, plan, .listed = plan->events.count};
     LIST(struct plan_metric) unknown = {0};
 
     each (item, profile->metrics)

@@ -1,5 +1,6 @@
 #include "pmu/resolve.h"
 
+#include "base/resource.h"
 #include "pmu/alias.h"
 #include "pmu/generic.h"
 #include "pmu/table.h"
@@ -176,7 +177,11 @@ static bool add_named(struct resolver *resolver)
         return resolver->event.is_duration = true;
     }
     if (same(name, "user_time") || same(name, "system_time"))
-        return REFUSE(resolver, STATUS_UNSUPPORTED, 0, "perf takes it from its own child; use task-clock");
+        return REFUSE(resolver, STATUS_UNSUPPORTED, 0,
+                      "perf takes it from its own child; every report has cpu_user and cpu_system");
+    if (resource_find(name) < RESOURCE_COUNT)
+        return REFUSE(resolver, STATUS_INVALID, syntax->head.at,
+                      "%s is no event but a resource, which every report has; leave it out of the list", name);
 
     pmu_list pmus = syntax->has_terms ? pmu_match(resolver->machine, name) : (pmu_list){0};
     each (pmu, pmus)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "report/codec.h"
 #include "report/store.h"
 
 #include <errno.h>

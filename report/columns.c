@@ -162,3 +162,13 @@ const char *number_short(struct arena *arena, double number)
         number /= 1000;
     return arena_printf(arena, "%.3g%.*s", fabs(number) < 0.0005 ? 0 : number, *suffix != ' ', suffix);
 }
+
+const char *bytes_format(struct arena *arena, double bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+
+    for (; bytes >= 999.5 && unit + 1 < LENGTH(units); unit++)
+        bytes /= 1024;
+    return arena_printf(arena, "%.3g %s", bytes, units[unit]);
+}

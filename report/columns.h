@@ -34,5 +34,7 @@ const char *shorten(struct arena *arena, const char *text, size_t width);
 const char *number_grouped(struct arena *arena, uint64_t number);
 /* Grouped, with about four significant digits if it is small. */
 const char *number_rounded(struct arena *arena, double number);
+/* "40 MiB". */
+const char *bytes_format(struct arena *arena, double bytes);
 /* "12.3M". */
 const char *number_short(struct arena *arena, double number);

@@ -1,6 +1,6 @@
 /* From JSON to a report. Unknown members are passed over, and all but the essential ones may be missing. */
 #include "base/clock.h"
-#include "report/report.h"
+#include "report/codec.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -31,6 +31,8 @@ static bool get_event(struct arena *arena, const struct json *object, struct rep
         .group = json_u64(json_get(object, "group"), &group) && group <= INT_MAX ? (int)group : -1,
         .scale = get_scale(object),
     };
+    event->setup.is_known = json_u64(json_get(object, "setup_count") ?: json_get(object, "setup"), &event->setup.value);
+    event->setup.error = json_get_u64(object, "setup_error");
     json_each (item, json_get(object, "pmus")) {
         struct pmu_count *on_pmu = PUSH(arena, &event->pmu_counts);
 
@@ -59,6 +61,77 @@ static bool get_metric(const struct json *object, struct report_metric *metric)
            (!status_has_value(metric->status) || json_double(json_get(object, "value"), &metric->value));
 }
 
+static bool get_resource(struct arena *arena, const struct json *object, struct report *report)
+{
+    enum resource index = resource_find(json_get_string(object, "name"));
+
+    if (index == RESOURCE_COUNT)
+        return true; /* a later version's */
+    report_add_resources(arena, report, "it is not in the report");
+
+    struct report_event *resource = &report->resources.items[index];
+    resource->reason = json_get_string(object, "reason");
+    if (!status_parse(json_get_string(object, "status"), &resource->status))
+        return false;
+    return json_u64(json_get(object, "value"), &resource->count.value) || !status_has_value(resource->status);
+}
+
+static struct limits get_limits(const struct json *object)
+{
+    struct limits limits = {.are_known = json_is(object, JSON_OBJECT),
+                            .memory_bytes = json_get_u64(object, "memory_bytes"),
+                            .pids = json_get_u64(object, "pids"),
+                            .cpus_inherited = json_get_bool(object, "cpus_inherited"),
+                            .memory_inherited = json_get_bool(object, "memory_inherited")};
+
+    json_double(json_get(object, "cpus"), &limits.cpus);
+    return limits;
+}
+
+static struct exit_state get_exit(const struct json *object)
+{
+    uint64_t number;
+
+    if (json_u64(json_get(object, "signal"), &number))
+        return (struct exit_state){EXIT_BY_SIGNAL, (unsigned)MIN(number, INT_MAX)};
+    if (json_u64(json_get(object, "code"), &number))
+        return (struct exit_state){EXIT_BY_CODE, (unsigned)MIN(number, INT_MAX)};
+    return (struct exit_state){0};
+}
+
+static void get_attribution(struct arena *arena, const struct json *root, struct attribution *attribution)
+{
+    const struct json *header = json_get(root, "attribution");
+    enum behind behind;
+
+    attribution->is_wanted = json_is(header, JSON_OBJECT) || json_is(json_get(root, "waits"), JSON_ARRAY);
+    attribution->reason = json_get_string(header, "reason");
+    status_parse(json_get_string(header, "status"), &attribution->status);
+    json_each (item, json_get(root, "commands"))
+        if (attribution->commands.count <= MOST_COMMANDS)
+            *PUSH(arena, &attribution->commands) =
+                (struct command_time){json_get_string(item, "name") ?: "", json_get_u64(item, "cpu_ns")};
+    json_each (item, json_get(root, "waits"))
+        if (behind_parse(json_get_string(item, "behind"), &behind) && attribution->waits.count < 2 * MOST_NEIGHBOURS)
+            *PUSH(arena, &attribution->waits) = (struct cpu_wait){
+                behind, json_get_string(item, "id"), json_get_string(item, "name"), json_get_u64(item, "wait_ns")};
+}
+
+/* NULL if there are no rates. */
+static double *get_points(struct arena *arena, const struct json *rates, const struct report *report)
+{
+    double *points = json_first(rates) ? NEW(arena, double, TIMELINE_POINTS) : NULL;
+    size_t point = 0;
+
+    for (const struct json *item = json_first(rates); item && point < TIMELINE_POINTS; item = item->next, point++) {
+        double rate;
+
+        if (json_double(item, &rate) && rate > 0)
+            points[point] = rate * timeline_seconds(report->timeline.step_ns, report->duration_ns, point);
+    }
+    return points;
+}
+
 static void get_timeline(struct arena *arena, const struct json *object, struct report *report)
 {
     const struct json *rates = json_first(json_get(object, "rates"));
@@ -67,15 +140,10 @@ static void get_timeline(struct arena *arena, const struct json *object, struct 
     if (!step || step > UINT64_MAX / (TIMELINE_POINTS + 1))
         return;
     report->timeline = (struct timeline){step, json_get_u64(object, "readings")};
-    for (size_t i = 0; rates && i < report->events.count; i++, rates = rates->next) {
-        double *points = rates->first ? NEW(arena, double, TIMELINE_POINTS) : NULL, rate;
-        size_t point = 0;
-
-        for (const struct json *item = rates->first; item && point < TIMELINE_POINTS; item = item->next, point++)
-            points[point] =
-                json_double(item, &rate) && rate > 0 ? rate * timeline_seconds(step, report->duration_ns, point) : 0;
-        report->events.items[i].points = points;
-    }
+    for (size_t i = 0; rates && i < report->events.count; i++, rates = rates->next)
+        report->events.items[i].points = get_points(arena, rates, report);
+    each (resource, report->resources)
+        resource->points = get_points(arena, json_get(json_get(object, "resources"), resource->name), report);
 }
 
 static bool get_outcome(const char *name, enum outcome *outcome)
@@ -105,6 +173,9 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         .process_key = json_get_string(run, "process_key"),
         .boot = {json_get_string(run, "boot_id"), json_get_u64(run, "started_after_boot_ns")},
         .exit_status = (unsigned)json_get_u64(run, "exit_status"),
+        .exit = get_exit(json_get(run, "exit")),
+        .limits = get_limits(json_get(root, "limits")),
+        .sum = {json_get_u64(run, "summed_duration_ns"), json_get_u64(run, "failed_runs")},
         .duration_ns = json_get_u64(run, "duration_ns"),
         .runs = json_get_u64(run, "runs"),
         .host = {json_get_string(host, "name"), json_get_string(host, "kernel"), json_get_string(host, "cpu")},
@@ -117,6 +188,7 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         return fail(error, "not a report of oci-perf");
     if (!time_parse(json_get_string(run, "ended"), &report->ended))
         report->ended = report->started + report->duration_ns;
+    report->setup.is_known = json_u64(json_get(run, "setup_ns"), &report->setup.value);
     json_each (note, json_get(run, "notes"))
         if (json_string(note))
             *PUSH(arena, &report->notes) = note->text;
@@ -126,6 +198,10 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
     json_each (metric, json_get(root, "metrics"))
         if (!get_metric(metric, PUSH(arena, &report->metrics)))
             return fail(error, "metric %zu is damaged", report->metrics.count);
+    json_each (resource, json_get(root, "resources"))
+        if (!get_resource(arena, resource, report))
+            return fail(error, "a resource is damaged");
+    get_attribution(arena, root, &report->attribution);
     get_timeline(arena, json_get(root, "timeline"), report);
     return 0;
 }

@@ -1,6 +1,7 @@
 /* From a report to its JSON. */
 #include "base/clock.h"
-#include "report/report.h"
+#include "report/codec.h"
+#include "report/findings.h"
 
 #include <math.h>
 
@@ -24,6 +25,18 @@ static void put_container(struct json_writer *writer, const struct container *co
     end_object(writer);
 }
 
+static void put_exit(struct json_writer *writer, struct exit_state exit)
+{
+    if (exit.how == EXIT_NOT_KNOWN) {
+        put_null(writer, "exit");
+        return;
+    }
+    put_object(writer, "exit");
+    put_index(writer, "code", exit.how == EXIT_BY_CODE ? (int)exit.number : -1);
+    put_index(writer, "signal", exit.how == EXIT_BY_SIGNAL ? (int)exit.number : -1);
+    end_object(writer);
+}
+
 static void put_run(struct json_writer *writer, const struct report *report)
 {
     SCOPED_ARENA(scratch);
@@ -38,6 +51,11 @@ static void put_run(struct json_writer *writer, const struct report *report)
     put_string(writer, "started", time_format(&scratch, report->started));
     put_string(writer, "ended", report->outcome == OUTCOME_RUNNING ? NULL : time_format(&scratch, report->ended));
     put_u64(writer, "duration_ns", report->duration_ns);
+    if (report->setup.is_known)
+        put_u64(writer, "setup_ns", report->setup.value);
+    else
+        put_null(writer, "setup_ns");
+    put_exit(writer, report->exit);
     put_strings(writer, "notes", report->notes);
     if (report->process_key)
         put_string(writer, "process_key", report->process_key);
@@ -51,6 +69,10 @@ static void put_run(struct json_writer *writer, const struct report *report)
         put_u64(writer, "exit_status", report->exit_status);
     if (report->runs)
         put_u64(writer, "runs", report->runs);
+    if (report->sum.duration_ns) {
+        put_u64(writer, "summed_duration_ns", report->sum.duration_ns);
+        put_u64(writer, "failed_runs", report->sum.failed);
+    }
     end_object(writer);
 }
 
@@ -71,12 +93,32 @@ static void put_count(struct json_writer *writer, const struct count *count, boo
     put_u64(writer, "running_ns", count->running_ns);
 }
 
+static void put_setup(struct json_writer *writer, const struct report_event *event)
+{
+    const struct setup_part *setup = &event->setup;
+
+    if (!setup->is_known || !status_has_value(event->status)) {
+        put_null(writer, "setup");
+        return;
+    }
+    if (event->scale == 1) {
+        put_u64(writer, "setup", setup->value);
+    } else {
+        put_double(writer, "setup", (double)setup->value * event->scale, VALUE_DIGITS);
+        put_u64(writer, "setup_count", setup->value);
+    }
+    put_string(writer, "setup_status", status_name(setup->error ? STATUS_SCALED : STATUS_COUNTED));
+    if (setup->error)
+        put_u64(writer, "setup_error", setup->error);
+}
+
 static void put_event(struct json_writer *writer, const struct report_event *event)
 {
     put_object(writer, NULL);
     put_string(writer, "name", event->name);
     put_string(writer, "status", status_name(event->status));
     put_count(writer, &event->count, status_has_value(event->status), event->scale);
+    put_setup(writer, event);
     put_string(writer, "unit", event->unit);
     if (event->scale != 1)
         put_double(writer, "scale", event->scale, 17);
@@ -120,25 +162,118 @@ static void put_metric(struct json_writer *writer, const struct report_metric *m
     end_object(writer);
 }
 
-static void put_timeline(struct json_writer *writer, const struct report *report)
+/* 0 stands for none. */
+static void put_limit(struct json_writer *writer, const char *key, uint64_t limit)
+{
+    if (limit)
+        put_u64(writer, key, limit);
+    else
+        put_null(writer, key);
+}
+
+static void put_limits(struct json_writer *writer, const struct limits *limits)
+{
+    if (!limits->are_known) {
+        put_null(writer, "limits");
+        return;
+    }
+    put_object(writer, "limits");
+    put_double(writer, "cpus", limits->cpus > 0 ? limits->cpus : NAN, VALUE_DIGITS);
+    put_limit(writer, "memory_bytes", limits->memory_bytes);
+    put_limit(writer, "pids", limits->pids);
+    if (limits->cpus_inherited)
+        put_bool(writer, "cpus_inherited", true);
+    if (limits->memory_inherited)
+        put_bool(writer, "memory_inherited", true);
+    end_object(writer);
+}
+
+static void put_resources(struct json_writer *writer, const struct report *report)
+{
+    put_array(writer, "resources");
+    each (resource, report->resources) {
+        put_object(writer, NULL);
+        put_string(writer, "name", resource->name);
+        put_string(writer, "status", status_name(resource->status));
+        if (status_has_value(resource->status))
+            put_u64(writer, "value", resource->count.value);
+        else
+            put_null(writer, "value");
+        put_string(writer, "unit", resource->unit);
+        put_string(writer, "reason", resource->reason);
+        end_object(writer);
+    }
+    end_array(writer);
+    put_limits(writer, &report->limits);
+}
+
+static void put_attribution(struct json_writer *writer, const struct attribution *attribution)
+{
+    put_object(writer, "attribution");
+    put_string(writer, "status", status_name(attribution->status));
+    put_string(writer, "reason", attribution->reason);
+    end_object(writer);
+    if (!status_has_value(attribution->status)) {
+        put_null(writer, "commands");
+        put_null(writer, "waits");
+        return;
+    }
+    put_array(writer, "commands");
+    each (command, attribution->commands) {
+        put_object(writer, NULL);
+        put_string(writer, "name", command->name);
+        put_u64(writer, "cpu_ns", command->cpu_ns);
+        end_object(writer);
+    }
+    end_array(writer);
+    put_array(writer, "waits");
+    each (wait, attribution->waits) {
+        put_object(writer, NULL);
+        put_string(writer, "behind", behind_name(wait->behind));
+        put_string(writer, "id", wait->id);
+        put_string(writer, "name", wait->name);
+        put_u64(writer, "wait_ns", wait->wait_ns);
+        end_object(writer);
+    }
+    end_array(writer);
+}
+
+static void put_findings(struct json_writer *writer, const struct report *report)
+{
+    SCOPED_ARENA(scratch);
+
+    findings_put(writer, findings_of(&scratch, report));
+}
+
+static void put_rates(struct json_writer *writer, const char *key, const struct report *report,
+                      const struct report_event *number)
 {
     uint64_t step = report->timeline.step_ns;
 
+    if (!number->points || !status_has_value(number->status)) {
+        put_null(writer, key);
+        return;
+    }
+    put_array(writer, key);
+    for (size_t i = 0; i < timeline_points(step, report->duration_ns); i++)
+        put_double(writer, NULL, number->points[i] / timeline_seconds(step, report->duration_ns, i), RATE_DIGITS);
+    end_array(writer);
+}
+
+static void put_timeline(struct json_writer *writer, const struct report *report)
+{
     put_object(writer, "timeline");
-    put_u64(writer, "step_ns", step);
+    put_u64(writer, "step_ns", report->timeline.step_ns);
     put_u64(writer, "readings", report->timeline.readings);
     put_array(writer, "rates");
-    each (event, report->events) {
-        if (!event->points || !status_has_value(event->status)) {
-            put_null(writer, NULL);
-            continue;
-        }
-        put_array(writer, NULL);
-        for (size_t i = 0; i < timeline_points(step, report->duration_ns); i++)
-            put_double(writer, NULL, event->points[i] / timeline_seconds(step, report->duration_ns, i), RATE_DIGITS);
-        end_array(writer);
-    }
+    each (event, report->events)
+        put_rates(writer, NULL, report, event);
     end_array(writer);
+    put_object(writer, "resources");
+    each (resource, report->resources)
+        if (resource->count.value)
+            put_rates(writer, resource->name, report, resource);
+    end_object(writer);
     end_object(writer);
 }
 
@@ -160,6 +295,11 @@ void report_put_members(struct json_writer *writer, const struct report *report)
     each (metric, report->metrics)
         put_metric(writer, metric);
     end_array(writer);
+    if (report->resources.count)
+        put_resources(writer, report);
+    if (report->attribution.is_wanted)
+        put_attribution(writer, &report->attribution);
+    put_findings(writer, report);
     if (report->timeline.readings)
         put_timeline(writer, report);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "metrics/program.h"
+#include "report/codec.h"
 #include "report/columns.h"
 
 formatter *format_find(const char *name)
@@ -73,9 +74,9 @@ const char *run_summary(struct arena *arena, const struct report *report)
     return summary.bytes;
 }
 
-void causes_add(struct arena *arena, cause_list *causes, const char *reason, const char *name)
+void remarks_add(struct arena *arena, remark_list *causes, const char *reason, const char *name)
 {
-    struct cause *found = NULL;
+    struct remark *found = NULL;
 
     each (cause, *causes)
         found = same(cause->reason, reason) ? cause : found;
@@ -87,17 +88,17 @@ void causes_add(struct arena *arena, cause_list *causes, const char *reason, con
 
 strings report_remarks(struct arena *arena, const struct report *report)
 {
-    cause_list causes = {0};
+    remark_list causes = {0};
     strings remarks = {0};
 
     if (report->reason)
         *PUSH(arena, &remarks) = arena_printf(arena, "%s: %s", outcome_name(report->outcome), report->reason);
     each (event, report->events)
         if (event->reason)
-            causes_add(arena, &causes, event->reason, event->name);
+            remarks_add(arena, &causes, event->reason, event->name);
     each (metric, report->metrics)
         if (metric->reason)
-            causes_add(arena, &causes, metric->reason, metric_label(arena, metric));
+            remarks_add(arena, &causes, metric->reason, metric_label(arena, metric));
     each (cause, causes)
         if (!report->reason || !strstr(report->reason, cause->reason))
             *PUSH(arena, &remarks) = arena_printf(arena, "%s: %s", join(arena, cause->names, ", "), cause->reason);

@@ -30,12 +30,12 @@ const char *event_shown(struct arena *arena, const struct report_event *event, c
 const char *run_summary(struct arena *arena, const struct report *report);
 
 /* The names of the numbers that are missing or estimated for one reason. */
-struct cause {
+struct remark {
     const char *reason;
     strings names;
 };
-typedef LIST(struct cause) cause_list;
-void causes_add(struct arena *arena, cause_list *causes, const char *reason, const char *name);
+typedef LIST(struct remark) remark_list;
+void remarks_add(struct arena *arena, remark_list *causes, const char *reason, const char *name);
 
 /* One line for each reason why numbers are missing or estimated, with the names that it applies to; then the notes. */
 strings report_remarks(struct arena *arena, const struct report *report);

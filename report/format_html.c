@@ -1,8 +1,8 @@
 /* One page that needs nothing else: no script, no font, no request. */
 #include "base/clock.h"
 #include "report/columns.h"
-#include "report/combine.h"
 #include "report/format.h"
+#include "report/repeats.h"
 
 #include <math.h>
 

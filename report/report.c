@@ -17,52 +17,114 @@ struct report report_copy(struct arena *arena, const struct report *report)
     struct report copy = *report;
 
     copy.events.items = arena_copy(arena, report->events.items, report->events.count, sizeof *copy.events.items);
+    copy.resources.items =
+        arena_copy(arena, report->resources.items, report->resources.count, sizeof *copy.resources.items);
     copy.metrics.items = arena_copy(arena, report->metrics.items, report->metrics.count, sizeof *copy.metrics.items);
     return copy;
 }
 
-void metric_evaluate(struct report_metric *metric, const double *counts, size_t event_count, uint64_t duration_ns,
+struct report report_copy_totals(struct arena *arena, const struct report *report)
+{
+    struct report copy = report_copy(arena, report);
+
+    copy.timeline = (struct timeline){0};
+    copy.attribution = (struct attribution){0};
+    for (size_t i = 0; i < report_number_count(&copy); i++) {
+        report_number(&copy, i)->pmu_counts.count = 0;
+        report_number(&copy, i)->points = NULL;
+    }
+    return copy;
+}
+
+void report_add_resources(struct arena *arena, struct report *report, const char *reason)
+{
+    if (report->resources.count)
+        return;
+    report->resources = (report_event_list){NEW(arena, struct report_event, RESOURCE_COUNT), RESOURCE_COUNT};
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        const struct resource_type *type = &resource_types[i];
+
+        report->resources.items[i] = (struct report_event){
+            type->name, type->unit, reason, STATUS_INVALID, .group = -1, .scale = 1, .kind = type->kind};
+    }
+}
+
+const struct report_event *report_resource(const struct report *report, size_t resource)
+{
+    static const struct report_event absent = {"", "", "it is not in the report", STATUS_INVALID, .scale = 1};
+
+    return resource < report->resources.count ? &report->resources.items[resource] : &absent;
+}
+
+uint64_t resource_value(const struct report *report, enum resource resource)
+{
+    const struct report_event *number = report_resource(report, resource);
+
+    return status_has_value(number->status) ? number->count.value : 0;
+}
+
+bool report_has_failed(const struct report *report)
+{
+    return exit_is_failure(report->exit) || report->exit_status || report->sum.failed;
+}
+
+void metric_evaluate(struct report_metric *metric, const struct program_values *values,
                      const struct report_event *worst)
 {
-    double seconds = (double)duration_ns / SECOND;
-
     metric->status = worst ? worst->status : STATUS_COUNTED;
     metric->reason = worst ? worst->reason : NULL;
-    metric->value = program_run(metric->program, counts, event_count, seconds) * metric->scale;
+    metric->value = program_run(metric->program, values) * metric->scale;
     if (status_has_value(metric->status) && !isfinite(metric->value)) {
         metric->status = STATUS_UNDEFINED;
         metric->reason = "its formula divides by zero";
     } else if (metric->status == STATUS_SCALED && metric->split) {
         metric->reason = "an estimate: its events do not fit the PMU together, and were counted at different times";
     }
-    metric->over_threshold = metric->threshold && status_has_value(metric->status) &&
-                             program_run(metric->threshold, counts, event_count, seconds) > 0;
+    metric->over_threshold =
+        metric->threshold && status_has_value(metric->status) && program_run(metric->threshold, values) > 0;
+}
+
+/* Like perf, formulas see counts before an alias's .scale. */
+static double formula_value(const struct report_event *number)
+{
+    return status_has_value(number->status) ? (double)number->count.value : NAN;
+}
+
+static const struct report_event *worse(const struct report_event *worst, const struct report_event *other)
+{
+    return !worst || other->status > worst->status ? other : worst;
 }
 
 void report_evaluate(struct report *report)
 {
     SCOPED_ARENA(scratch);
     double *counts = NEW(&scratch, double, report->events.count);
+    struct program_values values = {counts, report->events.count, .seconds = (double)report->duration_ns / SECOND};
 
-    /* Like perf, formulas see counts before an alias's .scale. */
     for (size_t i = 0; i < report->events.count; i++)
-        counts[i] =
-            status_has_value(report->events.items[i].status) ? (double)report->events.items[i].count.value : NAN;
+        counts[i] = formula_value(&report->events.items[i]);
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        values.resources[i] = formula_value(report_resource(report, i));
     each (metric, report->metrics) {
         indexes inputs = program_inputs(&scratch, metric->program);
+        indexes resources = program_resources(&scratch, metric->program);
         const struct report_event *worst = NULL;
 
         each (input, inputs)
-            if (*input < report->events.count && (!worst || report->events.items[*input].status > worst->status))
-                worst = &report->events.items[*input];
+            if (*input < report->events.count)
+                worst = worse(worst, &report->events.items[*input]);
+        each (resource, resources)
+            worst = worse(worst, report_resource(report, *resource));
         if (metric->program)
-            metric_evaluate(metric, counts, report->events.count, report->duration_ns, worst);
+            metric_evaluate(metric, &values, worst);
     }
 }
 
 void report_mark_incomplete(struct report *report, const char *reason)
 {
-    each (event, report->events) {
+    for (size_t i = 0; i < report_number_count(report); i++) {
+        struct report_event *event = report_number(report, i);
+
         if (status_has_value(event->status)) {
             event->status = STATUS_INCOMPLETE;
             event->reason = reason;
@@ -97,6 +159,9 @@ const struct report_event *report_find_event(const struct report *report, const 
     each (event, report->events)
         if (same(event->name, name))
             return event;
+    each (resource, report->resources)
+        if (same(resource->name, name))
+            return resource;
     return NULL;
 }
 
@@ -110,4 +175,13 @@ const char *report_title(struct arena *arena, const struct report *report)
     const char *id = report->container.id;
 
     return report->container.name ?: strspn(id, "0123456789abcdef") >= 32 ? arena_strndup(arena, id, 12) : id;
+}
+
+const char *exit_format(struct arena *arena, const struct report *report)
+{
+    if (report->exit.how == EXIT_BY_SIGNAL)
+        return arena_printf(arena, "signal %u", report->exit.number);
+    if (report->exit.how == EXIT_BY_CODE)
+        return arena_printf(arena, "exit %u", report->exit.number);
+    return report->exit_status ? arena_printf(arena, "exit %u", report->exit_status) : NULL;
 }

@@ -1,8 +1,9 @@
-/* The report of one run. docs/report.schema.json describes its stored form. */
+/* The report of one run. */
 #pragma once
 
+#include "base/attribution.h"
 #include "base/json_writer.h"
-#include "base/status.h"
+#include "base/resource.h"
 #include "oci/state.h"
 #include "report/timeline.h"
 
@@ -15,6 +16,7 @@ struct pmu_count {
     struct count count;
 };
 
+/* An event, or a resource. */
 struct report_event {
     const char *name, *unit, *reason;
     enum status status;
@@ -24,7 +26,10 @@ struct report_event {
     LIST(struct pmu_count) pmu_counts; /* if it is counted on several PMUs */
     double *points;                    /* see timeline.h; may be NULL */
     double spread;                     /* of a mean over repeats: its relative standard error. Not stored. */
+    enum number_kind kind;
+    struct setup_part setup;
 };
+typedef LIST(struct report_event) report_event_list;
 
 struct report_metric {
     const char *name, *pmu, *unit, *reason;
@@ -41,9 +46,12 @@ struct report {
     const char *run_id, *reason, *backend, *profile, *cgroup;
     const char *series;      /* equal for the repeats of one `oci-perf run` */
     const char *process_key; /* equal for the runs of one container process, whichever hook counted them */
-    unsigned exit_status;    /* of podman under `oci-perf run`; a hook alone cannot know it */
+    unsigned exit_status;    /* of podman under `oci-perf run` */
+    struct exit_state exit;
     enum outcome outcome;
     uint64_t started, ended, duration_ns; /* a running one has "ended" at its latest reading */
+    struct setup_part setup;              /* of the duration */
+    bool is_own_part;                     /* the set-up has been taken out of it: see own_part.h. Not stored. */
     struct {
         const char *id;
         uint64_t started_ns; /* CLOCK_BOOTTIME, which orders the runs of one boot whatever the wall clock does */
@@ -51,9 +59,16 @@ struct report {
     strings notes;
     size_t runs; /* of a sum or a mean, how many went into it; else 0 */
     struct {
+        uint64_t duration_ns; /* of its runs, laid end to end */
+        size_t failed;
+    } sum;
+    struct {
         const char *name, *kernel, *cpu;
     } host;
-    LIST(struct report_event) events;
+    report_event_list events;
+    report_event_list resources; /* by enum resource; or none, as in a report of the first release */
+    struct limits limits;
+    struct attribution attribution;
     LIST(struct report_metric) metrics;
     struct timeline timeline;
 };
@@ -61,34 +76,53 @@ typedef LIST(struct report) report_list;
 
 const char *outcome_name(enum outcome outcome);
 
-/* Its events and metrics may be changed, but not added to. All else still points into the original. */
+/* Its events, resources and metrics may be changed, but not added to. All else still points into the original. */
 struct report report_copy(struct arena *arena, const struct report *report);
+
+/* The same without what does not carry over to a part of the run, or to a mean: timeline, PMUs' shares, attribution. */
+struct report report_copy_totals(struct arena *arena, const struct report *report);
 
 /* Computes the metrics from the events. Allocates nothing that stays. */
 void report_evaluate(struct report *report);
-/* Sets a metric from the counts of all events, given the worst of those that it reads. */
-void metric_evaluate(struct report_metric *metric, const double *counts, size_t event_count, uint64_t duration_ns,
+/* Sets a metric from the values of a report, given the worst of those that it reads. */
+struct program_values;
+void metric_evaluate(struct report_metric *metric, const struct program_values *values,
                      const struct report_event *worst);
 
-/* Marks every event that has a value, and so the metrics. */
+/* Gives a report that has none its resources, each without a value for that reason. */
+void report_add_resources(struct arena *arena, struct report *report, const char *reason);
+/* One without a value if the report has no such resource. */
+const struct report_event *report_resource(const struct report *report, size_t resource);
+/* 0 if it has no value. */
+uint64_t resource_value(const struct report *report, enum resource resource);
+/* Whether the container, or any in a sum, exited with an error or was killed. */
+bool report_has_failed(const struct report *report);
+
+/* Marks every event and resource that has a value, and so the metrics. */
 void report_mark_incomplete(struct report *report, const char *reason);
 /* Marks all that depends on the duration, which is longer than the container ran. */
 void report_doubt_duration(struct report *report, const char *reason);
 
+/* The events and then the resources, by one index. */
+static inline size_t report_number_count(const struct report *report)
+{
+    return report->events.count + report->resources.count;
+}
+
+static inline struct report_event *report_number(const struct report *report, size_t index)
+{
+    size_t events = report->events.count;
+
+    return index < events ? &report->events.items[index] : &report->resources.items[index - events];
+}
+
 /* In its unit; NaN if it has none. */
 double event_value(const struct report_event *event);
-/* The first of that name, or NULL. */
+/* The first event of that name, else the resource, or NULL. */
 const struct report_event *report_find_event(const struct report *report, const char *name);
 /* Its name, and on a hybrid its PMU. */
 const char *metric_label(struct arena *arena, const struct report_metric *metric);
 /* The container's name, or else its short id. */
 const char *report_title(struct arena *arena, const struct report *report);
-
-/* Writes the members, not the braces around them. */
-void report_put_members(struct json_writer *writer, const struct report *report);
-void report_put(struct json_writer *writer, const struct report *report);
-/* The report points into the tree. */
-int report_from_json(struct arena *arena, const struct json *root, struct report *report, struct error *error);
-/* Appends the report, or the list of them, that a file holds. */
-int report_load_all(struct arena *arena, const char *path, report_list *reports, struct error *error);
-int report_load(struct arena *arena, int dir, const char *path, struct report *report, struct error *error);
+/* "exit 3" or "signal 9"; NULL if it is not known. */
+const char *exit_format(struct arena *arena, const struct report *report);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "report/codec.h"
 
 #include <ctype.h>
 #include <unistd.h>

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "report/codec.h"
 #include "report/store.h"
 
 #include <fcntl.h>

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "report/codec.h"
 #include "run/directory.h"
 #include "source/backends.h"
 

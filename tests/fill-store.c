@@ -1,6 +1,7 @@
 /* fill-store DIR COUNT: a store with that many reports, one a second up to an hour ago, named "filler-N". */
 #include "base/clock.h"
 #include "base/file.h"
+#include "report/codec.h"
 #include "report/store.h"
 
 #include <stdio.h>

@@ -17,6 +17,6 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     *PUSH(&arena, &profile.metrics) = (struct profile_metric){"m", &object};
     plan_build(&machine, &profile, 100, &plan, &error);
     each (metric, plan.metrics)
-        program_run(metric->program ?: formula.text, counts, LENGTH(counts), 1);
+        program_run(metric->program ?: formula.text, &(struct program_values){counts, LENGTH(counts), .seconds = 1});
     return 0;
 }

@@ -1,6 +1,7 @@
 /* Reports and the files of runs, through every format. What is written must be read back. */
-#include "report/combine.h"
+#include "report/codec.h"
 #include "report/format.h"
+#include "report/sum.h"
 #include "run/directory.h"
 #include "run/record.h"
 #include "tests/fuzz/fuzz.h"

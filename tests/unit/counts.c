@@ -4,6 +4,7 @@
 #include "report/format.h"
 #include "run/meter.h"
 
+#include "report/codec.h"
 #include "tests/unit/unit.h"
 
 /* A report of two events, of which the first is on `pmus` PMUs, and of their ratio. */

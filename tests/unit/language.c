@@ -65,7 +65,8 @@ static struct plan plan_of(const char *events, const char *formulas)
 
 static double value_of(const char *formula)
 {
-    return program_run(plan_of("cs", formula).metrics.items[0].program, (double[]){6}, 1, 2);
+    return program_run(plan_of("cs", formula).metrics.items[0].program,
+                       &(struct program_values){(double[]){6}, 1, .seconds = 2});
 }
 
 TEST(formulas_mean_what_they_mean_to_perf)

@@ -1,0 +1,236 @@
+#include "report/findings.h"
+
+#include "base/clock.h"
+#include "report/columns.h"
+
+#include <ctype.h>
+#include <signal.h>
+
+/* A stall is a finding from this share of the run, unless it is shorter than any container's start may have. */
+#define LEAST_SHARE 0.10
+#define SHORTEST_STALL (50 * MILLISECOND)
+
+enum { REFAULTS_A_SECOND = 10000, SHELL_SIGNAL_BASE = 128, LONGEST_NAME = 64 };
+
+const char *cause_name(enum cause cause)
+{
+    static const char *const names[CAUSE_COUNT] = {
+        "oom_kill", "failed", "cpu_limit", "cpu_contention", "memory_limit", "io", "more_work", "slower_cpu", "idle"};
+
+    return names[cause];
+}
+
+enum cause stall_cause(enum stall stall)
+{
+    static const enum cause causes[STALL_COUNT] = {CAUSE_CPU_LIMIT, CAUSE_CPU_CONTENTION, CAUSE_MEMORY_LIMIT, CAUSE_IO};
+
+    return causes[stall];
+}
+
+static bool is_in_kubernetes(const struct report *report)
+{
+    return report->container.pod.namespace;
+}
+
+static const char *cpu_limit_phrase(struct arena *arena, const struct limits *limits)
+{
+    if (!(limits->cpus > 0))
+        return "held back by a CPU limit";
+    return arena_printf(arena, "held back by %s CPU limit of %.3g", limits->cpus_inherited ? "its parent's" : "its",
+                        limits->cpus);
+}
+
+static const char *memory_limit_name(struct arena *arena, const struct limits *limits)
+{
+    return arena_printf(arena, "%s memory limit of %s", limits->memory_inherited ? "its parent's" : "its",
+                        bytes_format(arena, (double)limits->memory_bytes));
+}
+
+static const char *memory_phrase(struct arena *arena, const struct report *report)
+{
+    if (!reached_memory_limit(report))
+        return "short of memory";
+    return arena_printf(arena, "held back by %s", memory_limit_name(arena, &report->limits));
+}
+
+/* The party that took the most, if the report tells. */
+static const char *contention_phrase(struct arena *arena, const struct report *report)
+{
+    const struct cpu_wait *longest = NULL;
+
+    each (wait, report->attribution.waits) {
+        bool is_another = wait->behind == BEHIND_CONTAINER || wait->behind == BEHIND_HOST;
+
+        if (is_another && (!longest || wait->wait_ns > longest->wait_ns))
+            longest = wait;
+    }
+    if (!longest)
+        return "kept off the CPU by other processes";
+    if (longest->behind == BEHIND_HOST)
+        return "kept off the CPU, above all by the host's processes,";
+    if (longest->name)
+        return arena_printf(arena, "kept off the CPU, above all by container %.*s,", LONGEST_NAME, longest->name);
+    if (longest->id)
+        return arena_printf(arena, "kept off the CPU, above all by container %.12s,", longest->id);
+    return "kept off the CPU, above all by other containers,";
+}
+
+const char *stall_phrase(struct arena *arena, const struct report *report, enum cause cause)
+{
+    if (cause == CAUSE_CPU_LIMIT)
+        return cpu_limit_phrase(arena, &report->limits);
+    if (cause == CAUSE_CPU_CONTENTION)
+        return contention_phrase(arena, report);
+    return cause == CAUSE_MEMORY_LIMIT ? memory_phrase(arena, report) : "waited for the disk";
+}
+
+static const char *cpu_limit_remedy(const struct report *report)
+{
+    if (report->limits.cpus_inherited)
+        return "Raise the limit of its pod or parent cgroup.";
+    return is_in_kubernetes(report) ? "Raise resources.limits.cpu." : "Raise --cpus.";
+}
+
+static const char *contention_remedy(const struct report *report)
+{
+    if (is_in_kubernetes(report))
+        return "Raise resources.requests.cpu.";
+    if (report->attribution.is_wanted)
+        return "Raise --cpu-shares, or keep them apart with --cpuset-cpus.";
+    return "Raise --cpu-shares, or keep them apart with --cpuset-cpus; attribution names them.";
+}
+
+static const char *memory_remedy(const struct report *report)
+{
+    if (!reached_memory_limit(report))
+        return "Look for a limit such as memory.high, or free memory on the machine.";
+    if (report->limits.memory_inherited)
+        return "Raise the limit of its pod or parent cgroup.";
+    return is_in_kubernetes(report) ? "Raise resources.limits.memory." : "Raise --memory.";
+}
+
+const char *stall_remedy(const struct report *report, enum cause cause)
+{
+    if (cause == CAUSE_CPU_LIMIT)
+        return cpu_limit_remedy(report);
+    if (cause == CAUSE_CPU_CONTENTION)
+        return contention_remedy(report);
+    if (cause == CAUSE_MEMORY_LIMIT)
+        return memory_remedy(report);
+    return "Sync or read less, or use a faster disk or a tmpfs.";
+}
+
+static const char *capitalized(struct arena *arena, const char *phrase)
+{
+    return arena_printf(arena, "%c%s", toupper(*phrase), phrase + 1);
+}
+
+static const char *oom_message(struct arena *arena, const struct report *report)
+{
+    uint64_t kills = resource_value(report, RESOURCE_OOM_KILLS);
+    const char *where = "";
+
+    if (reached_memory_limit(report))
+        where = arena_printf(arena, " at %s", memory_limit_name(arena, &report->limits));
+    return arena_printf(arena, "Ran out of memory%s: the kernel killed %s process%s. %s", where,
+                        number_grouped(arena, kills), kills == 1 ? "" : "es",
+                        *where ? memory_remedy(report) : "Give it more memory.");
+}
+
+static const char *failure_message(struct arena *arena, const struct report *report)
+{
+    const struct exit_state *exit = &report->exit;
+    const char *remedy = "See its logs: the numbers may cover only a part of its job.";
+
+    if (report->sum.failed)
+        return arena_printf(arena, "%zu of the %zu runs failed or were killed. \"oci-perf ls\" shows which.",
+                            report->sum.failed, report->runs);
+    if (exit->how == EXIT_BY_SIGNAL && (exit->number == SIGKILL || exit->number == SIGTERM))
+        return arena_printf(arena, "Killed by signal %u (%s). Unless it was stopped on purpose, see who sent that.",
+                            exit->number, sigdescr_np((int)exit->number));
+    if (exit->how == EXIT_BY_SIGNAL)
+        return arena_printf(arena, "Killed by signal %u (%s). %s", exit->number,
+                            sigdescr_np((int)exit->number) ?: "real-time", remedy);
+    return arena_printf(arena, "Failed with exit code %u. %s",
+                        exit_is_failure(*exit) ? exit->number : report->exit_status, remedy);
+}
+
+static bool ended_by_sigkill(const struct report *report)
+{
+    if (report->exit.how == EXIT_BY_SIGNAL)
+        return report->exit.number == SIGKILL;
+    return (report->exit.number ?: report->exit_status) == SHELL_SIGNAL_BASE + SIGKILL;
+}
+
+static void add_failures(struct arena *arena, const struct report *report, finding_list *findings)
+{
+    bool was_oom_killed = resource_value(report, RESOURCE_OOM_KILLS);
+
+    if (was_oom_killed)
+        *PUSH(arena, findings) = (struct finding){CAUSE_OOM_KILL, oom_message(arena, report), 0};
+    if (report_has_failed(report) && !(was_oom_killed && ended_by_sigkill(report)))
+        *PUSH(arena, findings) = (struct finding){CAUSE_FAILED, failure_message(arena, report), 0};
+}
+
+static const char *stall_message(struct arena *arena, const struct report *report, enum cause cause, double ns)
+{
+    return arena_printf(arena, "%s for %s (%.0f%% of %s). %s", capitalized(arena, stall_phrase(arena, report, cause)),
+                        duration_format(arena, count_round(ns)), ns / stalls_base_ns(report) * 100,
+                        report->sum.duration_ns ? "the runs' time" : "the run", stall_remedy(report, cause));
+}
+
+/* Reclaim may be cheap in time waited and dear in CPU time; and without pressure files it has no time at all. */
+static const char *thrashing_message(struct arena *arena, const struct report *report)
+{
+    return arena_printf(arena, "%s: %s pages were evicted and needed again. %s",
+                        capitalized(arena, memory_phrase(arena, report)),
+                        number_grouped(arena, resource_value(report, RESOURCE_MEMORY_REFAULTS)), memory_remedy(report));
+}
+
+/* Each costs a few microseconds at the least. */
+static bool refaults_matter(const struct report *report, const struct stalls *stalls)
+{
+    return stalls->is_thrashing && (double)resource_value(report, RESOURCE_MEMORY_REFAULTS) >
+                                       REFAULTS_A_SECOND * stalls_base_ns(report) / SECOND;
+}
+
+int compare_findings(const void *a, const void *b)
+{
+    return ORDER(((const struct finding *)b)->ns, ((const struct finding *)a)->ns);
+}
+
+finding_list findings_of(struct arena *arena, const struct report *report)
+{
+    struct stalls stalls = stalls_of(report);
+    double least_ns = MAX(LEAST_SHARE * stalls_base_ns(report), (double)SHORTEST_STALL);
+    finding_list findings = {0}, slow = {0};
+
+    add_failures(arena, report, &findings);
+    for (enum stall stall = 0; stall < STALL_COUNT; stall++) {
+        enum cause cause = stall_cause(stall);
+        double ns = stalls.ns[stall];
+
+        if (ns >= least_ns)
+            *PUSH(arena, &slow) = (struct finding){cause, stall_message(arena, report, cause, ns), ns};
+        else if (stall == STALL_MEMORY && refaults_matter(report, &stalls))
+            *PUSH(arena, &slow) = (struct finding){cause, thrashing_message(arena, report), 0};
+    }
+    SORT(slow, compare_findings);
+    each (finding, slow)
+        *PUSH(arena, &findings) = *finding;
+    return findings;
+}
+
+void findings_put(struct json_writer *writer, finding_list findings)
+{
+    put_array(writer, "findings");
+    each (finding, findings) {
+        put_object(writer, NULL);
+        put_string(writer, "cause", cause_name(finding->cause));
+        put_string(writer, "message", finding->message);
+        if (finding->ns > 0)
+            put_u64(writer, "time_ns", count_round(finding->ns));
+        end_object(writer);
+    }
+    end_array(writer);
+}

@@ -1,0 +1,149 @@
+#include "report/repeats.h"
+
+#include "report/sum.h"
+
+#include <math.h>
+
+static struct sample one_value(const struct report *report, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    const struct report_event *event = report_find_event(report, name);
+
+    if (report->outcome == OUTCOME_SKIPPED)
+        return (struct sample){.status = STATUS_INVALID, .reason = report->reason ?: "the run was skipped", .unit = ""};
+    /* A profile may have had a metric of a resource's name before there were resources. */
+    bool is_resource = event == report_resource(report, resource_find(name));
+    each (metric, report->metrics)
+        if ((!event || is_resource) && same(metric_label(&scratch, metric), name))
+            return (struct sample){1, metric->value, 0, metric->status, metric->reason, metric->unit};
+    if (event)
+        return (struct sample){1, event_value(event), 0, event->status, event->reason, event->unit};
+    if (same(name, "duration_time"))
+        return (struct sample){1, (double)report->duration_ns, 0, STATUS_COUNTED, NULL, "ns"};
+    return (struct sample){.status = STATUS_INVALID, .reason = "it is not in the report", .unit = ""};
+}
+
+struct sample sample_of(report_list reports, const char *name)
+{
+    struct sample sample = {.unit = ""};
+    double squares = 0;
+    bool any_value = false;
+
+    each (report, reports) {
+        struct sample one = one_value(report, name);
+        double distance = one.mean - sample.mean;
+
+        sample.mean += distance / (double)++sample.count;
+        squares += distance * (one.mean - sample.mean);
+        sample.unit = *one.unit ? one.unit : sample.unit;
+        any_value |= status_has_value(one.status);
+        if (one.status > sample.status) {
+            sample.status = one.status;
+            sample.reason = one.reason;
+        }
+    }
+    if (any_value && !status_has_value(sample.status))
+        sample.reason = SOME_LACK_IT;
+    sample.variance = sample.count > 1 ? squares / (double)(sample.count - 1) : NAN;
+    return sample;
+}
+
+static double relative_error(struct sample sample)
+{
+    return sample.mean == 0 ? 0 : sqrt(sample.variance / (double)sample.count) / fabs(sample.mean);
+}
+
+static void take_mean(report_list reports, struct report_event *number)
+{
+    struct sample sample = sample_of(reports, number->name);
+
+    number->status = sample.status;
+    number->reason = sample.reason;
+    number->count.value = status_has_value(sample.status) ? count_round(sample.mean / number->scale) : 0;
+    number->spread = relative_error(sample);
+}
+
+/* Of the event of that name, or with NULL of the duration. */
+static struct setup_part mean_setup(report_list reports, const char *name)
+{
+    double value = 0, error = 0;
+
+    each (report, reports) {
+        const struct report_event *event = report_find_event(report, name);
+        struct setup_part part = name && event ? event->setup : report->setup;
+
+        if (!part.is_known || (name && !event))
+            return (struct setup_part){0};
+        value += (double)part.value / (double)reports.count;
+        error += (double)part.error / (double)reports.count;
+    }
+    return (struct setup_part){true, count_round(value), count_round(error)};
+}
+
+static struct attribution mean_attribution(struct arena *arena, report_list reports)
+{
+    struct attribution mean = {.is_wanted = true};
+
+    each (report, reports) {
+        const struct attribution *one = &report->attribution;
+
+        if (!one->is_wanted || !status_has_value(one->status))
+            return *one;
+        if (one->status > mean.status) {
+            mean.status = one->status;
+            mean.reason = one->reason;
+        }
+        each (command, one->commands)
+            attribution_add_command(arena, &mean,
+                                    (struct command_time){command->name, command->cpu_ns / reports.count});
+        each (wait, one->waits)
+            attribution_add_wait(arena, &mean,
+                                 (struct cpu_wait){wait->behind, wait->id, wait->name, wait->wait_ns / reports.count});
+    }
+    attribution_rank(arena, &mean);
+    return mean;
+}
+
+/* What went wrong in one run must not be averaged away. */
+static void keep_worst(struct report *mean, const struct report *report)
+{
+    mean->exit_status = mean->exit_status ?: report->exit_status;
+    if (!exit_is_failure(mean->exit) && (exit_is_failure(report->exit) || report->exit.how == EXIT_NOT_KNOWN))
+        mean->exit = report->exit;
+    if (report->outcome > mean->outcome) {
+        mean->outcome = report->outcome;
+        mean->reason = report->reason;
+    }
+    if (resource_value(report, RESOURCE_OOM_KILLS) && mean->resources.count) {
+        struct count *kills = &mean->resources.items[RESOURCE_OOM_KILLS].count;
+
+        kills->value = MAX(kills->value, 1);
+    }
+}
+
+struct report report_mean(struct arena *arena, report_list reports)
+{
+    struct report mean = report_copy_totals(arena, reports.items);
+
+    mean.runs = reports.count;
+    mean.duration_ns = count_round(sample_of(reports, "duration_time").mean);
+    mean.setup = mean_setup(reports, NULL);
+    mean.attribution = mean_attribution(arena, reports);
+    each (event, mean.events) {
+        take_mean(reports, event);
+        event->setup = mean_setup(reports, event->name);
+    }
+    each (resource, mean.resources)
+        take_mean(reports, resource);
+    each (metric, mean.metrics) {
+        struct sample sample = sample_of(reports, metric_label(arena, metric));
+
+        metric->status = sample.status;
+        metric->reason = sample.reason;
+        metric->value = sample.mean;
+        metric->spread = relative_error(sample);
+    }
+    each (report, reports)
+        keep_worst(&mean, report);
+    return mean;
+}

@@ -1,0 +1,306 @@
+#include "report/slowdown.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+
+/* B is slower from these shares of A's duration. A machine's speed drifts, which even repeats do not show. */
+#define LEAST_WITH_REPEATS 0.10
+#define LEAST_WITHOUT_REPEATS 0.15
+#define SHORTEST_SLOWDOWN (2 * MILLISECOND)
+/* A cause is named from this share of the slowdown. */
+#define LEAST_SHARE 0.10
+
+struct side {
+    const struct report *report;
+    struct stalls stalls;
+    double duration_ns, cpu_ns; /* the second is NaN if it is not known */
+};
+
+struct comparison {
+    struct arena *arena;
+    struct side a, b;
+    double slowdown_ns;
+    double parts[CAUSE_COUNT];
+};
+
+/* With whatever modifiers. */
+static const struct report_event *find_event(const struct report *report, const char *name)
+{
+    each (event, report->events) {
+        bool is_named = starts_with(event->name, name) && strchr(":", event->name[strlen(name)]);
+
+        if (is_named && event->status <= STATUS_SCALED)
+            return event;
+    }
+    return NULL;
+}
+
+static double count_of(const struct report *report, const char *name)
+{
+    const struct report_event *event = find_event(report, name);
+
+    return event ? event_value(event) : NAN;
+}
+
+/* B's count as a multiple of A's; NaN unless both count the same thing. */
+static double ratio_of(const struct comparison *comparison, const char *name)
+{
+    const struct report_event *a = find_event(comparison->a.report, name), *b = find_event(comparison->b.report, name);
+
+    return a && b && same(a->name, b->name) && a->count.value ? event_value(b) / event_value(a) : NAN;
+}
+
+static double resource_rise(const struct comparison *comparison, enum resource resource)
+{
+    return event_value(report_resource(comparison->b.report, resource)) -
+           event_value(report_resource(comparison->a.report, resource));
+}
+
+static double cpu_time(const struct report *report)
+{
+    return event_value(report_resource(report, RESOURCE_CPU_USER)) +
+           event_value(report_resource(report, RESOURCE_CPU_SYSTEM));
+}
+
+static void describe_sides(struct comparison *comparison, const struct report *a, const struct report *b)
+{
+    bool by_clock = find_event(a, "task-clock") && find_event(b, "task-clock");
+
+    comparison->a =
+        (struct side){a, stalls_of(a), (double)a->duration_ns, by_clock ? count_of(a, "task-clock") : cpu_time(a)};
+    comparison->b =
+        (struct side){b, stalls_of(b), (double)b->duration_ns, by_clock ? count_of(b, "task-clock") : cpu_time(b)};
+    comparison->slowdown_ns = comparison->b.duration_ns - comparison->a.duration_ns;
+}
+
+static bool is_slower(const struct comparison *comparison, double noise_ns)
+{
+    double least_share = isnan(noise_ns) ? LEAST_WITHOUT_REPEATS : LEAST_WITH_REPEATS;
+    double least_ns = fmax(least_share * comparison->a.duration_ns, SHORTEST_SLOWDOWN);
+
+    return comparison->slowdown_ns >= fmax(least_ns, noise_ns);
+}
+
+static bool both_know(const struct comparison *comparison, enum stall stall)
+{
+    return comparison->a.stalls.is_known[stall] && comparison->b.stalls.is_known[stall];
+}
+
+/* How many CPUs A kept busy while nothing stalled it. */
+static double parallelism(const struct side *side)
+{
+    double free_ns = side->duration_ns;
+
+    for (size_t stall = 0; stall < STALL_COUNT; stall++)
+        free_ns -= side->stalls.ns[stall];
+    return free_ns > 0 ? fmax(side->cpu_ns / free_ns, 1) : 1;
+}
+
+/* More work under the same limit, or beside the same neighbour, waits longer too. That is the work's doing. */
+static void split_work_from_stalls(struct comparison *comparison)
+{
+    const struct side *a = &comparison->a, *b = &comparison->b;
+    double growth = fmax(b->cpu_ns / a->cpu_ns, 1);
+
+    comparison->parts[CAUSE_MORE_WORK] = fmax(b->cpu_ns - a->cpu_ns, 0) / parallelism(a);
+    for (enum stall stall = 0; stall < STALL_COUNT; stall++) {
+        bool grows_with_work = stall == STALL_CPU_LIMIT || stall == STALL_CPU_CONTENTION;
+        double before_ns = a->stalls.ns[stall], now_ns = b->stalls.ns[stall];
+        double expected_ns = grows_with_work ? fmin(before_ns * growth, now_ns) : before_ns;
+
+        if (!both_know(comparison, stall))
+            continue;
+        comparison->parts[stall_cause(stall)] = fmax(now_ns - expected_ns, 0);
+        comparison->parts[CAUSE_MORE_WORK] += fmax(expected_ns - before_ns, 0);
+    }
+}
+
+/* What is not explained is idle time. What is explained twice is shared out. */
+static void fit_to_slowdown(struct comparison *comparison)
+{
+    double *parts = comparison->parts, stalled_ns = 0;
+
+    for (enum stall stall = 0; stall < STALL_COUNT; stall++)
+        stalled_ns += parts[stall_cause(stall)];
+
+    double explained_ns = stalled_ns + parts[CAUSE_MORE_WORK];
+    for (size_t cause = 0; explained_ns > comparison->slowdown_ns && cause < CAUSE_COUNT; cause++)
+        parts[cause] *= comparison->slowdown_ns / explained_ns;
+    parts[CAUSE_IDLE] = fmax(comparison->slowdown_ns - explained_ns, 0);
+}
+
+static void move_time(struct comparison *comparison, enum cause from, enum cause to, double most_ns)
+{
+    double moved_ns = fmin(comparison->parts[from], fmax(most_ns, 0));
+
+    comparison->parts[from] -= moved_ns;
+    comparison->parts[to] += moved_ns;
+}
+
+/* I/O and reclaim also cost time in the kernel; and a wait for a file system's journal is not counted as pressure. */
+static void credit_disk_work(struct comparison *comparison)
+{
+    const double *parts = comparison->parts;
+    bool began_to_thrash = comparison->b.stalls.is_thrashing && !comparison->a.stalls.is_thrashing;
+    enum cause cause = began_to_thrash || parts[CAUSE_MEMORY_LIMIT] > parts[CAUSE_IO] ? CAUSE_MEMORY_LIMIT : CAUSE_IO;
+    double waited_ns = parts[cause];
+
+    if (!began_to_thrash && waited_ns < LEAST_SHARE * comparison->slowdown_ns)
+        return;
+
+    bool lacks_pressure = !both_know(comparison, STALL_IO);
+    move_time(comparison, CAUSE_IDLE, cause, lacks_pressure ? INFINITY : 2 * waited_ns);
+    move_time(comparison, CAUSE_MORE_WORK, cause,
+              resource_rise(comparison, RESOURCE_CPU_SYSTEM) / parallelism(&comparison->a));
+}
+
+/* The CPU time that more instructions do not account for is that of the same ones running worse. */
+static void split_by_instructions(struct comparison *comparison)
+{
+    const struct report_event *instructions = find_event(comparison->b.report, "instructions");
+    double more_cpu_ns = comparison->b.cpu_ns - comparison->a.cpu_ns;
+    double accounted_ns = comparison->a.cpu_ns * (ratio_of(comparison, "instructions") - 1);
+
+    if (!instructions || isnan(accounted_ns) || !(more_cpu_ns > 0))
+        return;
+    if (ends_with(instructions->name, ":u"))
+        accounted_ns += fmax(resource_rise(comparison, RESOURCE_CPU_SYSTEM), 0);
+    move_time(comparison, CAUSE_MORE_WORK, CAUSE_SLOWER_CPU,
+              comparison->parts[CAUSE_MORE_WORK] * (1 - accounted_ns / more_cpu_ns));
+}
+
+static double percent_change(double ratio)
+{
+    return (ratio - 1) * 100;
+}
+
+static const char *describe_work(const struct comparison *comparison)
+{
+    double instructions = ratio_of(comparison, "instructions");
+
+    if (instructions > 1)
+        return arena_printf(comparison->arena,
+                            "did more work, with %.0f%% more instructions. \"perf record\" shows where.",
+                            percent_change(instructions));
+    return arena_printf(
+        comparison->arena,
+        "used %s more CPU time. That is more work, or the same running worse; a hardware PMU tells which.",
+        duration_format(comparison->arena, count_round(comparison->b.cpu_ns - comparison->a.cpu_ns)));
+}
+
+/* A kind of miss points to its profile if there are a fifth more of them for each instruction. */
+static const char *profile_to_try(const struct comparison *comparison)
+{
+    double instructions = ratio_of(comparison, "instructions");
+    double cache = ratio_of(comparison, "cache-misses") / instructions;
+    double branch = ratio_of(comparison, "branch-misses") / instructions;
+
+    if (cache >= 1.2 && !(branch > cache))
+        return "cache";
+    return branch >= 1.2 ? "branch" : "topdown";
+}
+
+static const char *describe_slower_cpu(const struct comparison *comparison)
+{
+    double cycles = ratio_of(comparison, "cycles");
+    double ipc = ratio_of(comparison, "instructions") / cycles;
+    double frequency = cycles / (comparison->b.cpu_ns / comparison->a.cpu_ns);
+
+    if (frequency < ipc)
+        return arena_printf(
+            comparison->arena,
+            "ran at a %.0f%% lower frequency. Look at the CPU's governor, and its power and heat limits.",
+            -percent_change(frequency));
+    return arena_printf(comparison->arena, "ran its instructions more slowly%s. Try --profile %s next.",
+                        ipc < 1 ? arena_printf(comparison->arena, ", at %.0f%% lower IPC", -percent_change(ipc)) : "",
+                        profile_to_try(comparison));
+}
+
+static const char *describe_idle(const struct comparison *comparison)
+{
+    bool knows_all = !isnan(comparison->b.cpu_ns - comparison->a.cpu_ns);
+
+    for (enum stall stall = STALL_CPU_CONTENTION; stall < STALL_COUNT; stall++)
+        knows_all &= both_know(comparison, stall);
+    if (knows_all)
+        return "was idle: it slept, or waited for a lock or the network. Look at what it waits for.";
+    return "was idle, or held back by what was not measured on both sides, such as a neighbour or the disk. \"oci-perf "
+           "show\" says what is missing.";
+}
+
+static const char *describe(const struct comparison *comparison, enum cause cause)
+{
+    const struct report *b = comparison->b.report;
+
+    if (cause == CAUSE_MORE_WORK)
+        return describe_work(comparison);
+    if (cause == CAUSE_SLOWER_CPU)
+        return describe_slower_cpu(comparison);
+    if (cause == CAUSE_IDLE)
+        return describe_idle(comparison);
+
+    const char *phrase = stall_phrase(comparison->arena, b, cause);
+    return arena_printf(comparison->arena, "%s%s for longer. %s", cause == CAUSE_IO ? "" : "was ", phrase,
+                        stall_remedy(b, cause));
+}
+
+static finding_list name_causes(const struct comparison *comparison)
+{
+    struct arena *arena = comparison->arena;
+    finding_list findings = {0};
+
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        double ns = comparison->parts[cause], share = ns / comparison->slowdown_ns;
+
+        if (share >= LEAST_SHARE)
+            *PUSH(arena, &findings) =
+                (struct finding){cause,
+                                 arena_printf(arena, "%.0f%% of the slowdown (%s): B %s", share * 100,
+                                              duration_format(arena, count_round(ns)), describe(comparison, cause)),
+                                 ns};
+    }
+    SORT(findings, compare_findings);
+    return findings;
+}
+
+static bool has_cause(finding_list findings, enum cause cause)
+{
+    each (finding, findings)
+        if (finding->cause == cause)
+            return true;
+    return false;
+}
+
+static finding_list find_new_failures(struct arena *arena, const struct report *a, const struct report *b)
+{
+    finding_list before = findings_of(arena, a), now = findings_of(arena, b), failures = {0};
+
+    each (finding, now)
+        if (finding->cause <= CAUSE_FAILED && !has_cause(before, finding->cause))
+            *PUSH(arena, &failures) =
+                (struct finding){finding->cause, arena_printf(arena, "B: %s", finding->message), 0};
+    return failures;
+}
+
+struct slowdown slowdown_between(struct arena *arena, const struct report *a, const struct report *b, double noise_ns)
+{
+    struct comparison comparison = {.arena = arena};
+    struct slowdown slowdown = {.findings = find_new_failures(arena, a, b)};
+
+    describe_sides(&comparison, a, b);
+    /* The duration of a run that was seen only in part says nothing of its job. */
+    bool are_whole = a->outcome == OUTCOME_COMPLETE && b->outcome == OUTCOME_COMPLETE;
+    if (!are_whole || !is_slower(&comparison, noise_ns))
+        return slowdown;
+    split_work_from_stalls(&comparison);
+    fit_to_slowdown(&comparison);
+    credit_disk_work(&comparison);
+    split_by_instructions(&comparison);
+
+    finding_list causes = name_causes(&comparison);
+    each (cause, causes)
+        *PUSH(arena, &slowdown.findings) = *cause;
+    slowdown.ns = comparison.slowdown_ns;
+    return slowdown;
+}

@@ -1,0 +1,18 @@
+/* For how much of a run's wall-clock time each cause kept it from running. docs/findings.md has the rules in words. */
+#pragma once
+
+#include "report/report.h"
+
+enum stall { STALL_CPU_LIMIT, STALL_CPU_CONTENTION, STALL_MEMORY, STALL_IO, STALL_COUNT };
+
+struct stalls {
+    double ns[STALL_COUNT]; /* each at most the run's duration; 0 if it is not known */
+    bool is_known[STALL_COUNT];
+    bool is_thrashing; /* it read back much of what it had been made to evict */
+};
+
+struct stalls stalls_of(const struct report *report);
+/* What a stall is a share of: the whole run, or the runs of a sum laid end to end. */
+double stalls_base_ns(const struct report *report);
+/* Whether the container's memory came to a limit, as far as the report tells. */
+bool reached_memory_limit(const struct report *report);

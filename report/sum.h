@@ -1,0 +1,16 @@
+/* The sum of several runs, as a report. */
+#pragma once
+
+#include "report/report.h"
+
+#define SOME_LACK_IT "some of the runs have no value for it"
+
+/*
+ * Adds up counters, takes the highest of peaks, and computes each metric again from the sums of its inputs. Keeps
+ * nothing of what is added.
+ */
+struct sum;
+struct sum *sum_new(struct arena *arena);
+void sum_add(struct sum *sum, const struct report *report);
+/* Rates are over `duration_ns`, or with 0 over the time in which any of the runs ran. It names no container. */
+struct report sum_result(struct sum *sum, uint64_t duration_ns);
