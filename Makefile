@@ -21,7 +21,7 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wcast-qual $(if $(WERROR),-Werror)
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -DVERSION='"$(VERSION)"' -DBPF_OBJECT='"$(BUILD)/shared.bpf.o"'
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -DVERSION='"$(VERSION)"' -DBPF_OBJECTS='"$(BUILD)"'
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %.o %.a,$^)
 
 # Loading a shared library costs each container's start as much as opening its counters. So by default the hook takes
@@ -51,11 +51,12 @@ $(BUILD)/%.o: %.c Makefile
 BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(WERROR),-Werror)
 
-$(BUILD)/shared.bpf.o: source/shared.bpf.c source/shared_layout.h
+$(BUILD)/%.bpf.o: source/%.bpf.c $(wildcard source/*_layout.h source/*.bpf.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
-$(BUILD)/source/shared_loader.o: $(BUILD)/shared.bpf.o
+$(BUILD)/source/shared_loader.o: $(BUILD)/shared.bpf.o $(BUILD)/endings.bpf.o
+$(BUILD)/source/attribution_loader.o: $(BUILD)/attribution.bpf.o
 
 # An archive, so that each program takes only what it calls, and needs only the libraries of that.
 $(BUILD)/liboci-perf.a: $(call objects,$(LIBRARY_DIRS))

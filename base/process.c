@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #ifndef SYS_close_range
@@ -59,6 +60,26 @@ bool process_has_ended(const struct process *process)
     return state == PROCESS_ENDED;
 }
 
+pid_t process_parent(pid_t pid)
+{
+    SCOPED_ARENA(scratch);
+    const char *stat = sys_read(&scratch, NULL, "/proc/%d/stat", pid);
+
+    return stat ? (pid_t)strtol(stat_field(strrchr(stat, ')'), FIELD_PARENT), NULL, 10) : 0;
+}
+
+strings process_arguments(struct arena *arena, pid_t pid)
+{
+    struct text line = {.arena = arena};
+    strings arguments = {0};
+    struct error error;
+
+    file_read(AT_FDCWD, arena_printf(arena, "/proc/%d/cmdline", pid), &line, &error);
+    for (size_t at = 0; at < line.length; at += strlen(line.bytes + at) + 1)
+        *PUSH(arena, &arguments) = line.bytes + at;
+    return arguments;
+}
+
 bool process_is_outside_family(pid_t pid, pid_t ancestor)
 {
     enum { MOST_GENERATIONS = 256 };
@@ -94,6 +115,29 @@ bool process_wait(int pidfd, uint64_t deadline)
     struct pollfd ended = {.fd = pidfd, .events = POLLIN};
 
     return TEMP_FAILURE_RETRY(poll(&ended, 1, milliseconds_until(deadline))) > 0;
+}
+
+struct exit_state process_exit(int pidfd)
+{
+    enum { INFO_EXIT = 1 << 3 };
+    /* The first version of struct pidfd_info, which older headers lack. */
+    struct {
+        uint64_t mask, cgroup_id;
+        uint32_t ids[11];
+        int32_t wait_status;
+    } info = {.mask = INFO_EXIT};
+
+    if (ioctl(pidfd, PROCESS_INFO_IOCTL, &info) < 0 || !(info.mask & INFO_EXIT))
+        return (struct exit_state){0};
+    return exit_state_of(info.wait_status);
+}
+
+/* Nothing but the version tells beforehand. */
+bool kernel_tells_exits(void)
+{
+    struct utsname system;
+
+    return uname(&system) == 0 && strverscmp(system.release, "6.15") >= 0;
 }
 
 const char *boot_id(struct arena *arena)

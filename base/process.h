@@ -2,7 +2,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/resource.h"
+#include "base/text.h"
 
+#include <sys/ioctl.h>
 #include <sys/types.h>
 
 struct process {
@@ -22,6 +25,10 @@ enum process_state process_inspect(pid_t pid, struct process *process, struct er
 bool process_has_ended(const struct process *process);
 /* Whether the process is known to be neither `ancestor` nor descended from it. */
 bool process_is_outside_family(pid_t pid, pid_t ancestor);
+/* 0 if it has none, or /proc does not tell. */
+pid_t process_parent(pid_t pid);
+/* Its command line; none if that cannot be read. */
+strings process_arguments(struct arena *arena, pid_t pid);
 /* On CLOCK_BOOTTIME, rounded down to a tick. */
 uint64_t process_start_ns(const struct process *process);
 
@@ -30,6 +37,11 @@ int process_open(pid_t pid);
 int process_signal(int pidfd, int signal);
 /* Whether the process has ended by that monotonic time; 0 only looks. */
 bool process_wait(int pidfd, uint64_t deadline);
+/* Known from Linux 6.15, once its parent has reaped it. The pidfd then hangs up. */
+struct exit_state process_exit(int pidfd);
+bool kernel_tells_exits(void);
+/* The request that process_exit makes, for a seccomp filter. */
+#define PROCESS_INFO_IOCTL _IOWR(0xFF, 11, char[64])
 
 #define BOOT_ID_FILE "/proc/sys/kernel/random/boot_id"
 /* Equal for two processes of one boot. "" if it cannot be read. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <sys/wait.h>
 
 const struct resource_type resource_types[RESOURCE_COUNT] = {
@@ -43,4 +44,42 @@ struct exit_state exit_state_of(int wait_status)
 bool exit_is_failure(struct exit_state exit)
 {
     return exit.how != EXIT_NOT_KNOWN && exit.number != 0;
+}
+
+/* 0 stands for none. */
+static void put_limit(struct json_writer *writer, const char *key, uint64_t limit)
+{
+    if (limit)
+        put_u64(writer, key, limit);
+    else
+        put_null(writer, key);
+}
+
+void limits_put(struct json_writer *writer, const char *key, const struct limits *limits)
+{
+    if (!limits->are_known) {
+        put_null(writer, key);
+        return;
+    }
+    put_object(writer, key);
+    put_double(writer, "cpus", limits->cpus > 0 ? limits->cpus : NAN, 15);
+    put_limit(writer, "memory_bytes", limits->memory_bytes);
+    put_limit(writer, "pids", limits->pids);
+    if (limits->cpus_inherited)
+        put_bool(writer, "cpus_inherited", true);
+    if (limits->memory_inherited)
+        put_bool(writer, "memory_inherited", true);
+    end_object(writer);
+}
+
+struct limits limits_get(const struct json *object)
+{
+    struct limits limits = {.are_known = json_is(object, JSON_OBJECT),
+                            .memory_bytes = json_get_u64(object, "memory_bytes"),
+                            .pids = json_get_u64(object, "pids"),
+                            .cpus_inherited = json_get_bool(object, "cpus_inherited"),
+                            .memory_inherited = json_get_bool(object, "memory_inherited")};
+
+    json_double(json_get(object, "cpus"), &limits.cpus);
+    return limits;
 }

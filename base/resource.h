@@ -1,6 +1,7 @@
 /* What the kernel itself accounts to a container, beside its perf events: totals, limits, and how it ended. */
 #pragma once
 
+#include "base/json_writer.h"
 #include "base/status.h"
 
 /* Stored formulas refer to these by number, so a new one goes at the end. */
@@ -49,6 +50,10 @@ struct limits {
     uint64_t memory_bytes, pids;
     bool cpus_inherited, memory_inherited; /* it is an ancestor's, and so shared with others */
 };
+
+/* Those that are not known are null. */
+void limits_put(struct json_writer *writer, const char *key, const struct limits *limits);
+struct limits limits_get(const struct json *object);
 
 /* How the container's first process ended. */
 struct exit_state {

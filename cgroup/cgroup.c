@@ -14,6 +14,29 @@ bool cgroup_path_within(const char *path, const char *ancestor)
     return strncmp(path, ancestor, length) == 0 && (path[length] == '/' || !path[length]);
 }
 
+bool cgroup_of_membership(struct arena *arena, const char *membership, const char *controller, struct cgroup *cgroup)
+{
+    SCOPED_ARENA(scratch);
+
+    *cgroup = (struct cgroup){.controller = controller, .membership = membership};
+    /* A line is NUMBER:CONTROLLERS:PATH. */
+    for (char *rest = arena_strdup(&scratch, membership); rest && cgroup->version != 1;) {
+        char *path = strsep(&rest, "\n");
+        const char *number = strsep(&path, ":"), *controllers = strsep(&path, ":");
+
+        if (!path || *path != '/')
+            continue;
+        bool is_on_v1 =
+            strstr(controllers, controller) && strings_contain(split(&scratch, controllers, ","), controller);
+        if (!is_on_v1 && !same(number, "0"))
+            continue;
+        cgroup->path = arena_strdup(arena, path);
+        cgroup->version = is_on_v1 ? 1 : 2;
+        cgroup->hierarchy = (unsigned)strtoul(number, NULL, 10);
+    }
+    return cgroup->path;
+}
+
 int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error)
 {
     SCOPED_ARENA(scratch);
@@ -24,19 +47,7 @@ int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct c
     *cgroup = (struct cgroup){0};
     if (file_read(AT_FDCWD, file, &contents, error) < 0)
         return -1;
-    /* A line is NUMBER:CONTROLLERS:PATH. v2 has perf_event unless a v1 hierarchy has taken it. */
-    for (char *rest = contents.bytes; rest && cgroup->version != 1;) {
-        char *path = strsep(&rest, "\n");
-        const char *number = strsep(&path, ":"), *controllers = strsep(&path, ":");
-
-        if (!path || *path != '/')
-            continue;
-        if (strstr(controllers, "perf_event") && strings_contain(split(&scratch, controllers, ","), "perf_event"))
-            *cgroup = (struct cgroup){.path = arena_strdup(arena, path), .version = 1};
-        else if (same(number, "0"))
-            *cgroup = (struct cgroup){.path = arena_strdup(arena, path), .version = 2};
-    }
-    if (!cgroup->path)
+    if (!cgroup_of_membership(arena, arena_strdup(arena, text_string(&contents)), "perf_event", cgroup))
         return fail(error, "no cgroup hierarchy has the perf_event controller; mount cgroup2, or perf_event on v1");
     return 0;
 }
@@ -58,6 +69,25 @@ int cgroup_of_container(struct arena *arena, const char *root, pid_t pid, struct
                     "processes; give it a cgroup of its own",
                     cgroup->path);
     return cgroup_locate(arena, root, cgroup, error);
+}
+
+void cgroup_climb_to_container(struct arena *arena, struct cgroup *cgroup, const char *id)
+{
+    enum { SHORTEST_UNIQUE_ID = 32 };
+    const char *named = strlen(id) >= SHORTEST_UNIQUE_ID ? strstr(cgroup->path, id) : NULL;
+    const char *below = named ? strchr(named, '/') : NULL;
+    struct cgroup top = *cgroup;
+    struct error error;
+
+    /* That is crun's, and may have conmon beside it. */
+    if (below && cgroup_path_within(below, "/container"))
+        below = strchr(below + 1, '/');
+    if (!below)
+        return;
+    top.path = arena_strndup(arena, cgroup->path, (size_t)(below - cgroup->path));
+    top.membership = NULL;
+    if (cgroup_locate(arena, NULL, &top, &error) == 0)
+        *cgroup = top;
 }
 
 int cgroup_open(const struct cgroup *cgroup, struct error *error)

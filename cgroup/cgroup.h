@@ -1,4 +1,4 @@
-/* Finding a cgroup in the hierarchy that has the perf_event controller. `root` is the replaceable root, or NULL. */
+/* Finding a cgroup, as a rule in the hierarchy that has perf_event. `root` is the replaceable root, or NULL. */
 #pragma once
 
 #include "base/error.h"
@@ -6,11 +6,17 @@
 #include <sys/types.h>
 
 struct cgroup {
-    const char *path;      /* within the hierarchy */
-    const char *directory; /* where that is mounted here */
-    int version;           /* 1 or 2 */
-    uint64_t id;           /* the directory's inode number, which on v2 is the kernel's id */
+    const char *path;       /* within the hierarchy */
+    const char *directory;  /* where that is mounted here */
+    int version;            /* 1 or 2 */
+    uint64_t id;            /* the directory's inode number, which on v2 is the kernel's id */
+    const char *controller; /* by which a v1 hierarchy is known */
+    unsigned hierarchy;     /* the kernel's number for it; 0 for v2 */
+    const char *membership; /* all of /proc/PID/cgroup, if it was found through a process */
 };
+
+/* Fills in all but the directory and id from a /proc/PID/cgroup. v2 has whatever no v1 hierarchy has taken. */
+bool cgroup_of_membership(struct arena *arena, const char *membership, const char *controller, struct cgroup *cgroup);
 
 /* Fills in the path and version. A pid of 0 is this process. */
 int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error);
@@ -22,6 +28,8 @@ int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, 
  * would not be the container's. The path is set even then.
  */
 int cgroup_of_container(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error);
+/* A container that has run for a while may have moved its first process down. Goes up to the cgroup that has its id. */
+void cgroup_climb_to_container(struct arena *arena, struct cgroup *cgroup, const char *id);
 
 /* A directory fd that the caller owns. Fails if the cgroup is gone, even if another has taken its name. */
 int cgroup_open(const struct cgroup *cgroup, struct error *error);

@@ -53,7 +53,7 @@ static bool shows(struct arena *arena, const struct mount *mount, const struct c
 {
     bool right_kind = cgroup->version == 2 ? same(mount->type, "cgroup2")
                                            : same(mount->type, "cgroup") &&
-                                                 strings_contain(split(arena, mount->options, ","), "perf_event");
+                                                 strings_contain(split(arena, mount->options, ","), cgroup->controller);
 
     return right_kind && cgroup_path_within(cgroup->path, mount->subtree);
 }
@@ -100,5 +100,6 @@ int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, 
     if (mounted)
         return fail(error, "there is no cgroup %s", cgroup->path);
     return fail(error, "no mount of %s shows the cgroup %s; mount it under /sys/fs/cgroup",
-                cgroup->version == 2 ? "cgroup2" : "the perf_event controller", cgroup->path);
+                cgroup->version == 2 ? "cgroup2" : arena_printf(arena, "the %s controller", cgroup->controller),
+                cgroup->path);
 }

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "report/own_part.h"
 
 #include <getopt.h>
 #include <unistd.h>
@@ -141,6 +142,13 @@ int option_profile(struct cli *cli, struct profile *profile)
     each (list, metrics)
         profile_add_metrics(cli->arena, profile, *list);
     return 0;
+}
+
+report_list option_own_part(struct cli *cli, report_list reports)
+{
+    if (option(cli, "with-setup") || !reports_have_own_part(reports))
+        return reports;
+    return reports_own_part(cli->arena, reports);
 }
 
 int expect_operands(struct cli *cli, size_t least, size_t most)

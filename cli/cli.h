@@ -51,7 +51,7 @@ extern const struct command *const commands[];
 extern const struct cli_option global_options[];
 extern const struct command show_command, ls_command, export_command, diff_command, top_command, run_command,
     stat_command, explain_command, list_command, tables_command, shared_command, sweep_command, doctor_command,
-    setup_command, help_command;
+    setup_command, adopt_command, help_command;
 
 const struct command *command_find(const char *name);
 int cli_parse(struct cli *cli, int count, char **arguments);
@@ -64,6 +64,8 @@ int option_number(struct cli *cli, const char *name, uint64_t least, uint64_t *n
 int option_format(struct cli *cli, formatter **format);
 /* From --profile, --events and --metrics. */
 int option_profile(struct cli *cli, struct profile *profile);
+/* The program's own part of each run; but the runs themselves with --with-setup, or if any lacks that part. */
+report_list option_own_part(struct cli *cli, report_list reports);
 
 #define fail_usage(cli, ...) ((cli)->is_usage_error = true, fail(&(cli)->error, __VA_ARGS__))
 int expect_operands(struct cli *cli, size_t least, size_t most);
@@ -86,6 +88,14 @@ void help_for(struct cli *cli, const struct command *command);
 #define OPTION_JSON                                                                                                    \
     {                                                                                                                  \
         "json", 0, NULL, "print JSON"                                                                                  \
+    }
+#define OPTION_WITH_SETUP                                                                                              \
+    {                                                                                                                  \
+        "with-setup", 0, NULL, "count the runtime's set-up before the program's exec too"                              \
+    }
+#define OPTION_ATTRIBUTION                                                                                             \
+    {                                                                                                                  \
+        "attribution", 0, NULL, "say which commands used the CPU, and behind whom it waited; needs BPF"                \
     }
 #define OPTIONS_PROFILE                                                                                                \
     {"events", 'e', "EVENTS", "events, as perf stat takes them; may be repeated"},                                     \

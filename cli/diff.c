@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "query/latest.h"
 #include "query/query.h"
+#include "report/change.h"
 #include "report/codec.h"
-#include "report/repeats.h"
+#include "report/own_part.h"
 #include "report/run_set.h"
+#include "report/slowdown.h"
 
 #include <math.h>
 #include <sys/stat.h>
@@ -50,126 +52,32 @@ int diff_load(struct cli *cli, const char *reference, report_list *reports)
     return reports->items ? 0 : fail(&cli->error, "%s holds no reports", reference);
 }
 
-struct change {
-    const char *name;
-    struct sample before, after;
-    double percent; /* NaN if a side has no value */
-    double noise; /* in percent: the 95% interval of the change, by Welch's test. NaN without repeats on both sides. */
-    bool beyond_noise;
+struct comparison {
+    struct arena *arena;
+    report_list before, after; /* their own parts, if both have one */
+    change_list changes;
+    struct report mean_before, mean_after;
+    struct slowdown slowdown;
+    struct gate_verdict verdict;
 };
 
-/* Student's t for 95%, both tails; the series is within 1% from three degrees of freedom up. */
-static double critical_t(double freedom)
+static struct comparison compare(struct cli *cli, report_list before, report_list after)
 {
-    return freedom < 2   ? 12.706
-           : freedom < 3 ? 4.303
-                         : 1.96 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 2.556 / pow(freedom, 3);
-}
+    struct comparison comparison = {cli->arena, before, .after = after};
 
-static struct change compare(report_list before, report_list after, const char *name)
-{
-    struct change change = {name, sample_of(before, name), sample_of(after, name), NAN, NAN, false};
-    double base = fabs(change.before.mean), difference = change.after.mean - change.before.mean;
-
-    if (!status_has_value(change.before.status) || !status_has_value(change.after.status))
-        return change;
-    change.percent = difference == 0 ? 0 : difference / base * 100;
-
-    double a = change.before.variance / (double)before.count, b = change.after.variance / (double)after.count;
-    double freedom = (a + b) * (a + b) / (a * a / (double)(before.count - 1) + b * b / (double)(after.count - 1));
-    double margin = a + b == 0 ? 0 : critical_t(freedom) * sqrt(a + b);
-    change.noise = margin == 0 ? 0 : margin / base * 100;
-    change.beyond_noise = fabs(difference) > margin;
-    return change;
-}
-
-struct rule {
-    const char *name;
-    char sign;
-    bool or_equal;
-    double limit;
-};
-
-static bool parse_rule(struct arena *arena, const char *text, struct rule *rule)
-{
-    const char *sign = strpbrk(text, "<>");
-    char *end;
-
-    if (!sign)
-        return false;
-    *rule = (struct rule){trim(arena_strndup(arena, text, (size_t)(sign - text))), *sign, sign[1] == '=', 0};
-    const char *number = sign + 1 + rule->or_equal;
-    rule->limit = strtod(number, &end);
-    return *rule->name && end != number && isfinite(rule->limit) && same(trim(arena_strdup(arena, end)), "%");
-}
-
-int diff_check_rules(struct cli *cli)
-{
-    strings rules = option_all(cli, "fail-if");
-    struct rule rule;
-
-    each (text, rules)
-        if (!parse_rule(cli->arena, *text, &rule))
-            return fail_usage(
-                cli, "--fail-if takes a name, > or <, and a percentage, in quotes: 'instructions>2%%'; not \"%s\"",
-                *text);
-    return 0;
-}
-
-/* A gate that cannot be judged must not pass. */
-static const char *why_unfit(struct arena *arena, const char *side, report_list reports, struct sample sample)
-{
-    if (sample.status > STATUS_SCALED)
-        return arena_printf(arena, "it is %s in %s: %s", sample.status == STATUS_INCOMPLETE ? "incomplete" : "missing",
-                            side, sample.reason ?: "");
-    each (report, reports) {
-        if (report->outcome != OUTCOME_COMPLETE)
-            return arena_printf(arena, "a run of %s is %s", side, outcome_name(report->outcome));
-        if (report->exit_status)
-            return arena_printf(arena, "a run of %s failed, with exit status %u", side, report->exit_status);
+    if (reports_have_own_part(before) && reports_have_own_part(after)) {
+        comparison.before = option_own_part(cli, before);
+        comparison.after = option_own_part(cli, after);
     }
-    return NULL;
-}
+    comparison.changes = changes_between(cli->arena, comparison.before, comparison.after);
+    comparison.mean_before = report_mean(cli->arena, comparison.before);
+    comparison.mean_after = report_mean(cli->arena, comparison.after);
+    comparison.verdict = gate_judge(cli, comparison.before, comparison.after);
 
-static strings broken_rules(struct cli *cli, report_list before, report_list after)
-{
-    strings rules = option_all(cli, "fail-if"), broken = {0};
-    struct rule rule;
-
-    each (text, rules) {
-        if (!parse_rule(cli->arena, *text, &rule))
-            continue;
-        struct change change = compare(before, after, rule.name);
-        const char *why =
-            why_unfit(cli->arena, "A", before, change.before) ?: why_unfit(cli->arena, "B", after, change.after);
-        if (!why && ((rule.sign == '>' ? change.percent > rule.limit : change.percent < rule.limit) ||
-                     (rule.or_equal && change.percent == rule.limit)))
-            why = arena_printf(cli->arena, "%s changed by %+.2f%%", rule.name, change.percent);
-        if (why)
-            *PUSH(cli->arena, &broken) = arena_printf(cli->arena, "gate '%s' failed: %s", *text, why);
-    }
-    return broken;
-}
-
-typedef LIST(struct change) change_list;
-
-static change_list compare_all(struct arena *arena, report_list before, report_list after)
-{
-    const struct report *sides[] = {before.items, after.items};
-    change_list changes = {0};
-    strings names = {0};
-
-    *PUSH(arena, &names) = "duration_time";
-    for (size_t side = 0; side < LENGTH(sides); side++)
-        each (event, sides[side]->events)
-            *PUSH(arena, &names) = event->name;
-    for (size_t side = 0; side < LENGTH(sides); side++)
-        each (metric, sides[side]->metrics)
-            *PUSH(arena, &names) = metric_label(arena, metric);
-    for (size_t i = 0; i < names.count; i++)
-        if (!strings_contain((strings){names.items, i}, names.items[i]))
-            *PUSH(arena, &changes) = compare(before, after, names.items[i]);
-    return changes;
+    struct change duration = change_of(comparison.before, comparison.after, "duration_time");
+    comparison.slowdown = slowdown_between(cli->arena, &comparison.mean_before, &comparison.mean_after,
+                                           duration.noise / 100 * duration.before.mean);
+    return comparison;
 }
 
 static const char *shown(struct arena *arena, struct sample sample)
@@ -178,6 +86,8 @@ static const char *shown(struct arena *arena, struct sample sample)
 
     if (!status_has_value(sample.status))
         return "-";
+    if (same(sample.unit, "bytes"))
+        return arena_printf(arena, "%s%s", sample.status ? "~" : "", bytes_format(arena, sample.mean));
     return arena_printf(arena, "%s%s", sample.status ? "~" : "",
                         !is_clock && sample.mean >= 0 && sample.mean == floor(sample.mean) && sample.mean < 0x1p63
                             ? number_grouped(arena, (uint64_t)sample.mean)
@@ -198,59 +108,121 @@ static void add_side(struct arena *arena, struct text *out, const char *side, re
         if (report->outcome != OUTCOME_COMPLETE)
             text_printf(out, "   a run is %s: %s\n", outcome_name(report->outcome),
                         printable(arena, report->reason ?: "its counts are those so far"));
-        if (report->exit_status)
-            text_printf(out, "   a run failed, with exit status %u\n", report->exit_status);
+        if (report_has_failed(report))
+            text_printf(out, "   a run failed, with %s\n", failure_shown(arena, report));
     }
     if (mixed)
         text_add(out, "   these may not be repeats of one job: their names, images or profiles differ\n");
 }
 
-static void write_table(struct arena *arena, report_list before, report_list after, change_list changes, bool colour,
-                        struct text *out)
+static void add_line(struct text *out, bool colour, enum style style, const char *line)
 {
+    add_styled(out, colour, style, printable(out->arena, line));
+    text_add(out, "\n");
+}
+
+static void add_causes(const struct comparison *comparison, bool colour, struct text *out)
+{
+    const struct slowdown *slowdown = &comparison->slowdown;
+    double percent = slowdown->ns / (double)comparison->mean_before.duration_ns * 100;
+
+    if (!slowdown->findings.count)
+        return;
+    text_add(out, "\n");
+    if (slowdown->ns > 0)
+        add_line(out, colour, STYLE_BOLD,
+                 arena_printf(comparison->arena, "B took %s (%.0f%%) longer. The main cause: %s.",
+                              duration_format(comparison->arena, count_round(slowdown->ns)), percent,
+                              cause_name(slowdown->findings.items->cause)));
+    each (finding, slowdown->findings)
+        add_line(out, colour, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING, finding->message);
+}
+
+static const char *judgement(const struct change *change, bool has_repeats)
+{
+    if (isnan(change->percent))
+        return (status_has_value(change->before.status) ? change->after : change->before).reason ?: "";
+    if (!has_repeats)
+        return "";
+    return change->beyond_noise ? "exceeds the noise" : "within the noise";
+}
+
+static void add_change(struct columns *columns, const struct change *change, bool has_repeats)
+{
+    struct arena *arena = columns->arena;
+    const char *unit = *change->before.unit ? change->before.unit : change->after.unit;
+    const char *percent = "", *noise = "";
+
+    if (same(unit, "ns") || same(unit, "bytes"))
+        unit = same(unit, "ns") ? "ms" : "";
+    if (!isnan(change->percent))
+        percent = isinf(change->percent) ? "from 0" : arena_printf(arena, "%+.2f%%", change->percent);
+    if (!isnan(change->percent) && has_repeats && isfinite(change->noise))
+        noise = arena_printf(arena, "±%.2f%%", change->noise);
+    columns_line(columns, change->beyond_noise ? STYLE_WARNING : STYLE_PLAIN, change->name,
+                 shown(arena, change->before), shown(arena, change->after), unit, percent, noise,
+                 judgement(change, has_repeats), NULL);
+}
+
+static void add_setup_line(const struct comparison *comparison, struct text *out)
+{
+    const struct report *a = &comparison->mean_before, *b = &comparison->mean_after;
+
+    if (a->setup.is_known && b->setup.is_known)
+        text_printf(out, "  The runtime's set-up is %s: %s in A, %s in B.\n",
+                    a->is_own_part ? "left out of the time and events" : "included",
+                    duration_format(comparison->arena, a->setup.value),
+                    duration_format(comparison->arena, b->setup.value));
+    else if (a->setup.is_known || b->setup.is_known)
+        text_printf(out, "  The runtime's set-up is included, since it is not known for %s.\n",
+                    a->setup.is_known ? "B" : "A");
+}
+
+static void write_table(const struct comparison *comparison, bool colour, struct text *out)
+{
+    struct arena *arena = comparison->arena;
     struct columns columns = {.arena = arena, .alignment = "lrrLrrl", .colour = colour};
-    bool has_repeats = before.count > 1 && after.count > 1;
+    bool has_repeats = comparison->before.count > 1 && comparison->after.count > 1;
     remark_list absent = {0};
 
-    add_side(arena, out, "A", before);
-    add_side(arena, out, "B", after);
+    add_side(arena, out, "A", comparison->before);
+    add_side(arena, out, "B", comparison->after);
+    add_causes(comparison, colour, out);
     columns_line(&columns, STYLE_BOLD, "", "A", "B", "", "change", has_repeats ? "noise" : "", NULL);
-    each (change, changes) {
-        const char *unit = *change->before.unit ? change->before.unit : change->after.unit;
-        bool known = !isnan(change->percent), judged = known && has_repeats;
+    each (change, comparison->changes) {
+        const struct sample *worse = change->before.status > change->after.status ? &change->before : &change->after;
+        bool is_resource = resource_find(change->name) != RESOURCE_COUNT;
+        bool has_any = status_has_value(change->before.status) || status_has_value(change->after.status);
 
-        if (!status_has_value(change->before.status) && !status_has_value(change->after.status)) {
-            remarks_add(arena, &absent, change->after.reason ?: "it was not measured", change->name);
-            continue;
-        }
-        columns_line(&columns, change->beyond_noise ? STYLE_WARNING : STYLE_PLAIN, change->name,
-                     shown(arena, change->before), shown(arena, change->after), same(unit, "ns") ? "ms" : unit,
-                     !known                   ? ""
-                     : isinf(change->percent) ? "from 0"
-                                              : arena_printf(arena, "%+.2f%%", change->percent),
-                     judged && isfinite(change->noise) ? arena_printf(arena, "±%.2f%%", change->noise) : "",
-                     !known    ? (status_has_value(change->before.status) ? change->after : change->before).reason ?: ""
-                     : !judged ? ""
-                     : change->beyond_noise ? "exceeds the noise"
-                                            : "within the noise",
-                     NULL);
+        if (!has_any || (is_resource && isnan(change->percent)))
+            remarks_add(arena, &absent, change->name, STATUS_UNSUPPORTED, worse->reason ?: "it was not measured");
+        else if (!is_resource || change->before.mean != 0 || change->after.mean != 0)
+            add_change(&columns, change, has_repeats);
     }
     text_add(out, "\n");
     columns_render(&columns, "  ", out);
-    each (cause, absent)
-        text_printf(out, "\n  Not compared: %s:\n    %s\n", printable(arena, join(arena, cause->names, ", ")),
-                    printable(arena, cause->reason));
+    text_add(out, "\n");
+    add_setup_line(comparison, out);
+    each (remark, absent)
+        text_printf(out, "  Not compared: %s\n", printable(arena, remark_shown(arena, remark)));
     if (!has_repeats)
-        text_add(out, "\n  The noise is not known: that takes repeats on both sides (oci-perf run -r N).\n");
+        text_add(out, "  The noise is not known: that takes repeats on both sides (oci-perf run -r N).\n");
+    text_add(out, comparison->verdict.failures.count ? "\n" : "");
+    each (failure, comparison->verdict.failures)
+        add_line(out, colour, STYLE_BAD, *failure);
 }
 
-static void write_json(change_list changes, strings broken, struct text *out)
+static void write_json(const struct comparison *comparison, struct text *out)
 {
+    const finding_list *causes = &comparison->slowdown.findings;
     struct json_writer writer = {.out = out, .line_depth = 2};
 
     put_object(&writer, NULL);
+    put_string(&writer, "cause", causes->count ? cause_name(causes->items->cause) : NULL);
+    findings_put(&writer, *causes);
+    put_bool(&writer, "with_setup", !comparison->mean_before.is_own_part);
     put_array(&writer, "changes");
-    each (change, changes) {
+    each (change, comparison->changes) {
         put_object(&writer, NULL);
         put_string(&writer, "name", change->name);
         put_double(&writer, "a", status_has_value(change->before.status) ? change->before.mean : NAN, 15);
@@ -265,33 +237,30 @@ static void write_json(change_list changes, strings broken, struct text *out)
         end_object(&writer);
     }
     end_array(&writer);
-    put_strings(&writer, "failed", broken);
+    put_strings(&writer, "failed", comparison->verdict.failures);
+    put_strings(&writer, "warnings", comparison->verdict.warnings);
     end_object(&writer);
 }
 
 int diff_write(struct cli *cli, report_list before, report_list after, bool colour, struct text *out)
 {
-    change_list changes = compare_all(cli->arena, before, after);
-    strings broken = broken_rules(cli, before, after);
+    struct comparison comparison = compare(cli, before, after);
 
     if (option(cli, "json") || same(option(cli, "format"), "json")) {
-        write_json(changes, broken, out);
-        return broken.count > 0;
+        write_json(&comparison, out);
+    } else {
+        write_table(&comparison, colour, out);
+        each (warning, comparison.verdict.warnings)
+            add_line(out, colour, STYLE_WARNING, arena_printf(cli->arena, "warning: %s", *warning));
     }
-    write_table(cli->arena, before, after, changes, colour, out);
-    each (failure, broken) {
-        text_add(out, failure == broken.items ? "\n" : "");
-        add_styled(out, colour, STYLE_BAD, printable(cli->arena, *failure));
-        text_add(out, "\n");
-    }
-    return broken.count > 0;
+    return comparison.verdict.failures.count > 0;
 }
 
 static int run(struct cli *cli)
 {
     report_list before, after;
 
-    if (expect_operands(cli, 2, 2) < 0 || diff_check_rules(cli) < 0 ||
+    if (expect_operands(cli, 2, 2) < 0 || gate_check_rules(cli) < 0 ||
         diff_load(cli, cli->operands.items[0], &before) < 0 || diff_load(cli, cli->operands.items[1], &after) < 0)
         return -1;
     return diff_write(cli, before, after, wants_colour(STDOUT_FILENO), &cli->out);
@@ -301,9 +270,10 @@ const struct command diff_command = {
     "diff",
     "CONTAINER|FILE CONTAINER|FILE",
     "compare two runs, or two sets of repeats",
-    "Shows how each number changed from A to B, and whether that exceeds the noise (Welch's test at\n95%). A side is a "
-    "container's latest run with its repeats, a run's id, a file that holds a report\nor a list of them, or a "
-    "directory of such files. A rule fails if its number is missing on either side,\nor if a run is partial or failed.",
+    "Says why B is slower than A, if it is. Shows how each number changed, and whether that exceeds the\nnoise "
+    "(Welch's test at 95%). A side is a container's latest run with its repeats, a run's id, a file\nthat holds a "
+    "report or a list of them, or a directory of such files. A rule fails if its number is\nmissing on either side, or "
+    "if a run is partial, failed or was OOM-killed.",
     "oci-perf diff old new\noci-perf diff --fail-if 'instructions>2%' baseline.json build.json",
-    (const struct cli_option[]){OPTION_FAIL_IF, OPTION_JSON, {0}},
+    (const struct cli_option[]){OPTION_FAIL_IF, OPTION_WITH_SETUP, OPTION_JSON, {0}},
     .run = run};

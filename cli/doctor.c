@@ -6,7 +6,9 @@
 #include "plan/build.h"
 #include "pmu/table.h"
 #include "query/query.h"
+#include "query/uncounted.h"
 #include "run/directory.h"
+#include "source/attribution_maps.h"
 #include "source/counters.h"
 #include "source/probe.h"
 #include "source/shared_maps.h"
@@ -81,9 +83,9 @@ static void check_kernel(struct doctor *doctor)
     bool found =
         cgroup_of_process(cli->arena, NULL, 0, &own, &error) == 0 && cgroup_locate(cli->arena, NULL, &own, &error) == 0;
     SCOPED_FD cgroup = found ? cgroup_open(&own, &error) : -1;
-    int for_cgroups =
-        cgroup < 0 ? EBADF
-                   : target_refusal((struct target){TARGET_CGROUP, cgroup, 0}, online.count ? online.items[0] : 0);
+    int for_cgroups = cgroup < 0 ? EBADF
+                                 : target_refusal((struct target){TARGET_CGROUP, .cgroup_fd = cgroup},
+                                                  online.count ? online.items[0] : 0);
     int for_tasks = target_refusal((struct target){.kind = TARGET_TASK}, -1);
 
     if (cgroup < 0)
@@ -216,6 +218,8 @@ static void check_runs(struct doctor *doctor)
     bool is_loaded = shared_open(&shared, cli->config.bpf_dir, &error) == SHARED_OK;
     if (is_loaded && shared.runs < 0)
         checklist_add(&doctor->list, "shared backend", VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_OUTDATED);
+    else if (is_loaded && shared.firsts < 0)
+        checklist_add(&doctor->list, "shared backend", VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_LIMITED);
     else if (is_loaded)
         checklist_add(&doctor->list, "shared backend", VERDICT_OK, NULL, "loaded for profile %s", shared.info.profile);
     else if (cli->config.backend == BACKEND_SHARED)
@@ -226,6 +230,25 @@ static void check_runs(struct doctor *doctor)
         checklist_add(&doctor->list, "latest run", VERDICT_WARNING,
                       "do as its reason says, and start the container again", "%s was skipped: %s",
                       report_title(cli->arena, latest.items), latest.items->reason ?: "");
+}
+
+static void check_accounting(struct doctor *doctor)
+{
+    struct cli *cli = doctor->cli;
+    running_list uncounted = uncounted_containers(cli->arena, &cli->config);
+    CLEANUP(attribution_close) struct attribution_maps maps = ATTRIBUTION_CLOSED;
+
+    if (sys_read(cli->arena, NULL, "/proc/pressure/cpu"))
+        checklist_add(&doctor->list, "pressure", VERDICT_OK, NULL, "the kernel keeps pressure figures");
+    else
+        checklist_add(&doctor->list, "pressure", VERDICT_WARNING, "boot with psi=1",
+                      "the kernel keeps no pressure figures, so no finding can name a neighbour or the disk");
+    if (cli->config.attribution && !attribution_open(&maps, cli->config.bpf_dir))
+        checklist_add(&doctor->list, "attribution", VERDICT_WARNING, "run \"oci-perf shared start\" as root",
+                      "the configuration asks for it, and it is not loaded");
+    if (uncounted.count)
+        checklist_add(&doctor->list, "containers", VERDICT_WARNING, UNCOUNTED_REMEDY, "%s",
+                      uncounted_shown(cli->arena, uncounted));
 }
 
 static const char *const verdict_names[] = {"ok", "warning", "problem"};
@@ -278,6 +301,7 @@ static int run(struct cli *cli)
     check_file_table(&doctor, fds);
     check_engines(&doctor);
     check_runs(&doctor);
+    check_accounting(&doctor);
     (option(cli, "json") ? write_json : write_table)(&doctor);
     each (check, doctor.list.checks)
         has_problem |= check->verdict == VERDICT_PROBLEM;

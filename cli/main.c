@@ -4,10 +4,23 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-const struct command *const commands[] = {&run_command,     &show_command,   &ls_command,     &diff_command,
-                                          &top_command,     &stat_command,   &export_command, &list_command,
-                                          &explain_command, &tables_command, &setup_command,  &doctor_command,
-                                          &shared_command,  &sweep_command,  &help_command,   NULL};
+const struct command *const commands[] = {&run_command,
+                                          &show_command,
+                                          &ls_command,
+                                          &diff_command,
+                                          &top_command,
+                                          &stat_command,
+                                          &adopt_command,
+                                          &export_command,
+                                          &list_command,
+                                          &explain_command,
+                                          &tables_command,
+                                          &setup_command,
+                                          &doctor_command,
+                                          &shared_command,
+                                          &sweep_command,
+                                          &help_command,
+                                          NULL};
 
 static int dispatch(struct cli *cli, int count, char **arguments)
 {

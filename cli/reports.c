@@ -3,7 +3,9 @@
 #include "cli/cli.h"
 #include "query/latest.h"
 #include "query/query.h"
+#include "query/uncounted.h"
 #include "report/codec.h"
+#include "report/findings.h"
 #include "report/repeats.h"
 #include "report/run_set.h"
 #include "report/sum.h"
@@ -29,10 +31,33 @@ static int deliver(struct cli *cli, formatter *format, report_list reports, bool
     each (report, reports)
         if (report->reason && (format == format_perf_csv || format == format_perf_json))
             log_notice("%s is %s: %s", report_title(cli->arena, report), outcome_name(report->outcome), report->reason);
-    format(
-        &text, reports,
-        &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO), .as_list = as_list});
+    format(&text, reports,
+           &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO),
+                                    .as_list = as_list,
+                                    .with_setup = option(cli, "with-setup")});
     return cli_deliver(cli, &text);
+}
+
+/* A container that runs uncounted has no run, or only that of an earlier start. */
+static int find_latest(struct cli *cli, const char *reference, struct report *report)
+{
+    int result = query_latest(cli->arena, &cli->config, reference, report, &cli->error);
+
+    if (result == 0 && report->outcome == OUTCOME_RUNNING)
+        return 0;
+
+    running_list uncounted = uncounted_containers(cli->arena, &cli->config);
+    if (!running_named(cli->arena, uncounted, reference).count)
+        return result;
+
+    const char *advice =
+        arena_printf(cli->arena, "%s is running, but is not counted; \"oci-perf adopt %s\" counts it from now on",
+                     reference, reference);
+    if (result < 0)
+        return fail(&cli->error, "%s", advice);
+    if (report->outcome != OUTCOME_SKIPPED)
+        log_notice("%s", advice);
+    return 0;
 }
 
 static int show(struct cli *cli)
@@ -47,12 +72,12 @@ static int show(struct cli *cli)
         report_list found = {0};
 
         if ((is_file ? report_load_all(cli->arena, *reference, &found, &cli->error)
-                     : query_latest(cli->arena, &cli->config, *reference, PUSH(cli->arena, &found), &cli->error)) < 0)
+                     : find_latest(cli, *reference, PUSH(cli->arena, &found))) < 0)
             return -1;
         each (report, found)
             are_repeats &= report->series && same(report->series, found.items->series);
         if (found.count > 1 && are_repeats && (format == format_table || format == format_html)) {
-            found.items[0] = report_mean(cli->arena, found);
+            found.items[0] = report_mean(cli->arena, option_own_part(cli, found));
             found.count = 1;
         }
         each (report, found)
@@ -237,10 +262,27 @@ static const char *headline(struct arena *arena, struct report *report, const ch
                                                : number_short(arena, value.mean));
 }
 
+static const char *exit_cell(struct arena *arena, const struct report *report)
+{
+    const char *exit = exit_format(arena, report) ?: "-";
+
+    return starts_with(exit, "exit ") ? exit + strlen("exit ") : exit;
+}
+
+static const char *causes_of(struct arena *arena, const struct report *report)
+{
+    finding_list findings = findings_of(arena, report);
+    strings causes = {0};
+
+    each (finding, findings)
+        *PUSH(arena, &causes) = cause_name(finding->cause);
+    return causes.count ? join(arena, causes, ",") : "-";
+}
+
 static void add_listing(struct cli *cli, const struct selection *selection)
 {
     static const enum style by_outcome[] = {STYLE_PLAIN, STYLE_GOOD, STYLE_WARNING, STYLE_BAD};
-    struct columns columns = new_columns(cli, "lrllllllrrr");
+    struct columns columns = new_columns(cli, "lrllllllrrrll");
     struct arena *arena = cli->arena;
     bool any_pod = false, sums = selection->by;
 
@@ -248,8 +290,9 @@ static void add_listing(struct cli *cli, const struct selection *selection)
         any_pod |= !sums && report->container.pod.name;
     columns_line(&columns, STYLE_BOLD, sums ? "NAME" : "CONTAINER", sums ? "RUNS" : "", sums ? "" : "NAME",
                  sums ? "" : "IMAGE", any_pod ? "POD" : "", sums ? "" : "RUN", "STARTED (UTC)", "OUTCOME", "DURATION",
-                 "CPU TIME", "IPC", NULL);
-    each (report, selection->reports) {
+                 "CPU TIME", "IPC", sums ? "" : "EXIT", "FINDINGS", NULL);
+    each (whole, selection->reports) {
+        struct report *report = option_own_part(cli, (report_list){whole, 1}).items;
         const struct container *container = &report->container;
         const char *started = time_format(arena, report->started);
         const char *pod = arena_printf(arena, "%s%s%s", container->pod.namespace ?: "",
@@ -268,6 +311,8 @@ static void add_listing(struct cli *cli, const struct selection *selection)
                     report->outcome == OUTCOME_SKIPPED ? "-" : duration_format(arena, report->duration_ns));
         columns_add(&columns, STYLE_PLAIN, headline(arena, report, "task-clock"));
         columns_add(&columns, STYLE_PLAIN, headline(arena, report, "ipc"));
+        columns_add(&columns, STYLE_PLAIN, sums ? "" : exit_cell(arena, report));
+        columns_add(&columns, STYLE_WARNING, causes_of(arena, report));
     }
     columns_render(&columns, "", &cli->out);
 }
@@ -310,7 +355,7 @@ const struct command show_command = {
     "from \"ls\", or a\nfile of reports, may stand for a container; the table gives the mean of a file of repeats.",
     "oci-perf show web\noci-perf show --format json 3f2a | jq .metrics\noci-perf show "
     "--format html -o page.html old new",
-    (const struct cli_option[]){OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, {0}},
+    (const struct cli_option[]){OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, OPTION_WITH_SETUP, {0}},
     .run = show};
 
 const struct command ls_command = {
@@ -320,8 +365,12 @@ const struct command ls_command = {
     "Lists the live runs and then the ended ones, latest first. --by adds up their counts and computes\nthe metrics "
     "again from the sums. A \"~\" marks a number that is estimated or incomplete.",
     "oci-perf ls --image '*/nginx:*' --since 2h\noci-perf ls --namespace shop --by pod",
-    (const struct cli_option[]){
-        OPTIONS_SELECT, {"all", 'a', NULL, "all runs, not only the latest 100"}, OPTION_FORMAT, OPTION_JSON, {0}},
+    (const struct cli_option[]){OPTIONS_SELECT,
+                                {"all", 'a', NULL, "all runs, not only the latest 100"},
+                                OPTION_FORMAT,
+                                OPTION_JSON,
+                                OPTION_WITH_SETUP,
+                                {0}},
     .run = ls};
 
 const struct command export_command = {
@@ -332,5 +381,5 @@ const struct command export_command = {
     "again from the sums.",
     "oci-perf export --since 7d --format csv -o week.csv\noci-perf export --by namespace --format table\noci-perf "
     "export --pod 'checkout-*' --format html -o checkout.html",
-    (const struct cli_option[]){OPTIONS_SELECT, OPTION_FORMAT, OPTION_OUTPUT, {0}},
+    (const struct cli_option[]){OPTIONS_SELECT, OPTION_FORMAT, OPTION_OUTPUT, OPTION_WITH_SETUP, {0}},
     .run = export};

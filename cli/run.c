@@ -2,6 +2,7 @@
 #include "base/child.h"
 #include "base/clock.h"
 #include "cli/diff.h"
+#include "cli/own_attribution.h"
 #include "engine/hooks_dir.h"
 #include "engine/podman.h"
 #include "plan/build.h"
@@ -24,7 +25,7 @@ struct session {
     const char *directory; /* temporary: the hook's file, its configuration, its runs and its reports */
     struct config config;
     strings podman;
-    int signals;
+    int signals, attribution;
     bool interrupted;
 };
 
@@ -42,6 +43,7 @@ static void clean_up(struct session *session)
     if (session->directory)
         dir_remove(AT_FDCWD, session->directory);
     fd_close(&session->signals);
+    fd_close(&session->attribution);
 }
 
 /* The user's own, but with directories that nothing else uses and with just this profile. */
@@ -59,6 +61,8 @@ static int write_config(struct session *session, const struct profile *profile)
     config->bpf_dir = inside(session, "none");
     if (config->backend == BACKEND_SHARED)
         config->backend = BACKEND_AUTO;
+    if (config->attribution || option(cli, "attribution"))
+        session->attribution = own_attribution_load(cli, config);
     /* Every repeat runs, with the same events, and its report stays until it is shown. */
     config->strict = false;
     config->allow_annotation_events = false;
@@ -140,9 +144,12 @@ static int await_report(struct session *session)
 
 static int run_once(struct session *session)
 {
-    pid_t child = child_start(session->cli->arena, session->podman, &session->cli->error);
     int status = 0;
 
+    if (session->attribution >= 0)
+        own_attribution_name_neighbours(session->cli, &session->config);
+
+    pid_t child = child_start(session->cli->arena, session->podman, &session->cli->error);
     if (child < 0)
         return -1;
     while (waitpid(child, &status, WNOHANG) == 0)
@@ -186,8 +193,8 @@ static void keep(struct cli *cli, report_list reports)
 
 static int present(struct cli *cli, report_list reports, report_list baseline, formatter *format)
 {
-    struct format_options options = {.colour = wants_colour(STDERR_FILENO)};
-    struct report mean = reports.count > 1 ? report_mean(cli->arena, reports) : reports.items[0];
+    struct format_options options = {.colour = wants_colour(STDERR_FILENO), .with_setup = option(cli, "with-setup")};
+    struct report mean = reports.count > 1 ? report_mean(cli->arena, option_own_part(cli, reports)) : reports.items[0];
     struct text text = {.arena = cli->arena}, file = {.arena = cli->arena};
     int failed = 0;
 
@@ -204,7 +211,7 @@ static int present(struct cli *cli, report_list reports, report_list baseline, f
 
 static int run(struct cli *cli)
 {
-    CLEANUP(clean_up) struct session session = {.cli = cli, .signals = -1};
+    CLEANUP(clean_up) struct session session = {.cli = cli, .signals = -1, .attribution = -1};
     report_list reports, baseline = {0};
     formatter *format = format_table;
     struct profile profile;
@@ -212,7 +219,7 @@ static int run(struct cli *cli)
     int status = 0;
 
     if (expect_operands(cli, 1, SIZE_MAX) < 0 || option_number(cli, "repeat", 1, &repeats) < 0 ||
-        option_format(cli, &format) < 0 || diff_check_rules(cli) < 0 || option_profile(cli, &profile) < 0 ||
+        option_format(cli, &format) < 0 || gate_check_rules(cli) < 0 || option_profile(cli, &profile) < 0 ||
         check_plan(cli, &profile) < 0)
         return -1;
     if (option(cli, "fail-if") && !option(cli, "against"))
@@ -258,6 +265,8 @@ const struct command run_command = {
                                 {"output", 'o', "FILE", "also write the reports to FILE, as JSON"},
                                 {"against", 0, "FILE", "compare with earlier runs, as \"diff\" does"},
                                 OPTION_FAIL_IF,
+                                OPTION_ATTRIBUTION,
+                                OPTION_WITH_SETUP,
                                 OPTION_FORMAT,
                                 {"podman", 0, "COMMAND", "podman and its global options, split at spaces"},
                                 {0}},

@@ -4,6 +4,8 @@
 #include "plan/build.h"
 #include "pmu/capacity.h"
 #include "run/sweep.h"
+#include "source/attribution_loader.h"
+#include "source/attribution_maps.h"
 #include "source/opening.h"
 #include "source/shared_loader.h"
 #include "source/shared_maps.h"
@@ -17,6 +19,13 @@ static bool is_current(struct cli *cli, const struct shared *shared, struct plan
     return config_profile(cli->arena, &cli->config, shared->info.profile, &profile, &error) == 0 &&
            plan_build(&cli->machine, &profile, cli->config.max_events, plan, &error) == 0 &&
            plan_fingerprint(plan) == shared->info.fingerprint;
+}
+
+static bool has_attribution(const struct cli *cli)
+{
+    CLEANUP(attribution_close) struct attribution_maps maps;
+
+    return attribution_open(&maps, cli->config.bpf_dir);
 }
 
 static int status(struct cli *cli)
@@ -42,6 +51,7 @@ static int status(struct cli *cli)
         put_bool(&writer, "loaded", loaded);
         put_string(&writer, "profile", loaded ? shared.info.profile : NULL);
         put_strings(&writer, "events", counted);
+        put_bool(&writer, "attribution", has_attribution(cli));
         put_u64(&writer, "containers", containers);
         put_u64(&writer, "capacity", shared.info.capacity);
         end_object(&writer);
@@ -53,8 +63,11 @@ static int status(struct cli *cli)
                         ? "Events: "
                         : "The profile has changed since, so new containers do not use it: stop it and start it again.",
                     printable(cli->arena, join(cli->arena, counted, ", ")));
-        if (shared.runs < 0)
-            text_printf(&cli->out, "Note: %s; %s.\n", SHARED_OUTDATED, SHARED_OUTDATED_REMEDY);
+        if (has_attribution(cli))
+            text_add(&cli->out, "Attribution is on.\n");
+        if (shared.firsts < 0)
+            text_printf(&cli->out, "Note: %s; %s.\n", shared.runs < 0 ? SHARED_OUTDATED : SHARED_LIMITED,
+                        SHARED_OUTDATED_REMEDY);
     } else if (layouts.count) {
         text_printf(&cli->out,
                     "Not usable: %s holds layout %s of another version, or half a load. \"oci-perf shared start\" "
@@ -93,7 +106,7 @@ static int stop(struct cli *cli)
 /* An earlier version's load is replaced only when that cuts no run short. */
 static bool is_worth_replacing(struct cli *cli, const struct shared *shared)
 {
-    return shared->runs < 0 && !shared_list(cli->arena, shared, shared->accounts).count;
+    return shared->firsts < 0 && !shared_list(cli->arena, shared, shared->accounts).count;
 }
 
 static void warn_of_multiplexing(struct cli *cli, const struct plan *plan)
@@ -107,6 +120,17 @@ static void warn_of_multiplexing(struct cli *cli, const struct plan *plan)
         log_warning("profile \"%s\" has more events than the PMU has counters: counts will be estimates, and a short "
                     "container may miss some",
                     plan->profile);
+}
+
+/* It comes and goes without a break in the counts. */
+static int follow_config_in_attribution(struct cli *cli)
+{
+    if (cli->config.attribution && has_attribution(cli))
+        return 0;
+    attribution_unload(cli->config.bpf_dir);
+    if (cli->config.attribution && attribution_load(&cli->config, &cli->error) < 0)
+        return fail_within(&cli->error, "the shared backend is loaded, but without attribution");
+    return 0;
 }
 
 static int start(struct cli *cli)
@@ -137,13 +161,13 @@ static int start(struct cli *cli)
                     "shared stop\" first",
                     shared.info.profile);
     if (found == SHARED_OK && !is_worth_replacing(cli, &shared))
-        return status(cli);
+        return follow_config_in_attribution(cli) ?: status(cli);
     if (shared_layouts(cli->arena, cli->config.bpf_dir).count && unload(cli) < 0)
         return -1;
     if (shared_load(cli->arena, &plan, &cli->config, &cli->error) < 0)
         return -1;
     warn_of_multiplexing(cli, &plan);
-    return status(cli);
+    return follow_config_in_attribution(cli) ?: status(cli);
 }
 
 static int run(struct cli *cli)
@@ -165,7 +189,8 @@ const struct command shared_command = {
     "count all containers with one set of counters",
     "\"start\" opens one profile's counters on every CPU, pins them with a BPF program that credits them\nto "
     "containers, and exits. Containers with that profile then take no process and no fd. \"stop\" ends\ntheir runs as "
-    "partial reports and leaves nothing pinned. It needs cgroup v2 and Linux 5.11.",
+    "partial reports and leaves nothing pinned. It needs cgroup v2 and Linux 5.11.\nWith \"attribution\": true in the "
+    "configuration, \"start\" loads that too.",
     "oci-perf shared start --profile default\noci-perf shared status",
     (const struct cli_option[]){
         {"profile", 'p', "NAME", "the profile to load; \"default\" unless given"}, OPTION_JSON, {0}},

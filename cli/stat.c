@@ -1,6 +1,7 @@
 /* stat: counts what is already running. */
 #include "base/child.h"
 #include "base/clock.h"
+#include "cli/own_attribution.h"
 #include "cli/targets.h"
 #include "plan/build.h"
 #include "report/interval.h"
@@ -28,7 +29,8 @@ struct session {
     uint64_t started_ns;
     formatter *format;
     struct format_options options;
-    int output;
+    int output, attribution;
+    struct config config; /* that the sources get */
 };
 
 static void close_session(struct session *session)
@@ -37,6 +39,7 @@ static void close_session(struct session *session)
         meter_detach(&watch->meter);
     source_cache_close(&session->cache);
     fd_close(&session->output);
+    fd_close(&session->attribution);
 }
 
 /* A cgroup that is named twice is watched once. */
@@ -85,8 +88,12 @@ static int choose_subjects(struct session *session, const struct plan *plan)
     const char *positional = option(cli, "cgroup") ? join(cli->arena, option_all(cli, "cgroup"), ",") : NULL;
     subject_list subjects = {0};
 
-    if ((positional != NULL) == (patterns.count || cli->before_dashes))
-        return fail_usage(cli, "name what to count: containers or --for-each-cgroup, or else -G");
+    if ((positional != NULL) == (patterns.count || cli->before_dashes || option(cli, "all")))
+        return fail_usage(cli, "name what to count: containers, --all or --for-each-cgroup, or else -G");
+    if (option(cli, "all"))
+        subjects = subjects_running(cli);
+    if (option(cli, "all") && !subjects.count && !patterns.count && !cli->before_dashes)
+        return fail(&cli->error, "this user has no running container");
     if (positional && strchr(positional, ','))
         return watch_by_position(session, plan, arena_strdup(cli->arena, positional));
     if (positional && subject_of_cgroup(cli, positional, PUSH(cli->arena, &subjects)) < 0)
@@ -106,8 +113,12 @@ static int open_watch(struct session *session, struct watch *watch)
 {
     struct cli *cli = session->cli;
     const struct cgroup *cgroup = &watch->subject.cgroup;
-    const struct source_target target = {
-        .config = &cli->config, .plan = &watch->plan, .online = machine_online_cpus(&cli->machine), .cgroup = *cgroup};
+    const struct source_target target = {.config = &session->config,
+                                         .plan = &watch->plan,
+                                         .online = machine_online_cpus(&cli->machine),
+                                         .cgroup = *cgroup,
+                                         .container = &watch->subject.container,
+                                         .is_running = true};
     struct source source = source_new(backend_in_process(cgroup), cli->arena, &session->cache);
 
     /* One that is unavailable has still said why, event by event. */
@@ -115,6 +126,7 @@ static int open_watch(struct session *session, struct watch *watch)
         return -1;
     watch->meter.arena = cli->arena;
     *PUSH(cli->arena, &watch->meter.sources) = source;
+    companions_attach(&watch->meter.sources, &target);
     watch->report = (struct report){.container = watch->subject.container,
                                     .run_id = "stat",
                                     .backend = source.type->name,
@@ -135,6 +147,7 @@ static int begin(struct session *session)
         if (open_watch(session, watch) < 0)
             return -1;
         counts |= meter_tally_count(&watch->meter) > 0;
+        counts |= !watch->report.events.count && !meter_refusal(&watch->meter, &watch->report);
     }
     if (!counts)
         return fail(&cli->error, "nothing can be counted: %s",
@@ -159,7 +172,7 @@ static void take_reading(struct session *session)
     each (watch, session->watches)
         meter_read(&watch->meter, NULL);
     each (watch, session->watches)
-        meter_update(&watch->meter, &watch->report, elapsed);
+        meter_update(&watch->meter, &watch->report, session->started_ns, elapsed);
 }
 
 /* What reads perf's lines may go by their order. */
@@ -187,14 +200,18 @@ static int print(struct session *session, bool as_interval)
         *PUSH(&scratch, &reports) =
             as_interval ? report_since(&scratch, &watch->report, &watch->earlier) : watch->report;
         watch->earlier.duration_ns = watch->report.duration_ns;
-        for (size_t i = 0; i < watch->report.events.count; i++)
-            watch->earlier.events.items[i] = watch->report.events.items[i];
+        for (size_t i = 0; i < report_number_count(&watch->report); i++)
+            *report_number(&watch->earlier, i) = *report_number(&watch->report, i);
         session->options.timestamp = as_interval ? (double)watch->report.duration_ns / SECOND : 0;
     }
     if (as_interval && session->format == format_table)
         text_printf(&text, "%s── %.3f s\n", session->options.continued ? "\n" : "", session->options.timestamp);
-    if (session->positions.count && reports.count &&
-        (session->format == format_perf_csv || session->format == format_perf_json))
+    /* Beside perf stat, these have a line for each event that was asked for, and no other. */
+    bool is_perfs = session->format == format_perf_csv || session->format == format_perf_json;
+    each (report, reports)
+        if (is_perfs && option(session->cli, "events"))
+            report->resources.count = 0;
+    if (session->positions.count && reports.count && is_perfs)
         reports = in_written_order(&scratch, session->positions, reports);
     session->format(&text, reports, &session->options);
     session->options.continued = true;
@@ -230,7 +247,12 @@ static int count_until_end(struct session *session, int signals, pid_t child, ui
 static int run(struct cli *cli)
 {
     CLEANUP(close_session)
-    struct session session = {.cli = cli, .cache = SOURCE_CACHE_EMPTY, .format = format_table, .output = -1};
+    struct session session = {.cli = cli,
+                              .cache = SOURCE_CACHE_EMPTY,
+                              .format = format_table,
+                              .output = -1,
+                              .attribution = -1,
+                              .config = cli->config};
     strings command = {cli->operands.items + cli->before_dashes, cli->operands.count - cli->before_dashes};
     const char *path = option(cli, "output");
     uint64_t interval_ms = 0;
@@ -244,6 +266,13 @@ static int run(struct cli *cli)
         return -1;
     if (interval_ms && (session.format == format_html || session.format == format_prometheus))
         return fail_usage(cli, "that format is one document, and cannot take --interval");
+    if (interval_ms && option(cli, "attribution"))
+        return fail_usage(cli, "--attribution is for the whole time, and cannot take --interval");
+    session.config.attribution = false;
+    if (option(cli, "attribution")) {
+        session.attribution = own_attribution_load(cli, &session.config);
+        own_attribution_name_neighbours(cli, &session.config);
+    }
     session.output =
         path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     if (session.output < 0)
@@ -263,10 +292,13 @@ const struct command stat_command = {
     "count containers or cgroups that are already running",
     "Counts running containers of any engine, or cgroups, until Ctrl-C or for as long as COMMAND runs.\nIt needs no "
     "hook, and stores nothing.",
-    "oci-perf stat web db -- sleep 10\noci-perf stat -M cache --for-each-cgroup 'machine.slice/libpod-*' -I "
+    "oci-perf stat web db -- sleep 10\noci-perf stat --all --attribution -- sleep 5\noci-perf stat -M cache "
+    "--for-each-cgroup 'machine.slice/libpod-*' -I "
     "1000\noci-perf stat -e cycles,cycles,cycles -G a,,b",
     (const struct cli_option[]){
         OPTIONS_PROFILE,
+        {"all", 0, NULL, "every running container"},
+        OPTION_ATTRIBUTION,
         {"for-each-cgroup", 0, "NAMES", "count everything in each cgroup: paths, globs or regular expressions"},
         {"cgroup", 'G', "NAMES", "as in perf: one cgroup for each event; an empty name is the whole machine"},
         {"interval", 'I', "MS", "print what was counted in every MS milliseconds"},

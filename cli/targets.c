@@ -1,7 +1,9 @@
 #include "cli/targets.h"
 
 #include "base/child.h"
+#include "engine/running.h"
 #include "query/latest.h"
+#include "query/live.h"
 #include "source/backends.h"
 
 #include <fnmatch.h>
@@ -11,6 +13,7 @@ static int locate(struct cli *cli, const char *name, struct cgroup *cgroup)
 {
     if (cgroup_of_process(cli->arena, NULL, 0, cgroup, &cli->error) < 0)
         return -1;
+    cgroup->membership = NULL; /* that was this process's */
     cgroup->path = arena_printf(cli->arena, "/%s", join(cli->arena, split(cli->arena, name, "/"), "/"));
     return cgroup_locate(cli->arena, NULL, cgroup, &cli->error);
 }
@@ -112,6 +115,44 @@ static bool names_live_cgroup(const struct report *report)
     return report->outcome == OUTCOME_RUNNING && report->cgroup && backend && backend->covers_cgroup;
 }
 
+static int subject_of_running(struct cli *cli, const struct running_container *running, struct subject *subject)
+{
+    subject->container = running->identity.container;
+    if (cgroup_of_container(cli->arena, NULL, running->state.pid, &subject->cgroup, &cli->error) < 0)
+        return -1;
+    cgroup_climb_to_container(cli->arena, &subject->cgroup, running->state.id);
+    return 0;
+}
+
+static bool has_container(subject_list subjects, const char *id)
+{
+    each (subject, subjects)
+        if (same(subject->container.id, id))
+            return true;
+    return false;
+}
+
+subject_list subjects_running(struct cli *cli)
+{
+    running_list running = running_containers(cli->arena);
+    subject_list subjects = {0};
+    report_list counted = {0};
+    struct subject subject;
+
+    each (container, running)
+        if (subject_of_running(cli, container, &subject) == 0)
+            *PUSH(cli->arena, &subjects) = subject;
+    /* A runtime that is used by itself leaves no monitor. */
+    live_reports(cli->arena, &cli->config, (struct live_options){0}, &counted, &cli->error);
+    each (report, counted) {
+        subject.container = report->container;
+        if (names_live_cgroup(report) && !has_container(subjects, report->container.id) &&
+            locate(cli, report->cgroup, &subject.cgroup) == 0)
+            *PUSH(cli->arena, &subjects) = subject;
+    }
+    return subjects;
+}
+
 int subject_of_container(struct cli *cli, const char *reference, struct subject *subject)
 {
     static const char *const engines[] = {"podman", "docker"};
@@ -123,6 +164,10 @@ int subject_of_container(struct cli *cli, const char *reference, struct subject 
         subject->container = report.container;
         return locate(cli, report.cgroup, &subject->cgroup);
     }
+
+    running_list named = running_named(cli->arena, running_containers(cli->arena), reference);
+    if (named.count == 1)
+        return subject_of_running(cli, named.items, subject);
 
     int found = *reference ? by_cgroup_name(cli, reference, subject) : 0;
     if (found)

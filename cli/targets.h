@@ -1,4 +1,4 @@
-/* What `stat` is asked to count. */
+/* The containers and cgroups that a command is about. */
 #pragma once
 
 #include "cgroup/cgroup.h"
@@ -12,6 +12,8 @@ typedef LIST(struct subject) subject_list;
 
 /* A running container of any engine, by id, id prefix or name. */
 int subject_of_container(struct cli *cli, const char *reference, struct subject *subject);
+/* Every running container that has a cgroup of its own, counted or not. */
+subject_list subjects_running(struct cli *cli);
 /* A path in the hierarchy; "" is the whole machine. */
 int subject_of_cgroup(struct cli *cli, const char *name, struct subject *subject);
 /* A path, a glob, or a regular expression as perf takes it. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "query/live.h"
+#include "query/uncounted.h"
 #include "report/interval.h"
 #include "report/repeats.h"
 
@@ -16,7 +17,7 @@
 
 struct column {
     const char *name;
-    bool is_event;
+    bool is_rate;
 };
 
 /* One look at the live runs. */
@@ -31,15 +32,27 @@ struct top {
     struct frame frame;
     const char *sort; /* a column, "name", or NULL for the first column */
     bool reversed, on_screen;
+    const char *uncounted; /* a line on those that ran uncounted at the start, or NULL */
     struct termios terminal;
 };
 
-static void add_column(struct frame *frame, const char *name, bool is_event)
+static void add_column(struct frame *frame, const char *name, bool is_rate)
 {
     each (column, frame->columns)
         if (same(column->name, name))
             return;
-    *PUSH(&frame->arena, &frame->columns) = (struct column){name, is_event};
+    *PUSH(&frame->arena, &frame->columns) = (struct column){name, is_rate};
+}
+
+static bool is_worth_a_column(const struct top *top, report_list totals, enum resource resource)
+{
+    bool is_sorted = same(top->sort, resource_types[resource].name);
+
+    each (total, totals)
+        if (resource_value(total, resource) ||
+            (is_sorted && status_has_value(report_resource(total, resource)->status)))
+            return true;
+    return false;
 }
 
 static int look(struct top *top)
@@ -65,6 +78,9 @@ static int look(struct top *top)
         each (event, total->events)
             if (status_has_value(event->status))
                 add_column(&next, event->name, true);
+    for (enum resource i = 0; i < RESOURCE_COUNT; i++)
+        if (is_worth_a_column(top, next.totals, i))
+            add_column(&next, resource_types[i].name, resource_types[i].kind == KIND_COUNTER);
     arena_free(&top->frame.arena);
     top->frame = next;
     return result;
@@ -74,7 +90,7 @@ static struct sample cell(struct report *interval, struct column column)
 {
     struct sample sample = sample_of((report_list){interval, 1}, column.name);
 
-    if (column.is_event)
+    if (column.is_rate)
         sample.mean /= (double)interval->duration_ns / SECOND;
     if (!status_has_value(sample.status) || !isfinite(sample.mean))
         sample.mean = NAN;
@@ -131,7 +147,7 @@ static void add_table(struct top *top, struct columns *table, size_t height)
                                  !is_sorted || !top->on_screen ? ""
                                  : top->reversed               ? "▲"
                                                                : "▼",
-                                 column.name, column.is_event ? "/s" : ""));
+                                 column.name, column.is_rate ? "/s" : ""));
     }
     for (size_t line = 0; line < MIN(rows.count, height); line++) {
         const struct row *row = &rows.items[top->reversed ? rows.count - 1 - line : line];
@@ -167,7 +183,10 @@ static int draw(struct top *top)
                          table.width);
     }
     text_printf(&text, "%s%s\n", top->on_screen ? "\033[H\033[J" : "", status);
-    add_table(top, &table, top->on_screen ? MAX(size.ws_row ?: 24, 3U) - 2 : SIZE_MAX);
+    bool has_notice = top->on_screen && top->uncounted;
+    if (has_notice)
+        text_printf(&text, "%s\n", shorten(&scratch, printable(&scratch, top->uncounted), table.width));
+    add_table(top, &table, top->on_screen ? MAX(size.ws_row ?: 24, 4U) - 2 - has_notice : SIZE_MAX);
     columns_render(&table, "", &text);
     if (top->on_screen)
         text.length--; /* a last newline would scroll a full screen */
@@ -241,6 +260,18 @@ static int follow(struct top *top, uint64_t interval_ns, uint64_t frames)
     return 0;
 }
 
+static void notice_uncounted(struct top *top)
+{
+    struct arena *arena = top->cli->arena;
+    running_list uncounted = uncounted_containers(arena, &top->cli->config);
+
+    if (!uncounted.count)
+        return;
+    top->uncounted = arena_printf(arena, "%zu not counted: " UNCOUNTED_REMEDY, uncounted.count);
+    if (!top->on_screen)
+        log_notice("%s; " UNCOUNTED_REMEDY, uncounted_shown(arena, uncounted));
+}
+
 static int run(struct cli *cli)
 {
     struct top top = {.cli = cli, .sort = option(cli, "sort")};
@@ -268,6 +299,7 @@ static int run(struct cli *cli)
     if (result == 0) {
         top.on_screen = !frames && isatty(STDOUT_FILENO) && !same(getenv("TERM"), "dumb") &&
                         tcgetattr(STDIN_FILENO, &top.terminal) == 0;
+        notice_uncounted(&top);
         take_screen(&top, true);
         result = follow(&top, interval_ms * MILLISECOND, frames);
         take_screen(&top, false);
@@ -280,10 +312,10 @@ const struct command top_command = {
     "top",
     "",
     "watch the rates and metrics of running containers",
-    "Shows each counted container's metrics and event rates over the last interval. The keys < and >\n(or the arrows) "
+    "Shows each counted container's metrics and rates over the last interval. The keys < and >\n(or the arrows) "
     "choose the column to sort by, r reverses, and q quits. Into a pipe, or with\n--iterations, it prints plain lines.",
     "oci-perf top --sort cache_mpki\noci-perf top -n 1 | head",
-    (const struct cli_option[]){{"sort", 's', "COLUMN", "a metric, an event, or \"name\""},
+    (const struct cli_option[]){{"sort", 's', "COLUMN", "a metric, an event, a resource, or \"name\""},
                                 {"interval", 'I', "MS", "milliseconds between updates; 1000 unless given"},
                                 {"iterations", 'n', "N", "stop after N updates"},
                                 {0}},

@@ -63,6 +63,19 @@ static int set_flag(struct arena *arena, const struct setting *setting, const st
     return 0;
 }
 
+static int set_choice(struct arena *arena, const struct setting *setting, const struct json *value,
+                      struct config *config, struct error *error)
+{
+    (void)arena;
+    if (same(json_string(value), "auto"))
+        FIELD(enum choice) = CHOICE_AUTO;
+    else if (value->type == JSON_TRUE || value->type == JSON_FALSE)
+        FIELD(enum choice) = value->type == JSON_TRUE ? CHOICE_YES : CHOICE_NO;
+    else
+        return fail(error, "must be \"auto\", or true or false without quotes");
+    return 0;
+}
+
 static int set_number(struct arena *arena, const struct setting *setting, const struct json *value,
                       struct config *config, struct error *error)
 {
@@ -183,6 +196,14 @@ static void put_flag(struct json_writer *writer, const struct setting *setting, 
     put_bool(writer, setting->key, VALUE(bool));
 }
 
+static void put_choice(struct json_writer *writer, const struct setting *setting, const struct config *config)
+{
+    if (VALUE(enum choice) == CHOICE_AUTO)
+        put_string(writer, setting->key, "auto");
+    else
+        put_bool(writer, setting->key, VALUE(enum choice) == CHOICE_YES);
+}
+
 static void put_number(struct json_writer *writer, const struct setting *setting, const struct config *config)
 {
     put_double(writer, setting->key, (double)VALUE(uint64_t) / (double)(setting->factor ?: 1), 15);
@@ -233,6 +254,8 @@ static const struct setting settings[] = {
     {"strict", KIND(flag), AT(strict)},
     {"verbose", KIND(flag), AT(verbose)},
     {"allow_annotation_events", KIND(flag), AT(allow_annotation_events)},
+    {"attribution", KIND(flag), AT(attribution)},
+    {"name_neighbours", KIND(choice), AT(name_neighbours)},
     {"checkpoint_seconds", KIND(number), AT(checkpoint_ns), 0.001, 1e7, SECOND},
     {"linger_seconds", KIND(number), AT(linger_ns), 0, 1e7, SECOND},
     {"report_mode", KIND(mode), AT(report_mode)},
@@ -296,6 +319,11 @@ int config_load(struct arena *arena, const char *path, struct config *config, st
 
     config->is_broken = result < 0;
     return result;
+}
+
+bool config_allows_naming(const struct config *config, bool is_in_kubernetes)
+{
+    return config->name_neighbours == CHOICE_AUTO ? !is_in_kubernetes : config->name_neighbours == CHOICE_YES;
 }
 
 int config_save(const struct config *config, const char *path, struct error *error)

@@ -5,6 +5,8 @@
 
 enum backend { BACKEND_AUTO, BACKEND_CGROUP, BACKEND_SHARED, BACKEND_TASK };
 
+enum choice { CHOICE_AUTO, CHOICE_NO, CHOICE_YES };
+
 const char *backend_name(enum backend backend);
 
 /* A metric or group by name, or a definition in perf's JSON form. */
@@ -25,6 +27,8 @@ struct config {
     const char *report_dir, *run_dir, *tables_dir, *bpf_dir;
     enum backend backend;
     bool strict, allow_annotation_events, verbose;
+    bool attribution;
+    enum choice name_neighbours;
     uint64_t checkpoint_ns, linger_ns;
     uint64_t report_mode;
     uint64_t max_fds_per_container, max_fds_per_node, max_state_bytes, max_events;
@@ -44,6 +48,9 @@ int config_load(struct arena *arena, const char *path, struct config *config, st
 int config_save(const struct config *config, const char *path, struct error *error);
 /* Applies a parsed file over what `config` holds. */
 int config_apply(struct arena *arena, const struct json *root, struct config *config, struct error *error);
+
+/* Whether a container's name may stand in other containers' reports, and theirs in its own. */
+bool config_allows_naming(const struct config *config, bool is_in_kubernetes);
 
 /* Sets the defaults, and returns where the file is looked for. */
 const char *config_defaults(struct arena *arena, struct config *config);

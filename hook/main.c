@@ -7,6 +7,7 @@
 #include "hook/supervisor.h"
 #include "report/codec.h"
 #include "report/store.h"
+#include "run/directory.h"
 #include "run/finish.h"
 #include "run/keeper.h"
 #include "run/record.h"
@@ -82,8 +83,6 @@ static void mark_late(struct run *run)
     if (run->late)
         return;
     run->late = LATE_BY_SLOW_HOOK;
-    if (run->dir < 0)
-        run->dir = dir_open(AT_FDCWD, run->path);
     run_save_checkpoint(run, &error);
 }
 
@@ -92,12 +91,14 @@ static void go_on_counting(struct start *start)
     struct run *run = &start->run;
 
     if (!run->keeper)
-        fd_close(&run->dir); /* unlocked before anybody can look */
+        run_let_go(run); /* before anybody can look */
     if (!supervisor_release(true))
         mark_late(run);
     if (run->keeper) {
         alarm(0);
         keeper_run(start);
+    } else {
+        start_complete_unkept(start);
     }
 }
 

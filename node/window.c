@@ -34,7 +34,9 @@ static void rank(struct window *window, struct report *interval)
 {
     SCOPED_ARENA(scratch);
     struct top_container entry = {.cpu_seconds = value_of(interval, "task-clock") / SECOND,
-                                  .ipc = value_of(interval, "ipc")};
+                                  .ipc = value_of(interval, "ipc"),
+                                  .throttled_seconds = value_of(interval, "cpu_throttled") / SECOND,
+                                  .memory_peak = value_of(interval, "memory_peak")};
     size_t place = window->top_count;
 
     /* Whatever an event counts, it is enabled for just the container's CPU time. */
@@ -87,6 +89,28 @@ static void put_top(struct json_writer *writer, const struct top_container *entr
     put_double(writer, "cpus", entry->cpu_seconds * SECOND / (double)length_ns, DIGITS);
     if (!isnan(entry->ipc))
         put_double(writer, "ipc", entry->ipc, DIGITS);
+    if (entry->throttled_seconds > 0)
+        put_double(writer, "cpu_throttled", entry->throttled_seconds * SECOND / (double)length_ns, DIGITS);
+    if (entry->memory_peak > 0)
+        put_double(writer, "memory_peak", entry->memory_peak, DIGITS);
+    end_object(writer);
+}
+
+/* As rates, so that they do not change with the window's length: times in seconds a second. Peaks and kills stay. */
+static void put_resources(struct arena *arena, struct json_writer *writer, const struct report *total, bool lacks_some,
+                          strings *estimates)
+{
+    put_object(writer, "resources");
+    each (resource, total->resources) {
+        bool is_rate = resource->kind == KIND_COUNTER && resource != report_resource(total, RESOURCE_OOM_KILLS);
+        double value = event_value(resource) / (same(resource->unit, "ns") ? SECOND : 1);
+
+        if (!status_has_value(resource->status))
+            continue;
+        put_double(writer, resource->name, is_rate ? value * SECOND / (double)total->duration_ns : value, DIGITS);
+        if (resource->status != STATUS_COUNTED || lacks_some)
+            *PUSH(arena, estimates) = resource->name;
+    }
     end_object(writer);
 }
 
@@ -117,6 +141,8 @@ const char *window_summary(struct arena *arena, struct window *window, uint64_t 
                 *PUSH(arena, &estimates) = metric_label(arena, metric);
         }
         end_object(&writer);
+        if (metrics == MOST_METRICS)
+            put_resources(arena, &writer, &total, window->lacks_some, &estimates);
         put_strings(&writer, "estimates", estimates);
         put_array(&writer, "top");
         for (size_t i = 0; i < top; i++)

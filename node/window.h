@@ -8,7 +8,7 @@ enum { MOST_TOP_CONTAINERS = 50 };
 
 struct top_container {
     char namespace[64], pod[128], name[64];
-    double cpu_seconds, ipc;
+    double cpu_seconds, ipc, throttled_seconds, memory_peak;
 };
 
 struct window {
@@ -28,7 +28,7 @@ void window_begin(struct window *window, uint64_t start, struct arena *arena, re
 /* When the run ends, or when the window does. One that has been added, in whatever guise, is ignored. */
 void window_add(struct window *window, const struct report *report);
 void window_free(struct window *window);
-/* Leaves out containers, then metrics, until it fits in `room` bytes. */
+/* Leaves out containers, then resources, then metrics, until it fits in `room` bytes. */
 const char *window_summary(struct arena *arena, struct window *window, uint64_t end, size_t top, size_t room);
 /* Whether two summaries differ by more than the wander of their numbers. */
 bool summaries_differ(const char *a, const char *b);

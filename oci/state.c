@@ -164,3 +164,17 @@ strings oci_annotation_warnings(struct arena *arena, const struct oci_state *sta
             *PUSH(arena, &warnings) = warn_of_key(arena, annotation->key);
     return warnings;
 }
+
+bool container_is_in_kubernetes(const struct container *container, const char *cgroup_path)
+{
+    return container->pod.namespace || (cgroup_path && strstr(cgroup_path, "kubepods"));
+}
+
+const char *container_title(struct arena *arena, const struct container *container)
+{
+    bool is_hash = strspn(container->id, "0123456789abcdef") >= 32;
+
+    if (container->name)
+        return container->name;
+    return is_hash ? arena_strndup(arena, container->id, 12) : container->id;
+}

@@ -31,6 +31,11 @@ struct container {
     } pod;
 };
 
+/* Its name, or else its short id. */
+const char *container_title(struct arena *arena, const struct container *container);
+/* `cgroup_path` may be NULL. */
+bool container_is_in_kubernetes(const struct container *container, const char *cgroup_path);
+
 struct state_request {
     /* The annotations to keep besides oci-perf's own. A key that ends in "." stands for the first few under it. */
     strings keys;

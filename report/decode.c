@@ -76,18 +76,6 @@ static bool get_resource(struct arena *arena, const struct json *object, struct 
     return json_u64(json_get(object, "value"), &resource->count.value) || !status_has_value(resource->status);
 }
 
-static struct limits get_limits(const struct json *object)
-{
-    struct limits limits = {.are_known = json_is(object, JSON_OBJECT),
-                            .memory_bytes = json_get_u64(object, "memory_bytes"),
-                            .pids = json_get_u64(object, "pids"),
-                            .cpus_inherited = json_get_bool(object, "cpus_inherited"),
-                            .memory_inherited = json_get_bool(object, "memory_inherited")};
-
-    json_double(json_get(object, "cpus"), &limits.cpus);
-    return limits;
-}
-
 static struct exit_state get_exit(const struct json *object)
 {
     uint64_t number;
@@ -174,7 +162,7 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         .boot = {json_get_string(run, "boot_id"), json_get_u64(run, "started_after_boot_ns")},
         .exit_status = (unsigned)json_get_u64(run, "exit_status"),
         .exit = get_exit(json_get(run, "exit")),
-        .limits = get_limits(json_get(root, "limits")),
+        .limits = limits_get(json_get(root, "limits")),
         .sum = {json_get_u64(run, "summed_duration_ns"), json_get_u64(run, "failed_runs")},
         .duration_ns = json_get_u64(run, "duration_ns"),
         .runs = json_get_u64(run, "runs"),

@@ -162,32 +162,6 @@ static void put_metric(struct json_writer *writer, const struct report_metric *m
     end_object(writer);
 }
 
-/* 0 stands for none. */
-static void put_limit(struct json_writer *writer, const char *key, uint64_t limit)
-{
-    if (limit)
-        put_u64(writer, key, limit);
-    else
-        put_null(writer, key);
-}
-
-static void put_limits(struct json_writer *writer, const struct limits *limits)
-{
-    if (!limits->are_known) {
-        put_null(writer, "limits");
-        return;
-    }
-    put_object(writer, "limits");
-    put_double(writer, "cpus", limits->cpus > 0 ? limits->cpus : NAN, VALUE_DIGITS);
-    put_limit(writer, "memory_bytes", limits->memory_bytes);
-    put_limit(writer, "pids", limits->pids);
-    if (limits->cpus_inherited)
-        put_bool(writer, "cpus_inherited", true);
-    if (limits->memory_inherited)
-        put_bool(writer, "memory_inherited", true);
-    end_object(writer);
-}
-
 static void put_resources(struct json_writer *writer, const struct report *report)
 {
     put_array(writer, "resources");
@@ -204,7 +178,7 @@ static void put_resources(struct json_writer *writer, const struct report *repor
         end_object(writer);
     }
     end_array(writer);
-    put_limits(writer, &report->limits);
+    limits_put(writer, "limits", &report->limits);
 }
 
 static void put_attribution(struct json_writer *writer, const struct attribution *attribution)

@@ -29,7 +29,7 @@ enum cause stall_cause(enum stall stall)
 
 static bool is_in_kubernetes(const struct report *report)
 {
-    return report->container.pod.namespace;
+    return container_is_in_kubernetes(&report->container, report->cgroup);
 }
 
 static const char *cpu_limit_phrase(struct arena *arena, const struct limits *limits)

@@ -4,6 +4,7 @@
 #include "metrics/program.h"
 #include "report/codec.h"
 #include "report/columns.h"
+#include "report/own_part.h"
 
 formatter *format_find(const char *name)
 {
@@ -55,6 +56,85 @@ const char *event_shown(struct arena *arena, const struct report_event *event, c
     return event->scale == 1 ? number_grouped(arena, event->count.value) : number_rounded(arena, event_value(event));
 }
 
+const char *resource_shown(struct arena *arena, const struct report_event *resource)
+{
+    if (same(resource->unit, "ns"))
+        return resource->count.value ? duration_format(arena, resource->count.value) : "0";
+    if (same(resource->unit, "bytes"))
+        return resource->count.value ? bytes_format(arena, (double)resource->count.value) : "0";
+    return number_grouped(arena, resource->count.value);
+}
+
+const char *limits_shown(struct arena *arena, const struct limits *limits)
+{
+    strings parts = {0};
+
+    if (limits->cpus > 0)
+        *PUSH(arena, &parts) =
+            arena_printf(arena, "%.3g CPUs%s", limits->cpus, limits->cpus_inherited ? " (its parent's)" : "");
+    if (limits->memory_bytes)
+        *PUSH(arena, &parts) = arena_printf(arena, "%s of memory%s", bytes_format(arena, (double)limits->memory_bytes),
+                                            limits->memory_inherited ? " (its parent's)" : "");
+    if (limits->pids)
+        *PUSH(arena, &parts) = arena_printf(arena, "%s pids", number_grouped(arena, limits->pids));
+    return parts.count ? join(arena, parts, ", ") : NULL;
+}
+
+const char *wait_shown(struct arena *arena, const struct cpu_wait *wait)
+{
+    static const char *const parties[] = {[BEHIND_CONTAINER] = "other containers",
+                                          [BEHIND_SELF] = "its own threads",
+                                          [BEHIND_HOST] = "the host",
+                                          [BEHIND_LIMIT] = "its CPU limit"};
+
+    if (wait->name)
+        return arena_printf(arena, "container %s", shorten(arena, wait->name, 64));
+    return wait->id ? arena_printf(arena, "container %.12s", wait->id) : parties[wait->behind];
+}
+
+const char *setup_shown(struct arena *arena, const struct report *report)
+{
+    enum { MOST_EVENTS = 3 };
+    strings parts = {0};
+
+    if (!report->setup.is_known)
+        return NULL;
+    *PUSH(arena, &parts) = duration_format(arena, report->setup.value);
+    each (event, report->events) {
+        struct report_event part = *event;
+        bool is_time = same(event->unit, "ns");
+        const char *unit;
+
+        if (!status_has_value(event->status) || !event->setup.is_known || is_time || parts.count > MOST_EVENTS)
+            continue;
+        part.count.value = event->setup.value;
+        if (part.count.value)
+            *PUSH(arena, &parts) =
+                arena_printf(arena, "%s%s %s", event->setup.error > part.count.value / 100 ? "~" : "",
+                             event_shown(arena, &part, &unit), event->name);
+    }
+    return arena_printf(arena, "the runtime's set-up is %s: %s",
+                        report->is_own_part ? "left out of the time and events" : "included", join(arena, parts, ", "));
+}
+
+const char *failure_shown(struct arena *arena, const struct report *report)
+{
+    if (report->exit.how == EXIT_BY_SIGNAL)
+        return arena_printf(arena, "signal %u", report->exit.number);
+    if (report->sum.failed)
+        return "an error among those that it sums";
+    return arena_printf(arena, "exit status %u", report->exit.number ?: report->exit_status);
+}
+
+const char *ending_shown(struct arena *arena, const struct report *report)
+{
+    const char *exit = exit_format(arena, report);
+
+    if (report->outcome == OUTCOME_SKIPPED)
+        return "";
+    return arena_printf(arena, "%s%s%s", exit ?: "", exit ? "  " : "", duration_format(arena, report->duration_ns));
+}
+
 const char *run_summary(struct arena *arena, const struct report *report)
 {
     struct text summary = {.arena = arena};
@@ -64,8 +144,6 @@ const char *run_summary(struct arena *arena, const struct report *report)
     if (report->runs)
         text_printf(&summary, ", %s of %zu run%s", *report->run_id ? "mean" : "sum", report->runs,
                     report->runs == 1 ? "" : "s");
-    if (report->outcome != OUTCOME_SKIPPED)
-        text_printf(&summary, ", %s", duration_format(arena, report->duration_ns));
     if (report->profile)
         text_printf(&summary, ", profile %s", report->profile);
     if (report->backend && report->outcome != OUTCOME_SKIPPED)
@@ -74,57 +152,79 @@ const char *run_summary(struct arena *arena, const struct report *report)
     return summary.bytes;
 }
 
-void remarks_add(struct arena *arena, remark_list *causes, const char *reason, const char *name)
+void remarks_add(struct arena *arena, remark_list *remarks, const char *name, enum status status, const char *reason)
 {
     struct remark *found = NULL;
 
-    each (cause, *causes)
-        found = same(cause->reason, reason) ? cause : found;
-    found = found ?: PUSH(arena, causes);
-    found->reason = reason;
+    if (!reason)
+        return;
+    each (remark, *remarks)
+        if (same(remark->reason, reason))
+            found = remark;
+    if (!found) {
+        found = PUSH(arena, remarks);
+        *found = (struct remark){.reason = reason, .is_unsupported = true};
+    }
+    found->is_unsupported &= status == STATUS_UNSUPPORTED;
     if (!strings_contain(found->names, name))
         *PUSH(arena, &found->names) = name;
 }
 
+const char *remark_shown(struct arena *arena, const struct remark *remark)
+{
+    enum { LONGEST_LINE = 100 };
+    const char *line = arena_printf(arena, "%s: %s", join(arena, remark->names, ", "), remark->reason);
+
+    for (strings named = remark->names; remark->is_unsupported && strlen(line) > LONGEST_LINE && named.count > 1;) {
+        named.count = MIN(named.count - 1, 8);
+        if (named.count + 1 < remark->names.count)
+            line = arena_printf(arena, "%s and %zu more: %s", join(arena, named, ", "),
+                                remark->names.count - named.count, remark->reason);
+    }
+    return line;
+}
+
 strings report_remarks(struct arena *arena, const struct report *report)
 {
-    remark_list causes = {0};
-    strings remarks = {0};
+    remark_list by_reason = {0};
+    strings lines = {0};
 
     if (report->reason)
-        *PUSH(arena, &remarks) = arena_printf(arena, "%s: %s", outcome_name(report->outcome), report->reason);
+        *PUSH(arena, &lines) = arena_printf(arena, "%s: %s", outcome_name(report->outcome), report->reason);
+    if (report->setup.is_known)
+        *PUSH(arena, &lines) = setup_shown(arena, report);
     each (event, report->events)
-        if (event->reason)
-            remarks_add(arena, &causes, event->reason, event->name);
+        remarks_add(arena, &by_reason, event->name, event->status, event->reason);
     each (metric, report->metrics)
-        if (metric->reason)
-            remarks_add(arena, &causes, metric->reason, metric_label(arena, metric));
-    each (cause, causes)
-        if (!report->reason || !strstr(report->reason, cause->reason))
-            *PUSH(arena, &remarks) = arena_printf(arena, "%s: %s", join(arena, cause->names, ", "), cause->reason);
-    if (report->exit_status)
-        *PUSH(arena, &remarks) = arena_printf(arena, "the container failed, with exit status %u", report->exit_status);
+        remarks_add(arena, &by_reason, metric_label(arena, metric), metric->status, metric->reason);
+    each (resource, report->resources)
+        if (report->outcome != OUTCOME_SKIPPED)
+            remarks_add(arena, &by_reason, resource->name, resource->status, resource->reason);
+    remarks_add(arena, &by_reason, "attribution", report->attribution.status, report->attribution.reason);
+    each (remark, by_reason)
+        if (!report->reason || !strstr(report->reason, remark->reason))
+            *PUSH(arena, &lines) = remark_shown(arena, remark);
     each (note, report->notes)
-        *PUSH(arena, &remarks) = *note;
-    return remarks;
+        *PUSH(arena, &lines) = *note;
+    return lines;
 }
 
 rate_list event_rates(struct arena *arena, const struct report *report, const struct report_event *event)
 {
-    uint64_t step = report->timeline.step_ns;
-    size_t points = timeline_points(step, report->duration_ns);
+    uint64_t step = report->timeline.step_ns, duration_ns = report_whole_duration_ns(report);
+    size_t points = timeline_points(step, duration_ns);
     rate_list rates = {0};
 
     if (!event->points || !status_has_value(event->status) || report->timeline.readings < 2 || points < 3)
         return rates;
     /* A sliver of a last step would turn the container's exit into a spike; it joins the step before. */
-    bool sliver = timeline_seconds(step, report->duration_ns, points - 1) < (double)step / SECOND / 2;
+    bool sliver = timeline_seconds(step, duration_ns, points - 1) < (double)step / SECOND / 2;
     for (size_t i = 0; i < points - sliver; i++) {
         bool joined = sliver && i == points - 2;
 
-        *PUSH(arena, &rates) = (event->points[i] + (joined ? event->points[i + 1] : 0)) /
-                               (timeline_seconds(step, report->duration_ns, i) +
-                                (joined ? timeline_seconds(step, report->duration_ns, i + 1) : 0));
+        *PUSH(arena, &rates) =
+            (event->points[i] + (joined ? event->points[i + 1] : 0)) /
+            (timeline_seconds(step, duration_ns, i) + (joined ? timeline_seconds(step, duration_ns, i + 1) : 0));
     }
     return rates;
 }

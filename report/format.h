@@ -7,6 +7,7 @@ struct format_options {
     bool colour;
     bool as_list;     /* JSON: an array even for one report */
     bool continued;   /* CSV: the heading has been written */
+    bool with_setup;  /* the table and HTML: the whole run, and not the program's own part */
     bool cadvisor;    /* Prometheus: cAdvisor's names */
     double timestamp; /* perf's formats: above 0, the seconds that lead each line of an interval */
 };
@@ -19,6 +20,8 @@ formatter *format_find(const char *name);
 
 formatter format_table, format_json, format_perf_csv, format_perf_json, format_csv, format_prometheus, format_html;
 
+/* Writes a cell that stays text in a spreadsheet, then `after`. NULL gives an empty one. */
+void csv_add_cell(struct text *out, const char *text, const char *after);
 /* Starts a family of Prometheus samples. */
 void prometheus_family(struct text *out, const char *name, const char *type, const char *help);
 
@@ -26,16 +29,31 @@ void prometheus_family(struct text *out, const char *name, const char *type, con
 ptrdiff_t metric_home(const struct report *report, const struct report_metric *metric);
 /* An event's value and unit as a person reads them: clocks are in ms. */
 const char *event_shown(struct arena *arena, const struct report_event *event, const char **unit);
-/* "complete, 1.2 s, profile default, cgroup backend, started ...". */
+/* A resource's value with its unit: "1.3 s", "40 MiB". */
+const char *resource_shown(struct arena *arena, const struct report_event *resource);
+/* "0.4 CPUs, 40 MiB of memory"; NULL if it has none, or they are not known. */
+const char *limits_shown(struct arena *arena, const struct limits *limits);
+/* Whom a wait was behind: "its own threads", "container web". */
+const char *wait_shown(struct arena *arena, const struct cpu_wait *wait);
+/* One sentence on the runtime's set-up, and whether the numbers have it; NULL if it is not known. */
+const char *setup_shown(struct arena *arena, const struct report *report);
+/* For a run that has failed: "exit status 3" or "signal 9". */
+const char *failure_shown(struct arena *arena, const struct report *report);
+/* "exit 0  1.2 s". */
+const char *ending_shown(struct arena *arena, const struct report *report);
+/* "complete, profile default, cgroup backend, started ...". */
 const char *run_summary(struct arena *arena, const struct report *report);
 
 /* The names of the numbers that are missing or estimated for one reason. */
 struct remark {
     const char *reason;
     strings names;
+    bool is_unsupported; /* each of them */
 };
 typedef LIST(struct remark) remark_list;
-void remarks_add(struct arena *arena, remark_list *causes, const char *reason, const char *name);
+void remarks_add(struct arena *arena, remark_list *remarks, const char *name, enum status status, const char *reason);
+/* "NAMES: REASON". What this machine cannot count is named only as far as fits one line. */
+const char *remark_shown(struct arena *arena, const struct remark *remark);
 
 /* One line for each reason why numbers are missing or estimated, with the names that it applies to; then the notes. */
 strings report_remarks(struct arena *arena, const struct report *report);

@@ -1,12 +1,12 @@
-/* CSV for spreadsheets, and the CSV and JSON of perf stat -x, and -j with -G. */
+/* CSV for spreadsheets: one row for each number of each run. */
 #include "base/clock.h"
-#include "metrics/program.h"
+#include "report/findings.h"
 #include "report/format.h"
 
 #include <inttypes.h>
 
 /* A spreadsheet runs a cell that starts like a formula, quoted or not; an apostrophe makes it text. */
-static void add_cell(struct text *out, const char *text, const char *after)
+void csv_add_cell(struct text *out, const char *text, const char *after)
 {
     SCOPED_ARENA(scratch);
 
@@ -37,13 +37,104 @@ static void add_row_start(struct text *out, const struct report *report, const c
                            name};
 
     for (size_t i = 0; i < LENGTH(cells); i++)
-        add_cell(out, cells[i], ",");
+        csv_add_cell(out, cells[i], ",");
 }
 
 static const char *exact_value(struct arena *arena, const struct report_event *event)
 {
     return event->scale == 1 ? arena_printf(arena, "%" PRIu64, event->count.value)
                              : arena_printf(arena, "%.15g", event_value(event));
+}
+
+/* The cells after a row's start. Any may be NULL. */
+struct row {
+    const char *kind, *name, *value, *unit, *status, *percent_counted, *reason;
+};
+
+static void add_row(struct text *out, const struct report *report, struct row row)
+{
+    add_row_start(out, report, row.kind, row.name);
+    text_printf(out, "%s,", row.value ?: "");
+    csv_add_cell(out, row.unit, ",");
+    text_printf(out, "%s,%s,", row.status ?: "", row.percent_counted ?: "");
+    csv_add_cell(out, row.reason, "\n");
+}
+
+static const char *whole_number(struct arena *arena, uint64_t number)
+{
+    return arena_printf(arena, "%" PRIu64, number);
+}
+
+static struct row row_of_number(struct arena *arena, const char *kind, const struct report_event *number)
+{
+    const char *value = status_has_value(number->status) ? exact_value(arena, number) : NULL;
+
+    return (struct row){kind, number->name, value, number->unit, status_name(number->status), NULL, number->reason};
+}
+
+static void add_counts(struct arena *arena, struct text *out, const struct report *report)
+{
+    each (event, report->events) {
+        struct row row = row_of_number(arena, "event", event);
+
+        if (row.value)
+            row.percent_counted = arena_printf(arena, "%.2f", count_coverage(&event->count) * 100);
+        add_row(out, report, row);
+    }
+    each (metric, report->metrics) {
+        const char *value = status_has_value(metric->status) ? arena_printf(arena, "%.15g", metric->value) : NULL;
+
+        add_row(out, report,
+                (struct row){"metric", metric_label(arena, metric), value, metric->unit, status_name(metric->status),
+                             NULL, metric->reason});
+    }
+    each (resource, report->resources)
+        add_row(out, report, row_of_number(arena, "resource", resource));
+}
+
+static void add_setup(struct arena *arena, struct text *out, const struct report *report)
+{
+    if (!report->setup.is_known)
+        return;
+    add_row(out, report,
+            (struct row){"setup", "duration_time", whole_number(arena, report->setup.value), "ns",
+                         .status = status_name(STATUS_COUNTED)});
+    each (event, report->events) {
+        struct report_event part = {event->name, event->unit, .scale = event->scale, .count.value = event->setup.value};
+
+        part.status = event->setup.error ? STATUS_SCALED : STATUS_COUNTED;
+        if (event->setup.is_known && status_has_value(event->status) && !starts_with(event->name, "duration_time"))
+            add_row(out, report, row_of_number(arena, "setup", &part));
+    }
+}
+
+static void add_circumstances(struct arena *arena, struct text *out, const struct report *report)
+{
+    const struct limits *limits = &report->limits;
+    const char *attribution = status_name(report->attribution.status);
+    finding_list findings = findings_of(arena, report);
+
+    if (report->exit.how != EXIT_NOT_KNOWN)
+        add_row(out, report,
+                (struct row){"exit", report->exit.how == EXIT_BY_CODE ? "code" : "signal",
+                             .value = whole_number(arena, report->exit.number)});
+    if (limits->cpus > 0)
+        add_row(out, report, (struct row){"limit", "cpus", .value = arena_printf(arena, "%.15g", limits->cpus)});
+    if (limits->memory_bytes)
+        add_row(out, report,
+                (struct row){"limit", "memory_bytes", whole_number(arena, limits->memory_bytes), .unit = "bytes"});
+    if (limits->pids)
+        add_row(out, report, (struct row){"limit", "pids", .value = whole_number(arena, limits->pids)});
+    each (command, report->attribution.commands)
+        add_row(
+            out, report,
+            (struct row){"command", command->name, whole_number(arena, command->cpu_ns), "ns", .status = attribution});
+    each (wait, report->attribution.waits)
+        add_row(out, report,
+                (struct row){"wait", wait_shown(arena, wait), whole_number(arena, wait->wait_ns), "ns",
+                             .status = attribution});
+    each (finding, findings)
+        add_row(out, report, (struct row){"finding", cause_name(finding->cause), .reason = finding->message});
 }
 
 void format_csv(struct text *out, report_list reports, const struct format_options *options)
@@ -54,142 +145,10 @@ void format_csv(struct text *out, report_list reports, const struct format_optio
     each (report, reports) {
         SCOPED_ARENA(scratch);
 
-        if (report->reason) {
-            add_row_start(out, report, "run", NULL);
-            text_add(out, ",,,,");
-            add_cell(out, report->reason, "\n");
-        }
-        each (event, report->events) {
-            bool has_value = status_has_value(event->status);
-
-            add_row_start(out, report, "event", event->name);
-            text_printf(out, "%s,", has_value ? exact_value(&scratch, event) : "");
-            add_cell(out, event->unit, ",");
-            text_printf(out, "%s,%s,", status_name(event->status),
-                        has_value ? arena_printf(&scratch, "%.2f", count_coverage(&event->count) * 100) : "");
-            add_cell(out, event->reason, "\n");
-        }
-        each (metric, report->metrics) {
-            add_row_start(out, report, "metric", metric_label(&scratch, metric));
-            text_printf(out, "%s,",
-                        status_has_value(metric->status) ? arena_printf(&scratch, "%.15g", metric->value) : "");
-            add_cell(out, metric->unit, ",");
-            text_printf(out, "%s,,", status_name(metric->status));
-            add_cell(out, metric->reason, "\n");
-        }
-    }
-}
-
-/* A line of perf's has an event, a metric, or both. */
-struct perf_line {
-    const struct report_event *event;
-    const struct report_metric *metric;
-};
-typedef LIST(struct perf_line) perf_lines;
-
-static perf_lines lay_out(struct arena *arena, const struct report *report)
-{
-    perf_lines lines = {0};
-
-    each (event, report->events)
-        PUSH(arena, &lines)->event = event;
-    each (metric, report->metrics) {
-        indexes inputs = program_inputs(arena, metric->program);
-        struct perf_line *line = NULL;
-
-        if (metric->status > STATUS_SCALED)
-            continue;
-        each (input, inputs)
-            if (!line && *input < MIN(lines.count, report->events.count) && !lines.items[*input].metric)
-                line = &lines.items[*input];
-        (line ?: PUSH(arena, &lines))->metric = metric;
-    }
-    return lines;
-}
-
-static bool is_clock(const struct report_event *event)
-{
-    return same(event->unit, "ns") && !starts_with(event->name, "duration_time");
-}
-
-/* perf has no way to mark a count as incomplete, so such a one is not given. */
-static const char *perf_value(struct arena *arena, const struct report_event *event, bool in_json)
-{
-    if (event->status == STATUS_UNSUPPORTED || event->status == STATUS_DENIED)
-        return "<not supported>";
-    if (event->status > STATUS_SCALED)
-        return "<not counted>";
-    if (is_clock(event) || event->scale != 1)
-        return arena_printf(arena, "%.*f", in_json ? 6 : 2, event_value(event) / (is_clock(event) ? MILLISECOND : 1));
-    return arena_printf(arena, "%" PRIu64 "%s", event->count.value, in_json ? ".000000" : "");
-}
-
-static const char *perf_cgroup(struct arena *arena, const struct report *report)
-{
-    return report->cgroup ?: report_title(arena, report);
-}
-
-static const char *perf_metric_unit(struct arena *arena, const struct report_metric *metric)
-{
-    return metric ? arena_printf(arena, "%s%s%s", metric->unit, *metric->unit ? "  " : "", metric_label(arena, metric))
-                  : "";
-}
-
-void format_perf_csv(struct text *out, report_list reports, const struct format_options *options)
-{
-    each (report, reports) {
-        SCOPED_ARENA(scratch);
-        perf_lines lines = lay_out(&scratch, report);
-
-        each (line, lines) {
-            const struct report_event *event = line->event;
-
-            if (options->timestamp > 0)
-                text_printf(out, "%.9f,", options->timestamp);
-            if (event) {
-                text_printf(out, "%s,", perf_value(&scratch, event, false));
-                add_cell(out, is_clock(event) ? "msec" : event->unit, ",");
-                add_cell(out, event->name, ",");
-                add_cell(out, perf_cgroup(&scratch, report), ",");
-                text_printf(out, "%" PRIu64 ",%.2f,", event->count.running_ns, count_coverage(&event->count) * 100);
-            } else {
-                text_add(out, ",,,,,,");
-            }
-            text_printf(out, "%s,", line->metric ? arena_printf(&scratch, "%.3f", line->metric->value) : "");
-            add_cell(out, perf_metric_unit(&scratch, line->metric), "\n");
-        }
-    }
-}
-
-void format_perf_json(struct text *out, report_list reports, const struct format_options *options)
-{
-    each (report, reports) {
-        SCOPED_ARENA(scratch);
-        perf_lines lines = lay_out(&scratch, report);
-
-        each (line, lines) {
-            const struct report_event *event = line->event;
-            struct json_writer writer = {.out = out};
-
-            put_object(&writer, NULL);
-            if (options->timestamp > 0)
-                put_double(&writer, "interval", options->timestamp, 12);
-            if (event) {
-                put_string(&writer, "counter-value", perf_value(&scratch, event, true));
-                put_string(&writer, "unit", is_clock(event) ? "msec" : event->unit);
-                put_string(&writer, "event", event->name);
-            }
-            put_string(&writer, "cgroup", perf_cgroup(&scratch, report));
-            if (event) {
-                put_u64(&writer, "event-runtime", event->count.running_ns);
-                put_double(&writer, "pcnt-running", count_coverage(&event->count) * 100, 5);
-            }
-            if (line->metric) {
-                put_double(&writer, "metric-value", line->metric->value, 9);
-                put_string(&writer, "metric-unit", perf_metric_unit(&scratch, line->metric));
-            }
-            end_object(&writer);
-            text_add(out, "\n");
-        }
+        if (report->reason)
+            add_row(out, report, (struct row){"run", .reason = report->reason});
+        add_counts(&scratch, out, report);
+        add_setup(&scratch, out, report);
+        add_circumstances(&scratch, out, report);
     }
 }

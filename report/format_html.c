@@ -1,7 +1,9 @@
 /* One page that needs nothing else: no script, no font, no request. */
 #include "base/clock.h"
 #include "report/columns.h"
+#include "report/findings.h"
 #include "report/format.h"
+#include "report/own_part.h"
 #include "report/repeats.h"
 
 #include <math.h>
@@ -125,10 +127,49 @@ static void add_event(struct arena *arena, struct text *out, const struct report
     text_add(out, "</td></tr>\n");
 }
 
+static void add_resources(struct arena *arena, struct text *out, const struct report *report)
+{
+    const char *limits = limits_shown(arena, &report->limits);
+    struct text rows = {.arena = arena};
+
+    each (resource, report->resources) {
+        if (!status_has_value(resource->status))
+            continue;
+        text_printf(&rows, "<tr%s><td>%s</td><td class=\"n\">%s <span class=\"warn\">%s</span></td><td>",
+                    resource->count.value ? "" : " class=\"dim\"", resource->name, resource_shown(arena, resource),
+                    resource->status ? status_name(resource->status) : "");
+        add_timeline(arena, &rows, report, resource);
+        text_printf(&rows, "</td><td class=\"dim\">%s</td></tr>\n",
+                    escaped(arena, resource_types[resource - report->resources.items].description));
+    }
+    if (rows.length)
+        text_printf(out,
+                    "<table><tr><th>Resource</th><th class=\"n\">Total</th><th>Rate</th><th></th></tr>\n%s</table>",
+                    rows.bytes);
+    if (limits)
+        text_printf(out, "<p>Limits: %s</p>\n", escaped(arena, limits));
+}
+
+static void add_attribution(struct arena *arena, struct text *out, const struct attribution *attribution)
+{
+    const char *row = "<tr><td>%s</td><td class=\"n\">%s</td></tr>\n";
+
+    if (!attribution->commands.count && !attribution->waits.count)
+        return;
+    text_add(out, "<table><tr><th>Command</th><th class=\"n\">CPU time</th></tr>\n");
+    each (command, attribution->commands)
+        text_printf(out, row, escaped(arena, command->name), duration_format(arena, command->cpu_ns));
+    text_add(out, "</table><table><tr><th>Waited for a CPU behind</th><th class=\"n\">Time</th></tr>\n");
+    each (wait, attribution->waits)
+        text_printf(out, row, escaped(arena, wait_shown(arena, wait)), duration_format(arena, wait->wait_ns));
+    text_add(out, "</table>");
+}
+
 static void add_report(struct text *out, const struct report *report, ptrdiff_t number)
 {
     SCOPED_ARENA(arena);
     strings remarks = report_remarks(&arena, report);
+    finding_list findings = findings_of(&arena, report);
     const struct container *container = &report->container;
 
     text_printf(out, "<section id=\"r%td\"><h2>%s</h2>\n<p>%s", number, escaped(&arena, report_title(&arena, report)),
@@ -136,16 +177,22 @@ static void add_report(struct text *out, const struct report *report, ptrdiff_t 
     if (container->pod.name)
         text_printf(out, " in pod %s/%s", escaped(&arena, container->pod.namespace),
                     escaped(&arena, container->pod.name));
-    text_printf(out, "</p><p>%s</p>\n", escaped(&arena, run_summary(&arena, report)));
+    text_printf(out, " %s</p>\n", ending_shown(&arena, report));
+    each (finding, findings)
+        text_printf(out, "<p class=\"warn\"><b>%s</b></p>\n", escaped(&arena, finding->message));
+    text_printf(out, "<p>%s</p>\n", escaped(&arena, run_summary(&arena, report)));
     add_topdown(out, report);
     if (report->events.count)
         text_printf(out,
                     "<table><tr><th>Event</th><th class=\"n\">Count</th><th>Rate over %s</th><th>Metrics</th></tr>\n",
-                    duration_format(&arena, report->duration_ns));
+                    duration_format(&arena, report_whole_duration_ns(report)));
     each (event, report->events)
-        add_event(&arena, out, report, event);
+        if (event->status != STATUS_UNSUPPORTED)
+            add_event(&arena, out, report, event);
     text_add(out, report->events.count ? "</table>" : "");
     add_metrics(&arena, out, report, -1);
+    add_resources(&arena, out, report);
+    add_attribution(&arena, out, &report->attribution);
     text_add(out, "<ul>");
     each (remark, remarks)
         text_printf(out, "<li>%s</li>", escaped(&arena, *remark));
@@ -199,7 +246,10 @@ static void add_comparison(struct text *out, report_list reports)
 
 void format_html(struct text *out, report_list reports, const struct format_options *options)
 {
-    (void)options;
+    SCOPED_ARENA(scratch);
+
+    if (!options->with_setup && reports_have_own_part(reports))
+        reports = reports_own_part(&scratch, reports);
     text_add(out, head);
     if (reports.count > 1)
         add_comparison(out, reports);

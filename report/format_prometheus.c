@@ -1,8 +1,10 @@
 /* Prometheus' text format. What was not measured has no sample. */
 #include "base/clock.h"
+#include "report/findings.h"
 #include "report/format.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static void add_label(struct text *out, const char *name, const char *value)
 {
@@ -75,6 +77,122 @@ static void add_events(struct text *out, report_list reports, const char **label
     }
 }
 
+static const struct {
+    const char *own, *cadvisors;
+} resource_families[RESOURCE_COUNT] = {
+    [RESOURCE_CPU_USER] = {"oci_perf_cpu_user_seconds_total", "container_cpu_user_seconds_total"},
+    [RESOURCE_CPU_SYSTEM] = {"oci_perf_cpu_system_seconds_total", "container_cpu_system_seconds_total"},
+    [RESOURCE_CPU_THROTTLED] = {"oci_perf_cpu_throttled_seconds_total", "container_cpu_cfs_throttled_seconds_total"},
+    [RESOURCE_CPU_PRESSURE] = {"oci_perf_cpu_pressure_seconds_total", "container_pressure_cpu_waiting_seconds_total"},
+    [RESOURCE_CPU_STARVED] = {"oci_perf_cpu_starved_seconds_total", "container_pressure_cpu_stalled_seconds_total"},
+    [RESOURCE_MEMORY_PRESSURE] = {"oci_perf_memory_pressure_seconds_total",
+                                  "container_pressure_memory_waiting_seconds_total"},
+    [RESOURCE_IO_PRESSURE] = {"oci_perf_io_pressure_seconds_total", "container_pressure_io_waiting_seconds_total"},
+    [RESOURCE_MEMORY_PEAK] = {"oci_perf_memory_peak_bytes", "container_memory_max_usage_bytes"},
+    [RESOURCE_MEMORY_REFAULTS] = {"oci_perf_memory_refaults_total", NULL},
+    [RESOURCE_OOM_KILLS] = {"oci_perf_oom_kills_total", "container_oom_events_total"},
+    [RESOURCE_IO_READ] = {"oci_perf_io_read_bytes_total", "container_fs_reads_bytes_total"},
+    [RESOURCE_IO_WRITTEN] = {"oci_perf_io_written_bytes_total", "container_fs_writes_bytes_total"},
+    [RESOURCE_PIDS_PEAK] = {"oci_perf_pids_peak", NULL},
+};
+
+static void add_resource(struct text *out, report_list reports, const char **labels, enum resource resource,
+                         bool cadvisor)
+{
+    const struct resource_type *type = &resource_types[resource];
+    const char *family = (cadvisor ? resource_families[resource].cadvisors : NULL) ?: resource_families[resource].own;
+
+    prometheus_family(out, family, type->kind == KIND_PEAK ? "gauge" : "counter", type->description);
+    each (report, reports) {
+        uint64_t value = resource_value(report, resource);
+
+        if (!status_has_value(report_resource(report, resource)->status))
+            continue;
+        begin_sample(out, family, labels[report - reports.items], NULL, NULL);
+        if (same(type->unit, "ns"))
+            text_printf(out, "%" PRIu64 ".%09" PRIu64 "\n", value / SECOND, value % SECOND);
+        else
+            text_printf(out, "%" PRIu64 "\n", value);
+    }
+}
+
+static void add_resources_with(struct text *out, report_list reports, const char **labels, enum status status,
+                               const char *family, const char *help)
+{
+    prometheus_family(out, family, "gauge", help);
+    each (report, reports) {
+        each (resource, report->resources) {
+            if (resource->status == status) {
+                begin_sample(out, family, labels[report - reports.items], "resource", resource->name);
+                text_add(out, "1\n");
+            }
+        }
+    }
+}
+
+/* Each gives NaN for no sample. */
+static double cpu_limit(const struct report *report)
+{
+    return report->limits.cpus > 0 ? report->limits.cpus : NAN;
+}
+
+static double memory_limit(const struct report *report)
+{
+    return report->limits.memory_bytes ? (double)report->limits.memory_bytes : NAN;
+}
+
+static double exit_status(const struct report *report)
+{
+    if (report->exit.how == EXIT_NOT_KNOWN)
+        return NAN;
+    return report->exit.number + (report->exit.how == EXIT_BY_SIGNAL ? 128 : 0);
+}
+
+static void add_gauge(struct text *out, report_list reports, const char **labels,
+                      double (*value_of)(const struct report *), const char *family, const char *help)
+{
+    prometheus_family(out, family, "gauge", help);
+    each (report, reports) {
+        if (!isnan(value_of(report))) {
+            begin_sample(out, family, labels[report - reports.items], NULL, NULL);
+            text_printf(out, "%.15g\n", value_of(report));
+        }
+    }
+}
+
+static void add_findings(struct text *out, report_list reports, const char **labels)
+{
+    prometheus_family(out, "oci_perf_finding", "gauge",
+                      "Present for each cause that took a real share of the run so far, or ended it.");
+    each (report, reports) {
+        SCOPED_ARENA(scratch);
+        finding_list findings = findings_of(&scratch, report);
+
+        each (finding, findings) {
+            begin_sample(out, "oci_perf_finding", labels[report - reports.items], "cause", cause_name(finding->cause));
+            text_add(out, "1\n");
+        }
+    }
+}
+
+static void add_accounting(struct text *out, report_list reports, const char **labels, bool cadvisor)
+{
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        add_resource(out, reports, labels, resource, cadvisor);
+    add_resources_with(out, reports, labels, STATUS_SCALED, "oci_perf_resource_estimated",
+                       "Present while a resource is an estimate.");
+    add_resources_with(out, reports, labels, STATUS_INCOMPLETE, "oci_perf_resource_incomplete",
+                       "Present while a resource is too low, or may be.");
+    add_gauge(out, reports, labels, cpu_limit, "oci_perf_limit_cpus",
+              "The tightest CPU limit, its own or an ancestor's.");
+    add_gauge(out, reports, labels, memory_limit,
+              cadvisor ? "container_spec_memory_limit_bytes" : "oci_perf_limit_memory_bytes",
+              "The tightest memory limit, its own or an ancestor's.");
+    add_gauge(out, reports, labels, exit_status, "oci_perf_run_exit_status",
+              "How the run ended: its exit code, or 128 plus the signal.");
+    add_findings(out, reports, labels);
+}
+
 void format_prometheus(struct text *out, report_list reports, const struct format_options *options)
 {
     SCOPED_ARENA(scratch);
@@ -92,6 +210,7 @@ void format_prometheus(struct text *out, report_list reports, const struct forma
     prometheus_family(out, "oci_perf_event_incomplete", "gauge", "Present while a count is too low, or may be.");
     add_events(out, reports, labels, "oci_perf_event_incomplete", IS_INCOMPLETE);
 
+    add_accounting(out, reports, labels, options->cadvisor);
     prometheus_family(out, "oci_perf_metric", "gauge", "A metric of the profile, over the whole run so far.");
     each (report, reports) {
         each (metric, report->metrics) {

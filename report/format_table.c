@@ -1,6 +1,9 @@
 /* The table for a terminal. */
+#include "base/clock.h"
 #include "report/columns.h"
+#include "report/findings.h"
 #include "report/format.h"
+#include "report/own_part.h"
 
 enum { WRAP_AT = 100, SPARKLINE_WIDTH = 16 };
 
@@ -103,13 +106,15 @@ static void add_event(struct table *table, const struct report_event *event, boo
     }
 }
 
-/* A group's members are listed together, at the place of the first. */
+/* A group's members are listed together, at the place of the first. What this machine lacks is left to the remarks. */
 static void add_events(struct table *table)
 {
     const struct report_event *events = table->report->events.items;
     size_t count = table->report->events.count;
     bool *listed = NEW(table->arena, bool, count);
 
+    for (size_t i = 0; i < count; i++)
+        listed[i] = events[i].status == STATUS_UNSUPPORTED;
     for (size_t first = 0; first < count; first++) {
         indexes members = {0};
 
@@ -122,12 +127,72 @@ static void add_events(struct table *table)
     add_metrics(table, -1, "");
 }
 
+/* Three to a row, by topic. One without a value is left to the remarks. */
+static void add_resources(struct arena *arena, struct text *out, const struct report *report, bool colour)
+{
+    static const enum resource order[RESOURCE_COUNT] = {
+        RESOURCE_CPU_USER,        RESOURCE_CPU_SYSTEM,  RESOURCE_CPU_THROTTLED, RESOURCE_CPU_PRESSURE,
+        RESOURCE_MEMORY_PRESSURE, RESOURCE_IO_PRESSURE, RESOURCE_MEMORY_PEAK,   RESOURCE_MEMORY_REFAULTS,
+        RESOURCE_OOM_KILLS,       RESOURCE_IO_READ,     RESOURCE_IO_WRITTEN,    RESOURCE_PIDS_PEAK,
+        RESOURCE_CPU_STARVED};
+    struct columns columns = {.arena = arena, .alignment = "rLrLrL", .colour = colour};
+    const char *limits = limits_shown(arena, &report->limits);
+    size_t shown = 0;
+
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        const struct report_event *resource = report_resource(report, order[i]);
+
+        if (!status_has_value(resource->status))
+            continue;
+        if (shown++ % 3 == 0)
+            columns_row(&columns);
+        columns_add(&columns, resource->count.value ? STYLE_BOLD : STYLE_DIM,
+                    arena_printf(arena, "%s%s%s", shown % 3 == 1 ? "" : "  ", resource->status ? "~" : "",
+                                 resource_shown(arena, resource)));
+        columns_add(&columns, resource->count.value ? STYLE_PLAIN : STYLE_DIM, resource->name);
+    }
+    text_add(out, shown ? "\n" : "");
+    columns_render(&columns, "  ", out);
+    if (shown && limits)
+        text_printf(out, "  limits: %s\n", limits);
+}
+
+static void add_share(struct columns *columns, uint64_t ns, uint64_t all_ns, const char *name)
+{
+    columns_row(columns);
+    columns_add(columns, STYLE_BOLD, duration_format(columns->arena, ns));
+    columns_add(columns, STYLE_DIM, arena_printf(columns->arena, "%.0f%%", (double)ns / (double)MAX(all_ns, 1) * 100));
+    columns_add(columns, STYLE_PLAIN, name);
+}
+
+static void add_attribution(struct arena *arena, struct text *out, const struct attribution *attribution, bool colour)
+{
+    struct columns commands = {.arena = arena, .alignment = "rrl", .colour = colour}, waits = commands;
+    const char *caveat = attribution->status ? " (incomplete)" : "";
+    uint64_t cpu_ns = 0, waited_ns = 0;
+
+    each (command, attribution->commands)
+        cpu_ns += command->cpu_ns;
+    each (wait, attribution->waits)
+        waited_ns += wait->wait_ns;
+    each (command, attribution->commands)
+        add_share(&commands, command->cpu_ns, cpu_ns, command->name);
+    each (wait, attribution->waits)
+        add_share(&waits, wait->wait_ns, waited_ns, wait_shown(arena, wait));
+    if (cpu_ns)
+        text_printf(out, "\n  CPU time by command%s:\n", caveat);
+    columns_render(&commands, "    ", out);
+    if (waited_ns)
+        text_printf(out, "\n  Waited %s for a CPU%s, behind:\n", duration_format(arena, waited_ns), caveat);
+    columns_render(&waits, "    ", out);
+}
+
 static void add_wrapped(struct arena *arena, struct text *out, bool colour, enum style style, const char *remark)
 {
     const char *indent = "  ";
 
     for (remark = printable(arena, remark); *remark; indent = "    ") {
-        const char *space = strlen(remark) > WRAP_AT ? memrchr(remark, ' ', WRAP_AT) : NULL;
+        const char *space = strlen(remark) > WRAP_AT * 5 / 4 ? memrchr(remark, ' ', WRAP_AT) : NULL;
         const char *colon = space ? strstr(remark, ": ") : NULL;
         /* A reason reads best, and is easiest to search for, in one piece. */
         bool is_reason = indent[2] && remark[-2] == ':' && strlen(remark) < WRAP_AT * 3 / 2;
@@ -145,7 +210,8 @@ static void add_wrapped(struct arena *arena, struct text *out, bool colour, enum
 static void add_heading(struct arena *arena, struct text *out, const struct report *report, bool colour)
 {
     const struct container *container = &report->container;
-    const char *title = report_title(arena, report);
+    const char *title = report_title(arena, report), *summary = run_summary(arena, report);
+    finding_list findings = findings_of(arena, report);
     struct text rest = {.arena = arena};
 
     if (container->image && !same(container->image, title))
@@ -153,26 +219,36 @@ static void add_heading(struct arena *arena, struct text *out, const struct repo
     if (container->pod.name && *container->id)
         text_printf(&rest, "  pod %s%s%s", container->pod.namespace ?: "", container->pod.namespace ? "/" : "",
                     container->pod.name);
-    if (container->name && *container->id)
-        text_printf(&rest, "  %.12s", container->id);
+    if (report->outcome != OUTCOME_SKIPPED)
+        text_printf(&rest, "  %s", ending_shown(arena, report));
     add_styled(out, colour, STYLE_BOLD, printable(arena, title));
     text_printf(out, "%s\n", printable(arena, rest.bytes));
-    add_styled(out, colour, STYLE_DIM, printable(arena, run_summary(arena, report)));
+    each (finding, findings) {
+        add_styled(out, colour, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING,
+                   printable(arena, finding->message));
+        text_add(out, "\n");
+    }
+    if (container->name && *container->id)
+        summary = arena_printf(arena, "%s, id %.12s", summary, container->id);
+    add_styled(out, colour, STYLE_DIM, printable(arena, summary));
     text_add(out, "\n");
 }
 
 void format_table(struct text *out, report_list reports, const struct format_options *options)
 {
-    each (report, reports) {
+    each (whole, reports) {
         SCOPED_ARENA(scratch);
+        const struct report shown = options->with_setup ? *whole : report_own_part(&scratch, whole), *report = &shown;
         struct table table = {&scratch, report, {&scratch, "rLllLlllRLll", options->colour, 0, {0}}};
         strings remarks = report_remarks(&scratch, report);
 
-        text_add(out, report == reports.items ? "" : "\n");
+        text_add(out, whole == reports.items ? "" : "\n");
         add_heading(&scratch, out, report, options->colour);
         add_events(&table);
         text_add(out, table.columns.rows.count ? "\n" : "");
         columns_render(&table.columns, "  ", out);
+        add_resources(&scratch, out, report, options->colour);
+        add_attribution(&scratch, out, &report->attribution, options->colour);
         text_add(out, remarks.count ? "\n" : "");
         each (remark, remarks)
             add_wrapped(&scratch, out, options->colour,

@@ -26,8 +26,8 @@ static void take_out_setup(struct report_event *event)
     count->value -= setup;
     count->raw -= MIN(setup, count->raw);
     event->pmu_counts.count = 0;
-    /* As with a counter's time, a thousandth is let pass. */
-    if (event->status == STATUS_COUNTED && event->setup.error > count->value / 1000) {
+    /* An error of under a hundredth is let pass; the report's file tells of any. */
+    if (event->status == STATUS_COUNTED && event->setup.error > count->value / 100) {
         event->status = STATUS_SCALED;
         event->reason = "an estimate: the runtime's set-up could not be taken out exactly (--with-setup leaves it in)";
     }

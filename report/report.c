@@ -172,9 +172,7 @@ const char *metric_label(struct arena *arena, const struct report_metric *metric
 
 const char *report_title(struct arena *arena, const struct report *report)
 {
-    const char *id = report->container.id;
-
-    return report->container.name ?: strspn(id, "0123456789abcdef") >= 32 ? arena_strndup(arena, id, 12) : id;
+    return container_title(arena, &report->container);
 }
 
 const char *exit_format(struct arena *arena, const struct report *report)

@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /* What a keeper has open beside its sources' fds. */
-enum { KEEPER_OWN_FDS = 12 };
+enum { KEEPER_OWN_FDS = 32 };
 
 /* The kernel's table of open files, which every process on the machine draws from. */
 struct file_table {

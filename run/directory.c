@@ -225,6 +225,12 @@ bool run_lock(struct run *run)
     return true;
 }
 
+void run_let_go(struct run *run)
+{
+    run_lock(run);
+    flock(run->dir, LOCK_UN);
+}
+
 bool run_lock_to_finish(struct run *run)
 {
     return flock(run->dir, LOCK_SH | LOCK_NB) == 0 && run_lock(run);

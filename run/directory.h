@@ -41,5 +41,7 @@ void run_remove(struct run *run);
 bool run_is_held(const struct run *run);
 /* Takes the lock on start.json, waiting up to a second for it. True also if there is no such file. */
 bool run_lock(struct run *run);
+/* For the hook that holds the directory of a run without a keeper: exchanges that for the lock on start.json. */
+void run_let_go(struct run *run);
 /* Takes both locks that finishing needs. False if the run is held, or another finishes it. */
 bool run_lock_to_finish(struct run *run);

@@ -19,15 +19,18 @@
 /* How much later than it happened an end may be noticed, before the run's duration is in doubt. */
 #define TOLERATED_FREEZE (50 * MILLISECOND)
 #define TOLERATED_OVERSLEEP SECOND
+/* How long the engine gets to reap the first process, which is when its exit status becomes known. */
+#define REAP_TIMEOUT (250 * MILLISECOND)
 
 struct keeper {
     struct start *start;
     struct run *run;
     struct sandbox sandbox;
     int signals, epoll;
+    int stop_requests; /* of the signals, only that which poststop sends */
     bool checkpoint_failed;
 
-    bool first_has_ended;
+    bool first_has_ended, was_told_to_stop;
     uint64_t give_up_ns;   /* when to stop waiting for the other processes */
     uint64_t pause_ns;     /* between two looks for them */
     uint64_t last_seen_ns; /* when the container was last known to be there */
@@ -62,7 +65,7 @@ void keeper_block_signals(void)
 
 static void wait_also_for(struct keeper *keeper, int fd, uint32_t how)
 {
-    epoll_ctl(keeper->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN | how, {.fd = fd}});
+    epoll_ctl(keeper->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN | EPOLLPRI | how, {.fd = fd}});
 }
 
 /* epoll, unlike poll, is interrupted when the process is stopped or frozen, and so tells of it. */
@@ -74,6 +77,9 @@ static void set_up_waiting(struct keeper *keeper)
         if (!sigismember(&set, number) && number != SIGXFSZ)
             signal(number, SIG_DFL);
     keeper->signals = signalfd(-1, &set, SFD_CLOEXEC);
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    keeper->stop_requests = signalfd(-1, &set, SFD_CLOEXEC);
     keeper->epoll = epoll_create1(EPOLL_CLOEXEC);
     wait_also_for(keeper, keeper->signals, 0);
     wait_also_for(keeper, keeper->start->pidfd, EPOLLONESHOT);
@@ -82,33 +88,33 @@ static void set_up_waiting(struct keeper *keeper)
             wait_also_for(keeper, *fd, EPOLLET);
 }
 
-static int *source_directory(struct meter *meter)
+static void add_needs_of_sources(struct sandbox *sandbox, struct meter *meter)
 {
-    each (source, meter->sources)
-        if (source->directory >= 0)
-            return &source->directory;
-    return NULL;
+    size_t count = 0;
+
+    each (source, meter->sources) {
+        sandbox->allows_bpf |= source->uses_bpf;
+        if (source->directory >= 0 && count < LENGTH(sandbox->readable))
+            sandbox->readable[count++] = &source->directory;
+    }
 }
 
 /* Without a report directory, the last checkpoint waits for a sweep. */
 static void enter_sandbox(struct keeper *keeper)
 {
     struct run *run = keeper->run;
-    int *cgroup = source_directory(&run->meter);
     struct error error;
 
     keeper->sandbox = (struct sandbox){.run = dir_open(run->dir, "."),
                                        .reports = store_open(run->report_dir, run->report_mode, &error),
                                        .runs = dir_open(run->dir, ".."),
-                                       .cgroup = cgroup ? *cgroup : -1,
                                        .lock = run->dir};
+    add_needs_of_sources(&keeper->sandbox, &run->meter);
     if (sandbox_enter(&keeper->sandbox, &error) < 0) {
         log_warning("%s", error.message);
         *PUSH(run->arena, &run->report.notes) = arena_strdup(run->arena, error.message);
     }
     run->dir = keeper->sandbox.run;
-    if (cgroup)
-        *cgroup = keeper->sandbox.cgroup;
 }
 
 static void set_up(struct keeper *keeper)
@@ -116,8 +122,7 @@ static void set_up(struct keeper *keeper)
     struct run *run = keeper->run;
 
     prctl(PR_SET_NAME, "oci-perf-keeper");
-    /* The container's start waits for the hook to exit and the runtime to wake, not for this: leave them the CPU. */
-    sleep_ns(MILLISECOND);
+    run_yield_to_runtime();
     meter_watch(&run->meter);
     set_up_waiting(keeper);
     meter_describe_cpu(run->arena, &run->report);
@@ -135,7 +140,7 @@ static void take_reading(struct keeper *keeper)
     uint64_t duration_ns = monotonic_ns() - run->started_ns;
 
     meter_read(&run->meter, NULL);
-    meter_update(&run->meter, &run->report, duration_ns);
+    meter_update(&run->meter, &run->report, run->started_ns, duration_ns);
 }
 
 static void save_checkpoint(struct keeper *keeper)
@@ -222,6 +227,7 @@ static enum ending watch(struct keeper *keeper)
         bool is_told_to_stop = wake.signal && wake.signal != SIGNAL_CHECKPOINT;
         uint64_t now = monotonic_ns();
 
+        keeper->was_told_to_stop |= is_told_to_stop;
         meter_drain(meter);
         look_for_first_process(keeper);
         if (keeper->first_has_ended && meter_is_empty(meter))
@@ -275,6 +281,9 @@ void keeper_run(struct start *start)
     enum ending ending = watch(&keeper);
     take_reading(&keeper);
     run->report.ended = MAX(clock_ns(CLOCK_REALTIME), run->report.started);
+    if (keeper.first_has_ended)
+        meter_await_exit(&run->meter, &run->report, keeper.was_told_to_stop ? 0 : monotonic_ns() + REAP_TIMEOUT,
+                         keeper.stop_requests);
     conclude(run, ending);
 
     /* If the report cannot be written, or the keeper dies on the way, the run's finisher finds the counts here. */
@@ -286,4 +295,5 @@ void keeper_run(struct start *start)
     unlinkat(run->dir, RUN_START_FILE, 0);
     unlinkat(run->dir, RUN_CHECKPOINT_FILE, 0);
     unlinkat(keeper.sandbox.runs, run->name, AT_REMOVEDIR);
+    meter_detach(&run->meter);
 }

@@ -57,6 +57,7 @@ void meter_describe(struct meter *meter, const struct plan *plan, struct report 
     report->events.count = report->metrics.count = meter->feeds.count = 0;
     if (!openings)
         return;
+    report_add_resources(arena, report, "no reading of it was saved");
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct event *event = &plan->events.items[i];
         struct report_event described = describe_event(arena, event, openings[i]);
@@ -93,10 +94,20 @@ size_t meter_tally_count(const struct meter *meter)
     return count;
 }
 
+static bool needs_only_resources(const struct report_metric *metric)
+{
+    SCOPED_ARENA(scratch);
+
+    return program_resources(&scratch, metric->program).count && !program_inputs(&scratch, metric->program).count;
+}
+
 const char *meter_refusal(const struct meter *meter, const struct report *report)
 {
     each (feed, meter->feeds)
         if (*feed != FEED_NONE)
+            return NULL;
+    each (metric, report->metrics)
+        if (needs_only_resources(metric))
             return NULL;
     if (report->events.count)
         return report->events.items[0].reason;
@@ -139,7 +150,7 @@ void meter_watch(struct meter *meter)
 bool meter_is_empty(struct meter *meter)
 {
     each (source, meter->sources)
-        if (!source->type->is_empty(source))
+        if (source->type->is_empty && !source->type->is_empty(source))
             return false;
     return true;
 }
@@ -152,10 +163,20 @@ void meter_detach(struct meter *meter)
             source->type->detach(source);
 }
 
+void meter_await_exit(struct meter *meter, struct report *report, uint64_t deadline, int interrupter)
+{
+    each (source, meter->sources) {
+        if (source->type->await_exit) {
+            source->type->await_exit(source, deadline, interrupter);
+            report->exit = source->exit;
+        }
+    }
+}
+
 enum read_result meter_read(struct meter *meter, const char **lost_reason)
 {
     each (source, meter->sources) {
-        enum read_result result = source->type->read(source);
+        enum read_result result = source->type->read ? source->type->read(source) : READ_OK;
 
         if (result == READ_LOST && lost_reason)
             *lost_reason = source->type->lost_reason;
@@ -206,11 +227,12 @@ struct summary {
     bool starved_on_a_pmu;
     bool unscaled;
     const char *gap, *doubt;
+    struct setup_part setup;
 };
 
 static struct summary summarize(const struct tally *tallies, size_t count, const char *gap)
 {
-    struct summary summary = {.gap = gap};
+    struct summary summary = {.gap = gap, .setup.is_known = true};
 
     for (const struct tally *tally = tallies; tally < tallies + count; tally++) {
         count_add(&summary.count, &tally->count);
@@ -220,7 +242,11 @@ static struct summary summarize(const struct tally *tallies, size_t count, const
         summary.unscaled |= tally->unscaled;
         summary.gap = summary.gap ?: tally->gap;
         summary.doubt = summary.doubt ?: tally->doubt;
+        summary.setup.is_known &= tally->setup.is_known;
+        summary.setup.value += tally->setup.value;
+        summary.setup.error += tally->setup.error;
     }
+    summary.setup.value = MIN(summary.setup.value, summary.count.value);
     summary.overflowed = count_has_overflowed(&summary.count);
     if (summary.unscaled)
         summary.count.enabled_ns /= count; /* a task's event is enabled on all its PMUs at once */
@@ -270,6 +296,7 @@ static void apply_tallies(struct report_event *event, const struct tally *tallie
     struct summary summary = summarize(tallies, count, source->gap);
 
     event->count = summary.count;
+    event->setup = summary.setup;
     for (size_t i = 0; i < MIN(count, event->pmu_counts.count); i++)
         event->pmu_counts.items[i].count = tallies[i].count;
     if (why_starved(&summary))
@@ -295,12 +322,20 @@ static const struct source *find_counting_source(const struct meter *meter)
     return NULL;
 }
 
-void meter_update(const struct meter *meter, struct report *report, uint64_t duration_ns)
+/* Before the report has its new duration. */
+static void extend_timeline(const struct meter *meter, const struct report *report, struct report_event *number,
+                            uint64_t before, uint64_t duration_ns)
+{
+    number->points = number->points ?: NEW(meter->arena, double, TIMELINE_POINTS);
+    timeline_add(number->points, report->timeline.step_ns, report->duration_ns, duration_ns,
+                 (double)excess(number->count.value, before));
+}
+
+static void update_events(const struct meter *meter, struct report *report, uint64_t duration_ns)
 {
     const struct source *source = find_counting_source(meter);
     size_t next_tally = 0;
 
-    duration_ns = MAX(duration_ns, report->duration_ns);
     for (size_t i = 0; i < meter->feeds.count; i++) {
         struct report_event *event = &report->events.items[i];
         uint64_t before = event->count.value;
@@ -308,15 +343,46 @@ void meter_update(const struct meter *meter, struct report *report, uint64_t dur
 
         if (feed == FEED_DURATION) {
             event->count = (struct count){duration_ns, duration_ns, duration_ns, duration_ns};
+            event->setup = report->setup;
             set_status(event, STATUS_COUNTED, NULL);
         } else if (feed != FEED_NONE && source) {
             apply_tallies(event, &source->tallies.items[next_tally], (size_t)feed, source);
             next_tally += (size_t)feed;
-            event->points = event->points ?: NEW(meter->arena, double, TIMELINE_POINTS);
-            timeline_add(event->points, report->timeline.step_ns, report->duration_ns, duration_ns,
-                         (double)(event->count.value - MIN(before, event->count.value)));
+            extend_timeline(meter, report, event, before, duration_ns);
         }
     }
+}
+
+static void update_resources(const struct meter *meter, const struct total *totals, struct report *report,
+                             uint64_t duration_ns)
+{
+    for (size_t i = 0; i < report->resources.count; i++) {
+        struct report_event *resource = &report->resources.items[i];
+        uint64_t before = resource->count.value;
+
+        resource->count.value = totals[i].value;
+        set_status(resource, totals[i].status, totals[i].reason);
+        if (resource->kind == KIND_COUNTER && resource->count.value)
+            extend_timeline(meter, report, resource, before, duration_ns);
+    }
+}
+
+void meter_update(const struct meter *meter, struct report *report, uint64_t started_ns, uint64_t duration_ns)
+{
+    duration_ns = MAX(duration_ns, report->duration_ns);
+    each (source, meter->sources) {
+        if (source->exec_ns)
+            report->setup = (struct setup_part){true, MIN(excess(source->exec_ns, started_ns), duration_ns), 0};
+        if (source->exit.how != EXIT_NOT_KNOWN)
+            report->exit = source->exit;
+        if (source->limits.are_known)
+            report->limits = source->limits;
+        if (source->attribution.is_wanted)
+            report->attribution = source->attribution;
+        if (source->totals)
+            update_resources(meter, source->totals, report, duration_ns);
+    }
+    update_events(meter, report, duration_ns);
     report->timeline = (struct timeline){timeline_step(duration_ns), report->timeline.readings + 1};
     report->duration_ns = duration_ns;
     report->ended = report->started + duration_ns;

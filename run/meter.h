@@ -14,9 +14,10 @@ struct meter {
     LIST(int) feeds; /* one for each event of the report */
 };
 
-/* Gives the report its events and metrics, as the sources opened them. They have no value until meter_update. */
+/* Gives the report its events, resources and metrics, as the sources opened them. They have no value until
+ * meter_update. */
 void meter_describe(struct meter *meter, const struct plan *plan, struct report *report);
-/* NULL if any event counts; else why the first does not. */
+/* NULL if any event counts, or a metric needs only resources; else why the first does not. */
 const char *meter_refusal(const struct meter *meter, const struct report *report);
 size_t meter_tally_count(const struct meter *meter);
 
@@ -27,6 +28,8 @@ void meter_watch(struct meter *meter);
 void meter_drain(struct meter *meter);
 bool meter_is_empty(struct meter *meter);
 void meter_detach(struct meter *meter);
+/* The operation `await_exit`, and its result into the report. */
+void meter_await_exit(struct meter *meter, struct report *report, uint64_t deadline, int interrupter);
 
 /* Reads every source, and stops at the first that fails. Sets `lost_reason` with READ_LOST, unless that is NULL. */
 enum read_result meter_read(struct meter *meter, const char **lost_reason);
@@ -36,8 +39,8 @@ void meter_reset(struct meter *meter);
 uint64_t meter_last_active_ns(const struct meter *meter);
 /* Whether a value that has been read is an estimate, which a later reading would not make in the same way. */
 bool meter_has_estimates(const struct meter *meter);
-/* Puts what has been read into the report. Allocates only the first time. */
-void meter_update(const struct meter *meter, struct report *report, uint64_t duration_ns);
+/* Puts what has been read into the report. Allocates only once for each number. The start is on CLOCK_MONOTONIC. */
+void meter_update(const struct meter *meter, struct report *report, uint64_t started_ns, uint64_t duration_ns);
 
 /* The host name and kernel. Only for the process that starts a run: a reader may see others. */
 void meter_describe_host(struct arena *arena, struct report *report);

@@ -86,7 +86,7 @@ static void read_sources(struct reader *reader, struct run *run, struct cut cut)
     /* Unless the container is known to be running still, its run is measured up to when it was last on a CPU. */
     bool is_running = !is_empty && sees_processes(reader, run);
     uint64_t until_ns = is_running ? monotonic_ns() : meter_last_active_ns(&run->meter);
-    meter_update(&run->meter, &run->report, until_ns - MIN(run->started_ns, until_ns));
+    meter_update(&run->meter, &run->report, run->started_ns, until_ns - MIN(run->started_ns, until_ns));
     if (has_ended)
         run_conclude(run, NULL);
     else if (cut.is_crowded)

@@ -35,7 +35,7 @@ static struct text encode(struct arena *arena, const struct run *run)
         put_index(&writer, NULL, *feed);
     end_array(&writer);
     each (source, run->meter.sources)
-        if (source->type->save)
+        if (source->type->save && !run->keeper)
             source->type->save(source, &writer);
     end_object(&writer);
     report_put_members(&writer, &run->report);
@@ -73,8 +73,10 @@ static void decode_state(struct run *run, const struct json *state)
     run->boot_id = json_get_string(state, "boot_id");
     run->pid_namespace = json_get_u64(state, "pid_namespace");
     run->started_ns = json_get_u64(state, "started_ns");
-    run->cgroup = (struct cgroup){run->report.cgroup, json_get_string(state, "cgroup_directory"),
-                                  (int)json_get_u64(state, "cgroup_version"), json_get_u64(state, "cgroup_id")};
+    run->cgroup = (struct cgroup){.path = run->report.cgroup,
+                                  .directory = json_get_string(state, "cgroup_directory"),
+                                  .version = (int)json_get_u64(state, "cgroup_version"),
+                                  .id = json_get_u64(state, "cgroup_id")};
     run->report_dir = json_get_string(state, "report_dir");
     run->report_mode = json_get_u64(state, "report_mode") & 0644;
     run->late = json_get_string(state, "late");
@@ -100,7 +102,11 @@ static int restore_meter(struct run *run, const struct json *state, struct sourc
 
     struct source *source = PUSH(run->arena, &meter->sources);
     *source = source_new(type, run->arena, cache);
-    return type->restore ? type->restore(source, &target, state, meter_tally_count(meter), error) : 0;
+    if (!type->restore)
+        return 0;
+    if (type->restore(source, &target, state, meter_tally_count(meter), error) < 0)
+        return -1;
+    return companions_restore(&meter->sources, &target, state, error);
 }
 
 static bool is_of_later_version(const struct json *root)

@@ -37,6 +37,12 @@ struct run {
         .dir = -1, .lock = -1                                                                                          \
     }
 
+/* After the release. The container's start waits for the hook to exit and the runtime to wake: leave them the CPU. */
+static inline void run_yield_to_runtime(void)
+{
+    sleep_ns(MILLISECOND);
+}
+
 /* Closes its fds, and so lets go of its locks. Its sources stay attached. */
 void run_close(struct run *run);
 /* Sets the outcome: partial for a reason, or if the run began late; else complete. */

@@ -1,8 +1,10 @@
 #include "run/sandbox.h"
 
 #include "base/file.h"
+#include "base/process.h"
 
 #include <errno.h>
+#include <linux/bpf.h>
 #include <linux/landlock.h>
 #include <linux/mount.h>
 #include <seccomp.h>
@@ -34,9 +36,11 @@ static int confine_with_landlock(const struct sandbox *sandbox)
 
     if (ruleset < 0 || allow_beneath(ruleset, sandbox->run, reading | writing) < 0 ||
         allow_beneath(ruleset, sandbox->reports, writing) < 0 ||
-        allow_beneath(ruleset, sandbox->runs, ACCESS(REMOVE_DIR)) < 0 ||
-        allow_beneath(ruleset, sandbox->cgroup, reading) < 0)
+        allow_beneath(ruleset, sandbox->runs, ACCESS(REMOVE_DIR)) < 0)
         return -1;
+    for (size_t i = 0; i < LENGTH(sandbox->readable); i++)
+        if (sandbox->readable[i] && allow_beneath(ruleset, *sandbox->readable[i], reading) < 0)
+            return -1;
     return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
 }
 
@@ -62,8 +66,11 @@ static int detach(int *dir)
 static int confine_with_mounts(struct sandbox *sandbox)
 {
     fd_close(&sandbox->runs);
-    if (detach(&sandbox->run) < 0 || detach(&sandbox->reports) < 0 || detach(&sandbox->cgroup) < 0)
+    if (detach(&sandbox->run) < 0 || detach(&sandbox->reports) < 0)
         return -1;
+    for (size_t i = 0; i < LENGTH(sandbox->readable); i++)
+        if (sandbox->readable[i] && detach(sandbox->readable[i]) < 0)
+            return -1;
     return fchdir(sandbox->run) < 0 ? -1 : chroot(".");
 }
 
@@ -77,7 +84,11 @@ static int move_up(struct sandbox *sandbox)
 
     for (size_t i = 0; i < LENGTH(gap); i++)
         gap[i] = dup(STDIN_FILENO);
-    int run = fcntl(sandbox->run, F_DUPFD, MAX(gap[WORKING_FDS - 1], sandbox->cgroup) + 1);
+    int highest = gap[WORKING_FDS - 1];
+    for (size_t i = 0; i < LENGTH(sandbox->readable); i++)
+        if (sandbox->readable[i])
+            highest = MAX(highest, *sandbox->readable[i]);
+    int run = fcntl(sandbox->run, F_DUPFD, highest + 1);
     int reports = fcntl(sandbox->reports < 0 ? STDIN_FILENO : sandbox->reports, F_DUPFD, run + 1);
     int lock = fcntl(sandbox->lock, F_DUPFD, reports + 1);
     for (size_t i = 0; i < LENGTH(gap); i++)
@@ -141,7 +152,7 @@ static int filter_system_calls(const struct sandbox *sandbox)
         SCMP_SYS(fsync),      SCMP_SYS(getdents64),    SCMP_SYS(brk),          SCMP_SYS(munmap),
         SCMP_SYS(mremap),     SCMP_SYS(madvise),       SCMP_SYS(getpid),       SCMP_SYS(getrandom),
         SCMP_SYS(exit_group), SCMP_SYS(clock_gettime), SCMP_SYS(rt_sigreturn), SCMP_SYS(restart_syscall),
-        SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),
+        SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),   SCMP_SYS(pread64),
     };
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
 
@@ -149,6 +160,10 @@ static int filter_system_calls(const struct sandbox *sandbox)
         return -1;
     int result = allow_files(filter, sandbox) |
                  ALLOW(mmap, HAS_NONE(2, PROT_EXEC), {3, SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS, MAP_ANONYMOUS});
+    result |= ALLOW(ioctl, IS(1, PROCESS_INFO_IOCTL));
+    if (sandbox->allows_bpf)
+        result |= ALLOW(bpf, IS(0, BPF_MAP_LOOKUP_ELEM)) | ALLOW(bpf, IS(0, BPF_MAP_DELETE_ELEM)) |
+                  ALLOW(bpf, IS(0, BPF_PROG_TEST_RUN));
     for (size_t i = 0; i < LENGTH(plain); i++)
         result |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, plain[i], 0);
     result = result ?: seccomp_load(filter);

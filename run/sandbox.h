@@ -6,9 +6,10 @@
 /* Directory fds, any of which sandbox_enter may replace. Only `run` and `lock` cannot be -1. */
 struct sandbox {
     int run, reports; /* only through these can anything be written */
-    int runs;   /* the run's parent, from which an empty directory may be removed; closed if that cannot be confined */
-    int cgroup; /* may be read */
-    int lock;   /* only stays open, for the flock on it */
+    int runs; /* the run's parent, from which an empty directory may be removed; closed if that cannot be confined */
+    int lock; /* only stays open, for the flock on it */
+    int *readable[2]; /* each may be NULL */
+    bool allows_bpf;  /* to use the maps and programs that are open already */
 };
 
 /* Takes every step that it can, and reports the first that failed. */

@@ -208,6 +208,8 @@ static enum attach_result try_backend(struct start *start, const struct source_t
     if (source->note)
         add_note(start, source->note);
     run->report.backend = source->openings ? type->name : NULL;
+    if (result == ATTACH_OK)
+        companions_attach(&run->meter.sources, target);
     meter_describe(&run->meter, target->plan, &run->report);
     if (result == ATTACH_OK && record(start, target->plan, error) < 0) {
         meter_detach(&run->meter);
@@ -235,6 +237,8 @@ static int find_own_cgroup(struct start *start, struct error *error)
 
     if (cgroup_of_container(run->arena, NULL, run->process.pid, &run->cgroup, error) < 0)
         return -1;
+    if (start->is_running)
+        cgroup_climb_to_container(run->arena, &run->cgroup, start->id);
     /* The helpers of a guest runtime share its cgroup, as the report's note says. */
     if (start->identity.guest_runtime)
         return 0;
@@ -306,7 +310,10 @@ enum attach_result start_counting(struct start *start, struct error *error)
     struct source_target target = {.config = start->config,
                                    .plan = &plan,
                                    .online = machine_online_cpus(&machine),
+                                   .container = &run->report.container,
                                    .pid = run->process.pid,
+                                   .pidfd = start->pidfd,
+                                   .process_started_ns = process_start_ns(&run->process),
                                    .is_running = start->is_running,
                                    .token = make_token(start)};
     find_cgroup(start, &target);
@@ -315,6 +322,17 @@ enum attach_result start_counting(struct start *start, struct error *error)
     if (result == ATTACH_OK)
         log_refusals(run, &plan);
     return result;
+}
+
+void start_complete_unkept(struct start *start)
+{
+    struct run *run = &start->run;
+    struct error error;
+
+    run_yield_to_runtime();
+    meter_watch(&run->meter);
+    if (run_save_checkpoint(run, &error) < 0)
+        log_warning("%s", error.message);
 }
 
 struct report start_skipped_report(struct arena *arena, const struct start *start, const char *reason)
@@ -333,6 +351,8 @@ struct report start_skipped_report(struct arena *arena, const struct start *star
     report.outcome = OUTCOME_SKIPPED;
     report.reason = reason;
     report.backend = report.backend ?: backend_name(start->config->backend);
+    each (resource, report.resources)
+        resource->reason = "the run was skipped";
     for (size_t i = 0; i < run->meter.feeds.count; i++)
         if (run->meter.feeds.items[i] != FEED_NONE)
             report.events.items[i].reason = "the run was skipped";

@@ -33,6 +33,8 @@ int start_find_process(struct start *start, struct error *error);
  * recorded and this process holds its directory; it must then keep the run if run.keeper is set, and close it if not.
  */
 enum attach_result start_counting(struct start *start, struct error *error);
+/* What is left to do for a run without a keeper, once the container no longer waits. The caller has run_lock. */
+void start_complete_unkept(struct start *start);
 /* For a container that is not to be counted: its work must not get into the counts of another on its cgroup. */
 void start_spare_neighbours(struct start *start);
 /* The report of a container that is not counted, as far as `start` has come. It points into `start`. */

@@ -1,6 +1,7 @@
 /* Perf fds on a cgroup, or on the whole machine: one for each event and CPU. */
 #include "base/file.h"
 #include "source/counters.h"
+#include "source/exec_split.h"
 #include "source/source.h"
 
 #include <errno.h>
@@ -8,6 +9,7 @@
 
 struct cgroup_state {
     struct counters counters;
+    struct exec_split split;
     ranges online;
     int cgroup_version;
 };
@@ -29,6 +31,7 @@ static enum attach_result open_counters(struct source *source, const struct sour
     struct cgroup_state *state = NEW(source->arena, struct cgroup_state, 1);
 
     source->state = state;
+    state->split = (struct exec_split)EXEC_SPLIT_NONE;
     state->online = target->online;
     state->cgroup_version = target->cgroup.version;
     if (counters_open(source->arena, target->plan, counted, &state->counters, error) < 0)
@@ -70,9 +73,15 @@ static enum attach_result attach_to_cgroup(struct source *source, const struct s
     enum attach_result result = open_counters(source, target, counted, error);
     if (result == ATTACH_OK && !source->tallies.count)
         result = check_cgroup(target, counted, error);
-    if (result == ATTACH_OK)
-        source->directory = fd_take(&directory);
-    return result;
+    if (result != ATTACH_OK)
+        return result;
+
+    struct cgroup_state *state = source->state;
+    if (!target->is_running)
+        exec_split_open(source->arena, target->plan, &state->counters, target->pid, &state->split);
+    source_add_waker(source, state->split.recorder);
+    source->directory = fd_take(&directory);
+    return ATTACH_OK;
 }
 
 static enum attach_result attach_to_machine(struct source *source, const struct source_target *target,
@@ -101,6 +110,13 @@ static void watch(struct source *source)
             "too high if others were already counting only software events";
 }
 
+static void drain(struct source *source)
+{
+    struct cgroup_state *state = source->state;
+
+    exec_split_drain(&state->split, &state->counters);
+}
+
 static bool is_empty(struct source *source)
 {
     const struct cgroup_state *state = source->state;
@@ -113,6 +129,8 @@ static enum read_result read_counters(struct source *source)
     struct cgroup_state *state = source->state;
 
     counters_read(&state->counters);
+    exec_split_settle(&state->split, &state->counters);
+    source->exec_ns = state->split.exec_ns;
     source->gap = hotplug_gap(&source->cache->hotplug);
     return READ_OK;
 }
@@ -121,6 +139,7 @@ static void detach(struct source *source)
 {
     struct cgroup_state *state = source->state;
 
+    exec_split_close(&state->split);
     counters_close(&state->counters);
     fd_close(&source->directory);
 }
@@ -132,6 +151,7 @@ const struct source_type cgroup_source = {
     .prepare = prepare,
     .attach = attach_to_cgroup,
     .watch = watch,
+    .drain = drain,
     .is_empty = is_empty,
     .read = read_counters,
     .detach = detach,

@@ -117,7 +117,8 @@ static int open_everywhere(struct opener *opener, const struct event *event, str
             union attr attr = attr_make(event, encoding, leader < 0);
 
             /* A leader waits for its members. Arm checks that a group fits only for events that are to be enabled. */
-            attr.known.disabled = attr.known.enable_on_exec = event->group >= 0 && leader < 0;
+            attr.known.disabled = attr.known.enable_on_exec =
+                opener->target.from_exec || (event->group >= 0 && leader < 0);
             attr.known.inherit = opener->target.kind == TARGET_TASK;
             counters[i].fds[at] = try_open(opener, event, attr, cpu, leader);
             opened |= counters[i].fds[at] >= 0;
@@ -291,6 +292,21 @@ void counters_read(struct counters *counters)
         }
         tally_settle(tally);
     }
+}
+
+bool counter_peek(const struct counter *counter, struct reading *sum)
+{
+    *sum = (struct reading){0};
+    for (size_t cpu = 0; cpu < counter->cpus.count; cpu++) {
+        struct reading reading = {0};
+
+        if (counter->fds[cpu] >= 0 && read(counter->fds[cpu], &reading, sizeof reading) != sizeof reading)
+            return false;
+        sum->value += reading.value;
+        sum->enabled_ns += reading.enabled_ns;
+        sum->running_ns += counter->never_waits ? reading.enabled_ns : reading.running_ns;
+    }
+    return true;
 }
 
 void counters_close(struct counters *counters)

@@ -8,12 +8,13 @@
 #include <sys/types.h>
 
 /* For the files and sockets that are opened after the counters. */
-enum { SPARE_FDS = 32 };
+enum { SPARE_FDS = 48 };
 
 struct target {
     enum { TARGET_CGROUP, TARGET_TASK, TARGET_MACHINE } kind;
     int cgroup_fd;
-    pid_t pid; /* its children are counted too */
+    pid_t pid;      /* its children are counted too */
+    bool from_exec; /* for a task: nothing is counted until its next exec */
 };
 
 struct counter {
@@ -34,6 +35,8 @@ struct counters {
 int counters_open(struct arena *arena, const struct plan *plan, struct target target, struct counters *counters,
                   struct error *error);
 void counters_read(struct counters *counters);
+/* Its totals over all CPUs now, whatever its tally holds. False if a CPU cannot be read. */
+bool counter_peek(const struct counter *counter, struct reading *sum);
 void counters_close(struct counters *counters);
 
 /* 0 if the kernel accepts events for the target at all, else its errno. */

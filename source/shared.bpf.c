@@ -1,41 +1,6 @@
 /* Credits each CPU's counters to the containers that ran on it, whenever the CPU changes cgroup. */
 #include "source/shared_layout.h"
-
-#include <linux/bpf.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-/* The kernel lets only GPL-compatible programs read counters. */
-char program_license[] SEC("license") = "Dual MIT/GPL";
-
-/* The few kernel fields that are used; libbpf finds their real offsets. */
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct kernfs_node {
-    __u64 id;
-};
-struct cgroup_subsys_state {
-    struct cgroup *cgroup;
-    struct cgroup_subsys_state *parent;
-};
-struct cgroup {
-    struct cgroup_subsys_state self;
-    struct kernfs_node *kn;
-    int level;
-    struct cgroup *ancestors[1]; /* by level, from Linux 6.1 */
-    __u64 ancestor_ids[1];       /* before it */
-};
-struct css_set {
-    struct cgroup *dfl_cgrp;
-};
-struct task_struct {
-    struct css_set *cgroups;
-    int tgid;
-};
-#pragma clang attribute pop
-
-/* Unrolled: before Linux 6.7 the verifier refuses a loop or not by how the compiler happened to lay it out. */
-#define UP_TO(i, count, most) _Pragma("unroll") for (__u32 i = 0; i < (most); i++) if (i < (count))
+#include "source/tasks.bpf.h"
 
 /* Set by the loader, as are the maps' sizes. */
 const volatile struct shared_settings settings = {.counters = 1};
@@ -60,6 +25,12 @@ struct {
     __uint(key_size, sizeof(__u64));
     __uint(value_size, sizeof(struct shared_run));
 } runs SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(key_size, sizeof(struct shared_key));
+    __uint(value_size, sizeof(struct shared_first));
+} firsts SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -179,22 +150,6 @@ static __always_inline void add_owner(struct shared_cpu *cpu, __u64 id, __u32 pi
     } else {
         account->failed = ~0ULL;
     }
-}
-
-/* The verifier allows no index into a kernel's array, so this takes the slow helper. */
-static __noinline __u64 ancestor_id(struct cgroup *cgroup, __u64 level)
-{
-    struct cgroup *ancestor = 0;
-    __u64 id = 0;
-
-    if (!bpf_core_field_exists(cgroup->ancestors)) {
-        bpf_probe_read_kernel(&id, sizeof id,
-                              (char *)cgroup + bpf_core_field_offset(cgroup->ancestor_ids) + level * sizeof id);
-        return id;
-    }
-    bpf_probe_read_kernel(&ancestor, sizeof ancestor,
-                          (char *)cgroup + bpf_core_field_offset(cgroup->ancestors) + level * sizeof ancestor);
-    return BPF_CORE_READ(ancestor, kn, id);
 }
 
 static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *cgroup, __u32 pid)
@@ -356,6 +311,74 @@ int on_populated(void **arguments)
         run->occupancy = SHARED_REUSED;
         any_was_reused = 1;
     }
+    return 0;
+}
+
+/* A hook knows a process by its pid in the hook's own namespace, which may be any of those that it is in. */
+static __noinline struct shared_first *find_first(struct task_struct *task)
+{
+    enum { DEEPEST_HOOK = 4 };
+    struct pid *pid = task->group_leader->thread_pid;
+
+    UP_TO (level, pid->level + 1, DEEPEST_HOOK) {
+        struct upid *number =
+            (void *)((char *)pid + bpf_core_field_offset(pid->numbers) + level * bpf_core_type_size(struct upid));
+        struct shared_key key = {BPF_CORE_READ(number, ns, ns.inum), (__u64)BPF_CORE_READ(number, nr)};
+        struct shared_first *first = bpf_map_lookup_elem(&firsts, &key);
+
+        if (first)
+            return first;
+    }
+    return 0;
+}
+
+static long add_cpu_to_setup(__u32 cpu, struct shared_first **context)
+{
+    struct shared_first *first = *context;
+    struct shared_account *account = bpf_map_lookup_percpu_elem(&accounts, &first->tie.cgroup_id, cpu);
+    __u32 count = settings.counters;
+
+    UP_TO (i, account ? count : 0, SHARED_MOST_COUNTERS) {
+        first->at_exec[i].value += account->sums[i].value;
+        first->at_exec[i].enabled_ns += account->sums[i].enabled_ns;
+        first->at_exec[i].waiting_ns += account->sums[i].waiting_ns;
+    }
+    return 0;
+}
+
+/* The runtime's other threads have been killed by now, so only this CPU's share is not in the account yet. */
+SEC("tp_btf/sched_process_exec")
+int on_exec(void **arguments)
+{
+    struct task_struct *task = arguments[0];
+    struct shared_first *first = find_first(task);
+
+    if (!first || first->exec_ns)
+        return 0;
+    enter(this_cpu(), task, 1);
+
+    __u64 now = bpf_ktime_get_ns();
+    bpf_loop(settings.possible_cpus, add_cpu_to_setup, &first, 0);
+    *(volatile __u64 *)&first->exec_ns = now;
+    return 0;
+}
+
+/* As wait(2) would tell it, once the last thread goes. */
+SEC("tp_btf/sched_process_exit")
+int on_exit(void **arguments)
+{
+    enum { SIGNAL_GROUP_EXIT = 4 };
+    struct task_struct *task = arguments[0];
+    struct signal_struct *signal = task->signal;
+    struct shared_first *first = signal->live.counter ? 0 : find_first(task);
+
+    if (!first || first->has_exited)
+        return 0;
+    if (signal->flags & SIGNAL_GROUP_EXIT)
+        first->wait_status = signal->group_exit_code;
+    else
+        first->wait_status = task->group_leader->exit_code;
+    *(volatile __u32 *)&first->has_exited = 1;
     return 0;
 }
 

@@ -41,6 +41,53 @@ struct shared_run {
     char run_dir[152];
 };
 
+/* The key of `firsts`: a pid namespace and a pid in it. Of `endings`: a hierarchy's number and a cgroup's id in it. */
+struct shared_key {
+    __u64 space, id;
+};
+
+/* The values of both begin with the run that they belong to. */
+struct shared_tie {
+    __u64 cgroup_id, token;
+};
+
+#define SHARED_EXEC_MISSED (~0ULL)
+
+/* A run's first process. The map's values end after the counters that are loaded. */
+struct shared_first {
+    struct shared_tie tie;
+    __u64 exec_ns; /* CLOCK_MONOTONIC; 0 until its first exec */
+    __u32 has_exited, wait_status;
+    struct shared_sum at_exec[SHARED_MOST_COUNTERS];
+};
+
+enum shared_ending_part {
+    ENDING_CPU_TIME = 1,
+    ENDING_PRESSURE = 2,
+    ENDING_THROTTLING = 4,
+    ENDING_MEMORY = 8,
+    ENDING_REFAULTS = 16,
+    ENDING_IO = 32,
+    ENDING_PIDS = 64,
+};
+
+#define ENDING_MOST_DISKS 8
+
+/* What the kernel had accounted to a cgroup when that was removed. */
+struct shared_ending {
+    struct shared_tie tie;
+    __u32 parts;        /* that are known; written last */
+    __u32 had_children; /* whose latest CPU time, refaults and I/O may not have been added to it yet */
+    __u64 cpu_ns, user_ticks_ns, system_ticks_ns;
+    __u64 cpu_some_ns, cpu_full_ns, memory_some_ns, io_some_ns;
+    __u64 throttled_ns, local_throttled_ns;
+    __u64 peak_pages, oom_kills, refaults;
+    __u64 peak_pids;
+    struct {
+        __u64 major, read, written;
+    } disks[ENDING_MOST_DISKS];
+};
+
 /* Not pinned. */
 struct shared_cpu {
     __u64 cgroup;      /* what runs here now */
@@ -59,7 +106,7 @@ struct shared_cpu {
 
 /* Constant to the verifier, which drops the code that they rule out. Each mask has a bit for each counter. */
 struct shared_settings {
-    __u64 counters;
+    __u64 counters, possible_cpus;
     __u64 sees_moves; /* not a mask: the program runs on a CPU whose task another has moved to a new cgroup */
     __u64 clocks;     /* task-clock and cpu-clock, which are just the time */
     __u64 switches;   /* context-switches, which the program counts itself */

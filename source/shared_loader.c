@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/place.h"
+#include "cgroup/controllers.h"
+#include "source/bpf_object.h"
 #include "source/counters.h"
 #include "source/shared_maps.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
@@ -16,23 +16,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-__asm__(".pushsection .rodata\n"
-        ".balign 8\n"
-        "shared_object: .incbin \"" BPF_OBJECT "\"\n"
-        "shared_object_end:\n"
-        ".popsection");
-extern const char shared_object[] __attribute__((visibility("hidden")));
-extern const char shared_object_end[] __attribute__((visibility("hidden")));
+EMBED_OBJECT(shared);
+EMBED_OBJECT(endings);
 
-static void close_object(struct bpf_object **object)
-{
-    bpf_object__close(*object);
-}
-
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-    return level == LIBBPF_WARN && log_is_verbose() ? vfprintf(stderr, format, arguments) : 0;
-}
+#define WHAT "the shared backend"
 
 strings shared_layouts(struct arena *arena, const char *bpf_dir)
 {
@@ -99,20 +86,6 @@ int shared_unload(const char *bpf_dir, struct error *error)
     return 0;
 }
 
-static int fail_to_load(struct error *error, const char *step)
-{
-    if (errno == EPERM || errno == EACCES)
-        return fail_errno(error, "the kernel denies the shared backend (it needs root, and no lockdown): %s", step);
-    return fail_errno(
-        error, "this kernel cannot run the shared backend (it needs Linux 5.11 with BTF; --verbose says more): %s",
-        step);
-}
-
-static struct bpf_map *map(const struct bpf_object *object, const char *name)
-{
-    return bpf_object__find_map_by_name(object, name);
-}
-
 static void note_short_cut(struct shared_settings *settings, const struct event *event, const struct encoding *encoding,
                            uint64_t bit)
 {
@@ -144,48 +117,43 @@ static struct shared_settings settings_for(const struct plan *plan, const struct
     return settings;
 }
 
-static struct bpf_program *program(const struct bpf_object *object, const char *name)
-{
-    return bpf_object__find_program_by_name(object, name);
-}
-
-/* Returns whether the kernel has the program's tracepoint. Unless `wanted`, the program is left out even so. */
-static bool load_if_possible(const struct bpf_object *object, const char *name, bool wanted)
-{
-    struct bpf_program *optional = program(object, name);
-    const char *tracepoint = strchr(bpf_program__section_name(optional), '/') + 1;
-    bool loads = wanted && libbpf_find_vmlinux_btf_id(tracepoint, BPF_TRACE_RAW_TP) > 0;
-
-    bpf_program__set_autoload(optional, loads);
-    return loads;
-}
-
 /* Returns whether one of them will run after each call from another CPU. */
 static bool choose_call_programs(struct arena *arena, const struct bpf_object *object)
 {
     /* Before Linux 6.5 only each architecture's interrupts have tracepoints, and Xen sends its calls another way. */
-    bool has_general = load_if_possible(object, "on_call", true);
+    bool has_general = object_load_if_possible(object, "on_call", true);
     bool by_interrupt = !has_general && !same(sys_read(arena, NULL, "/sys/hypervisor/type"), "xen");
-    bool has_x86 = load_if_possible(object, "on_x86_call", by_interrupt);
+    bool has_x86 = object_load_if_possible(object, "on_x86_call", by_interrupt);
 
-    load_if_possible(object, "on_x86_one_call", has_x86);
+    object_load_if_possible(object, "on_x86_one_call", has_x86);
 
-    bool has_arm = load_if_possible(object, "on_arm_ipi", by_interrupt && !has_x86);
+    bool has_arm = object_load_if_possible(object, "on_arm_ipi", by_interrupt && !has_x86);
     return has_general || has_x86 || has_arm;
+}
+
+/* From Linux 5.19. Before it, the runtime's set-up is not told from the program. */
+static bool can_add_up_cpus(void)
+{
+    return libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem, NULL) > 0;
 }
 
 static int load_object(struct arena *arena, struct bpf_object *object, struct shared_settings settings,
                        const struct shared_info *info, struct error *error)
 {
-    load_if_possible(object, "on_arrival", true);
+    size_t first_size = offsetof(struct shared_first, at_exec) + info->counters * sizeof(struct shared_sum);
+
+    object_load_if_possible(object, "on_arrival", true);
+    object_load_if_possible(object, "on_exec", can_add_up_cpus());
+    settings.possible_cpus = info->possible_cpus;
     settings.sees_moves = choose_call_programs(arena, object);
-    if (bpf_map__set_initial_value(map(object, ".rodata"), &settings, sizeof settings) < 0 ||
-        bpf_map__set_max_entries(map(object, "counters"), info->counters * info->possible_cpus) < 0 ||
-        bpf_map__set_max_entries(map(object, "accounts"), info->capacity) < 0 ||
-        bpf_map__set_max_entries(map(object, "runs"), info->capacity) < 0 ||
-        bpf_map__set_value_size(map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) < 0 ||
-        bpf_object__load(object) < 0)
-        return fail_to_load(error, "loading the program");
+    if (bpf_map__set_initial_value(object_map(object, ".rodata"), &settings, sizeof settings) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "counters"), info->counters * info->possible_cpus) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "accounts"), info->capacity) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "runs"), info->capacity) < 0 ||
+        bpf_map__set_value_size(object_map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "firsts"), info->capacity) < 0 ||
+        bpf_map__set_value_size(object_map(object, "firsts"), (uint32_t)first_size) < 0 || bpf_object__load(object) < 0)
+        return fail_to_load(error, WHAT, "loading the program");
     return 0;
 }
 
@@ -205,7 +173,7 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, uint6
             if (counter->fds[at] < 0 || cpu >= info->possible_cpus)
                 continue;
             if (!(unread >> i & 1) &&
-                bpf_map_update_elem(bpf_map__fd(map(object, "counters")), &key, &counter->fds[at], 0) < 0)
+                bpf_map_update_elem(bpf_map__fd(object_map(object, "counters")), &key, &counter->fds[at], 0) < 0)
                 return fail_errno(error, "BPF cannot read one of the profile's events");
             cpus[cpu].foreign |= UINT64_C(1) << i;
         }
@@ -213,34 +181,40 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, uint6
     /* A CPU with no counter at all is offline now; if it comes online, its share is missing and must be seen to be. */
     for (uint32_t cpu = 0; cpu < info->possible_cpus; cpu++)
         cpus[cpu].foreign = cpus[cpu].foreign ? ~cpus[cpu].foreign : 0;
-    if (bpf_map_update_elem(bpf_map__fd(map(object, "cpus")), &zero, cpus, 0) < 0 ||
-        bpf_map_update_elem(bpf_map__fd(map(object, "info")), &zero, info, 0) < 0)
+    if (bpf_map_update_elem(bpf_map__fd(object_map(object, "cpus")), &zero, cpus, 0) < 0 ||
+        bpf_map_update_elem(bpf_map__fd(object_map(object, "info")), &zero, info, 0) < 0)
         return fail_errno(error, "cannot fill the shared backend's maps");
     return 0;
 }
 
-static int pin_all(struct arena *arena, const struct bpf_object *object, const char *directory, struct error *error)
+/* A kernel that cannot run this still counts. The totals of a cgroup that has gone are then marked as incomplete. */
+static void load_endings(const struct shared_info *info, struct pin_place place)
 {
-    static const char *const attached[] = {"on_switch", "on_arrival",  "on_move",         "on_populated",
-                                           "on_call",   "on_x86_call", "on_x86_one_call", "on_arm_ipi"};
+    SCOPED_OBJECT *object = object_open(endings_object, endings_object_end);
+    uint32_t capacity = info->capacity * (uint32_t)controllers_hierarchy_count();
+
+    if (!object ||
+        bpf_map__set_initial_value(object_map(object, ".rodata"), &info->possible_cpus, sizeof info->possible_cpus) <
+            0 ||
+        bpf_map__set_max_entries(object_map(object, "endings"), capacity) < 0 || bpf_object__load(object) < 0 ||
+        object_attach_all(object, place) < 0 ||
+        object_pin_maps(object, (const char *const[]){"endings", NULL}, place) < 0)
+        log_warning("this kernel cannot give the shared backend the last totals of a container's cgroup, which needs "
+                    "Linux 6.1; reports will mark theirs as incomplete");
+}
+
+static int pin_all(const struct bpf_object *object, const struct shared_info *info, const char *bpf_dir,
+                   struct error *error)
+{
     /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
-    static const char *const maps[] = {"counters", "accounts", "runs", "info"};
+    static const char *const maps[] = {"counters", "accounts", "runs", "firsts", "info", NULL};
+    const struct pin_place place = {bpf_dir, ""};
 
-    for (size_t i = 0; i < LENGTH(attached); i++) {
-        const struct bpf_program *tracer = program(object, attached[i]);
-
-        if (!bpf_program__autoload(tracer))
-            continue;
-        SCOPED_FD link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(tracer));
-
-        if (link < 0 || bpf_obj_pin(link, arena_printf(arena, "%s/%s", directory, attached[i])) < 0)
-            return fail_to_load(error, "attaching the program");
-    }
-    if (bpf_obj_pin(bpf_program__fd(program(object, "flush")), arena_printf(arena, "%s/flush", directory)) < 0)
-        return fail_errno(error, "cannot pin in %s", directory);
-    for (size_t i = 0; i < LENGTH(maps); i++)
-        if (bpf_obj_pin(bpf_map__fd(map(object, maps[i])), arena_printf(arena, "%s/%s", directory, maps[i])) < 0)
-            return fail_errno(error, "cannot pin in %s", directory);
+    if (object_attach_all(object, place) < 0)
+        return fail_to_load(error, WHAT, "attaching the program");
+    load_endings(info, place);
+    if (object_pin_program(object, "flush", place) < 0 || object_pin_maps(object, maps, place) < 0)
+        return fail_errno(error, "cannot pin in %s/" SHARED_LAYOUT, bpf_dir);
     return 0;
 }
 
@@ -276,7 +250,7 @@ static int check_load(const char *bpf_dir, struct error *error)
 
     if (shared_open(&shared, bpf_dir, error) != SHARED_OK)
         return -1;
-    return shared_flush(&shared) ? 0 : fail_to_load(error, "running the program on each CPU");
+    return shared_flush(&shared) ? 0 : fail_to_load(error, WHAT, "running the program on each CPU");
 }
 
 int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, struct error *error)
@@ -288,15 +262,12 @@ int shared_load(struct arena *arena, const struct plan *plan, const struct confi
     if (!is_on_bpffs(config->bpf_dir))
         return fail(error, "%s is not on a BPF file system; run \"mount -t bpf bpf /sys/fs/bpf\", or set \"bpf_dir\"",
                     config->bpf_dir);
-    libbpf_set_print(print_libbpf);
     if (counters_open(arena, plan, (struct target){.kind = TARGET_MACHINE}, &counters, error) < 0 ||
         describe(arena, plan, &counters, &info, error) < 0)
         return -1;
 
     struct shared_settings settings = settings_for(plan, counters.openings);
-    CLEANUP(close_object)
-    struct bpf_object *object =
-        bpf_object__open_mem(shared_object, (uintptr_t)shared_object_end - (uintptr_t)shared_object, NULL);
+    SCOPED_OBJECT *object = object_open(shared_object, shared_object_end);
     if (!object)
         return fail_errno(error, "cannot open the embedded BPF program");
     if (load_object(arena, object, settings, &info, error) < 0 ||
@@ -304,7 +275,7 @@ int shared_load(struct arena *arena, const struct plan *plan, const struct confi
         return -1;
     if (mkdir(directory, 0700) < 0)
         return fail_errno(error, "cannot create %s", directory);
-    if (pin_all(arena, object, directory, error) == 0 && check_load(config->bpf_dir, error) == 0)
+    if (pin_all(object, &info, config->bpf_dir, error) == 0 && check_load(config->bpf_dir, error) == 0)
         return 0;
     shared_unload(config->bpf_dir, &(struct error){0});
     return -1;

@@ -1,4 +1,4 @@
-/* Loads and pins the shared backend. The only user of libbpf; the hook links none of this. */
+/* Loads and pins the shared backend. */
 #pragma once
 
 #include "config/config.h"

@@ -1,54 +1,9 @@
 #include "source/shared_maps.h"
 
 #include "base/file.h"
+#include "source/pins.h"
 
 #include <errno.h>
-#include <linux/bpf.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-/* The kernel wants the unused end of the union to be zero, which an initialiser does not promise. */
-#define EMPTY_ATTR(name)                                                                                               \
-    union bpf_attr name;                                                                                               \
-    memset(&(name), 0, sizeof(name))
-
-static int bpf(enum bpf_cmd command, union bpf_attr *attr)
-{
-    return (int)syscall(SYS_bpf, command, attr, sizeof *attr);
-}
-
-static const char *pin_path(struct arena *arena, const char *bpf_dir, const char *name)
-{
-    return arena_printf(arena, "%s/" SHARED_LAYOUT "/%s", bpf_dir, name);
-}
-
-/* -1 with errno set if it is not there. */
-static int find_pin(const char *bpf_dir, const char *name)
-{
-    SCOPED_ARENA(scratch);
-
-    return access(pin_path(&scratch, bpf_dir, name), F_OK);
-}
-
-static int open_pin(const char *bpf_dir, const char *name)
-{
-    SCOPED_ARENA(scratch);
-    EMPTY_ATTR(attr);
-
-    attr.pathname = (uintptr_t)pin_path(&scratch, bpf_dir, name);
-    return bpf(BPF_OBJ_GET, &attr);
-}
-
-static int on_element(enum bpf_cmd command, int map, const void *key, void *value, uint64_t flags)
-{
-    EMPTY_ATTR(attr);
-
-    attr.map_fd = (uint32_t)map;
-    attr.key = (uintptr_t)key;
-    attr.value = (uintptr_t)value;
-    attr.flags = flags;
-    return bpf(command, &attr);
-}
 
 static int open_maps(struct shared *shared, const char *bpf_dir)
 {
@@ -56,22 +11,24 @@ static int open_maps(struct shared *shared, const char *bpf_dir)
     static const char *const unopened[] = {"on_switch", "on_move", "counters"};
 
     for (size_t i = 0; i < LENGTH(unopened); i++)
-        if (find_pin(bpf_dir, unopened[i]) < 0)
+        if (!pin_exists(bpf_dir, unopened[i]))
             return -1;
 
-    SCOPED_FD info = open_pin(bpf_dir, "info");
-    if (info < 0 || on_element(BPF_MAP_LOOKUP_ELEM, info, &(uint32_t){0}, &shared->info, 0) < 0)
+    SCOPED_FD info = pin_open(bpf_dir, "info");
+    if (info < 0 || !map_lookup(info, &(uint32_t){0}, &shared->info))
         return -1;
-    shared->accounts = open_pin(bpf_dir, "accounts");
+    shared->accounts = pin_open(bpf_dir, "accounts");
     if (shared->accounts < 0)
         return -1;
-    shared->flush = open_pin(bpf_dir, "flush");
+    shared->flush = pin_open(bpf_dir, "flush");
     if (shared->flush < 0)
         return -1;
-    shared->runs = open_pin(bpf_dir, "runs");
+    shared->runs = pin_open(bpf_dir, "runs");
     if (shared->runs < 0)
         return errno == ENOENT ? 0 : -1;
-    return find_pin(bpf_dir, "on_populated");
+    shared->firsts = pin_open(bpf_dir, "firsts");
+    shared->endings = pin_open(bpf_dir, "endings");
+    return pin_exists(bpf_dir, "on_populated") ? 0 : -1;
 }
 
 enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error)
@@ -93,41 +50,13 @@ void shared_close(struct shared *shared)
     fd_close(&shared->accounts);
     fd_close(&shared->flush);
     fd_close(&shared->runs);
-}
-
-uint32_t shared_map_id(const struct shared *shared)
-{
-    struct bpf_map_info map = {0};
-    EMPTY_ATTR(attr);
-
-    attr.info.bpf_fd = (uint32_t)shared->accounts;
-    attr.info.info = (uintptr_t)&map;
-    attr.info.info_len = offsetof(struct bpf_map_info, key_size);
-    return bpf(BPF_OBJ_GET_INFO_BY_FD, &attr) < 0 ? 0 : map.id;
-}
-
-bool shared_map_is_gone(uint32_t id)
-{
-    EMPTY_ATTR(attr);
-
-    attr.map_id = id;
-    SCOPED_FD map = bpf(BPF_MAP_GET_FD_BY_ID, &attr);
-    return id && map < 0 && errno == ENOENT;
+    fd_close(&shared->firsts);
+    fd_close(&shared->endings);
 }
 
 bool shared_flush(const struct shared *shared)
 {
-    for (uint32_t cpu = 0; cpu < shared->info.possible_cpus; cpu++) {
-        EMPTY_ATTR(attr);
-
-        attr.test.prog_fd = (uint32_t)shared->flush;
-        attr.test.flags = BPF_F_TEST_RUN_ON_CPU;
-        attr.test.cpu = cpu;
-        /* ENXIO is an offline CPU, on which nothing runs. */
-        if (bpf(BPF_PROG_TEST_RUN, &attr) < 0 && errno != ENXIO)
-            return false;
-    }
-    return true;
+    return run_on_each_cpu(shared->flush, shared->info.possible_cpus);
 }
 
 size_t shared_account_size(size_t counters)
@@ -171,15 +100,14 @@ enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_
 {
     SCOPED_ARENA(scratch);
     struct shared_account *accounts = new_accounts(&scratch, shared);
-    struct shared_run entry = *run;
 
     accounts->run = run->token;
-    if (shared->runs >= 0 && on_element(BPF_MAP_UPDATE_ELEM, shared->runs, &cgroup_id, &entry, BPF_NOEXIST) < 0)
+    if (shared->runs >= 0 && !map_insert(shared->runs, &cgroup_id, run))
         return explain_refusal(shared, error);
-    if (on_element(BPF_MAP_UPDATE_ELEM, shared->accounts, &cgroup_id, accounts, BPF_NOEXIST) < 0) {
+    if (!map_insert(shared->accounts, &cgroup_id, accounts)) {
         enum shared_result result = explain_refusal(shared, error);
 
-        on_element(BPF_MAP_DELETE_ELEM, shared->runs, &cgroup_id, NULL, 0);
+        map_delete(shared->runs, &cgroup_id);
         return result;
     }
     if (shared_flush(shared))
@@ -191,14 +119,14 @@ enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_
 
 bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct shared_run *run)
 {
-    return shared->runs >= 0 && on_element(BPF_MAP_LOOKUP_ELEM, shared->runs, &cgroup_id, run, 0) == 0;
+    return shared->runs >= 0 && map_lookup(shared->runs, &cgroup_id, run);
 }
 
 static void *look_up(struct arena *arena, const struct shared *shared, uint64_t cgroup_id, uint64_t token)
 {
     struct shared_account *accounts = new_accounts(arena, shared);
 
-    if (on_element(BPF_MAP_LOOKUP_ELEM, shared->accounts, &cgroup_id, accounts, 0) < 0)
+    if (!map_lookup(shared->accounts, &cgroup_id, accounts))
         return NULL;
     errno = ENOENT;
     return accounts->run == token ? accounts : NULL;
@@ -209,11 +137,10 @@ void shared_unregister(const struct shared *shared, uint64_t cgroup_id, uint64_t
     SCOPED_ARENA(scratch);
     struct shared_run run;
 
-    if (look_up(&scratch, shared, cgroup_id, token) &&
-        on_element(BPF_MAP_DELETE_ELEM, shared->accounts, &cgroup_id, NULL, 0) == 0)
+    if (look_up(&scratch, shared, cgroup_id, token) && map_delete(shared->accounts, &cgroup_id))
         shared_flush(shared);
     if (shared_find_run(shared, cgroup_id, &run) && run.token == token)
-        on_element(BPF_MAP_DELETE_ELEM, shared->runs, &cgroup_id, NULL, 0);
+        map_delete(shared->runs, &cgroup_id);
 }
 
 enum shared_result shared_read(const struct shared *shared, uint64_t cgroup_id, uint64_t token, tally_list tallies,
@@ -245,12 +172,39 @@ enum shared_result shared_read(const struct shared *shared, uint64_t cgroup_id, 
 
 cgroup_id_list shared_list(struct arena *arena, const struct shared *shared, int map)
 {
-    cgroup_id_list ids = {0};
-    uint64_t id = 0;
+    struct map_keys keys = map_list(arena, map, sizeof(uint64_t), shared->info.capacity);
 
-    /* Bounded, since the walk starts over when the key in hand is removed. */
-    while (ids.count < shared->info.capacity &&
-           on_element(BPF_MAP_GET_NEXT_KEY, map, ids.count ? &id : NULL, &id, 0) == 0)
-        *PUSH(arena, &ids) = id;
-    return ids;
+    return (cgroup_id_list){keys.items, keys.count};
+}
+
+/* Large enough for the value of either. */
+union tied_value {
+    struct shared_tie tie;
+    struct shared_first first;
+    struct shared_ending ending;
+};
+
+void shared_untie(int map, struct shared_key key, uint64_t token)
+{
+    union tied_value value;
+
+    if (map >= 0 && map_lookup(map, &key, &value) && value.tie.token == token)
+        map_delete(map, &key);
+}
+
+void shared_collect_untied(const struct shared *shared, int map)
+{
+    SCOPED_ARENA(scratch);
+    struct map_keys listed = map_list(&scratch, map, sizeof(struct shared_key), (size_t)shared->info.capacity * 8);
+    const struct shared_key *keys = listed.items;
+
+    for (size_t i = 0; i < listed.count; i++) {
+        union tied_value value;
+        struct shared_run run;
+
+        if (!map_lookup(map, &keys[i], &value))
+            continue;
+        if (!shared_find_run(shared, value.tie.cgroup_id, &run) || run.token != value.tie.token)
+            shared_untie(map, keys[i], value.tie.token);
+    }
 }

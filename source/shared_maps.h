@@ -7,19 +7,22 @@
 
 struct shared {
     int accounts, flush;
-    int runs; /* -1 for a load of the first release */
+    int runs;            /* -1 for a load of the first release */
+    int firsts, endings; /* -1 for a load of an earlier release, and the second before Linux 6.1 */
     struct shared_info info;
 };
 
 #define SHARED_CLOSED                                                                                                  \
     {                                                                                                                  \
-        .accounts = -1, .flush = -1, .runs = -1                                                                        \
+        .accounts = -1, .flush = -1, .runs = -1, .firsts = -1, .endings = -1                                           \
     }
 
-/* What to say of a load that has no `runs`. */
+/* What to say of a load that has no `runs`, and of one that has no `firsts`. */
 #define SHARED_OUTDATED                                                                                                \
     "the shared backend was loaded by an earlier oci-perf, whose program miscounts a cgroup that is reused or nested " \
     "very deep, and a task that is moved while it runs"
+#define SHARED_LIMITED                                                                                                 \
+    "the shared backend was loaded by an earlier oci-perf, whose program sees no exec, exit or final totals"
 #define SHARED_OUTDATED_REMEDY "run \"oci-perf shared stop\" and \"oci-perf shared start\""
 
 enum shared_result {
@@ -33,11 +36,6 @@ enum shared_result {
 /* Leaves `shared` closed, and sets the error, unless it gives SHARED_OK. */
 enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error);
 void shared_close(struct shared *shared);
-
-/* The kernel's id for this load's map of accounts, or 0. It names the load wherever its pins are out of sight. */
-uint32_t shared_map_id(const struct shared *shared);
-/* Whether the kernel says that there is no such map. It tells only those who have CAP_SYS_ADMIN. */
-bool shared_map_is_gone(uint32_t id);
 
 /* Brings the accounts up to date with what is running now. False, with errno set, if a CPU's share may be missing. */
 bool shared_flush(const struct shared *shared);
@@ -57,3 +55,7 @@ enum shared_result shared_read(const struct shared *shared, uint64_t cgroup_id, 
 typedef LIST(uint64_t) cgroup_id_list;
 cgroup_id_list shared_list(struct arena *arena, const struct shared *shared, int map);
 size_t shared_account_size(size_t counters);
+
+/* For `firsts` and `endings`: removes an entry if it is that run's; and removes those whose run has no account. */
+void shared_untie(int map, struct shared_key key, uint64_t token);
+void shared_collect_untied(const struct shared *shared, int map);

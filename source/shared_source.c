@@ -1,8 +1,9 @@
 /* A container's account in the maps of the shared backend. It takes no process and no fd. */
+#include "base/process.h"
+#include "source/pins.h"
 #include "source/source.h"
 
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 struct account {
@@ -12,6 +13,7 @@ struct account {
     struct cgroup cgroup;
     /* To tell a load that is gone from one that is out of sight. A run of the first release has neither. */
     uint64_t bpf_device, map_id;
+    struct shared_key first; /* its process, in the map of those */
 };
 
 static void open_maps(struct source_cache *cache, const char *bpf_dir, struct error *error)
@@ -66,18 +68,6 @@ static enum attach_result prepare(struct source *source, const struct source_tar
     return ATTACH_OK;
 }
 
-static struct shared_run describe_run(const struct source_target *target)
-{
-    const char *run_dir = target->config->run_dir;
-    struct place place = place_of(run_dir);
-    struct shared_run run = {target->token, .device = place.device, .inode = place.inode,
-                             .parent_inode = place.parent_inode};
-
-    if (strlen(run_dir) < sizeof run.run_dir)
-        snprintf(run.run_dir, sizeof run.run_dir, "%s", run_dir);
-    return run;
-}
-
 static uint64_t device_of(const char *path)
 {
     struct stat status;
@@ -88,7 +78,7 @@ static uint64_t device_of(const char *path)
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
 {
     const struct shared *shared = &source->cache->shared;
-    const struct shared_run run = describe_run(target);
+    const struct shared_run run = source_owner_describe(target);
     enum shared_result result = shared_register(shared, target->cgroup.id, &run, error);
 
     if (result != SHARED_OK) {
@@ -104,13 +94,20 @@ static enum attach_result attach(struct source *source, const struct source_targ
                                     .cpus = shared->info.possible_cpus,
                                     .cgroup = target->cgroup,
                                     .bpf_device = device_of(target->config->bpf_dir),
-                                    .map_id = shared_map_id(shared)};
+                                    .map_id = map_id(shared->accounts),
+                                    .first = {pid_namespace(), (unsigned)target->pid}};
+    const struct shared_first first = {.tie = {target->cgroup.id, target->token},
+                                       .exec_ns = target->is_running ? SHARED_EXEC_MISSED : 0};
+    if (shared->firsts >= 0)
+        map_replace(shared->firsts, &account.first, &first);
     source->state = arena_copy(source->arena, &account, 1, sizeof account);
     source->openings = NEW(source->arena, struct opening, shared->info.events);
     for (size_t i = 0; i < shared->info.events; i++)
         source->openings[i] = (struct opening){shared->info.openings[i].error, shared->info.openings[i].flags};
     if (shared->runs < 0)
         source->note = SHARED_OUTDATED "; " SHARED_OUTDATED_REMEDY;
+    else if (shared->firsts < 0)
+        source->note = SHARED_LIMITED "; " SHARED_OUTDATED_REMEDY;
     return ATTACH_OK;
 }
 
@@ -140,11 +137,35 @@ static bool is_known_to_be_gone(const struct account *account)
 {
     struct ancestor nearest;
 
-    if (shared_map_is_gone((uint32_t)account->map_id))
+    if (map_is_gone((uint32_t)account->map_id))
         return true;
     if (!nearest_ancestor(account->bpf_dir, &nearest) || nearest.file_system != BPF_FS_MAGIC)
         return false;
     return !account->bpf_device || nearest.device == account->bpf_device;
+}
+
+static void read_first_process(struct source *source)
+{
+    const struct account *account = source->state;
+    const struct shared *shared = &source->cache->shared;
+    struct shared_first first = {0};
+
+    if (shared->firsts < 0 || !map_lookup(shared->firsts, &account->first, &first) || first.tie.token != account->token)
+        return;
+    if (first.has_exited)
+        source->exit = exit_state_of((int)first.wait_status);
+    if (!first.exec_ns || first.exec_ns == SHARED_EXEC_MISSED)
+        return;
+    source->exec_ns = first.exec_ns;
+    for (size_t i = 0; i < source->tallies.count; i++) {
+        struct tally *tally = &source->tallies.items[i];
+        struct shared_sum sum = first.at_exec[i];
+
+        tally->setup =
+            setup_of_reading((struct reading){sum.value, sum.enabled_ns, excess(sum.enabled_ns, sum.waiting_ns)});
+        if (!tally->setup.is_known)
+            tally->setup = setup_by_time(&tally->count, sum.enabled_ns);
+    }
 }
 
 static enum read_result read_account(struct source *source)
@@ -163,9 +184,10 @@ static enum read_result read_account(struct source *source)
     if (cache->flush_failed)
         source->gap = "what the container did since it last came on to a CPU could not be read";
     result = shared_read(&cache->shared, account->cgroup.id, account->token, source->tallies, &source->last_active_ns);
-    if (result == SHARED_OK)
-        return READ_OK;
-    return result == SHARED_ABSENT ? READ_LOST : READ_OUT_OF_REACH;
+    if (result != SHARED_OK)
+        return result == SHARED_ABSENT ? READ_LOST : READ_OUT_OF_REACH;
+    read_first_process(source);
+    return READ_OK;
 }
 
 static void save(const struct source *source, struct json_writer *writer)
@@ -193,7 +215,8 @@ static int restore(struct source *source, const struct source_target *target, co
                                     MIN(json_get_u64(state, "cpus"), LARGEST_CPU + 1),
                                     target->cgroup,
                                     json_get_u64(state, "bpf_device"),
-                                    json_get_u64(state, "map_id")};
+                                    json_get_u64(state, "map_id"),
+                                    {json_get_u64(state, "pid_namespace"), json_get_u64(state, "pid")}};
     const struct json *saved = json_first(json_get(state, "tallies"));
 
     if (!account.bpf_dir || !account.cgroup.directory || tally_count > SHARED_MOST_COUNTERS)
@@ -210,8 +233,10 @@ static void detach(struct source *source)
 {
     const struct account *account = source->state;
 
-    if (find_load(source) == SHARED_OK)
-        shared_unregister(&source->cache->shared, account->cgroup.id, account->token);
+    if (find_load(source) != SHARED_OK)
+        return;
+    shared_untie(source->cache->shared.firsts, account->first, account->token);
+    shared_unregister(&source->cache->shared, account->cgroup.id, account->token);
 }
 
 static void collect(const struct config *config, abandoned_test *is_abandoned, void *context)
@@ -229,13 +254,12 @@ static void collect(const struct config *config, abandoned_test *is_abandoned, v
         shared_find_run(&shared, ids.items[i], &runs[i]);
     for (size_t i = 0; i < ids.count; i++) {
         const struct shared_run *run = &runs[i];
-        const struct source_owner owner = {arena_strndup(&scratch, run->run_dir, sizeof run->run_dir),
-                                           {run->device, run->inode, run->parent_inode},
-                                           run->token};
 
-        if (*owner.run_dir && is_abandoned(context, &owner))
+        if (source_owner_is_gone(run, is_abandoned, context))
             shared_unregister(&shared, ids.items[i], run->token);
     }
+    shared_collect_untied(&shared, shared.firsts);
+    shared_collect_untied(&shared, shared.endings);
 }
 
 const struct source_type shared_source = {

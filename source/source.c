@@ -1,15 +1,50 @@
 #include "source/source.h"
 
 #include "base/file.h"
+#include <stdio.h>
 
 struct source source_new(const struct source_type *type, struct arena *arena, struct source_cache *cache)
 {
     return (struct source){.type = type, .arena = arena, .cache = cache, .directory = -1};
 }
 
+void source_add_waker(struct source *source, int fd)
+{
+    if (fd >= 0)
+        *PUSH(source->arena, &source->wakers) = fd;
+}
+
+const struct shared *source_shared_maps(const struct source *source)
+{
+    return source->cache->shared.accounts >= 0 ? &source->cache->shared : NULL;
+}
+
 void source_cache_close(struct source_cache *cache)
 {
     fd_close(&cache->hotplug.fd);
     shared_close(&cache->shared);
+    attribution_close(&cache->attribution);
     arena_free(&cache->arena);
+}
+
+struct shared_run source_owner_describe(const struct source_target *target)
+{
+    const char *run_dir = target->config->run_dir;
+    struct place place = place_of(run_dir);
+    struct shared_run run = {target->token, .device = place.device, .inode = place.inode,
+                             .parent_inode = place.parent_inode};
+
+    if (strlen(run_dir) < sizeof run.run_dir)
+        snprintf(run.run_dir, sizeof run.run_dir, "%s", run_dir);
+    return run;
+}
+
+bool source_owner_is_gone(const struct shared_run *run, abandoned_test *is_abandoned, void *context)
+{
+    SCOPED_ARENA(scratch);
+    const struct source_owner owner = {arena_strndup(&scratch, run->run_dir, sizeof run->run_dir),
+                                       {run->device, run->inode, run->parent_inode},
+                                       run->token};
+
+    return *owner.run_dir && is_abandoned(context, &owner);
 }

@@ -2,16 +2,20 @@
  * Where a run's numbers come from. Each kind of source is a table of operations, and nothing outside this folder asks
  * which kind it has.
  *
- * A source that needs a keeper lives in the process that attached it. Any other is saved with its run, and restored by
+ * A run's first source is its backend, which counts the plan's events. The others are its companions. If the backend
+ * needs a keeper, all live in the process that attached them. If not, they are saved with their run, and restored by
  * whoever reads or finishes that run, under the run's lock.
  */
 #pragma once
 
+#include "base/attribution.h"
 #include "base/json_writer.h"
 #include "base/place.h"
 #include "cgroup/cgroup.h"
 #include "config/config.h"
+#include "oci/state.h"
 #include "plan/plan.h"
+#include "source/attribution_maps.h"
 #include "source/hotplug.h"
 #include "source/opening.h"
 #include "source/shared_maps.h"
@@ -40,9 +44,13 @@ struct source_target {
     ranges online;
     struct cgroup cgroup;
     const char *cgroup_problem; /* why `cgroup` cannot be used, or NULL */
-    pid_t pid;                  /* the container's first process */
-    bool is_running;            /* it may have threads and children already */
-    uint64_t token;             /* the same for one process, and different after a restart */
+    const struct container *container;
+    pid_t pid;                    /* the container's first process; 0 for `stat` */
+    int pidfd;                    /* of it. It must outlive the sources. */
+    uint64_t process_started_ns;  /* CLOCK_BOOTTIME */
+    bool is_running;              /* it may have threads and children already */
+    uint64_t token;               /* the same for one process, and different after a restart */
+    const struct source *backend; /* for a companion, while it attaches or is restored */
 };
 
 /* What the sources in one process have in common, made on first use. It must outlive them. */
@@ -53,11 +61,14 @@ struct source_cache {
     const char *shared_dir;
     enum shared_result shared_result;
     bool is_flushed, flush_failed;
+    struct attribution_maps attribution;
+    const char *attribution_dir;
+    bool is_attribution_flushed;
 };
 
 #define SOURCE_CACHE_EMPTY                                                                                             \
     {                                                                                                                  \
-        .hotplug.fd = -1, .shared = SHARED_CLOSED                                                                      \
+        .hotplug.fd = -1, .shared = SHARED_CLOSED, .attribution = ATTRIBUTION_CLOSED                                   \
     }
 void source_cache_close(struct source_cache *cache);
 
@@ -72,13 +83,19 @@ struct source {
     const char *note;         /* for the report, or NULL */
     struct opening *openings; /* one for each event of the plan; NULL if it opened none of them */
     int directory; /* an fd that it goes on reading through, or -1. A sandbox may put another in its place. */
-    ranges wakers; /* fds on which a keeper waits, to `drain` it in time */
+    ranges wakers; /* fds on which a keeper waits, to `drain` it in time. `watch` may set this and the above too. */
+    bool uses_bpf; /* a sandbox must let it */
 
     /* From `read`. */
     tally_list tallies;          /* one for each encoding of each event that opened, in the plan's order */
     const char *gap;             /* why all its counts may be too low, or NULL */
     const char *estimate_reason; /* for its scaled counts, if the usual one is not the whole truth; or NULL */
     uint64_t last_active_ns;     /* when the container last ran, on CLOCK_MONOTONIC; 0 if that is not known */
+    uint64_t exec_ns;            /* when its program began, likewise */
+    struct exit_state exit;
+    const struct total *totals; /* one for each resource; or NULL */
+    struct limits limits;
+    struct attribution attribution; /* its lists last until the next `read` */
 };
 typedef LIST(struct source) source_list;
 
@@ -90,6 +107,9 @@ struct source_owner {
 };
 
 typedef bool abandoned_test(void *context, const struct source_owner *owner);
+/* The owner as a map holds it. */
+struct shared_run source_owner_describe(const struct source_target *target);
+bool source_owner_is_gone(const struct shared_run *run, abandoned_test *is_abandoned, void *context);
 
 struct source_type {
     const char *name; /* a report's "backend" */
@@ -97,18 +117,23 @@ struct source_type {
     bool covers_cgroup; /* its counts are those of the run's cgroup */
     const char *lost_reason;
 
-    /* Finds out whether attaching is worth a try, and sets `fds`. Changes nothing, and leaves nothing to detach. */
+    /* For a backend. Finds out whether attaching is worth a try, and sets `fds`. Changes nothing, and leaves nothing to
+     * detach. */
     enum attach_result (*prepare)(struct source *source, const struct source_target *target, struct error *error);
     /* Starts to count. Unless it succeeds, it leaves nothing to detach. */
     enum attach_result (*attach)(struct source *source, const struct source_target *target, struct error *error);
-    /* May be NULL. What a lasting reader does once, when the container no longer waits for it. */
+    /* May be NULL. What is left of attaching, for when the container no longer waits. */
     void (*watch)(struct source *source);
     /* May be NULL. Takes in what the kernel has queued; cheap, and called whenever the keeper wakes. */
     void (*drain)(struct source *source);
-    /* Whether it is known that none of the container's processes is left. */
+    /* For a backend. Whether it is known that none of the container's processes is left. */
     bool (*is_empty)(struct source *source);
+    /* NULL only beside `await_exit`. */
     enum read_result (*read)(struct source *source);
-    /* Both are NULL for a source that needs a keeper. They write and read members of the run's "state". */
+    /* May be NULL. Sets `exit` for a first process that has ended, and waits for that until `interrupter` is readable.
+     */
+    void (*await_exit)(struct source *source, uint64_t deadline, int interrupter);
+    /* Both are NULL for a source that only a keeper has. They write and read members of the run's "state". */
     void (*save)(const struct source *source, struct json_writer *writer);
     int (*restore)(struct source *source, const struct source_target *target, const struct json *state,
                    size_t tally_count, struct error *error);
@@ -119,7 +144,12 @@ struct source_type {
 };
 
 extern const struct source_type cgroup_source, machine_source, task_source, shared_source;
+extern const struct source_type totals_source, exit_source, attribution_source;
 
 struct source source_new(const struct source_type *type, struct arena *arena, struct source_cache *cache);
+/* Does nothing for -1. */
+void source_add_waker(struct source *source, int fd);
+/* The shared backend's maps if a source has opened them for this process, else NULL. */
+const struct shared *source_shared_maps(const struct source *source);
 /* For `return` in an operation. */
 #define refuse_attach(result, error, ...) (error_set(error, __VA_ARGS__), result)

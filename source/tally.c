@@ -55,6 +55,27 @@ void tally_settle(struct tally *tally)
     }
 }
 
+struct setup_part setup_of_reading(struct reading at_exec)
+{
+    const struct count count = {.enabled_ns = at_exec.enabled_ns, .running_ns = at_exec.running_ns};
+
+    if (!was_multiplexed(&count))
+        return (struct setup_part){true, at_exec.value, 0};
+    if (!at_exec.running_ns)
+        return (struct setup_part){0};
+
+    uint64_t scaled = in_proportion(at_exec.value, at_exec.enabled_ns, at_exec.running_ns);
+    return (struct setup_part){true, scaled, MAX(scaled - at_exec.value, 1)};
+}
+
+struct setup_part setup_by_time(const struct count *whole, uint64_t setup_cpu_ns)
+{
+    uint64_t value =
+        whole->enabled_ns ? in_proportion(whole->value, MIN(setup_cpu_ns, whole->enabled_ns), whole->enabled_ns) : 0;
+
+    return (struct setup_part){true, value, MAX(value, 1)};
+}
+
 /* Only what cannot be had again from the kernel: once a count is scaled, it depends on when it was read. */
 void tally_save(const struct tally *tally, struct json_writer *writer)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json_writer.h"
-#include "base/status.h"
+#include "base/resource.h"
 
 struct reading {
     uint64_t value, enabled_ns, running_ns;
@@ -16,6 +16,7 @@ struct tally {
     bool unscaled;      /* time not running may have been spent on another kind of core */
     const char *gap;    /* why this count alone may be too low, or NULL */
     const char *doubt;  /* why it is only an estimate although it was not scaled, or NULL */
+    struct setup_part setup;
     size_t cpus;
     struct reading *last; /* of each CPU */
 };
@@ -27,6 +28,11 @@ void tally_update(struct tally *tally, size_t cpu, struct reading now);
 void tally_settle(struct tally *tally);
 /* Whether it lacked a counter for more than a thousandth of its time. */
 bool was_multiplexed(const struct count *count);
+
+/* The set-up, from a reading at the exec. It is not known if the event had had no counter by then. */
+struct setup_part setup_of_reading(struct reading at_exec);
+/* For a set-up that could not be counted: takes it to have had the rate of the whole run. */
+struct setup_part setup_by_time(const struct count *whole, uint64_t setup_cpu_ns);
 
 /* As an item of an array. */
 void tally_save(const struct tally *tally, struct json_writer *writer);

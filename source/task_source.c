@@ -1,45 +1,18 @@
 /* Perf fds on the container's first process, which its children inherit. An ordinary user may have these. */
 #include "base/clock.h"
-#include "pmu/generic.h"
 #include "source/counters.h"
+#include "source/exec_split.h"
+#include "source/exit_loss.h"
 #include "source/family.h"
 #include "source/source.h"
-
-#include <linux/perf_event.h>
-
-/* The kernel takes a task's counters before the task has finished exiting. What an event loses by that: */
-enum exit_loss { LOSES_NOTHING, LOSES_A_SWITCH, LOSES_KERNEL_TIME };
-
-/* Roughly what the rest of a small process's exit takes. */
-enum { EXIT_COST_NS = 100000 };
 
 struct task_state {
     struct counters counters;
     enum exit_loss *losses; /* one for each tally */
     struct family family;
+    struct exec_split split;
     const char *standing_gap; /* known from the start */
 };
-
-static enum exit_loss find_exit_loss(const struct event *event, struct opening opening)
-{
-    const struct encoding *encoding = event->encodings.items;
-    bool names_level = event->modifiers & MODIFIERS_LEVEL;
-    bool leaves_out_kernel =
-        opening.flags & OPENING_USER_ONLY || (names_level && !(event->modifiers & MODIFIER_KERNEL));
-    uint64_t config = encoding->config[0];
-
-    /* The clocks ignore ":u". */
-    if (encoding->type == PERF_TYPE_SOFTWARE && config <= PERF_COUNT_SW_TASK_CLOCK)
-        return LOSES_KERNEL_TIME;
-    if (leaves_out_kernel)
-        return LOSES_NOTHING;
-    if (encoding->type == PERF_TYPE_SOFTWARE)
-        return config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == SOFTWARE_CGROUP_SWITCHES ? LOSES_A_SWITCH
-                                                                                              : LOSES_NOTHING;
-    if (encoding->type == PERF_TYPE_TRACEPOINT)
-        return starts_with(event->name, "syscalls:") ? LOSES_NOTHING : LOSES_A_SWITCH;
-    return LOSES_KERNEL_TIME;
-}
 
 static enum attach_result prepare(struct source *source, const struct source_target *target, struct error *error)
 {
@@ -61,17 +34,22 @@ static enum attach_result attach(struct source *source, const struct source_targ
     for (size_t i = 0; i < counters->all.count; i++) {
         size_t event = counters->all.items[i].event;
 
-        state->losses[i] = find_exit_loss(&target->plan->events.items[event], counters->openings[event]);
+        state->losses[i] = exit_loss_of(&target->plan->events.items[event], counters->openings[event]);
     }
     if (family_follow(source->arena, target->pid, target->online, &state->family, &problem) < 0)
         state->standing_gap = arena_printf(source->arena, "it may be too low: %s", problem.message);
+    state->split = (struct exec_split)EXEC_SPLIT_NONE;
     if (target->is_running)
         state->standing_gap = "threads and children that the container had before counting began are missing";
+    else
+        exec_split_open(source->arena, target->plan, counters, target->pid, &state->split);
 
     source->state = state;
     source->openings = counters->openings;
     source->tallies = counters->tallies;
-    source->wakers = state->family.fds;
+    each (fd, state->family.fds)
+        source_add_waker(source, *fd);
+    source_add_waker(source, state->split.recorder);
     source->note = "counted by following the first process and its children: what enters the container later, as with "
                    "\"podman exec\", is not seen; nor is kernel time, where an event's name ends in \":u\"";
     return ATTACH_OK;
@@ -81,6 +59,7 @@ static void drain(struct source *source)
 {
     struct task_state *state = source->state;
 
+    exec_split_drain(&state->split, &state->counters);
     family_drain(&state->family);
 }
 
@@ -126,6 +105,8 @@ static enum read_result read_counters(struct source *source)
     struct task_state *state = source->state;
 
     counters_read(&state->counters);
+    exec_split_settle(&state->split, &state->counters);
+    source->exec_ns = state->split.exec_ns;
     source->gap = find_gap(state);
     for (size_t i = 0; i < source->tallies.count; i++)
         weigh_exits(&source->tallies.items[i], state->losses[i], &state->family);
@@ -136,6 +117,7 @@ static void detach(struct source *source)
 {
     struct task_state *state = source->state;
 
+    exec_split_close(&state->split);
     counters_close(&state->counters);
     family_close(&state->family);
 }

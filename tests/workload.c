@@ -8,6 +8,9 @@
  *   pin CPU       join CGROUP              fork       go on in a child         say TEXT   exit STATUS
  *   await PID     wait for any process to end                spawn N    start N children that exit at once, in turn
  *   naps N        N times: retire 1,000 instructions, and sleep for 1 ms
+ *   sync N        N times: write a page to a file here, and wait for the disk       crash N    die by that signal
+ *   reread MIB    write a file of that size here, then read it ten times           name NAME  take that name
+ *   workers N     do the rest in N children at once, and wait for them
  *   exec PROGRAM  go on in another copy of this program      child      do the rest in a child, and wait for it
  */
 #include <fcntl.h>
@@ -18,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -154,6 +158,59 @@ static void spawn(long count)
     }
 }
 
+static int open_scratch_file(void)
+{
+    int file = open("scratch", O_RDWR | O_CREAT | O_TRUNC, 0600);
+
+    require(file >= 0 && unlink("scratch") == 0, "scratch");
+    return file;
+}
+
+static void sync_pages(long count)
+{
+    static char page[4096];
+    int file = open_scratch_file();
+
+    while (count--)
+        require(write(file, page, sizeof page) == sizeof page && fsync(file) == 0, "sync");
+    close(file);
+}
+
+static void reread(long mebibytes)
+{
+    static char chunk[1 << 20];
+    int file = open_scratch_file();
+
+    for (long i = 0; i < mebibytes; i++)
+        require(write(file, chunk, sizeof chunk) == sizeof chunk && (i % 4 != 3 || fdatasync(file) == 0), "write");
+    for (long i = 0; i < 10 * mebibytes; i++)
+        require(pread(file, chunk, sizeof chunk, i % mebibytes * (off_t)sizeof chunk) > 0, "read");
+    close(file);
+}
+
+/* A container's first process is deaf to its own signals, but not to a fault. */
+static void crash(long number)
+{
+    raise((int)number);
+    __builtin_trap();
+}
+
+static void take_name(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+    usleep(1);
+}
+
+static void workers(long count)
+{
+    while (count--)
+        if (!fork())
+            return;
+    while (wait(NULL) > 0)
+        continue;
+    _exit(0);
+}
+
 static void leave(long status)
 {
     exit((int)status);
@@ -170,11 +227,16 @@ int main(int count, char **arguments)
         const char *name;
         void (*with_number)(long);
         void (*with_text)(const char *);
-    } steps[] = {
-        {"hold", NULL, hold},       {"join", NULL, join},   {"say", NULL, say},    {"faults", faults, NULL},
-        {"spin", spin, NULL},       {"loop", loop, NULL},   {"pin", pin, NULL},    {"getppid", call_getppid, NULL},
-        {"sleep", sleep_for, NULL}, {"await", await, NULL}, {"exit", leave, NULL}, {"naps", naps, NULL},
-        {"spawn", spawn, NULL},     {NULL, NULL, NULL}};
+    } steps[] = {{"hold", NULL, hold},       {"join", NULL, join},
+                 {"say", NULL, say},         {"faults", faults, NULL},
+                 {"spin", spin, NULL},       {"loop", loop, NULL},
+                 {"pin", pin, NULL},         {"getppid", call_getppid, NULL},
+                 {"sleep", sleep_for, NULL}, {"await", await, NULL},
+                 {"exit", leave, NULL},      {"naps", naps, NULL},
+                 {"spawn", spawn, NULL},     {"sync", sync_pages, NULL},
+                 {"reread", reread, NULL},   {"crash", crash, NULL},
+                 {"name", NULL, take_name},  {"workers", workers, NULL},
+                 {NULL, NULL, NULL}};
     sigset_t set = go_signal();
 
     sigprocmask(SIG_BLOCK, &set, NULL);

@@ -41,15 +41,15 @@ static bool succeeds(enum attempt attempt, const struct sandbox *sandbox, const 
     case OWN_FILES:
         return create(sandbox->run, "a") && create(sandbox->reports, "b") &&
                renameat(sandbox->reports, "b", sandbox->reports, "c") == 0 && fsync(sandbox->reports) == 0 &&
-               can_read(sandbox->cgroup, "file");
+               can_read(*sandbox->readable[0], "file");
     case ABSOLUTE_PATH:
         return create(sandbox->run, outside);
     case DOT_DOT:
         return create(sandbox->reports, "../other/file");
     case OTHER_DIRECTORY:
-        return create(sandbox->cgroup, "file");
+        return create(*sandbox->readable[0], "file");
     case READ_ABOVE_CGROUP:
-        return can_read(sandbox->cgroup, "../secret");
+        return can_read(*sandbox->readable[0], "../secret");
     case READ_ABOVE_LOCK:
         return can_read(sandbox->lock, "../secret");
     case READ_ABOVE_RUN:
@@ -85,8 +85,9 @@ static void try_all(bool hide_landlock)
 
         if (!child) {
             int top = dir_open(AT_FDCWD, root);
-            struct sandbox sandbox = {dir_open(top, "run"), dir_open(top, "reports"), top, dir_open(top, "other"),
-                                      dir_open(top, "run")};
+            int other = dir_open(top, "other");
+            struct sandbox sandbox = {
+                dir_open(top, "run"), dir_open(top, "reports"), top, dir_open(top, "run"), {&other}};
             scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
             struct error error;
 

@@ -1,0 +1,81 @@
+#include "cgroup/disks.h"
+
+#include "base/file.h"
+#include "cgroup/files.h"
+
+struct stacked_drivers stacked_drivers_find(void)
+{
+    static const char *const names[] = {" device-mapper\n", " md\n", " mdp\n", " loop\n", " bcache\n", " drbd\n"};
+    SCOPED_ARENA(scratch);
+    const char *devices = arena_printf(&scratch, "%s\n", sys_read(&scratch, NULL, "/proc/devices") ?: "");
+    const char *block = strstr(devices, "Block devices:\n") ?: "";
+    struct stacked_drivers stacked = {0};
+
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        const char *name = strstr(block, names[i]);
+
+        if (name)
+            stacked.majors[i] = strtoul(memrchr(block, '\n', (size_t)(name - block)), NULL, 10);
+    }
+    return stacked;
+}
+
+static bool is_stacked(const struct stacked_drivers *stacked, uint64_t major)
+{
+    for (size_t i = 0; i < LENGTH(stacked->majors); i++)
+        if (stacked->majors[i] == major)
+            return true;
+    return false;
+}
+
+static uint64_t number_in_line(const char *line, const char *before)
+{
+    const char *found = memmem(line, strcspn(line, "\n"), before, strlen(before));
+
+    return found ? strtoull(found + strlen(before), NULL, 10) : 0;
+}
+
+void disk_sums_add(struct disk_sums *sums, const struct stacked_drivers *stacked, uint64_t major,
+                   struct disk_bytes bytes)
+{
+    if (is_stacked(stacked, major)) {
+        sums->most_on_stacked.read = MAX(sums->most_on_stacked.read, bytes.read);
+        sums->most_on_stacked.written = MAX(sums->most_on_stacked.written, bytes.written);
+    } else {
+        sums->on_disks.read += bytes.read;
+        sums->on_disks.written += bytes.written;
+    }
+}
+
+/* Some stacked drivers pass their I/O on in nobody's name, and then theirs is taken. */
+struct disk_bytes disk_sums_result(const struct disk_sums *sums)
+{
+    return (struct disk_bytes){sums->on_disks.read ?: sums->most_on_stacked.read,
+                               sums->on_disks.written ?: sums->most_on_stacked.written};
+}
+
+/* A line begins "MAJOR:MINOR". */
+struct disk_bytes disk_bytes_parse(const char *contents, const struct stacked_drivers *stacked)
+{
+    struct disk_sums sums = {0};
+
+    for (const char *line = contents; *line; line += strspn(line, "\n")) {
+        struct disk_bytes bytes = {number_in_line(line, " rbytes=") + number_in_line(line, " Read "),
+                                   number_in_line(line, " wbytes=") + number_in_line(line, " Write ")};
+
+        disk_sums_add(&sums, stacked, strtoul(line, NULL, 10), bytes);
+        line += strcspn(line, "\n");
+    }
+    return disk_sums_result(&sums);
+}
+
+bool v1_counts_disk_bytes(const struct cgroup *cgroup)
+{
+    SCOPED_ARENA(scratch);
+    size_t path_length = same(cgroup->path, "/") ? 0 : strlen(cgroup->path);
+    int top_length = (int)(strlen(cgroup->directory) - MIN(path_length, strlen(cgroup->directory)));
+    const char *all =
+        sys_read(&scratch, NULL, "%.*s/%s", top_length, cgroup->directory, cgroup_file_name(FILE_IO_STAT, 1));
+
+    return !all || strchr(all, ':');
+}

@@ -1,0 +1,126 @@
+#include "cgroup/limits.h"
+
+#include "base/file.h"
+
+#include <sys/stat.h>
+
+/* v1 writes "no limit" as -1, or as nearly 2^63; v2 as "max". All give 0. */
+static uint64_t parse_limit(const char *text)
+{
+    long long limit = strtoll(text, NULL, 10);
+
+    return limit > 0 && limit < INT64_MAX / 2 ? (uint64_t)limit : 0;
+}
+
+/* v2 has the period behind the quota. */
+static double parse_cpus(const char *quota, const char *v1_period)
+{
+    uint64_t period = parse_limit(strchr(quota, ' ') ?: v1_period);
+
+    return period ? (double)parse_limit(quota) / (double)period : 0;
+}
+
+static bool is_tighter(double limit, double known)
+{
+    return limit > 0 && (!(known > 0) || limit < known);
+}
+
+static bool move_to_parent(struct arena *arena, struct cgroup *cgroup)
+{
+    size_t name_length = cgroup->directory ? strlen(strrchr(cgroup->path, '/')) : 0;
+
+    if (name_length < 2 || name_length >= strlen(cgroup->directory))
+        return false;
+    cgroup->directory = arena_strndup(arena, cgroup->directory, strlen(cgroup->directory) - name_length);
+    cgroup->path = arena_strndup(arena, cgroup->path, MAX(strlen(cgroup->path) - name_length, 1));
+    return true;
+}
+
+static const char *read_setting(struct arena *arena, const struct cgroup *cgroup, enum cgroup_file file)
+{
+    const char *name = cgroup_file_name(file, cgroup->version);
+
+    return (name ? sys_read(arena, NULL, "%s/%s", cgroup->directory, name) : NULL) ?: "";
+}
+
+static double read_limit(struct arena *arena, const struct cgroup *cgroup, enum cgroup_file file)
+{
+    const char *setting = read_setting(arena, cgroup, file);
+
+    if (file == FILE_CPU_LIMIT && parse_limit(setting))
+        return parse_cpus(setting, read_setting(arena, cgroup, FILE_V1_CPU_PERIOD));
+    return (double)parse_limit(setting);
+}
+
+struct tightest {
+    double limit;
+    struct cgroup cgroup;
+    bool is_inherited;
+};
+
+static struct tightest find_tightest(struct arena *arena, const struct controllers *controllers, enum cgroup_file file)
+{
+    struct cgroup cgroup = controllers->of[cgroup_file_controller(file)];
+    struct tightest tightest = {0};
+    /* crun runs the container in a child of that name, below the cgroup that is the container's to the engine. */
+    bool is_own = cgroup.directory && ends_with(cgroup.path, "/container");
+
+    for (; move_to_parent(arena, &cgroup); is_own = false) {
+        double limit = read_limit(arena, &cgroup, file);
+
+        if (is_tighter(limit, tightest.limit))
+            tightest = (struct tightest){limit, cgroup, !is_own};
+    }
+    return tightest;
+}
+
+struct limits_above limits_find_above(struct arena *arena, const struct controllers *controllers)
+{
+    SCOPED_ARENA(scratch);
+    struct tightest cpus = find_tightest(&scratch, controllers, FILE_CPU_LIMIT);
+    struct tightest memory = find_tightest(&scratch, controllers, FILE_MEMORY_LIMIT);
+    struct tightest pids = find_tightest(&scratch, controllers, FILE_PIDS_LIMIT);
+    struct limits_above above = {
+        {true, cpus.limit, (uint64_t)memory.limit, (uint64_t)pids.limit, cpus.is_inherited, memory.is_inherited}, {0}};
+    struct stat status;
+
+    if (cpus.limit > 0 && stat(cpus.cgroup.directory, &status) == 0)
+        above.cpu_limiter = (struct cgroup){.directory = arena_strdup(arena, cpus.cgroup.directory),
+                                            .version = cpus.cgroup.version,
+                                            .id = status.st_ino};
+    return above;
+}
+
+/* False if the cgroup has gone. */
+static bool read_own(const struct cgroup_files *files, enum cgroup_file file, char setting[static 64])
+{
+    file_contents contents;
+    enum file_result result = cgroup_file_read(files, file, contents);
+
+    *stpncpy(setting, contents, 63) = '\0';
+    return result != FILE_GONE;
+}
+
+struct limits limits_read(const struct cgroup_files *files, struct limits above)
+{
+    char quota[64], period[64], memory[64], pids[64];
+    struct limits limits = above;
+
+    if (!read_own(files, FILE_CPU_LIMIT, quota) || !read_own(files, FILE_V1_CPU_PERIOD, period))
+        return (struct limits){0};
+    if (!read_own(files, FILE_MEMORY_LIMIT, memory) || !read_own(files, FILE_PIDS_LIMIT, pids))
+        return (struct limits){0};
+
+    double cpus = parse_cpus(quota, period);
+    if (cpus > 0 && !is_tighter(above.cpus, cpus)) {
+        limits.cpus = cpus;
+        limits.cpus_inherited = false;
+    }
+    if (parse_limit(memory) && !is_tighter((double)above.memory_bytes, (double)parse_limit(memory))) {
+        limits.memory_bytes = parse_limit(memory);
+        limits.memory_inherited = false;
+    }
+    if (is_tighter((double)parse_limit(pids), (double)above.pids))
+        limits.pids = parse_limit(pids);
+    return limits;
+}

@@ -1,0 +1,125 @@
+/* adopt: calls the hook for containers that were started without it. */
+#include "base/child.h"
+#include "cli/cli.h"
+#include "engine/hook_call.h"
+#include "query/uncounted.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static struct text encode_state(struct arena *arena, const struct oci_state *state)
+{
+    struct text json = {.arena = arena};
+    struct json_writer writer = {.out = &json};
+
+    put_object(&writer, NULL);
+    put_string(&writer, "id", state->id);
+    put_string(&writer, "status", state->status);
+    put_u64(&writer, "pid", (uint64_t)state->pid);
+    put_string(&writer, "bundle", state->bundle);
+    put_object(&writer, "annotations");
+    each (annotation, state->annotations)
+        put_string(&writer, annotation->key, annotation->value);
+    end_object(&writer);
+    end_object(&writer);
+    return json;
+}
+
+static int make_command(struct cli *cli, strings *command)
+{
+    const char *hook = hook_path(cli->arena, &cli->error);
+    struct profile profile;
+
+    if (!hook || option_profile(cli, &profile) < 0)
+        return -1;
+    *PUSH(cli->arena, command) = hook;
+    *PUSH(cli->arena, command) = arena_printf(cli->arena, "--profile=%s", profile.name);
+    if (cli->config.path)
+        *PUSH(cli->arena, command) = arena_printf(cli->arena, "--config=%s", cli->config.path);
+    *PUSH(cli->arena, command) = "prestart";
+    return 0;
+}
+
+/* The hook inherits this process's standard input, for which that has no other use. */
+static int call_hook(struct cli *cli, strings command, const struct oci_state *state)
+{
+    struct text json = encode_state(cli->arena, state);
+    SCOPED_FD input = memfd_create("state", MFD_CLOEXEC);
+
+    if (input < 0 || pwrite(input, json.bytes, json.length, 0) < 0 || dup2(input, STDIN_FILENO) < 0)
+        return fail_errno(&cli->error, "cannot pass the container's state to the hook");
+
+    pid_t hook = child_start(cli->arena, command, &cli->error);
+    if (hook < 0)
+        return -1;
+    waitpid(hook, NULL, 0);
+    return 0;
+}
+
+static int choose(struct cli *cli, running_list *chosen)
+{
+    running_list all = running_containers(cli->arena);
+
+    each (reference, cli->operands) {
+        running_list named = running_named(cli->arena, all, *reference);
+
+        if (!named.count)
+            return fail(&cli->error, "this user has no running container \"%s\" under podman, CRI-O or containerd",
+                        *reference);
+        if (named.count > 1)
+            return fail(&cli->error, "\"%s\" fits %zu running containers; give more of the id", *reference,
+                        named.count);
+        if (running_is_opted_out(named.items))
+            return fail(&cli->error, "%s has the annotation " ANNOTATION_PROFILE "=off; \"oci-perf stat\" can count it",
+                        *reference);
+        *PUSH(cli->arena, chosen) = *named.items;
+    }
+    return 0;
+}
+
+static int run(struct cli *cli)
+{
+    running_list chosen = {0};
+    strings command = {0};
+    bool has_failed = false;
+
+    if ((option(cli, "all") != NULL) == (cli->operands.count > 0))
+        return fail_usage(cli, "name the containers to adopt, or give --all");
+    if (make_command(cli, &command) < 0 || choose(cli, &chosen) < 0)
+        return -1;
+    if (option(cli, "all"))
+        chosen = uncounted_containers(cli->arena, &cli->config);
+    if (!chosen.count)
+        text_add(&cli->out, "No running container is uncounted.\n");
+    each (running, chosen) {
+        const char *title = printable(cli->arena, container_title(cli->arena, &running->identity.container));
+        bool was_counted = running_is_counted(&cli->config, running);
+
+        if (!was_counted && call_hook(cli, command, &running->state) < 0)
+            return -1;
+        if (was_counted) {
+            text_printf(&cli->out, "%s is counted already.\n", title);
+        } else if (running_is_counted(&cli->config, running)) {
+            text_printf(&cli->out, "%s is counted from now on.\n", title);
+        } else {
+            text_printf(&cli->out, "%s cannot be counted; \"oci-perf show %.12s\" says why.\n", title,
+                        printable(cli->arena, running->state.id));
+            has_failed = true;
+        }
+    }
+    return has_failed;
+}
+
+const struct command adopt_command = {
+    "adopt",
+    "[CONTAINER]...",
+    "count containers that were started without the hook",
+    "Counts running containers from now until they end, as the hook would have. Their runs are partial,\nsince the "
+    "start is missing. It finds the containers of podman, CRI-O and containerd that belong to\nthis user, and asks no "
+    "engine. Exits 1 if one cannot be counted.",
+    "oci-perf adopt --all\noci-perf adopt --profile cache web db",
+    (const struct cli_option[]){{"all", 'a', NULL, "every running container that is not counted"},
+                                {"profile", 'p', "NAME", "for a container that names none; \"default\" unless given"},
+                                {0}},
+    .run = run};

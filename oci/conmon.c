@@ -1,0 +1,24 @@
+#include "oci/conmon.h"
+
+/* What follows this is another program's command line. */
+#define EXIT_COMMAND "--exit-command"
+
+static const char *value_of(strings arguments, const char *letter, const char *word)
+{
+    for (size_t i = 1; i + 1 < arguments.count && !same(arguments.items[i], EXIT_COMMAND); i++)
+        if (same(arguments.items[i], letter) || same(arguments.items[i], word))
+            return arguments.items[i + 1];
+    return NULL;
+}
+
+bool conmon_parse(strings arguments, struct conmon *conmon)
+{
+    if (!arguments.count || !ends_with(arguments.items[0], "conmon") || value_of(arguments, "-e", "--exec"))
+        return false;
+    *conmon = (struct conmon){.id = value_of(arguments, "-c", "--cid"),
+                              .name = value_of(arguments, "-n", "--name"),
+                              .bundle = value_of(arguments, "-b", "--bundle"),
+                              .pid_file = value_of(arguments, "-p", "--container-pidfile"),
+                              .exit_dir = value_of(arguments, NULL, "--exit-dir")};
+    return conmon->id;
+}

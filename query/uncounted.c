@@ -1,0 +1,60 @@
+#include "query/uncounted.h"
+
+#include "run/directory.h"
+
+static strings list_runs(struct arena *arena, const struct config *config)
+{
+    strings names = {0};
+    struct error error;
+
+    run_list(arena, config->run_dir, &names, &error);
+    return names;
+}
+
+static bool has_run(strings runs, const struct running_container *running)
+{
+    SCOPED_ARENA(scratch);
+    const char *prefix = run_prefix(&scratch, running->state.id);
+
+    each (name, runs)
+        if (starts_with(*name, prefix))
+            return true;
+    return false;
+}
+
+bool running_is_counted(const struct config *config, const struct running_container *running)
+{
+    SCOPED_ARENA(scratch);
+
+    return has_run(list_runs(&scratch, config), running);
+}
+
+bool running_is_opted_out(const struct running_container *running)
+{
+    return same(oci_annotation(&running->state, ANNOTATION_PROFILE), "off");
+}
+
+running_list uncounted_containers(struct arena *arena, const struct config *config)
+{
+    running_list all = running_containers(arena), uncounted = {0};
+    strings runs = list_runs(arena, config);
+
+    each (running, all)
+        if (!has_run(runs, running) && !running_is_opted_out(running))
+            *PUSH(arena, &uncounted) = *running;
+    return uncounted;
+}
+
+const char *uncounted_shown(struct arena *arena, running_list uncounted)
+{
+    enum { MOST_NAMED = 3 };
+    strings names = {0};
+
+    for (size_t i = 0; i < MIN(uncounted.count, MOST_NAMED); i++)
+        *PUSH(arena, &names) = container_title(arena, &uncounted.items[i].identity.container);
+    if (!names.count)
+        return NULL;
+    return arena_printf(arena, "%zu running container%s not counted (%s%s)", uncounted.count,
+                        uncounted.count == 1 ? " is" : "s are", join(arena, names, ", "),
+                        uncounted.count > MOST_NAMED ? ", ..." : "");
+}

@@ -1,0 +1,234 @@
+#include "source/exec_split.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "pmu/capacity.h"
+#include "source/exit_loss.h"
+#include "source/records.h"
+
+enum {
+    MOST_FORKS_BEFORE = 16, /* a first process that forks more is a program already, and will never exec */
+    FORKS_IF_LOST = 100,    /* taken to have happened if the records ran over */
+    BRACKETS = 3,
+};
+
+struct twin {
+    const struct counter *counter; /* or NULL */
+    enum exit_loss loss;
+    bool needs_estimate;
+};
+
+/* Twins that took turns with the events themselves would turn exact counts into estimates. */
+static bool has_room_for_twins(struct arena *arena, const struct plan *plan)
+{
+    LIST(const struct event *) doubled = {0};
+    struct machine *machine = NULL;
+
+    each (event, plan->events) {
+        struct pmu *core = event->encodings.count ? event->encodings.items->core : NULL;
+
+        if (event->status != STATUS_COUNTED || !core)
+            continue;
+        if (event->modifiers & MODIFIER_EXCLUSIVE || needs_slots_leader(event->encodings.items))
+            return false;
+        machine = core->machine;
+        *PUSH(arena, &doubled) = event;
+        *PUSH(arena, &doubled) = event;
+    }
+    return machine && capacity_fits(machine, doubled.items, doubled.count);
+}
+
+/* Its events have the places that they have in the plan. One more follows if the others may give no clock. */
+static struct plan plan_twins(struct arena *arena, const struct plan *plan, const struct counters *counters)
+{
+    bool has_room = has_room_for_twins(arena, plan), has_clock = false;
+    struct plan twins = {.profile = plan->profile};
+
+    for (size_t i = 0; i < plan->events.count; i++) {
+        struct event *twin = PUSH(arena, &twins.events);
+
+        *twin = plan->events.items[i];
+        twin->group = -1;
+        twin->modifiers &= ~(unsigned)MODIFIER_PINNED;
+        if (counters->openings[i].error || (plan_may_wait(&twins, twin) && !has_room))
+            twin->status = STATUS_UNSUPPORTED;
+        has_clock |= twin->status == STATUS_COUNTED && twin->encodings.count;
+    }
+    if (!has_clock) {
+        struct event *clock = PUSH(arena, &twins.events);
+
+        *clock = (struct event){.name = "dummy", .group = -1, .modifiers = MODIFIER_USER};
+        *PUSH(arena, &clock->encodings) =
+            (struct encoding){.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}};
+    }
+    return twins;
+}
+
+static void pair_up(struct exec_split *split, const struct plan *plan, const struct counters *counters)
+{
+    const struct counter *next = split->twins.all.items, *end = next + split->twins.all.count;
+
+    for (size_t i = 0; i < counters->all.count; i++) {
+        size_t event = counters->all.items[i].event;
+
+        split->twin_of[i].loss = exit_loss_of(&plan->events.items[event], counters->openings[event]);
+        if (next < end && next->event == event)
+            split->twin_of[i].counter = next++;
+    }
+}
+
+static int open_recorder(pid_t pid)
+{
+    union attr attr = records_attr(1);
+
+    attr.known.sample_id_all = attr.known.use_clockid = 1;
+    attr.known.sample_type = PERF_SAMPLE_TIME;
+    attr.known.clockid = CLOCK_MONOTONIC;
+    return attr_open(&attr, pid, -1, -1, 0);
+}
+
+void exec_split_open(struct arena *arena, const struct plan *plan, const struct counters *counters, pid_t pid,
+                     struct exec_split *split)
+{
+    const struct target first = {.kind = TARGET_TASK, .pid = pid, .from_exec = true};
+    struct plan twins = plan_twins(arena, plan, counters);
+    struct error error;
+
+    *split = (struct exec_split){.recorder = open_recorder(pid)};
+    if (split->recorder >= 0)
+        split->buffer = records_map(split->recorder, 0);
+    if (!split->buffer || counters_open(arena, &twins, first, &split->twins, &error) < 0 || !split->twins.all.count) {
+        exec_split_close(split);
+        return;
+    }
+    split->twin_of = NEW(arena, struct twin, counters->all.count);
+    pair_up(split, plan, counters);
+}
+
+void exec_split_close(struct exec_split *split)
+{
+    if (split->buffer)
+        records_unmap(split->buffer);
+    split->buffer = NULL;
+    fd_close(&split->recorder);
+    counters_close(&split->twins);
+}
+
+static void take_record(void *context, const struct record *record)
+{
+    struct first_process_news *news = context;
+    uint32_t type = record->header.type;
+
+    if (record_is_exec(record) && !news->exec_ns)
+        news->exec_ns = record->last_word;
+    if (type == PERF_RECORD_MMAP && news->exec_ns)
+        news->has_mapped_program = true;
+    if (type == PERF_RECORD_FORK && news->exec_ns)
+        news->forks_after++;
+    if (type == PERF_RECORD_FORK && !news->exec_ns && record->pid != record->other_pid)
+        news->forks_before++;
+    if (type == PERF_RECORD_EXIT)
+        news->has_exited = true;
+}
+
+static bool had_counter_throughout(const struct reading *reading)
+{
+    return !was_multiplexed(&(struct count){.enabled_ns = reading->enabled_ns, .running_ns = reading->running_ns});
+}
+
+/* The program runs on meanwhile, so the twin is read before and after, and the set-up lies between two bounds. */
+static struct setup_part subtract_twin(const struct counter *counter, const struct counter *twin, bool is_never_scaled,
+                                       struct reading *whole)
+{
+    uint64_t least = 0, most = UINT64_MAX;
+
+    for (int bracket = 0; bracket < BRACKETS && least < most; bracket++) {
+        struct reading before, after;
+
+        if (!counter_peek(twin, &before) || !counter_peek(counter, whole) || !counter_peek(twin, &after))
+            return (struct setup_part){0};
+        if (!is_never_scaled && (!had_counter_throughout(whole) || !had_counter_throughout(&after)))
+            return (struct setup_part){0};
+        least = MAX(least, excess(whole->value, after.value));
+        most = MIN(most, excess(whole->value, before.value));
+    }
+    uint64_t width = MAX(least, most) - MIN(least, most);
+    return (struct setup_part){true, MIN(least, most) + width / 2, (width + 1) / 2};
+}
+
+/* The end of an exit is in the count but not in its twin, and so passes for set-up. */
+static uint64_t allowance_for_exits(const struct first_process_news *news, enum exit_loss loss, struct reading whole)
+{
+    uint64_t exits = news->forks_after + news->has_exited;
+
+    if (loss == LOSES_NOTHING || !whole.enabled_ns)
+        return 0;
+    if (loss == LOSES_A_SWITCH)
+        return exits;
+    return count_round((double)(exits * EXIT_COST_NS) * (double)whole.value / (double)whole.enabled_ns);
+}
+
+/* Takes what has been counted so far to have come evenly. Soon after the exec, that is nearly all set-up. */
+static struct setup_part estimate_by_time(struct exec_split *split, const struct counter *counter)
+{
+    struct reading whole, program;
+
+    if (!counter_peek(counter, &whole) || !counter_peek(split->twins.all.items, &program))
+        return (struct setup_part){0};
+    split->setup_cpu_ns = excess(whole.enabled_ns, program.enabled_ns);
+
+    struct setup_part so_far = setup_of_reading(whole);
+    if (!so_far.is_known)
+        return so_far;
+    uint64_t value =
+        setup_by_time(&(struct count){.value = so_far.value, .enabled_ns = whole.enabled_ns}, split->setup_cpu_ns)
+            .value;
+    return (struct setup_part){true, value, MAX(so_far.error + so_far.value - value, 1)};
+}
+
+static void split_counts(struct exec_split *split, struct counters *counters)
+{
+    for (size_t i = 0; i < counters->all.count; i++) {
+        const struct counter *counter = &counters->all.items[i];
+        struct tally *tally = &counters->tallies.items[i];
+        struct twin *twin = &split->twin_of[i];
+        struct reading whole = {0};
+
+        if (twin->counter)
+            tally->setup = subtract_twin(counter, twin->counter, tally->unscaled, &whole);
+        if (tally->setup.is_known)
+            tally->setup.error += allowance_for_exits(&split->news, twin->loss, whole);
+        else
+            tally->setup = estimate_by_time(split, counter);
+        twin->needs_estimate = !tally->setup.is_known;
+        /* A runtime's helper that execs starts its own twins, and so passes for the program. */
+        if (split->news.forks_before)
+            tally->setup.error = MAX(tally->setup.error, tally->setup.value);
+    }
+    split->exec_ns = split->news.exec_ns;
+}
+
+void exec_split_drain(struct exec_split *split, struct counters *counters)
+{
+    struct first_process_news *news = &split->news;
+
+    if (split->recorder < 0)
+        return;
+    if (!records_drain(split->buffer, take_record, news))
+        news->forks_after += FORKS_IF_LOST;
+    /* A set-uid program loses its twins before it is mapped, which the records tell as an exit. */
+    if (news->has_mapped_program)
+        split_counts(split, counters);
+    if (news->has_mapped_program || news->has_exited || news->forks_before > MOST_FORKS_BEFORE)
+        exec_split_close(split);
+}
+
+void exec_split_settle(const struct exec_split *split, struct counters *counters)
+{
+    for (size_t i = 0; split->exec_ns && i < counters->tallies.count; i++) {
+        struct tally *tally = &counters->tallies.items[i];
+
+        if (split->twin_of[i].needs_estimate)
+            tally->setup = setup_by_time(&tally->count, split->setup_cpu_ns);
+    }
+}

@@ -1,0 +1,33 @@
+/* Pinned BPF maps and programs, with plain bpf() calls. Each function that gives -1 or false sets errno. */
+#pragma once
+
+#include "base/arena.h"
+
+/* A pin of this version's layout. */
+const char *pin_path(struct arena *arena, const char *bpf_dir, const char *name);
+/* Unlike opening, this also answers one who may not use bpf(). */
+bool pin_exists(const char *bpf_dir, const char *name);
+/* An fd that the caller owns. */
+int pin_open(const char *bpf_dir, const char *name);
+
+bool map_lookup(int map, const void *key, void *value);
+/* Fails with EEXIST if the key is there, and with E2BIG if the map is full. */
+bool map_insert(int map, const void *key, const void *value);
+bool map_replace(int map, const void *key, const void *value);
+bool map_delete(int map, const void *key);
+
+struct map_keys {
+    void *items;
+    size_t count;
+};
+
+/* No more than `most`, since the walk starts over when the key in hand is removed. */
+struct map_keys map_list(struct arena *arena, int map, size_t key_size, size_t most);
+
+/* The kernel's id for the map, or 0. */
+uint32_t map_id(int map);
+/* Whether the kernel says that there is no such map. It tells only those who have CAP_SYS_ADMIN. */
+bool map_is_gone(uint32_t id);
+
+/* Runs a raw_tp program on each CPU that is online. */
+bool run_on_each_cpu(int program, uint32_t possible_cpus);

@@ -1,0 +1,306 @@
+/* The totals that the kernel keeps for a container's cgroups, and its limits. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "cgroup/limits.h"
+#include "source/endings.h"
+#include "source/ledger.h"
+#include "source/source.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A runtime makes the cgroup about when it starts the process. One that is older may hold another's totals. */
+#define LONGEST_HEAD_START (50 * MILLISECOND)
+
+struct totals_state {
+    /* Until `watch`. */
+    struct cgroup counted;
+    uint64_t process_started_ns;
+    bool is_running, has_keeper;
+
+    const char *problem; /* why the container has no totals at all, or NULL */
+    struct shared_tie run;
+    struct controllers controllers;
+    struct disk_facts disks;
+    struct limits limits_above;
+    struct cgroup_files *held; /* by a keeper; any other opens them for each reading */
+    bool is_final;             /* the latest reading found the cgroup empty, so a keeper takes no other */
+    struct ledger ledger;
+    struct total totals[RESOURCE_COUNT];
+
+    /* An ancestor whose throttling the container's own files leave out; no directory if there is none. */
+    struct cgroup limiter;
+    int limiter_fd;
+    uint64_t limiter_baseline_ns;
+};
+
+static struct totals_state *new_state(struct source *source)
+{
+    struct totals_state *state = NEW(source->arena, struct totals_state, 1);
+
+    state->limiter_fd = -1;
+    state->ledger = ledger_new();
+    source->state = state;
+    return state;
+}
+
+static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
+{
+    struct totals_state *state = new_state(source);
+
+    (void)error;
+    state->counted = target->cgroup;
+    state->process_started_ns = target->process_started_ns;
+    state->is_running = target->is_running;
+    state->has_keeper = target->pid && target->backend->type->needs_keeper;
+    state->run = (struct shared_tie){target->cgroup.id, target->token};
+    if (target->cgroup_problem || !target->cgroup.directory)
+        state->problem = "it has no cgroup of its own; a rootless container gets one under systemd on cgroup v2";
+    return ATTACH_OK;
+}
+
+static bool may_have_had_tenant(const struct totals_state *state)
+{
+    uint64_t booted = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+    struct stat status;
+
+    if (state->is_running || stat(state->counted.directory, &status) < 0)
+        return state->is_running;
+
+    uint64_t made = (uint64_t)status.st_atim.tv_sec * SECOND + (uint64_t)status.st_atim.tv_nsec;
+    return made + LONGEST_HEAD_START < booted + state->process_started_ns;
+}
+
+/* False if it has gone. */
+static bool read_limiter(struct totals_state *state, uint64_t *throttled_ns)
+{
+    char contents[512] = "";
+
+    if (state->limiter_fd < 0) {
+        SCOPED_FD directory = cgroup_open(&state->limiter, &(struct error){0});
+
+        state->limiter_fd = openat(directory, "cpu.stat", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    }
+
+    bool is_read = pread(state->limiter_fd, contents, sizeof contents - 1, 0) > 0;
+    if (!state->held)
+        fd_close(&state->limiter_fd);
+    return is_read && throttling_parse(contents, throttled_ns);
+}
+
+static void add_limiters_throttling(struct totals_state *state, struct total *throttled)
+{
+    uint64_t limiter_ns;
+
+    if (!state->limiter.directory || !status_has_value(throttled->status))
+        return;
+    if (!read_limiter(state, &limiter_ns)) {
+        throttled->status = STATUS_INVALID;
+        return;
+    }
+    if (limiter_ns <= state->limiter_baseline_ns)
+        return;
+    *throttled =
+        (struct total){throttled->value + limiter_ns - state->limiter_baseline_ns, STATUS_SCALED,
+                       "an estimate: it takes in all the time that its parent was throttled, since this kernel "
+                       "or cgroup has no cpu.stat.local"};
+}
+
+static void read_files(struct source *source, const struct cgroup_files *files)
+{
+    struct totals_state *state = source->state;
+    const struct shared *shared = state->has_keeper ? NULL : source_shared_maps(source);
+    enum occupancy occupancy = totals_occupancy(files);
+    struct total reading[RESOURCE_COUNT];
+
+    totals_read(files, &state->disks, reading);
+    if (shared)
+        endings_read(shared, &state->controllers, state->run.token, &state->disks.stacked, reading);
+    add_limiters_throttling(state, &reading[RESOURCE_CPU_THROTTLED]);
+    ledger_enter(&state->ledger, reading);
+    state->is_final = occupancy == OCCUPANCY_EMPTY;
+
+    struct limits limits = limits_read(files, state->limits_above);
+    if (limits.are_known)
+        source->limits = limits;
+}
+
+static void watch(struct source *source)
+{
+    struct totals_state *state = source->state;
+    const struct shared *shared = state->has_keeper ? NULL : source_shared_maps(source);
+    struct cgroup_files files;
+
+    if (state->problem)
+        return;
+    state->controllers = controllers_find(source->arena, &state->counted);
+    if (shared)
+        endings_register(shared, &state->controllers, state->run);
+    cgroup_files_open(&state->controllers, &files);
+    if (state->has_keeper) {
+        state->held = arena_copy(source->arena, &files, 1, sizeof files);
+        source_add_waker(source, files.fds[FILE_EVENTS]);
+    }
+    state->disks = disk_facts_find(&state->controllers);
+
+    struct limits_above above = limits_find_above(source->arena, &state->controllers);
+    state->limits_above = above.limits;
+    if (above.cpu_limiter.directory && !totals_cover_ancestors(&files)) {
+        state->limiter = above.cpu_limiter;
+        read_limiter(state, &state->limiter_baseline_ns);
+    }
+    read_files(source, &files);
+    if (may_have_had_tenant(state))
+        ledger_set_baseline(&state->ledger);
+    if (!state->held)
+        cgroup_files_close(&files);
+}
+
+/* systemd removes a cgroup as soon as it hears that it is empty. A keeper hears that too, and must be the faster. */
+static void drain(struct source *source)
+{
+    struct totals_state *state = source->state;
+
+    if (!state->held)
+        return;
+
+    enum occupancy occupancy = totals_occupancy(state->held);
+    if (occupancy == OCCUPANCY_POPULATED)
+        state->is_final = false;
+    if (occupancy == OCCUPANCY_EMPTY && !state->is_final)
+        read_files(source, state->held);
+}
+
+/* Without a keeper, a run may be read only when its cgroup has long had a new tenant. */
+static bool has_new_tenant(const struct source *source)
+{
+    const struct totals_state *state = source->state;
+    const struct shared *shared = source_shared_maps(source);
+    struct shared_run run;
+
+    return shared && shared_find_run(shared, state->run.cgroup_id, &run) && run.occupancy == SHARED_REUSED;
+}
+
+static const char *why_outdated(const struct source *source)
+{
+    const struct totals_state *state = source->state;
+    const struct shared *shared = source_shared_maps(source);
+
+    if (!state->has_keeper && shared && shared->endings < 0)
+        return "it is from an earlier reading: the shared backend gets a cgroup's last totals only from Linux 6.1";
+    return "it is from an earlier reading: its cgroup was removed or reused before it could be read again";
+}
+
+static enum read_result read_totals(struct source *source)
+{
+    struct totals_state *state = source->state;
+    struct cgroup_files files;
+
+    source->totals = state->totals;
+    if (state->problem) {
+        for (size_t i = 0; i < RESOURCE_COUNT; i++)
+            state->totals[i] = (struct total){0, STATUS_UNSUPPORTED, state->problem};
+        return READ_OK;
+    }
+    if (state->held && !state->is_final) {
+        read_files(source, state->held);
+    } else if (!state->held && !has_new_tenant(source)) {
+        cgroup_files_open(&state->controllers, &files);
+        read_files(source, &files);
+        cgroup_files_close(&files);
+    }
+    ledger_totals(&state->ledger, why_outdated(source), state->totals);
+    return READ_OK;
+}
+
+static void put_cgroup(struct json_writer *writer, const char *key, const struct cgroup *cgroup)
+{
+    put_object(writer, key);
+    if (cgroup->directory) {
+        put_string(writer, "directory", cgroup->directory);
+        put_u64(writer, "hierarchy", cgroup->hierarchy);
+        put_u64(writer, "id", cgroup->id);
+    }
+    end_object(writer);
+}
+
+static struct cgroup get_cgroup(const struct json *saved)
+{
+    unsigned hierarchy = (unsigned)json_get_u64(saved, "hierarchy");
+
+    return (struct cgroup){.path = "",
+                           .directory = json_get_string(saved, "directory"),
+                           .version = hierarchy ? 1 : 2,
+                           .id = json_get_u64(saved, "id"),
+                           .hierarchy = hierarchy};
+}
+
+/* Nothing before `watch`: a run whose hook died by then has no totals. */
+static void save(const struct source *source, struct json_writer *writer)
+{
+    const struct totals_state *state = source->state;
+
+    if (!state->limits_above.are_known)
+        return;
+    put_object(writer, source->type->name);
+    put_u64(writer, "token", state->run.token);
+    put_array(writer, "cgroups");
+    for (size_t i = 0; i < CONTROLLER_COUNT; i++)
+        put_cgroup(writer, NULL, &state->controllers.of[i]);
+    end_array(writer);
+    put_cgroup(writer, "limiter", &state->limiter);
+    put_u64(writer, "limiter_baseline_ns", state->limiter_baseline_ns);
+    put_array(writer, "stacked_majors");
+    for (size_t i = 0; i < LENGTH(state->disks.stacked.majors); i++)
+        put_u64(writer, NULL, state->disks.stacked.majors[i]);
+    end_array(writer);
+    limits_put(writer, "limits_above", &state->limits_above);
+    limits_put(writer, "limits", &source->limits);
+    ledger_save(&state->ledger, writer);
+    end_object(writer);
+}
+
+static int restore(struct source *source, const struct source_target *target, const struct json *saved,
+                   size_t tally_count, struct error *error)
+{
+    struct totals_state *state = new_state(source);
+    const struct json *cgroup = json_first(json_get(saved, "cgroups")),
+                      *major = json_first(json_get(saved, "stacked_majors"));
+
+    (void)tally_count;
+    (void)error;
+    state->run = (struct shared_tie){target->cgroup.id, json_get_u64(saved, "token")};
+    for (size_t i = 0; cgroup && i < CONTROLLER_COUNT; i++, cgroup = cgroup->next)
+        state->controllers.of[i] = get_cgroup(cgroup);
+    for (size_t i = 0; major && i < LENGTH(state->disks.stacked.majors); i++, major = major->next)
+        json_u64(major, &state->disks.stacked.majors[i]);
+    state->limiter = get_cgroup(json_get(saved, "limiter"));
+    state->limiter_baseline_ns = json_get_u64(saved, "limiter_baseline_ns");
+    state->limits_above = limits_get(json_get(saved, "limits_above"));
+    source->limits = limits_get(json_get(saved, "limits"));
+    state->ledger = ledger_restore(saved);
+    return 0;
+}
+
+static void detach(struct source *source)
+{
+    struct totals_state *state = source->state;
+    const struct shared *shared = state->has_keeper ? NULL : source_shared_maps(source);
+
+    if (shared)
+        endings_unregister(shared, &state->controllers, state->run.token);
+    if (state->held)
+        cgroup_files_close(state->held);
+    fd_close(&state->limiter_fd);
+}
+
+const struct source_type totals_source = {
+    .name = "totals",
+    .attach = attach,
+    .watch = watch,
+    .drain = drain,
+    .read = read_totals,
+    .save = save,
+    .restore = restore,
+    .detach = detach,
+};
