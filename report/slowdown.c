@@ -91,9 +91,10 @@ static bool both_know(const struct comparison *comparison, enum stall stall)
 static double parallelism(const struct side *side)
 {
     double free_ns = side->duration_ns;
+    double own_share = side->duration_ns / fmax(stalls_base_ns(side->report), 1); /* stalls cover the set-up too */
 
     for (size_t stall = 0; stall < STALL_COUNT; stall++)
-        free_ns -= side->stalls.ns[stall];
+        free_ns -= side->stalls.ns[stall] * own_share;
     return free_ns > 0 ? fmax(side->cpu_ns / free_ns, 1) : 1;
 }
 

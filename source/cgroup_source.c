@@ -79,6 +79,8 @@ static enum attach_result attach_to_cgroup(struct source *source, const struct s
     struct cgroup_state *state = source->state;
     if (!target->is_running)
         exec_split_open(source->arena, target->plan, &state->counters, target->pid, &state->split);
+    if (state->split.recorder >= 0)
+        phantom_time_init(source->arena, target->plan, &state->counters, &state->split.phantom);
     source_add_waker(source, state->split.recorder);
     source->directory = fd_take(&directory);
     return ATTACH_OK;
@@ -100,8 +102,10 @@ static bool has_one_clock_for_two_contexts(void)
 
 static void watch(struct source *source)
 {
-    const struct cgroup_state *state = source->state;
+    struct cgroup_state *state = source->state;
 
+    if (state->split.recorder >= 0)
+        phantom_time_watch(source->arena, &state->split.phantom, source->directory, state->online);
     if (source->cache->hotplug.fd < 0)
         hotplug_watch(&source->cache->hotplug, state->online);
     if (source->directory >= 0 && has_one_clock_for_two_contexts())
@@ -128,8 +132,7 @@ static enum read_result read_counters(struct source *source)
 {
     struct cgroup_state *state = source->state;
 
-    counters_read(&state->counters);
-    exec_split_settle(&state->split, &state->counters);
+    exec_split_read(&state->split, &state->counters);
     source->exec_ns = state->split.exec_ns;
     source->gap = hotplug_gap(&source->cache->hotplug);
     return READ_OK;

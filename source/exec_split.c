@@ -12,6 +12,9 @@ enum {
     BRACKETS = 3,
 };
 
+/* Likewise one that has used this much CPU time. */
+#define LONGEST_SETUP (10 * SECOND)
+
 struct twin {
     const struct counter *counter; /* or NULL */
     enum exit_loss loss;
@@ -105,13 +108,19 @@ void exec_split_open(struct arena *arena, const struct plan *plan, const struct 
     pair_up(split, plan, counters);
 }
 
-void exec_split_close(struct exec_split *split)
+static void close_twins(struct exec_split *split)
 {
     if (split->buffer)
         records_unmap(split->buffer);
     split->buffer = NULL;
     fd_close(&split->recorder);
     counters_close(&split->twins);
+}
+
+void exec_split_close(struct exec_split *split)
+{
+    close_twins(split);
+    phantom_time_close(&split->phantom);
 }
 
 static void take_record(void *context, const struct record *record)
@@ -175,19 +184,21 @@ static struct setup_part estimate_by_time(struct exec_split *split, const struct
 
     if (!counter_peek(counter, &whole) || !counter_peek(split->twins.all.items, &program))
         return (struct setup_part){0};
-    split->setup_cpu_ns = excess(whole.enabled_ns, program.enabled_ns);
+
+    uint64_t cpu_ns = excess(whole.enabled_ns, phantom_time_of(&split->phantom, counter));
+    split->setup_cpu_ns = excess(cpu_ns, program.enabled_ns);
 
     struct setup_part so_far = setup_of_reading(whole);
     if (!so_far.is_known)
         return so_far;
     uint64_t value =
-        setup_by_time(&(struct count){.value = so_far.value, .enabled_ns = whole.enabled_ns}, split->setup_cpu_ns)
-            .value;
+        setup_by_time(&(struct count){.value = so_far.value, .enabled_ns = cpu_ns}, split->setup_cpu_ns).value;
     return (struct setup_part){true, value, MAX(so_far.error + so_far.value - value, 1)};
 }
 
 static void split_counts(struct exec_split *split, struct counters *counters)
 {
+    phantom_time_measure(&split->phantom);
     for (size_t i = 0; i < counters->all.count; i++) {
         const struct counter *counter = &counters->all.items[i];
         struct tally *tally = &counters->tallies.items[i];
@@ -196,6 +207,7 @@ static void split_counts(struct exec_split *split, struct counters *counters)
 
         if (twin->counter)
             tally->setup = subtract_twin(counter, twin->counter, tally->unscaled, &whole);
+        whole.enabled_ns = excess(whole.enabled_ns, phantom_time_of(&split->phantom, counter));
         if (tally->setup.is_known)
             tally->setup.error += allowance_for_exits(&split->news, twin->loss, whole);
         else
@@ -219,12 +231,20 @@ void exec_split_drain(struct exec_split *split, struct counters *counters)
     /* A set-uid program loses its twins before it is mapped, which the records tell as an exit. */
     if (news->has_mapped_program)
         split_counts(split, counters);
-    if (news->has_mapped_program || news->has_exited || news->forks_before > MOST_FORKS_BEFORE)
-        exec_split_close(split);
+    if (news->has_mapped_program || news->has_exited || news->forks_before > MOST_FORKS_BEFORE) {
+        close_twins(split);
+        exec_split_read(split, counters); /* so that the program's counts are not scaled by the set-up's times */
+    }
 }
 
-void exec_split_settle(const struct exec_split *split, struct counters *counters)
+void exec_split_read(struct exec_split *split, struct counters *counters)
 {
+    if (split->phantom.cpu_ns > LONGEST_SETUP)
+        close_twins(split);
+    counters_read(counters);
+    phantom_time_take_out(&split->phantom, counters);
+    if (split->recorder < 0)
+        phantom_time_close(&split->phantom);
     for (size_t i = 0; split->exec_ns && i < counters->tallies.count; i++) {
         struct tally *tally = &counters->tallies.items[i];
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "source/counters.h"
+#include "source/phantom_time.h"
 
 struct exec_split {
     uint64_t exec_ns; /* CLOCK_MONOTONIC; 0 until the counts have been split, and if they cannot be */
@@ -15,7 +15,8 @@ struct exec_split {
 
     struct perf_event_mmap_page *buffer;
     struct counters twins;
-    struct twin *twin_of; /* one for each counter that is split */
+    struct phantom_time phantom; /* for counters on a cgroup; its user sets it up */
+    struct twin *twin_of;        /* one for each counter that is split */
     uint64_t setup_cpu_ns;
     struct first_process_news {
         uint64_t exec_ns;
@@ -34,6 +35,6 @@ void exec_split_open(struct arena *arena, const struct plan *plan, const struct 
                      struct exec_split *split);
 /* Cheap. Once the exec has come, it gives the tallies of `counters` their set-up. */
 void exec_split_drain(struct exec_split *split, struct counters *counters);
-/* After each reading: estimates the set-up of events that had no counter at the exec. */
-void exec_split_settle(const struct exec_split *split, struct counters *counters);
+/* In place of counters_read. */
+void exec_split_read(struct exec_split *split, struct counters *counters);
 void exec_split_close(struct exec_split *split);

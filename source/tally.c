@@ -55,6 +55,17 @@ void tally_settle(struct tally *tally)
     }
 }
 
+uint64_t tally_shorten(struct tally *tally, uint64_t ns)
+{
+    struct count *count = &tally->count;
+
+    if (ns >= count->enabled_ns)
+        return 0;
+    count->running_ns = in_proportion(count->running_ns, count->enabled_ns - ns, count->enabled_ns);
+    count->enabled_ns -= ns;
+    return ns;
+}
+
 struct setup_part setup_of_reading(struct reading at_exec)
 {
     const struct count count = {.enabled_ns = at_exec.enabled_ns, .running_ns = at_exec.running_ns};

@@ -26,6 +26,8 @@ struct tally *tally_add(struct arena *arena, tally_list *tallies, size_t cpus);
 /* Give each CPU's running totals, then settle. The count never goes backwards. */
 void tally_update(struct tally *tally, size_t cpu, struct reading now);
 void tally_settle(struct tally *tally);
+/* Takes up to that much out of its times, and keeps the share that it had a counter for. Returns how much. */
+uint64_t tally_shorten(struct tally *tally, uint64_t ns);
 /* Whether it lacked a counter for more than a thousandth of its time. */
 bool was_multiplexed(const struct count *count);
 

@@ -104,8 +104,7 @@ static enum read_result read_counters(struct source *source)
 {
     struct task_state *state = source->state;
 
-    counters_read(&state->counters);
-    exec_split_settle(&state->split, &state->counters);
+    exec_split_read(&state->split, &state->counters);
     source->exec_ns = state->split.exec_ns;
     source->gap = find_gap(state);
     for (size_t i = 0; i < source->tallies.count; i++)

@@ -8,7 +8,7 @@
  *   pin CPU       join CGROUP              fork       go on in a child         say TEXT   exit STATUS
  *   await PID     wait for any process to end                spawn N    start N children that exit at once, in turn
  *   naps N        N times: retire 1,000 instructions, and sleep for 1 ms
- *   sync N        N times: write a page to a file here, and wait for the disk       crash N    die by that signal
+ *   sync N        N times: write a page to a file here, and wait for the disk       crash N    fault (11), or trap
  *   reread MIB    write a file of that size here, then read it ten times           name NAME  take that name
  *   workers N     do the rest in N children at once, and wait for them
  *   exec PROGRAM  go on in another copy of this program      child      do the rest in a child, and wait for it
@@ -191,7 +191,8 @@ static void reread(long mebibytes)
 /* A container's first process is deaf to its own signals, but not to a fault. */
 static void crash(long number)
 {
-    raise((int)number);
+    if (number == SIGSEGV)
+        *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 0;
     __builtin_trap();
 }
 

@@ -153,7 +153,7 @@ for report in reports:
     contains "$output" "+23300.00%"
     run -1 oci-perf diff web side --fail-if 'instructions>2%'
     contains "$output" "missing in A"
-    contains "$output" $'Not compared: software/config=99/:\n    this CPU or kernel does not count it'
+    contains "$output" 'Not compared: software/config=99/: this CPU or kernel does not count it'
 }
 
 @test "stat agrees with perf stat beside it, by pattern and by position" {
