@@ -136,14 +136,13 @@ bool cgroup_is_populated(int fd, int version)
 /* A container has no cgroups mounted, or sees its own at the top, and so would miss every other. */
 static bool is_known_to_be_gone(const struct cgroup *cgroup)
 {
-    enum { ROOT_INODE = 1 };
     struct ancestor nearest;
 
     if (!nearest_ancestor(cgroup->directory, &nearest) || !nearest.levels_up)
         return false;
     if (nearest.file_system != CGROUP2_SUPER_MAGIC && nearest.file_system != CGROUP_SUPER_MAGIC)
         return false;
-    return !nearest.is_mount_root || nearest.inode == ROOT_INODE;
+    return !nearest.is_mount_root || nearest.inode == ROOT_CGROUP_ID;
 }
 
 bool cgroup_is_empty(const struct cgroup *cgroup)

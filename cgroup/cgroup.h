@@ -5,6 +5,8 @@
 
 #include <sys/types.h>
 
+enum { ROOT_CGROUP_ID = 1 };
+
 struct cgroup {
     const char *path;       /* within the hierarchy */
     const char *directory;  /* where that is mounted here */

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 struct mount {
     const char *subtree, *point, *type, *options;
@@ -72,7 +73,32 @@ static bool is_reachable(const char *root, struct cgroup *cgroup)
     return filesystem.f_type == (cgroup->version == 2 ? CGROUP2_SUPER_MAGIC : CGROUP_SUPER_MAGIC);
 }
 
-int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error)
+static bool is_in_first_cgroup_namespace(void)
+{
+    char link[64] = "";
+
+    return readlink("/proc/self/ns/cgroup", link, sizeof link - 1) > 0 && same(link, "cgroup:[4026531835]");
+}
+
+/* Reading the table of mounts would take a twentieth of a prestart. */
+static bool is_at_usual_place(struct arena *arena, struct cgroup *cgroup)
+{
+    static const char *const tops[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
+
+    if (cgroup->version != 2 || !is_in_first_cgroup_namespace())
+        return false;
+    for (size_t i = 0; i < LENGTH(tops); i++) {
+        struct cgroup top = {.directory = tops[i], .version = 2};
+
+        if (is_reachable(NULL, &top) && top.id == ROOT_CGROUP_ID) {
+            cgroup->directory = arena_printf(arena, "%s%s", tops[i], same(cgroup->path, "/") ? "" : cgroup->path);
+            return is_reachable(NULL, cgroup);
+        }
+    }
+    return false;
+}
+
+static int look_in_mounts(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error)
 {
     FILE *table = fopen(arena_printf(arena, "%s/proc/self/mountinfo", root ?: ""), "re");
     bool is_mountinfo = table, mounted = false, found = false;
@@ -102,4 +128,9 @@ int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, 
     return fail(error, "no mount of %s shows the cgroup %s; mount it under /sys/fs/cgroup",
                 cgroup->version == 2 ? "cgroup2" : arena_printf(arena, "the %s controller", cgroup->controller),
                 cgroup->path);
+}
+
+int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error)
+{
+    return !root && is_at_usual_place(arena, cgroup) ? 0 : look_in_mounts(arena, root, cgroup, error);
 }

@@ -57,7 +57,7 @@ void meter_describe(struct meter *meter, const struct plan *plan, struct report 
     report->events.count = report->metrics.count = meter->feeds.count = 0;
     if (!openings)
         return;
-    report_add_resources(arena, report, "no reading of it was saved");
+    report_add_resources(arena, report, NO_READING_SAVED);
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct event *event = &plan->events.items[i];
         struct report_event described = describe_event(arena, event, openings[i]);
@@ -65,7 +65,7 @@ void meter_describe(struct meter *meter, const struct plan *plan, struct report 
         *PUSH(arena, &meter->feeds) = feed_of(event, described.status);
         if (described.status == STATUS_COUNTED) {
             described.status = STATUS_INVALID;
-            described.reason = "no reading of it was saved";
+            described.reason = NO_READING_SAVED;
         }
         *PUSH(arena, &report->events) = described;
     }

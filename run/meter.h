@@ -4,6 +4,8 @@
 #include "report/report.h"
 #include "source/source.h"
 
+#define NO_READING_SAVED "no reading of it was saved"
+
 /* What gives an event its value: so many tallies in a row, or one of these. */
 enum { FEED_NONE = 0, FEED_DURATION = -1 };
 

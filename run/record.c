@@ -47,7 +47,11 @@ static struct text encode(struct arena *arena, const struct run *run)
 int run_save_start(const struct run *run, struct error *error)
 {
     SCOPED_ARENA(scratch);
-    struct text json = encode(&scratch, run);
+    struct run bare = *run;
+
+    bare.report.resources.count = 0; /* none has a value yet, and the container waits for this */
+
+    struct text json = encode(&scratch, &bare);
     SCOPED_FD fd = openat(run->dir, RUN_START_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
     if (fd < 0 || write_all(fd, json.bytes, json.length) < 0)
@@ -129,6 +133,7 @@ static enum load_result decode(struct run *run, const struct json *root, struct 
     }
     if (report_from_json(run->arena, root, &run->report, error) < 0)
         return LOAD_DAMAGED;
+    report_add_resources(run->arena, &run->report, NO_READING_SAVED);
     decode_state(run, state);
     return restore_meter(run, state, cache, error) < 0 ? LOAD_DAMAGED : LOAD_OK;
 }
