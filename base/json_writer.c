@@ -2,15 +2,24 @@
 
 #include <math.h>
 
+static bool is_plain_ascii(char c)
+{
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
 static void quote(struct text *out, const char *string)
 {
     const char *plain = string;
 
     text_append(out, "\"", 1);
     while (*string) {
+        if (is_plain_ascii(*string)) {
+            string++;
+            continue;
+        }
+
         uint32_t code_point;
         size_t length = utf8_decode(string, &code_point);
-
         if (length && !is_control(code_point) && code_point != '"' && code_point != '\\') {
             string += length;
             continue;
