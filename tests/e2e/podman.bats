@@ -102,13 +102,14 @@
     nothing_left
 }
 
-@test "containerd, with the base spec that setup writes" {
+@test "containerd, with the base spec that setup writes, and adopted without it" {
     needs containerd ctr busybox
     profile $CALLS
     mount -t tmpfs tmpfs /run # containerd's shims use /run/containerd whatever they are told
     make_rootfs "$LAB/rootfs"
     printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n[plugins."io.containerd.internal.v1.opt"]\npath = "%s"\n' "$LAB/opt" >"$LAB/containerd.toml"
     serve containerd --config "$LAB/containerd.toml" --root "$LAB/containerd" >"$LAB/log" 2>&1
+    local server=$!
     eventually ctr --timeout 1s version
     oci-perf setup containerd --root "$LAB/etc"
     for name in unasked asked; do
@@ -118,10 +119,18 @@
             "$LAB/etc/etc/containerd/oci-perf-base.json" >"$LAB/spec"
         ctr run --rm --config "$LAB/spec" "id-$name" 3>&-
     done
-    kill $!
-    wait $!
-    umount --lazy /run
     has_stored 1
+    jq '.process.args = ["/workload", "pause", "getppid", "99"] | .annotations = {"io.kubernetes.cri.container-name": "old",
+        "io.kubernetes.cri.image-name": "app:1"} | del(.hooks)' "$LAB/spec" >"$LAB/unhooked"
+    ctr run -d --config "$LAB/unhooked" id-old 3>&-
+    oci-perf adopt old 3>&-
+    ctr task kill --signal USR1 id-old
+    eventually has_stored 2
+    ctr task delete id-old
+    kill "$server"
+    wait "$server"
+    umount --lazy /run
+    expect old '.run.outcome == "partial" and .container.image == "app:1" and .events[0].value == 99'
     expect asked '.run.outcome == "complete" and .container.pod.namespace == "shop" and (.events[0].value - 888 | . >= 0 and . < 3)'
 }
 

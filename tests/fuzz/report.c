@@ -5,6 +5,7 @@
 #include "run/directory.h"
 #include "run/record.h"
 #include "tests/fuzz/fuzz.h"
+#include "report/slowdown.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
@@ -27,6 +28,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
         abort();
     sum_add(sum, reports);
     reports[1] = sum_result(sum, 0);
+    slowdown_between(&arena, &reports[1], &reports[0], 0);
     each (name, formats)
         format_find (*name)(&out, (report_list){reports, 2}, &(struct format_options){0});
     return 0;

@@ -46,6 +46,15 @@ load_with() {
     oci-perf shared start
 }
 
+# under_each_backend COMMAND...: the cgroup backend, then the shared one, whose name is in BACKEND.
+under_each_backend() {
+    needs_bpf
+    for BACKEND in cgroup shared; do
+        [ $BACKEND = cgroup ] || oci-perf shared start
+        "$@"
+    done
+}
+
 # A run whose container has made 100 calls that a checkpoint holds, and will make 50 more. Sets KEEPER.
 halfway() {
     profile $CALLS
@@ -64,6 +73,9 @@ holds() {
     # shellcheck disable=SC2016
     local words='def event($name): first(.events[] | select(.name == $name)) // error("no event \($name)");
         def metric($name): first(.metrics[] | select(.name == $name)) // error("no metric \($name)");
+        def resource($name): first(.resources[] | select(.name == $name)) // error("no resource \($name)");
+        def own($name): event($name) | .value - .setup;
+        def waited($behind): [.waits[] | select(.behind == $behind or .name == $behind).wait_ns] | add // 0;
         def near($true; $share): type == "number" and ((. - $true) | fabs) <= $true * $share;'
     [ "$(jq "${@:1:$#-1}" "$words ${*: -1}" <<<"$input")" = true ] || {
         echo "not true: ${*: -1}" >&2

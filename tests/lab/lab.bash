@@ -88,6 +88,48 @@ create() {
     PIDS[$id]=$("$WORKLOAD" hold "$CGROUPS/$id" "$@")
 }
 
+# controller_dir CONTROLLER ID: where that controller has the cgroup, on v1 or v2.
+controller_dir() {
+    if [ -e "/sys/fs/cgroup/$1/tasks" ]; then echo "/sys/fs/cgroup/$1/$PARENT${2:+/$2}"; else echo "$CGROUPS${2:+/$2}"; fi
+}
+
+# confine ID: after `create`, gives the process the cpu, memory and pids controllers too.
+confine() {
+    local controller
+    for controller in cpu memory pids; do
+        mkdir -p "$(controller_dir $controller "$1")"
+        [ -e "/sys/fs/cgroup/$controller/tasks" ] || echo "+$controller" >"$CGROUPS/cgroup.subtree_control"
+        echo "${PIDS[$1]}" >"$(controller_dir $controller "$1")/cgroup.procs"
+    done
+}
+
+# limit_cpu PERCENT [ID]: of that cgroup, or else of the lab's parent. 0 lifts the limit.
+limit_cpu() {
+    local dir
+    dir=$(controller_dir cpu "${2:-}")
+    mkdir -p "$dir"
+    if [ -e "$dir/cpu.max" ]; then
+        echo "${1}000" | sed 's/^0000$/max/' >"$dir/cpu.max"
+    else
+        echo $(($1 ? $1 * 1000 : -1)) >"$dir/cpu.cfs_quota_us"
+    fi
+}
+
+# limit_memory BYTES ID
+limit_memory() {
+    local dir
+    dir=$(controller_dir memory "$2")
+    if [ -e "$dir/memory.max" ]; then echo "$1" >"$dir/memory.max"; else echo "$1" >"$dir/memory.limit_in_bytes"; fi
+}
+
+# remove ID: its cgroups, as a runtime does before poststop.
+remove() {
+    local dir
+    for dir in $({ echo "$CGROUPS/$1" && for name in cpu memory pids; do controller_dir $name "$1"; done; } | sort -u); do
+        [ ! -d "$dir" ] || eventually rmdir "$dir"
+    done
+}
+
 # state ID STATUS ['"annotation": "value", ...']
 state() {
     printf '{"ociVersion":"1.0.2","id":"%s","status":"%s","pid":%s,"bundle":"/nowhere","annotations":{%s}}' \

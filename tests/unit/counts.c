@@ -36,7 +36,7 @@ static const struct report_event *give(struct fixture *fixture, size_t tally, st
 {
     tally_update(&fixture->meter.sources.items->tallies.items[tally], 0, reading);
     tally_settle(&fixture->meter.sources.items->tallies.items[tally]);
-    meter_update(&fixture->meter, &fixture->report, duration_ns);
+    meter_update(&fixture->meter, &fixture->report, 0, duration_ns);
     return fixture->report.events.items;
 }
 

@@ -1,0 +1,113 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2030,SC2031 # jq has variables of its own, and each test its own PIDS
+# One image, made slower in each way at two strengths: the report and the comparison must name the cause.
+
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
+
+JOB=(spin 250)
+
+begin() {
+    [ -e "$CGROUPS/cpu.pressure" ] || skip "needs pressure figures"
+    needs_podman
+    job base -- "${JOB[@]}"
+}
+
+# job NAME OPTION... -- STEP...
+job() {
+    local name=$1 options=()
+    while shift && [ "$1" != -- ]; do options+=("$1"); done
+    podman_run --rm --name "$name" --cpuset-cpus 0 "${options[@]}" "$IMAGE" /workload "${@:2}" 2>/dev/null || true
+}
+
+# names NAME CAUSE: that is the main cause against the base.
+names() { oci-perf diff --json base "$1" | holds ".cause == \"$2\" and .findings[0].cause == .cause"; }
+# finds NAME CAUSE WORDS: the run's own report has it first, too.
+finds() {
+    expect "$1" ".findings[0] | .cause == \"$2\" and (.message | contains(\"$3\"))"
+    contains "$(oci-perf show "$1" | sed -n 2p)" "$3"
+    names "$1" "$2"
+}
+
+@test "a job against itself has no cause, and a healthy run no finding" {
+    begin
+    for again in 1 2 3; do
+        job again$again -- "${JOB[@]}"
+        expect again$again '.findings == []'
+        oci-perf diff --json base again$again | holds '.cause == null and .findings == []'
+    done
+}
+
+@test "more work, and a sleep" {
+    begin
+    for more in 120 750; do
+        job work$more -- "${JOB[@]}" spin $more
+        names work$more more_work
+        job sleep$more -- "${JOB[@]}" sleep $more
+        names sleep$more idle
+        expect sleep$more '.findings == []'
+    done
+    oci-perf diff --json work750 base | holds '.cause == null'
+}
+
+@test "a CPU limit, and a parent's" {
+    begin
+    for percent in 55 20; do
+        job own$percent --cpus 0.$percent -- "${JOB[@]}"
+        finds own$percent cpu_limit "Held back by its CPU limit of 0.${percent%0} for "
+        limit_cpu $percent
+        job parent$percent -- "${JOB[@]}"
+        limit_cpu 0
+        finds parent$percent cpu_limit "its parent's CPU limit of 0.${percent%0} "
+    done
+    expect own20 '.findings | length == 1 and (.[0].time_ns | near(1e9; 0.3))'
+}
+
+@test "a neighbour" {
+    begin
+    for hogs in 1 2; do
+        podman_run -d --name hog$hogs --cpuset-cpus 0 "$IMAGE" /workload spin 100000
+        job beside$hogs -- "${JOB[@]}"
+        finds beside$hogs cpu_contention "Kept off the CPU"
+    done
+}
+
+# How many syncs take so many milliseconds on this disk.
+syncs_for() {
+    local began
+    began=$(date +%s%N)
+    (cd "$LAB" && "$WORKLOAD" sync 200)
+    echo $(($1 * 200 * 1000000 / ($(date +%s%N) - began)))
+}
+
+@test "fsync" {
+    [ "$(stat -f -c %T "$LAB")" != tmpfs ] || skip "needs /tmp on a disk"
+    begin
+    for ms in 400 1500; do
+        job sync$ms -- "${JOB[@]}" sync "$(syncs_for $ms)"
+        finds sync$ms io "Waited for the disk"
+    done
+}
+
+@test "reclaim under a memory limit" {
+    [ "$(stat -f -c %T "$LAB")" != tmpfs ] || skip "needs /tmp on a disk"
+    JOB=(reread 64)
+    begin
+    for limit in 56 16; do
+        job limit$limit --memory ${limit}m --memory-swap ${limit}m -- "${JOB[@]}"
+        finds limit$limit memory_limit "its memory limit of $limit MiB"
+    done
+}
+
+@test "an OOM kill, and a crash" {
+    JOB=(faults 25000)
+    begin
+    for limit in 90 20; do
+        job oom$limit --memory ${limit}m --memory-swap ${limit}m -- "${JOB[@]}"
+        finds oom$limit oom_kill "Ran out of memory at its memory limit of $limit MiB"
+    done
+    job early -- crash 11
+    finds early failed "See its logs"
+    job late -- "${JOB[@]}" exit 1
+    finds late failed "Failed with exit code 1"
+}

@@ -1,0 +1,75 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2030,SC2031 # jq has variables of its own, and each test its own PIDS
+# The runtime's set-up, told apart from the program.
+
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
+
+known_parts() {
+    create "$1" getppid 700 faults 300 sleep 100 exec "$WORKLOAD" getppid 50000 faults 2000 spawn 3 sleep 50
+    prestart "$1"
+    finish "$1"
+    expect "$1" "(event(\"$CALLS\") | .value == 50700 and (.setup - 700 | fabs) <= (.setup_error // 0)) and .run.backend == \"$1\" and
+        (.run.setup_ns | . > 1e8 and . < 3e8) and .run.duration_ns - .run.setup_ns > 5e7 and
+        event(\"duration_time\").setup == .run.setup_ns and (event(\"page-faults\").setup | . >= 300 and . < 350)"
+}
+
+@test "the set-up is exact or says by how much it may be off, under each backend" {
+    local events=$CALLS,page-faults,duration_time
+    for backend in cgroup task; do
+        profile $events "\"backend\": \"$backend\""
+        known_parts $backend
+    done
+    load_with $events
+    known_parts shared
+    expect shared '.events[0] | .setup == 700 and .setup_status == "counted"'
+}
+
+agrees_with_perf() {
+    podman_run --rm --name $BACKEND "$IMAGE" /workload faults 1000
+    expect $BACKEND "(own(\"page-faults\") - $1 | fabs) <= 10 and event(\"page-faults\").setup > 100 and .run.setup_ns > 1e6"
+    # The first process's twins must not show in the events' times.
+    expect $BACKEND 'event("task-clock") | .value as $clock | .enabled_ns | near($clock; 0.01)'
+}
+
+@test "a real container's own page faults agree with perf stat within 10" {
+    needs perf
+    needs_podman
+    under_each_backend agrees_with_perf "$(env -i "$(command -v perf)" stat -x, -e page-faults "$LAB/rootfs/workload" faults 1000 2>&1 | cut -d, -f1)"
+}
+
+@test "tables, diff and gates take the program's own part; value keeps the whole" {
+    profile $CALLS
+    count a getppid 900 exec "$WORKLOAD" sleep 20 getppid 100
+    count b getppid 900 exec "$WORKLOAD" sleep 20 getppid 200
+    count whole getppid 1100
+    run -0 oci-perf show a
+    contains "$output" " 100 $CALLS"
+    contains "$output" "the runtime's set-up is left out of the time and events: "
+    contains "$(oci-perf show --with-setup a)" " 1,000 $CALLS"
+    oci-perf show --format csv a | grep -F ",event,$CALLS,1000,"
+    oci-perf show --format prometheus a | grep '^oci_perf_events_total.* 1000$'
+
+    run -1 oci-perf diff --fail-if "$CALLS>50%" a b
+    contains "$output" "changed by +100.00%"
+    oci-perf diff --with-setup --fail-if "$CALLS>50%" a b
+    expect whole '.run.setup_ns == null and .events[0].setup == null'
+    oci-perf diff --json a whole | holds '.with_setup and .changes[1].change_percent == 10'
+}
+
+@test "a program that the kernel takes the twins from has no set-up, and no wrong one" {
+    profile $CALLS
+    install -m 4755 -o 1 "$WORKLOAD" "$LAB/set-uid"
+    count app getppid 10 exec "$LAB/set-uid" getppid 500
+    expect app '.events[0] | .value == 510 and .status == "counted" and .setup == null'
+}
+
+@test "a missing PMU takes one line of a table" {
+    count app spin 1
+    run -0 oci-perf show app
+    if [ "$(value app cycles)" = null ]; then
+        [ "$(grep -cE 'cycles|instructions|branch|PMU|unsupported' <<<"$output")" = 1 ]
+    else
+        contains "$output" " cycles "
+    fi
+}

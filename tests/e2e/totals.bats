@@ -1,0 +1,169 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2030,SC2031 # jq has variables of its own, and each test its own PIDS
+# A container's final totals, limits and exit, against the kernel's own files.
+
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
+
+needs_accounting() {
+    [[ -e $CGROUPS/cpu.pressure && -e $(dirname "$(controller_dir memory)")/memory.stat ]] || skip "needs pressure figures, and the memory controller"
+}
+
+files_of() {
+    "$ROOT/tests/lab/kernel-totals.sh" "$CGROUPS/$1" "$(controller_dir cpu "$1")" "$(controller_dir memory "$1")" "$(controller_dir pids "$1")"
+}
+
+# A job that is throttled, thrashes, syncs, has a child OOM-killed, and has seven processes at once.
+run_troubled_job() {
+    cd "$LAB"
+    create "$1" exec "$(command -v busybox)" sh -c "$WORKLOAD spin 150 reread 40 sync 20; $WORKLOAD faults 20000; $WORKLOAD workers 5 sleep 50; exit 7"
+    confine "$1"
+    limit_cpu 50 "$1"
+    limit_memory $((24 << 20)) "$1"
+    prestart "$1" 2>/dev/null
+    release "$1"
+    await "$1"
+}
+
+totals_equal_files() {
+    run_troubled_job $BACKEND
+    local files
+    files=$(files_of $BACKEND)
+    remove $BACKEND
+    poststop $BACKEND
+    report $BACKEND | holds --argjson files "$files" --arg backend $BACKEND '. as $report | .run.backend == $backend and
+        (resource("cpu_user").value + resource("cpu_system").value | near($files.cpu; 1e-3)) and
+        all("cpu_throttled", "cpu_pressure", "cpu_starved", "memory_pressure", "io_pressure"; . as $name |
+            $report | resource($name) | .status == "counted" and .value > 0 and (.value - $files[$name] | fabs) < 1e7) and
+        all("memory_peak", "memory_refaults", "oom_kills", "pids_peak"; . as $name |
+            $report | resource($name) | .status == "counted" and .value == $files[$name]) and
+        resource("oom_kills").value == 1 and resource("pids_peak").value == 7 and resource("memory_refaults").value > 10000 and
+        .limits.cpus == 0.5 and .limits.memory_bytes == 25165824'
+}
+
+@test "the totals equal the kernel's files, also when the cgroup is removed before poststop" {
+    needs_accounting
+    needs busybox
+    under_each_backend totals_equal_files
+    expect shared '.run.exit == {code: 7, signal: null}'
+}
+
+@test "the shared backend adds up what the kernel still keeps for each CPU" {
+    needs_accounting
+    load_with task-clock
+    cd "$LAB"
+    create app pin 0 spin 60 pin 1 spin 60 reread 32
+    confine app
+    limit_memory $((16 << 20)) app
+    limit_cpu 50 app
+    prestart app
+    release app
+    await app
+    remove app
+    poststop app
+    # Each of its ten passes over 8,192 pages finds at most half of them in memory.
+    expect app 'event("task-clock").value as $clock | (resource("cpu_user").value + resource("cpu_system").value | near($clock; 0.15)) and
+        (resource("memory_refaults").value | . > 36000 and . < 90000) and
+        resource("cpu_throttled").value > 5e7 and resource("cpu_pressure").value > 5e7 and resource("memory_peak").value == 16777216'
+}
+
+short_container() {
+    podman_run --rm --name "$BACKEND-short" --memory 64m --cpus 1.5 --pids-limit 99 "$IMAGE" /workload faults 2000
+    expect "$BACKEND-short" '.run.exit == {code: 0, signal: null} and .findings == [] and
+        .limits == {cpus: 1.5, memory_bytes: 67108864, pids: 99} and
+        all(.resources[]; .status == "counted" or (.name | startswith("io_")) and .reason != null) and
+        (resource("memory_peak").value | . > 8192000 and . < 16e6) and
+        resource("cpu_user").value + resource("cpu_system").value > event("task-clock").value * 0.9'
+    run -139 podman_run --rm --name "$BACKEND-crash" "$IMAGE" /workload crash 11
+    expect "$BACKEND-crash" '.run.exit | . == {code: null, signal: 11} or . == {code: 139, signal: null}'
+}
+
+@test "a real container of a few milliseconds has its totals, limits and exit" {
+    needs_accounting
+    needs_podman
+    under_each_backend short_container
+}
+
+@test "a cgroup that is used again gives each run only its own totals" {
+    needs_accounting
+    for spin in 300 50; do
+        create app sleep 20 spin $spin faults $((spin * 40))
+        confine app
+        prestart app 2>/dev/null
+        finish app
+        sleep 0.1
+    done
+    expect app '(resource("cpu_user").value + resource("cpu_system").value | . > 5e7 and . < 1.5e8) and
+        (resource("memory_peak") | .status == "scaled" and (.reason | test("upper bound")))'
+}
+
+@test "totals that could not be read at the end are incomplete, and those that the machine lacks are null with a remedy" {
+    needs_accounting
+    halfway
+    kill -STOP "$KEEPER"
+    release app
+    await app
+    remove app
+    kill -CONT "$KEEPER"
+    poststop app
+    expect app 'resource("cpu_user") | .status == "incomplete" and .value >= 0 and (.reason | test("earlier reading"))'
+    expect app 'resource("memory_peak") | .value == null and .status == "unsupported" and (.reason | test("memory controller"))'
+
+    create quiet spin 10
+    echo 0 >"$CGROUPS/quiet/cgroup.pressure"
+    prestart quiet
+    finish quiet
+    expect quiet 'resource("io_pressure") | .value == null and (.reason | test("psi=1"))'
+}
+
+@test "resources work in formulas, sums, top, the timeline, every format, Prometheus and the Node summary" {
+    needs_accounting
+    needs promtool
+    configure '"profiles": {"default": {"events": "task-clock", "metrics": [{"MetricName": "held", "MetricExpr": "cpu_throttled / (duration_time * 1e9)"}]}}'
+    for pages in 3000 9000; do
+        create "m$pages" faults $pages spin 150 pause
+        confine "m$pages"
+        limit_cpu 30 "m$pages"
+        prestart "m$pages" "$(in_pod shop cart "m$pages" app:1)"
+        release "m$pages"
+    done
+    eventually expect m9000 'resource("cpu_throttled").value > 3e8'
+    oci-perf top -n 1 -I 100 --sort memory_peak >"$LAB/top"
+    contains "$(sed -n 2p "$LAB/top")" cpu_throttled/s
+    contains "$(sed -n 3p "$LAB/top")" cart/m9000
+    start_agent --no-annotate --cadvisor-names
+    curl -sf "http://$AGENT_ADDRESS/metrics" | grep '^container_cpu_cfs_throttled_seconds_total{.*m9000.*} 0\.[3-9]'
+    finish m3000
+    finish m9000
+
+    expect m9000 '(metric("held").value - resource("cpu_throttled").value / .run.duration_ns | fabs) < 1e-6 and
+        (.timeline.resources.cpu_throttled[1] | near(7e8; 0.5))'
+    oci-perf export --by pod | holds --argjson a "$(report m3000)" --argjson b "$(report m9000)" '.[0] |
+        resource("memory_peak").value == ($b | resource("memory_peak").value) and
+        resource("cpu_throttled").value == ([$a, $b | resource("cpu_throttled").value] | add) and .findings[0].cause == "cpu_limit"'
+    for format in table json csv perf-csv perf-json prometheus html; do
+        contains "$(oci-perf show --format $format m9000)" memory_peak
+    done
+    oci-perf show --format csv m9000 | grep -F ",resource,pids_peak,1,,counted,"
+    oci-perf show --format prometheus m9000 | promtool check metrics
+}
+
+@test "a gate fails on a container that failed or was OOM-killed, and warns of an exit that is not known" {
+    needs_accounting
+    needs_podman
+    podman_run --rm --name good "$IMAGE" /workload faults 20000
+    run -3 podman_run --rm --name failed "$IMAGE" /workload exit 3
+    podman_run --rm --name hidden --memory 20m --memory-swap 20m "$IMAGE" /bin/sh -c '/workload faults 20000; true'
+    run -0 oci-perf diff --fail-if 'page-faults>5%' good good
+    [[ $output != *warning* ]]
+    run -1 oci-perf diff --fail-if 'page-faults>5%' good failed
+    contains "$output" "a run of B failed, with exit status 3"
+    run -1 oci-perf diff --fail-if 'page-faults>5%' good hidden
+    contains "$output" "OOM-killed"
+    podman_run --rm --name larger "$IMAGE" /workload faults 30000
+    run -1 oci-perf diff --fail-if 'memory_peak>20%' good larger
+    contains "$output" "memory_peak changed by +"
+    report good | jq '.run.exit = null' >"$LAB/unknown.json"
+    run -0 oci-perf diff --fail-if 'page-faults>5%' good "$LAB/unknown.json"
+    contains "$output" "warning: the exit of a run of B is not known"
+}
