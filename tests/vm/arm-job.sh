@@ -35,6 +35,8 @@ scenarios() {
     $2
     start "$1-loop" loop $LOOP
     end
+    start "$1-split" loop $((LOOP / 4)) exec /bin/workload loop $LOOP
+    end
     start "$1-gone" pin 1 loop $LOOP pin 0 pause loop $LOOP
     kill -USR1 "$pid"
     sleep 0.5
@@ -64,6 +66,8 @@ scenarios() {
     profile "$TEN"
     $2
     start "$1-ten" loop $((LOOP * 4))
+    end
+    start "$1-ten-split" loop $LOOP exec /bin/workload loop $((LOOP * 4))
     end
     start "$1-watched" loop $((LOOP * 4)) pin 1 sleep 20 loop $((LOOP * 8))
     kill -USR1 "$pid"
@@ -169,6 +173,11 @@ else
     oci-perf doctor --json | result doctor
     start default loop $LOOP
     end
+    start default-split loop $((LOOP / 4)) exec /bin/workload loop $LOOP
+    end
+    start default-more loop $((LOOP / 4)) exec /bin/workload loop $((LOOP * 2))
+    end
+    oci-perf diff --json default-split default-more | result more-work
     start default-naps naps 200
     end
     profile task-clock

@@ -45,6 +45,14 @@ both() {
     results v1-loop | holds ".run.outcome == \"complete\" and .run.notes == [] and (.events[0].value | near($LOOP; 1e-4))"
 }
 
+@test "hardware events are split at the exec: exactly where twins fit, and else as a marked estimate" {
+    both split ".events[0].status == \"counted\" and (own(\"instructions:u\") | near($LOOP; 1e-3)) and (.events[0].setup | near($LOOP / 4; 1e-3))"
+    results default-split | holds "event(\"instructions\") | .status == \"counted\" and .setup_status == \"scaled\" and
+        (.value - .setup | near($LOOP; 0.05))"
+    both ten-split "all(.events[]; .setup_status == \"scaled\" and (.value - .setup | near($LOOP * 4; 0.05)))"
+    results more-work | holds '.cause == "more_work" and (.findings[0].message | test("more instructions"))'
+}
+
 @test "the default profile counts without multiplexing, and doctor finds the counters" {
     results default | holds 'metric("ipc").status == "counted" and event("cycles").group == event("instructions").group'
     results doctor | holds '.findings[] | select(.check == "hardware") | .message | test("6 general counters")'

@@ -14,7 +14,9 @@ dpkg -i oci-perf_*.deb oci-perf-node_*.deb >/dev/null
 start_with first 'exec /workload faults 5000' --rm
 runs first
 
-mkdir -p /etc/oci-perf
+# shellcheck source=tests/vm/totals-job.sh
+. ./totals-job.sh
+
 echo '{"profiles": {"default": {"events": "syscalls:sys_enter_getpgid,syscalls:sys_enter_getppid,task-clock"}}}' >/etc/oci-perf/config.json
 podman --runtime runc run --rm --name runc "${OPTIONS[@]}" /workload getppid 1000
 runs runc

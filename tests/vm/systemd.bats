@@ -4,6 +4,9 @@
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
+# How many short containers each backend gets.
+RACES=${OCI_PERF_RACES:-20}
+
 can_run() { [ "$(id -u) $(uname -m)" = "0 x86_64" ] && type qemu-system-x86_64 mmdebstrap dh >/dev/null 2>&1; }
 
 setup_file() {
@@ -14,10 +17,12 @@ setup_file() {
     make_rootfs "$job/rootfs"
     cp "$BIN"/*.deb "$job"
     cp "$BATS_TEST_DIRNAME/systemd-job.sh" "$job/job.sh"
+    cp "$BATS_TEST_DIRNAME/totals-job.sh" "$ROOT/tests/lab/kernel-totals.sh" "$job"
+    echo "$RACES" >"$job/race-count"
     tar -C "$job" -cf "$job.tar" .
     cp --sparse=always "$images/disk" "$disk"
     # One thread: with two, both CPUs can hang on an instruction that the kernel has patched to switch a tracepoint.
-    timeout 800 qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2 -m 2048 -nographic -nic none -no-reboot \
+    timeout 1500 qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2 -m 2048 -nographic -nic none -no-reboot \
         -kernel "$images/kernel" -initrd "$images/initrd" -drive "file=$disk,format=raw,if=virtio,cache=unsafe" -drive "file=$job.tar,format=raw,if=virtio" \
         -append 'root=/dev/vda rw console=ttyS0 quiet loglevel=0 panic=-1 mitigations=off systemd.show_status=0 systemd.mask=serial-getty@ttyS0.service' \
         </dev/null | tr -d '\r' >"$BIN/systemd.log"
@@ -33,6 +38,36 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
 @test "once the package is installed, an annotated container gets a report, under crun and runc" {
     results first | holds '.[0] | .run.outcome == "complete" and (.run.cgroup | test("machine.slice/libpod-")) and (event("page-faults").value | near(5500; 0.1))'
     calls runc '[["complete", 1000]]'
+}
+
+@test "a short container's last totals are had although systemd removes its cgroup at once" {
+    local exact='map(select(all(.resources[]; .[0] == "counted") and .resources.memory_peak[1] > 4096000)) | length'
+    for backend in cgroup shared; do
+        echo "# $backend: $(results races-$backend | jq "$exact") of $RACES" >&3
+        results races-$backend | holds "length == $RACES and all(.backend == \"$backend\") and ($exact) >= $RACES - ($RACES / 100 | ceil)"
+        results races-$backend | holds 'all(.resources.memory_peak | .[0] != "counted" or .[1] > 4096000)'
+    done
+    results races-shared | holds 'all(.exit.code == 0)'
+}
+
+@test "on cgroup v2 the totals equal the kernel's files" {
+    for backend in cgroup shared; do
+        # shellcheck disable=SC2016
+        results files-$backend | holds --argjson files "$(results kernel-$backend)" '. as $report | all(.resources[]; .status == "counted") and
+            (resource("cpu_user").value + resource("cpu_system").value | near($files.cpu; 0.01)) and
+            all($files | keys[] | select(. != "cpu"); . as $name | $report | resource($name).value | near($files[$name]; 0.02))'
+        results files-$backend-unread | holds '(resource("io_written").value | near(6291456; 0.1)) and resource("oom_kills").value == 1 and
+            (resource("memory_refaults").value * 4096 / resource("io_read").value | near(1; 0.15))'
+    done
+}
+
+@test "under podman and systemd: the exit, the limits, a parent's limit on a kernel without cpu.stat.local, and attribution" {
+    for backend in cgroup shared; do
+        results $backend-limited | holds '.[0] | .run.exit.code == 3 and .limits.cpus == 0.1 and .limits.memory_bytes == 67108864 and
+            (.limits.cpus_inherited | not) and (.findings | map(.cause)[:2]) == ["failed", "cpu_limit"] and .run.setup_ns > 0'
+        results $backend-inherited | holds '.[0] | .limits.cpus_inherited and resource("cpu_throttled").status == "scaled" and .findings[0].cause == "cpu_limit"'
+    done
+    results shared-limited | holds '.[0] | .commands[0].name == "workload" and .waits[0].behind == "limit"'
 }
 
 @test "a restart policy gives a run for each start" {
