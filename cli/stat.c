@@ -132,6 +132,8 @@ static int open_watch(struct session *session, struct watch *watch)
                                     .backend = source.type->name,
                                     .cgroup = cgroup->path ? cgroup->path + (cgroup->path[1] != '\0') : ""};
     meter_describe(&watch->meter, &watch->plan, &watch->report);
+    if (!cgroup->directory)
+        watch->report.resources.count = 0;
     meter_describe_host(cli->arena, &watch->report);
     meter_describe_cpu(cli->arena, &watch->report);
     return 0;

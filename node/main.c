@@ -29,7 +29,7 @@ static const char usage[] =
     "\n"
     "  --config FILE         oci-perf's configuration\n"
     "  --listen ADDR:PORT    where to serve /metrics and /healthz (127.0.0.1:9753), or \"off\"\n"
-    "  --cadvisor-names      use cAdvisor's names for the counts\n"
+    "  --cadvisor-names      use cAdvisor's names for the counts and resources\n"
     "  --keep-ended TIME     how long an ended container is still served (2m)\n"
     "  --textfile FILE       also write the metrics to FILE, for node_exporter\n"
     "  --kubeconfig FILE     credentials, instead of $KUBECONFIG or the pod's service account\n"

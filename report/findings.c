@@ -147,10 +147,9 @@ static const char *failure_message(struct arena *arena, const struct report *rep
                             report->sum.failed, report->runs);
     if (exit->how == EXIT_BY_SIGNAL && (exit->number == SIGKILL || exit->number == SIGTERM))
         return arena_printf(arena, "Killed by signal %u (%s). Unless it was stopped on purpose, see who sent that.",
-                            exit->number, sigdescr_np((int)exit->number));
+                            exit->number, strsignal((int)exit->number));
     if (exit->how == EXIT_BY_SIGNAL)
-        return arena_printf(arena, "Killed by signal %u (%s). %s", exit->number,
-                            sigdescr_np((int)exit->number) ?: "real-time", remedy);
+        return arena_printf(arena, "Killed by signal %u (%s). %s", exit->number, strsignal((int)exit->number), remedy);
     return arena_printf(arena, "Failed with exit code %u. %s",
                         exit_is_failure(*exit) ? exit->number : report->exit_status, remedy);
 }

@@ -120,17 +120,30 @@ void report_evaluate(struct report *report)
     }
 }
 
-void report_mark_incomplete(struct report *report, const char *reason)
+static void mark_all_incomplete(report_event_list numbers, const char *reason)
 {
-    for (size_t i = 0; i < report_number_count(report); i++) {
-        struct report_event *event = report_number(report, i);
-
-        if (status_has_value(event->status)) {
-            event->status = STATUS_INCOMPLETE;
-            event->reason = reason;
+    each (number, numbers) {
+        if (status_has_value(number->status)) {
+            number->status = STATUS_INCOMPLETE;
+            number->reason = reason;
         }
     }
+}
+
+void report_mark_accounting_incomplete(struct report *report, const char *reason)
+{
+    mark_all_incomplete(report->resources, reason);
+    if (report->attribution.is_wanted && status_has_value(report->attribution.status)) {
+        report->attribution.status = STATUS_INCOMPLETE;
+        report->attribution.reason = reason;
+    }
     report_evaluate(report);
+}
+
+void report_mark_incomplete(struct report *report, const char *reason)
+{
+    mark_all_incomplete(report->events, reason);
+    report_mark_accounting_incomplete(report, reason);
 }
 
 void report_doubt_duration(struct report *report, const char *reason)

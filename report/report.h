@@ -98,7 +98,9 @@ uint64_t resource_value(const struct report *report, enum resource resource);
 /* Whether the container, or any in a sum, exited with an error or was killed. */
 bool report_has_failed(const struct report *report);
 
-/* Marks every event and resource that has a value, and so the metrics. */
+/* Marks the resources and attribution, where they have a value, and so the metrics that read them. */
+void report_mark_accounting_incomplete(struct report *report, const char *reason);
+/* The same, and the events. */
 void report_mark_incomplete(struct report *report, const char *reason);
 /* Marks all that depends on the duration, which is longer than the container ran. */
 void report_doubt_duration(struct report *report, const char *reason);

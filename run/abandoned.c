@@ -21,9 +21,10 @@ static void list_runs(struct listing *listing, const char *run_dir)
     struct error error;
     strings names;
 
+    arena_free(&listing->arena);
+    *listing = (struct listing){0};
     listing->run_dir = arena_strdup(&listing->arena, run_dir);
     listing->is_known = run_list(&listing->arena, run_dir, &names, &error) == 0;
-    listing->tokens.count = 0;
     each (name, names)
         *PUSH(&listing->arena, &listing->tokens) = run_token(*name);
     SORT(listing->tokens, compare_tokens);
@@ -35,12 +36,12 @@ static bool has_run(const struct listing *listing, uint64_t token)
            bsearch(&token, listing->tokens.items, listing->tokens.count, sizeof token, compare_tokens);
 }
 
-/* A run's directory is made before its sources attach, and is listed here only after they have been. */
+/* A run's directory is made before its sources attach. So a run is gone only if a listing from after that lacks it. */
 static bool is_abandoned(void *context, const struct source_owner *owner)
 {
     struct listing *listing = context;
 
-    if (!same(listing->run_dir, owner->run_dir))
+    if (!same(listing->run_dir, owner->run_dir) || !has_run(listing, owner->token))
         list_runs(listing, owner->run_dir);
     if (!listing->is_known || has_run(listing, owner->token))
         return false;

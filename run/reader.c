@@ -65,6 +65,13 @@ static bool is_worth_a_checkpoint(const struct run *run, uint64_t earlier_durati
     return run->report.duration_ns / step != earlier_duration_ns / step || meter_has_estimates(&run->meter);
 }
 
+static void conclude_from_checkpoint(struct run *run, const char *reason)
+{
+    run_conclude(run, reason);
+    report_mark_accounting_incomplete(&run->report,
+                                      "it is from an earlier reading, and not the container's final total");
+}
+
 static void read_sources(struct reader *reader, struct run *run, struct cut cut)
 {
     bool is_empty = meter_is_empty(&run->meter);
@@ -79,7 +86,7 @@ static void read_sources(struct reader *reader, struct run *run, struct cut cut)
     case READ_OUT_OF_REACH:
         return;
     case READ_LOST:
-        run_conclude(run, lost_reason);
+        conclude_from_checkpoint(run, lost_reason);
         return;
     }
 
@@ -102,7 +109,7 @@ void reader_refresh(struct reader *reader, struct run *run, struct cut cut)
     if (run->report.outcome != OUTCOME_RUNNING)
         return;
     if (is_of_earlier_boot(reader, run)) {
-        run_conclude(run, "the machine was restarted; the counts are those last saved");
+        conclude_from_checkpoint(run, "the machine was restarted; the counts are those last saved");
         return;
     }
     /* The first release left the host of a run without a keeper to its finisher. */
@@ -110,7 +117,7 @@ void reader_refresh(struct reader *reader, struct run *run, struct cut cut)
         meter_describe_host(run->arena, &run->report);
     meter_describe_cpu(run->arena, &run->report);
     if (meter_needs_keeper(&run->meter))
-        run_conclude(run, "its keeper was killed; the counts are those of its last checkpoint");
+        conclude_from_checkpoint(run, "its keeper was killed; the counts are those of its last checkpoint");
     else
         read_sources(reader, run, cut);
 }

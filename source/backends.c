@@ -36,6 +36,9 @@ void companions_attach(source_list *sources, const struct source_target *target)
     struct error error;
 
     beside_backend.backend = &backend;
+    /* They were opened on the way here, and a keeper is to hold no map that it does not use. */
+    if (backend.type->needs_keeper)
+        shared_close(&backend.cache->shared);
     for (const struct source_type *const *type = companions; *type; type++) {
         struct source source = source_new(*type, backend.arena, backend.cache);
 

@@ -71,16 +71,20 @@ static bool may_have_had_tenant(const struct totals_state *state)
     return made + LONGEST_HEAD_START < booted + state->process_started_ns;
 }
 
+static void open_limiter(struct totals_state *state)
+{
+    SCOPED_FD directory = cgroup_open(&state->limiter, &(struct error){0});
+
+    state->limiter_fd = openat(directory, "cpu.stat", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
 /* False if it has gone. */
 static bool read_limiter(struct totals_state *state, uint64_t *throttled_ns)
 {
     char contents[512] = "";
 
-    if (state->limiter_fd < 0) {
-        SCOPED_FD directory = cgroup_open(&state->limiter, &(struct error){0});
-
-        state->limiter_fd = openat(directory, "cpu.stat", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    }
+    if (!state->held)
+        open_limiter(state);
 
     bool is_read = pread(state->limiter_fd, contents, sizeof contents - 1, 0) > 0;
     if (!state->held)
@@ -109,7 +113,7 @@ static void add_limiters_throttling(struct totals_state *state, struct total *th
 static void read_files(struct source *source, const struct cgroup_files *files)
 {
     struct totals_state *state = source->state;
-    const struct shared *shared = state->has_keeper ? NULL : source_shared_maps(source);
+    const struct shared *shared = source_shared_maps(source);
     enum occupancy occupancy = totals_occupancy(files);
     struct total reading[RESOURCE_COUNT];
 
@@ -128,7 +132,7 @@ static void read_files(struct source *source, const struct cgroup_files *files)
 static void watch(struct source *source)
 {
     struct totals_state *state = source->state;
-    const struct shared *shared = state->has_keeper ? NULL : source_shared_maps(source);
+    const struct shared *shared = source_shared_maps(source);
     struct cgroup_files files;
 
     if (state->problem)
@@ -147,6 +151,8 @@ static void watch(struct source *source)
     state->limits_above = above.limits;
     if (above.cpu_limiter.directory && !totals_cover_ancestors(&files)) {
         state->limiter = above.cpu_limiter;
+        if (state->held)
+            open_limiter(state);
         read_limiter(state, &state->limiter_baseline_ns);
     }
     read_files(source, &files);
@@ -183,10 +189,9 @@ static bool has_new_tenant(const struct source *source)
 
 static const char *why_outdated(const struct source *source)
 {
-    const struct totals_state *state = source->state;
     const struct shared *shared = source_shared_maps(source);
 
-    if (!state->has_keeper && shared && shared->endings < 0)
+    if (shared && shared->endings < 0)
         return "it is from an earlier reading: the shared backend gets a cgroup's last totals only from Linux 6.1";
     return "it is from an earlier reading: its cgroup was removed or reused before it could be read again";
 }
@@ -285,7 +290,7 @@ static int restore(struct source *source, const struct source_target *target, co
 static void detach(struct source *source)
 {
     struct totals_state *state = source->state;
-    const struct shared *shared = state->has_keeper ? NULL : source_shared_maps(source);
+    const struct shared *shared = source_shared_maps(source);
 
     if (shared)
         endings_unregister(shared, &state->controllers, state->run.token);

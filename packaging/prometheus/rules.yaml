@@ -6,6 +6,10 @@ groups:
         expr: sum by (namespace, pod, container, event) (rate(oci_perf_events_total[5m]))
       - record: container:oci_perf_cpus:rate5m
         expr: sum without (event) (container:oci_perf_events:rate5m{event="task-clock"}) / 1e9
+      - record: container:oci_perf_cpu_throttled_seconds:rate5m
+        expr: sum by (namespace, pod, container) (rate(oci_perf_cpu_throttled_seconds_total[5m]))
+      - record: container:oci_perf_memory_peak:ratio_to_limit
+        expr: max by (namespace, pod, container) (oci_perf_memory_peak_bytes / oci_perf_limit_memory_bytes)
       - record: container:oci_perf_ipc:ratio_rate5m
         expr: >-
           container:oci_perf_events:rate5m{event="instructions"}

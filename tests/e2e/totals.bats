@@ -109,6 +109,12 @@ short_container() {
     expect app 'resource("cpu_user") | .status == "incomplete" and .value >= 0 and (.reason | test("earlier reading"))'
     expect app 'resource("memory_peak") | .value == null and .status == "unsupported" and (.reason | test("memory controller"))'
 
+    rm "$LAB"/reports/*.json
+    halfway
+    kill -KILL "$KEEPER"
+    finish app
+    expect app '.run.outcome == "partial" and resource("cpu_user").status == "incomplete"'
+
     create quiet spin 10
     echo 0 >"$CGROUPS/quiet/cgroup.pressure"
     prestart quiet
@@ -116,7 +122,7 @@ short_container() {
     expect quiet 'resource("io_pressure") | .value == null and (.reason | test("psi=1"))'
 }
 
-@test "resources work in formulas, sums, top, the timeline, every format, Prometheus and the Node summary" {
+@test "resources work in formulas, sums, top, the timeline, every format and Prometheus" {
     needs_accounting
     needs promtool
     configure '"profiles": {"default": {"events": "task-clock", "metrics": [{"MetricName": "held", "MetricExpr": "cpu_throttled / (duration_time * 1e9)"}]}}'
@@ -146,6 +152,8 @@ short_container() {
     done
     oci-perf show --format csv m9000 | grep -F ",resource,pids_peak,1,,counted,"
     oci-perf show --format prometheus m9000 | promtool check metrics
+    oci-perf export | jq -c '.[0]' >"$LAB/report.json"
+    /usr/bin/python3 -m jsonschema -i "$LAB/report.json" "$ROOT/docs/report.schema.json"
 }
 
 @test "a gate fails on a container that failed or was OOM-killed, and warns of an exit that is not known" {

@@ -1,10 +1,10 @@
 /* The kernel's files, and times. */
 #include "base/clock.h"
 #include "cgroup/cgroup.h"
-#include "pmu/resolve.h"
-#include "tests/fuzz/fuzz.h"
 #include "cgroup/totals.h"
 #include "oci/conmon.h"
+#include "pmu/resolve.h"
+#include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     for (size_t i = 0; i < LENGTH(files); i++)
         put_bytes(files[i], bytes, size);
     cgroup_of_process(&arena, root, 0, &cgroup, &error);
-    cgroup_locate(&arena, root, &(struct cgroup){.path = "/a/b", .version = 1 + (int)(size % 2), .controller = "perf_event"}, &error);
+    cgroup_locate(&arena, root,
+                  &(struct cgroup){.path = "/a/b", .version = 1 + (int)(size % 2), .controller = "perf_event"}, &error);
     events_parse(&(struct event_context){&machine}, "alias,cpu/umask=3/", &events);
     machine_cpu_id(&machine);
     disk_bytes_parse(arena_strndup(&arena, bytes, size), &(struct stacked_drivers){{253}});

@@ -1,11 +1,11 @@
 /* Reports and the files of runs, through every format. What is written must be read back. */
 #include "report/codec.h"
 #include "report/format.h"
+#include "report/slowdown.h"
 #include "report/sum.h"
 #include "run/directory.h"
 #include "run/record.h"
 #include "tests/fuzz/fuzz.h"
-#include "report/slowdown.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {

@@ -22,6 +22,7 @@
     answers() { curl -sf "http://$address/api/v1/query" --data-urlencode "query=$1" | holds ".data.result | $2"; }
 
     podman_run -d --name steady "$IMAGE" /bin/sh -c 'while :; do /workload faults 500 sleep 100; done'
+    podman_run -d --name limited --cpus 0.05 "$IMAGE" /workload spin 100000
     for calls in 0 1111 22222; do
         podman_run --rm --name "brief-$calls" "$IMAGE" /workload getppid $calls
     done

@@ -10,7 +10,16 @@ tests:
       - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="b",event="instructions"}', values: 0+18000x10}
       - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="idle",event="cycles"}', values: 5x10}
       - {series: 'oci_perf_events_total{namespace="shop",pod="p",container="idle",event="instructions"}', values: 5x10}
+      - {series: 'oci_perf_cpu_throttled_seconds_total{namespace="shop",pod="p",container="a"}', values: 0+15x10}
+      - {series: 'oci_perf_memory_peak_bytes{namespace="shop",pod="p",container="a"}', values: 300x10}
+      - {series: 'oci_perf_limit_memory_bytes{namespace="shop",pod="p",container="a"}', values: 400x10}
     promql_expr_test:
+      - expr: round(container:oci_perf_cpu_throttled_seconds:rate5m, 0.25)
+        eval_time: 10m
+        exp_samples: [{labels: '{namespace="shop",pod="p",container="a"}', value: 0.25}]
+      - expr: round(container:oci_perf_memory_peak:ratio_to_limit, 0.25)
+        eval_time: 10m
+        exp_samples: [{labels: '{namespace="shop",pod="p",container="a"}', value: 0.75}]
       - expr: round(container:oci_perf_cpus:rate5m, 0.25)
         eval_time: 10m
         exp_samples: [{labels: '{namespace="shop",pod="p",container="a"}', value: 0.5}]

@@ -55,7 +55,7 @@ static bool succeeds(enum attempt attempt, const struct sandbox *sandbox, const 
     case READ_ABOVE_RUN:
         return can_read(sandbox->run, "../secret");
     case TRUNCATE:
-        return syscall(SYS_openat, sandbox->cgroup, "file", O_RDONLY | O_TRUNC) >= 0;
+        return syscall(SYS_openat, *sandbox->readable[0], "file", O_RDONLY | O_TRUNC) >= 0;
     case REUSE_FD:
         return syscall(SYS_close, sandbox->run) == 0;
     case SOCKET:

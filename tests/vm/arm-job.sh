@@ -160,12 +160,16 @@ if grep -q isolcpus /proc/cmdline; then
     clock_steps
     crowd
 elif grep -q cgroup=v1 /proc/cmdline; then
-    mount -t cgroup -o perf_event,freezer cgroup /cg
+    mount -t cgroup -o perf_event,freezer,cpu,cpuacct,memory,pids,blkio cgroup /cg
     profile instructions:u
     start v1-loop loop $((LOOP / 2)) fork sleep 100 loop $((LOOP / 2))
     kill -USR1 "$pid"
     sleep 1
     oci-perf show --json v1-loop | result v1-loop
+    profile task-clock
+    start v1-totals spin 300 faults 5000 workers 4 sleep 10
+    echo 20000 >/cg/v1-totals/cpu.cfs_quota_us
+    end
     oci-perf shared start 2>&1 | sed 's/.*/"&"/' | result v1-shared
 else
     mount -t cgroup2 cgroup2 /cg

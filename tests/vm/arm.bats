@@ -53,6 +53,14 @@ both() {
     results more-work | holds '.cause == "more_work" and (.findings[0].message | test("more instructions"))'
 }
 
+@test "cgroup v1 alone has all totals but pressure" {
+    # shellcheck disable=SC2016
+    results v1-totals | holds 'event("task-clock").value as $clock | (resource("cpu_user").value + resource("cpu_system").value | near($clock; 0.1)) and
+        resource("cpu_user").value > 2.5e8 and (resource("memory_peak").value | near(20480000; 0.05)) and resource("pids_peak").value == 5 and
+        resource("oom_kills").value == 0 and .limits.cpus == 0.2 and .findings[0].cause == "cpu_limit" and
+        (resource("cpu_pressure") | .value == null and (.reason | test("cgroup v2")))'
+}
+
 @test "the default profile counts without multiplexing, and doctor finds the counters" {
     results default | holds 'metric("ipc").status == "counted" and event("cycles").group == event("instructions").group'
     results doctor | holds '.findings[] | select(.check == "hardware") | .message | test("6 general counters")'
