@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "report/store.h"
 #include "run/directory.h"
+#include "run/priority.h"
 #include "run/record.h"
 #include "run/sandbox.h"
 
@@ -26,6 +27,7 @@ struct keeper {
     struct start *start;
     struct run *run;
     struct sandbox sandbox;
+    struct priority priority;
     int signals, epoll;
     int stop_requests; /* of the signals, only that which poststop sends */
     bool checkpoint_failed;
@@ -99,6 +101,12 @@ static void add_needs_of_sources(struct sandbox *sandbox, struct meter *meter)
     }
 }
 
+/* A short container may end while the keeper is still setting up. */
+static void drain_sources(void *meter)
+{
+    meter_drain(meter);
+}
+
 /* Without a report directory, the last checkpoint waits for a sweep. */
 static void enter_sandbox(struct keeper *keeper)
 {
@@ -108,7 +116,9 @@ static void enter_sandbox(struct keeper *keeper)
     keeper->sandbox = (struct sandbox){.run = dir_open(run->dir, "."),
                                        .reports = store_open(run->report_dir, run->report_mode, &error),
                                        .runs = dir_open(run->dir, ".."),
-                                       .lock = run->dir};
+                                       .lock = run->dir,
+                                       .between_steps = drain_sources,
+                                       .context = &run->meter};
     add_needs_of_sources(&keeper->sandbox, &run->meter);
     if (sandbox_enter(&keeper->sandbox, &error) < 0) {
         log_warning("%s", error.message);
@@ -122,15 +132,17 @@ static void set_up(struct keeper *keeper)
     struct run *run = keeper->run;
 
     prctl(PR_SET_NAME, "oci-perf-keeper");
+    keeper->priority = priority_prepare();
+    priority_raise(keeper->priority);
     run_yield_to_runtime();
     meter_watch(&run->meter);
     set_up_waiting(keeper);
+    meter_drain(&run->meter);
     meter_describe_cpu(run->arena, &run->report);
     if (chdir("/") < 0) /* the bundle must stay free to be unmounted */
         log_warning("cannot leave the bundle");
     log_connect();
     enter_sandbox(keeper);
-    malloc_trim(0);
 }
 
 static void take_reading(struct keeper *keeper)
@@ -218,6 +230,28 @@ static void look_for_first_process(struct keeper *keeper)
     keeper->give_up_ns = monotonic_ns() + MAX(keeper->start->config->linger_ns, EXIT_LAG);
 }
 
+/*
+ * A container that ends meanwhile may lose its last totals. That matters while checkpoints come often, so a young run's
+ * keeper keeps its priority, and one of under a second only reads. All keepers may be asked at once, and then give way.
+ */
+static void make_checkpoint(struct keeper *keeper, bool is_asked_for)
+{
+    struct run *run = keeper->run;
+    bool gives_way = is_asked_for || run->report.timeline.step_ns > SECOND;
+
+    if (gives_way)
+        priority_lower(keeper->priority);
+    take_reading(keeper);
+    if (is_asked_for || run->report.duration_ns >= MIN(keeper->start->config->checkpoint_ns, SECOND)) {
+        meter_drain(&run->meter);
+        save_checkpoint(keeper);
+        meter_drain(&run->meter);
+        malloc_trim(0);
+    }
+    if (gives_way)
+        priority_raise(keeper->priority);
+}
+
 static enum ending watch(struct keeper *keeper)
 {
     struct meter *meter = &keeper->run->meter;
@@ -241,10 +275,8 @@ static enum ending watch(struct keeper *keeper)
             keeper->give_up_ns = MIN(keeper->give_up_ns, now + EXIT_LAG);
         if (now >= keeper->give_up_ns)
             return PROCESSES_STAYED;
-        if (wake.checkpoint_is_due) {
-            take_reading(keeper);
-            save_checkpoint(keeper);
-        }
+        if (wake.checkpoint_is_due)
+            make_checkpoint(keeper, wake.signal == SIGNAL_CHECKPOINT);
     }
 }
 
@@ -278,8 +310,11 @@ void keeper_run(struct start *start)
     struct error error;
 
     set_up(&keeper);
+    meter_drain(&run->meter);
+    malloc_trim(0);
     enum ending ending = watch(&keeper);
     take_reading(&keeper);
+    priority_lower(keeper.priority);
     run->report.ended = MAX(clock_ns(CLOCK_REALTIME), run->report.started);
     if (keeper.first_has_ended)
         meter_await_exit(&run->meter, &run->report, keeper.was_told_to_stop ? 0 : monotonic_ns() + REAP_TIMEOUT,
@@ -295,5 +330,5 @@ void keeper_run(struct start *start)
     unlinkat(run->dir, RUN_START_FILE, 0);
     unlinkat(run->dir, RUN_CHECKPOINT_FILE, 0);
     unlinkat(keeper.sandbox.runs, run->name, AT_REMOVEDIR);
-    meter_detach(&run->meter);
+    meter_leave_maps(&run->meter);
 }

@@ -163,6 +163,13 @@ void meter_detach(struct meter *meter)
             source->type->detach(source);
 }
 
+void meter_leave_maps(struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->uses_bpf)
+            source->type->detach(source);
+}
+
 void meter_await_exit(struct meter *meter, struct report *report, uint64_t deadline, int interrupter)
 {
     each (source, meter->sources) {

@@ -30,6 +30,8 @@ void meter_watch(struct meter *meter);
 void meter_drain(struct meter *meter);
 bool meter_is_empty(struct meter *meter);
 void meter_detach(struct meter *meter);
+/* For a process that is about to exit: detaches only the sources that would outlast it. */
+void meter_leave_maps(struct meter *meter);
 /* The operation `await_exit`, and its result into the report. */
 void meter_await_exit(struct meter *meter, struct report *report, uint64_t deadline, int interrupter);
 

@@ -17,6 +17,12 @@
 /* For a temporary file, and for walking down a v1 cgroup. */
 enum { WORKING_FDS = 16 };
 
+static void pause_between_steps(const struct sandbox *sandbox)
+{
+    if (sandbox->between_steps)
+        sandbox->between_steps(sandbox->context);
+}
+
 #define ACCESS(right) LANDLOCK_ACCESS_FS_##right
 
 static int allow_beneath(int ruleset, int dir, uint64_t access)
@@ -160,12 +166,13 @@ static int filter_system_calls(const struct sandbox *sandbox)
         return -1;
     int result = allow_files(filter, sandbox) |
                  ALLOW(mmap, HAS_NONE(2, PROT_EXEC), {3, SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS, MAP_ANONYMOUS});
-    result |= ALLOW(ioctl, IS(1, PROCESS_INFO_IOCTL));
+    result |= ALLOW(ioctl, IS(1, PROCESS_INFO_IOCTL)) | ALLOW(sched_setscheduler, IS(0, 0));
     if (sandbox->allows_bpf)
         result |= ALLOW(bpf, IS(0, BPF_MAP_LOOKUP_ELEM)) | ALLOW(bpf, IS(0, BPF_MAP_DELETE_ELEM)) |
                   ALLOW(bpf, IS(0, BPF_PROG_TEST_RUN));
     for (size_t i = 0; i < LENGTH(plain); i++)
         result |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, plain[i], 0);
+    pause_between_steps(sandbox);
     result = result ?: seccomp_load(filter);
     seccomp_release(filter);
     errno = -result;
@@ -180,8 +187,10 @@ int sandbox_enter(struct sandbox *sandbox, struct error *error)
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     if (confine_with_landlock(sandbox) < 0 && confine_with_mounts(sandbox) < 0 && geteuid() == 0)
         result = fail_errno(error, "cannot confine the keeper to its directories");
+    pause_between_steps(sandbox);
     if (drop_capabilities() < 0 && !result)
         result = fail_errno(error, "cannot drop the keeper's capabilities");
+    pause_between_steps(sandbox);
     if ((move_up(sandbox) < 0 || filter_system_calls(sandbox) < 0) && !result)
         result = fail_errno(error, "cannot filter the keeper's system calls");
     return result;

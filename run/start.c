@@ -9,6 +9,7 @@
 #include "run/directory.h"
 #include "run/keeper_lock.h"
 #include "run/neighbours.h"
+#include "run/priority.h"
 #include "run/record.h"
 #include "source/backends.h"
 
@@ -327,10 +328,13 @@ enum attach_result start_counting(struct start *start, struct error *error)
 void start_complete_unkept(struct start *start)
 {
     struct run *run = &start->run;
+    struct priority priority = priority_prepare();
     struct error error;
 
+    priority_raise(priority);
     run_yield_to_runtime();
     meter_watch(&run->meter);
+    priority_lower(priority);
     if (run_save_checkpoint(run, &error) < 0)
         log_warning("%s", error.message);
 }

@@ -337,7 +337,7 @@ static long add_disk_bytes(__u32 cpu, struct pass *pass)
     return 0;
 }
 
-static long add_disk(__u32 index, struct pass *pass)
+static long add_disk(__u64 index, struct pass *pass)
 {
     struct hlist_node *node = pass->subject;
     struct blkcg_gq *disk = (void *)((char *)node - bpf_core_field_offset(struct blkcg_gq, blkcg_node));

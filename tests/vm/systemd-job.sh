@@ -39,7 +39,7 @@ runs long
 oci-perf setup podman --always >/dev/null
 podman pod create --name shop --network none | say pod-id
 podman run --rm --pod shop --name member --rootfs "$PWD/rootfs" /workload getppid 1000
-oci-perf export | jq 'map(.container | select(.name | test("member|infra")))' | result pod
+oci-perf export | jq 'map(.container | select(.name // "" | test("member|infra")))' | result pod
 
 mkdir bundle
 (cd bundle && crun spec)

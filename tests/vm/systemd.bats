@@ -65,7 +65,7 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
     for backend in cgroup shared; do
         results $backend-limited | holds '.[0] | .run.exit.code == 3 and .limits.cpus == 0.1 and .limits.memory_bytes == 67108864 and
             (.limits.cpus_inherited | not) and (.findings | map(.cause)[:2]) == ["failed", "cpu_limit"] and .run.setup_ns > 0'
-        results $backend-inherited | holds '.[0] | .limits.cpus_inherited and resource("cpu_throttled").status == "scaled" and .findings[0].cause == "cpu_limit"'
+        results $backend-inherited | holds '.[0] | .limits.cpus_inherited and (resource("cpu_throttled").status | . == "scaled" or . == "incomplete") and .findings[0].cause == "cpu_limit"'
     done
     results shared-limited | holds '.[0] | .commands[0].name == "workload" and .waits[0].behind == "limit"'
 }
