@@ -102,7 +102,7 @@ moved() {
     end
 }
 
-# With room for 2,000 open files, each keeper takes 52.
+# With room for 2,000 open files, each keeper takes 72.
 crowd() {
     profile "$(seq -s, 20 | sed 's/[0-9]*/cs/g')"
     echo 2000 >/proc/sys/fs/file-max

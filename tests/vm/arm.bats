@@ -83,7 +83,7 @@ both() {
 }
 
 @test "keepers stop at a quarter of fs.file-max, and doctor says so" {
-    results crowd | holds 'map(select(.container.id | test("crowd"))) | group_by(.run.outcome) | map([.[0].run.outcome, length]) == [["running", 9], ["skipped", 5]] and
+    results crowd | holds 'map(select(.container.id | test("crowd"))) | group_by(.run.outcome) | map([.[0].run.outcome, length]) == [["running", 6], ["skipped", 8]] and
         all(.[1][]; .run.reason | test("fs.file-max"))'
     results files-open | holds '. < 600'
     results files-before | holds '.findings[] | select(.check == "open files") | .status == "warning"'

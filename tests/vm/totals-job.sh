@@ -49,8 +49,11 @@ jq --arg root "$PWD/rootfs" '[{path: "/usr/bin/oci-perf-hook"}] as $call | .hook
 systemctl set-property --runtime limited.slice CPUQuota=10%
 mkdir -p /etc/oci-perf
 echo '{"profiles": {"default": {"events": "task-clock,page-faults"}}}' >/etc/oci-perf/config.json
+# The emulator runs its CPUs in turn, and may let systemd finish on one before it wakes the keeper on the other.
+echo 0 >/sys/devices/system/cpu/cpu1/online
 totals_under cgroup
 sed -i 's/^{/{"attribution": true, /' /etc/oci-perf/config.json
-oci-perf shared start 2>&1 | say shared-start
+oci-perf shared start
 totals_under shared
 oci-perf shared stop >/dev/null
+echo 1 >/sys/devices/system/cpu/cpu1/online
