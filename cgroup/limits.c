@@ -84,7 +84,7 @@ struct limits_above limits_find_above(struct arena *arena, const struct controll
         {true, cpus.limit, (uint64_t)memory.limit, (uint64_t)pids.limit, cpus.is_inherited, memory.is_inherited}, {0}};
     struct stat status;
 
-    if (cpus.limit > 0 && stat(cpus.cgroup.directory, &status) == 0)
+    if (cpus.cgroup.directory && stat(cpus.cgroup.directory, &status) == 0)
         above.cpu_limiter = (struct cgroup){.directory = arena_strdup(arena, cpus.cgroup.directory),
                                             .version = cpus.cgroup.version,
                                             .id = status.st_ino};

@@ -31,8 +31,7 @@ static struct total counted(uint64_t value)
 static struct total missing(const struct reading *reading, const char *if_absent)
 {
     static const char *const without_cgroup[CONTROLLER_COUNT] = {
-        [CONTROLLER_CORE] = "it needs cgroup v2, in which the container has no cgroup of its own; boot with "
-                            "systemd.unified_cgroup_hierarchy=1",
+        [CONTROLLER_CORE] = "it needs a cgroup on cgroup v2; boot with systemd.unified_cgroup_hierarchy=1",
         [CONTROLLER_CPUACCT] = "the container has no cgroup of its own for the cpuacct controller",
         [CONTROLLER_CPU] = "the container has no cgroup of its own for the cpu controller",
         [CONTROLLER_MEMORY] = "the container has no cgroup of its own for the memory controller",

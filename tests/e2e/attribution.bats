@@ -7,7 +7,7 @@
 
 attribute() {
     [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
-    load_with task-clock "\"attribution\": true${1:+, $1}"
+    load_with task-clock '"attribution": true'
 }
 
 # hog ID CPU [ANNOTATIONS]

@@ -26,10 +26,10 @@ known_parts() {
 }
 
 agrees_with_perf() {
-    podman_run --rm --name $BACKEND "$IMAGE" /workload faults 1000
-    expect $BACKEND "(own(\"page-faults\") - $1 | fabs) <= 10 and event(\"page-faults\").setup > 100 and .run.setup_ns > 1e6"
+    podman_run --rm --name "$BACKEND" "$IMAGE" /workload faults 1000
+    expect "$BACKEND" "(own(\"page-faults\") - $1 | fabs) <= 10 and event(\"page-faults\").setup > 100 and .run.setup_ns > 1e6"
     # The first process's twins must not show in the events' times.
-    expect $BACKEND 'event("task-clock") | .value as $clock | .enabled_ns | near($clock; 0.01)'
+    expect "$BACKEND" 'event("task-clock") | .value as $clock | .enabled_ns | near($clock; 0.01)'
 }
 
 @test "a real container's own page faults agree with perf stat within 10" {

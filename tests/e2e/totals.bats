@@ -15,7 +15,7 @@ files_of() {
 
 # A job that is throttled, thrashes, syncs, has a child OOM-killed, and has seven processes at once.
 run_troubled_job() {
-    cd "$LAB"
+    cd "$LAB" || return
     create "$1" exec "$(command -v busybox)" sh -c "$WORKLOAD spin 150 reread 40 sync 20; $WORKLOAD faults 20000; $WORKLOAD workers 5 sleep 50; exit 7"
     confine "$1"
     limit_cpu 50 "$1"
@@ -26,12 +26,12 @@ run_troubled_job() {
 }
 
 totals_equal_files() {
-    run_troubled_job $BACKEND
+    run_troubled_job "$BACKEND"
     local files
-    files=$(files_of $BACKEND)
-    remove $BACKEND
-    poststop $BACKEND
-    report $BACKEND | holds --argjson files "$files" --arg backend $BACKEND '. as $report | .run.backend == $backend and
+    files=$(files_of "$BACKEND")
+    remove "$BACKEND"
+    poststop "$BACKEND"
+    report "$BACKEND" | holds --argjson files "$files" --arg backend "$BACKEND" '. as $report | .run.backend == $backend and
         (resource("cpu_user").value + resource("cpu_system").value | near($files.cpu; 1e-3)) and
         all("cpu_throttled", "cpu_pressure", "cpu_starved", "memory_pressure", "io_pressure"; . as $name |
             $report | resource($name) | .status == "counted" and .value > 0 and (.value - $files[$name] | fabs) < 1e7) and
@@ -51,7 +51,7 @@ totals_equal_files() {
 @test "the shared backend adds up what the kernel still keeps for each CPU" {
     needs_accounting
     load_with task-clock
-    cd "$LAB"
+    cd "$LAB" || return
     create app pin 0 spin 60 pin 1 spin 60 reread 32
     confine app
     limit_memory $((16 << 20)) app
@@ -82,6 +82,25 @@ short_container() {
     needs_accounting
     needs_podman
     under_each_backend short_container
+}
+
+@test "an ordinary user gets the totals of a cgroup whose files that user can read" {
+    needs_accounting
+    [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "needs kernel.perf_event_paranoid=2"
+    mkdir -p "$LAB/home" "$CGROUPS/mine"
+    cp "$BIN"/oci-perf{,-hook} "$WORKLOAD" "$LAB/home"
+    chown 54321 "$LAB/home"
+    as_user() { setpriv --reuid 54321 --regid 54321 --clear-groups env -i HOME="$LAB/home" "$LAB/home/$1" "${@:2}" 3>&-; }
+    PIDS[mine]=$(as_user workload hold - sleep 20 spin 100 faults 3000)
+    echo "${PIDS[mine]}" >"$CGROUPS/mine/cgroup.procs"
+    confine mine
+    limit_cpu 25 mine
+    state mine creating | as_user oci-perf-hook
+    release mine
+    await mine
+    state mine stopped | as_user oci-perf-hook
+    as_user oci-perf show --json mine | holds '.run.backend == "task" and .findings[0].cause == "cpu_limit" and
+        (resource("memory_peak") | .status == "counted" and .value > 12288000)'
 }
 
 @test "a cgroup that is used again gives each run only its own totals" {
