@@ -41,6 +41,7 @@ void start_init(struct arena *arena, const struct config *config, const struct o
         .events = copy_annotation(arena, state, ANNOTATION_EVENTS),
         .metrics = copy_annotation(arena, state, ANNOTATION_METRICS),
         .is_running = same(state->status, "running") || same(state->status, "paused"),
+        .is_restored = same(state->status, "stopped"),
         .run = RUN_CLOSED,
         .cache = SOURCE_CACHE_EMPTY,
         .pidfd = -1,
@@ -164,7 +165,7 @@ static int record(struct start *start, const struct plan *plan, struct error *er
 }
 
 /* The run's directory is claimed first, since that is what holds the node to its budget of fds. */
-static enum attach_result attach(struct start *start, struct source *source, const struct source_target *target,
+static enum attach_result attach(struct start *start, struct source *source, struct source_target *target,
                                  struct error *error)
 {
     const struct config *config = start->config;
@@ -182,6 +183,8 @@ static enum attach_result attach(struct start *start, struct source *source, con
     if (result != ATTACH_OK)
         return result;
     mark_started(run, target->token);
+    target->is_running = start->is_running || run->started_ns >= start->deadline_ns;
+    target->awaits_exec = !target->is_running && !start->is_restored && !start->identity.guest_runtime;
     result = source->type->attach(source, target, error);
     if (result != ATTACH_OK)
         run_remove(run);
@@ -189,8 +192,8 @@ static enum attach_result attach(struct start *start, struct source *source, con
 }
 
 /* Leaves the report described as far as the source came, which tells a skipped run's reader what was refused. */
-static enum attach_result try_backend(struct start *start, const struct source_type *type,
-                                      const struct source_target *target, struct error *error)
+static enum attach_result try_backend(struct start *start, const struct source_type *type, struct source_target *target,
+                                      struct error *error)
 {
     struct run *run = &start->run;
 
@@ -220,7 +223,7 @@ static enum attach_result try_backend(struct start *start, const struct source_t
     return result;
 }
 
-static enum attach_result try_backends(struct start *start, const struct source_target *target, struct error *error)
+static enum attach_result try_backends(struct start *start, struct source_target *target, struct error *error)
 {
     for (const struct source_type *const *type = backends_to_try(start->config); *type; type++) {
         enum attach_result result = try_backend(start, *type, target, error);
@@ -315,7 +318,6 @@ enum attach_result start_counting(struct start *start, struct error *error)
                                    .pid = run->process.pid,
                                    .pidfd = start->pidfd,
                                    .process_started_ns = process_start_ns(&run->process),
-                                   .is_running = start->is_running,
                                    .token = make_token(start)};
     find_cgroup(start, &target);
 

@@ -12,6 +12,7 @@ struct start {
     const char *id;                         /* in full; the identity's is bounded */
     const char *profile, *events, *metrics; /* the annotations, or NULL */
     bool is_running;                        /* its program began before this prestart */
+    bool is_restored;                       /* from a checkpoint, so its program goes on with no exec */
     uint64_t hook_started_ns;               /* CLOCK_BOOTTIME */
     uint64_t deadline_ns;                   /* CLOCK_MONOTONIC: from then on the container no longer waits */
 

@@ -77,7 +77,7 @@ static enum attach_result attach_to_cgroup(struct source *source, const struct s
         return result;
 
     struct cgroup_state *state = source->state;
-    if (!target->is_running)
+    if (target->awaits_exec)
         exec_split_open(source->arena, target->plan, &state->counters, target->pid, &state->split);
     if (state->split.recorder >= 0)
         phantom_time_init(source->arena, target->plan, &state->counters, &state->split.phantom);

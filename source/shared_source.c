@@ -97,7 +97,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
                                     .map_id = map_id(shared->accounts),
                                     .first = {pid_namespace(), (unsigned)target->pid}};
     const struct shared_first first = {.tie = {target->cgroup.id, target->token},
-                                       .exec_ns = target->is_running ? SHARED_EXEC_MISSED : 0};
+                                       .exec_ns = target->awaits_exec ? 0 : SHARED_EXEC_MISSED};
     if (shared->firsts >= 0)
         map_replace(shared->firsts, &account.first, &first);
     source->state = arena_copy(source->arena, &account, 1, sizeof account);

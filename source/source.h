@@ -49,6 +49,7 @@ struct source_target {
     int pidfd;                    /* of it. It must outlive the sources. */
     uint64_t process_started_ns;  /* CLOCK_BOOTTIME */
     bool is_running;              /* it may have threads and children already */
+    bool awaits_exec;             /* the runtime is still setting up, and the process's next exec will be the program */
     uint64_t token;               /* the same for one process, and different after a restart */
     const struct source *backend; /* for a companion, while it attaches or is restored */
 };

@@ -41,7 +41,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     state->split = (struct exec_split)EXEC_SPLIT_NONE;
     if (target->is_running)
         state->standing_gap = "threads and children that the container had before counting began are missing";
-    else
+    if (target->awaits_exec)
         exec_split_open(source->arena, target->plan, counters, target->pid, &state->split);
 
     source->state = state;

@@ -64,6 +64,16 @@ agrees_with_perf() {
     expect app '.events[0] | .value == 510 and .status == "counted" and .setup == null'
 }
 
+@test "a container that was restored, or ran already, has no set-up although it execs" {
+    profile $CALLS
+    for status in stopped running; do
+        create $status getppid 10 exec "$WORKLOAD" getppid 500
+        state $status $status | hook
+        finish $status
+        expect $status '.run.setup_ns == null and (.events[0] | .value == 510 and .setup == null)'
+    done
+}
+
 @test "a missing PMU takes one line of a table" {
     count app spin 1
     run -0 oci-perf show app
