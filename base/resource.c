@@ -65,6 +65,12 @@ void limits_put(struct json_writer *writer, const char *key, const struct limits
     put_double(writer, "cpus", limits->cpus > 0 ? limits->cpus : NAN, 15);
     put_limit(writer, "memory_bytes", limits->memory_bytes);
     put_limit(writer, "pids", limits->pids);
+    if (limits->parent_cpus > 0)
+        put_double(writer, "parent_cpus", limits->parent_cpus, 15);
+    if (limits->parent_throttled_most)
+        put_bool(writer, "parent_throttled_most", true);
+    if (limits->have_changed)
+        put_bool(writer, "have_changed", true);
     if (limits->cpus_inherited)
         put_bool(writer, "cpus_inherited", true);
     if (limits->memory_inherited)
@@ -78,8 +84,11 @@ struct limits limits_get(const struct json *object)
                             .memory_bytes = json_get_u64(object, "memory_bytes"),
                             .pids = json_get_u64(object, "pids"),
                             .cpus_inherited = json_get_bool(object, "cpus_inherited"),
-                            .memory_inherited = json_get_bool(object, "memory_inherited")};
+                            .memory_inherited = json_get_bool(object, "memory_inherited"),
+                            .parent_throttled_most = json_get_bool(object, "parent_throttled_most"),
+                            .have_changed = json_get_bool(object, "have_changed")};
 
     json_double(json_get(object, "cpus"), &limits.cpus);
+    json_double(json_get(object, "parent_cpus"), &limits.parent_cpus);
     return limits;
 }

@@ -49,7 +49,15 @@ struct limits {
     double cpus;
     uint64_t memory_bytes, pids;
     bool cpus_inherited, memory_inherited; /* it is an ancestor's, and so shared with others */
+    double parent_cpus;                    /* the tightest of the ancestors' alone */
+    bool parent_throttled_most;
+    bool have_changed; /* while the container ran; these are the latest */
 };
+
+static inline bool limits_parent_throttles(const struct limits *limits)
+{
+    return limits->cpus_inherited || limits->parent_throttled_most;
+}
 
 /* Those that are not known are null. */
 void limits_put(struct json_writer *writer, const char *key, const struct limits *limits);

@@ -80,8 +80,9 @@ struct limits_above limits_find_above(struct arena *arena, const struct controll
     struct tightest cpus = find_tightest(&scratch, controllers, FILE_CPU_LIMIT);
     struct tightest memory = find_tightest(&scratch, controllers, FILE_MEMORY_LIMIT);
     struct tightest pids = find_tightest(&scratch, controllers, FILE_PIDS_LIMIT);
-    struct limits_above above = {
-        {true, cpus.limit, (uint64_t)memory.limit, (uint64_t)pids.limit, cpus.is_inherited, memory.is_inherited}, {0}};
+    struct limits_above above = {.limits = {true, cpus.limit, (uint64_t)memory.limit, (uint64_t)pids.limit,
+                                            cpus.is_inherited, memory.is_inherited,
+                                            .parent_cpus = cpus.is_inherited ? cpus.limit : 0}};
     struct stat status;
 
     if (cpus.cgroup.directory && stat(cpus.cgroup.directory, &status) == 0)
@@ -101,26 +102,46 @@ static bool read_own(const struct cgroup_files *files, enum cgroup_file file, ch
     return result != FILE_GONE;
 }
 
-struct limits limits_read(const struct cgroup_files *files, struct limits above)
+struct own_limits own_limits_read(const struct cgroup_files *files)
 {
     char quota[64], period[64], memory[64], pids[64];
-    struct limits limits = above;
+    struct own_limits own = {0};
 
-    if (!read_own(files, FILE_CPU_LIMIT, quota) || !read_own(files, FILE_V1_CPU_PERIOD, period))
-        return (struct limits){0};
-    if (!read_own(files, FILE_MEMORY_LIMIT, memory) || !read_own(files, FILE_PIDS_LIMIT, pids))
-        return (struct limits){0};
+    if (read_own(files, FILE_CPU_LIMIT, quota) && read_own(files, FILE_V1_CPU_PERIOD, period))
+        own.cpus = (struct own_limit){true, parse_cpus(quota, period)};
+    if (read_own(files, FILE_MEMORY_LIMIT, memory))
+        own.memory_bytes = (struct own_limit){true, (double)parse_limit(memory)};
+    if (read_own(files, FILE_PIDS_LIMIT, pids))
+        own.pids = (struct own_limit){true, (double)parse_limit(pids)};
+    return own;
+}
 
-    double cpus = parse_cpus(quota, period);
-    if (cpus > 0 && !is_tighter(above.cpus, cpus)) {
-        limits.cpus = cpus;
-        limits.cpus_inherited = false;
+/* Where the two are equal, the container's own is the one to raise first. */
+static bool own_applies(struct own_limit own, double above)
+{
+    return own.value > 0 && !is_tighter(above, own.value);
+}
+
+void limits_update(struct limits *limits, struct limits above, struct own_limits own)
+{
+    struct limits before = *limits;
+
+    if (own.cpus.is_known) {
+        limits->cpus = own_applies(own.cpus, above.cpus) ? own.cpus.value : above.cpus;
+        limits->cpus_inherited = !own_applies(own.cpus, above.cpus) && above.cpus_inherited;
     }
-    if (parse_limit(memory) && !is_tighter((double)above.memory_bytes, (double)parse_limit(memory))) {
-        limits.memory_bytes = parse_limit(memory);
-        limits.memory_inherited = false;
+    if (own.memory_bytes.is_known) {
+        bool applies = own_applies(own.memory_bytes, (double)above.memory_bytes);
+
+        limits->memory_bytes = applies ? (uint64_t)own.memory_bytes.value : above.memory_bytes;
+        limits->memory_inherited = !applies && above.memory_inherited;
     }
-    if (is_tighter((double)parse_limit(pids), (double)above.pids))
-        limits.pids = parse_limit(pids);
-    return limits;
+    if (own.pids.is_known)
+        limits->pids = own_applies(own.pids, (double)above.pids) ? (uint64_t)own.pids.value : above.pids;
+    limits->parent_cpus = above.parent_cpus;
+    limits->are_known |= own.cpus.is_known && own.memory_bytes.is_known && own.pids.is_known;
+
+    /* A limit of CPUs may have passed through JSON, and lost its last digit. */
+    bool cpus_differ = limits->cpus > before.cpus * 1.001 || before.cpus > limits->cpus * 1.001;
+    limits->have_changed |= before.are_known && (cpus_differ || limits->memory_bytes != before.memory_bytes);
 }

@@ -10,5 +10,15 @@ struct limits_above {
 };
 
 struct limits_above limits_find_above(struct arena *arena, const struct controllers *controllers);
-/* With the container's own, which may change while it runs. They are not known once its cgroups have gone. */
-struct limits limits_read(const struct cgroup_files *files, struct limits above);
+
+/* The container's own, which may change while it runs. Each is unknown once its cgroup has gone, and 0 for no limit. */
+struct own_limits {
+    struct own_limit {
+        bool is_known;
+        double value;
+    } cpus, memory_bytes, pids;
+};
+
+struct own_limits own_limits_read(const struct cgroup_files *files);
+/* Takes the tighter of each pair, and leaves alone what is unknown. */
+void limits_update(struct limits *limits, struct limits above, struct own_limits own);

@@ -96,8 +96,8 @@ bool throttling_parse(const char *contents, uint64_t *throttled_ns)
     return true;
 }
 
-/* A cgroup without the controller has no limit of its own. The local figure includes what its ancestors' did. */
-static void read_throttling(struct reading *reading)
+/* Returns what its own limit did, which is 0 without the controller. The local figure has its ancestors' too. */
+static uint64_t read_throttling(struct reading *reading)
 {
     uint64_t own_ns = 0, local_ns = 0;
 
@@ -107,6 +107,7 @@ static void read_throttling(struct reading *reading)
         throttling_parse(reading->contents, &own_ns);
     reading->totals[RESOURCE_CPU_THROTTLED] =
         reading->result == FILE_READ ? counted(MAX(own_ns, local_ns)) : missing(reading, "its cgroup has no cpu.stat");
+    return own_ns;
 }
 
 /* A line is "some avg10=0.00 avg60=0.00 avg300=0.00 total=0", in microseconds. */
@@ -164,6 +165,13 @@ static void read_memory(struct reading *reading)
     reading->totals[RESOURCE_MEMORY_REFAULTS] = refaults(reading);
 }
 
+void mark_v1_writes(struct total *written)
+{
+    if (written->status == STATUS_COUNTED)
+        *written = (struct total){written->value, STATUS_INCOMPLETE,
+                                  "cgroup v1 leaves out writes that the kernel flushes later"};
+}
+
 static void read_io(struct reading *reading, const struct disk_facts *disks)
 {
     struct total *read = &reading->totals[RESOURCE_IO_READ], *written = &reading->totals[RESOURCE_IO_WRITTEN];
@@ -182,23 +190,22 @@ static void read_io(struct reading *reading, const struct disk_facts *disks)
     *read = counted(bytes.read);
     *written = counted(bytes.written);
     if (reading->files->versions[FILE_IO_STAT] == 1)
-        *written = (struct total){bytes.written, STATUS_INCOMPLETE,
-                                  "cgroup v1 leaves out writes that the kernel flushes later"};
+        mark_v1_writes(written);
 }
 
-void totals_read(const struct cgroup_files *files, const struct disk_facts *disks, struct total totals[RESOURCE_COUNT])
+void totals_read(const struct cgroup_files *files, const struct disk_facts *disks, struct cgroup_totals *totals)
 {
     struct reading reading; /* not cleared: most of its pages are never touched */
     bool has_pids = files->openings[FILE_PIDS_LIMIT] != FILE_ABSENT;
 
     reading.files = files;
-    reading.totals = totals;
+    reading.totals = totals->of;
     read_memory(&reading);
     read_cpu_time(&reading);
-    read_throttling(&reading);
+    totals->own_throttled_ns = read_throttling(&reading);
     read_pressure(&reading);
     read_io(&reading, disks);
-    totals[RESOURCE_PIDS_PEAK] =
+    totals->of[RESOURCE_PIDS_PEAK] =
         whole_file(&reading, FILE_PIDS_PEAK, has_pids ? "it needs Linux 6.1" : NEEDS_DELEGATION("pids"));
 }
 

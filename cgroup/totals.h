@@ -13,8 +13,14 @@ struct disk_facts {
 
 struct disk_facts disk_facts_find(const struct controllers *controllers);
 
-/* One whose file has gone is STATUS_INVALID. Allocates nothing: the reasons are static. */
-void totals_read(const struct cgroup_files *files, const struct disk_facts *disks, struct total totals[RESOURCE_COUNT]);
+struct cgroup_totals {
+    struct total of[RESOURCE_COUNT]; /* one whose file has gone is STATUS_INVALID */
+    uint64_t own_throttled_ns;       /* the part of its throttling that its own limit caused */
+};
+
+/* Allocates nothing: the reasons are static. */
+void totals_read(const struct cgroup_files *files, const struct disk_facts *disks, struct cgroup_totals *totals);
+void mark_v1_writes(struct total *written);
 /* CPU time is exact. The kernel splits it by where the clock's ticks found the container. */
 uint64_t system_time_by_ticks(uint64_t cpu_ns, uint64_t user_ticks, uint64_t system_ticks);
 /* From a cpu.stat or a cpu.stat.local of either version. */

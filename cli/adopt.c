@@ -50,7 +50,12 @@ static int call_hook(struct cli *cli, strings command, const struct oci_state *s
     if (input < 0 || pwrite(input, json.bytes, json.length, 0) < 0 || dup2(input, STDIN_FILENO) < 0)
         return fail_errno(&cli->error, "cannot pass the container's state to the hook");
 
+    /* All that the hook would say of each container is in that container's report. */
+    SCOPED_FD errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    SCOPED_FD nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    dup2(nowhere, STDERR_FILENO);
     pid_t hook = child_start(cli->arena, command, &cli->error);
+    dup2(errors, STDERR_FILENO);
     if (hook < 0)
         return -1;
     waitpid(hook, NULL, 0);
@@ -84,7 +89,9 @@ static int run(struct cli *cli)
     strings command = {0};
     bool has_failed = false;
 
-    if ((option(cli, "all") != NULL) == (cli->operands.count > 0))
+    if (option(cli, "all") && cli->operands.count)
+        return fail_usage(cli, "--all takes every container, so name none beside it");
+    if (!option(cli, "all") && !cli->operands.count)
         return fail_usage(cli, "name the containers to adopt, or give --all");
     if (make_command(cli, &command) < 0 || choose(cli, &chosen) < 0)
         return -1;

@@ -129,7 +129,7 @@ static void add_causes(const struct comparison *comparison, bool colour, struct 
     if (!slowdown->findings.count)
         return;
     text_add(out, "\n");
-    if (slowdown->ns > 0)
+    if (slowdown->ns > 0 && slowdown->findings.items->cause > CAUSE_FAILED)
         add_line(out, colour, STYLE_BOLD,
                  arena_printf(comparison->arena, "B took %s (%.0f%%) longer. The main cause: %s.",
                               duration_format(comparison->arena, count_round(slowdown->ns)), percent,
@@ -170,7 +170,7 @@ static void add_setup_line(const struct comparison *comparison, struct text *out
 
     if (a->setup.is_known && b->setup.is_known)
         text_printf(out, "  The runtime's set-up is %s: %s in A, %s in B.\n",
-                    a->is_own_part ? "left out of the time and events" : "included",
+                    a->is_own_part ? "only in the totals, such as cpu_user" : "included",
                     duration_format(comparison->arena, a->setup.value),
                     duration_format(comparison->arena, b->setup.value));
     else if (a->setup.is_known || b->setup.is_known)

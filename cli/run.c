@@ -257,7 +257,8 @@ const struct command run_command = {
     "run a podman container and count it",
     "Runs \"podman run\" with a hook of its own, so nothing needs to be installed or configured. Passes\nI/O, signals "
     "and the exit status through, prints the table on standard error, and keeps the\nreport for \"show\" and \"diff\". "
-    "Repeats stop at the first run that fails.",
+    "Repeats stop at the first run that fails. It always opens counters\nof its own, even where the shared backend is "
+    "loaded.",
     "oci-perf run -- --rm alpine sha1sum /bin/busybox\noci-perf run -r 5 -o old.json -- --rm app:1\noci-perf run -r 5 "
     "--against old.json --fail-if 'instructions>2%' -- --rm app:2",
     (const struct cli_option[]){OPTIONS_PROFILE,

@@ -97,6 +97,18 @@ static struct sample cell(struct report *interval, struct column column)
     return sample;
 }
 
+static const char *cell_shown(struct arena *arena, struct column column, struct sample value)
+{
+    bool is_resource_with_unit = resource_find(column.name) != RESOURCE_COUNT && *value.unit;
+
+    if (isnan(value.mean))
+        return "-";
+
+    struct report_event resource = {.unit = value.unit, .count.value = count_round(value.mean)};
+    return arena_printf(arena, "%s%s", value.status ? "~" : "",
+                        is_resource_with_unit ? resource_shown(arena, &resource) : number_short(arena, value.mean));
+}
+
 /* -1 is the name. */
 static ptrdiff_t sort_index(const struct top *top)
 {
@@ -157,10 +169,7 @@ static void add_table(struct top *top, struct columns *table, size_t height)
         for (size_t i = first; i < top->frame.columns.count; i++) {
             struct sample value = cell(row->interval, top->frame.columns.items[i]);
 
-            columns_add(table, STYLE_PLAIN,
-                        isnan(value.mean)
-                            ? "-"
-                            : arena_printf(arena, "%s%s", value.status ? "~" : "", number_short(arena, value.mean)));
+            columns_add(table, STYLE_PLAIN, cell_shown(arena, top->frame.columns.items[i], value));
         }
     }
 }

@@ -177,6 +177,7 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
     if (!time_parse(json_get_string(run, "ended"), &report->ended))
         report->ended = report->started + report->duration_ns;
     report->setup.is_known = json_u64(json_get(run, "setup_ns"), &report->setup.value);
+    json_double(json_get(run, "cpu_spread"), &report->cpu_spread);
     json_each (note, json_get(run, "notes"))
         if (json_string(note))
             *PUSH(arena, &report->notes) = note->text;

@@ -56,6 +56,8 @@ static void put_run(struct json_writer *writer, const struct report *report)
     else
         put_null(writer, "setup_ns");
     put_exit(writer, report->exit);
+    if (report->cpu_spread > 0)
+        put_double(writer, "cpu_spread", report->cpu_spread, RATE_DIGITS);
     put_strings(writer, "notes", report->notes);
     if (report->process_key)
         put_string(writer, "process_key", report->process_key);

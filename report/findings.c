@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "report/columns.h"
+#include "report/own_part.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -34,10 +35,12 @@ static bool is_in_kubernetes(const struct report *report)
 
 static const char *cpu_limit_phrase(struct arena *arena, const struct limits *limits)
 {
-    if (!(limits->cpus > 0))
-        return "held back by a CPU limit";
-    return arena_printf(arena, "held back by %s CPU limit of %.3g", limits->cpus_inherited ? "its parent's" : "its",
-                        limits->cpus);
+    bool is_parents = limits_parent_throttles(limits);
+    double cpus = is_parents && !limits->cpus_inherited ? limits->parent_cpus : limits->cpus;
+
+    if (!(cpus > 0) || limits->have_changed)
+        return is_parents ? "held back by its parent's CPU limit" : "held back by a CPU limit";
+    return arena_printf(arena, "held back by %s CPU limit of %.3g", is_parents ? "its parent's" : "its", cpus);
 }
 
 static const char *memory_limit_name(struct arena *arena, const struct limits *limits)
@@ -86,7 +89,7 @@ const char *stall_phrase(struct arena *arena, const struct report *report, enum 
 
 static const char *cpu_limit_remedy(const struct report *report)
 {
-    if (report->limits.cpus_inherited)
+    if (limits_parent_throttles(&report->limits))
         return "Raise the limit of its pod or parent cgroup.";
     return is_in_kubernetes(report) ? "Raise resources.limits.cpu." : "Raise --cpus.";
 }
@@ -97,7 +100,7 @@ static const char *contention_remedy(const struct report *report)
         return "Raise resources.requests.cpu.";
     if (report->attribution.is_wanted)
         return "Raise --cpu-shares, or keep them apart with --cpuset-cpus.";
-    return "Raise --cpu-shares, or keep them apart with --cpuset-cpus; attribution names them.";
+    return "Raise --cpu-shares, or keep them apart with --cpuset-cpus; --attribution names them.";
 }
 
 static const char *memory_remedy(const struct report *report)
@@ -117,7 +120,7 @@ const char *stall_remedy(const struct report *report, enum cause cause)
         return contention_remedy(report);
     if (cause == CAUSE_MEMORY_LIMIT)
         return memory_remedy(report);
-    return "Sync or read less, or use a faster disk or a tmpfs.";
+    return "Sync or read less, raise any I/O limit, or use a faster disk or a tmpfs.";
 }
 
 static const char *capitalized(struct arena *arena, const char *phrase)
@@ -141,6 +144,7 @@ static const char *failure_message(struct arena *arena, const struct report *rep
 {
     const struct exit_state *exit = &report->exit;
     const char *remedy = "See its logs: the numbers may cover only a part of its job.";
+    unsigned code = exit_is_failure(*exit) ? exit->number : report->exit_status;
 
     if (report->sum.failed)
         return arena_printf(arena, "%zu of the %zu runs failed or were killed. \"oci-perf ls\" shows which.",
@@ -150,8 +154,10 @@ static const char *failure_message(struct arena *arena, const struct report *rep
                             exit->number, strsignal((int)exit->number));
     if (exit->how == EXIT_BY_SIGNAL)
         return arena_printf(arena, "Killed by signal %u (%s). %s", exit->number, strsignal((int)exit->number), remedy);
-    return arena_printf(arena, "Failed with exit code %u. %s",
-                        exit_is_failure(*exit) ? exit->number : report->exit_status, remedy);
+    if (code > SHELL_SIGNAL_BASE && code < SHELL_SIGNAL_BASE + 32)
+        return arena_printf(arena, "Failed with exit code %u, which may stand for signal %u (%s). %s", code,
+                            code - SHELL_SIGNAL_BASE, strsignal((int)code - SHELL_SIGNAL_BASE), remedy);
+    return arena_printf(arena, "Failed with exit code %u. %s", code, remedy);
 }
 
 static bool ended_by_sigkill(const struct report *report)
@@ -198,8 +204,9 @@ int compare_findings(const void *a, const void *b)
     return ORDER(((const struct finding *)b)->ns, ((const struct finding *)a)->ns);
 }
 
-finding_list findings_of(struct arena *arena, const struct report *report)
+finding_list findings_of(struct arena *arena, const struct report *whole)
 {
+    const struct report own = report_own_part(arena, whole), *report = &own;
     struct stalls stalls = stalls_of(report);
     double least_ns = MAX(LEAST_SHARE * stalls_base_ns(report), (double)SHORTEST_STALL);
     finding_list findings = {0}, slow = {0};

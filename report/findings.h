@@ -27,8 +27,8 @@ typedef LIST(struct finding) finding_list;
 const char *cause_name(enum cause cause);
 enum cause stall_cause(enum stall stall);
 
-/* Failures first, then the longest stall. None for a healthy run. */
-finding_list findings_of(struct arena *arena, const struct report *report);
+/* Failures first, then the longest stall of the program's own part. None for a healthy run. */
+finding_list findings_of(struct arena *arena, const struct report *whole);
 /* As the member "findings". */
 void findings_put(struct json_writer *writer, finding_list findings);
 

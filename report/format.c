@@ -72,11 +72,15 @@ const char *limits_shown(struct arena *arena, const struct limits *limits)
     if (limits->cpus > 0)
         *PUSH(arena, &parts) =
             arena_printf(arena, "%.3g CPUs%s", limits->cpus, limits->cpus_inherited ? " (its parent's)" : "");
+    if (limits->parent_cpus > 0 && !limits->cpus_inherited)
+        *PUSH(arena, &parts) = arena_printf(arena, "%.3g CPUs (its parent's)", limits->parent_cpus);
     if (limits->memory_bytes)
         *PUSH(arena, &parts) = arena_printf(arena, "%s of memory%s", bytes_format(arena, (double)limits->memory_bytes),
                                             limits->memory_inherited ? " (its parent's)" : "");
     if (limits->pids)
         *PUSH(arena, &parts) = arena_printf(arena, "%s pids", number_grouped(arena, limits->pids));
+    if (limits->have_changed)
+        *PUSH(arena, &parts) = "after a change during the run";
     return parts.count ? join(arena, parts, ", ") : NULL;
 }
 
@@ -114,7 +118,8 @@ const char *setup_shown(struct arena *arena, const struct report *report)
                              event_shown(arena, &part, &unit), event->name);
     }
     return arena_printf(arena, "the runtime's set-up is %s: %s",
-                        report->is_own_part ? "left out of the time and events" : "included", join(arena, parts, ", "));
+                        report->is_own_part ? "only in the totals, such as cpu_user" : "included",
+                        join(arena, parts, ", "));
 }
 
 const char *failure_shown(struct arena *arena, const struct report *report)

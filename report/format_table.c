@@ -131,10 +131,10 @@ static void add_events(struct table *table)
 static void add_resources(struct arena *arena, struct text *out, const struct report *report, bool colour)
 {
     static const enum resource order[RESOURCE_COUNT] = {
-        RESOURCE_CPU_USER,        RESOURCE_CPU_SYSTEM,  RESOURCE_CPU_THROTTLED, RESOURCE_CPU_PRESSURE,
-        RESOURCE_MEMORY_PRESSURE, RESOURCE_IO_PRESSURE, RESOURCE_MEMORY_PEAK,   RESOURCE_MEMORY_REFAULTS,
-        RESOURCE_OOM_KILLS,       RESOURCE_IO_READ,     RESOURCE_IO_WRITTEN,    RESOURCE_PIDS_PEAK,
-        RESOURCE_CPU_STARVED};
+        RESOURCE_CPU_USER,        RESOURCE_CPU_SYSTEM,  RESOURCE_CPU_THROTTLED,   RESOURCE_CPU_PRESSURE,
+        RESOURCE_CPU_STARVED,     RESOURCE_PIDS_PEAK,   RESOURCE_MEMORY_PRESSURE, RESOURCE_MEMORY_PEAK,
+        RESOURCE_MEMORY_REFAULTS, RESOURCE_IO_PRESSURE, RESOURCE_IO_READ,         RESOURCE_IO_WRITTEN,
+        RESOURCE_OOM_KILLS};
     struct columns columns = {.arena = arena, .alignment = "rLrLrL", .colour = colour};
     const char *limits = limits_shown(arena, &report->limits);
     size_t shown = 0;

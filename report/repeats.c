@@ -143,7 +143,10 @@ struct report report_mean(struct arena *arena, report_list reports)
         metric->value = sample.mean;
         metric->spread = relative_error(sample);
     }
-    each (report, reports)
+    mean.cpu_spread = 0;
+    each (report, reports) {
+        mean.cpu_spread += report->cpu_spread / (double)reports.count;
         keep_worst(&mean, report);
+    }
     return mean;
 }

@@ -178,6 +178,17 @@ const struct report_event *report_find_event(const struct report *report, const 
     return NULL;
 }
 
+const struct report_event *report_find_count(const struct report *report, const char *name)
+{
+    each (event, report->events) {
+        bool is_named = starts_with(event->name, name) && strchr(":", event->name[strlen(name)]);
+
+        if (is_named && event->status <= STATUS_SCALED)
+            return event;
+    }
+    return NULL;
+}
+
 const char *metric_label(struct arena *arena, const struct report_metric *metric)
 {
     return metric->pmu ? arena_printf(arena, "%s/%s/", metric->pmu, metric->name) : metric->name;

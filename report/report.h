@@ -51,7 +51,8 @@ struct report {
     enum outcome outcome;
     uint64_t started, ended, duration_ns; /* a running one has "ended" at its latest reading */
     struct setup_part setup;              /* of the duration */
-    bool is_own_part;                     /* the set-up has been taken out of it: see own_part.h. Not stored. */
+    double cpu_spread; /* over how many CPUs its time was spread between two readings; 0 if that is not known */
+    bool is_own_part;  /* the set-up has been taken out of it: see own_part.h. Not stored. */
     struct {
         const char *id;
         uint64_t started_ns; /* CLOCK_BOOTTIME, which orders the runs of one boot whatever the wall clock does */
@@ -122,6 +123,8 @@ static inline struct report_event *report_number(const struct report *report, si
 double event_value(const struct report_event *event);
 /* The first event of that name, else the resource, or NULL. */
 const struct report_event *report_find_event(const struct report *report, const char *name);
+/* The first event of that name, with whatever modifiers, whose value is exact or an estimate; or NULL. */
+const struct report_event *report_find_count(const struct report *report, const char *name);
 /* Its name, and on a hybrid its PMU. */
 const char *metric_label(struct arena *arena, const struct report_metric *metric);
 /* The container's name, or else its short id. */

@@ -7,9 +7,12 @@
 /* B is slower from these shares of A's duration. A machine's speed drifts, which even repeats do not show. */
 #define LEAST_WITH_REPEATS 0.10
 #define LEAST_WITHOUT_REPEATS 0.15
-#define SHORTEST_SLOWDOWN (2 * MILLISECOND)
+/* And from this much more, since a short job may lose a time slice. */
+#define JITTER_WITH_REPEATS MILLISECOND
+#define JITTER_WITHOUT_REPEATS (7 * MILLISECOND)
 /* A cause is named from this share of the slowdown. */
 #define LEAST_SHARE 0.10
+#define SEVERAL_CPUS 1.25
 
 struct side {
     const struct report *report;
@@ -22,23 +25,12 @@ struct comparison {
     struct side a, b;
     double slowdown_ns;
     double parts[CAUSE_COUNT];
+    double fewer_cpus_ns; /* of the part of CAUSE_CPU_LIMIT */
 };
-
-/* With whatever modifiers. */
-static const struct report_event *find_event(const struct report *report, const char *name)
-{
-    each (event, report->events) {
-        bool is_named = starts_with(event->name, name) && strchr(":", event->name[strlen(name)]);
-
-        if (is_named && event->status <= STATUS_SCALED)
-            return event;
-    }
-    return NULL;
-}
 
 static double count_of(const struct report *report, const char *name)
 {
-    const struct report_event *event = find_event(report, name);
+    const struct report_event *event = report_find_count(report, name);
 
     return event ? event_value(event) : NAN;
 }
@@ -46,7 +38,8 @@ static double count_of(const struct report *report, const char *name)
 /* B's count as a multiple of A's; NaN unless both count the same thing. */
 static double ratio_of(const struct comparison *comparison, const char *name)
 {
-    const struct report_event *a = find_event(comparison->a.report, name), *b = find_event(comparison->b.report, name);
+    const struct report_event *a = report_find_count(comparison->a.report, name),
+                              *b = report_find_count(comparison->b.report, name);
 
     return a && b && same(a->name, b->name) && a->count.value ? event_value(b) / event_value(a) : NAN;
 }
@@ -65,7 +58,7 @@ static double cpu_time(const struct report *report)
 
 static void describe_sides(struct comparison *comparison, const struct report *a, const struct report *b)
 {
-    bool by_clock = find_event(a, "task-clock") && find_event(b, "task-clock");
+    bool by_clock = report_find_count(a, "task-clock") && report_find_count(b, "task-clock");
 
     comparison->a =
         (struct side){a, stalls_of(a), (double)a->duration_ns, by_clock ? count_of(a, "task-clock") : cpu_time(a)};
@@ -77,7 +70,8 @@ static void describe_sides(struct comparison *comparison, const struct report *a
 static bool is_slower(const struct comparison *comparison, double noise_ns)
 {
     double least_share = isnan(noise_ns) ? LEAST_WITHOUT_REPEATS : LEAST_WITH_REPEATS;
-    double least_ns = fmax(least_share * comparison->a.duration_ns, SHORTEST_SLOWDOWN);
+    double jitter_ns = isnan(noise_ns) ? JITTER_WITHOUT_REPEATS : JITTER_WITH_REPEATS;
+    double least_ns = least_share * comparison->a.duration_ns + jitter_ns;
 
     return comparison->slowdown_ns >= fmax(least_ns, noise_ns);
 }
@@ -91,10 +85,9 @@ static bool both_know(const struct comparison *comparison, enum stall stall)
 static double parallelism(const struct side *side)
 {
     double free_ns = side->duration_ns;
-    double own_share = side->duration_ns / fmax(stalls_base_ns(side->report), 1); /* stalls cover the set-up too */
 
     for (size_t stall = 0; stall < STALL_COUNT; stall++)
-        free_ns -= side->stalls.ns[stall] * own_share;
+        free_ns -= side->stalls.ns[stall];
     return free_ns > 0 ? fmax(side->cpu_ns / free_ns, 1) : 1;
 }
 
@@ -139,6 +132,21 @@ static void move_time(struct comparison *comparison, enum cause from, enum cause
     comparison->parts[to] += moved_ns;
 }
 
+/* What seems idle on A's number of CPUs is not, if B's new work was serial, or its threads queued for fewer CPUs. */
+static void credit_lost_parallelism(struct comparison *comparison)
+{
+    const struct side *a = &comparison->a, *b = &comparison->b;
+    double more_cpu_ns = fmax(b->cpu_ns - a->cpu_ns, 0);
+    double queued_ns =
+        b->stalls.behind_own_threads_ns - a->stalls.behind_own_threads_ns * fmax(b->cpu_ns / a->cpu_ns, 1);
+
+    if (both_know(comparison, STALL_CPU_CONTENTION) && parallelism(a) > SEVERAL_CPUS) {
+        comparison->fewer_cpus_ns = fmin(comparison->parts[CAUSE_IDLE], fmax(queued_ns, 0));
+        move_time(comparison, CAUSE_IDLE, CAUSE_CPU_LIMIT, queued_ns);
+    }
+    move_time(comparison, CAUSE_IDLE, CAUSE_MORE_WORK, more_cpu_ns - more_cpu_ns / parallelism(a));
+}
+
 /* I/O and reclaim also cost time in the kernel; and a wait for a file system's journal is not counted as pressure. */
 static void credit_disk_work(struct comparison *comparison)
 {
@@ -151,7 +159,7 @@ static void credit_disk_work(struct comparison *comparison)
         return;
 
     bool lacks_pressure = !both_know(comparison, STALL_IO);
-    move_time(comparison, CAUSE_IDLE, cause, lacks_pressure ? INFINITY : 2 * waited_ns);
+    move_time(comparison, CAUSE_IDLE, cause, lacks_pressure ? INFINITY : waited_ns);
     move_time(comparison, CAUSE_MORE_WORK, cause,
               resource_rise(comparison, RESOURCE_CPU_SYSTEM) / parallelism(&comparison->a));
 }
@@ -159,7 +167,7 @@ static void credit_disk_work(struct comparison *comparison)
 /* The CPU time that more instructions do not account for is that of the same ones running worse. */
 static void split_by_instructions(struct comparison *comparison)
 {
-    const struct report_event *instructions = find_event(comparison->b.report, "instructions");
+    const struct report_event *instructions = report_find_count(comparison->b.report, "instructions");
     double more_cpu_ns = comparison->b.cpu_ns - comparison->a.cpu_ns;
     double accounted_ns = comparison->a.cpu_ns * (ratio_of(comparison, "instructions") - 1);
 
@@ -224,6 +232,9 @@ static const char *describe_idle(const struct comparison *comparison)
 
     for (enum stall stall = STALL_CPU_CONTENTION; stall < STALL_COUNT; stall++)
         knows_all &= both_know(comparison, stall);
+    if (knows_all && parallelism(&comparison->a) > SEVERAL_CPUS)
+        return "was idle, or fewer of its threads had work: they slept, or waited for a lock or the network. Look at "
+               "what they wait for.";
     if (knows_all)
         return "was idle: it slept, or waited for a lock or the network. Look at what it waits for.";
     return "was idle, or held back by what was not measured on both sides, such as a neighbour or the disk. \"oci-perf "
@@ -241,6 +252,11 @@ static const char *describe(const struct comparison *comparison, enum cause caus
     if (cause == CAUSE_IDLE)
         return describe_idle(comparison);
 
+    if (cause == CAUSE_CPU_LIMIT && comparison->fewer_cpus_ns > comparison->parts[cause] / 2)
+        return arena_printf(comparison->arena,
+                            "had %.1f CPUs where A had %.1f, and its threads queued for them. Look at --cpuset-cpus.",
+                            parallelism(&comparison->b), parallelism(&comparison->a));
+
     const char *phrase = stall_phrase(comparison->arena, b, cause);
     return arena_printf(comparison->arena, "%s%s for longer. %s", cause == CAUSE_IO ? "" : "was ", phrase,
                         stall_remedy(b, cause));
@@ -257,7 +273,7 @@ static finding_list name_causes(const struct comparison *comparison)
         if (share >= LEAST_SHARE)
             *PUSH(arena, &findings) =
                 (struct finding){cause,
-                                 arena_printf(arena, "%.0f%% of the slowdown (%s): B %s", share * 100,
+                                 arena_printf(arena, "About %.0f%% of the slowdown (%s): B %s", share * 100,
                                               duration_format(arena, count_round(ns)), describe(comparison, cause)),
                                  ns};
     }
@@ -296,6 +312,7 @@ struct slowdown slowdown_between(struct arena *arena, const struct report *a, co
         return slowdown;
     split_work_from_stalls(&comparison);
     fit_to_slowdown(&comparison);
+    credit_lost_parallelism(&comparison);
     credit_disk_work(&comparison);
     split_by_instructions(&comparison);
 

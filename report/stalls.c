@@ -1,9 +1,13 @@
 #include "report/stalls.h"
 
+#include "base/clock.h"
 #include "report/own_part.h"
 
 /* No machine has smaller pages, so the bytes of refaults are never overrated. */
 enum { SMALLEST_PAGE = 4096, FEWEST_REFAULTS = 1000 };
+
+#define PRESSURE_WINDOW (2.0 * SECOND)
+#define WAKING_NS (20.0 * MICROSECOND)
 
 static bool has(const struct report *report, enum resource resource)
 {
@@ -17,7 +21,7 @@ static double value(const struct report *report, enum resource resource)
 
 double stalls_base_ns(const struct report *report)
 {
-    return (double)(report->sum.duration_ns ?: report_whole_duration_ns(report));
+    return (double)(report->sum.duration_ns ?: report->duration_ns);
 }
 
 bool reached_memory_limit(const struct report *report)
@@ -32,20 +36,53 @@ bool reached_memory_limit(const struct report *report)
     return value(report, RESOURCE_MEMORY_PEAK) >= 0.9 * (double)limits->memory_bytes;
 }
 
-/* Throttling and waits are summed over CPUs or threads. At least so many of those were running or waiting at once. */
-static double least_parallelism(const struct report *report, double waited_ns)
+static double cpu_time(const struct report *report)
 {
-    double cpu_ns = value(report, RESOURCE_CPU_USER) + value(report, RESOURCE_CPU_SYSTEM);
-
-    return MAX((cpu_ns + waited_ns) / MAX(stalls_base_ns(report), 1), 1);
+    return value(report, RESOURCE_CPU_USER) + value(report, RESOURCE_CPU_SYSTEM);
 }
 
+static double whole_ns(const struct report *report)
+{
+    return MAX((double)(report->sum.duration_ns ?: report_whole_duration_ns(report)), 1);
+}
+
+/* For a wait that is summed over CPUs or threads: at least so many of those were running or waiting at once. */
+static double least_parallelism(const struct report *report, double waited_ns)
+{
+    return MAX((cpu_time(report) + waited_ns) / whole_ns(report), 1);
+}
+
+/*
+ * Pressure is a mean over the CPUs that the container used in each window. That is its wall-clock time for threads side
+ * by side, but a fraction of it for one thread that moves from CPU to CPU. This is the factor that makes up for moves.
+ */
+static double pressure_factor(const struct report *report)
+{
+    const struct report_event *migrations = report_find_count(report, "cpu-migrations");
+    double windows = MAX(whole_ns(report) / PRESSURE_WINDOW, 1);
+    double spread = report->cpu_spread;
+
+    if (migrations)
+        spread = MIN(spread, 1 + event_value(migrations) / windows);
+    else if (windows > 1)
+        return 1;
+
+    double pressure_ns = value(report, RESOURCE_CPU_STARVED) +
+                         MAX(value(report, RESOURCE_MEMORY_PRESSURE), value(report, RESOURCE_IO_PRESSURE));
+    return MAX(spread / least_parallelism(report, pressure_ns * spread), 1);
+}
+
+/* A limit of its own gives the container that many CPUs for as long as it holds it back, which tells the parallelism.
+ */
 static double find_throttling(const struct report *report)
 {
+    const struct limits *limits = &report->limits;
     double summed_ns = value(report, RESOURCE_CPU_THROTTLED);
-    double wall_ns = summed_ns / least_parallelism(report, summed_ns);
+    double parallelism = least_parallelism(report, summed_ns);
 
-    return has(report, RESOURCE_CPU_PRESSURE) ? MIN(wall_ns, value(report, RESOURCE_CPU_PRESSURE)) : wall_ns;
+    if (!limits_parent_throttles(limits) && !limits->have_changed && cpu_time(report) > 0)
+        parallelism = MAX(parallelism, limits->cpus * (1 + summed_ns / cpu_time(report)));
+    return summed_ns / parallelism;
 }
 
 static double contention_by_attribution(const struct report *report)
@@ -61,20 +98,50 @@ static double contention_by_attribution(const struct report *report)
     return behind_others_ns / least_parallelism(report, all_ns);
 }
 
+/* Even an idle CPU takes a moment to run a task that wakes. */
+static double time_to_wake(const struct report *report)
+{
+    const struct report_event *switches = report_find_count(report, "context-switches");
+
+    return switches ? event_value(switches) * WAKING_NS / least_parallelism(report, 0) : 0;
+}
+
 /* Pressure includes throttling, so it proves a neighbour only where that is known, or there is no limit. */
 static void find_contention(const struct report *report, struct stalls *stalls)
 {
     bool has_attribution = report->attribution.is_wanted && status_has_value(report->attribution.status);
     bool knows_throttling = has(report, RESOURCE_CPU_THROTTLED) || !(report->limits.cpus > 0);
     enum resource pressure = has(report, RESOURCE_CPU_STARVED) ? RESOURCE_CPU_STARVED : RESOURCE_CPU_PRESSURE;
+    double waited_ns;
 
-    if (has(report, pressure) && knows_throttling) {
-        stalls->ns[STALL_CPU_CONTENTION] = MAX(value(report, pressure) - stalls->ns[STALL_CPU_LIMIT], 0);
-        stalls->is_known[STALL_CPU_CONTENTION] = true;
-    } else if (has_attribution) {
-        stalls->ns[STALL_CPU_CONTENTION] = contention_by_attribution(report);
-        stalls->is_known[STALL_CPU_CONTENTION] = true;
-    }
+    if (has(report, pressure) && knows_throttling)
+        waited_ns = value(report, pressure) * pressure_factor(report) - stalls->ns[STALL_CPU_LIMIT];
+    else if (has_attribution)
+        waited_ns = contention_by_attribution(report);
+    else
+        return;
+    if (has_attribution)
+        waited_ns = MIN(waited_ns, contention_by_attribution(report));
+    stalls->ns[STALL_CPU_CONTENTION] = MAX(waited_ns - time_to_wake(report), 0);
+    stalls->is_known[STALL_CPU_CONTENTION] = true;
+    stalls->behind_own_threads_ns = MAX(value(report, RESOURCE_CPU_PRESSURE) - value(report, pressure), 0);
+}
+
+/* The set-up waited for a CPU in proportion to the CPU time that it used, but no longer than it was off the CPU. */
+static void leave_out_setup(const struct report *report, struct stalls *stalls)
+{
+    const struct report_event *clock = report_find_count(report, "task-clock");
+    double waited_ns = stalls->ns[STALL_CPU_LIMIT] + stalls->ns[STALL_CPU_CONTENTION];
+
+    if (!report->is_own_part || !clock || !clock->setup.value || !(waited_ns > 0) || !(cpu_time(report) > 0))
+        return;
+
+    /* This has also what the runtime did before prestart, which the clock has not seen. */
+    double setup_cpu_ns = MAX(cpu_time(report) - event_value(clock), 0);
+    double off_for_each_on = (double)excess(report->setup.value, clock->setup.value) / (double)clock->setup.value;
+    double share = MIN(setup_cpu_ns / cpu_time(report), setup_cpu_ns * off_for_each_on / waited_ns);
+    stalls->ns[STALL_CPU_LIMIT] *= 1 - share;
+    stalls->ns[STALL_CPU_CONTENTION] *= 1 - share;
 }
 
 /* Refaults alone prove nothing: another container may have been made to evict those pages. */
@@ -91,7 +158,8 @@ static bool is_thrashing(const struct report *report)
 /* Reading back evicted files shows mostly as I/O pressure, and partly as both kinds. */
 static void find_memory_and_io(const struct report *report, struct stalls *stalls)
 {
-    double memory_ns = value(report, RESOURCE_MEMORY_PRESSURE), io_ns = value(report, RESOURCE_IO_PRESSURE);
+    double memory_ns = value(report, RESOURCE_MEMORY_PRESSURE) * pressure_factor(report);
+    double io_ns = value(report, RESOURCE_IO_PRESSURE) * pressure_factor(report);
 
     stalls->is_thrashing = is_thrashing(report);
     stalls->ns[STALL_MEMORY] = stalls->is_thrashing ? MAX(memory_ns, io_ns) : memory_ns;
@@ -107,6 +175,7 @@ struct stalls stalls_of(const struct report *report)
     stalls.ns[STALL_CPU_LIMIT] = find_throttling(report);
     stalls.is_known[STALL_CPU_LIMIT] = has(report, RESOURCE_CPU_THROTTLED);
     find_contention(report, &stalls);
+    leave_out_setup(report, &stalls);
     find_memory_and_io(report, &stalls);
     for (size_t i = 0; i < STALL_COUNT; i++)
         stalls.ns[i] = MIN(stalls.ns[i], stalls_base_ns(report));

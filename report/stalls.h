@@ -8,11 +8,13 @@ enum stall { STALL_CPU_LIMIT, STALL_CPU_CONTENTION, STALL_MEMORY, STALL_IO, STAL
 struct stalls {
     double ns[STALL_COUNT]; /* each at most the run's duration; 0 if it is not known */
     bool is_known[STALL_COUNT];
-    bool is_thrashing; /* it read back much of what it had been made to evict */
+    double behind_own_threads_ns; /* no stall: the container ran meanwhile */
+    bool is_thrashing;            /* it read back much of what it had been made to evict */
 };
 
+/* Of the program alone if the report is its own part, although resources cover the set-up too. */
 struct stalls stalls_of(const struct report *report);
-/* What a stall is a share of: the whole run, or the runs of a sum laid end to end. */
+/* What a stall is a share of: the run, or the runs of a sum laid end to end. */
 double stalls_base_ns(const struct report *report);
 /* Whether the container's memory came to a limit, as far as the report tells. */
 bool reached_memory_limit(const struct report *report);

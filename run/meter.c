@@ -199,6 +199,7 @@ void meter_reset(struct meter *meter)
         each (tally, source->tallies) {
             tally->count = (struct count){0};
             tally->unseen_ns = 0;
+            tally->spread.ns = tally->spread.weighted_ns = 0;
         }
     }
 }
@@ -343,6 +344,8 @@ static void update_events(const struct meter *meter, struct report *report, uint
     const struct source *source = find_counting_source(meter);
     size_t next_tally = 0;
 
+    if (source)
+        report->cpu_spread = tally_cpu_spread(source->tallies.items);
     for (size_t i = 0; i < meter->feeds.count; i++) {
         struct report_event *event = &report->events.items[i];
         uint64_t before = event->count.value;

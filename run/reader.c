@@ -68,8 +68,7 @@ static bool is_worth_a_checkpoint(const struct run *run, uint64_t earlier_durati
 static void conclude_from_checkpoint(struct run *run, const char *reason)
 {
     run_conclude(run, reason);
-    report_mark_accounting_incomplete(&run->report,
-                                      "it is from an earlier reading, and not the container's final total");
+    report_mark_accounting_incomplete(&run->report, "from an earlier reading, and not from the container's end");
 }
 
 static void read_sources(struct reader *reader, struct run *run, struct cut cut)

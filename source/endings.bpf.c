@@ -66,7 +66,8 @@ struct cgroup {
     struct psi_group *psi;
 };
 struct cfs_bandwidth {
-    __u64 throttled_time;
+    __s64 period;
+    __u64 quota, throttled_time;
 };
 struct task_group {
     struct cfs_rq **cfs_rq; /* or in the newest kernels a per-CPU pointer */
@@ -77,7 +78,7 @@ struct cfs_rq {
     __u64 throttled_clock_self_time;
 };
 struct page_counter {
-    unsigned long watermark;
+    unsigned long watermark, max;
 };
 struct memcg_vmstats {
     long state[1], state_pending[1];
@@ -96,12 +97,14 @@ struct mem_cgroup {
 };
 struct pids_cgroup {
     __s64 watermark;
+    atomic_long_t limit;
 };
 struct gendisk {
     int major;
 };
 struct request_queue {
     struct gendisk *disk;
+    struct throtl_data *td;
 };
 struct blkg_iostat {
     __u64 bytes[2]; /* read, and written */
@@ -113,6 +116,19 @@ struct blkcg_gq {
     struct request_queue *q;
     struct hlist_node blkcg_node;
     struct blkg_iostat_set *iostat_cpu, iostat;
+    struct blkg_policy_data *pd[1];
+};
+struct percpu_counter {
+    __s64 count;
+    __s32 *counters;
+};
+struct blkg_rwstat {
+    struct percpu_counter cpu_cnt[2]; /* read, and written */
+    atomic_long_t aux_cnt[2];         /* of children that have gone */
+};
+struct throtl_grp {
+    struct throtl_data *td;
+    struct blkg_rwstat stat_bytes;
 };
 struct blkcg {
     struct hlist_head blkg_list;
@@ -121,6 +137,8 @@ struct bpf_array {
     void *pptrs[1];
 };
 #pragma clang attribute pop
+
+#define V2_HIERARCHY 0
 
 /* Set by the loader, as is the map's size. */
 const volatile __u32 possible_cpus = 1;
@@ -275,6 +293,8 @@ static __noinline __u32 take_throttling(struct shared_ending *ending, struct tas
 
     if (!bpf_core_field_exists(group->cfs_bandwidth.throttled_time) || !group)
         return ENDING_THROTTLING;
+    ending->quota_ns = BPF_CORE_READ(group, cfs_bandwidth.quota);
+    ending->period_ns = BPF_CORE_READ(group, cfs_bandwidth.period);
     ending->throttled_ns = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
     if (!bpf_core_field_exists(((struct cfs_rq *)0)->throttled_clock_self_time))
         return ENDING_THROTTLING;
@@ -321,6 +341,7 @@ static __noinline __u32 take_memory(struct shared_ending *ending, struct mem_cgr
 {
     if (!bpf_core_field_exists(memory->memory.watermark) || !memory)
         return 0;
+    ending->most_pages = BPF_CORE_READ(memory, memory.max);
     ending->peak_pages = BPF_CORE_READ(memory, memory.watermark);
     ending->oom_kills =
         WORD(struct mem_cgroup, memory, memory_events, bpf_core_enum_value(enum memcg_memory_event, MEMCG_OOM_KILL));
@@ -337,6 +358,36 @@ static long add_disk_bytes(__u32 cpu, struct pass *pass)
     return 0;
 }
 
+static long add_counter(__u32 cpu, struct pass *pass)
+{
+    pass->sum += (__s32)read_word(on_cpu(pass->subject, cpu));
+    return 0;
+}
+
+static __noinline __u64 counter_value(struct percpu_counter *counter)
+{
+    struct pass pass = {.subject = BPF_CORE_READ(counter, counters), .sum = BPF_CORE_READ(counter, count)};
+
+    bpf_loop(possible_cpus, add_counter, &pass, 0);
+    return pass.sum;
+}
+
+/* Cgroup v1 has a disk's bytes in the data of its throttling policy, which points to the disk's own. */
+static __noinline struct throtl_grp *find_throttling_policy(struct blkcg_gq *disk)
+{
+    enum { MOST_POLICIES = 6 };
+    struct throtl_data *data = BPF_CORE_READ(disk, q, td);
+
+#pragma unroll
+    for (int i = 0; i < MOST_POLICIES; i++) {
+        struct throtl_grp *policy = (void *)WORD(struct blkcg_gq, disk, pd, i);
+
+        if (data && BPF_CORE_READ(policy, td) == data)
+            return policy;
+    }
+    return 0;
+}
+
 static long add_disk(__u64 index, struct pass *pass)
 {
     struct hlist_node *node = pass->subject;
@@ -346,20 +397,31 @@ static long add_disk(__u64 index, struct pass *pass)
     if (!node || index >= ENDING_MOST_DISKS)
         return 1;
     ending->disks[index].major = BPF_CORE_READ(disk, q, disk, major);
+    pass->subject = BPF_CORE_READ(node, next);
+    if (pass->index != V2_HIERARCHY) {
+        struct throtl_grp *policy = bpf_core_type_exists(struct throtl_grp) ? find_throttling_policy(disk) : 0;
+
+        if (!policy)
+            return 0;
+        ending->disks[index].read =
+            counter_value(&policy->stat_bytes.cpu_cnt[0]) + BPF_CORE_READ(policy, stat_bytes.aux_cnt[0].counter);
+        ending->disks[index].written =
+            counter_value(&policy->stat_bytes.cpu_cnt[1]) + BPF_CORE_READ(policy, stat_bytes.aux_cnt[1].counter);
+        return 0;
+    }
     ending->disks[index].read = BPF_CORE_READ(disk, iostat.cur.bytes[0]);
     ending->disks[index].written = BPF_CORE_READ(disk, iostat.cur.bytes[1]);
     bpf_loop(possible_cpus, add_disk_bytes,
              &(struct pass){.ending = ending, .subject = BPF_CORE_READ(disk, iostat_cpu), .index = index}, 0);
-    pass->subject = BPF_CORE_READ(node, next);
     return 0;
 }
 
-static __noinline __u32 take_io(struct shared_ending *ending, struct blkcg *io)
+static __noinline __u32 take_io(struct shared_ending *ending, struct blkcg *io, __u64 hierarchy)
 {
     if (!bpf_core_field_exists(io->blkg_list) || !io)
         return 0;
 
-    struct pass pass = {.ending = ending, .subject = BPF_CORE_READ(io, blkg_list.first)};
+    struct pass pass = {.ending = ending, .subject = BPF_CORE_READ(io, blkg_list.first), .index = hierarchy};
     bpf_loop(ENDING_MOST_DISKS, add_disk, &pass, 0);
     return pass.subject ? 0 : ENDING_IO;
 }
@@ -368,6 +430,7 @@ static __always_inline __u32 take_pids(struct shared_ending *ending, struct pids
 {
     if (!bpf_core_field_exists(pids->watermark) || !pids)
         return 0;
+    ending->most_pids = BPF_CORE_READ(pids, limit.counter);
     ending->peak_pids = BPF_CORE_READ(pids, watermark);
     return ENDING_PIDS;
 }
@@ -386,10 +449,10 @@ int on_removal(void **arguments)
     __u32 parts = take_throttling(ending, CONTROLLER(cgroup, cpu_cgrp_id));
     parts |= take_memory(ending, CONTROLLER(cgroup, memory_cgrp_id));
     parts |= take_pids(ending, CONTROLLER(cgroup, pids_cgrp_id));
-    if (!key.space) {
+    parts |= take_io(ending, CONTROLLER(cgroup, io_cgrp_id), key.space);
+    if (key.space == V2_HIERARCHY) {
         parts |= take_cpu_time(ending, cgroup);
         parts |= take_pressure(ending, cgroup);
-        parts |= take_io(ending, CONTROLLER(cgroup, io_cgrp_id));
     }
     ending->had_children = BPF_CORE_READ(cgroup, self.children.next) != &cgroup->self.children;
     *(volatile __u32 *)&ending->parts = parts;

@@ -80,15 +80,40 @@ static void take_ending(const struct shared_ending *ending, enum controller cont
     }
 }
 
+static double as_limit(uint64_t value, uint64_t least_for_none)
+{
+    return value < least_for_none ? (double)value : 0;
+}
+
+static void take_limit(const struct shared_ending *ending, enum controller controller, struct own_limits *limits)
+{
+    enum { BEYOND_ALL_PIDS = (4 << 20) + 1 };
+    unsigned page = (unsigned)getpagesize();
+
+    if (controller == CONTROLLER_CPU && ending->parts & ENDING_THROTTLING)
+        limits->cpus =
+            (struct own_limit){true, as_limit(ending->quota_ns, INT64_MAX) / (double)MAX(ending->period_ns, 1)};
+    if (controller == CONTROLLER_MEMORY && ending->parts & ENDING_MEMORY)
+        limits->memory_bytes = (struct own_limit){true, as_limit(ending->most_pages * page, INT64_MAX / 2)};
+    if (controller == CONTROLLER_PIDS && ending->parts & ENDING_PIDS)
+        limits->pids = (struct own_limit){true, as_limit(ending->most_pids, BEYOND_ALL_PIDS)};
+}
+
 void endings_read(const struct shared *shared, const struct controllers *controllers, uint64_t token,
-                  const struct stacked_drivers *stacked, struct total totals[RESOURCE_COUNT])
+                  const struct stacked_drivers *stacked, struct cgroup_totals *totals, struct own_limits *limits)
 {
     for (enum controller controller = 0; shared->endings >= 0 && controller < CONTROLLER_COUNT; controller++) {
-        const struct shared_key key = key_of(&controllers->of[controller]);
+        const struct cgroup *cgroup = &controllers->of[controller];
+        const struct shared_key key = key_of(cgroup);
         struct shared_ending ending;
 
-        if (controllers->of[controller].directory && map_lookup(shared->endings, &key, &ending) &&
-            ending.tie.token == token)
-            take_ending(&ending, controller, stacked, totals);
+        if (!cgroup->directory || !map_lookup(shared->endings, &key, &ending) || ending.tie.token != token)
+            continue;
+        take_ending(&ending, controller, stacked, totals->of);
+        take_limit(&ending, controller, limits);
+        if (controller == CONTROLLER_CPU && ending.parts & ENDING_THROTTLING)
+            totals->own_throttled_ns = ending.throttled_ns;
+        if (controller == CONTROLLER_IO && cgroup->version == 1)
+            mark_v1_writes(&totals->of[RESOURCE_IO_WRITTEN]);
     }
 }

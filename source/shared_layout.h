@@ -83,6 +83,7 @@ struct shared_ending {
     __u64 throttled_ns, local_throttled_ns;
     __u64 peak_pages, oom_kills, refaults;
     __u64 peak_pids;
+    __u64 quota_ns, period_ns, most_pages, most_pids; /* as the kernel has them: huge where there is no limit */
     struct {
         __u64 major, read, written;
     } disks[ENDING_MOST_DISKS];

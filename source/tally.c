@@ -36,6 +36,8 @@ void tally_update(struct tally *tally, size_t cpu, struct reading now)
                          .enabled_ns = advance(&last->enabled_ns, now.enabled_ns),
                          .running_ns = advance(&last->running_ns, now.running_ns)};
 
+    tally->spread.step_ns += (double)step.enabled_ns;
+    tally->spread.step_squares += (double)step.enabled_ns * (double)step.enabled_ns;
     step.value = step.raw;
     if (!step.running_ns)
         tally->unseen_ns += step.enabled_ns;
@@ -44,9 +46,26 @@ void tally_update(struct tally *tally, size_t cpu, struct reading now)
     count_add(&tally->count, &step);
 }
 
+static void settle_spread(struct tally *tally)
+{
+    double ns = tally->spread.step_ns;
+
+    if (ns > 0) {
+        tally->spread.ns += ns;
+        tally->spread.weighted_ns += ns * (ns * ns / tally->spread.step_squares);
+    }
+    tally->spread.step_ns = tally->spread.step_squares = 0;
+}
+
+double tally_cpu_spread(const struct tally *tally)
+{
+    return tally->spread.ns > 0 ? tally->spread.weighted_ns / tally->spread.ns : 0;
+}
+
 /* An interval in which one CPU never had the counter is estimated from the rate on this PMU so far. */
 void tally_settle(struct tally *tally)
 {
+    settle_spread(tally);
     if (tally->unseen_ns && tally->count.running_ns) {
         if (!tally->unscaled)
             count_add(&tally->count, &(struct count){.value = in_proportion(tally->count.raw, tally->unseen_ns,

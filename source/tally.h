@@ -17,6 +17,10 @@ struct tally {
     const char *gap;    /* why this count alone may be too low, or NULL */
     const char *doubt;  /* why it is only an estimate although it was not scaled, or NULL */
     struct setup_part setup;
+    struct {
+        double step_ns, step_squares; /* of the CPUs in this reading */
+        double ns, weighted_ns;
+    } spread;
     size_t cpus;
     struct reading *last; /* of each CPU */
 };
@@ -26,6 +30,8 @@ struct tally *tally_add(struct arena *arena, tally_list *tallies, size_t cpus);
 /* Give each CPU's running totals, then settle. The count never goes backwards. */
 void tally_update(struct tally *tally, size_t cpu, struct reading now);
 void tally_settle(struct tally *tally);
+/* Over how many CPUs its time was spread between two readings, as if evenly; a mean by time. 0 if it had none. */
+double tally_cpu_spread(const struct tally *tally);
 /* Takes up to that much out of its times, and keeps the share that it had a counter for. Returns how much. */
 uint64_t tally_shorten(struct tally *tally, uint64_t ns);
 /* Whether it lacked a counter for more than a thousandth of its time. */

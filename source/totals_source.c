@@ -114,19 +114,20 @@ static void read_files(struct source *source, const struct cgroup_files *files)
 {
     struct totals_state *state = source->state;
     const struct shared *shared = source_shared_maps(source);
-    enum occupancy occupancy = totals_occupancy(files);
-    struct total reading[RESOURCE_COUNT];
+    struct cgroup_totals reading;
+    struct total *throttled = &reading.of[RESOURCE_CPU_THROTTLED];
 
-    totals_read(files, &state->disks, reading);
+    state->is_final = totals_occupancy(files) == OCCUPANCY_EMPTY;
+    totals_read(files, &state->disks, &reading);
+
+    struct own_limits limits = own_limits_read(files);
     if (shared)
-        endings_read(shared, &state->controllers, state->run.token, &state->disks.stacked, reading);
-    add_limiters_throttling(state, &reading[RESOURCE_CPU_THROTTLED]);
-    ledger_enter(&state->ledger, reading);
-    state->is_final = occupancy == OCCUPANCY_EMPTY;
-
-    struct limits limits = limits_read(files, state->limits_above);
-    if (limits.are_known)
-        source->limits = limits;
+        endings_read(shared, &state->controllers, state->run.token, &state->disks.stacked, &reading, &limits);
+    add_limiters_throttling(state, throttled);
+    ledger_enter(&state->ledger, reading.of);
+    limits_update(&source->limits, state->limits_above, limits);
+    if (status_has_value(throttled->status) && state->limits_above.parent_cpus > 0)
+        source->limits.parent_throttled_most = throttled->value > 2 * reading.own_throttled_ns;
 }
 
 static void watch(struct source *source)
@@ -192,8 +193,8 @@ static const char *why_outdated(const struct source *source)
     const struct shared *shared = source_shared_maps(source);
 
     if (shared && shared->endings < 0)
-        return "it is from an earlier reading: the shared backend gets a cgroup's last totals only from Linux 6.1";
-    return "it is from an earlier reading: its cgroup was removed or reused before it could be read again";
+        return "from an earlier reading: the shared backend gets a cgroup's last totals only from Linux 6.1";
+    return "from an earlier reading: its cgroup was removed or reused before it could be read again";
 }
 
 static enum read_result read_totals(struct source *source)
