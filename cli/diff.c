@@ -170,7 +170,7 @@ static void add_setup_line(const struct comparison *comparison, struct text *out
 
     if (a->setup.is_known && b->setup.is_known)
         text_printf(out, "  The runtime's set-up is %s: %s in A, %s in B.\n",
-                    a->is_own_part ? "only in the totals, such as cpu_user" : "included",
+                    a->is_own_part ? "counted only in resources, such as cpu_user" : "included",
                     duration_format(comparison->arena, a->setup.value),
                     duration_format(comparison->arena, b->setup.value));
     else if (a->setup.is_known || b->setup.is_known)

@@ -117,9 +117,8 @@ const char *setup_shown(struct arena *arena, const struct report *report)
                 arena_printf(arena, "%s%s %s", event->setup.error > part.count.value / 100 ? "~" : "",
                              event_shown(arena, &part, &unit), event->name);
     }
-    return arena_printf(arena, "the runtime's set-up is %s: %s",
-                        report->is_own_part ? "only in the totals, such as cpu_user" : "included",
-                        join(arena, parts, ", "));
+    return arena_printf(arena, "the runtime's set-up, %s: %s",
+                        report->is_own_part ? "counted only in resources" : "included above", join(arena, parts, ", "));
 }
 
 const char *failure_shown(struct arena *arena, const struct report *report)

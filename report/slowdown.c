@@ -147,6 +147,14 @@ static void credit_lost_parallelism(struct comparison *comparison)
     move_time(comparison, CAUSE_IDLE, CAUSE_MORE_WORK, more_cpu_ns - more_cpu_ns / parallelism(a));
 }
 
+/* Throttling comes in whole periods, and a short program may wait out one whose quota the set-up has used. */
+static void credit_setups_throttling(struct comparison *comparison)
+{
+    double rise_ns = comparison->b.stalls.setup_throttled_ns - comparison->a.stalls.setup_throttled_ns;
+
+    move_time(comparison, CAUSE_IDLE, CAUSE_CPU_LIMIT, rise_ns);
+}
+
 /* I/O and reclaim also cost time in the kernel; and a wait for a file system's journal is not counted as pressure. */
 static void credit_disk_work(struct comparison *comparison)
 {
@@ -312,6 +320,7 @@ struct slowdown slowdown_between(struct arena *arena, const struct report *a, co
         return slowdown;
     split_work_from_stalls(&comparison);
     fit_to_slowdown(&comparison);
+    credit_setups_throttling(&comparison);
     credit_lost_parallelism(&comparison);
     credit_disk_work(&comparison);
     split_by_instructions(&comparison);

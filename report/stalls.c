@@ -106,6 +106,13 @@ static double time_to_wake(const struct report *report)
     return switches ? event_value(switches) * WAKING_NS / least_parallelism(report, 0) : 0;
 }
 
+static double pressure_of_throttling(const struct report *report, const struct stalls *stalls)
+{
+    double by_spread_ns = report->cpu_spread > 0 ? value(report, RESOURCE_CPU_THROTTLED) / report->cpu_spread : 0;
+
+    return MAX(stalls->ns[STALL_CPU_LIMIT] / pressure_factor(report), by_spread_ns);
+}
+
 /* Pressure includes throttling, so it proves a neighbour only where that is known, or there is no limit. */
 static void find_contention(const struct report *report, struct stalls *stalls)
 {
@@ -115,7 +122,7 @@ static void find_contention(const struct report *report, struct stalls *stalls)
     double waited_ns;
 
     if (has(report, pressure) && knows_throttling)
-        waited_ns = value(report, pressure) * pressure_factor(report) - stalls->ns[STALL_CPU_LIMIT];
+        waited_ns = (value(report, pressure) - pressure_of_throttling(report, stalls)) * pressure_factor(report);
     else if (has_attribution)
         waited_ns = contention_by_attribution(report);
     else
@@ -140,6 +147,7 @@ static void leave_out_setup(const struct report *report, struct stalls *stalls)
     double setup_cpu_ns = MAX(cpu_time(report) - event_value(clock), 0);
     double off_for_each_on = (double)excess(report->setup.value, clock->setup.value) / (double)clock->setup.value;
     double share = MIN(setup_cpu_ns / cpu_time(report), setup_cpu_ns * off_for_each_on / waited_ns);
+    stalls->setup_throttled_ns = stalls->ns[STALL_CPU_LIMIT] * share;
     stalls->ns[STALL_CPU_LIMIT] *= 1 - share;
     stalls->ns[STALL_CPU_CONTENTION] *= 1 - share;
 }

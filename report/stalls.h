@@ -9,6 +9,7 @@ struct stalls {
     double ns[STALL_COUNT]; /* each at most the run's duration; 0 if it is not known */
     bool is_known[STALL_COUNT];
     double behind_own_threads_ns; /* no stall: the container ran meanwhile */
+    double setup_throttled_ns;    /* that was taken to be the set-up's, and left out */
     bool is_thrashing;            /* it read back much of what it had been made to evict */
 };
 

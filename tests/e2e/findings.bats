@@ -72,6 +72,69 @@ finds() {
     done
 }
 
+# moving OPTION...: the base's work, on one CPU after the other.
+moving() { job moving --cpuset-cpus 0,1 "$@" -- pin 0 spin 62 pin 1 spin 62 pin 0 spin 63 pin 1 spin 63; }
+
+moving_job_keeps_its_stalls() {
+    moving --cpus 0.25
+    expect moving '.findings | map(.cause) == ["cpu_limit"] and (.[0].time_ns | near(7.5e8; 0.25))'
+    for cpu in 0 1; do podman run "${RUN_OPTIONS[@]}" -d --name hog$cpu --cpuset-cpus $cpu "$IMAGE" /workload spin 100000; done
+    moving
+    podman rm --force --time 0 hog0 hog1
+    expect moving '.findings | map(.cause) == ["cpu_contention"] and (.[0].time_ns | near(2.5e8; 0.35))'
+}
+
+@test "a job that moves from CPU to CPU keeps its stalls, although pressure is a mean over them" {
+    [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
+    begin
+    under_each_backend moving_job_keeps_its_stalls
+}
+
+@test "threads: fewer CPUs are a limit, serial work is work, and a limit on bursts is no neighbour" {
+    [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
+    begin
+    job base --cpuset-cpus 0,1 -- workers 4 spin 200
+    job narrow -- workers 4 spin 200
+    names narrow cpu_limit
+    job serial --cpuset-cpus 0,1 -- spin 500 workers 4 spin 200
+    names serial more_work
+    job bursts --cpuset-cpus 0,1 --cpus 1 -- sleep 500 workers 2 spin 400 sleep 500
+    expect bursts '.findings | map(.cause) == ["cpu_limit"]'
+}
+
+blames_the_right_limit() {
+    limit_cpu 60
+    podman run "${RUN_OPTIONS[@]}" -d --name sibling "$IMAGE" /workload workers 4 spin 100000
+    job squeezed --cpus 0.55 -- "${JOB[@]}"
+    podman rm --force --time 0 sibling
+    limit_cpu 0
+    expect squeezed '.limits.cpus == 0.55 and (.findings[0].message | test("its parent.s CPU limit of 0.6 "))'
+
+    podman_run -d --name raised --cpus 0.2 "$IMAGE" /workload spin 100 say spun pause
+    has_spun() { podman logs raised | grep spun; }
+    eventually has_spun
+    limit_cpu 150 "libpod-$(podman inspect -f '{{.Id}}' raised)"
+    podman kill --signal USR1 raised
+    podman wait raised
+    podman rm raised
+    expect raised '.limits.cpus == 1.5 and .limits.have_changed and (.findings[0].message | startswith("Held back by a CPU limit for"))'
+}
+
+@test "the limit that is named is the one that held the container back" {
+    begin
+    [ -e "$CGROUPS/cpu.stat.local" ] || skip "needs Linux 6.6"
+    under_each_backend blames_the_right_limit
+}
+
+@test "what the runtime's set-up waited is not the program's" {
+    begin
+    job brief --cpus 0.1 -- spin 0
+    expect brief '(resource("cpu_throttled").value > 1e8) and all(.findings[]; .time_ns < 1.1e8)'
+    podman_run -d --name hog --cpuset-cpus 0 "$IMAGE" /workload spin 100000
+    job asleep -- sleep 200
+    expect asleep '.findings == []'
+}
+
 # How many syncs take so many milliseconds on this disk.
 syncs_for() {
     local began

@@ -45,7 +45,7 @@ agrees_with_perf() {
     count whole getppid 1100
     run -0 oci-perf show a
     contains "$output" " 100 $CALLS"
-    contains "$output" "the runtime's set-up is only in the totals, such as cpu_user: "
+    contains "$output" "the runtime's set-up, counted only in resources: "
     contains "$(oci-perf show --with-setup a)" " 1,000 $CALLS"
     oci-perf show --format csv a | grep -F ",event,$CALLS,1000,"
     oci-perf show --format prometheus a | grep '^oci_perf_events_total.* 1000$'

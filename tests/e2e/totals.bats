@@ -84,6 +84,21 @@ short_container() {
     under_each_backend short_container
 }
 
+reads_back_what_it_evicts() {
+    podman_run --rm --name "$BACKEND" --memory 16m --memory-swap 16m --device-read-bps "$1:100gb" "$IMAGE" /workload reread 32
+    expect "$BACKEND" '(resource("io_read") | .status == "counted" and .value > 1.6e8) and
+        (resource("io_read").value / 4096 / resource("memory_refaults").value | near(1; 0.15))'
+}
+
+@test "bytes from the disk are counted, on cgroup v1 once the disk has a limit" {
+    needs_accounting
+    local disk
+    disk=$(lsblk -rsno PATH "$(findmnt -no SOURCE -T "$LAB")" 2>/dev/null | tail -1)
+    [ -b "$disk" ] || skip "needs /tmp on a disk"
+    needs_podman
+    under_each_backend reads_back_what_it_evicts "$disk"
+}
+
 @test "an ordinary user gets the totals of a cgroup whose files that user can read" {
     needs_accounting
     [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "needs kernel.perf_event_paranoid=2"
