@@ -13,7 +13,7 @@ uint64_t clock_ns(clockid_t clock)
     struct timespec now;
 
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    return timespec_ns(now);
 }
 
 uint64_t monotonic_ns(void)
@@ -130,4 +130,9 @@ bool duration_parse(const char *string, uint64_t *duration)
         }
     }
     return false;
+}
+
+uint64_t timespec_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }

@@ -27,3 +27,4 @@ bool time_parse(const char *string, uint64_t *time);
 const char *duration_format(struct arena *arena, uint64_t duration);
 /* A number with one of ms, s, m, h, d. */
 bool duration_parse(const char *string, uint64_t *duration);
+uint64_t timespec_ns(struct timespec time);

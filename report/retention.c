@@ -24,7 +24,7 @@ static uint64_t written_at(int dir, const char *name)
 
     if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return UINT64_MAX;
-    return (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    return timespec_ns(status.st_mtim);
 }
 
 static void remove_abandoned_temporaries(int dir, strings names, uint64_t now)

@@ -72,8 +72,7 @@ static double pressure_factor(const struct report *report)
     return MAX(spread / least_parallelism(report, pressure_ns * spread), 1);
 }
 
-/* A limit of its own gives the container that many CPUs for as long as it holds it back, which tells the parallelism.
- */
+/* While its own limit holds a container back, it gets that many CPUs, which tells the parallelism. */
 static double find_throttling(const struct report *report)
 {
     const struct limits *limits = &report->limits;

@@ -67,7 +67,9 @@ static bool may_have_had_tenant(const struct totals_state *state)
     if (state->is_running || stat(state->counted.directory, &status) < 0)
         return state->is_running;
 
-    uint64_t made = (uint64_t)status.st_atim.tv_sec * SECOND + (uint64_t)status.st_atim.tv_nsec;
+    /* A cgroup has no time of birth. Listing it may move one of these, and making a child the other. */
+    uint64_t made = MIN(timespec_ns(status.st_atim), timespec_ns(status.st_mtim));
+
     return made + LONGEST_HEAD_START < booted + state->process_started_ns;
 }
 

@@ -190,7 +190,8 @@ podman_open() {
     tar -C "$LAB/rootfs" -c . | podman import --quiet - "$IMAGE" >/dev/null
 }
 
-podman() { command "${PODMAN[@]}" --hooks-dir "$LAB/hooks.d" "$@" 3>&-; }
+# In the lab's directory, because conmon leaves a file named "oom" where it runs.
+podman() { (cd "$LAB" && exec "${PODMAN[@]}" --hooks-dir "$LAB/hooks.d" "$@" 3>&-); }
 
 # podman_run OPTION... IMAGE COMMAND...: counted with the default profile.
 podman_run() { podman run "${RUN_OPTIONS[@]}" --annotation oci-perf/profile=default "$@"; }
