@@ -13,6 +13,8 @@ begin() {
     job base -- "${JOB[@]}"
 }
 
+has_logged() { podman logs "$1" | grep "$2"; }
+
 # job NAME OPTION... -- STEP...
 job() {
     local name=$1 options=()
@@ -111,8 +113,7 @@ blames_the_right_limit() {
     expect squeezed '.limits.cpus == 0.55 and (.findings[0].message | test("its parent.s CPU limit of 0.6 "))'
 
     podman_run -d --name raised --cpus 0.2 "$IMAGE" /workload spin 100 say spun pause
-    has_spun() { podman logs raised | grep spun; }
-    eventually has_spun
+    eventually has_logged raised spun
     limit_cpu 150 "libpod-$(podman inspect -f '{{.Id}}' raised)"
     podman kill --signal USR1 raised
     podman wait raised
