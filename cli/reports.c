@@ -1,6 +1,7 @@
 /* show, ls and export. */
 #include "base/clock.h"
 #include "cli/cli.h"
+#include "cli/selection.h"
 #include "query/latest.h"
 #include "query/query.h"
 #include "query/uncounted.h"
@@ -15,10 +16,7 @@
 enum { USUAL_LIMIT = 100 };
 
 #define OPTIONS_SELECT                                                                                                 \
-    {"name", 0, "GLOB", "only containers of that name"}, {"image", 0, "GLOB", "only containers of that image"},        \
-        {"namespace", 0, "GLOB", "only pods in that namespace"}, {"pod", 0, "GLOB", "only pods of that name"},         \
-        {"since", 0, "TIME", "only runs that lasted until TIME: an age such as 2h, a date, or RFC 3339"},              \
-        {"until", 0, "TIME", "only runs that had started by TIME"}, {"by", 0, "KEY", "one of: pod, namespace, image"}, \
+    OPTIONS_CONTAINERS, OPTIONS_TIMES, {"by", 0, "KEY", "one of: pod, workload, namespace, image"},                    \
     {                                                                                                                  \
         "limit", 'n', "N", "only the latest N runs; 0 for all"                                                         \
     }
@@ -39,11 +37,15 @@ static int deliver(struct cli *cli, formatter *format, report_list reports, bool
 }
 
 /* A container that runs uncounted has no run, or only that of an earlier start. */
-static int find_latest(struct cli *cli, const char *reference, struct report *report)
+static int find_latest(struct cli *cli, const char *reference, report_list *runs)
 {
-    int result = query_latest(cli->arena, &cli->config, reference, report, &cli->error);
+    struct latest latest = {0};
+    int result = query_latest_named(cli->arena, &cli->config, reference, &latest, &cli->error);
 
-    if (result == 0 && report->outcome == OUTCOME_RUNNING)
+    *runs = latest.runs;
+    if (result == 0)
+        latest_tell_choice(&latest);
+    if (result == 0 && runs->items->outcome == OUTCOME_RUNNING)
         return 0;
 
     running_list uncounted = uncounted_containers(cli->arena, &cli->config);
@@ -55,24 +57,41 @@ static int find_latest(struct cli *cli, const char *reference, struct report *re
                      reference, reference);
     if (result < 0)
         return fail(&cli->error, "%s", advice);
-    if (report->outcome != OUTCOME_SKIPPED)
+    if (runs->items->outcome != OUTCOME_SKIPPED)
         log_notice("%s", advice);
     return 0;
+}
+
+static int show_matching(struct cli *cli, formatter *format, const struct query *query)
+{
+    struct latest latest;
+
+    if (cli->operands.count)
+        return fail_usage(cli, "name the containers, or select them with options, but not both");
+    if (query_latest_matching(cli->arena, &cli->config, query, &latest, &cli->error) < 0)
+        return -1;
+    latest_tell_choice(&latest);
+    return deliver(cli, format, latest.runs, false);
 }
 
 static int show(struct cli *cli)
 {
     formatter *format = option(cli, "json") ? format_json : format_table;
     report_list reports = {0};
+    struct query query;
 
-    if (expect_operands(cli, 1, SIZE_MAX) < 0 || option_format(cli, &format) < 0)
+    if (option_format(cli, &format) < 0 || option_query(cli, &query) < 0)
+        return -1;
+    if (query_selects_containers(&query))
+        return show_matching(cli, format, &query);
+    if (expect_operands(cli, 1, SIZE_MAX) < 0)
         return -1;
     each (reference, cli->operands) {
         bool is_file = ends_with(*reference, ".json") && access(*reference, F_OK) == 0, are_repeats = true;
         report_list found = {0};
 
         if ((is_file ? report_load_all(cli->arena, *reference, &found, &cli->error)
-                     : find_latest(cli, *reference, PUSH(cli->arena, &found))) < 0)
+                     : find_latest(cli, *reference, &found)) < 0)
             return -1;
         each (report, found)
             are_repeats &= report->series && same(report->series, found.items->series);
@@ -84,20 +103,6 @@ static int show(struct cli *cli)
             *PUSH(cli->arena, &reports) = *report;
     }
     return deliver(cli, format, reports, false);
-}
-
-static int option_time(struct cli *cli, const char *name, uint64_t *time)
-{
-    const char *text = option(cli, name);
-    uint64_t age, now = clock_ns(CLOCK_REALTIME);
-
-    if (text && duration_parse(text, &age))
-        *time = now - MIN(age, now - 1);
-    else if (text && !time_parse(text, time))
-        return fail_usage(
-            cli, "--%s takes an age such as 30m, 2h or 7d, a date such as 2026-01-31, or an RFC 3339 time; not \"%s\"",
-            name, text);
-    return 0;
 }
 
 struct bucket {
@@ -116,28 +121,54 @@ struct selection {
     indexes contested; /* the runs of which a later report told more than the one that was summed */
 };
 
+/* What the runs of one sum have in common. A pod that nothing owns is a workload of its own. */
+static struct container bucket_key(const char *by, const struct container *container)
+{
+    struct container key = {.id = ""};
+
+    if (same(by, "image")) {
+        key.image = container->image;
+        return key;
+    }
+    key.pod.namespace = container->pod.namespace;
+    if (same(by, "workload"))
+        key.pod.workload = container->pod.workload;
+    if (!same(by, "namespace") && !key.pod.workload)
+        key.pod.name = container->pod.name;
+    return key;
+}
+
+static bool is_same_key(const struct container *a, const struct container *b)
+{
+    return same(a->image, b->image) && same(a->pod.namespace, b->pod.namespace) && same(a->pod.name, b->pod.name) &&
+           same(a->pod.workload, b->pod.workload);
+}
+
+static struct bucket new_bucket(struct arena *arena, const char *by, struct container key)
+{
+    const char **parts[] = {&key.image, &key.pod.namespace, &key.pod.workload, &key.pod.name};
+    strings title = {0};
+
+    for (size_t i = 0; i < LENGTH(parts); i++) {
+        *parts[i] = arena_strdup(arena, *parts[i]);
+        if (*parts[i])
+            *PUSH(arena, &title) = *parts[i];
+    }
+    key.name = title.count ? join(arena, title, "/") : arena_printf(arena, "(no %s)", by);
+    return (struct bucket){key, sum_new(arena)};
+}
+
 static void add_to_bucket(struct selection *selection, const struct report *report)
 {
-    const struct container *container = &report->container;
-    const char *image = same(selection->by, "image") ? container->image : NULL;
-    const char *namespace = same(selection->by, "image") ? NULL : container->pod.namespace;
-    const char *pod = same(selection->by, "pod") ? container->pod.name : NULL;
-    struct arena *arena = selection->arena;
+    const struct container key = bucket_key(selection->by, &report->container);
     struct bucket *found = NULL;
 
     each (bucket, selection->buckets)
-        if (!found && same(bucket->key.image, image) && same(bucket->key.pod.namespace, namespace) &&
-            same(bucket->key.pod.name, pod))
+        if (!found && is_same_key(&bucket->key, &key))
             found = bucket;
     if (!found) {
-        const char *title = pod && namespace ? arena_printf(arena, "%s/%s", namespace, pod) : pod ?: namespace ?: image;
-
-        found = PUSH(arena, &selection->buckets);
-        *found = (struct bucket){{"",
-                                  arena_strdup(arena, title) ?: arena_printf(arena, "(no %s)", selection->by),
-                                  arena_strdup(arena, image),
-                                  {arena_strdup(arena, namespace), arena_strdup(arena, pod), NULL}},
-                                 sum_new(arena)};
+        found = PUSH(selection->arena, &selection->buckets);
+        *found = new_bucket(selection->arena, selection->by, key);
     }
     sum_add(found->sum, report);
 }
@@ -209,30 +240,34 @@ static int sum_again(struct cli *cli, const struct query *query, struct selectio
     return 0;
 }
 
+static int narrow_to(struct cli *cli, const char *reference, struct query *query)
+{
+    struct latest latest;
+
+    if (query_latest_named(cli->arena, &cli->config, reference, &latest, &cli->error) < 0)
+        return -1;
+
+    const struct container *found = &latest.runs.items->container;
+    if (same(found->name, reference))
+        query->name = found->name;
+    else if (same(found->id, reference) || !query_take_pod_path(cli->arena, reference, query))
+        query->container = found->id;
+    return 0;
+}
+
 static int select_reports(struct cli *cli, uint64_t usual_limit, struct selection *selection)
 {
-    struct query query = {.name = option(cli, "name"),
-                          .image = option(cli, "image"),
-                          .namespace = option(cli, "namespace"),
-                          .pod = option(cli, "pod"),
-                          .fresh = true};
     const char *by = option(cli, "by");
-    struct report latest;
+    struct query query;
 
     *selection = (struct selection){cli->arena, by, .limit = by || option(cli, "all") ? 0 : usual_limit};
-    if (by && !same(by, "pod") && !same(by, "namespace") && !same(by, "image"))
-        return fail_usage(cli, "--by takes pod, namespace or image, not \"%s\"", by);
-    if (expect_operands(cli, 0, 1) < 0 || option_time(cli, "since", &query.since) < 0 ||
-        option_time(cli, "until", &query.until) < 0 || option_number(cli, "limit", 0, &selection->limit) < 0)
+    if (by && !same(by, "pod") && !same(by, "workload") && !same(by, "namespace") && !same(by, "image"))
+        return fail_usage(cli, "--by takes pod, workload, namespace or image, not \"%s\"", by);
+    if (expect_operands(cli, 0, 1) < 0 || option_query(cli, &query) < 0 ||
+        option_number(cli, "limit", 0, &selection->limit) < 0)
         return -1;
-    if (cli->operands.count) {
-        if (query_latest(cli->arena, &cli->config, cli->operands.items[0], &latest, &cli->error) < 0)
-            return -1;
-        if (same(latest.container.name, cli->operands.items[0]))
-            query.name = latest.container.name;
-        else
-            query.container = latest.container.id;
-    }
+    if (cli->operands.count && narrow_to(cli, cli->operands.items[0], &query) < 0)
+        return -1;
 
     int result = query_each(&cli->config, &query, take, selection, &cli->error);
     if (result == 0 && selection->contested.count)
@@ -349,13 +384,15 @@ static int export(struct cli *cli)
 
 const struct command show_command = {
     "show",
-    "CONTAINER...",
+    "[CONTAINER]...",
     "show a container's latest run, live or ended",
     "Shows the latest run of each container; a running one is read now. A run's id "
-    "from \"ls\", or a\nfile of reports, may stand for a container; the table gives the mean of a file of repeats.",
-    "oci-perf show web\noci-perf show --format json 3f2a | jq .metrics\noci-perf show "
+    "from \"ls\", or a\nfile of reports, may stand for a container; the table gives the mean of a file of repeats.\n"
+    "NAMESPACE/POD stands for all the containers of a pod, and NAMESPACE/POD/CONTAINER for one. With\noptions that "
+    "select, it shows the latest pod that fits.",
+    "oci-perf show web\noci-perf show shop/cart-0/web\noci-perf show --format json 3f2a | jq .metrics\noci-perf show "
     "--format html -o page.html old new",
-    (const struct cli_option[]){OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, OPTION_WITH_SETUP, {0}},
+    (const struct cli_option[]){OPTIONS_CONTAINERS, OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, OPTION_WITH_SETUP, {0}},
     .run = show};
 
 const struct command ls_command = {
@@ -364,7 +401,7 @@ const struct command ls_command = {
     "list runs",
     "Lists the live runs and then the ended ones, latest first. --by adds up their counts and computes\nthe metrics "
     "again from the sums. A \"~\" marks a number that is estimated or incomplete.",
-    "oci-perf ls --image '*/nginx:*' --since 2h\noci-perf ls --namespace shop --by pod",
+    "oci-perf ls --image '*/nginx:*' --since 2h\noci-perf ls --namespace shop --by workload",
     (const struct cli_option[]){OPTIONS_SELECT,
                                 {"all", 'a', NULL, "all runs, not only the latest 100"},
                                 OPTION_FORMAT,

@@ -2,6 +2,7 @@
 #include "base/child.h"
 #include "base/clock.h"
 #include "cli/cli.h"
+#include "cli/selection.h"
 #include "query/live.h"
 #include "query/uncounted.h"
 #include "report/interval.h"
@@ -29,6 +30,7 @@ struct frame {
 
 struct top {
     struct cli *cli;
+    struct query query;
     struct frame frame;
     const char *sort; /* a column, "name", or NULL for the first column */
     bool reversed, on_screen;
@@ -58,9 +60,13 @@ static bool is_worth_a_column(const struct top *top, report_list totals, enum re
 static int look(struct top *top)
 {
     struct frame next = {0};
-    int result = live_reports(&next.arena, &top->cli->config, (struct live_options){.timeout_ns = SECOND / 2},
-                              &next.totals, &top->cli->error);
+    report_list live = {0};
+    int result = live_reports(&next.arena, &top->cli->config, (struct live_options){.timeout_ns = SECOND / 2}, &live,
+                              &top->cli->error);
 
+    each (report, live)
+        if (query_matches(&top->query, report))
+            *PUSH(&next.arena, &next.totals) = *report;
     each (total, next.totals) {
         struct report interval = *total;
 
@@ -288,7 +294,7 @@ static int run(struct cli *cli)
     strings names = {0};
 
     if (expect_operands(cli, 0, 0) < 0 || option_number(cli, "interval", 10, &interval_ms) < 0 ||
-        option_number(cli, "iterations", 1, &frames) < 0)
+        option_number(cli, "iterations", 1, &frames) < 0 || option_query(cli, &top.query) < 0)
         return -1;
     int result = look(&top);
     *PUSH(cli->arena, &names) = "name";
@@ -327,5 +333,6 @@ const struct command top_command = {
     (const struct cli_option[]){{"sort", 's', "COLUMN", "a metric, an event, a resource, or \"name\""},
                                 {"interval", 'I', "MS", "milliseconds between updates; 1000 unless given"},
                                 {"iterations", 'n', "N", "stop after N updates"},
+                                OPTIONS_CONTAINERS,
                                 {0}},
     .run = run};

@@ -56,6 +56,7 @@ static struct identity from_annotations(const struct oci_state *state, const str
         .container.pod.namespace = oci_annotation(state, keys->namespace),
         .container.pod.name = oci_annotation(state, keys->pod),
         .container.pod.uid = oci_annotation(state, keys->uid),
+        .container.pod.workload = oci_annotation(state, ANNOTATION_WORKLOAD),
         .is_pause = same(oci_annotation(state, keys->type), "sandbox"),
         .guest_runtime = find_guest_runtime(state, oci_annotation(state, keys->runtime)),
     };
@@ -76,8 +77,9 @@ struct identity engine_identify(struct arena *arena, const struct oci_state *sta
     const struct engine_identity *maker = find_maker(state);
     struct identity identity = from_annotations(state, maker->keys);
     struct container *container = &identity.container;
-    const char **texts[] = {&container->id,       &container->name,          &container->image,
-                            &container->pod.name, &container->pod.namespace, &container->pod.uid};
+    const char **texts[] = {&container->id,          &container->name,          &container->image,
+                            &container->pod.name,    &container->pod.namespace, &container->pod.uid,
+                            &container->pod.workload};
 
     if (maker->complete)
         maker->complete(&scratch, state, &identity);

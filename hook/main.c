@@ -17,7 +17,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define HOOK_TIMEOUT (9 * SECOND / 2)
 #define INPUT_TIMEOUT (2 * SECOND)
 
 struct invocation {
@@ -159,7 +158,7 @@ static bool may_be_prestart(const struct options *options, const struct oci_stat
 
 static const char *default_profile(const struct options *options, const struct oci_state *state)
 {
-    if (options->opt_in && !oci_has_annotation_under(state, ANNOTATION_PREFIX))
+    if (options->opt_in && !oci_has_opted_in(state))
         return "off";
     return options->profile ?: "default";
 }
@@ -182,6 +181,8 @@ static void handle_prestart(const struct job *job, struct arena *arena, const st
     start.hook_started_ns = invocation->started_ns;
     start.deadline_ns = job->deadline_ns;
     start.run.report.series = options->series;
+    if (options->host)
+        start.run.report.host.name = options->host;
     if (options->series && options->profile)
         start.profile = start.run.report.profile = options->profile;
     if (start_is_unwanted(&start)) {
@@ -225,13 +226,14 @@ static void work(const struct job *job)
 int main(int count, char **arguments)
 {
     struct invocation invocation = {.started_ns = clock_ns(CLOCK_BOOTTIME)};
-    const struct job job = {work, save_report_of_hang, &invocation, monotonic_ns() + HOOK_TIMEOUT};
     struct error error;
 
     if (options_parse(count, arguments, &invocation.options, &error) < 0)
         invocation.mistake = error.message;
     if (invocation.options.answer)
         return fputs(invocation.options.answer, stdout) < 0;
+
+    const struct job job = {work, save_report_of_hang, &invocation, monotonic_ns() + invocation.options.timeout_ns};
     /* Every time here is in UTC, and gmtime_r would still load the machine's zone at each container's start. */
     setenv("TZ", "UTC0", true);
     log_to_syslog();

@@ -1,8 +1,11 @@
 #include "hook/options.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #include <getopt.h>
+
+#define LONGEST_TIMEOUT (9 * SECOND / 2)
 
 static const char usage[] =
     "Usage: oci-perf-hook [OPTION]... [prestart|createRuntime|poststop]\n"
@@ -17,16 +20,19 @@ static const char usage[] =
     "  --profile NAME the profile of a container that names none, instead of \"default\"\n"
     "  --opt-in       count only a container that has an oci-perf/ annotation\n"
     "  --series NAME  mark the run as one of a set of repeats, for which --profile overrides annotations\n"
+    "  --host NAME    the machine's name in the report, for a hook that runs in a container\n"
+    "  --timeout TIME the longest that a container waits, up to the usual 4500ms\n"
     "\n"
     "Example:\n"
     "  runc state app | oci-perf-hook --verbose prestart\n";
 
-enum { OPERAND = 1, CONFIG = 256, PROFILE, SERIES, OPT_IN, SHOW_VERSION };
+enum { OPERAND = 1, CONFIG = 256, PROFILE, SERIES, HOST, TIMEOUT, OPT_IN, SHOW_VERSION };
 
 static const struct option known[] = {
     {"config", required_argument, NULL, CONFIG},  {"profile", required_argument, NULL, PROFILE},
     {"series", required_argument, NULL, SERIES},  {"opt-in", no_argument, NULL, OPT_IN},
     {"verbose", no_argument, NULL, 'v'},          {"help", no_argument, NULL, 'h'},
+    {"host", required_argument, NULL, HOST},      {"timeout", required_argument, NULL, TIMEOUT},
     {"version", no_argument, NULL, SHOW_VERSION}, {0},
 };
 
@@ -46,6 +52,16 @@ static int take_stage(struct options *options, const char *word, struct error *e
     return 0;
 }
 
+static int take_timeout(struct options *options, const char *word, struct error *error)
+{
+    uint64_t timeout;
+
+    if (!duration_parse(word, &timeout) || !timeout || timeout > LONGEST_TIMEOUT)
+        return fail(error, "the hook's --timeout takes a time from 1ms to 4500ms, not \"%.100s\"", word);
+    options->timeout_ns = timeout;
+    return 0;
+}
+
 static int take_option(struct options *options, int which, const char *word, struct error *error)
 {
     switch (which) {
@@ -60,6 +76,11 @@ static int take_option(struct options *options, int which, const char *word, str
     case SERIES:
         options->series = optarg;
         return 0;
+    case HOST:
+        options->host = optarg;
+        return 0;
+    case TIMEOUT:
+        return take_timeout(options, optarg, error);
     case OPT_IN:
         options->opt_in = true;
         return 0;
@@ -83,7 +104,7 @@ int options_parse(int count, char **arguments, struct options *options, struct e
 {
     int result = 0;
 
-    *options = (struct options){0};
+    *options = (struct options){.timeout_ns = LONGEST_TIMEOUT};
     /* getopt_long passes a word only with its last letter, so the word is taken beforehand. */
     for (int word = 1, which; (which = getopt_long(count, arguments, "-:vh", known, NULL)) != -1; word = optind)
         if (take_option(options, which, arguments[word], error) < 0)

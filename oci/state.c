@@ -8,11 +8,11 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { MOST_UNDER_PREFIX = 4, LONGEST_SHOWN_KEY = 100 };
+enum { MOST_UNDER_PREFIX = 4, LONGEST_SHOWN_KEY = 100, MOST_CONTAINER_PROFILES = 256, LONGEST_PROFILE_NAME = 256 };
 /* One byte of a string may be written as six. */
 enum { LONGEST_STRING = (LONGEST_ANNOTATION + 2) * 6 };
 
-static const char *own_keys[] = {ANNOTATION_PROFILE, ANNOTATION_EVENTS, ANNOTATION_METRICS};
+static const char *own_keys[] = {ANNOTATION_PROFILE, ANNOTATION_EVENTS, ANNOTATION_METRICS, ANNOTATION_WORKLOAD};
 #define OWN_KEYS ((strings){own_keys, LENGTH(own_keys)})
 
 struct parser {
@@ -46,13 +46,28 @@ static void keep_key_under(struct parser *parser, const char *key, const char *p
             (struct annotation){arena_strndup(parser->arena, key, LONGEST_SHOWN_KEY), ""};
 }
 
+/* Which of them is this container's is known only when all the annotations have been read. */
+static void keep_container_profile(struct parser *parser, const char *key, const char *value)
+{
+    if (count_under(parser->state, ANNOTATION_PROFILE_OF) < MOST_CONTAINER_PROFILES)
+        *PUSH(parser->arena, &parser->state->annotations) =
+            (struct annotation){arena_strndup(parser->arena, key, LONGEST_SHOWN_KEY),
+                                arena_strndup(parser->arena, value, LONGEST_PROFILE_NAME)};
+}
+
 static void take_annotation(struct parser *parser, const char *key, const char *value)
 {
+    if (starts_with(key, ANNOTATION_PROFILE_OF)) {
+        keep_container_profile(parser, key, value);
+        return;
+    }
     if (strings_contain(OWN_KEYS, key) || strings_contain(parser->keys, key)) {
         keep_value(parser, key, value);
         return;
     }
-    keep_key_under(parser, key, ANNOTATION_PREFIX, MOST_UNDER_PREFIX + LENGTH(own_keys));
+    if (starts_with(key, ANNOTATION_PREFIX))
+        keep_key_under(parser, key, ANNOTATION_PREFIX,
+                       MOST_UNDER_PREFIX + LENGTH(own_keys) + count_under(parser->state, ANNOTATION_PROFILE_OF));
     each (wanted, parser->keys)
         if (ends_with(*wanted, "."))
             keep_key_under(parser, key, *wanted, MOST_UNDER_PREFIX);
@@ -140,6 +155,33 @@ bool oci_has_annotation_under(const struct oci_state *state, const char *prefix)
     return count_under(state, prefix) > 0;
 }
 
+static const char *trimmed_annotation(struct arena *arena, const struct oci_state *state, const char *key)
+{
+    const char *value = trim(arena_strdup(arena, oci_annotation(state, key) ?: ""));
+
+    return *value ? value : NULL;
+}
+
+const char *oci_profile(struct arena *arena, const struct oci_state *state, const char *container_name)
+{
+    const char *own_key = arena_printf(arena, ANNOTATION_PROFILE_OF "%s", container_name ?: "");
+
+    return trimmed_annotation(arena, state, own_key) ?: trimmed_annotation(arena, state, ANNOTATION_PROFILE);
+}
+
+bool oci_has_opted_in(const struct oci_state *state)
+{
+    size_t others = count_under(state, ANNOTATION_PROFILE_OF) + count_under(state, ANNOTATION_WORKLOAD);
+
+    return count_under(state, ANNOTATION_PREFIX) > others;
+}
+
+static bool is_unknown(const char *key)
+{
+    return starts_with(key, ANNOTATION_PREFIX) && !starts_with(key, ANNOTATION_PROFILE_OF) &&
+           !strings_contain(OWN_KEYS, key);
+}
+
 static const char *warn_of_key(struct arena *arena, const char *key)
 {
     const size_t prefix_length = strlen(ANNOTATION_PREFIX);
@@ -160,7 +202,7 @@ strings oci_annotation_warnings(struct arena *arena, const struct oci_state *sta
     strings warnings = {0};
 
     each (annotation, state->annotations)
-        if (starts_with(annotation->key, ANNOTATION_PREFIX) && !strings_contain(OWN_KEYS, annotation->key))
+        if (is_unknown(annotation->key))
             *PUSH(arena, &warnings) = warn_of_key(arena, annotation->key);
     return warnings;
 }

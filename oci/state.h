@@ -9,6 +9,9 @@
 #define ANNOTATION_PROFILE ANNOTATION_PREFIX "profile"
 #define ANNOTATION_EVENTS ANNOTATION_PREFIX "events"
 #define ANNOTATION_METRICS ANNOTATION_PREFIX "metrics"
+#define ANNOTATION_WORKLOAD ANNOTATION_PREFIX "workload"
+/* Followed by the name of one of the pod's containers. */
+#define ANNOTATION_PROFILE_OF ANNOTATION_PROFILE "."
 
 /* A longer value may be cut, but is then still longer than this. */
 enum { LONGEST_ANNOTATION = 65536 };
@@ -28,6 +31,7 @@ struct container {
     const char *id, *name, *image;
     struct {
         const char *namespace, *name, *uid;
+        const char *workload; /* such as "deployment/shop" */
     } pod;
 };
 
@@ -53,5 +57,9 @@ int oci_state_read(struct arena *arena, int fd, struct state_request request, st
 
 const char *oci_annotation(const struct oci_state *state, const char *key);
 bool oci_has_annotation_under(const struct oci_state *state, const char *prefix);
+/* The profile that the annotations choose for the container of that name, or NULL. The name may be NULL. */
+const char *oci_profile(struct arena *arena, const struct oci_state *state, const char *container_name);
+/* Whether an annotation asks for all of a pod's containers to be counted, if only by being under oci-perf/. */
+bool oci_has_opted_in(const struct oci_state *state);
 /* A message for each of the first few annotations under oci-perf/ that mean nothing. */
 strings oci_annotation_warnings(struct arena *arena, const struct oci_state *state);

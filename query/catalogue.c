@@ -93,6 +93,19 @@ int catalogue_open(struct catalogue *catalogue, const struct config *config, str
     return 0;
 }
 
+bool query_take_pod_path(struct arena *arena, const char *reference, struct query *query)
+{
+    strings parts = split(arena, reference, "/");
+
+    if (parts.count < 2 || parts.count > 3 || !same(join(arena, parts, "/"), reference))
+        return false;
+    query->namespace = parts.items[0];
+    query->pod = parts.items[1];
+    if (parts.count == 3)
+        query->name = parts.items[2];
+    return true;
+}
+
 static bool glob_matches(const char *pattern, const char *text)
 {
     return !pattern || (text && (same(pattern, text) || fnmatch(pattern, text, 0) == 0));
@@ -103,10 +116,11 @@ static bool matches_container(const struct query *query, const struct container 
     if (query->container && !same(query->container, container->id))
         return false;
     return glob_matches(query->name, container->name) && glob_matches(query->image, container->image) &&
-           glob_matches(query->namespace, container->pod.namespace) && glob_matches(query->pod, container->pod.name);
+           glob_matches(query->namespace, container->pod.namespace) && glob_matches(query->pod, container->pod.name) &&
+           glob_matches(query->workload, container->pod.workload);
 }
 
-static bool matches(const struct query *query, const struct report *report)
+bool query_matches(const struct query *query, const struct report *report)
 {
     if (query->run && !starts_with(report->run_id, query->run))
         return false;
@@ -140,6 +154,20 @@ static bool may_match(const struct catalogue *catalogue, const struct filter *fi
            (uint64_t)(status.st_mtime + 1) * SECOND >= filter->since_ns;
 }
 
+/* A file's name does not tell its pod, and searching its text is much quicker than parsing it. */
+static bool lacks_name(const struct catalogue *catalogue, const struct stored_run *entry, const char *glob)
+{
+    SCOPED_ARENA(scratch);
+    struct text contents = {.arena = &scratch};
+    size_t plain = glob ? strspn(glob, "abcdefghijklmnopqrstuvwxyz0123456789.-/") : 0;
+
+    if (!plain || entry->file != entry->name)
+        return false;
+    if (file_read(catalogue->dir, entry->file, &contents, &(struct error){0}) < 0)
+        return false;
+    return !memmem(text_string(&contents), contents.length, glob, plain);
+}
+
 static bool is_copy(const struct catalogue *catalogue, const struct stored_run *entry)
 {
     return entry != catalogue->stored.items && *entry->name && same(entry->name, entry[-1].name);
@@ -165,7 +193,7 @@ void catalogue_visit(struct catalogue *catalogue, const struct query *query, rep
                                   query->since};
 
     each (live, catalogue->live) {
-        if (!matches(query, &live->report) || is_stored(catalogue, &live->report))
+        if (!query_matches(query, &live->report) || is_stored(catalogue, &live->report))
             continue;
         if (!visit(context, &live->arena, &live->report))
             return;
@@ -176,8 +204,10 @@ void catalogue_visit(struct catalogue *catalogue, const struct query *query, rep
 
         if (is_copy(catalogue, entry))
             continue;
-        if (may_match(catalogue, &filter, entry) && load(&scratch, catalogue, entry->file, &report) &&
-            matches(query, &report) && !visit(context, &scratch, &report))
+        if (!may_match(catalogue, &filter, entry) || lacks_name(catalogue, entry, query->pod ?: query->workload))
+            continue;
+        if (load(&scratch, catalogue, entry->file, &report) && query_matches(query, &report) &&
+            !visit(context, &scratch, &report))
             return;
     }
 }

@@ -9,13 +9,17 @@
 
 /* NULL or 0 selects all. */
 struct query {
-    const char *container;                      /* an id in full */
-    const char *run;                            /* a run's id, or its start */
-    const char *name, *image, *namespace, *pod; /* globs */
+    const char *container;                                 /* an id in full */
+    const char *run;                                       /* a run's id, or its start */
+    const char *name, *image, *namespace, *pod, *workload; /* globs */
     const char *series;
     uint64_t since, until; /* the run overlaps this time */
     bool fresh;            /* live runs are read now */
 };
+
+/* Takes NAMESPACE/POD[/CONTAINER] into the query. False, and no change, for anything else. */
+bool query_take_pod_path(struct arena *arena, const char *reference, struct query *query);
+bool query_matches(const struct query *query, const struct report *report);
 
 struct stored_run {
     const char *file;

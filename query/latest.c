@@ -1,9 +1,12 @@
 #include "query/latest.h"
 
+#include "base/log.h"
 #include "base/process.h"
 #include "query/query.h"
 
-enum { MOST_RUNS_COMPARED = 200, SHORTEST_RUN_ID = 4, SHORT_RUN_ID = 8 };
+enum { MOST_RUNS_COMPARED = 200, SHORTEST_RUN_ID = 4, SHORT_RUN_ID = 8, MOST_PODS_NAMED = 10 };
+
+#define HOW_TO_LOOK "\"oci-perf ls\" lists the runs, and \"oci-perf doctor\" says why one is missing"
 
 struct search {
     const char *boot_id; /* the present one */
@@ -11,7 +14,16 @@ struct search {
     struct arena *arena; /* of `latest` */
     struct report latest;
     size_t seen, seen_from_the_past;
+    strings pods; /* of the runs that were seen */
 };
+
+/* NULL outside a pod. */
+static const char *pod_path(struct arena *arena, const struct container *container)
+{
+    if (!container->pod.name || !container->pod.namespace)
+        return NULL;
+    return arena_printf(arena, "%s/%s", container->pod.namespace, container->pod.name);
+}
 
 /* The wall clock may have been set back between two runs. A boot's own clock never is, and this boot is the last. */
 static bool is_later(const struct report *a, const struct report *b, const char *present_boot)
@@ -29,7 +41,10 @@ static bool is_later(const struct report *a, const struct report *b, const char 
 static bool keep_latest(void *context, struct arena *arena, const struct report *report)
 {
     struct search *search = context;
+    const char *pod = pod_path(arena, &report->container);
 
+    if (pod && !strings_contain(search->pods, pod))
+        *PUSH(search->arena, &search->pods) = arena_strdup(search->arena, pod);
     if (!search->seen++ || is_later(report, &search->latest, search->boot_id)) {
         arena_adopt(search->arena, arena);
         search->latest = *report;
@@ -95,25 +110,123 @@ static void read_now(struct arena *arena, const struct config *config, struct re
         *report = found.items[0];
 }
 
+struct siblings {
+    struct arena *arena;
+    const char *boot_id;
+    report_list runs; /* the first is the one that was found */
+};
+
+static bool keep_latest_of_each_name(void *context, struct arena *arena, const struct report *report)
+{
+    struct siblings *siblings = context;
+    struct report *known = NULL;
+
+    /* A StatefulSet's pods take the names of those that they replace. */
+    if (!same(report->container.pod.uid, siblings->runs.items->container.pod.uid))
+        return true;
+    each (run, siblings->runs)
+        if (same(run->container.name, report->container.name))
+            known = run;
+    if (known && !is_later(report, known, siblings->boot_id))
+        return true;
+    arena_adopt(siblings->arena, arena);
+    *(known ?: PUSH(siblings->arena, &siblings->runs)) = *report;
+    return true;
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+    return ORDER(((const struct report *)a)->started, ((const struct report *)b)->started);
+}
+
+/* `whole_pod` selects among the other containers of the pod that was found; with NULL they are left out. */
+static struct latest conclude(struct catalogue *catalogue, const struct config *config, const struct search *search,
+                              const struct query *whole_pod)
+{
+    const struct container *found = &search->latest.container;
+    const char *chosen = pod_path(search->arena, found);
+    struct siblings siblings = {search->arena, .boot_id = search->boot_id};
+    strings others = {0};
+
+    *PUSH(search->arena, &siblings.runs) = search->latest;
+    if (whole_pod && chosen) {
+        struct query query = *whole_pod;
+
+        query.namespace = found->pod.namespace;
+        query.pod = found->pod.name;
+        catalogue_visit(catalogue, &query, keep_latest_of_each_name, &siblings);
+        SORT(siblings.runs, earliest_first);
+    }
+    each (run, siblings.runs)
+        if (run->outcome == OUTCOME_RUNNING)
+            read_now(search->arena, config, run);
+    each (pod, search->pods)
+        if (!same(*pod, chosen))
+            *PUSH(search->arena, &others) = *pod;
+    return (struct latest){siblings.runs, others};
+}
+
+int query_latest_named(struct arena *arena, const struct config *config, const char *reference, struct latest *latest,
+                       struct error *error)
+{
+    CLEANUP(catalogue_close) struct catalogue catalogue = {.dir = -1};
+    struct search search = {boot_id(arena), clock_ns(CLOCK_REALTIME), .arena = arena};
+    struct query in_pod = {0};
+
+    if (catalogue_open(&catalogue, config, (struct live_options){0}, error) < 0)
+        return -1;
+
+    bool is_path = query_take_pod_path(arena, reference, &in_pod);
+    if (is_path && search_for(&catalogue, &search, in_pod)) {
+        *latest = conclude(&catalogue, config, &search, in_pod.name ? NULL : &in_pod);
+        return 0;
+    }
+
+    int found = search_by_reference(&catalogue, &search, reference, error);
+    if (found < 0)
+        return -1;
+    if (!found)
+        return fail(error, "no run of a %s \"%s\" in %s; " HOW_TO_LOOK, is_path && !in_pod.name ? "pod" : "container",
+                    reference, config->report_dir);
+    *latest = conclude(&catalogue, config, &search, NULL);
+    return 0;
+}
+
 int query_latest(struct arena *arena, const struct config *config, const char *reference, struct report *report,
                  struct error *error)
+{
+    struct latest latest;
+
+    if (query_latest_named(arena, config, reference, &latest, error) < 0)
+        return -1;
+    latest_tell_choice(&latest);
+    *report = latest.runs.items[latest.runs.count - 1];
+    return 0;
+}
+
+int query_latest_matching(struct arena *arena, const struct config *config, const struct query *query,
+                          struct latest *latest, struct error *error)
 {
     CLEANUP(catalogue_close) struct catalogue catalogue = {.dir = -1};
     struct search search = {boot_id(arena), clock_ns(CLOCK_REALTIME), .arena = arena};
 
     if (catalogue_open(&catalogue, config, (struct live_options){0}, error) < 0)
         return -1;
-
-    int found = search_by_reference(&catalogue, &search, reference, error);
-    if (found < 0)
-        return -1;
-    if (!found)
-        return fail(error,
-                    "no run of a container \"%s\" in %s; \"oci-perf ls\" lists the runs, and \"oci-perf doctor\" "
-                    "says why one is missing",
-                    reference, config->report_dir);
-    *report = search.latest;
-    if (report->outcome == OUTCOME_RUNNING)
-        read_now(arena, config, report);
+    if (!search_for(&catalogue, &search, *query))
+        return fail(error, "no run in %s matches; " HOW_TO_LOOK, config->report_dir);
+    *latest = conclude(&catalogue, config, &search, query);
     return 0;
+}
+
+void latest_tell_choice(const struct latest *latest)
+{
+    SCOPED_ARENA(scratch);
+    const char *chosen = pod_path(&scratch, &latest->runs.items->container);
+    strings named = {latest->other_pods.items, MIN(latest->other_pods.count, MOST_PODS_NAMED)};
+    size_t rest = latest->other_pods.count - named.count;
+
+    if (named.count)
+        log_notice("chose the latest, %s%s; also fitting: %s%s", chosen ? "in pod " : "which is in no pod",
+                   chosen ?: "", join(&scratch, named, ", "),
+                   rest ? arena_printf(&scratch, ", and %zu more", rest) : "");
 }

@@ -31,7 +31,9 @@ bool running_is_counted(const struct config *config, const struct running_contai
 
 bool running_is_opted_out(const struct running_container *running)
 {
-    return same(oci_annotation(&running->state, ANNOTATION_PROFILE), "off");
+    SCOPED_ARENA(scratch);
+
+    return same(oci_profile(&scratch, &running->state, running->identity.container.name), "off");
 }
 
 running_list uncounted_containers(struct arena *arena, const struct config *config)

@@ -13,11 +13,12 @@ static void put_container(struct json_writer *writer, const struct container *co
     put_string(writer, "id", container->id);
     put_string(writer, "name", container->name);
     put_string(writer, "image", container->image);
-    if (container->pod.name || container->pod.namespace || container->pod.uid) {
+    if (container->pod.name || container->pod.namespace || container->pod.uid || container->pod.workload) {
         put_object(writer, "pod");
         put_string(writer, "namespace", container->pod.namespace);
         put_string(writer, "name", container->pod.name);
         put_string(writer, "uid", container->pod.uid);
+        put_string(writer, "workload", container->pod.workload);
         end_object(writer);
     } else {
         put_null(writer, "pod");

@@ -177,6 +177,8 @@ static void add_report(struct text *out, const struct report *report, ptrdiff_t 
     if (container->pod.name)
         text_printf(out, " in pod %s/%s", escaped(&arena, container->pod.namespace),
                     escaped(&arena, container->pod.name));
+    if (container->pod.workload && *container->id)
+        text_printf(out, " of %s", escaped(&arena, container->pod.workload));
     text_printf(out, " %s</p>\n", ending_shown(&arena, report));
     each (finding, findings)
         text_printf(out, "<p class=\"warn\"><b>%s</b></p>\n", escaped(&arena, finding->message));

@@ -219,6 +219,8 @@ static void add_heading(struct arena *arena, struct text *out, const struct repo
     if (container->pod.name && *container->id)
         text_printf(&rest, "  pod %s%s%s", container->pod.namespace ?: "", container->pod.namespace ? "/" : "",
                     container->pod.name);
+    if (container->pod.workload && *container->id)
+        text_printf(&rest, " of %s", container->pod.workload);
     if (report->outcome != OUTCOME_SKIPPED)
         text_printf(&rest, "  %s", ending_shown(arena, report));
     add_styled(out, colour, STYLE_BOLD, printable(arena, title));

@@ -33,11 +33,13 @@ static void add_note(struct start *start, const char *note)
 void start_init(struct arena *arena, const struct config *config, const struct oci_state *state,
                 const char *default_profile, struct start *start)
 {
+    const struct identity identity = engine_identify(arena, state);
+
     *start = (struct start){
         .config = config,
-        .identity = engine_identify(arena, state),
+        .identity = identity,
         .id = arena_strdup(arena, state->id),
-        .profile = copy_annotation(arena, state, ANNOTATION_PROFILE) ?: default_profile,
+        .profile = oci_profile(arena, state, identity.container.name) ?: default_profile,
         .events = copy_annotation(arena, state, ANNOTATION_EVENTS),
         .metrics = copy_annotation(arena, state, ANNOTATION_METRICS),
         .is_running = same(state->status, "running") || same(state->status, "paused"),

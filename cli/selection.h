@@ -1,0 +1,22 @@
+/* The options that select runs. */
+#pragma once
+
+#include "cli/cli.h"
+#include "query/catalogue.h"
+
+#define OPTIONS_CONTAINERS                                                                                             \
+    {"name", 0, "GLOB", "only containers of that name"}, {"image", 0, "GLOB", "only containers of that image"},        \
+        {"namespace", 0, "GLOB", "only pods in that namespace"}, {"pod", 0, "GLOB", "only pods of that name"},         \
+    {                                                                                                                  \
+        "workload", 0, "GLOB", "only pods of that owner, such as deployment/shop or job/*"                             \
+    }
+
+#define OPTIONS_TIMES                                                                                                  \
+    {"since", 0, "TIME", "only runs that lasted until TIME: an age such as 2h, a date, or RFC 3339"},                  \
+    {                                                                                                                  \
+        "until", 0, "TIME", "only runs that had started by TIME"                                                       \
+    }
+
+/* From whichever of both sets the command takes. */
+int option_query(struct cli *cli, struct query *query);
+bool query_selects_containers(const struct query *query);
