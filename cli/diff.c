@@ -131,8 +131,9 @@ static void add_causes(const struct comparison *comparison, bool colour, struct 
     text_add(out, "\n");
     if (slowdown->ns > 0 && slowdown->findings.items->cause > CAUSE_FAILED)
         add_line(out, colour, STYLE_BOLD,
-                 arena_printf(comparison->arena, "B took %s (%.0f%%) longer. The main cause: %s.",
+                 arena_printf(comparison->arena, "B took %s (%.0f%%) longer%s. The main cause: %s.",
                               duration_format(comparison->arena, count_round(slowdown->ns)), percent,
+                              slowdown->lacks_steal ? ", steal time aside" : "",
                               cause_name(slowdown->findings.items->cause)));
     each (finding, slowdown->findings)
         add_line(out, colour, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING, finding->message);

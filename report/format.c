@@ -5,6 +5,7 @@
 #include "report/codec.h"
 #include "report/columns.h"
 #include "report/own_part.h"
+#include "report/stalls.h"
 
 formatter *format_find(const char *name)
 {
@@ -197,6 +198,10 @@ strings report_remarks(struct arena *arena, const struct report *report)
         *PUSH(arena, &lines) = arena_printf(arena, "%s: %s", outcome_name(report->outcome), report->reason);
     if (report->setup.is_known)
         *PUSH(arena, &lines) = setup_shown(arena, report);
+    if (stolen_ns(report) > 0)
+        *PUSH(arena, &lines) = arena_printf(
+            arena, "task-clock includes about %s of steal time, in which the hypervisor or interrupts had the CPU",
+            duration_format(arena, count_round(stolen_ns(report))));
     each (event, report->events)
         remarks_add(arena, &by_reason, event->name, event->status, event->reason);
     each (metric, report->metrics)

@@ -56,6 +56,25 @@ static double cpu_time(const struct report *report)
            event_value(report_resource(report, RESOURCE_CPU_SYSTEM));
 }
 
+/* How many CPUs A kept busy while nothing stalled it. */
+static double parallelism(const struct side *side)
+{
+    double free_ns = side->duration_ns;
+
+    for (size_t stall = 0; stall < STALL_COUNT; stall++)
+        free_ns -= side->stalls.ns[stall];
+    return free_ns > 0 ? fmax(side->cpu_ns / free_ns, 1) : 1;
+}
+
+/* What a hypervisor took is the machine's noise, and would pass for work. */
+static void leave_out_steal(struct side *side)
+{
+    double ns = stolen_ns(side->report);
+
+    side->duration_ns -= fmin(ns / parallelism(side), side->duration_ns);
+    side->cpu_ns -= ns;
+}
+
 static void describe_sides(struct comparison *comparison, const struct report *a, const struct report *b)
 {
     bool by_clock = report_find_count(a, "task-clock") && report_find_count(b, "task-clock");
@@ -64,6 +83,10 @@ static void describe_sides(struct comparison *comparison, const struct report *a
         (struct side){a, stalls_of(a), (double)a->duration_ns, by_clock ? count_of(a, "task-clock") : cpu_time(a)};
     comparison->b =
         (struct side){b, stalls_of(b), (double)b->duration_ns, by_clock ? count_of(b, "task-clock") : cpu_time(b)};
+    if (by_clock) {
+        leave_out_steal(&comparison->a);
+        leave_out_steal(&comparison->b);
+    }
     comparison->slowdown_ns = comparison->b.duration_ns - comparison->a.duration_ns;
 }
 
@@ -79,16 +102,6 @@ static bool is_slower(const struct comparison *comparison, double noise_ns)
 static bool both_know(const struct comparison *comparison, enum stall stall)
 {
     return comparison->a.stalls.is_known[stall] && comparison->b.stalls.is_known[stall];
-}
-
-/* How many CPUs A kept busy while nothing stalled it. */
-static double parallelism(const struct side *side)
-{
-    double free_ns = side->duration_ns;
-
-    for (size_t stall = 0; stall < STALL_COUNT; stall++)
-        free_ns -= side->stalls.ns[stall];
-    return free_ns > 0 ? fmax(side->cpu_ns / free_ns, 1) : 1;
 }
 
 /* More work under the same limit, or beside the same neighbour, waits longer too. That is the work's doing. */
@@ -329,5 +342,6 @@ struct slowdown slowdown_between(struct arena *arena, const struct report *a, co
     each (cause, causes)
         *PUSH(arena, &slowdown.findings) = *cause;
     slowdown.ns = comparison.slowdown_ns;
+    slowdown.lacks_steal = comparison.slowdown_ns != (double)b->duration_ns - (double)a->duration_ns;
     return slowdown;
 }

@@ -5,6 +5,7 @@
 
 struct slowdown {
     double ns;             /* by which B is slower; 0 if it is not, or by too little to tell */
+    bool lacks_steal;      /* time that was stolen from a side has been taken out of that */
     finding_list findings; /* the main cause first */
 };
 

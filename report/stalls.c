@@ -7,6 +7,8 @@
 enum { SMALLEST_PAGE = 4096, FEWEST_REFAULTS = 1000 };
 
 #define PRESSURE_WINDOW (2.0 * SECOND)
+#define LEAST_STOLEN_SHARE 0.03
+#define LEAST_STOLEN_NS (5.0 * MILLISECOND)
 #define WAKING_NS (20.0 * MICROSECOND)
 
 static bool has(const struct report *report, enum resource resource)
@@ -39,6 +41,22 @@ bool reached_memory_limit(const struct report *report)
 static double cpu_time(const struct report *report)
 {
     return value(report, RESOURCE_CPU_USER) + value(report, RESOURCE_CPU_SYSTEM);
+}
+
+double stolen_ns(const struct report *report)
+{
+    const struct report_event *clock = report_find_count(report, "task-clock");
+    bool are_exact = clock && clock->status == STATUS_COUNTED &&
+                     report_resource(report, RESOURCE_CPU_USER)->status == STATUS_COUNTED &&
+                     report_resource(report, RESOURCE_CPU_SYSTEM)->status == STATUS_COUNTED;
+
+    if (!are_exact || !clock->count.value)
+        return 0;
+
+    double whole_clock_ns = event_value(clock) + (report->is_own_part ? (double)clock->setup.value : 0);
+    double share = 1 - cpu_time(report) / whole_clock_ns;
+    double ns = share * event_value(clock);
+    return share >= LEAST_STOLEN_SHARE && ns >= LEAST_STOLEN_NS ? ns : 0;
 }
 
 static double whole_ns(const struct report *report)

@@ -15,6 +15,11 @@ struct stalls {
 
 /* Of the program alone if the report is its own part, although resources cover the set-up too. */
 struct stalls stalls_of(const struct report *report);
+/*
+ * The part of task-clock in which a hypervisor or interrupts had the CPU, as far as the cgroup's CPU time shows it.
+ * 0 if it is too little to matter, or is not known.
+ */
+double stolen_ns(const struct report *report);
 /* What a stall is a share of: the run, or the runs of a sum laid end to end. */
 double stalls_base_ns(const struct report *report);
 /* Whether the container's memory came to a limit, as far as the report tells. */

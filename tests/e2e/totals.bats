@@ -163,7 +163,7 @@ reads_back_what_it_evicts() {
     for pages in 3000 9000; do
         create "m$pages" faults $pages spin 150 pause
         confine "m$pages"
-        limit_cpu 30 "m$pages"
+        limit_cpu 20 "m$pages"
         prestart "m$pages" "$(in_pod shop cart "m$pages" app:1)"
         release "m$pages"
     done

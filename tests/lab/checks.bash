@@ -11,9 +11,21 @@ export CALLS
 setup() {
     [ "$(id -u)" = 0 ] || skip "needs root"
     lab_open
+    STOLEN_BEFORE=$(stolen_ns) BEGAN=$(date +%s%N)
 }
 
-teardown() { lab_close; }
+# What the hypervisor has taken from this machine's CPUs since its boot.
+stolen_ns() { awk -v tick="$(getconf CLK_TCK)" '$1 == "cpu" {printf "%.0f\n", $9 * 1e9 / tick}' /proc/stat; }
+
+# A workload's true times are known only while it has the CPU. So a test is tried again if it failed while the hypervisor
+# took over a twentieth of one, and never otherwise.
+teardown() {
+    # shellcheck disable=SC2034 # bats reads it
+    if [ -n "${BEGAN:-}" ] && [ $((($(stolen_ns) - STOLEN_BEFORE) * 20)) -gt $(($(date +%s%N) - BEGAN)) ]; then
+        BATS_TEST_RETRIES=4
+    fi
+    lab_close
+}
 
 needs() {
     local program

@@ -1,7 +1,7 @@
 /* Totals from the kernel's text, and findings from totals. */
 #include "base/clock.h"
 #include "cgroup/disks.h"
-#include "node/window.h"
+#include "node/summary.h"
 #include "report/own_part.h"
 #include "report/slowdown.h"
 #include "source/ledger.h"
@@ -106,6 +106,23 @@ TEST(a_pmu_tells_more_instructions_from_slower_ones)
     }
 }
 
+TEST(what_a_hypervisor_took_is_not_more_work)
+{
+    SCOPED_ARENA(arena);
+    struct report a = busy_run(&arena, 1), b = busy_run(&arena, 1.6);
+
+    set_total(&b, RESOURCE_CPU_USER, 1e9);
+    assert_int_equal(slowdown_between(&arena, &a, &b, NAN).findings.count, 0);
+
+    b.duration_ns += 300 * MILLISECOND;
+    set_total(&b, RESOURCE_CPU_THROTTLED, 3e8);
+    struct slowdown slowdown = slowdown_between(&arena, &a, &b, NAN);
+    assert_true(slowdown.lacks_steal);
+    assert_int_equal(slowdown.findings.count, 1);
+    assert_int_equal(slowdown.findings.items->cause, CAUSE_CPU_LIMIT);
+    assert_near(slowdown.ns, 3e8, 1e3);
+}
+
 TEST(the_causes_share_out_a_slowdown_as_it_was_made)
 {
     for (uint64_t seed = 12, round = 0; round < 500; round++) {
@@ -177,7 +194,7 @@ TEST(the_node_summary_has_rates_and_the_highest_peak)
         set_total(&report, RESOURCE_CPU_THROTTLED, i * 5e9);
         set_total(&report, RESOURCE_MEMORY_PEAK, i * 100);
         set_total(&report, RESOURCE_OOM_KILLS, 1);
-        window_add(&window, &report);
+        window_add(&window, &report, &(struct moment){100 * SECOND, .wall_ns = report.started + 50 * SECOND});
     }
 
     const char *summary = window_summary(&arena, &window, 100 * SECOND, 1, 8192);
@@ -192,6 +209,7 @@ int main(void)
         cmocka_unit_test(a_stacked_disk_is_not_counted_twice),
         cmocka_unit_test(no_total_falls_and_cpu_time_keeps_its_sum),
         cmocka_unit_test(a_pmu_tells_more_instructions_from_slower_ones),
+        cmocka_unit_test(what_a_hypervisor_took_is_not_more_work),
         cmocka_unit_test(the_causes_share_out_a_slowdown_as_it_was_made),
         cmocka_unit_test(throttling_on_many_cpus_is_told_as_wall_clock_time),
         cmocka_unit_test(an_uncertain_set_up_makes_the_own_part_an_estimate),
