@@ -21,7 +21,7 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wcast-qual $(if $(WERROR),-Werror)
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -DVERSION='"$(VERSION)"' -DBPF_OBJECTS='"$(BUILD)"'
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated -DVERSION='"$(VERSION)"' -DBPF_OBJECTS='"$(BUILD)"'
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %.o %.a,$^)
 
 # Loading a shared library costs each container's start as much as opening its counters. So by default the hook takes
@@ -30,12 +30,14 @@ ARCHIVES := libyajl_s.a libcap.a libseccomp.a
 STATIC ?= $(if $(filter $(ARCHIVES),$(foreach archive,$(ARCHIVES),$(shell $(CC) -print-file-name=$(archive)))),0,libraries)
 HOOK_LIBS := $(if $(filter 1,$(STATIC)),-static) $(if $(filter 0,$(STATIC)),-lyajl -lcap -lseccomp,$(ARCHIVES:%=-l:%))
 CLI_LIBS ?= -lyajl -lbpf -lm
-NODE_LIBS ?= -lyajl -lcurl -lyaml -lmicrohttpd -lm -pthread
+NODE_LIBS ?= -lyajl -lcurl -lyaml -lmicrohttpd -lprotobuf-c -lm -pthread
 
 sources = $(filter-out %.bpf.c,$(wildcard $(addsuffix /*.c,$(1))))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
 LIBRARY_DIRS := base oci cgroup pmu metrics config plan source report engine run query
-SOURCE_DIRS := $(LIBRARY_DIRS) hook cli node
+SOURCE_DIRS := $(LIBRARY_DIRS) nri hook cli node
+PROTOBUF := $(BUILD)/generated/nri/api.pb-c
+NRI_OBJECTS := $(call objects,nri) $(PROTOBUF).o
 PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-node)
 
 .PHONY: all clean FORCE
@@ -73,7 +75,16 @@ $(BUILD)/oci-perf-hook: $(call objects,hook) $(BUILD)/liboci-perf.a $(BUILD)/hoo
 $(BUILD)/oci-perf: $(call objects,cli) $(BUILD)/liboci-perf.a
 	$(LINK) $(CLI_LIBS)
 
-$(BUILD)/oci-perf-node: $(call objects,node) $(BUILD)/liboci-perf.a
+$(PROTOBUF).c $(PROTOBUF).h &: nri/api.proto
+	@mkdir -p $(@D)
+	protoc-c --c_out=$(BUILD)/generated $<
+
+$(PROTOBUF).o: $(PROTOBUF).c
+	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(call objects,nri node): $(PROTOBUF).h
+
+$(BUILD)/oci-perf-node: $(call objects,node) $(NRI_OBJECTS) $(BUILD)/liboci-perf.a
 	$(LINK) $(NODE_LIBS)
 
 clean:

@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,4 +119,15 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     vsnprintf(string, length + 1, format, arguments);
     va_end(arguments);
     return string;
+}
+
+static void leave_to_arena(void *key)
+{
+    (void)key;
+}
+
+void arena_tree_free(void **tree)
+{
+    tdestroy(*tree, leave_to_arena);
+    *tree = NULL;
 }

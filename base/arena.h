@@ -35,6 +35,9 @@ void arena_free(struct arena *arena);
 /* Moves all that `from` holds into `arena`. */
 void arena_adopt(struct arena *arena, struct arena *from);
 
+/* Frees a tree of tsearch(3) whose keys lie in an arena, and leaves it empty. */
+void arena_tree_free(void **tree);
+
 #define NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 
 /* NULL gives NULL. */

@@ -1,10 +1,12 @@
 #include "base/child.h"
 
 #include "base/file.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,12 +27,64 @@ static pid_t spawn(const char *const *command, const posix_spawn_file_actions_t 
     return refusal ? -1 : pid;
 }
 
-pid_t child_start(struct arena *arena, strings command, struct error *error)
+static pid_t spawn_list(struct arena *arena, strings command, const posix_spawn_file_actions_t *actions,
+                        struct error *error)
 {
     const char **words = NEW(arena, const char *, command.count + 1);
-    pid_t pid = spawn(memcpy(words, command.items, command.count * sizeof *words), NULL);
+    pid_t pid = spawn(memcpy(words, command.items, command.count * sizeof *words), actions);
 
     return pid < 0 ? fail_errno(error, "cannot run %s", words[0]) : pid;
+}
+
+pid_t child_start(struct arena *arena, strings command, struct error *error)
+{
+    return spawn_list(arena, command, NULL, error);
+}
+
+/* A file in memory, not a pipe: neither side can be left waiting for the other. */
+static int open_stream(const struct text *text)
+{
+    return text ? memfd_create("stream", MFD_CLOEXEC) : open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+static int read_stream(int fd, struct text *text, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+
+    return text ? file_read(AT_FDCWD, arena_printf(&scratch, "/proc/self/fd/%d", fd), text, error) : 0;
+}
+
+int child_run(strings command, struct child_streams streams, uint64_t deadline_ns, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_FD input = open_stream(streams.input);
+    SCOPED_FD output = open_stream(streams.output);
+    SCOPED_FD errors = open_stream(streams.errors);
+    posix_spawn_file_actions_t actions;
+    int status = 0;
+
+    if (input < 0 || output < 0 || errors < 0 ||
+        (streams.input && pwrite(input, streams.input->bytes, streams.input->length, 0) < 0))
+        return fail_errno(error, "cannot run %s", command.items[0]);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+    pid_t pid = spawn_list(&scratch, command, &actions, error);
+    posix_spawn_file_actions_destroy(&actions);
+    if (pid < 0)
+        return -1;
+
+    SCOPED_FD pidfd = process_open(pid);
+    bool is_late = pidfd >= 0 && !process_wait(pidfd, deadline_ns);
+    if (is_late)
+        kill(pid, SIGKILL);
+    waitpid(pid, &status, 0);
+    if (is_late)
+        return fail(error, "%s took too long, and was killed", command.items[0]);
+    if (read_stream(output, streams.output, error) < 0 || read_stream(errors, streams.errors, error) < 0)
+        return -1;
+    return child_exit_status(status);
 }
 
 int child_exit_status(int wait_status)

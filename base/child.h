@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <sys/types.h>
 
@@ -11,6 +12,14 @@ pid_t child_start(struct arena *arena, strings command, struct error *error);
 int child_exit_status(int wait_status);
 /* What it prints, trimmed; NULL if it cannot be run or fails. `command` ends with NULL. */
 const char *child_output(struct arena *arena, const char *const *command);
+/* Each may be NULL, for /dev/null. */
+struct child_streams {
+    const struct text *input;
+    struct text *output, *errors;
+};
+
+/* Returns its exit status. One that has not ended by that monotonic time is killed, and that is an error. */
+int child_run(strings command, struct child_streams streams, uint64_t deadline_ns, struct error *error);
 /* Where PATH has the program, or NULL. */
 const char *program_path(struct arena *arena, const char *name);
 /* A signalfd for the signals of a list that ends with 0, which are blocked. */

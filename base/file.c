@@ -137,8 +137,13 @@ static int dir_sync(int dir)
     return fsync(dir) < 0 && errno != EINVAL ? -1 : 0;
 }
 
-int file_replace(int dir, const char *name, const struct text *contents, struct file_options options,
-                 struct error *error)
+static int write_text(const void *text, int fd)
+{
+    return write_all(fd, ((const struct text *)text)->bytes, ((const struct text *)text)->length);
+}
+
+static int replace_with(int dir, const char *name, file_writer *writer, const void *contents,
+                        struct file_options options, struct error *error)
 {
     const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     char temporary[NAME_MAX + 1];
@@ -149,8 +154,7 @@ int file_replace(int dir, const char *name, const struct text *contents, struct 
         fd = openat(dir, temporary, flags, options.mode);
     if (fd < 0)
         return fail_errno(error, "cannot create %s", name);
-    if (write_all(fd, contents->bytes, contents->length) < 0 || (options.durable && fsync(fd) < 0) ||
-        renameat(dir, temporary, dir, name) < 0) {
+    if (writer(contents, fd) < 0 || (options.durable && fsync(fd) < 0) || renameat(dir, temporary, dir, name) < 0) {
         error_set_errno(error, "cannot write %s", name);
         unlinkat(dir, temporary, 0);
         return -1;
@@ -160,7 +164,18 @@ int file_replace(int dir, const char *name, const struct text *contents, struct 
     return 0;
 }
 
+int file_replace(int dir, const char *name, const struct text *contents, struct file_options options,
+                 struct error *error)
+{
+    return replace_with(dir, name, write_text, contents, options, error);
+}
+
 int file_install(const char *path, const struct text *contents, struct error *error)
+{
+    return file_install_with(path, write_text, contents, error);
+}
+
+int file_install_with(const char *path, file_writer *writer, const void *contents, struct error *error)
 {
     SCOPED_ARENA(scratch);
     const char *slash = strrchr(path, '/');
@@ -169,7 +184,7 @@ int file_install(const char *path, const struct text *contents, struct error *er
 
     if (dir < 0)
         return -1;
-    if (file_replace(dir, slash ? slash + 1 : path, contents, (struct file_options){0644, true}, error) < 0)
+    if (replace_with(dir, slash ? slash + 1 : path, writer, contents, (struct file_options){0644, true}, error) < 0)
         return fail_within(error, "%s", parent);
     return 0;
 }

@@ -45,6 +45,9 @@ int file_replace(int dir, const char *name, const struct text *contents, struct 
                  struct error *error);
 /* The same by path, for a file that everybody may read; creates its directory. */
 int file_install(const char *path, const struct text *contents, struct error *error);
+/* The same for contents that are not in memory as a whole. The writer returns -1 with errno set. */
+typedef int file_writer(const void *contents, int fd);
+int file_install_with(const char *path, file_writer *writer, const void *contents, struct error *error);
 
 /* Opens a directory, creating it with `mode` and its parents with 0755 if need be. */
 int dir_ensure(const char *path, mode_t mode, struct error *error);

@@ -1,30 +1,9 @@
 /* adopt: calls the hook for containers that were started without it. */
 #include "base/child.h"
+#include "base/clock.h"
 #include "cli/cli.h"
 #include "engine/hook_call.h"
 #include "query/uncounted.h"
-
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-static struct text encode_state(struct arena *arena, const struct oci_state *state)
-{
-    struct text json = {.arena = arena};
-    struct json_writer writer = {.out = &json};
-
-    put_object(&writer, NULL);
-    put_string(&writer, "id", state->id);
-    put_string(&writer, "status", state->status);
-    put_u64(&writer, "pid", (uint64_t)state->pid);
-    put_string(&writer, "bundle", state->bundle);
-    put_object(&writer, "annotations");
-    each (annotation, state->annotations)
-        put_string(&writer, annotation->key, annotation->value);
-    end_object(&writer);
-    end_object(&writer);
-    return json;
-}
 
 static int make_command(struct cli *cli, strings *command)
 {
@@ -41,25 +20,12 @@ static int make_command(struct cli *cli, strings *command)
     return 0;
 }
 
-/* The hook inherits this process's standard input, for which that has no other use. */
+/* All that the hook would say of each container is in that container's report. */
 static int call_hook(struct cli *cli, strings command, const struct oci_state *state)
 {
-    struct text json = encode_state(cli->arena, state);
-    SCOPED_FD input = memfd_create("state", MFD_CLOEXEC);
+    const struct text json = oci_state_encode(cli->arena, state);
 
-    if (input < 0 || pwrite(input, json.bytes, json.length, 0) < 0 || dup2(input, STDIN_FILENO) < 0)
-        return fail_errno(&cli->error, "cannot pass the container's state to the hook");
-
-    /* All that the hook would say of each container is in that container's report. */
-    SCOPED_FD errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    SCOPED_FD nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    dup2(nowhere, STDERR_FILENO);
-    pid_t hook = child_start(cli->arena, command, &cli->error);
-    dup2(errors, STDERR_FILENO);
-    if (hook < 0)
-        return -1;
-    waitpid(hook, NULL, 0);
-    return 0;
+    return child_run(command, (struct child_streams){.input = &json}, monotonic_ns() + MINUTE, &cli->error);
 }
 
 static int choose(struct cli *cli, running_list *chosen)

@@ -3,6 +3,7 @@
 #include "cgroup/cgroup.h"
 #include "cli/cli.h"
 #include "engine/engines.h"
+#include "engine/nri_state.h"
 #include "plan/build.h"
 #include "pmu/table.h"
 #include "query/query.h"
@@ -197,12 +198,12 @@ static void check_file_table(struct doctor *doctor, size_t fds)
 static void check_engines(struct doctor *doctor)
 {
     const struct config *config = &doctor->cli->config;
-    bool any_calls_hook = false;
+    bool is_counted_by_plugin = nri_check(&doctor->list, config), any_calls_hook = false;
 
     for (const struct engine *const *engine = engines; *engine; engine++)
         if (engine_is_installed(*engine, config) && (*engine)->check(&doctor->list, config))
             any_calls_hook = true;
-    if (!any_calls_hook)
+    if (!any_calls_hook && !is_counted_by_plugin)
         checklist_add(&doctor->list, "engines", VERDICT_WARNING,
                       "run \"oci-perf setup\"; \"oci-perf run\" and \"stat\" work without",
                       "no engine calls the hook, so no container is counted by itself");

@@ -7,7 +7,7 @@
 #define BASE_SPEC "/etc/containerd/oci-perf-base.json"
 #define ANNOTATION_NERDCTL_NAME "nerdctl/name"
 
-static const struct identity_keys keys = {
+const struct identity_keys containerd_keys = {
     .name = "io.kubernetes.cri.container-name",
     .image = "io.kubernetes.cri.image-name",
     .namespace = "io.kubernetes.cri.sandbox-namespace",
@@ -30,7 +30,7 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
         identity->container.name = oci_annotation(state, ANNOTATION_NERDCTL_NAME);
 }
 
-const struct engine_identity containerd_identity = {&keys, {ANNOTATION_NERDCTL_NAME}, has_made, complete};
+const struct engine_identity containerd_identity = {&containerd_keys, {ANNOTATION_NERDCTL_NAME}, has_made, complete};
 
 static void put_hooks(struct json_writer *writer, const struct json *others, const struct hook_call *call)
 {

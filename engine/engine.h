@@ -29,7 +29,7 @@ struct engine_identity {
     void (*complete)(struct arena *arena, const struct oci_state *state, struct identity *identity);
 };
 
-extern const struct identity_keys crio_keys;
+extern const struct identity_keys crio_keys, containerd_keys;
 extern const struct engine_identity podman_identity, crio_identity, containerd_identity;
 
 struct setup;

@@ -13,16 +13,21 @@ enum { RUNTIME_TIMEOUT_SECONDS = 30 };
 
 const char *const hook_stages[2] = {"createRuntime", "poststop"};
 
-const char *hook_path(struct arena *arena, struct error *error)
+const char *own_program_path(struct arena *arena, const char *name, struct error *error)
 {
     char self[PATH_MAX] = "";
     const char *slash = readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
-    const char *beside = slash ? arena_printf(arena, "%.*s/" HOOK_NAME, (int)(slash - self), self) : "";
-    const char *path = access(beside, X_OK) == 0 ? beside : program_path(arena, HOOK_NAME);
+    const char *beside = slash ? arena_printf(arena, "%.*s/%s", (int)(slash - self), self, name) : "";
+    const char *path = access(beside, X_OK) == 0 ? beside : program_path(arena, name);
 
     if (!path)
-        error_set(error, HOOK_NAME " is neither beside oci-perf nor on PATH; install it");
+        error_set(error, "%s is neither beside this program nor on PATH; install it", name);
     return path;
+}
+
+const char *hook_path(struct arena *arena, struct error *error)
+{
+    return own_program_path(arena, HOOK_NAME, error);
 }
 
 int hook_call_make(struct arena *arena, const struct config *config, bool config_is_named, struct hook_call *call,

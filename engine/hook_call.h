@@ -10,7 +10,8 @@ struct hook_call {
     strings environment;
 };
 
-/* The hook beside this program, or else on PATH. NULL with an error if there is none. */
+/* One of oci-perf's programs: beside this one, or else on PATH. NULL with an error if there is none. */
+const char *own_program_path(struct arena *arena, const char *name, struct error *error);
 const char *hook_path(struct arena *arena, struct error *error);
 /* Passes the configuration's file on if the user has named it, and for a rootless user the way to its directories. */
 int hook_call_make(struct arena *arena, const struct config *config, bool config_is_named, struct hook_call *call,

@@ -12,7 +12,11 @@
 #define FIRST_RETRY (SECOND / 2)
 #define LONGEST_RETRY (5 * MINUTE)
 #define ONCE_TIMEOUT (20 * SECOND)
+#define PMU_KEY "oci-perf/pmu"
+#define SUMMARY_KEY "oci-perf/summary"
 enum { ATTEMPTS_ONCE = 5 };
+/* The plugin's state may grow between two summaries. */
+enum { PLUGIN_STATE_ROOM = 1024 };
 
 /* Up to a fifth longer, so that nodes which started together drift apart. */
 static uint64_t jittered(uint64_t duration)
@@ -22,19 +26,35 @@ static uint64_t jittered(uint64_t duration)
     return duration + (getrandom(&random, sizeof random, GRND_NONBLOCK) > 0 ? random % (duration / 5 + 1) : 0);
 }
 
+static void describe_node(struct annotator *annotator)
+{
+    SCOPED_ARENA(arena);
+
+    snprintf(annotator->wanted.pmu, sizeof annotator->wanted.pmu, "%s",
+             abilities_annotation(&arena, annotator->abilities, annotator->tracker->config,
+                                  annotator->plugin ? &annotator->plugin_state : NULL));
+}
+
+/* Returns whether the plugin has gained or lost its runtime. */
+static bool look_at_plugin(struct annotator *annotator)
+{
+    bool was_connected = annotator->plugin_state.is_connected;
+
+    if (annotator->plugin)
+        annotator->plugin_state = plugin_state(annotator->plugin);
+    return annotator->plugin_state.is_connected != was_connected;
+}
+
 static int summarize(struct annotator *annotator, struct error *error)
 {
     SCOPED_ARENA(arena);
-    const char *pmu = abilities_annotation(&arena, annotator->abilities, annotator->tracker->config);
-    size_t room = ANNOTATIONS_ROOM -
-                  strlen("oci-perf/pmu"
-                         "oci-perf/summary") -
-                  strlen(pmu);
-    const char *summary = tracker_summarize(annotator->tracker, &arena, annotator->top, room, error);
 
+    describe_node(annotator);
+    size_t room =
+        ANNOTATIONS_ROOM - strlen(PMU_KEY) - strlen(SUMMARY_KEY) - strlen(annotator->wanted.pmu) - PLUGIN_STATE_ROOM;
+    const char *summary = tracker_summarize(annotator->tracker, &arena, annotator->top, room, error);
     if (!summary)
         return -1;
-    snprintf(annotator->wanted.pmu, sizeof annotator->wanted.pmu, "%s", pmu);
     snprintf(annotator->wanted.summary, sizeof annotator->wanted.summary, "%s", summary);
     return 0;
 }
@@ -45,17 +65,26 @@ static enum api_result attempt(struct annotator *annotator, struct error *error)
     SCOPED_ARENA(arena);
     struct text patch = {.arena = &arena};
     struct json_writer writer = {.out = &patch};
-    uint64_t asked;
+    struct api_answer answer;
 
     put_object(&writer, NULL);
     put_object(&writer, "metadata");
     put_object(&writer, "annotations");
-    put_string(&writer, "oci-perf/pmu", annotator->removes ? NULL : annotator->wanted.pmu);
-    put_string(&writer, "oci-perf/summary", annotator->removes ? NULL : annotator->wanted.summary);
+    put_string(&writer, PMU_KEY, annotator->removes ? NULL : annotator->wanted.pmu);
+    put_string(&writer, SUMMARY_KEY, annotator->removes ? NULL : annotator->wanted.summary);
     while (writer.depth)
         end_object(&writer);
 
-    enum api_result result = api_patch_node(&annotator->api, patch.bytes, &asked, error);
+    const char *node = annotator->api->node;
+    const struct api_request request = {
+        "PATCH",
+        arena_printf(&arena, "/api/v1/nodes/%s", node),
+        patch.bytes,
+        arena_printf(&arena, "annotate Node \"%s\"", node),
+        "this identity may not patch the Node; apply the shipped RBAC, or use the node's own kubelet identity",
+        "there is no such Node; give its name with --node-name",
+    };
+    enum api_result result = api_call(&arena, annotator->api, &request, &answer, error);
     if (result == API_DONE) {
         annotator->sent = annotator->wanted;
         annotator->sent_at = monotonic_ns();
@@ -65,7 +94,7 @@ static enum api_result attempt(struct annotator *annotator, struct error *error)
         uint64_t pause = MIN(first << MIN(annotator->failures, 10), LONGEST_RETRY);
 
         annotator->failures++;
-        annotator->next_attempt = monotonic_ns() + jittered(MAX(pause, asked));
+        annotator->next_attempt = monotonic_ns() + jittered(MAX(pause, answer.retry_after_ns));
     }
     return result;
 }
@@ -75,6 +104,11 @@ uint64_t annotator_step(struct annotator *annotator)
     uint64_t now = monotonic_ns();
     struct error error;
 
+    /* A node that counts nothing should not look well for minutes. */
+    if (look_at_plugin(annotator) && annotator->next_summary) {
+        describe_node(annotator);
+        annotator->next_attempt = annotator->next_attempt ?: now;
+    }
     if (now >= annotator->next_summary) {
         annotator->next_summary = now + jittered(annotator->interval_ns);
         if (summarize(annotator, &error) < 0)
@@ -96,12 +130,13 @@ int annotator_once(struct annotator *annotator, struct error *error)
 {
     uint64_t deadline = monotonic_ns() + ONCE_TIMEOUT;
 
+    annotator->failures = 0;
     if (!annotator->removes && summarize(annotator, error) < 0)
         return -1;
     for (enum api_result result; (result = attempt(annotator, error)) != API_DONE;)
         if (result == API_LASTING || annotator->failures == ATTEMPTS_ONCE || annotator->next_attempt > deadline ||
-            poll(&(struct pollfd){annotator->api.stop_fd, POLLIN, 0}, 1, milliseconds_until(annotator->next_attempt)) !=
-                0)
+            poll(&(struct pollfd){annotator->api->stop_fd, POLLIN, 0}, 1,
+                 milliseconds_until(annotator->next_attempt)) != 0)
             return -1;
     return 0;
 }

@@ -12,13 +12,15 @@ struct annotations {
 };
 
 struct annotator {
-    struct api api;
+    const struct api *api;
     struct tracker *tracker;
     const struct abilities *abilities;
+    struct plugin *plugin; /* may be NULL */
     uint64_t interval_ns;
     size_t top;
     bool removes;
 
+    struct plugin_state plugin_state; /* as it was last looked at */
     struct annotations wanted, sent;
     uint64_t next_summary, next_attempt, sent_at; /* monotonic; next_attempt is 0 while nothing is to be sent */
     unsigned failures;

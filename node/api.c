@@ -1,13 +1,11 @@
 #include "node/api.h"
 
 #include "base/clock.h"
-#include "base/json.h"
-#include "node/kubeconfig.h"
 
 #include <curl/curl.h>
 #include <poll.h>
 
-enum { TIMEOUT_SECONDS = 10, LONGEST_ANSWER = 65536 };
+enum { TIMEOUT_SECONDS = 10, LONGEST_ANSWER = 1 << 20 };
 
 struct request {
     struct arena *arena;
@@ -49,12 +47,12 @@ static const char *url_part(struct request *request, CURLUPart which)
     return copy;
 }
 
-static int set_address(struct request *request, const struct credentials *credentials, const char *node,
+static int set_address(struct request *request, const struct credentials *credentials, const char *path,
                        struct error *error)
 {
     const char *server = credentials->server;
-    const char *url = arena_printf(request->arena, "%.*s/api/v1/nodes/%s",
-                                   (int)(strlen(server) - ends_with(server, "/")), server, node);
+    const char *url =
+        arena_printf(request->arena, "%.*s%s", (int)(strlen(server) - ends_with(server, "/")), server, path);
 
     if (curl_url_set(request->url, CURLUPART_URL, url, CURLU_DEFAULT_SCHEME) != CURLUE_OK)
         return fail(error, "\"%s\" is not a server's address", server);
@@ -80,6 +78,11 @@ static void set_pem(struct request *request, CURLoption option, const struct tex
         curl_easy_setopt(request->curl, option, &((struct curl_blob){pem->bytes, pem->length, CURL_BLOB_COPY}));
 }
 
+static void add_header(struct request *request, const char *header)
+{
+    request->headers = curl_slist_append(request->headers, printable(request->arena, header));
+}
+
 static void set_identity(struct request *request, const struct credentials *credentials)
 {
     set_pem(request, CURLOPT_CAINFO_BLOB, &credentials->authority);
@@ -90,51 +93,62 @@ static void set_identity(struct request *request, const struct credentials *cred
         curl_easy_setopt(request->curl, CURLOPT_CAPATH, NULL);
     }
     if (credentials->token)
-        request->headers =
-            curl_slist_append(request->headers, arena_printf(request->arena, "Authorization: Bearer %s",
-                                                             printable(request->arena, credentials->token)));
+        add_header(request, arena_printf(request->arena, "Authorization: Bearer %s", credentials->token));
+    each (header, credentials->impersonation)
+        add_header(request, *header);
 }
 
-static enum api_result judge(struct request *request, long status, const char *node, struct error *error)
+static const char *advice_for(const struct api_request *asked, long status)
 {
-    const struct json *answer;
+    switch (status) {
+    case 401:
+        return "the credentials are wrong or have expired";
+    case 403:
+        return asked->if_forbidden;
+    case 404:
+        return asked->if_missing;
+    case 409:
+        return "it changed meanwhile";
+    case 429:
+        return "the server is busy";
+    default:
+        return status < 500 ? "the server refused" : "the server failed";
+    }
+}
 
-    json_parse(request->arena, text_string(&request->answer), request->answer.length, &answer, error);
-    const char *advice =
-        status == 401 ? "the credentials are wrong or have expired"
-        : status == 403
-            ? "this identity may not patch the Node; apply the shipped RBAC, or use the node's own kubelet identity"
-        : status == 404 ? "there is no such Node; give its name with --node-name"
-        : status == 429 ? "the server is busy"
-        : status == 409 ? "the Node changed meanwhile"
-                        : "the server failed";
-    error_set(error, "cannot annotate Node \"%s\": HTTP %ld: %s (%.300s)", node, status, advice,
-              json_get_string(answer, "message") ?: "no message");
+static enum api_result judge(const struct api_request *asked, const struct api_answer *answer, struct error *error)
+{
+    long status = answer->status;
+
+    if (status / 100 == 2)
+        return API_DONE;
+    error_set(error, "cannot %s: HTTP %ld: %s (%.300s)", asked->purpose, status, advice_for(asked, status),
+              json_get_string(answer->body, "message") ?: "no message");
     /* A 401 may be a token that was just being rotated. */
     return status == 401 || status == 408 || status == 409 || status == 429 || status >= 500 ? API_PASSING
                                                                                              : API_LASTING;
 }
 
-enum api_result api_patch_node(const struct api *api, const char *patch, uint64_t *retry_after_ns, struct error *error)
+enum api_result api_call(struct arena *arena, const struct api *api, const struct api_request *asked,
+                         struct api_answer *answer, struct error *error)
 {
-    SCOPED_ARENA(arena);
-    CLEANUP(request_free) struct request request = {&arena, curl_easy_init(), curl_url(), .answer.arena = &arena};
+    CLEANUP(request_free) struct request request = {arena, curl_easy_init(), curl_url(), .answer.arena = arena};
     struct credentials credentials;
     curl_off_t retry_after = 0;
-    long status = 0;
 
-    *retry_after_ns = 0;
-    if (credentials_load(&arena, api->kubeconfig, &credentials, error) < 0 ||
-        set_address(&request, &credentials, api->node, error) < 0)
+    *answer = (struct api_answer){0};
+    if (credentials_load(arena, api->kubeconfigs, &credentials, error) < 0 ||
+        set_address(&request, &credentials, asked->path, error) < 0)
         return API_LASTING;
-    request.headers = curl_slist_append(NULL, "Content-Type: application/merge-patch+json");
-    /* The answer need not carry the whole Node. */
-    request.headers = curl_slist_append(
-        request.headers, "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json");
+    add_header(&request, same(asked->method, "PATCH") ? "Content-Type: application/merge-patch+json"
+                                                      : "Content-Type: application/json");
+    /* The answer need not carry the whole object. */
+    add_header(&request, "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json");
     set_identity(&request, &credentials);
     curl_easy_setopt(request.curl, CURLOPT_HTTPHEADER, request.headers);
-    curl_easy_setopt(request.curl, CURLOPT_CUSTOMREQUEST, "PATCH");
-    curl_easy_setopt(request.curl, CURLOPT_POSTFIELDS, patch);
+    curl_easy_setopt(request.curl, CURLOPT_CUSTOMREQUEST, asked->method);
+    if (asked->body)
+        curl_easy_setopt(request.curl, CURLOPT_POSTFIELDS, asked->body);
     curl_easy_setopt(request.curl, CURLOPT_USERAGENT, "oci-perf-node/" VERSION);
     curl_easy_setopt(request.curl, CURLOPT_TIMEOUT, (long)TIMEOUT_SECONDS);
     curl_easy_setopt(request.curl, CURLOPT_NOSIGNAL, 1L);
@@ -154,8 +168,14 @@ enum api_result api_patch_node(const struct api *api, const char *patch, uint64_
                    ? API_LASTING
                    : API_PASSING;
     }
-    curl_easy_getinfo(request.curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(request.curl, CURLINFO_RESPONSE_CODE, &answer->status);
     curl_easy_getinfo(request.curl, CURLINFO_RETRY_AFTER, &retry_after);
-    *retry_after_ns = (uint64_t)MIN(MAX(retry_after, 0), 3600) * SECOND;
-    return status / 100 == 2 ? API_DONE : judge(&request, status, api->node, error);
+    answer->retry_after_ns = (uint64_t)MIN(MAX(retry_after, 0), 3600) * SECOND;
+    json_parse(arena, text_string(&request.answer), request.answer.length, &answer->body, error);
+    return judge(asked, answer, error);
+}
+
+bool is_api_name(const char *name)
+{
+    return name && *name && *name != '.' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789.-")];
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/json.h"
 
+#include <errno.h>
 #include <yaml.h>
 
 #define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount/"
@@ -85,45 +86,60 @@ static bool decode_base64(const char *text, struct text *bytes)
     return true;
 }
 
+/* A part of a kubeconfig, and the file that it is in. */
+struct section {
+    const char *path;
+    const struct json *json;
+};
+typedef LIST(struct section) section_list;
+
 /* KEY-data, or else the file at KEY, which is relative to the kubeconfig. */
-static int load_part(const char *kubeconfig, const struct json *object, const char *key, struct text *part,
-                     struct error *error)
+static int load_part(struct section section, const char *key, struct text *part, struct error *error)
 {
-    const char *data = json_get_string(object, arena_printf(part->arena, "%s-data", key));
-    const char *path = json_get_string(object, key), *slash = strrchr(kubeconfig, '/');
+    const char *data = json_get_string(section.json, arena_printf(part->arena, "%s-data", key));
+    const char *path = json_get_string(section.json, key), *slash = path ? strrchr(section.path, '/') : NULL;
 
     if (data)
         return decode_base64(data, part) ? 0 : fail(error, "%s-data is not base64", key);
-    if (path && *path != '/' && slash)
-        path = arena_printf(part->arena, "%.*s/%s", (int)(slash - kubeconfig), kubeconfig, path);
+    if (slash && *path != '/')
+        path = arena_printf(part->arena, "%.*s/%s", (int)(slash - section.path), section.path, path);
     return path && file_read(AT_FDCWD, path, part, error) < 0 ? fail_within(error, "%s", key) : 0;
 }
 
-static int find_named(const struct json *root, const char *kind, const char *list, const char *name,
-                      const struct json **found, struct error *error)
+static int find_named(section_list files, const char *kind, const char *list, const char *name, struct section *found,
+                      struct error *error)
 {
-    json_each (entry, json_get(root, list)) {
-        if (name && same(json_get_string(entry, "name"), name)) {
-            *found = json_get(entry, kind);
-            return 0;
+    each (file, files) {
+        json_each (entry, json_get(file->json, list)) {
+            if (name && same(json_get_string(entry, "name"), name)) {
+                *found = (struct section){file->path, json_get(entry, kind)};
+                return 0;
+            }
         }
     }
     return fail(error, "it has no %s \"%s\"", kind, name ?: "");
 }
 
-static int from_kubeconfig(struct arena *arena, const char *path, const struct json *root,
-                           struct credentials *credentials, struct error *error)
+static int find_current(section_list files, struct section *cluster, struct section *user, struct error *error)
 {
-    const struct json *context, *cluster, *user = NULL;
-    struct text token = {.arena = arena};
+    const char *name = NULL;
+    struct section context;
 
-    if (!json_get_string(root, "current-context"))
+    each (file, files)
+        name = name ?: json_get_string(file->json, "current-context");
+    if (!name)
         return fail(error, "it has no current-context; set one with \"kubectl config use-context\"");
-    if (find_named(root, "context", "contexts", json_get_string(root, "current-context"), &context, error) < 0 ||
-        find_named(root, "cluster", "clusters", json_get_string(context, "cluster"), &cluster, error) < 0 ||
-        (json_get_string(context, "user") &&
-         find_named(root, "user", "users", json_get_string(context, "user"), &user, error) < 0))
+    if (find_named(files, "context", "contexts", name, &context, error) < 0 ||
+        find_named(files, "cluster", "clusters", json_get_string(context.json, "cluster"), cluster, error) < 0)
         return -1;
+
+    const char *user_name = json_get_string(context.json, "user");
+    return user_name ? find_named(files, "user", "users", user_name, user, error) : 0;
+}
+
+static int refuse_unsupported(struct arena *arena, const struct json *cluster, const struct json *user,
+                              struct error *error)
+{
     if (json_is(json_get(user, "exec"), JSON_OBJECT))
         return fail(error,
                     "the exec plugin \"%s\" is not supported; use a token, a client certificate or a service account",
@@ -133,16 +149,52 @@ static int from_kubeconfig(struct arena *arena, const char *path, const struct j
     if (same(lowercase(arena, json_get_string(cluster, "insecure-skip-tls-verify") ?: ""), "true"))
         return fail(error,
                     "insecure-skip-tls-verify is refused: TLS is always verified; give certificate-authority instead");
-    if (load_part(path, cluster, "certificate-authority", &credentials->authority, error) < 0 ||
-        load_part(path, user, "client-certificate", &credentials->certificate, error) < 0 ||
-        load_part(path, user, "client-key", &credentials->key, error) < 0 ||
-        load_part(path, user, "tokenFile", &token, error) < 0)
+    return 0;
+}
+
+/* Left out, the agent would act with more rights than the file means it to have. */
+static strings impersonation_of(struct arena *arena, const struct json *user)
+{
+    strings headers = {0};
+
+    if (json_get_string(user, "as"))
+        *PUSH(arena, &headers) = arena_printf(arena, "Impersonate-User: %s", json_get_string(user, "as"));
+    if (json_get_string(user, "as-uid"))
+        *PUSH(arena, &headers) = arena_printf(arena, "Impersonate-Uid: %s", json_get_string(user, "as-uid"));
+    json_each (group, json_get(user, "as-groups"))
+        *PUSH(arena, &headers) = arena_printf(arena, "Impersonate-Group: %s", json_string(group) ?: "");
+    return headers;
+}
+
+static int from_kubeconfigs(struct arena *arena, section_list files, struct credentials *credentials,
+                            struct error *error)
+{
+    struct section cluster, user = {0};
+    struct text token = {.arena = arena};
+
+    if (find_current(files, &cluster, &user, error) < 0 ||
+        refuse_unsupported(arena, cluster.json, user.json, error) < 0)
         return -1;
-    credentials->token = token.length ? trim(token.bytes) : json_get_string(user, "token");
-    credentials->server = json_get_string(cluster, "server");
-    credentials->server_name = json_get_string(cluster, "tls-server-name");
-    credentials->proxy = json_get_string(cluster, "proxy-url");
+    if (load_part(cluster, "certificate-authority", &credentials->authority, error) < 0 ||
+        load_part(user, "client-certificate", &credentials->certificate, error) < 0 ||
+        load_part(user, "client-key", &credentials->key, error) < 0 || load_part(user, "tokenFile", &token, error) < 0)
+        return -1;
+    credentials->token = token.length ? trim(token.bytes) : json_get_string(user.json, "token");
+    credentials->impersonation = impersonation_of(arena, user.json);
+    credentials->server = json_get_string(cluster.json, "server");
+    credentials->server_name = json_get_string(cluster.json, "tls-server-name");
+    credentials->proxy = json_get_string(cluster.json, "proxy-url");
     return credentials->server ? 0 : fail(error, "its cluster has no server");
+}
+
+struct kubeconfigs kubeconfigs_find(struct arena *arena, const char *option)
+{
+    strings named = {0};
+
+    if (!option)
+        return (struct kubeconfigs){split(arena, getenv("KUBECONFIG") ?: "", ":"), true};
+    *PUSH(arena, &named) = option;
+    return (struct kubeconfigs){named, false};
 }
 
 bool in_cluster(void)
@@ -163,14 +215,24 @@ static int from_service_account(struct arena *arena, struct credentials *credent
     return 0;
 }
 
-int credentials_load(struct arena *arena, const char *kubeconfig, struct credentials *credentials, struct error *error)
+int credentials_load(struct arena *arena, struct kubeconfigs kubeconfigs, struct credentials *credentials,
+                     struct error *error)
 {
-    const struct json *root = NULL;
+    const char *paths = join(arena, kubeconfigs.paths, ":");
+    section_list files = {0};
 
     *credentials = (struct credentials){.authority.arena = arena, .certificate.arena = arena, .key.arena = arena};
-    if (!kubeconfig)
-        return from_service_account(arena, credentials, error);
-    if (load_yaml(arena, kubeconfig, &root, error) < 0)
-        return -1;
-    return from_kubeconfig(arena, kubeconfig, root, credentials, error) < 0 ? fail_within(error, "%s", kubeconfig) : 0;
+    each (path, kubeconfigs.paths) {
+        struct section file = {.path = *path};
+
+        if (load_yaml(arena, *path, &file.json, error) == 0)
+            *PUSH(arena, &files) = file;
+        else if (!kubeconfigs.are_from_environment || error->code != ENOENT)
+            return -1;
+    }
+    if (files.count)
+        return from_kubeconfigs(arena, files, credentials, error) < 0 ? fail_within(error, "%s", paths) : 0;
+    if (kubeconfigs.paths.count && !in_cluster())
+        return fail(error, "KUBECONFIG names no file that exists: %s", paths);
+    return from_service_account(arena, credentials, error);
 }

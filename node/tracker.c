@@ -3,9 +3,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/process.h"
+#include "node/lock.h"
 #include "query/live.h"
 #include "report/codec.h"
-#include "report/format.h"
 #include "report/store.h"
 
 #include <inttypes.h>
@@ -16,14 +17,6 @@
 
 /* A stuck keeper delays a scrape by no more; its last checkpoint is served instead. */
 #define KEEPER_TIMEOUT (60 * MILLISECOND)
-
-static void unlock(struct tracker **tracker)
-{
-    pthread_mutex_unlock(&(*tracker)->lock);
-}
-
-#define LOCK(tracker)                                                                                                  \
-    CLEANUP(unlock) __attribute__((unused)) struct tracker *locked = (pthread_mutex_lock(&(tracker)->lock), tracker)
 
 static size_t ended_count(const struct tracker *tracker)
 {
@@ -44,15 +37,24 @@ static int load(const struct tracker *tracker, struct arena *arena, const char *
     return report_load(arena, AT_FDCWD, arena_printf(arena, "%s/%s", tracker->config->report_dir, file), report, error);
 }
 
+static struct moment moment_now(const struct tracker *tracker)
+{
+    return (struct moment){monotonic_ns(), clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME), tracker->boot_id};
+}
+
+static int compare_served(const void *a, const void *b)
+{
+    return ORDER(((const struct served *)a)->run, ((const struct served *)b)->run);
+}
+
 /* How far the run had come when it was last served. */
 static uint64_t served_until(const struct tracker *tracker, const struct report *report)
 {
-    uint64_t run = hash_string(report->run_id);
+    const struct served wanted = {.run = hash_string(report->run_id)}, *found = NULL;
 
-    each (served, tracker->served)
-        if (served->run == run)
-            return served->duration_ns;
-    return 0;
+    if (tracker->served.count)
+        found = bsearch(&wanted, tracker->served.items, tracker->served.count, sizeof wanted, compare_served);
+    return found ? found->duration_ns : 0;
 }
 
 /* A run that has lost its latest counts, and fallen back on a checkpoint, is no longer served. */
@@ -76,12 +78,16 @@ static void notice(struct tracker *tracker, const char *file, uint64_t age_ns)
     }
 
     struct ended_run *ended = &tracker->ended[tracker->ended_total++ % MOST_ENDED];
-    *ended = (struct ended_run){.noticed_ns = clock_ns(CLOCK_REALTIME) - age_ns};
+    const struct moment now = moment_now(tracker);
+    /* May wrap, for a report from before the boot. Its age comes out right all the same. */
+    *ended = (struct ended_run){.noticed_ns = now.boot_ns - age_ns, .process = run_process_hash(&report)};
     snprintf(ended->file, sizeof ended->file, "%s", file);
     ended->regressed = has_regressed(tracker, &report);
-    tracker->outcomes[report.outcome]++;
-    if (report.ended >= tracker->window.start || !age_ns)
-        window_add(&tracker->window, &report);
+    tracker->outcomes[report.outcome] += tracker->has_started;
+    if (tracker->has_started || window_overlaps(&tracker->window, &report, &now))
+        window_add(&tracker->window, &report, &now);
+    if (tracker->events && report.outcome == OUTCOME_SKIPPED)
+        events_add(tracker->events, &report);
 }
 
 /* At the start, when the directory appears, and when the kernel has dropped events. */
@@ -137,8 +143,10 @@ void tracker_start(struct tracker *tracker, struct arena *arena, uint64_t window
     tracker->watch = -1;
     tracker->ended = NEW(arena, struct ended_run, MOST_ENDED);
     tracker->complete_until = now - MIN(MAX(window_ns, tracker->keep_ended_ns), now);
-    window_begin(&tracker->window, now - MIN(window_ns, now), &(struct arena){0}, (report_list){0});
+    tracker->boot_id = boot_id(arena);
+    window_begin(&tracker->window, excess(monotonic_ns(), window_ns), &(struct arena){0}, (report_list){0});
     drain(tracker);
+    tracker->has_started = true;
 }
 
 void tracker_stop(struct tracker *tracker)
@@ -150,100 +158,166 @@ void tracker_stop(struct tracker *tracker)
 
 void tracker_update(struct tracker *tracker)
 {
-    LOCK(tracker);
+    LOCK(&tracker->lock);
     drain(tracker);
 }
 
 void tracker_count_patch_failure(struct tracker *tracker)
 {
-    LOCK(tracker);
+    LOCK(&tracker->lock);
     tracker->patch_failures++;
 }
 
-/* The live runs come first: one that ends in between is then seen twice, which can be told, and never not at all. */
-static int look(struct tracker *tracker, struct arena *arena, report_list *live, struct error *error)
+uint64_t tracker_window_age(struct tracker *tracker)
 {
-    size_t before = tracker->ended_total;
-    report_list all = {0};
-
-    if (live_reports(arena, tracker->config, (struct live_options){.timeout_ns = KEEPER_TIMEOUT}, &all, error) < 0)
-        return -1;
-    drain(tracker);
-    each (report, all)
-        if ((report->outcome == OUTCOME_RUNNING && before == tracker->ended_total) ||
-            !is_known(tracker, store_name(arena, report)))
-            *PUSH(arena, live) = *report;
-    return 0;
+    LOCK(&tracker->lock);
+    return excess(monotonic_ns(), tracker->window.start_ns);
 }
 
-static void add_own_series(const struct tracker *tracker, struct text *out, size_t live)
+static void add_own_series(const struct tracker *tracker, struct exposition *exposition)
 {
-    prometheus_family(out, "oci_perf_runs_total", "counter",
-                      "Runs that have ended. The hook could not count a skipped one, nor all of a partial one.");
+    struct text *text = exposition_add_family(
+        exposition, "oci_perf_runs_total", "counter",
+        "Runs that have ended since the agent started. A skipped one was not counted, nor all of a partial one.");
+
     for (enum outcome outcome = OUTCOME_COMPLETE; outcome <= OUTCOME_SKIPPED; outcome++)
         if (outcome != OUTCOME_RUNNING)
-            text_printf(out, "oci_perf_runs_total{outcome=\"%s\"} %" PRIu64 "\n", outcome_name(outcome),
+            text_printf(text, "oci_perf_runs_total{outcome=\"%s\"} %" PRIu64 "\n", outcome_name(outcome),
                         tracker->outcomes[outcome]);
-    prometheus_family(out, "oci_perf_live_runs", "gauge", "Runs that have no report yet.");
-    text_printf(out, "oci_perf_live_runs %zu\n", live);
-    prometheus_family(out, "oci_perf_failures_total", "counter",
-                      "Reports that could not be read, and patches of the Node that failed.");
-    text_printf(out,
-                "oci_perf_failures_total{kind=\"unreadable_report\"} %" PRIu64
-                "\noci_perf_failures_total{kind=\"node_patch\"} %" PRIu64 "\n",
-                tracker->unreadable, tracker->patch_failures);
+    text = exposition_add_family(exposition, "oci_perf_live_runs", "gauge", "Runs that have no report yet.");
+    text_printf(text, "oci_perf_live_runs %zu\n", tracker->served.count);
+    text = exposition_add_family(exposition, "oci_perf_failures_total", "counter",
+                                 "Reports that could not be read, and patches of the Node that failed.");
+    text_printf(text, "oci_perf_failures_total{kind=\"unreadable_report\"} %" PRIu64 "\n", tracker->unreadable);
+    text_printf(text, "oci_perf_failures_total{kind=\"node_patch\"} %" PRIu64 "\n", tracker->patch_failures);
 }
 
-int tracker_scrape(struct tracker *tracker, struct text *out, struct error *error)
+struct scrape {
+    struct tracker *tracker;
+    struct exposition *exposition;
+    struct run_set added;
+    struct arena served_arena;
+    served_list served;
+};
+
+static void add_once(struct scrape *scrape, const struct report *report)
+{
+    if (run_set_add(&scrape->added, report).is_new)
+        exposition_add(scrape->exposition, report);
+}
+
+static bool add_live_run(void *context, struct arena *arena, const struct report *report)
+{
+    struct scrape *scrape = context;
+    const struct tracker *tracker = scrape->tracker;
+
+    if (report->outcome != OUTCOME_RUNNING && is_known(tracker, store_name(arena, report)))
+        return true;
+    *PUSH(&scrape->served_arena, &scrape->served) =
+        (struct served){hash_string(report->run_id), MAX(report->duration_ns, served_until(tracker, report))};
+    if (!has_regressed(tracker, report))
+        add_once(scrape, report);
+    return true;
+}
+
+static int compare_processes(const void *left, const void *right)
+{
+    const struct ended_run *const *a = left, *const *b = right;
+
+    return ORDER((*a)->process, (*b)->process);
+}
+
+/* Only one process's reports are in memory at a time. As a rule that is one. */
+static void add_ended_runs(struct scrape *scrape)
 {
     SCOPED_ARENA(arena);
-    LOCK(tracker);
-    uint64_t now = clock_ns(CLOCK_REALTIME);
-    report_list live = {0}, reports = {0};
-    struct arena served_arena = {0};
-    served_list served = {0};
-    struct report report;
+    const struct tracker *tracker = scrape->tracker;
+    uint64_t now = clock_ns(CLOCK_BOOTTIME);
+    LIST(const struct ended_run *) kept = {0};
 
-    if (look(tracker, &arena, &live, error) < 0)
-        return -1;
-    each (run, live) {
-        uint64_t until = served_until(tracker, run);
+    for (const struct ended_run *ended = tracker->ended; ended < tracker->ended + ended_count(tracker); ended++)
+        if (now - ended->noticed_ns < tracker->keep_ended_ns && !ended->regressed)
+            *PUSH(&arena, &kept) = ended;
+    SORT(kept, compare_processes);
+    for (size_t next = 0; next < kept.count;) {
+        SCOPED_ARENA(scratch);
+        uint64_t process = kept.items[next]->process;
+        report_list reports = {0};
+        struct report report;
 
-        *PUSH(&served_arena, &served) = (struct served){hash_string(run->run_id), MAX(run->duration_ns, until)};
-        if (!has_regressed(tracker, run))
-            *PUSH(&arena, &reports) = *run;
+        for (; next < kept.count && kept.items[next]->process == process; next++)
+            if (load(tracker, &scratch, kept.items[next]->file, &report, &(struct error){0}) == 0)
+                *PUSH(&scratch, &reports) = report;
+        reports = reports_merge_runs(&scratch, reports);
+        each (merged, reports)
+            add_once(scrape, merged);
     }
-    arena_free(&tracker->served_arena);
-    tracker->served_arena = served_arena;
-    tracker->served = served;
-    for (size_t i = 0; i < ended_count(tracker); i++) {
-        const struct ended_run *ended = &tracker->ended[i];
+}
 
-        if (now >= ended->noticed_ns + tracker->keep_ended_ns || ended->regressed)
-            continue;
-        if (load(tracker, &arena, ended->file, &report, error) == 0)
-            *PUSH(&arena, &reports) = report;
+/* The live runs come first: one that ends in between is then seen twice, which can be told, and never not at all. */
+int tracker_scrape(struct tracker *tracker, struct arena *arena, struct exposition *exposition, struct error *error)
+{
+    LOCK(&tracker->lock);
+    struct scrape scrape = {tracker, .exposition = exposition};
+
+    *exposition = (struct exposition){.passages.bytes.arena = arena, .cadvisor = tracker->cadvisor};
+    drain(tracker);
+    int result =
+        live_each(tracker->config, (struct live_options){.timeout_ns = KEEPER_TIMEOUT}, add_live_run, &scrape, error);
+    if (result == 0) {
+        drain(tracker);
+        arena_free(&tracker->served_arena);
+        tracker->served_arena = scrape.served_arena;
+        tracker->served = scrape.served;
+        SORT(tracker->served, compare_served);
+        add_ended_runs(&scrape);
+        add_own_series(tracker, exposition);
     }
-    format_prometheus(out, reports_merge_runs(&arena, reports),
-                      &(struct format_options){.cadvisor = tracker->cadvisor});
-    add_own_series(tracker, out, tracker->served.count);
-    return 0;
+    run_set_free(&scrape.added);
+    exposition_close(exposition);
+    return result;
+}
+
+struct turn {
+    struct tracker *tracker;
+    struct arena arena;
+    report_list live;
+};
+
+/* Only the totals are kept: with their timelines, thousands of live runs would not fit the agent's memory. */
+static bool keep_baseline(void *context, struct arena *arena, const struct report *report)
+{
+    struct turn *turn = context;
+    struct report *baseline = PUSH(&turn->arena, &turn->live);
+    const struct moment now = moment_now(turn->tracker);
+
+    (void)arena;
+    window_add(&turn->tracker->window, report, &now);
+    *baseline =
+        (struct report){.run_id = arena_strdup(&turn->arena, report->run_id), .duration_ns = report->duration_ns};
+    baseline->events.count = report->events.count;
+    baseline->events.items = NEW(&turn->arena, struct report_event, report->events.count);
+    baseline->resources.count = report->resources.count;
+    baseline->resources.items = NEW(&turn->arena, struct report_event, report->resources.count);
+    for (size_t i = 0; i < report_number_count(report); i++)
+        report_number(baseline, i)->count = report_number(report, i)->count;
+    return true;
 }
 
 const char *tracker_summarize(struct tracker *tracker, struct arena *arena, size_t top, size_t room,
                               struct error *error)
 {
-    SCOPED_ARENA(next);
-    LOCK(tracker);
-    report_list live = {0};
+    LOCK(&tracker->lock);
+    struct turn turn = {.tracker = tracker};
 
-    if (look(tracker, &next, &live, error) < 0)
+    drain(tracker);
+    if (live_each(tracker->config, (struct live_options){.timeout_ns = KEEPER_TIMEOUT}, keep_baseline, &turn, error) <
+        0)
         return NULL;
-    each (report, live)
-        window_add(&tracker->window, report);
+    drain(tracker);
 
-    uint64_t now = clock_ns(CLOCK_REALTIME);
+    uint64_t now = monotonic_ns();
     const char *summary = window_summary(arena, &tracker->window, now, top, room);
-    window_begin(&tracker->window, now, &next, live);
+    window_begin(&tracker->window, now, &turn.arena, turn.live);
     return summary;
 }

@@ -5,60 +5,184 @@
 #include "report/repeats.h"
 
 #include <math.h>
-#include <stdio.h>
+#include <search.h>
 
-enum { DIGITS = 3, MOST_METRICS = 32 };
+/* Reading all the live runs takes about so long, so a reading that much older than the window's edge is current. */
+#define READING_SLACK (20 * MILLISECOND)
+/* A shorter stretch may be nothing but the container's start, and tells little of the time after it. */
+#define SHORTEST_SAMPLE SECOND
 
 void window_free(struct window *window)
 {
     run_set_free(&window->added);
+    arena_tree_free(&window->containers_by_name);
     arena_free(&window->arena);
 }
 
-void window_begin(struct window *window, uint64_t start, struct arena *arena, report_list live)
+static int compare_run_ids(const void *a, const void *b)
+{
+    return strcmp(((const struct report *)a)->run_id, ((const struct report *)b)->run_id);
+}
+
+void window_begin(struct window *window, uint64_t start_ns, struct arena *arena, report_list live)
 {
     window_free(window);
-    *window = (struct window){.start = start, .baselines = live};
+    *window = (struct window){.start_ns = start_ns, .baselines = live};
+    SORT(window->baselines, compare_run_ids);
     arena_adopt(&window->arena, arena);
     window->sum = sum_new(&window->arena);
 }
 
-static double value_of(struct report *report, const char *name)
+static const struct report *find_baseline(const struct window *window, const struct report *report)
+{
+    const report_list *baselines = &window->baselines;
+
+    return baselines->count ? bsearch(report, baselines->items, baselines->count, sizeof *report, compare_run_ids)
+                            : NULL;
+}
+
+static uint64_t age_of(const struct report *report, const struct moment *now)
+{
+    if (report->boot.id && same(report->boot.id, now->boot_id))
+        return excess(now->boot_ns, report->boot.started_ns);
+    return excess(now->wall_ns, report->started);
+}
+
+static uint64_t age_at_start(const struct window *window, const struct report *report, const struct moment *now)
+{
+    return excess(age_of(report, now), excess(now->monotonic_ns, window->start_ns));
+}
+
+bool window_overlaps(const struct window *window, const struct report *report, const struct moment *now)
+{
+    return report->duration_ns >= age_at_start(window, report, now);
+}
+
+/* Takes the counts of the time that was read for those of a longer or shorter one. */
+static void extrapolate(struct report *interval, uint64_t duration_ns)
+{
+    double factor = (double)duration_ns / (double)interval->duration_ns;
+
+    for (size_t i = 0; i < report_number_count(interval); i++) {
+        struct report_event *number = report_number(interval, i);
+
+        if (number->kind == KIND_PEAK || number == report_resource(interval, RESOURCE_OOM_KILLS))
+            continue;
+        number->count.value = count_round((double)number->count.value * factor);
+        number->count.enabled_ns = count_round((double)number->count.enabled_ns * factor);
+        if (number->status == STATUS_COUNTED) {
+            number->status = STATUS_SCALED;
+            number->reason = "an estimate from the run's last checkpoints";
+        }
+    }
+    interval->duration_ns = duration_ns;
+    report_evaluate(interval);
+}
+
+/* For a run that has not been read since the window began. */
+static struct report latest_stretch(struct arena *arena, const struct report *report, uint64_t duration_ns)
+{
+    uint64_t offset = excess(report->duration_ns, MAX(duration_ns, SHORTEST_SAMPLE));
+    struct report stretch = report_since_time(arena, report, report->started + offset);
+
+    if (stretch.resources.count)
+        stretch.resources.items[RESOURCE_OOM_KILLS].count.value = 0;
+    return stretch;
+}
+
+/* A run that only a checkpoint tells of was read some time before the window's edges. */
+static struct report part_in_window(struct arena *arena, const struct window *window, const struct report *report,
+                                    const struct moment *now)
+{
+    const struct report *baseline = find_baseline(window, report);
+    bool is_running = report->outcome == OUTCOME_RUNNING;
+    uint64_t from = age_at_start(window, report, now);
+    uint64_t alive_ns = excess(is_running ? age_of(report, now) : report->duration_ns, from);
+    struct report part =
+        baseline ? report_since(arena, report, baseline) : report_since_time(arena, report, report->started + from);
+
+    if (MAX(alive_ns, part.duration_ns) - MIN(alive_ns, part.duration_ns) <= READING_SLACK + alive_ns / 100)
+        return part;
+    if (!part.duration_ns && report->duration_ns >= SHORTEST_SAMPLE)
+        part = latest_stretch(arena, report, alive_ns);
+    if (part.duration_ns && part.duration_ns >= MIN(SHORTEST_SAMPLE, alive_ns / 2))
+        extrapolate(&part, alive_ns);
+    else
+        report_mark_incomplete(&part, "the run has no recent checkpoint");
+    return part;
+}
+
+static struct sample number_of(struct report *report, const char *name)
 {
     struct sample sample = sample_of((report_list){report, 1}, name);
 
-    return sample.status <= STATUS_SCALED ? sample.mean : NAN;
+    if (!status_has_value(sample.status))
+        sample.mean = 0;
+    return sample;
 }
 
-static void rank(struct window *window, struct report *interval)
+static struct sample cpu_time_of(struct report *report)
 {
-    SCOPED_ARENA(scratch);
-    struct top_container entry = {.cpu_seconds = value_of(interval, "task-clock") / SECOND,
-                                  .ipc = value_of(interval, "ipc"),
-                                  .throttled_seconds = value_of(interval, "cpu_throttled") / SECOND,
-                                  .memory_peak = value_of(interval, "memory_peak")};
-    size_t place = window->top_count;
+    struct sample clock = number_of(report, "task-clock");
 
+    if (status_has_value(clock.status))
+        return clock;
     /* Whatever an event counts, it is enabled for just the container's CPU time. */
-    each (event, interval->events)
-        if (isnan(entry.cpu_seconds) && event->status == STATUS_COUNTED && event->count.enabled_ns &&
-            !same(event->name, "duration_time"))
-            entry.cpu_seconds = (double)event->count.enabled_ns / SECOND;
-    if (!(entry.cpu_seconds > 0))
-        return;
-    snprintf(entry.namespace, sizeof entry.namespace, "%s", interval->container.pod.namespace ?: "");
-    snprintf(entry.pod, sizeof entry.pod, "%s", interval->container.pod.name ?: "");
-    snprintf(entry.name, sizeof entry.name, "%s", report_title(&scratch, interval));
-    for (; place && window->top[place - 1].cpu_seconds < entry.cpu_seconds; place--)
-        window->top[place] = window->top[place - 1];
-    window->top[place] = entry;
-    window->top_count = MIN(window->top_count + 1, MOST_TOP_CONTAINERS);
+    each (event, report->events)
+        if (status_has_value(event->status) && event->count.enabled_ns && !same(event->name, "duration_time"))
+            return (struct sample){.status = event->status, .mean = (double)event->count.enabled_ns};
+    return clock;
 }
 
-void window_add(struct window *window, const struct report *report)
+static int compare_names(const void *left, const void *right)
+{
+    const struct top_container *a = left, *b = right;
+
+    return strcmp(a->namespace, b->namespace) ?: strcmp(a->pod, b->pod) ?: strcmp(a->name, b->name);
+}
+
+static struct top_container *entry_of(struct window *window, const struct report *report)
 {
     SCOPED_ARENA(scratch);
-    const struct report *baseline = NULL;
+    struct arena *arena = &window->arena;
+    const struct top_container key = {report->container.pod.namespace ?: "", report->container.pod.name ?: "",
+                                      .name = report_title(&scratch, report)};
+    struct top_container *const *found = tfind(&key, &window->containers_by_name, compare_names);
+
+    if (found)
+        return *found;
+
+    struct top_container *entry = NEW(arena, struct top_container, 1);
+    entry->namespace = arena_strdup(arena, key.namespace);
+    entry->pod = arena_strdup(arena, key.pod);
+    entry->name = arena_strdup(arena, key.name);
+    tsearch(entry, &window->containers_by_name, compare_names);
+    *PUSH(arena, &window->containers) = entry;
+    return entry;
+}
+
+static void rank(struct window *window, struct report *part)
+{
+    const struct sample cpu_time = cpu_time_of(part), ipc = number_of(part, "ipc");
+    const struct report_event *cycles = report_find_count(part, "cycles");
+
+    if (!(cpu_time.mean > 0))
+        return;
+
+    struct top_container *entry = entry_of(window, part);
+    entry->cpu_seconds += cpu_time.mean / SECOND;
+    entry->throttled_seconds += number_of(part, "cpu_throttled").mean / SECOND;
+    entry->memory_peak = fmax(entry->memory_peak, number_of(part, "memory_peak").mean);
+    entry->is_estimate |= cpu_time.status != STATUS_COUNTED;
+    if (cycles && ipc.status <= STATUS_SCALED) {
+        entry->cycles += event_value(cycles);
+        entry->instructions += event_value(cycles) * ipc.mean;
+    }
+}
+
+void window_add(struct window *window, const struct report *report, const struct moment *now)
+{
+    SCOPED_ARENA(scratch);
 
     struct run_seen seen = run_set_add(&window->added, report);
     window->lacks_some |= seen.tells_more;
@@ -68,115 +192,12 @@ void window_add(struct window *window, const struct report *report)
         window->skipped++;
         return;
     }
-    each (earlier, window->baselines)
-        baseline = same(earlier->run_id, report->run_id) ? earlier : baseline;
 
-    struct report interval =
-        baseline ? report_since(&scratch, report, baseline) : report_since_time(&scratch, report, window->start);
+    struct report part = part_in_window(&scratch, window, report, now);
+    finding_list findings = findings_of(&scratch, age_at_start(window, report, now) ? &part : report);
+    each (finding, findings)
+        window->findings[finding->cause]++;
     window->counted++;
-    sum_add(window->sum, &interval);
-    rank(window, &interval);
-}
-
-static void put_top(struct json_writer *writer, const struct top_container *entry, uint64_t length_ns)
-{
-    put_object(writer, NULL);
-    if (*entry->namespace)
-        put_string(writer, "namespace", entry->namespace);
-    if (*entry->pod)
-        put_string(writer, "pod", entry->pod);
-    put_string(writer, "container", entry->name);
-    put_double(writer, "cpus", entry->cpu_seconds * SECOND / (double)length_ns, DIGITS);
-    if (!isnan(entry->ipc))
-        put_double(writer, "ipc", entry->ipc, DIGITS);
-    if (entry->throttled_seconds > 0)
-        put_double(writer, "cpu_throttled", entry->throttled_seconds * SECOND / (double)length_ns, DIGITS);
-    if (entry->memory_peak > 0)
-        put_double(writer, "memory_peak", entry->memory_peak, DIGITS);
-    end_object(writer);
-}
-
-/* As rates, so that they do not change with the window's length: times in seconds a second. Peaks and kills stay. */
-static void put_resources(struct arena *arena, struct json_writer *writer, const struct report *total, bool lacks_some,
-                          strings *estimates)
-{
-    put_object(writer, "resources");
-    each (resource, total->resources) {
-        bool is_rate = resource->kind == KIND_COUNTER && resource != report_resource(total, RESOURCE_OOM_KILLS);
-        double value = event_value(resource) / (same(resource->unit, "ns") ? SECOND : 1);
-
-        if (!status_has_value(resource->status))
-            continue;
-        put_double(writer, resource->name, is_rate ? value * SECOND / (double)total->duration_ns : value, DIGITS);
-        if (resource->status != STATUS_COUNTED || lacks_some)
-            *PUSH(arena, estimates) = resource->name;
-    }
-    end_object(writer);
-}
-
-const char *window_summary(struct arena *arena, struct window *window, uint64_t end, size_t top, size_t room)
-{
-    /* Rounded, so that the same runs give the same text, which the API server then does not store again. */
-    uint64_t elapsed = end - MIN(window->start, end), grain = elapsed < MINUTE ? 10 * MILLISECOND : SECOND;
-    uint64_t length_ns = MAX(elapsed / grain, 1) * grain;
-    struct report total = sum_result(window->sum, length_ns);
-    size_t metrics = MOST_METRICS;
-
-    for (top = MIN(top, window->top_count);; top ? top-- : metrics--) {
-        struct text json = {.arena = arena};
-        struct json_writer writer = {.out = &json};
-        strings estimates = {0};
-        size_t written = 0;
-
-        put_object(&writer, NULL);
-        put_double(&writer, "window_seconds", (double)length_ns / SECOND, 10);
-        put_u64(&writer, "counted", window->counted);
-        put_u64(&writer, "skipped", window->skipped);
-        put_object(&writer, "metrics");
-        each (metric, total.metrics) {
-            if (!status_has_value(metric->status) || written++ >= metrics)
-                continue;
-            put_double(&writer, metric_label(arena, metric), metric->value, DIGITS);
-            if (metric->status != STATUS_COUNTED || window->lacks_some)
-                *PUSH(arena, &estimates) = metric_label(arena, metric);
-        }
-        end_object(&writer);
-        if (metrics == MOST_METRICS)
-            put_resources(arena, &writer, &total, window->lacks_some, &estimates);
-        put_strings(&writer, "estimates", estimates);
-        put_array(&writer, "top");
-        for (size_t i = 0; i < top; i++)
-            put_top(&writer, &window->top[i], length_ns);
-        end_array(&writer);
-        end_object(&writer);
-        if (json.length <= room || !metrics)
-            return json.bytes;
-    }
-}
-
-static bool values_differ(const struct json *a, const struct json *b)
-{
-    double x, y;
-
-    for (; a && b; a = a->next, b = b->next) {
-        bool is_measure =
-            json_double(a, &x) && json_double(b, &y) && !same(a->key, "counted") && !same(a->key, "skipped");
-
-        if (same(a->key, "window_seconds") && same(a->key, b->key))
-            continue;
-        if (a->type != b->type || !same(a->key, b->key) || values_differ(a->first, b->first) ||
-            (is_measure ? fabs(x - y) > fmax(0.1 * fabs(x), 0.01) : !same(a->text, b->text)))
-            return true;
-    }
-    return a || b;
-}
-
-bool summaries_differ(const char *a, const char *b)
-{
-    SCOPED_ARENA(scratch);
-    const struct json *left, *right;
-    struct error error;
-
-    return json_parse(&scratch, a, strlen(a), &left, &error) < 0 ||
-           json_parse(&scratch, b, strlen(b), &right, &error) < 0 || values_differ(left, right);
+    sum_add(window->sum, &part);
+    rank(window, &part);
 }

@@ -1,34 +1,43 @@
 /* What the node's containers did in an interval of time, for the annotation oci-perf/summary. */
 #pragma once
 
+#include "report/findings.h"
 #include "report/run_set.h"
 #include "report/sum.h"
 
 enum { MOST_TOP_CONTAINERS = 50 };
 
+/* One instant, on each clock. Only runs that are not of this boot are placed by the wall clock, which may step. */
+struct moment {
+    uint64_t monotonic_ns, boot_ns, wall_ns;
+    const char *boot_id;
+};
+
+/* The runs of one name in one pod, so that a restarted container stands once. */
 struct top_container {
-    char namespace[64], pod[128], name[64];
-    double cpu_seconds, ipc, throttled_seconds, memory_peak;
+    const char *namespace, *pod, *name;
+    double cpu_seconds, throttled_seconds, memory_peak;
+    double instructions, cycles;
+    bool is_estimate;
 };
 
 struct window {
     struct arena arena;
-    uint64_t start;        /* wall-clock */
-    report_list baselines; /* the live runs as they were then */
+    uint64_t start_ns;     /* CLOCK_MONOTONIC */
+    report_list baselines; /* the live runs as they were last read before then */
     struct sum *sum;
     struct run_set added;
     bool lacks_some; /* a run's second report had more than the one that was added */
     size_t counted, skipped;
-    struct top_container top[MOST_TOP_CONTAINERS + 1];
-    size_t top_count;
+    size_t findings[CAUSE_COUNT]; /* how many runs had each */
+    LIST(struct top_container *) containers;
+    void *containers_by_name;
 };
 
 /* Drops what the window held. `live` lies in `arena`, which it takes over. */
-void window_begin(struct window *window, uint64_t start, struct arena *arena, report_list live);
+void window_begin(struct window *window, uint64_t start_ns, struct arena *arena, report_list live);
+/* Whether an ended run lasted into the window. */
+bool window_overlaps(const struct window *window, const struct report *report, const struct moment *now);
 /* When the run ends, or when the window does. One that has been added, in whatever guise, is ignored. */
-void window_add(struct window *window, const struct report *report);
+void window_add(struct window *window, const struct report *report, const struct moment *now);
 void window_free(struct window *window);
-/* Leaves out containers, then resources, then metrics, until it fits in `room` bytes. */
-const char *window_summary(struct arena *arena, struct window *window, uint64_t end, size_t top, size_t room);
-/* Whether two summaries differ by more than the wander of their numbers. */
-bool summaries_differ(const char *a, const char *b);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json_stream.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 
 #include <limits.h>
@@ -219,4 +220,22 @@ const char *container_title(struct arena *arena, const struct container *contain
     if (container->name)
         return container->name;
     return is_hash ? arena_strndup(arena, container->id, 12) : container->id;
+}
+
+struct text oci_state_encode(struct arena *arena, const struct oci_state *state)
+{
+    struct text json = {.arena = arena};
+    struct json_writer writer = {.out = &json};
+
+    put_object(&writer, NULL);
+    put_string(&writer, "id", state->id);
+    put_string(&writer, "status", state->status);
+    put_u64(&writer, "pid", (uint64_t)state->pid);
+    put_string(&writer, "bundle", state->bundle);
+    put_object(&writer, "annotations");
+    each (annotation, state->annotations)
+        put_string(&writer, annotation->key, annotation->value);
+    end_object(&writer);
+    end_object(&writer);
+    return json;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <sys/types.h>
 
@@ -54,6 +55,9 @@ struct state_request {
  */
 int oci_state_read(struct arena *arena, int fd, struct state_request request, struct oci_state *state,
                    struct error *error);
+
+/* As a runtime would send it. */
+struct text oci_state_encode(struct arena *arena, const struct oci_state *state);
 
 const char *oci_annotation(const struct oci_state *state, const char *key);
 bool oci_has_annotation_under(const struct oci_state *state, const char *prefix);

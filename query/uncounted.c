@@ -1,5 +1,6 @@
 #include "query/uncounted.h"
 
+#include "engine/nri_state.h"
 #include "run/directory.h"
 
 static strings list_runs(struct arena *arena, const struct config *config)
@@ -40,10 +41,15 @@ running_list uncounted_containers(struct arena *arena, const struct config *conf
 {
     running_list all = running_containers(arena), uncounted = {0};
     strings runs = list_runs(arena, config);
+    bool has_plugin = nri_plugin_is_connected(config);
 
-    each (running, all)
-        if (!has_run(runs, running) && !running_is_opted_out(running))
+    each (running, all) {
+        /* The plugin adopts by itself all that it is meant to count. */
+        bool is_left_out = running_is_opted_out(running) || (has_plugin && running->identity.container.pod.uid);
+
+        if (!has_run(runs, running) && !is_left_out)
             *PUSH(arena, &uncounted) = *running;
+    }
     return uncounted;
 }
 

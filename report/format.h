@@ -8,7 +8,6 @@ struct format_options {
     bool as_list;     /* JSON: an array even for one report */
     bool continued;   /* CSV: the heading has been written */
     bool with_setup;  /* the table and HTML: the whole run, and not the program's own part */
-    bool cadvisor;    /* Prometheus: cAdvisor's names */
     double timestamp; /* perf's formats: above 0, the seconds that lead each line of an interval */
 };
 
@@ -22,8 +21,6 @@ formatter format_table, format_json, format_perf_csv, format_perf_json, format_c
 
 /* Writes a cell that stays text in a spreadsheet, then `after`. NULL gives an empty one. */
 void csv_add_cell(struct text *out, const char *text, const char *after);
-/* Starts a family of Prometheus samples. */
-void prometheus_family(struct text *out, const char *name, const char *type, const char *help);
 
 /* The event beside which a metric is shown: the first that it reads. -1 if none. */
 ptrdiff_t metric_home(const struct report *report, const struct report_metric *metric);

@@ -33,7 +33,7 @@ static uint64_t hash_more(uint64_t hash, const char *text)
     return text ? hash_bytes(hash, text, strlen(text) + 1) : hash;
 }
 
-static uint64_t hash_process(const struct report *report)
+uint64_t run_process_hash(const struct report *report)
 {
     uint64_t hash = hash_string(report->container.id);
 
@@ -57,8 +57,8 @@ static uint64_t hash_events(const struct report *report)
 struct run_seen run_set_add(struct run_set *set, const struct report *report)
 {
     uint64_t end = report->started + MIN(report->duration_ns, UINT64_MAX - report->started);
-    const struct span span = {hash_process(report), report->started, end,
-                              hash_events(report),  set->count,      report->outcome == OUTCOME_COMPLETE};
+    const struct span span = {run_process_hash(report), report->started, end,
+                              hash_events(report),      set->count,      report->outcome == OUTCOME_COMPLETE};
     const struct span *const *found = tfind(&span, &set->tree, compare_spans);
 
     if (!found) {
@@ -72,16 +72,10 @@ struct run_seen run_set_add(struct run_set *set, const struct report *report)
     return (struct run_seen){first->number, .tells_more = is_longer || is_more_whole || span.events != first->events};
 }
 
-static void leave_to_arena(void *span)
-{
-    (void)span;
-}
-
 void run_set_free(struct run_set *set)
 {
-    tdestroy(set->tree, leave_to_arena);
+    arena_tree_free(&set->tree);
     arena_free(&set->arena);
-    set->tree = NULL;
 }
 
 static bool is_better(const struct report *a, const struct report *b)

@@ -19,6 +19,8 @@ struct run_seen {
     bool tells_more; /* than the run's first report: it covers more time, or has other events */
 };
 
+/* Equal for the reports that may be of one run. */
+uint64_t run_process_hash(const struct report *report);
 /* Keeps nothing of the report. */
 struct run_seen run_set_add(struct run_set *set, const struct report *report);
 /* Leaves the set empty and usable. */

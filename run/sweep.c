@@ -9,7 +9,15 @@
 
 #include <errno.h>
 
-void sweep_stop_keepers(const struct config *config)
+static const char *membership_of(struct arena *arena, int pidfd)
+{
+    const char *pid = strstr(sys_read(arena, NULL, "/proc/self/fdinfo/%d", pidfd) ?: "", "Pid:");
+
+    return pid ? sys_read(arena, NULL, "/proc/%ld/cgroup", strtol(pid + strlen("Pid:"), NULL, 10)) : NULL;
+}
+
+/* Those whose /proc/PID/cgroup is `membership`, or with NULL all. Each is waited for before the next is told. */
+static void stop_keepers(const struct config *config, const char *membership, uint64_t deadline_ns)
 {
     SCOPED_ARENA(arena);
     struct error error;
@@ -17,14 +25,31 @@ void sweep_stop_keepers(const struct config *config)
 
     run_list(&arena, config->run_dir, &names, &error);
     each (name, names) {
+        SCOPED_ARENA(scratch);
         CLEANUP(run_close) struct run run = RUN_CLOSED;
 
-        if (run_open(&arena, config->run_dir, *name, &run, &error) < 0)
+        if (run_open(&scratch, config->run_dir, *name, &run, &error) < 0)
             continue;
         SCOPED_FD keeper = keeper_lock_open_holder(&run);
-        if (keeper >= 0)
-            process_signal(keeper, SIGTERM);
+        if (keeper < 0 || (membership && !same(membership, membership_of(&scratch, keeper))))
+            continue;
+        process_signal(keeper, SIGTERM);
+        process_wait(keeper, deadline_ns);
     }
+}
+
+void sweep_stop_keepers(const struct config *config)
+{
+    stop_keepers(config, NULL, 0);
+}
+
+void sweep_stop_keepers_beside(const struct config *config, uint64_t deadline_ns)
+{
+    SCOPED_ARENA(scratch);
+    const char *own = sys_read(&scratch, NULL, "/proc/self/cgroup") ?: "";
+
+    stop_keepers(config, own, 0);
+    stop_keepers(config, own, deadline_ns);
 }
 
 int sweep_unkept(const struct config *config, const char *end_because, struct sweep *sweep, struct error *error)

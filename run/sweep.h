@@ -20,5 +20,7 @@ int sweep_unkept(const struct config *config, const char *end_because, struct sw
 
 /* Tells every keeper to read once more and write its report. Does not wait for them. */
 void sweep_stop_keepers(const struct config *config);
+/* The same for those in the cgroup of this process, and waits for them until that monotonic time. */
+void sweep_stop_keepers_beside(const struct config *config, uint64_t deadline_ns);
 /* Retention, at a cost that does not grow with the store. */
 void sweep_reports_sometimes(const struct config *config);

@@ -34,7 +34,7 @@ $(BUILD)/fill-store: $(BUILD)/tests/fill-store.o $(BUILD)/liboci-perf.a
 
 $(BUILD)/tests/%.o: WARNINGS := -Wall
 
-$(BUILD)/unit-%: $(BUILD)/tests/unit/%.o $(BUILD)/node/window.o $(BUILD)/liboci-perf.a
+$(BUILD)/unit-%: $(BUILD)/tests/unit/%.o $(BUILD)/node/window.o $(BUILD)/node/summary.o $(BUILD)/liboci-perf.a
 	$(LINK) -lcmocka -lyajl -lcap -lseccomp -lm
 
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/node/kubeconfig.o $(BUILD)/liboci-perf.a

@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     if (memchr(bytes, '/', size))
         return 0;
     put_bytes("kubeconfig", bytes, size);
-    credentials_load(&arena, arena_printf(&arena, "%s/kubeconfig", root), &credentials, &error);
+    credentials_load(&arena, kubeconfigs_find(&arena, arena_printf(&arena, "%s/kubeconfig", root)), &credentials,
+                     &error);
     return 0;
 }

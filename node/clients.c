@@ -1,0 +1,299 @@
+#include "node/clients.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/packed_text.h"
+#include "node/listen.h"
+
+#include <microhttpd.h>
+#include <sys/socket.h>
+
+enum { IDLE_SECONDS = 30, MOST_CONNECTIONS = 448, SPARE_CONNECTIONS = 64, MOST_WAITING = 256 };
+enum { BLOCK_BYTES = 16 << 10, MOST_ANSWER_BYTES = 24 << 20 };
+
+enum stage { IDLE, WAITING, ASKED, ANSWERED, TURNED_AWAY, SENDING };
+
+struct client {
+    struct client *next;
+    struct clients *clients;
+    struct MHD_Connection *connection;
+    enum stage stage;
+    bool is_dropped;
+    uint64_t active_ns;
+    uint64_t number; /* of its question */
+    struct question *question;
+    struct answer *answer;
+    struct unpacker position;
+};
+
+static size_t answer_size(const struct answer *answer)
+{
+    return (size_t)answer->header.passages_length + answer->header.packed_length;
+}
+
+static void let_go_of_answer(struct client *client)
+{
+    struct answer *answer = client->answer;
+
+    client->answer = NULL;
+    if (!answer || --answer->readers)
+        return;
+    client->clients->answer_bytes -= answer_size(answer);
+    free(answer);
+}
+
+/* The library closes it at its next turn. */
+static void drop(struct client *client)
+{
+    shutdown(MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, SHUT_RDWR);
+    client->is_dropped = true;
+    client->clients->count--;
+    let_go_of_answer(client);
+}
+
+static bool is_suspended(const struct client *client)
+{
+    return client->stage == WAITING || client->stage == ASKED;
+}
+
+static struct client *longest_idle(const struct clients *clients, bool must_have_answer)
+{
+    struct client *found = NULL;
+
+    for (struct client *client = clients->first; client; client = client->next) {
+        if (client->is_dropped || is_suspended(client) || (must_have_answer && !client->answer))
+            continue;
+        if (!found || client->active_ns < found->active_ns)
+            found = client;
+    }
+    return found;
+}
+
+static struct client **link_to(struct clients *clients, const struct client *client)
+{
+    struct client **link = &clients->first;
+
+    while (*link != client)
+        link = &(*link)->next;
+    return link;
+}
+
+static struct client *add_client(struct clients *clients, struct MHD_Connection *connection)
+{
+    struct client *client = calloc(1, sizeof *client);
+    struct client *idle = clients->count >= MOST_CONNECTIONS ? longest_idle(clients, false) : NULL;
+
+    if (idle)
+        drop(idle);
+    if (!client)
+        return NULL;
+    *client = (struct client){.clients = clients, .connection = connection, .active_ns = monotonic_ns()};
+    *link_to(clients, NULL) = client;
+    clients->count++;
+    return client;
+}
+
+static void on_connection(void *clients, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    struct client *client = *context;
+
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+        *context = add_client(clients, connection);
+    } else if (client) {
+        *link_to(clients, client) = client->next;
+        client->clients->count -= !client->is_dropped;
+        let_go_of_answer(client);
+        free(client->question);
+        free(client);
+    }
+}
+
+static struct client *client_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void on_completed(void *unused, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode code)
+{
+    struct client *client = client_of(connection);
+
+    (void)unused, (void)state, (void)code;
+    if (client) {
+        let_go_of_answer(client);
+        client->stage = IDLE;
+    }
+}
+
+static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response)
+{
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result say(struct MHD_Connection *connection, unsigned status, const char *text)
+{
+    return send_response(
+        connection, status,
+        MHD_create_response_from_buffer(strlen(text), (void *)(uintptr_t)text, MHD_RESPMEM_PERSISTENT));
+}
+
+static ssize_t give_block(void *context, uint64_t offset, char *block, size_t room)
+{
+    struct client *client = context;
+
+    (void)offset;
+    if (!client->answer)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    client->active_ns = monotonic_ns();
+    return (ssize_t)unpack(&client->position, block, room) ?: MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+static enum MHD_Result send_answer(struct client *client)
+{
+    const struct answer *answer = client->answer;
+    const struct answer_header *header = &answer->header;
+
+    client->stage = SENDING;
+    client->position = (struct unpacker){answer->bytes, answer->bytes + header->passages_length,
+                                         header->passages_length, .packed_length = header->packed_length};
+    return send_response(client->connection, header->http_status,
+                         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, give_block, client, NULL));
+}
+
+static enum MHD_Result add_argument(void *words, enum MHD_ValueKind kind, const char *key, const char *value)
+{
+    (void)kind;
+    text_printf(words, "%s=%s%c", key, value ?: "", '\0');
+    return MHD_YES;
+}
+
+static enum MHD_Result ask(struct client *client, const char *path, bool with_arguments)
+{
+    SCOPED_ARENA(scratch);
+    struct clients *clients = client->clients;
+    struct text words = {.arena = &scratch};
+
+    text_append(&words, path, strlen(path) + 1);
+    if (with_arguments)
+        MHD_get_connection_values(client->connection, MHD_GET_ARGUMENT_KIND, add_argument, &words);
+    if (words.length >= LONGEST_QUESTION)
+        return say(client->connection, MHD_HTTP_URI_TOO_LONG, "the question is too long\n");
+    if (clients->waiting >= MOST_WAITING)
+        return say(client->connection, MHD_HTTP_SERVICE_UNAVAILABLE, "too many clients wait for an answer\n");
+    free(client->question);
+    client->question = calloc(1, sizeof *client->question);
+    if (!client->question)
+        return MHD_NO;
+    memcpy(client->question->words, words.bytes, words.length);
+    client->stage = WAITING;
+    client->number = clients->questions++;
+    clients->waiting++;
+    MHD_suspend_connection(client->connection);
+    return MHD_YES;
+}
+
+static enum MHD_Result on_request(struct MHD_Connection *connection, const char *path, const char *method, void **state,
+                                  bool is_query)
+{
+    struct client *client = client_of(connection);
+
+    if (!client || client->is_dropped)
+        return MHD_NO;
+    client->active_ns = monotonic_ns();
+    if (!same(method, "GET") && !same(method, "HEAD"))
+        return say(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served\n");
+    /* Answering the first call, which brings only the headers, would close the connection. */
+    if (!*state) {
+        *state = client;
+        return MHD_YES;
+    }
+    if (client->stage == ANSWERED)
+        return send_answer(client);
+    if (same(path, "/healthz"))
+        return say(connection, MHD_HTTP_OK, "ok\n");
+    if (!is_query && !same(path, QUESTION_METRICS) && !same(path, QUESTION_READY))
+        return say(connection, MHD_HTTP_NOT_FOUND, "oci-perf-node serves /metrics, /healthz and /readyz\n");
+    if (client->stage == TURNED_AWAY || !client->clients->has_responder)
+        return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+                   "the agent behind this front is not running; see its log\n");
+    return ask(client, path, is_query);
+}
+
+static enum MHD_Result on_any_request(void *for_queries, struct MHD_Connection *connection, const char *path,
+                                      const char *method, const char *version, const char *upload, size_t *upload_size,
+                                      void **state)
+{
+    (void)version, (void)upload;
+    if (*upload_size)
+        return MHD_NO;
+    return on_request(connection, path, method, state, for_queries);
+}
+
+struct MHD_Daemon *clients_listen(struct clients *clients, const char *address, bool for_queries, struct error *error)
+{
+    int fd = listen_on(address, for_queries, error);
+
+    if (fd < 0)
+        return NULL;
+    error_set(error, "cannot serve on %s", address);
+    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_any_request,
+                            for_queries ? clients : NULL, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_TIMEOUT,
+                            (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT,
+                            (unsigned)(MOST_CONNECTIONS + SPARE_CONNECTIONS), MHD_OPTION_NOTIFY_CONNECTION,
+                            on_connection, clients, MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
+}
+
+const struct question *clients_next_question(struct clients *clients, bool may_scrape)
+{
+    const struct client *next = NULL;
+
+    for (const struct client *client = clients->first; client; client = client->next) {
+        if (client->stage != WAITING || (!may_scrape && same(client->question->words, QUESTION_METRICS)))
+            continue;
+        if (!next || client->number < next->number)
+            next = client;
+    }
+    for (struct client *client = clients->first; next && client; client = client->next)
+        if (client->stage == WAITING && memcmp(client->question, next->question, sizeof *next->question) == 0)
+            client->stage = ASKED;
+    return next ? next->question : NULL;
+}
+
+static void resume(struct client *client, enum stage stage)
+{
+    client->stage = stage;
+    client->active_ns = monotonic_ns();
+    client->clients->waiting--;
+    MHD_resume_connection(client->connection);
+}
+
+void clients_answer(struct clients *clients, struct answer *answer)
+{
+    for (struct client *idle; clients->answer_bytes > MOST_ANSWER_BYTES && (idle = longest_idle(clients, true));)
+        drop(idle);
+    answer->readers = 0;
+    for (struct client *client = clients->first; client; client = client->next) {
+        if (client->stage == ASKED) {
+            client->answer = answer;
+            answer->readers++;
+            resume(client, ANSWERED);
+        }
+    }
+    if (answer->readers)
+        clients->answer_bytes += answer_size(answer);
+    else
+        free(answer);
+}
+
+void clients_turn_away(struct clients *clients)
+{
+    for (struct client *client = clients->first; client; client = client->next)
+        if (is_suspended(client))
+            resume(client, TURNED_AWAY);
+}

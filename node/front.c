@@ -1,0 +1,167 @@
+#include "node/front.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#define LONGEST_REST (2 * SECOND)
+
+int front_open(struct front *front, const char *address, const char *queries_address, struct error *error)
+{
+    const char *addresses[] = {address, queries_address};
+
+    front->clients.has_responder = front->link >= 0;
+    for (size_t i = 0; i < LENGTH(addresses); i++) {
+        if (!addresses[i])
+            continue;
+        front->daemons[i] = clients_listen(&front->clients, addresses[i], i == 1, error);
+        if (!front->daemons[i])
+            return -1;
+    }
+    return 0;
+}
+
+static void lose_responder(struct front *front)
+{
+    fd_close(&front->link);
+    free(front->incoming.answer);
+    front->incoming = (__typeof__(front->incoming)){0};
+    front->clients.has_responder = false;
+    clients_turn_away(&front->clients);
+}
+
+static void accept_responder(struct front *front)
+{
+    int link = link_accept(front->listener);
+
+    if (link < 0)
+        return;
+    lose_responder(front);
+    front->link = link;
+    front->clients.has_responder = true;
+}
+
+static void ask_next(struct front *front)
+{
+    bool is_free = front->link >= 0 && !front->incoming.is_awaited;
+    const struct question *question =
+        is_free ? clients_next_question(&front->clients, monotonic_ns() >= front->next_scrape_ns) : NULL;
+
+    if (!question)
+        return;
+    front->incoming =
+        (__typeof__(front->incoming)){true, same(question->words, QUESTION_METRICS), .asked_ns = monotonic_ns()};
+    if (send(front->link, question, sizeof *question, MSG_DONTWAIT | MSG_NOSIGNAL) != sizeof *question)
+        lose_responder(front);
+}
+
+/* Returns whether all `length` bytes have come, or -1. */
+static int receive_up_to(struct front *front, void *bytes, size_t length)
+{
+    size_t *received = &front->incoming.received;
+
+    while (*received < length) {
+        ssize_t got = recv(front->link, (char *)bytes + *received, length - *received, MSG_DONTWAIT);
+
+        if (got <= 0)
+            return got < 0 && errno == EAGAIN ? 0 : -1;
+        *received += (size_t)got;
+    }
+    *received = 0;
+    return 1;
+}
+
+static int receive_answer(struct front *front)
+{
+    struct answer_header *header = &front->incoming.header;
+    int has_header = front->incoming.answer ? 1 : receive_up_to(front, header, sizeof *header);
+
+    if (has_header <= 0)
+        return has_header;
+
+    size_t length = (size_t)header->passages_length + header->packed_length;
+    if (!front->incoming.answer && length <= LONGEST_ANSWER)
+        front->incoming.answer = malloc(sizeof(struct answer) + length);
+    if (!front->incoming.answer)
+        return -1;
+    front->incoming.answer->header = *header;
+    return receive_up_to(front, front->incoming.answer->bytes, length);
+}
+
+static void on_link(struct front *front)
+{
+    int is_whole = front->incoming.is_awaited ? receive_answer(front) : -1;
+    uint64_t now = monotonic_ns();
+
+    if (is_whole < 0)
+        lose_responder(front);
+    if (is_whole <= 0)
+        return;
+    /* However often clients ask, scrapes take no more than about half a CPU. */
+    if (front->incoming.is_scrape)
+        front->next_scrape_ns = now + MIN(now - front->incoming.asked_ns, LONGEST_REST);
+    clients_answer(&front->clients, front->incoming.answer);
+    front->incoming = (__typeof__(front->incoming)){0};
+}
+
+static int timeout_milliseconds(const struct front *front)
+{
+    bool waits_for_rest = front->clients.waiting && !front->incoming.is_awaited;
+    MHD_UNSIGNED_LONG_LONG shortest = waits_for_rest ? (unsigned)milliseconds_until(front->next_scrape_ns) : INT32_MAX;
+    MHD_UNSIGNED_LONG_LONG timeout;
+
+    for (size_t i = 0; i < LENGTH(front->daemons); i++)
+        if (front->daemons[i] && MHD_get_timeout(front->daemons[i], &timeout) == MHD_YES)
+            shortest = MIN(shortest, timeout);
+    return (int)shortest;
+}
+
+static int epoll_fd(struct MHD_Daemon *daemon)
+{
+    return daemon ? MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd : -1;
+}
+
+static void run_daemons(struct front *front)
+{
+    for (size_t i = 0; i < LENGTH(front->daemons); i++)
+        if (front->daemons[i])
+            MHD_run(front->daemons[i]);
+}
+
+void *front_run(void *argument)
+{
+    struct front *front = argument;
+
+    for (;;) {
+        struct pollfd waits[] = {{front->stop_fd, POLLIN, 0},
+                                 {front->link, POLLIN, 0},
+                                 {front->listener, POLLIN, 0},
+                                 {epoll_fd(front->daemons[0]), POLLIN, 0},
+                                 {epoll_fd(front->daemons[1]), POLLIN, 0}};
+
+        poll(waits, LENGTH(waits), timeout_milliseconds(front));
+        if (waits[0].revents)
+            return NULL;
+        if (waits[1].revents)
+            on_link(front);
+        if (waits[2].revents)
+            accept_responder(front);
+        run_daemons(front);
+        ask_next(front);
+    }
+}
+
+void front_close(struct front *front)
+{
+    /* The library must not be stopped while a connection is suspended. */
+    lose_responder(front);
+    run_daemons(front);
+    for (size_t i = 0; i < LENGTH(front->daemons); i++)
+        if (front->daemons[i])
+            MHD_stop_daemon(front->daemons[i]);
+    fd_close(&front->listener);
+}

@@ -1,0 +1,18 @@
+/* The agent's command line. */
+#pragma once
+
+#include "node/daemonset.h"
+#include "node/plugin.h"
+
+struct options {
+    const char *answer; /* for --help and --version: what to print instead of doing anything */
+    const char *config, *textfile, *features_file, *kubeconfig, *node;
+    const char *listen, *queries; /* NULL for nowhere */
+    const char *front, *behind;
+    uint64_t keep_ended_ns, interval_ns, top;
+    bool cadvisor, events, once, declines_to_annotate, removes_annotations, deletes_daemonset;
+    struct daemonset daemonset;
+    struct plugin_options plugin;
+};
+
+int options_parse(struct arena *arena, int count, char **arguments, struct options *options, struct error *error);

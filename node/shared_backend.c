@@ -1,0 +1,97 @@
+#include "node/shared_backend.h"
+
+#include "base/child.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "engine/hook_call.h"
+#include "plan/build.h"
+#include "source/shared_maps.h"
+
+#include <unistd.h>
+
+static const char *mark_path(struct arena *arena, const struct config *config)
+{
+    return arena_printf(arena, "%s/shared-is-the-agents", config->run_dir);
+}
+
+static bool is_ours(const struct config *config)
+{
+    SCOPED_ARENA(scratch);
+
+    return access(mark_path(&scratch, config), F_OK) == 0;
+}
+
+/* Through the command, so that the agent, which stays, links no libbpf. `profile` may be NULL. */
+static void run_shared(const struct config *config, const char *action, const char *profile)
+{
+    SCOPED_ARENA(arena);
+    struct text said = {.arena = &arena};
+    strings command = {0};
+    struct error error;
+
+    *PUSH(&arena, &command) = own_program_path(&arena, "oci-perf", &error);
+    if (config->path)
+        *PUSH(&arena, &command) = arena_printf(&arena, "--config=%s", config->path);
+    *PUSH(&arena, &command) = "shared";
+    *PUSH(&arena, &command) = action;
+    if (profile)
+        *PUSH(&arena, &command) = arena_printf(&arena, "--profile=%s", profile);
+    if (!*command.items ||
+        child_run(command, (struct child_streams){NULL, &said, &said}, monotonic_ns() + MINUTE, &error) < 0)
+        text_add(&said, error.message);
+
+    strings lines = split(&arena, text_string(&said), "\n");
+    each (line, lines)
+        log_notice("shared %s: %s", action, *line + (starts_with(*line, "oci-perf: ") ? strlen("oci-perf: ") : 0));
+}
+
+/* 0 if nothing is loaded. */
+static uint64_t loaded_fingerprint(const struct config *config)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+
+    return shared_open(&shared, config->bpf_dir, &(struct error){0}) == SHARED_OK ? shared.info.fingerprint : 0;
+}
+
+int shared_backend_load(const struct config *config, const char *profile_name, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_MACHINE machine = {.arena = &arena, .tables_dir = config->tables_dir};
+    bool is_wanted = config->backend == BACKEND_AUTO || config->backend == BACKEND_SHARED;
+    struct profile profile;
+    struct plan plan;
+
+    if (config_profile(&arena, config, profile_name, &profile, error) < 0)
+        return -1;
+    if (plan_build(&machine, &profile, config->max_events, &plan, error) < 0 || plan_find_mistake(&plan, error) < 0)
+        return fail_within(error, "profile \"%s\"", profile_name);
+    if (!is_wanted || loaded_fingerprint(config) != plan_fingerprint(&plan))
+        shared_backend_unload(config);
+    if (!is_wanted)
+        return 0;
+
+    /* Marked first, so that no crash leaves pins that nobody owns. */
+    SCOPED_FD run_dir = dir_ensure(config->run_dir, 0700, error);
+    if (!loaded_fingerprint(config) &&
+        file_install(mark_path(&arena, config), &(struct text){.arena = &arena}, error) < 0)
+        return -1;
+    run_shared(config, "start", profile_name);
+    if (loaded_fingerprint(config) == plan_fingerprint(&plan))
+        return 0;
+    unlink(mark_path(&arena, config));
+    log_notice(
+        "without the shared backend each container has a keeper, and a restart of the agent makes its run partial");
+    return 0;
+}
+
+void shared_backend_unload(const struct config *config)
+{
+    SCOPED_ARENA(scratch);
+
+    if (!is_ours(config))
+        return;
+    run_shared(config, "stop", NULL);
+    if (!loaded_fingerprint(config))
+        unlink(mark_path(&scratch, config));
+}

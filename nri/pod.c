@@ -1,0 +1,128 @@
+#include "nri/pod.h"
+
+#include <limits.h>
+
+enum { LONGEST_TEXT = 1024, MOST_ANNOTATIONS = 256 };
+enum { STATE_PAUSED = 2, STATE_RUNNING = 3 };
+/* Kubernetes cuts an owner's name and its dash to the first length, and then adds so many random letters. */
+enum { LONGEST_GENERATED_PREFIX = 58, RANDOM_LETTERS = 5 };
+
+struct pairs {
+    Nri__Pair *const *items;
+    size_t count;
+};
+
+static const char *value_of(struct pairs pairs, const char *key)
+{
+    each (pair, pairs)
+        if (same((*pair)->key, key))
+            return (*pair)->value;
+    return NULL;
+}
+
+static const char *copy(struct arena *arena, const char *text)
+{
+    return arena_strndup(arena, text ?: "", LONGEST_TEXT);
+}
+
+/* The name before its last dash, or NULL. */
+static const char *without_last_part(struct arena *arena, const char *name)
+{
+    const char *dash = strrchr(name, '-');
+
+    return dash && dash > name ? arena_strndup(arena, name, (size_t)(dash - name)) : NULL;
+}
+
+/* A Deployment's pod is NAME-HASH-RANDOM. Of a long name, the end of the hash may be cut off, or all of it. */
+static const char *deployment_of(struct arena *arena, const char *pod, const char *hash)
+{
+    size_t length = strlen(pod);
+    const char *prefix = arena_strndup(arena, pod, length - MIN(length, RANDOM_LETTERS));
+    const char *suffix = arena_printf(arena, "-%s-", hash);
+    size_t shortest = strlen(prefix) == LONGEST_GENERATED_PREFIX ? strlen("-x") : strlen(suffix);
+
+    for (size_t kept = strlen(suffix); kept >= shortest; kept--)
+        if (ends_with(prefix, arena_strndup(arena, suffix, kept)))
+            return arena_strndup(arena, prefix, strlen(prefix) - kept);
+    return NULL;
+}
+
+static const char *daemon_set_of(struct arena *arena, const char *pod)
+{
+    size_t length = strlen(pod);
+
+    return length > RANDOM_LETTERS && pod[length - RANDOM_LETTERS - 1] == '-' ? without_last_part(arena, pod) : NULL;
+}
+
+static const char *owner(struct arena *arena, const char *kind, const char *name)
+{
+    return name && *name ? arena_printf(arena, "%s/%.*s", kind, LONGEST_TEXT, name) : "";
+}
+
+/* NRI does not pass a pod's owner, but each controller leaves its own labels. */
+static const char *find_workload(struct arena *arena, const char *pod, struct pairs labels)
+{
+    const char *job = value_of(labels, "batch.kubernetes.io/job-name") ?: value_of(labels, "job-name");
+    const char *hash = value_of(labels, "pod-template-hash");
+
+    if (job)
+        return owner(arena, "job", job);
+    if (value_of(labels, "statefulset.kubernetes.io/pod-name"))
+        return owner(arena, "statefulset", without_last_part(arena, pod));
+    if (value_of(labels, "controller-revision-hash") && value_of(labels, "pod-template-generation"))
+        return owner(arena, "daemonset", daemon_set_of(arena, pod));
+    return hash ? owner(arena, "deployment", deployment_of(arena, pod, arena_strndup(arena, hash, 63))) : "";
+}
+
+struct nri_pod nri_pod_copy(struct arena *arena, const Nri__Pod *message)
+{
+    SCOPED_ARENA(scratch);
+    const struct pairs annotations = {message->annotations, message->n_annotations};
+    struct nri_pod pod = {.id = copy(arena, message->id),
+                          .namespace = copy(arena, message->namespace_name),
+                          .name = copy(arena, message->name),
+                          .uid = copy(arena, message->uid),
+                          .runtime_handler = copy(arena, message->runtime_handler)};
+
+    pod.workload = copy(arena, find_workload(&scratch, pod.name, (struct pairs){message->labels, message->n_labels}));
+    each (pair, annotations)
+        if (starts_with((*pair)->key, ANNOTATION_PREFIX) && pod.annotations.count < MOST_ANNOTATIONS)
+            *PUSH(arena, &pod.annotations) = (struct annotation){
+                copy(arena, (*pair)->key), arena_strndup(arena, (*pair)->value, LONGEST_ANNOTATION + 1)};
+    return pod;
+}
+
+size_t nri_pod_size(const struct nri_pod *pod)
+{
+    size_t size = 0;
+
+    each (annotation, pod->annotations)
+        size += strlen(annotation->key) + strlen(annotation->value);
+    return size;
+}
+
+/* A pod can set the other runtime's annotation, but not its own runtime's. */
+static const char *find_image(const Nri__Container *message)
+{
+    const struct pairs annotations = {message->annotations, message->n_annotations};
+    const char *by_crio = value_of(annotations, "io.kubernetes.cri-o.ImageName");
+
+    if (message->image && *message->image->name)
+        return message->image->name;
+    if (by_crio && same(value_of(annotations, "io.container.manager"), "cri-o"))
+        return by_crio;
+    return value_of(annotations, "io.kubernetes.cri.image-name") ?: by_crio;
+}
+
+struct nri_container nri_container_copy(struct arena *arena, const Nri__Container *message)
+{
+    return (struct nri_container){
+        .id = copy(arena, message->id),
+        .pod_id = copy(arena, message->pod_id),
+        .name = copy(arena, message->name),
+        .image = copy(arena, find_image(message)),
+        .cgroups_path = copy(arena, message->linux_part ? message->linux_part->cgroups_path : NULL),
+        .pid = message->pid <= INT_MAX ? (pid_t)message->pid : 0,
+        .has_started = message->state == STATE_RUNNING || message->state == STATE_PAUSED,
+    };
+}
