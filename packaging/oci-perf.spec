@@ -9,7 +9,7 @@ License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
 BuildRequires:  gcc make clang libbpf-devel libcap-devel libseccomp-devel yajl-devel
-BuildRequires:  libcurl-devel libmicrohttpd-devel libyaml-devel systemd-rpm-macros
+BuildRequires:  libcurl-devel libmicrohttpd-devel libyaml-devel protobuf-c-devel systemd-rpm-macros
 
 %description
 An OCI hook that counts a container's hardware and software perf events from
@@ -69,6 +69,7 @@ fi
 
 %files node
 %{_bindir}/oci-perf-node
+%{_bindir}/kubectl-oci_perf
 %{_datadir}/oci-perf-node
 %{_mandir}/man1/oci-perf-node.1*
 %{_unitdir}/oci-perf-node.service

@@ -1,6 +1,6 @@
 # Installing and packaging. Included by the Makefile.
 
-.PHONY: install install-core install-node uninstall deb rpm
+.PHONY: install install-core install-node uninstall image deb rpm
 
 # $(call install_for_bindir,FILE,DIRECTORY), by a rename: an engine must never see half a hooks.d file.
 define install_for_bindir
@@ -33,16 +33,25 @@ install-core: $(BUILD)/oci-perf-hook $(BUILD)/oci-perf
 
 install-node: $(BUILD)/oci-perf-node
 	$(call install_program,oci-perf-node)
+	install -D packaging/kubectl-oci_perf $(DESTDIR)$(BINDIR)/kubectl-oci_perf
 	$(call install_for_bindir,packaging/systemd/oci-perf-node.service,$(UNITDIR))
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 docs/man/oci-perf-node.1
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/oci-perf-node packaging/kubernetes/oci-perf-node.yaml \
 		packaging/prometheus/rules.yaml packaging/grafana/dashboard.json
 
 uninstall:
-	rm -f $(addprefix $(DESTDIR),$(HOOKSDIR)/oci-perf.json $(addprefix $(BINDIR)/,$(notdir $(PROGRAMS))) \
+	rm -f $(addprefix $(DESTDIR),$(HOOKSDIR)/oci-perf.json $(addprefix $(BINDIR)/,$(notdir $(PROGRAMS)) kubectl-oci_perf) \
 		$(addprefix $(UNITDIR)/,$(CORE_UNITS) oci-perf-node.service) $(DATADIR)/man/man[15]/oci-perf*.[15] \
 		$(DATADIR)/bash-completion/completions/oci-perf $(ZSHDIR)/_oci-perf)
 	rm -rf $(DESTDIR)$(DATADIR)/oci-perf $(DESTDIR)$(DATADIR)/oci-perf-node
+
+image: $(BUILD)/oci-perf-node.tar
+
+$(BUILD)/oci-perf-node.tar: $(PROGRAMS) $(wildcard packaging/image/*)
+	rm -rf $(BUILD)/image
+	packaging/image/gather $(BUILD)/image $(PROGRAMS)
+	install -D -m 644 LICENSE $(BUILD)/image/usr/share/doc/oci-perf/copyright
+	packaging/image/archive localhost/oci-perf-node:$(VERSION) $(BUILD)/image /usr/bin/oci-perf-node >$@
 
 TREE := oci-perf-$(VERSION)
 SHIPPED := Makefile LICENSE README.md $(SOURCE_DIRS) docs hooks.d packaging tests/rules.mk

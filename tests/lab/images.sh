@@ -1,7 +1,8 @@
 #!/bin/bash
-# Fetches or builds what the virtual machines boot from, once, and prints the directory that holds it.
+# Fetches or builds what the virtual machines and the cluster start from, once, and prints the directory that holds it.
 #   images.sh arm       Debian's arm64 kernel, busybox and the libraries that the programs link
 #   images.sh systemd   a Debian root file system with systemd, podman, crun and runc
+#   images.sh trixie    the root file system of a Kubernetes node, with containerd 1.7; "sid" has containerd 2
 set -euo pipefail
 
 cache=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}
@@ -30,7 +31,7 @@ build_systemd() {
     for source in /etc/apt/sources.list /etc/apt/sources.list.d/debian.sources; do
         [ ! -s "$source" ] || sources+=("$source")
     done
-    mmdebstrap --quiet --variant=apt --include="$packages,libbpf1,libyajl2,libcurl4,libyaml-0-2,libmicrohttpd12" \
+    mmdebstrap --quiet --variant=apt --include="$packages,libbpf1,libyajl2,libcurl4,libyaml-0-2,libmicrohttpd12,libprotobuf-c1" \
         --aptopt="$(apt-config dump | grep -i '^Acquire::https\?::' || echo '#')" "$suite" "$dir/root" "${sources[@]}"
     cp "$dir"/root/boot/vmlinuz-* "$dir/kernel"
     cp "$dir"/root/boot/initrd.img-* "$dir/initrd"
@@ -39,6 +40,20 @@ build_systemd() {
     mke2fs -q -t ext4 -d "$dir/root" "$dir/disk" 3G
     rm -rf "$dir/root"
 }
+
+# build_node SUITE DIRECTORY
+build_node() {
+    local mirror packages=containerd,runc,containernetworking-plugins,iproute2,iptables,busybox-static,openssl,curl,mount,procps,catatonit
+    # shellcheck disable=SC2016 # apt's own variable
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -1)
+    # It mounts /dev, /proc and /sys in the tree.
+    unshare --mount mmdebstrap --quiet --variant=apt --include="$packages" --dpkgopt=force-unsafe-io \
+        --aptopt="$(apt-config dump | grep -iE '^Acquire::(https?::|Check-)' || echo '#')" \
+        --keyring=/usr/share/keyrings/debian-archive-keyring.gpg "$1" "$2/root" "deb $mirror $1 main"
+}
+
+build_trixie() { build_node trixie "$1"; }
+build_sid() { build_node sid "$1"; }
 
 # The name follows the recipe, so that a changed recipe is built again.
 dir=$cache/$1-$(cat "$0" "$(dirname "$0")/job.service" | cksum | cut -d' ' -f1)

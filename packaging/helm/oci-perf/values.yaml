@@ -1,0 +1,92 @@
+image:
+  # Where your nodes find the image of "make image", or of packaging/Containerfile.
+  repository: localhost/oci-perf-node
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# "all" containers, or only the "annotated" ones, whose pod has an oci-perf/ annotation.
+count: all
+# Globs. With nothing to include, every namespace is.
+namespaces:
+  include: []
+  exclude: []
+
+# For a container whose pod names none. The shared backend is loaded for this one.
+profile: default
+# Your own, as in docs/configuration.md, such as: {default: {events: [task-clock, cycles, instructions]}}
+profiles: {}
+# Name the commands that used a container's CPU time, and who kept it waiting. It adds to each context switch.
+attribution: false
+# Any other key of docs/configuration.md but the directories, such as: {max_report_age_days: 14}
+config: {}
+
+# RBAC subjects who may use "kubectl oci-perf", and so read the reports of every namespace, such as:
+# [{kind: Group, name: developers}]
+readers: []
+
+# The Node's annotations oci-perf/pmu and oci-perf/summary.
+nodeAnnotations:
+  enabled: true
+  interval: 5m
+  top: 5 # containers named in the summary
+# A file of labels for node-feature-discovery.
+nodeFeatures:
+  enabled: true
+# An Event on the pod of each container that cannot be counted.
+events:
+  enabled: true
+
+metrics:
+  cadvisorNames: false
+  keepEnded: 2m
+  # These two need the Prometheus Operator. The labels are those that your Prometheus selects by.
+  podMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+  # A ConfigMap, for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+
+# Without it, any pod can read /metrics.
+networkPolicy:
+  enabled: false
+  # Who may, such as: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
+  from: []
+
+# Of the container that counts. Under container_t it could not write to the host's directories.
+seLinuxOptions:
+  type: spc_t
+# Whether the agent may use the SCC "privileged": true, false, or "auto" where the cluster has SCCs.
+openShift: auto
+
+hostPaths:
+  nri: /var/run/nri
+  runs: /run/oci-perf
+  state: /var/lib/oci-perf # reports, and vendor tables
+  features: /etc/kubernetes/node-feature-discovery/features.d
+
+# A CPU limit on the counter would slow down every container's start.
+resources:
+  counter:
+    requests: {cpu: 20m, memory: 48Mi}
+    limits: {memory: 256Mi}
+  server:
+    requests: {cpu: 5m, memory: 16Mi}
+    limits: {memory: 128Mi}
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+  - operator: Exists
+affinity: {}
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+# How many nodes are upgraded at a time.
+maxSurge: 10%
