@@ -81,7 +81,7 @@ static void mark_late(struct run *run)
 
     if (run->late)
         return;
-    run->late = LATE_BY_SLOW_HOOK;
+    run->report.reason = run->late = LATE_BY_SLOW_HOOK;
     run_save_checkpoint(run, &error);
 }
 

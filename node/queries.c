@@ -28,6 +28,8 @@ static int add_argument(struct arena *arena, const struct query_type *type, cons
     const char *value = argument[strlen(key)] ? argument + strlen(key) + 1 : "";
     uint64_t limit;
 
+    if (same(key, "timeout")) /* kubectl tells its own */
+        return 0;
     if (strings_contain(split(arena, type->flags, " "), key)) {
         *PUSH(arena, command) = arena_printf(arena, "--%s", key);
         return 0;

@@ -73,7 +73,7 @@ const char *limits_shown(struct arena *arena, const struct limits *limits)
     if (limits->cpus > 0)
         *PUSH(arena, &parts) =
             arena_printf(arena, "%.3g CPUs%s", limits->cpus, limits->cpus_inherited ? " (its parent's)" : "");
-    if (limits->parent_cpus > 0 && !limits->cpus_inherited)
+    if (limits->parent_cpus > 0 && !limits->cpus_inherited && limits->parent_cpus != limits->cpus)
         *PUSH(arena, &parts) = arena_printf(arena, "%.3g CPUs (its parent's)", limits->parent_cpus);
     if (limits->memory_bytes)
         *PUSH(arena, &parts) = arena_printf(arena, "%s of memory%s", bytes_format(arena, (double)limits->memory_bytes),

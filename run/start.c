@@ -156,9 +156,10 @@ static int record(struct start *start, const struct plan *plan, struct error *er
     if (process_wait(start->pidfd, 0))
         return fail(error, "process %d ended before counting began", run->process.pid);
     if (start->is_running)
-        run->late = "counting began late: the container was already running when the hook was called";
+        run->late = "counting began late: the container was already running";
     else if (monotonic_ns() >= start->deadline_ns)
         run->late = LATE_BY_SLOW_HOOK;
+    run->report.reason = run->late;
     run->keeper = meter_needs_keeper(&run->meter) ? getpid() : 0;
     run->pid_namespace = pid_namespace();
     if (run_save_start(run, error) < 0)

@@ -75,7 +75,7 @@ test-vm: tools
 
 test-kubernetes:
 	scripts/install-dependencies build demo test kubernetes
-	$(MAKE) -s $(JOBS) tools
+	$(MAKE) -s $(JOBS) tools image
 	tests/run tests/kubernetes
 
 test-reference: tools

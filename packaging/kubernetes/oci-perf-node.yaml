@@ -1,4 +1,5 @@
-# The node agent as a DaemonSet. The hook itself is installed on each node, from its package.
+# The small install: an agent beside oci-perf's package, whose hook does the counting on each node.
+# The chart in packaging/helm needs no package.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -15,6 +16,7 @@ kind: ClusterRole
 metadata: {name: oci-perf-node}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -38,9 +40,9 @@ spec:
     - {name: now, expression: "object.metadata.?annotations.orValue({})"}
     - {name: before, expression: "oldObject.metadata.?annotations.orValue({})"}
   validations:
-    - message: the agent may patch only its own Node
+    - message: the agent may patch only its own Node, with a token that names it
       expression: >-
-        request.userInfo.?extra[?"authentication.kubernetes.io/node-name"].orValue([]).all(name, name == object.metadata.name)
+        request.userInfo.?extra[?"authentication.kubernetes.io/node-name"].orValue([]) == [object.metadata.name]
     - message: the agent may change only oci-perf/ annotations
       expression: >-
         object.?spec == oldObject.?spec && object.metadata.?labels == oldObject.metadata.?labels &&
@@ -63,20 +65,37 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: oci-perf-node}
-      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9753"}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9753", kubectl.kubernetes.io/default-container: agent}
     spec:
       serviceAccountName: oci-perf-node
+      automountServiceAccountToken: false # only the agent gets it
       nodeSelector: {kubernetes.io/os: linux}
       tolerations: [{operator: Exists}]
       containers:
-        - name: agent
-          image: oci-perf-node:0.1.0 # built from packaging/Containerfile; name your own registry here
-          args: ["--listen=[$(POD_IP)]:9753", --features-file=/features.d/oci-perf]
+        - name: server
+          image: oci-perf-node:0.1.0 # see "make image"; name your own registry here, and below
+          args: [--front=oci-perf, "--listen=[$(POD_IP)]:9753", "--queries=127.0.0.1:9754"]
           env:
-            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports: [{name: metrics, containerPort: 9753}]
           livenessProbe: {httpGet: {path: /healthz, port: metrics}}
+          resources:
+            requests: {cpu: 5m, memory: 16Mi}
+            limits: {memory: 128Mi}
+          securityContext:
+            runAsUser: 9753 # the agent answers no other
+            runAsGroup: 9753
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile: {type: RuntimeDefault}
+            capabilities: {drop: [ALL]}
+        - name: agent
+          image: oci-perf-node:0.1.0
+          args: [--behind=oci-perf, --events, --features-file=/features.d/oci-perf]
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+          startupProbe: {httpGet: {path: /readyz, port: 9753}, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 180}
+          livenessProbe: {httpGet: {path: /readyz, port: 9753}, periodSeconds: 30, timeoutSeconds: 25, failureThreshold: 4}
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 256Mi}
@@ -84,14 +103,17 @@ spec:
             runAsUser: 0 # the reports are root's
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            seccompProfile: {type: RuntimeDefault}
+            seccompProfile: {type: Unconfined} # CRI-O's default refuses perf_event_open, from 1.30 to 1.35.0
+            seLinuxOptions: {type: spc_t} # container_t may not write to the host's directories
             capabilities: {drop: [ALL], add: [PERFMON]} # to test the counters
           volumeMounts:
+            - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
             - {name: config, mountPath: /etc/oci-perf, readOnly: true}
             - {name: runs, mountPath: /run/oci-perf}
             - {name: reports, mountPath: /var/lib/oci-perf}
             - {name: features, mountPath: /features.d}
       volumes:
+        - {name: token, projected: {sources: [{serviceAccountToken: {path: token}}, {configMap: {name: kube-root-ca.crt}}]}}
         - {name: config, hostPath: {path: /etc/oci-perf, type: DirectoryOrCreate}}
         - {name: runs, hostPath: {path: /run/oci-perf, type: DirectoryOrCreate}}
         - {name: reports, hostPath: {path: /var/lib/oci-perf, type: DirectoryOrCreate}}

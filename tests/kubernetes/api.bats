@@ -112,4 +112,7 @@ node_holds() { admin get node "$1" -o json | holds ".metadata.annotations | $2";
     node_holds n2 '. == {other: "kept"}'
     run -1 in_pod_on n1
     contains "$output" "only its own Node"
+    admin -n oci-perf create token oci-perf-node >"$LAB/token"
+    run -1 in_pod_on n2
+    contains "$output" "a token that names it"
 }
