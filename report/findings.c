@@ -33,9 +33,20 @@ static bool is_in_kubernetes(const struct report *report)
     return container_is_in_kubernetes(&report->container, report->cgroup);
 }
 
-static const char *cpu_limit_phrase(struct arena *arena, const struct limits *limits)
+/* A pod with one container has that one's limit, and the kernel charges the throttling to either. */
+static bool is_parents_limit(const struct report *report)
 {
-    bool is_parents = limits_parent_throttles(limits);
+    const struct limits *limits = &report->limits;
+
+    if (is_in_kubernetes(report) && !limits->cpus_inherited && limits->parent_cpus == limits->cpus)
+        return false;
+    return limits_parent_throttles(limits);
+}
+
+static const char *cpu_limit_phrase(struct arena *arena, const struct report *report)
+{
+    const struct limits *limits = &report->limits;
+    bool is_parents = is_parents_limit(report);
     double cpus = is_parents && !limits->cpus_inherited ? limits->parent_cpus : limits->cpus;
 
     if (!(cpus > 0) || limits->have_changed)
@@ -81,7 +92,7 @@ static const char *contention_phrase(struct arena *arena, const struct report *r
 const char *stall_phrase(struct arena *arena, const struct report *report, enum cause cause)
 {
     if (cause == CAUSE_CPU_LIMIT)
-        return cpu_limit_phrase(arena, &report->limits);
+        return cpu_limit_phrase(arena, report);
     if (cause == CAUSE_CPU_CONTENTION)
         return contention_phrase(arena, report);
     return cause == CAUSE_MEMORY_LIMIT ? memory_phrase(arena, report) : "waited for the disk";
@@ -89,7 +100,7 @@ const char *stall_phrase(struct arena *arena, const struct report *report, enum 
 
 static const char *cpu_limit_remedy(const struct report *report)
 {
-    if (limits_parent_throttles(&report->limits))
+    if (is_parents_limit(report))
         return "Raise the limit of its pod or parent cgroup.";
     return is_in_kubernetes(report) ? "Raise resources.limits.cpu." : "Raise --cpus.";
 }

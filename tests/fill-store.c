@@ -1,4 +1,7 @@
-/* fill-store DIR COUNT: a store with that many reports, one a second up to an hour ago, named "filler-N". */
+/*
+ * fill-store DIR COUNT [EVENTS]: a store with that many reports, one a second up to an hour ago, named "filler-N". With
+ * EVENTS, each is of a pod, and has its resources and that many events.
+ */
 #include "base/clock.h"
 #include "base/file.h"
 #include "report/codec.h"
@@ -6,11 +9,31 @@
 
 #include <stdio.h>
 
+static void enlarge(struct arena *arena, struct report *report, uint64_t events)
+{
+    report->container.id = arena_printf(arena, "%s%048d", report->container.id, 0);
+    report->container.image = "localhost/team/some-service:2026.12.27-0123abc";
+    report->container.pod.namespace = "some-namespace";
+    report->container.pod.name = arena_printf(arena, "some-service-7d6fcc9cc-%.5s", report->run_id);
+    report->container.pod.workload = "deployment/some-service";
+    report_add_resources(arena, report, NULL);
+    each (resource, report->resources)
+        resource->status = STATUS_COUNTED;
+    while (report->events.count < events) {
+        struct report_event event = report->events.items[0];
+
+        event.name = arena_printf(arena, "some_vendors.event_%zu", report->events.count);
+        *PUSH(arena, &report->events) = event;
+    }
+}
+
 int main(int count, char **arguments)
 {
-    uint64_t total = 0, last = clock_ns(CLOCK_REALTIME) - HOUR;
-    struct error error = {.message = "usage: fill-store DIR COUNT"};
-    int dir = count == 3 && parse_u64(arguments[2], &total) ? store_open(arguments[1], 0600, &error) : -1;
+    uint64_t total = 0, events = 0, last = clock_ns(CLOCK_REALTIME) - HOUR;
+    struct error error = {.message = "usage: fill-store DIR COUNT [EVENTS]"};
+    bool has_events = count == 4 && parse_u64(arguments[3], &events);
+    int dir =
+        (count == 3 || has_events) && parse_u64(arguments[2], &total) ? store_open(arguments[1], 0600, &error) : -1;
 
     for (uint64_t i = 1; dir >= 0 && i <= total; i++) {
         SCOPED_ARENA(arena);
@@ -22,6 +45,8 @@ int main(int count, char **arguments)
 
         *PUSH(&arena, &report.events) =
             (struct report_event){"page-faults", "", .group = -1, .scale = 1, .count = {i, i, 1, 1}};
+        if (has_events)
+            enlarge(&arena, &report, events);
         report_put(&(struct json_writer){.out = &json}, &report);
         if (file_replace(dir, store_name(&arena, &report), &json, (struct file_options){0600, false}, &error) < 0)
             dir = -1;

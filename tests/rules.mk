@@ -40,6 +40,11 @@ $(BUILD)/unit-%: $(BUILD)/tests/unit/%.o $(BUILD)/node/window.o $(BUILD)/node/su
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/node/kubeconfig.o $(BUILD)/liboci-perf.a
 	$(LINK) -fsanitize=fuzzer -lyajl -lyaml -lm
 
+$(BUILD)/tests/fuzz/nri.o: $(PROTOBUF).h
+
+$(BUILD)/fuzz-nri: $(BUILD)/tests/fuzz/nri.o $(NRI_OBJECTS) $(BUILD)/liboci-perf.a
+	$(LINK) -fsanitize=fuzzer -lprotobuf-c -lyajl -lm
+
 .PRECIOUS: $(BUILD)/%.o
 
 demo:
@@ -95,7 +100,7 @@ bench:
 	for n in 0 1; do $(MAKE) -s $(JOBS) BUILD=$(BUILD)/static-$$n STATIC=$$n $(BUILD)/static-$$n/oci-perf-hook; done
 	bench/run
 
-lint:
+lint: $(PROTOBUF).h
 	clang-format --dry-run --Werror $(C_FILES)
 	scripts/check-includes
 	shellcheck -x $(SCRIPTS)

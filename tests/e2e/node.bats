@@ -85,6 +85,74 @@ requests() { holds -s "$1" <"$LAB/requests"; }
     [ "$(resident)" -lt $((before + 2048)) ]
 }
 
+@test "clients that never read hold up no probe, and with 4,096 ended runs of 24 events it stays under 100 MiB" {
+    needs_plain_build
+    start_agent --no-annotate --keep-ended 1h
+    fill-store "$LAB/reports" 4096 24
+    [ "$(scrape | grep -c '^oci_perf_events_total')" = $((4096 * 24)) ]
+    # Some at once, who share an answer, and some apart, who do not.
+    serve python3 -c 'import socket, sys, time
+clients = []
+for n in range(200):
+    clients.append(socket.create_connection(("127.0.0.1", int(sys.argv[1]))))
+    clients[-1].sendall(b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n")
+    if n % 25 == 0:
+        clients[-1].recv(1)
+print("asked", flush=True)
+time.sleep(60)' "${AGENT_ADDRESS#*:}" >"$LAB/clients"
+    # A probe's own timeout is one second.
+    until [ -s "$LAB/clients" ]; do
+        curl -sf --max-time 1 "http://$AGENT_ADDRESS/healthz" >/dev/null
+        sleep 0.2
+    done
+    curl -sf --max-time 1 "http://$AGENT_ADDRESS/healthz"
+    [ "$(scrape | grep -c '^oci_perf_events_total')" = $((4096 * 24)) ]
+    [ "$(awk '/^VmHWM:/ {print $2}' "/proc/$AGENT/status")" -lt $((100 * 1024)) ]
+}
+
+@test "a restarted agent serves what has just ended, and does not count it as a new run" {
+    count before
+    start_agent --no-annotate
+    count after
+    serves '^oci_perf_events_total\{container="before"'
+    serves '^oci_perf_runs_total\{outcome="complete"\} 1$'
+}
+
+@test "names that print alike are different series" {
+    needs promtool
+    profile 'task-clock,page-faults/name=same/,cs/name=same/'
+    start_agent --no-annotate
+    local name n=0
+    for name in 'a\u0001' 'a\u0002' 'a\\x01' 'a\u200b' 'a?'; do
+        ANNOTATIONS="\"io.kubernetes.cri.container-name\": \"$name\"" count c$((n += 1))
+    done
+    scrape | promtool check metrics
+    [ -z "$(scrape | grep -v '^#' | sed 's/ [^ ]*$//' | sort | uniq -d)" ]
+    [ "$(scrape | grep '^oci_perf_run_duration' | sed 's/,id=.*//' | sort -u | wc -l)" = 5 ]
+}
+
+@test "an agent that may not test the counters still names the profiles, and no clock alone makes one partial" {
+    needs strace
+    start_api
+    once
+    ASAN_OPTIONS=detect_leaks=0 strace -f -o /dev/null -e inject=perf_event_open:error=EACCES \
+        oci-perf-node --once --kubeconfig "$LAB/kubeconfig" --node-name n1
+    requests 'map(.body.metadata.annotations["oci-perf/pmu"] | fromjson) | map(.tested) == [true, false] and
+        all(.profiles | index("software") != null) and (.[0] | .hardware_counts or (.partial_profiles | index("topdown") == null))'
+}
+
+@test "KUBECONFIG is a list, in which the first file to set a thing wins and a missing one is passed over" {
+    start_api
+    mkdir "$LAB/other"
+    echo own >"$LAB/other/token"
+    echo 'users: [{name: u, user: {tokenFile: token}}]' >"$LAB/other/user"
+    echo 'current-context: other' >"$LAB/other/context"
+    KUBECONFIG=$LAB/missing::$LAB/other/user:$LAB/kubeconfig:$LAB/other/context oci-perf-node --once --node-name n1
+    requests 'map(.authorization) == ["Bearer own"]'
+    run -1 env KUBECONFIG="$LAB/missing:$LAB/gone" oci-perf-node --once --node-name n1
+    contains "$output" "$LAB/missing"
+}
+
 @test "both annotations stay within 8 KiB with 1,000 containers, and --top 0 names none" {
     start_api
     local long

@@ -203,6 +203,70 @@ TEST(the_node_summary_has_rates_and_the_highest_peak)
     assert_contains(summary, "\"cpus\":0.1,\"cpu_throttled\":0.05,\"memory_peak\":100}");
 }
 
+/* One that has used 0.1 CPUs ever since the boot, as it was read at that time. */
+static struct report steady_run(struct arena *arena, double seconds)
+{
+    struct report report = busy_run(arena, seconds / 10);
+
+    report.outcome = OUTCOME_RUNNING;
+    report.duration_ns = (uint64_t)(seconds * 1e9);
+    report.boot.id = "boot";
+    return report;
+}
+
+static const char *summary_between(struct arena *arena, double first_read, double last_read, uint64_t wall_ns)
+{
+    CLEANUP(window_free) struct window window = {0};
+    struct report first = steady_run(arena, first_read), last = steady_run(arena, last_read);
+
+    window_begin(&window, 100 * SECOND, &(struct arena){0}, (report_list){&first, 1});
+    window_add(&window, &last, &(struct moment){110 * SECOND, 110 * SECOND, wall_ns, "boot"});
+    return window_summary(arena, &window, 110 * SECOND, 1, 8192);
+}
+
+TEST(the_summary_divides_by_the_time_that_counts_cover_whatever_the_wall_clock_does)
+{
+    SCOPED_ARENA(arena);
+
+    assert_contains(summary_between(&arena, 100, 110, 110 * SECOND), "\"cpus\":0.1}");
+    assert_contains(summary_between(&arena, 100, 110, HOUR), "\"cpus\":0.1}");
+    assert_contains(summary_between(&arena, 100, 110, 0), "\"cpus\":0.1}");
+    assert_contains(summary_between(&arena, 92, 109.8, 110 * SECOND), "\"cpus\":0.1,\"estimate\":true}");
+    assert_contains(summary_between(&arena, 99, 102, 110 * SECOND), "\"cpus\":0.1,\"estimate\":true}");
+}
+
+TEST(a_crash_loop_stands_once_in_the_top_list)
+{
+    SCOPED_ARENA(arena);
+    CLEANUP(window_free) struct window window = {0};
+
+    window_begin(&window, 0, &(struct arena){0}, (report_list){0});
+    for (int i = 0; i < 3; i++) {
+        struct report report = busy_run(&arena, 10);
+
+        report.run_id = report.container.id = arena_printf(&arena, "restart-%d", i);
+        report.container.name = "app";
+        window_add(&window, &report, &(struct moment){100 * SECOND, .wall_ns = 50 * SECOND});
+    }
+    assert_contains(window_summary(&arena, &window, 100 * SECOND, 5, 8192),
+                    "\"top\":[{\"container\":\"app\",\"cpus\":0.3}]");
+}
+
+TEST(a_pods_limit_that_is_its_one_containers_is_told_as_that)
+{
+    SCOPED_ARENA(arena);
+    struct report report = busy_run(&arena, 1);
+
+    report.duration_ns = 10 * SECOND;
+    report.limits = (struct limits){.cpus = 0.1, .parent_cpus = 0.1, .parent_throttled_most = true};
+    set_total(&report, RESOURCE_CPU_THROTTLED, 9e9);
+    set_total(&report, RESOURCE_CPU_PRESSURE, 9e9);
+    set_total(&report, RESOURCE_CPU_STARVED, 9e9);
+    assert_contains(findings_of(&arena, &report).items->message, "its parent's CPU limit of 0.1");
+    report.container.pod.namespace = report.container.pod.name = "shop";
+    assert_contains(findings_of(&arena, &report).items->message, "Raise resources.limits.cpu");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -214,6 +278,9 @@ int main(void)
         cmocka_unit_test(throttling_on_many_cpus_is_told_as_wall_clock_time),
         cmocka_unit_test(an_uncertain_set_up_makes_the_own_part_an_estimate),
         cmocka_unit_test(the_node_summary_has_rates_and_the_highest_peak),
+        cmocka_unit_test(the_summary_divides_by_the_time_that_counts_cover_whatever_the_wall_clock_does),
+        cmocka_unit_test(a_crash_loop_stands_once_in_the_top_list),
+        cmocka_unit_test(a_pods_limit_that_is_its_one_containers_is_told_as_that),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
 /* Scaling, statuses, the timeline and sums. */
 #include "base/clock.h"
-#include "node/window.h"
+#include "node/summary.h"
 #include "report/format.h"
 #include "run/meter.h"
 
