@@ -9,6 +9,7 @@
 #include "engine/nri_state.h"
 #include "node/lock.h"
 #include "nri/session.h"
+#include "run/priority.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -154,6 +155,9 @@ static void *stay_connected(void *argument)
     struct plugin *plugin = argument;
     const struct nri_handler handler = {plugin, on_synchronized, on_listed, on_starting, on_stopped};
 
+    if (!priority_raise_for_hooks())
+        log_notice("the kernel refuses real-time priority here, so while the node's CPUs are full, the time added to "
+                   "a container's start depends on this pod's CPU request");
     for (uint64_t pause = 0; !stops_within(plugin, pause);) {
         struct error error;
         int socket = connect_to_runtime(plugin->options.socket, &error);

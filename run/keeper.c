@@ -240,7 +240,7 @@ static void make_checkpoint(struct keeper *keeper, bool is_asked_for)
     bool gives_way = is_asked_for || run->report.timeline.step_ns > SECOND;
 
     if (gives_way)
-        priority_lower(keeper->priority);
+        priority_lower();
     take_reading(keeper);
     if (is_asked_for || run->report.duration_ns >= MIN(keeper->start->config->checkpoint_ns, SECOND)) {
         meter_drain(&run->meter);
@@ -314,7 +314,7 @@ void keeper_run(struct start *start)
     malloc_trim(0);
     enum ending ending = watch(&keeper);
     take_reading(&keeper);
-    priority_lower(keeper.priority);
+    priority_lower();
     run->report.ended = MAX(clock_ns(CLOCK_REALTIME), run->report.started);
     if (keeper.first_has_ended)
         meter_await_exit(&run->meter, &run->report, keeper.was_told_to_stop ? 0 : monotonic_ns() + REAP_TIMEOUT,

@@ -24,8 +24,14 @@ void priority_raise(struct priority priority)
         sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){LOWEST_REAL_TIME});
 }
 
-void priority_lower(struct priority priority)
+void priority_lower(void)
 {
-    if (priority.may_rise)
-        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+}
+
+bool priority_raise_for_hooks(void)
+{
+    priority_prepare();
+    /* In turns, so that a hook that runs away leaves the CPU to those who would kill it. */
+    return sched_setscheduler(0, SCHED_RR, &(struct sched_param){LOWEST_REAL_TIME}) == 0;
 }

@@ -339,7 +339,7 @@ void start_complete_unkept(struct start *start)
     priority_raise(priority);
     run_yield_to_runtime();
     meter_watch(&run->meter);
-    priority_lower(priority);
+    priority_lower();
     if (run_save_checkpoint(run, &error) < 0)
         log_warning("%s", error.message);
 }

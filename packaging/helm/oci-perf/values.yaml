@@ -71,10 +71,10 @@ hostPaths:
   state: /var/lib/oci-perf # reports, and vendor tables
   features: /etc/kubernetes/node-feature-discovery/features.d
 
-# A CPU limit on the counter would slow down every container's start.
+# Each container's start waits for the counter. So it has no CPU limit, and a request far above its use.
 resources:
   counter:
-    requests: {cpu: 20m, memory: 48Mi}
+    requests: {cpu: 100m, memory: 48Mi}
     limits: {memory: 256Mi}
   server:
     requests: {cpu: 5m, memory: 16Mi}
