@@ -18,9 +18,10 @@ static int load_side(struct cli *cli, const char *reference, report_list *report
     struct report latest;
     struct stat status;
     bool exists = stat(reference, &status) == 0, is_path = strchr(reference, '/') || ends_with(reference, ".json");
+    bool may_be_in_pod = !exists && split(cli->arena, reference, "/").count == 3;
 
     *reports = (report_list){0};
-    if (!is_path && query_latest(cli->arena, &cli->config, reference, &latest, &cli->error) == 0) {
+    if ((!is_path || may_be_in_pod) && query_latest(cli->arena, &cli->config, reference, &latest, &cli->error) == 0) {
         uint64_t begun;
 
         /* A series is named by the time at which it began. */

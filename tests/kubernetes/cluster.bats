@@ -141,7 +141,8 @@ END
     server=$(on_node pgrep -f '^/usr/bin/oci-perf-node --front') counter=$(counter_pid)
     [ "$(on_node grep -cE '^(Cap(Prm|Eff|Bnd):\s0+|Uid:\s9753.*|NoNewPrivs:\s1)$' "/proc/$server/status")" = 5 ]
     # The kubelet's own files are root's, in any pod.
-    [ -z "$(on_node cat "/proc/$server/mounts" | grep ' rw,' | grep -vE '^\S+ /(proc|dev|sys|etc/(hosts|hostname|resolv.conf))[/ ]')" ]
+    run -0 on_node cat "/proc/$server/mounts"
+    run -1 grep -vE ' ro[, ]|^\S+ /(proc|dev|sys|etc/(hosts|hostname|resolv.conf))[/ ]' <<<"$output"
     run -0 on_node nsenter --net --target "$counter" ss --listening --tcp --udp --unix --processes
     contains "$output" "pid=$server,"
     [[ $output != *"pid=$counter,"* ]]

@@ -7,8 +7,8 @@ cluster_can_run() { [[ -x $KUBERNETES/bin/kubelet && -e /sys/fs/cgroup/cpuacct/t
 
 # Sets CLUSTER, its directory.
 cluster_open() {
-    local root
-    root=$("$ROOT/tests/lab/images.sh" "${OCI_PERF_LAB_SUITE:-trixie}")/root
+    local files
+    files=$("$ROOT/tests/lab/images.sh" "${OCI_PERF_LAB_SUITE:-trixie}")/root
     CLUSTER=$(mktemp -d /tmp/oci-perf-cluster.XXXXXX)
     export CLUSTER
     mkdir "$CLUSTER/share"
@@ -16,7 +16,7 @@ cluster_open() {
     "$ROOT/packaging/image/archive" localhost/pause:1 "$CLUSTER/rootfs" /bin/busybox sleep 2147483647 >"$CLUSTER/share/pause.tar"
     "$ROOT/packaging/image/archive" "$IMAGE" "$CLUSTER/rootfs" >"$CLUSTER/share/workload.tar"
     cp "$BIN/oci-perf-node.tar" "$CLUSTER/share"
-    "$ROOT/tests/lab/cluster/node" up "$CLUSTER" "$root" "$KUBERNETES" 3>&-
+    "$ROOT/tests/lab/cluster/node" up "$CLUSTER" "$files" "$KUBERNETES" 3>&-
 }
 
 cluster_close() { [ -z "${CLUSTER:-}" ] || "$ROOT/tests/lab/cluster/node" down "$CLUSTER"; }
