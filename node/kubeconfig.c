@@ -97,7 +97,7 @@ typedef LIST(struct section) section_list;
 static int load_part(struct section section, const char *key, struct text *part, struct error *error)
 {
     const char *data = json_get_string(section.json, arena_printf(part->arena, "%s-data", key));
-    const char *path = json_get_string(section.json, key), *slash = path ? strrchr(section.path, '/') : NULL;
+    const char *path = json_get_string(section.json, key), *slash = strrchr(section.path ?: "", '/');
 
     if (data)
         return decode_base64(data, part) ? 0 : fail(error, "%s-data is not base64", key);
