@@ -49,11 +49,12 @@ static enum file_result explain_refusal(int directory)
     return faccessat(directory, "cgroup.procs", F_OK, 0) == 0 ? FILE_ABSENT : FILE_GONE;
 }
 
-static void open_files_of(const struct cgroup *cgroup, enum controller controller, struct cgroup_files *files)
+static void open_files_of(const struct cgroup *cgroup, enum controller controller, enum cgroup_file first,
+                          struct cgroup_files *files)
 {
     SCOPED_FD directory = cgroup->directory ? cgroup_open(cgroup, &(struct error){0}) : -1;
 
-    for (enum cgroup_file file = 0; file < FILE_COUNT; file++) {
+    for (enum cgroup_file file = first; file < FILE_COUNT; file++) {
         const char *name = cgroup_file_name(file, cgroup->version);
 
         if (names[file].controller != controller)
@@ -74,7 +75,17 @@ static void open_files_of(const struct cgroup *cgroup, enum controller controlle
 void cgroup_files_open(const struct controllers *controllers, struct cgroup_files *files)
 {
     for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++)
-        open_files_of(&controllers->of[controller], controller, files);
+        open_files_of(&controllers->of[controller], controller, 0, files);
+}
+
+void cgroup_files_open_limits(const struct controllers *controllers, struct cgroup_files *files)
+{
+    for (enum cgroup_file file = 0; file < FILE_CPU_LIMIT; file++) {
+        files->fds[file] = -1;
+        files->openings[file] = FILE_ABSENT;
+    }
+    for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++)
+        open_files_of(&controllers->of[controller], controller, FILE_CPU_LIMIT, files);
 }
 
 void cgroup_files_close(struct cgroup_files *files)

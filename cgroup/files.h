@@ -18,7 +18,7 @@ enum cgroup_file {
     FILE_MEMORY_EVENTS,
     FILE_IO_STAT,
     FILE_PIDS_PEAK,
-    FILE_CPU_LIMIT,
+    FILE_CPU_LIMIT, /* the limits come last */
     FILE_V1_CPU_PERIOD,
     FILE_MEMORY_LIMIT,
     FILE_PIDS_LIMIT,
@@ -43,6 +43,7 @@ struct cgroup_files {
 typedef char file_contents[16384];
 
 void cgroup_files_open(const struct controllers *controllers, struct cgroup_files *files);
+void cgroup_files_open_limits(const struct controllers *controllers, struct cgroup_files *files);
 void cgroup_files_close(struct cgroup_files *files);
 /* Allocates nothing, and makes one system call. `contents` is "" unless it gives FILE_READ. */
 enum file_result cgroup_file_read(const struct cgroup_files *files, enum cgroup_file file, file_contents contents);

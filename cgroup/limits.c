@@ -74,6 +74,19 @@ static struct tightest find_tightest(struct arena *arena, const struct controlle
     return tightest;
 }
 
+static struct cgroup holder_of(struct arena *arena, const struct tightest *tightest)
+{
+    struct stat status;
+
+    if (!tightest->cgroup.directory || stat(tightest->cgroup.directory, &status) < 0)
+        return (struct cgroup){0};
+    return (struct cgroup){.path = "",
+                           .directory = arena_strdup(arena, tightest->cgroup.directory),
+                           .version = tightest->cgroup.version,
+                           .id = status.st_ino,
+                           .hierarchy = tightest->cgroup.hierarchy};
+}
+
 struct limits_above limits_find_above(struct arena *arena, const struct controllers *controllers)
 {
     SCOPED_ARENA(scratch);
@@ -83,12 +96,9 @@ struct limits_above limits_find_above(struct arena *arena, const struct controll
     struct limits_above above = {.limits = {true, cpus.limit, (uint64_t)memory.limit, (uint64_t)pids.limit,
                                             cpus.is_inherited, memory.is_inherited,
                                             .parent_cpus = cpus.is_inherited ? cpus.limit : 0}};
-    struct stat status;
 
-    if (cpus.cgroup.directory && stat(cpus.cgroup.directory, &status) == 0)
-        above.cpu_limiter = (struct cgroup){.directory = arena_strdup(arena, cpus.cgroup.directory),
-                                            .version = cpus.cgroup.version,
-                                            .id = status.st_ino};
+    above.holders.of[CONTROLLER_CPU] = holder_of(arena, &cpus);
+    above.holders.of[CONTROLLER_MEMORY] = holder_of(arena, &memory);
     return above;
 }
 
@@ -116,6 +126,19 @@ struct own_limits own_limits_read(const struct cgroup_files *files)
     return own;
 }
 
+void limits_above_refresh(struct limits_above *above, const struct cgroup_files *holders_files)
+{
+    const struct own_limits held = own_limits_read(holders_files);
+    struct limits *limits = &above->limits;
+
+    if (above->holders.of[CONTROLLER_CPU].directory && held.cpus.is_known) {
+        limits->cpus = held.cpus.value;
+        limits->parent_cpus = limits->cpus_inherited ? limits->cpus : 0;
+    }
+    if (above->holders.of[CONTROLLER_MEMORY].directory && held.memory_bytes.is_known)
+        limits->memory_bytes = (uint64_t)held.memory_bytes.value;
+}
+
 /* Where the two are equal, the container's own is the one to raise first. */
 static bool own_applies(struct own_limit own, double above)
 {
@@ -128,13 +151,13 @@ void limits_update(struct limits *limits, struct limits above, struct own_limits
 
     if (own.cpus.is_known) {
         limits->cpus = own_applies(own.cpus, above.cpus) ? own.cpus.value : above.cpus;
-        limits->cpus_inherited = !own_applies(own.cpus, above.cpus) && above.cpus_inherited;
+        limits->cpus_inherited = !own_applies(own.cpus, above.cpus) && above.parent_cpus > 0;
     }
     if (own.memory_bytes.is_known) {
         bool applies = own_applies(own.memory_bytes, (double)above.memory_bytes);
 
         limits->memory_bytes = applies ? (uint64_t)own.memory_bytes.value : above.memory_bytes;
-        limits->memory_inherited = !applies && above.memory_inherited;
+        limits->memory_inherited = !applies && above.memory_inherited && above.memory_bytes;
     }
     if (own.pids.is_known)
         limits->pids = own_applies(own.pids, (double)above.pids) ? (uint64_t)own.pids.value : above.pids;

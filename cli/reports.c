@@ -7,6 +7,7 @@
 #include "query/uncounted.h"
 #include "report/codec.h"
 #include "report/findings.h"
+#include "report/own_part.h"
 #include "report/repeats.h"
 #include "report/run_set.h"
 #include "report/sum.h"
@@ -108,13 +109,14 @@ static int show(struct cli *cli)
 struct bucket {
     struct container key;
     struct sum *sum;
+    unsigned causes; /* a bit for each that a run of it had */
 };
 
 struct selection {
     struct arena *arena;
     const char *by;
     uint64_t limit, seen;
-    bool more;
+    bool more, is_for_table, with_setup;
     report_list reports;
     LIST(struct bucket) buckets;
     struct run_set summed;
@@ -155,7 +157,20 @@ static struct bucket new_bucket(struct arena *arena, const char *by, struct cont
             *PUSH(arena, &title) = *parts[i];
     }
     key.name = title.count ? join(arena, title, "/") : arena_printf(arena, "(no %s)", by);
-    return (struct bucket){key, sum_new(arena)};
+    return (struct bucket){key, .sum = sum_new(arena)};
+}
+
+/* So that a row is the sum of those that "ls" would list. */
+static void add_as_listed(struct bucket *bucket, const struct report *report, bool with_setup)
+{
+    SCOPED_ARENA(scratch);
+    struct report listed = with_setup ? *report : report_own_part(&scratch, report);
+    finding_list findings = findings_of(&scratch, report);
+
+    listed.started += report->duration_ns - listed.duration_ns;
+    sum_add(bucket->sum, &listed);
+    each (finding, findings)
+        bucket->causes |= 1U << finding->cause;
 }
 
 static void add_to_bucket(struct selection *selection, const struct report *report)
@@ -170,7 +185,10 @@ static void add_to_bucket(struct selection *selection, const struct report *repo
         found = PUSH(selection->arena, &selection->buckets);
         *found = new_bucket(selection->arena, selection->by, key);
     }
-    sum_add(found->sum, report);
+    if (selection->is_for_table)
+        add_as_listed(found, report, selection->with_setup);
+    else
+        sum_add(found->sum, report);
 }
 
 static bool take(void *context, struct arena *arena, const struct report *report)
@@ -255,12 +273,13 @@ static int narrow_to(struct cli *cli, const char *reference, struct query *query
     return 0;
 }
 
-static int select_reports(struct cli *cli, uint64_t usual_limit, struct selection *selection)
+static int select_reports(struct cli *cli, uint64_t usual_limit, bool is_for_table, struct selection *selection)
 {
     const char *by = option(cli, "by");
     struct query query;
 
-    *selection = (struct selection){cli->arena, by, .limit = by || option(cli, "all") ? 0 : usual_limit};
+    *selection = (struct selection){cli->arena, by, .limit = by || option(cli, "all") ? 0 : usual_limit,
+                                    .is_for_table = is_for_table, .with_setup = option(cli, "with-setup")};
     if (by && !same(by, "pod") && !same(by, "workload") && !same(by, "namespace") && !same(by, "image"))
         return fail_usage(cli, "--by takes pod, workload, namespace or image, not \"%s\"", by);
     if (expect_operands(cli, 0, 1) < 0 || option_query(cli, &query) < 0 ||
@@ -314,6 +333,16 @@ static const char *causes_of(struct arena *arena, const struct report *report)
     return causes.count ? join(arena, causes, ",") : "-";
 }
 
+static const char *causes_in(struct arena *arena, const struct bucket *bucket)
+{
+    strings causes = {0};
+
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (bucket->causes & 1U << cause)
+            *PUSH(arena, &causes) = cause_name(cause);
+    return causes.count ? join(arena, causes, ",") : "-";
+}
+
 static void add_listing(struct cli *cli, const struct selection *selection)
 {
     static const enum style by_outcome[] = {STYLE_PLAIN, STYLE_GOOD, STYLE_WARNING, STYLE_BAD};
@@ -347,7 +376,9 @@ static void add_listing(struct cli *cli, const struct selection *selection)
         columns_add(&columns, STYLE_PLAIN, headline(arena, report, "task-clock"));
         columns_add(&columns, STYLE_PLAIN, headline(arena, report, "ipc"));
         columns_add(&columns, STYLE_PLAIN, sums ? "" : exit_cell(arena, report));
-        columns_add(&columns, STYLE_WARNING, causes_of(arena, report));
+        columns_add(&columns, STYLE_WARNING,
+                    sums ? causes_in(arena, &selection->buckets.items[whole - selection->reports.items])
+                         : causes_of(arena, report));
     }
     columns_render(&columns, "", &cli->out);
 }
@@ -357,7 +388,7 @@ static int ls(struct cli *cli)
     formatter *format = option(cli, "json") ? format_json : format_table;
     struct selection selection;
 
-    if (option_format(cli, &format) < 0 || select_reports(cli, USUAL_LIMIT, &selection) < 0)
+    if (option_format(cli, &format) < 0 || select_reports(cli, USUAL_LIMIT, format == format_table, &selection) < 0)
         return -1;
     if (format == format_table)
         add_listing(cli, &selection);
@@ -375,7 +406,7 @@ static int export(struct cli *cli)
     formatter *format = format_json;
     struct selection selection;
 
-    if (option_format(cli, &format) < 0 || select_reports(cli, 0, &selection) < 0)
+    if (option_format(cli, &format) < 0 || select_reports(cli, 0, false, &selection) < 0)
         return -1;
     if (!selection.reports.count)
         log_notice("no run matches");

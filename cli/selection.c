@@ -20,6 +20,7 @@ int option_query(struct cli *cli, struct query *query)
                             .image = option(cli, "image"),
                             .namespace = option(cli, "namespace"),
                             .pod = option(cli, "pod"),
+                            .pod_uid = option(cli, "pod-uid"),
                             .workload = option(cli, "workload"),
                             .fresh = true};
     if (query->workload && !strpbrk(query->workload, "/*"))
@@ -29,5 +30,5 @@ int option_query(struct cli *cli, struct query *query)
 
 bool query_selects_containers(const struct query *query)
 {
-    return query->name || query->image || query->namespace || query->pod || query->workload;
+    return query->name || query->image || query->namespace || query->pod || query->pod_uid || query->workload;
 }

@@ -7,6 +7,7 @@
 #define OPTIONS_CONTAINERS                                                                                             \
     {"name", 0, "GLOB", "only containers of that name"}, {"image", 0, "GLOB", "only containers of that image"},        \
         {"namespace", 0, "GLOB", "only pods in that namespace"}, {"pod", 0, "GLOB", "only pods of that name"},         \
+        {"pod-uid", 0, "UID", "only that pod, and no earlier one of its name"},                                        \
     {                                                                                                                  \
         "workload", 0, "GLOB", "only pods of that owner, such as deployment/shop or job/*"                             \
     }

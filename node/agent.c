@@ -15,6 +15,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define UPKEEP_INTERVAL (5 * SECOND)
@@ -26,6 +27,7 @@ struct agent {
     const struct options *options;
     struct api api;
     bool annotates;
+    int features_file; /* the one that it wrote */
     struct config config;
     struct abilities abilities;
     struct tracker tracker;
@@ -52,7 +54,7 @@ static int find_node(struct agent *agent, struct error *error)
     bool writes_file = options->textfile || options->features_file;
     bool only_annotates = options->removes_annotations || (options->once && !writes_file);
     agent->annotates = has_credentials && !options->declines_to_annotate;
-    if (agent->annotates && !is_api_name(api->node))
+    if ((agent->annotates || options->plugin.socket) && has_credentials && !is_api_name(api->node))
         return fail(error, "\"%s\" cannot be a Node's name; give it with --node-name", api->node);
     if (!has_credentials && only_annotates && !options->declines_to_annotate)
         return fail(error, "no credentials to annotate the Node with: give --kubeconfig, or run in a pod");
@@ -92,7 +94,29 @@ static int write_features(struct agent *agent, struct error *error)
 {
     const struct text features = abilities_features(agent->arena, &agent->abilities);
 
-    return agent->options->features_file ? file_install(agent->options->features_file, &features, error) : 0;
+    if (!agent->options->features_file)
+        return 0;
+    if (file_install(agent->options->features_file, &features, error) < 0)
+        return -1;
+    agent->features_file = open(agent->options->features_file, O_PATH | O_CLOEXEC);
+    return 0;
+}
+
+/* Unless the agent that follows has written its own. */
+static void remove_features(const struct agent *agent)
+{
+    struct stat status;
+
+    if (fstat(agent->features_file, &status) == 0 && status.st_nlink)
+        unlink(agent->options->features_file);
+}
+
+static int remove_annotations(const struct agent *agent, struct error *error)
+{
+    struct annotator *remover = NEW(agent->arena, struct annotator, 1);
+
+    *remover = (struct annotator){&agent->api, .interval_ns = agent->options->interval_ns, .removes = true};
+    return annotator_once(remover, error);
 }
 
 static int start_plugin(struct agent *agent, struct error *error)
@@ -133,6 +157,8 @@ static int start_threads(struct agent *agent, struct error *error)
 
     agent->responder = (struct responder){&agent->tracker, options->behind, -1, .stop_fd = agent->api.stop_fd};
     if (options->plugin.socket && start_plugin(agent, error) < 0)
+        return -1;
+    if (write_features(agent, error) < 0)
         return -1;
     if (options->listen && start_front(agent, error) < 0)
         return -1;
@@ -201,10 +227,8 @@ static void leave_node(struct agent *agent)
     log_notice("the DaemonSet has left this node; removing the annotations, the labels and the shared backend");
     shared_backend_unload(&agent->config);
     nri_state_remove(&agent->config);
-    if (agent->options->features_file)
-        unlink(agent->options->features_file);
-    agent->annotator.removes = true;
-    if (agent->annotates && annotator_once(&agent->annotator, &error) < 0)
+    remove_features(agent);
+    if (remove_annotations(agent, &error) < 0)
         log_warning("%s", error.message);
 }
 
@@ -222,6 +246,9 @@ static int serve(struct agent *agent, struct error *error)
                    agent->annotates ? agent->api.node : "no Node");
         if (daemonset.path)
             daemonset_note_generation(&agent->api, &daemonset);
+        /* The chart's earlier values may have left some. */
+        if (daemonset.path && !agent->annotates && remove_annotations(agent, error) < 0)
+            log_warning("%s", error->message);
         keep_up(agent);
     }
     stop_threads(agent);
@@ -229,15 +256,18 @@ static int serve(struct agent *agent, struct error *error)
     if (agent->has_plugin)
         sweep_stop_keepers_beside(&agent->config, monotonic_ns() + KEEPERS_TIMEOUT);
     agent->api.stop_fd = -1;
-    if (result == 0 && daemonset.path && !nri_plugin_is_running(&agent->config) &&
-        daemonset_has_left_node(&agent->api, &daemonset))
+    if (result < 0 || !daemonset.path)
+        return result;
+    if (nri_plugin_is_running(&agent->config))
+        remove_features(agent);
+    else if (daemonset_has_left_node(&agent->api, &daemonset))
         leave_node(agent);
-    return result;
+    return 0;
 }
 
 static int run_once(struct agent *agent, struct error *error)
 {
-    if (write_textfile(agent, error) < 0)
+    if (write_features(agent, error) < 0 || write_textfile(agent, error) < 0)
         return -1;
     if (agent->options->events)
         events_send(&agent->events);
@@ -255,7 +285,7 @@ static int track(struct agent *agent, struct error *error)
         log_warning("%s", *warning);
     if (agent->annotates || options->features_file)
         agent->abilities = abilities_probe(agent->arena, &agent->config);
-    if (write_features(agent, error) < 0 || (options->once && sweep_all(&agent->config, &sweep, error) < 0))
+    if (options->once && sweep_all(&agent->config, &sweep, error) < 0)
         return -1;
     agent->events = (struct events){&agent->api, .lock = PTHREAD_MUTEX_INITIALIZER};
     agent->tracker = (struct tracker){&agent->config, options->keep_ended_ns, options->cadvisor,
@@ -264,6 +294,7 @@ static int track(struct agent *agent, struct error *error)
 
     int result = options->once ? run_once(agent, error) : serve(agent, error);
     tracker_stop(&agent->tracker);
+    fd_close(&agent->features_file);
     return result;
 }
 
@@ -272,18 +303,17 @@ int agent_run(const struct options *options, int stop_fd, struct error *error)
     SCOPED_ARENA(arena);
     struct agent *agent = NEW(&arena, struct agent, 1);
 
-    *agent = (struct agent){&arena, options, .api.stop_fd = stop_fd};
+    *agent = (struct agent){&arena, options, .api.stop_fd = stop_fd, .features_file = -1};
     agent->annotator = (struct annotator){.api = &agent->api,
                                           .tracker = &agent->tracker,
                                           .abilities = &agent->abilities,
                                           .interval_ns = options->interval_ns,
-                                          .top = options->top,
-                                          .removes = options->removes_annotations};
+                                          .top = options->top};
     if (find_node(agent, error) < 0)
         return -1;
     if (options->deletes_daemonset)
         return daemonset_delete(&agent->api, &options->daemonset, error);
     if (options->removes_annotations)
-        return annotator_once(&agent->annotator, error);
+        return remove_annotations(agent, error);
     return track(agent, error);
 }

@@ -12,6 +12,7 @@
 #define FIRST_RETRY (SECOND / 2)
 #define LONGEST_RETRY (5 * MINUTE)
 #define ONCE_TIMEOUT (20 * SECOND)
+#define FIRST_WINDOW (10 * SECOND)
 #define PMU_KEY "oci-perf/pmu"
 #define SUMMARY_KEY "oci-perf/summary"
 enum { ATTEMPTS_ONCE = 5 };
@@ -71,7 +72,8 @@ static enum api_result attempt(struct annotator *annotator, struct error *error)
     put_object(&writer, "metadata");
     put_object(&writer, "annotations");
     put_string(&writer, PMU_KEY, annotator->removes ? NULL : annotator->wanted.pmu);
-    put_string(&writer, SUMMARY_KEY, annotator->removes ? NULL : annotator->wanted.summary);
+    if (annotator->removes || *annotator->wanted.summary)
+        put_string(&writer, SUMMARY_KEY, annotator->removes ? NULL : annotator->wanted.summary);
     while (writer.depth)
         end_object(&writer);
 
@@ -99,6 +101,17 @@ static enum api_result attempt(struct annotator *annotator, struct error *error)
     return result;
 }
 
+/* Before a plugin's start there may have been no counting, so its first window does not reach back. */
+static void begin_first_window(struct annotator *annotator, uint64_t now)
+{
+    SCOPED_ARENA(scratch);
+
+    tracker_summarize(annotator->tracker, &scratch, 0, ANNOTATIONS_ROOM, &(struct error){0});
+    describe_node(annotator);
+    annotator->next_attempt = now;
+    annotator->next_summary = now + MIN(annotator->interval_ns, FIRST_WINDOW);
+}
+
 uint64_t annotator_step(struct annotator *annotator)
 {
     uint64_t now = monotonic_ns();
@@ -109,6 +122,8 @@ uint64_t annotator_step(struct annotator *annotator)
         describe_node(annotator);
         annotator->next_attempt = annotator->next_attempt ?: now;
     }
+    if (annotator->plugin && !annotator->next_summary)
+        begin_first_window(annotator, now);
     if (now >= annotator->next_summary) {
         annotator->next_summary = now + jittered(annotator->interval_ns);
         if (summarize(annotator, &error) < 0)

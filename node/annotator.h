@@ -8,7 +8,7 @@
 enum { ANNOTATIONS_ROOM = 8192 };
 
 struct annotations {
-    char pmu[ANNOTATIONS_ROOM], summary[ANNOTATIONS_ROOM]; /* "" removes */
+    char pmu[ANNOTATIONS_ROOM], summary[ANNOTATIONS_ROOM]; /* a summary of "" is not sent */
 };
 
 struct annotator {

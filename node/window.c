@@ -124,7 +124,12 @@ static struct sample number_of(struct report *report, const char *name)
 static struct sample cpu_time_of(struct report *report)
 {
     struct sample clock = number_of(report, "task-clock");
+    const struct sample user = number_of(report, "cpu_user"), system = number_of(report, "cpu_system");
+    enum status accounted = MAX(user.status, system.status);
 
+    /* These leave out what a hypervisor took, as a CPU limit does. */
+    if (status_has_value(accounted) && accounted <= clock.status)
+        return (struct sample){.status = accounted, .mean = user.mean + system.mean};
     if (status_has_value(clock.status))
         return clock;
     /* Whatever an event counts, it is enabled for just the container's CPU time. */
@@ -180,6 +185,14 @@ static void rank(struct window *window, struct report *part)
     }
 }
 
+/* Whether its container ran in the window before the run began, or may have after it ended. */
+static bool has_gap(const struct window *window, const struct report *report, const struct moment *now)
+{
+    bool began_late = report->outcome == OUTCOME_RUNNING && report->reason;
+
+    return report->outcome == OUTCOME_PARTIAL || (began_late && !age_at_start(window, report, now));
+}
+
 void window_add(struct window *window, const struct report *report, const struct moment *now)
 {
     SCOPED_ARENA(scratch);
@@ -197,6 +210,8 @@ void window_add(struct window *window, const struct report *report, const struct
     finding_list findings = findings_of(&scratch, age_at_start(window, report, now) ? &part : report);
     each (finding, findings)
         window->findings[finding->cause]++;
+    if (has_gap(window, report, now))
+        report_mark_incomplete(&part, "the run covers only a part of its container's time");
     window->counted++;
     sum_add(window->sum, &part);
     rank(window, &part);

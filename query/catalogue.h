@@ -12,7 +12,7 @@ struct query {
     const char *container;                                 /* an id in full */
     const char *run;                                       /* a run's id, or its start */
     const char *name, *image, *namespace, *pod, *workload; /* globs */
-    const char *series;
+    const char *pod_uid, *series;
     uint64_t since, until; /* the run overlaps this time */
     bool fresh;            /* live runs are read now */
 };

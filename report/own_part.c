@@ -42,7 +42,7 @@ static double *points_without_setup(struct arena *arena, const struct report_eve
     for (size_t i = 0; i < TIMELINE_POINTS; i++) {
         double taken = MIN(left, points[i]);
 
-        points[i] -= taken;
+        points[i] = event->count.value ? points[i] - taken : 0;
         left -= taken;
     }
     return points;

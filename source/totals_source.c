@@ -22,9 +22,9 @@ struct totals_state {
     struct shared_tie run;
     struct controllers controllers;
     struct disk_facts disks;
-    struct limits limits_above;
-    struct cgroup_files *held; /* by a keeper; any other opens them for each reading */
-    bool is_final;             /* the latest reading found the cgroup empty, so a keeper takes no other */
+    struct limits_above above;
+    struct cgroup_files *held, *held_above; /* by a keeper; any other opens them for each reading */
+    bool is_final;                          /* the latest reading found the cgroup empty, so a keeper takes no other */
     struct ledger ledger;
     struct total totals[RESOURCE_COUNT];
 
@@ -112,6 +112,19 @@ static void add_limiters_throttling(struct totals_state *state, struct total *th
                        "or cgroup has no cpu.stat.local"};
 }
 
+static void refresh_limits_above(struct totals_state *state)
+{
+    struct cgroup_files files;
+
+    if (state->held_above) {
+        limits_above_refresh(&state->above, state->held_above);
+        return;
+    }
+    cgroup_files_open_limits(&state->above.holders, &files);
+    limits_above_refresh(&state->above, &files);
+    cgroup_files_close(&files);
+}
+
 static void read_files(struct source *source, const struct cgroup_files *files)
 {
     struct totals_state *state = source->state;
@@ -127,8 +140,9 @@ static void read_files(struct source *source, const struct cgroup_files *files)
         endings_read(shared, &state->controllers, state->run.token, &state->disks.stacked, &reading, &limits);
     add_limiters_throttling(state, throttled);
     ledger_enter(&state->ledger, reading.of);
-    limits_update(&source->limits, state->limits_above, limits);
-    if (status_has_value(throttled->status) && state->limits_above.parent_cpus > 0)
+    refresh_limits_above(state);
+    limits_update(&source->limits, state->above.limits, limits);
+    if (status_has_value(throttled->status) && state->above.limits.parent_cpus > 0)
         source->limits.parent_throttled_most = throttled->value > 2 * reading.own_throttled_ns;
 }
 
@@ -149,11 +163,13 @@ static void watch(struct source *source)
         source_add_waker(source, files.fds[FILE_EVENTS]);
     }
     state->disks = disk_facts_find(&state->controllers);
-
-    struct limits_above above = limits_find_above(source->arena, &state->controllers);
-    state->limits_above = above.limits;
-    if (above.cpu_limiter.directory && !totals_cover_ancestors(&files)) {
-        state->limiter = above.cpu_limiter;
+    state->above = limits_find_above(source->arena, &state->controllers);
+    if (state->has_keeper) {
+        state->held_above = NEW(source->arena, struct cgroup_files, 1);
+        cgroup_files_open_limits(&state->above.holders, state->held_above);
+    }
+    if (state->above.holders.of[CONTROLLER_CPU].directory && !totals_cover_ancestors(&files)) {
+        state->limiter = state->above.holders.of[CONTROLLER_CPU];
         if (state->held)
             open_limiter(state);
         read_limiter(state, &state->limiter_baseline_ns);
@@ -248,7 +264,7 @@ static void save(const struct source *source, struct json_writer *writer)
 {
     const struct totals_state *state = source->state;
 
-    if (!state->limits_above.are_known)
+    if (!state->above.limits.are_known)
         return;
     put_object(writer, source->type->name);
     put_u64(writer, "token", state->run.token);
@@ -262,7 +278,9 @@ static void save(const struct source *source, struct json_writer *writer)
     for (size_t i = 0; i < LENGTH(state->disks.stacked.majors); i++)
         put_u64(writer, NULL, state->disks.stacked.majors[i]);
     end_array(writer);
-    limits_put(writer, "limits_above", &state->limits_above);
+    limits_put(writer, "limits_above", &state->above.limits);
+    put_cgroup(writer, "cpu_holder", &state->above.holders.of[CONTROLLER_CPU]);
+    put_cgroup(writer, "memory_holder", &state->above.holders.of[CONTROLLER_MEMORY]);
     limits_put(writer, "limits", &source->limits);
     ledger_save(&state->ledger, writer);
     end_object(writer);
@@ -284,7 +302,9 @@ static int restore(struct source *source, const struct source_target *target, co
         json_u64(major, &state->disks.stacked.majors[i]);
     state->limiter = get_cgroup(json_get(saved, "limiter"));
     state->limiter_baseline_ns = json_get_u64(saved, "limiter_baseline_ns");
-    state->limits_above = limits_get(json_get(saved, "limits_above"));
+    state->above.limits = limits_get(json_get(saved, "limits_above"));
+    state->above.holders.of[CONTROLLER_CPU] = get_cgroup(json_get(saved, "cpu_holder"));
+    state->above.holders.of[CONTROLLER_MEMORY] = get_cgroup(json_get(saved, "memory_holder"));
     source->limits = limits_get(json_get(saved, "limits"));
     state->ledger = ledger_restore(saved);
     return 0;
@@ -299,6 +319,8 @@ static void detach(struct source *source)
         endings_unregister(shared, &state->controllers, state->run.token);
     if (state->held)
         cgroup_files_close(state->held);
+    if (state->held_above)
+        cgroup_files_close(state->held_above);
     fd_close(&state->limiter_fd);
 }
 

@@ -36,3 +36,13 @@ count_shop() {
     run -2 oci-perf ls --workload cart
     contains "$output" deployment/cart
 }
+
+@test "in a table, the sum of one run is that run's own part" {
+    create app spin 60 exec "$WORKLOAD" spin 20 exit 3
+    prestart app "$(in_pod shop cart web app:1)"
+    finish app
+    figures() { oci-perf ls "$@" | grep -oE '[0-9.]+ m?s\b|failed' | xargs; }
+    [ "$(figures --by pod)" = "$(figures)" ]
+    [ "$(figures --by pod --with-setup)" = "$(figures --with-setup)" ]
+    [ "$(figures)" != "$(figures --with-setup)" ]
+}

@@ -209,3 +209,24 @@ reads_back_what_it_evicts() {
     run -0 oci-perf diff --fail-if 'page-faults>5%' good "$LAB/unknown.json"
     contains "$output" "warning: the exit of a run of B is not known"
 }
+
+follows_a_resize() {
+    create "resized-$BACKEND" spin 20 pause spin 20
+    confine "resized-$BACKEND"
+    resize() { limit_cpu "$1" "${3:-}" && limit_memory "$2" "${3:-}"; }
+    resize 10 $((64 << 20)) "resized-$BACKEND"
+    resize 10 $((64 << 20))
+    prestart "resized-$BACKEND"
+    release "resized-$BACKEND"
+    eventually expect "resized-$BACKEND" 'event("task-clock").value > 2e7 and .limits.cpus == 0.1'
+    resize 50 $((128 << 20))
+    resize 50 $((128 << 20)) "resized-$BACKEND"
+    finish "resized-$BACKEND"
+    expect "resized-$BACKEND" '.limits | .cpus == 0.5 and .parent_cpus == 0.5 and .memory_bytes == 128 * 1048576 and
+        (.cpus_inherited or .memory_inherited | not)'
+    limit_cpu 0 "resized-$BACKEND"
+}
+
+@test "a pod that is resized in place has its new limits" {
+    under_each_backend follows_a_resize
+}

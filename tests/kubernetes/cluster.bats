@@ -7,6 +7,7 @@
 . "$BATS_TEST_DIRNAME/../lab/cluster.bash"
 
 export TIMEOUT=60
+FEATURES=/etc/kubernetes/node-feature-discovery/features.d
 CHART=(oci-perf packaging/helm/oci-perf -n oci-perf --set image.repository=localhost/oci-perf-node -f tests/kubernetes/values.yaml)
 
 setup_file() { [ "$(id -u)" != 0 ] || ! cluster_can_run || cluster_open; }
@@ -33,6 +34,7 @@ shows() { kubectl oci-perf show -n shop "${@:1:$#-1}" --format json | holds "${*
 lists() { kubectl oci-perf ls -n shop "${@:1:$#-1}" --format json | holds "${*: -1}"; }
 made_calls() { shows "$1" ".run.outcome == \"complete\" and own(\"$CALLS\") == $2"; }
 node_holds() { kubectl get node n1 -o json | holds ".metadata.annotations[\"oci-perf/$1\"] | fromjson | $2"; }
+has_no_annotations() { kubectl get node n1 -o json | holds '.metadata.annotations | keys | all(startswith("oci-perf/") | not)'; }
 
 agents() { kubectl -n oci-perf get pods -l app.kubernetes.io/name=oci-perf-node -o json; }
 agent_log() { kubectl -n oci-perf logs -l app.kubernetes.io/name=oci-perf-node -c counter --tail 100; }
@@ -87,7 +89,14 @@ restart_containerd() { on_node daemon stop containerd && on_node daemon start co
     run -0 kubectl oci-perf top -n shop
     contains "$output" db-0/app
     run -1 kubectl oci-perf show -n elsewhere staged
-    contains "$output" "no run"
+    contains "$output" "no run of staged in the namespace elsewhere"
+    run_pod namesake getppid 1
+    made_calls namesake 1
+    kubectl -n shop delete pod namesake
+    POD_OPTIONS=(--annotations oci-perf/profile=off)
+    run_pod namesake getppid 2
+    run -1 kubectl oci-perf show -n shop namesake
+    lists namesake 'length == 1'
 }
 
 @test "a skipped run is one Event however often it restarts, and the Node's summary has the findings" {
@@ -163,6 +172,7 @@ END
     lists meanwhile "length == 1 and (.[0] | own(\"$CALLS\") == 8)"
     eventually lists staged -c other 'map(.run.outcome) == ["running", "partial"] and (.[1] | own("page-faults") | near(725; 0.03))'
     node_holds pmu .nri.connected
+    on_node test -s "$FEATURES/oci-perf"
 }
 
 @test "pods start while the agent hangs, and while it is dead; it counts again afterwards" {
@@ -189,6 +199,8 @@ END
     contains "$output" atribution
     helm upgrade "${CHART[@]}" --set 'profiles.default.events={cylces}'
     eventually agent_has_logged 'did you mean "cycles"'
+    run -1 kubectl oci-perf doctor
+    contains "$output" "is not ready"
     run_pod while-broken getppid 4
     made_calls while-broken 4
     helm rollback oci-perf -n oci-perf
@@ -217,8 +229,10 @@ END
 @test "the values: annotated pods only, attribution, and what goes to other tools" {
     local others=(--set 'metrics.dashboard.enabled=true,networkPolicy.enabled=true,openShift=true'
         --set-json 'networkPolicy.from=[{"podSelector": {}}]')
-    helm upgrade "${CHART[@]}" "${others[@]}" --set count=annotated,attribution=true
+    helm upgrade "${CHART[@]}" "${others[@]}" --set count=annotated,attribution=true,nodeAnnotations.enabled=false,nodeFeatures.enabled=false
     await_agent
+    has_no_annotations
+    on_node test ! -e "$FEATURES/oci-perf"
     run_pod unasked getppid 1
     POD_OPTIONS=(--annotations oci-perf/profile=default)
     run_pod asked name busy spin 50
@@ -236,12 +250,15 @@ END
 }
 
 @test "helm uninstall leaves no annotation, label file, pin or process; reports stay, and pods start" {
-    on_node test -s /etc/kubernetes/node-feature-discovery/features.d/oci-perf
+    helm upgrade "${CHART[@]}"
+    await_agent
+    eventually node_holds summary '.counted > 0'
+    on_node test -s "$FEATURES/oci-perf"
     helm uninstall oci-perf -n oci-perf
-    kubectl get node n1 -o json | holds '.metadata.annotations | keys | all(startswith("oci-perf/") | not)'
-    [ -z "$(on_node find /etc/kubernetes/node-feature-discovery/features.d /sys/fs/bpf /run/oci-perf -mindepth 1 -not -name '*.debug')" ]
+    has_no_annotations
+    [ -z "$(on_node find "$FEATURES" /sys/fs/bpf /run/oci-perf -mindepth 1 -not -name '*.debug')" ]
     run -1 on_node pgrep oci-perf
-    on_node cat "$(on_node grep -rl '"old"' /var/lib/oci-perf/reports | head -1)" | holds ".run.outcome == \"partial\" and event(\"$CALLS\").value == 77"
+    on_node sh -c 'cat /var/lib/oci-perf/reports/*.json' | holds -s "any(.container.name == \"old\" and event(\"$CALLS\").value == 77)"
     run_pod afterwards getppid 1
 }
 

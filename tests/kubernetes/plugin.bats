@@ -51,7 +51,7 @@ plugin() { PATH=$LAB/bin:$PATH busybox sh "$ROOT/packaging/kubectl-oci_perf" "$@
     run -1 plugin show -n shop deploy/cart -o html
     contains "$output" "--node"
     run -1 plugin show -n shop 'a&format=json #%'
-    [ ${#lines[@]} = 1 ]
+    [ "$(grep -c 'no run' <<<"$output")" = 1 ]
 }
 
 @test "a node that does not answer is named, beside the others' answers; a mistake is named once" {

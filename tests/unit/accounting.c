@@ -235,6 +235,20 @@ TEST(the_summary_divides_by_the_time_that_counts_cover_whatever_the_wall_clock_d
     assert_contains(summary_between(&arena, 99, 102, 110 * SECOND), "\"cpus\":0.1,\"estimate\":true}");
 }
 
+TEST(the_summary_leaves_out_steal_time_and_marks_a_container_that_was_adopted_in_its_window)
+{
+    SCOPED_ARENA(arena);
+    CLEANUP(window_free) struct window window = {0};
+    struct report report = steady_run(&arena, 10);
+
+    report.reason = "counting began late";
+    report.events.items->count.value *= 2;
+    window_begin(&window, 0, &(struct arena){0}, (report_list){0});
+    report.boot.started_ns = 10 * SECOND;
+    window_add(&window, &report, &(struct moment){20 * SECOND, 20 * SECOND, 0, "boot"});
+    assert_contains(window_summary(&arena, &window, 20 * SECOND, 1, 8192), "\"cpus\":0.05,\"estimate\":true}");
+}
+
 TEST(a_crash_loop_stands_once_in_the_top_list)
 {
     SCOPED_ARENA(arena);
@@ -279,6 +293,7 @@ int main(void)
         cmocka_unit_test(an_uncertain_set_up_makes_the_own_part_an_estimate),
         cmocka_unit_test(the_node_summary_has_rates_and_the_highest_peak),
         cmocka_unit_test(the_summary_divides_by_the_time_that_counts_cover_whatever_the_wall_clock_does),
+        cmocka_unit_test(the_summary_leaves_out_steal_time_and_marks_a_container_that_was_adopted_in_its_window),
         cmocka_unit_test(a_crash_loop_stands_once_in_the_top_list),
         cmocka_unit_test(a_pods_limit_that_is_its_one_containers_is_told_as_that),
     };

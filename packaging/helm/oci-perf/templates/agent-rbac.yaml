@@ -11,9 +11,8 @@ metadata:
   labels:
     {{- include "oci-perf.labels" . | nindent 4 }}
 rules:
-  {{- if .Values.nodeAnnotations.enabled }}
+  # Even with the annotations off, to remove those of earlier values.
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
-  {{- end }}
   {{- if .Values.events.enabled }}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- end }}
