@@ -97,13 +97,17 @@ typedef LIST(struct section) section_list;
 static int load_part(struct section section, const char *key, struct text *part, struct error *error)
 {
     const char *data = json_get_string(section.json, arena_printf(part->arena, "%s-data", key));
-    const char *path = json_get_string(section.json, key), *slash = strrchr(section.path ?: "", '/');
+    const char *path = json_get_string(section.json, key);
 
     if (data)
         return decode_base64(data, part) ? 0 : fail(error, "%s-data is not base64", key);
+    if (!path || !section.path)
+        return 0;
+
+    const char *slash = strrchr(section.path, '/');
     if (slash && *path != '/')
         path = arena_printf(part->arena, "%.*s/%s", (int)(slash - section.path), section.path, path);
-    return path && file_read(AT_FDCWD, path, part, error) < 0 ? fail_within(error, "%s", key) : 0;
+    return file_read(AT_FDCWD, path, part, error) < 0 ? fail_within(error, "%s", key) : 0;
 }
 
 static int find_named(section_list files, const char *kind, const char *list, const char *name, struct section *found,

@@ -115,7 +115,7 @@ static bool matches_container(const struct query *query, const struct container 
 {
     if (query->container && !same(query->container, container->id))
         return false;
-    if (query->pod_uid && !same(query->pod_uid, container->pod.uid))
+    if (query->pod_uid && container->pod.uid && !same(query->pod_uid, container->pod.uid))
         return false;
     return glob_matches(query->name, container->name) && glob_matches(query->image, container->image) &&
            glob_matches(query->namespace, container->pod.namespace) && glob_matches(query->pod, container->pod.name) &&

@@ -18,7 +18,8 @@ static void put_container(struct json_writer *writer, const struct container *co
         put_string(writer, "namespace", container->pod.namespace);
         put_string(writer, "name", container->pod.name);
         put_string(writer, "uid", container->pod.uid);
-        put_string(writer, "workload", container->pod.workload);
+        if (container->pod.workload)
+            put_string(writer, "workload", container->pod.workload);
         end_object(writer);
     } else {
         put_null(writer, "pod");
