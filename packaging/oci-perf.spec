@@ -72,4 +72,5 @@ fi
 %{_bindir}/kubectl-oci_perf
 %{_datadir}/oci-perf-node
 %{_mandir}/man1/oci-perf-node.1*
+%{_mandir}/man1/kubectl-oci_perf.1*
 %{_unitdir}/oci-perf-node.service

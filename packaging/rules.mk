@@ -35,13 +35,13 @@ install-node: $(BUILD)/oci-perf-node
 	$(call install_program,oci-perf-node)
 	install -D packaging/kubectl-oci_perf $(DESTDIR)$(BINDIR)/kubectl-oci_perf
 	$(call install_for_bindir,packaging/systemd/oci-perf-node.service,$(UNITDIR))
-	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 docs/man/oci-perf-node.1
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 docs/man/oci-perf-node.1 docs/man/kubectl-oci_perf.1
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/oci-perf-node packaging/kubernetes/oci-perf-node.yaml \
 		packaging/prometheus/rules.yaml packaging/grafana/dashboard.json
 
 uninstall:
 	rm -f $(addprefix $(DESTDIR),$(HOOKSDIR)/oci-perf.json $(addprefix $(BINDIR)/,$(notdir $(PROGRAMS)) kubectl-oci_perf) \
-		$(addprefix $(UNITDIR)/,$(CORE_UNITS) oci-perf-node.service) $(DATADIR)/man/man[15]/oci-perf*.[15] \
+		$(addprefix $(UNITDIR)/,$(CORE_UNITS) oci-perf-node.service) $(DATADIR)/man/man[15]/*oci[-_]perf*.[15] \
 		$(DATADIR)/bash-completion/completions/oci-perf $(ZSHDIR)/_oci-perf)
 	rm -rf $(DESTDIR)$(DATADIR)/oci-perf $(DESTDIR)$(DATADIR)/oci-perf-node
 
@@ -58,7 +58,7 @@ SHIPPED := Makefile LICENSE README.md $(SOURCE_DIRS) docs hooks.d packaging test
 
 $(BUILD)/$(TREE).tar.gz: FORCE
 	@mkdir -p $(@D)
-	tar -czf $@ --transform 's|^|$(TREE)/|' $(SHIPPED)
+	tar -czf $@ --transform 's|^|$(TREE)/|S' $(SHIPPED)
 
 deb: $(BUILD)/$(TREE).tar.gz
 	rm -rf $(BUILD)/deb

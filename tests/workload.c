@@ -79,9 +79,12 @@ static void hold(const char *cgroup)
     if (strcmp(cgroup, "-") != 0)
         join(cgroup);
     alarm(600);
-    require(write(ready[1], "", 1) == 1, "write");
+    /* What it does after it says that it is ready may be counted. */
     for (int fd = 0; fd < 64; fd++)
-        close(fd);
+        if (fd != ready[1])
+            close(fd);
+    require(write(ready[1], "", 1) == 1, "write");
+    close(ready[1]);
     wait_for_go();
 }
 

@@ -2,7 +2,7 @@
 # Fetches or builds what the virtual machines and the cluster start from, once, and prints the directory that holds it.
 #   images.sh arm       Debian's arm64 kernel, busybox and the libraries that the programs link
 #   images.sh systemd   a Debian root file system with systemd, podman, crun and runc
-#   images.sh trixie    the root file system of a Kubernetes node, with containerd 1.7; "sid" has containerd 2
+#   images.sh trixie    the root file system of a Kubernetes node, with containerd 1.7 and Docker 26; "sid" has later ones
 set -euo pipefail
 
 cache=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}
@@ -44,6 +44,7 @@ build_systemd() {
 # build_node SUITE DIRECTORY
 build_node() {
     local mirror packages=containerd,runc,containernetworking-plugins,iproute2,iptables,busybox-static,openssl,curl,mount,procps,catatonit
+    packages+=,docker.io,docker-cli,libyajl2,libbpf1
     # shellcheck disable=SC2016 # apt's own variable
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -1)
     # It mounts /dev, /proc and /sys in the tree.
