@@ -22,7 +22,7 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wcast-qual $(if $(WERROR),-Werror)
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated -DVERSION='"$(VERSION)"' -DBPF_OBJECTS='"$(BUILD)"'
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated -DVERSION='"$(VERSION)"' -DEMBEDDED='"$(BUILD)"'
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %.o %.a,$^)
 
 # Loading a shared library costs each container's start as much as opening its counters. So by default the hook takes
@@ -35,8 +35,8 @@ NODE_LIBS ?= -lyajl -lcurl -lyaml -lmicrohttpd -lprotobuf-c -lm -pthread
 
 sources = $(filter-out %.bpf.c,$(wildcard $(addsuffix /*.c,$(1))))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
-LIBRARY_DIRS := base oci cgroup pmu metrics config plan source report engine run query
-SOURCE_DIRS := $(LIBRARY_DIRS) nri hook cli node
+LIBRARY_DIRS := base oci cgroup pmu metrics config plan source report engine run compare query
+SOURCE_DIRS := $(LIBRARY_DIRS) nri hold hook cli node
 PROTOBUF := $(BUILD)/generated/nri/api.pb-c
 NRI_OBJECTS := $(call objects,nri) $(PROTOBUF).o
 PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-node)
@@ -60,6 +60,13 @@ $(BUILD)/%.bpf.o: source/%.bpf.c $(wildcard source/*_layout.h source/*.bpf.h)
 
 $(BUILD)/source/shared_loader.o: $(BUILD)/shared.bpf.o $(BUILD)/endings.bpf.o
 $(BUILD)/source/attribution_loader.o: $(BUILD)/attribution.bpf.o
+
+# It runs inside containers, so it is static and takes none of CFLAGS. oci-perf carries it.
+$(BUILD)/oci-perf-hold: hold/main.c engine/docker_hold_paths.h
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -Os -static -s -Wl,--gc-sections -o $@ $<
+
+$(BUILD)/cli/docker_hold.o: $(BUILD)/oci-perf-hold
 
 # An archive, so that each program takes only what it calls, and needs only the libraries of that.
 $(BUILD)/liboci-perf.a: $(call objects,$(LIBRARY_DIRS))

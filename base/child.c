@@ -41,6 +41,19 @@ pid_t child_start(struct arena *arena, strings command, struct error *error)
     return spawn_list(arena, command, NULL, error);
 }
 
+pid_t child_start_on(struct arena *arena, strings command, const int fds[3], struct error *error)
+{
+    posix_spawn_file_actions_t actions;
+
+    posix_spawn_file_actions_init(&actions);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        posix_spawn_file_actions_adddup2(&actions, fds[stream], stream);
+
+    pid_t pid = spawn_list(arena, command, &actions, error);
+    posix_spawn_file_actions_destroy(&actions);
+    return pid;
+}
+
 /* A file in memory, not a pipe: neither side can be left waiting for the other. */
 static int open_stream(const struct text *text)
 {
@@ -60,18 +73,13 @@ int child_run(strings command, struct child_streams streams, uint64_t deadline_n
     SCOPED_FD input = open_stream(streams.input);
     SCOPED_FD output = open_stream(streams.output);
     SCOPED_FD errors = open_stream(streams.errors);
-    posix_spawn_file_actions_t actions;
     int status = 0;
 
     if (input < 0 || output < 0 || errors < 0 ||
         (streams.input && pwrite(input, streams.input->bytes, streams.input->length, 0) < 0))
         return fail_errno(error, "cannot run %s", command.items[0]);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-    pid_t pid = spawn_list(&scratch, command, &actions, error);
-    posix_spawn_file_actions_destroy(&actions);
+
+    pid_t pid = child_start_on(&scratch, command, (const int[]){input, output, errors}, error);
     if (pid < 0)
         return -1;
 
@@ -110,6 +118,38 @@ const char *child_output(struct arena *arena, const char *const *command)
         output.length += (size_t)got;
     close(ends[0]);
     return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0 ? trim(output.bytes) : NULL;
+}
+
+/* wordexp would expand "$HOME" and "*" on the host, and refuse "|" and ";". */
+int command_split(struct arena *arena, const char *line, strings *words, struct error *error)
+{
+    struct text word = {.arena = arena};
+    bool is_in_word = false;
+    char quote = 0;
+
+    *words = (strings){0};
+    for (const char *at = line; *at || is_in_word; at += *at != '\0') {
+        bool escapes = *at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`\n", at[1])));
+
+        if (!*at && quote)
+            return fail(error, "a quote (%c) is not closed", quote);
+        if (escapes && at[1] == '\n') {
+            at++;
+        } else if (!quote && strchr(" \t\r\n", *at)) {
+            if (is_in_word)
+                *PUSH(arena, words) = text_string(&word);
+            word = (struct text){.arena = arena};
+            is_in_word = false;
+        } else if (quote ? *at == quote : *at == '"' || *at == '\'') {
+            quote = (char)(quote ? 0 : *at);
+            is_in_word = true;
+        } else {
+            at += escapes;
+            text_append(&word, at, 1);
+            is_in_word = true;
+        }
+    }
+    return 0;
 }
 
 const char *program_path(struct arena *arena, const char *name)

@@ -2,6 +2,7 @@
 #include "base/child.h"
 #include "base/clock.h"
 #include "cli/cli.h"
+#include "cli/profile_options.h"
 #include "engine/hook_call.h"
 #include "query/uncounted.h"
 
@@ -36,7 +37,8 @@ static int choose(struct cli *cli, running_list *chosen)
         running_list named = running_named(cli->arena, all, *reference);
 
         if (!named.count)
-            return fail(&cli->error, "this user has no running container \"%s\" under podman, CRI-O or containerd",
+            return fail(&cli->error,
+                        "this user has no running container \"%s\" under podman, Docker, CRI-O or containerd",
                         *reference);
         if (named.count > 1)
             return fail(&cli->error, "\"%s\" fits %zu running containers; give more of the id", *reference,
@@ -89,7 +91,8 @@ const struct command adopt_command = {
     "[CONTAINER]...",
     "count containers that were started without the hook",
     "Counts running containers from now until they end, as the hook would have. Their runs are partial,\nsince the "
-    "start is missing. It finds the containers of podman, CRI-O and containerd that belong to\nthis user, and asks no "
+    "start is missing. It finds the containers of podman, Docker, CRI-O and containerd that\nbelong to this user, and "
+    "asks no "
     "engine. Exits 1 if one cannot be counted.",
     "oci-perf adopt --all\noci-perf adopt --profile cache web db",
     (const struct cli_option[]){{"all", 'a', NULL, "every running container that is not counted"},

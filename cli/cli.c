@@ -1,7 +1,10 @@
 #include "cli/cli.h"
+#include "cli/perf_flags.h"
 #include "report/own_part.h"
 
+#include <errno.h>
 #include <getopt.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const struct cli_option global_options[] = {
@@ -39,6 +42,49 @@ static void add_options(struct arena *arena, struct getopt_table *table, const s
     }
 }
 
+/* A side of "compare" may begin with the engine's options. What tells it from one of ours is a space in its name. */
+static bool is_side(const struct cli *cli, const char *word, const struct getopt_table *table)
+{
+    size_t length = strcspn(word, "= ");
+
+    if (!cli->command || !cli->command->takes_sides || *word != '-' || !strchr(word, ' '))
+        return false;
+    each (name, table->names)
+        if (word[length] == '=' && strlen(*name) == length && strncmp(*name, word, length) == 0)
+            return false;
+    return true;
+}
+
+/* As getopt_long, for which 1 is an operand. It is given an empty word in a side's place. */
+static int next_option(const struct cli *cli, int count, char **arguments, const struct getopt_table *table)
+{
+    int next = MAX(optind, 1);
+    char *side = next < count && is_side(cli, arguments[next], table) ? arguments[next] : NULL;
+
+    if (side)
+        arguments[next] = side + strlen(side);
+
+    int found = getopt_long(count, arguments, table->letters.bytes, table->options.items, NULL);
+    if (side)
+        optarg = arguments[next] = side;
+    return found;
+}
+
+static int refuse_option(struct cli *cli, const char *word, strings known)
+{
+    const char *advice = cli->command && cli->command->is_like_perf_stat ? perf_flag_advice(word) : NULL;
+    const char *hint = did_you_mean(cli->arena, word, known);
+    const char *engine_hint = cli->command ? cli->command->engine_options_go : NULL;
+
+    engine_hint = engine_hint ? arena_printf(cli->arena, "; the options of podman or Docker go %s", engine_hint) : "";
+    if (advice)
+        return fail_usage(cli, "perf's %s is not taken here: %s%s", word, advice, engine_hint);
+    return fail_usage(cli, "unknown option %s%s", word,
+                      *hint && strlen(word) > strlen("--rm") ? hint
+                      : *engine_hint                         ? engine_hint
+                                                             : hint);
+}
+
 /* Returns the index of the first argument that it did not take. */
 static int take_options(struct cli *cli, int count, char **arguments, bool stop_at_operand)
 {
@@ -49,16 +95,14 @@ static int take_options(struct cli *cli, int count, char **arguments, bool stop_
     add_options(cli->arena, &table, cli->command ? cli->command->options : NULL);
     PUSH(cli->arena, &table.options);
     optind = 0;
-    for (int found; (found = getopt_long(count, arguments, table.letters.bytes, table.options.items, NULL)) != -1;) {
+    for (int found; (found = next_option(cli, count, arguments, &table)) != -1;) {
         const char *word = optopt > 0 && optopt < 256 && found == '?' ? arena_printf(cli->arena, "-%c", optopt)
                                                                       : arguments[optind - 1];
 
         if (found == ':')
             return fail_usage(cli, "%s needs a value", word);
         if (found == '?')
-            return fail_usage(cli, "unknown option %s%s", word,
-                              cli->command && cli->command->passes_rest ? "; podman's options go after \"--\""
-                                                                        : did_you_mean(cli->arena, word, table.names));
+            return refuse_option(cli, word, table.names);
         if (found == 1)
             *PUSH(cli->arena, &cli->operands) = optarg;
         each (known, table.options)
@@ -117,31 +161,30 @@ int option_number(struct cli *cli, const char *name, uint64_t least, uint64_t *n
     return 0;
 }
 
-int option_format(struct cli *cli, formatter **format)
+int option_format(struct cli *cli, const char *usual, const struct format **format)
 {
-    const char *name = option(cli, "format");
+    const char *name = option(cli, "format") ?: option(cli, "json") ? "json" : NULL;
 
-    if (name && !(*format = format_find(name)))
+    *format = name ? format_find(name) : format_of_file(option(cli, "output")) ?: format_find(usual);
+    if (!*format)
         return fail_usage(cli, "unknown format \"%s\"; the formats are " FORMAT_NAMES, name);
     return 0;
 }
 
-int option_profile(struct cli *cli, struct profile *profile)
+int option_check_output(struct cli *cli)
 {
-    strings events = option_all(cli, "events"), metrics = option_all(cli, "metrics");
-    const char *name = option(cli, "profile") ?: events.count || metrics.count ? NULL : "default";
-    struct profile base = {0};
+    const char *path = option(cli, "output"), *slash = path ? strrchr(path, '/') : NULL;
+    struct stat status;
 
-    if (name && config_profile(cli->arena, &cli->config, name, &base, &cli->error) < 0)
-        return -1;
-    *profile = base;
-    if (events.count || metrics.count)
-        profile->name = "custom";
-    each (list, events)
-        *PUSH(cli->arena, &profile->events) = *list;
-    each (list, metrics)
-        profile_add_metrics(cli->arena, profile, *list);
-    return 0;
+    if (!path || same(path, "-"))
+        return 0;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return fail(&cli->error, "%s is a directory; -o takes a file", path);
+    if (access(path, W_OK) == 0)
+        return 0;
+    if (errno == ENOENT && access(slash ? arena_strndup(cli->arena, path, (size_t)(slash - path) + 1) : ".", W_OK) == 0)
+        return 0;
+    return fail_errno(&cli->error, "%s", path);
 }
 
 report_list option_own_part(struct cli *cli, report_list reports)

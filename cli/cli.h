@@ -3,10 +3,10 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "compare/formats.h"
 #include "config/config.h"
 #include "pmu/machine.h"
 #include "report/columns.h"
-#include "report/format.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -27,6 +27,10 @@ struct command {
     int (*run)(struct cli *cli);
     bool takes_sysroot, survives_bad_config;
     bool passes_rest; /* its first operand ends the options */
+    bool takes_sides; /* an operand may be a whole command line that begins with an option */
+    bool is_like_perf_stat;
+    const char *engine_options_go; /* where, for one who has put them among ours; or NULL */
+    int error_status;              /* for an error that is not of usage; 0 for 1 */
 };
 
 struct cli_value {
@@ -51,7 +55,7 @@ extern const struct command *const commands[];
 extern const struct cli_option global_options[];
 extern const struct command show_command, ls_command, export_command, diff_command, top_command, run_command,
     stat_command, explain_command, list_command, tables_command, shared_command, sweep_command, doctor_command,
-    setup_command, adopt_command, help_command;
+    setup_command, adopt_command, compare_command, trend_command, help_command;
 
 const struct command *command_find(const char *name);
 int cli_parse(struct cli *cli, int count, char **arguments);
@@ -61,9 +65,10 @@ const char *option(const struct cli *cli, const char *name);
 strings option_all(struct cli *cli, const char *name);
 /* Leaves *number alone if the option is absent. */
 int option_number(struct cli *cli, const char *name, uint64_t least, uint64_t *number);
-int option_format(struct cli *cli, formatter **format);
-/* From --profile, --events and --metrics. */
-int option_profile(struct cli *cli, struct profile *profile);
+/* From --format or --json; else as the name of the file of --output suggests; else the usual one. */
+int option_format(struct cli *cli, const char *usual, const struct format **format);
+/* Whether the file of --output can be written, before there is anything to lose. Leaves it as it is. */
+int option_check_output(struct cli *cli);
 /* The program's own part of each run; but the runs themselves with --with-setup, or if any lacks that part. */
 report_list option_own_part(struct cli *cli, report_list reports);
 
@@ -96,10 +101,4 @@ void help_for(struct cli *cli, const struct command *command);
 #define OPTION_ATTRIBUTION                                                                                             \
     {                                                                                                                  \
         "attribution", 0, NULL, "say which commands used the CPU, and behind whom it waited; needs BPF"                \
-    }
-#define OPTIONS_PROFILE                                                                                                \
-    {"events", 'e', "EVENTS", "events, as perf stat takes them; may be repeated"},                                     \
-        {"metrics", 'M', "METRICS", "metrics or groups of them; may be repeated"},                                     \
-    {                                                                                                                  \
-        "profile", 'p', "NAME", "a profile, to which -e and -M add"                                                    \
     }

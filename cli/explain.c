@@ -1,5 +1,6 @@
 /* explain: the plan for a profile, without opening anything. */
 #include "cli/cli.h"
+#include "cli/profile_options.h"
 #include "metrics/program.h"
 #include "plan/attr.h"
 #include "plan/build.h"

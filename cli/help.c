@@ -77,7 +77,8 @@ static void write_manual(struct cli *cli)
     }
     text_add(
         &cli->out,
-        ".SH EXIT STATUS\n0 for success, 1 for a failure, 2 for wrong usage.\n.SH ENVIRONMENT\n"
+        ".SH EXIT STATUS\n0 for success, 1 for a failure, 2 for wrong usage. \"compare\" has 3 for a result that "
+        "cannot be judged.\n.SH ENVIRONMENT\n"
         ".TP\n.B OCI_PERF_CONFIG\nthe configuration file\n.TP\n.B NO_COLOR\nturns colour off\n"
         ".SH SEE ALSO\n.BR oci-perf-hook (1),\n.BR oci-perf-node (1),\n.BR oci-perf-config (5),\n.BR perf-stat (1)\n");
 }

@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 const struct command *const commands[] = {&run_command,
+                                          &compare_command,
                                           &show_command,
                                           &ls_command,
                                           &diff_command,
+                                          &trend_command,
                                           &top_command,
                                           &stat_command,
                                           &adopt_command,
@@ -65,7 +67,7 @@ int main(int count, char **arguments)
 
     if (cli_flush(&cli) < 0 || status < 0) {
         log_warning("%s", cli.error.message);
-        status = cli.is_usage_error ? EXIT_USAGE : EXIT_FAILURE;
+        status = cli.is_usage_error ? EXIT_USAGE : (cli.command ? cli.command->error_status : 0) ?: EXIT_FAILURE;
         if (status == EXIT_USAGE)
             fprintf(stderr, "Try \"oci-perf %s%s--help\".\n", cli.command ? cli.command->name : "",
                     cli.command ? " " : "");

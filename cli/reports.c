@@ -22,18 +22,18 @@ enum { USUAL_LIMIT = 100 };
         "limit", 'n', "N", "only the latest N runs; 0 for all"                                                         \
     }
 
-static int deliver(struct cli *cli, formatter *format, report_list reports, bool as_list)
+static int deliver(struct cli *cli, const struct format *format, report_list reports, bool as_list)
 {
     struct text text = {.arena = cli->arena};
 
     /* perf's formats have no place to say this. */
     each (report, reports)
-        if (report->reason && (format == format_perf_csv || format == format_perf_json))
+        if (report->reason && format_is_perfs(format))
             log_notice("%s is %s: %s", report_title(cli->arena, report), outcome_name(report->outcome), report->reason);
-    format(&text, reports,
-           &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO),
-                                    .as_list = as_list,
-                                    .with_setup = option(cli, "with-setup")});
+    format->write(&text, reports,
+                  &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO),
+                                           .as_list = as_list,
+                                           .with_setup = option(cli, "with-setup")});
     return cli_deliver(cli, &text);
 }
 
@@ -63,7 +63,28 @@ static int find_latest(struct cli *cli, const char *reference, report_list *runs
     return 0;
 }
 
-static int show_matching(struct cli *cli, formatter *format, const struct query *query)
+/* A format that sums up repeats gets them all. Any other keeps to the latest run, and the user hears of the rest. */
+static int add_repeats(struct cli *cli, const struct format *format, const char *reference, report_list *runs)
+{
+    const struct report *latest = runs->items;
+    report_list repeats;
+
+    if (starts_with(latest->run_id, reference) && !same(latest->container.name, reference))
+        return 0;
+    if (query_repeats(cli->arena, &cli->config, latest, &repeats, &cli->error) < 0)
+        return -1;
+    if (format->sums_up_repeats)
+        *runs = repeats;
+    else if (repeats.count > 1 && format->write == format_table)
+        *PUSH(cli->arena, &runs->items->notes) =
+            arena_printf(cli->arena,
+                         "this is one of %zu runs of one job; \"oci-perf diff\" takes their mean, and \"oci-perf show "
+                         "--format markdown %s\" has the median and range",
+                         repeats.count, reference);
+    return 0;
+}
+
+static int show_matching(struct cli *cli, const struct format *format, const struct query *query)
 {
     struct latest latest;
 
@@ -77,11 +98,11 @@ static int show_matching(struct cli *cli, formatter *format, const struct query 
 
 static int show(struct cli *cli)
 {
-    formatter *format = option(cli, "json") ? format_json : format_table;
+    const struct format *format;
     report_list reports = {0};
     struct query query;
 
-    if (option_format(cli, &format) < 0 || option_query(cli, &query) < 0)
+    if (option_format(cli, "table", &format) < 0 || option_query(cli, &query) < 0)
         return -1;
     if (query_selects_containers(&query))
         return show_matching(cli, format, &query);
@@ -94,9 +115,11 @@ static int show(struct cli *cli)
         if ((is_file ? report_load_all(cli->arena, *reference, &found, &cli->error)
                      : find_latest(cli, *reference, &found)) < 0)
             return -1;
+        if (!is_file && found.count == 1 && add_repeats(cli, format, *reference, &found) < 0)
+            return -1;
         each (report, found)
             are_repeats &= report->series && same(report->series, found.items->series);
-        if (found.count > 1 && are_repeats && (format == format_table || format == format_html)) {
+        if (found.count > 1 && are_repeats && format->write == format_table) {
             found.items[0] = report_mean(cli->arena, option_own_part(cli, found));
             found.count = 1;
         }
@@ -294,6 +317,8 @@ static int select_reports(struct cli *cli, uint64_t usual_limit, bool is_for_tab
     run_set_free(&selection->summed);
     if (result < 0)
         return -1;
+    if (!selection->seen && (query_selects_containers(&query) || !is_for_table) && !option(cli, "json"))
+        log_notice("no run matches");
     each (bucket, selection->buckets) {
         struct report *sum = PUSH(cli->arena, &selection->reports);
 
@@ -360,7 +385,7 @@ static void add_listing(struct cli *cli, const struct selection *selection)
         const struct container *container = &report->container;
         const char *started = time_format(arena, report->started);
         const char *pod = arena_printf(arena, "%s%s%s", container->pod.namespace ?: "",
-                                       container->pod.namespace ? "/" : "", container->pod.name ?: "-");
+                                       container->pod.namespace ? "/" : "", container_pod_title(container) ?: "-");
 
         columns_line(
             &columns, STYLE_PLAIN,
@@ -385,12 +410,13 @@ static void add_listing(struct cli *cli, const struct selection *selection)
 
 static int ls(struct cli *cli)
 {
-    formatter *format = option(cli, "json") ? format_json : format_table;
+    const struct format *format;
     struct selection selection;
 
-    if (option_format(cli, &format) < 0 || select_reports(cli, USUAL_LIMIT, format == format_table, &selection) < 0)
+    if (option_format(cli, "table", &format) < 0 ||
+        select_reports(cli, USUAL_LIMIT, format->write == format_table, &selection) < 0)
         return -1;
-    if (format == format_table)
+    if (format->write == format_table)
         add_listing(cli, &selection);
     else if (deliver(cli, format, selection.reports, true) < 0)
         return -1;
@@ -403,13 +429,11 @@ static int ls(struct cli *cli)
 
 static int export(struct cli *cli)
 {
-    formatter *format = format_json;
+    const struct format *format;
     struct selection selection;
 
-    if (option_format(cli, &format) < 0 || select_reports(cli, 0, false, &selection) < 0)
+    if (option_format(cli, "json", &format) < 0 || select_reports(cli, 0, false, &selection) < 0)
         return -1;
-    if (!selection.reports.count)
-        log_notice("no run matches");
     return deliver(cli, format, selection.reports, true);
 }
 

@@ -1,275 +1,165 @@
-/* run: one podman container, counted through a hook that is set up for this command alone. */
-#include "base/child.h"
+/* run: one container, once or several times, with its input and output passed through. */
 #include "base/clock.h"
 #include "cli/diff.h"
-#include "cli/own_attribution.h"
-#include "engine/hooks_dir.h"
-#include "engine/podman.h"
-#include "plan/build.h"
-#include "query/query.h"
-#include "report/repeats.h"
-#include "report/store.h"
-#include "run/directory.h"
-#include "run/sweep.h"
+#include "cli/launcher.h"
+#include "cli/preflight.h"
+#include "cli/profile_options.h"
+#include "cli/selection.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-struct session {
-    struct cli *cli;
-    const char *directory; /* temporary: the hook's file, its configuration, its runs and its reports */
-    struct config config;
-    strings podman;
-    int signals, attribution;
-    bool interrupted;
-};
-
-static const char *inside(const struct session *session, const char *name)
+/* The file is a baseline for "diff", and so JSON, unless the command line clearly means it to have the format. */
+static bool file_takes_format(struct cli *cli, const struct printer *printer)
 {
-    return arena_printf(session->cli->arena, "%s/%s", session->directory, name);
+    const struct format *format = printer->format, *by_name = format_of_file(option(cli, "output"));
+
+    if (!option(cli, "output") || format->write == format_json || format->write == format_table)
+        return false;
+    return printer->is_as_perf || by_name == format ||
+           (format->sums_up_repeats && !(by_name && by_name->write == format_json));
 }
 
-static void clean_up(struct session *session)
+static bool is_any_counted(report_list runs)
 {
-    static const char *const parts[] = {"hooks.d", "reports", "runs"};
-
-    for (size_t i = 0; session->directory && i < LENGTH(parts); i++)
-        dir_remove(AT_FDCWD, inside(session, parts[i]));
-    if (session->directory)
-        dir_remove(AT_FDCWD, session->directory);
-    fd_close(&session->signals);
-    fd_close(&session->attribution);
+    each (run, runs)
+        if (run->outcome != OUTCOME_SKIPPED)
+            return true;
+    return false;
 }
 
-/* The user's own, but with directories that nothing else uses and with just this profile. */
-static int write_config(struct session *session, const struct profile *profile)
+static void add_result(struct printer *printer, struct text *out, const struct comparison *comparison, report_list runs)
 {
-    struct cli *cli = session->cli;
-    struct config *config = &session->config;
-
-    *config = cli->config;
-    config->report_dir = inside(session, "reports");
-    config->run_dir = inside(session, "runs");
-    config->profiles = (profile_list){0};
-    *PUSH(cli->arena, &config->profiles) = *profile;
-    /* Always a keeper: only that gives a short run a timeline, and it finishes with no poststop. */
-    config->bpf_dir = inside(session, "none");
-    if (config->backend == BACKEND_SHARED)
-        config->backend = BACKEND_AUTO;
-    if (config->attribution || option(cli, "attribution"))
-        session->attribution = own_attribution_load(cli, config);
-    /* Every repeat runs, with the same events, and its report stays until it is shown. */
-    config->strict = false;
-    config->allow_annotation_events = false;
-    config->max_reports = 0;
-    config->max_report_age_ns = 0;
-    return config_save(config, inside(session, "config.json"), &cli->error);
+    if (comparison->sides.count > 1)
+        format_comparison(printer->format, out, comparison, &printer->options);
+    else
+        printer_add_repeats(printer, out, runs);
 }
 
-static int prepare(struct session *session, const struct profile *profile)
+static int write_file(struct cli *cli, struct printer *printer, const struct comparison *comparison, report_list runs)
 {
-    struct cli *cli = session->cli;
-    struct arena *arena = cli->arena;
-    const char *temporary = getenv("TMPDIR");
-    char *directory =
-        arena_printf(arena, "%s/oci-perf-run.XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
-    struct hook_call call = {.path = hook_path(arena, &cli->error)};
+    const char *path = option(cli, "output");
+    struct text file = {.arena = cli->arena};
 
-    if (!call.path)
-        return -1;
-    if (!(session->directory = mkdtemp(directory)))
-        return fail_errno(&cli->error, "%s", directory);
-
-    const char *words[] = {"--config",  inside(session, "config.json"),
-                           "--profile", profile->name,
-                           "--series",  arena_printf(arena, "%llu", (unsigned long long)clock_ns(CLOCK_REALTIME))};
-    call.arguments = (strings){words, LENGTH(words)};
-    struct text hook = hooks_dir_file(arena, &call, true);
-    if (write_config(session, profile) < 0 ||
-        file_install(inside(session, "hooks.d/" HOOK_FILE), &hook, &cli->error) < 0)
-        return -1;
-
-    /* --hooks-dir replaces the usual directories, whose other hooks the container may need. */
-    strings hook_dirs = podman_hook_dirs(arena, cli->config.rootless);
-    session->podman = split(arena, option(cli, "podman") ?: "podman", " ");
-    if (!session->podman.count)
-        return fail_usage(cli, "--podman needs a command");
-    *PUSH(arena, &hook_dirs) = inside(session, "hooks.d");
-    each (hook_dir, hook_dirs)
-        if (access(*hook_dir, R_OK) == 0)
-            *PUSH(arena, &session->podman) = arena_printf(arena, "--hooks-dir=%s", *hook_dir);
-    *PUSH(arena, &session->podman) = "run";
-    each (operand, cli->operands)
-        *PUSH(arena, &session->podman) = *operand;
-    return 0;
-}
-
-/* Returns the signal that came in time, or 0. What the terminal sends has reached podman by itself. */
-static int pass_signal(struct session *session, pid_t child, int timeout_ms)
-{
-    struct signalfd_siginfo received;
-
-    if (poll(&(struct pollfd){session->signals, POLLIN, 0}, 1, timeout_ms) <= 0 ||
-        read(session->signals, &received, sizeof received) < 0 || received.ssi_signo == SIGCHLD)
+    if (!is_any_counted(runs)) {
+        log_warning("nothing was counted, so %s is left as it was", path);
         return 0;
-    session->interrupted |= received.ssi_signo != SIGUSR1 && received.ssi_signo != SIGUSR2;
-    if (child > 0 && received.ssi_code != SI_KERNEL)
-        kill(child, (int)received.ssi_signo);
-    return (int)received.ssi_signo;
-}
-
-/* A detached container outlasts podman. A signal then stops the counting, and leaves the container alone. */
-static int await_report(struct session *session)
-{
-    struct error *error = &session->cli->error;
-    struct sweep sweep = {0};
-    strings left;
-
-    for (int pause = 1; sweep_runs(&session->config, &sweep, error) == 0 && !sweep.failed;
-         pause = MIN(pause * 2, 100)) {
-        SCOPED_ARENA(scratch);
-
-        if (run_list(&scratch, session->config.run_dir, &left, error) < 0 || !left.count)
-            return 0;
-        if (pass_signal(session, 0, pause))
-            sweep_stop_keepers(&session->config);
     }
-    return sweep.failed ? fail(error, "cannot write the report in %s", session->directory) : -1;
+    printer->options.colour = printer->options.continued = false;
+    if (file_takes_format(cli, printer)) {
+        add_result(printer, &file, comparison, runs);
+        return cli_deliver(cli, &file);
+    }
+    if (printer->format->write != format_table && printer->format->write != format_json)
+        log_notice("%s holds the reports as JSON; \"oci-perf show --format %s %s\" converts it", path,
+                   printer->format->name, path);
+    format_json(&file, runs, &printer->options);
+    return cli_deliver(cli, &file);
 }
 
-static int run_once(struct session *session)
+/* Returns whether a rule has failed. */
+static int present(struct cli *cli, struct printer *printer, const struct expectation *expectation, report_list runs)
+{
+    struct printer on_screen = file_takes_format(cli, printer)
+                                   ? (struct printer){format_find("table"), .options = printer->options}
+                                   : *printer;
+    bool is_table = on_screen.format->write == format_table, has_failed;
+    struct comparison comparison = expectation_judge(cli, expectation, runs, &has_failed);
+    struct text text = {.arena = cli->arena};
+
+    text_add(&text, is_table ? "\n" : "");
+    /* To a program that reads the intervals, their sum would be one more. */
+    if (is_table || !printer->interval_ns)
+        add_result(&on_screen, &text, &comparison, runs);
+    write_all(STDERR_FILENO, text_string(&text), text.length);
+    if (comparison.sides.count == 1 || (!is_table && on_screen.format->write != format_json))
+        rulings_tell(&comparison);
+    reports_keep(cli, runs);
+    return option(cli, "output") && write_file(cli, printer, &comparison, runs) < 0 ? -1 : has_failed;
+}
+
+/* Returns the engine's last exit status. */
+static int repeat(struct launcher *launcher, struct job *job, struct printer *printer, unsigned repeats)
 {
     int status = 0;
 
-    if (session->attribution >= 0)
-        own_attribution_name_neighbours(session->cli, &session->config);
+    for (unsigned done = 0; done < repeats && !status && !launcher->interrupted; done++) {
+        struct pace pace = {launcher->cli->arena, .printer = printer};
+        size_t before = job->runs.count;
 
-    pid_t child = child_start(session->cli->arena, session->podman, &session->cli->error);
-    if (child < 0)
-        return -1;
-    while (waitpid(child, &status, WNOHANG) == 0)
-        pass_signal(session, child, -1);
-    return await_report(session) ?: child_exit_status(status);
-}
-
-/* A mistake should cost no run. */
-static int check_plan(struct cli *cli, const struct profile *profile)
-{
-    struct plan plan;
-
-    if (plan_build(&cli->machine, profile, cli->config.max_events, &plan, &cli->error) < 0)
-        return -1;
-    return plan_find_mistake(&plan, &cli->error);
-}
-
-static int check_output(struct cli *cli)
-{
-    const char *path = option(cli, "output"), *slash = path ? strrchr(path, '/') : NULL;
-
-    if (!path || same(path, "-") || access(path, W_OK) == 0 ||
-        (errno == ENOENT &&
-         access(slash ? arena_strndup(cli->arena, path, (size_t)(slash - path) + 1) : ".", W_OK) == 0))
-        return 0;
-    return fail_errno(&cli->error, "%s", path);
-}
-
-static void keep(struct cli *cli, report_list reports)
-{
-    struct error error;
-    SCOPED_FD store = store_open(cli->config.report_dir, (mode_t)cli->config.report_mode, &error);
-
-    each (report, reports) {
-        if (store < 0 || store_save(store, report, (mode_t)cli->config.report_mode, &error) < 0) {
-            log_warning("the report is not kept: %s", error.message);
-            return;
-        }
+        if (repeats > 1 && !printer->is_as_perf)
+            log_notice("run %u of %u", done + 1, repeats);
+        status = launcher_run(launcher, job, &pace);
+        if (status < 0 || job->runs.count > before)
+            continue;
+        if (done)
+            log_warning("run %u of %u was not made: %s", done + 1, repeats, launcher_explain(launcher, job, status));
+        else
+            log_warning("nothing was counted: %s", launcher_explain(launcher, job, status));
+        status = status ?: EXIT_FAILURE;
     }
-}
-
-static int present(struct cli *cli, report_list reports, report_list baseline, formatter *format)
-{
-    struct format_options options = {.colour = wants_colour(STDERR_FILENO), .with_setup = option(cli, "with-setup")};
-    struct report mean = reports.count > 1 ? report_mean(cli->arena, option_own_part(cli, reports)) : reports.items[0];
-    struct text text = {.arena = cli->arena}, file = {.arena = cli->arena};
-    int failed = 0;
-
-    text_add(&text, format == format_table ? "\n" : "");
-    if (baseline.count)
-        failed = diff_write(cli, baseline, reports, options.colour, &text);
-    else
-        format(&text, format == format_table ? (report_list){&mean, 1} : reports, &options);
-    write_all(STDERR_FILENO, text.bytes, text.length);
-    keep(cli, reports);
-    format_json(&file, reports, &options);
-    return option(cli, "output") && cli_deliver(cli, &file) < 0 ? -1 : failed;
+    return status;
 }
 
 static int run(struct cli *cli)
 {
-    CLEANUP(clean_up) struct session session = {.cli = cli, .signals = -1, .attribution = -1};
-    report_list reports, baseline = {0};
-    formatter *format = format_table;
+    CLEANUP(launcher_close) struct launcher launcher = LAUNCHER_CLOSED;
+    struct job job = {run_arguments_parse(cli->arena, cli->operands),
+                      .series = arena_printf(cli->arena, "%llu", (unsigned long long)clock_ns(CLOCK_REALTIME))};
+    struct expectation expectation;
+    struct printer printer;
     struct profile profile;
     uint64_t repeats = 1;
-    int status = 0;
 
     if (expect_operands(cli, 1, SIZE_MAX) < 0 || option_number(cli, "repeat", 1, &repeats) < 0 ||
-        option_format(cli, &format) < 0 || gate_check_rules(cli) < 0 || option_profile(cli, &profile) < 0 ||
-        check_plan(cli, &profile) < 0)
+        option_printer(cli, &printer) < 0 || option_labels(cli, &job.labels) < 0 || option_profile(cli, &profile) < 0)
         return -1;
-    if (option(cli, "fail-if") && !option(cli, "against"))
-        return fail_usage(cli, "--fail-if needs --against");
-    if (option(cli, "against") && format != format_table && format != format_json)
-        return fail_usage(cli, "--against prints a table or json");
-    if (check_output(cli) < 0)
+    if (printer.interval_ns && file_takes_format(cli, &printer))
+        return fail_usage(cli, "intervals go to standard error as they pass; use 2>FILE instead of -o");
+    if (preflight_profile(cli, &profile) < 0 || option_expectation(cli, &expectation) < 0 ||
+        option_check_output(cli) < 0)
         return -1;
-    if (option(cli, "against") && diff_load(cli, option(cli, "against"), &baseline) < 0)
+    if (launcher_choose(&launcher, cli) < 0 || launcher_check(&launcher, &job.arguments) < 0 ||
+        launcher_open(&launcher, &profile) < 0)
         return -1;
-    session.signals = signals_open((const int[]){SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, 0});
-    if (prepare(&session, &profile) < 0)
-        return -1;
+    job.title = option(cli, "title") ?: run_option_value(&job.arguments, "--name") ?: run_arguments_title(cli->arena, &job.arguments, NULL, 0);
+    printer.options.colour = wants_colour(STDERR_FILENO);
 
-    for (unsigned done = 0; done < repeats && !status && !session.interrupted; done++) {
-        if (repeats > 1)
-            log_notice("run %u of %u", done + 1, (unsigned)repeats);
-        status = run_once(&session);
-    }
-    if (status < 0 || query_collect(cli->arena, &session.config, &(struct query){0}, 0, &reports, &cli->error) < 0)
+    int status = repeat(&launcher, &job, &printer, (unsigned)repeats);
+    if (!job.runs.count)
+        return status;
+
+    int failed = present(cli, &printer, &expectation, job.runs);
+    if (failed < 0)
         return -1;
-    if (!reports.count) {
-        log_warning("nothing was counted: %s", status ? "podman did not start the container"
-                                                      : "podman did not call the hook, as a remote one cannot");
-        return status ?: EXIT_FAILURE;
-    }
-    reports.items[0].exit_status = (unsigned)status; /* the latest */
-    int failed = present(cli, reports, baseline, format);
-    return failed < 0 ? -1 : status ?: failed;
+    return status ?: failed || (option(cli, "output") && !is_any_counted(job.runs));
 }
 
 const struct command run_command = {
     "run",
-    "-- PODMAN-RUN-ARGUMENTS",
-    "run a podman container and count it",
-    "Runs \"podman run\" with a hook of its own, so nothing needs to be installed or configured. Passes\nI/O, signals "
-    "and the exit status through, prints the table on standard error, and keeps the\nreport for \"show\" and \"diff\". "
-    "Repeats stop at the first run that fails. It always opens counters\nof its own, even where the shared backend is "
-    "loaded.",
+    "-- RUN-ARGUMENTS",
+    "run a container under podman or Docker, and count it",
+    "Runs \"podman run\" or \"docker run\" with a hook of its own, so nothing needs to be installed or\nconfigured. "
+    "Passes I/O, signals and the exit status through, prints the table on standard error,\nand keeps the report for "
+    "\"show\", \"diff\" and \"trend\". Repeats stop at the first run that fails. It\nalways opens counters "
+    "of its own, even where the shared backend is loaded.",
     "oci-perf run -- --rm alpine sha1sum /bin/busybox\noci-perf run -r 5 -o old.json -- --rm app:1\noci-perf run -r 5 "
-    "--against old.json --fail-if 'instructions>2%' -- --rm app:2",
-    (const struct cli_option[]){OPTIONS_PROFILE,
-                                {"repeat", 'r', "N", "run N times; give the mean and its standard error"},
-                                {"output", 'o', "FILE", "also write the reports to FILE, as JSON"},
-                                {"against", 0, "FILE", "compare with earlier runs, as \"diff\" does"},
-                                OPTION_FAIL_IF,
-                                OPTION_ATTRIBUTION,
-                                OPTION_WITH_SETUP,
-                                OPTION_FORMAT,
-                                {"podman", 0, "COMMAND", "podman and its global options, split at spaces"},
-                                {0}},
+    "--against old.json --fail-if 'instructions>2%' -- --rm app:2\n"
+    "oci-perf run -M 'us_per_request=task-clock / 1000 / 5000' -- --rm app:1 ./serve 5000",
+    (const struct cli_option[]){
+        OPTIONS_PROFILE,
+        {"repeat", 'r', "N", "run N times; give the mean and its standard error"},
+        {"output", 'o', "FILE", "also write the reports to FILE: as JSON, or in the format that its name ends in"},
+        OPTION_AGAINST,
+        OPTION_FAIL_IF,
+        OPTION_SIGNIFICANT,
+        OPTION_LABEL,
+        {"title", 0, "TEXT", "what to call the job; its image and command unless given"},
+        OPTION_ATTRIBUTION,
+        OPTION_WITH_SETUP,
+        OPTIONS_PRINTER,
+        OPTIONS_ENGINE,
+        {0}},
     run,
-    .passes_rest = true};
+    .passes_rest = true,
+    .is_like_perf_stat = true,
+    .engine_options_go = "after \"--\""};

@@ -1,6 +1,7 @@
 /* shared: loads, shows and removes the shared backend. */
 #include "cgroup/cgroup.h"
 #include "cli/cli.h"
+#include "cli/profile_options.h"
 #include "plan/build.h"
 #include "pmu/capacity.h"
 #include "run/sweep.h"

@@ -1,12 +1,15 @@
 /* stat: counts what is already running. */
 #include "base/child.h"
 #include "base/clock.h"
+#include "cli/diff.h"
 #include "cli/own_attribution.h"
-#include "cli/targets.h"
+#include "cli/printer.h"
+#include "cli/profile_options.h"
+#include "cli/selection.h"
+#include "cli/watch.h"
 #include "plan/build.h"
 #include "report/interval.h"
-#include "run/meter.h"
-#include "source/backends.h"
+#include "report/repeats.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -14,43 +17,46 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct watch {
-    struct subject subject;
-    struct plan plan;
-    struct meter meter;
-    struct report report, earlier;
-};
+/* Between two looks at whether the containers are still there. The end of a first process is known at once. */
+#define LOOK_PERIOD (20 * MILLISECOND)
 
 struct session {
     struct cli *cli;
     LIST(struct watch) watches;
     indexes positions; /* for -G, the watch of each event as written */
     struct source_cache cache;
-    uint64_t started_ns;
-    formatter *format;
-    struct format_options options;
-    int output, attribution;
     struct config config; /* that the sources get */
+    struct printer printer;
+    label_list labels;
+    strings command;
+    int output, attribution, signals;
+    bool interrupted;
+
+    pid_t child;         /* while the command runs */
+    int status;          /* of the command */
+    uint64_t started_ns; /* after the delay */
 };
 
 static void close_session(struct session *session)
 {
     each (watch, session->watches)
-        meter_detach(&watch->meter);
+        watch_close(watch);
     source_cache_close(&session->cache);
     fd_close(&session->output);
     fd_close(&session->attribution);
+    fd_close(&session->signals);
 }
 
 /* A cgroup that is named twice is watched once. */
 static struct watch *watch_of(struct session *session, const struct subject *subject)
 {
     each (watch, session->watches)
-        if (same(watch->subject.cgroup.directory, subject->cgroup.directory))
+        if (same(watch->subject.cgroup.directory, subject->cgroup.directory) &&
+            (subject->cgroup.directory || watch->subject.pid == subject->pid))
             return watch;
 
     struct watch *watch = PUSH(session->cli->arena, &session->watches);
-    watch->subject = *subject;
+    *watch = (struct watch){*subject, .pidfd = -1};
     return watch;
 }
 
@@ -87,9 +93,15 @@ static int choose_subjects(struct session *session, const struct plan *plan)
     strings patterns = split(cli->arena, join(cli->arena, option_all(cli, "for-each-cgroup"), ","), ",");
     const char *positional = option(cli, "cgroup") ? join(cli->arena, option_all(cli, "cgroup"), ",") : NULL;
     subject_list subjects = {0};
+    bool names_subjects = patterns.count || cli->before_dashes || option(cli, "all");
 
-    if ((positional != NULL) == (patterns.count || cli->before_dashes || option(cli, "all")))
-        return fail_usage(cli, "name what to count: containers, --all or --for-each-cgroup, or else -G");
+    if (!positional && !names_subjects && option(cli, "all-cpus"))
+        positional = "";
+    if (!positional && !names_subjects)
+        return fail_usage(cli, "name what to count: containers, --all for every one, -a for the whole machine, or "
+                               "cgroups with --for-each-cgroup or -G");
+    if (positional && names_subjects)
+        return fail_usage(cli, "-G says by itself what to count, so name no container beside it");
     if (option(cli, "all"))
         subjects = subjects_running(cli);
     if (option(cli, "all") && !subjects.count && !patterns.count && !cli->before_dashes)
@@ -109,61 +121,32 @@ static int choose_subjects(struct session *session, const struct plan *plan)
     return 0;
 }
 
-static int open_watch(struct session *session, struct watch *watch)
+static void split_by_cpu(struct session *session)
 {
-    struct cli *cli = session->cli;
-    const struct cgroup *cgroup = &watch->subject.cgroup;
-    const struct source_target target = {.config = &session->config,
-                                         .plan = &watch->plan,
-                                         .online = machine_online_cpus(&cli->machine),
-                                         .cgroup = *cgroup,
-                                         .container = &watch->subject.container,
-                                         .is_running = true};
-    struct source source = source_new(backend_in_process(cgroup), cli->arena, &session->cache);
+    struct arena *arena = session->cli->arena;
+    ranges online = machine_online_cpus(&session->cli->machine);
+    __typeof__(session->watches) whole = session->watches;
 
-    /* One that is unavailable has still said why, event by event. */
-    if (source.type->attach(&source, &target, &cli->error) == ATTACH_FAILED)
-        return -1;
-    watch->meter.arena = cli->arena;
-    *PUSH(cli->arena, &watch->meter.sources) = source;
-    companions_attach(&watch->meter.sources, &target);
-    watch->report = (struct report){.container = watch->subject.container,
-                                    .run_id = "stat",
-                                    .backend = source.type->name,
-                                    .cgroup = cgroup->path ? cgroup->path + (cgroup->path[1] != '\0') : ""};
-    meter_describe(&watch->meter, &watch->plan, &watch->report);
-    if (!cgroup->directory)
-        watch->report.resources.count = 0;
-    meter_describe_host(cli->arena, &watch->report);
-    meter_describe_cpu(cli->arena, &watch->report);
-    return 0;
+    session->watches = (__typeof__(whole)){0};
+    each (watch, whole)
+        each (cpu, online)
+            *PUSH(arena, &session->watches) = watch_on_cpu(arena, watch, *cpu);
 }
 
-/* Opening takes long and differs for each cgroup; what was counted meanwhile is dropped. */
-static int begin(struct session *session)
+static int open_watches(struct session *session)
 {
-    struct cli *cli = session->cli;
     bool counts = false;
 
     each (watch, session->watches) {
-        if (open_watch(session, watch) < 0)
+        if (watch_open(session->cli, watch, &session->config, &session->cache) < 0)
             return -1;
-        counts |= meter_tally_count(&watch->meter) > 0;
-        counts |= !watch->report.events.count && !meter_refusal(&watch->meter, &watch->report);
+        watch->report.labels = session->labels;
+        counts |= !watch_refusal(watch);
     }
     if (!counts)
-        return fail(&cli->error, "nothing can be counted: %s",
-                    meter_refusal(&session->watches.items->meter, &session->watches.items->report)
-                        ?: "no event needs a counter");
+        return fail(&session->cli->error, "nothing can be counted: %s", watch_refusal(session->watches.items));
     each (watch, session->watches)
         meter_watch(&watch->meter);
-    each (watch, session->watches) {
-        meter_read(&watch->meter, NULL);
-        meter_reset(&watch->meter);
-        watch->report.started = clock_ns(CLOCK_REALTIME);
-        watch->earlier = report_copy(cli->arena, &watch->report);
-    }
-    session->started_ns = monotonic_ns();
     return 0;
 }
 
@@ -172,9 +155,34 @@ static void take_reading(struct session *session)
     uint64_t elapsed = monotonic_ns() - session->started_ns;
 
     each (watch, session->watches)
-        meter_read(&watch->meter, NULL);
+        if (!watch->has_ended)
+            meter_read(&watch->meter, NULL);
     each (watch, session->watches)
+        if (!watch->has_ended)
+            meter_update(&watch->meter, &watch->report, session->started_ns, elapsed);
+}
+
+/* A container's report ends when it does, so that its rates are not thinned out. Returns whether any is left. */
+static bool end_watches(struct session *session)
+{
+    bool is_any_left = false;
+
+    each (watch, session->watches) {
+        if (watch->has_ended)
+            continue;
+        meter_drain(&watch->meter);
+        watch->has_ended = watch_is_over(watch);
+        is_any_left |= !watch->has_ended;
+        if (!watch->has_ended)
+            continue;
+
+        uint64_t elapsed = monotonic_ns() - session->started_ns;
+        meter_read(&watch->meter, NULL);
         meter_update(&watch->meter, &watch->report, session->started_ns, elapsed);
+        *PUSH(session->cli->arena, &watch->report.notes) =
+            "it ended while it was counted, and the duration goes only that far";
+    }
+    return is_any_left;
 }
 
 /* What reads perf's lines may go by their order. */
@@ -192,119 +200,288 @@ static report_list in_written_order(struct arena *arena, indexes positions, repo
     return lines;
 }
 
-static int print(struct session *session, bool as_interval)
+/* The file is opened late, so that a refusal leaves it as it was. */
+static int write_out(struct session *session, const struct text *text)
+{
+    const char *path = option(session->cli, "output");
+
+    if (session->output < 0)
+        session->output = path && !same(path, "-") ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
+                                                   : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (session->output < 0 || write_all(session->output, text_string(text), text->length) < 0)
+        return fail_errno(&session->cli->error, "cannot write the counts to %s", path ?: "standard output");
+    return 0;
+}
+
+static report_list in_order(struct session *session, struct arena *arena, report_list by_watch)
+{
+    bool goes_by_position = session->positions.count && format_is_perfs(session->printer.format);
+
+    return goes_by_position && by_watch.count == session->watches.count
+               ? in_written_order(arena, session->positions, by_watch)
+               : by_watch;
+}
+
+static int print_interval(struct session *session)
 {
     SCOPED_ARENA(scratch);
     struct text text = {.arena = &scratch};
     report_list reports = {0};
+    uint64_t end_ns = 0;
 
     each (watch, session->watches) {
-        *PUSH(&scratch, &reports) =
-            as_interval ? report_since(&scratch, &watch->report, &watch->earlier) : watch->report;
-        watch->earlier.duration_ns = watch->report.duration_ns;
-        for (size_t i = 0; i < report_number_count(&watch->report); i++)
-            *report_number(&watch->earlier, i) = *report_number(&watch->report, i);
-        session->options.timestamp = as_interval ? (double)watch->report.duration_ns / SECOND : 0;
+        if (watch->report.duration_ns == watch->earlier.duration_ns && !session->positions.count)
+            continue;
+        *PUSH(&scratch, &reports) = report_since(&scratch, &watch->report, &watch->earlier);
+        report_take_counts(&watch->earlier, &watch->report);
+        end_ns = MAX(end_ns, watch->report.duration_ns);
     }
-    if (as_interval && session->format == format_table)
-        text_printf(&text, "%s── %.3f s\n", session->options.continued ? "\n" : "", session->options.timestamp);
-    /* Beside perf stat, these have a line for each event that was asked for, and no other. */
-    bool is_perfs = session->format == format_perf_csv || session->format == format_perf_json;
-    each (report, reports)
-        if (is_perfs && option(session->cli, "events"))
-            report->resources.count = 0;
-    if (session->positions.count && reports.count && is_perfs)
-        reports = in_written_order(&scratch, session->positions, reports);
-    session->format(&text, reports, &session->options);
-    session->options.continued = true;
-    return write_all(session->output, text.bytes, text.length) < 0
-               ? fail_errno(&session->cli->error, "cannot write the counts")
-               : 0;
+    if (reports.count)
+        printer_add_interval(&session->printer, &text, in_order(session, &scratch, reports), end_ns);
+    return write_out(session, &text);
 }
 
-/* Returns the command's exit status. */
-static int count_until_end(struct session *session, int signals, pid_t child, uint64_t interval_ns)
+/* Returns whether counting is to end: by a signal, or with the command. */
+static bool wait_until(struct session *session, uint64_t deadline_ns)
 {
-    for (int status = 0;;) {
+    SCOPED_ARENA(scratch);
+    struct pollfd *waits = NEW(&scratch, struct pollfd, session->watches.count + 1);
+    struct signalfd_siginfo received;
+
+    waits[0] = (struct pollfd){session->signals, POLLIN, 0};
+    for (size_t i = 0; i < session->watches.count; i++)
+        waits[i + 1] = (struct pollfd){session->watches.items[i].pidfd, POLLIN, 0};
+    poll(waits, session->watches.count + 1, milliseconds_until(deadline_ns));
+    for (size_t i = 0; i < session->watches.count; i++)
+        if (waits[i + 1].revents)
+            fd_close(&session->watches.items[i].pidfd);
+    if (!waits[0].revents || read(session->signals, &received, sizeof received) < 0)
+        return false;
+    session->interrupted |= received.ssi_signo != SIGCHLD;
+    if (!session->child)
+        return session->interrupted;
+    if (received.ssi_signo != SIGCHLD && received.ssi_code != SI_KERNEL)
+        kill(session->child, (int)received.ssi_signo);
+
+    int wait_status;
+    if (waitpid(session->child, &wait_status, WNOHANG) != session->child)
+        return false;
+    session->status = child_exit_status(wait_status);
+    return true;
+}
+
+/* Opening takes long and differs for each cgroup; what was counted meanwhile is dropped. */
+static void zero(struct session *session)
+{
+    each (watch, session->watches)
+        watch_zero(session->cli->arena, watch);
+    session->started_ns = monotonic_ns();
+}
+
+/* Where a program reads the counts on standard output, the command's output goes to standard error. */
+static int start_command(struct session *session)
+{
+    struct cli *cli = session->cli;
+    bool shares_output = session->printer.format->write == format_table || !same(option(cli, "output") ?: "-", "-");
+    const int streams[] = {STDIN_FILENO, shares_output ? STDOUT_FILENO : STDERR_FILENO, STDERR_FILENO};
+
+    session->child = session->command.count ? child_start_on(cli->arena, session->command, streams, &cli->error) : 0;
+    return MIN(session->child, 0);
+}
+
+static int sit_out_delay(struct session *session)
+{
+    uint64_t end_ns = monotonic_ns() + session->printer.delay_ns;
+
+    while (monotonic_ns() < end_ns)
+        if (wait_until(session, end_ns))
+            return fail(&session->cli->error, "it ended within the delay of -D, so nothing was counted");
+    zero(session);
+    return 0;
+}
+
+static int count_once(struct session *session)
+{
+    uint64_t interval_ns = session->printer.interval_ns,
+             period_ns = MAX(LOOK_PERIOD, session->watches.count * MILLISECOND);
+
+    if (open_watches(session) < 0)
+        return -1;
+    zero(session);
+    if (start_command(session) < 0 || (session->printer.delay_ns && sit_out_delay(session) < 0))
+        return -1;
+    for (bool is_over = false; !is_over;) {
         uint64_t elapsed = monotonic_ns() - session->started_ns,
                  step = interval_ns ?: MIN(timeline_step(elapsed + 1), 10 * SECOND);
-        struct signalfd_siginfo received = {0};
+        uint64_t due_ns = session->started_ns + (elapsed / step + 1) * step;
 
-        if (poll(&(struct pollfd){signals, POLLIN, 0}, 1,
-                 milliseconds_until(session->started_ns + (elapsed / step + 1) * step)) > 0 &&
-            read(signals, &received, sizeof received) > 0) {
-            if (child > 0 && received.ssi_signo != SIGCHLD && received.ssi_code != SI_KERNEL)
-                kill(child, (int)received.ssi_signo);
-            if (child > 0 ? waitpid(child, &status, WNOHANG) != child : received.ssi_signo == SIGCHLD)
-                continue;
-        }
+        do {
+            is_over = wait_until(session, MIN(due_ns, monotonic_ns() + period_ns));
+            is_over |= !end_watches(session) && !session->child;
+        } while (!is_over && monotonic_ns() < due_ns);
         take_reading(session);
-        if ((interval_ns || received.ssi_signo) && print(session, interval_ns) < 0)
+        if (interval_ns && print_interval(session) < 0)
             return -1;
-        if (received.ssi_signo)
-            return child_exit_status(status);
     }
+    return 0;
+}
+
+/* `repeats` has a list for each watch. */
+static int count_repeatedly(struct session *session, uint64_t times, report_list *repeats)
+{
+    struct arena *arena = session->cli->arena;
+    uint64_t began = clock_ns(CLOCK_REALTIME);
+    bool has_any_ended = false;
+
+    for (uint64_t done = 0; done < times && !session->status && !session->interrupted && !has_any_ended; done++) {
+        if (count_once(session) < 0)
+            return -1;
+        for (size_t i = 0; i < session->watches.count; i++) {
+            struct watch *watch = &session->watches.items[i];
+
+            if (times > 1)
+                watch->report.series = arena_printf(arena, "%llu", (unsigned long long)began + i);
+            *PUSH(arena, &repeats[i]) = watch->report;
+            has_any_ended |= watch->has_ended;
+            watch_close(watch);
+        }
+    }
+    return 0;
+}
+
+static void add_counts(struct session *session, struct text *out, const report_list *repeats)
+{
+    struct arena *arena = session->cli->arena;
+    bool gives_means = session->printer.format->write == format_table || format_is_perfs(session->printer.format);
+    report_list reports = {0};
+
+    for (size_t i = 0; i < session->watches.count; i++) {
+        if (gives_means && repeats[i].count > 1) {
+            *PUSH(arena, &reports) = report_mean(arena, repeats[i]);
+            continue;
+        }
+        each (report, repeats[i])
+            *PUSH(arena, &reports) = *report;
+    }
+    printer_add(&session->printer, out, in_order(session, arena, reports));
+}
+
+/* Returns whether a rule has failed. */
+static int present(struct session *session, const struct expectation *expectation, const report_list *repeats)
+{
+    struct cli *cli = session->cli;
+    struct text text = {.arena = cli->arena};
+    bool has_failed = false;
+
+    if (expectation->baseline.count || expectation->rules.count) {
+        struct comparison comparison = expectation_judge(cli, expectation, repeats[0], &has_failed);
+
+        if (expectation->baseline.count)
+            return comparison_deliver(cli, session->printer.format, &comparison) < 0 ? -1 : has_failed;
+        rulings_tell(&comparison);
+    }
+    if (!session->printer.interval_ns)
+        add_counts(session, &text, repeats);
+    return write_out(session, &text) < 0 ? -1 : has_failed;
+}
+
+static int check_options(struct session *session, uint64_t times)
+{
+    struct cli *cli = session->cli;
+    bool is_judged = option(cli, "against") || option(cli, "fail-if");
+
+    if (times > 1 && !session->command.count)
+        return fail_usage(cli, "-r repeats a command, as in \"oci-perf stat -r 5 web -- sleep 1\"");
+    if (session->printer.interval_ns && (option(cli, "attribution") || option(cli, "against")))
+        return fail_usage(cli, "--attribution and --against are for the whole time, and cannot take --interval");
+    if (option(cli, "no-aggr") && (option(cli, "attribution") || is_judged || session->positions.count))
+        return fail_usage(cli, "-A cannot go with --attribution, --against, --fail-if, or a -G of several cgroups");
+    if (is_judged && session->watches.count > 1)
+        return fail_usage(cli, "--against and --fail-if are for one container or cgroup, and %zu are named",
+                          session->watches.count);
+    return option_check_output(cli);
+}
+
+static void set_up(struct session *session)
+{
+    struct cli *cli = session->cli;
+    struct printer *printer = &session->printer;
+    const struct subject *first = &session->watches.items->subject;
+
+    printer->options.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO);
+    printer->options.omits_cgroup =
+        session->watches.count == 1 && !first->cgroup.directory && !first->pid && !option(cli, "cgroup");
+    printer->omits_resources = format_is_perfs(printer->format) && option(cli, "events");
+    if (option(cli, "no-aggr"))
+        split_by_cpu(session);
+    session->config.attribution = false;
+    if (option(cli, "attribution")) {
+        session->attribution = own_attribution_load(cli, &session->config);
+        own_attribution_name_neighbours(cli, &session->config);
+    }
+    session->signals = signals_open((const int[]){SIGCHLD, SIGINT, SIGTERM, SIGHUP, 0});
 }
 
 static int run(struct cli *cli)
 {
     CLEANUP(close_session)
-    struct session session = {.cli = cli,
-                              .cache = SOURCE_CACHE_EMPTY,
-                              .format = format_table,
-                              .output = -1,
-                              .attribution = -1,
-                              .config = cli->config};
-    strings command = {cli->operands.items + cli->before_dashes, cli->operands.count - cli->before_dashes};
-    const char *path = option(cli, "output");
-    uint64_t interval_ms = 0;
+    struct session session = {
+        .cli = cli,
+        .cache = SOURCE_CACHE_EMPTY,
+        .config = cli->config,
+        .command = {cli->operands.items + cli->before_dashes, cli->operands.count - cli->before_dashes},
+        .output = -1,
+        .attribution = -1,
+        .signals = -1};
+    struct expectation expectation;
     struct profile profile;
     struct plan plan;
+    uint64_t times = 1;
 
-    if (option_format(cli, &session.format) < 0 || option_number(cli, "interval", 1, &interval_ms) < 0 ||
-        option_profile(cli, &profile) < 0 ||
-        plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &cli->error) < 0 ||
-        plan_find_mistake(&plan, &cli->error) < 0 || choose_subjects(&session, &plan) < 0)
+    if (option_printer(cli, &session.printer) < 0 || option_number(cli, "repeat", 1, &times) < 0 ||
+        option_labels(cli, &session.labels) < 0 || option_profile(cli, &profile) < 0 ||
+        option_expectation(cli, &expectation) < 0)
         return -1;
-    if (interval_ms && (session.format == format_html || session.format == format_prometheus))
-        return fail_usage(cli, "that format is one document, and cannot take --interval");
-    if (interval_ms && option(cli, "attribution"))
-        return fail_usage(cli, "--attribution is for the whole time, and cannot take --interval");
-    session.config.attribution = false;
-    if (option(cli, "attribution")) {
-        session.attribution = own_attribution_load(cli, &session.config);
-        own_attribution_name_neighbours(cli, &session.config);
-    }
-    session.output =
-        path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (session.output < 0)
-        return fail_errno(&cli->error, "%s", path ?: "standard output");
-    session.options.colour = wants_colour(session.output);
+    if (plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &cli->error) < 0 ||
+        plan_find_mistake(&plan, &cli->error) < 0 || choose_subjects(&session, &plan) < 0 ||
+        check_options(&session, times) < 0)
+        return -1;
+    set_up(&session);
 
-    SCOPED_FD signals = signals_open((const int[]){SIGCHLD, SIGINT, SIGTERM, SIGHUP, 0});
-    if (begin(&session) < 0)
+    report_list *repeats = NEW(cli->arena, report_list, session.watches.count);
+    if (count_repeatedly(&session, times, repeats) < 0)
         return -1;
-    pid_t child = command.count ? child_start(cli->arena, command, &cli->error) : 0;
-    return child < 0 ? -1 : count_until_end(&session, signals, child, interval_ms * MILLISECOND);
+
+    int failed = present(&session, &expectation, repeats);
+    return failed < 0 ? -1 : session.status ?: failed;
 }
 
 const struct command stat_command = {
     "stat",
     "[CONTAINER]... [-- COMMAND]",
     "count containers or cgroups that are already running",
-    "Counts running containers of any engine, or cgroups, until Ctrl-C or for as long as COMMAND runs.\nIt needs no "
-    "hook, and stores nothing.",
+    "Counts running containers of any engine, or cgroups, until they end, until Ctrl-C, or for as long\nas COMMAND "
+    "runs. It needs no "
+    "hook, and stores nothing. With any format but the table on standard\noutput, COMMAND's output goes to standard "
+    "error.",
     "oci-perf stat web db -- sleep 10\noci-perf stat --all --attribution -- sleep 5\noci-perf stat -M cache "
     "--for-each-cgroup 'machine.slice/libpod-*' -I "
-    "1000\noci-perf stat -e cycles,cycles,cycles -G a,,b",
+    "1000\noci-perf stat -e cycles,cycles,cycles -G a,,b\noci-perf stat -r 5 --against before.json web -- ./load-test",
     (const struct cli_option[]){
         OPTIONS_PROFILE,
         {"all", 0, NULL, "every running container"},
-        OPTION_ATTRIBUTION,
+        {"all-cpus", 'a', NULL, "as in perf: the whole machine, unless containers or cgroups are named"},
+        {"no-aggr", 'A', NULL, "each CPU by itself"},
         {"for-each-cgroup", 0, "NAMES", "count everything in each cgroup: paths, globs or regular expressions"},
         {"cgroup", 'G', "NAMES", "as in perf: one cgroup for each event; an empty name is the whole machine"},
-        {"interval", 'I', "MS", "print what was counted in every MS milliseconds"},
-        OPTION_FORMAT,
+        {"repeat", 'r', "N", "run COMMAND N times; give the mean and its standard error"},
+        OPTION_AGAINST,
+        OPTION_FAIL_IF,
+        OPTION_SIGNIFICANT,
+        OPTION_LABEL,
+        OPTION_ATTRIBUTION,
+        OPTIONS_PRINTER,
         OPTION_OUTPUT,
         {0}},
-    .run = run};
+    run,
+    .is_like_perf_stat = true};

@@ -117,11 +117,14 @@ static bool names_live_cgroup(const struct report *report)
 
 static int subject_of_running(struct cli *cli, const struct running_container *running, struct subject *subject)
 {
-    subject->container = running->identity.container;
-    if (cgroup_of_container(cli->arena, NULL, running->state.pid, &subject->cgroup, &cli->error) < 0)
-        return -1;
-    cgroup_climb_to_container(cli->arena, &subject->cgroup, running->state.id);
-    return 0;
+    *subject = (struct subject){running->identity.container, .pid = running->state.pid, .is_container = true};
+    if (cgroup_of_container(cli->arena, NULL, subject->pid, &subject->cgroup, &cli->error) == 0) {
+        cgroup_climb_to_container(cli->arena, &subject->cgroup, running->state.id);
+        return 0;
+    }
+    subject->cgroup = (struct cgroup){0};
+    subject->cgroup_problem = arena_strdup(cli->arena, cli->error.message);
+    return cli->config.rootless ? 0 : -1;
 }
 
 static bool has_container(subject_list subjects, const char *id)
@@ -145,7 +148,7 @@ subject_list subjects_running(struct cli *cli)
     /* A runtime that is used by itself leaves no monitor. */
     live_reports(cli->arena, &cli->config, (struct live_options){0}, &counted, &cli->error);
     each (report, counted) {
-        subject.container = report->container;
+        subject = (struct subject){report->container, .is_container = true};
         if (names_live_cgroup(report) && !has_container(subjects, report->container.id) &&
             locate(cli, report->cgroup, &subject.cgroup) == 0)
             *PUSH(cli->arena, &subjects) = subject;
@@ -159,13 +162,17 @@ int subject_of_container(struct cli *cli, const char *reference, struct subject 
     struct report report;
     uint64_t pid;
 
-    *subject = (struct subject){.container.id = reference};
+    running_list running = running_containers(cli->arena);
+    *subject = (struct subject){.container.id = reference, .is_container = true};
     if (query_latest(cli->arena, &cli->config, reference, &report, &cli->error) == 0 && names_live_cgroup(&report)) {
+        running_list counted = running_named(cli->arena, running, report.container.id);
+
         subject->container = report.container;
+        subject->pid = counted.count == 1 ? counted.items->state.pid : 0;
         return locate(cli, report.cgroup, &subject->cgroup);
     }
 
-    running_list named = running_named(cli->arena, running_containers(cli->arena), reference);
+    running_list named = running_named(cli->arena, running, reference);
     if (named.count == 1)
         return subject_of_running(cli, named.items, subject);
 
@@ -180,7 +187,7 @@ int subject_of_container(struct cli *cli, const char *reference, struct subject 
             return cgroup_of_container(cli->arena, NULL, (pid_t)pid, &subject->cgroup, &cli->error);
     }
     return fail(&cli->error,
-                "neither the hook, podman nor docker knows a running container \"%s\"; give its id, or its cgroup "
-                "with --for-each-cgroup",
-                reference);
+                "no container \"%s\" is running under podman, Docker, CRI-O or containerd; give its id, or its cgroup "
+                "with --for-each-cgroup%s",
+                reference, cli->config.rootless ? ". Those of root, as Docker's are, take sudo" : "");
 }

@@ -6,7 +6,10 @@
 
 struct subject {
     struct container container;
-    struct cgroup cgroup; /* no directory: the whole machine */
+    struct cgroup cgroup;       /* no directory and no pid: the whole machine */
+    pid_t pid;                  /* a container's first process, if that is known */
+    const char *cgroup_problem; /* why a rootless one has no cgroup that can be counted, or NULL */
+    bool is_container;
 };
 typedef LIST(struct subject) subject_list;
 

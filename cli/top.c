@@ -1,12 +1,9 @@
 /* top: the live runs, as rates over the last interval. */
 #include "base/child.h"
 #include "base/clock.h"
-#include "cli/cli.h"
 #include "cli/selection.h"
-#include "query/live.h"
+#include "cli/top_frame.h"
 #include "query/uncounted.h"
-#include "report/interval.h"
-#include "report/repeats.h"
 
 #include <math.h>
 #include <poll.h>
@@ -16,192 +13,136 @@
 #include <termios.h>
 #include <unistd.h>
 
-struct column {
-    const char *name;
-    bool is_rate;
-};
-
-/* One look at the live runs. */
-struct frame {
-    struct arena arena;
-    report_list totals, intervals;
-    LIST(struct column) columns;
-};
+#define ESCAPE "\033"
+enum { DELETE = 127, FIXED_COLUMNS_WIDTH = 58, NARROWEST_TITLE = 10 };
 
 struct top {
     struct cli *cli;
     struct query query;
-    struct frame frame;
+    struct top_frame frame;
     const char *sort; /* a column, "name", or NULL for the first column */
     bool reversed, on_screen;
+    size_t first_line, page; /* that are in sight */
+    char filter[64];         /* a part of the titles to show */
+    bool is_typing;
     const char *uncounted; /* a line on those that ran uncounted at the start, or NULL */
     struct termios terminal;
 };
 
-static void add_column(struct frame *frame, const char *name, bool is_rate)
-{
-    each (column, frame->columns)
-        if (same(column->name, name))
-            return;
-    *PUSH(&frame->arena, &frame->columns) = (struct column){name, is_rate};
-}
-
-static bool is_worth_a_column(const struct top *top, report_list totals, enum resource resource)
-{
-    bool is_sorted = same(top->sort, resource_types[resource].name);
-
-    each (total, totals)
-        if (resource_value(total, resource) ||
-            (is_sorted && status_has_value(report_resource(total, resource)->status)))
-            return true;
-    return false;
-}
-
-static int look(struct top *top)
-{
-    struct frame next = {0};
-    report_list live = {0};
-    int result = live_reports(&next.arena, &top->cli->config, (struct live_options){.timeout_ns = SECOND / 2}, &live,
-                              &top->cli->error);
-
-    each (report, live)
-        if (query_matches(&top->query, report))
-            *PUSH(&next.arena, &next.totals) = *report;
-    each (total, next.totals) {
-        struct report interval = *total;
-
-        each (earlier, top->frame.totals)
-            if (same(earlier->run_id, total->run_id))
-                interval = report_since(&next.arena, total, earlier);
-        if (total->outcome == OUTCOME_RUNNING)
-            *PUSH(&next.arena, &next.intervals) = interval;
-    }
-    each (total, next.totals)
-        each (metric, total->metrics)
-            if (metric->status <= STATUS_UNDEFINED)
-                add_column(&next, metric_label(&next.arena, metric), false);
-    each (total, next.totals)
-        each (event, total->events)
-            if (status_has_value(event->status))
-                add_column(&next, event->name, true);
-    for (enum resource i = 0; i < RESOURCE_COUNT; i++)
-        if (is_worth_a_column(top, next.totals, i))
-            add_column(&next, resource_types[i].name, resource_types[i].kind == KIND_COUNTER);
-    arena_free(&top->frame.arena);
-    top->frame = next;
-    return result;
-}
-
-static struct sample cell(struct report *interval, struct column column)
-{
-    struct sample sample = sample_of((report_list){interval, 1}, column.name);
-
-    if (column.is_rate)
-        sample.mean /= (double)interval->duration_ns / SECOND;
-    if (!status_has_value(sample.status) || !isfinite(sample.mean))
-        sample.mean = NAN;
-    return sample;
-}
-
-static const char *cell_shown(struct arena *arena, struct column column, struct sample value)
-{
-    bool is_resource_with_unit = resource_find(column.name) != RESOURCE_COUNT && *value.unit;
-
-    if (isnan(value.mean))
-        return "-";
-
-    struct report_event resource = {.unit = value.unit, .count.value = count_round(value.mean)};
-    return arena_printf(arena, "%s%s", value.status ? "~" : "",
-                        is_resource_with_unit ? resource_shown(arena, &resource) : number_short(arena, value.mean));
-}
-
 /* -1 is the name. */
 static ptrdiff_t sort_index(const struct top *top)
 {
-    each (column, top->frame.columns)
-        if (same(column->name, top->sort))
-            return column - top->frame.columns.items;
-    return same(top->sort, "name") || !top->frame.columns.count ? -1 : 0;
+    return same(top->sort, "name") ? -1 : MAX(top_column_find(&top->frame, top->sort), 0);
 }
 
-struct row {
-    struct report *interval;
-    const char *title;
-    double key;
-};
-
-static int compare_rows(const void *left, const void *right)
+static int compare_lines(const void *left, const void *right, void *context)
 {
-    const struct row *a = left, *b = right;
+    const struct top_line *a = left, *b = right;
+    const struct top *top = context;
+    int order = ORDER(b->sort_key, a->sort_key) ?: strverscmp(a->title, b->title);
 
-    return ORDER(b->key, a->key) ?: strcmp(a->title, b->title);
+    return top->reversed ? -order : order;
 }
 
-static void add_table(struct top *top, struct columns *table, size_t height)
+static top_lines lines_to_show(struct arena *arena, struct top *top)
 {
-    struct arena *arena = table->arena;
     ptrdiff_t sorted = sort_index(top);
-    LIST(struct row) rows = {0};
+    top_lines lines = {0};
 
-    each (interval, top->frame.intervals) {
-        const char *pod = interval->container.pod.name;
-        double key = sorted < 0 ? 0 : cell(interval, top->frame.columns.items[sorted]).mean;
+    each (line, top->frame.lines) {
+        double key = sorted < 0 ? 0 : top_cell_of(line, top->frame.columns.items[sorted]).value;
 
-        *PUSH(arena, &rows) = (struct row){
-            interval, arena_printf(arena, "%s%s%s", pod ?: "", pod ? "/" : "", report_title(arena, interval)),
-            isnan(key) ? -INFINITY : key};
+        line->sort_key = isnan(key) ? -INFINITY : key;
+        if (strcasestr(line->title, top->filter))
+            *PUSH(arena, &lines) = *line;
     }
-    SORT(rows, compare_rows);
+    if (lines.count)
+        qsort_r(lines.items, lines.count, sizeof *lines.items, compare_lines, top);
+    return lines;
+}
 
-    /* On a screen the table scrolls sideways, so that the sorted column is always in sight. */
-    size_t first = top->on_screen && sorted > 1 ? (size_t)sorted - 1 : 0;
+static void add_heading(const struct top *top, struct columns *table, size_t first_column)
+{
+    ptrdiff_t sorted = sort_index(top);
+    const char *arrow = top->reversed ? "▲" : "▼";
+
     columns_line(table, sorted < 0 ? STYLE_HEADING : STYLE_BOLD, "CONTAINER", NULL);
-    for (size_t i = first; i < top->frame.columns.count; i++) {
-        struct column column = top->frame.columns.items[i];
+    for (size_t i = first_column; i < top->frame.columns.count; i++) {
         bool is_sorted = (ptrdiff_t)i == sorted;
 
         columns_add(table, is_sorted ? STYLE_HEADING : STYLE_BOLD,
-                    arena_printf(arena, "%s%s%s",
-                                 !is_sorted || !top->on_screen ? ""
-                                 : top->reversed               ? "▲"
-                                                               : "▼",
-                                 column.name, column.is_rate ? "/s" : ""));
+                    arena_printf(table->arena, "%s%s", is_sorted && top->on_screen ? arrow : "",
+                                 top->frame.columns.items[i].heading));
     }
-    for (size_t line = 0; line < MIN(rows.count, height); line++) {
-        const struct row *row = &rows.items[top->reversed ? rows.count - 1 - line : line];
+}
 
-        columns_line(table, STYLE_PLAIN, shorten(arena, row->title, top->on_screen ? MAX(table->width / 3, 10) : 128),
-                     NULL);
-        for (size_t i = first; i < top->frame.columns.count; i++) {
-            struct sample value = cell(row->interval, top->frame.columns.items[i]);
+static void add_table(const struct top *top, struct columns *table, top_lines lines)
+{
+    struct arena *arena = table->arena;
+    const struct top_column *columns = top->frame.columns.items;
+    const struct top_cell *totals = top_totals(arena, &top->frame, lines);
+    size_t title_width =
+        top->on_screen ? MAX(MIN(excess(table->width, FIXED_COLUMNS_WIDTH + 1), table->width / 2), NARROWEST_TITLE)
+                       : 128;
+    size_t sorted = (size_t)MAX(sort_index(top), 0);
+    /* On a screen the table scrolls sideways, so that the sorted column is always in sight. */
+    bool is_in_sight = sorted < TOP_FIXED_COLUMNS && table->width > FIXED_COLUMNS_WIDTH + NARROWEST_TITLE;
+    size_t first_column = top->on_screen && !is_in_sight ? excess(sorted, 1) : 0;
 
-            columns_add(table, STYLE_PLAIN, cell_shown(arena, top->frame.columns.items[i], value));
-        }
+    add_heading(top, table, first_column);
+    for (size_t i = top->first_line; i < lines.count && i - top->first_line < top->page; i++) {
+        columns_line(table, STYLE_PLAIN, shorten(arena, lines.items[i].title, title_width), NULL);
+        for (size_t column = first_column; column < top->frame.columns.count; column++)
+            columns_add(table, STYLE_PLAIN,
+                        top_cell_shown(arena, columns[column], top_cell_of(&lines.items[i], columns[column])));
     }
+    if (!lines.count)
+        return;
+    columns_line(table, STYLE_BOLD, "TOTAL", NULL);
+    for (size_t column = first_column; column < top->frame.columns.count; column++)
+        columns_add(table, STYLE_BOLD, top_cell_shown(arena, columns[column], totals[column]));
+}
+
+static const char *status_line(struct arena *arena, const struct top *top, size_t shown)
+{
+    size_t all = top->frame.lines.count;
+    struct text line = {.arena = arena};
+
+    text_printf(&line, "%.8s UTC, ", time_format(arena, clock_ns(CLOCK_REALTIME)) + 11);
+    if (shown > top->page)
+        text_printf(&line, "%zu–%zu of ", top->first_line + 1, top->first_line + top->page);
+    text_printf(&line, "%zu container%s", shown, shown == 1 ? "" : "s");
+    if (top->is_typing)
+        text_printf(&line, "   filter: %s_   Enter keeps it, Esc drops it", top->filter);
+    else if (*top->filter)
+        text_printf(&line, " of %zu match \"%s\"   Esc shows all  q quit", all, top->filter);
+    else if (top->on_screen)
+        text_add(&line, "  ↑↓ scroll  ←→ sort  r reverse  / filter  q quit");
+    return line.bytes;
 }
 
 static int draw(struct top *top)
 {
+    enum { LINES_AROUND = 3 }; /* the status, the heading and the total */
     SCOPED_ARENA(scratch);
-    struct winsize size = {.ws_row = 24, .ws_col = 80};
+    struct winsize size = {0};
     struct columns table = {.arena = &scratch, .alignment = "lr", .colour = wants_colour(STDOUT_FILENO)};
     struct text text = {.arena = &scratch};
-    size_t count = top->frame.intervals.count;
-    const char *status =
-        arena_printf(&scratch, "%.8s UTC, %zu container%s", time_format(&scratch, clock_ns(CLOCK_REALTIME)) + 11, count,
-                     count == 1 ? "" : "s");
+    top_lines lines = lines_to_show(&scratch, top);
+    bool has_notice = top->on_screen && top->uncounted;
 
+    top->page = SIZE_MAX;
     if (top->on_screen) {
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
         table.width = size.ws_col ?: 80;
-        status = shorten(&scratch, arena_printf(&scratch, "%s   < > sort   r reverse   q quit   ~ estimate", status),
-                         table.width);
+        top->page = MAX(excess(size.ws_row ?: 24, LINES_AROUND + (size_t)has_notice), 1);
+        text_add(&text, ESCAPE "[H" ESCAPE "[J");
     }
-    text_printf(&text, "%s%s\n", top->on_screen ? "\033[H\033[J" : "", status);
-    bool has_notice = top->on_screen && top->uncounted;
+    top->first_line = MIN(top->first_line, excess(lines.count, top->page));
+    text_printf(&text, "%s\n", shorten(&scratch, status_line(&scratch, top, lines.count), table.width ?: SIZE_MAX));
     if (has_notice)
-        text_printf(&text, "%s\n", shorten(&scratch, printable(&scratch, top->uncounted), table.width));
-    add_table(top, &table, top->on_screen ? MAX(size.ws_row ?: 24, 4U) - 2 - has_notice : SIZE_MAX);
+        text_printf(&text, "%s\n", shorten(&scratch, top->uncounted, table.width));
+    add_table(top, &table, lines);
     columns_render(&table, "", &text);
     if (top->on_screen)
         text.length--; /* a last newline would scroll a full screen */
@@ -223,20 +164,87 @@ static void take_screen(struct top *top, bool take)
     }
 }
 
-/* Returns whether to go on. The arrow keys end in C and D. */
+/* Takes one key from what the terminal sent. One that sends a sequence is given as the letter that does the same. */
+static char take_key(const char **keys, bool *is_letter)
+{
+    static const struct {
+        const char *sequence;
+        char letter;
+    } special[] = {{"A", 'k'}, {"B", 'j'},  {"C", '>'},  {"D", '<'},  {"H", 'g'},
+                   {"F", 'G'}, {"1~", 'g'}, {"4~", 'G'}, {"5~", 'b'}, {"6~", ' '}};
+
+    *is_letter = !starts_with(*keys, ESCAPE "[") && !starts_with(*keys, ESCAPE "O");
+    if (*is_letter)
+        return *(*keys)++;
+
+    const char *sequence = *keys + 2;
+    *keys = sequence + strspn(sequence, "0123456789;");
+    *keys += **keys != '\0';
+    for (size_t i = 0; i < LENGTH(special); i++)
+        if (starts_with(sequence, special[i].sequence))
+            return special[i].letter;
+    return 0;
+}
+
+static void type_into_filter(struct top *top, char key)
+{
+    size_t length = strlen(top->filter);
+
+    top->first_line = 0;
+    if (key == '\n' || key == '\r') {
+        top->is_typing = false;
+    } else if (key == DELETE || key == '\b') {
+        top->filter[excess(length, 1)] = '\0';
+    } else if (length + 1 < sizeof top->filter) {
+        top->filter[length] = key;
+        top->filter[length + 1] = '\0';
+    }
+}
+
+static void move_sort(struct top *top, ptrdiff_t by)
+{
+    ptrdiff_t index = sort_index(top) + by;
+
+    if (index < (ptrdiff_t)top->frame.columns.count)
+        top->sort = index < 0 ? "name" : arena_strdup(top->cli->arena, top->frame.columns.items[index].name);
+}
+
+static void obey(struct top *top, char key)
+{
+    if (key == '<' || key == '>')
+        move_sort(top, key == '>' ? 1 : -1);
+    else if (key == 'j' || key == ' ')
+        top->first_line += key == 'j' ? 1 : top->page;
+    else if (key == 'k' || key == 'b')
+        top->first_line = excess(top->first_line, key == 'k' ? 1 : top->page);
+    else if (key == 'g' || key == 'G')
+        top->first_line = key == 'g' ? 0 : top->frame.lines.count;
+    else if (key == 'r')
+        top->reversed = !top->reversed;
+    else if (key == '/')
+        top->is_typing = true;
+}
+
+/* Returns whether to go on. */
 static bool on_keys(struct top *top)
 {
-    char keys[16];
-    ssize_t got = read(STDIN_FILENO, keys, sizeof keys);
+    char keys[256] = "";
+    ssize_t got = read(STDIN_FILENO, keys, sizeof keys - 1);
 
-    for (ssize_t i = 0; i < got; i++) {
-        ptrdiff_t index = sort_index(top) + (keys[i] == '>' || keys[i] == 'C') - (keys[i] == '<' || keys[i] == 'D');
+    for (const char *next = keys; *next;) {
+        bool is_letter;
+        char key = take_key(&next, &is_letter);
 
-        if (keys[i] == 'q')
+        if (key == *ESCAPE) {
+            top->is_typing = false;
+            *top->filter = '\0';
+        } else if (top->is_typing && is_letter) {
+            type_into_filter(top, key);
+        } else if (key == 'q') {
             return false;
-        top->reversed ^= keys[i] == 'r';
-        if (index < (ptrdiff_t)top->frame.columns.count)
-            top->sort = index < 0 ? "name" : arena_strdup(top->cli->arena, top->frame.columns.items[index].name);
+        } else {
+            obey(top, key);
+        }
     }
     return got > 0;
 }
@@ -269,7 +277,8 @@ static int follow(struct top *top, uint64_t interval_ns, uint64_t frames)
             due = monotonic_ns() + interval_ns;
             drawn++;
         }
-        if ((is_due && look(top) < 0) || ((is_due || top->on_screen) && draw(top) < 0))
+        if ((is_due && top_frame_advance(&top->frame, top->cli, &top->query, top->sort) < 0) ||
+            ((is_due || top->on_screen) && draw(top) < 0))
             return -1;
     }
     return 0;
@@ -287,30 +296,44 @@ static void notice_uncounted(struct top *top)
         log_notice("%s; " UNCOUNTED_REMEDY, uncounted_shown(arena, uncounted));
 }
 
+static int check_sort(struct top *top)
+{
+    struct cli *cli = top->cli;
+    strings names = {0};
+    const char *reason = NULL;
+    bool has_value = false;
+
+    if (!top->sort || same(top->sort, "name") || !top->frame.totals.count)
+        return 0;
+
+    ptrdiff_t index = top_column_find(&top->frame, top->sort);
+    each (total, top->frame.totals) {
+        struct sample sample = sample_of((report_list){total, 1}, top->sort);
+
+        has_value |= sample.status <= STATUS_UNDEFINED;
+        if (sample.status > STATUS_UNDEFINED && sample.status != STATUS_INVALID)
+            reason = sample.reason;
+    }
+    if (reason && !has_value)
+        return fail(&cli->error, "cannot sort by %s: %s", top->sort, reason);
+    *PUSH(cli->arena, &names) = "name";
+    each (column, top->frame.columns)
+        *PUSH(cli->arena, &names) = column->name;
+    return index >= 0
+               ? 0
+               : fail_usage(cli, "no column \"%s\"; the columns are %s", top->sort, join(cli->arena, names, ", "));
+}
+
 static int run(struct cli *cli)
 {
     struct top top = {.cli = cli, .sort = option(cli, "sort")};
     uint64_t interval_ms = 1000, frames = 0;
-    strings names = {0};
 
     if (expect_operands(cli, 0, 0) < 0 || option_number(cli, "interval", 10, &interval_ms) < 0 ||
         option_number(cli, "iterations", 1, &frames) < 0 || option_query(cli, &top.query) < 0)
         return -1;
-    int result = look(&top);
-    *PUSH(cli->arena, &names) = "name";
-    each (column, top.frame.columns)
-        *PUSH(cli->arena, &names) = column->name;
-    each (total, top.frame.totals) {
-        const struct report_event *event = report_find_event(total, top.sort);
-        const char *reason = event ? event->reason : NULL;
 
-        each (metric, total->metrics)
-            reason = same(metric->name, top.sort) ? metric->reason : reason;
-        if (reason && !strings_contain(names, top.sort))
-            result = fail(&cli->error, "cannot sort by %s: %s", top.sort, reason);
-    }
-    if (result == 0 && top.sort && names.count > 1 && !strings_contain(names, top.sort))
-        result = fail_usage(cli, "no column \"%s\"; the columns are %s", top.sort, join(cli->arena, names, ", "));
+    int result = top_frame_advance(&top.frame, cli, &top.query, top.sort) ?: check_sort(&top);
     if (result == 0) {
         top.on_screen = !frames && isatty(STDOUT_FILENO) && !same(getenv("TERM"), "dumb") &&
                         tcgetattr(STDIN_FILENO, &top.terminal) == 0;
@@ -326,11 +349,16 @@ static int run(struct cli *cli)
 const struct command top_command = {
     "top",
     "",
-    "watch the rates and metrics of running containers",
-    "Shows each counted container's metrics and rates over the last interval. The keys < and >\n(or the arrows) "
-    "choose the column to sort by, r reverses, and q quits. Into a pipe, or with\n--iterations, it prints plain lines.",
+    "watch the CPU, memory and pressure of running containers",
+    "Shows each counted container over the last interval: the CPUs that it used, the share of the time\nin which it "
+    "was "
+    "throttled or under pressure (PSI), its memory with its page cache, its IPC, and\nthen its other metrics and "
+    "rates. A "
+    "\"~\" marks an estimate. The up and down arrows and the page\nkeys scroll, left and right choose the column to "
+    "sort "
+    "by, r reverses, / filters by name, and q\nquits. Into a pipe, or with --iterations, it prints plain lines.",
     "oci-perf top --sort cache_mpki\noci-perf top -n 1 | head",
-    (const struct cli_option[]){{"sort", 's', "COLUMN", "a metric, an event, a resource, or \"name\""},
+    (const struct cli_option[]){{"sort", 's', "COLUMN", "a heading, a metric, an event, a resource, or \"name\""},
                                 {"interval", 'I', "MS", "milliseconds between updates; 1000 unless given"},
                                 {"iterations", 'n', "N", "stop after N updates"},
                                 OPTIONS_CONTAINERS,

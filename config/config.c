@@ -146,6 +146,18 @@ static int add_metric(struct arena *arena, const struct json *item, struct profi
     return 0;
 }
 
+static int add_events(struct arena *arena, const struct json *item, struct profile *profile, struct error *error)
+{
+    const char *list = json_string(item) ?: json_get_string(item, "event"), *filter = json_get_string(item, "filter");
+
+    if (!list || (item->type == JSON_OBJECT && !filter))
+        return fail(error, "each of \"events\" must be a string, or an object with \"event\" and \"filter\"");
+    if (filter)
+        *PUSH(arena, &profile->filters) = (struct event_filter){profile->events.count, filter};
+    *PUSH(arena, &profile->events) = list;
+    return 0;
+}
+
 /* One item may stand where a list is expected. */
 static const struct json *first_item(const struct json *list)
 {
@@ -162,11 +174,9 @@ static int read_profile(struct arena *arena, const struct json *object, struct c
     if (same(profile.name, "off"))
         return fail(error, "that name means \"do not count\"; choose another");
     check_keys(arena, config, profile.name, object, "events metrics description");
-    for (const struct json *item = first_item(events); item; item = item == events ? NULL : item->next) {
-        if (item->type != JSON_STRING)
-            return fail(error, "each of \"events\" must be a string");
-        *PUSH(arena, &profile.events) = item->text;
-    }
+    for (const struct json *item = first_item(events); item; item = item == events ? NULL : item->next)
+        if (add_events(arena, item, &profile, error) < 0)
+            return -1;
     for (const struct json *item = first_item(metrics); item; item = item == metrics ? NULL : item->next)
         if (add_metric(arena, item, &profile, config, error) < 0)
             return -1;
@@ -219,12 +229,28 @@ static void put_backend(struct json_writer *writer, const struct setting *settin
     put_string(writer, setting->key, backend_name(VALUE(enum backend)));
 }
 
+static void put_events(struct json_writer *writer, const struct profile *profile)
+{
+    put_array(writer, "events");
+    for (size_t i = 0; i < profile->events.count; i++) {
+        if (!profile_filter(profile, i)) {
+            put_string(writer, NULL, profile->events.items[i]);
+            continue;
+        }
+        put_object(writer, NULL);
+        put_string(writer, "event", profile->events.items[i]);
+        put_string(writer, "filter", profile_filter(profile, i));
+        end_object(writer);
+    }
+    end_array(writer);
+}
+
 static void put_profiles(struct json_writer *writer, const struct setting *setting, const struct config *config)
 {
     put_object(writer, setting->key);
     each (profile, config->profiles) {
         put_object(writer, profile->name);
-        put_strings(writer, "events", profile->events);
+        put_events(writer, profile);
         put_array(writer, "metrics");
         each (metric, profile->metrics) {
             if (metric->definition)

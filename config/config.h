@@ -15,10 +15,17 @@ struct profile_metric {
     const struct json *definition;
 };
 
+/* The kernel's filter for the tracepoints of one of a profile's lists. */
+struct event_filter {
+    size_t list;
+    const char *expression;
+};
+
 struct profile {
     const char *name, *description;
     strings events; /* each a list as perf's -e takes it */
     LIST(struct profile_metric) metrics;
+    LIST(struct event_filter) filters;
 };
 typedef LIST(struct profile) profile_list;
 
@@ -61,5 +68,7 @@ const char *xdg_directory(struct arena *arena, const char *variable, const char 
 profile_list config_profiles(struct arena *arena, const struct config *config);
 int config_profile(struct arena *arena, const struct config *config, const char *name, struct profile *profile,
                    struct error *error);
+/* NULL if that list has none. */
+const char *profile_filter(const struct profile *profile, size_t list);
 /* Adds the metrics of a list as perf's -M takes it. */
 void profile_add_metrics(struct arena *arena, struct profile *profile, const char *list);

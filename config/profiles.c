@@ -34,6 +34,14 @@ void profile_add_metrics(struct arena *arena, struct profile *profile, const cha
         PUSH(arena, &profile->metrics)->name = *name;
 }
 
+const char *profile_filter(const struct profile *profile, size_t list)
+{
+    each (filter, profile->filters)
+        if (filter->list == list)
+            return filter->expression;
+    return NULL;
+}
+
 static bool find(struct arena *arena, const struct config *config, const char *name, struct profile *profile)
 {
     bool found = false;

@@ -4,6 +4,8 @@
 #include "engine/setup.h"
 
 #define CONFIG_FILE "/etc/crio/crio.conf"
+#define ANNOTATION_IMAGE_REFERENCE "io.kubernetes.cri-o.ImageRef"
+#define ANNOTATION_IMAGE_DIGESTS "io.kubernetes.cri-o.ImageRepoDigests"
 
 const struct identity_keys crio_keys = {
     .name = "io.kubernetes.container.name",
@@ -20,7 +22,21 @@ static bool has_made(const struct oci_state *state)
     return same(oci_annotation(state, ANNOTATION_MANAGER), "cri-o");
 }
 
-const struct engine_identity crio_identity = {.keys = &crio_keys, .has_made = has_made};
+static void complete(struct arena *arena, const struct oci_state *state, struct identity *identity)
+{
+    const char *reference = oci_annotation(state, ANNOTATION_IMAGE_REFERENCE);
+    strings digests = split(arena, oci_annotation(state, ANNOTATION_IMAGE_DIGESTS), ",");
+
+    if (reference && !strchr(reference, '@'))
+        identity->container.image_id = digest_from_reference(arena, reference);
+    else
+        *PUSH(arena, &digests) = reference;
+    if (digests.count)
+        identity->container.image_digest = digest_from_reference(arena, digests.items[0]);
+}
+
+const struct engine_identity crio_identity = {
+    &crio_keys, {ANNOTATION_IMAGE_REFERENCE, ANNOTATION_IMAGE_DIGESTS}, has_made, complete};
 
 static strings hook_dirs(struct arena *arena)
 {

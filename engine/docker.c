@@ -1,11 +1,28 @@
 /* Docker, which calls the hooks of a CDI device. It tells a hook nothing of a container but its id. */
 #include "base/log.h"
+#include "engine/docker_store.h"
 #include "engine/engine.h"
 #include "engine/setup.h"
 
 #define CDI_SPEC "/etc/cdi/oci-perf.json"
 #define CDI_KIND "oci-perf/profile"
 #define CDI_PUNCTUATION "_-."
+
+enum { ID_LENGTH = 64 };
+
+/* It leaves no annotation, but its bundles lie in containerd's namespace "moby", or "moby-UID.GID". */
+static bool has_made(const struct oci_state *state)
+{
+    return strlen(state->id) == ID_LENGTH && strstr(state->bundle ?: "", "/moby");
+}
+
+static void complete(struct arena *arena, const struct oci_state *state, struct identity *identity)
+{
+    if (!identity->container.name)
+        docker_look_up(arena, state->bundle, &identity->container);
+}
+
+const struct engine_identity docker_identity = {&containerd_keys, .has_made = has_made, .complete = complete};
 
 static bool is_device_name(struct arena *arena, const char *profile)
 {

@@ -30,7 +30,7 @@ struct engine_identity {
 };
 
 extern const struct identity_keys crio_keys, containerd_keys;
-extern const struct engine_identity podman_identity, crio_identity, containerd_identity;
+extern const struct engine_identity podman_identity, crio_identity, docker_identity, containerd_identity;
 
 struct setup;
 

@@ -8,7 +8,8 @@ enum { LONGEST_TEXT = 1024 };
 const struct engine *const engines[] = {&podman_engine, &crio_engine, &containerd_engine, &docker_engine, NULL};
 
 /* containerd is last, and takes whatever is left: under CRI-O, a pod can forge its keys. */
-static const struct engine_identity *const identities[] = {&crio_identity, &podman_identity, &containerd_identity};
+static const struct engine_identity *const identities[] = {&crio_identity, &podman_identity, &docker_identity,
+                                                           &containerd_identity};
 
 static const struct {
     const char *name, *annotation_prefix, *handlers[2];
@@ -77,9 +78,16 @@ struct identity engine_identify(struct arena *arena, const struct oci_state *sta
     const struct engine_identity *maker = find_maker(state);
     struct identity identity = from_annotations(state, maker->keys);
     struct container *container = &identity.container;
-    const char **texts[] = {&container->id,          &container->name,          &container->image,
-                            &container->pod.name,    &container->pod.namespace, &container->pod.uid,
-                            &container->pod.workload};
+    const char **texts[] = {&container->id,
+                            &container->name,
+                            &container->image,
+                            &container->pod.name,
+                            &container->pod.namespace,
+                            &container->pod.uid,
+                            &container->pod.workload,
+                            &container->pod.podman_name,
+                            &container->image_id,
+                            &container->image_digest};
 
     if (maker->complete)
         maker->complete(&scratch, state, &identity);

@@ -8,13 +8,14 @@
 #define ANNOTATION_AUTOREMOVE "io.podman.annotations.autoremove"
 #define ANNOTATION_PAUSE_ID "io.kubernetes.cri-o.SandboxID"
 #define PAUSE_SUFFIX "-infra"
+enum { SHORT_ID_LENGTH = 12 };
 
 static bool has_made(const struct oci_state *state)
 {
     return same(oci_annotation(state, ANNOTATION_MANAGER), "libpod") || oci_annotation(state, ANNOTATION_AUTOREMOVE);
 }
 
-/* A pod's name is only in podman's database. Its short id stands for it: the pause container is "ID-infra". */
+/* A report names a pod by its short id, which is sure to be had: the pause container is "ID-infra". */
 static const char *find_pod_name(struct arena *arena, const struct oci_state *state)
 {
     struct container pause = {.id = oci_annotation(state, ANNOTATION_PAUSE_ID)};
@@ -36,7 +37,7 @@ static bool looks_like_pause(const struct container *container)
         return false;
     if (container->image && *container->image)
         return strstr(container->image, "pause:");
-    return strspn(container->name, "0123456789abcdef") == 12;
+    return strspn(container->name, "0123456789abcdef") == SHORT_ID_LENGTH;
 }
 
 static void complete(struct arena *arena, const struct oci_state *state, struct identity *identity)
@@ -48,6 +49,8 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
         container->pod.name = find_pod_name(arena, state);
     if (looks_like_pause(container))
         identity->is_pause = true;
+    if (!identity->is_pause && strspn(container->pod.name ?: "", "0123456789abcdef") == SHORT_ID_LENGTH)
+        container->pod.podman_name = podman_look_up_pod(arena, state->bundle, container->pod.name);
 }
 
 /* For pods it writes CRI-O's annotations. */

@@ -9,10 +9,10 @@
 /* The file grows with the number of containers, and the newest is last. */
 enum { FIRST_TAIL = 4096, LONGEST_TAIL = 64 << 20 };
 
-/* Parses only the container's own entry. */
+/* Parses only the entry whose id begins so. */
 static const struct json *find_entry(struct arena *arena, const char *path, const char *id)
 {
-    const char *opening = arena_printf(arena, "{\"id\":\"%s\"", id);
+    const char *opening = arena_printf(arena, "{\"id\":\"%s", id);
     SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     const struct json *root;
     struct error ignored;
@@ -40,31 +40,51 @@ static const struct json *find_entry(struct arena *arena, const char *path, cons
     return NULL;
 }
 
-void podman_look_up(struct arena *arena, const char *bundle, struct container *container)
+/* The bundle is STORE/ID/userdata. */
+static const char *store_of(struct arena *arena, const char *bundle)
 {
-    static const char *const files[] = {"volatile-containers.json", "containers.json"};
     char *store = arena_strdup(arena, bundle);
 
-    /* The bundle is STORE/ID/userdata. */
     for (int level = 0; store && level < 2; level++) {
         char *slash = strrchr(store, '/');
 
         if (!slash)
-            return;
+            return NULL;
         *slash = '\0';
     }
+    return store;
+}
+
+void podman_look_up(struct arena *arena, const char *bundle, struct container *container)
+{
+    static const char *const files[] = {"volatile-containers.json", "containers.json"};
+    const char *store = store_of(arena, bundle);
+
     for (size_t i = 0; store && i < LENGTH(files); i++) {
         const struct json *entry = find_entry(arena, arena_printf(arena, "%s/%s", store, files[i]), container->id);
         const char *nested = json_get_string(entry, "metadata");
         const struct json *metadata = NULL;
         struct error ignored;
 
-        if (!entry)
+        if (!same(json_get_string(entry, "id"), container->id))
             continue;
         if (nested)
             json_parse(arena, nested, strlen(nested), &metadata, &ignored);
         container->name = json_string(json_first(json_get(entry, "names"))) ?: json_get_string(metadata, "name");
         container->image = json_get_string(metadata, "image-name");
+        container->image_id = digest_from_reference(arena, json_get_string(entry, "image"));
         return;
     }
+}
+
+/* Opening either database would wait for podman's lock. Both hold a pod's configuration as plain JSON. */
+const char *podman_look_up_pod(struct arena *arena, const char *bundle, const char *short_id)
+{
+    static const char *const databases[] = {"libpod/bolt_state.db", "db.sql"};
+    const char *store = store_of(arena, bundle), *name = NULL;
+
+    for (size_t i = 0; store && !name && i < LENGTH(databases); i++)
+        name =
+            json_get_string(find_entry(arena, arena_printf(arena, "%s/../%s", store, databases[i]), short_id), "name");
+    return name;
 }

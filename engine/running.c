@@ -6,6 +6,8 @@
 #include "engine/engines.h"
 #include "oci/conmon.h"
 
+#include <libgen.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,7 +60,13 @@ static void look_at_conmon(struct arena *arena, pid_t pid, running_list *found)
 static void look_at_shim(struct arena *arena, pid_t pid, running_list *found)
 {
     SCOPED_ARENA(scratch);
-    const char *bundles = arena_printf(&scratch, "/proc/%d/cwd/..", pid);
+    char workplace[PATH_MAX] = "";
+
+    if (readlink(arena_printf(&scratch, "/proc/%d/cwd", pid), workplace, sizeof workplace - 1) < 0)
+        return;
+
+    /* Through /proc, since the shim may see other mounts. The way back down names containerd's namespace. */
+    const char *bundles = arena_printf(&scratch, "/proc/%d/cwd/../../%s", pid, basename(dirname(workplace)));
     strings ids = sys_list(&scratch, NULL, "%s", bundles);
 
     each (id, ids) {

@@ -8,7 +8,7 @@
 /* The command's memory counts against the limit of the agent's container. */
 enum { MOST_RUNS_LISTED = 1000, LONGEST_OUTPUT = 16 << 20, EXIT_USAGE = 2 };
 
-#define SELECTION "name image namespace pod pod-uid workload "
+#define SELECTION "name image namespace pod pod-uid workload label digest "
 
 static const struct query_type {
     const char *path;

@@ -239,3 +239,26 @@ struct text oci_state_encode(struct arena *arena, const struct oci_state *state)
     end_object(&writer);
     return json;
 }
+
+const char *container_pod_title(const struct container *container)
+{
+    return container->pod.podman_name ?: container->pod.name;
+}
+
+const char *digest_from_reference(struct arena *arena, const char *reference)
+{
+    const char *at = reference ? strrchr(reference, '@') : NULL;
+
+    if (!reference || !*reference)
+        return NULL;
+    if (at)
+        return at + 1;
+    return strchr(reference, ':') ? reference : arena_printf(arena, "sha256:%s", reference);
+}
+
+const char *image_repository(struct arena *arena, const char *image)
+{
+    const char *last_part = strrchr(image, '/') ?: image;
+
+    return arena_strndup(arena, image, (size_t)(last_part - image) + strcspn(last_part, ":@"));
+}

@@ -32,12 +32,21 @@ struct container {
     const char *id, *name, *image;
     struct {
         const char *namespace, *name, *uid;
-        const char *workload; /* such as "deployment/shop" */
+        const char *workload;    /* such as "deployment/shop" */
+        const char *podman_name; /* under podman, where `name` is the pod's short id */
     } pod;
+    const char *image_id;     /* the digest of the image's configuration, as "sha256:HEX" */
+    const char *image_digest; /* that of its manifest, by which a registry knows it */
 };
 
 /* Its name, or else its short id. */
 const char *container_title(struct arena *arena, const struct container *container);
+/* The name by which a person knows its pod, or NULL. */
+const char *container_pod_title(const struct container *container);
+/* An image's name without its tag or digest. */
+const char *image_repository(struct arena *arena, const char *image);
+/* "sha256:HEX" from that, from bare HEX, or from "NAME@sha256:HEX". NULL or "" gives NULL. */
+const char *digest_from_reference(struct arena *arena, const char *reference);
 /* `cgroup_path` may be NULL. */
 bool container_is_in_kubernetes(const struct container *container, const char *cgroup_path);
 

@@ -1,8 +1,35 @@
 #include "plan/build.h"
 
+#include "base/text.h"
 #include "plan/grouping.h"
 #include "plan/metrics.h"
 #include "pmu/resolve.h"
+#include <linux/perf_event.h>
+
+static void set_filter(struct event *event, const char *filter)
+{
+    if (!filter || event->status != STATUS_COUNTED)
+        return;
+    if (event->encodings.count && event->encodings.items->type == PERF_TYPE_TRACEPOINT) {
+        event->filter = filter;
+        return;
+    }
+    event->status = STATUS_INVALID;
+    event->reason = "only a tracepoint takes a filter; give it an -e of its own, just before --filter";
+}
+
+/* A tracepoint that is counted under several filters needs a name for each. */
+static void name_by_filters(struct arena *arena, event_list events)
+{
+    bool *has_namesake = NEW(arena, bool, events.count);
+
+    for (size_t i = 0; i < events.count; i++)
+        each (other, events)
+            has_namesake[i] |= same(other->name, events.items[i].name) && !same(other->filter, events.items[i].filter);
+    each (event, events)
+        if (event->filter && has_namesake[event - events.items])
+            event->name = arena_printf(arena, "%s[%s]", event->name, event->filter);
+}
 
 int plan_build(struct machine *machine, const struct profile *profile, size_t max_events, struct plan *plan,
                struct error *error)
@@ -12,8 +39,15 @@ int plan_build(struct machine *machine, const struct profile *profile, size_t ma
     *plan = (struct plan){.profile = profile->name};
     if (!machine_online_cpus(machine).count)
         return fail(error, "cannot read %s/sys/devices/system/cpu/online", machine->root ?: "");
-    each (list, profile->events)
-        events_parse(&context, *list, &plan->events);
+    for (size_t list = 0; list < profile->events.count; list++) {
+        size_t first = plan->events.count;
+
+        events_parse(&context, profile->events.items[list], &plan->events);
+        for (size_t i = first; i < plan->events.count; i++)
+            set_filter(&plan->events.items[i], profile_filter(profile, list));
+    }
+    if (profile->filters.count && plan->events.count <= max_events)
+        name_by_filters(machine->arena, plan->events);
     plan->groups = context.groups;
     if (plan->events.count <= max_events) {
         grouping_settle_listed(machine, plan);

@@ -34,6 +34,8 @@ uint64_t plan_fingerprint(const struct plan *plan)
         const uint64_t shape[] = {event->status, event->modifiers, (uint64_t)event->group, event->encodings.count};
 
         hash = hash_bytes(hash, shape, sizeof shape);
+        if (event->filter)
+            hash = hash_bytes(hash, event->filter, strlen(event->filter));
         each (encoding, event->encodings) {
             hash = hash_bytes(hash, &encoding->type, sizeof encoding->type);
             hash = hash_bytes(hash, encoding->config, sizeof encoding->config);

@@ -22,6 +22,7 @@ struct event {
     bool lacks_pmu;      /* it is refused only because the machine has no hardware counters */
     struct word mistake; /* the list, and where in it an invalid event went wrong */
     unsigned modifiers;
+    const char *filter; /* of a tracepoint; or NULL */
     const char *unit;
     double scale;
     bool is_duration; /* duration_time, which needs no counter */

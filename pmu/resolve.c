@@ -307,7 +307,7 @@ bool events_equal(const struct event *a, const struct event *b)
     const unsigned scheduling = MODIFIER_WEAK | MODIFIER_PINNED | MODIFIER_EXCLUSIVE;
 
     if ((a->modifiers ^ b->modifiers) & ~scheduling || a->encodings.count != b->encodings.count ||
-        a->status != b->status)
+        a->status != b->status || !same(a->filter, b->filter))
         return false;
     for (size_t i = 0; i < a->encodings.count; i++) {
         const struct encoding *left = &a->encodings.items[i], *right = &b->encodings.items[i];

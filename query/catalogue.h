@@ -13,6 +13,8 @@ struct query {
     const char *run;                                       /* a run's id, or its start */
     const char *name, *image, *namespace, *pod, *workload; /* globs */
     const char *pod_uid, *series;
+    const char *digest;    /* the start of the image's id or digest, in hex */
+    label_list labels;     /* whose values are globs */
     uint64_t since, until; /* the run overlaps this time */
     bool fresh;            /* live runs are read now */
 };

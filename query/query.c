@@ -18,3 +18,23 @@ int query_collect(struct arena *arena, const struct config *config, const struct
     *reports = (report_list){0};
     return query_each(config, query, collect_report, &(struct collection){arena, reports, limit}, error);
 }
+
+static int compare_starts(const void *a, const void *b)
+{
+    return ORDER(((const struct report *)a)->started, ((const struct report *)b)->started);
+}
+
+int query_repeats(struct arena *arena, const struct config *config, const struct report *report, report_list *repeats,
+                  struct error *error)
+{
+    struct query query = {.series = report->series};
+
+    *repeats = (report_list){0};
+    /* A series is named by the time at which it began. */
+    if (parse_u64(report->series, &query.since) && query_collect(arena, config, &query, 0, repeats, error) < 0)
+        return -1;
+    if (!repeats->count)
+        *PUSH(arena, repeats) = *report;
+    SORT(*repeats, compare_starts);
+    return 0;
+}

@@ -84,6 +84,27 @@ void add_styled(struct text *out, bool colour, enum style style, const char *tex
         text_add(out, text);
 }
 
+void add_wrapped(struct arena *arena, struct text *out, bool colour, enum style style, const char *remark)
+{
+    enum { WRAP_AT = 100 };
+    const char *indent = "  ";
+
+    for (remark = printable(arena, remark); *remark; indent = "    ") {
+        const char *space = strlen(remark) > WRAP_AT * 5 / 4 ? memrchr(remark, ' ', WRAP_AT) : NULL;
+        const char *colon = space ? strstr(remark, ": ") : NULL;
+        /* A reason reads best, and is easiest to search for, in one piece. */
+        bool is_reason = indent[2] && remark[-2] == ':' && strlen(remark) < WRAP_AT * 3 / 2;
+        size_t length = !space || is_reason                             ? strlen(remark)
+                        : colon && colon < space && colon > remark + 20 ? (size_t)(colon + 1 - remark)
+                                                                        : (size_t)(space - remark);
+
+        text_add(out, indent);
+        add_styled(out, colour, style, arena_strndup(arena, remark, length));
+        text_add(out, "\n");
+        remark += length + (remark[length] == ' ');
+    }
+}
+
 void columns_render(const struct columns *columns, const char *indent, struct text *out)
 {
     size_t count = 0, given = strlen(columns->alignment);

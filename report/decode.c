@@ -1,8 +1,8 @@
 /* From JSON to a report. Unknown members are passed over, and all but the essential ones may be missing. */
 #include "base/clock.h"
+#include "base/file.h"
 #include "report/codec.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 
@@ -152,13 +152,18 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
                       json_get_string(container, "name"),
                       json_get_string(container, "image"),
                       {json_get_string(pod, "namespace"), json_get_string(pod, "name"), json_get_string(pod, "uid"),
-                       json_get_string(pod, "workload")}},
+                       json_get_string(pod, "workload"), json_get_string(pod, "podman_name")},
+                      json_get_string(container, "image_id"),
+                      json_get_string(container, "image_digest")},
         .run_id = json_get_string(run, "id"),
         .reason = json_get_string(run, "reason"),
         .backend = json_get_string(run, "backend"),
         .profile = json_get_string(run, "profile"),
         .cgroup = json_get_string(run, "cgroup"),
         .series = json_get_string(run, "series"),
+        .title = json_get_string(run, "title"),
+        .side = json_get_string(run, "side"),
+        .only_cpu = json_get_string(run, "only_cpu"),
         .process_key = json_get_string(run, "process_key"),
         .boot = {json_get_string(run, "boot_id"), json_get_u64(run, "started_after_boot_ns")},
         .exit_status = (unsigned)json_get_u64(run, "exit_status"),
@@ -179,6 +184,9 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         report->ended = report->started + report->duration_ns;
     report->setup.is_known = json_u64(json_get(run, "setup_ns"), &report->setup.value);
     json_double(json_get(run, "cpu_spread"), &report->cpu_spread);
+    json_each (label, json_get(run, "labels"))
+        if (label->key && json_string(label))
+            *PUSH(arena, &report->labels) = (struct label){label->key, label->text};
     json_each (note, json_get(run, "notes"))
         if (json_string(note))
             *PUSH(arena, &report->notes) = note->text;
@@ -196,7 +204,27 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
     return 0;
 }
 
-int report_load_all(struct arena *arena, const char *path, report_list *reports, struct error *error)
+/* For the file that a command wrote in another format than JSON. NULL if it looks like none of those. */
+static const char *guess_contents(struct arena *arena, const char *path)
+{
+    static const char *const signs[][2] = {{"<!DOCTYPE html", "an HTML page"},
+                                           {"container_id,", "CSV"},
+                                           {"# HELP ", "Prometheus' series"},
+                                           {"Benchmark", "results for benchstat"},
+                                           {"\"counter-value\"", "perf's JSON lines"},
+                                           {"\"changes\"", "the result of a comparison"},
+                                           {" UTC", "a table"},
+                                           {"| ---", "Markdown"},
+                                           {",100.00,", "perf's CSV"}};
+    const char *start = sys_read(arena, NULL, "%s", path) ?: "";
+
+    for (size_t i = 0; i < LENGTH(signs) && !strstr(start, "\"schema\""); i++)
+        if (strstr(start, signs[i][0]))
+            return signs[i][1];
+    return NULL;
+}
+
+static int load_list(struct arena *arena, const char *path, report_list *reports, struct error *error)
 {
     const struct json *root;
 
@@ -207,6 +235,18 @@ int report_load_all(struct arena *arena, const char *path, report_list *reports,
         if (report_from_json(arena, item, PUSH(arena, reports), error) < 0)
             return fail_within(error, "%s", path);
     return first ? 0 : fail(error, "%s holds no reports", path);
+}
+
+int report_load_all(struct arena *arena, const char *path, report_list *reports, struct error *error)
+{
+    if (load_list(arena, path, reports, error) == 0)
+        return 0;
+
+    const char *contents = error->code ? NULL : guess_contents(arena, path);
+    if (!contents)
+        return -1;
+    return fail(error, "%s holds %s, and not reports; \"run\", \"stat\" and \"export\" write those with --format json",
+                path, contents);
 }
 
 int report_load(struct arena *arena, int dir, const char *path, struct report *report, struct error *error)

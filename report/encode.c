@@ -7,19 +7,27 @@
 
 enum { VALUE_DIGITS = 15, RATE_DIGITS = 4 };
 
+static void put_if_known(struct json_writer *writer, const char *key, const char *text)
+{
+    if (text)
+        put_string(writer, key, text);
+}
+
 static void put_container(struct json_writer *writer, const struct container *container)
 {
     put_object(writer, "container");
     put_string(writer, "id", container->id);
     put_string(writer, "name", container->name);
     put_string(writer, "image", container->image);
+    put_if_known(writer, "image_id", container->image_id);
+    put_if_known(writer, "image_digest", container->image_digest);
     if (container->pod.name || container->pod.namespace || container->pod.uid || container->pod.workload) {
         put_object(writer, "pod");
         put_string(writer, "namespace", container->pod.namespace);
         put_string(writer, "name", container->pod.name);
         put_string(writer, "uid", container->pod.uid);
-        if (container->pod.workload)
-            put_string(writer, "workload", container->pod.workload);
+        put_if_known(writer, "workload", container->pod.workload);
+        put_if_known(writer, "podman_name", container->pod.podman_name);
         end_object(writer);
     } else {
         put_null(writer, "pod");
@@ -61,14 +69,21 @@ static void put_run(struct json_writer *writer, const struct report *report)
     if (report->cpu_spread > 0)
         put_double(writer, "cpu_spread", report->cpu_spread, RATE_DIGITS);
     put_strings(writer, "notes", report->notes);
-    if (report->process_key)
-        put_string(writer, "process_key", report->process_key);
+    put_if_known(writer, "process_key", report->process_key);
     if (report->boot.id) {
         put_string(writer, "boot_id", report->boot.id);
         put_u64(writer, "started_after_boot_ns", report->boot.started_ns);
     }
-    if (report->series)
-        put_string(writer, "series", report->series);
+    put_if_known(writer, "series", report->series);
+    put_if_known(writer, "title", report->title);
+    put_if_known(writer, "side", report->side);
+    put_if_known(writer, "only_cpu", report->only_cpu);
+    if (report->labels.count) {
+        put_object(writer, "labels");
+        each (label, report->labels)
+            put_string(writer, label->key, label->value);
+        end_object(writer);
+    }
     if (report->exit_status)
         put_u64(writer, "exit_status", report->exit_status);
     if (report->runs)

@@ -7,22 +7,6 @@
 #include "report/own_part.h"
 #include "report/stalls.h"
 
-formatter *format_find(const char *name)
-{
-    static const struct {
-        const char *name;
-        formatter *write;
-    } formats[] = {{"table", format_table},       {"json", format_json},
-                   {"perf-csv", format_perf_csv}, {"perf-json", format_perf_json},
-                   {"csv", format_csv},           {"prometheus", format_prometheus},
-                   {"html", format_html}};
-
-    for (size_t i = 0; i < LENGTH(formats); i++)
-        if (same(name, formats[i].name))
-            return formats[i].write;
-    return NULL;
-}
-
 void format_json(struct text *out, report_list reports, const struct format_options *options)
 {
     bool as_list = options->as_list || reports.count != 1;
@@ -153,6 +137,8 @@ const char *run_summary(struct arena *arena, const struct report *report)
         text_printf(&summary, ", profile %s", report->profile);
     if (report->backend && report->outcome != OUTCOME_SKIPPED)
         text_printf(&summary, ", %s backend", report->backend);
+    each (label, report->labels)
+        text_printf(&summary, ", %s=%s", label->key, label->value);
     text_printf(&summary, ", started %.10s %.8s UTC", started, started + 11);
     return summary.bytes;
 }

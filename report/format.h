@@ -5,21 +5,19 @@
 
 struct format_options {
     bool colour;
-    bool as_list;     /* JSON: an array even for one report */
-    bool continued;   /* CSV: the heading has been written */
-    bool with_setup;  /* the table and HTML: the whole run, and not the program's own part */
-    double timestamp; /* perf's formats: above 0, the seconds that lead each line of an interval */
+    bool as_list;          /* JSON: an array even for one report */
+    bool continued;        /* CSV: the heading has been written */
+    bool with_setup;       /* the table and HTML: the whole run, and not the program's own part */
+    const char *separator; /* perf-csv: NULL for a comma */
+    bool omits_cgroup;     /* perf's formats: as without perf's -G */
+    double timestamp;      /* perf's formats: above 0, the seconds that lead each line of an interval */
 };
 
 typedef void formatter(struct text *out, report_list reports, const struct format_options *options);
 
-#define FORMAT_NAMES "table, json, perf-csv, perf-json, csv, prometheus, html"
-/* NULL for an unknown name. */
-formatter *format_find(const char *name);
+formatter format_table, format_json, format_perf_csv, format_perf_json, format_csv, format_prometheus;
 
-formatter format_table, format_json, format_perf_csv, format_perf_json, format_csv, format_prometheus, format_html;
-
-/* Writes a cell that stays text in a spreadsheet, then `after`. NULL gives an empty one. */
+/* Writes a cell that stays text in a spreadsheet, then the separator `after`. NULL gives an empty one. */
 void csv_add_cell(struct text *out, const char *text, const char *after);
 
 /* The event beside which a metric is shown: the first that it reads. -1 if none. */

@@ -11,7 +11,7 @@ void csv_add_cell(struct text *out, const char *text, const char *after)
     SCOPED_ARENA(scratch);
 
     text = printable(&scratch, text);
-    bool quoted = strpbrk(text, ",;\"");
+    bool quoted = strpbrk(text, ",;\"") || (*after && strstr(text, after));
     char first = text[strspn(text, " ")];
     text_add(out, quoted ? "\"" : "");
     text_add(out, first && strchr("=+-@", first) ? "'" : "");
@@ -114,6 +114,10 @@ static void add_circumstances(struct arena *arena, struct text *out, const struc
     const char *attribution = status_name(report->attribution.status);
     finding_list findings = findings_of(arena, report);
 
+    each (label, report->labels)
+        add_row(out, report, (struct row){"label", label->key, .reason = label->value});
+    if (report->only_cpu)
+        add_row(out, report, (struct row){"cpu", .name = report->only_cpu});
     if (report->exit.how != EXIT_NOT_KNOWN)
         add_row(out, report,
                 (struct row){"exit", report->exit.how == EXIT_BY_CODE ? "code" : "signal",

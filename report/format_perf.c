@@ -40,6 +40,11 @@ static bool is_clock(const struct report_event *event)
     return same(event->unit, "ns") && !starts_with(event->name, "duration_time");
 }
 
+static const char *perf_unit(const struct report_event *event)
+{
+    return is_clock(event) ? "msec" : event->unit;
+}
+
 /* perf has no way to mark a count as incomplete, so such a one is not given. */
 static const char *perf_value(struct arena *arena, const struct report_event *event, bool in_json)
 {
@@ -63,28 +68,51 @@ static const char *perf_metric_unit(struct arena *arena, const struct report_met
                   : "";
 }
 
+static bool is_mean(const struct report *report)
+{
+    return report->runs > 1 && *report->run_id;
+}
+
+static void add_event_cells(struct text *out, const struct report *report, const struct report_event *event,
+                            const struct format_options *options)
+{
+    SCOPED_ARENA(scratch);
+    const char *separator = options->separator ?: ",";
+
+    text_printf(out, "%s%s", event ? perf_value(&scratch, event, false) : "", separator);
+    csv_add_cell(out, event ? perf_unit(event) : NULL, separator);
+    csv_add_cell(out, event ? event->name : NULL, separator);
+    if (!options->omits_cgroup)
+        csv_add_cell(out, event ? perf_cgroup(&scratch, report) : NULL, separator);
+    if (is_mean(report))
+        text_printf(out, "%s%s", event ? arena_printf(&scratch, "%.2f%%", event->spread * 100) : "", separator);
+    if (event)
+        text_printf(out, "%" PRIu64 "%s%.2f%s", event->count.running_ns, separator, count_coverage(&event->count) * 100,
+                    separator);
+    else
+        text_printf(out, "%s%s", separator, separator);
+}
+
 void format_perf_csv(struct text *out, report_list reports, const struct format_options *options)
 {
+    const char *separator = options->separator ?: ",";
+
     each (report, reports) {
         SCOPED_ARENA(scratch);
         perf_lines lines = lay_out(&scratch, report);
 
         each (line, lines) {
-            const struct report_event *event = line->event;
-
             if (options->timestamp > 0)
-                text_printf(out, "%.9f,", options->timestamp);
-            if (event) {
-                text_printf(out, "%s,", perf_value(&scratch, event, false));
-                csv_add_cell(out, is_clock(event) ? "msec" : event->unit, ",");
-                csv_add_cell(out, event->name, ",");
-                csv_add_cell(out, perf_cgroup(&scratch, report), ",");
-                text_printf(out, "%" PRIu64 ",%.2f,", event->count.running_ns, count_coverage(&event->count) * 100);
-            } else {
-                text_add(out, ",,,,,,");
-            }
-            text_printf(out, "%s,", line->metric ? arena_printf(&scratch, "%.3f", line->metric->value) : "");
-            csv_add_cell(out, perf_metric_unit(&scratch, line->metric), "\n");
+                text_printf(out, "%.9f%s", options->timestamp, separator);
+            if (report->only_cpu)
+                csv_add_cell(out, report->only_cpu, separator);
+            add_event_cells(out, report, line->event, options);
+            text_printf(out, "%s%s", line->metric ? arena_printf(&scratch, "%.3f", line->metric->value) : "",
+                        separator);
+            /* The last cell is quoted like any other, but no separator follows it. */
+            csv_add_cell(out, perf_metric_unit(&scratch, line->metric), separator);
+            out->length -= strlen(separator);
+            text_add(out, "\n");
         }
     }
 }
@@ -102,12 +130,17 @@ void format_perf_json(struct text *out, report_list reports, const struct format
             put_object(&writer, NULL);
             if (options->timestamp > 0)
                 put_double(&writer, "interval", options->timestamp, 12);
+            if (report->only_cpu)
+                put_string(&writer, "cpu", report->only_cpu + strcspn(report->only_cpu, "0123456789"));
             if (event) {
                 put_string(&writer, "counter-value", perf_value(&scratch, event, true));
-                put_string(&writer, "unit", is_clock(event) ? "msec" : event->unit);
+                put_string(&writer, "unit", perf_unit(event));
                 put_string(&writer, "event", event->name);
             }
-            put_string(&writer, "cgroup", perf_cgroup(&scratch, report));
+            if (!options->omits_cgroup)
+                put_string(&writer, "cgroup", perf_cgroup(&scratch, report));
+            if (event && is_mean(report))
+                put_double(&writer, "variance", event->spread * 100, 4);
             if (event) {
                 put_u64(&writer, "event-runtime", event->count.running_ns);
                 put_double(&writer, "pcnt-running", count_coverage(&event->count) * 100, 5);

@@ -5,7 +5,7 @@
 #include "report/format.h"
 #include "report/own_part.h"
 
-enum { WRAP_AT = 100, SPARKLINE_WIDTH = 16 };
+enum { SPARKLINE_WIDTH = 16 };
 
 struct table {
     struct arena *arena;
@@ -187,26 +187,6 @@ static void add_attribution(struct arena *arena, struct text *out, const struct 
     columns_render(&waits, "    ", out);
 }
 
-static void add_wrapped(struct arena *arena, struct text *out, bool colour, enum style style, const char *remark)
-{
-    const char *indent = "  ";
-
-    for (remark = printable(arena, remark); *remark; indent = "    ") {
-        const char *space = strlen(remark) > WRAP_AT * 5 / 4 ? memrchr(remark, ' ', WRAP_AT) : NULL;
-        const char *colon = space ? strstr(remark, ": ") : NULL;
-        /* A reason reads best, and is easiest to search for, in one piece. */
-        bool is_reason = indent[2] && remark[-2] == ':' && strlen(remark) < WRAP_AT * 3 / 2;
-        size_t length = !space || is_reason                             ? strlen(remark)
-                        : colon && colon < space && colon > remark + 20 ? (size_t)(colon + 1 - remark)
-                                                                        : (size_t)(space - remark);
-
-        text_add(out, indent);
-        add_styled(out, colour, style, arena_strndup(arena, remark, length));
-        text_add(out, "\n");
-        remark += length + (remark[length] == ' ');
-    }
-}
-
 static void add_heading(struct arena *arena, struct text *out, const struct report *report, bool colour)
 {
     const struct container *container = &report->container;
@@ -214,11 +194,13 @@ static void add_heading(struct arena *arena, struct text *out, const struct repo
     finding_list findings = findings_of(arena, report);
     struct text rest = {.arena = arena};
 
+    if (report->only_cpu)
+        text_printf(&rest, "  on %s", report->only_cpu);
     if (container->image && !same(container->image, title))
         text_printf(&rest, "  %s", container->image);
     if (container->pod.name && *container->id)
         text_printf(&rest, "  pod %s%s%s", container->pod.namespace ?: "", container->pod.namespace ? "/" : "",
-                    container->pod.name);
+                    container_pod_title(container));
     if (container->pod.workload && *container->id)
         text_printf(&rest, " of %s", container->pod.workload);
     if (report->outcome != OUTCOME_SKIPPED)

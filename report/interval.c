@@ -30,6 +30,13 @@ struct report report_since(struct arena *arena, const struct report *now, const 
     return interval;
 }
 
+void report_take_counts(struct report *earlier, const struct report *now)
+{
+    earlier->duration_ns = now->duration_ns;
+    for (size_t i = 0; i < MIN(report_number_count(earlier), report_number_count(now)); i++)
+        report_number(earlier, i)->count = report_number(now, i)->count;
+}
+
 static double estimate_since(const struct report *report, const struct report_event *number, uint64_t offset_ns)
 {
     if (number->points)

@@ -12,6 +12,14 @@ const char *outcome_name(enum outcome outcome)
     return names[outcome];
 }
 
+const char *label_value(label_list labels, const char *key)
+{
+    each (label, labels)
+        if (same(label->key, key))
+            return label->value;
+    return NULL;
+}
+
 struct report report_copy(struct arena *arena, const struct report *report)
 {
     struct report copy = *report;

@@ -41,12 +41,21 @@ struct report_metric {
     double spread;
 };
 
+struct label {
+    const char *key, *value;
+};
+typedef LIST(struct label) label_list;
+
 struct report {
     struct container container;
     const char *run_id, *reason, *backend, *profile, *cgroup;
-    const char *series;      /* equal for the repeats of one `oci-perf run` */
+    const char *series;   /* equal for the repeats of one `oci-perf run`, or of one side of `compare` */
+    const char *title;    /* of those repeats: what was run */
+    const char *side;     /* under `compare`: "A", "B" and so on */
+    const char *only_cpu; /* under `stat -A`: "CPU3" */
+    label_list labels;
     const char *process_key; /* equal for the runs of one container process, whichever hook counted them */
-    unsigned exit_status;    /* of podman under `oci-perf run` */
+    unsigned exit_status;    /* of the engine under `oci-perf run` */
     struct exit_state exit;
     enum outcome outcome;
     uint64_t started, ended, duration_ns; /* a running one has "ended" at its latest reading */
@@ -76,6 +85,8 @@ struct report {
 typedef LIST(struct report) report_list;
 
 const char *outcome_name(enum outcome outcome);
+/* NULL if there is no label of that key. */
+const char *label_value(label_list labels, const char *key);
 
 /* Its events, resources and metrics may be changed, but not added to. All else still points into the original. */
 struct report report_copy(struct arena *arena, const struct report *report);

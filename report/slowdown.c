@@ -5,6 +5,7 @@
 #include <math.h>
 
 /* B is slower from these shares of A's duration. A machine's speed drifts, which even repeats do not show. */
+#define LEAST_IF_PROVEN 0.02
 #define LEAST_WITH_REPEATS 0.10
 #define LEAST_WITHOUT_REPEATS 0.15
 /* And from this much more, since a short job may lose a time slice. */
@@ -22,6 +23,7 @@ struct side {
 
 struct comparison {
     struct arena *arena;
+    struct slowdown_request request;
     struct side a, b;
     double slowdown_ns;
     double parts[CAUSE_COUNT];
@@ -90,12 +92,15 @@ static void describe_sides(struct comparison *comparison, const struct report *a
     comparison->slowdown_ns = comparison->b.duration_ns - comparison->a.duration_ns;
 }
 
-static bool is_slower(const struct comparison *comparison, double noise_ns)
+static bool is_slower(const struct comparison *comparison)
 {
+    double noise_ns = comparison->request.noise_ns;
     double least_share = isnan(noise_ns) ? LEAST_WITHOUT_REPEATS : LEAST_WITH_REPEATS;
     double jitter_ns = isnan(noise_ns) ? JITTER_WITHOUT_REPEATS : JITTER_WITH_REPEATS;
     double least_ns = least_share * comparison->a.duration_ns + jitter_ns;
 
+    if (comparison->request.is_proven)
+        return comparison->slowdown_ns >= LEAST_IF_PROVEN * comparison->a.duration_ns;
     return comparison->slowdown_ns >= fmax(least_ns, noise_ns);
 }
 
@@ -294,8 +299,9 @@ static finding_list name_causes(const struct comparison *comparison)
         if (share >= LEAST_SHARE)
             *PUSH(arena, &findings) =
                 (struct finding){cause,
-                                 arena_printf(arena, "About %.0f%% of the slowdown (%s): B %s", share * 100,
-                                              duration_format(arena, count_round(ns)), describe(comparison, cause)),
+                                 arena_printf(arena, "About %.0f%% of the slowdown (%s): %s %s", share * 100,
+                                              duration_format(arena, count_round(ns)), comparison->request.letter,
+                                              describe(comparison, cause)),
                                  ns};
     }
     SORT(findings, compare_findings);
@@ -310,26 +316,28 @@ static bool has_cause(finding_list findings, enum cause cause)
     return false;
 }
 
-static finding_list find_new_failures(struct arena *arena, const struct report *a, const struct report *b)
+static finding_list find_new_failures(struct arena *arena, const struct report *a, const struct report *b,
+                                      const char *letter)
 {
     finding_list before = findings_of(arena, a), now = findings_of(arena, b), failures = {0};
 
     each (finding, now)
         if (finding->cause <= CAUSE_FAILED && !has_cause(before, finding->cause))
             *PUSH(arena, &failures) =
-                (struct finding){finding->cause, arena_printf(arena, "B: %s", finding->message), 0};
+                (struct finding){finding->cause, arena_printf(arena, "%s: %s", letter, finding->message), 0};
     return failures;
 }
 
-struct slowdown slowdown_between(struct arena *arena, const struct report *a, const struct report *b, double noise_ns)
+struct slowdown slowdown_between(struct arena *arena, const struct report *a, const struct report *b,
+                                 struct slowdown_request request)
 {
-    struct comparison comparison = {.arena = arena};
-    struct slowdown slowdown = {.findings = find_new_failures(arena, a, b)};
+    struct comparison comparison = {.arena = arena, .request = request};
+    struct slowdown slowdown = {.findings = find_new_failures(arena, a, b, request.letter)};
 
     describe_sides(&comparison, a, b);
     /* The duration of a run that was seen only in part says nothing of its job. */
     bool are_whole = a->outcome == OUTCOME_COMPLETE && b->outcome == OUTCOME_COMPLETE;
-    if (!are_whole || !is_slower(&comparison, noise_ns))
+    if (!are_whole || !is_slower(&comparison))
         return slowdown;
     split_work_from_stalls(&comparison);
     fit_to_slowdown(&comparison);

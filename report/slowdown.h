@@ -9,8 +9,12 @@ struct slowdown {
     finding_list findings; /* the main cause first */
 };
 
-/*
- * A side is one run or a mean of repeats. `noise_ns` is by how much their durations may differ by chance, or NaN if
- * that is not known. B's failure comes before all else, even if it made B faster.
- */
-struct slowdown slowdown_between(struct arena *arena, const struct report *a, const struct report *b, double noise_ns);
+struct slowdown_request {
+    const char *letter; /* by which the messages call B */
+    double noise_ns;    /* by how much the durations may differ by chance; NaN if that is not known */
+    bool is_proven;     /* the sides took turns and B was slower, so the machine's drift needs no allowance */
+};
+
+/* A side is one run or a mean of repeats. B's failure comes before all else, even if it made B faster. */
+struct slowdown slowdown_between(struct arena *arena, const struct report *a, const struct report *b,
+                                 struct slowdown_request request);

@@ -48,6 +48,16 @@ static int feed_of(const struct event *event, enum status status)
     return event->is_duration ? FEED_DURATION : (int)event->encodings.count;
 }
 
+static void note_filter(struct arena *arena, const struct event *event, struct report *report)
+{
+    if (!event->filter || strstr(event->name, event->filter))
+        return;
+
+    const char *note = arena_printf(arena, "%s counts only where %s", event->name, event->filter);
+    if (!strings_contain(report->notes, note))
+        *PUSH(arena, &report->notes) = note;
+}
+
 void meter_describe(struct meter *meter, const struct plan *plan, struct report *report)
 {
     const struct opening *openings = find_openings(meter);
@@ -68,6 +78,7 @@ void meter_describe(struct meter *meter, const struct plan *plan, struct report 
             described.reason = NO_READING_SAVED;
         }
         *PUSH(arena, &report->events) = described;
+        note_filter(arena, event, report);
     }
     each (metric, plan->metrics)
         *PUSH(arena, &report->metrics) = (struct report_metric){
@@ -114,7 +125,7 @@ const char *meter_refusal(const struct meter *meter, const struct report *report
     each (metric, report->metrics)
         if (!metric->program)
             return metric->reason;
-    return "it needs no event";
+    return "its metrics read no event or resource";
 }
 
 bool meter_needs_keeper(const struct meter *meter)

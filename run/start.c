@@ -125,6 +125,7 @@ static int choose_profile(struct start *start, struct profile *profile, struct e
         return fail(error, "an annotation's list is longer than %d bytes", LONGEST_ANNOTATION);
     if (start->events) {
         profile->events = (strings){0};
+        profile->filters.count = 0;
         *PUSH(arena, &profile->events) = start->events;
     }
     if (start->metrics) {

@@ -9,7 +9,7 @@
 /* Defines NAME_object and NAME_object_end, around what the build has made of source/NAME.bpf.c. */
 #define EMBED_OBJECT(name)                                                                                             \
     __asm__(".pushsection .rodata\n"                                                                                   \
-            ".balign 8\n" #name "_object: .incbin \"" BPF_OBJECTS "/" #name ".bpf.o\"\n" #name "_object_end:\n"        \
+            ".balign 8\n" #name "_object: .incbin \"" EMBEDDED "/" #name ".bpf.o\"\n" #name "_object_end:\n"           \
             ".popsection");                                                                                            \
     extern const char name##_object[] __attribute__((visibility("hidden")));                                           \
     extern const char name##_object_end[] __attribute__((visibility("hidden")))

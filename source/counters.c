@@ -15,9 +15,9 @@ struct opener {
     const struct plan *plan;
     struct target target;
     size_t needed;
-    size_t places; /* a group has a leader in each: the CPUs, or for a task the core PMUs */
+    size_t places; /* a group has a leader in each: the CPUs, or for a task the threads and core PMUs */
     int *leaders;  /* by group and place; 0 for none, else the fd plus 1 */
-    bool out_of_fds;
+    bool out_of_fds, refused_filter;
 };
 
 static bool allow_fds(rlim_t wanted)
@@ -55,10 +55,11 @@ int target_refusal(struct target target, int cpu)
     return fd < 0 ? errno : 0;
 }
 
-static int try_open(struct opener *opener, const struct event *event, union attr attr, int cpu, int leader)
+static int try_open(struct opener *opener, struct target target, const struct event *event, union attr attr, int cpu,
+                    int leader)
 {
     for (;;) {
-        int fd = open_on_target(opener->target, &attr, cpu, leader), refusal = fd < 0 ? errno : 0;
+        int fd = open_on_target(target, &attr, cpu, leader), refusal = fd < 0 ? errno : 0;
 
         if (log_is_verbose())
             log_debug("%s: perf_event_open({%s}, cpu %d, group_fd %d) = %d%s%s", event->name,
@@ -84,15 +85,21 @@ static bool follows_task_on_hybrid(const struct opener *opener, const struct enc
     return opener->target.kind == TARGET_TASK && encoding->core && pmu_cores(encoding->core->machine).count > 1;
 }
 
-static int *leader_slot(const struct opener *opener, const struct event *event, const struct encoding *encoding,
-                        int cpu)
+static size_t thread_count(const struct opener *opener)
 {
-    size_t place = 0;
+    return MAX(opener->target.threads.count, 1);
+}
 
-    if (cpu >= 0)
-        place = (size_t)cpu;
+/* `at` is a position among a counter's fds. */
+static int *leader_slot(const struct opener *opener, const struct event *event, const struct encoding *encoding,
+                        size_t at)
+{
+    size_t place = at;
+
+    if (opener->target.kind != TARGET_TASK)
+        place = (size_t)encoding->cpus.items[at];
     else if (follows_task_on_hybrid(opener, encoding))
-        place = 1 + (size_t)encoding->cpus.items[0];
+        place += (1 + (size_t)encoding->cpus.items[0]) * thread_count(opener);
     return &opener->leaders[(size_t)event->group * opener->places + place];
 }
 
@@ -101,6 +108,39 @@ static void close_counters(struct counter *counters, size_t count)
     for (size_t i = 0; i < count; i++)
         for (size_t cpu = 0; cpu < counters[i].cpus.count; cpu++)
             fd_close(&counters[i].fds[cpu]);
+}
+
+/* Returns the fd, or -1 with errno set. */
+static int open_one(struct opener *opener, const struct event *event, const struct encoding *encoding, size_t at)
+{
+    int leader = event->group < 0 ? -1 : *leader_slot(opener, event, encoding, at) - 1;
+    struct target target = opener->target;
+    union attr attr = attr_make(event, encoding, leader < 0);
+    /* A leader waits for its members. Arm checks that a group fits only for events that are to be enabled. */
+    bool waits = target.from_exec || (event->group >= 0 && leader < 0);
+
+    attr.known.enable_on_exec = waits;
+    attr.known.disabled = waits || event->filter;
+    attr.known.inherit = target.kind == TARGET_TASK;
+    if (target.threads.count)
+        target.pid = target.threads.items[at];
+
+    SCOPED_FD fd =
+        try_open(opener, target, event, attr, target.kind == TARGET_TASK ? -1 : encoding->cpus.items[at], leader);
+    if (fd < 0 || !event->filter)
+        return fd_take(&fd);
+    opener->refused_filter = ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) < 0;
+    if (opener->refused_filter)
+        return -1;
+    if (!waits)
+        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+    return fd_take(&fd);
+}
+
+/* A CPU may have gone offline, or one of several threads may have ended. */
+static bool has_only_gone(const struct opener *opener, int refusal)
+{
+    return refusal == ENODEV || (refusal == ESRCH && opener->target.threads.count);
 }
 
 /* All of an event's fds, or none. Returns an errno value. */
@@ -112,17 +152,9 @@ static int open_everywhere(struct opener *opener, const struct event *event, str
         const struct encoding *encoding = &event->encodings.items[i];
 
         for (size_t at = 0; at < counters[i].cpus.count; at++) {
-            int cpu = counters[i].cpus.items[at];
-            int leader = event->group < 0 ? -1 : *leader_slot(opener, event, encoding, cpu) - 1;
-            union attr attr = attr_make(event, encoding, leader < 0);
-
-            /* A leader waits for its members. Arm checks that a group fits only for events that are to be enabled. */
-            attr.known.disabled = attr.known.enable_on_exec =
-                opener->target.from_exec || (event->group >= 0 && leader < 0);
-            attr.known.inherit = opener->target.kind == TARGET_TASK;
-            counters[i].fds[at] = try_open(opener, event, attr, cpu, leader);
+            counters[i].fds[at] = open_one(opener, event, encoding, at);
             opened |= counters[i].fds[at] >= 0;
-            if (counters[i].fds[at] < 0 && errno != ENODEV) {
+            if (counters[i].fds[at] < 0 && !has_only_gone(opener, errno)) {
                 close_counters(counters, i + 1);
                 return errno;
             }
@@ -130,7 +162,7 @@ static int open_everywhere(struct opener *opener, const struct event *event, str
     }
     for (size_t i = 0; event->group >= 0 && i < event->encodings.count; i++) {
         for (size_t at = 0; at < counters[i].cpus.count; at++) {
-            int *leader = leader_slot(opener, event, &event->encodings.items[i], counters[i].cpus.items[at]);
+            int *leader = leader_slot(opener, event, &event->encodings.items[i], at);
 
             *leader = *leader ?: counters[i].fds[at] + 1;
         }
@@ -151,9 +183,12 @@ static bool happens_only_in_kernel(const struct event *event)
 
 static struct opening open_event(struct opener *opener, struct event event, struct counter *counters)
 {
-    struct opening opening = {open_everywhere(opener, &event, counters), 0};
     bool names_level = event.modifiers & MODIFIERS_LEVEL;
 
+    opener->refused_filter = false;
+    struct opening opening = {open_everywhere(opener, &event, counters), 0};
+    if (opener->refused_filter)
+        return (struct opening){opening.error, OPENING_BAD_FILTER};
     if (opening.error == EACCES && opener->target.kind == TARGET_TASK && !names_level) {
         if (happens_only_in_kernel(&event))
             return (struct opening){EACCES, target_refusal(opener->target, -1) ? 0 : OPENING_KERNEL_ONLY};
@@ -178,10 +213,10 @@ static struct counter *make_counters(struct opener *opener, const struct event *
     struct counter *counters = NEW(opener->scratch, struct counter, event->encodings.count);
 
     for (size_t i = 0; i < event->encodings.count; i++) {
-        if (opener->target.kind == TARGET_TASK)
-            *PUSH(opener->arena, &counters[i].cpus) = -1;
-        else
+        if (opener->target.kind != TARGET_TASK)
             counters[i].cpus = event->encodings.items[i].cpus;
+        while (opener->target.kind == TARGET_TASK && counters[i].cpus.count < thread_count(opener))
+            *PUSH(opener->arena, &counters[i].cpus) = -1;
         counters[i].fds =
             memset(NEW(opener->arena, int, counters[i].cpus.count), -1, counters[i].cpus.count * sizeof(int));
     }
@@ -195,10 +230,11 @@ static void size_up(struct opener *opener)
         each (encoding, event->encodings) {
             if (event->status == STATUS_COUNTED && encoding->cpus.count) {
                 opener->places = MAX(opener->places, (size_t)encoding->cpus.items[encoding->cpus.count - 1] + 2);
-                opener->needed += opener->target.kind == TARGET_TASK ? 1 : encoding->cpus.count;
+                opener->needed += opener->target.kind == TARGET_TASK ? thread_count(opener) : encoding->cpus.count;
             }
         }
     }
+    opener->places *= thread_count(opener);
     opener->leaders = NEW(opener->scratch, int, opener->places *(size_t)opener->plan->groups);
 }
 

@@ -15,12 +15,13 @@ struct target {
     int cgroup_fd;
     pid_t pid;      /* its children are counted too */
     bool from_exec; /* for a task: nothing is counted until its next exec */
+    ranges threads; /* for a task that has run for a while, all of its family, in place of `pid` */
 };
 
 struct counter {
     bool never_waits; /* for a counter, whatever its times say */
     size_t event;     /* its index in the plan */
-    ranges cpus;      /* for a task, the one CPU -1 */
+    ranges cpus;      /* for a task, -1 for each of its threads */
     int *fds;         /* -1 for a CPU that went offline */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "source/records.h"
 
 #include <errno.h>
@@ -19,20 +20,58 @@ static int open_recorder(pid_t pid, int cpu)
     return attr_open(&attr, pid, cpu, -1, 0);
 }
 
-int family_follow(struct arena *arena, pid_t pid, ranges cpus, struct family *family, struct error *error)
+ranges family_threads(struct arena *arena, pid_t pid)
+{
+    SCOPED_ARENA(scratch);
+    strings processes = sys_list(&scratch, NULL, "/proc");
+    ranges threads = {0};
+
+    *PUSH(arena, &threads) = pid;
+    each (process, processes) {
+        pid_t member = (pid_t)strtol(*process, NULL, 10);
+        strings tasks = {0};
+
+        for (pid_t ancestor = member; ancestor > 0 && !tasks.count; ancestor = process_parent(ancestor))
+            if (ancestor == pid)
+                tasks = sys_list(&scratch, NULL, "/proc/%d/task", member);
+        each (task, tasks)
+            if (strtol(*task, NULL, 10) != pid)
+                *PUSH(arena, &threads) = (pid_t)strtol(*task, NULL, 10);
+    }
+    return threads;
+}
+
+static bool follow_on_cpu(struct arena *arena, ranges threads, int cpu, struct family *family)
+{
+    SCOPED_FD first = open_recorder(threads.items[0], cpu);
+    struct perf_event_mmap_page *buffer = first < 0 ? NULL : records_map(first, BUFFER_BYTES);
+
+    if (!buffer)
+        return false;
+
+    int owner = *PUSH(arena, &family->fds) = fd_take(&first);
+    *PUSH(arena, &family->buffers) = buffer;
+    for (size_t i = 1; i < threads.count; i++) {
+        SCOPED_FD other = open_recorder(threads.items[i], cpu);
+
+        if (other < 0 && errno == ESRCH)
+            continue;
+        if (other < 0 || ioctl(other, PERF_EVENT_IOC_SET_OUTPUT, owner) < 0)
+            return false;
+        *PUSH(arena, &family->other_fds) = fd_take(&other);
+    }
+    return true;
+}
+
+int family_follow(struct arena *arena, ranges threads, ranges cpus, struct family *family, struct error *error)
 {
     *family = (struct family){0};
     each (cpu, cpus) {
-        SCOPED_FD fd = open_recorder(pid, *cpu);
-        struct perf_event_mmap_page *buffer = fd < 0 ? NULL : records_map(fd, BUFFER_BYTES);
-
-        if (!buffer) {
+        if (!follow_on_cpu(arena, threads, *cpu, family)) {
             error_set_errno(error, "the container's processes cannot be followed (see kernel.perf_event_mlock_kb)");
             family_close(family);
             return -1;
         }
-        *PUSH(arena, &family->fds) = fd_take(&fd);
-        *PUSH(arena, &family->buffers) = buffer;
     }
     return 0;
 }
@@ -71,11 +110,19 @@ bool family_has_escapee(struct family *family)
     return family->vdsos < execs;
 }
 
+static bool has_hung_up(int fd)
+{
+    struct pollfd recorder = {.fd = fd};
+
+    return poll(&recorder, 1, 0) > 0 && recorder.revents & POLLHUP;
+}
+
 bool family_has_gone(const struct family *family)
 {
-    struct pollfd first = {.fd = family->fds.count ? family->fds.items[0] : -1};
-
-    return first.fd < 0 || (poll(&first, 1, 0) > 0 && first.revents & POLLHUP);
+    each (fd, family->other_fds)
+        if (!has_hung_up(*fd))
+            return false;
+    return !family->fds.count || has_hung_up(family->fds.items[0]);
 }
 
 void family_close(struct family *family)
@@ -84,5 +131,7 @@ void family_close(struct family *family)
         records_unmap(*buffer);
     each (fd, family->fds)
         fd_close(fd);
-    family->buffers.count = family->fds.count = 0;
+    each (fd, family->other_fds)
+        fd_close(fd);
+    family->buffers.count = family->fds.count = family->other_fds.count = 0;
 }

@@ -22,6 +22,13 @@ enum status opening_status(struct arena *arena, const struct event *event, struc
     *reason = event->reason;
     if (event->status != STATUS_COUNTED || !opening.error)
         return event->status;
+    if (opening.flags & OPENING_BAD_FILTER) {
+        *reason = arena_printf(arena,
+                               "the kernel refuses the filter \"%s\"; the tracepoint's fields are in its \"format\" "
+                               "file under /sys/kernel/tracing/events",
+                               event->filter);
+        return STATUS_INVALID;
+    }
     if (opening.error == EACCES || opening.error == EPERM) {
         *reason = why_denied(arena, opening);
         return STATUS_DENIED;

@@ -8,6 +8,7 @@ enum {
     OPENING_LEFT_GROUP = 2,  /* it counts alone, since its weak group had no room */
     OPENING_GROUP_FULL = 4,  /* it would open alone, but not in its group */
     OPENING_KERNEL_ONLY = 8, /* with ":u" it would read a false zero */
+    OPENING_BAD_FILTER = 16,
 };
 
 struct opening {

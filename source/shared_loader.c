@@ -262,6 +262,10 @@ int shared_load(struct arena *arena, const struct plan *plan, const struct confi
     if (!is_on_bpffs(config->bpf_dir))
         return fail(error, "%s is not on a BPF file system; run \"mount -t bpf bpf /sys/fs/bpf\", or set \"bpf_dir\"",
                     config->bpf_dir);
+    each (event, plan->events)
+        if (event->filter)
+            return fail(error, "%s has a filter, which the shared backend cannot apply; load another profile",
+                        event->name);
     if (counters_open(arena, plan, (struct target){.kind = TARGET_MACHINE}, &counters, error) < 0 ||
         describe(arena, plan, &counters, &info, error) < 0)
         return -1;

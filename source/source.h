@@ -45,12 +45,13 @@ struct source_target {
     struct cgroup cgroup;
     const char *cgroup_problem; /* why `cgroup` cannot be used, or NULL */
     const struct container *container;
-    pid_t pid;                    /* the container's first process; 0 for `stat` */
-    int pidfd;                    /* of it. It must outlive the sources. */
-    uint64_t process_started_ns;  /* CLOCK_BOOTTIME */
-    bool is_running;              /* it may have threads and children already */
-    bool awaits_exec;             /* the runtime is still setting up, and the process's next exec will be the program */
-    uint64_t token;               /* the same for one process, and different after a restart */
+    pid_t pid;                   /* the container's first process; 0 for `stat` on a cgroup */
+    int pidfd;                   /* of it. It must outlive the sources. */
+    uint64_t process_started_ns; /* CLOCK_BOOTTIME */
+    bool is_running;             /* it may have threads and children already */
+    bool follows_all_threads; /* and a source that follows tasks is to open its events on each, whatever that costs */
+    bool awaits_exec;         /* the runtime is still setting up, and the process's next exec will be the program */
+    uint64_t token;           /* the same for one process, and different after a restart */
     const struct source *backend; /* for a companion, while it attaches or is restored */
 };
 

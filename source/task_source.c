@@ -21,14 +21,74 @@ static enum attach_result prepare(struct source *source, const struct source_tar
     return ATTACH_OK;
 }
 
+static bool has_thread(ranges threads, pid_t wanted)
+{
+    each (thread, threads)
+        if (*thread == wanted)
+            return true;
+    return false;
+}
+
+static bool has_new_thread(pid_t pid, ranges known)
+{
+    SCOPED_ARENA(scratch);
+    ranges now = family_threads(&scratch, pid);
+
+    each (thread, now)
+        if (!has_thread(known, *thread))
+            return true;
+    return false;
+}
+
+/* A thread that starts meanwhile may or may not inherit the counters, so then all are opened again. */
+static int open_on_all_threads(struct source *source, const struct source_target *target, struct target *counted,
+                               struct error *error)
+{
+    enum { ATTEMPTS = 20 };
+    struct task_state *state = source->state;
+
+    for (int attempt = 1;; attempt++) {
+        counted->threads = family_threads(source->arena, target->pid);
+        if (counters_open(source->arena, target->plan, *counted, &state->counters, error) < 0)
+            return -1;
+        if (!has_new_thread(target->pid, counted->threads))
+            return 0;
+        if (attempt == ATTEMPTS)
+            break;
+        counters_close(&state->counters);
+    }
+    state->standing_gap = "it may be too low: threads or children were started while the counters were being opened";
+    return 0;
+}
+
+static int open_counters(struct source *source, const struct source_target *target, ranges *threads,
+                         struct error *error)
+{
+    struct task_state *state = source->state;
+    struct target counted = {.kind = TARGET_TASK, .pid = target->pid};
+
+    if (target->follows_all_threads) {
+        int result = open_on_all_threads(source, target, &counted, error);
+
+        *threads = counted.threads;
+        return result;
+    }
+    *PUSH(source->arena, threads) = target->pid;
+    if (target->is_running)
+        state->standing_gap = "threads and children that the container had before counting began are missing";
+    return counters_open(source->arena, target->plan, counted, &state->counters, error);
+}
+
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
 {
     struct task_state *state = NEW(source->arena, struct task_state, 1);
     struct counters *counters = &state->counters;
-    const struct target counted = {.kind = TARGET_TASK, .pid = target->pid};
+    ranges threads = {0};
     struct error problem;
 
-    if (counters_open(source->arena, target->plan, counted, counters, error) < 0)
+    source->state = state;
+    state->split = (struct exec_split)EXEC_SPLIT_NONE;
+    if (open_counters(source, target, &threads, error) < 0)
         return ATTACH_FAILED;
     state->losses = NEW(source->arena, enum exit_loss, counters->all.count);
     for (size_t i = 0; i < counters->all.count; i++) {
@@ -36,15 +96,11 @@ static enum attach_result attach(struct source *source, const struct source_targ
 
         state->losses[i] = exit_loss_of(&target->plan->events.items[event], counters->openings[event]);
     }
-    if (family_follow(source->arena, target->pid, target->online, &state->family, &problem) < 0)
+    if (family_follow(source->arena, threads, target->online, &state->family, &problem) < 0 && !state->standing_gap)
         state->standing_gap = arena_printf(source->arena, "it may be too low: %s", problem.message);
-    state->split = (struct exec_split)EXEC_SPLIT_NONE;
-    if (target->is_running)
-        state->standing_gap = "threads and children that the container had before counting began are missing";
     if (target->awaits_exec)
         exec_split_open(source->arena, target->plan, counters, target->pid, &state->split);
 
-    source->state = state;
     source->openings = counters->openings;
     source->tallies = counters->tallies;
     each (fd, state->family.fds)

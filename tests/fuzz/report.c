@@ -1,7 +1,6 @@
 /* Reports and the files of runs, through every format. What is written must be read back. */
+#include "compare/formats.h"
 #include "report/codec.h"
-#include "report/format.h"
-#include "report/slowdown.h"
 #include "report/sum.h"
 #include "run/directory.h"
 #include "run/record.h"
@@ -17,6 +16,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     struct report reports[2];
     const struct json *tree;
     struct error error;
+    side_list sides = {0};
 
     put_bytes("run/start.json", bytes, size);
     if (run_open(&arena, root, "run", &run, &error) == 0)
@@ -28,8 +28,13 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
         abort();
     sum_add(sum, reports);
     reports[1] = sum_result(sum, 0);
-    slowdown_between(&arena, &reports[1], &reports[0], 0);
-    each (name, formats)
-        format_find (*name)(&out, (report_list){reports, 2}, &(struct format_options){0});
+    sides_add(&arena, &sides, (report_list){&reports[1], 1});
+    sides_add(&arena, &sides, (report_list){reports, 2});
+
+    struct comparison comparison = comparison_make(&arena, sides, (struct comparison_request){0});
+    each (name, formats) {
+        format_find(*name)->write(&out, (report_list){reports, 2}, &(struct format_options){0});
+        format_comparison(format_find(*name), &out, &comparison, &(struct format_options){0});
+    }
     return 0;
 }

@@ -7,6 +7,8 @@
 #include "source/ledger.h"
 #include "tests/unit/unit.h"
 
+static const struct slowdown_request single_runs = {"B", NAN, false};
+
 TEST(a_stacked_disk_is_not_counted_twice)
 {
     const struct stacked_drivers stacked = {{253, 9}};
@@ -98,7 +100,7 @@ TEST(a_pmu_tells_more_instructions_from_slower_ones)
     };
 
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        struct slowdown slowdown = slowdown_between(&arena, &base, &cases[i].b, NAN);
+        struct slowdown slowdown = slowdown_between(&arena, &base, &cases[i].b, single_runs);
 
         assert_int_equal(slowdown.findings.count, 1);
         assert_int_equal(slowdown.findings.items->cause, cases[i].cause);
@@ -112,11 +114,11 @@ TEST(what_a_hypervisor_took_is_not_more_work)
     struct report a = busy_run(&arena, 1), b = busy_run(&arena, 1.6);
 
     set_total(&b, RESOURCE_CPU_USER, 1e9);
-    assert_int_equal(slowdown_between(&arena, &a, &b, NAN).findings.count, 0);
+    assert_int_equal(slowdown_between(&arena, &a, &b, single_runs).findings.count, 0);
 
     b.duration_ns += 300 * MILLISECOND;
     set_total(&b, RESOURCE_CPU_THROTTLED, 3e8);
-    struct slowdown slowdown = slowdown_between(&arena, &a, &b, NAN);
+    struct slowdown slowdown = slowdown_between(&arena, &a, &b, single_runs);
     assert_true(slowdown.lacks_steal);
     assert_int_equal(slowdown.findings.count, 1);
     assert_int_equal(slowdown.findings.items->cause, CAUSE_CPU_LIMIT);
@@ -139,14 +141,14 @@ TEST(the_causes_share_out_a_slowdown_as_it_was_made)
         set_total(&b, RESOURCE_CPU_PRESSURE, made[CAUSE_CPU_LIMIT] + made[CAUSE_CPU_CONTENTION]);
         set_total(&b, RESOURCE_CPU_STARVED, made[CAUSE_CPU_LIMIT] + made[CAUSE_CPU_CONTENTION]);
 
-        struct slowdown slowdown = slowdown_between(&arena, &a, &b, NAN);
+        struct slowdown slowdown = slowdown_between(&arena, &a, &b, single_runs);
         each (finding, slowdown.findings) {
             assert_near(finding->ns, made[finding->cause], 1e3);
             made[finding->cause] = 0;
         }
         for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
             assert_true(made[cause] <= all_ns / 10);
-        assert_int_equal(slowdown_between(&arena, &b, &a, NAN).findings.count, 0);
+        assert_int_equal(slowdown_between(&arena, &b, &a, single_runs).findings.count, 0);
     }
 }
 

@@ -1,52 +1,19 @@
-/* One page that needs nothing else: no script, no font, no request. */
+#include "report/html_report.h"
+
 #include "base/clock.h"
 #include "report/columns.h"
 #include "report/findings.h"
 #include "report/format.h"
+#include "report/html.h"
 #include "report/own_part.h"
-#include "report/repeats.h"
 
 #include <math.h>
 
-static const char head[] =
-    "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-    "<title>oci-perf</title><style>\n"
-    ":root{color-scheme:light dark;--page:#f6f7f9;--card:#fff;--ink:#1c2330;--dim:#5d6878;--rule:#e1e5ea;"
-    "--accent:#2563c9;--warn:#9a5b00}\n"
-    "@media(prefers-color-scheme:dark){:root{--page:#12151a;--card:#1b2028;--ink:#e4e8ee;--dim:#98a3b3;"
-    "--rule:#2d3541;--accent:#6ea8ff;--warn:#f0b45a}}\n"
-    "body{margin:0 auto;max-width:68rem;padding:1.5rem;background:var(--page);color:var(--ink);"
-    "font:15px/1.45 system-ui,sans-serif}\n"
-    "section{background:var(--card);border:1px solid var(--rule);border-radius:8px;padding:1rem 1.25rem;"
-    "margin:1rem 0;overflow-x:auto}\n"
-    "h1{font-size:1.3rem;margin:0}h2{font-size:1.1rem;margin:0;overflow-wrap:anywhere}\n"
-    "p,li,small{color:var(--dim);overflow-wrap:anywhere}p{margin:.15rem 0}ul{padding-left:1.1rem;margin:.75rem 0 0}\n"
-    "table{border-collapse:collapse;width:100%;margin-top:.75rem}\n"
-    "th,td{padding:.3rem .6rem;border-top:1px solid var(--rule);text-align:left}\n"
-    "th{color:var(--dim);font-weight:600;border-top:0}a{color:var(--accent)}\n"
-    ".n{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}.dim{color:var(--dim)}"
-    ".warn{color:var(--warn)}\n"
-    ".bar{height:4px;margin-left:auto;background:var(--accent);border-radius:2px}\n"
-    "svg{display:block;width:15rem;height:2rem}path{fill:var(--accent);fill-opacity:.25;stroke:var(--accent);"
-    "vector-effect:non-scaling-stroke}\n"
-    ".topdown{display:flex;height:1.6rem;margin:.75rem 0 .4rem;gap:2px;border-radius:4px;overflow:hidden}\n"
-    "i{display:inline-block;width:.7rem;height:.7rem;margin:0 .3rem 0 0;border-radius:2px}p span{margin-right:1rem}\n"
-    ".c0{background:#1b9e77}.c1{background:#d95f02}.c2{background:#7570b3}.c3{background:#e6ab02}\n"
-    "</style></head><body>\n<h1>oci-perf</h1>\n";
-
-static const char *escaped(struct arena *arena, const char *text)
+static const char *rate_shown(struct arena *arena, const struct report_event *event, double rate)
 {
-    struct text safe = {.arena = arena};
-
-    for (text = printable(arena, text); *text; text++) {
-        if (strchr("<>&\"'", *text))
-            text_printf(&safe, "&#%d;", *text);
-        else
-            text_append(&safe, text, 1);
-    }
-    return text_string(&safe);
+    if (same(event->unit, "ns"))
+        return arena_printf(arena, "%.3g s", rate / SECOND);
+    return same(event->unit, "bytes") ? bytes_format(arena, rate) : number_short(arena, rate * event->scale);
 }
 
 static void add_timeline(struct arena *arena, struct text *out, const struct report *report,
@@ -55,17 +22,20 @@ static void add_timeline(struct arena *arena, struct text *out, const struct rep
     rate_list rates = event_rates(arena, report, event);
     double highest = 0;
 
-    if (!rates.count)
-        return;
     each (rate, rates)
         highest = MAX(highest, *rate);
+    if (highest == 0)
+        return;
     text_printf(out,
-                "<svg viewBox=\"0 0 %zu 100\" preserveAspectRatio=\"none\" role=\"img\"><title>Peak: %s a "
-                "second</title><path d=\"M0 100",
-                rates.count, number_short(arena, highest));
+                "<div class=\"timeline\"><svg viewBox=\"0 0 %zu 100\" preserveAspectRatio=\"none\" role=\"img\">"
+                "<path d=\"M0 100",
+                rates.count);
     each (rate, rates)
-        text_printf(out, "V%.0fh1", highest > 0 ? 99 - *rate / highest * 96 : 99);
-    text_add(out, "V100Z\"/></svg>");
+        text_printf(out, "V%.0fh1", 99 - *rate / highest * 96);
+    text_printf(
+        out,
+        "V100Z\"/></svg><div class=\"scale\"><span>0</span><span>top: %s a second</span><span>%s</span></div></div>",
+        rate_shown(arena, event, highest), duration_format(arena, report_whole_duration_ns(report)));
 }
 
 static void add_topdown(struct text *out, const struct report *report)
@@ -89,7 +59,7 @@ static void add_topdown(struct text *out, const struct report *report)
         if (isnan(rest -= shares[i]))
             return;
     }
-    text_add(out, "<div class=\"topdown\" role=\"img\" aria-label=\"Top-down\">");
+    text_add(out, "<div class=\"stack topdown\" role=\"img\" aria-label=\"Top-down\">");
     for (size_t i = 0; i < LENGTH(causes); i++)
         text_printf(out, "<div class=\"c%zu\" style=\"flex:%.2f\"></div>", i, shares[i]);
     text_printf(out, "<div style=\"flex:%.2f\"></div></div><p>", MAX(rest, 0));
@@ -165,18 +135,18 @@ static void add_attribution(struct arena *arena, struct text *out, const struct 
     text_add(out, "</table>");
 }
 
-static void add_report(struct text *out, const struct report *report, ptrdiff_t number)
+void html_add_report(struct text *out, const struct report *report, size_t number, const char *caption)
 {
     SCOPED_ARENA(arena);
     strings remarks = report_remarks(&arena, report);
     finding_list findings = findings_of(&arena, report);
     const struct container *container = &report->container;
 
-    text_printf(out, "<section id=\"r%td\"><h2>%s</h2>\n<p>%s", number, escaped(&arena, report_title(&arena, report)),
-                escaped(&arena, container->image));
+    text_printf(out, "<section id=\"r%zu\"><h2>%s%s</h2>\n<p>%s", number, escaped(&arena, caption),
+                escaped(&arena, report_title(&arena, report)), escaped(&arena, container->image));
     if (container->pod.name)
         text_printf(out, " in pod %s/%s", escaped(&arena, container->pod.namespace),
-                    escaped(&arena, container->pod.name));
+                    escaped(&arena, container_pod_title(container)));
     if (container->pod.workload && *container->id)
         text_printf(out, " of %s", escaped(&arena, container->pod.workload));
     text_printf(out, " %s</p>\n", ending_shown(&arena, report));
@@ -195,67 +165,6 @@ static void add_report(struct text *out, const struct report *report, ptrdiff_t 
     add_metrics(&arena, out, report, -1);
     add_resources(&arena, out, report);
     add_attribution(&arena, out, &report->attribution);
-    text_add(out, "<ul>");
-    each (remark, remarks)
-        text_printf(out, "<li>%s</li>", escaped(&arena, *remark));
-    text_add(out, "</ul></section>\n");
-}
-
-static struct sample value_in(struct report *report, const char *name)
-{
-    return sample_of((report_list){report, 1}, name);
-}
-
-static void add_comparison(struct text *out, report_list reports)
-{
-    SCOPED_ARENA(arena);
-    strings names = {0};
-
-    each (report, reports)
-        each (metric, report->metrics)
-            if (status_has_value(metric->status) && !strings_contain(names, metric_label(&arena, metric)))
-                *PUSH(&arena, &names) = metric_label(&arena, metric);
-    each (report, reports)
-        each (event, report->events)
-            if (status_has_value(event->status) && names.count < 6 && !strings_contain(names, event->name))
-                *PUSH(&arena, &names) = event->name;
-
-    double *highest = NEW(&arena, double, names.count);
-    text_add(out, "<section><h2>Comparison</h2><table><tr><th>Container</th><th class=\"n\">Duration</th>");
-    for (size_t i = 0; i < names.count; i++) {
-        text_printf(out, "<th class=\"n\">%s</th>", escaped(&arena, names.items[i]));
-        each (report, reports)
-            highest[i] = fmax(highest[i], value_in(report, names.items[i]).mean);
-    }
-    each (report, reports) {
-        text_printf(
-            out, "</tr>\n<tr><td><a href=\"#r%td\">%s</a> <span class=\"warn\">%s</span></td><td class=\"n\">%s</td>",
-            report - reports.items, escaped(&arena, shorten(&arena, report_title(&arena, report), 40)),
-            report->outcome ? outcome_name(report->outcome) : "", duration_format(&arena, report->duration_ns));
-        for (size_t i = 0; i < names.count; i++) {
-            struct sample value = value_in(report, names.items[i]);
-
-            if (status_has_value(value.status))
-                text_printf(out, "<td class=\"n\">%s%s %s<div class=\"bar\" style=\"width:%.0f%%\"></div></td>",
-                            value.status ? "~" : "", number_rounded(&arena, value.mean), escaped(&arena, value.unit),
-                            highest[i] > 0 ? MAX(value.mean, 0) / highest[i] * 100 : 0);
-            else
-                text_add(out, "<td class=\"n dim\">&ndash;</td>");
-        }
-    }
-    text_add(out, "</tr></table></section>\n");
-}
-
-void format_html(struct text *out, report_list reports, const struct format_options *options)
-{
-    SCOPED_ARENA(scratch);
-
-    if (!options->with_setup && reports_have_own_part(reports))
-        reports = reports_own_part(&scratch, reports);
-    text_add(out, head);
-    if (reports.count > 1)
-        add_comparison(out, reports);
-    each (report, reports)
-        add_report(out, report, report - reports.items);
-    text_add(out, "</body></html>\n");
+    html_add_list(out, remarks);
+    text_add(out, "</section>\n");
 }

@@ -1,0 +1,119 @@
+#include "cli/pace.h"
+
+#include "base/clock.h"
+#include "query/live.h"
+#include "report/interval.h"
+#include "report/own_part.h"
+
+#include <unistd.h>
+
+#define LOOK_AGAIN (3 * MILLISECOND)
+/* After so long, the program's exec is taken to be one that cannot be seen. */
+#define LONGEST_SETUP SECOND
+
+static bool is_in_delay(const struct pace *pace)
+{
+    return pace->printer->delay_ns && !pace->has_origin;
+}
+
+int pace_timeout_ms(const struct pace *pace)
+{
+    return is_in_delay(pace) || pace->printer->interval_ns ? milliseconds_until(pace->due_ns) : -1;
+}
+
+static struct report counted_part(struct arena *arena, const struct pace *pace, const struct report *report)
+{
+    if (pace->has_origin)
+        return report_since(arena, report, &pace->origin);
+    return pace->printer->options.with_setup ? *report : report_own_part(arena, report);
+}
+
+static void print_interval(struct pace *pace, const struct report *counted)
+{
+    SCOPED_ARENA(scratch);
+    struct text text = {.arena = &scratch};
+    struct report interval = report_since(&scratch, counted, pace->has_earlier ? &pace->earlier : &(struct report){0});
+
+    printer_add_interval(pace->printer, &text, (report_list){&interval, 1}, counted->duration_ns);
+    write_all(STDERR_FILENO, text.bytes, text.length);
+    if (!pace->has_earlier)
+        pace->earlier = report_copy(pace->arena, counted);
+    pace->has_earlier = true;
+    report_take_counts(&pace->earlier, counted);
+}
+
+/* Returns how long after the reading the next is due. */
+static uint64_t take_reading(struct pace *pace, struct arena *arena, const struct report *reading)
+{
+    uint64_t interval_ns = pace->printer->interval_ns;
+
+    if (is_in_delay(pace)) {
+        uint64_t left_ns = excess(pace->printer->delay_ns + reading->setup.value, reading->duration_ns);
+
+        if (left_ns)
+            return left_ns;
+        arena_adopt(pace->arena, arena);
+        pace->origin = *reading;
+        pace->has_origin = true;
+        return interval_ns;
+    }
+
+    struct report counted = counted_part(arena, pace, reading);
+    if (counted.duration_ns / interval_ns > (pace->has_earlier ? pace->earlier.duration_ns / interval_ns : 0))
+        print_interval(pace, &counted);
+    return interval_ns - counted.duration_ns % interval_ns;
+}
+
+void pace_keep(struct pace *pace, const struct config *config)
+{
+    SCOPED_ARENA(scratch);
+    report_list live = {0};
+    uint64_t asked_ns = monotonic_ns();
+
+    if (pace_timeout_ms(pace) != 0)
+        return;
+    pace->due_ns = asked_ns + LOOK_AGAIN;
+    live_reports(&scratch, config, (struct live_options){.timeout_ns = SECOND / 2}, &live, &(struct error){0});
+    if (!live.count || live.items->outcome != OUTCOME_RUNNING)
+        return;
+    if (live.items->setup.is_known || live.items->duration_ns > LONGEST_SETUP)
+        pace->due_ns = asked_ns + take_reading(pace, &scratch, live.items);
+}
+
+static void mark_all_delayed(struct report *report, const char *reason)
+{
+    report->outcome = OUTCOME_SKIPPED;
+    report->reason = reason;
+    for (size_t i = 0; i < report_number_count(report); i++) {
+        report_number(report, i)->status = STATUS_UNDEFINED;
+        report_number(report, i)->reason = reason;
+    }
+    report_evaluate(report);
+}
+
+void pace_finish(struct pace *pace, struct report *report)
+{
+    struct arena *arena = pace->arena;
+    const struct report whole = *report;
+
+    if (report->outcome == OUTCOME_SKIPPED)
+        return;
+    if (is_in_delay(pace)) {
+        *report = report_since(arena, &whole, &whole);
+        mark_all_delayed(report, arena_printf(arena, "it ended within the delay of %s (-D)",
+                                              duration_format(arena, pace->printer->delay_ns)));
+        return;
+    }
+
+    const struct report counted = counted_part(arena, pace, &whole);
+    if (pace->printer->interval_ns)
+        print_interval(pace, &counted);
+    if (!pace->has_origin)
+        return;
+    *report = counted;
+    *PUSH(arena, &report->notes) =
+        arena_printf(arena, "the first %s of the program are left out (-D), but for peaks and OOM kills",
+                     duration_format(arena, pace->printer->delay_ns));
+    if (report->resources.count)
+        report->resources.items[RESOURCE_OOM_KILLS] = whole.resources.items[RESOURCE_OOM_KILLS];
+}

@@ -1,0 +1,100 @@
+/* trend: one number over the stored runs, or over files of them. */
+#include "compare/trend.h"
+#include "cli/diff.h"
+#include "cli/selection.h"
+#include "query/query.h"
+
+#include <unistd.h>
+
+static bool take(void *trend, struct arena *arena, const struct report *report)
+{
+    (void)arena;
+    if (report->outcome != OUTCOME_RUNNING)
+        trend_add(trend, report);
+    return true;
+}
+
+static int gather(struct cli *cli, struct query *query, struct trend *trend)
+{
+    query->fresh = false;
+    if (cli->operands.count == 1)
+        return query_each(&cli->config, query, take, trend, &cli->error);
+    for (size_t i = 1; i < cli->operands.count; i++) {
+        SCOPED_ARENA(scratch);
+        struct cli of_file = *cli;
+        report_list reports;
+
+        of_file.arena = &scratch;
+        if (access(cli->operands.items[i], F_OK) < 0)
+            return fail_errno(&cli->error, "%s (to choose stored runs, use --name, --image or --label)",
+                              cli->operands.items[i]);
+        if (diff_load(
+                &of_file,
+                arena_printf(&scratch, "%s%s", strchr(cli->operands.items[i], '/') ? "" : "./", cli->operands.items[i]),
+                &reports) < 0)
+            return fail(&cli->error, "%s", of_file.error.message);
+        each (report, reports)
+            if (query_matches(query, report))
+                take(trend, NULL, report);
+    }
+    return 0;
+}
+
+static int explain_emptiness(struct cli *cli, const struct trend *trend)
+{
+    strings remarks = trend_remarks(trend);
+
+    if (trend->lack_value && !trend->reason)
+        return fail(&cli->error, "no run has a number \"%s\"%s", trend->number,
+                    did_you_mean(cli->arena, trend->number, trend->other_numbers));
+    if (remarks.count)
+        return fail(&cli->error, "there is no run to show. %s", join(cli->arena, remarks, ". "));
+    return fail(&cli->error, "no run matches");
+}
+
+static int run(struct cli *cli)
+{
+    struct trend trend = {cli->arena, .label_key = option(cli, "by"), .with_setup = option(cli, "with-setup")};
+    struct text text = {.arena = cli->arena};
+    const struct format *format;
+    struct query query;
+
+    if (expect_operands(cli, 1, SIZE_MAX) < 0 || option_format(cli, "table", &format) < 0 ||
+        option_query(cli, &query) < 0)
+        return -1;
+    if (!strings_contain(split(cli->arena, "table json html", " "), format->name))
+        return fail_usage(cli, "a trend is a table, json or html, and not %s", format->name);
+    trend.number = cli->operands.items[0];
+    if (gather(cli, &query, &trend) < 0)
+        return -1;
+    if (!trend.lines.count)
+        return explain_emptiness(cli, &trend);
+    trend_finish(&trend);
+    if (same(format->name, "html"))
+        trend_as_html(&text, &trend);
+    else if (same(format->name, "json"))
+        trend_as_json(&text, &trend);
+    else
+        trend_as_table(&text, &trend, !option(cli, "output") && wants_colour(STDOUT_FILENO));
+    return cli_deliver(cli, &text);
+}
+
+const struct command trend_command = {
+    "trend",
+    "NUMBER [FILE]...",
+    "follow one number across commits or across time",
+    "Shows an event, a metric, a resource or duration_time for each job, the oldest first: the median\nof each set of "
+    "repeats, or with --by of each value of a label. It reads the stored runs, or else\nthe files and directories of "
+    "reports that are named.",
+    "oci-perf trend task-clock --by commit --image app\noci-perf trend memory_peak --name nightly --since 30d -o "
+    "memory.html\n"
+    "oci-perf trend duration_time --by commit results/",
+    (const struct cli_option[]){{"by", 0, "LABEL", "one point for each value of that label, such as commit"},
+                                OPTIONS_CONTAINERS,
+                                OPTIONS_TIMES,
+                                {"format", 'f', "FORMAT", "one of: table, json, html"},
+                                OPTION_JSON,
+                                OPTION_OUTPUT,
+                                OPTION_WITH_SETUP,
+                                {0}},
+    .run = run};

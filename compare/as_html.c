@@ -1,0 +1,215 @@
+/* The page: of a comparison, of one job, or of many. */
+#include "compare/plots.h"
+#include "compare/wording.h"
+#include "compare/writers.h"
+#include "report/html.h"
+#include "report/html_report.h"
+
+#include <math.h>
+
+enum { MOST_PLOTS = 6 };
+
+static void add_statements(struct text *out, statement_list statements)
+{
+    static const char *const classes[STYLE_HEADING] = {
+        [STYLE_BOLD] = "verdict", [STYLE_GOOD] = "good", [STYLE_WARNING] = "warn", [STYLE_BAD] = "bad"};
+
+    each (statement, statements)
+        text_printf(out, "<p class=\"%s\">%s</p>\n", classes[statement->style] ?: "",
+                    escaped(out->arena, statement->text));
+}
+
+static void add_verdict(struct text *out, const struct comparison *comparison)
+{
+    struct arena *arena = comparison->arena;
+
+    text_add(out, "<section>");
+    add_statements(out, comparison_verdicts(comparison));
+    add_statements(out, comparison_rulings(comparison));
+    text_add(out, "<table>");
+    each (side, comparison->sides) {
+        strings cautions = side_cautions(arena, side);
+
+        text_printf(out, "<tr><td><a href=\"#r%td\">%s</a>: %s", side - comparison->sides.items, side->letter,
+                    escaped(arena, side_shown(arena, side)));
+        each (caution, cautions)
+            text_printf(out, "<div class=\"warn\">%s</div>", escaped(arena, *caution));
+        text_add(out, "</td></tr>\n");
+    }
+    text_add(out, "</table></section>\n");
+}
+
+static bool has_changed(const struct comparison *comparison, const struct row *row)
+{
+    for (size_t side = 1; side < comparison->sides.count; side++)
+        if (row->changes[side].is_significant)
+            return true;
+    return false;
+}
+
+static void add_plots(struct text *out, const struct comparison *comparison)
+{
+    size_t plots = 0;
+
+    text_add(out, "<section><h2>Each run</h2><div class=\"plots\">\n");
+    each (row, comparison->rows) {
+        bool is_count = report_find_event(comparison->means, row->name);
+
+        if (row->is_key || (plots < MOST_PLOTS && is_count && has_changed(comparison, row))) {
+            plot_runs(out, comparison, row);
+            plots++;
+        }
+    }
+    text_add(out, "</div><p><small>A dot is a run, and a ring an outlier. The line is the value in the "
+                  "table.</small></p></section>\n");
+    text_add(out, "<section><h2>Where the time went</h2>\n");
+    plot_time(out, comparison);
+    text_add(out, "</section>\n");
+}
+
+static void add_cells(struct text *out, const struct comparison *comparison, strings cells, const bool *is_used,
+                      const char *tag)
+{
+    for (size_t i = 0; i < cells.count; i++)
+        if (is_used[i])
+            text_printf(out, "<%s class=\"%s\">%s</%s>", tag,
+                        cell_alignment(comparison)[i] == 'r' ? "n"
+                        : i                                  ? "dim"
+                                                             : "",
+                        escaped(out->arena, cells.items[i]), tag);
+    text_add(out, "</tr>\n");
+}
+
+static void add_table(struct text *out, const struct comparison *comparison, size_t side)
+{
+    const bool *is_used = columns_in_use(comparison, side);
+
+    text_add(out, "<table><tr>");
+    add_cells(out, comparison, heading_cells(comparison, side), is_used, "th");
+    each (row, comparison->rows) {
+        if (!row_is_shown(row, side))
+            continue;
+        text_add(out, side && row->changes[side].is_significant ? "<tr class=\"warn\">" : "<tr>");
+        add_cells(out, comparison, row_cells(comparison, row, side), is_used, "td");
+    }
+    text_add(out, "</table>");
+}
+
+static void add_typical_run(struct text *out, const struct side *side, size_t number, bool has_letter)
+{
+    SCOPED_ARENA(scratch);
+    const char *letter = has_letter ? arena_printf(&scratch, "%s: ", side->letter) : "";
+
+    html_add_report(
+        out, side_typical_run(side), number,
+        side->runs.count > 1 ? arena_printf(&scratch, "%sthe median of %zu runs, ", letter, side->runs.count) : letter);
+}
+
+void comparison_as_html(struct text *out, const struct comparison *comparison, const struct format_options *options)
+{
+    (void)options;
+    html_begin(out);
+    add_verdict(out, comparison);
+    add_plots(out, comparison);
+    text_add(out, "<section><h2>Numbers</h2>\n");
+    for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++)
+        add_table(out, comparison, side);
+    html_add_list(out, comparison_remarks(comparison));
+    text_add(out, "</section>\n");
+    each (side, comparison->sides)
+        add_typical_run(out, side, (size_t)(side - comparison->sides.items), true);
+    html_end(out);
+}
+
+static struct figure overview_figure(struct arena *arena, const struct side *side, const char *name)
+{
+    struct figure figure = figure_of(arena, side->runs, name);
+
+    return figure.values ? figure : figure_of(arena, side->runs, arena_printf(arena, "%s:u", name));
+}
+
+static void add_overview_row(struct text *out, const struct side *side, size_t number, strings names,
+                             const double *highest)
+{
+    SCOPED_ARENA(scratch);
+    finding_list findings = findings_of(&scratch, side_typical_run(side));
+    enum outcome outcome = side_typical_run(side)->outcome;
+
+    text_printf(out, "<tr><td><a href=\"#r%zu\">%s</a> <span class=\"warn\">%s</span></td>", number,
+                escaped(&scratch, shorten(&scratch, side_shown(&scratch, side), 80)),
+                outcome ? outcome_name(outcome) : "");
+    for (size_t i = 0; i < names.count; i++) {
+        struct figure figure = overview_figure(&scratch, side, names.items[i]);
+
+        if (figure.values)
+            text_printf(out, "<td class=\"n\">%s%s<div class=\"bar\" style=\"width:%.0f%%\"></div></td>",
+                        figure.sample.status ? "~" : "",
+                        escaped(&scratch, quantity_shown(&scratch, figure.median, figure.sample.unit)),
+                        highest[i] > 0 ? fmax(figure.median, 0) / highest[i] * 100 : 0);
+        else
+            text_add(out, "<td class=\"n dim\">&ndash;</td>");
+    }
+    text_printf(out, "<td class=\"warn\">%s</td></tr>\n", findings.count ? cause_name(findings.items->cause) : "");
+}
+
+static void add_overview(struct text *out, side_list sides)
+{
+    static const char *const wanted[] = {DURATION, "task-clock", "memory_peak", "instructions", "ipc"};
+    SCOPED_ARENA(arena);
+    double highest[LENGTH(wanted)];
+    strings names = {0};
+
+    text_add(out, "<section><h2>Overview</h2><table><tr><th>Container</th>");
+    for (size_t i = 0; i < LENGTH(wanted); i++) {
+        double most = NAN;
+
+        each (side, sides) {
+            SCOPED_ARENA(scratch);
+
+            most = fmax(most, overview_figure(&scratch, side, wanted[i]).median);
+        }
+        if (isnan(most))
+            continue;
+        highest[names.count] = most;
+        *PUSH(&arena, &names) = wanted[i];
+        text_printf(out, "<th class=\"n\">%s</th>", wanted[i]);
+    }
+    text_add(out, "<th>Finding</th></tr>\n");
+    each (side, sides)
+        add_overview_row(out, side, (size_t)(side - sides.items), names, highest);
+    text_add(out, "</table></section>\n");
+}
+
+/* Not the containers of one pod, nor sums, nor what has yet to end. */
+static bool are_two_attempts(side_list sides)
+{
+    if (sides.count != 2)
+        return false;
+
+    const struct report *a = sides.items[0].runs.items, *b = sides.items[1].runs.items;
+    if (a->container.pod.uid && same(a->container.pod.uid, b->container.pod.uid))
+        return false;
+    return *a->run_id && a->outcome == OUTCOME_COMPLETE && b->outcome == OUTCOME_COMPLETE;
+}
+
+void format_html(struct text *out, report_list reports, const struct format_options *options)
+{
+    SCOPED_ARENA(arena);
+    side_list sides = sides_to_show(&arena, reports, options);
+    bool took_turns = sides_took_turns(sides);
+
+    if (took_turns || are_two_attempts(sides) || (sides.count == 1 && reports.count > 1)) {
+        struct comparison comparison = comparison_make(
+            &arena, sides,
+            (struct comparison_request){took_turns ? METHOD_ROUNDS : METHOD_MEANS, .with_setup = options->with_setup});
+
+        comparison_as_html(out, &comparison, options);
+        return;
+    }
+    html_begin(out);
+    if (sides.count > 1)
+        add_overview(out, sides);
+    each (side, sides)
+        add_typical_run(out, side, (size_t)(side - sides.items), false);
+    html_end(out);
+}

@@ -1,0 +1,135 @@
+/* A comparison for programs. docs/comparing.md lists the fields. */
+#include "compare/wording.h"
+#include "compare/writers.h"
+
+#include <math.h>
+
+static void put_figure(struct json_writer *writer, const struct figure *figure)
+{
+    put_string(writer, "status", status_name(figure->sample.status));
+    put_string(writer, "reason", figure->sample.reason);
+    put_double(writer, "median", figure->median, 15);
+    put_double(writer, "mean", figure->values ? figure->sample.mean : NAN, 15);
+    put_double(writer, "min", figure->least, 15);
+    put_double(writer, "max", figure->most, 15);
+    put_u64(writer, "outliers", figure->outliers);
+    put_array(writer, "values");
+    for (size_t i = 0; figure->values && i < figure->sample.count; i++)
+        put_double(writer, NULL, figure->values[i], 15);
+    end_array(writer);
+}
+
+static void put_significance(struct json_writer *writer, const char *key, const struct change *change)
+{
+    if (isnan(change->estimate.margin))
+        put_null(writer, key);
+    else
+        put_bool(writer, key, change->is_significant);
+}
+
+static void put_change(struct json_writer *writer, const struct change *change)
+{
+    put_double(writer, "change_percent", change->percent, 6);
+    put_double(writer, "low_percent", change->low, 6);
+    put_double(writer, "high_percent", change->high, 6);
+    put_significance(writer, "significant", change);
+}
+
+static void put_side(struct json_writer *writer, const struct comparison *comparison, size_t index)
+{
+    const struct side *side = &comparison->sides.items[index];
+    const struct report *first = side->runs.items;
+
+    put_object(writer, NULL);
+    put_string(writer, "side", side->letter);
+    put_string(writer, "title", side->title);
+    put_string(writer, "image", first->container.image);
+    put_string(writer, "image_id", first->container.image_id);
+    put_string(writer, "image_digest", first->container.image_digest);
+    put_object(writer, "labels");
+    each (label, first->labels)
+        put_string(writer, label->key, label->value);
+    end_object(writer);
+    put_u64(writer, "runs", side->runs.count);
+    put_string(writer, "verdict", index ? verdict_shown(comparison, index) : NULL);
+    put_string(writer, "cause", main_cause_name(comparison, index));
+    findings_put(writer, comparison->slowdowns[index].findings);
+    put_array(writer, "numbers");
+    each (row, comparison->rows) {
+        put_object(writer, NULL);
+        put_string(writer, "name", row->name);
+        put_string(writer, "unit", row->unit);
+        put_figure(writer, &row->figures[index]);
+        if (index)
+            put_change(writer, &row->changes[index]);
+        end_object(writer);
+    }
+    end_array(writer);
+    end_object(writer);
+}
+
+static void put_changes(struct json_writer *writer, const struct comparison *comparison, size_t side)
+{
+    put_array(writer, "changes");
+    each (row, comparison->rows) {
+        const struct figure *a = row->figures, *b = &row->figures[side];
+        const struct change *change = &row->changes[side];
+
+        put_object(writer, NULL);
+        put_string(writer, "name", row->name);
+        put_double(writer, "a", comparison_middle(comparison, a), 15);
+        put_double(writer, "b", comparison_middle(comparison, b), 15);
+        put_string(writer, "status", status_name(MAX(a->sample.status, b->sample.status)));
+        put_change(writer, change);
+        put_double(writer, "noise_percent", (change->high - change->low) / 2, 6);
+        put_significance(writer, "exceeds_noise", change);
+        end_object(writer);
+    }
+    end_array(writer);
+}
+
+static void put_rulings(struct json_writer *writer, const struct comparison *comparison)
+{
+    static const char *const outcomes[] = {"passed", "unsure", "undecided", "unfit", "failed"};
+    strings failed = {0};
+
+    put_array(writer, "rules");
+    each (ruling, comparison->rulings) {
+        put_object(writer, NULL);
+        put_string(writer, "rule", ruling->rule);
+        put_string(writer, "side", ruling->side);
+        put_string(writer, "outcome", outcomes[ruling->outcome]);
+        put_string(writer, "message", ruling->message);
+        put_index(writer, "runs_needed", ruling->runs_needed ? (int)ruling->runs_needed : -1);
+        end_object(writer);
+        if (ruling->outcome >= RULING_UNFIT)
+            *PUSH(comparison->arena, &failed) = ruling->message;
+    }
+    end_array(writer);
+    put_strings(writer, "failed", failed);
+}
+
+/* The fields at the top are of the second side against the first. */
+void comparison_as_json(struct text *out, const struct comparison *comparison, const struct format_options *options)
+{
+    struct json_writer writer = {.out = out, .line_depth = 2};
+    size_t second = comparison->sides.count > 1;
+
+    (void)options;
+    put_object(&writer, NULL);
+    put_string(&writer, "verdict", second ? verdict_shown(comparison, second) : NULL);
+    put_string(&writer, "cause", main_cause_name(comparison, second));
+    put_string(&writer, "method", comparison->request.method == METHOD_ROUNDS ? "rounds" : "means");
+    put_bool(&writer, "with_setup", !comparison->means->is_own_part);
+    put_bool(&writer, "interrupted", comparison->request.was_interrupted);
+    findings_put(&writer, comparison->slowdowns[second].findings);
+    put_changes(&writer, comparison, second);
+    put_rulings(&writer, comparison);
+    put_strings(&writer, "warnings", comparison->warnings);
+    writer.line_depth = 4;
+    put_array(&writer, "sides");
+    for (size_t side = 0; side < comparison->sides.count; side++)
+        put_side(&writer, comparison, side);
+    end_array(&writer);
+    end_object(&writer);
+}

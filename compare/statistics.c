@@ -1,0 +1,172 @@
+#include "compare/statistics.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+/* From here on, t hardly changes. */
+enum { MOST_FREEDOM = 1000 };
+/* Of fewer values, too few would be left. */
+enum { FEWEST_TO_TRIM = 8, FEWEST_FOR_OUTLIERS = 5 };
+
+/* A normal variable stays below this four times in five. */
+#define Z_FOUR_IN_FIVE 0.8416
+/* The standard deviation of a normal variable, in its median absolute deviations. */
+#define DEVIATIONS_PER_MAD 1.4826
+#define OUTLIER_DEVIATIONS 3.5
+#define LEAST_OUTLIER_SHARE 0.05
+
+/* P(|T| < t), where t is sqrt(freedom) * tan(angle). For a whole number of degrees it is a finite series. */
+static double student_within(size_t freedom, double angle)
+{
+    bool is_odd = freedom % 2;
+    double term = is_odd ? cos(angle) : 1, sum = 0;
+
+    for (size_t power = is_odd; power + 2 <= freedom; power += 2) {
+        sum += term;
+        term *= cos(angle) * cos(angle) * (double)(power + 1) / (double)(power + 2);
+    }
+    return is_odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
+}
+
+double student_t(size_t freedom, double risk)
+{
+    double low = 0, high = M_PI_2;
+
+    freedom = MIN(freedom, MOST_FREEDOM);
+    for (int step = 0; step < 50; step++) {
+        double angle = (low + high) / 2;
+
+        if (student_within(freedom, angle) < 1 - risk)
+            low = angle;
+        else
+            high = angle;
+    }
+    return sqrt((double)freedom) * tan(high);
+}
+
+static int compare_values(const void *a, const void *b)
+{
+    return ORDER(*(const double *)a, *(const double *)b);
+}
+
+double *values_sorted(struct arena *arena, const double *values, size_t count)
+{
+    double *sorted = arena_copy(arena, values, count, sizeof *values);
+
+    qsort(sorted, count, sizeof *sorted, compare_values);
+    return sorted;
+}
+
+double median_of(const double *values, size_t count)
+{
+    SCOPED_ARENA(scratch);
+    const double *sorted = values_sorted(&scratch, values, count);
+
+    return count ? (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 : NAN;
+}
+
+size_t trimmed_count(size_t count)
+{
+    return count < FEWEST_TO_TRIM ? 0 : count / 5;
+}
+
+static double mean_of(const double *values, size_t count)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return sum / (double)count;
+}
+
+/* Tukey and McLaughlin's interval: the values that are set aside count as the nearest that is kept. */
+struct estimate estimate_trimmed(const double *values, size_t count, double step, double risk)
+{
+    SCOPED_ARENA(scratch);
+    double *sorted = values_sorted(&scratch, values, count), squares = 0;
+    size_t aside = trimmed_count(count), kept = count - 2 * aside;
+    struct estimate estimate = {mean_of(sorted + aside, kept), NAN, NAN, risk, count};
+
+    if (count < 2)
+        return estimate;
+    for (size_t i = 0; i < aside; i++) {
+        sorted[i] = sorted[aside];
+        sorted[count - 1 - i] = sorted[count - 1 - aside];
+    }
+
+    double mean = mean_of(sorted, count);
+    for (size_t i = 0; i < count; i++)
+        squares += (sorted[i] - mean) * (sorted[i] - mean);
+
+    double deviation = fmax(sqrt(squares / (double)(kept - 1)), step / 2);
+    estimate.error = deviation / sqrt((double)kept);
+    estimate.margin = student_t(kept - 1, risk) * estimate.error;
+    return estimate;
+}
+
+/* For 95% and degrees of freedom that need not be whole; the series is within 1% from three up. */
+static double welch_t(double freedom)
+{
+    if (freedom < 3)
+        return freedom < 2 ? 12.706 : 4.303;
+    return 1.96 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 2.556 / pow(freedom, 3);
+}
+
+struct estimate estimate_welch(struct moments a, struct moments b)
+{
+    double of_a = a.variance / (double)a.count, of_b = b.variance / (double)b.count, both = of_a + of_b;
+    double freedom = both * both / (of_a * of_a / (double)(a.count - 1) + of_b * of_b / (double)(b.count - 1));
+
+    return (struct estimate){b.mean - a.mean, sqrt(both), both == 0 ? 0 : welch_t(freedom) * sqrt(both), 0.05,
+                             MIN(a.count, b.count)};
+}
+
+size_t estimate_count_to_exclude(struct estimate estimate, double value)
+{
+    for (size_t count = estimate.count + 1; count <= MOST_VALUES_NEEDED && estimate.count > 1;
+         count += 1 + count / 10) {
+        double error = estimate.error * sqrt((double)estimate.count / (double)count);
+        double t = student_t(count - 2 * trimmed_count(count) - 1, estimate.risk);
+
+        if ((t + Z_FOUR_IN_FIVE) * error <= fabs(estimate.centre - value))
+            return count;
+    }
+    return 0;
+}
+
+size_t outliers_find(const double *values, size_t count, double step, bool *is_outlier)
+{
+    SCOPED_ARENA(scratch);
+    double median = median_of(values, count), *distances = NEW(&scratch, double, count);
+    size_t found = 0;
+
+    for (size_t i = 0; i < count; i++)
+        distances[i] = fabs(values[i] - median);
+
+    double deviation = fmax(DEVIATIONS_PER_MAD * median_of(distances, count), step);
+    double farthest = fmax(OUTLIER_DEVIATIONS * deviation, LEAST_OUTLIER_SHARE * fabs(median));
+    for (size_t i = 0; i < count; i++) {
+        is_outlier[i] = count >= FEWEST_FOR_OUTLIERS && distances[i] > farthest;
+        found += is_outlier[i];
+    }
+    return found;
+}
+
+void round_order(uint64_t seed, size_t round, size_t sides, size_t *order)
+{
+    SCOPED_ARENA(scratch);
+    const uint64_t block[] = {seed, round / sides};
+    uint64_t hash = hash_bytes(HASH_SEED, block, sizeof block);
+    unsigned short state[] = {(unsigned short)(hash >> 16), (unsigned short)(hash >> 32), (unsigned short)(hash >> 48)};
+    size_t *shuffled = NEW(&scratch, size_t, sides);
+
+    for (size_t i = 0; i < sides; i++) {
+        size_t other = (size_t)(erand48(state) * (double)(i + 1));
+
+        shuffled[i] = shuffled[other];
+        shuffled[other] = i;
+    }
+    for (size_t place = 0; place < sides; place++)
+        order[place] = shuffled[(place + round) % sides];
+}

@@ -1,0 +1,42 @@
+/* One number across the values of a label, or across time. */
+#pragma once
+
+#include "compare/side.h"
+
+/* The runs of one job that have one value of the label and one image; or else one series, or one run. */
+struct trend_point {
+    const char *key;
+    const char *label, *image; /* either may be NULL */
+    uint64_t started;          /* its first run */
+    LIST(double) values;
+    bool is_inexact;
+    double median, least, most; /* from trend_finish */
+};
+
+struct trend_line {
+    const char *job;
+    LIST(struct trend_point) points; /* the oldest first */
+};
+
+/* Start with the first four. */
+struct trend {
+    struct arena *arena;
+    const char *number;
+    const char *label_key; /* NULL for time */
+    bool with_setup;
+    const char *unit;
+    LIST(struct trend_line) lines;
+    strings other_numbers; /* of the first run that lacks it */
+    const char *reason;    /* why that does */
+    size_t lack_label, lack_value, lack_own_part, failed;
+};
+
+/* Keeps nothing of the report but its number. Takes the runs from the latest to the oldest, or the other way. */
+void trend_add(struct trend *trend, const struct report *report);
+void trend_finish(struct trend *trend);
+/* What was left out. */
+strings trend_remarks(const struct trend *trend);
+
+void trend_as_table(struct text *out, const struct trend *trend, bool colour);
+void trend_as_json(struct text *out, const struct trend *trend);
+void trend_as_html(struct text *out, const struct trend *trend);

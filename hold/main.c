@@ -1,0 +1,49 @@
+/*
+ * Stands in for docker-init under "oci-perf run" and "compare": it holds a container until its counters are open, and
+ * then becomes the container's program. Whatever goes wrong, that program runs.
+ */
+#include "engine/docker_hold_paths.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 10, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+/* The other end learns this process's pid from the connection, and hangs up when it is ready. */
+static void await_counters(void)
+{
+    const struct sockaddr_un address = {AF_UNIX, HOLD_DIRECTORY "/" HOLD_SOCKET};
+    const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    char nothing;
+
+    if (fd < 0)
+        return;
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    if (connect(fd, (const struct sockaddr *)&address, sizeof address) == 0)
+        recv(fd, &nothing, 1, 0);
+    close(fd);
+}
+
+/* Docker calls it as: /sbin/docker-init -- PROGRAM ARGUMENT... */
+int main(int count, char **arguments)
+{
+    bool has_init = access(HOLD_REAL_INIT, X_OK) == 0;
+
+    if (count < 3)
+        return EXIT_NOT_FOUND;
+    await_counters();
+    if (has_init)
+        execv(HOLD_REAL_INIT, arguments);
+    execvp(arguments[2], arguments + 2);
+
+    int cause = errno;
+    fprintf(stderr, "exec %s: %s\n", arguments[2], strerror(cause));
+    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}

@@ -1,0 +1,11 @@
+/* One page that needs nothing else: no script, no font, no request. */
+#pragma once
+
+#include "base/text.h"
+
+void html_begin(struct text *out);
+void html_end(struct text *out);
+/* For an element's text or an attribute's value. NULL gives "". */
+const char *escaped(struct arena *arena, const char *text);
+/* Nothing for no items. */
+void html_add_list(struct text *out, strings items);
