@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "engine/docker_hold_paths.h"
 #include "engine/running.h"
+#include "query/live.h"
 #include "report/store.h"
 
 #include <stdio.h>
@@ -146,7 +147,7 @@ int docker_hold_add_options(struct docker_hold *hold, const struct run_arguments
     return 0;
 }
 
-void docker_hold_serve(struct docker_hold *hold, strings hook)
+void docker_hold_serve(struct docker_hold *hold, strings hook, const struct config *hook_config)
 {
     SCOPED_ARENA(scratch);
     SCOPED_FD connection = accept4(hold->listener, NULL, NULL, SOCK_CLOEXEC);
@@ -166,5 +167,8 @@ void docker_hold_serve(struct docker_hold *hold, strings hook)
         const struct text state = oci_state_encode(&scratch, &container->state);
         if (child_run(hook, (struct child_streams){.input = &state}, monotonic_ns() + MINUTE, &error) < 0)
             log_warning("%s", error.message);
+        /* Once its keeper answers, that is ready for a program that ends at once. */
+        live_reports(&scratch, hook_config, (struct live_options){container->state.id, SECOND}, &(report_list){0},
+                     &error);
     }
 }

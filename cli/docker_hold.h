@@ -24,4 +24,4 @@ int docker_hold_check(const struct run_arguments *arguments, struct error *error
 int docker_hold_add_options(struct docker_hold *hold, const struct run_arguments *arguments, strings *command,
                             struct error *error);
 /* For when the listener is readable: runs that command of the hook for the container that waits, and lets it go. */
-void docker_hold_serve(struct docker_hold *hold, strings hook);
+void docker_hold_serve(struct docker_hold *hold, strings hook, const struct config *hook_config);

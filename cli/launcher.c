@@ -185,7 +185,7 @@ static int wait_once(struct launcher *launcher, pid_t engine, int timeout_ms)
 
     poll(waits, LENGTH(waits), timeout_ms);
     if (waits[1].revents)
-        docker_hold_serve(&launcher->hold, launcher->hook);
+        docker_hold_serve(&launcher->hold, launcher->hook, &launcher->config);
     if (!waits[0].revents || read(launcher->signals, &received, sizeof received) < 0 || received.ssi_signo == SIGCHLD)
         return 0;
     launcher->interrupted |= received.ssi_signo != SIGUSR1 && received.ssi_signo != SIGUSR2;

@@ -60,9 +60,8 @@ static int try_profile(struct cli *cli, const struct profile *profile, struct re
 
 static int refuse(struct cli *cli, const char *what, const char *reason, const char *purpose)
 {
-    const char *advice = pmu_cores(&cli->machine).count
-                             ? ""
-                             : arena_printf(cli->arena, ". Without a PMU, %s " WITHOUT_PMU, purpose);
+    const char *advice =
+        pmu_cores(&cli->machine).count ? "" : arena_printf(cli->arena, ". Without a PMU, %s " WITHOUT_PMU, purpose);
 
     return fail_usage(cli, "%s cannot be counted here: %s%s", what, reason, advice);
 }

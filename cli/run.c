@@ -19,6 +19,17 @@ static bool file_takes_format(struct cli *cli, const struct printer *printer)
            (format->sums_up_repeats && !(by_name && by_name->write == format_json));
 }
 
+static struct printer printer_for_screen(struct cli *cli, const struct printer *printer)
+{
+    struct printer table = *printer;
+
+    if ((option(cli, "format") || printer->is_as_perf) && !file_takes_format(cli, printer))
+        return *printer;
+    table.format = format_find("table");
+    table.is_as_perf = table.omits_resources = false;
+    return table;
+}
+
 static bool is_any_counted(report_list runs)
 {
     each (run, runs)
@@ -59,9 +70,7 @@ static int write_file(struct cli *cli, struct printer *printer, const struct com
 /* Returns whether a rule has failed. */
 static int present(struct cli *cli, struct printer *printer, const struct expectation *expectation, report_list runs)
 {
-    struct printer on_screen = file_takes_format(cli, printer)
-                                   ? (struct printer){format_find("table"), .options = printer->options}
-                                   : *printer;
+    struct printer on_screen = printer_for_screen(cli, printer);
     bool is_table = on_screen.format->write == format_table, has_failed;
     struct comparison comparison = expectation_judge(cli, expectation, runs, &has_failed);
     struct text text = {.arena = cli->arena};
@@ -124,7 +133,8 @@ static int run(struct cli *cli)
     job.title = option(cli, "title") ?: run_option_value(&job.arguments, "--name") ?: run_arguments_title(cli->arena, &job.arguments, NULL, 0);
     printer.options.colour = wants_colour(STDERR_FILENO);
 
-    int status = repeat(&launcher, &job, &printer, (unsigned)repeats);
+    struct printer on_screen = printer_for_screen(cli, &printer);
+    int status = repeat(&launcher, &job, &on_screen, (unsigned)repeats);
     if (!job.runs.count)
         return status;
 

@@ -98,11 +98,15 @@ static void add_table(struct text *out, const struct comparison *comparison, siz
 static void add_typical_run(struct text *out, const struct side *side, size_t number, bool has_letter)
 {
     SCOPED_ARENA(scratch);
-    const char *letter = has_letter ? arena_printf(&scratch, "%s: ", side->letter) : "";
+    struct text heading = {.arena = &scratch};
 
-    html_add_report(
-        out, side_typical_run(side), number,
-        side->runs.count > 1 ? arena_printf(&scratch, "%sthe median of %zu runs, ", letter, side->runs.count) : letter);
+    if (has_letter)
+        text_printf(&heading, "%s: ", side->letter);
+    if (has_letter || side->runs.count > 1)
+        text_add(&heading, side->title);
+    if (side->runs.count > 1)
+        text_printf(&heading, ", the median of %zu runs", side->runs.count);
+    html_add_report(out, side_typical_run(side), number, heading.bytes);
 }
 
 void comparison_as_html(struct text *out, const struct comparison *comparison, const struct format_options *options)

@@ -68,7 +68,7 @@ static struct evidence weigh_level(const struct comparison *comparison, const st
     bool is_broken_by_all = rule_is_broken_by(rule, figure->least) && rule_is_broken_by(rule, figure->most);
     bool is_broken_by_any = rule_is_broken_by(rule, figure->least) || rule_is_broken_by(rule, figure->most);
 
-    if (figure->sample.count > 1)
+    if (figure->least < figure->most)
         fact = arena_printf(arena, "%s (range %s)", fact, range_shown(arena, figure));
     if (!is_broken_by_any)
         estimate.margin = 0;

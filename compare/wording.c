@@ -29,6 +29,9 @@ static const char *digits_of(struct arena *arena, double value)
 {
     bool is_whole = value >= 0 && value == floor(value) && value < 0x1p63;
 
+    /* The median of an even number of counts. */
+    if (!is_whole && value > 0 && value < 1000 && value * 2 == floor(value * 2))
+        return arena_printf(arena, "%.1f", value);
     return is_whole ? number_grouped(arena, (uint64_t)value) : number_rounded(arena, value);
 }
 
@@ -53,7 +56,7 @@ const char *range_shown(struct arena *arena, const struct figure *figure)
     bool needs_unit = same(unit, "ns") || same(unit, "bytes");
     struct scale scale = scale_for(arena, figure->most, unit);
 
-    if (!figure->values || figure->sample.count < 2)
+    if (!figure->values || figure->least == figure->most)
         return "";
 
     const char *least = number_short(arena, figure->least / scale.divisor);
@@ -82,7 +85,7 @@ const char *change_shown(struct arena *arena, const struct change *change)
 
 const char *interval_shown(struct arena *arena, const struct change *change)
 {
-    enum { WIDEST_PERCENT = 10000 };
+    enum { WIDEST_PERCENT = 500 };
 
     if (!isfinite(change->low) || !isfinite(change->high))
         return "";
@@ -152,10 +155,12 @@ strings row_cells(const struct comparison *comparison, const struct row *row, si
 {
     struct arena *arena = comparison->arena;
     const struct figure *first = row->figures, *other = &row->figures[side];
+    bool stays_zero = comparison_middle(comparison, first) == 0 && comparison_middle(comparison, other) == 0;
+    bool has_change = !stays_zero || row->changes[side].is_significant || !isinf(row->changes[side].percent);
 
     return cells_of(comparison, (const char *[]){row->name, middle_shown(comparison, first), range_shown(arena, first),
                                                  middle_shown(comparison, other), range_shown(arena, other),
-                                                 change_shown(arena, &row->changes[side]),
+                                                 has_change ? change_shown(arena, &row->changes[side]) : "",
                                                  interval_shown(arena, &row->changes[side]),
                                                  judgement_shown(comparison, row, side)});
 }
@@ -249,11 +254,13 @@ static const char *method_shown(const struct comparison *comparison)
     const struct comparison_request *request = &comparison->request;
     size_t rounds = comparison->sides.items->runs.count;
 
+    if (request->method == METHOD_ROUNDS && rounds == 1)
+        return "One round cannot tell a change from chance.";
     if (request->method == METHOD_ROUNDS)
         return arena_printf(comparison->arena,
-                            "Medians of %zu round%s%s. Changes are taken round by round; all intervals hold at once "
+                            "Medians of %zu rounds%s. Changes are taken round by round; all intervals hold at once "
                             "with 95%% confidence.",
-                            rounds, rounds == 1 ? "" : "s", request->was_interrupted ? " (interrupted)" : "");
+                            rounds, request->was_interrupted ? " (interrupted)" : "");
     if (!comparison_has_repeats(comparison))
         return "The noise is not known: that takes repeats on both sides (\"oci-perf compare\", or \"run -r N\").";
     return "Means. Each row is tested by itself at 95%, and a machine's speed drifts; \"oci-perf compare\" allows for "

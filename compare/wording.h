@@ -8,7 +8,7 @@
 const char *quantity_shown(struct arena *arena, double value, const char *unit);
 /* The same for a figure's middle, after a "~" if it is estimated or incomplete. "-" if it has no value. */
 const char *middle_shown(const struct comparison *comparison, const struct figure *figure);
-/* "101–110 ms"; "" for one run. */
+/* "101–110 ms"; "" if all runs are alike. */
 const char *range_shown(struct arena *arena, const struct figure *figure);
 /* "+4.1%" or "from 0"; "" if it is not known. */
 const char *change_shown(struct arena *arena, const struct change *change);

@@ -135,21 +135,24 @@ static void add_attribution(struct arena *arena, struct text *out, const struct 
     text_add(out, "</table>");
 }
 
-void html_add_report(struct text *out, const struct report *report, size_t number, const char *caption)
+void html_add_report(struct text *out, const struct report *report, size_t number, const char *heading)
 {
     SCOPED_ARENA(arena);
     strings remarks = report_remarks(&arena, report);
     finding_list findings = findings_of(&arena, report);
     const struct container *container = &report->container;
 
-    text_printf(out, "<section id=\"r%zu\"><h2>%s%s</h2>\n<p>%s", number, escaped(&arena, caption),
-                escaped(&arena, report_title(&arena, report)), escaped(&arena, container->image));
+    text_printf(out, "<section id=\"r%zu\"><h2>%s</h2>\n<p>", number,
+                escaped(&arena, heading ?: report_title(&arena, report)));
+    if (heading)
+        text_printf(out, "%s, ", escaped(&arena, report_title(&arena, report)));
+    text_add(out, escaped(&arena, container->image));
     if (container->pod.name)
         text_printf(out, " in pod %s/%s", escaped(&arena, container->pod.namespace),
                     escaped(&arena, container_pod_title(container)));
     if (container->pod.workload && *container->id)
         text_printf(out, " of %s", escaped(&arena, container->pod.workload));
-    text_printf(out, " %s</p>\n", ending_shown(&arena, report));
+    text_printf(out, " &middot; %s</p>\n", ending_shown(&arena, report));
     each (finding, findings)
         text_printf(out, "<p class=\"warn\"><b>%s</b></p>\n", escaped(&arena, finding->message));
     text_printf(out, "<p>%s</p>\n", escaped(&arena, run_summary(&arena, report)));

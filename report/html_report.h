@@ -3,5 +3,5 @@
 
 #include "report/report.h"
 
-/* Links lead to it as "#rNUMBER". `caption` goes before the title, and may be NULL. */
-void html_add_report(struct text *out, const struct report *report, size_t number, const char *caption);
+/* Links lead to it as "#rNUMBER". `heading` may be NULL, for the container's name. */
+void html_add_report(struct text *out, const struct report *report, size_t number, const char *heading);
