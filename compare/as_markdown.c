@@ -9,7 +9,7 @@
 /* Whether a forge would make a link of the text from here on, or notify somebody, however it is escaped. */
 static bool begins_reference(const char *start, const char *at)
 {
-    bool is_web_address = at - start >= 3 && *at == '.' && strncasecmp(at - 3, "www", 3) == 0;
+    bool is_web_address = at - start >= 2 && strncasecmp(at - 2, "www.", 4) == 0;
 
     return is_web_address || starts_with(at, "://") || (strchr("@#", *at) && isalnum((unsigned char)at[1]));
 }

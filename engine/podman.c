@@ -49,7 +49,7 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
         container->pod.name = find_pod_name(arena, state);
     if (looks_like_pause(container))
         identity->is_pause = true;
-    if (!identity->is_pause && strspn(container->pod.name ?: "", "0123456789abcdef") == SHORT_ID_LENGTH)
+    if (!identity->is_pause && strspn(container->pod.name ?: "", "0123456789abcdef") >= SHORT_ID_LENGTH)
         container->pod.podman_name = podman_look_up_pod(arena, state->bundle, container->pod.name);
 }
 

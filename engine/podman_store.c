@@ -78,13 +78,13 @@ void podman_look_up(struct arena *arena, const char *bundle, struct container *c
 }
 
 /* Opening either database would wait for podman's lock. Both hold a pod's configuration as plain JSON. */
-const char *podman_look_up_pod(struct arena *arena, const char *bundle, const char *short_id)
+const char *podman_look_up_pod(struct arena *arena, const char *bundle, const char *id_start)
 {
     static const char *const databases[] = {"libpod/bolt_state.db", "db.sql"};
     const char *store = store_of(arena, bundle), *name = NULL;
 
     for (size_t i = 0; store && !name && i < LENGTH(databases); i++)
         name =
-            json_get_string(find_entry(arena, arena_printf(arena, "%s/../%s", store, databases[i]), short_id), "name");
+            json_get_string(find_entry(arena, arena_printf(arena, "%s/../%s", store, databases[i]), id_start), "name");
     return name;
 }

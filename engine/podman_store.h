@@ -5,5 +5,5 @@
 
 /* Fills in the name and image, if the store that holds the bundle knows the id. */
 void podman_look_up(struct arena *arena, const char *bundle, struct container *container);
-/* The name of the pod that has that id, or NULL. `bundle` is that of one of its containers. */
-const char *podman_look_up_pod(struct arena *arena, const char *bundle, const char *short_id);
+/* The name of the pod whose id begins so, or NULL. `bundle` is that of one of its containers. */
+const char *podman_look_up_pod(struct arena *arena, const char *bundle, const char *id_start);

@@ -8,7 +8,7 @@ Summary:        perf stat for every container
 License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
-BuildRequires:  gcc make clang libbpf-devel libcap-devel libseccomp-devel yajl-devel
+BuildRequires:  gcc glibc-static make clang libbpf-devel libcap-devel libseccomp-devel yajl-devel
 BuildRequires:  libcurl-devel libmicrohttpd-devel libyaml-devel protobuf-c-devel systemd-rpm-macros
 
 %description

@@ -1,6 +1,6 @@
 # Tests, linters, fuzzers and benchmarks. Included by the Makefile.
 
-.PHONY: demo test test-unit test-e2e test-sanitized test-vm test-kubernetes test-reference lint format fuzz soak bench tools
+.PHONY: demo test test-unit test-e2e test-sanitized test-vm test-docker test-kubernetes test-reference lint format fuzz soak bench tools
 
 TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store pin-sample)
 JOBS = -j$(shell nproc)
@@ -77,6 +77,9 @@ test-sanitized: tools
 
 test-vm: tools
 	tests/run tests/vm
+
+test-docker: tools
+	tests/run tests/docker
 
 test-kubernetes:
 	scripts/install-dependencies build demo test kubernetes

@@ -200,10 +200,39 @@ for report in reports:
     screen send-keys r
     eventually shows 3 ^calm
     screen resize-window -x 40
-    eventually shows 2 'cpus_utilized  switch_rate$'
+    eventually shows 2 'THROTTLED  CPU-PSI$'
     screen send-keys q
     eventually shows 1 ^mine
     eventually cmp "$LAB/before" "$LAB/after"
+    screen kill-server
+}
+
+@test "top has the true CPUs, throttling and memory, with totals, and reaches all of thirty containers at 80 by 24" {
+    needs tmux
+    create limited faults 10000 spin 60000
+    confine limited
+    limit_cpu 25 limited
+    for name in limited $(seq -f idle%g 29); do
+        [ "$name" = limited ] || create "$name" pause
+        prestart "$name" 2>/dev/null
+        release "$name"
+    done
+    run -0 oci-perf top -n 2 -I 2000
+    # The pages of the faults have been given back, so only the peak has them.
+    awk '$1 == "limited" {cpus = $2; throttled = $3 + 0; memory = $8; peak = $(NF - 2)} $1 == "TOTAL" {total = $2}
+        END {exit !(cpus > 0.22 && cpus < 0.28 && total == cpus && throttled > 65 && throttled < 80 && memory == "KiB" && peak > 39)}' <<<"$output"
+    screen() { tmux -S "$LAB/tmux" "$@" 3>&-; }
+    shows() { screen capture-pane -p | sed -n "$1p" | grep -q "$2"; }
+    screen new-session -d -x 80 -y 24 "oci-perf top -I 200"
+    eventually shows 1 '1–21 of 30 containers'
+    shows 2 'CPUS  THROTTLED  CPU-PSI  MEM-PSI  IO-PSI  *MEMORY  IPC'
+    shows 24 ^TOTAL
+    screen send-keys NPage
+    eventually shows 23 '^idle29 '
+    screen send-keys / l e 2 q BSpace Enter
+    eventually shows 1 '11 containers of 30 match "le2"'
+    screen send-keys Escape
+    eventually shows 3 ^limited
     screen kill-server
 }
 

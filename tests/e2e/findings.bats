@@ -129,7 +129,7 @@ blames_the_right_limit() {
 
 @test "what the runtime's set-up waited is not the program's" {
     begin
-    job brief --cpus 0.1 -- spin 0
+    job brief --cpus 0.05 -- spin 0
     expect brief '(resource("cpu_throttled").value > 1e8) and all(.findings[]; .time_ns < 1.1e8)'
     podman_run -d --name hog --cpuset-cpus 0 "$IMAGE" /workload spin 100000
     job asleep -- sleep 200

@@ -154,10 +154,17 @@
     as_user oci-perf setup podman &&
         as_user "${podman[@]}" run --rm --name mine --network none --annotation oci-perf/profile=default \
             --rootfs "$home/rootfs" /workload faults 20000 &&
-        as_user oci-perf show --format json mine >"$LAB/report" || status=1
+        as_user oci-perf show --format json mine >"$LAB/report" &&
+        as_user "${podman[@]}" run -d --rm --name web --network none --rootfs "$home/rootfs" /workload workers 2 sleep 1500 faults 5000 &&
+        as_user timeout 20 oci-perf stat --format json web >"$LAB/stat" &&
+        as_user oci-perf run --podman "${podman[*]}" -o old.json -- --rm --network none --rootfs "$home/rootfs" /workload spin 100 &&
+        as_user oci-perf run --podman "${podman[*]}" --against old.json --fail-if 'task-clock>50%' -- \
+            --rm --network none --rootfs "$home/rootfs" /workload spin 100 2>"$LAB/gate" || status=1
     kill "$(cat "$home"/run/libpod/tmp/pause.pid)" || true
     umount /etc/passwd /etc/subuid /etc/subgid
     [ $status = 0 ]
+    holds '.run.backend == "task" and (event("page-faults:u").value | near(10000; 0.02))' <"$LAB/stat"
+    grep -q "gate 'task-clock>50%' passed" "$LAB/gate"
     holds '.run.backend == "task" and .run.outcome == "complete" and (event("page-faults:u").value | near(20200; 0.03)) and
         (event("context-switches") | .value == null and .status == "denied") and (.run.notes[0] | test("exec") and test("kernel"))' <"$LAB/report"
 }

@@ -122,3 +122,13 @@ start_agent() {
     export AGENT
     eventually curl -sf "http://$AGENT_ADDRESS/healthz"
 }
+
+# side STEP...: a side of "compare" that runs the workload.
+side() { echo "${RUN_OPTIONS[*]} $IMAGE /workload $*"; }
+compare() { (cd "$LAB" && exec oci-perf compare --podman "${PODMAN[*]}" "$@" 3>&-); }
+# run_workload OPTION... -- STEP...: under "oci-perf run".
+run_workload() {
+    local options=()
+    while [ "$1" != -- ]; do options+=("$1") && shift; done
+    (cd "$LAB" && exec oci-perf run --podman "${PODMAN[*]}" "${options[@]}" -- --rm "${RUN_OPTIONS[@]}" "$IMAGE" /workload "${@:2}" 3>&-)
+}

@@ -1,0 +1,137 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # jq has variables of its own, each test its own PIDS, and bats sets $stderr
+# compare, its gate, and the formats in which a result is published.
+
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
+
+@test "compare takes turns, finds the true change and its cause, and fails only the side that passes the limit" {
+    needs_podman
+    run -1 --separate-stderr compare -r 6 --json --fail-if "$CALLS>5%" --fail-if 'memory_peak>512MiB' --label commit=4f2a \
+        "$(side getppid 1000 spin 20)" "$(side getppid 1200 spin 80)" "$(side getppid 1030 spin 20)"
+    contains "$stderr" "round 6 of 6, about"
+    holds --arg calls $CALLS '.cause == "more_work" and .sides[2].labels.commit == "4f2a" and
+        (.sides[1].numbers[] | select(.name == $calls) | .values == [1200, 1200, 1200, 1200, 1200, 1200] and .significant and
+            (.change_percent | near(20; 1e-6)) and .low_percent < 20 and .high_percent > 20) and
+        [.rules[] | .side + " " + .outcome] == ["B failed", "B passed", "C passed", "C passed"]' <<<"$output"
+    # The warm-up is not kept, and each side has had each place twice.
+    oci-perf export | holds 'length == 18 and (sort_by(.run.started) | to_entries | map("\(.key % 3)\(.value.run.side)") |
+        group_by(.) | map(length) == [2, 2, 2, 2, 2, 2, 2, 2, 2])'
+    [ -z "$(podman ps -aq)" ]
+    contains "$(oci-perf export --format html)" "B is slower than A"
+}
+
+@test "a passed gate says so, and one that the runs cannot decide says how many it takes" {
+    needs_podman
+    run -0 --separate-stderr compare -r 3 --warmup 0 --fail-if "$CALLS>5%" "$(side getppid 1000)" "$(side getppid 1000)"
+    contains "$output" "gate '$CALLS>5%' passed"
+    # This side makes 1,000 calls and then 3,000, by turns.
+    mkdir "$LAB/state"
+    local fickle="-v $LAB/state:/s ${RUN_OPTIONS[*]} $IMAGE sh -c 'if busybox rmdir /s/x; then n=3000; else busybox mkdir /s/x; n=1000; fi; exec /workload getppid \$n'"
+    run -3 --separate-stderr compare -r 4 --warmup 0 --fail-if "$CALLS>5%" "$(side getppid 1000)" "$fickle"
+    [[ $output =~ "cannot be judged".*"it would take about "[0-9]+" runs of each side" ]]
+    run -1 compare -r 2 --warmup 0 --fail-if 'memory_peak>20MiB' "$(side faults 10)" "$(side faults 10000)"
+    contains "$output" "gate 'memory_peak>20MiB' failed"
+}
+
+@test "what cannot work is refused before the first run, and a container that fails ends the comparison" {
+    needs_podman
+    run -2 compare --fail-if 'task-clok>5%' "$(side)" "$(side)"
+    contains "$output" 'did you mean "task-clock"'
+    run -2 compare --fail-if 'task-clock>5' "$(side)" "$(side)"
+    contains "$output" "is a time"
+    run -2 compare -e page-fault "$(side)" "$(side)"
+    contains "$output" "page-faults"
+    run -2 compare "$(side)" "--cpus 2"
+    contains "$output" "names no image"
+    run -2 compare "$(side)" "$(side "say 'a")"
+    contains "$output" "quote"
+    run -2 compare -o "$LAB/none/x.md" "$(side)" "$(side)"
+    if ! compgen -G '/sys/bus/event_source/devices/*/events/*instructions' >/dev/null; then
+        run -2 compare --fail-if 'instructions>2%' "$(side)" "$(side)"
+        contains "$output" "gate on task-clock"
+    fi
+    has_stored 0
+    run -3 --separate-stderr compare --json --fail-if 'task-clock>5%' "$(side spin 20)" "$(side exit 3)"
+    holds '.cause == "failed" and .sides[1].runs == 1 and (.failed[0] | test("exit status 3"))' <<<"$output"
+    run -3 compare "$(side)" "${RUN_OPTIONS[*]} localhost/absent:1"
+    contains "$output" "side B: podman did not start the container"
+}
+
+@test "Ctrl-C ends the container that runs, and gives the whole rounds so far" {
+    needs_podman
+    mkdir "$LAB/state"
+    local stuck="-v $LAB/state:/s ${RUN_OPTIONS[*]} $IMAGE sh -c 'echo >>/s/n; [ \$(busybox wc -l </s/n) -lt 3 ] || exec /workload pause'"
+    serve oci-perf compare --podman "${PODMAN[*]}" -r 50 --warmup 0 --json "$(side)" "$stuck" >"$LAB/result" 2>/dev/null
+    local comparing=$!
+    is_stuck() { [ "$(wc -l <"$LAB/state/n")" = 3 ]; }
+    TIMEOUT=30 eventually is_stuck
+    kill -INT $comparing
+    wait $comparing
+    holds '.interrupted and [.sides[].runs] == [2, 2]' <"$LAB/result"
+    [ -z "$(podman ps -aq)" ]
+}
+
+@test "diff fails past the limit as ever, but with --significant only beyond the noise; it warns of another machine" {
+    profile $CALLS
+    local run=0
+    for calls in 1000 1000 1000 800 1300 1500; do count r$((run += 1)) getppid $calls; done
+    oci-perf show --json r1 r2 r3 | jq 'map(.host.cpu = "Old CPU" | .host.kernel = "5.4.0")' >"$LAB/a.json"
+    oci-perf show -o "$LAB/b.json" r4 r5 r6
+    run -1 oci-perf diff --fail-if "$CALLS>5%" "$LAB/a.json" "$LAB/b.json"
+    contains "$output" "changed by +20.00%"
+    contains "$output" "warning: A ran on another CPU (Old CPU)"
+    contains "$output" "warning: A ran on another kernel (5.4.0)"
+    run -0 oci-perf diff --significant --fail-if "$CALLS>5%" "$LAB/a.json" "$LAB/b.json"
+    contains "$output" "cannot tell that from chance"
+    run -1 oci-perf diff --significant --fail-if "$CALLS>5%" r1 r6
+    contains "$output" "2 runs of each side"
+    run -1 oci-perf diff --fail-if "$CALLS>1k" -o "$LAB/out.md" "$LAB/a.json" "$LAB/b.json"
+    grep -q "^| $CALLS | 1,000 |  | 1,200 | 800–1.5k | +20.0% |" "$LAB/out.md"
+    oci-perf show --format csv -o "$LAB/c.json" r1
+    run -1 oci-perf diff "$LAB/c.json" r1
+    contains "$output" "CSV"
+}
+
+@test "names stay text in every published format, and each has the true numbers" {
+    needs cmark-gfm
+    needs_podman
+    local evil=$'<img src=x> [a](b) | *c* `d` @e #1 www.f.example https://g.example h@i.example \e[31m\n# j'
+    compare -r 2 --warmup 0 -e $CALLS --title "$evil" --title "$evil" --label "k=$evil" -o "$LAB/out.md" "$(side getppid 100)" "$(side getppid 300)"
+    run -0 cmark-gfm --unsafe -e table -e autolink -e strikethrough "$LAB/out.md"
+    contains "$output" '&lt;img src=x&gt; [a](b) | *c* `d` @'
+    contains "$output" '<td align="right">+200%</td>'
+    [ "$(grep -o '<[a-z0-9]*' <<<"$output" | sort -u | xargs)" = "< <details <li <p <strong <summary <table <tbody <td <th <thead <tr <ul" ]
+    [[ $output != *@e* && $output != *'#1'* ]]
+
+    run -0 oci-perf export --format html
+    [[ $output != *"<img"* && $output != *$'\e'* ]]
+    contains "$output" "Where the time went"
+    [ "$(grep -o '<circle' <<<"$output" | wc -l)" -ge 4 ]
+    run -0 oci-perf export --format benchstat
+    [ "$(grep -cE '^Benchmark[A-Z][[:graph:]]* 1( [0-9.e+]+ [[:graph:]]+/op)+$' <<<"$output")" = 4 ]
+    [ "$(grep -c "side=B.* 300 $CALLS/op" <<<"$output")" = 2 ]
+    oci-perf export --format bencher | holds '[.[]["syscalls-sys-enter-getppid"].value] == [100, 300] and all(.[].latency; .lower_value <= .value)'
+    oci-perf export --format github-benchmark | holds '(map(.name) | unique | length) == length and all(.name | test("[<`|]") | not) and
+        map(select(.name | endswith("getppid")).value) == [100, 300] and all(.unit | length > 0)'
+}
+
+@test "labels and the image's digest select runs, and a trend follows a number across commits" {
+    needs_podman
+    for commit in c:100 a:150 b:120; do
+        run_workload -r 2 -e $CALLS --title job --label commit=${commit%:*} -o "$LAB/${commit%:*}.json" -- getppid ${commit#*:} 2>/dev/null
+    done
+    run -3 run_workload -e $CALLS --title job --label commit=b -- exit 3
+    oci-perf ls --json --label commit=a | holds "length == 2 and (.[0] | own(\"$CALLS\")) == 150"
+    oci-perf ls --json --digest "$(podman image inspect --format '{{.Digest}}' "$IMAGE")" | holds 'length == 7'
+    oci-perf ls --json --image workload:1 | holds 'length == 7'
+    run -0 oci-perf ls --digest 0000
+    contains "$output" "no run matches"
+    oci-perf trend $CALLS --by commit --json | holds '[.points[] | [.label, .runs, .median]] == [["c", 2, 100], ["a", 2, 150], ["b", 2, 120]] and
+        (.notes[0] | test("1 run that failed"))'
+    oci-perf trend $CALLS --json "$LAB"/{a,b,c}.json | holds '[.points[].median] == [100, 150, 120]'
+    [[ $(oci-perf trend $CALLS --by commit) =~ \ a\ .*\ 150\ +\+50\.0%\ +█ ]]
+    [ "$(oci-perf trend $CALLS --format html | grep -o '<circle' | wc -l)" = 3 ]
+    run -1 oci-perf trend syscalls:sys_enter_getpid
+    contains "$output" "did you mean \"$CALLS\""
+}
