@@ -147,7 +147,7 @@ int docker_hold_add_options(struct docker_hold *hold, const struct run_arguments
     return 0;
 }
 
-void docker_hold_serve(struct docker_hold *hold, strings hook, const struct config *hook_config)
+void docker_hold_serve(struct docker_hold *hold, const struct own_hook *hook)
 {
     SCOPED_ARENA(scratch);
     SCOPED_FD connection = accept4(hold->listener, NULL, NULL, SOCK_CLOEXEC);
@@ -158,6 +158,10 @@ void docker_hold_serve(struct docker_hold *hold, strings hook, const struct conf
         return;
 
     running_list running = running_containers(&scratch);
+    strings command = {0};
+    *PUSH(&scratch, &command) = hook->call.path;
+    each (argument, hook->call.arguments)
+        *PUSH(&scratch, &command) = *argument;
     each (container, running) {
         if (container->state.pid != peer.pid)
             continue;
@@ -165,10 +169,10 @@ void docker_hold_serve(struct docker_hold *hold, strings hook, const struct conf
         hold->served++;
 
         const struct text state = oci_state_encode(&scratch, &container->state);
-        if (child_run(hook, (struct child_streams){.input = &state}, monotonic_ns() + MINUTE, &error) < 0)
+        if (child_run(command, (struct child_streams){.input = &state}, monotonic_ns() + MINUTE, &error) < 0)
             log_warning("%s", error.message);
         /* Once its keeper answers, that is ready for a program that ends at once. */
-        live_reports(&scratch, hook_config, (struct live_options){container->state.id, SECOND}, &(report_list){0},
+        live_reports(&scratch, &hook->config, (struct live_options){container->state.id, SECOND}, &(report_list){0},
                      &error);
     }
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "config/config.h"
+#include "cli/own_hook.h"
 #include "engine/run_arguments.h"
 
 struct docker_hold {
@@ -23,5 +23,5 @@ int docker_hold_check(const struct run_arguments *arguments, struct error *error
 /* Appends the options of "docker run" that bring it in. */
 int docker_hold_add_options(struct docker_hold *hold, const struct run_arguments *arguments, strings *command,
                             struct error *error);
-/* For when the listener is readable: runs that command of the hook for the container that waits, and lets it go. */
-void docker_hold_serve(struct docker_hold *hold, strings hook, const struct config *hook_config);
+/* For when the listener is readable: calls the hook for the container that waits, and lets it go. */
+void docker_hold_serve(struct docker_hold *hold, const struct own_hook *hook);

@@ -20,11 +20,6 @@ enum { ENGINE_FAILED = 125, KILL_PERIOD_MS = 100, KILL_ATTEMPTS = 30 };
 /* "docker run -d" may return before the container's first process has come as far as to connect. */
 #define CONNECT_TIMEOUT (2 * SECOND)
 
-static const char *inside(const struct launcher *launcher, const char *name)
-{
-    return arena_printf(launcher->cli->arena, "%s/%s", launcher->directory, name);
-}
-
 int launcher_choose(struct launcher *launcher, struct cli *cli)
 {
     const char *podman = option(cli, "podman"), *docker = option(cli, "docker");
@@ -62,65 +57,22 @@ int launcher_check(struct launcher *launcher, const struct run_arguments *argume
 
 void launcher_close(struct launcher *launcher)
 {
-    static const char *const parts[] = {"hooks.d", "reports", "runs"};
-
-    for (size_t i = 0; launcher->directory && i < LENGTH(parts); i++)
-        dir_remove(AT_FDCWD, inside(launcher, parts[i]));
-    if (launcher->directory)
-        dir_remove(AT_FDCWD, launcher->directory);
+    own_hook_close(&launcher->hook);
     docker_hold_close(&launcher->hold);
     fd_close(&launcher->signals);
-    fd_close(&launcher->attribution);
 }
 
-/* The user's own, but with directories that nothing else uses and with just this profile. */
-static int write_config(struct launcher *launcher, const struct profile *profile)
+static int set_up_podman(struct launcher *launcher)
 {
     struct cli *cli = launcher->cli;
-    struct config *config = &launcher->config;
+    struct text hook = hooks_dir_file(cli->arena, &launcher->hook.call, true);
 
-    *config = cli->config;
-    config->report_dir = inside(launcher, "reports");
-    config->run_dir = inside(launcher, "runs");
-    config->profiles = (profile_list){0};
-    *PUSH(cli->arena, &config->profiles) = *profile;
-    /* Always a keeper: only that gives a short run a timeline, and it finishes with no poststop. */
-    config->bpf_dir = inside(launcher, "none");
-    if (config->backend == BACKEND_SHARED)
-        config->backend = BACKEND_AUTO;
-    if (config->attribution || option(cli, "attribution"))
-        launcher->attribution = own_attribution_load(cli, config);
-    /* Every repeat runs, with the same events, and its report stays until it is shown. */
-    config->strict = false;
-    config->allow_annotation_events = false;
-    config->max_reports = 0;
-    config->max_report_age_ns = 0;
-    return config_save(config, inside(launcher, "config.json"), &cli->error);
-}
-
-static int set_up_docker(struct launcher *launcher, const struct hook_call *call)
-{
-    struct cli *cli = launcher->cli;
-
-    *PUSH(cli->arena, &launcher->hook) = call->path;
-    each (argument, call->arguments)
-        *PUSH(cli->arena, &launcher->hook) = *argument;
-    launcher->hold.arena = cli->arena;
-    launcher->hold.docker = launcher->engine;
-    return docker_hold_open(&launcher->hold, &cli->config, &cli->error);
-}
-
-static int set_up_podman(struct launcher *launcher, const struct hook_call *call)
-{
-    struct cli *cli = launcher->cli;
-    struct text hook = hooks_dir_file(cli->arena, call, true);
-
-    if (file_install(inside(launcher, "hooks.d/" HOOK_FILE), &hook, &cli->error) < 0)
+    if (file_install(own_hook_path(&launcher->hook, "hooks.d/" HOOK_FILE), &hook, &cli->error) < 0)
         return -1;
 
     /* --hooks-dir replaces the usual directories, whose other hooks the container may need. */
     strings hook_dirs = podman_hook_dirs(cli->arena, cli->config.rootless);
-    *PUSH(cli->arena, &hook_dirs) = inside(launcher, "hooks.d");
+    *PUSH(cli->arena, &hook_dirs) = own_hook_path(&launcher->hook, "hooks.d");
     each (hook_dir, hook_dirs)
         if (access(*hook_dir, R_OK) == 0)
             *PUSH(cli->arena, &launcher->engine) = arena_printf(cli->arena, "--hooks-dir=%s", *hook_dir);
@@ -130,24 +82,15 @@ static int set_up_podman(struct launcher *launcher, const struct hook_call *call
 int launcher_open(struct launcher *launcher, const struct profile *profile)
 {
     struct cli *cli = launcher->cli;
-    const char *temporary = getenv("TMPDIR");
-    char *directory =
-        arena_printf(cli->arena, "%s/oci-perf-run.XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
-    struct hook_call call = {.path = hook_path(cli->arena, &cli->error)};
 
-    if (!call.path)
-        return -1;
     launcher->signals = signals_open((const int[]){SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, 0});
-    launcher->directory = mkdtemp(directory);
-    if (!launcher->directory)
-        return fail_errno(&cli->error, "%s", directory);
-    if (write_config(launcher, profile) < 0)
+    if (own_hook_open(cli, profile, &launcher->hook) < 0)
         return -1;
-
-    /* With a series, the hook lets no annotation choose another profile. */
-    const char *words[] = {"--config", inside(launcher, "config.json"), "--profile", profile->name, "--series", "0"};
-    call.arguments = (strings){words, LENGTH(words)};
-    return launcher->is_docker ? set_up_docker(launcher, &call) : set_up_podman(launcher, &call);
+    if (!launcher->is_docker)
+        return set_up_podman(launcher);
+    launcher->hold.arena = cli->arena;
+    launcher->hold.docker = launcher->engine;
+    return docker_hold_open(&launcher->hold, &cli->config, &cli->error);
 }
 
 static strings engine_command(struct launcher *launcher, const char *subcommand)
@@ -173,7 +116,7 @@ static pid_t start_engine(struct launcher *launcher, const struct job *job)
         return child_start(cli->arena, command, &cli->error);
 
     SCOPED_FD nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    SCOPED_FD errors = open(inside(launcher, "errors"), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    SCOPED_FD errors = open(own_hook_path(&launcher->hook, "errors"), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     return child_start_on(cli->arena, command, (const int[]){nothing, nothing, errors}, &cli->error);
 }
 
@@ -185,7 +128,7 @@ static int wait_once(struct launcher *launcher, pid_t engine, int timeout_ms)
 
     poll(waits, LENGTH(waits), timeout_ms);
     if (waits[1].revents)
-        docker_hold_serve(&launcher->hold, launcher->hook, &launcher->config);
+        docker_hold_serve(&launcher->hold, &launcher->hook);
     if (!waits[0].revents || read(launcher->signals, &received, sizeof received) < 0 || received.ssi_signo == SIGCHLD)
         return 0;
     launcher->interrupted |= received.ssi_signo != SIGUSR1 && received.ssi_signo != SIGUSR2;
@@ -201,7 +144,7 @@ static void kill_container(struct launcher *launcher)
     report_list live = {0};
     struct error error;
 
-    live_reports(&scratch, &launcher->config, (struct live_options){0}, &live, &error);
+    live_reports(&scratch, &launcher->hook.config, (struct live_options){0}, &live, &error);
     each (report, live) {
         strings command = engine_command(launcher, "kill");
 
@@ -226,7 +169,7 @@ static int await_engine(struct launcher *launcher, const struct job *job, struct
                   : pace     ? pace_timeout_ms(pace)
                              : -1);
         if (pace)
-            pace_keep(pace, &launcher->config);
+            pace_keep(pace, &launcher->hook.config);
     }
     return child_exit_status(status);
 }
@@ -238,21 +181,21 @@ static int await_reports(struct launcher *launcher, const struct job *job, struc
     struct sweep sweep = {0};
     strings left;
 
-    for (int pause = 1; sweep_runs(&launcher->config, &sweep, error) == 0 && !sweep.failed;
+    for (int pause = 1; sweep_runs(&launcher->hook.config, &sweep, error) == 0 && !sweep.failed;
          pause = MIN(pause * 2, 100)) {
         SCOPED_ARENA(scratch);
         int due = pace ? pace_timeout_ms(pace) : -1;
 
-        if (run_list(&scratch, launcher->config.run_dir, &left, error) < 0 || !left.count)
+        if (run_list(&scratch, launcher->hook.config.run_dir, &left, error) < 0 || !left.count)
             return 0;
         if (job->is_background && launcher->interrupted)
             kill_container(launcher);
         if (wait_once(launcher, 0, due < 0 ? pause : MIN(pause, due)) && !job->is_background)
-            sweep_stop_keepers(&launcher->config);
+            sweep_stop_keepers(&launcher->hook.config);
         if (pace)
-            pace_keep(pace, &launcher->config);
+            pace_keep(pace, &launcher->hook.config);
     }
-    return sweep.failed ? fail(error, "cannot write the report in %s", launcher->directory) : -1;
+    return sweep.failed ? fail(error, "cannot write the report in %s", launcher->hook.directory) : -1;
 }
 
 /* The files that the hook reads have only the image's id. */
@@ -295,9 +238,9 @@ static int collect(struct launcher *launcher, struct job *job, struct pace *pace
     struct cli *cli = launcher->cli;
     report_list latest_first = {0};
 
-    if (query_collect(cli->arena, &launcher->config, &(struct query){0}, 0, &latest_first, &cli->error) < 0)
+    if (query_collect(cli->arena, &launcher->hook.config, &(struct query){0}, 0, &latest_first, &cli->error) < 0)
         return -1;
-    dir_remove(AT_FDCWD, launcher->config.report_dir);
+    dir_remove(AT_FDCWD, launcher->hook.config.report_dir);
     for (size_t i = latest_first.count; i > 0; i--) {
         struct report *report = PUSH(cli->arena, &job->runs);
         bool is_the_engines = i == latest_first.count && !run_is_detached(&job->arguments);
@@ -318,8 +261,8 @@ int launcher_run(struct launcher *launcher, struct job *job, struct pace *pace)
 {
     size_t served = launcher->hold.served;
 
-    if (launcher->attribution >= 0)
-        own_attribution_name_neighbours(launcher->cli, &launcher->config);
+    if (launcher->hook.attribution >= 0)
+        own_attribution_name_neighbours(launcher->cli, &launcher->hook.config);
 
     pid_t engine = start_engine(launcher, job);
     if (engine < 0)
@@ -354,7 +297,7 @@ const char *launcher_explain(struct launcher *launcher, const struct job *job, i
 void launcher_show_errors(struct launcher *launcher)
 {
     enum { MOST_BYTES = 2048, MOST_LINES = 10 };
-    SCOPED_FD errors = open(inside(launcher, "errors"), O_RDONLY | O_CLOEXEC);
+    SCOPED_FD errors = open(own_hook_path(&launcher->hook, "errors"), O_RDONLY | O_CLOEXEC);
     char tail[MOST_BYTES + 1] = "";
     off_t size = errors < 0 ? 0 : lseek(errors, 0, SEEK_END);
 

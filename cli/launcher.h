@@ -13,18 +13,17 @@
 struct launcher {
     struct cli *cli;
     const char *engine_name; /* for messages */
-    strings engine, hook;
+    strings engine;
     bool is_docker;
     struct docker_hold hold;
-    const char *directory; /* temporary: the hook's file, its configuration, its runs and its reports */
-    struct config config;
-    int signals, attribution;
+    struct own_hook hook;
+    int signals;
     bool interrupted;
     label_list digests; /* of the images so far, by their ids */
 };
 #define LAUNCHER_CLOSED                                                                                                \
     {                                                                                                                  \
-        .hold.listener = -1, .signals = -1, .attribution = -1                                                          \
+        .hold.listener = -1, .signals = -1                                                                             \
     }
 
 /* What to run, and what its reports are to say of that. */

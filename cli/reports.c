@@ -1,18 +1,14 @@
-/* show, ls and export. */
+/* ls and export. */
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "cli/selection.h"
 #include "query/latest.h"
 #include "query/query.h"
-#include "query/uncounted.h"
-#include "report/codec.h"
 #include "report/findings.h"
 #include "report/own_part.h"
 #include "report/repeats.h"
 #include "report/run_set.h"
 #include "report/sum.h"
-
-#include <unistd.h>
 
 enum { USUAL_LIMIT = 100 };
 
@@ -21,113 +17,6 @@ enum { USUAL_LIMIT = 100 };
     {                                                                                                                  \
         "limit", 'n', "N", "only the latest N runs; 0 for all"                                                         \
     }
-
-static int deliver(struct cli *cli, const struct format *format, report_list reports, bool as_list)
-{
-    struct text text = {.arena = cli->arena};
-
-    /* perf's formats have no place to say this. */
-    each (report, reports)
-        if (report->reason && format_is_perfs(format))
-            log_notice("%s is %s: %s", report_title(cli->arena, report), outcome_name(report->outcome), report->reason);
-    format->write(&text, reports,
-                  &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO),
-                                           .as_list = as_list,
-                                           .with_setup = option(cli, "with-setup")});
-    return cli_deliver(cli, &text);
-}
-
-/* A container that runs uncounted has no run, or only that of an earlier start. */
-static int find_latest(struct cli *cli, const char *reference, report_list *runs)
-{
-    struct latest latest = {0};
-    int result = query_latest_named(cli->arena, &cli->config, reference, &latest, &cli->error);
-
-    *runs = latest.runs;
-    if (result == 0)
-        latest_tell_choice(&latest);
-    if (result == 0 && runs->items->outcome == OUTCOME_RUNNING)
-        return 0;
-
-    running_list uncounted = uncounted_containers(cli->arena, &cli->config);
-    if (!running_named(cli->arena, uncounted, reference).count)
-        return result;
-
-    const char *advice =
-        arena_printf(cli->arena, "%s is running, but is not counted; \"oci-perf adopt %s\" counts it from now on",
-                     reference, reference);
-    if (result < 0)
-        return fail(&cli->error, "%s", advice);
-    if (runs->items->outcome != OUTCOME_SKIPPED)
-        log_notice("%s", advice);
-    return 0;
-}
-
-/* A format that sums up repeats gets them all. Any other keeps to the latest run, and the user hears of the rest. */
-static int add_repeats(struct cli *cli, const struct format *format, const char *reference, report_list *runs)
-{
-    const struct report *latest = runs->items;
-    report_list repeats;
-
-    if (starts_with(latest->run_id, reference) && !same(latest->container.name, reference))
-        return 0;
-    if (query_repeats(cli->arena, &cli->config, latest, &repeats, &cli->error) < 0)
-        return -1;
-    if (format->sums_up_repeats)
-        *runs = repeats;
-    else if (repeats.count > 1 && format->write == format_table)
-        *PUSH(cli->arena, &runs->items->notes) =
-            arena_printf(cli->arena,
-                         "this is one of %zu runs of one job; \"oci-perf diff\" takes their mean, and \"oci-perf show "
-                         "--format markdown %s\" has the median and range",
-                         repeats.count, reference);
-    return 0;
-}
-
-static int show_matching(struct cli *cli, const struct format *format, const struct query *query)
-{
-    struct latest latest;
-
-    if (cli->operands.count)
-        return fail_usage(cli, "name the containers, or select them with options, but not both");
-    if (query_latest_matching(cli->arena, &cli->config, query, &latest, &cli->error) < 0)
-        return -1;
-    latest_tell_choice(&latest);
-    return deliver(cli, format, latest.runs, false);
-}
-
-static int show(struct cli *cli)
-{
-    const struct format *format;
-    report_list reports = {0};
-    struct query query;
-
-    if (option_format(cli, "table", &format) < 0 || option_query(cli, &query) < 0)
-        return -1;
-    if (query_selects_containers(&query))
-        return show_matching(cli, format, &query);
-    if (expect_operands(cli, 1, SIZE_MAX) < 0)
-        return -1;
-    each (reference, cli->operands) {
-        bool is_file = ends_with(*reference, ".json") && access(*reference, F_OK) == 0, are_repeats = true;
-        report_list found = {0};
-
-        if ((is_file ? report_load_all(cli->arena, *reference, &found, &cli->error)
-                     : find_latest(cli, *reference, &found)) < 0)
-            return -1;
-        if (!is_file && found.count == 1 && add_repeats(cli, format, *reference, &found) < 0)
-            return -1;
-        each (report, found)
-            are_repeats &= report->series && same(report->series, found.items->series);
-        if (found.count > 1 && are_repeats && format->write == format_table) {
-            found.items[0] = report_mean(cli->arena, option_own_part(cli, found));
-            found.count = 1;
-        }
-        each (report, found)
-            *PUSH(cli->arena, &reports) = *report;
-    }
-    return deliver(cli, format, reports, false);
-}
 
 struct bucket {
     struct container key;
@@ -418,7 +307,7 @@ static int ls(struct cli *cli)
         return -1;
     if (format->write == format_table)
         add_listing(cli, &selection);
-    else if (deliver(cli, format, selection.reports, true) < 0)
+    else if (cli_deliver_reports(cli, format, selection.reports, true) < 0)
         return -1;
     if (cli_flush(cli) < 0)
         return -1;
@@ -434,21 +323,8 @@ static int export(struct cli *cli)
 
     if (option_format(cli, "json", &format) < 0 || select_reports(cli, 0, false, &selection) < 0)
         return -1;
-    return deliver(cli, format, selection.reports, true);
+    return cli_deliver_reports(cli, format, selection.reports, true);
 }
-
-const struct command show_command = {
-    "show",
-    "[CONTAINER]...",
-    "show a container's latest run, live or ended",
-    "Shows the latest run of each container; a running one is read now. A run's id "
-    "from \"ls\", or a\nfile of reports, may stand for a container; the table gives the mean of a file of repeats.\n"
-    "NAMESPACE/POD stands for all the containers of a pod, and NAMESPACE/POD/CONTAINER for one. With\noptions that "
-    "select, it shows the latest pod that fits.",
-    "oci-perf show web\noci-perf show shop/cart-0/web\noci-perf show --format json 3f2a | jq .metrics\noci-perf show "
-    "--format html -o page.html old new",
-    (const struct cli_option[]){OPTIONS_CONTAINERS, OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, OPTION_WITH_SETUP, {0}},
-    .run = show};
 
 const struct command ls_command = {
     "ls",

@@ -6,7 +6,7 @@
 #include "cli/printer.h"
 #include "cli/profile_options.h"
 #include "cli/selection.h"
-#include "cli/watch.h"
+#include "cli/watch_set.h"
 #include "plan/build.h"
 #include "report/interval.h"
 #include "report/repeats.h"
@@ -22,8 +22,7 @@
 
 struct session {
     struct cli *cli;
-    LIST(struct watch) watches;
-    indexes positions; /* for -G, the watch of each event as written */
+    struct watch_set set;
     struct source_cache cache;
     struct config config; /* that the sources get */
     struct printer printer;
@@ -39,7 +38,7 @@ struct session {
 
 static void close_session(struct session *session)
 {
-    each (watch, session->watches)
+    each (watch, session->set.watches)
         watch_close(watch);
     source_cache_close(&session->cache);
     fd_close(&session->output);
@@ -47,105 +46,19 @@ static void close_session(struct session *session)
     fd_close(&session->signals);
 }
 
-/* A cgroup that is named twice is watched once. */
-static struct watch *watch_of(struct session *session, const struct subject *subject)
-{
-    each (watch, session->watches)
-        if (same(watch->subject.cgroup.directory, subject->cgroup.directory) &&
-            (subject->cgroup.directory || watch->subject.pid == subject->pid))
-            return watch;
-
-    struct watch *watch = PUSH(session->cli->arena, &session->watches);
-    *watch = (struct watch){*subject, .pidfd = -1};
-    return watch;
-}
-
-/* perf's -G: the first name is for the first event, and so on; an empty or missing one means the whole machine. */
-static int watch_by_position(struct session *session, const struct plan *plan, char *names)
-{
-    struct cli *cli = session->cli;
-    const char **of_group = NEW(cli->arena, const char *, (size_t)plan->groups);
-
-    if (plan->metrics.count)
-        return fail_usage(cli, "with several cgroups, -G takes only -e; for metrics use --for-each-cgroup");
-    each (event, plan->events) {
-        struct subject subject;
-
-        if (subject_of_cgroup(cli, names ? trim(strsep(&names, ",")) : "", &subject) < 0)
-            return -1;
-        const char *directory = subject.cgroup.directory ?: "";
-        if (event->group >= 0 && !same(of_group[event->group] = of_group[event->group] ?: directory, directory))
-            return fail_usage(cli, "-G: %s must be in the same cgroup as the rest of its group", event->name);
-        struct watch *watch = watch_of(session, &subject);
-        *PUSH(cli->arena, &session->positions) = (size_t)(watch - session->watches.items);
-        watch->plan.profile = plan->profile;
-        watch->plan.groups = plan->groups;
-        *PUSH(cli->arena, &watch->plan.events) = *event;
-    }
-    return names ? fail_usage(
-                       cli, "-G names more cgroups than there are events; --for-each-cgroup counts every event in each")
-                 : 0;
-}
-
-static int choose_subjects(struct session *session, const struct plan *plan)
-{
-    struct cli *cli = session->cli;
-    strings patterns = split(cli->arena, join(cli->arena, option_all(cli, "for-each-cgroup"), ","), ",");
-    const char *positional = option(cli, "cgroup") ? join(cli->arena, option_all(cli, "cgroup"), ",") : NULL;
-    subject_list subjects = {0};
-    bool names_subjects = patterns.count || cli->before_dashes || option(cli, "all");
-
-    if (!positional && !names_subjects && option(cli, "all-cpus"))
-        positional = "";
-    if (!positional && !names_subjects)
-        return fail_usage(cli, "name what to count: containers, --all for every one, -a for the whole machine, or "
-                               "cgroups with --for-each-cgroup or -G");
-    if (positional && names_subjects)
-        return fail_usage(cli, "-G says by itself what to count, so name no container beside it");
-    if (option(cli, "all"))
-        subjects = subjects_running(cli);
-    if (option(cli, "all") && !subjects.count && !patterns.count && !cli->before_dashes)
-        return fail(&cli->error, "this user has no running container");
-    if (positional && strchr(positional, ','))
-        return watch_by_position(session, plan, arena_strdup(cli->arena, positional));
-    if (positional && subject_of_cgroup(cli, positional, PUSH(cli->arena, &subjects)) < 0)
-        return -1;
-    each (pattern, patterns)
-        if (subjects_matching(cli, *pattern, &subjects) < 0)
-            return -1;
-    for (size_t i = 0; i < cli->before_dashes; i++)
-        if (subject_of_container(cli, cli->operands.items[i], PUSH(cli->arena, &subjects)) < 0)
-            return -1;
-    each (subject, subjects)
-        watch_of(session, subject)->plan = *plan;
-    return 0;
-}
-
-static void split_by_cpu(struct session *session)
-{
-    struct arena *arena = session->cli->arena;
-    ranges online = machine_online_cpus(&session->cli->machine);
-    __typeof__(session->watches) whole = session->watches;
-
-    session->watches = (__typeof__(whole)){0};
-    each (watch, whole)
-        each (cpu, online)
-            *PUSH(arena, &session->watches) = watch_on_cpu(arena, watch, *cpu);
-}
-
 static int open_watches(struct session *session)
 {
     bool counts = false;
 
-    each (watch, session->watches) {
+    each (watch, session->set.watches) {
         if (watch_open(session->cli, watch, &session->config, &session->cache) < 0)
             return -1;
         watch->report.labels = session->labels;
         counts |= !watch_refusal(watch);
     }
     if (!counts)
-        return fail(&session->cli->error, "nothing can be counted: %s", watch_refusal(session->watches.items));
-    each (watch, session->watches)
+        return fail(&session->cli->error, "nothing can be counted: %s", watch_refusal(session->set.watches.items));
+    each (watch, session->set.watches)
         meter_watch(&watch->meter);
     return 0;
 }
@@ -154,10 +67,10 @@ static void take_reading(struct session *session)
 {
     uint64_t elapsed = monotonic_ns() - session->started_ns;
 
-    each (watch, session->watches)
+    each (watch, session->set.watches)
         if (!watch->has_ended)
             meter_read(&watch->meter, NULL);
-    each (watch, session->watches)
+    each (watch, session->set.watches)
         if (!watch->has_ended)
             meter_update(&watch->meter, &watch->report, session->started_ns, elapsed);
 }
@@ -167,7 +80,7 @@ static bool end_watches(struct session *session)
 {
     bool is_any_left = false;
 
-    each (watch, session->watches) {
+    each (watch, session->set.watches) {
         if (watch->has_ended)
             continue;
         meter_drain(&watch->meter);
@@ -185,21 +98,6 @@ static bool end_watches(struct session *session)
     return is_any_left;
 }
 
-/* What reads perf's lines may go by their order. */
-static report_list in_written_order(struct arena *arena, indexes positions, report_list by_cgroup)
-{
-    report_list lines = {0};
-
-    each (position, positions) {
-        struct report *line = PUSH(arena, &lines);
-
-        *line = by_cgroup.items[*position];
-        line->events.count = 1;
-        by_cgroup.items[*position].events.items++;
-    }
-    return lines;
-}
-
 /* The file is opened late, so that a refusal leaves it as it was. */
 static int write_out(struct session *session, const struct text *text)
 {
@@ -215,11 +113,8 @@ static int write_out(struct session *session, const struct text *text)
 
 static report_list in_order(struct session *session, struct arena *arena, report_list by_watch)
 {
-    bool goes_by_position = session->positions.count && format_is_perfs(session->printer.format);
-
-    return goes_by_position && by_watch.count == session->watches.count
-               ? in_written_order(arena, session->positions, by_watch)
-               : by_watch;
+    return format_is_perfs(session->printer.format) ? watch_set_in_written_order(arena, &session->set, by_watch)
+                                                    : by_watch;
 }
 
 static int print_interval(struct session *session)
@@ -229,8 +124,8 @@ static int print_interval(struct session *session)
     report_list reports = {0};
     uint64_t end_ns = 0;
 
-    each (watch, session->watches) {
-        if (watch->report.duration_ns == watch->earlier.duration_ns && !session->positions.count)
+    each (watch, session->set.watches) {
+        if (watch->report.duration_ns == watch->earlier.duration_ns && !session->set.positions.count)
             continue;
         *PUSH(&scratch, &reports) = report_since(&scratch, &watch->report, &watch->earlier);
         report_take_counts(&watch->earlier, &watch->report);
@@ -245,16 +140,16 @@ static int print_interval(struct session *session)
 static bool wait_until(struct session *session, uint64_t deadline_ns)
 {
     SCOPED_ARENA(scratch);
-    struct pollfd *waits = NEW(&scratch, struct pollfd, session->watches.count + 1);
+    struct pollfd *waits = NEW(&scratch, struct pollfd, session->set.watches.count + 1);
     struct signalfd_siginfo received;
 
     waits[0] = (struct pollfd){session->signals, POLLIN, 0};
-    for (size_t i = 0; i < session->watches.count; i++)
-        waits[i + 1] = (struct pollfd){session->watches.items[i].pidfd, POLLIN, 0};
-    poll(waits, session->watches.count + 1, milliseconds_until(deadline_ns));
-    for (size_t i = 0; i < session->watches.count; i++)
+    for (size_t i = 0; i < session->set.watches.count; i++)
+        waits[i + 1] = (struct pollfd){session->set.watches.items[i].pidfd, POLLIN, 0};
+    poll(waits, session->set.watches.count + 1, milliseconds_until(deadline_ns));
+    for (size_t i = 0; i < session->set.watches.count; i++)
         if (waits[i + 1].revents)
-            fd_close(&session->watches.items[i].pidfd);
+            fd_close(&session->set.watches.items[i].pidfd);
     if (!waits[0].revents || read(session->signals, &received, sizeof received) < 0)
         return false;
     session->interrupted |= received.ssi_signo != SIGCHLD;
@@ -273,7 +168,7 @@ static bool wait_until(struct session *session, uint64_t deadline_ns)
 /* Opening takes long and differs for each cgroup; what was counted meanwhile is dropped. */
 static void zero(struct session *session)
 {
-    each (watch, session->watches)
+    each (watch, session->set.watches)
         watch_zero(session->cli->arena, watch);
     session->started_ns = monotonic_ns();
 }
@@ -303,7 +198,7 @@ static int sit_out_delay(struct session *session)
 static int count_once(struct session *session)
 {
     uint64_t interval_ns = session->printer.interval_ns,
-             period_ns = MAX(LOOK_PERIOD, session->watches.count * MILLISECOND);
+             period_ns = MAX(LOOK_PERIOD, session->set.watches.count * MILLISECOND);
 
     if (open_watches(session) < 0)
         return -1;
@@ -336,8 +231,8 @@ static int count_repeatedly(struct session *session, uint64_t times, report_list
     for (uint64_t done = 0; done < times && !session->status && !session->interrupted && !has_any_ended; done++) {
         if (count_once(session) < 0)
             return -1;
-        for (size_t i = 0; i < session->watches.count; i++) {
-            struct watch *watch = &session->watches.items[i];
+        for (size_t i = 0; i < session->set.watches.count; i++) {
+            struct watch *watch = &session->set.watches.items[i];
 
             if (times > 1)
                 watch->report.series = arena_printf(arena, "%llu", (unsigned long long)began + i);
@@ -355,7 +250,7 @@ static void add_counts(struct session *session, struct text *out, const report_l
     bool gives_means = session->printer.format->write == format_table || format_is_perfs(session->printer.format);
     report_list reports = {0};
 
-    for (size_t i = 0; i < session->watches.count; i++) {
+    for (size_t i = 0; i < session->set.watches.count; i++) {
         if (gives_means && repeats[i].count > 1) {
             *PUSH(arena, &reports) = report_mean(arena, repeats[i]);
             continue;
@@ -394,11 +289,11 @@ static int check_options(struct session *session, uint64_t times)
         return fail_usage(cli, "-r repeats a command, as in \"oci-perf stat -r 5 web -- sleep 1\"");
     if (session->printer.interval_ns && (option(cli, "attribution") || option(cli, "against")))
         return fail_usage(cli, "--attribution and --against are for the whole time, and cannot take --interval");
-    if (option(cli, "no-aggr") && (option(cli, "attribution") || is_judged || session->positions.count))
-        return fail_usage(cli, "-A cannot go with --attribution, --against, --fail-if, or a -G of several cgroups");
-    if (is_judged && session->watches.count > 1)
+    if (option(cli, "no-aggr") && (option(cli, "attribution") || is_judged))
+        return fail_usage(cli, "-A cannot go with --attribution, --against or --fail-if");
+    if (is_judged && session->set.watches.count > 1)
         return fail_usage(cli, "--against and --fail-if are for one container or cgroup, and %zu are named",
-                          session->watches.count);
+                          session->set.watches.count);
     return option_check_output(cli);
 }
 
@@ -406,14 +301,12 @@ static void set_up(struct session *session)
 {
     struct cli *cli = session->cli;
     struct printer *printer = &session->printer;
-    const struct subject *first = &session->watches.items->subject;
+    const struct subject *first = &session->set.watches.items->subject;
 
     printer->options.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO);
     printer->options.omits_cgroup =
-        session->watches.count == 1 && !first->cgroup.directory && !first->pid && !option(cli, "cgroup");
+        !first->cgroup.directory && !first->pid && !option(cli, "cgroup") && option(cli, "all-cpus");
     printer->omits_resources = format_is_perfs(printer->format) && option(cli, "events");
-    if (option(cli, "no-aggr"))
-        split_by_cpu(session);
     session->config.attribution = false;
     if (option(cli, "attribution")) {
         session->attribution = own_attribution_load(cli, &session->config);
@@ -443,12 +336,12 @@ static int run(struct cli *cli)
         option_expectation(cli, &expectation) < 0)
         return -1;
     if (plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &cli->error) < 0 ||
-        plan_find_mistake(&plan, &cli->error) < 0 || choose_subjects(&session, &plan) < 0 ||
+        plan_find_mistake(&plan, &cli->error) < 0 || watch_set_choose(cli, &plan, &session.set) < 0 ||
         check_options(&session, times) < 0)
         return -1;
     set_up(&session);
 
-    report_list *repeats = NEW(cli->arena, report_list, session.watches.count);
+    report_list *repeats = NEW(cli->arena, report_list, session.set.watches.count);
     if (count_repeatedly(&session, times, repeats) < 0)
         return -1;
 

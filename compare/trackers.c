@@ -98,7 +98,7 @@ static const char *as_word(struct arena *arena, const char *text, const char *al
     return word;
 }
 
-/* It scales a unit that has "ns" or "B" as one of its words. */
+/* It would turn "ns" into "sec" for every value but 0, and so make two tables of one number. */
 static const char *benchstat_unit(struct arena *arena, const struct number *number)
 {
     const char *unit = number->figure.sample.unit;
@@ -106,9 +106,16 @@ static const char *benchstat_unit(struct arena *arena, const struct number *numb
     if (same(number->name, DURATION))
         return "ns/op";
     return arena_printf(arena, "%s%s/op", as_word(arena, number->name, "-:."),
-                        same(unit, "ns")      ? "-ns"
+                        same(unit, "ns")      ? "-sec"
                         : same(unit, "bytes") ? "-B"
                                               : "");
+}
+
+static double benchstat_value(const struct number *number, size_t run)
+{
+    bool is_in_seconds = same(number->figure.sample.unit, "ns") && !same(number->name, DURATION);
+
+    return number->figure.values[run] / (is_in_seconds ? 1e9 : 1);
 }
 
 static const char *benchstat_name(struct arena *arena, const struct benchmark *benchmark, bool is_alone)
@@ -133,7 +140,7 @@ void format_benchstat(struct text *out, report_list reports, const struct format
         for (size_t run = 0; run < benchmark->side->runs.count; run++) {
             text_printf(out, "Benchmark%s 1", benchstat_name(&arena, benchmark, benchmarks.count == 1));
             each (number, benchmark->numbers)
-                text_printf(out, " %.15g %s", number->figure.values[run], benchstat_unit(&arena, number));
+                text_printf(out, " %.15g %s", benchstat_value(number, run), benchstat_unit(&arena, number));
             text_add(out, "\n");
         }
     }
@@ -142,8 +149,12 @@ void format_benchstat(struct text *out, report_list reports, const struct format
 /* Bencher has "latency" built in, in nanoseconds, and makes any other measure from its slug. */
 static const char *bencher_measure(struct arena *arena, const char *name)
 {
-    return same(name, DURATION) ? "latency"
-                                : join(arena, split(arena, lowercase(arena, as_word(arena, name, "")), "_"), "-");
+    enum { LONGEST_SLUG = 64 };
+    const char *slug = join(arena, split(arena, lowercase(arena, as_word(arena, name, "")), "_"), "-");
+
+    if (strlen(slug) > LONGEST_SLUG)
+        return arena_printf(arena, "%.*s%08x", LONGEST_SLUG - 8, slug, (unsigned)hash_string(name));
+    return same(name, DURATION) ? "latency" : slug;
 }
 
 void format_bencher(struct text *out, report_list reports, const struct format_options *options)

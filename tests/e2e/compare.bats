@@ -109,7 +109,7 @@
     contains "$output" "Where the time went"
     [ "$(grep -o '<circle' <<<"$output" | wc -l)" -ge 4 ]
     run -0 oci-perf export --format benchstat
-    [ "$(grep -cE '^Benchmark[A-Z][[:graph:]]* 1( [0-9.e+]+ [[:graph:]]+/op)+$' <<<"$output")" = 4 ]
+    [ "$(grep -cE '^Benchmark[A-Z][[:graph:]]* 1( [0-9.e+-]+ [[:graph:]]+/op)+$' <<<"$output")" = 4 ]
     [ "$(grep -c "side=B.* 300 $CALLS/op" <<<"$output")" = 2 ]
     oci-perf export --format bencher | holds '[.[]["syscalls-sys-enter-getppid"].value] == [100, 300] and all(.[].latency; .lower_value <= .value)'
     oci-perf export --format github-benchmark | holds '(map(.name) | unique | length) == length and all(.name | test("[<`|]") | not) and
