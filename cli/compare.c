@@ -266,11 +266,10 @@ const struct command compare_command = {
     "compare",
     "'RUN-ARGUMENTS' 'RUN-ARGUMENTS'...",
     "run containers in turns, and say which is slower and why",
-    "Each side is the arguments of \"podman run\" or \"docker run\", split as a shell does; --rm is implied.\nThe "
-    "sides "
-    "take turns, and each is compared with the first. A rule fails only on a change that\npasses its limit and is "
-    "significant. Ctrl-C gives the result so far.\nExit status: 0 passed, 1 a regression, 2 wrong usage, 3 cannot be "
-    "judged.",
+    "Each side is the arguments of \"podman run\" or \"docker run\", split as a shell does; --rm is implied.\n"
+    "The sides take turns, and each is compared with the first. A rule fails only on a change that\n"
+    "passes its limit and is significant. Ctrl-C gives the result so far.\n"
+    "Exit status: 0 passed, 1 a regression, 2 wrong usage, 3 cannot be judged.",
     "oci-perf compare 'app:1 ./bench' 'app:2 ./bench'\n"
     "oci-perf compare --fail-if 'task-clock>5%' --fail-if 'memory_peak>512MiB' -o result.md app:1 app:2\n"
     "oci-perf compare '--cpus 1 app:1' '--cpus 2 app:1' '--cpus 4 app:1'",

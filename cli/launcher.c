@@ -31,7 +31,9 @@ int launcher_choose(struct launcher *launcher, struct cli *cli)
     launcher->cli = cli;
     launcher->is_docker = docker || (!podman && !program_path(cli->arena, "podman"));
     launcher->engine_name = launcher->is_docker ? "docker" : "podman";
-    if (command_split(cli->arena, podman ?: docker ?: launcher->engine_name, &launcher->engine, &cli->error) < 0 || !launcher->engine.count)
+
+    const char *command = option(cli, launcher->engine_name) ?: launcher->engine_name;
+    if (command_split(cli->arena, command, &launcher->engine, &cli->error) < 0 || !launcher->engine.count)
         return fail_usage(cli, "--%s takes a command, such as '%s --log-level error'", launcher->engine_name,
                           launcher->engine_name);
     if (*launcher->engine.items[0] == '-')

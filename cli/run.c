@@ -130,7 +130,8 @@ static int run(struct cli *cli)
     if (launcher_choose(&launcher, cli) < 0 || launcher_check(&launcher, &job.arguments) < 0 ||
         launcher_open(&launcher, &profile) < 0)
         return -1;
-    job.title = option(cli, "title") ?: run_option_value(&job.arguments, "--name") ?: run_arguments_title(cli->arena, &job.arguments, NULL, 0);
+    job.title = option(cli, "title") ?: run_option_value(&job.arguments, "--name");
+    job.title = job.title ?: run_arguments_title(cli->arena, &job.arguments, NULL, 0);
     printer.options.colour = wants_colour(STDERR_FILENO);
 
     struct printer on_screen = printer_for_screen(cli, &printer);

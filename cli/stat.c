@@ -197,8 +197,8 @@ static int sit_out_delay(struct session *session)
 
 static int count_once(struct session *session)
 {
-    uint64_t interval_ns = session->printer.interval_ns,
-             period_ns = MAX(LOOK_PERIOD, session->set.watches.count * MILLISECOND);
+    uint64_t interval_ns = session->printer.interval_ns;
+    uint64_t period_ns = MAX(LOOK_PERIOD, session->set.watches.count * MILLISECOND);
 
     if (open_watches(session) < 0)
         return -1;
@@ -206,8 +206,8 @@ static int count_once(struct session *session)
     if (start_command(session) < 0 || (session->printer.delay_ns && sit_out_delay(session) < 0))
         return -1;
     for (bool is_over = false; !is_over;) {
-        uint64_t elapsed = monotonic_ns() - session->started_ns,
-                 step = interval_ns ?: MIN(timeline_step(elapsed + 1), 10 * SECOND);
+        uint64_t elapsed = monotonic_ns() - session->started_ns;
+        uint64_t step = interval_ns ?: MIN(timeline_step(elapsed + 1), 10 * SECOND);
         uint64_t due_ns = session->started_ns + (elapsed / step + 1) * step;
 
         do {
@@ -353,13 +353,14 @@ const struct command stat_command = {
     "stat",
     "[CONTAINER]... [-- COMMAND]",
     "count containers or cgroups that are already running",
-    "Counts running containers of any engine, or cgroups, until they end, until Ctrl-C, or for as long\nas COMMAND "
-    "runs. It needs no "
-    "hook, and stores nothing. With any format but the table on standard\noutput, COMMAND's output goes to standard "
-    "error.",
-    "oci-perf stat web db -- sleep 10\noci-perf stat --all --attribution -- sleep 5\noci-perf stat -M cache "
-    "--for-each-cgroup 'machine.slice/libpod-*' -I "
-    "1000\noci-perf stat -e cycles,cycles,cycles -G a,,b\noci-perf stat -r 5 --against before.json web -- ./load-test",
+    "Counts running containers of any engine, or cgroups, until they end, until Ctrl-C, or for as long\n"
+    "as COMMAND runs. It needs no hook, and stores nothing. With any format but the table on standard\n"
+    "output, COMMAND's output goes to standard error.",
+    "oci-perf stat web db -- sleep 10\n"
+    "oci-perf stat --all --attribution -- sleep 5\n"
+    "oci-perf stat -M cache --for-each-cgroup 'machine.slice/libpod-*' -I 1000\n"
+    "oci-perf stat -e cycles,cycles,cycles -G a,,b\n"
+    "oci-perf stat -r 5 --against before.json web -- ./load-test",
     (const struct cli_option[]){
         OPTIONS_PROFILE,
         {"all", 0, NULL, "every running container"},

@@ -14,8 +14,7 @@ struct evidence {
     double limit, no_change;  /* in the estimate's terms */
 };
 
-/* A gate that cannot be judged must not pass. Nor may one on a job that was cut short, which does less of everything.
- */
+/* A gate that cannot be judged must not pass. Nor may one on a job that was cut short, and so did less. */
 static const char *why_unfit(struct arena *arena, const struct side *side, const struct sample *sample)
 {
     each (run, side->runs) {
