@@ -18,6 +18,12 @@ bool reports_have_own_part(report_list reports)
     return true;
 }
 
+/* A time is never the same twice, but a count may be known to the last digit. The report's file tells of any error. */
+static uint64_t negligible_error(const struct report_event *event)
+{
+    return event->count.value / (same(event->unit, "ns") ? 100 : 10000);
+}
+
 static void take_out_setup(struct report_event *event)
 {
     struct count *count = &event->count;
@@ -26,8 +32,7 @@ static void take_out_setup(struct report_event *event)
     count->value -= setup;
     count->raw -= MIN(setup, count->raw);
     event->pmu_counts.count = 0;
-    /* An error of under a hundredth is let pass; the report's file tells of any. */
-    if (event->status == STATUS_COUNTED && event->setup.error > count->value / 100) {
+    if (event->status == STATUS_COUNTED && event->setup.error > negligible_error(event)) {
         event->status = STATUS_SCALED;
         event->reason = "an estimate: the runtime's set-up could not be taken out exactly (--with-setup leaves it in)";
     }

@@ -103,11 +103,16 @@ static int *leader_slot(const struct opener *opener, const struct event *event, 
     return &opener->leaders[(size_t)event->group * opener->places + place];
 }
 
+void counter_close(const struct counter *counter)
+{
+    for (size_t cpu = 0; cpu < counter->cpus.count; cpu++)
+        fd_close(&counter->fds[cpu]);
+}
+
 static void close_counters(struct counter *counters, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        for (size_t cpu = 0; cpu < counters[i].cpus.count; cpu++)
-            fd_close(&counters[i].fds[cpu]);
+        counter_close(&counters[i]);
 }
 
 /* Returns the fd, or -1 with errno set. */

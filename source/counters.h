@@ -38,6 +38,7 @@ int counters_open(struct arena *arena, const struct plan *plan, struct target ta
 void counters_read(struct counters *counters);
 /* Its totals over all CPUs now, whatever its tally holds. False if a CPU cannot be read. */
 bool counter_peek(const struct counter *counter, struct reading *sum);
+void counter_close(const struct counter *counter);
 void counters_close(struct counters *counters);
 
 /* 0 if the kernel accepts events for the target at all, else its errno. */

@@ -14,11 +14,14 @@ enum {
 
 /* Likewise one that has used this much CPU time. */
 #define LONGEST_SETUP (10 * SECOND)
+/* A twin that is kept for another look goes at the first reading so long after the exec. */
+#define LONGEST_DOUBT (100 * MILLISECOND)
 
 struct twin {
     const struct counter *counter; /* or NULL */
     enum exit_loss loss;
     bool needs_estimate;
+    bool is_kept; /* after the split, for another look */
 };
 
 /* Twins that took turns with the events themselves would turn exact counts into estimates. */
@@ -108,18 +111,18 @@ void exec_split_open(struct arena *arena, const struct plan *plan, const struct 
     pair_up(split, plan, counters);
 }
 
-static void close_twins(struct exec_split *split)
+static void close_recorder(struct exec_split *split)
 {
     if (split->buffer)
         records_unmap(split->buffer);
     split->buffer = NULL;
     fd_close(&split->recorder);
-    counters_close(&split->twins);
 }
 
 void exec_split_close(struct exec_split *split)
 {
-    close_twins(split);
+    close_recorder(split);
+    counters_close(&split->twins);
     phantom_time_close(&split->phantom);
 }
 
@@ -198,6 +201,9 @@ static struct setup_part estimate_by_time(struct exec_split *split, const struct
 
 static void split_counts(struct exec_split *split, struct counters *counters)
 {
+    /* Twins spoil the times by which a multiplexed event is scaled, and so must go at once beside one. */
+    bool may_keep = split->twins.all.count >= counters->all.count && !split->news.forks_before;
+
     phantom_time_measure(&split->phantom);
     for (size_t i = 0; i < counters->all.count; i++) {
         const struct counter *counter = &counters->all.items[i];
@@ -207,6 +213,7 @@ static void split_counts(struct exec_split *split, struct counters *counters)
 
         if (twin->counter)
             tally->setup = subtract_twin(counter, twin->counter, tally->unscaled, &whole);
+        twin->is_kept = may_keep && tally->setup.is_known && counter->never_waits && twin->loss == LOSES_NOTHING;
         whole.enabled_ns = excess(whole.enabled_ns, phantom_time_of(&split->phantom, counter));
         if (tally->setup.is_known)
             tally->setup.error += allowance_for_exits(&split->news, twin->loss, whole);
@@ -218,6 +225,38 @@ static void split_counts(struct exec_split *split, struct counters *counters)
             tally->setup.error = MAX(tally->setup.error, tally->setup.value);
     }
     split->exec_ns = split->news.exec_ns;
+}
+
+/* Bounds that do not lie within the first ones mean that the twin has missed something, such as "podman exec". */
+static void narrow_setup(const struct counter *counter, const struct counter *twin, struct setup_part *setup)
+{
+    struct setup_part again = subtract_twin(counter, twin, true, &(struct reading){0});
+    uint64_t shift = MAX(again.value, setup->value) - MIN(again.value, setup->value);
+
+    if (again.is_known && shift + again.error <= setup->error)
+        *setup = again;
+}
+
+/*
+ * A program that is busy with an event while it is read leaves a doubt of a few counts, as most do with page faults
+ * just after the exec. Once it has moved on or ended there is none. Returns whether a twin is still open.
+ */
+static bool look_again(struct exec_split *split, struct counters *counters)
+{
+    bool is_in_time = monotonic_ns() < split->exec_ns + LONGEST_DOUBT, keeps_any = false;
+
+    for (size_t i = 0; split->exec_ns && i < counters->all.count; i++) {
+        struct twin *twin = &split->twin_of[i];
+        struct setup_part *setup = &counters->tallies.items[i].setup;
+
+        if (twin->is_kept && setup->error)
+            narrow_setup(&counters->all.items[i], twin->counter, setup);
+        twin->is_kept &= setup->error && is_in_time;
+        keeps_any |= twin->is_kept;
+        if (twin->counter && !twin->is_kept)
+            counter_close(twin->counter);
+    }
+    return keeps_any;
 }
 
 void exec_split_drain(struct exec_split *split, struct counters *counters)
@@ -232,7 +271,7 @@ void exec_split_drain(struct exec_split *split, struct counters *counters)
     if (news->has_mapped_program)
         split_counts(split, counters);
     if (news->has_mapped_program || news->has_exited || news->forks_before > MOST_FORKS_BEFORE) {
-        close_twins(split);
+        close_recorder(split);
         exec_split_read(split, counters); /* so that the program's counts are not scaled by the set-up's times */
     }
 }
@@ -240,10 +279,14 @@ void exec_split_drain(struct exec_split *split, struct counters *counters)
 void exec_split_read(struct exec_split *split, struct counters *counters)
 {
     if (split->phantom.cpu_ns > LONGEST_SETUP)
-        close_twins(split);
+        close_recorder(split);
+
+    bool needs_twins = split->recorder >= 0 || look_again(split, counters);
+    if (!needs_twins)
+        counters_close(&split->twins);
     counters_read(counters);
     phantom_time_take_out(&split->phantom, counters);
-    if (split->recorder < 0)
+    if (!needs_twins)
         phantom_time_close(&split->phantom);
     for (size_t i = 0; split->exec_ns && i < counters->tallies.count; i++) {
         struct tally *tally = &counters->tallies.items[i];

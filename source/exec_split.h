@@ -3,7 +3,7 @@
  *
  * No process can read a counter at that very moment. So each event gets a twin on the first process, which the kernel
  * itself starts at the exec, as it does for perf stat. At any later time the set-up is the count less its twin's. The
- * twins are closed as soon as that has been read.
+ * twins are closed as soon as that is known.
  */
 #pragma once
 

@@ -153,7 +153,7 @@ count_as_nobody() {
     oci-perf export --by pod | holds 'map([.run.runs, .events[0].value]) == [[1, 100]]'
     start_agent --no-annotate
     [ "$(curl -sf "http://$AGENT_ADDRESS/metrics" | awk '/^oci_perf_events_total/ {sum += $2} END {print sum}')" = 100 ]
-    contains "$(oci-perf diff "$LAB/reports/" app)" $'nginx  (1 run)\nB:'
+    contains "$(oci-perf diff "$LAB/reports/" app)" $'(nginx, 1 run)\nB:'
     # As the first release wrote them.
     sed -i '/"process_key"/d' "$LAB"/reports/*.json
     oci-perf export --by pod | holds '.[0].events[0].value == 100'

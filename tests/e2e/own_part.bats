@@ -25,6 +25,18 @@ known_parts() {
     expect shared '.events[0] | .setup == 700 and .setup_status == "counted"'
 }
 
+@test "a program that is busy with an event as it starts still gets an exact set-up" {
+    for backend in cgroup task; do
+        profile $CALLS "\"backend\": \"$backend\""
+        for run in 1 2 3 4 5; do
+            create $backend$run getppid 700 sleep 20 exec "$WORKLOAD" getppid 50000
+            prestart $backend$run
+            finish $backend$run
+            expect $backend$run '.events[0] | .value == 50700 and .setup == 700 and .setup_status == "counted"'
+        done
+    done
+}
+
 agrees_with_perf() {
     podman_run --rm --name "$BACKEND" "$IMAGE" /workload faults 1000
     expect "$BACKEND" "(own(\"page-faults\") - $1 | fabs) <= 10 and event(\"page-faults\").setup > 100 and .run.setup_ns > 1e6"

@@ -181,6 +181,11 @@ TEST(an_uncertain_set_up_makes_the_own_part_an_estimate)
     assert_int_equal(report_own_part(&arena, &report).events.items->status, STATUS_COUNTED);
     report.events.items->setup.error = 1e7;
     assert_int_equal(report_own_part(&arena, &report).events.items->status, STATUS_SCALED);
+
+    report.events.items->unit = "";
+    report.events.items->count.value = 1200;
+    report.events.items->setup = (struct setup_part){true, 2, 2};
+    assert_int_equal(report_own_part(&arena, &report).events.items->status, STATUS_SCALED);
 }
 
 TEST(the_node_summary_has_rates_and_the_highest_peak)
