@@ -135,7 +135,8 @@ static void detach(struct source *source)
 
     if (maps)
         attribution_unregister(maps, state->run.cgroup_id, state->run.token);
-    arena_free(&state->reading);
+    /* A report may still point to the last reading. */
+    arena_adopt(source->arena, &state->reading);
 }
 
 static void collect(const struct config *config, abandoned_test *is_abandoned, void *context)
