@@ -1,6 +1,7 @@
 # Tests, linters, fuzzers and benchmarks. Included by the Makefile.
 
-.PHONY: demo test test-unit test-e2e test-sanitized test-vm test-docker test-kubernetes test-reference lint format fuzz soak bench tools
+.PHONY: demo test test-unit test-e2e test-sanitized test-vm test-arm test-systemd beside-systemd test-docker test-kubernetes
+.PHONY: test-reference lint format fuzz soak bench tools sanitized
 
 TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store pin-sample)
 JOBS = -j$(shell nproc)
@@ -55,9 +56,12 @@ demo:
 test:
 	scripts/install-dependencies build demo test
 	$(MAKE) -s $(JOBS) tools
-	$(MAKE) -s lint test-unit test-e2e test-sanitized test-vm
-	$(MAKE) -s fuzz FUZZ_SECONDS=3
-	$(MAKE) -s soak SOAK='200 50'
+	$(MAKE) -s -j2 test-systemd beside-systemd
+	$(MAKE) -s test-e2e test-sanitized soak SOAK='200 50'
+
+# The systemd VM keeps one CPU busy for minutes. What needs no quiet machine runs meanwhile.
+beside-systemd:
+	MAKEFLAGS= nice $(MAKE) -s BUILD=$(BUILD) lint test-unit sanitized test-arm fuzz FUZZ_SECONDS=3
 
 test-unit:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_TESTS:%=$(BUILD)/sanitized/unit-%)
@@ -66,17 +70,21 @@ test-unit:
 test-e2e: tools
 	tests/run tests/e2e
 
-# The same tests with the three programs under ASan and UBSan. Leak detection cannot run under strace.
-test-sanitized: tools
+sanitized: tools
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' STATIC=0 all
 	cp $(TOOLS) $(BUILD)/sanitized
+
+# The same tests with the three programs under ASan and UBSan. Leak detection cannot run under strace.
+test-sanitized: sanitized
 	rm -f $(SANITIZER_LOG).*
 	OCI_PERF_BIN=$(abspath $(BUILD))/sanitized OCI_PERF_PLAIN_BIN=$(abspath $(BUILD)) \
 		ASAN_OPTIONS=detect_leaks=0:log_path=$(SANITIZER_LOG) UBSAN_OPTIONS=log_path=$(SANITIZER_LOG) tests/run tests/e2e
 	! grep -s '' $(SANITIZER_LOG).*
 
-test-vm: tools
-	tests/run tests/vm
+test-vm: test-arm test-systemd
+
+test-arm test-systemd: test-%: tools
+	tests/run tests/vm/$*.bats
 
 test-docker: tools
 	tests/run tests/docker
