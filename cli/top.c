@@ -350,13 +350,11 @@ const struct command top_command = {
     "top",
     "",
     "watch the CPU, memory and pressure of running containers",
-    "Shows each counted container over the last interval: the CPUs that it used, the share of the time\nin which it "
-    "was "
-    "throttled or under pressure (PSI), its memory with its page cache, its IPC, and\nthen its other metrics and "
-    "rates. A "
-    "\"~\" marks an estimate. The up and down arrows and the page\nkeys scroll, left and right choose the column to "
-    "sort "
-    "by, r reverses, / filters by name, and q\nquits. Into a pipe, or with --iterations, it prints plain lines.",
+    "Shows each counted container over the last interval: the CPUs that it used, the share of the time\n"
+    "in which it was throttled or under pressure (PSI), its memory with its page cache, its IPC, and\n"
+    "then its other metrics and rates. A \"~\" marks an estimate. The up and down arrows and the page\n"
+    "keys scroll, left and right choose the column to sort by, r reverses, / filters by name, and q\n"
+    "quits. Into a pipe, or with --iterations, it prints plain lines.",
     "oci-perf top --sort cache_mpki\noci-perf top -n 1 | head",
     (const struct cli_option[]){{"sort", 's', "COLUMN", "a heading, a metric, an event, a resource, or \"name\""},
                                 {"interval", 'I', "MS", "milliseconds between updates; 1000 unless given"},
