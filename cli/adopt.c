@@ -90,10 +90,9 @@ const struct command adopt_command = {
     "adopt",
     "[CONTAINER]...",
     "count containers that were started without the hook",
-    "Counts running containers from now until they end, as the hook would have. Their runs are partial,\nsince the "
-    "start is missing. It finds the containers of podman, Docker, CRI-O and containerd that\nbelong to this user, and "
-    "asks no "
-    "engine. Exits 1 if one cannot be counted.",
+    "Counts running containers from now until they end, as the hook would have. Their runs are partial,\n"
+    "since the start is missing. It finds the containers of podman, Docker, CRI-O and containerd that\n"
+    "belong to this user, and asks no engine. Exits 1 if one cannot be counted.",
     "oci-perf adopt --all\noci-perf adopt --profile cache web db",
     (const struct cli_option[]){{"all", 'a', NULL, "every running container that is not counted"},
                                 {"profile", 'p', "NAME", "for a container that names none; \"default\" unless given"},

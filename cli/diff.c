@@ -134,12 +134,13 @@ const struct command diff_command = {
     "diff",
     "CONTAINER|FILE CONTAINER|FILE",
     "compare two runs, or two sets of repeats",
-    "Says why B is slower than A, if it is. Shows how each number changed, and whether that exceeds the\nnoise "
-    "(Welch's test at 95%). A side is a container's latest run with its repeats, a run's id, a file\nthat holds a "
-    "report or a list of them, or a directory of such files. A rule fails if its number is\nmissing on either side, or "
-    "if a run is partial, failed or was OOM-killed.",
-    "oci-perf diff old new\noci-perf diff --fail-if 'instructions>2%' baseline.json build.json\noci-perf diff --format "
-    "markdown -o comment.md baseline.json build.json",
+    "Says why B is slower than A, if it is. Shows how each number changed, and whether that exceeds the\n"
+    "noise (Welch's test at 95%). A side is a container's latest run with its repeats, a run's id, a file\n"
+    "that holds a report or a list of them, or a directory of such files. A rule fails if its number is\n"
+    "missing on either side, or if a run is partial, failed or was OOM-killed.",
+    "oci-perf diff old new\n"
+    "oci-perf diff --fail-if 'instructions>2%' baseline.json build.json\n"
+    "oci-perf diff --format markdown -o comment.md baseline.json build.json",
     (const struct cli_option[]){
         OPTION_FAIL_IF, OPTION_SIGNIFICANT, OPTION_WITH_SETUP, OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, {0}},
     .run = run};

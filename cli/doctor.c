@@ -313,9 +313,9 @@ const struct command doctor_command = {
     "doctor",
     "",
     "find out why nothing is counted",
-    "Checks the configuration, cgroups, privileges, the hardware counters (by counting a loop), limits,\nand whether "
-    "each installed engine will find the hook. Run it as the user who runs the containers.\nExits 1 if it finds a "
-    "problem; warnings do not count.",
+    "Checks the configuration, cgroups, privileges, the hardware counters (by counting a loop), limits,\n"
+    "and whether each installed engine will find the hook. Run it as the user who runs the containers.\n"
+    "Exits 1 if it finds a problem; warnings do not count.",
     "oci-perf doctor\noci-perf doctor --json | jq '.findings[] | select(.remedy)'",
     (const struct cli_option[]){OPTION_JSON, {0}},
     run,

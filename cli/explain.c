@@ -188,11 +188,12 @@ const struct command explain_command = {
     "explain",
     "",
     "show how a profile would be counted",
-    "Shows each event's attrs, group and CPUs, each metric's events, the fds that a container takes,\nand what is "
-    "refused and why. Nothing is opened. Exits 1 if something is invalid; what this\nmachine merely cannot count is no "
-    "failure.",
-    "oci-perf explain --profile topdown\noci-perf explain -e '{cycles,instructions}:u,cpu/event=0x3c/' -M "
-    "ipc\noci-perf --sysroot other-machine/ explain --json -M TopdownL1",
+    "Shows each event's attrs, group and CPUs, each metric's events, the fds that a container takes,\n"
+    "and what is refused and why. Nothing is opened. Exits 1 if something is invalid; what this\n"
+    "machine merely cannot count is no failure.",
+    "oci-perf explain --profile topdown\n"
+    "oci-perf explain -e '{cycles,instructions}:u,cpu/event=0x3c/' -M ipc\n"
+    "oci-perf --sysroot other-machine/ explain --json -M TopdownL1",
     (const struct cli_option[]){OPTIONS_PROFILE, OPTION_JSON, {0}},
     run,
     .takes_sysroot = true};

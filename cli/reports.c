@@ -330,8 +330,8 @@ const struct command ls_command = {
     "ls",
     "[CONTAINER]",
     "list runs",
-    "Lists the live runs and then the ended ones, latest first. --by adds up their counts and computes\nthe metrics "
-    "again from the sums. A \"~\" marks a number that is estimated or incomplete.",
+    "Lists the live runs and then the ended ones, latest first. --by adds up their counts and computes\n"
+    "the metrics again from the sums. A \"~\" marks a number that is estimated or incomplete.",
     "oci-perf ls --image '*/nginx:*' --since 2h\noci-perf ls --namespace shop --by workload",
     (const struct cli_option[]){OPTIONS_SELECT,
                                 {"all", 'a', NULL, "all runs, not only the latest 100"},
@@ -345,9 +345,10 @@ const struct command export_command = {
     "export",
     "[CONTAINER]",
     "write the reports of many runs in any format",
-    "Writes every selected run, as JSON unless told otherwise. --by adds up their counts and computes\nthe metrics "
-    "again from the sums.",
-    "oci-perf export --since 7d --format csv -o week.csv\noci-perf export --by namespace --format table\noci-perf "
-    "export --pod 'checkout-*' --format html -o checkout.html",
+    "Writes every selected run, as JSON unless told otherwise. --by adds up their counts and computes\n"
+    "the metrics again from the sums.",
+    "oci-perf export --since 7d --format csv -o week.csv\n"
+    "oci-perf export --by namespace --format table\n"
+    "oci-perf export --pod 'checkout-*' --format html -o checkout.html",
     (const struct cli_option[]){OPTIONS_SELECT, OPTION_FORMAT, OPTION_OUTPUT, OPTION_WITH_SETUP, {0}},
     .run = export};

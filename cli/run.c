@@ -149,12 +149,13 @@ const struct command run_command = {
     "run",
     "-- RUN-ARGUMENTS",
     "run a container under podman or Docker, and count it",
-    "Runs \"podman run\" or \"docker run\" with a hook of its own, so nothing needs to be installed or\nconfigured. "
-    "Passes I/O, signals and the exit status through, prints the table on standard error,\nand keeps the report for "
-    "\"show\", \"diff\" and \"trend\". Repeats stop at the first run that fails. It\nalways opens counters "
-    "of its own, even where the shared backend is loaded.",
-    "oci-perf run -- --rm alpine sha1sum /bin/busybox\noci-perf run -r 5 -o old.json -- --rm app:1\noci-perf run -r 5 "
-    "--against old.json --fail-if 'instructions>2%' -- --rm app:2\n"
+    "Runs \"podman run\" or \"docker run\" with a hook of its own, so nothing needs to be installed or\n"
+    "configured. Passes I/O, signals and the exit status through, prints the table on standard error,\n"
+    "and keeps the report for \"show\", \"diff\" and \"trend\". Repeats stop at the first run that fails. It\n"
+    "always opens counters of its own, even where the shared backend is loaded.",
+    "oci-perf run -- --rm alpine sha1sum /bin/busybox\n"
+    "oci-perf run -r 5 -o old.json -- --rm app:1\n"
+    "oci-perf run -r 5 --against old.json --fail-if 'instructions>2%' -- --rm app:2\n"
     "oci-perf run -M 'us_per_request=task-clock / 1000 / 5000' -- --rm app:1 ./serve 5000",
     (const struct cli_option[]){
         OPTIONS_PROFILE,

@@ -74,9 +74,9 @@ const struct command setup_command = {
     "setup",
     "[podman|crio|containerd|docker]...",
     "make engines call the hook",
-    "Writes what each engine needs, for those that are installed unless some are named: a hooks.d file\nfor podman (a "
-    "user's own when not run as root), that and a drop-in for CRI-O, a base spec for\ncontainerd, and a CDI spec for "
-    "Docker. It restarts nothing.",
+    "Writes what each engine needs, for those that are installed unless some are named: a hooks.d file\n"
+    "for podman (a user's own when not run as root), that and a drop-in for CRI-O, a base spec for\n"
+    "containerd, and a CDI spec for Docker. It restarts nothing.",
     "oci-perf setup podman --always\noci-perf setup containerd --print\noci-perf setup --undo",
     (const struct cli_option[]){
         {"always", 0, NULL, "count every container, not only those with an oci-perf/ annotation"},

@@ -188,10 +188,10 @@ const struct command shared_command = {
     "shared",
     "start|status|stop",
     "count all containers with one set of counters",
-    "\"start\" opens one profile's counters on every CPU, pins them with a BPF program that credits them\nto "
-    "containers, and exits. Containers with that profile then take no process and no fd. \"stop\" ends\ntheir runs as "
-    "partial reports and leaves nothing pinned. It needs cgroup v2 and Linux 5.11.\nWith \"attribution\": true in the "
-    "configuration, \"start\" loads that too.",
+    "\"start\" opens one profile's counters on every CPU, pins them with a BPF program that credits them\n"
+    "to containers, and exits. Containers with that profile then take no process and no fd. \"stop\" ends\n"
+    "their runs as partial reports and leaves nothing pinned. It needs cgroup v2 and Linux 5.11.\n"
+    "With \"attribution\": true in the configuration, \"start\" loads that too.",
     "oci-perf shared start --profile default\noci-perf shared status",
     (const struct cli_option[]){
         {"profile", 'p', "NAME", "the profile to load; \"default\" unless given"}, OPTION_JSON, {0}},

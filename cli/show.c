@@ -104,11 +104,13 @@ const struct command show_command = {
     "show",
     "[CONTAINER]...",
     "show a container's latest run, live or ended",
-    "Shows the latest run of each container; a running one is read now. A run's id "
-    "from \"ls\", or a\nfile of reports, may stand for a container; the table gives the mean of a file of repeats.\n"
-    "NAMESPACE/POD stands for all the containers of a pod, and NAMESPACE/POD/CONTAINER for one. With\noptions that "
-    "select, it shows the latest pod that fits.",
-    "oci-perf show web\noci-perf show shop/cart-0/web\noci-perf show --format json 3f2a | jq .metrics\noci-perf show "
-    "--format html -o page.html old new",
+    "Shows the latest run of each container; a running one is read now. A run's id from \"ls\", or a\n"
+    "file of reports, may stand for a container; the table gives the mean of a file of repeats.\n"
+    "NAMESPACE/POD stands for all the containers of a pod, and NAMESPACE/POD/CONTAINER for one. With\n"
+    "options that select, it shows the latest pod that fits.",
+    "oci-perf show web\n"
+    "oci-perf show shop/cart-0/web\n"
+    "oci-perf show --format json 3f2a | jq .metrics\n"
+    "oci-perf show --format html -o page.html old new",
     (const struct cli_option[]){OPTIONS_CONTAINERS, OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, OPTION_WITH_SETUP, {0}},
     .run = show};

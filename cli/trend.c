@@ -83,11 +83,11 @@ const struct command trend_command = {
     "trend",
     "NUMBER [FILE]...",
     "follow one number across commits or across time",
-    "Shows an event, a metric, a resource or duration_time for each job, the oldest first: the median\nof each set of "
-    "repeats, or with --by of each value of a label. It reads the stored runs, or else\nthe files and directories of "
-    "reports that are named.",
-    "oci-perf trend task-clock --by commit --image app\noci-perf trend memory_peak --name nightly --since 30d -o "
-    "memory.html\n"
+    "Shows an event, a metric, a resource or duration_time for each job, the oldest first: the median\n"
+    "of each set of repeats, or with --by of each value of a label. It reads the stored runs, or else\n"
+    "the files and directories of reports that are named.",
+    "oci-perf trend task-clock --by commit --image app\n"
+    "oci-perf trend memory_peak --name nightly --since 30d -o memory.html\n"
     "oci-perf trend duration_time --by commit results/",
     (const struct cli_option[]){{"by", 0, "LABEL", "one point for each value of that label, such as commit"},
                                 OPTIONS_CONTAINERS,

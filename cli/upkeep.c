@@ -41,8 +41,8 @@ const struct command tables_command = {
     "tables",
     "import DIR",
     "compile the vendor's events and metrics for this CPU",
-    "Compiles this CPU's part of Linux's pmu-events tree, or of Intel's perfmon tree, into tables_dir.\nIts names then "
-    "work in profiles and with -e and -M.",
+    "Compiles this CPU's part of Linux's pmu-events tree, or of Intel's perfmon tree, into tables_dir.\n"
+    "Its names then work in profiles and with -e and -M.",
     "oci-perf tables import linux/tools/perf/pmu-events\noci-perf tables import perfmon",
     .run = tables,
     .takes_sysroot = true};
@@ -51,8 +51,8 @@ const struct command sweep_command = {
     "sweep",
     "",
     "finish orphaned runs and remove old reports",
-    "Writes the reports of runs whose keeper died, whose report could not be written, or that ended\nunder the shared "
-    "backend; then applies max_reports and max_report_age_days. Safe at any time.",
+    "Writes the reports of runs whose keeper died, whose report could not be written, or that ended\n"
+    "under the shared backend; then applies max_reports and max_report_age_days. Safe at any time.",
     "oci-perf sweep",
     (const struct cli_option[]){{"quiet", 'q', NULL, "say nothing if there was nothing to do"}, {0}},
     .run = sweep};
