@@ -13,7 +13,7 @@
 
 enum { EXIT_REGRESSION = 1, EXIT_CANNOT_JUDGE = 3 };
 /* Without -r, the rounds are doubled while a rule is undecided. */
-enum { USUAL_ROUNDS = 10, MOST_LOOKS = 3, MOST_SIDES = 26, MOST_ROUNDS = 10000 };
+enum { USUAL_ROUNDS = 10, MOST_SIDES = 26, MOST_ROUNDS = 10000 };
 
 struct contest {
     struct cli *cli;
@@ -182,17 +182,16 @@ static int run_rounds(struct contest *contest)
         if (run_round(contest, arena_printf(arena, "warm-up %u of %u", done + 1, (unsigned)contest->warm_ups), true) <
             0)
             return -1;
-    for (unsigned looks = 1; contest->rounds_done < contest->rounds && may_go_on(contest);) {
+    for (unsigned looks = 0; contest->rounds_done < contest->rounds && may_go_on(contest);) {
         if (run_round(contest,
                       arena_printf(arena, "round %zu of %u", contest->rounds_done + 1, (unsigned)contest->rounds),
                       false) < 0)
             return -1;
         if (contest->rounds_done == 2 && is_hopeless(contest))
             break;
-        if (contest->rounds_done < contest->rounds || looks++ >= contest->request.looks)
+        if (contest->rounds_done < contest->rounds || ++looks == contest->request.looks)
             continue;
-        judge(contest, &comparison);
-        if (gate_wants_more_runs(&comparison)) {
+        if (gate_wants_more_runs(judge(contest, &comparison), looks)) {
             contest->rounds *= 2;
             log_notice("a rule is not decided yet, so there will be %u rounds", (unsigned)contest->rounds);
         }
@@ -219,7 +218,7 @@ static int take_options(struct contest *contest, struct profile *profile)
     /* So that each side has each place in a round equally often. */
     contest->rounds = (USUAL_ROUNDS + cli->operands.count - 1) / cli->operands.count * cli->operands.count;
     request->with_setup = option(cli, "with-setup");
-    request->looks = request->rules.count && !option(cli, "repeat") ? MOST_LOOKS : 1;
+    request->looks = request->rules.count && !option(cli, "repeat") ? GATE_MOST_LOOKS : 1;
     if (option_number(cli, "repeat", 1, &contest->rounds) < 0 ||
         option_number(cli, "warmup", 0, &contest->warm_ups) < 0)
         return -1;
@@ -273,7 +272,7 @@ const struct command compare_command = {
     "oci-perf compare 'app:1 ./bench' 'app:2 ./bench'\n"
     "oci-perf compare --fail-if 'task-clock>5%' --fail-if 'memory_peak>512MiB' -o result.md app:1 app:2\n"
     "oci-perf compare '--cpus 1 app:1' '--cpus 2 app:1' '--cpus 4 app:1'",
-    (const struct cli_option[]){{"repeat", 'r', "N", "N rounds; otherwise 10, and up to 40 while a rule is undecided"},
+    (const struct cli_option[]){{"repeat", 'r', "N", "N rounds; otherwise 10, and up to 160 while a rule is undecided"},
                                 {"warmup", 0, "N", "N rounds first that do not count; 1 unless given"},
                                 OPTION_FAIL_IF,
                                 OPTIONS_PROFILE,

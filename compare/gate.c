@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+enum { MOST_LOOKS_WHILE_UNSURE = 3 };
+
 /* What the runs say about one rule on one side. */
 struct evidence {
     const char *fact;         /* "task-clock changed by +7.10%" */
@@ -191,14 +193,11 @@ enum ruling_outcome gate_judge(struct comparison *comparison)
     return worst;
 }
 
-bool gate_wants_more_runs(const struct comparison *comparison)
+/* A change that seems to be within its limit passes anyway, so it is worth fewer runs than one that cannot be judged.
+ */
+bool gate_wants_more_runs(enum ruling_outcome worst, unsigned looks_done)
 {
-    bool is_open = false;
-
-    each (ruling, comparison->rulings) {
-        if (ruling->outcome >= RULING_UNFIT)
-            return false;
-        is_open |= ruling->outcome != RULING_PASSED;
-    }
-    return is_open;
+    if (worst == RULING_UNSURE)
+        return looks_done < MOST_LOOKS_WHILE_UNSURE;
+    return worst == RULING_UNDECIDED && looks_done < GATE_MOST_LOOKS;
 }

@@ -7,7 +7,7 @@
 /* From here on, t hardly changes. */
 enum { MOST_FREEDOM = 1000 };
 /* Of fewer values, too few would be left. */
-enum { FEWEST_TO_TRIM = 8, FEWEST_FOR_OUTLIERS = 5 };
+enum { FEWEST_TO_TRIM = 8, FEWEST_TO_TRIM_DEEPLY = 40, FEWEST_FOR_OUTLIERS = 5 };
 
 /* A normal variable stays below this four times in five. */
 #define Z_FOUR_IN_FIVE 0.8416
@@ -66,9 +66,20 @@ double median_of(const double *values, size_t count)
     return count ? (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 : NAN;
 }
 
+/* A shared CPU can change its speed twofold within half of the rounds. Those are the ones at either end. */
 size_t trimmed_count(size_t count)
 {
-    return count < FEWEST_TO_TRIM ? 0 : count / 5;
+    if (count < FEWEST_TO_TRIM)
+        return 0;
+    return count < FEWEST_TO_TRIM_DEEPLY ? count / 5 : count * 2 / 5;
+}
+
+/* Tukey and McLaughlin's number is too bold when only a fifth is kept. Two thirds of it give the stated risk. */
+static size_t trimmed_freedom(size_t count)
+{
+    size_t kept = count - 2 * trimmed_count(count);
+
+    return count < FEWEST_TO_TRIM_DEEPLY ? kept - 1 : kept * 2 / 3;
 }
 
 static double mean_of(const double *values, size_t count)
@@ -101,7 +112,7 @@ struct estimate estimate_trimmed(const double *values, size_t count, double step
 
     double deviation = fmax(sqrt(squares / (double)(kept - 1)), step / 2);
     estimate.error = deviation / sqrt((double)kept);
-    estimate.margin = student_t(kept - 1, risk) * estimate.error;
+    estimate.margin = student_t(trimmed_freedom(count), risk) * estimate.error;
     return estimate;
 }
 
@@ -127,7 +138,7 @@ size_t estimate_count_to_exclude(struct estimate estimate, double value)
     for (size_t count = estimate.count + 1; count <= MOST_VALUES_NEEDED && estimate.count > 1;
          count += 1 + count / 10) {
         double error = estimate.error * sqrt((double)estimate.count / (double)count);
-        double t = student_t(count - 2 * trimmed_count(count) - 1, estimate.risk);
+        double t = student_t(trimmed_freedom(count), estimate.risk);
 
         if ((t + Z_FOUR_IN_FIVE) * error <= fabs(estimate.centre - value))
             return count;

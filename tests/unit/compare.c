@@ -139,6 +139,50 @@ TEST(a_gate_is_quiet_on_equal_sides_and_catches_a_rise)
     assert_in_range(count_failures((struct simulation){4, 40, 0, 0.02, 0.005, "task-clock>5%"}, 100), 0, 0);
 }
 
+/* As on a shared VM: the CPU has three speeds, and takes one of them anew before three runs in five. */
+static enum ruling_outcome judge_at_leaping_speeds(struct simulation *simulation)
+{
+    static const double slowdowns[] = {1, 1.8, 2.35};
+    SCOPED_ARENA(arena);
+    struct comparison_request request = {METHOD_ROUNDS, .looks = GATE_MOST_LOOKS};
+    report_list runs[2] = {0};
+    double slowdown = 1;
+
+    assert_int_equal(rule_parse(&arena, simulation->rule, PUSH(&arena, &request.rules), &(struct error){0}), 0);
+    for (unsigned looks = 1;; looks++) {
+        side_list sides = {0};
+
+        while (runs[1].count < simulation->rounds << (looks - 1)) {
+            size_t side = runs[0].count > runs[1].count;
+
+            if (random_below(&simulation->seed, 5) < 3)
+                slowdown = slowdowns[random_below(&simulation->seed, LENGTH(slowdowns))];
+            *PUSH(&arena, &runs[side]) =
+                simulated_run(&arena, simulation, slowdown * (side ? 1 + simulation->rise : 1));
+        }
+        sides_add(&arena, &sides, runs[0]);
+        sides_add(&arena, &sides, runs[1]);
+
+        struct comparison comparison = comparison_make(&arena, sides, request);
+        enum ruling_outcome worst = gate_judge(&comparison);
+        if (!gate_wants_more_runs(worst, looks))
+            return worst;
+    }
+}
+
+TEST(a_gate_goes_on_until_it_can_tell_a_rise_from_a_cpu_whose_speed_leaps)
+{
+    struct simulation equal = {7, 10, 0, 0, 0.04, "task-clock>5%"}, risen = {8, 10, 0, 0.1, 0.04, "task-clock>5%"};
+    size_t false_alarms = 0, caught = 0;
+
+    for (size_t trial = 0; trial < 200; trial++) {
+        false_alarms += judge_at_leaping_speeds(&equal) >= RULING_UNDECIDED;
+        caught += judge_at_leaping_speeds(&risen) == RULING_FAILED;
+    }
+    assert_in_range(false_alarms, 0, 5);
+    assert_in_range(caught, 190, 200);
+}
+
 TEST(a_table_of_thirty_equal_rows_seldom_has_a_significant_one)
 {
     struct simulation simulation = {5, 10, 28, 0, 0.05, "task-clock>5%"};
@@ -160,16 +204,18 @@ TEST(a_table_of_thirty_equal_rows_seldom_has_a_significant_one)
 TEST(an_interval_holds_the_true_change_as_often_as_it_says)
 {
     uint64_t seed = 6;
-    size_t misses = 0;
+    double values[160];
 
-    for (size_t trial = 0; trial < 2000; trial++) {
-        double values[10];
+    for (size_t count = 10; count <= LENGTH(values); count *= 4) {
+        size_t misses = 0;
 
-        for (size_t i = 0; i < LENGTH(values); i++)
-            values[i] = 7 + normal(&seed);
-        misses += estimate_excludes(estimate_trimmed(values, LENGTH(values), 0, 0.05), 7);
+        for (size_t trial = 0; trial < 2000; trial++) {
+            for (size_t i = 0; i < count; i++)
+                values[i] = 7 + normal(&seed);
+            misses += estimate_excludes(estimate_trimmed(values, count, 0, 0.05), 7);
+        }
+        assert_in_range(misses, 70, 140);
     }
-    assert_in_range(misses, 70, 140);
 }
 
 /* To show half a standard deviation, four times in five at 5%, the t test takes 34 values. */
@@ -234,6 +280,7 @@ int main(void)
         cmocka_unit_test(a_trimmed_mean_is_not_moved_by_a_wild_value),
         cmocka_unit_test(every_side_has_every_place_equally_often),
         cmocka_unit_test(a_gate_is_quiet_on_equal_sides_and_catches_a_rise),
+        cmocka_unit_test(a_gate_goes_on_until_it_can_tell_a_rise_from_a_cpu_whose_speed_leaps),
         cmocka_unit_test(a_table_of_thirty_equal_rows_seldom_has_a_significant_one),
         cmocka_unit_test(an_interval_holds_the_true_change_as_often_as_it_says),
         cmocka_unit_test(the_runs_that_it_would_take_are_those_of_a_power_table),
