@@ -89,17 +89,23 @@ reload() {
 }
 
 # A process spins on the isolated CPU, where nothing ever takes its place, and this shell moves it in and out again.
+# A busy host stretches each step, so the clock is read on both sides of each move.
 moved() {
     start "$1"
     mover=$(workload hold /cg pin 1 spin 1000000)
     kill -USR1 "$mover"
     sleep 0.3
+    read -r before_in _ </proc/uptime
     echo "$mover" >"/cg/$1/cgroup.procs"
+    read -r after_in _ </proc/uptime
     sleep 1
+    read -r before_out _ </proc/uptime
     echo "$mover" >/cg/cgroup.procs
+    read -r after_out _ </proc/uptime
     sleep 0.5
     kill "$mover"
     end
+    echo "[$before_in, $after_in, $before_out, $after_out]" | result "$1-times"
 }
 
 # With room for 2,000 open files, each keeper takes 72.

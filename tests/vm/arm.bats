@@ -78,7 +78,11 @@ both() {
 }
 
 @test "a task that is moved while it runs on an isolated CPU is counted from then on, or the count says that it is not" {
-    both moved '.events[0] | .status == "counted" and .value > 0.95e9 and .value < 1.3e9'
+    for backend in cgroup shared; do
+        # shellcheck disable=SC2016
+        results $backend-moved | holds --argjson at "$(results $backend-moved-times)" --arg backend $backend '.run.backend == $backend and
+            (.events[0] | .status == "counted" and .value / 1e9 > $at[2] - $at[1] - 0.05 and .value / 1e9 < $at[3] - $at[0] + 0.2)'
+    done
     results blind-moved | holds '.run.backend == "shared" and .events[0].status == "incomplete"'
 }
 
