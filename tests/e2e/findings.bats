@@ -156,6 +156,9 @@ syncs_for() {
 @test "reclaim under a memory limit" {
     [ "$(stat -f -c %T "$LAB")" != tmpfs ] || skip "needs /tmp on a disk"
     JOB=(reread 64)
+    needs_podman
+    # A VM pays for the first use of each page, which can make a cold base as slow as the limit makes the others.
+    job warm-up -- "${JOB[@]}"
     begin
     for limit in 56 16; do
         job limit$limit --memory ${limit}m --memory-swap ${limit}m -- "${JOB[@]}"
