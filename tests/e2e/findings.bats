@@ -83,7 +83,9 @@ moving_job_keeps_its_stalls() {
     for cpu in 0 1; do podman run "${RUN_OPTIONS[@]}" -d --name hog$cpu --cpuset-cpus $cpu "$IMAGE" /workload spin 100000; done
     moving
     podman rm --force --time 0 hog0 hog1
-    expect moving '.findings | map(.cause) == ["cpu_contention"] and (.[0].time_ns | near(2.5e8; 0.35))'
+    # The job never sleeps, so whenever it did not run it waited: behind the hogs, and behind podman.
+    expect moving '(.run.duration_ns - .run.setup_ns - own("task-clock")) as $waited | $waited > 1.5e8 and
+        (.findings | map(.cause) == ["cpu_contention"] and (.[0].time_ns | near($waited; 0.25)))'
 }
 
 @test "a job that moves from CPU to CPU keeps its stalls, although pressure is a mean over them" {
