@@ -176,10 +176,14 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
     };
     if (json_get_u64(root, "schema") > REPORT_SCHEMA)
         return fail(error, "written by a later oci-perf");
-    if (!json_get_u64(root, "schema") || !report->container.id || !report->run_id ||
-        !get_outcome(json_get_string(run, "outcome"), &report->outcome) ||
-        !time_parse(json_get_string(run, "started"), &report->started))
+    if (!report->container.id || !report->run_id)
         return fail(error, "not a report of oci-perf");
+    if (!json_get_u64(root, "schema"))
+        return fail(error, "\"schema\" must be a whole number, such as %d", REPORT_SCHEMA);
+    if (!get_outcome(json_get_string(run, "outcome"), &report->outcome))
+        return fail(error, "\"run.outcome\" is missing or unknown");
+    if (!time_parse(json_get_string(run, "started"), &report->started))
+        return fail(error, "\"run.started\" must be an RFC 3339 time, such as 2026-01-31T12:00:00Z");
     if (!time_parse(json_get_string(run, "ended"), &report->ended))
         report->ended = report->started + report->duration_ns;
     report->setup.is_known = json_u64(json_get(run, "setup_ns"), &report->setup.value);
@@ -192,13 +196,13 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
             *PUSH(arena, &report->notes) = note->text;
     json_each (event, json_get(root, "events"))
         if (!get_event(arena, event, PUSH(arena, &report->events)))
-            return fail(error, "event %zu is damaged", report->events.count);
+            return fail(error, "event %zu has no valid name, status or value", report->events.count);
     json_each (metric, json_get(root, "metrics"))
         if (!get_metric(metric, PUSH(arena, &report->metrics)))
-            return fail(error, "metric %zu is damaged", report->metrics.count);
+            return fail(error, "metric %zu has no valid name, status or value", report->metrics.count);
     json_each (resource, json_get(root, "resources"))
         if (!get_resource(arena, resource, report))
-            return fail(error, "a resource is damaged");
+            return fail(error, "resource %s has no valid status or value", json_get_string(resource, "name"));
     get_attribution(arena, root, &report->attribution);
     get_timeline(arena, json_get(root, "timeline"), report);
     return 0;

@@ -115,13 +115,14 @@ const char *failure_shown(struct arena *arena, const struct report *report)
     return arena_printf(arena, "exit status %u", report->exit.number ?: report->exit_status);
 }
 
-const char *ending_shown(struct arena *arena, const struct report *report)
+const char *ending_shown(struct arena *arena, const struct report *report, const char *separator)
 {
     const char *exit = exit_format(arena, report);
 
     if (report->outcome == OUTCOME_SKIPPED)
         return "";
-    return arena_printf(arena, "%s%s%s", exit ?: "", exit ? "  " : "", duration_format(arena, report->duration_ns));
+    return arena_printf(arena, "%s%s%s", exit ?: "", exit ? separator : "",
+                        duration_format(arena, report->duration_ns));
 }
 
 const char *run_summary(struct arena *arena, const struct report *report)

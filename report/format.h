@@ -35,7 +35,7 @@ const char *setup_shown(struct arena *arena, const struct report *report);
 /* For a run that has failed: "exit status 3" or "signal 9". */
 const char *failure_shown(struct arena *arena, const struct report *report);
 /* "exit 0  1.2 s". */
-const char *ending_shown(struct arena *arena, const struct report *report);
+const char *ending_shown(struct arena *arena, const struct report *report, const char *separator);
 /* "complete, profile default, cgroup backend, started ...". */
 const char *run_summary(struct arena *arena, const struct report *report);
 

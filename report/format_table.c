@@ -204,7 +204,7 @@ static void add_heading(struct arena *arena, struct text *out, const struct repo
     if (container->pod.workload && *container->id)
         text_printf(&rest, " of %s", container->pod.workload);
     if (report->outcome != OUTCOME_SKIPPED)
-        text_printf(&rest, "  %s", ending_shown(arena, report));
+        text_printf(&rest, "  %s", ending_shown(arena, report, "  "));
     add_styled(out, colour, STYLE_BOLD, printable(arena, title));
     text_printf(out, "%s\n", printable(arena, rest.bytes));
     each (finding, findings) {

@@ -152,7 +152,7 @@ void html_add_report(struct text *out, const struct report *report, size_t numbe
                     escaped(&arena, container_pod_title(container)));
     if (container->pod.workload && *container->id)
         text_printf(out, " of %s", escaped(&arena, container->pod.workload));
-    text_printf(out, " &middot; %s</p>\n", ending_shown(&arena, report));
+    text_printf(out, " &middot; %s</p>\n", ending_shown(&arena, report, " &middot; "));
     each (finding, findings)
         text_printf(out, "<p class=\"warn\"><b>%s</b></p>\n", escaped(&arena, finding->message));
     text_printf(out, "<p>%s</p>\n", escaped(&arena, run_summary(&arena, report)));

@@ -93,6 +93,21 @@
     contains "$output" "CSV"
 }
 
+@test "a baseline that was edited is refused with the field that is wrong" {
+    profile $CALLS
+    count app getppid 1
+    refused() {
+        report app | jq "$1" >"$LAB/edited.json"
+        run -1 oci-perf diff "$LAB/edited.json" app
+        contains "$output" "$2"
+    }
+    refused '.schema = "1"' '"schema" must be a whole number'
+    refused '.run.outcome = "Complete"' '"run.outcome"'
+    refused '.run.started = "yesterday"' '"run.started" must be an RFC 3339 time'
+    refused '.events[0].value = "1"' "event 1 has no valid"
+    refused '.resources[0].status = "ok"' "resource cpu_user has no valid"
+}
+
 @test "names stay text in every published format, and each has the true numbers" {
     needs cmark-gfm
     needs_podman
