@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -201,6 +202,13 @@ int expect_operands(struct cli *cli, size_t least, size_t most)
     if (cli->operands.count < least)
         return fail_usage(cli, "usage: oci-perf %s %s", cli->command->name, cli->command->operands);
     return 0;
+}
+
+size_t terminal_width(int fd)
+{
+    struct winsize size;
+
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
 bool wants_colour(int fd)

@@ -76,6 +76,8 @@ report_list option_own_part(struct cli *cli, report_list reports);
 int expect_operands(struct cli *cli, size_t least, size_t most);
 
 bool wants_colour(int fd);
+/* 0 if it is no terminal. */
+size_t terminal_width(int fd);
 struct columns new_columns(struct cli *cli, const char *alignment);
 int cli_flush(struct cli *cli);
 /* Writes to the file of --output, or else leaves the text to be printed. */

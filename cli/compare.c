@@ -26,6 +26,14 @@ struct contest {
     bool has_failure; /* of a container, after which there is no point in going on */
 };
 
+/* With --rootfs, a path stands in the image's place. */
+static bool is_only_a_command(const struct job *job)
+{
+    const char *image = job->arguments.job.items[0];
+
+    return (starts_with(image, "/") || starts_with(image, "./")) && !run_flag_is_set(&job->arguments, "--rootfs");
+}
+
 static int add_job(struct contest *contest, const char *side, const char *title)
 {
     struct cli *cli = contest->cli;
@@ -42,6 +50,10 @@ static int add_job(struct contest *contest, const char *side, const char *title)
     job->arguments = run_arguments_parse(cli->arena, words);
     if (!job->arguments.job.count)
         return fail_usage(cli, "side %s ('%s') names no image; put each side in quotes, as in 'app:1 ./bench'",
+                          job->side, side);
+    if (is_only_a_command(job))
+        return fail_usage(cli,
+                          "side %s ('%s') is a command, and no image; put each side in quotes, as in 'app:1 ./bench'",
                           job->side, side);
     if (job->arguments.job.count > 1 && same(job->arguments.job.items[1], "run") &&
         same(job->arguments.job.items[0], contest->launcher.engine_name))
@@ -219,6 +231,8 @@ static int take_options(struct contest *contest, struct profile *profile)
     contest->rounds = (USUAL_ROUNDS + cli->operands.count - 1) / cli->operands.count * cli->operands.count;
     request->with_setup = option(cli, "with-setup");
     request->looks = request->rules.count && !option(cli, "repeat") ? GATE_MOST_LOOKS : 1;
+    each (job, contest->jobs)
+        job->looks = request->looks;
     if (option_number(cli, "repeat", 1, &contest->rounds) < 0 ||
         option_number(cli, "warmup", 0, &contest->warm_ups) < 0)
         return -1;
@@ -272,19 +286,20 @@ const struct command compare_command = {
     "oci-perf compare 'app:1 ./bench' 'app:2 ./bench'\n"
     "oci-perf compare --fail-if 'task-clock>5%' --fail-if 'memory_peak>512MiB' -o result.md app:1 app:2\n"
     "oci-perf compare '--cpus 1 app:1' '--cpus 2 app:1' '--cpus 4 app:1'",
-    (const struct cli_option[]){{"repeat", 'r', "N", "N rounds; otherwise 10, and up to 160 while a rule is undecided"},
-                                {"warmup", 0, "N", "N rounds first that do not count; 1 unless given"},
-                                OPTION_FAIL_IF,
-                                OPTIONS_PROFILE,
-                                OPTION_LABEL,
-                                {"title", 0, "TEXT", "what to call a side; give one for each, in order"},
-                                OPTION_ATTRIBUTION,
-                                OPTION_WITH_SETUP,
-                                OPTION_FORMAT,
-                                OPTION_JSON,
-                                OPTION_OUTPUT,
-                                OPTIONS_ENGINE,
-                                {0}},
+    (const struct cli_option[]){
+        {"repeat", 'r', "N", "N rounds; otherwise about 10, and more while a rule is undecided"},
+        {"warmup", 0, "N", "N rounds first that do not count; 1 unless given"},
+        OPTION_FAIL_IF,
+        OPTIONS_PROFILE,
+        OPTION_LABEL,
+        {"title", 0, "TEXT", "what to call a side; give one for each, in order"},
+        OPTION_ATTRIBUTION,
+        OPTION_WITH_SETUP,
+        OPTION_FORMAT,
+        OPTION_JSON,
+        OPTION_OUTPUT,
+        OPTIONS_ENGINE,
+        {0}},
     run,
     .takes_sides = true,
     .engine_options_go = "inside a side's quotes",

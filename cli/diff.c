@@ -1,5 +1,6 @@
 #include "cli/diff.h"
 
+#include "cli/preflight.h"
 #include "compare/gate.h"
 #include "compare/wording.h"
 #include "query/latest.h"
@@ -58,17 +59,25 @@ int option_rules(struct cli *cli, rule_list *rules)
     return 0;
 }
 
-int option_expectation(struct cli *cli, struct expectation *expectation)
+int option_expectation(struct cli *cli, struct profile *profile, uint64_t repeats, struct expectation *expectation)
 {
     const char *against = option(cli, "against");
+    rule_list absolute = {0};
 
     *expectation = (struct expectation){0};
     if (option_rules(cli, &expectation->rules) < 0)
         return -1;
-    each (rule, expectation->rules)
-        if (rule->is_relative && !against)
+    if (against && diff_load(cli, against, &expectation->baseline) < 0)
+        return -1;
+    each (rule, expectation->rules) {
+        if (!rule->is_relative)
+            *PUSH(cli->arena, &absolute) = *rule;
+        else if (!against)
             return fail_usage(cli, "--fail-if needs --against for a limit on a change, such as '%s'", rule->text);
-    return against ? diff_load(cli, against, &expectation->baseline) : 0;
+        else if (option(cli, "significant") && MIN(repeats, expectation->baseline.count) < 2)
+            return fail_usage(cli, "--significant needs repeats (-r 10), here and in %s", against);
+    }
+    return preflight_rules(cli, profile, absolute);
 }
 
 struct comparison expectation_judge(struct cli *cli, const struct expectation *expectation, report_list runs,
@@ -100,14 +109,17 @@ int comparison_deliver(struct cli *cli, const struct format *format, const struc
 {
     const char *path = option(cli, "output");
     bool is_to_file = path && !same(path, "-");
-    struct format_options options = {.colour = wants_colour(STDOUT_FILENO), .with_setup = option(cli, "with-setup")};
+    struct format_options options = {.colour = wants_colour(STDOUT_FILENO),
+                                     .with_setup = option(cli, "with-setup"),
+                                     .width = terminal_width(STDOUT_FILENO)};
     struct text text = {.arena = cli->arena};
 
     if (is_to_file)
         format_comparison(format_find("table"), &cli->out, comparison, &options);
     else if (format->write != format_table && format->write != format_json)
         rulings_tell(comparison);
-    options.colour &= !is_to_file;
+    if (is_to_file)
+        options = (struct format_options){.with_setup = options.with_setup};
     format_comparison(format, &text, comparison, &options);
     return cli_deliver(cli, &text);
 }

@@ -27,7 +27,8 @@ struct expectation {
     rule_list rules;
 };
 
-int option_expectation(struct cli *cli, struct expectation *expectation);
+/* For so many runs. An absolute rule that cannot work is refused, and what one names is added to the profile. */
+int option_expectation(struct cli *cli, struct profile *profile, uint64_t repeats, struct expectation *expectation);
 /* Against the baseline if there is one. Sets `has_failed` if a rule does. */
 struct comparison expectation_judge(struct cli *cli, const struct expectation *expectation, report_list runs,
                                     bool *has_failed);

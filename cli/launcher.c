@@ -230,6 +230,7 @@ static void describe(struct launcher *launcher, const struct job *job, struct re
     report->series = job->series;
     report->title = job->title;
     report->side = job->side;
+    report->looks = job->looks;
     report->labels = job->labels;
     if (container->image_id && !container->image_digest)
         container->image_digest = find_digest(launcher, container->image_id);

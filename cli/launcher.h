@@ -30,6 +30,7 @@ struct launcher {
 struct job {
     struct run_arguments arguments;
     const char *series, *title, *side;
+    unsigned looks;
     label_list labels;
     bool is_background; /* it gets no input, its output is not shown, and a signal kills it */
     report_list runs;

@@ -111,6 +111,7 @@ void pace_finish(struct pace *pace, struct report *report)
     if (!pace->has_origin)
         return;
     *report = counted;
+    report->delay_ns = pace->printer->delay_ns;
     *PUSH(arena, &report->notes) =
         arena_printf(arena, "the first %s of the program are left out (-D), but for peaks and OOM kills",
                      duration_format(arena, pace->printer->delay_ns));

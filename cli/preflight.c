@@ -9,8 +9,15 @@
 #include <unistd.h>
 
 #define WITHOUT_PMU "task-clock, duration_time, page-faults, context-switches or memory_peak"
+#define WITHOUT_PMU_OR_ROOT "task-clock, duration_time or page-faults"
 
-/* A report with the statuses that a run would have. Resources are taken to work: only a container can tell. */
+/* A rootless container gets a cgroup of its own only where cgroup v2 has the controllers. */
+static bool may_have_resources(const struct cli *cli)
+{
+    return !cli->config.rootless || access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0;
+}
+
+/* A report with the statuses that a run would have. Which resources work, only a container can tell. */
 static int try_source(struct cli *cli, const struct plan *plan, const struct source_type *type, struct report *report,
                       const char **refusal)
 {
@@ -33,8 +40,10 @@ static int try_source(struct cli *cli, const struct plan *plan, const struct sou
     meter_read(&meter, NULL);
     meter_update(&meter, report, 0, 1);
     meter_detach(&meter);
-    each (resource, report->resources)
-        resource->status = STATUS_COUNTED;
+    each (resource, report->resources) {
+        resource->status = may_have_resources(cli) ? STATUS_COUNTED : STATUS_UNSUPPORTED;
+        resource->reason = "a rootless container has a cgroup of its own only on cgroup v2";
+    }
     report_evaluate(report);
     return 0;
 }
@@ -60,9 +69,12 @@ static int try_profile(struct cli *cli, const struct profile *profile, struct re
 
 static int refuse(struct cli *cli, const char *what, const char *reason, const char *purpose)
 {
-    const char *advice =
-        pmu_cores(&cli->machine).count ? "" : arena_printf(cli->arena, ". Without a PMU, %s " WITHOUT_PMU, purpose);
+    const char *advice = "";
 
+    if (!pmu_cores(&cli->machine).count)
+        advice = cli->config.rootless
+                     ? arena_printf(cli->arena, ". Without root or a PMU, %s " WITHOUT_PMU_OR_ROOT, purpose)
+                     : arena_printf(cli->arena, ". Without a PMU, %s " WITHOUT_PMU, purpose);
     return fail_usage(cli, "%s cannot be counted here: %s%s", what, reason, advice);
 }
 

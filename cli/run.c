@@ -55,6 +55,8 @@ static int write_file(struct cli *cli, struct printer *printer, const struct com
         log_warning("nothing was counted, so %s is left as it was", path);
         return 0;
     }
+    if (report_has_failed(&runs.items[runs.count - 1]))
+        log_warning("%s gets a run that failed, and so is no baseline", path);
     printer->options.colour = printer->options.continued = false;
     if (file_takes_format(cli, printer)) {
         add_result(printer, &file, comparison, runs);
@@ -124,7 +126,7 @@ static int run(struct cli *cli)
         return -1;
     if (printer.interval_ns && file_takes_format(cli, &printer))
         return fail_usage(cli, "intervals go to standard error as they pass; use 2>FILE instead of -o");
-    if (preflight_profile(cli, &profile) < 0 || option_expectation(cli, &expectation) < 0 ||
+    if (preflight_profile(cli, &profile) < 0 || option_expectation(cli, &profile, repeats, &expectation) < 0 ||
         option_check_output(cli) < 0)
         return -1;
     if (launcher_choose(&launcher, cli) < 0 || launcher_check(&launcher, &job.arguments) < 0 ||
@@ -133,6 +135,7 @@ static int run(struct cli *cli)
     job.title = option(cli, "title") ?: run_option_value(&job.arguments, "--name");
     job.title = job.title ?: run_arguments_title(cli->arena, &job.arguments, NULL, 0);
     printer.options.colour = wants_colour(STDERR_FILENO);
+    printer.options.width = terminal_width(STDERR_FILENO);
 
     struct printer on_screen = printer_for_screen(cli, &printer);
     int status = repeat(&launcher, &job, &on_screen, (unsigned)repeats);

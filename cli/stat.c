@@ -192,6 +192,12 @@ static int sit_out_delay(struct session *session)
         if (wait_until(session, end_ns))
             return fail(&session->cli->error, "it ended within the delay of -D, so nothing was counted");
     zero(session);
+    each (watch, session->set.watches) {
+        watch->report.delay_ns = session->printer.delay_ns;
+        *PUSH(session->cli->arena, &watch->report.notes) =
+            arena_printf(session->cli->arena, "the first %s are left out (-D), but for peaks",
+                         duration_format(session->cli->arena, session->printer.delay_ns));
+    }
     return 0;
 }
 
@@ -241,6 +247,8 @@ static int count_repeatedly(struct session *session, uint64_t times, report_list
             watch_close(watch);
         }
     }
+    if (has_any_ended && repeats->count < times)
+        log_warning("only %zu of %u repeats were made, since a container ended", repeats->count, (unsigned)times);
     return 0;
 }
 
@@ -333,7 +341,7 @@ static int run(struct cli *cli)
 
     if (option_printer(cli, &session.printer) < 0 || option_number(cli, "repeat", 1, &times) < 0 ||
         option_labels(cli, &session.labels) < 0 || option_profile(cli, &profile) < 0 ||
-        option_expectation(cli, &expectation) < 0)
+        option_expectation(cli, &profile, times, &expectation) < 0)
         return -1;
     if (plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &cli->error) < 0 ||
         plan_find_mistake(&plan, &cli->error) < 0 || watch_set_choose(cli, &plan, &session.set) < 0 ||

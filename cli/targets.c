@@ -186,6 +186,10 @@ int subject_of_container(struct cli *cli, const char *reference, struct subject 
         if (parse_u64(child_output(cli->arena, question), &pid) && pid)
             return cgroup_of_container(cli->arena, NULL, (pid_t)pid, &subject->cgroup, &cli->error);
     }
+    if (cli->before_dashes == cli->operands.count && cli->operands.count > 1 && program_path(cli->arena, reference))
+        return fail_usage(cli,
+                          "no container \"%s\" is running; a command goes after \"--\", as in \"stat web -- sleep 1\"",
+                          reference);
     return fail(&cli->error,
                 "no container \"%s\" is running under podman, Docker, CRI-O or containerd; give its id, or its cgroup "
                 "with --for-each-cgroup%s",

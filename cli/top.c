@@ -117,7 +117,7 @@ static const char *status_line(struct arena *arena, const struct top *top, size_
     else if (*top->filter)
         text_printf(&line, " of %zu match \"%s\"   Esc shows all  q quit", all, top->filter);
     else if (top->on_screen)
-        text_add(&line, "  ↑↓ scroll  ←→ sort  r reverse  / filter  q quit");
+        text_add(&line, "  q quit  / filter  ←→ sort  r reverse  ↑↓");
     return line.bytes;
 }
 

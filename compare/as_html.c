@@ -200,12 +200,9 @@ void format_html(struct text *out, report_list reports, const struct format_opti
 {
     SCOPED_ARENA(arena);
     side_list sides = sides_to_show(&arena, reports, options);
-    bool took_turns = sides_took_turns(sides);
 
-    if (took_turns || are_two_attempts(sides) || (sides.count == 1 && reports.count > 1)) {
-        struct comparison comparison = comparison_make(
-            &arena, sides,
-            (struct comparison_request){took_turns ? METHOD_ROUNDS : METHOD_MEANS, .with_setup = options->with_setup});
+    if (sides_took_turns(sides) || are_two_attempts(sides) || (sides.count == 1 && reports.count > 1)) {
+        struct comparison comparison = comparison_make(&arena, sides, request_for_stored(sides, options->with_setup));
 
         comparison_as_html(out, &comparison, options);
         return;

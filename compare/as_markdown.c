@@ -148,6 +148,12 @@ void format_markdown(struct text *out, report_list reports, const struct format_
     SCOPED_ARENA(arena);
     side_list sides = sides_to_show(&arena, reports, options);
 
+    if (sides_took_turns(sides)) {
+        struct comparison comparison = comparison_make(&arena, sides, request_for_stored(sides, options->with_setup));
+
+        comparison_as_markdown(out, &comparison, options);
+        return;
+    }
     each (side, sides) {
         SCOPED_ARENA(scratch);
         struct text part = {.arena = &scratch};

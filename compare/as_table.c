@@ -11,27 +11,38 @@ static void add_statements(struct text *out, statement_list statements, bool col
     }
 }
 
-static void add_cells(struct columns *columns, enum style style, strings cells)
+static void add_cells(struct columns *columns, enum style style, strings cells, bool with_ranges)
 {
     columns_row(columns);
     for (size_t i = 0; i < cells.count; i++) {
         bool is_range = i == 2 || i == 4;
 
-        columns_add(columns, is_range ? STYLE_DIM : style, cells.items[i]);
+        columns_add(columns, is_range ? STYLE_DIM : style, is_range && !with_ranges ? "" : cells.items[i]);
     }
 }
 
-static void add_table(struct text *out, const struct comparison *comparison, size_t side, bool colour)
+static const char *table_of(const struct comparison *comparison, size_t side, bool colour, bool with_ranges)
 {
     struct columns columns = {.arena = comparison->arena, .alignment = cell_alignment(comparison), .colour = colour};
+    struct text table = {.arena = comparison->arena};
 
-    add_cells(&columns, STYLE_BOLD, heading_cells(comparison, side));
+    add_cells(&columns, STYLE_BOLD, heading_cells(comparison, side), with_ranges);
     each (row, comparison->rows)
         if (row_is_shown(row, side))
             add_cells(&columns, row->changes[side].is_significant ? STYLE_WARNING : STYLE_PLAIN,
-                      row_cells(comparison, row, side));
-    text_add(out, "\n");
-    columns_render(&columns, "  ", out);
+                      row_cells(comparison, row, side), with_ranges);
+    columns_render(&columns, "  ", &table);
+    return text_string(&table);
+}
+
+static bool has_room_for_ranges(const struct comparison *comparison, size_t side, size_t width)
+{
+    strings lines = split(comparison->arena, table_of(comparison, side, false, true), "\n");
+
+    each (line, lines)
+        if (width && display_width(*line) > width)
+            return false;
+    return true;
 }
 
 void comparison_as_table(struct text *out, const struct comparison *comparison, const struct format_options *options)
@@ -48,7 +59,8 @@ void comparison_as_table(struct text *out, const struct comparison *comparison, 
     }
     add_statements(out, comparison_verdicts(comparison), options->colour);
     for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++)
-        add_table(out, comparison, side, options->colour);
+        text_printf(out, "\n%s",
+                    table_of(comparison, side, options->colour, has_room_for_ranges(comparison, side, options->width)));
     text_add(out, "\n");
     each (remark, remarks)
         add_wrapped(arena, out, options->colour, STYLE_DIM, *remark);

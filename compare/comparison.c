@@ -1,5 +1,7 @@
 #include "compare/comparison.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 
 /* The chance that anything in a whole table is significant by luck is the sum of these. */
@@ -169,6 +171,53 @@ static void warn_of_hosts(struct comparison *comparison, const struct side *side
     }
 }
 
+static bool have_same_events(const struct report *a, const struct report *b)
+{
+    if (a->events.count != b->events.count)
+        return false;
+    for (size_t i = 0; i < a->events.count; i++)
+        if (!same(a->events.items[i].name, b->events.items[i].name))
+            return false;
+    return true;
+}
+
+/* A program names its events by their places, so two can be told apart only where those are the same. */
+static void warn_of_formulas(struct comparison *comparison, const struct side *side)
+{
+    const struct report *first = comparison->sides.items->runs.items, *other = side->runs.items;
+
+    if (!have_same_events(first, other))
+        return;
+    each (metric, first->metrics) {
+        each (namesake, other->metrics) {
+            bool are_computed = metric->program && namesake->program;
+
+            if (are_computed && same(metric->name, namesake->name) && same(metric->pmu, namesake->pmu) &&
+                !same(metric->program, namesake->program))
+                *PUSH(comparison->arena, &comparison->warnings) = arena_printf(
+                    comparison->arena, "%s has another formula in A than in %s", metric->name, side->letter);
+        }
+    }
+}
+
+static void warn_of_delays(struct comparison *comparison, const struct side *side)
+{
+    struct arena *arena = comparison->arena;
+    uint64_t first_ns = comparison->sides.items->runs.items->delay_ns, other_ns = side->runs.items->delay_ns;
+
+    if (first_ns != other_ns)
+        *PUSH(arena, &comparison->warnings) = arena_printf(
+            arena, "-D has left out %s of A, but %s of %s", first_ns ? duration_format(arena, first_ns) : "nothing",
+            other_ns ? duration_format(arena, other_ns) : "nothing", side->letter);
+}
+
+struct comparison_request request_for_stored(side_list sides, bool with_setup)
+{
+    if (!sides_took_turns(sides))
+        return (struct comparison_request){METHOD_MEANS, .with_setup = with_setup};
+    return (struct comparison_request){METHOD_ROUNDS, with_setup, .looks = sides.items->runs.items->looks};
+}
+
 struct comparison comparison_make(struct arena *arena, side_list sides, struct comparison_request request)
 {
     struct comparison comparison = {arena,
@@ -184,6 +233,8 @@ struct comparison comparison_make(struct arena *arena, side_list sides, struct c
     for (size_t side = 1; side < sides.count; side++) {
         add_slowdown(&comparison, side);
         warn_of_hosts(&comparison, &sides.items[side]);
+        warn_of_delays(&comparison, &sides.items[side]);
+        warn_of_formulas(&comparison, &sides.items[side]);
     }
     return comparison;
 }

@@ -54,6 +54,8 @@ struct comparison {
     strings warnings;
 };
 
+/* By rounds if they are the sides of one `compare`, and else by means. Rules are not stored. */
+struct comparison_request request_for_stored(side_list sides, bool with_setup);
 struct comparison comparison_make(struct arena *arena, side_list sides, struct comparison_request request);
 /* NULL if there is none of that name. */
 const struct row *comparison_row(const struct comparison *comparison, const char *name);

@@ -49,6 +49,13 @@ static struct evidence weigh_change(struct arena *arena, const struct rule *rule
     bool demands_gain = rule_is_broken_by(rule, 0) && rule->limit != 0;
     double limit = change_from_percent(change, rule->limit), no_change = demands_gain ? limit : 0;
 
+    /* No number of runs would give a change in percent of 0 an interval. */
+    if (change->base == 0 && change->percent == 0) {
+        bool is_always = row->figures[0].most == 0 && row->figures[side].most == 0;
+
+        fact = arena_printf(arena, "%s is 0 in %s of both sides", row->name, is_always ? "every run" : "most runs");
+        return (struct evidence){fact, rule_is_broken_by(rule, 0), .is_proven = true};
+    }
     if (*interval)
         fact = arena_printf(arena, "%s (interval %s)", fact, interval);
     return (struct evidence){fact,
@@ -59,6 +66,32 @@ static struct evidence weigh_change(struct arena *arena, const struct rule *rule
                              no_change};
 }
 
+static bool limits_a_peak(const struct rule *rule, const struct row *row)
+{
+    enum resource resource = resource_find(row->name);
+
+    return rule->is_upper_limit && resource != RESOURCE_COUNT && resource_types[resource].kind == KIND_PEAK;
+}
+
+/* One run that goes over is enough to be killed at such a limit. */
+static struct evidence weigh_peak(struct arena *arena, const struct rule *rule, const struct row *row, size_t side)
+{
+    const struct figure *figure = &row->figures[side];
+    const char *fact = arena_printf(arena, "%s is %s%s", row->name, quantity_shown(arena, figure->most, row->unit),
+                                    figure->least < figure->most ? " in the highest run" : "");
+
+    return (struct evidence){fact, rule_is_broken_by(rule, figure->most), .is_proven = true};
+}
+
+static size_t runs_past_limit(const struct rule *rule, const struct figure *figure)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < figure->sample.count; i++)
+        count += rule_is_broken_by(rule, figure->values[i]);
+    return count;
+}
+
 static struct evidence weigh_level(const struct comparison *comparison, const struct rule *rule, const struct row *row,
                                    size_t side)
 {
@@ -66,12 +99,16 @@ static struct evidence weigh_level(const struct comparison *comparison, const st
     const struct figure *figure = &row->figures[side];
     struct estimate estimate = estimate_trimmed(figure->values, figure->sample.count, 0, 0.05);
     const char *fact = arena_printf(arena, "%s is %s", row->name, middle_shown(comparison, figure));
-    bool is_broken_by_all = rule_is_broken_by(rule, figure->least) && rule_is_broken_by(rule, figure->most);
-    bool is_broken_by_any = rule_is_broken_by(rule, figure->least) || rule_is_broken_by(rule, figure->most);
+    size_t past = runs_past_limit(rule, figure);
+    bool is_broken_by_all = past == figure->sample.count;
 
+    if (limits_a_peak(rule, row))
+        return weigh_peak(arena, rule, row, side);
     if (figure->least < figure->most)
         fact = arena_printf(arena, "%s (range %s)", fact, range_shown(arena, figure));
-    if (!is_broken_by_any)
+    if (past && !is_broken_by_all)
+        fact = arena_printf(arena, "%s, and past the limit in %zu of %zu runs", fact, past, figure->sample.count);
+    if (!past)
         estimate.margin = 0;
     return (struct evidence){fact,
                              rule_is_broken_by(rule, comparison_middle(comparison, figure)),
@@ -142,8 +179,10 @@ static const char *outcome_shown(const struct comparison *comparison, enum rulin
 {
     bool by_rounds = comparison->request.method == METHOD_ROUNDS;
 
-    if (outcome <= RULING_UNSURE || (outcome == RULING_UNDECIDED && !by_rounds))
+    if (outcome <= RULING_UNSURE)
         return "passed";
+    if (outcome == RULING_UNDECIDED && !by_rounds)
+        return "is undecided, and so does not fail";
     return outcome < RULING_FAILED && by_rounds ? "cannot be judged" : "failed";
 }
 

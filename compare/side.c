@@ -101,8 +101,9 @@ side_list sides_own_part(struct arena *arena, side_list sides)
     side_list own = {0};
 
     each (side, sides) {
-        if (!reports_have_own_part(side->runs))
-            return sides;
+        each (run, side->runs)
+            if (!report_has_own_part(run) && !report_began_after_setup(run))
+                return sides;
         *PUSH(arena, &own) = (struct side){side->letter, side->title, reports_own_part(arena, side->runs)};
     }
     return own;

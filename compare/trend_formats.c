@@ -18,7 +18,8 @@ static const char *time_shown(struct arena *arena, uint64_t time)
 
 static strings heading(const struct trend *trend)
 {
-    const char *cells[] = {trend->label_key ?: "", "started (UTC)", "image", "runs", "median", "range", "change"};
+    const char *cells[] = {trend->label_key ?: "", "started (UTC)", "image", "runs", "median", "range",
+                           "from previous"};
 
     return (strings){arena_copy(trend->arena, cells, LENGTH(cells), sizeof *cells), LENGTH(cells)};
 }

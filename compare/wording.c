@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "report/format.h"
+#include "report/own_part.h"
 
 #include <math.h>
 
@@ -73,7 +74,7 @@ static const char *percent_shown(struct arena *arena, double percent)
 {
     double size = fabs(percent);
 
-    return arena_printf(arena, "%+.*f%%", size < 1 ? 2 : size < 100, percent);
+    return arena_printf(arena, "%+.*f%%", size < 1 ? 2 : size < 100, size < 0.005 ? 0 : percent);
 }
 
 const char *change_shown(struct arena *arena, const struct change *change)
@@ -89,7 +90,7 @@ const char *interval_shown(struct arena *arena, const struct change *change)
 
     if (!isfinite(change->low) || !isfinite(change->high))
         return "";
-    if (change->high - change->low > WIDEST_PERCENT && !change->is_significant)
+    if ((change->high - change->low > WIDEST_PERCENT || change->low < -100) && !change->is_significant)
         return "too wide to tell";
     return arena_printf(arena, "%s to %s", percent_shown(arena, change->low), percent_shown(arena, change->high));
 }
@@ -199,12 +200,16 @@ const char *main_cause_name(const struct comparison *comparison, size_t side)
     return cause_name(comparison->slowdowns[side].findings.items->cause);
 }
 
-static const char *with_interval(struct arena *arena, const struct change *change)
+/* A reader who divides the two medians may get another figure, and is told why. */
+static const char *with_interval(const struct comparison *comparison, const struct change *change)
 {
+    struct arena *arena = comparison->arena;
     const char *interval = interval_shown(arena, change);
 
-    return *interval ? arena_printf(arena, "%s; interval %s", change_shown(arena, change), interval)
-                     : change_shown(arena, change);
+    if (!*interval)
+        return change_shown(arena, change);
+    return arena_printf(arena, "%s%s; interval %s", change_shown(arena, change),
+                        comparison->request.method == METHOD_ROUNDS ? " round by round" : "", interval);
 }
 
 static const char *duration_verdict(const struct comparison *comparison, size_t side)
@@ -218,7 +223,7 @@ static const char *duration_verdict(const struct comparison *comparison, size_t 
         return arena_printf(arena, "%s cannot be compared with A.", letter);
 
     const char *times = arena_printf(arena, "%s against %s (%s)", middle_shown(comparison, &row->figures[side]),
-                                     middle_shown(comparison, row->figures), with_interval(arena, change));
+                                     middle_shown(comparison, row->figures), with_interval(comparison, change));
     if (!comparison_has_repeats(comparison))
         return arena_printf(arena, "%s took %s. One run cannot tell a change from chance.", letter, times);
     if (!change->is_significant)
@@ -232,8 +237,9 @@ const char *verdict_shown(const struct comparison *comparison, size_t side)
     const struct slowdown *slowdown = &comparison->slowdowns[side];
     const struct row *cpu_time = comparison_cpu_time(comparison);
     const char *verdict = duration_verdict(comparison, side);
+    bool has_failure = report_has_failed(&comparison->means[0]) || report_has_failed(&comparison->means[side]);
 
-    if (report_has_failed(&comparison->means[0]) || report_has_failed(&comparison->means[side]))
+    if (has_failure)
         verdict =
             arena_printf(arena, "%s failed, so the times mean little.",
                          report_has_failed(&comparison->means[side]) ? comparison->sides.items[side].letter : "A");
@@ -241,11 +247,12 @@ const char *verdict_shown(const struct comparison *comparison, size_t side)
         return arena_printf(arena, "%s The main cause%s: %s.", verdict,
                             slowdown->lacks_steal ? ", steal time aside" : "", main_cause_name(comparison, side));
 
-    bool only_cpu_time_changed = cpu_time && cpu_time->changes[side].is_significant &&
+    bool only_cpu_time_changed = !has_failure && cpu_time && cpu_time->changes[side].is_significant &&
                                  !comparison_row(comparison, DURATION)->changes[side].is_significant;
     if (only_cpu_time_changed)
-        return arena_printf(arena, "%s Its CPU time changed (%s).", verdict,
-                            with_interval(arena, &cpu_time->changes[side]));
+        return arena_printf(arena, "%s uses %s CPU time than A (%s). %s", comparison->sides.items[side].letter,
+                            cpu_time->changes[side].percent > 0 ? "more" : "less",
+                            with_interval(comparison, &cpu_time->changes[side]), verdict);
     return verdict;
 }
 
@@ -271,14 +278,17 @@ static const char *setup_remark(const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
     strings known = {0}, unknown = {0};
+    bool is_left_out = false, has_resources = false;
 
     for (size_t side = 0; side < comparison->sides.count; side++) {
         const struct setup_part *setup = &comparison->means[side].setup;
         const char *letter = comparison->sides.items[side].letter;
 
+        is_left_out |= comparison->means[side].is_own_part;
+        has_resources |= resource_value(&comparison->means[side], RESOURCE_MEMORY_PEAK) > 0;
         if (setup->is_known)
             *PUSH(arena, &known) = arena_printf(arena, "%s in %s", duration_format(arena, setup->value), letter);
-        else
+        else if (!report_began_after_setup(comparison->sides.items[side].runs.items))
             *PUSH(arena, &unknown) = letter;
     }
     if (!known.count)
@@ -288,9 +298,10 @@ static const char *setup_remark(const struct comparison *comparison)
                             join(arena, unknown, ", "));
     if (comparison->sides.count == 1)
         known.items[0] = duration_format(arena, comparison->means->setup.value);
-    return arena_printf(arena, "The runtime's set-up is %s: %s.",
-                        comparison->means->is_own_part ? "counted only in resources, such as cpu_user" : "included",
-                        join(arena, known, ", "));
+    if (!is_left_out)
+        return arena_printf(arena, "The runtime's set-up is included, and lasted %s.", join(arena, known, ", "));
+    return arena_printf(arena, "The runtime's set-up lasted %s. It is left out%s.", join(arena, known, ", "),
+                        has_resources ? ", except from resources such as cpu_user" : "");
 }
 
 static const char *outlier_remark(const struct comparison *comparison)
@@ -319,6 +330,20 @@ static const struct sample *worst_sample(const struct comparison *comparison, co
     return worst;
 }
 
+/* With the sides that have it, unless all do. */
+static const char *note_shown(const struct comparison *comparison, const char *note)
+{
+    struct arena *arena = comparison->arena;
+    strings letters = {0};
+
+    each (side, comparison->sides)
+        if (strings_contain(side->runs.items->notes, note))
+            *PUSH(arena, &letters) = side->letter;
+    if (letters.count == comparison->sides.count)
+        return note;
+    return arena_printf(arena, "Only in %s: %s", join(arena, letters, ", "), note);
+}
+
 strings comparison_remarks(const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
@@ -345,10 +370,14 @@ strings comparison_remarks(const struct comparison *comparison)
     each (remark, absent)
         *PUSH(arena, &remarks) =
             arena_printf(arena, "Not %s: %s", is_summary ? "measured" : "compared", remark_shown(arena, remark));
-    each (side, comparison->sides)
-        each (note, side->runs.items->notes)
-            if (!strings_contain(remarks, *note))
-                *PUSH(arena, &remarks) = *note;
+    each (side, comparison->sides) {
+        each (note, side->runs.items->notes) {
+            const char *remark = note_shown(comparison, *note);
+
+            if (!strings_contain(remarks, remark))
+                *PUSH(arena, &remarks) = remark;
+        }
+    }
     return remarks;
 }
 

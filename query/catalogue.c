@@ -119,7 +119,9 @@ static bool image_matches(const char *pattern, const char *image)
     if (!pattern || !image)
         return !pattern;
 
-    const char *tails[] = {image, image_repository(&scratch, image)};
+    /* Docker leaves out the tag that it implies. */
+    const char *repository = image_repository(&scratch, image);
+    const char *tails[] = {same(image, repository) ? arena_printf(&scratch, "%s:latest", image) : image, repository};
     for (size_t i = 0; i < LENGTH(tails); i++)
         for (const char *tail = tails[i]; tail; tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL)
             if (glob_matches(pattern, tail))

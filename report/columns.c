@@ -59,7 +59,7 @@ static size_t take_width(const char **text, size_t room)
     return width;
 }
 
-static size_t display_width(const char *text)
+size_t display_width(const char *text)
 {
     return take_width(&text, SIZE_MAX);
 }

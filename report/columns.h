@@ -29,6 +29,8 @@ void columns_render(const struct columns *columns, const char *indent, struct te
 void add_styled(struct text *out, bool colour, enum style style, const char *text);
 /* A remark below a table: indented, and on several lines if it is long. */
 void add_wrapped(struct arena *arena, struct text *out, bool colour, enum style style, const char *remark);
+/* How many columns of a terminal it takes. */
+size_t display_width(const char *text);
 /* Cut to a number of columns, with an ellipsis. */
 const char *shorten(struct arena *arena, const char *text, size_t width);
 

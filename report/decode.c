@@ -163,6 +163,8 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         .series = json_get_string(run, "series"),
         .title = json_get_string(run, "title"),
         .side = json_get_string(run, "side"),
+        .looks = (unsigned)json_get_u64(run, "looks"),
+        .delay_ns = json_get_u64(run, "delay_ns"),
         .only_cpu = json_get_string(run, "only_cpu"),
         .process_key = json_get_string(run, "process_key"),
         .boot = {json_get_string(run, "boot_id"), json_get_u64(run, "started_after_boot_ns")},

@@ -65,6 +65,8 @@ static void put_run(struct json_writer *writer, const struct report *report)
         put_u64(writer, "setup_ns", report->setup.value);
     else
         put_null(writer, "setup_ns");
+    if (report->delay_ns)
+        put_u64(writer, "delay_ns", report->delay_ns);
     put_exit(writer, report->exit);
     if (report->cpu_spread > 0)
         put_double(writer, "cpu_spread", report->cpu_spread, RATE_DIGITS);
@@ -77,6 +79,8 @@ static void put_run(struct json_writer *writer, const struct report *report)
     put_if_known(writer, "series", report->series);
     put_if_known(writer, "title", report->title);
     put_if_known(writer, "side", report->side);
+    if (report->looks)
+        put_u64(writer, "looks", report->looks);
     put_if_known(writer, "only_cpu", report->only_cpu);
     if (report->labels.count) {
         put_object(writer, "labels");

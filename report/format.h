@@ -5,6 +5,7 @@
 
 struct format_options {
     bool colour;
+    size_t width;          /* of the terminal, for a comparison's table; 0 for no limit */
     bool as_list;          /* JSON: an array even for one report */
     bool continued;        /* CSV: the heading has been written */
     bool with_setup;       /* the table and HTML: the whole run, and not the program's own part */

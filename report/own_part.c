@@ -2,6 +2,11 @@
 
 #include "metrics/program.h"
 
+bool report_began_after_setup(const struct report *report)
+{
+    return report->delay_ns || same(report->run_id, "stat");
+}
+
 bool report_has_own_part(const struct report *report)
 {
     each (event, report->events)

@@ -6,6 +6,8 @@
 
 #include "report/report.h"
 
+/* Whether counting began only after the set-up: under `stat`, or with a delay. */
+bool report_began_after_setup(const struct report *report);
 /* Whether the set-up is known for the duration and for every event that has a value. */
 bool report_has_own_part(const struct report *report);
 bool reports_have_own_part(report_list reports);

@@ -52,6 +52,7 @@ struct report {
     const char *series;   /* equal for the repeats of one `oci-perf run`, or of one side of `compare` */
     const char *title;    /* of those repeats: what was run */
     const char *side;     /* under `compare`: "A", "B" and so on */
+    unsigned looks;       /* under `compare`: at how many numbers of rounds it might have stopped */
     const char *only_cpu; /* under `stat -A`: "CPU3" */
     label_list labels;
     const char *process_key; /* equal for the runs of one container process, whichever hook counted them */
@@ -60,6 +61,7 @@ struct report {
     enum outcome outcome;
     uint64_t started, ended, duration_ns; /* a running one has "ended" at its latest reading */
     struct setup_part setup;              /* of the duration */
+    uint64_t delay_ns;                    /* that -D has left out of it */
     double cpu_spread; /* over how many CPUs its time was spread between two readings; 0 if that is not known */
     bool is_own_part;  /* the set-up has been taken out of it: see own_part.h. Not stored. */
     struct {

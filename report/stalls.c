@@ -9,6 +9,7 @@ enum { SMALLEST_PAGE = 4096, FEWEST_REFAULTS = 1000 };
 #define PRESSURE_WINDOW (2.0 * SECOND)
 #define LEAST_STOLEN_SHARE 0.03
 #define LEAST_STOLEN_NS (5.0 * MILLISECOND)
+#define MOST_OVERFILL_OF_ONE_THREAD 0.08
 #define WAKING_NS (20.0 * MICROSECOND)
 
 static bool has(const struct report *report, enum resource resource)
@@ -169,6 +170,21 @@ static void leave_out_setup(const struct report *report, struct stalls *stalls)
     stalls->ns[STALL_CPU_CONTENTION] *= 1 - share;
 }
 
+/* Contention is the roughest figure. If the parts overfill the run by too little for threads to be why, it gives way.
+ */
+static void fit_contention(const struct report *report, struct stalls *stalls)
+{
+    const struct report_event *clock = report_find_count(report, "task-clock");
+    double *contention_ns = &stalls->ns[STALL_CPU_CONTENTION];
+
+    if (!clock)
+        return;
+
+    double over_ns = event_value(clock) + stalls->ns[STALL_CPU_LIMIT] + *contention_ns - stalls_base_ns(report);
+    if (over_ns > 0 && over_ns < MOST_OVERFILL_OF_ONE_THREAD * stalls_base_ns(report))
+        *contention_ns = MAX(*contention_ns - over_ns, 0);
+}
+
 /* Refaults alone prove nothing: another container may have been made to evict those pages. */
 static bool is_thrashing(const struct report *report)
 {
@@ -201,6 +217,7 @@ struct stalls stalls_of(const struct report *report)
     stalls.is_known[STALL_CPU_LIMIT] = has(report, RESOURCE_CPU_THROTTLED);
     find_contention(report, &stalls);
     leave_out_setup(report, &stalls);
+    fit_contention(report, &stalls);
     find_memory_and_io(report, &stalls);
     for (size_t i = 0; i < STALL_COUNT; i++)
         stalls.ns[i] = MIN(stalls.ns[i], stalls_base_ns(report));

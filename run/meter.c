@@ -212,6 +212,8 @@ void meter_reset(struct meter *meter)
             tally->unseen_ns = 0;
             tally->spread.ns = tally->spread.weighted_ns = 0;
         }
+        if (source->type->reset)
+            source->type->reset(source);
     }
 }
 

@@ -7,6 +7,7 @@
 struct attribution_state {
     const char *bpf_dir;
     struct shared_tie run;
+    struct shared_run owner; /* not restored */
     bool names_neighbours;
     const char *refusal; /* why it has no account, or NULL */
     bool has_keeper;
@@ -31,7 +32,6 @@ static const struct attribution_maps *find_maps(struct source *source)
 static const char *open_account(struct source *source, const struct source_target *target)
 {
     const struct attribution_state *state = source->state;
-    const struct shared_run owner = source_owner_describe(target);
 
     if (target->config->rootless)
         return "it needs BPF, and so root";
@@ -46,7 +46,7 @@ static const char *open_account(struct source *source, const struct source_targe
     if (!maps)
         return "its BPF program is not loaded; \"oci-perf shared start\" loads it, and so does --attribution";
     attribution_name(maps, target->cgroup.id, state->names_neighbours ? target->container : NULL);
-    if (attribution_register(maps, target->cgroup.id, &owner))
+    if (attribution_register(maps, target->cgroup.id, &state->owner))
         return NULL;
     if (errno == E2BIG)
         return "its maps are full; run \"oci-perf sweep\", or raise \"shared_max_containers\" and load it again";
@@ -62,6 +62,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     source->state = state;
     state->bpf_dir = target->config->bpf_dir;
     state->run = (struct shared_tie){target->cgroup.id, target->token};
+    state->owner = source_owner_describe(target);
     state->names_neighbours =
         config_allows_naming(target->config, container_is_in_kubernetes(target->container, target->cgroup.path));
     state->has_keeper = target->backend->type->needs_keeper;
@@ -99,6 +100,15 @@ static enum read_result read_account(struct source *source)
     else
         set_missing(source, STATUS_INVALID, "its BPF program was loaded anew while the container ran");
     return READ_OK;
+}
+
+static void reset(struct source *source)
+{
+    struct attribution_state *state = source->state;
+    const struct attribution_maps *maps = state->refusal ? NULL : find_maps(source);
+
+    if (maps && !attribution_register(maps, state->run.cgroup_id, &state->owner))
+        state->refusal = "its account could not be started anew";
 }
 
 static void save(const struct source *source, struct json_writer *writer)
@@ -163,6 +173,7 @@ const struct source_type attribution_source = {
     .name = "attribution",
     .attach = attach,
     .read = read_account,
+    .reset = reset,
     .save = save,
     .restore = restore,
     .detach = detach,

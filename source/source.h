@@ -132,6 +132,8 @@ struct source_type {
     bool (*is_empty)(struct source *source);
     /* NULL only beside `await_exit`. */
     enum read_result (*read)(struct source *source);
+    /* May be NULL. Drops what it had up to the last `read`, beside its tallies. Not for one that was restored. */
+    void (*reset)(struct source *source);
     /* May be NULL. Sets `exit` for a first process that has ended, and waits for that until `interrupter` is readable.
      */
     void (*await_exit)(struct source *source, uint64_t deadline, int interrupter);

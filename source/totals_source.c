@@ -237,6 +237,13 @@ static enum read_result read_totals(struct source *source)
     return READ_OK;
 }
 
+static void reset(struct source *source)
+{
+    struct totals_state *state = source->state;
+
+    ledger_set_baseline(&state->ledger);
+}
+
 static void put_cgroup(struct json_writer *writer, const char *key, const struct cgroup *cgroup)
 {
     put_object(writer, key);
@@ -330,6 +337,7 @@ const struct source_type totals_source = {
     .watch = watch,
     .drain = drain,
     .read = read_totals,
+    .reset = reset,
     .save = save,
     .restore = restore,
     .detach = detach,

@@ -24,6 +24,7 @@ oci-perf() { on_node /share/bin/oci-perf "$@"; }
     expect first ".run.outcome == \"complete\" and .events[0].value == 77 and (own(\"page-faults\") | near(1025; 0.01)) and
         .container.image == \"app\" and .container.image_id == \"$(docker image inspect --format '{{.Id}}' app)\" and
         .run.exit.code == 0 and resource(\"memory_peak\").status == \"counted\""
+    contains "$(oci-perf ls --image app:latest)" first
 }
 
 @test "the container is as it would be without oci-perf, and can be started again" {

@@ -21,6 +21,21 @@
     contains "$(oci-perf export --format html)" "B is slower than A"
 }
 
+@test "one run over a limit on a peak fails it, a number that stays 0 passes at once, and an export has the same intervals" {
+    needs_podman
+    mkdir "$LAB/state"
+    local once="-v $LAB/state:/s ${RUN_OPTIONS[*]} $IMAGE sh -c 'if busybox mkdir /s/x; then n=30000; else n=10; fi; exec /workload faults \$n'"
+    run -1 --separate-stderr compare --warmup 0 --json --fail-if 'memory_peak>50MiB' --fail-if 'page-faults>20k' \
+        --fail-if 'cpu_throttled>5%' -r 10 "$(side faults 10)" "$once"
+    holds '[.rules[].outcome] | .[0] == "failed" and .[2] == "passed"' <<<"$output"
+    contains "$output" "past the limit in 1 of 10 runs"
+    contains "$output" "cpu_throttled is 0 in every run of both sides"
+    run -1 compare --label kept=yes --fail-if 'task-clock>5%' -o "$LAB/out.md" "$(side spin 10)" "$(side spin 40)"
+    [ "$(oci-perf export --label kept=yes --format markdown | grep '^|')" = "$(grep '^|' "$LAB/out.md")" ]
+    run -2 compare "$IMAGE" ./bench "$IMAGE" ./bench
+    contains "$output" "put each side in quotes"
+}
+
 @test "a passed gate says so, and one that the runs cannot decide says how many it takes" {
     needs_podman
     run -0 --separate-stderr compare -r 3 --warmup 0 --fail-if "$CALLS>5%" "$(side getppid 1000)" "$(side getppid 1000)"
@@ -83,7 +98,7 @@
     contains "$output" "warning: A ran on another CPU (Old CPU)"
     contains "$output" "warning: A ran on another kernel (5.4.0)"
     run -0 oci-perf diff --significant --fail-if "$CALLS>5%" "$LAB/a.json" "$LAB/b.json"
-    contains "$output" "cannot tell that from chance"
+    contains "$output" "is undecided, and so does not fail"
     run -1 oci-perf diff --significant --fail-if "$CALLS>5%" r1 r6
     contains "$output" "2 runs of each side"
     run -1 oci-perf diff --fail-if "$CALLS>1k" -o "$LAB/out.md" "$LAB/a.json" "$LAB/b.json"

@@ -78,6 +78,42 @@ field() { cut -d, -f"$1" | xargs; }
     done
 }
 
+@test "stat -D leaves the delay out of resources and attribution too" {
+    needs_bpf
+    mkdir "$CGROUPS/jobs"
+    "$WORKLOAD" pin 0 spin 600 &
+    oci-perf stat -D 1200 --attribution --json --for-each-cgroup "$PARENT/jobs" -- \
+        "$WORKLOAD" join "$CGROUPS/jobs" pin 0 spin 300 sleep 1300 spin 50 >"$LAB/late.json"
+    wait $!
+    holds '(resource("cpu_user").value + resource("cpu_system").value | near(5e7; 0.3)) and
+        ([.waits[].wait_ns] | add // 0) < 1e8 and resource("cpu_pressure").value < 1e8 and
+        .run.delay_ns == 1.2e9 and (.run.notes[0] | test("-D"))' <"$LAB/late.json"
+}
+
+@test "a run with -D is compared with the program's own part of one without, and with a warning" {
+    needs_podman
+    run_workload -e page-faults -M 'half=page-faults / 2' -o "$LAB/whole.json" -- sleep 400 faults 1000
+    run_workload -e page-faults -M 'half=page-faults / 3' -D 100 -o "$LAB/late.json" -- sleep 400 faults 1200
+    run -1 oci-perf diff --fail-if 'page-faults>10%' "$LAB/whole.json" "$LAB/late.json"
+    contains "$output" "warning: -D has left out nothing of A, but 100 ms of B"
+    contains "$output" "warning: half has another formula in A than in B"
+    contains "$output" "Only in B: the first 100 ms"
+    [[ $output != *"set-up is included"* ]]
+}
+
+@test "run refuses a limit that cannot work before it starts, and counts what a limit names" {
+    needs_podman
+    run -2 run_workload --fail-if 'task-clok>5ms' --
+    contains "$output" 'did you mean'
+    run -2 run_workload --fail-if 'task-clock>5' --
+    has_stored 0
+    run -1 run_workload --fail-if "$CALLS>5" -o "$LAB/one.json" -- getppid 6
+    contains "$output" "$CALLS is 6"
+    run -2 run_workload -r 2 --against "$LAB/one.json" --significant --fail-if 'task-clock>5%' --
+    contains "$output" "needs repeats"
+    has_stored 1
+}
+
 @test "stat takes -a, -A, -D, -r and --against, and keeps a command's output out of its JSON" {
     local burst="$WORKLOAD join $CGROUPS/jobs"
     mkdir "$CGROUPS/jobs"
