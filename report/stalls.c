@@ -170,8 +170,7 @@ static void leave_out_setup(const struct report *report, struct stalls *stalls)
     stalls->ns[STALL_CPU_CONTENTION] *= 1 - share;
 }
 
-/* Contention is the roughest figure. If the parts overfill the run by too little for threads to be why, it gives way.
- */
+/* Contention is the roughest figure, so it gives way if the parts overfill the run by less than threads would. */
 static void fit_contention(const struct report *report, struct stalls *stalls)
 {
     const struct report_event *clock = report_find_count(report, "task-clock");

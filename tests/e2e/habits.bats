@@ -82,7 +82,7 @@ field() { cut -d, -f"$1" | xargs; }
     needs_bpf
     mkdir "$CGROUPS/jobs"
     "$WORKLOAD" pin 0 spin 600 &
-    oci-perf stat -D 1200 --attribution --json --for-each-cgroup "$PARENT/jobs" -- \
+    oci-perf stat -D 1200 --attribution --format json --for-each-cgroup "$PARENT/jobs" -- \
         "$WORKLOAD" join "$CGROUPS/jobs" pin 0 spin 300 sleep 1300 spin 50 >"$LAB/late.json"
     wait $!
     holds '(resource("cpu_user").value + resource("cpu_system").value | near(5e7; 0.3)) and
