@@ -56,6 +56,9 @@ struct change change_by_rounds(const struct figure *before, const struct figure 
 
     struct change change =
         change_from(estimate_trimmed(differences, rounds, step, risk), takes_ratios ? NAN : fabs(before->median));
+    /* No interval can be given in percent of 0, and one without width would pass for certainty. */
+    if (change.base == 0)
+        change.low = change.high = NAN;
     change.is_significant &= MAX(before->sample.status, after->sample.status) < STATUS_INCOMPLETE;
     return change;
 }

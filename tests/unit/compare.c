@@ -43,6 +43,19 @@ TEST(a_trimmed_mean_is_not_moved_by_a_wild_value)
     assert_true(is_outlier[0]);
 }
 
+TEST(a_rate_that_is_seldom_above_0_has_no_interval_in_percent)
+{
+    const double zeros[10] = {0}, one_above[10] = {31.5};
+    struct figure never = {.sample.count = LENGTH(zeros), .values = zeros},
+                  once = {.sample.count = LENGTH(one_above), .values = one_above, .most = 31.5};
+    struct change changes[] = {change_by_rounds(&never, &never, 0.05), change_by_rounds(&never, &once, 0.05)};
+
+    for (size_t i = 0; i < LENGTH(changes); i++) {
+        assert_false(changes[i].is_significant);
+        assert_true(isnan(changes[i].low) && isnan(changes[i].high));
+    }
+}
+
 TEST(every_side_has_every_place_equally_often)
 {
     for (size_t sides = 2; sides <= 5; sides++) {
@@ -278,6 +291,7 @@ int main(void)
         cmocka_unit_test(students_t_has_its_tabled_values),
         cmocka_unit_test(welchs_interval_is_that_of_the_sleep_data),
         cmocka_unit_test(a_trimmed_mean_is_not_moved_by_a_wild_value),
+        cmocka_unit_test(a_rate_that_is_seldom_above_0_has_no_interval_in_percent),
         cmocka_unit_test(every_side_has_every_place_equally_often),
         cmocka_unit_test(a_gate_is_quiet_on_equal_sides_and_catches_a_rise),
         cmocka_unit_test(a_gate_goes_on_until_it_can_tell_a_rise_from_a_cpu_whose_speed_leaps),
