@@ -11,10 +11,12 @@
 #define WITHOUT_PMU "task-clock, duration_time, page-faults, context-switches or memory_peak"
 #define WITHOUT_PMU_OR_ROOT "task-clock, duration_time or page-faults"
 
-/* A rootless container gets a cgroup of its own only where cgroup v2 has the controllers. */
-static bool may_have_resources(const struct cli *cli)
+/* NULL if a container may have some. */
+static const char *why_no_resources(const struct cli *cli)
 {
-    return !cli->config.rootless || access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0;
+    if (cli->config.rootless && access("/sys/fs/cgroup/cgroup.controllers", F_OK) < 0)
+        return "a rootless container has a cgroup of its own only on cgroup v2";
+    return NULL;
 }
 
 /* A report with the statuses that a run would have. Which resources work, only a container can tell. */
@@ -40,9 +42,11 @@ static int try_source(struct cli *cli, const struct plan *plan, const struct sou
     meter_read(&meter, NULL);
     meter_update(&meter, report, 0, 1);
     meter_detach(&meter);
+
+    const char *lack = why_no_resources(cli);
     each (resource, report->resources) {
-        resource->status = may_have_resources(cli) ? STATUS_COUNTED : STATUS_UNSUPPORTED;
-        resource->reason = "a rootless container has a cgroup of its own only on cgroup v2";
+        resource->status = lack ? STATUS_UNSUPPORTED : STATUS_COUNTED;
+        resource->reason = lack;
     }
     report_evaluate(report);
     return 0;

@@ -202,7 +202,7 @@ void format_html(struct text *out, report_list reports, const struct format_opti
     side_list sides = sides_to_show(&arena, reports, options);
 
     if (sides_took_turns(sides) || are_two_attempts(sides) || (sides.count == 1 && reports.count > 1)) {
-        struct comparison comparison = comparison_make(&arena, sides, request_for_stored(sides, options->with_setup));
+        struct comparison comparison = comparison_of_stored(&arena, sides, options->with_setup);
 
         comparison_as_html(out, &comparison, options);
         return;

@@ -149,7 +149,7 @@ void format_markdown(struct text *out, report_list reports, const struct format_
     side_list sides = sides_to_show(&arena, reports, options);
 
     if (sides_took_turns(sides)) {
-        struct comparison comparison = comparison_make(&arena, sides, request_for_stored(sides, options->with_setup));
+        struct comparison comparison = comparison_of_stored(&arena, sides, options->with_setup);
 
         comparison_as_markdown(out, &comparison, options);
         return;

@@ -37,10 +37,12 @@ static const char *table_of(const struct comparison *comparison, size_t side, bo
 
 static bool has_room_for_ranges(const struct comparison *comparison, size_t side, size_t width)
 {
-    strings lines = split(comparison->arena, table_of(comparison, side, false, true), "\n");
+    if (!width)
+        return true;
 
+    strings lines = split(comparison->arena, table_of(comparison, side, false, true), "\n");
     each (line, lines)
-        if (width && display_width(*line) > width)
+        if (display_width(*line) > width)
             return false;
     return true;
 }

@@ -211,13 +211,6 @@ static void warn_of_delays(struct comparison *comparison, const struct side *sid
             other_ns ? duration_format(arena, other_ns) : "nothing", side->letter);
 }
 
-struct comparison_request request_for_stored(side_list sides, bool with_setup)
-{
-    if (!sides_took_turns(sides))
-        return (struct comparison_request){METHOD_MEANS, .with_setup = with_setup};
-    return (struct comparison_request){METHOD_ROUNDS, with_setup, .looks = sides.items->runs.items->looks};
-}
-
 struct comparison comparison_make(struct arena *arena, side_list sides, struct comparison_request request)
 {
     struct comparison comparison = {arena,
@@ -237,4 +230,15 @@ struct comparison comparison_make(struct arena *arena, side_list sides, struct c
         warn_of_formulas(&comparison, &sides.items[side]);
     }
     return comparison;
+}
+
+struct comparison comparison_of_stored(struct arena *arena, side_list sides, bool with_setup)
+{
+    struct comparison_request request = {METHOD_MEANS, .with_setup = with_setup};
+
+    if (sides_took_turns(sides)) {
+        request.method = METHOD_ROUNDS;
+        request.looks = sides.items->runs.items->looks;
+    }
+    return comparison_make(arena, sides, request);
 }

@@ -54,9 +54,9 @@ struct comparison {
     strings warnings;
 };
 
-/* By rounds if they are the sides of one `compare`, and else by means. Rules are not stored. */
-struct comparison_request request_for_stored(side_list sides, bool with_setup);
 struct comparison comparison_make(struct arena *arena, side_list sides, struct comparison_request request);
+/* By rounds if they are the sides of one `compare`, and else by means. Rules are not stored. */
+struct comparison comparison_of_stored(struct arena *arena, side_list sides, bool with_setup);
 /* NULL if there is none of that name. */
 const struct row *comparison_row(const struct comparison *comparison, const char *name);
 const struct row *comparison_row_of_rule(const struct comparison *comparison, const struct rule *rule);

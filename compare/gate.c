@@ -102,8 +102,6 @@ static struct evidence weigh_level(const struct comparison *comparison, const st
     size_t past = runs_past_limit(rule, figure);
     bool is_broken_by_all = past == figure->sample.count;
 
-    if (limits_a_peak(rule, row))
-        return weigh_peak(arena, rule, row, side);
     if (figure->least < figure->most)
         fact = arena_printf(arena, "%s (range %s)", fact, range_shown(arena, figure));
     if (past && !is_broken_by_all)
@@ -116,6 +114,16 @@ static struct evidence weigh_level(const struct comparison *comparison, const st
                              estimate,
                              rule->limit,
                              rule->limit};
+}
+
+static struct evidence weigh(const struct comparison *comparison, const struct rule *rule, const struct row *row,
+                             size_t side)
+{
+    if (rule->is_relative)
+        return weigh_change(comparison->arena, rule, row, side);
+    if (limits_a_peak(rule, row))
+        return weigh_peak(comparison->arena, rule, row, side);
+    return weigh_level(comparison, rule, row, side);
 }
 
 static const char *runs_needed_shown(struct arena *arena, const struct evidence *evidence, size_t needed)
@@ -194,8 +202,7 @@ static struct ruling judge(const struct comparison *comparison, struct rule rule
                             .message = find_obstacle(comparison, &rule, row, side)};
 
     if (row && !ruling.message) {
-        const struct evidence evidence =
-            rule.is_relative ? weigh_change(arena, &rule, row, side) : weigh_level(comparison, &rule, row, side);
+        const struct evidence evidence = weigh(comparison, &rule, row, side);
 
         decide(comparison, &evidence, &ruling);
     }
