@@ -99,6 +99,7 @@
     contains "$output" "warning: A ran on another kernel (5.4.0)"
     run -0 oci-perf diff --significant --fail-if "$CALLS>5%" "$LAB/a.json" "$LAB/b.json"
     contains "$output" "is undecided, and so does not fail"
+    contains "$output" "cannot tell that from chance"
     run -1 oci-perf diff --significant --fail-if "$CALLS>5%" r1 r6
     contains "$output" "2 runs of each side"
     run -1 oci-perf diff --fail-if "$CALLS>1k" -o "$LAB/out.md" "$LAB/a.json" "$LAB/b.json"

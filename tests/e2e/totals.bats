@@ -64,7 +64,7 @@ totals_equal_files() {
     # Each of its ten passes over 8,192 pages finds at most half of them in memory.
     expect app 'event("task-clock").value as $clock | (resource("cpu_user").value + resource("cpu_system").value | near($clock; 0.15)) and
         (resource("memory_refaults").value | . > 36000 and . < 90000) and
-        resource("cpu_throttled").value > 5e7 and resource("memory_peak").value == 16777216'
+        resource("cpu_throttled").value > 5e7 and resource("cpu_pressure").value > 5e7 and resource("memory_peak").value == 16777216'
     # The parent has had no other task, and its file is still there.
     expect app "resource(\"cpu_pressure\").value | near($(sed -n 's/^some.*total=//p' "$CGROUPS/cpu.pressure") * 1000; 0.05)"
 }
