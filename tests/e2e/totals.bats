@@ -178,8 +178,12 @@ reads_back_what_it_evicts() {
     finish m3000
     finish m9000
 
-    expect m9000 '(metric("held").value - resource("cpu_throttled").value / .run.duration_ns | fabs) < 1e-6 and
-        (.timeline.resources.cpu_throttled[1] | near(7e8; 0.5))'
+    expect m9000 '(metric("held").value - resource("cpu_throttled").value / .run.duration_ns | fabs) < 1e-6'
+    # A step holds the end of one stall or of two. Four steps are five whole periods, throttled for 80% each.
+    expect m9000 '.timeline.resources.cpu_throttled[1:5] | add / 4 | near(8e8; 0.25)'
+    expect m9000 '.timeline.step_ns as $step | .run.duration_ns as $duration | resource("cpu_throttled").value as $total |
+        [.timeline.resources.cpu_throttled | to_entries[] | .value * ([$step, $duration - .key * $step] | min) / 1e9] |
+        add | near($total; 0.01)'
     oci-perf export --by pod | holds --argjson a "$(report m3000)" --argjson b "$(report m9000)" '.[0] |
         resource("memory_peak").value == ($b | resource("memory_peak").value) and
         resource("cpu_throttled").value == ([$a, $b | resource("cpu_throttled").value] | add) and .findings[0].cause == "cpu_limit"'
