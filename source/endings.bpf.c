@@ -47,6 +47,13 @@ struct psi_group {
     struct psi_group_cpu *pcpu;
     __u64 total[1];
 };
+/* These have two dimensions. The BTF of some kernels keeps both, and that of others makes them one. */
+struct psi_group_cpu___nested {
+    __u32 times_prev[1][1];
+};
+struct psi_group___nested {
+    __u64 total[1][1];
+};
 struct kernfs_node {
     __u64 id;
 };
@@ -169,6 +176,10 @@ static __always_inline __u64 read_word(const void *address)
 #define ITEM(type, pointer, array, index)                                                                              \
     ((char *)(pointer) + bpf_core_field_offset(((type *)0)->array) + (index) * sizeof(((type *)0)->array[0]))
 #define WORD(type, pointer, array, index) read_word(ITEM(type, pointer, array, index))
+#define FIRST_ROW_WORD(type, pointer, array, index)                                                                    \
+    (bpf_core_field_exists(((type *)0)->array)                                                                         \
+         ? WORD(type, pointer, array, index)                                                                           \
+         : read_word(ITEM(type##___nested, pointer, array, 0) + (index) * sizeof(((type *)0)->array[0])))
 
 static __always_inline char *as_address(const void *pointer)
 {
@@ -234,7 +245,7 @@ static __noinline __u32 take_cpu_time(struct shared_ending *ending, struct cgrou
 static __always_inline __u32 recent_time(struct psi_group_cpu *times, __u64 state)
 {
     return (__u32)WORD(struct psi_group_cpu, times, times, state) -
-           (__u32)WORD(struct psi_group_cpu, times, times_prev, state);
+           (__u32)FIRST_ROW_WORD(struct psi_group_cpu, times, times_prev, state);
 }
 
 /* A cgroup's pressure is the mean of its CPUs', each weighted by the time that the cgroup had a task there. */
@@ -253,7 +264,7 @@ static __noinline __u64 pressure_of(struct psi_group *group, __u64 state)
     struct pass pass = {.subject = BPF_CORE_READ(group, pcpu), .index = state};
 
     bpf_loop(possible_cpus, add_pressure, &pass, 0);
-    return WORD(struct psi_group, group, total, state) + pass.sum / (pass.weights ?: 1);
+    return FIRST_ROW_WORD(struct psi_group, group, total, state) + pass.sum / (pass.weights ?: 1);
 }
 
 static __always_inline __u32 take_pressure(struct shared_ending *ending, struct cgroup *cgroup)

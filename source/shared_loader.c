@@ -199,8 +199,9 @@ static void load_endings(const struct shared_info *info, struct pin_place place)
         bpf_map__set_max_entries(object_map(object, "endings"), capacity) < 0 || bpf_object__load(object) < 0 ||
         object_attach_all(object, place) < 0 ||
         object_pin_maps(object, (const char *const[]){"endings", NULL}, place) < 0)
-        log_warning("this kernel cannot give the shared backend the last totals of a container's cgroup, which needs "
-                    "Linux 6.1; reports will mark theirs as incomplete");
+        log_warning(
+            "this kernel refused the shared backend's program for the last totals of a container's cgroup (none before "
+            "Linux 6.1 can run it; --verbose says more); reports will mark those totals as incomplete");
 }
 
 static int pin_all(const struct bpf_object *object, const struct shared_info *info, const char *bpf_dir,

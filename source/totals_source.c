@@ -211,7 +211,7 @@ static const char *why_outdated(const struct source *source)
     const struct shared *shared = source_shared_maps(source);
 
     if (shared && shared->endings < 0)
-        return "from an earlier reading: the shared backend gets a cgroup's last totals only from Linux 6.1";
+        return "from an earlier reading: the shared backend was loaded without its program for a cgroup's last totals";
     return "from an earlier reading: its cgroup was removed or reused before it could be read again";
 }
 
