@@ -28,6 +28,9 @@ end() {
     oci-perf show --json "$name" | result "$name"
 }
 unload() { oci-perf shared stop >/dev/null; }
+# One timer interrupt on the resting CPU adds some 2,000 instructions, which is 1% of a short count.
+on_one_cpu() { echo 0 >$CPU1; }
+on_both_cpus() { echo 1 >$CPU1; }
 
 # scenarios PREFIX COMMAND: the command makes the backend ready for the profile.
 scenarios() {
@@ -59,9 +62,11 @@ scenarios() {
     end
 
     profile 'task-clock,cs,{instructions,cycles}:u'
+    on_one_cpu
     $2
     start "$1-naps" naps 200
     end
+    on_both_cpus
 
     profile "$TEN"
     $2
@@ -188,6 +193,7 @@ else
     start default-more loop $((LOOP / 4)) exec /bin/workload loop $((LOOP * 2))
     end
     oci-perf diff --json default-split default-more | result more-work
+    on_one_cpu
     start default-naps naps 200
     end
     profile task-clock
@@ -200,6 +206,7 @@ else
     profile instructions:u
     start alone-naps naps 200
     end
+    on_both_cpus
     profile '{r8,r8,r8,r8,r8,r8,r8}:u'
     start crowded loop $LOOP
     end
