@@ -11,7 +11,7 @@
 #define WITHOUT_PMU "task-clock, duration_time, page-faults, context-switches or memory_peak"
 #define WITHOUT_PMU_OR_ROOT "task-clock, duration_time or page-faults"
 
-/* NULL if a container may have some. */
+/* NULL if a container here may get the cgroup that resources are read from. */
 static const char *why_no_resources(const struct cli *cli)
 {
     if (cli->config.rootless && access("/sys/fs/cgroup/cgroup.controllers", F_OK) < 0)

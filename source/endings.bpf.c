@@ -176,6 +176,7 @@ static __always_inline __u64 read_word(const void *address)
 #define ITEM(type, pointer, array, index)                                                                              \
     ((char *)(pointer) + bpf_core_field_offset(((type *)0)->array) + (index) * sizeof(((type *)0)->array[0]))
 #define WORD(type, pointer, array, index) read_word(ITEM(type, pointer, array, index))
+/* array[0][index], whether the BTF has the array flat or nested. */
 #define FIRST_ROW_WORD(type, pointer, array, index)                                                                    \
     (bpf_core_field_exists(((type *)0)->array)                                                                         \
          ? WORD(type, pointer, array, index)                                                                           \
