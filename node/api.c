@@ -1,9 +1,11 @@
 #include "node/api.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 
 #include <curl/curl.h>
 #include <poll.h>
+#include <sys/mman.h>
 
 enum { TIMEOUT_SECONDS = 10, LONGEST_ANSWER = 1 << 20 };
 
@@ -13,6 +15,7 @@ struct request {
     CURLU *url;
     struct curl_slist *headers, *redirections;
     struct text answer;
+    int authority; /* a file in memory, or -1 */
     char problem[CURL_ERROR_SIZE];
 };
 
@@ -22,6 +25,7 @@ static void request_free(struct request *request)
     curl_url_cleanup(request->url);
     curl_slist_free_all(request->headers);
     curl_slist_free_all(request->redirections);
+    fd_close(&request->authority);
 }
 
 static size_t on_data(char *bytes, size_t size, size_t count, void *answer)
@@ -83,15 +87,24 @@ static void add_header(struct request *request, const char *header)
     request->headers = curl_slist_append(request->headers, printable(request->arena, header));
 }
 
+/* That authority alone. libcurl takes one from memory only from 7.77 on, and RHEL 9 has 7.76. */
+static int set_authority(struct request *request, const struct text *pem, struct error *error)
+{
+    if (!pem->length)
+        return 0;
+    request->authority = memfd_create("authority", MFD_CLOEXEC);
+    if (request->authority < 0 || write_all(request->authority, pem->bytes, pem->length) < 0)
+        return fail_errno(error, "cannot hand the cluster's certificate authority to libcurl");
+    curl_easy_setopt(request->curl, CURLOPT_CAINFO,
+                     arena_printf(request->arena, "/proc/self/fd/%d", request->authority));
+    curl_easy_setopt(request->curl, CURLOPT_CAPATH, NULL);
+    return 0;
+}
+
 static void set_identity(struct request *request, const struct credentials *credentials)
 {
-    set_pem(request, CURLOPT_CAINFO_BLOB, &credentials->authority);
     set_pem(request, CURLOPT_SSLCERT_BLOB, &credentials->certificate);
     set_pem(request, CURLOPT_SSLKEY_BLOB, &credentials->key);
-    if (credentials->authority.length) { /* that authority alone */
-        curl_easy_setopt(request->curl, CURLOPT_CAINFO, NULL);
-        curl_easy_setopt(request->curl, CURLOPT_CAPATH, NULL);
-    }
     if (credentials->token)
         add_header(request, arena_printf(request->arena, "Authorization: Bearer %s", credentials->token));
     each (header, credentials->impersonation)
@@ -132,7 +145,8 @@ static enum api_result judge(const struct api_request *asked, const struct api_a
 enum api_result api_call(struct arena *arena, const struct api *api, const struct api_request *asked,
                          struct api_answer *answer, struct error *error)
 {
-    CLEANUP(request_free) struct request request = {arena, curl_easy_init(), curl_url(), .answer.arena = arena};
+    CLEANUP(request_free)
+    struct request request = {arena, curl_easy_init(), curl_url(), .answer.arena = arena, .authority = -1};
     struct credentials credentials;
     curl_off_t retry_after = 0;
 
@@ -140,6 +154,8 @@ enum api_result api_call(struct arena *arena, const struct api *api, const struc
     if (credentials_load(arena, api->kubeconfigs, &credentials, error) < 0 ||
         set_address(&request, &credentials, asked->path, error) < 0)
         return API_LASTING;
+    if (set_authority(&request, &credentials.authority, error) < 0)
+        return API_PASSING;
     add_header(&request, same(asked->method, "PATCH") ? "Content-Type: application/merge-patch+json"
                                                       : "Content-Type: application/json");
     /* The answer need not carry the whole object. */
