@@ -85,7 +85,7 @@ char *sys_read(struct arena *arena, const char *root, const char *format, ...)
     return got < 0 ? NULL : trim(arena_strndup(arena, buffer, (size_t)got));
 }
 
-int dir_list(struct arena *arena, int dir, const char *path, strings *names)
+static int list_entries(struct arena *arena, int dir, const char *path, bool only_directories, strings *names)
 {
     /* Not opendir: its 32 KiB buffer would stay in every keeper. */
     _Alignas(struct dirent64) char buffer[4096];
@@ -95,13 +95,27 @@ int dir_list(struct arena *arena, int dir, const char *path, strings *names)
     while (fd >= 0 && (got = getdents64(fd, buffer, sizeof buffer)) > 0) {
         for (char *at = buffer; at < buffer + got;) {
             const struct dirent64 *entry = (const void *)at;
+            bool is_wanted = !only_directories || entry->d_type == DT_DIR;
 
-            if (!same(entry->d_name, ".") && !same(entry->d_name, ".."))
+            if (is_wanted && !same(entry->d_name, ".") && !same(entry->d_name, ".."))
                 *PUSH(arena, names) = arena_strdup(arena, entry->d_name);
             at += entry->d_reclen;
         }
     }
     return got < 0 ? -1 : 0;
+}
+
+int dir_list(struct arena *arena, int dir, const char *path, strings *names)
+{
+    return list_entries(arena, dir, path, false, names);
+}
+
+strings dir_list_directories(struct arena *arena, const char *path)
+{
+    strings names = {0};
+
+    list_entries(arena, AT_FDCWD, path, true, &names);
+    return names;
 }
 
 strings sys_list(struct arena *arena, const char *root, const char *format, ...)

@@ -30,6 +30,8 @@ int file_read_no_follow(int dir, const char *path, struct text *contents, struct
 char *sys_read(struct arena *arena, const char *root, const char *format, ...) PRINTF(3, 4);
 /* The names in a directory but for "." and "..", unsorted. -1 with errno set. */
 int dir_list(struct arena *arena, int dir, const char *path, strings *names);
+/* Only those of directories; none if it cannot be read. */
+strings dir_list_directories(struct arena *arena, const char *path);
 /* The sorted names in a directory under `root`; none if it cannot be read. */
 strings sys_list(struct arena *arena, const char *root, const char *format, ...) PRINTF(3, 4);
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/place.h"
+#include "base/status.h"
 
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -39,15 +40,12 @@ bool cgroup_of_membership(struct arena *arena, const char *membership, const cha
 
 int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error)
 {
-    SCOPED_ARENA(scratch);
-    const char *file =
-        arena_printf(&scratch, "%s/proc/%s/cgroup", root ?: "", pid ? arena_printf(&scratch, "%d", pid) : "self");
-    struct text contents = {.arena = &scratch};
+    const char *membership = cgroup_membership(arena, root, pid, error);
 
     *cgroup = (struct cgroup){0};
-    if (file_read(AT_FDCWD, file, &contents, error) < 0)
+    if (!membership)
         return -1;
-    if (!cgroup_of_membership(arena, arena_strdup(arena, text_string(&contents)), "perf_event", cgroup))
+    if (!cgroup_of_membership(arena, membership, "perf_event", cgroup))
         return fail(error, "no cgroup hierarchy has the perf_event controller; mount cgroup2, or perf_event on v1");
     return 0;
 }
@@ -62,7 +60,8 @@ int cgroup_of_container(struct arena *arena, const char *root, pid_t pid, struct
         return fail(error, "the container is in the root cgroup, whose counts are the whole machine's; "
                            "give it a cgroup of its own");
     if (cgroup_path_within(cgroup->path, "/.."))
-        return fail(error, "the container's cgroup lies outside the hook's cgroup namespace");
+        return fail(error, "the container's cgroup lies outside the hook's cgroup namespace, and no mount shows it; "
+                           "mount the host's /sys/fs/cgroup there, or use the host's cgroup namespace");
     if (cgroup_path_within(own.path, cgroup->path))
         return fail(error,
                     "the container's cgroup %s is shared with the hook, so its counts would include other "
@@ -155,6 +154,25 @@ bool cgroup_is_empty(const struct cgroup *cgroup)
     if (status.st_ino != cgroup->id)
         return true;
     return !cgroup_is_populated(fd, cgroup->version);
+}
+
+const char *cgroup_container_id(struct arena *arena, const char *path)
+{
+    enum { ID_LENGTH = 64 };
+    static const char *const engines[] = {"libpod-payload-", "libpod-",  "crio-", "cri-containerd-", "containerd-",
+                                          "docker-",         "nerdctl-", "runc-", "crun-",           "lxc.payload."};
+    const char *name = strrchr(path, '/') + 1;
+    size_t length = strlen(name) - (ends_with(name, ".scope") ? strlen(".scope") : 0);
+    const char *id = name + excess(length, ID_LENGTH);
+
+    /* ID, ENGINE-ID, or SLICE:ENGINE:ID, which a runtime on cgroupfs makes of a path that was meant for systemd. */
+    bool ends_in_id = strspn(id, "0123456789abcdef") == ID_LENGTH && (id == name || strchr("-:_", id[-1]));
+    if (ends_in_id && !strstr(name, "conmon"))
+        return arena_strndup(arena, id, ID_LENGTH);
+    for (size_t i = 0; i < LENGTH(engines); i++)
+        if (starts_with(name, engines[i]))
+            return arena_strndup(arena, name + strlen(engines[i]), excess(length, strlen(engines[i])));
+    return arena_strndup(arena, name, length);
 }
 
 unsigned cgroup_level(const struct cgroup *cgroup)

@@ -17,6 +17,8 @@ struct cgroup {
     const char *membership; /* all of /proc/PID/cgroup, if it was found through a process */
 };
 
+/* The text of /proc/PID/cgroup, with paths that cgroup_locate takes; or NULL. A pid of 0 is this process. */
+const char *cgroup_membership(struct arena *arena, const char *root, pid_t pid, struct error *error);
 /* Fills in all but the directory and id from a /proc/PID/cgroup. v2 has whatever no v1 hierarchy has taken. */
 bool cgroup_of_membership(struct arena *arena, const char *membership, const char *controller, struct cgroup *cgroup);
 
@@ -24,6 +26,8 @@ bool cgroup_of_membership(struct arena *arena, const char *membership, const cha
 int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error);
 /* Given the path and version, fills in the rest. */
 int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error);
+/* The highest that is mounted here, which in a container need not be the root. */
+int cgroup_top(struct arena *arena, struct cgroup *top, struct error *error);
 
 /*
  * The cgroup of a container's process. Refuses the root cgroup and one that holds this process too, since their counts
@@ -44,6 +48,9 @@ typedef LIST(pid_t) pid_list;
 pid_list cgroup_processes(struct arena *arena, const struct cgroup *cgroup);
 /* The paths of a located cgroup and of all below it. */
 strings cgroup_walk(struct arena *arena, const struct cgroup *top);
+
+/* The id of the container whose cgroup an engine has given that name; else the name, less its engine and ".scope". */
+const char *cgroup_container_id(struct arena *arena, const char *path);
 
 /* 0 for the root. */
 unsigned cgroup_level(const struct cgroup *cgroup);

@@ -7,7 +7,7 @@ static const char *const v1_names[CONTROLLER_COUNT] = {"(core)", "cpuacct", "cpu
 
 static const char *own_membership(struct arena *arena)
 {
-    return sys_read(arena, NULL, "/proc/self/cgroup") ?: "";
+    return cgroup_membership(arena, NULL, 0, &(struct error){0}) ?: "";
 }
 
 static const char *last_name(const char *path)

@@ -1,6 +1,7 @@
 /* Where a cgroup is mounted. */
+#include "cgroup/mounts.h"
+
 #include "base/file.h"
-#include "cgroup/cgroup.h"
 
 #include <linux/magic.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 struct mount {
     const char *subtree, *point, *type, *options;
 };
+typedef LIST(struct mount) mount_list;
 
 /* The kernel writes a space, tab, newline or backslash as three octal digits. */
 static char *unescape(char *field)
@@ -50,13 +52,11 @@ static bool parse_mount(char *line, bool is_mountinfo, struct mount *mount)
     return mount->subtree && mount->point && mount->options;
 }
 
-static bool shows(struct arena *arena, const struct mount *mount, const struct cgroup *cgroup)
+static bool is_of_hierarchy(struct arena *arena, const struct mount *mount, const struct cgroup *cgroup)
 {
-    bool right_kind = cgroup->version == 2 ? same(mount->type, "cgroup2")
-                                           : same(mount->type, "cgroup") &&
-                                                 strings_contain(split(arena, mount->options, ","), cgroup->controller);
-
-    return right_kind && cgroup_path_within(cgroup->path, mount->subtree);
+    if (cgroup->version == 2)
+        return same(mount->type, "cgroup2");
+    return same(mount->type, "cgroup") && strings_contain(split(arena, mount->options, ","), cgroup->controller);
 }
 
 /* A later mount may cover this one. Another machine's files are taken on trust. */
@@ -73,7 +73,7 @@ static bool is_reachable(const char *root, struct cgroup *cgroup)
     return filesystem.f_type == (cgroup->version == 2 ? CGROUP2_SUPER_MAGIC : CGROUP_SUPER_MAGIC);
 }
 
-static bool is_in_first_cgroup_namespace(void)
+bool is_in_first_cgroup_namespace(void)
 {
     char link[64] = "";
 
@@ -85,7 +85,7 @@ static bool is_at_usual_place(struct arena *arena, struct cgroup *cgroup)
 {
     static const char *const tops[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
 
-    if (cgroup->version != 2 || !is_in_first_cgroup_namespace())
+    if (cgroup->version != 2)
         return false;
     for (size_t i = 0; i < LENGTH(tops); i++) {
         struct cgroup top = {.directory = tops[i], .version = 2};
@@ -98,39 +98,159 @@ static bool is_at_usual_place(struct arena *arena, struct cgroup *cgroup)
     return false;
 }
 
-static int look_in_mounts(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error)
+static const char *directory_in(struct arena *arena, const char *root, const struct mount *mount, const char *path)
+{
+    const char *below = path + (same(mount->subtree, "/") ? 0 : strlen(mount->subtree));
+
+    return arena_printf(arena, "%s%s%s", root ?: "", mount->point, same(below, "/") ? "" : below);
+}
+
+static bool serves(struct arena *arena, const char *root, const struct mount *mount, struct cgroup *cgroup)
+{
+    if (!cgroup_path_within(cgroup->path, mount->subtree))
+        return false;
+    cgroup->directory = directory_in(arena, root, mount, cgroup->path);
+    return is_reachable(root, cgroup);
+}
+
+static void drop_covered(mount_list *mounts, const char *point)
+{
+    size_t kept = 0;
+
+    each (mount, *mounts)
+        if (!same(mount->point, point))
+            mounts->items[kept++] = *mount;
+    mounts->count = kept;
+}
+
+/* Cgroups are mounted early, and a busy node has thousands of mounts after them: it stops at one that serves `wanted`.
+ */
+static int read_mounts(struct arena *arena, const char *root, const struct cgroup *hierarchy, struct cgroup *wanted,
+                       mount_list *mounts, struct error *error)
 {
     FILE *table = fopen(arena_printf(arena, "%s/proc/self/mountinfo", root ?: ""), "re");
-    bool is_mountinfo = table, mounted = false, found = false;
+    bool is_mountinfo = table, is_served = false;
     char *line = NULL;
     size_t capacity = 0;
 
     if (!table && !(table = fopen(arena_printf(arena, "%s/proc/mounts", root ?: ""), "re")))
         return fail_errno(error, "%s/proc/mounts", root ?: "");
-    /* Cgroups are mounted early, and a busy node has thousands of mounts after them: stop at the first that serves. */
-    while (!found && getline(&line, &capacity, table) > 0) {
+    while (!is_served && getline(&line, &capacity, table) > 0) {
         struct mount mount;
 
-        if (!strstr(line, " cgroup") || !parse_mount(line, is_mountinfo, &mount) || !shows(arena, &mount, cgroup))
+        if (!strstr(line, " cgroup") || !parse_mount(arena_strdup(arena, line), is_mountinfo, &mount))
             continue;
-        const char *below = cgroup->path + (same(mount.subtree, "/") ? 0 : strlen(mount.subtree));
-        cgroup->directory = arena_printf(arena, "%s%s%s", root ?: "", mount.point, same(below, "/") ? "" : below);
-        mounted = true;
-        found = is_reachable(root, cgroup);
+        drop_covered(mounts, mount.point);
+        if (!is_of_hierarchy(arena, &mount, hierarchy))
+            continue;
+        *PUSH(arena, mounts) = mount;
+        is_served = wanted && serves(arena, root, &mount, wanted);
     }
     free(line);
     fclose(table);
-    if (found)
-        return 0;
+    return is_served;
+}
+
+unsigned cgroup_levels_up(const char *path, const char **rest)
+{
+    unsigned levels = 0;
+
+    for (*rest = path; cgroup_path_within(*rest, "/.."); *rest += strlen("/.."))
+        levels++;
+    return levels;
+}
+
+static struct outer_mount find_outer(mount_list mounts, int version)
+{
+    struct outer_mount best = {0};
+
+    each (mount, mounts) {
+        struct cgroup top = {.directory = mount->point, .version = version};
+        const char *rest;
+        unsigned levels_up = cgroup_levels_up(mount->subtree, &rest);
+
+        if (levels_up > best.levels_up && !*rest && is_reachable(NULL, &top))
+            best = (struct outer_mount){mount->point, levels_up};
+    }
+    return best;
+}
+
+struct outer_mount outer_mount_find(struct arena *arena, const struct cgroup *cgroup)
+{
+    mount_list mounts = {0};
+
+    read_mounts(arena, NULL, cgroup, NULL, &mounts, &(struct error){0});
+    return find_outer(mounts, cgroup->version);
+}
+
+/* Where there is an outer mount, paths start from its top, as cgroup_membership gives them; so no other mount serves.
+ */
+static int list_mounts(struct arena *arena, const struct cgroup *hierarchy, mount_list *mounts, struct error *error)
+{
+    if (read_mounts(arena, NULL, hierarchy, NULL, mounts, error) < 0)
+        return -1;
+
+    struct outer_mount outer = find_outer(*mounts, hierarchy->version);
+    if (outer.point) {
+        mounts->items[0] = (struct mount){.subtree = "/", .point = outer.point};
+        mounts->count = 1;
+    }
+    return 0;
+}
+
+static int fail_to_locate(struct arena *arena, mount_list mounts, struct cgroup *cgroup, struct error *error)
+{
     cgroup->directory = NULL;
-    if (mounted)
-        return fail(error, "there is no cgroup %s", cgroup->path);
+    each (mount, mounts)
+        if (cgroup_path_within(cgroup->path, mount->subtree))
+            return fail(error, "there is no cgroup %s", cgroup->path);
     return fail(error, "no mount of %s shows the cgroup %s; mount it under /sys/fs/cgroup",
                 cgroup->version == 2 ? "cgroup2" : arena_printf(arena, "the %s controller", cgroup->controller),
                 cgroup->path);
 }
 
+static int locate_in_namespace(struct arena *arena, struct cgroup *cgroup, struct error *error)
+{
+    mount_list mounts = {0};
+
+    if (list_mounts(arena, cgroup, &mounts, error) < 0)
+        return -1;
+    each (mount, mounts)
+        if (!cgroup_path_within(cgroup->path, "/..") && serves(arena, NULL, mount, cgroup))
+            return 0;
+    return fail_to_locate(arena, mounts, cgroup, error);
+}
+
 int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error)
 {
-    return !root && is_at_usual_place(arena, cgroup) ? 0 : look_in_mounts(arena, root, cgroup, error);
+    mount_list mounts = {0};
+
+    if (!root && !is_in_first_cgroup_namespace())
+        return locate_in_namespace(arena, cgroup, error);
+    if (!root && is_at_usual_place(arena, cgroup))
+        return 0;
+
+    int is_served = read_mounts(arena, root, cgroup, cgroup, &mounts, error);
+    if (is_served < 0)
+        return -1;
+    return is_served ? 0 : fail_to_locate(arena, mounts, cgroup, error);
+}
+
+int cgroup_top(struct arena *arena, struct cgroup *top, struct error *error)
+{
+    mount_list mounts = {0};
+    const char *highest = NULL;
+
+    if (cgroup_of_process(arena, NULL, 0, top, error) < 0 || list_mounts(arena, top, &mounts, error) < 0)
+        return -1;
+    each (mount, mounts) {
+        bool is_higher = !highest || strlen(mount->subtree) < strlen(highest);
+
+        top->path = mount->subtree;
+        if (is_higher && !cgroup_path_within(top->path, "/..") && serves(arena, NULL, mount, top))
+            highest = mount->subtree;
+    }
+    top->path = highest ?: "/";
+    top->membership = NULL; /* that was this process's */
+    return cgroup_locate(arena, NULL, top, error);
 }

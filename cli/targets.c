@@ -23,9 +23,13 @@ static const char *without_mount_point(struct cli *cli, const char *name)
 {
     struct cgroup top;
 
-    if (!starts_with(name, "/sys/") || locate(cli, "/", &top) < 0 || !cgroup_path_within(name, top.directory))
+    if (!starts_with(name, "/sys/") || cgroup_top(cli->arena, &top, &cli->error) < 0 ||
+        !cgroup_path_within(name, top.directory))
         return name;
-    return name[strlen(top.directory)] ? name + strlen(top.directory) : "/";
+
+    const char *path =
+        arena_printf(cli->arena, "%s%s", same(top.path, "/") ? "" : top.path, name + strlen(top.directory));
+    return *path ? path : "/";
 }
 
 int subject_of_cgroup(struct cli *cli, const char *name, struct subject *subject)
@@ -39,7 +43,7 @@ static int all_cgroups(struct cli *cli, strings *paths)
 {
     struct cgroup top;
 
-    if (locate(cli, "/", &top) < 0)
+    if (cgroup_top(cli->arena, &top, &cli->error) < 0)
         return -1;
     *paths = cgroup_walk(cli->arena, &top);
     return 0;
@@ -76,36 +80,41 @@ int subjects_matching(struct cli *cli, const char *pattern, subject_list *subjec
     return found ? 0 : fail(&cli->error, "no cgroup matches \"%s\"", pattern);
 }
 
-/* Engines name a container's cgroup ID, or ENGINE-ID.scope. */
-static const char *id_in_name(struct arena *arena, const char *path)
+static bool fits_id(const char *id, const char *reference)
 {
-    static const char *const engines[] = {"libpod-payload-", "libpod-",  "crio-", "cri-containerd-",
-                                          "docker-",         "nerdctl-", "runc-", "crun-"};
-    const char *name = strrchr(path, '/') + 1;
+    return same(id, reference) || (starts_with(id, reference) && strspn(id, "0123456789abcdef") >= 32);
+}
 
-    for (size_t i = 0; i < LENGTH(engines); i++)
-        if (starts_with(name, engines[i]))
-            name += strlen(engines[i]);
-    return arena_strndup(arena, name, strlen(name) - (ends_with(name, ".scope") ? strlen(".scope") : 0));
+/* A container's cgroup may hold another with its id, and an empty one may be left of an earlier start. */
+static bool is_another_container(const struct cgroup *cgroup, const char *id, const struct subject *found)
+{
+    if (!found->cgroup.path || !same(id, found->container.id))
+        return true;
+    return !cgroup_path_within(cgroup->path, found->cgroup.path) && !cgroup_is_empty(cgroup);
 }
 
 static int by_cgroup_name(struct cli *cli, const char *reference, struct subject *subject)
 {
-    strings paths, ids = {0};
+    strings paths, fitting = {0};
 
     if (all_cgroups(cli, &paths) < 0)
         return -1;
     each (path, paths) {
-        const char *id = id_in_name(cli->arena, *path);
+        const char *id = cgroup_container_id(cli->arena, *path);
+        struct cgroup cgroup;
 
-        if ((same(id, reference) || (starts_with(id, reference) && strspn(id, "0123456789abcdef") >= 32)) &&
-            locate(cli, *path, &subject->cgroup) == 0)
-            subject->container.id = *PUSH(cli->arena, &ids) = id;
+        if (!fits_id(id, reference) || locate(cli, *path, &cgroup) < 0 || !is_another_container(&cgroup, id, subject))
+            continue;
+        if (fitting.count && same(id, subject->container.id) && cgroup_is_empty(&subject->cgroup))
+            fitting.count--;
+        subject->cgroup = cgroup;
+        subject->container.id = id;
+        *PUSH(cli->arena, &fitting) = cgroup.path;
     }
-    if (ids.count > 1)
-        return fail(&cli->error, "\"%s\" is ambiguous: it fits the cgroups of %s", reference,
-                    join(cli->arena, ids, ", "));
-    return ids.count == 1;
+    if (fitting.count > 1)
+        return fail(&cli->error, "\"%s\" is ambiguous: it fits the cgroups %s", reference,
+                    join(cli->arena, fitting, ", "));
+    return fitting.count == 1;
 }
 
 static bool names_live_cgroup(const struct report *report)
