@@ -76,3 +76,23 @@ ranges ranges_intersect(struct arena *arena, ranges a, ranges b)
             *PUSH(arena, &both) = *number;
     return both;
 }
+
+ranges ranges_union(struct arena *arena, ranges a, ranges b)
+{
+    ranges all = {0};
+
+    for (size_t i = 0, j = 0; i < a.count || j < b.count;) {
+        bool is_in_a = j == b.count || (i < a.count && a.items[i] <= b.items[j]);
+        bool is_in_b = i == a.count || (j < b.count && b.items[j] <= a.items[i]);
+
+        *PUSH(arena, &all) = is_in_a ? a.items[i] : b.items[j];
+        i += is_in_a;
+        j += is_in_b;
+    }
+    return all;
+}
+
+bool ranges_equal(ranges a, ranges b)
+{
+    return a.count == b.count && (!a.count || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
+}

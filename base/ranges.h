@@ -10,6 +10,8 @@ typedef LIST(int) ranges;
 bool ranges_parse(struct arena *arena, const char *string, int largest, ranges *numbers);
 const char *ranges_format(struct arena *arena, ranges numbers);
 bool ranges_contain(ranges numbers, int number);
+bool ranges_equal(ranges a, ranges b);
 ranges ranges_intersect(struct arena *arena, ranges a, ranges b);
+ranges ranges_union(struct arena *arena, ranges a, ranges b);
 
 enum { LARGEST_CPU = 16383 };

@@ -5,6 +5,7 @@
 #include "plan/attr.h"
 #include "plan/build.h"
 #include "plan/grouping.h"
+#include "pmu/meaning.h"
 
 #include <inttypes.h>
 
@@ -33,6 +34,15 @@ static const char *event_remark(struct cli *cli, const struct plan *plan, const 
     if (event->group >= 0 && !grouping_fits(&cli->machine, plan, event->group))
         return CROWDED_REASON;
     return NULL;
+}
+
+static const char *meaning_of(const struct event *event)
+{
+    const struct encoding *encoding = event->encodings.items;
+
+    if (event->status != STATUS_COUNTED || !event->encodings.count || !encoding->core)
+        return NULL;
+    return generic_meaning(encoding->core, encoding->type, encoding->config[0]);
 }
 
 static strings metric_events(struct arena *arena, const struct plan *plan, const struct plan_metric *metric)
@@ -85,6 +95,8 @@ static void write_json(struct cli *cli, const struct plan *plan)
         put_string(&writer, "name", event->name);
         put_string(&writer, "status", status_word(event->status));
         put_string(&writer, "reason", event_remark(cli, plan, event));
+        put_string(&writer, "meaning", meaning_of(event));
+        put_string(&writer, "note", event->remark);
         put_index(&writer, "group", event->group);
         put_string(&writer, "unit", event->unit);
         put_double(&writer, "scale", event->scale, 17);
@@ -127,6 +139,24 @@ static void point_at_mistakes(struct cli *cli, const struct plan *plan)
     }
 }
 
+static void write_meanings(struct cli *cli, const struct plan *plan)
+{
+    struct columns meanings = new_columns(cli, "l");
+    strings said = {0};
+
+    each (event, plan->events) {
+        if (!meaning_of(event) || strings_contain(said, event->name))
+            continue;
+        *PUSH(cli->arena, &said) = event->name;
+        columns_line(&meanings, STYLE_PLAIN, event->name, meaning_of(event), NULL);
+    }
+    text_add(&cli->out, said.count ? "\nOn this CPU:\n" : "");
+    columns_render(&meanings, "  ", &cli->out);
+    each (event, plan->events)
+        if (event->remark)
+            text_printf(&cli->out, "Note: %s.\n", printable(cli->arena, event->remark));
+}
+
 static void write_table(struct cli *cli, const struct plan *plan)
 {
     struct columns events = new_columns(cli, "l"), metrics = new_columns(cli, "l");
@@ -165,6 +195,7 @@ static void write_table(struct cli *cli, const struct plan *plan)
     text_add(&cli->out, plan->metrics.count ? "\n" : "");
     if (plan->metrics.count)
         columns_render(&metrics, "", &cli->out);
+    write_meanings(cli, plan);
     point_at_mistakes(cli, plan);
 }
 
@@ -189,8 +220,8 @@ const struct command explain_command = {
     "",
     "show how a profile would be counted",
     "Shows each event's attrs, group and CPUs, each metric's events, the fds that a container takes,\n"
-    "and what is refused and why. Nothing is opened. Exits 1 if something is invalid; what this\n"
-    "machine merely cannot count is no failure.",
+    "what the generic events count on this CPU, and what is refused and why. Nothing is opened. Exits 1\n"
+    "if something is invalid; what this machine merely cannot count is no failure.",
     "oci-perf explain --profile topdown\n"
     "oci-perf explain -e '{cycles,instructions}:u,cpu/event=0x3c/' -M ipc\n"
     "oci-perf --sysroot other-machine/ explain --json -M TopdownL1",

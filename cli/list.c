@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "plan/metrics.h"
 #include "pmu/generic.h"
+#include "pmu/meaning.h"
 #include "pmu/table.h"
 #include "pmu/tracepoint.h"
 
@@ -68,6 +69,24 @@ static void offer_pmus(struct listing *listing, struct machine *machine)
     }
 }
 
+static const char *describe_generic(struct machine *machine, const char *name, const char *anywhere)
+{
+    pmu_list cores = pmu_cores(machine);
+    uint64_t config;
+    uint32_t type;
+
+    if (!cores.count || !generic_lookup(name, &type, &config))
+        return anywhere;
+    return generic_meaning(cores.items[0], type, config) ?: anywhere;
+}
+
+static const char *describe_metric(struct arena *arena, const struct metric *metric)
+{
+    if (metric->refusal)
+        return arena_printf(arena, "%s. Not here: %s", metric->description, metric->refusal);
+    return metric->pmu ? arena_printf(arena, "On %s: %s", metric->pmu, metric->description) : metric->description;
+}
+
 static void offer_events(struct listing *listing, struct machine *machine)
 {
     const char *hardware = pmu_cores(machine).count ? "hardware" : "hardware: no PMU here";
@@ -78,9 +97,9 @@ static void offer_events(struct listing *listing, struct machine *machine)
     for (const struct generic_event *event = generic_events; event->name; event++)
         offer(listing, event->name, event->type == PERF_TYPE_SOFTWARE ? "software" : hardware,
               event->alias ? arena_printf(machine->arena, "%s; also %s", event->description, event->alias)
-                           : event->description);
+                           : describe_generic(machine, event->name, event->description));
     each (name, caches)
-        offer(listing, *name, hardware, "Cache event");
+        offer(listing, *name, hardware, describe_generic(machine, *name, "Cache event"));
     each (name, pmus) {
         struct pmu *pmu = pmu_find(machine, *name);
         strings aliases = pmu && !pmu->uncore ? pmu_entries(pmu, "events") : (strings){0};
@@ -125,8 +144,7 @@ static int run(struct cli *cli)
                       metric_from_json(own->definition).description);
     each (metric, metrics)
         offer(&listing, metric->name, metric->groups && *metric->groups ? metric->groups : NULL,
-              metric->pmu ? arena_printf(cli->arena, "On %s: %s", metric->pmu, metric->description)
-                          : metric->description);
+              describe_metric(cli->arena, metric));
     listing.kind = "profiles";
     each (profile, profiles)
         offer(&listing, profile->name, NULL, profile->description);

@@ -3,6 +3,7 @@
 #include "cli/targets.h"
 #include "source/attribution_loader.h"
 #include "source/attribution_maps.h"
+#include "source/shared_maps.h"
 
 int own_attribution_load(struct cli *cli, struct config *config)
 {
@@ -13,6 +14,8 @@ int own_attribution_load(struct cli *cli, struct config *config)
     if (holder < 0) {
         log_warning("%s", error.message);
         config->bpf_dir = "/nonexistent"; /* never the shared backend's, where it would take a run's account */
+    } else if (shared_holds_hardware(cli->config.bpf_dir)) {
+        shared_mark_hardware(config->bpf_dir);
     }
     return holder;
 }

@@ -115,7 +115,7 @@ static void warn_of_multiplexing(struct cli *cli, const struct plan *plan)
     LIST(const struct event *) events = {0};
 
     each (event, plan->events)
-        if (event->status == STATUS_COUNTED)
+        if (event_is_opened(event))
             *PUSH(cli->arena, &events) = event;
     if (!capacity_fits(&cli->machine, events.items, events.count))
         log_warning("profile \"%s\" has more events than the PMU has counters: counts will be estimates, and a short "

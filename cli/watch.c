@@ -8,20 +8,10 @@
 
 static void keep_to_cpu(struct arena *arena, struct event *event, int cpu)
 {
-    __typeof__(event->encodings) all = event->encodings;
-
-    event->encodings = (__typeof__(all)){0};
-    each (encoding, all) {
-        if (!ranges_contain(encoding->cpus, cpu))
-            continue;
-
-        struct encoding *kept = PUSH(arena, &event->encodings);
-        *kept = *encoding;
-        kept->cpus = (ranges){arena_copy(arena, &cpu, 1, sizeof cpu), 1};
-    }
-    if (all.count && !event->encodings.count && event->status == STATUS_COUNTED) {
+    *event = event_on_cpu(arena, event, cpu);
+    if (event->per_core && event->status == STATUS_COUNTED) {
         event->status = STATUS_UNSUPPORTED;
-        event->reason = "its PMU does not count on this CPU";
+        event->reason = "-A shows each CPU by itself, and does not add up a core's threads; leave out \"percore\"";
     }
 }
 

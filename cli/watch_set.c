@@ -33,6 +33,7 @@ static int watch_by_position(struct cli *cli, struct watch_set *set, const struc
         watch->plan.profile = plan->profile;
         watch->plan.groups = plan->groups;
         *PUSH(cli->arena, &watch->plan.events) = *event;
+        watch->plan.events.items[watch->plan.events.count - 1].copy_of = 0; /* the other may be in another cgroup */
     }
     return names ? fail_usage(
                        cli, "-G names more cgroups than there are events; --for-each-cgroup counts every event in each")

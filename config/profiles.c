@@ -3,8 +3,8 @@
 #include "config/config.h"
 
 /*
- * None has more than five hardware events, of which one is `instructions`: that is what fits beside the NMI watchdog on
- * AMD, and on Intel before Ice Lake.
+ * None lists more than five hardware events, of which one is `instructions`: that is what fits beside the NMI watchdog
+ * on AMD, and on Intel before Ice Lake.
  */
 static const struct builtin {
     const char *name, *events, *metrics, *description;
@@ -14,7 +14,8 @@ static const struct builtin {
      "cpus_utilized,switch_rate,migration_rate,fault_rate,ghz,ipc,branch_miss_rate,branch_mpki,cache_mpki",
      "Time, switches, faults, IPC, branch and cache misses"},
     {"cache", "task-clock,instructions,cache-references,cache-misses,L1-dcache-loads,L1-dcache-load-misses",
-     "cpus_utilized,cache_miss_rate,cache_mpki,l1d_miss_rate,l1d_mpki", "Misses in the first and last levels of cache"},
+     "cpus_utilized,cache_miss_rate,cache_mpki,l1d_miss_rate,l1d_mpki,llc_miss_rate,llc_mpki",
+     "Misses in the first and last levels of cache"},
     {"branch", "task-clock,cycles,instructions,branches,branch-misses",
      "cpus_utilized,ipc,branch_miss_rate,branch_mpki", "Branches and their mispredictions"},
     {"memory", "task-clock,page-faults,minor-faults,major-faults,instructions,dTLB-load-misses,iTLB-load-misses",

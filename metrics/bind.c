@@ -28,8 +28,11 @@ static struct expr *constant(struct expr *expr, double number)
 
 static struct expr *bind_formula(struct binding *binding, const struct metric *metric, const char *formula)
 {
-    struct expr *expr = formula ? expr_parse(binding->binder->arena, formula, binding->error) : NULL;
+    if (metric->refusal)
+        return arena_copy(binding->binder->arena, &(struct expr){.kind = EXPR_REFUSED, .name = metric->refusal}, 1,
+                          sizeof(struct expr));
 
+    struct expr *expr = formula ? expr_parse(binding->binder->arena, formula, binding->error) : NULL;
     if (!formula)
         error_set(binding->error, "it has no \"MetricExpr\"");
     if (!expr && binding->chain.count)
@@ -66,6 +69,20 @@ static struct expr *bind_metric(struct binding *binding, const struct metric *me
     return binding->references.items[index].value = value;
 }
 
+static struct expr *bind_fact(struct binding *binding, const struct metric *from, struct expr *expr)
+{
+    double value;
+    enum fact_result result = binding->binder->find_fact(binding->binder, from, expr, &value, binding->error);
+
+    if (result == FACT_KNOWN)
+        return constant(expr, value);
+    if (result == FACT_MISTAKEN)
+        return NULL;
+    expr->kind = EXPR_REFUSED;
+    expr->name = arena_strdup(binding->binder->arena, binding->error->message);
+    return expr;
+}
+
 static struct expr *bind_name(struct binding *binding, const struct metric *from, struct expr *expr)
 {
     struct binder *binder = binding->binder;
@@ -81,21 +98,9 @@ static struct expr *bind_name(struct binding *binding, const struct metric *from
     } else {
         expr->kind = EXPR_EVENT;
         expr->event = binder->find_event(binder, from, expr->name);
+        if (binder->is_fact(binder, expr->event))
+            return bind_fact(binding, from, expr);
     }
-    return expr;
-}
-
-static struct expr *bind_fact(struct binding *binding, const struct metric *from, struct expr *expr)
-{
-    double value;
-    enum fact_result result = binding->binder->find_fact(binding->binder, from, expr, &value, binding->error);
-
-    if (result == FACT_KNOWN)
-        return constant(expr, value);
-    if (result == FACT_MISTAKEN)
-        return NULL;
-    expr->kind = EXPR_REFUSED;
-    expr->name = arena_strdup(binding->binder->arena, binding->error->message);
     return expr;
 }
 

@@ -16,7 +16,9 @@ struct binder {
     bool (*find_metric)(struct binder *binder, const struct metric *from, const char *name, struct metric *found);
     /* Any number that stands for the event to the caller. */
     size_t (*find_event)(struct binder *binder, const struct metric *from, const char *name);
-    /* The value of a literal, has_event, source_count or strcmp_cpuid_str. Sets the error unless it is known. */
+    /* Whether that stands for a figure of the tables, and not for a count. */
+    bool (*is_fact)(struct binder *binder, size_t event);
+    /* The value of that, a literal, has_event, source_count or strcmp_cpuid_str. Sets the error unless it is known. */
     enum fact_result (*find_fact)(struct binder *binder, const struct metric *from, const struct expr *question,
                                   double *value, struct error *error);
     /* Whether the profile gives that name to an event of its own, which then hides a resource. */

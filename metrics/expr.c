@@ -91,12 +91,15 @@ static bool take(struct parser *parser, char wanted)
 
 static size_t name_length(const char *at)
 {
+    bool is_in_terms = false; /* Linux's own tables leave an '=' there unescaped */
     size_t length = 0;
 
     for (;;) {
+        is_in_terms ^= at[length] == '@';
         if (at[length] == '\\' && at[length + 1] && strchr("-,=", at[length + 1]))
             length += 2;
-        else if (at[length] && (isalnum((unsigned char)at[length]) || strchr("_.:@?", at[length])))
+        else if (at[length] &&
+                 (isalnum((unsigned char)at[length]) || strchr(is_in_terms ? "_.:@?=" : "_.:@?", at[length])))
             length++;
         else
             return length;

@@ -1,4 +1,4 @@
-/* A metric's definition, in perf's JSON form, and the built-in ones. */
+/* A metric's definition, in perf's JSON form. */
 #pragma once
 
 #include "base/json.h"
@@ -8,11 +8,9 @@ struct metric {
     const char *name, *formula, *scale_unit, *groups, *description, *constraint, *threshold;
     const char *pmu; /* the core PMU of a hybrid that it is meant for */
     bool from_table, builtin;
+    const char *refusal; /* why a built-in one has no formula on this machine */
 };
 typedef LIST(struct metric) metric_list;
-
-/* The last has no name. */
-extern const struct metric builtin_metrics[];
 
 struct metric metric_from_json(const struct json *object);
 /* Splits "100%" into its factor and unit. */

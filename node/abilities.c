@@ -13,14 +13,24 @@
 
 enum { LONGEST_PMU_ANNOTATION = 3072, LONGEST_LABEL = 63 };
 
-static bool counts(const struct abilities *abilities, const struct event *event, struct opening opening)
+static bool counts(const struct abilities *abilities, const struct event *event, struct opening opening,
+                   struct rings *rings)
 {
     bool hardware_may_count = abilities->hardware.counts || !abilities->is_hardware_known;
 
     each (encoding, event->encodings)
         if (encoding->core && !hardware_may_count)
             return false;
-    return event->status == STATUS_COUNTED && !opening.error;
+    if (event->status != STATUS_COUNTED || opening.error)
+        return false;
+    return !abilities->is_tested || !probe_reads_too_little(event, rings);
+}
+
+/* Where the CPU has no such thing, as AMD has none, a node that is chosen for the built-in "cache" profile still suits.
+ */
+static bool is_of_last_level(const struct plan_metric *metric)
+{
+    return !metric->from_table && (same(metric->name, "llc_mpki") || same(metric->name, "llc_miss_rate"));
 }
 
 static bool is_clock(const struct event *event)
@@ -28,7 +38,7 @@ static bool is_clock(const struct event *event)
     return event->is_duration || starts_with(event->name, "task-clock") || starts_with(event->name, "cpu-clock");
 }
 
-static void try_profile(struct machine *machine, const struct profile *profile, size_t max_events,
+static void try_profile(struct machine *machine, const struct profile *profile, size_t max_events, struct rings *rings,
                         struct abilities *abilities)
 {
     CLEANUP(counters_close) struct counters counters = {0};
@@ -38,19 +48,23 @@ static void try_profile(struct machine *machine, const struct profile *profile, 
 
     if (plan_build(machine, profile, max_events, &plan, &error) < 0)
         return;
+    each (event, plan.events)
+        event->only_cpus = (ranges){0}; /* the test is on this thread, wherever that runs */
     if (abilities->is_tested &&
         counters_open(machine->arena, &plan, (struct target){.kind = TARGET_TASK}, &counters, &error) < 0)
         return;
+    counters_close(&counters);
     for (size_t i = 0; i < plan.events.count; i++) {
         const struct event *event = &plan.events.items[i];
-        bool is_counted = counts(abilities, event, counters.openings ? counters.openings[i] : (struct opening){0});
+        bool is_counted =
+            counts(abilities, event, counters.openings ? counters.openings[i] : (struct opening){0}, rings);
 
         whole &= is_counted;
         counts_any |= is_counted && !event->is_duration;
         counts_more_than_time |= is_counted && !is_clock(event);
     }
     each (metric, plan.metrics)
-        whole &= metric->status == STATUS_COUNTED;
+        whole &= metric->status == STATUS_COUNTED || (same(profile->name, "cache") && is_of_last_level(metric));
     if (whole && counts_any)
         *PUSH(machine->arena, &abilities->whole) = profile->name;
     else if (counts_more_than_time)
@@ -65,6 +79,7 @@ struct abilities abilities_probe(struct arena *arena, const struct config *confi
     struct abilities abilities = {machine_cpu_name(&machine), .is_tested = !refusal || !has_perf,
                                   .hardware = probe_hardware(&machine)};
     profile_list profiles = config_profiles(arena, config);
+    CLEANUP(rings_free) struct rings rings = {0};
 
     abilities.is_hardware_known = abilities.is_tested || !pmu_cores(&machine).count;
     if (!abilities.is_hardware_known)
@@ -74,7 +89,7 @@ struct abilities abilities_probe(struct arena *arena, const struct config *confi
                                                  "CAP_SYS_ADMIN, and no seccomp filter against perf_event_open",
                                                  strerror(refusal));
     each (profile, profiles)
-        try_profile(&machine, profile, config->max_events, &abilities);
+        try_profile(&machine, profile, config->max_events, &rings, &abilities);
     return abilities;
 }
 

@@ -6,6 +6,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* As in perf 6.12, a virtual machine's own work is left out unless k, h or I is named without u. */
+static bool leaves_out_guest(const struct event *event, const struct encoding *encoding)
+{
+    unsigned modifiers = event->modifiers;
+
+    if (modifiers & (MODIFIER_GUEST | MODIFIER_HOST))
+        return !(modifiers & MODIFIER_GUEST);
+    if (!encoding->core)
+        return false;
+    return modifiers & MODIFIER_USER || !(modifiers & (MODIFIER_KERNEL | MODIFIER_HYPERVISOR | MODIFIER_NON_IDLE));
+}
+
 union attr attr_make(const struct event *event, const struct encoding *encoding, bool leads)
 {
     unsigned modifiers = event->modifiers;
@@ -24,8 +36,7 @@ union attr attr_make(const struct event *event, const struct encoding *encoding,
     attr.known.exclude_user = names_level && !(modifiers & MODIFIER_USER);
     attr.known.exclude_kernel = names_level && !(modifiers & MODIFIER_KERNEL);
     attr.known.exclude_hv = names_level && !(modifiers & MODIFIER_HYPERVISOR);
-    /* Like perf, leave out a virtual machine's own work unless it is asked for. */
-    attr.known.exclude_guest = names_side ? !(modifiers & MODIFIER_GUEST) : encoding->core != NULL;
+    attr.known.exclude_guest = leaves_out_guest(event, encoding);
     attr.known.exclude_host = names_side && !(modifiers & MODIFIER_HOST);
     attr.known.exclude_idle = !!(modifiers & MODIFIER_NON_IDLE);
     attr.known.pinned = leads && modifiers & MODIFIER_PINNED;
@@ -39,15 +50,16 @@ union attr attr_dummy(void)
                      &(struct encoding){.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}}, true);
 }
 
-bool attr_relax(union attr *attr, const struct event *event, int refusal)
+bool attr_relax(union attr *attr, const struct event *event, int cpu, int refusal)
 {
     struct perf_event_attr *known = &attr->known;
     bool generic = known->type == PERF_TYPE_HARDWARE || known->type == PERF_TYPE_HW_CACHE;
 
     if (refusal != EINVAL && refusal != EOPNOTSUPP && refusal != ENOENT)
         return false;
-    if (generic && known->config >> 32)
-        known->config &= UINT32_MAX; /* before Linux 6.6 on Arm, the CPU alone picks the PMU */
+    /* Before Linux 6.6 on Arm, the CPU alone picks the PMU. With no CPU, any would take it, and count it once more. */
+    if (generic && known->config >> 32 && cpu >= 0)
+        known->config &= UINT32_MAX;
     else if (refusal != ENOENT && known->exclude_guest && !(event->modifiers & MODIFIER_HOST))
         known->exclude_guest = 0; /* nobody asked for it */
     else if (refusal != ENOENT && known->exclude_hv && !known->exclude_user && !known->exclude_kernel)

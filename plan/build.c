@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "plan/grouping.h"
 #include "plan/metrics.h"
+#include "pmu/meaning.h"
 #include "pmu/resolve.h"
+
 #include <linux/perf_event.h>
 
 static void set_filter(struct event *event, const char *filter)
@@ -31,6 +33,52 @@ static void name_by_filters(struct arena *arena, event_list events)
             event->name = arena_printf(arena, "%s[%s]", event->name, event->filter);
 }
 
+static const struct event *find_namesake(event_list events, const struct event *event)
+{
+    each (other, events) {
+        bool comes_first = other < event || (other > event && !other->written);
+
+        if (comes_first && same(other->name, event->name) && !events_equal(other, event))
+            return other;
+    }
+    return NULL;
+}
+
+/* Sums, rules and Prometheus know an event by its name, so of two with one name= they would see only the first. */
+static void settle_name_clashes(struct arena *arena, event_list events)
+{
+    each (event, events) {
+        if (!event->written || !find_namesake(events, event))
+            continue;
+        event->remark = arena_printf(
+            arena,
+            "two different events have the name \"%s\", so %s is reported as it is written; give it a name of its own",
+            event->name, event->written);
+        event->name = event->written;
+        event->written = NULL;
+    }
+}
+
+static bool stands_alone(const struct event *event)
+{
+    return event->status == STATUS_COUNTED && event->group < 0 && !event->copy_of;
+}
+
+/* Arm has one event for two generic names, and too few counters to spend a second on it. */
+static void share_counters(struct arena *arena, event_list events)
+{
+    each (event, events) {
+        bool is_on_core = event->encodings.count && event->encodings.items->core;
+
+        for (const struct event *earlier = events.items; is_on_core && earlier < event; earlier++) {
+            if (!stands_alone(event) || !stands_alone(earlier) || !generic_events_coincide(earlier, event))
+                continue;
+            event->copy_of = (size_t)(earlier - events.items) + 1;
+            event->remark = arena_printf(arena, "on this CPU, %s is the same event as %s", event->name, earlier->name);
+        }
+    }
+}
+
 int plan_build(struct machine *machine, const struct profile *profile, size_t max_events, struct plan *plan,
                struct error *error)
 {
@@ -51,8 +99,10 @@ int plan_build(struct machine *machine, const struct profile *profile, size_t ma
     plan->groups = context.groups;
     if (plan->events.count <= max_events) {
         grouping_settle_listed(machine, plan);
+        share_counters(machine->arena, plan->events);
         plan_add_metrics(machine, profile, max_events, plan);
         grouping_renumber(machine->arena, plan);
+        settle_name_clashes(machine->arena, plan->events);
     }
     if (plan->events.count > max_events)
         return fail(error, "profile \"%s\" needs %zu events or more, and the budget is %zu; raise \"max_events\"",

@@ -1,5 +1,6 @@
 #include "plan/grouping.h"
 
+#include "base/text.h"
 #include "pmu/capacity.h"
 #include "pmu/resolve.h"
 
@@ -28,7 +29,7 @@ static bool keeps_to_itself(const struct event *event)
 static ptrdiff_t find_in(const struct plan *plan, const struct event *event, int group)
 {
     each (other, plan->events) {
-        if (group != ANY_GROUP && other->group != group)
+        if (other->copy_of || (group != ANY_GROUP && other->group != group))
             continue;
         if (group == UNGROUPED && keeps_to_itself(other))
             continue;
@@ -91,27 +92,64 @@ static size_t join_group(struct machine *machine, struct plan *plan, const struc
     return index;
 }
 
-static void add_slots_leader(struct machine *machine, struct plan *plan, int group)
+/* Intel derives the topdown-* events from their leader's count, so its filter holds for them all. */
+static unsigned filter_of(const struct event *event)
 {
-    const struct encoding *topdown = NULL;
-    event_list leader = {0};
-
-    each (event, plan->events) {
-        if (event->group == group && any_encoding(event, is_slots))
-            return;
-        if (event->group == group && !topdown)
-            topdown = topdown_encoding(event);
-    }
-    if (topdown)
-        events_parse(&(struct event_context){.machine = machine, .core_pmu = topdown->pmu}, "slots", &leader);
-    if (leader.count)
-        join_group(machine, plan, leader.items, group);
+    return event->modifiers & (MODIFIERS_LEVEL | MODIFIER_GUEST | MODIFIER_HOST | MODIFIER_NON_IDLE);
 }
 
-static int topdown_group(struct plan *plan)
+static bool have_one_filter(const struct event *a, const struct event *b)
+{
+    return filter_of(a) == filter_of(b) && ranges_equal(a->only_cpus, b->only_cpus);
+}
+
+static struct event slots_for(struct machine *machine, const struct event *topdown)
+{
+    struct event_context context = {.machine = machine, .core_pmu = topdown_encoding(topdown)->pmu};
+    const char *name = "slots";
+    event_list parsed = {0};
+
+    for (unsigned bit = 0; MODIFIER_LETTERS[bit]; bit++)
+        if (filter_of(topdown) >> bit & 1)
+            name = syntax_add_modifier(machine->arena, name, strchr(name, ':'), MODIFIER_LETTERS[bit]);
+    events_parse(&context, name, &parsed);
+    parsed.items->only_cpus = topdown->only_cpus;
+    each (encoding, parsed.items->encodings)
+        encoding->cpus = topdown_encoding(topdown)->cpus;
+    return parsed.items[0];
+}
+
+static void add_slots_leader(struct machine *machine, struct plan *plan, int group)
+{
+    const struct event *topdown = NULL, *leader = NULL;
+
+    each (event, plan->events) {
+        if (event->group == group && !leader && any_encoding(event, is_slots))
+            leader = event;
+        if (event->group == group && !topdown && topdown_encoding(event))
+            topdown = event;
+    }
+    if (!topdown)
+        return;
+
+    const struct event slots = leader ? *leader : slots_for(machine, topdown);
+    each (event, plan->events) {
+        if (event->group != group || !topdown_encoding(event) || filter_of(event) == filter_of(&slots))
+            continue;
+        event->status = STATUS_UNSUPPORTED;
+        event->reason = arena_printf(machine->arena,
+                                     "Intel counts it with the modifiers of its group's leader, which is %s; give both "
+                                     "the same, or put it in a group of its own",
+                                     slots.name);
+    }
+    if (!leader)
+        join_group(machine, plan, &slots, group);
+}
+
+static int topdown_group(struct plan *plan, const struct event *topdown)
 {
     each (event, plan->events)
-        if (event->group >= 0 && topdown_encoding(event))
+        if (event->group >= 0 && topdown_encoding(event) && have_one_filter(event, topdown))
             return event->group;
     return plan->groups++;
 }
@@ -122,7 +160,7 @@ static void gather_topdown(struct machine *machine, struct plan *plan)
 
     each (event, plan->events) {
         if (event->group < 0 && topdown_encoding(event))
-            event->group = topdown_group(plan);
+            event->group = topdown_group(plan, event);
         any |= topdown_encoding(event) != NULL;
     }
     for (int group = 0; any && group < plan->groups; group++)
@@ -139,6 +177,25 @@ void grouping_settle_listed(struct machine *machine, struct plan *plan)
                 member->group = member->group == group ? UNGROUPED : member->group;
     }
     gather_topdown(machine, plan);
+}
+
+static bool suits_one_leader(event_set set)
+{
+    const struct event *first = NULL;
+
+    each (event, set) {
+        if (!topdown_encoding(*event) && !any_encoding(*event, is_slots))
+            continue;
+        first = first ?: *event;
+        if (!have_one_filter(first, *event))
+            return false;
+    }
+    return true;
+}
+
+static bool can_be_one_group(struct machine *machine, event_set set)
+{
+    return suits_one_leader(set) && capacity_fits(machine, set.items, set.count);
 }
 
 /* How many of the wanted events the group has, if the others would fit in too; else 0. */
@@ -159,7 +216,7 @@ static size_t overlap(struct machine *machine, const struct plan *plan, event_se
         return 0;
     if (present < wanted.count && takes_no_more)
         return 0;
-    return capacity_fits(machine, all.items, all.count) ? present : 0;
+    return can_be_one_group(machine, all) ? present : 0;
 }
 
 static bool was_written(const struct plan *plan, int group)
@@ -189,8 +246,7 @@ static void absorb_groups(struct machine *machine, struct plan *plan, event_set 
             helps = helps && !keeps_to_itself(*event) && find_in(plan, *event, group) < 0;
             *PUSH(&scratch, &all) = *event;
         }
-        if (helps && !(was_written(plan, group) && was_written(plan, other)) &&
-            capacity_fits(machine, all.items, all.count))
+        if (helps && !(was_written(plan, group) && was_written(plan, other)) && can_be_one_group(machine, all))
             each (event, plan->events)
                 event->group = event->group == other ? group : event->group;
     }
@@ -214,7 +270,7 @@ static int choose_group(struct machine *machine, struct plan *plan, event_set wa
         absorb_groups(machine, plan, wanted, best);
         return best;
     }
-    if (!capacity_fits(machine, wanted.items, wanted.count))
+    if (!can_be_one_group(machine, wanted))
         return UNGROUPED;
     return plan->groups++;
 }

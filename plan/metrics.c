@@ -1,6 +1,7 @@
 #include "plan/metrics.h"
 
 #include "metrics/program.h"
+#include "plan/builtins.h"
 #include "plan/grouping.h"
 #include "pmu/resolve.h"
 #include "pmu/table.h"
@@ -36,10 +37,15 @@ static struct metric metric_from_row(struct table_row row)
 metric_list metrics_available(struct machine *machine)
 {
     table_rows rows = table_all(machine, TABLE_METRICS);
+    strings names = builtin_metric_names(machine->arena);
     metric_list metrics = {0};
 
-    for (const struct metric *builtin = builtin_metrics; builtin->name; builtin++)
-        *PUSH(machine->arena, &metrics) = *builtin;
+    each (name, names) {
+        metric_list builtins = builtin_metric(machine, *name);
+
+        each (builtin, builtins)
+            *PUSH(machine->arena, &metrics) = *builtin;
+    }
     each (row, rows)
         *PUSH(machine->arena, &metrics) = metric_from_row(table_row_copy(machine->arena, row));
     return metrics;
@@ -55,9 +61,8 @@ static metric_list metrics_named(struct planner *planner, const char *name, bool
     each (own, planner->own)
         if (!only_tables && compare(own->name, name) == 0)
             *PUSH(arena, &found) = *own;
-    for (const struct metric *builtin = builtin_metrics; !only_tables && !found.count && builtin->name; builtin++)
-        if (compare(builtin->name, name) == 0)
-            *PUSH(arena, &found) = *builtin;
+    if (!only_tables && !found.count)
+        found = builtin_metric(planner->machine, any_case ? lowercase(arena, name) : name);
 
     table_rows rows = found.count ? (table_rows){0} : table_find(planner->machine, TABLE_METRICS, name);
     each (row, rows)
@@ -104,7 +109,7 @@ static struct event parse_event(struct planner *planner, const struct metric *fr
     event_list events = {0};
 
     if (listed)
-        return *listed;
+        return listed->copy_of ? planner->plan->events.items[listed->copy_of - 1] : *listed;
     events_parse(&context, name, &events);
     if (events.count != 1)
         return (struct event){.name = name, .status = STATUS_INVALID, .reason = "a formula's name must be one event"};
@@ -137,13 +142,21 @@ static size_t find_event(struct binder *binder, const struct metric *from, const
     return planner->named.count - 1;
 }
 
+/* EVENT:R. One that the tables have no figure for is refused as any other event is. */
+static bool is_fact(struct binder *binder, size_t index)
+{
+    const struct event *event = &((struct planner *)binder)->named.items[index].event;
+
+    return event->modifiers & MODIFIER_LATENCY && event->retirement_latency > 0;
+}
+
 static enum fact_result find_fact(struct binder *binder, const struct metric *from, const struct expr *question,
                                   double *value, struct error *error)
 {
     struct planner *planner = (struct planner *)binder;
 
     if (question->kind == EXPR_LITERAL) {
-        if (machine_literal(planner->machine, question->name, value, error) == 0)
+        if (machine_literal(planner->machine, from->pmu, question->name, value, error) == 0)
             return FACT_KNOWN;
         return literal_exists(question->name) ? FACT_UNAVAILABLE : FACT_MISTAKEN;
     }
@@ -155,6 +168,10 @@ static enum fact_result find_fact(struct binder *binder, const struct metric *fr
     size_t index = find_event(binder, from, question->name);
     const struct event *event = &planner->named.items[index].event;
     bool exists = event->status == STATUS_COUNTED;
+    if (question->kind == EXPR_EVENT) {
+        *value = event->retirement_latency;
+        return FACT_KNOWN;
+    }
     if (question->kind == EXPR_HAS_EVENT) {
         *value = exists;
         return FACT_KNOWN;
@@ -174,7 +191,7 @@ static bool may_group(struct machine *machine, const char *constraint)
     if (same(constraint, "NO_GROUP_EVENTS_NMI") || same(constraint, "NO_NMI_WATCHDOG"))
         return !machine_has_watchdog(machine);
     if (same(constraint, "NO_GROUP_EVENTS_SMT"))
-        machine_literal(machine, "smt_on", &smt_on, &(struct error){0});
+        machine_literal(machine, NULL, "smt_on", &smt_on, &(struct error){0});
     return !same(constraint, "NO_GROUP_EVENTS") && smt_on == 0;
 }
 
@@ -284,8 +301,11 @@ static const char *choose_by_name(struct planner *planner, const char *name)
 void plan_add_metrics(struct machine *machine, const struct profile *profile, size_t max_events, struct plan *plan)
 {
     struct arena *arena = machine->arena;
-    struct planner planner = {
-        {arena, find_metric, find_event, find_fact, lists_event}, machine, profile, plan, .listed = plan->events.count};
+    struct planner planner = {{arena, find_metric, find_event, is_fact, find_fact, lists_event},
+                              machine,
+                              profile,
+                              plan,
+                              .listed = plan->events.count};
     LIST(struct plan_metric) unknown = {0};
 
     each (item, profile->metrics)

@@ -16,13 +16,39 @@ int plan_find_mistake(const struct plan *plan, struct error *error)
     return 0;
 }
 
+bool event_is_opened(const struct event *event)
+{
+    return event->status == STATUS_COUNTED && event->encodings.count && !event->copy_of;
+}
+
+struct event event_on_cpu(struct arena *arena, const struct event *whole, int cpu)
+{
+    struct event event = *whole;
+
+    event.encodings.items = NULL;
+    event.encodings.count = 0;
+    each (encoding, whole->encodings) {
+        if (!ranges_contain(encoding->cpus, cpu))
+            continue;
+
+        struct encoding *kept = PUSH(arena, &event.encodings);
+        *kept = *encoding;
+        kept->cpus = (ranges){arena_copy(arena, &cpu, 1, sizeof cpu), 1};
+    }
+    if (whole->encodings.count && !event.encodings.count && event.status == STATUS_COUNTED) {
+        event.status = STATUS_UNSUPPORTED;
+        event.reason = "it does not count on this CPU";
+    }
+    return event;
+}
+
 size_t plan_fds(const struct plan *plan)
 {
     size_t fds = 0;
 
     each (event, plan->events)
         each (encoding, event->encodings)
-            fds += event->status == STATUS_COUNTED ? encoding->cpus.count : 0;
+            fds += event_is_opened(event) ? encoding->cpus.count : 0;
     return fds;
 }
 
@@ -34,8 +60,11 @@ uint64_t plan_fingerprint(const struct plan *plan)
         const uint64_t shape[] = {event->status, event->modifiers, (uint64_t)event->group, event->encodings.count};
 
         hash = hash_bytes(hash, shape, sizeof shape);
+        if (event->copy_of)
+            hash = hash_bytes(hash, &event->copy_of, sizeof event->copy_of);
         if (event->filter)
             hash = hash_bytes(hash, event->filter, strlen(event->filter));
+        hash = hash_bytes(hash, event->only_cpus.items, event->only_cpus.count * sizeof(int));
         each (encoding, event->encodings) {
             hash = hash_bytes(hash, &encoding->type, sizeof encoding->type);
             hash = hash_bytes(hash, encoding->config, sizeof encoding->config);

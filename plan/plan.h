@@ -23,6 +23,10 @@ struct plan {
 
 /* Fails with the first event or metric that is invalid, as opposed to one that this machine cannot count. */
 int plan_find_mistake(const struct plan *plan, struct error *error);
+/* Whether it takes fds of its own. */
+bool event_is_opened(const struct event *event);
+/* The same event on that CPU alone; refused if it does not count there. */
+struct event event_on_cpu(struct arena *arena, const struct event *whole, int cpu);
 /* For one cgroup. */
 size_t plan_fds(const struct plan *plan);
 /* Equal for plans that open the same counters, whichever CPUs are online. */

@@ -1,5 +1,6 @@
 #include "pmu/alias.h"
 
+#include "pmu/core.h"
 #include "pmu/table.h"
 
 #include <strings.h>
@@ -8,7 +9,7 @@ static bool sysfs_alias(struct pmu *pmu, const char *name, struct pmu_alias *ali
 {
     struct arena *arena = pmu->machine->arena;
 
-    *alias = (struct pmu_alias){.terms = pmu_read(pmu, arena_printf(arena, "events/%s", name))};
+    *alias = (struct pmu_alias){.terms = pmu_read(pmu, arena_printf(arena, "events/%s", name)), .is_listed = true};
     if (!alias->terms)
         return false;
     alias->unit = pmu_read(pmu, arena_printf(arena, "events/%s.unit", name));
@@ -27,7 +28,8 @@ static bool table_alias(struct pmu *pmu, const char *name, struct pmu_alias *ali
         char *unit;
         double scale = strtod(row->scale_unit, &unit);
 
-        *alias = (struct pmu_alias){row->definition, unit, unit == row->scale_unit ? 1 : scale, true};
+        *alias = (struct pmu_alias){row->definition, unit, unit == row->scale_unit ? 1 : scale,
+                                    .retirement_latency = strtod(row->retirement_latency, NULL)};
         return true;
     }
     return false;
@@ -46,5 +48,6 @@ bool pmu_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
     each (other, names)
         if (strcasecmp(*other, name) == 0)
             return sysfs_alias(pmu, *other, alias);
-    return false;
+    *alias = (struct pmu_alias){.terms = pmu->core ? core_known_event(pmu, name) : NULL, .scale = 1};
+    return alias->terms;
 }

@@ -6,8 +6,9 @@
 struct pmu_alias {
     const char *terms, *unit;
     double scale;
-    bool from_table;
+    bool is_listed; /* in sysfs */
+    double retirement_latency;
 };
 
-/* From events/ or the imported tables, without regard to case. */
+/* From events/, the imported tables or what is known of the core, without regard to case. */
 bool pmu_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias);

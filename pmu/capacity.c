@@ -1,6 +1,7 @@
 #include "pmu/capacity.h"
 
 #include "base/text.h"
+#include "pmu/core.h"
 
 #include <linux/perf_event.h>
 
@@ -9,7 +10,7 @@ enum fixed_counter { FIXED_NONE = 0, FIXED_CYCLES = 1, FIXED_INSTRUCTIONS = 2, F
 
 static bool is_intel(struct pmu *core)
 {
-    return starts_with(core->name, "cpu") && starts_with(machine_cpu_id(core->machine), "GenuineIntel");
+    return core_vendor(core) == VENDOR_INTEL;
 }
 
 static bool is_arm(const struct pmu *core)
@@ -37,10 +38,14 @@ bool needs_slots_leader(const struct encoding *encoding)
 
 unsigned capacity_general(struct pmu *core)
 {
-    if (!is_intel(core) || same(core->name, "cpu_atom"))
+    if (!is_intel(core) || core_is_atom(core))
         return 6;
     /* Ice Lake brought both the slots event and eight counters. */
-    return pmu_read(core, "events/slots") ? 8 : 4;
+    if (core_lists_event(core, "slots"))
+        return 8;
+
+    enum topdown_method method = core_design(core)->topdown;
+    return method == TOPDOWN_GRACEMONT || method == TOPDOWN_CRESTMONT ? 6 : 4;
 }
 
 static enum fixed_counter fixed_counter(const struct encoding *encoding)

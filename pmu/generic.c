@@ -11,8 +11,8 @@
 const struct generic_event generic_events[] = {
     {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "CPU cycles"},
     {"instructions", NULL, HARDWARE(INSTRUCTIONS), "Instructions retired"},
-    {"cache-references", NULL, HARDWARE(CACHE_REFERENCES), "Cache accesses, usually of the last level"},
-    {"cache-misses", NULL, HARDWARE(CACHE_MISSES), "Cache misses, usually of the last level"},
+    {"cache-references", NULL, HARDWARE(CACHE_REFERENCES), "Cache accesses; which level depends on the CPU"},
+    {"cache-misses", NULL, HARDWARE(CACHE_MISSES), "Cache misses; which level depends on the CPU"},
     {"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "Branches retired"},
     {"branch-misses", NULL, HARDWARE(BRANCH_MISSES), "Branches mispredicted"},
     {"bus-cycles", NULL, HARDWARE(BUS_CYCLES), "Bus cycles"},

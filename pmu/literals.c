@@ -1,6 +1,6 @@
 /* The facts about a machine that formulas name with '#'. Each reader gives a negative number for "not known". */
 #include "base/file.h"
-#include "pmu/pmu.h"
+#include "pmu/core.h"
 
 #include <errno.h>
 #include <strings.h>
@@ -88,19 +88,16 @@ static double tsc_frequency(struct machine *machine)
     return nominal && ends_with(nominal, "GHz") ? strtod(nominal + 2, NULL) * 1e9 : -1;
 }
 
-/* Arm states its pipeline's width. AMD does not: Zen 4 dispatches six operations a cycle, and Zen 5 eight. */
+static double width_of(struct pmu *core)
+{
+    return core && core->core && core_width(core) ? (double)core_width(core) : -1;
+}
+
 static double slots(struct machine *machine)
 {
     pmu_list core_pmus = pmu_cores(machine);
-    uint64_t stated;
 
-    if (core_pmus.count && parse_u64(pmu_read(core_pmus.items[0], "caps/slots"), &stated) && stated)
-        return (double)stated;
-    if (!starts_with(machine_cpu_id(machine), "AuthenticAMD-"))
-        return -1;
-    if (machine_cpu_matches(machine, "AuthenticAMD-25-[167A][0-9A-F]"))
-        return 6;
-    return machine_cpu_matches(machine, "AuthenticAMD-26-([0-467][0-9A-F]|[0-9A-F])") ? 8 : -1;
+    return width_of(core_pmus.count ? core_pmus.items[0] : NULL);
 }
 
 static const struct {
@@ -117,16 +114,18 @@ static const struct {
     {"num_packages", packages, "its number of packages"},
     {"has_pmem", has_pmem, "whether it has persistent memory"},
     {"system_tsc_freq", tsc_frequency, "the frequency of its TSC"},
-    {"slots", slots, "its pipeline's width; top-down needs Intel from Ice Lake, AMD from Zen 4 or Arm Neoverse"},
+    {"slots", slots, "its pipeline's width"},
 };
 
-int machine_literal(struct machine *machine, const char *name, double *value, struct error *error)
+int machine_literal(struct machine *machine, const char *core_pmu, const char *name, double *value, struct error *error)
 {
     strings names = {0};
 
     for (size_t i = 0; i < LENGTH(literals); i++) {
         if (strcasecmp(name, literals[i].name) == 0) {
-            *value = literals[i].read(machine);
+            bool is_of_core = core_pmu && literals[i].read == slots;
+
+            *value = is_of_core ? width_of(pmu_find(machine, core_pmu)) : literals[i].read(machine);
             return *value >= 0 ? 0 : fail(error, "#%s: this machine does not tell %s", name, literals[i].meaning);
         }
         *PUSH(machine->arena, &names) = literals[i].name;

@@ -71,23 +71,26 @@ static const char *id_from_files(struct machine *machine)
         return "";
     if (!parse_u64(cpuinfo_field(arena, cpuinfo, "stepping"), &stepping))
         stepping = 0;
+    machine->is_x86_guest = strstr(cpuinfo_field(arena, cpuinfo, "flags") ?: "", "hypervisor");
     return arena_printf(arena, "%s-%" PRIu64 "-%" PRIX64 "-%" PRIX64, vendor, family, model, stepping);
 }
 
 /* Before Linux 5.18, opening /proc/cpuinfo on x86 interrupts every CPU and sleeps for 10 ms. So ask the CPU itself. */
 #ifdef __x86_64__
-static const char *id_from_cpu(struct arena *arena)
+static const char *id_from_cpu(struct machine *machine)
 {
-    unsigned vendor[4] = {0}, signature, unused;
+    enum { HYPERVISOR_BIT = 31 };
+    unsigned vendor[4] = {0}, signature, features, unused;
 
     __cpuid(0, unused, vendor[0], vendor[2], vendor[1]);
-    __cpuid(1, signature, unused, unused, unused);
+    __cpuid(1, signature, unused, features, unused);
+    machine->is_x86_guest = features >> HYPERVISOR_BIT;
     unsigned family = signature >> 8 & 0xf, model = signature >> 4 & 0xf;
     if (family >= 6)
         model |= signature >> 12 & 0xf0;
     if (family == 0xf)
         family += signature >> 20 & 0xff;
-    return arena_printf(arena, "%s-%u-%X-%X", (const char *)vendor, family, model, signature & 0xf);
+    return arena_printf(machine->arena, "%s-%u-%X-%X", (const char *)vendor, family, model, signature & 0xf);
 }
 
 static const char *name_from_cpu(struct arena *arena)
@@ -99,17 +102,23 @@ static const char *name_from_cpu(struct arena *arena)
     return trim((char *)words);
 }
 #else
-#define id_from_cpu(arena) NULL
+#define id_from_cpu(machine) NULL
 #define name_from_cpu(arena) NULL
 #endif
 
 const char *machine_cpu_id(struct machine *machine)
 {
     if (!machine->cpu_id && !machine->root)
-        machine->cpu_id = id_from_cpu(machine->arena);
+        machine->cpu_id = id_from_cpu(machine);
     if (!machine->cpu_id)
         machine->cpu_id = id_from_files(machine);
     return machine->cpu_id;
+}
+
+bool machine_is_x86_guest(struct machine *machine)
+{
+    machine_cpu_id(machine);
+    return machine->is_x86_guest;
 }
 
 const char *machine_cpu_name(struct machine *machine)
@@ -139,12 +148,19 @@ bool x86_id_matches(const char *pattern, const char *id, bool *needed_stepping)
     return *needed_stepping || (found && id + match.rm_eo == stepping);
 }
 
+bool midr_matches(const char *pattern, uint64_t midr)
+{
+    uint64_t wanted;
+
+    return parse_u64(pattern, &wanted) && !((midr ^ wanted) & ~MIDR_VERSION_BITS) && midr >= wanted;
+}
+
 bool machine_cpu_matches(struct machine *machine, const char *pattern)
 {
-    uint64_t midr, wanted;
+    uint64_t midr;
     bool unused;
 
     if (!parse_u64(machine_cpu_id(machine), &midr))
         return x86_id_matches(pattern, machine_cpu_id(machine), &unused);
-    return parse_u64(pattern, &wanted) && !((midr ^ wanted) & ~MIDR_VERSION_BITS) && midr >= wanted;
+    return midr_matches(pattern, midr);
 }

@@ -17,6 +17,7 @@ struct machine {
     pmu_list known, cores;
     bool cores_listed;
     const char *cpu_id;
+    bool is_x86_guest; /* known with the id */
     struct table {
         void *mapping; /* NULL unless the vendor tables are loaded */
         size_t size;
@@ -31,6 +32,8 @@ void machine_close(struct machine *machine);
 
 ranges machine_online_cpus(struct machine *machine);
 bool machine_has_watchdog(struct machine *machine);
+/* Whether the CPU says that it runs under a hypervisor. An Arm CPU does not tell. */
+bool machine_is_x86_guest(struct machine *machine);
 
 /* "GenuineIntel-6-8F-8", or on Arm a MIDR such as "0x00000000410fd4f1". "" if unknown. */
 const char *machine_cpu_id(struct machine *machine);
@@ -42,10 +45,13 @@ const char *machine_cpu_name(struct machine *machine);
 
 /* Whether a regular expression covers the whole of an x86 id, or all of it but the stepping. */
 bool x86_id_matches(const char *pattern, const char *id, bool *needed_stepping);
-/* A formula's strcmp_cpuid_str: on Arm, the same part in that version or a later one. */
+/* Whether a MIDR is of the same part as the pattern, in that version or a later one. */
+bool midr_matches(const char *pattern, uint64_t midr);
+/* A formula's strcmp_cpuid_str: one of the two above. */
 bool machine_cpu_matches(struct machine *machine, const char *pattern);
 
-/* The value of a formula's #literal, named without the '#'. */
-int machine_literal(struct machine *machine, const char *name, double *value, struct error *error);
+/* The value of a formula's #literal, named without the '#'. `core_pmu` is that of the formula on a hybrid, or NULL. */
+int machine_literal(struct machine *machine, const char *core_pmu, const char *name, double *value,
+                    struct error *error);
 /* Whether a #literal has that name, even if this machine does not tell its value. */
 bool literal_exists(const char *name);

@@ -20,6 +20,7 @@ struct pmu {
     bool core;   /* it has the CPU's own counters */
     bool uncore; /* it counts for a whole socket or device */
     LIST(struct pmu_field) fields;
+    const struct core_design *design; /* once core.h has found it */
 };
 
 /* NULL if there is none of that name. */

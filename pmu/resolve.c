@@ -11,6 +11,7 @@
 #include <linux/perf_event.h>
 
 #define UNCORE_REASON "%s is an uncore PMU: it counts for a whole socket or device and cannot belong to a container"
+#define ANY_CORE_PMU "default_core"
 
 struct resolver {
     const struct event_context *context;
@@ -48,7 +49,7 @@ static bool add_encoding(struct resolver *resolver, struct pmu *pmu, term_list t
 
 static bool add_on_pmu(struct resolver *resolver, struct pmu *pmu, term_list terms)
 {
-    struct encoding encoding = {pmu->name, pmu->core ? pmu : NULL, pmu->type, {0}, pmu->cpus};
+    struct encoding encoding = {pmu->name, pmu->core ? pmu : NULL, pmu->type, .cpus = pmu->cpus};
     bool encoded = add_encoding(resolver, pmu, terms, encoding);
 
     return pmu->uncore ? REFUSE(resolver, STATUS_UNSUPPORTED, 0, UNCORE_REASON, pmu->name) : encoded;
@@ -57,7 +58,7 @@ static bool add_on_pmu(struct resolver *resolver, struct pmu *pmu, term_list ter
 static bool add_everywhere(struct resolver *resolver, const char *pmu, uint32_t type, uint64_t config)
 {
     return add_encoding(resolver, NULL, resolver->syntax->terms,
-                        (struct encoding){pmu, NULL, type, {config}, machine_online_cpus(resolver->machine)});
+                        (struct encoding){pmu, NULL, type, {config}, .cpus = machine_online_cpus(resolver->machine)});
 }
 
 /* A generic or raw event, once for each kind of core. */
@@ -69,10 +70,10 @@ static bool add_on_cores(struct resolver *resolver, uint32_t type, uint64_t conf
     if (!cores.count)
         return add_everywhere(resolver, "cpu", type, config) && refuse_for_lack_of_pmu(resolver);
     each (core, cores) {
-        struct encoding encoding = {(*core)->name, *core, type, {config}, (*core)->cpus};
+        struct encoding encoding = {(*core)->name, *core, type, {config}, .cpus = (*core)->cpus};
 
         if (type != PERF_TYPE_RAW)
-            encoding.config[0] = generic_config(*core, config);
+            generic_encode(*core, type, config, &encoding);
         else if (hybrid)
             encoding.type = (*core)->type;
         if (!add_encoding(resolver, NULL, resolver->syntax->terms, encoding))
@@ -155,7 +156,7 @@ static bool refuse_unknown(struct resolver *resolver)
         return REFUSE(resolver, STATUS_UNSUPPORTED, 0,
                       "%s is uncore: it counts for a whole socket or device and cannot belong to a container",
                       head.text);
-    if (is_pmu && pmu_name_is_core(head.text) && !pmu_cores(machine).count)
+    if (is_pmu && (pmu_name_is_core(head.text) || same(head.text, ANY_CORE_PMU)) && !pmu_cores(machine).count)
         return refuse_for_lack_of_pmu(resolver);
     if (!resolver->context->terse)
         hint = did_you_mean(machine->arena, head.text, is_pmu ? pmu_names(machine) : event_names(machine));
@@ -163,6 +164,13 @@ static bool refuse_unknown(struct resolver *resolver)
         hint = arena_printf(machine->arena, "; if it is a vendor's name, %s", table_problem(machine));
     return REFUSE(resolver, STATUS_INVALID, head.at, "this machine has no %s \"%s\"%s", is_pmu ? "PMU" : "event",
                   head.text, hint);
+}
+
+static pmu_list named_pmus(struct resolver *resolver)
+{
+    const char *name = resolver->syntax->head.text;
+
+    return same(name, ANY_CORE_PMU) ? chosen_cores(resolver) : pmu_match(resolver->machine, name);
 }
 
 static bool add_named(struct resolver *resolver)
@@ -183,7 +191,7 @@ static bool add_named(struct resolver *resolver)
         return REFUSE(resolver, STATUS_INVALID, syntax->head.at,
                       "%s is no event but a resource, which every report has; leave it out of the list", name);
 
-    pmu_list pmus = syntax->has_terms ? pmu_match(resolver->machine, name) : (pmu_list){0};
+    pmu_list pmus = syntax->has_terms ? named_pmus(resolver) : (pmu_list){0};
     each (pmu, pmus)
         add_on_pmu(resolver, *pmu, syntax->terms);
     if (pmus.count)
@@ -240,16 +248,45 @@ static tracepoint_list resolve_pair(struct resolver *resolver)
     return tracepoints;
 }
 
+static void keep_to_named_cpus(struct resolver *resolver)
+{
+    struct arena *arena = resolver->machine->arena;
+    struct event *event = &resolver->event;
+    size_t kept = 0;
+
+    each (encoding, event->encodings) {
+        encoding->cpus = ranges_intersect(arena, encoding->cpus, event->only_cpus);
+        if (encoding->cpus.count)
+            event->encodings.items[kept++] = *encoding;
+    }
+    event->encodings.count = kept;
+    if (!kept)
+        REFUSE(resolver, STATUS_UNSUPPORTED, 0, "its PMU has no online CPU among %s",
+               ranges_format(arena, event->only_cpus));
+}
+
+static void refuse_latency(struct resolver *resolver)
+{
+    if (resolver->event.retirement_latency > 0)
+        REFUSE(resolver, STATUS_UNSUPPORTED, 0,
+               "the modifier R gives no count; in a formula it stands for the tables' mean latency, %g cycles",
+               resolver->event.retirement_latency);
+    else
+        REFUSE(resolver, STATUS_UNSUPPORTED, 0,
+               "its retirement latency takes sampling, and the imported tables have no RetirementLatencyMean for it "
+               "(Linux's have them for Granite Rapids; if you imported those with an earlier oci-perf, do so again)");
+}
+
 static void finish_event(struct resolver *resolver, event_list *events)
 {
     struct event *event = &resolver->event;
 
-    each (encoding, event->encodings)
-        if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK)
-            event->unit = "ns";
-    if (event->status != STATUS_INVALID && event->modifiers & MODIFIERS_SAMPLING)
-        REFUSE(resolver, STATUS_UNSUPPORTED, 0,
-               "the modifiers p, P, S and R concern sampling; leave them out to count");
+    if (event_is_clock(event))
+        event->unit = "ns";
+    if (event->status == STATUS_COUNTED && event->only_cpus.count && event->encodings.count)
+        keep_to_named_cpus(resolver);
+    if (event->status == STATUS_COUNTED && event->modifiers & MODIFIER_LATENCY)
+        refuse_latency(resolver);
     else if (event->status != STATUS_INVALID && event->modifiers & MODIFIER_BPF)
         REFUSE(resolver, STATUS_UNSUPPORTED, 0, "for the modifier b, use \"oci-perf shared start\"");
     *PUSH(resolver->machine->arena, events) = *event;
@@ -302,12 +339,21 @@ void events_parse(struct event_context *context, const char *list, event_list *e
     }
 }
 
+bool event_is_clock(const struct event *event)
+{
+    const struct encoding *encoding = event->encodings.items;
+
+    return event->encodings.count && encoding->type == PERF_TYPE_SOFTWARE &&
+           encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
 bool events_equal(const struct event *a, const struct event *b)
 {
-    const unsigned scheduling = MODIFIER_WEAK | MODIFIER_PINNED | MODIFIER_EXCLUSIVE;
+    const unsigned ignored = MODIFIER_WEAK | MODIFIER_PINNED | MODIFIER_EXCLUSIVE | MODIFIERS_WITHOUT_EFFECT;
 
-    if ((a->modifiers ^ b->modifiers) & ~scheduling || a->encodings.count != b->encodings.count ||
-        a->status != b->status || !same(a->filter, b->filter))
+    if ((a->modifiers ^ b->modifiers) & ~ignored || a->encodings.count != b->encodings.count)
+        return false;
+    if (a->status != b->status || !same(a->filter, b->filter) || !ranges_equal(a->only_cpus, b->only_cpus))
         return false;
     for (size_t i = 0; i < a->encodings.count; i++) {
         const struct encoding *left = &a->encodings.items[i], *right = &b->encodings.items[i];

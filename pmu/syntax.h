@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /* A modifier's bit is the position of its letter here. */
-#define MODIFIER_LETTERS "ukhIGHDWepPSbR"
+#define MODIFIER_LETTERS "ukhIGHDWepPSbRX"
 enum {
     MODIFIER_USER = 1 << 0,
     MODIFIER_KERNEL = 1 << 1,
@@ -16,8 +16,9 @@ enum {
     MODIFIER_PINNED = 1 << 6,
     MODIFIER_WEAK = 1 << 7,
     MODIFIER_EXCLUSIVE = 1 << 8,
-    MODIFIERS_SAMPLING = 1 << 9 | 1 << 10 | 1 << 11 | 1 << 13,
     MODIFIER_BPF = 1 << 12,
+    MODIFIER_LATENCY = 1 << 13,
+    MODIFIERS_WITHOUT_EFFECT = 1 << 9 | 1 << 10 | 1 << 11 | 1 << 14, /* p, P, S and X change no count */
 };
 
 /* A piece of the list, and its offset there. */

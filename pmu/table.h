@@ -14,7 +14,11 @@ struct table_row {
     const char *pmu;        /* "" for any core PMU */
     const char *definition; /* an event's terms, or a metric's formula */
     const char *scale_unit, *description;
-    const char *groups, *constraint, *threshold; /* of a metric */
+    const char *groups, *constraint; /* of a metric */
+    union {
+        const char *threshold;          /* of a metric */
+        const char *retirement_latency; /* of an event: its mean */
+    };
 };
 typedef LIST(struct table_row) table_rows;
 

@@ -1,6 +1,7 @@
 #include "pmu/terms.h"
 
 #include "pmu/alias.h"
+#include "pmu/core.h"
 #include "pmu/generic.h"
 #include "pmu/table.h"
 
@@ -43,9 +44,20 @@ bool parse_raw(const char *name, uint64_t *config)
     return digits >= 1 && digits <= 16 && !name[digits];
 }
 
-uint64_t generic_config(struct pmu *core, uint64_t config)
+void generic_encode(struct pmu *core, uint32_t type, uint64_t config, struct encoding *encoding)
 {
-    return pmu_cores(core->machine).count > 1 ? config | (uint64_t)core->type << 32 : config;
+    enum { ARM_BR_RETIRED = 0x21 };
+    bool is_branches = type == PERF_TYPE_HARDWARE && config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
+
+    encoding->type = type;
+    encoding->config[0] = pmu_cores(core->machine).count > 1 ? config | (uint64_t)core->type << 32 : config;
+    if (!is_branches || core_vendor(core) != VENDOR_ARM)
+        return;
+    /* That is what today's kernels take. Those before 6.4 take an event that Neoverse lacks. */
+    if (core_lists_event(core, "br_retired") || core_known_event(core, "br_retired")) {
+        encoding->type = core->type;
+        encoding->config[0] = ARM_BR_RETIRED;
+    }
 }
 
 static bool is_one_of(const char *key, const char *const *words)
@@ -136,8 +148,10 @@ static bool apply_alias(struct application *to, struct word name, const struct p
         if (!set_number(to, field, term))
             return false;
     }
+    to->encoding->is_listed = alias->is_listed && !is_supplied(to, "event");
     to->event->unit = alias->unit ?: "";
     to->event->scale = alias->scale;
+    to->event->retirement_latency = alias->retirement_latency;
     return true;
 }
 
@@ -158,7 +172,26 @@ static bool apply_name(struct application *to, struct word name)
         !(type == PERF_TYPE_SOFTWARE ? to->pmu->type == type : to->pmu->core))
         return refuse_unknown(to, name);
     to->encoding->type = type;
-    to->encoding->config[0] = to->pmu->core ? generic_config(to->pmu, config) : config;
+    to->encoding->config[0] = config;
+    if (to->pmu->core)
+        generic_encode(to->pmu, type, config, to->encoding);
+    return true;
+}
+
+/* Each cpu= adds a CPU, a range, or those of a PMU. */
+static bool add_cpus(struct application *to, const struct term *term)
+{
+    struct machine *machine = to->context->machine;
+    const char *value = term->value.text ?: "";
+    const struct pmu *pmu = pmu_find(machine, value);
+    ranges cpus = pmu ? pmu->cpus : (ranges){0};
+
+    if (!pmu && (!*value || !ranges_parse(machine->arena, value, LARGEST_CPU, &cpus)))
+        return REFUSE(to, STATUS_INVALID, term->value.at ?: term->key.at,
+                      "\"cpu\" takes a CPU, a range such as 0-3, or a PMU of this machine, not \"%s\"", value);
+    if (!cpus.count)
+        return REFUSE(to, STATUS_UNSUPPORTED, 0, "no CPU of %s is online", value);
+    to->event->only_cpus = ranges_union(machine->arena, to->event->only_cpus, cpus);
     return true;
 }
 
@@ -166,19 +199,25 @@ static bool apply_term(struct application *to, const struct term *term)
 {
     static const char *const harmless[] = {"period", "freq", "metric-id", NULL};
     static const char *const for_sampling[] = {
-        "call-graph", "stack-size", "max-stack",    "branch_type",     "time", "nr", "overwrite", "inherit", "percore",
+        "call-graph", "stack-size", "max-stack",    "branch_type",     "time", "nr", "overwrite", "inherit",
         "aux-output", "no-inherit", "no-overwrite", "aux-sample-size", NULL};
     const char *key = term->key.text, *value = term->value.text;
     struct pmu_field whole_word;
     uint64_t number;
 
     if (same(key, "name")) {
+        to->event->written = to->event->written ?: to->event->name;
         to->event->name = value ?: to->event->name;
-        to->event->renamed = true;
         return value || REFUSE(to, STATUS_INVALID, term->key.at, "\"name\" needs a value");
     }
     if (is_one_of(key, harmless))
         return true;
+    if (same(key, "cpu"))
+        return add_cpus(to, term);
+    if (same(key, "percore")) {
+        to->event->per_core = !same(value, "0");
+        return true;
+    }
     if (same(key, "event") && value && !(*value >= '0' && *value <= '9') && *value != '?')
         return apply_name(to, term->value);
 

@@ -11,7 +11,7 @@ bool event_refuse(struct machine *machine, struct event *event, enum status stat
 bool terms_apply(const struct event_context *context, struct pmu *pmu, term_list terms, struct event *event,
                  struct encoding *encoding);
 
-/* A generic event's config on one core PMU: a hybrid's kernel is told which in the upper half. */
-uint64_t generic_config(struct pmu *core, uint64_t config);
+/* Sets the type and config of a generic event on one core PMU. A hybrid's kernel is told which in the upper half. */
+void generic_encode(struct pmu *core, uint32_t type, uint64_t config, struct encoding *encoding);
 /* "r1a8" or "r0x1a8". */
 bool parse_raw(const char *name, uint64_t *config);

@@ -87,11 +87,12 @@ int vendor_row(struct arena *arena, const struct json *own, const struct json *s
 {
     const struct entry entry = {arena, own, standard};
     const char *unit = field(&entry, "Unit");
+    bool is_on_any_core = !*unit || same(unit, "cpu") || same(unit, "core") || same(unit, "default_core");
     struct text terms = {.arena = arena};
 
     *row = (struct table_row){
         .name = field(&entry, "MetricName"),
-        .pmu = !*unit || same(unit, "cpu") || same(unit, "core") ? core_pmu : unit,
+        .pmu = is_on_any_core ? core_pmu : unit,
         .definition = field(&entry, "MetricExpr"),
         .scale_unit = field(&entry, "ScaleUnit"),
         .description = field(&entry, *field(&entry, "BriefDescription") ? "BriefDescription" : "PublicDescription"),
@@ -103,6 +104,7 @@ int vendor_row(struct arena *arena, const struct json *own, const struct json *s
         return TABLE_METRICS;
 
     row->name = lowercase(arena, field(&entry, "EventName"));
+    row->retirement_latency = field(&entry, "RetirementLatencyMean");
     if (!*row->name)
         return TABLE_KINDS;
     /* An uncore event is kept only so that it can be refused for the right reason. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "metrics/program.h"
+#include "pmu/syntax.h"
 
 #include <math.h>
 
@@ -103,8 +104,38 @@ static const struct report_event *worse(const struct report_event *worst, const 
     return !worst || other->status > worst->status ? other : worst;
 }
 
+bool name_has_one_level(const char *name)
+{
+    const char *modifiers = name + strlen(name);
+
+    while (modifiers > name && strchr(MODIFIER_LETTERS, modifiers[-1]))
+        modifiers--;
+    if (modifiers == name || !strchr(":/", modifiers[-1]))
+        return false;
+    return !strchr(modifiers, 'u') != !strchr(modifiers, 'k');
+}
+
+/* As in cycles:u / task-clock:u, which is what "ghz" becomes for an ordinary user. */
+static bool mixes_levels_with_clock(const struct report *report, indexes inputs)
+{
+    bool has_clock = false, has_other = false;
+
+    each (input, inputs) {
+        const char *name = *input < report->events.count ? report->events.items[*input].name : "";
+        bool is_clock = starts_with(name, "task-clock") || starts_with(name, "cpu-clock");
+
+        has_clock |= is_clock && name_has_one_level(name);
+        has_other |= !is_clock && name_has_one_level(name);
+    }
+    return has_clock && has_other;
+}
+
 void report_evaluate(struct report *report)
 {
+    static const struct report_event mixed_levels = {
+        .status = STATUS_INCOMPLETE,
+        .reason =
+            "its clock has both user and kernel time, whatever its name says, and its other event only one of them"};
     SCOPED_ARENA(scratch);
     double *counts = NEW(&scratch, double, report->events.count);
     struct program_values values = {counts, report->events.count, .seconds = (double)report->duration_ns / SECOND};
@@ -123,6 +154,8 @@ void report_evaluate(struct report *report)
                 worst = worse(worst, &report->events.items[*input]);
         each (resource, resources)
             worst = worse(worst, report_resource(report, *resource));
+        if (mixes_levels_with_clock(report, inputs))
+            worst = worse(worst, &mixed_levels);
         if (metric->program)
             metric_evaluate(metric, &values, worst);
     }

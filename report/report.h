@@ -132,6 +132,8 @@ static inline struct report_event *report_number(const struct report *report, si
     return index < events ? &report->events.items[index] : &report->resources.items[index - events];
 }
 
+/* Whether an event's name ends in modifiers that have u or k, but not both. */
+bool name_has_one_level(const char *name);
 /* In its unit; NaN if it has none. */
 double event_value(const struct report_event *event);
 /* The first event of that name, else the resource, or NULL. */

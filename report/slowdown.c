@@ -236,11 +236,24 @@ static const char *profile_to_try(const struct comparison *comparison)
     return branch >= 1.2 ? "branch" : "topdown";
 }
 
+/* An ordinary user's cycles leave out the kernel, and the clock does not. */
+static double growth_of_cycles_time(const struct comparison *comparison)
+{
+    const struct report_event *cycles = report_find_count(comparison->b.report, "cycles");
+
+    if (!cycles || !name_has_one_level(cycles->name))
+        return comparison->b.cpu_ns / comparison->a.cpu_ns;
+
+    enum resource time = strchr(strchr(cycles->name, ':'), 'u') ? RESOURCE_CPU_USER : RESOURCE_CPU_SYSTEM;
+    return event_value(report_resource(comparison->b.report, time)) /
+           event_value(report_resource(comparison->a.report, time));
+}
+
 static const char *describe_slower_cpu(const struct comparison *comparison)
 {
     double cycles = ratio_of(comparison, "cycles");
     double ipc = ratio_of(comparison, "instructions") / cycles;
-    double frequency = cycles / (comparison->b.cpu_ns / comparison->a.cpu_ns);
+    double frequency = cycles / growth_of_cycles_time(comparison);
 
     if (frequency < ipc)
         return arena_printf(

@@ -1,6 +1,7 @@
 #include "run/meter.h"
 
 #include "metrics/program.h"
+#include "pmu/resolve.h"
 
 #include <math.h>
 #include <sys/utsname.h>
@@ -14,12 +15,12 @@ static struct report_event describe_event(struct arena *arena, const struct even
     if (described.status != STATUS_COUNTED)
         return described;
     if (opening.flags & OPENING_USER_ONLY)
-        described.name = syntax_add_modifier(arena, event->name, !event->renamed && strchr(event->name, ':'), 'u');
+        described.name = syntax_add_modifier(arena, event->name, !event->written && strchr(event->name, ':'), 'u');
     if (opening.flags & OPENING_LEFT_GROUP)
         described.group = -1;
-    each (encoding, event->encodings)
-        if (event->encodings.count > 1)
-            PUSH(arena, &described.pmu_counts)->pmu = encoding->pmu;
+    for (size_t i = 0; i < event->encodings.count; i++)
+        if (event->encodings.count > 1 && opening_has_encoding(opening, i))
+            PUSH(arena, &described.pmu_counts)->pmu = event->encodings.items[i].pmu;
     return described;
 }
 
@@ -41,21 +42,20 @@ static const struct opening *find_openings(const struct meter *meter)
     return NULL;
 }
 
-static int feed_of(const struct event *event, enum status status)
+static void add_note(struct arena *arena, struct report *report, const char *note)
 {
-    if (status != STATUS_COUNTED)
-        return FEED_NONE;
-    return event->is_duration ? FEED_DURATION : (int)event->encodings.count;
+    if (note && !strings_contain(report->notes, note))
+        *PUSH(arena, &report->notes) = note;
 }
 
-static void note_filter(struct arena *arena, const struct event *event, struct report *report)
+static void note_event(struct arena *arena, const struct event *event, const char *name, struct report *report)
 {
-    if (!event->filter || strstr(event->name, event->filter))
-        return;
-
-    const char *note = arena_printf(arena, "%s counts only where %s", event->name, event->filter);
-    if (!strings_contain(report->notes, note))
-        *PUSH(arena, &report->notes) = note;
+    add_note(arena, report, event->remark);
+    if (event->filter && !strstr(event->name, event->filter))
+        add_note(arena, report, arena_printf(arena, "%s counts only where %s", event->name, event->filter));
+    if (event_is_clock(event) && name_has_one_level(name))
+        add_note(arena, report,
+                 arena_printf(arena, "%s has both user and kernel time: the kernel's clocks ignore :u and :k", name));
 }
 
 void meter_describe(struct meter *meter, const struct plan *plan, struct report *report)
@@ -70,15 +70,17 @@ void meter_describe(struct meter *meter, const struct plan *plan, struct report 
     report_add_resources(arena, report, NO_READING_SAVED);
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct event *event = &plan->events.items[i];
-        struct report_event described = describe_event(arena, event, openings[i]);
+        struct opening opening = openings[event->copy_of ? event->copy_of - 1 : i];
+        struct report_event described = describe_event(arena, event, opening);
+        struct feed *feed = PUSH(arena, &meter->feeds);
 
-        *PUSH(arena, &meter->feeds) = feed_of(event, described.status);
         if (described.status == STATUS_COUNTED) {
+            *feed = feed_of(arena, event, opening);
+            note_event(arena, event, described.name, report);
             described.status = STATUS_INVALID;
             described.reason = NO_READING_SAVED;
         }
         *PUSH(arena, &report->events) = described;
-        note_filter(arena, event, report);
     }
     each (metric, plan->metrics)
         *PUSH(arena, &report->metrics) = (struct report_metric){
@@ -101,7 +103,7 @@ size_t meter_tally_count(const struct meter *meter)
     size_t count = 0;
 
     each (feed, meter->feeds)
-        count += (size_t)MAX(*feed, 0);
+        count += (size_t)MAX(feed->tallies, 0);
     return count;
 }
 
@@ -115,7 +117,7 @@ static bool needs_only_resources(const struct report_metric *metric)
 const char *meter_refusal(const struct meter *meter, const struct report *report)
 {
     each (feed, meter->feeds)
-        if (*feed != FEED_NONE)
+        if (feed_gives_value(feed))
             return NULL;
     each (metric, report->metrics)
         if (needs_only_resources(metric))
@@ -241,99 +243,6 @@ static void set_status(struct report_event *event, enum status status, const cha
     event->reason = reason;
 }
 
-/* What an event's tallies say together. */
-struct summary {
-    struct count count;
-    bool failed, evicted, overflowed;
-    bool starved_on_a_pmu;
-    bool unscaled;
-    const char *gap, *doubt;
-    struct setup_part setup;
-};
-
-static struct summary summarize(const struct tally *tallies, size_t count, const char *gap)
-{
-    struct summary summary = {.gap = gap, .setup.is_known = true};
-
-    for (const struct tally *tally = tallies; tally < tallies + count; tally++) {
-        count_add(&summary.count, &tally->count);
-        summary.failed |= tally->failed;
-        summary.evicted |= tally->evicted;
-        summary.starved_on_a_pmu |= tally->unseen_ns && !tally->unscaled;
-        summary.unscaled |= tally->unscaled;
-        summary.gap = summary.gap ?: tally->gap;
-        summary.doubt = summary.doubt ?: tally->doubt;
-        summary.setup.is_known &= tally->setup.is_known;
-        summary.setup.value += tally->setup.value;
-        summary.setup.error += tally->setup.error;
-    }
-    summary.setup.value = MIN(summary.setup.value, summary.count.value);
-    summary.overflowed = count_has_overflowed(&summary.count);
-    if (summary.unscaled)
-        summary.count.enabled_ns /= count; /* a task's event is enabled on all its PMUs at once */
-    return summary;
-}
-
-/* NULL unless the event was never counted although the container ran, or may have. */
-static const char *why_starved(const struct summary *summary)
-{
-    if (summary->count.running_ns)
-        return NULL;
-    if (summary->count.enabled_ns || summary->evicted)
-        return "it never got a counter: its group does not fit beside the NMI watchdog and pinned events, or the run "
-               "was too short for its turn";
-    if (summary->gap)
-        return summary->gap;
-    return summary->failed ? "no CPU that the container ran on could be read" : NULL;
-}
-
-static const char *why_incomplete(const struct summary *summary)
-{
-    if (summary->failed)
-        return "a CPU's counter could not be read, stopped when that CPU went offline, or missed a switch or a move";
-    if (summary->evicted)
-        return "it is pinned, and lost its counter on a CPU";
-    if (summary->gap)
-        return summary->gap;
-    if (summary->overflowed)
-        return COUNT_OVERFLOW_REASON;
-    if (summary->starved_on_a_pmu)
-        return "it never got a counter on one kind of core";
-    if (summary->unscaled && count_coverage(&summary->count) < 0.99)
-        return "it was counted for part of the time, and cannot be scaled across kinds of core";
-    return NULL;
-}
-
-static bool is_estimate(const struct summary *summary)
-{
-    if (summary->unscaled)
-        return false;
-    return summary->count.value != summary->count.raw || was_multiplexed(&summary->count);
-}
-
-static void apply_tallies(struct report_event *event, const struct tally *tallies, size_t count,
-                          const struct source *source)
-{
-    struct summary summary = summarize(tallies, count, source->gap);
-
-    event->count = summary.count;
-    event->setup = summary.setup;
-    for (size_t i = 0; i < MIN(count, event->pmu_counts.count); i++)
-        event->pmu_counts.items[i].count = tallies[i].count;
-    if (why_starved(&summary))
-        set_status(event, STATUS_STARVED, why_starved(&summary));
-    else if (why_incomplete(&summary))
-        set_status(event, STATUS_INCOMPLETE, why_incomplete(&summary));
-    else if (is_estimate(&summary))
-        set_status(event, STATUS_SCALED,
-                   source->estimate_reason
-                       ?: "an estimate: it shared a counter, and is scaled up from the time that it had one");
-    else if (summary.doubt)
-        set_status(event, STATUS_SCALED, summary.doubt);
-    else
-        set_status(event, STATUS_COUNTED, NULL);
-}
-
 /* One source counts all of a plan's events. */
 static const struct source *find_counting_source(const struct meter *meter)
 {
@@ -354,23 +263,27 @@ static void extend_timeline(const struct meter *meter, const struct report *repo
 
 static void update_events(const struct meter *meter, struct report *report, uint64_t duration_ns)
 {
+    SCOPED_ARENA(scratch);
     const struct source *source = find_counting_source(meter);
-    size_t next_tally = 0;
+    size_t *first_tallies = NEW(&scratch, size_t, meter->feeds.count), next_tally = 0;
 
     if (source)
         report->cpu_spread = tally_cpu_spread(source->tallies.items);
     for (size_t i = 0; i < meter->feeds.count; i++) {
         struct report_event *event = &report->events.items[i];
         uint64_t before = event->count.value;
-        int feed = meter->feeds.items[i];
+        const struct feed *feed = &meter->feeds.items[i];
 
-        if (feed == FEED_DURATION) {
+        if (feed->tallies == FEED_DURATION) {
             event->count = (struct count){duration_ns, duration_ns, duration_ns, duration_ns};
             event->setup = report->setup;
             set_status(event, STATUS_COUNTED, NULL);
-        } else if (feed != FEED_NONE && source) {
-            apply_tallies(event, &source->tallies.items[next_tally], (size_t)feed, source);
-            next_tally += (size_t)feed;
+        } else if (feed_gives_value(feed) && source) {
+            size_t original = feed->copy_of ? feed->copy_of - 1 : i;
+
+            first_tallies[i] = next_tally;
+            next_tally += (size_t)feed->tallies;
+            feed_apply(&meter->feeds.items[original], source, &source->tallies.items[first_tallies[original]], event);
             extend_timeline(meter, report, event, before, duration_ns);
         }
     }

@@ -1,19 +1,15 @@
 /* Turns a plan and its sources into a report. The keeper, the readers of runs that have none, and `stat` all use it. */
 #pragma once
 
-#include "report/report.h"
-#include "source/source.h"
+#include "run/feed.h"
 
 #define NO_READING_SAVED "no reading of it was saved"
-
-/* What gives an event its value: so many tallies in a row, or one of these. */
-enum { FEED_NONE = 0, FEED_DURATION = -1 };
 
 /* All that it holds, and all that it adds to a report, lives in `arena`. */
 struct meter {
     struct arena *arena;
     source_list sources;
-    LIST(int) feeds; /* one for each event of the report */
+    feed_list feeds; /* one for each event of the report */
 };
 
 /* Gives the report its events, resources and metrics, as the sources opened them. They have no value until

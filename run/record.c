@@ -7,7 +7,6 @@
 #include "source/backends.h"
 
 #include <errno.h>
-#include <limits.h>
 
 static struct text encode(struct arena *arena, const struct run *run)
 {
@@ -30,10 +29,7 @@ static struct text encode(struct arena *arena, const struct run *run)
     put_string(&writer, "report_dir", run->report_dir);
     put_u64(&writer, "report_mode", run->report_mode);
     put_string(&writer, "late", run->late);
-    put_array(&writer, "sources"); /* the format's name for the meter's feeds */
-    each (feed, run->meter.feeds)
-        put_index(&writer, NULL, *feed);
-    end_array(&writer);
+    feeds_save(run->meter.feeds, &writer);
     each (source, run->meter.sources)
         if (source->type->save && !run->keeper)
             source->type->save(source, &writer);
@@ -92,12 +88,7 @@ static int restore_meter(struct run *run, const struct json *state, struct sourc
     const struct source_target target = {.cgroup = run->cgroup};
     struct meter *meter = &run->meter;
 
-    *meter = (struct meter){.arena = run->arena};
-    json_each (feed, json_get(state, "sources")) {
-        uint64_t tallies;
-
-        *PUSH(run->arena, &meter->feeds) = json_u64(feed, &tallies) ? (int)MIN(tallies, UCHAR_MAX) : FEED_DURATION;
-    }
+    *meter = (struct meter){.arena = run->arena, .feeds = feeds_restore(run->arena, state)};
     if (!type || !run->report_dir || meter->feeds.count != run->report.events.count)
         return fail(error, "its state is damaged");
     /* A keeper cannot change its directory's name, and so cannot make its run pass for one that has none. */

@@ -292,7 +292,7 @@ static void log_refusals(const struct run *run, const struct plan *plan)
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct report_event *event = &run->report.events.items[i];
 
-        if (run->meter.feeds.items[i] == FEED_NONE)
+        if (!feed_gives_value(&run->meter.feeds.items[i]))
             log_refusal(run, &said, event->name, event->reason, plan->events.items[i].lacks_pmu);
     }
     each (metric, plan->metrics)
@@ -364,7 +364,7 @@ struct report start_skipped_report(struct arena *arena, const struct start *star
     each (resource, report.resources)
         resource->reason = "the run was skipped";
     for (size_t i = 0; i < run->meter.feeds.count; i++)
-        if (run->meter.feeds.items[i] != FEED_NONE)
+        if (feed_gives_value(&run->meter.feeds.items[i]))
             report.events.items[i].reason = "the run was skipped";
     report_evaluate(&report);
     return report;

@@ -5,9 +5,7 @@
 #include "source/bpf_object.h"
 #include "source/pins.h"
 
-#include <linux/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 EMBED_OBJECT(attribution);
@@ -17,16 +15,20 @@ EMBED_OBJECT(attribution);
 /* The kernel may hold back this many entries of an LRU map for each CPU. */
 enum { LRU_BATCH = 128 };
 
-static int load_object(struct bpf_object *object, const struct attribution_info *info)
+static int size_maps(struct bpf_object *object, const struct attribution_info *info)
 {
     /* Names outlast their containers, so there is room for as many again that have ended. */
     uint32_t names = 2 * info->capacity + LRU_BATCH * info->possible_cpus;
 
-    object_load_if_possible(object, "on_arrival", true);
     if (bpf_map__set_max_entries(object_map(object, "histories"), info->possible_cpus) < 0 ||
         bpf_map__set_max_entries(object_map(object, "accounts"), info->capacity) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "names"), names) < 0 || bpf_object__load(object) < 0)
+        bpf_map__set_max_entries(object_map(object, "names"), names) < 0)
         return -1;
+    return 0;
+}
+
+static int prime(struct bpf_object *object, const struct attribution_info *info)
+{
     if (!map_replace(bpf_map__fd(object_map(object, "info")), &(uint32_t){0}, info))
         return -1;
 
@@ -42,8 +44,13 @@ int attribution_load(const struct config *config, struct error *error)
     const struct pin_place place = {config->bpf_dir, ATTRIBUTION_PIN("")};
     SCOPED_OBJECT *object = object_open(attribution_object, attribution_object_end);
 
-    if (!object || load_object(object, &info) < 0)
-        return fail_to_load(error, WHAT, "loading the program");
+    if (!object || size_maps(object, &info) < 0)
+        return fail_to_load(error, WHAT, "sizing its maps");
+    object_load_if_possible(object, "on_arrival", true);
+    if (object_load(object, WHAT, error) < 0)
+        return -1;
+    if (prime(object, &info) < 0)
+        return fail_to_load(error, WHAT, "running the program");
     if (object_attach_all(object, place) == 0 && object_pin_program(object, "flush", place) == 0 &&
         object_pin_maps(object, maps, place) == 0)
         return 0;
@@ -63,21 +70,11 @@ void attribution_unload(const char *bpf_dir)
             unlink(pin_path(&scratch, bpf_dir, *pin));
 }
 
-static int mount_nowhere(void)
-{
-    SCOPED_FD context = (int)syscall(SYS_fsopen, "bpf", FSOPEN_CLOEXEC);
-
-    if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return -1;
-    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
-}
-
 int attribution_load_privately(struct arena *arena, struct config *config, struct error *error)
 {
-    SCOPED_FD mount = mount_nowhere();
+    SCOPED_FD mount = private_bpf_dir(arena, &config->bpf_dir);
 
     if (mount < 0 || mkdirat(mount, SHARED_LAYOUT, 0700) < 0)
         return fail_to_load(error, WHAT, "making a BPF file system");
-    config->bpf_dir = arena_printf(arena, "/proc/%d/fd/%d", getpid(), mount);
     return attribution_load(config, error) < 0 ? -1 : fd_take(&mount);
 }

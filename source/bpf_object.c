@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/status.h"
 #include "source/pins.h"
 
 #include <errno.h>
@@ -40,6 +41,40 @@ bool object_load_if_possible(const struct bpf_object *object, const char *name, 
 
     bpf_program__set_autoload(optional, loads);
     return loads;
+}
+
+/* The last line of the log is a summary, and the one before it says what is wrong. */
+static const char *verdict_in(struct arena *arena, const char *log)
+{
+    enum { TAIL = 1000 };
+    strings lines = split(arena, log + excess(strlen(log), TAIL), "\n");
+
+    while (lines.count && starts_with(lines.items[lines.count - 1], "processed "))
+        lines.count--;
+    return lines.count ? lines.items[lines.count - 1] : NULL;
+}
+
+/* The verifier gives EACCES too, so only its log tells its refusal from a lack of privilege. */
+int object_load(struct bpf_object *object, const char *what, struct error *error)
+{
+    enum { LOG_BYTES = 16 << 20 }; /* its pages are not touched unless the verifier writes to them */
+    SCOPED_ARENA(scratch);
+    char *log = arena_alloc(&scratch, LOG_BYTES, 1);
+
+    for (struct bpf_program *program = NULL; (program = bpf_object__next_program(object, program));)
+        bpf_program__set_log_buf(program, log, LOG_BYTES);
+    if (bpf_object__load(object) == 0)
+        return 0;
+
+    const char *verdict = verdict_in(&scratch, log);
+    if (!verdict)
+        return fail_to_load(error, what, "loading the program");
+    if (log_is_verbose())
+        fputs(log, stderr);
+    return fail(error,
+                "this kernel's verifier refuses the BPF program of %s: \"%s\". From Linux 5.11 on that is a fault of "
+                "oci-perf; please report it with the output of --verbose",
+                what, verdict);
 }
 
 static int pin(int fd, struct pin_place place, const char *name)

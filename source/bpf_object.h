@@ -23,6 +23,8 @@ struct bpf_map *object_map(const struct bpf_object *object, const char *name);
 struct bpf_program *object_program(const struct bpf_object *object, const char *name);
 /* Returns whether the kernel has the program's tracepoint. Unless `wanted`, the program is left out even so. */
 bool object_load_if_possible(const struct bpf_object *object, const char *name, bool wanted);
+/* `what` is "the shared backend" or the like. */
+int object_load(struct bpf_object *object, const char *what, struct error *error);
 
 /* Where an object's pins go, and with what their names begin. */
 struct pin_place {
@@ -35,5 +37,5 @@ int object_pin_program(const struct bpf_object *object, const char *name, struct
 /* The list ends with NULL. */
 int object_pin_maps(const struct bpf_object *object, const char *const *names, struct pin_place place);
 
-/* For a failure with errno set. `what` is "the shared backend" or the like. */
+/* For a failure of any other step, with errno set. */
 int fail_to_load(struct error *error, const char *what, const char *step);

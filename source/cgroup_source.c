@@ -36,8 +36,8 @@ static enum attach_result open_counters(struct source *source, const struct sour
     state->cgroup_version = target->cgroup.version;
     if (counters_open(source->arena, target->plan, counted, &state->counters, error) < 0)
         return ATTACH_FAILED;
-    source->openings = state->counters.openings;
-    source->tallies = state->counters.tallies;
+    source_take_counters(source, target, &state->counters);
+    source->includes_idle_time = counted.kind == TARGET_MACHINE || target->cgroup.id == ROOT_CGROUP_ID;
     return ATTACH_OK;
 }
 

@@ -18,6 +18,7 @@ struct opener {
     size_t places; /* a group has a leader in each: the CPUs, or for a task the threads and core PMUs */
     int *leaders;  /* by group and place; 0 for none, else the fd plus 1 */
     bool out_of_fds, refused_filter;
+    uint32_t missing; /* the flags of the encodings that the latest event has not opened with */
 };
 
 static bool allow_fds(rlim_t wanted)
@@ -72,7 +73,7 @@ static int try_open(struct opener *opener, struct target target, const struct ev
         }
         if (refusal == EMFILE && !opener->out_of_fds) {
             opener->out_of_fds = !allow_fds(soft_limit() + 1) || !allow_fds(opener->needed + SPARE_FDS);
-        } else if (!refusal || !attr_relax(&attr, event, refusal)) {
+        } else if (!refusal || !attr_relax(&attr, event, cpu, refusal)) {
             errno = refusal;
             return fd;
         }
@@ -148,22 +149,49 @@ static bool has_only_gone(const struct opener *opener, int refusal)
     return refusal == ENODEV || (refusal == ESRCH && opener->target.threads.count);
 }
 
-/* All of an event's fds, or none. Returns an errno value. */
-static int open_everywhere(struct opener *opener, const struct event *event, struct counter *counters)
+/* All of an encoding's fds, or none. Returns an errno value. */
+static int open_encoding(struct opener *opener, const struct event *event, const struct encoding *encoding,
+                         const struct counter *counter)
 {
     bool opened = false;
 
+    for (size_t at = 0; at < counter->cpus.count; at++) {
+        counter->fds[at] = open_one(opener, event, encoding, at);
+        opened |= counter->fds[at] >= 0;
+        if (counter->fds[at] < 0 && !has_only_gone(opener, errno)) {
+            counter_close(counter);
+            return errno;
+        }
+    }
+    return opened ? 0 : ENODEV;
+}
+
+/* x86 gives EINVAL for some of the cache events that a core does not have. */
+static bool is_lacking(const struct encoding *encoding, int refusal)
+{
+    return refusal == ENOENT || refusal == EOPNOTSUPP || (refusal == EINVAL && encoding->type == PERF_TYPE_HW_CACHE);
+}
+
+/* On every PMU, but for a kind of core that does not have the event; or on none. Returns an errno value. */
+static int open_everywhere(struct opener *opener, const struct event *event, struct counter *counters)
+{
+    int why_none = ENODEV;
+    bool opened = false;
+
+    opener->missing = 0;
     for (size_t i = 0; i < event->encodings.count; i++) {
         const struct encoding *encoding = &event->encodings.items[i];
+        int refusal = open_encoding(opener, event, encoding, &counters[i]);
 
-        for (size_t at = 0; at < counters[i].cpus.count; at++) {
-            counters[i].fds[at] = open_one(opener, event, encoding, at);
-            opened |= counters[i].fds[at] >= 0;
-            if (counters[i].fds[at] < 0 && !has_only_gone(opener, errno)) {
-                close_counters(counters, i + 1);
-                return errno;
-            }
+        opened |= !refusal;
+        if (!refusal || refusal == ENODEV)
+            continue;
+        if (!encoding->core || i >= MOST_PARTIAL_ENCODINGS || !is_lacking(encoding, refusal)) {
+            close_counters(counters, i);
+            return refusal;
         }
+        opener->missing |= (unsigned)OPENING_FIRST_MISSING << i;
+        why_none = refusal;
     }
     for (size_t i = 0; event->group >= 0 && i < event->encodings.count; i++) {
         for (size_t at = 0; at < counters[i].cpus.count; at++) {
@@ -172,7 +200,7 @@ static int open_everywhere(struct opener *opener, const struct event *event, str
             *leader = *leader ?: counters[i].fds[at] + 1;
         }
     }
-    return opened ? 0 : ENODEV;
+    return opened ? 0 : why_none;
 }
 
 static bool happens_only_in_kernel(const struct event *event)
@@ -190,6 +218,8 @@ static struct opening open_event(struct opener *opener, struct event event, stru
 {
     bool names_level = event.modifiers & MODIFIERS_LEVEL;
 
+    if (event.only_cpus.count && opener->target.kind == TARGET_TASK)
+        return (struct opening){EOPNOTSUPP, OPENING_NEEDS_CPUS};
     opener->refused_filter = false;
     struct opening opening = {open_everywhere(opener, &event, counters), 0};
     if (opener->refused_filter)
@@ -252,12 +282,14 @@ static void open_part(struct opener *opener, bool may_wait, struct counter **of_
     each (index, order) {
         const struct event *event = &plan->events.items[*index];
 
-        if (event->status != STATUS_COUNTED || !event->encodings.count || opener->out_of_fds)
+        if (!event_is_opened(event) || opener->out_of_fds)
             continue;
         if (plan_may_wait(plan, event) != may_wait)
             continue;
         of_event[*index] = make_counters(opener, event);
         openings[*index] = open_event(opener, *event, of_event[*index]);
+        if (!openings[*index].error)
+            openings[*index].flags |= opener->missing;
     }
     for (size_t i = 0; i < opener->places * (size_t)plan->groups; i++) {
         if (opener->leaders[i])
@@ -271,11 +303,14 @@ static void keep_counters(struct opener *opener, size_t index, const struct coun
     const struct event *event = &opener->plan->events.items[index];
 
     for (size_t i = 0; i < event->encodings.count; i++) {
+        if (!opening_has_encoding(counters->openings[index], i))
+            continue;
+
         struct counter *counter = PUSH(opener->arena, &counters->all);
         struct tally *tally = tally_add(opener->arena, &counters->tallies, opened[i].cpus.count);
-
         *counter = opened[i];
         counter->event = index;
+        counter->encoding = &event->encodings.items[i];
         counter->never_waits = !plan_may_wait(opener->plan, event);
         tally->unscaled = follows_task_on_hybrid(opener, &event->encodings.items[i]);
     }
@@ -348,6 +383,14 @@ bool counter_peek(const struct counter *counter, struct reading *sum)
         sum->running_ns += counter->never_waits ? reading.enabled_ns : reading.running_ns;
     }
     return true;
+}
+
+bool counters_use_hardware(const struct counters *counters)
+{
+    each (counter, counters->all)
+        if (counter->encoding->core)
+            return true;
+    return false;
 }
 
 void counters_close(struct counters *counters)

@@ -19,13 +19,14 @@ struct target {
 };
 
 struct counter {
-    bool never_waits; /* for a counter, whatever its times say */
-    size_t event;     /* its index in the plan */
-    ranges cpus;      /* for a task, -1 for each of its threads */
-    int *fds;         /* -1 for a CPU that went offline */
+    bool never_waits;                /* for a counter, whatever its times say */
+    size_t event;                    /* its index in the plan */
+    const struct encoding *encoding; /* points into the plan */
+    ranges cpus;                     /* for a task, -1 for each of its threads */
+    int *fds;                        /* -1 for a CPU that went offline */
 };
 
-/* There is a counter and a tally for each encoding of each event that opened, in the plan's order. */
+/* There is a counter and a tally for each encoding that opened, in the plan's order. */
 struct counters {
     struct opening *openings; /* one for each event of the plan */
     LIST(struct counter) all;
@@ -38,6 +39,8 @@ int counters_open(struct arena *arena, const struct plan *plan, struct target ta
 void counters_read(struct counters *counters);
 /* Its totals over all CPUs now, whatever its tally holds. False if a CPU cannot be read. */
 bool counter_peek(const struct counter *counter, struct reading *sum);
+/* Whether any takes one of the CPU's own counters. */
+bool counters_use_hardware(const struct counters *counters);
 void counter_close(const struct counter *counter);
 void counters_close(struct counters *counters);
 

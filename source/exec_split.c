@@ -33,7 +33,7 @@ static bool has_room_for_twins(struct arena *arena, const struct plan *plan)
     each (event, plan->events) {
         struct pmu *core = event->encodings.count ? event->encodings.items->core : NULL;
 
-        if (event->status != STATUS_COUNTED || !core)
+        if (!event_is_opened(event) || !core)
             continue;
         if (event->modifiers & MODIFIER_EXCLUSIVE || needs_slots_leader(event->encodings.items))
             return false;
@@ -56,9 +56,9 @@ static struct plan plan_twins(struct arena *arena, const struct plan *plan, cons
         *twin = plan->events.items[i];
         twin->group = -1;
         twin->modifiers &= ~(unsigned)MODIFIER_PINNED;
-        if (counters->openings[i].error || (plan_may_wait(&twins, twin) && !has_room))
+        if (counters->openings[i].error || twin->only_cpus.count || (plan_may_wait(&twins, twin) && !has_room))
             twin->status = STATUS_UNSUPPORTED;
-        has_clock |= twin->status == STATUS_COUNTED && twin->encodings.count;
+        has_clock |= event_is_opened(twin);
     }
     if (!has_clock) {
         struct event *clock = PUSH(arena, &twins.events);
@@ -78,8 +78,12 @@ static void pair_up(struct exec_split *split, const struct plan *plan, const str
         size_t event = counters->all.items[i].event;
 
         split->twin_of[i].loss = exit_loss_of(&plan->events.items[event], counters->openings[event]);
-        if (next < end && next->event == event)
-            split->twin_of[i].counter = next++;
+        for (const struct counter *twin = next; twin < end && twin->event <= event; twin++) {
+            if (twin->encoding == counters->all.items[i].encoding) {
+                split->twin_of[i].counter = twin;
+                next = twin + 1;
+            }
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "pmu/generic.h"
+#include "pmu/resolve.h"
 
 #include <linux/perf_event.h>
 
@@ -14,7 +15,7 @@ enum exit_loss exit_loss_of(const struct event *event, struct opening opening)
     uint64_t config = encoding->config[0];
 
     /* The clocks ignore ":u". */
-    if (encoding->type == PERF_TYPE_SOFTWARE && config <= PERF_COUNT_SW_TASK_CLOCK)
+    if (event_is_clock(event))
         return LOSES_KERNEL_TIME;
     if (leaves_out_kernel)
         return LOSES_NOTHING;

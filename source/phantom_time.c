@@ -1,5 +1,7 @@
 #include "source/phantom_time.h"
 
+#include "pmu/resolve.h"
+
 #include <linux/perf_event.h>
 #include <unistd.h>
 
@@ -14,10 +16,9 @@ void phantom_time_init(struct arena *arena, const struct plan *plan, const struc
 {
     *phantom = (struct phantom_time){.taken_out_ns = NEW(arena, uint64_t, counters->all.count)};
     each (counter, counters->all) {
-        const struct encoding *encoding = plan->events.items[counter->event].encodings.items;
-        bool is_clock = encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK;
+        const struct event *event = &plan->events.items[counter->event];
 
-        if (is_clock && counter->never_waits && !phantom->clock)
+        if (event_is_clock(event) && !event->only_cpus.count && counter->never_waits && !phantom->clock)
             use_clock(arena, phantom, counter);
     }
 }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <linux/bpf.h>
+#include <linux/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,6 +22,19 @@ static int bpf(enum bpf_cmd command, union bpf_attr *attr)
 const char *pin_path(struct arena *arena, const char *bpf_dir, const char *name)
 {
     return arena_printf(arena, "%s/" SHARED_LAYOUT "/%s", bpf_dir, name);
+}
+
+int private_bpf_dir(struct arena *arena, const char **bpf_dir)
+{
+    SCOPED_FD context = (int)syscall(SYS_fsopen, "bpf", FSOPEN_CLOEXEC);
+
+    if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+
+    int mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
+    if (mount >= 0)
+        *bpf_dir = arena_printf(arena, "/proc/%d/fd/%d", getpid(), mount);
+    return mount;
 }
 
 bool pin_exists(const char *bpf_dir, const char *name)
@@ -101,17 +115,23 @@ bool map_is_gone(uint32_t id)
     return id && map < 0 && errno == ENOENT;
 }
 
+int run_on_cpu(int program, uint32_t cpu, uint64_t argument)
+{
+    EMPTY_ATTR(attr);
+
+    attr.test.prog_fd = (uint32_t)program;
+    attr.test.flags = BPF_F_TEST_RUN_ON_CPU;
+    attr.test.cpu = cpu;
+    attr.test.ctx_in = argument ? (uintptr_t)&argument : 0;
+    attr.test.ctx_size_in = argument ? sizeof argument : 0;
+    return bpf(BPF_PROG_TEST_RUN, &attr) < 0 ? -1 : (int)attr.test.retval;
+}
+
 bool run_on_each_cpu(int program, uint32_t possible_cpus)
 {
-    for (uint32_t cpu = 0; cpu < possible_cpus; cpu++) {
-        EMPTY_ATTR(attr);
-
-        attr.test.prog_fd = (uint32_t)program;
-        attr.test.flags = BPF_F_TEST_RUN_ON_CPU;
-        attr.test.cpu = cpu;
-        /* ENXIO is an offline CPU, on which nothing runs. */
-        if (bpf(BPF_PROG_TEST_RUN, &attr) < 0 && errno != ENXIO)
+    /* ENXIO is an offline CPU, on which nothing runs. */
+    for (uint32_t cpu = 0; cpu < possible_cpus; cpu++)
+        if (run_on_cpu(program, cpu, 0) < 0 && errno != ENXIO)
             return false;
-    }
     return true;
 }

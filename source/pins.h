@@ -5,6 +5,8 @@
 
 /* A pin of this version's layout. */
 const char *pin_path(struct arena *arena, const char *bpf_dir, const char *name);
+/* Makes a BPF file system that is mounted nowhere. It goes, with all its pins, when the returned fd is closed. */
+int private_bpf_dir(struct arena *arena, const char **bpf_dir);
 /* Unlike opening, this also answers one who may not use bpf(). */
 bool pin_exists(const char *bpf_dir, const char *name);
 /* An fd that the caller owns. */
@@ -29,5 +31,7 @@ uint32_t map_id(int map);
 /* Whether the kernel says that there is no such map. It tells only those who have CAP_SYS_ADMIN. */
 bool map_is_gone(uint32_t id);
 
-/* Runs a raw_tp program on each CPU that is online. */
+/* Runs a raw_tp program there, and gives what it returns. An argument of 0 is none. */
+int run_on_cpu(int program, uint32_t cpu, uint64_t argument);
+/* The same on each CPU that is online. */
 bool run_on_each_cpu(int program, uint32_t possible_cpus);

@@ -2,53 +2,116 @@
 
 #include "base/text.h"
 #include "plan/build.h"
+#include "pmu/capacity.h"
+#include "pmu/core.h"
+#include "pmu/least_count.h"
 #include "source/counters.h"
 
-enum { LOOPS = 100000, MOST_COUNTERS = 32 };
+enum { LOOP_STEPS = 100000, MOST_COUNTERS = 32 };
 
-/* Counts a loop in this thread with a group of `members` copies of one event. */
-static struct count count_loop(struct machine *machine, const char *name, unsigned members, const char **reason)
+/* On this thread. Returns why the list's last event does not count, or NULL. */
+static const char *open_list(struct machine *machine, const char *list, struct counters *counters)
 {
-    struct text list = {.arena = machine->arena};
     struct profile profile = {.name = "probe"};
-    struct counters counters;
-    struct count count = {0};
+    const char *reason;
     struct error error;
     struct plan plan;
 
-    for (unsigned i = 0; i < members; i++)
-        text_printf(&list, "%c%s%s", i ? ',' : '{', name, i + 1 == members ? "}:u" : "");
-    *PUSH(machine->arena, &profile.events) = list.bytes;
+    *PUSH(machine->arena, &profile.events) = list;
     if (plan_build(machine, &profile, MOST_COUNTERS, &plan, &error) < 0 ||
-        counters_open(machine->arena, &plan, (struct target){.kind = TARGET_TASK}, &counters, &error) < 0) {
-        *reason = arena_strdup(machine->arena, error.message);
-        return count;
-    }
-    for (volatile unsigned i = 0; i < LOOPS; i++)
-        continue;
-    counters_read(&counters);
-    counters_close(&counters);
-    if (opening_status(machine->arena, &plan.events.items[members - 1], counters.openings[members - 1], reason) ==
-        STATUS_COUNTED)
-        each (tally, counters.tallies)
-            count_add(&count, &tally->count);
-    return count;
+        counters_open(machine->arena, &plan, (struct target){.kind = TARGET_TASK}, counters, &error) < 0)
+        return arena_strdup(machine->arena, error.message);
+
+    size_t last = plan.events.count - 1;
+    opening_status(machine->arena, &plan.events.items[last], counters->openings[last], &reason);
+    return reason;
+}
+
+static struct count read_total(struct counters *counters)
+{
+    struct count total = {0};
+
+    counters_read(counters);
+    each (tally, counters->tallies)
+        count_add(&total, &tally->count);
+    return total;
+}
+
+/* A task's event gets a counter before those of a CPU or cgroup only if it is pinned. */
+static struct probe count_loop(struct machine *machine)
+{
+    CLEANUP(counters_close) struct counters counters = {0};
+    const char *reason = open_list(machine, "instructions:uD", &counters);
+
+    if (reason)
+        return (struct probe){.reason = reason};
+    work_loop(LOOP_STEPS);
+
+    struct count count = read_total(&counters);
+    if (!count.running_ns)
+        return (struct probe){.counts = true, .is_presumed = true};
+    if (count.raw < LOOP_STEPS)
+        return (struct probe){.reason = "the counter opens but does not count: the hypervisor fakes it"};
+    return (struct probe){.counts = true};
+}
+
+/* The kernel opens a group if it would fit an empty PMU. */
+static bool group_opens(struct machine *machine, const char *name, unsigned members)
+{
+    CLEANUP(counters_close) struct counters counters = {0};
+    struct text list = {.arena = machine->arena};
+
+    for (unsigned i = 0; i < members; i++)
+        text_printf(&list, "%c%s", i ? ',' : '{', name);
+    text_add(&list, "}:u");
+    return !open_list(machine, list.bytes, &counters);
 }
 
 struct probe probe_hardware(struct machine *machine)
 {
-    struct probe probe = {0};
-    const char *unused;
+    struct probe probe = count_loop(machine);
 
-    probe.counts = count_loop(machine, "instructions", 1, &probe.reason).raw >= LOOPS;
-    if (!probe.counts) {
-        probe.reason =
-            probe.reason ?: "the counter opens but does not count: others hold it, or the hypervisor fakes it";
+    if (!probe.counts)
         return probe;
-    }
-    /* An event that has no fixed counter: on Intel `instructions` has. */
-    const char *general = starts_with(machine_cpu_id(machine), "0x") ? "instructions" : "branches";
-    while (probe.counters < MOST_COUNTERS && count_loop(machine, general, probe.counters + 1, &unused).running_ns)
+
+    enum core_vendor vendor = core_vendor(pmu_cores(machine).items[0]);
+    const char *without_fixed_counter = vendor == VENDOR_ARM ? "r3" : "branch-misses";
+    while (probe.counters < MOST_COUNTERS && group_opens(machine, without_fixed_counter, probe.counters + 1))
         probe.counters++;
+    /* Elsewhere the watchdog has a fixed counter. */
+    if (vendor == VENDOR_AMD && probe.counters && machine_has_watchdog(machine))
+        probe.counters--;
     return probe;
+}
+
+static void work_of_every_kind(const struct rings *rings)
+{
+    rings_make_cold(rings);
+    work_branches(LOOP_STEPS, true);
+    work_chase(rings->far, rings->far_steps);
+    work_loop(10 * (uint64_t)LOOP_STEPS);
+}
+
+bool probe_reads_too_little(const struct event *event, struct rings *rings)
+{
+    enum { RING_BYTES = 16 << 20 };
+    SCOPED_ARENA(scratch);
+    CLEANUP(counters_close) struct counters counters = {0};
+    struct event pinned = *event;
+    const struct plan plan = {.profile = "probe", .events = {&pinned, 1}};
+    const char *reason;
+    struct error error;
+
+    if (!event_is_opened(event) || least_count_of(event) < LEAST_SOME || needs_slots_leader(event->encodings.items))
+        return false;
+    pinned.group = -1;
+    pinned.modifiers |= MODIFIER_PINNED;
+    if (!rings->memory && rings_make(RING_BYTES, rings, &error) < 0)
+        return false;
+    if (counters_open(&scratch, &plan, (struct target){.kind = TARGET_TASK}, &counters, &error) < 0)
+        return false;
+    work_of_every_kind(rings);
+
+    struct count count = read_total(&counters);
+    return least_count_judge(least_count_of(event), &count, &reason) != STATUS_COUNTED;
 }

@@ -395,3 +395,33 @@ int flush(void **arguments __attribute__((unused)))
         enter_late(cpu, task);
     return enter(cpu, task, 1);
 }
+
+/* These two are attached to nothing either. The argument has a bit for each counter that is meant. See revival.h. */
+SEC("raw_tp")
+int find_stopped(__u64 *arguments)
+{
+    __u32 count = settings.counters, first = bpf_get_smp_processor_id() * count;
+    __u64 meant = arguments[0];
+    struct bpf_perf_event_value now;
+
+    UP_TO (i, count, SHARED_MOST_COUNTERS)
+        if (meant >> i & 1 && bpf_perf_event_read_value(&counters, first + i, &now, sizeof now))
+            return 1;
+    return 0;
+}
+
+SEC("raw_tp")
+int start_over(__u64 *arguments)
+{
+    struct shared_cpu *cpu = this_cpu();
+    __u32 count = settings.counters;
+    __u64 meant = arguments[0];
+
+    if (!cpu || cpu->busy)
+        return 0;
+    cpu->failed |= meant;
+    UP_TO (i, count, SHARED_MOST_COUNTERS)
+        if (meant >> i & 1)
+            cpu->counters[i].total = (struct shared_sum){0};
+    return 1;
+}

@@ -7,12 +7,14 @@
 #include "cgroup/controllers.h"
 #include "source/bpf_object.h"
 #include "source/counters.h"
+#include "source/pins.h"
 #include "source/shared_maps.h"
 
 #include <errno.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -91,7 +93,7 @@ static void note_short_cut(struct shared_settings *settings, const struct event 
 {
     bool is_software = encoding->type == PERF_TYPE_SOFTWARE;
 
-    if (event->group >= 0 || (!is_software && encoding->type != PERF_TYPE_TRACEPOINT))
+    if (event->group >= 0 || event->only_cpus.count || (!is_software && encoding->type != PERF_TYPE_TRACEPOINT))
         return;
     if (is_software && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK)
         settings->clocks |= bit;
@@ -104,16 +106,13 @@ static void note_short_cut(struct shared_settings *settings, const struct event 
 }
 
 /* Software events outside groups never wait for a counter, which allows short cuts. */
-static struct shared_settings settings_for(const struct plan *plan, const struct opening *openings)
+static struct shared_settings settings_for(const struct plan *plan, const struct counters *counters)
 {
     struct shared_settings settings = {0};
 
-    each (event, plan->events) {
-        if (event->status != STATUS_COUNTED || openings[event - plan->events.items].error)
-            continue;
-        each (encoding, event->encodings)
-            note_short_cut(&settings, event, encoding, UINT64_C(1) << settings.counters++);
-    }
+    each (counter, counters->all)
+        note_short_cut(&settings, &plan->events.items[counter->event], counter->encoding,
+                       UINT64_C(1) << settings.counters++);
     return settings;
 }
 
@@ -152,9 +151,9 @@ static int load_object(struct arena *arena, struct bpf_object *object, struct sh
         bpf_map__set_max_entries(object_map(object, "runs"), info->capacity) < 0 ||
         bpf_map__set_value_size(object_map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) < 0 ||
         bpf_map__set_max_entries(object_map(object, "firsts"), info->capacity) < 0 ||
-        bpf_map__set_value_size(object_map(object, "firsts"), (uint32_t)first_size) < 0 || bpf_object__load(object) < 0)
-        return fail_to_load(error, WHAT, "loading the program");
-    return 0;
+        bpf_map__set_value_size(object_map(object, "firsts"), (uint32_t)first_size) < 0)
+        return fail_to_load(error, WHAT, "sizing its maps");
+    return object_load(object, WHAT, error);
 }
 
 /* A counter that the program does not read stays out of the map, and so closes with the loader. */
@@ -162,6 +161,7 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, uint6
                      const struct shared_info *info, const struct counters *counters, struct error *error)
 {
     struct shared_cpu *cpus = NEW(arena, struct shared_cpu, info->possible_cpus);
+    ranges online = machine_online_cpus(&(struct machine){.arena = arena});
     const uint32_t zero = 0;
 
     for (uint32_t i = 0; i < info->counters; i++) {
@@ -178,9 +178,9 @@ static int fill_maps(struct arena *arena, const struct bpf_object *object, uint6
             cpus[cpu].foreign |= UINT64_C(1) << i;
         }
     }
-    /* A CPU with no counter at all is offline now; if it comes online, its share is missing and must be seen to be. */
+    /* If a CPU that is offline now comes online, its share is missing and must be seen to be. */
     for (uint32_t cpu = 0; cpu < info->possible_cpus; cpu++)
-        cpus[cpu].foreign = cpus[cpu].foreign ? ~cpus[cpu].foreign : 0;
+        cpus[cpu].foreign = ranges_contain(online, (int)cpu) ? ~cpus[cpu].foreign : 0;
     if (bpf_map_update_elem(bpf_map__fd(object_map(object, "cpus")), &zero, cpus, 0) < 0 ||
         bpf_map_update_elem(bpf_map__fd(object_map(object, "info")), &zero, info, 0) < 0)
         return fail_errno(error, "cannot fill the shared backend's maps");
@@ -204,8 +204,10 @@ static void load_endings(const struct shared_info *info, struct pin_place place)
             "Linux 6.1 can run it; --verbose says more); reports will mark those totals as incomplete");
 }
 
-static int pin_all(const struct bpf_object *object, const struct shared_info *info, const char *bpf_dir,
-                   struct error *error)
+enum load_kind { FOR_CONTAINERS, FOR_COUNTS_ONLY };
+
+static int pin_all(const struct bpf_object *object, const struct shared_info *info, enum load_kind kind,
+                   const char *bpf_dir, struct error *error)
 {
     /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
     static const char *const maps[] = {"counters", "accounts", "runs", "firsts", "info", NULL};
@@ -213,8 +215,10 @@ static int pin_all(const struct bpf_object *object, const struct shared_info *in
 
     if (object_attach_all(object, place) < 0)
         return fail_to_load(error, WHAT, "attaching the program");
-    load_endings(info, place);
-    if (object_pin_program(object, "flush", place) < 0 || object_pin_maps(object, maps, place) < 0)
+    if (kind == FOR_CONTAINERS)
+        load_endings(info, place);
+    if (object_pin_program(object, "find_stopped", place) < 0 || object_pin_program(object, "start_over", place) < 0 ||
+        object_pin_program(object, "flush", place) < 0 || object_pin_maps(object, maps, place) < 0)
         return fail_errno(error, "cannot pin in %s/" SHARED_LAYOUT, bpf_dir);
     return 0;
 }
@@ -244,6 +248,36 @@ static int describe(struct arena *arena, const struct plan *plan, const struct c
     return 0;
 }
 
+/* A pinned one reads as the end of a file while it has no counter, and tries again when it is enabled. */
+static const struct counter *enable_stopped(const struct counters *counters)
+{
+    const struct counter *stopped = NULL;
+    struct reading reading;
+
+    each (counter, counters->all) {
+        if (counter_peek(counter, &reading))
+            continue;
+        for (size_t at = 0; at < counter->cpus.count; at++)
+            ioctl(counter->fds[at], PERF_EVENT_IOC_ENABLE, 0);
+        stopped = stopped ?: counter;
+    }
+    return stopped;
+}
+
+/* The kernel frees the counters of a load some time after that has gone. */
+static void wait_for_room(const struct plan *plan, const struct counters *counters)
+{
+    uint64_t deadline_ns = monotonic_ns() + 2 * SECOND;
+    const struct counter *stopped;
+
+    while ((stopped = enable_stopped(counters)) && monotonic_ns() < deadline_ns)
+        usleep(10000);
+    if (stopped)
+        log_warning("%s is pinned, and other pinned events hold every counter that it could have; it counts from the "
+                    "first container that starts once one is free",
+                    plan->events.items[stopped->event].name);
+}
+
 /* A load whose flush does not work could never be read right. */
 static int check_load(const char *bpf_dir, struct error *error)
 {
@@ -254,7 +288,8 @@ static int check_load(const char *bpf_dir, struct error *error)
     return shared_flush(&shared) ? 0 : fail_to_load(error, WHAT, "running the program on each CPU");
 }
 
-int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, struct error *error)
+static int load(struct arena *arena, const struct plan *plan, const struct config *config, enum load_kind kind,
+                struct error *error)
 {
     struct shared_info info = {.capacity = (uint32_t)config->shared_max_containers};
     const char *directory = arena_printf(arena, "%s/" SHARED_LAYOUT, config->bpf_dir);
@@ -271,17 +306,35 @@ int shared_load(struct arena *arena, const struct plan *plan, const struct confi
         describe(arena, plan, &counters, &info, error) < 0)
         return -1;
 
-    struct shared_settings settings = settings_for(plan, counters.openings);
+    struct shared_settings settings = settings_for(plan, &counters);
     SCOPED_OBJECT *object = object_open(shared_object, shared_object_end);
     if (!object)
         return fail_errno(error, "cannot open the embedded BPF program");
     if (load_object(arena, object, settings, &info, error) < 0 ||
         fill_maps(arena, object, settings.switches | settings.clocks, &info, &counters, error) < 0)
         return -1;
+    wait_for_room(plan, &counters);
     if (mkdir(directory, 0700) < 0)
         return fail_errno(error, "cannot create %s", directory);
-    if (pin_all(object, &info, config->bpf_dir, error) == 0 && check_load(config->bpf_dir, error) == 0)
+    if (counters_use_hardware(&counters))
+        shared_mark_hardware(config->bpf_dir);
+    if (pin_all(object, &info, kind, config->bpf_dir, error) == 0 && check_load(config->bpf_dir, error) == 0)
         return 0;
     shared_unload(config->bpf_dir, &(struct error){0});
     return -1;
+}
+
+int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, struct error *error)
+{
+    return load(arena, plan, config, FOR_CONTAINERS, error);
+}
+
+int shared_load_privately(struct arena *arena, const struct plan *plan, struct config *config, struct error *error)
+{
+    SCOPED_FD mount = private_bpf_dir(arena, &config->bpf_dir);
+
+    if (mount < 0)
+        return fail_to_load(error, WHAT, "making a BPF file system");
+    config->shared_max_containers = 1;
+    return load(arena, plan, config, FOR_COUNTS_ONLY, error) < 0 ? -1 : fd_take(&mount);
 }

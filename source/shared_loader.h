@@ -7,7 +7,8 @@
 /* The names of the layouts that are pinned in `bpf_dir`, of this version or of others. */
 strings shared_layouts(struct arena *arena, const char *bpf_dir);
 
-/* An flock on bpf_dir, which whoever loads or unloads holds from their first look. Hooks and readers take none. */
+/* An flock on bpf_dir, which whoever loads or unloads holds from their first look. Readers take none, and hooks wait
+ * for none. */
 struct shared_lock {
     const char *bpf_dir;
     int dir; /* -1 if bpf_dir is on no BPF file system, where nothing can be loaded */
@@ -20,5 +21,7 @@ void shared_unlock(struct shared_lock *lock);
 
 /* Needs the lock, and no layout of this version in place. Leaves nothing pinned after a failure. */
 int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, struct error *error);
+/* For one cgroup of this process's, in a `bpf_dir` that it sets. It lasts until the returned fd is closed. */
+int shared_load_privately(struct arena *arena, const struct plan *plan, struct config *config, struct error *error);
 /* Needs the lock. Removes every layout. */
 int shared_unload(const char *bpf_dir, struct error *error);

@@ -4,6 +4,7 @@
 #include "source/pins.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static int open_maps(struct shared *shared, const char *bpf_dir)
 {
@@ -52,6 +53,21 @@ void shared_close(struct shared *shared)
     fd_close(&shared->runs);
     fd_close(&shared->firsts);
     fd_close(&shared->endings);
+}
+
+#define HARDWARE_MARK "hardware"
+
+bool shared_holds_hardware(const char *bpf_dir)
+{
+    return pin_exists(bpf_dir, HARDWARE_MARK);
+}
+
+/* A BPF file system has no plain files. */
+int shared_mark_hardware(const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+
+    return symlink(".", pin_path(&scratch, bpf_dir, HARDWARE_MARK));
 }
 
 bool shared_flush(const struct shared *shared)

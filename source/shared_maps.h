@@ -37,6 +37,11 @@ enum shared_result {
 enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error);
 void shared_close(struct shared *shared);
 
+/* Whether the load takes hardware counters, which every other user of the PMU then has to share or do without. */
+bool shared_holds_hardware(const char *bpf_dir);
+/* Makes that so. Its layout's directory must exist. -1 with errno set. */
+int shared_mark_hardware(const char *bpf_dir);
+
 /* Brings the accounts up to date with what is running now. False, with errno set, if a CPU's share may be missing. */
 bool shared_flush(const struct shared *shared);
 

@@ -1,6 +1,7 @@
 /* A container's account in the maps of the shared backend. It takes no process and no fd. */
 #include "base/process.h"
 #include "source/pins.h"
+#include "source/revival.h"
 #include "source/source.h"
 
 #include <linux/magic.h>
@@ -79,8 +80,10 @@ static enum attach_result attach(struct source *source, const struct source_targ
 {
     const struct shared *shared = &source->cache->shared;
     const struct shared_run run = source_owner_describe(target);
-    enum shared_result result = shared_register(shared, target->cgroup.id, &run, error);
 
+    revive_pinned_counters(shared, target->config->bpf_dir, target->plan);
+
+    enum shared_result result = shared_register(shared, target->cgroup.id, &run, error);
     if (result != SHARED_OK) {
         note_error(source, error);
         if (result == SHARED_TAKEN)
@@ -183,6 +186,9 @@ static enum read_result read_account(struct source *source)
     cache->is_flushed = true;
     if (cache->flush_failed)
         source->gap = "what the container did since it last came on to a CPU could not be read";
+    /* One that was attached in this process has not been given its tallies by `restore`. */
+    while (source->tallies.count < cache->shared.info.counters)
+        tally_add(source->arena, &source->tallies, account->cpus);
     result = shared_read(&cache->shared, account->cgroup.id, account->token, source->tallies, &source->last_active_ns);
     if (result != SHARED_OK)
         return result == SHARED_ABSENT ? READ_LOST : READ_OUT_OF_REACH;

@@ -1,5 +1,7 @@
 #include "source/source.h"
 
+#include "source/counters.h"
+
 #include "base/file.h"
 #include <stdio.h>
 
@@ -47,4 +49,16 @@ bool source_owner_is_gone(const struct shared_run *run, abandoned_test *is_aband
                                        run->token};
 
     return *owner.run_dir && is_abandoned(context, &owner);
+}
+
+void source_take_counters(struct source *source, const struct source_target *target, const struct counters *counters)
+{
+    source->openings = counters->openings;
+    source->tallies = counters->tallies;
+    source->competes_with_shared = counters_use_hardware(counters) && shared_holds_hardware(target->config->bpf_dir);
+}
+
+void source_cache_expire(struct source_cache *cache)
+{
+    cache->is_flushed = cache->is_attribution_flushed = false;
 }

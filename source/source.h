@@ -73,6 +73,8 @@ struct source_cache {
         .hotplug.fd = -1, .shared = SHARED_CLOSED, .attribution = ATTRIBUTION_CLOSED                                   \
     }
 void source_cache_close(struct source_cache *cache);
+/* Many runs are read after one look at each CPU. This makes the next reading look again. */
+void source_cache_expire(struct source_cache *cache);
 
 struct source {
     const struct source_type *type;
@@ -87,9 +89,11 @@ struct source {
     int directory; /* an fd that it goes on reading through, or -1. A sandbox may put another in its place. */
     ranges wakers; /* fds on which a keeper waits, to `drain` it in time. `watch` may set this and the above too. */
     bool uses_bpf; /* a sandbox must let it */
+    bool competes_with_shared; /* the shared backend held hardware counters when it attached */
+    bool includes_idle_time;   /* its events run on a CPU that has nothing to do */
 
     /* From `read`. */
-    tally_list tallies;          /* one for each encoding of each event that opened, in the plan's order */
+    tally_list tallies;          /* one for each encoding that opened, in the plan's order */
     const char *gap;             /* why all its counts may be too low, or NULL */
     const char *estimate_reason; /* for its scaled counts, if the usual one is not the whole truth; or NULL */
     uint64_t last_active_ns;     /* when the container last ran, on CLOCK_MONOTONIC; 0 if that is not known */
@@ -153,6 +157,9 @@ extern const struct source_type totals_source, exit_source, attribution_source;
 struct source source_new(const struct source_type *type, struct arena *arena, struct source_cache *cache);
 /* Does nothing for -1. */
 void source_add_waker(struct source *source, int fd);
+/* For `attach`: takes over what the counters have opened. */
+struct counters;
+void source_take_counters(struct source *source, const struct source_target *target, const struct counters *counters);
 /* The shared backend's maps if a source has opened them for this process, else NULL. */
 const struct shared *source_shared_maps(const struct source *source);
 /* For `return` in an operation. */

@@ -101,13 +101,13 @@ static enum attach_result attach(struct source *source, const struct source_targ
     if (target->awaits_exec)
         exec_split_open(source->arena, target->plan, counters, target->pid, &state->split);
 
-    source->openings = counters->openings;
-    source->tallies = counters->tallies;
+    source_take_counters(source, target, counters);
     each (fd, state->family.fds)
         source_add_waker(source, *fd);
     source_add_waker(source, state->split.recorder);
     source->note = "counted by following the first process and its children: what enters the container later, as with "
-                   "\"podman exec\", is not seen; nor is kernel time, where an event's name ends in \":u\"";
+                   "\"podman exec\", is not seen; nor is the kernel's work, where the name of an event other than a "
+                   "clock ends in \":u\"";
     return ATTACH_OK;
 }
 

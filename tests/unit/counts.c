@@ -20,7 +20,7 @@ static struct fixture make_fixture(struct arena *arena, int pmus)
 
     for (int i = 0; i < 2; i++) {
         *PUSH(arena, &fixture.report.events) = (struct report_event){i ? "b" : "a", "", .group = -1, .scale = 1};
-        *PUSH(arena, &fixture.meter.feeds) = i ? 1 : pmus;
+        PUSH(arena, &fixture.meter.feeds)->tallies = i ? 1 : pmus;
     }
     for (int i = 0; i <= pmus; i++)
         tally_add(arena, &source->tallies, 2);

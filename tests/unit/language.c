@@ -198,7 +198,7 @@ TEST(modifiers_add_up_and_an_attr_gives_way_only_where_the_meaning_stays)
     assert_string_equal(events[0].name, "cycles:uk");
     assert_string_equal(ranges_format(&arena, events[0].encodings.items[0].cpus), "0");
     assert_int_equal(attr.known.config, 8ULL << 32);
-    while (attr_relax(&attr, events, EINVAL) | attr_relax(&host, events + 2, EINVAL))
+    while (attr_relax(&attr, events, 0, EINVAL) | attr_relax(&host, events + 2, 0, EINVAL))
         continue;
     assert_string_equal(attr_describe(&arena, &attr), "type=0 config=0x0");
     assert_string_equal(attr_describe(&arena, &host), "type=0 config=0x0 exclude_guest");
