@@ -35,7 +35,7 @@ NODE_LIBS ?= -lyajl -lcurl -lyaml -lmicrohttpd -lprotobuf-c -lm -pthread
 
 sources = $(filter-out %.bpf.c,$(wildcard $(addsuffix /*.c,$(1))))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
-LIBRARY_DIRS := base oci cgroup pmu metrics config plan source report engine run compare query
+LIBRARY_DIRS := base oci cgroup pmu metrics config plan source report engine run compare query selftest
 SOURCE_DIRS := $(LIBRARY_DIRS) nri hold hook cli node
 PROTOBUF := $(BUILD)/generated/nri/api.pb-c
 NRI_OBJECTS := $(call objects,nri) $(PROTOBUF).o

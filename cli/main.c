@@ -17,8 +17,10 @@ const struct command *const commands[] = {&run_command,
                                           &list_command,
                                           &explain_command,
                                           &tables_command,
+                                          &import_cadvisor_command,
                                           &setup_command,
                                           &doctor_command,
+                                          &selftest_command,
                                           &shared_command,
                                           &sweep_command,
                                           &help_command,
@@ -41,7 +43,8 @@ static int dispatch(struct cli *cli, int count, char **arguments)
 
     const char *sysroot = option(cli, "sysroot");
     if (sysroot && !cli->command->takes_sysroot)
-        return fail_usage(cli, "--sysroot is for explain, list and tables; \"%s\" works on this machine",
+        return fail_usage(cli,
+                          "--sysroot is for explain, list, tables and import-cadvisor; \"%s\" works on this machine",
                           cli->command->name);
     if (sysroot && stat(arena_printf(cli->arena, "%s/sys", sysroot), &status) < 0)
         return fail_errno(&cli->error, "--sysroot: %s/sys", sysroot);

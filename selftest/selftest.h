@@ -1,0 +1,21 @@
+/* Counts known workloads through each backend, as a container would be counted. */
+#pragma once
+
+#include "config/config.h"
+#include "pmu/machine.h"
+#include "selftest/checks.h"
+
+struct tested_backend {
+    const char *name;
+    const char *problem; /* why it does not work here, or NULL */
+};
+
+struct selftest {
+    LIST(struct tested_backend) backends;
+    test_result_list results; /* by backend */
+    uint64_t duration_ns;
+};
+
+/* All of it lives in the machine's arena. It stops early, with an error, once `interrupter` is readable. */
+int selftest_run(struct machine *machine, const struct config *config, int interrupter, struct selftest *selftest,
+                 struct error *error);

@@ -1,0 +1,343 @@
+#include "selftest/subject.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "source/workloads.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    LOOP_STEPS = 20000000,
+    BRANCH_STEPS = 2000000,
+    NEAR_STEPS = 2000000,
+    RING_BYTES = 64 << 20,
+    FAULTS = 1000,
+    MAJOR_FAULTS = 20,
+    NAPS = 100,
+    HOPS = 20,
+    SYSTEM_CALLS = 10000,
+};
+
+struct request {
+    enum work work;
+    int cpu;
+};
+
+struct worker {
+    cpu_set_t allowed;
+    int cpu;
+    struct rings rings;
+    char *pages; /* that the next workload is to fault in */
+    size_t page_count;
+};
+
+static struct steps exactly(uint64_t count)
+{
+    return (struct steps){count, count};
+}
+
+static bool move_to(int cpu)
+{
+    cpu_set_t only;
+
+    CPU_ZERO(&only);
+    CPU_SET((size_t)cpu, &only);
+    return sched_setaffinity(0, sizeof only, &only) == 0;
+}
+
+static struct rusage usage(void)
+{
+    struct rusage so_far = {0};
+
+    getrusage(RUSAGE_SELF, &so_far);
+    return so_far;
+}
+
+static void map_pages(struct worker *worker, size_t count, int flags, int fd)
+{
+    size_t bytes = count * (size_t)getpagesize();
+
+    worker->pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, fd, 0);
+    worker->page_count = worker->pages == MAP_FAILED ? 0 : count;
+    if (!worker->page_count)
+        return;
+    madvise(worker->pages, bytes, MADV_NOHUGEPAGE);
+    madvise(worker->pages, bytes, MADV_RANDOM);
+}
+
+static void unmap_pages(struct worker *worker)
+{
+    if (worker->page_count)
+        munmap(worker->pages, worker->page_count * (size_t)getpagesize());
+    worker->page_count = 0;
+}
+
+static void map_fresh_pages(struct worker *worker)
+{
+    map_pages(worker, FAULTS, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
+/* Of a file that has no name, and is on the disk but not in the page cache. */
+static void map_pages_on_disk(struct worker *worker)
+{
+    SCOPED_FD file = open("/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    size_t bytes = MAJOR_FAULTS * (size_t)getpagesize();
+
+    if (file < 0 || write_all(file, worker->rings.memory, bytes) < 0 || fdatasync(file) < 0)
+        return;
+    posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+    map_pages(worker, MAJOR_FAULTS, MAP_PRIVATE, file);
+}
+
+static void make_rings_cold(struct worker *worker)
+{
+    rings_make_cold(&worker->rings);
+}
+
+/* The kernel's own account of CPU time leaves out what a hypervisor took, and perf's clocks do not. */
+static struct steps spin(struct worker *worker)
+{
+    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), began_ns = monotonic_ns();
+
+    (void)worker;
+    while (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns < 20 * MILLISECOND)
+        work_loop(LOOP_STEPS / 100);
+    return (struct steps){clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns, monotonic_ns() - began_ns};
+}
+
+static struct steps write_pages(struct worker *worker)
+{
+    for (size_t page = 0; page < worker->page_count; page++)
+        ((volatile char *)worker->pages)[page * (size_t)getpagesize()] = 1;
+    return exactly(worker->page_count);
+}
+
+static struct steps read_pages(struct worker *worker)
+{
+    long before = usage().ru_majflt;
+
+    for (size_t page = 0; page < worker->page_count; page++)
+        (void)((volatile char *)worker->pages)[page * (size_t)getpagesize()];
+    return exactly((uint64_t)(usage().ru_majflt - before));
+}
+
+static struct steps nap(struct worker *worker)
+{
+    struct rusage before = usage();
+
+    (void)worker;
+    for (int i = 0; i < NAPS; i++)
+        sleep_ns(100 * MICROSECOND);
+
+    struct rusage after = usage();
+    return exactly((uint64_t)(after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw));
+}
+
+static struct steps hop(struct worker *worker)
+{
+    int other = 0;
+    uint64_t hops = 0;
+
+    while (other < CPU_SETSIZE && (other == worker->cpu || !CPU_ISSET((size_t)other, &worker->allowed)))
+        other++;
+    while (other < CPU_SETSIZE && hops < HOPS && move_to(hops % 2 ? worker->cpu : other))
+        hops++;
+    return exactly(hops);
+}
+
+static struct steps call_system(struct worker *worker)
+{
+    (void)worker;
+    for (int i = 0; i < SYSTEM_CALLS; i++)
+        syscall(SYS_getppid);
+    return exactly(SYSTEM_CALLS);
+}
+
+static struct steps loop(struct worker *worker)
+{
+    (void)worker;
+    work_loop(LOOP_STEPS);
+    return exactly(LOOP_STEPS);
+}
+
+static struct steps branch_at_random(struct worker *worker)
+{
+    (void)worker;
+    work_branches(BRANCH_STEPS, true);
+    return exactly(BRANCH_STEPS);
+}
+
+static struct steps branch_steadily(struct worker *worker)
+{
+    (void)worker;
+    work_branches(BRANCH_STEPS, false);
+    return exactly(BRANCH_STEPS);
+}
+
+static struct steps chase_far(struct worker *worker)
+{
+    work_chase(worker->rings.far, worker->rings.far_steps);
+    return exactly(worker->rings.far_steps);
+}
+
+static struct steps chase_near(struct worker *worker)
+{
+    work_chase(worker->rings.near, NEAR_STEPS);
+    return exactly(NEAR_STEPS);
+}
+
+static struct steps call_pages(struct worker *worker)
+{
+    if (!worker->rings.has_code)
+        return exactly(0);
+    work_calls(&worker->rings);
+    return exactly(worker->rings.pages);
+}
+
+static const struct workload {
+    const char *name;
+    struct steps (*run)(struct worker *worker);
+    void (*prepare)(struct worker *worker); /* or NULL */
+    const char *obstacle;
+} workloads[WORK_COUNT] = {
+    [WORK_SPIN] = {"20 ms of CPU time", spin, NULL, NULL},
+    [WORK_FAULTS] = {"fresh pages", write_pages, map_fresh_pages, "there is no memory for its workload"},
+    [WORK_MAJOR_FAULTS] = {"pages from the disk", read_pages, map_pages_on_disk,
+                           "its workload needs /var/tmp on a disk"},
+    [WORK_NAPS] = {"short sleeps", nap, NULL, NULL},
+    [WORK_HOPS] = {"moves between two CPUs", hop, NULL, "its workload needs two CPUs"},
+    [WORK_SYSTEM_CALLS] = {"system calls", call_system, NULL, NULL},
+    [WORK_LOOP] = {"a counted loop", loop, NULL, NULL},
+    [WORK_RANDOM_BRANCHES] = {"random branches", branch_at_random, NULL, NULL},
+    [WORK_STEADY_BRANCHES] = {"predictable branches", branch_steadily, NULL, NULL},
+    [WORK_FAR_CHASE] = {"pointers beyond caches and TLB", chase_far, make_rings_cold, NULL},
+    [WORK_NEAR_CHASE] = {"pointers inside L1 and TLB", chase_near, NULL, NULL},
+    [WORK_CALLS] = {"calls beyond the TLB", call_pages, make_rings_cold,
+                    "its workload needs executable memory, which this system forbids"},
+};
+
+const char *work_name(enum work work)
+{
+    return workloads[work].name;
+}
+
+const char *work_obstacle(enum work work)
+{
+    return workloads[work].obstacle ?: "its workload did nothing";
+}
+
+static bool receive(int socket, void *message, size_t size)
+{
+    return recv(socket, message, size, 0) == (ssize_t)size;
+}
+
+static bool answer(int socket, const void *message, size_t size)
+{
+    return send(socket, message, size, MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+/* A request to prepare, its answer, a byte to start, and the steps. It ends when the socket closes. */
+static void serve(int socket)
+{
+    struct worker worker = {0};
+    struct request request;
+    char start;
+
+    if (sched_getaffinity(0, sizeof worker.allowed, &worker.allowed) < 0 ||
+        rings_make(RING_BYTES, &worker.rings, &(struct error){0}) < 0)
+        return;
+    rings_add_code(&worker.rings);
+    while (receive(socket, &request, sizeof request)) {
+        const struct workload *workload = &workloads[request.work];
+
+        worker.cpu = request.cpu;
+        move_to(request.cpu);
+        unmap_pages(&worker);
+        if (workload->prepare)
+            workload->prepare(&worker);
+        if (!answer(socket, "", 1) || !receive(socket, &start, 1))
+            return;
+
+        struct steps steps = workload->run(&worker);
+        answer(socket, &steps, sizeof steps);
+    }
+}
+
+static int move_to_own_cgroup(struct arena *arena, struct test_subject *subject, struct error *error)
+{
+    struct cgroup parent;
+
+    if (cgroup_of_process(arena, NULL, 0, &parent, error) < 0 || cgroup_locate(arena, NULL, &parent, error) < 0)
+        return -1;
+
+    const char *directory = arena_printf(arena, "%s/oci-perf-selftest-%d", parent.directory, subject->pid);
+    if (mkdir(directory, 0755) < 0)
+        return fail_errno(error, "cannot make a cgroup in %s", parent.directory);
+    subject->cgroup.directory = directory;
+
+    SCOPED_FD members = open(arena_printf(arena, "%s/cgroup.procs", directory), O_WRONLY | O_CLOEXEC);
+    const char *pid = arena_printf(arena, "%d", subject->pid);
+    struct cgroup own;
+    if (members < 0 || write_all(members, pid, strlen(pid)) < 0)
+        return fail_errno(error, "cannot move a process to %s", directory);
+    if (cgroup_of_container(arena, NULL, subject->pid, &own, error) < 0)
+        return -1;
+    subject->cgroup = own;
+    return 0;
+}
+
+int test_subject_start(struct arena *arena, struct test_subject *subject, struct error *error)
+{
+    struct error problem;
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail_errno(error, "socketpair");
+    subject->socket = ends[0];
+    subject->pid = fork();
+    if (subject->pid == 0) {
+        close(ends[0]);
+        serve(ends[1]);
+        _exit(0);
+    }
+    fd_close(&ends[1]);
+    if (subject->pid < 0)
+        return fail_errno(error, "cannot start the workloads' process");
+    if (move_to_own_cgroup(arena, subject, &problem) < 0)
+        subject->cgroup_problem = arena_strdup(arena, problem.message);
+    return 0;
+}
+
+void test_subject_stop(struct test_subject *subject)
+{
+    fd_close(&subject->socket);
+    if (subject->pid > 0)
+        waitpid(subject->pid, NULL, 0);
+    if (subject->cgroup.directory)
+        rmdir(subject->cgroup.directory);
+}
+
+static int ask(const struct test_subject *subject, const void *request, size_t request_size, void *reply,
+               size_t reply_size, struct error *error)
+{
+    if (answer(subject->socket, request, request_size) && receive(subject->socket, reply, reply_size))
+        return 0;
+    return fail(error, "the workloads' process has died; it needs %d MiB of memory", RING_BYTES >> 20);
+}
+
+int test_subject_prepare(const struct test_subject *subject, enum work work, int cpu, struct error *error)
+{
+    return ask(subject, &(struct request){work, cpu}, sizeof(struct request), &(char){0}, 1, error);
+}
+
+int test_subject_work(const struct test_subject *subject, struct steps *steps, struct error *error)
+{
+    return ask(subject, "", 1, steps, sizeof *steps, error);
+}
