@@ -29,3 +29,5 @@ static inline bool opening_has_encoding(struct opening opening, size_t index)
 
 /* STATUS_COUNTED if the event counts; else the refusal, with the cause and its remedy. */
 enum status opening_status(struct arena *arena, const struct event *event, struct opening opening, const char **reason);
+/* What would let this process count when the kernel denies it, given the capabilities that it has already. */
+const char *opening_remedy(struct arena *arena);
