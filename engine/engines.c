@@ -2,6 +2,7 @@
 
 #include "base/child.h"
 #include "base/text.h"
+#include "engine/guest.h"
 
 enum { LONGEST_TEXT = 1024 };
 
@@ -11,17 +12,12 @@ const struct engine *const engines[] = {&podman_engine, &crio_engine, &container
 static const struct engine_identity *const identities[] = {&crio_identity, &podman_identity, &docker_identity,
                                                            &containerd_identity};
 
-static const struct {
-    const char *name, *annotation_prefix, *handlers[2];
-} guest_runtimes[] = {{"Kata", "io.katacontainers.", {"kata", "kata"}}, {"gVisor", "dev.gvisor.", {"runsc", "gvisor"}}};
-
 strings engine_annotation_keys(struct arena *arena)
 {
     strings all = {0};
 
     *PUSH(arena, &all) = ANNOTATION_MANAGER;
-    for (size_t i = 0; i < LENGTH(guest_runtimes); i++)
-        *PUSH(arena, &all) = guest_runtimes[i].annotation_prefix;
+    *PUSH(arena, &all) = ANNOTATION_KATA_PREFIX;
     for (size_t i = 0; i < LENGTH(identities); i++) {
         const struct identity_keys *keys = identities[i]->keys;
         const char *const *others = identities[i]->other_keys;
@@ -35,19 +31,6 @@ strings engine_annotation_keys(struct arena *arena)
     return all;
 }
 
-static const char *find_guest_runtime(const struct oci_state *state, const char *handler)
-{
-    for (size_t i = 0; i < LENGTH(guest_runtimes); i++) {
-        const char *const *handlers = guest_runtimes[i].handlers;
-
-        if (handler && (strstr(handler, handlers[0]) || strstr(handler, handlers[1])))
-            return guest_runtimes[i].name;
-        if (oci_has_annotation_under(state, guest_runtimes[i].annotation_prefix))
-            return guest_runtimes[i].name;
-    }
-    return NULL;
-}
-
 static struct identity from_annotations(const struct oci_state *state, const struct identity_keys *keys)
 {
     return (struct identity){
@@ -59,7 +42,7 @@ static struct identity from_annotations(const struct oci_state *state, const str
         .container.pod.uid = oci_annotation(state, keys->uid),
         .container.pod.workload = oci_annotation(state, ANNOTATION_WORKLOAD),
         .is_pause = same(oci_annotation(state, keys->type), "sandbox"),
-        .guest_runtime = find_guest_runtime(state, oci_annotation(state, keys->runtime)),
+        .guest_runtime = guest_runtime_of(state, oci_annotation(state, keys->runtime)),
     };
 }
 

@@ -178,10 +178,8 @@ TEST(each_engine_names_its_container)
                             .container.name,
                         "true");
     assert_true(identify(&arena, store, "\"io.kubernetes.cri.container-type\": \"sandbox\"").is_pause);
-    assert_string_equal(
-        identify(&arena, store, "\"io.kubernetes.cri-o.RuntimeHandler\": \"kata\", \"io.container.manager\": \"cri-o\"")
-            .guest_runtime,
-        "Kata");
+    assert_string_equal(identify(&arena, store, "\"io.kubernetes.cri.runtime-handler\": \"kata-qemu\"").guest_runtime,
+                        "Kata");
     assert_null(identify(&arena, store, podman).container.name);
     put_file(store, "containers.json", "[ {\"names\": [\"0123456789ab-infra\"], \"id\": \"ab\"} ]");
     assert_true(identify(&arena, store, podman).is_pause);
