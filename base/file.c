@@ -235,3 +235,12 @@ int dir_remove(int dir, const char *name)
         unlinkat(fd, *file, 0);
     return unlinkat(dir, name, AT_REMOVEDIR);
 }
+
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+
+    if (!a || !b || stat(a, &first) < 0 || stat(b, &second) < 0)
+        return same(a, b);
+    return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

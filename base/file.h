@@ -21,6 +21,8 @@ static inline int fd_take(int *fd)
 }
 
 int dir_open(int dir, const char *path);
+/* By whatever paths. Ones that lead nowhere, or are NULL, are compared as text. */
+bool is_same_file(const char *a, const char *b);
 
 /* Appends a regular file to `contents`. Never waits for a FIFO; a file of over 64 MiB is an error. */
 int file_read(int dir, const char *path, struct text *contents, struct error *error);

@@ -220,6 +220,16 @@ const char *json_string(const struct json *value)
     return json_is(value, JSON_STRING) ? value->text : NULL;
 }
 
+strings json_strings(struct arena *arena, const struct json *array)
+{
+    strings items = {0};
+
+    json_each (item, array)
+        if (json_string(item))
+            *PUSH(arena, &items) = item->text;
+    return items;
+}
+
 bool json_u64(const struct json *value, uint64_t *number)
 {
     return json_is(value, JSON_NUMBER) && parse_u64(value->text, number);

@@ -41,6 +41,8 @@ static inline const struct json *json_first(const struct json *parent)
 /* The last member of that name. */
 const struct json *json_get(const struct json *object, const char *key);
 const char *json_string(const struct json *value);
+/* Those among an array's items. */
+strings json_strings(struct arena *arena, const struct json *array);
 bool json_u64(const struct json *value, uint64_t *number);
 bool json_double(const struct json *value, double *number);
 

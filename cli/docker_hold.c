@@ -23,6 +23,14 @@ __asm__(".pushsection .rodata\n"
 extern const char hold_program[] __attribute__((visibility("hidden")));
 extern const char hold_program_end[] __attribute__((visibility("hidden")));
 
+struct text docker_hold_program(struct arena *arena)
+{
+    struct text program = {.arena = arena};
+
+    text_append(&program, hold_program, (size_t)((uintptr_t)hold_program_end - (uintptr_t)hold_program));
+    return program;
+}
+
 /* Docker's containers are root's, unless the daemon itself is rootless. */
 static int check_rights(struct docker_hold *hold, struct error *error)
 {
@@ -44,12 +52,11 @@ static int check_rights(struct docker_hold *hold, struct error *error)
 /* It stays, since a container that was not removed needs it to start again. /tmp may be private to the daemon. */
 static int install_program(struct docker_hold *hold, const char *home, struct error *error)
 {
-    struct text program = {.arena = hold->arena};
+    struct text program = docker_hold_program(hold->arena);
     SCOPED_FD dir = dir_ensure(home, 0700, error);
 
     if (dir < 0)
         return -1;
-    text_append(&program, hold_program, (size_t)((uintptr_t)hold_program_end - (uintptr_t)hold_program));
 
     const char *name = arena_printf(hold->arena, "hold-%016llx",
                                     (unsigned long long)hash_bytes(HASH_SEED, program.bytes, program.length));

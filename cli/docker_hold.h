@@ -16,6 +16,8 @@ struct docker_hold {
     size_t served;
 };
 
+/* The bytes of that program, which is static. */
+struct text docker_hold_program(struct arena *arena);
 int docker_hold_open(struct docker_hold *hold, const struct config *config, struct error *error);
 void docker_hold_close(struct docker_hold *hold);
 /* Fails for arguments under which Docker would not start it. */

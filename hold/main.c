@@ -36,6 +36,9 @@ int main(int count, char **arguments)
 {
     bool has_init = access(HOLD_REAL_INIT, X_OK) == 0;
 
+    /* Without arguments it is the program of doctor's trial container. */
+    if (count == 1)
+        return 0;
     if (count < 3)
         return EXIT_NOT_FOUND;
     await_counters();
