@@ -2,8 +2,7 @@
 #include "base/checklist.h"
 #include "cgroup/cgroup.h"
 #include "cli/cli.h"
-#include "engine/engines.h"
-#include "engine/nri_state.h"
+#include "cli/doctor_engines.h"
 #include "plan/build.h"
 #include "pmu/table.h"
 #include "query/query.h"
@@ -19,6 +18,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define AUTO_REMEDY "set \"backend\" to \"auto\""
 
 struct doctor {
     struct cli *cli;
@@ -40,6 +41,26 @@ static void check_directory(struct doctor *doctor, const char *key, const char *
     if (access(arena_printf(doctor->cli->arena, "%s/.", existing), W_OK) < 0 && errno != ENOENT)
         checklist_add(&doctor->list, "configuration", VERDICT_PROBLEM, "make it writable, or set another", "%s %s: %s",
                       key, path, strerror(errno));
+}
+
+/* The hook skips a container when none of its events opens. */
+static void check_default_events(struct doctor *doctor, const struct plan *plan)
+{
+    struct arena *arena = doctor->cli->arena;
+    CLEANUP(counters_close) struct counters counters = {0};
+    const struct target self = {.kind = TARGET_TASK};
+    const char *reason = NULL;
+    struct error error;
+
+    if (target_refusal(self, -1) || counters_open(arena, plan, self, &counters, &error) < 0)
+        return;
+    for (size_t i = plan->events.count; i > 0; i--)
+        if (opening_status(arena, &plan->events.items[i - 1], counters.openings[i - 1], &reason) == STATUS_COUNTED)
+            return;
+    if (reason)
+        checklist_add(&doctor->list, "configuration", VERDICT_PROBLEM,
+                      "add an event that counts here, such as task-clock",
+                      "no event of profile \"default\" can be counted: %s", reason);
 }
 
 /* Returns the most fds that a profile takes. */
@@ -66,12 +87,31 @@ static size_t check_configuration(struct doctor *doctor)
             checklist_add(&doctor->list, "configuration", VERDICT_PROBLEM,
                           arena_printf(cli->arena, "see \"oci-perf explain --profile %s\"", profile->name),
                           "profile \"%s\": %s", profile->name, error.message);
+        else if (same(profile->name, "default"))
+            check_default_events(doctor, &plan);
         most_fds = MAX(most_fds, plan_fds(&plan));
     }
     if (doctor->list.checks.count == before)
         checklist_add(&doctor->list, "configuration", VERDICT_OK, NULL, "%s; reports go to %s",
                       cli->config.path ?: "no file, so the defaults", cli->config.report_dir);
     return most_fds;
+}
+
+/* Each refusal is an errno value, or 0. */
+static void check_privileges(struct doctor *doctor, int for_cgroups, int for_tasks)
+{
+    if (!for_cgroups)
+        checklist_add(&doctor->list, "privileges", VERDICT_OK, NULL, "the kernel lets this user count cgroups");
+    else if (!for_tasks && doctor->cli->config.backend == BACKEND_CGROUP)
+        checklist_add(&doctor->list, "privileges", VERDICT_PROBLEM, AUTO_REMEDY,
+                      "cgroups cannot be counted (%s), and \"backend\" allows nothing else", strerror(for_cgroups));
+    else if (!for_tasks)
+        checklist_add(&doctor->list, "privileges", VERDICT_WARNING,
+                      "run containers as root, to see kernel time and exec too",
+                      "cgroups cannot be counted (%s), so the task backend is used", strerror(for_cgroups));
+    else
+        checklist_add(&doctor->list, "privileges", VERDICT_PROBLEM, opening_remedy(doctor->cli->arena),
+                      "the kernel refuses every event: %s", strerror(for_tasks));
 }
 
 static void check_kernel(struct doctor *doctor)
@@ -89,34 +129,30 @@ static void check_kernel(struct doctor *doctor)
                                                   online.count ? online.items[0] : 0);
     int for_tasks = target_refusal((struct target){.kind = TARGET_TASK}, -1);
 
+    enum backend backend = cli->config.backend;
+    bool needs_cgroups = backend == BACKEND_CGROUP || backend == BACKEND_SHARED;
+
     if (cgroup < 0)
-        checklist_add(&doctor->list, "cgroups", VERDICT_PROBLEM,
+        checklist_add(&doctor->list, "cgroups", backend == BACKEND_TASK ? VERDICT_WARNING : VERDICT_PROBLEM,
                       "mount cgroup2 on /sys/fs/cgroup, or set \"backend\" to \"task\"", "%s", error.message);
+    else if (backend == BACKEND_SHARED && own.version != 2)
+        checklist_add(&doctor->list, "cgroups", VERDICT_PROBLEM, AUTO_REMEDY,
+                      "the shared backend needs perf_event on cgroup v2, and here it is on v1");
     else if (for_cgroups == ENOENT)
-        checklist_add(&doctor->list, "cgroups", VERDICT_WARNING,
+        checklist_add(&doctor->list, "cgroups", needs_cgroups ? VERDICT_PROBLEM : VERDICT_WARNING,
                       "enable any controller in the root's cgroup.subtree_control",
                       "cgroup v2 has never had a controller enabled, so perf_event is absent");
     else
         checklist_add(&doctor->list, "cgroups", VERDICT_OK, NULL, "perf_event is on cgroup v%d", own.version);
 
-    if (!for_cgroups)
-        checklist_add(&doctor->list, "privileges", VERDICT_OK, NULL, "the kernel lets this user count cgroups");
-    else if (!for_tasks)
-        checklist_add(&doctor->list, "privileges", VERDICT_WARNING,
-                      "run containers as root, to see kernel time and exec too",
-                      "cgroups cannot be counted (%s), so the task backend is used", strerror(for_cgroups));
-    else
-        checklist_add(&doctor->list, "privileges", VERDICT_PROBLEM,
-                      "run as root, outside any seccomp filter that hides perf_event_open",
-                      "the kernel refuses every event: %s", strerror(for_tasks));
-
+    check_privileges(doctor, for_cgroups, for_tasks);
     if (!paranoid)
         checklist_add(&doctor->list, "perf_event_paranoid", VERDICT_PROBLEM,
                       "use a kernel built with CONFIG_PERF_EVENTS", "this kernel has no perf events");
     else if (strtol(paranoid, NULL, 10) > 2)
         checklist_add(&doctor->list, "perf_event_paranoid", for_tasks ? VERDICT_PROBLEM : VERDICT_WARNING,
-                      "sysctl kernel.perf_event_paranoid=2", "level %s: rootless containers cannot be counted",
-                      paranoid);
+                      "sysctl kernel.perf_event_paranoid=2",
+                      "level %s: rootless containers cannot be counted, and CAP_PERFMON is not enough", paranoid);
     else
         checklist_add(&doctor->list, "perf_event_paranoid", VERDICT_OK, NULL,
                       "level %s: rootless containers can be counted%s", paranoid,
@@ -195,18 +231,17 @@ static void check_file_table(struct doctor *doctor, size_t fds)
                       USUAL_MOST_CONTAINERS);
 }
 
-static void check_engines(struct doctor *doctor)
+/* As the hook tells. A profile that cannot be planned has a finding of its own. */
+static bool serves_default_profile(struct cli *cli, const struct shared_info *info)
 {
-    const struct config *config = &doctor->cli->config;
-    bool is_counted_by_plugin = nri_check(&doctor->list, config), any_calls_hook = false;
+    struct profile profile;
+    struct error error;
+    struct plan plan;
 
-    for (const struct engine *const *engine = engines; *engine; engine++)
-        if (engine_is_installed(*engine, config) && (*engine)->check(&doctor->list, config))
-            any_calls_hook = true;
-    if (!any_calls_hook && !is_counted_by_plugin)
-        checklist_add(&doctor->list, "engines", VERDICT_WARNING,
-                      "run \"oci-perf setup\"; \"oci-perf run\" and \"stat\" work without",
-                      "no engine calls the hook, so no container is counted by itself");
+    if (config_profile(cli->arena, &cli->config, "default", &profile, &error) < 0 ||
+        plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &error) < 0)
+        return true;
+    return info->fingerprint == plan_fingerprint(&plan);
 }
 
 static void check_runs(struct doctor *doctor)
@@ -217,7 +252,13 @@ static void check_runs(struct doctor *doctor)
     report_list latest;
 
     bool is_loaded = shared_open(&shared, cli->config.bpf_dir, &error) == SHARED_OK;
-    if (is_loaded && shared.runs < 0)
+    if (is_loaded && cli->config.backend == BACKEND_SHARED && !serves_default_profile(cli, &shared.info))
+        checklist_add(
+            &doctor->list, "shared backend", VERDICT_PROBLEM,
+            "run \"oci-perf shared stop\" and \"shared start\", or " AUTO_REMEDY,
+            "it has other events than the default profile, those of \"%s\" at the time, so containers are skipped",
+            shared.info.profile);
+    else if (is_loaded && shared.runs < 0)
         checklist_add(&doctor->list, "shared backend", VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_OUTDATED);
     else if (is_loaded && shared.firsts < 0)
         checklist_add(&doctor->list, "shared backend", VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_LIMITED);
@@ -300,7 +341,7 @@ static int run(struct cli *cli)
     check_hardware(&doctor);
     check_limits(&doctor, fds);
     check_file_table(&doctor, fds);
-    check_engines(&doctor);
+    doctor_check_engines(cli, &doctor.list);
     check_runs(&doctor);
     check_accounting(&doctor);
     (option(cli, "json") ? write_json : write_table)(&doctor);
@@ -314,9 +355,11 @@ const struct command doctor_command = {
     "",
     "find out why nothing is counted",
     "Checks the configuration, cgroups, privileges, the hardware counters (by counting a loop), limits,\n"
-    "and whether each installed engine will find the hook. Run it as the user who runs the containers.\n"
+    "and whether each installed engine will call the hook. Under podman, containerd and Docker it then runs\n"
+    "a container of its own, sees whether that is counted, and removes it with its report. It pulls nothing.\n"
+    "Run it as the user who runs the containers.\n"
     "Exits 1 if it finds a problem; warnings do not count.",
     "oci-perf doctor\noci-perf doctor --json | jq '.findings[] | select(.remedy)'",
-    (const struct cli_option[]){OPTION_JSON, {0}},
+    (const struct cli_option[]){OPTION_JSON, {"no-trial", 0, NULL, "start no container"}, {0}},
     run,
     .survives_bad_config = true};

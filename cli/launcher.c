@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "cli/own_attribution.h"
 #include "engine/hooks_dir.h"
-#include "engine/podman.h"
+#include "engine/podman_conf.h"
 #include "query/query.h"
 #include "report/store.h"
 #include "run/directory.h"
@@ -73,7 +73,7 @@ static int set_up_podman(struct launcher *launcher)
         return -1;
 
     /* --hooks-dir replaces the usual directories, whose other hooks the container may need. */
-    strings hook_dirs = podman_hook_dirs(cli->arena, cli->config.rootless);
+    strings hook_dirs = podman_hook_dirs(cli->arena, launcher->engine, cli->config.rootless);
     *PUSH(cli->arena, &hook_dirs) = own_hook_path(&launcher->hook, "hooks.d");
     each (hook_dir, hook_dirs)
         if (access(*hook_dir, R_OK) == 0)

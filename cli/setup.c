@@ -39,6 +39,21 @@ static int choose_engines(struct cli *cli, const struct setup *setup, strings *c
     return 0;
 }
 
+/* One engine's trouble is no reason to leave the others as they are. */
+static int set_up_each(struct setup *setup, strings chosen)
+{
+    int status = EXIT_SUCCESS;
+    struct error error;
+
+    for (const struct engine *const *engine = engines; *engine; engine++) {
+        if (strings_contain(chosen, (*engine)->name) && (*engine)->set_up(setup, &error) < 0) {
+            log_warning("%s: %s", (*engine)->name, error.message);
+            status = EXIT_FAILURE;
+        }
+    }
+    return status;
+}
+
 static int run(struct cli *cli)
 {
     struct setup setup = {.arena = cli->arena,
@@ -52,6 +67,11 @@ static int run(struct cli *cli)
 
     if (option(cli, "undo") && option(cli, "print"))
         return fail_usage(cli, "--undo and --print exclude each other");
+    /* A package's removal must take its files back whatever state the configuration is in. */
+    if (cli->config_problem && !option(cli, "undo"))
+        return fail(&cli->error, "%s", cli->config_problem);
+    each (warning, cli->config.warnings)
+        log_warning("%s", *warning);
     if (option(cli, "undo"))
         setup.action = SETUP_UNDO;
     if (option(cli, "print"))
@@ -64,10 +84,7 @@ static int run(struct cli *cli)
     bool has_hook = hook_call_make(cli->arena, &cli->config, config_is_named, &setup.call, &cli->error) == 0;
     if (!has_hook && setup.action != SETUP_UNDO)
         return -1;
-    for (const struct engine *const *engine = engines; *engine; engine++)
-        if (strings_contain(chosen, (*engine)->name) && (*engine)->set_up(&setup, &cli->error) < 0)
-            return -1;
-    return 0;
+    return set_up_each(&setup, chosen);
 }
 
 const struct command setup_command = {
@@ -75,15 +92,17 @@ const struct command setup_command = {
     "[podman|crio|containerd|docker]...",
     "make engines call the hook",
     "Writes what each engine needs, for those that are installed unless some are named: a hooks.d file\n"
-    "for podman (a user's own when not run as root), that and a drop-in for CRI-O, a base spec for\n"
-    "containerd, and a CDI spec for Docker. It restarts nothing.",
+    "for podman (a user's own when not run as root) and CRI-O, with a drop-in if they would not take it,\n"
+    "a CDI spec for Docker, and for containerd a base spec and the lines that its configuration lacks.\n"
+    "It restarts nothing. A file that containers could not start without stays after --undo, less the hook.",
     "oci-perf setup podman --always\noci-perf setup containerd --print\noci-perf setup --undo",
     (const struct cli_option[]){
         {"always", 0, NULL, "count every container, not only those with an oci-perf/ annotation"},
         {"print", 0, NULL, "print the files instead of writing them"},
         {"undo", 0, NULL, "put back what was there before the first setup"},
         {"rootless", 0, NULL, "for this user's own podman, even as root"},
-        {"base", 0, "FILE", "containerd: add the hook to this spec instead of the default one"},
+        {"base", 0, "FILE", "containerd: add the hook to this spec instead of the one in use"},
         {"root", 0, "DIR", "write under DIR, as for an image"},
         {0}},
-    .run = run};
+    .run = run,
+    .survives_bad_config = true};

@@ -1,12 +1,18 @@
 /* Docker, which calls the hooks of a CDI device. It tells a hook nothing of a container but its id. */
+#include "base/file.h"
 #include "base/log.h"
+#include "engine/cdi_spec.h"
+#include "engine/daemon.h"
 #include "engine/docker_store.h"
 #include "engine/engine.h"
 #include "engine/setup.h"
+#include "engine/trial.h"
 
-#define CDI_SPEC "/etc/cdi/oci-perf.json"
-#define CDI_KIND "oci-perf/profile"
-#define CDI_PUNCTUATION "_-."
+#include <unistd.h>
+
+#define DEFAULT_DEVICE CDI_KIND "=default"
+#define SETUP_REMEDY "run \"oci-perf setup docker\""
+#define CDI_FEATURE "{\"features\": {\"cdi\": true}}"
 
 enum { ID_LENGTH = 64 };
 
@@ -24,74 +30,146 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
 
 const struct engine_identity docker_identity = {&containerd_keys, .has_made = has_made, .complete = complete};
 
-static bool is_device_name(struct arena *arena, const char *profile)
+/* An image that is being made has no containers yet. */
+static bool may_have_containers(const struct setup *setup)
 {
-    const char *name = lowercase(arena, profile);
-
-    if (!*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789" CDI_PUNCTUATION)])
-        return false;
-    return !strchr(CDI_PUNCTUATION, name[0]) && !strchr(CDI_PUNCTUATION, name[strlen(name) - 1]);
+    return !*setup->root || access(arena_printf(setup->arena, "%s/var/lib/docker", setup->root), F_OK) == 0;
 }
 
-static void put_device(struct json_writer *writer, const struct hook_call *call, const char *profile)
+/* Docker looks a device up at each start. Nobody can tell which units and Compose files ask for one. */
+static int undo(struct setup *setup, const struct json *spec, struct error *error)
 {
-    put_object(writer, NULL);
-    put_string(writer, "name", profile);
-    put_object(writer, "containerEdits");
-    put_array(writer, "hooks");
-    for (size_t i = 0; i < LENGTH(hook_stages); i++) {
-        put_object(writer, NULL);
-        put_string(writer, "hookName", hook_stages[i]);
-        hook_call_put(writer, call, profile);
-        end_object(writer);
-    }
-    end_array(writer);
-    end_object(writer);
-    end_object(writer);
-}
+    strings devices = cdi_devices_in(setup->arena, spec);
 
-/* A device for each profile. One name that CDI does not allow would void the whole file. */
-static struct text cdi_file(struct arena *arena, const struct hook_call *call, profile_list profiles)
-{
-    struct text file = {.arena = arena};
-    struct json_writer writer = {.out = &file, .line_depth = 5};
-
-    put_object(&writer, NULL);
-    put_string(&writer, "cdiVersion", "0.5.0");
-    put_string(&writer, "kind", CDI_KIND);
-    put_array(&writer, "devices");
-    each (profile, profiles)
-        if (is_device_name(arena, profile->name))
-            put_device(&writer, call, profile->name);
-    end_array(&writer);
-    end_object(&writer);
-    return file;
+    if (!devices.count || !may_have_containers(setup))
+        return setup_file(setup, CDI_SPEC, (struct text){0}, error);
+    if (setup_disarm(setup, CDI_SPEC, cdi_spec_file(setup->arena, devices, NULL), error) < 0)
+        return -1;
+    setup_advise(setup, CDI_SPEC " stays, so that containers with --device " CDI_KIND "=... still start. Delete it "
+                                 "when none is left.");
+    return 0;
 }
 
 static int set_up(struct setup *setup, struct error *error)
 {
-    profile_list profiles = config_profiles(setup->arena, setup->config);
+    const struct json *before = setup_read_json(setup, CDI_SPEC);
+    strings devices = cdi_devices_for(setup->arena, setup->config), earlier = cdi_devices_in(setup->arena, before);
+    struct hook_call call = setup->call;
 
-    if (setup_file(setup, CDI_SPEC, cdi_file(setup->arena, &setup->call, profiles), error) < 0)
+    if (setup_cover_calls_in(setup, before, error) < 0)
+        return -1;
+    if (setup->action == SETUP_UNDO)
+        return undo(setup, before, error);
+    /* A container may have the device of a profile that has gone. */
+    each (device, earlier)
+        if (!strings_contain(devices, *device))
+            *PUSH(setup->arena, &devices) = *device;
+    call.is_guarded = true;
+    if (setup_file(setup, CDI_SPEC, cdi_spec_file(setup->arena, devices, &call), error) < 0)
         return -1;
     if (setup->always)
         log_warning("--always does not apply to Docker, which calls a hook only for a container that asks for it");
-    if (setup->action != SETUP_UNDO)
-        setup_advise(setup, "A container opts in with: docker run --device " CDI_KIND "=default\n"
-                            "(Docker 25 to 28.1 also need {\"features\": {\"cdi\": true}} in daemon.json.)");
+    setup_advise(setup, "A container opts in with: docker run --device " DEFAULT_DEVICE "\n"
+                        "(Docker 25 to 28.1 also need " CDI_FEATURE " in daemon.json.)");
     return 0;
 }
 
-static bool check(struct checklist *list, const struct config *config)
+/* That daemon itself, wherever DOCKER_HOST or a context points. */
+static strings client_of(struct arena *arena, const struct daemon *daemon)
 {
-    bool found = file_mentions_hook(CDI_SPEC);
+    strings hosts = daemon_flag(arena, daemon, "host", "H");
+    const char *socket = "unix:///var/run/docker.sock";
+    const struct json *settings = NULL;
 
-    (void)config;
-    if (found)
-        checklist_add(list, "docker", VERDICT_OK, NULL, "counts containers that have --device " CDI_KIND "=default");
-    else
-        checklist_add(list, "docker", VERDICT_WARNING, "run \"oci-perf setup docker\"", "no CDI spec calls the hook");
-    return found;
+    json_load(arena, AT_FDCWD, daemon_last_flag(arena, daemon, "config-file", NULL, "/etc/docker/daemon.json"),
+              &settings, &(struct error){0});
+    if (!hosts.count)
+        hosts = json_strings(arena, json_get(settings, "hosts"));
+    each (host, hosts)
+        if (starts_with(*host, "unix:///"))
+            socket = *host;
+    return command_with(arena, (strings){0}, "docker", "--host", socket, NULL);
 }
 
-const struct engine docker_engine = {"docker", "dockerd", .set_up = set_up, .check = check};
+/* Whether CDI is on depends on the version, the daemon's file and its flags, as they were when it started. */
+static enum reach check_daemon(struct checklist *list, struct wiring *wiring)
+{
+    struct arena *arena = list->arena;
+    struct daemon daemon = daemon_find(arena, "dockerd");
+    const struct json *info = NULL;
+    struct error error = {.message = "it is not running"};
+    strings client = client_of(arena, &daemon);
+    const char *answer =
+        daemon.pid ? engine_ask(arena, command_with(arena, client, "info", "--format={{json .}}", NULL), &error) : NULL;
+
+    if (!answer || json_parse(arena, answer, strlen(answer), &info, &error) < 0) {
+        checklist_add(list, "docker", VERDICT_WARNING, "start Docker, and run this again",
+                      "cannot ask its daemon whether it reads " CDI_SPEC ": %s", error.message);
+        return REACH_SOME;
+    }
+
+    strings dirs = json_strings(arena, json_get(info, "CDISpecDirs"));
+    const char *version = json_get_string(info, "ServerVersion") ?: "";
+    if (strings_contain(dirs, CDI_DIRECTORY) || strings_contain(dirs, CDI_DIRECTORY "/")) {
+        wiring->client = client;
+        return REACH_ALL;
+    }
+    if (dirs.count)
+        checklist_add(list, "docker", VERDICT_PROBLEM,
+                      "add " CDI_DIRECTORY " to \"cdi-spec-dirs\" in daemon.json, and restart Docker",
+                      "it looks for CDI specs only in %s, and so refuses --device " DEFAULT_DEVICE,
+                      join(arena, dirs, " and "));
+    else
+        checklist_add(list, "docker", VERDICT_PROBLEM,
+                      strtol(version, NULL, 10) < 25
+                          ? "upgrade to Docker 25 or later; \"oci-perf run\" and \"adopt\" work without"
+                          : "put " CDI_FEATURE " into /etc/docker/daemon.json, and restart Docker",
+                      "Docker %s runs with CDI off, and so refuses --device " DEFAULT_DEVICE, version);
+    return REACH_NONE;
+}
+
+static enum reach check(struct checklist *list, const struct config *config, struct wiring *wiring)
+{
+    struct arena *arena = list->arena;
+    strings wanted = cdi_devices_for(arena, config);
+    const struct json *spec;
+
+    if (json_load(arena, AT_FDCWD, CDI_SPEC, &spec, &(struct error){0}) < 0 ||
+        !cdi_device_call(arena, spec, "default", &wiring->call)) {
+        checklist_add(list, "docker", VERDICT_WARNING, SETUP_REMEDY, "no CDI spec calls the hook");
+        return REACH_NONE;
+    }
+    wiring->summary = "counts containers that have --device " DEFAULT_DEVICE;
+
+    enum reach reach = check_daemon(list, wiring);
+    each (profile, wanted) {
+        if (reach == REACH_ALL && !strings_contain(cdi_devices_in(arena, spec), *profile)) {
+            checklist_add(list, "docker", VERDICT_WARNING, SETUP_REMEDY,
+                          CDI_SPEC " is older than the profile \"%s\", so Docker refuses that as a device", *profile);
+            reach = REACH_SOME;
+        }
+    }
+    return reach;
+}
+
+/* Docker runs only images, so the trial's one file is imported as one, without a name. */
+static int run_trial(struct trial *trial, const struct wiring *wiring, struct error *error)
+{
+    struct arena *arena = trial->arena;
+    const char *archive = arena_printf(arena, "%s/rootfs.tar", trial->directory);
+
+    if (!engine_ask(arena, command_with(arena, (strings){0}, "tar", "-C", trial->rootfs, "-cf", archive, ".", NULL),
+                    error))
+        return -1;
+
+    const char *image = engine_ask(arena, command_with(arena, wiring->client, "import", archive, NULL), error);
+    if (!image)
+        return -1;
+
+    int result = trial_run(trial, wiring->client,
+                           command_with(arena, (strings){0}, "--device=" DEFAULT_DEVICE, image, NULL), error);
+    engine_ask(arena, command_with(arena, wiring->client, "image", "rm", image, NULL), &(struct error){0});
+    return result;
+}
+
+const struct engine docker_engine = {"docker", "dockerd", .set_up = set_up, .check = check, .run_trial = run_trial};

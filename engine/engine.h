@@ -6,6 +6,7 @@
 
 #include "base/checklist.h"
 #include "config/config.h"
+#include "engine/hook_call.h"
 #include "oci/state.h"
 
 struct identity {
@@ -33,6 +34,19 @@ extern const struct identity_keys crio_keys, containerd_keys;
 extern const struct engine_identity podman_identity, crio_identity, docker_identity, containerd_identity;
 
 struct setup;
+struct trial;
+
+/* For which containers an engine calls the hook, of those that its set-up is meant for. */
+enum reach { REACH_NONE, REACH_SOME, REACH_ALL };
+
+/* How it does so. */
+struct wiring {
+    const char *summary; /* for doctor's "ok" */
+    struct hook_call call;
+    bool is_always;
+    strings client;          /* the command that reaches the engine; none if it cannot run a container now */
+    const struct json *spec; /* containerd's base spec */
+};
 
 struct engine {
     const char *name;
@@ -40,8 +54,10 @@ struct engine {
     bool serves_rootless;
     /* Writes, prints or takes back the engine's files, as the set-up says. */
     int (*set_up)(struct setup *setup, struct error *error);
-    /* For `doctor`. Returns whether the engine calls the hook. */
-    bool (*check)(struct checklist *list, const struct config *config);
+    /* For `doctor`. Adds a finding unless it returns REACH_ALL; only then does it fill in the wiring. */
+    enum reach (*check)(struct checklist *list, const struct config *config, struct wiring *wiring);
+    /* Runs a container that should be counted, and removes it. May be NULL. */
+    int (*run_trial)(struct trial *trial, const struct wiring *wiring, struct error *error);
 };
 
 extern const struct engine podman_engine, crio_engine, containerd_engine, docker_engine;

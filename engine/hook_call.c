@@ -1,12 +1,15 @@
 #include "engine/hook_call.h"
 
 #include "base/child.h"
-#include "base/file.h"
 
 #include <limits.h>
 #include <unistd.h>
 
 #define HOOK_NAME "oci-perf-hook"
+#define SHELL "/bin/sh"
+/* A runtime may take a pipe that is closed early for a failure. */
+#define IGNORE_STATE "cat >/dev/null; exit 0"
+#define GUARD "test -x \"$0\" && exec \"$0\" \"$@\"; " IGNORE_STATE
 
 /* Well past the hook's own deadline: a runtime's timeout fails the container. */
 enum { RUNTIME_TIMEOUT_SECONDS = 30 };
@@ -50,9 +53,14 @@ int hook_call_make(struct arena *arena, const struct config *config, bool config
 
 void hook_call_put(struct json_writer *writer, const struct hook_call *call, const char *profile)
 {
-    put_string(writer, "path", call->path);
+    put_string(writer, "path", call->is_guarded ? SHELL : call->path);
     put_array(writer, "args");
-    put_string(writer, NULL, HOOK_NAME);
+    if (call->is_guarded) {
+        put_string(writer, NULL, "sh");
+        put_string(writer, NULL, "-c");
+        put_string(writer, NULL, GUARD);
+    }
+    put_string(writer, NULL, call->is_guarded ? call->path : HOOK_NAME);
     each (argument, call->arguments)
         put_string(writer, NULL, *argument);
     if (profile) {
@@ -65,15 +73,52 @@ void hook_call_put(struct json_writer *writer, const struct hook_call *call, con
     put_u64(writer, "timeout", RUNTIME_TIMEOUT_SECONDS);
 }
 
-bool hook_is_ours(const struct json *hook)
+void idle_hook_put(struct json_writer *writer)
 {
-    return ends_with(json_get_string(hook, "path") ?: "", "/" HOOK_NAME);
+    put_string(writer, "path", SHELL);
+    put_strings(writer, "args", (strings){(const char *[]){"sh", "-c", IGNORE_STATE}, 3});
 }
 
-bool file_mentions_hook(const char *path)
+bool hook_call_read(struct arena *arena, const struct json *hook, struct hook_call *call)
 {
-    SCOPED_ARENA(scratch);
-    struct text contents = {.arena = &scratch};
+    struct hook_call found = {.path = json_get_string(hook, "path")};
+    const struct json *name = json_first(json_get(hook, "args"));
 
-    return file_read(AT_FDCWD, path, &contents, &(struct error){0}) == 0 && strstr(contents.bytes, HOOK_NAME);
+    /* The hook's path follows "sh -c SCRIPT". */
+    found.is_guarded = same(found.path, SHELL);
+    for (int word = 0; found.is_guarded && name && word < 3; word++)
+        name = name->next;
+    if (found.is_guarded)
+        found.path = json_string(name);
+    if (!ends_with(found.path ?: "", "/" HOOK_NAME))
+        return false;
+    for (const struct json *word = name ? name->next : NULL; word; word = word->next)
+        *PUSH(arena, &found.arguments) = json_string(word) ?: "";
+    if (call)
+        *call = found;
+    return true;
+}
+
+const char *hook_call_option(const struct hook_call *call, const char *name)
+{
+    strings words = call->arguments;
+    const char *value = NULL;
+
+    for (size_t i = 0; i < words.count; i++) {
+        const char *next = i + 1 < words.count ? words.items[i + 1] : "";
+
+        if (same(words.items[i], name))
+            value = starts_with(next, "--") ? "" : next;
+        else if (starts_with(words.items[i], name) && words.items[i][strlen(name)] == '=')
+            value = words.items[i] + strlen(name) + 1;
+    }
+    return value;
+}
+
+bool has_unguarded_call(const struct json *document)
+{
+    json_each (child, document)
+        if (has_unguarded_call(child))
+            return true;
+    return ends_with(json_get_string(document, "path") ?: "", "/" HOOK_NAME);
 }

@@ -1,8 +1,12 @@
 #include "engine/hooks_dir.h"
 
 #include "base/file.h"
+#include "engine/toml.h"
 
+#include <errno.h>
 #include <unistd.h>
+
+#define OPT_IN_PATTERN "^" ANNOTATION_PREFIX
 
 struct text hooks_dir_file(struct arena *arena, const struct hook_call *call, bool always)
 {
@@ -19,7 +23,7 @@ struct text hooks_dir_file(struct arena *arena, const struct hook_call *call, bo
         put_bool(&writer, "always", true);
     } else {
         put_object(&writer, "annotations");
-        put_string(&writer, "^oci-perf/", ".*");
+        put_string(&writer, OPT_IN_PATTERN, ".*");
         end_object(&writer);
     }
     end_object(&writer);
@@ -28,102 +32,195 @@ struct text hooks_dir_file(struct arena *arena, const struct hook_call *call, bo
     return file;
 }
 
-/* Reads just enough TOML for `hooks_dir = [ "a", "b" ]`, on one line or many. */
-static void read_hook_dirs(struct arena *arena, const char *path, strings *dirs)
+bool hooks_dir_apply(struct arena *arena, const struct json *document, const char *section, strings *dirs)
 {
+    strings keys = split(arena, section, ".");
+    bool appends = false;
+
+    each (key, keys)
+        document = json_get(document, *key);
+
+    const struct json *setting = json_get(document, "hooks_dir");
+    json_each (item, setting)
+        appends |= json_get_bool(item, "append");
+    if (setting && !appends)
+        *dirs = (strings){0};
+    json_each (item, setting)
+        if (json_string(item))
+            *PUSH(arena, dirs) = item->text;
+    return setting;
+}
+
+int hooks_dir_configured(struct arena *arena, strings files, const char *section, strings *dirs, struct error *error)
+{
+    *dirs = (strings){0};
+    *PUSH(arena, dirs) = SYSTEM_HOOKS;
+    each (file, files) {
+        const struct json *document;
+
+        if (toml_load(arena, *file, &document, error) < 0)
+            return -1;
+        hooks_dir_apply(arena, document, section, dirs);
+    }
+    return 0;
+}
+
+/* Engines take neither a byte-order mark nor comments, as json_parse does. */
+static bool is_plain_json(const char *text)
+{
+    bool is_in_string = false;
+
+    for (const char *at = text; *at; at++) {
+        if (!is_in_string && (*at == '/' || (unsigned char)*at >= 0x80))
+            return false;
+        if (*at == '"')
+            is_in_string = !is_in_string;
+        else if (*at == '\\' && at[1])
+            at++;
+    }
+    return true;
+}
+
+/* Why an engine refuses the file, or NULL. One without a version is of the older schema. */
+static const char *find_flaw(struct arena *arena, const char *path, const struct json **root)
+{
+    strings stages =
+        split(arena, "precreate prestart createRuntime createContainer startContainer poststart poststop", " ");
     struct text contents = {.arena = arena};
-    bool inside = false;
+    struct error error;
 
-    file_read(AT_FDCWD, path, &contents, &(struct error){0});
-    strings lines = split(arena, contents.bytes, "\n");
-    each (line, lines) {
-        if (starts_with(*line, "hooks_dir")) {
-            inside = true;
-            *dirs = (strings){0};
-        }
-        if (!inside)
-            continue;
+    *root = NULL;
+    if (file_read(AT_FDCWD, path, &contents, &error) < 0)
+        return error.code == ENOENT ? NULL : "it cannot be read";
+    if (json_parse(arena, contents.bytes, contents.length, root, &error) < 0 || !json_is(*root, JSON_OBJECT))
+        return "it is not a JSON object";
+    if (!is_plain_json(contents.bytes))
+        return "it has a comment or a byte-order mark";
 
-        strings words = split(arena, arena_strndup(arena, *line, strcspn(*line, "#")), "\"'");
-        each (word, words) {
-            if (**word == '/')
-                *PUSH(arena, dirs) = *word;
-            if (ends_with(*word, "]"))
-                inside = false;
-        }
-    }
-}
-
-strings hooks_dir_configured(struct arena *arena, strings toml_files)
-{
-    strings dirs = {0};
-
-    each (path, toml_files) {
-        strings drop_ins = sys_list(arena, NULL, "%s.d", *path);
-
-        read_hook_dirs(arena, *path, &dirs);
-        each (drop_in, drop_ins)
-            read_hook_dirs(arena, arena_printf(arena, "%s.d/%s", *path, *drop_in), &dirs);
-    }
-    if (!dirs.count)
-        *PUSH(arena, &dirs) = SYSTEM_HOOKS;
-    return dirs;
-}
-
-struct text hooks_dir_drop_in(struct arena *arena, const char *section, strings dirs, const char *added)
-{
-    struct text file = {.arena = arena};
-
-    if (!strings_contain(dirs, added))
-        *PUSH(arena, &dirs) = added;
-    text_printf(&file, "# Written by \"oci-perf setup\".\n[%s]\nhooks_dir = [\"%s\"]\n", section,
-                join(arena, dirs, "\", \""));
-    return file;
+    const char *version = json_get_string(*root, "version") ?: "0.1.0";
+    const char *program = json_get_string(json_get(*root, "hook"), "path");
+    if (same(version, "0.1.0"))
+        return json_get_string(*root, "hook") ? NULL : "it has no \"version\"";
+    if (!same(version, "1.0.0"))
+        return "its version is not 1.0.0";
+    if (!program)
+        return "it has no hook.path";
+    if (access(program, F_OK) < 0)
+        return NULL;
+    if (!json_is(json_get(*root, "stages"), JSON_ARRAY))
+        return "it has no stages";
+    json_each (stage, json_get(*root, "stages"))
+        if (!strings_contain(stages, json_string(stage)))
+            return "it names an unknown stage";
+    return NULL;
 }
 
 struct hook_file {
-    const char *path;
+    const char *name, *path;
     const struct json *root;
 };
 
-/* Replaces `ours` if the directory has a file that names the hook. */
-static void check_files(struct checklist *list, const char *engine, const char *dir, struct hook_file *ours)
+/* What an engine makes of its directories. */
+struct loaded_hooks {
+    LIST(struct hook_file) in_effect;
+    struct hook_file skipped; /* one of ours whose program is missing */
+    bool has_flaw;
+};
+
+static void load_file(struct checklist *list, const char *engine, struct hook_file file, struct loaded_hooks *loaded)
 {
-    strings files = sys_list(list->arena, NULL, "%s", dir);
+    const char *flaw = find_flaw(list->arena, file.path, &file.root);
+    const struct json *hook = json_get(file.root, "hook");
 
-    each (name, files) {
-        struct hook_file file = {.path = arena_printf(list->arena, "%s/%s", dir, *name)};
-        struct error error;
-
-        if (!ends_with(*name, ".json"))
-            continue;
-        if (json_load(list->arena, AT_FDCWD, file.path, &file.root, &error) < 0 || !file.root)
-            checklist_add(list, engine, VERDICT_PROBLEM, "repair or remove it",
-                          "%s is malformed, which stops every container from starting", file.path);
-        else if (hook_is_ours(json_get(file.root, "hook")))
-            *ours = file;
+    if (flaw) {
+        checklist_add(list, engine, VERDICT_PROBLEM, "repair or remove it",
+                      "%s is malformed, which stops every container from starting: %s", file.path, flaw);
+        loaded->has_flaw = true;
+        return;
     }
+    if (access(json_get_string(hook, "path") ?: json_string(hook) ?: "", F_OK) < 0) {
+        if (hook_call_read(list->arena, hook, NULL))
+            loaded->skipped = file;
+        return;
+    }
+    each (earlier, loaded->in_effect) {
+        if (same(earlier->name, file.name)) {
+            *earlier = file;
+            return;
+        }
+    }
+    *PUSH(list->arena, &loaded->in_effect) = file;
 }
 
-bool hooks_dir_check(struct checklist *list, const char *engine, strings dirs)
+static struct loaded_hooks load_hooks(struct checklist *list, const char *engine, strings dirs)
+{
+    struct loaded_hooks loaded = {0};
+
+    each (dir, dirs) {
+        strings names = sys_list(list->arena, NULL, "%s", *dir);
+
+        each (name, names)
+            if (ends_with(*name, ".json"))
+                load_file(list, engine,
+                          (struct hook_file){*name, .path = arena_printf(list->arena, "%s/%s", *dir, *name)}, &loaded);
+    }
+    return loaded;
+}
+
+static size_t count_members(const struct json *object)
+{
+    size_t count = 0;
+
+    json_each (member, object)
+        count++;
+    return count;
+}
+
+/* Conditions are ANDed, so one more than ours leaves containers out. */
+static enum reach check_conditions(struct checklist *list, const char *engine, struct hook_file file,
+                                   const char *remedy, struct wiring *wiring)
+{
+    const struct json *when = json_get(file.root, "when"), *annotations = json_get(when, "annotations");
+    strings stages = json_strings(list->arena, json_get(file.root, "stages"));
+    bool is_usual = same(json_get_string(annotations, OPT_IN_PATTERN), ".*") && count_members(annotations) == 1;
+    bool is_always = json_get_bool(when, "always");
+
+    if (!strings_contain(stages, "prestart") && !strings_contain(stages, "createRuntime")) {
+        checklist_add(list, engine, VERDICT_PROBLEM, remedy, "%s lacks the stage prestart, so nothing is counted",
+                      file.path);
+        return REACH_NONE;
+    }
+    if (count_members(when) != (size_t)is_usual + is_always || !count_members(when)) {
+        checklist_add(list, engine, VERDICT_WARNING, arena_printf(list->arena, "if that is not meant, %s", remedy),
+                      "%s has a \"when\" of its own, and no container that fails it is counted", file.path);
+        return REACH_SOME;
+    }
+    wiring->is_always = !is_usual && !hook_call_option(&wiring->call, "--opt-in");
+    wiring->summary = arena_printf(
+        list->arena, "%s counts %s", file.path,
+        wiring->is_always ? "every container" : "containers with an annotation such as oci-perf/profile=default");
+    return REACH_ALL;
+}
+
+enum reach hooks_dir_check(struct checklist *list, const char *engine, strings dirs, struct wiring *wiring)
 {
     const char *remedy = arena_printf(list->arena, "run \"oci-perf setup %s\"", engine);
+    struct loaded_hooks loaded = load_hooks(list, engine, dirs);
     struct hook_file ours = {0};
 
-    each (dir, dirs)
-        check_files(list, engine, *dir, &ours);
-
-    const char *hook = json_get_string(json_get(ours.root, "hook"), "path");
-    if (!hook)
-        checklist_add(list, engine, VERDICT_WARNING, remedy, "no file names the hook in %s",
-                      join(list->arena, dirs, " or "));
-    else if (access(hook, X_OK) < 0)
-        checklist_add(list, engine, VERDICT_PROBLEM, remedy,
-                      "%s names %s, which cannot be run and is skipped in silence", ours.path, hook);
-    else if (json_get_bool(json_get(ours.root, "when"), "always"))
-        checklist_add(list, engine, VERDICT_OK, NULL, "%s counts every container", ours.path);
+    if (loaded.has_flaw)
+        return REACH_NONE;
+    each (file, loaded.in_effect)
+        if (!json_get_bool(json_get(ours.root, "when"), "always") &&
+            hook_call_read(list->arena, json_get(file->root, "hook"), &wiring->call))
+            ours = *file;
+    if (ours.path)
+        return check_conditions(list, engine, ours, remedy, wiring);
+    if (loaded.skipped.path)
+        checklist_add(list, engine, VERDICT_PROBLEM, remedy, "%s names %s, which is missing and is skipped in silence",
+                      loaded.skipped.path, json_get_string(json_get(loaded.skipped.root, "hook"), "path"));
     else
-        checklist_add(list, engine, VERDICT_OK, NULL,
-                      "%s counts containers with an annotation such as oci-perf/profile=default", ours.path);
-    return hook;
+        checklist_add(list, engine, VERDICT_WARNING, remedy, "no file names the hook in %s",
+                      dirs.count ? join(list->arena, dirs, " or ") : "its hooks_dir, which is empty");
+    return REACH_NONE;
 }

@@ -1,8 +1,7 @@
 /* The hooks.d directories through which podman and CRI-O find hooks. */
 #pragma once
 
-#include "base/checklist.h"
-#include "engine/hook_call.h"
+#include "engine/engine.h"
 
 #define SYSTEM_HOOKS "/usr/share/containers/oci/hooks.d"
 #define LOCAL_HOOKS "/etc/containers/oci/hooks.d"
@@ -11,9 +10,9 @@
 
 /* For every container, or else for those with an oci-perf/ annotation. */
 struct text hooks_dir_file(struct arena *arena, const struct hook_call *call, bool always);
-/* What the last of some TOML files and their drop-in directories sets as hooks_dir, or else the engines' default. */
-strings hooks_dir_configured(struct arena *arena, strings toml_files);
-/* A TOML drop-in that adds one directory to those that the engine reads now. */
-struct text hooks_dir_drop_in(struct arena *arena, const char *section, strings dirs, const char *added);
-/* For `doctor`. Returns whether a file in the directories names the hook. */
-bool hooks_dir_check(struct checklist *list, const char *engine, strings dirs);
+/* Applies what a TOML document sets as hooks_dir in a section such as "crio.runtime". Returns whether it sets it. */
+bool hooks_dir_apply(struct arena *arena, const struct json *document, const char *section, strings *dirs);
+/* The engines' default with some files applied in turn, for when the engine cannot be asked. */
+int hooks_dir_configured(struct arena *arena, strings files, const char *section, strings *dirs, struct error *error);
+/* An engine's `check`, given its directories. */
+enum reach hooks_dir_check(struct checklist *list, const char *engine, strings dirs, struct wiring *wiring);

@@ -1,9 +1,12 @@
-#include "engine/podman.h"
-
+/* podman, as root and rootless. */
+#include "base/file.h"
+#include "engine/daemon.h"
 #include "engine/engine.h"
 #include "engine/hooks_dir.h"
+#include "engine/podman_conf.h"
+#include "engine/podman_setup.h"
 #include "engine/podman_store.h"
-#include "engine/setup.h"
+#include "engine/trial.h"
 
 #define ANNOTATION_AUTOREMOVE "io.podman.annotations.autoremove"
 #define ANNOTATION_PAUSE_ID "io.kubernetes.cri-o.SandboxID"
@@ -30,14 +33,31 @@ static const char *find_pod_name(struct arena *arena, const struct oci_state *st
     return arena_strndup(arena, name, strlen(name) - strlen(PAUSE_SUFFIX));
 }
 
-/* podman 5 has no annotation for a container's type. */
-static bool looks_like_pause(const struct container *container)
+/* Whether the bundle's program only sleeps: catatonit with -P, or that of Kubernetes' pause image. */
+static bool runs_pause_program(struct arena *arena, const struct json *spec)
 {
-    if (!container->name || !ends_with(container->name, PAUSE_SUFFIX))
+    const char *command = join(arena, json_strings(arena, json_get(json_get(spec, "process"), "args")), " ");
+
+    return same(command, "/catatonit -P") || same(command, "/pause");
+}
+
+/*
+ * podman 5 has no annotation for a container's type, and a pause container may have any name: Quadlet's is POD-infra,
+ * and "kube play" adds an ID-service. From 5.5 it has no image either. Other containers cost no further file.
+ */
+static bool is_pause(struct arena *arena, const struct oci_state *state, const struct container *container)
+{
+    bool has_pause_name = ends_with(container->name ?: "", PAUSE_SUFFIX);
+    bool has_other_image = container->image && *container->image && !strstr(container->image, "pause:");
+    const struct json *spec = NULL;
+
+    if (has_pause_name && podman_is_infra(arena, state->bundle, state->id))
+        return true;
+    if (has_other_image || !state->bundle)
         return false;
-    if (container->image && *container->image)
-        return strstr(container->image, "pause:");
-    return strspn(container->name, "0123456789abcdef") == SHORT_ID_LENGTH;
+    if (json_load(arena, AT_FDCWD, arena_printf(arena, "%s/config.json", state->bundle), &spec, &(struct error){0}) < 0)
+        return has_pause_name;
+    return runs_pause_program(arena, spec);
 }
 
 static void complete(struct arena *arena, const struct oci_state *state, struct identity *identity)
@@ -47,8 +67,8 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
     podman_look_up(arena, state->bundle, container);
     if (!container->pod.name)
         container->pod.name = find_pod_name(arena, state);
-    if (looks_like_pause(container))
-        identity->is_pause = true;
+    if (!identity->is_pause)
+        identity->is_pause = is_pause(arena, state, container);
     if (!identity->is_pause && strspn(container->pod.name ?: "", "0123456789abcdef") >= SHORT_ID_LENGTH)
         container->pod.podman_name = podman_look_up_pod(arena, state->bundle, container->pod.name);
 }
@@ -57,48 +77,37 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
 const struct engine_identity podman_identity = {
     &crio_keys, {ANNOTATION_AUTOREMOVE, ANNOTATION_PAUSE_ID}, has_made, complete};
 
-static const char *users_config_dir(struct arena *arena)
+static enum reach check(struct checklist *list, const struct config *config, struct wiring *wiring)
 {
-    return arena_printf(arena, "%s/containers", xdg_directory(arena, "XDG_CONFIG_HOME", ".config"));
-}
-
-strings podman_hook_dirs(struct arena *arena, bool rootless)
-{
+    struct podman_conf conf = podman_conf_here(list->arena, config->rootless);
     const char *named = getenv("CONTAINERS_CONF");
-    strings files = {0};
+    struct error error;
+    strings dirs;
 
-    if (named) {
-        *PUSH(arena, &files) = named;
-        return hooks_dir_configured(arena, files);
+    if (podman_conf_hook_dirs(&conf, &dirs, &error) < 0) {
+        checklist_add(list, "podman", VERDICT_WARNING, "see to it that \"podman info\" works, with a local podman",
+                      "cannot tell where it looks for hooks: %s", error.message);
+        return REACH_NONE;
     }
-    *PUSH(arena, &files) = "/usr/share/containers/containers.conf";
-    *PUSH(arena, &files) = "/etc/containers/containers.conf";
-    if (rootless)
-        *PUSH(arena, &files) = arena_printf(arena, "%s/containers.conf", users_config_dir(arena));
-    return hooks_dir_configured(arena, files);
+
+    enum reach reach = hooks_dir_check(list, "podman", dirs, wiring);
+    if (reach == REACH_ALL && named && *named)
+        wiring->summary = arena_printf(list->arena, "under CONTAINERS_CONF=%s, %s", named, wiring->summary);
+    wiring->client = conf.podman;
+    return reach;
 }
 
-static int set_up(struct setup *setup, struct error *error)
+/* The limits are given since podman's own can be above what this user may set. */
+static int run_trial(struct trial *trial, const struct wiring *wiring, struct error *error)
 {
-    struct arena *arena = setup->arena;
-    bool rootless = setup->config->rootless;
-    const char *config_dir = rootless ? users_config_dir(arena) : "/etc/containers";
-    const char *hooks = arena_printf(arena, "%s/oci/hooks.d", config_dir);
-    strings dirs = podman_hook_dirs(arena, rootless);
-    bool is_read_already = !rootless && strings_contain(dirs, hooks);
+    struct arena *arena = trial->arena;
+    strings arguments = command_with(arena, (strings){0}, "--security-opt=label=disable", "--ulimit=nofile=1024:1024",
+                                     "--ulimit=nproc=1024:1024", NULL);
 
-    if (setup_file(setup, arena_printf(arena, "%s/" HOOK_FILE, hooks),
-                   hooks_dir_file(arena, &setup->call, setup->always), error) < 0)
-        return -1;
-    if (is_read_already && setup->action != SETUP_UNDO)
-        return 0;
-    return setup_file(setup, arena_printf(arena, "%s/containers.conf.d/50-oci-perf.conf", config_dir),
-                      hooks_dir_drop_in(arena, "engine", dirs, hooks), error);
+    if (!wiring->is_always)
+        *PUSH(arena, &arguments) = "--annotation=" ANNOTATION_PROFILE "=default";
+    return trial_run(trial, wiring->client, command_with(arena, arguments, "--rootfs", trial->rootfs, NULL), error);
 }
 
-static bool check(struct checklist *list, const struct config *config)
-{
-    return hooks_dir_check(list, "podman", podman_hook_dirs(list->arena, config->rootless));
-}
-
-const struct engine podman_engine = {"podman", "podman", .serves_rootless = true, .set_up = set_up, .check = check};
+const struct engine podman_engine = {
+    "podman", "podman", .serves_rootless = true, .set_up = podman_set_up, .check = check, .run_trial = run_trial};

@@ -77,14 +77,29 @@ void podman_look_up(struct arena *arena, const char *bundle, struct container *c
     }
 }
 
-/* Opening either database would wait for podman's lock. Both hold a pod's configuration as plain JSON. */
+/* Opening either would wait for podman's lock. Both hold a pod's configuration and state as plain JSON. */
+static const char *const databases[] = {"libpod/bolt_state.db", "db.sql"};
+
 const char *podman_look_up_pod(struct arena *arena, const char *bundle, const char *id_start)
 {
-    static const char *const databases[] = {"libpod/bolt_state.db", "db.sql"};
     const char *store = store_of(arena, bundle), *name = NULL;
 
     for (size_t i = 0; store && !name && i < LENGTH(databases); i++)
         name =
             json_get_string(find_entry(arena, arena_printf(arena, "%s/../%s", store, databases[i]), id_start), "name");
     return name;
+}
+
+bool podman_is_infra(struct arena *arena, const char *bundle, const char *id)
+{
+    const char *store = store_of(arena, bundle), *member = arena_printf(arena, "\"InfraContainerID\":\"%s\"", id);
+
+    for (size_t i = 0; store && i < LENGTH(databases); i++) {
+        struct text bytes = {.arena = arena};
+
+        file_read(AT_FDCWD, arena_printf(arena, "%s/../%s", store, databases[i]), &bytes, &(struct error){0});
+        if (memmem(text_string(&bytes), bytes.length, member, strlen(member)))
+            return true;
+    }
+    return false;
 }

@@ -7,3 +7,5 @@
 void podman_look_up(struct arena *arena, const char *bundle, struct container *container);
 /* The name of the pod whose id begins so, or NULL. `bundle` is that of one of its containers. */
 const char *podman_look_up_pod(struct arena *arena, const char *bundle, const char *id_start);
+/* Whether a pod has that container as its pause container. It reads a whole database, so is for likely ones only. */
+bool podman_is_infra(struct arena *arena, const char *bundle, const char *id);

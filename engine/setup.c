@@ -6,13 +6,30 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* What a path held before the first set-up is kept elsewhere, since engines read every file beside it. */
-static const char *backup_path(const struct setup *setup, const char *path)
+/* The packages and "make uninstall" put it in the hook's place. After a reboot no engine remembers an old call. */
+#define STAND_IN "/run/oci-perf-hook.stand-in"
+
+const char *setup_state_path(const struct setup *setup, const char *name)
 {
     struct arena *arena = setup->arena;
     const char *state = setup->config->rootless ? xdg_directory(arena, "XDG_STATE_HOME", ".local/state") : "/var/lib";
 
-    return arena_printf(arena, "%s%s/oci-perf/setup/%s", setup->root, state, join(arena, split(arena, path, "/"), "_"));
+    return arena_printf(arena, "%s%s/oci-perf/setup/%s", setup->root, state, name);
+}
+
+/* What a path held before the first set-up is kept elsewhere, since engines read every file beside it. */
+static const char *backup_path(const struct setup *setup, const char *path)
+{
+    return setup_state_path(setup, join(setup->arena, split(setup->arena, path, "/"), "_"));
+}
+
+/* doctor takes a file that is newer than a daemon for one that the daemon has not read. */
+static bool holds_already(const char *path, const struct text *contents)
+{
+    SCOPED_ARENA(scratch);
+    struct text now = {.arena = &scratch};
+
+    return file_read(AT_FDCWD, path, &now, &(struct error){0}) == 0 && same(now.bytes, text_string(contents));
 }
 
 /* An empty backup stands for a file that did not exist. */
@@ -62,7 +79,9 @@ int setup_file(struct setup *setup, const char *path, struct text contents, stru
         return print(target, &contents, error);
     if (setup->action == SETUP_UNDO)
         return restore(setup, target, backup, error);
-    if (back_up(setup, target, backup, error) < 0 || file_install(target, &contents, error) < 0)
+    if (back_up(setup, target, backup, error) < 0)
+        return -1;
+    if (!holds_already(target, &contents) && file_install(target, &contents, error) < 0)
         return -1;
     text_printf(setup->out, "Wrote %s\n", target);
     return 0;
@@ -70,8 +89,46 @@ int setup_file(struct setup *setup, const char *path, struct text contents, stru
 
 void setup_advise(struct setup *setup, const char *advice)
 {
-    if (setup->action == SETUP_PRINT)
-        log_notice("%s", join(setup->arena, split(setup->arena, advice, "\n"), " "));
-    else
+    strings lines = split(setup->arena, advice, "\n");
+
+    if (setup->action != SETUP_PRINT) {
         text_printf(setup->out, "%s\n", advice);
+        return;
+    }
+    each (line, lines)
+        log_notice("%s", *line);
+}
+
+const struct json *setup_read_json(struct setup *setup, const char *path)
+{
+    const char *target = arena_printf(setup->arena, "%s%s", setup->root, path);
+    const struct json *document;
+
+    return json_load(setup->arena, AT_FDCWD, target, &document, &(struct error){0}) < 0 ? NULL : document;
+}
+
+int setup_disarm(struct setup *setup, const char *path, struct text contents, struct error *error)
+{
+    const char *target = arena_printf(setup->arena, "%s%s", setup->root, path);
+
+    if (holds_already(target, &contents))
+        return 0;
+    if (file_install(target, &contents, error) < 0)
+        return -1;
+    text_printf(setup->out, "Took the hook out of %s\n", target);
+    return 0;
+}
+
+int setup_cover_calls_in(struct setup *setup, const struct json *document, struct error *error)
+{
+    struct text script = {.arena = setup->arena};
+
+    if (*setup->root || setup->action == SETUP_PRINT || !has_unguarded_call(document))
+        return 0;
+    text_add(&script, "#!/bin/sh\n"
+                      "# oci-perf has been removed, but containerd or Docker may still call this path, and would fail\n"
+                      "# the container without it. Once no base_runtime_spec names it, delete it after a reboot.\n"
+                      "cat >/dev/null\n"
+                      "exit 0\n");
+    return file_install(STAND_IN, &script, error);
 }

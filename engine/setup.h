@@ -12,7 +12,7 @@ struct setup {
     struct hook_call call;
     bool always;           /* every container is to be counted, not only those that ask */
     const char *root;      /* goes before every path; "" for this machine */
-    const char *base_spec; /* the OCI spec that containerd's is made from; NULL for its default */
+    const char *base_spec; /* the OCI spec that containerd's is made from; NULL for the one in use */
     struct text *out;      /* what was done, for the user */
     strings done;          /* podman and CRI-O share a file */
 };
@@ -21,3 +21,15 @@ struct setup {
 int setup_file(struct setup *setup, const char *path, struct text contents, struct error *error);
 /* Tells the user what is left to do by hand. */
 void setup_advise(struct setup *setup, const char *advice);
+/* Where `setup` keeps a file of its own. */
+const char *setup_state_path(const struct setup *setup, const char *name);
+
+/* Under the root; NULL unless it holds JSON. */
+const struct json *setup_read_json(struct setup *setup, const char *path);
+/* In place of undoing a file without which containers would fail: gives it contents that call no hook. */
+int setup_disarm(struct setup *setup, const char *path, struct text contents, struct error *error);
+/*
+ * For a document that an engine has read, and so may act on until it restarts. If that calls the hook with no guard,
+ * a package's removal is told to leave a stand-in for the hook.
+ */
+int setup_cover_calls_in(struct setup *setup, const struct json *document, struct error *error);

@@ -43,6 +43,13 @@ if [ "$1" = 0 ]; then
     oci-perf setup --undo || :
 fi
 
+# As packaging/after-removal does.
+%postun
+if [ "$1" = 0 ]; then
+    [ ! -e /run/oci-perf-hook.stand-in ] || install /run/oci-perf-hook.stand-in %{_bindir}/oci-perf-hook || :
+    touch -c /etc/containers/oci/hooks.d %{_datadir}/containers/oci/hooks.d || :
+fi
+
 %post node
 %{?systemd_post:%systemd_post oci-perf-node.service}
 

@@ -39,11 +39,14 @@ install-node: $(BUILD)/oci-perf-node
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/oci-perf-node packaging/kubernetes/oci-perf-node.yaml \
 		packaging/prometheus/rules.yaml packaging/grafana/dashboard.json
 
+# A staged tree has no engines.
 uninstall:
+	$(if $(DESTDIR),,[ ! -x $(BINDIR)/oci-perf ] || $(BINDIR)/oci-perf setup --undo)
 	rm -f $(addprefix $(DESTDIR),$(HOOKSDIR)/oci-perf.json $(addprefix $(BINDIR)/,$(notdir $(PROGRAMS)) kubectl-oci_perf) \
 		$(addprefix $(UNITDIR)/,$(CORE_UNITS) oci-perf-node.service) $(DATADIR)/man/man[15]/*oci[-_]perf*.[15] \
 		$(DATADIR)/bash-completion/completions/oci-perf $(ZSHDIR)/_oci-perf)
 	rm -rf $(DESTDIR)$(DATADIR)/oci-perf $(DESTDIR)$(DATADIR)/oci-perf-node
+	$(if $(DESTDIR),,packaging/after-removal $(BINDIR))
 
 image: $(BUILD)/oci-perf-node.tar
 

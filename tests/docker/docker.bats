@@ -6,6 +6,8 @@
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 # shellcheck source=tests/lab/cluster.bash
 . "$BATS_TEST_DIRNAME/../lab/cluster.bash"
+# shellcheck source=tests/lab/doctor.bash
+. "$BATS_TEST_DIRNAME/../lab/doctor.bash"
 
 OPTIONS=(--pull=never --network none)
 
@@ -67,4 +69,49 @@ oci-perf() { on_node /share/bin/oci-perf "$@"; }
     oci-perf setup docker
     eventually docker run --rm --name by-device --device oci-perf/profile=default "${OPTIONS[@]}" app /workload faults 500
     eventually expect by-device '.run.outcome == "complete" and .container.image == "app" and (own("page-faults") | near(525; 0.03))'
+}
+
+# restart_with SETTINGS: those of daemon.json.
+restart_with() {
+    on_node daemon stop dockerd
+    on_node tee /etc/docker/daemon.json <<<"$1"
+    on_node boot-docker again
+}
+
+@test "doctor proves that Docker counts and leaves nothing, and is not ok with CDI off or elsewhere" {
+    oci-perf setup docker
+    traces() { docker ps -aq && docker images -aq && on_node find /var/lib/oci-perf /run/oci-perf -not -name .retention; }
+    local before
+    before=$(traces)
+    oci-perf doctor --json | has_finding docker ok 'a trial container was counted'
+    [ "$(traces)" = "$before" ]
+    restart_with '{"features": {"cdi": false}}'
+    on_node tee /etc/docker/daemon.json <<<'{"features": {"cdi": true}}'
+    run ! docker run --rm --device oci-perf/profile=default "${OPTIONS[@]}" app /workload
+    oci-perf doctor --json | has_finding docker problem 'runs with CDI off.*restart Docker'
+    restart_with '{"features": {"cdi": true}, "cdi-spec-dirs": ["/opt/cdi"]}'
+    oci-perf doctor --json | has_finding docker problem 'only in /opt/cdi'
+    restart_with '{"features": {"cdi": true}}'
+}
+
+@test "a container with the device starts after its profile has gone, after the hook has, and after --undo" {
+    on_node install -D /dev/stdin /etc/oci-perf/config.json <<<'{"profiles": {"mine": {"events": "task-clock"}}}'
+    oci-perf doctor --json --no-trial | has_finding docker warning 'older than the profile "mine"'
+    oci-perf setup docker
+    eventually docker run --name lasting --device oci-perf/profile=mine "${OPTIONS[@]}" app /workload say started
+    starts() { [ "$(docker start -a lasting)" = started ]; }
+    on_node rm /etc/oci-perf/config.json
+    oci-perf setup docker
+    starts
+    mv "$CLUSTER/share/bin/oci-perf-hook" "$CLUSTER/share/bin/gone"
+    starts
+    oci-perf doctor --json | has_finding docker problem 'cannot be run'
+    mv "$CLUSTER/share/bin/gone" "$CLUSTER/share/bin/oci-perf-hook"
+    contains "$(oci-perf setup --undo)" "/etc/cdi/oci-perf.json stays"
+    runs() { oci-perf export --name lasting | jq length; }
+    local before
+    before=$(runs)
+    starts
+    [ "$(runs)" = "$before" ]
+    oci-perf doctor --json | has_finding docker warning 'no CDI spec calls the hook'
 }

@@ -259,37 +259,3 @@ for report in reports:
     [ "$(completes 'show a')/$(completes 'show --format perf-c')/$(completes 'shared sto')" = app/perf-csv/stop ]
     [ "$(zsh -c "compadd() { print -l \$candidates; }; words=(oci-perf explain --profile ''); CURRENT=4; f() { . $ROOT/packaging/completion.zsh; }; f" | head -1)" = default ]
 }
-
-@test "doctor gives every finding its remedy, and names a broken configuration" {
-    oci-perf doctor --json | holds '(.findings | map(.check)) as $checks | all(.findings[]; .status == "ok" or .remedy != null) and
-        all("cgroups", "privileges", "perf_event_paranoid", "hardware", "watchdog", "fd limits", "configuration"; IN($checks[]))'
-    profile cylces
-    run -1 oci-perf doctor
-    contains "$output" 'did you mean "cycles"'
-    echo '{,' >"$OCI_PERF_CONFIG"
-    run -1 oci-perf doctor
-    contains "$output" config.json:1:2
-}
-
-@test "what setup writes makes podman count, satisfies doctor, and can be undone" {
-    needs_podman
-    cp -a /etc/containers "$LAB/containers"
-    mkdir -p "$LAB/containers/oci/hooks.d" "$LAB/var"
-    echo '{"version": "1.0.0", "mine": 1}' | tee "$LAB/original" >"$LAB/containers/oci/hooks.d/oci-perf.json"
-    unshare --mount sh -ec "mount --bind $LAB/containers /etc/containers; mount --bind $LAB/var /var/lib
-        oci-perf setup podman; oci-perf setup podman --always; oci-perf doctor --json >$LAB/doctor
-        ${PODMAN[*]} run --rm --name unasked ${RUN_OPTIONS[*]} $IMAGE /workload; oci-perf setup --undo" 3>&-
-    expect unasked '.run.outcome == "complete"'
-    holds '.findings[] | select(.check == "podman") | .status == "ok"' <"$LAB/doctor"
-    cmp "$LAB/original" "$LAB/containers/oci/hooks.d/oci-perf.json"
-
-    oci-perf setup crio docker --root "$LAB/image"
-    grep -q '^hooks_dir = .*"/etc/containers/oci/hooks.d"' "$LAB/image/etc/crio/crio.conf.d/50-oci-perf.conf"
-    oci-perf setup docker --print | cmp - <(cat "$LAB/image/etc/cdi/oci-perf.json")
-    # podman reads CDI as Docker does.
-    unshare --mount sh -ec "mount -t tmpfs tmpfs /run; cp -r $LAB/image/etc/cdi /run/cdi
-        ${PODMAN[*]} run --rm --name device --device oci-perf/profile=software ${RUN_OPTIONS[*]} $IMAGE /workload" 3>&-
-    expect device '.run.profile == "software" and .run.outcome == "complete"'
-    oci-perf setup --undo --root "$LAB/image"
-    [ -z "$(find "$LAB/image" -type f)" ]
-}

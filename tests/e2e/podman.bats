@@ -102,6 +102,18 @@
     nothing_left
 }
 
+@test "under gVisor itself the report says so" {
+    needs runsc busybox
+    make_rootfs "$LAB/bundle/rootfs"
+    runsc spec --bundle "$LAB/bundle" -- /workload
+    jq --arg hook "$HOOK" --arg config "$OCI_PERF_CONFIG" --arg cgroup "/$PARENT/guest" '.linux.cgroupsPath = $cgroup |
+        .hooks.prestart = [{path: $hook, args: ["hook", "--config", $config]}] | del(.process.rlimits)' \
+        "$LAB/bundle/config.json" >"$LAB/spec"
+    mv "$LAB/spec" "$LAB/bundle/config.json"
+    runsc --root "$LAB/runsc" --network none run --bundle "$LAB/bundle" guest 3>&-
+    expect guest '.run.notes | any(test("runs under gVisor"))'
+}
+
 @test "containerd, with the base spec that setup writes, and adopted without it" {
     needs containerd ctr busybox
     profile $CALLS
@@ -151,7 +163,9 @@
             PATH="$home/bin:/usr/bin:/usr/sbin" "$@" 3>&-
     }
     local podman=(podman --storage-driver vfs --cgroup-manager cgroupfs --events-backend none --runtime runc) status=0
+    printf '#!/bin/sh\nexec %s %s "$@"\n' "$(type -P podman)" "${podman[*]:1}" | install /dev/stdin "$home/bin/podman"
     as_user oci-perf setup podman &&
+        as_user oci-perf doctor --json >"$LAB/doctor" &&
         as_user "${podman[@]}" run --rm --name mine --network none --annotation oci-perf/profile=default \
             --rootfs "$home/rootfs" /workload faults 20000 &&
         as_user oci-perf show --format json mine >"$LAB/report" &&
@@ -163,6 +177,7 @@
     kill "$(cat "$home"/run/libpod/tmp/pause.pid)" || true
     umount /etc/passwd /etc/subuid /etc/subgid
     [ $status = 0 ]
+    holds '.findings[] | select(.check == "podman") | .message | endswith("a trial container was counted")' <"$LAB/doctor"
     holds '.run.backend == "task" and (event("page-faults:u").value | near(10000; 0.02))' <"$LAB/stat"
     grep -q "gate 'task-clock>50%' passed" "$LAB/gate"
     holds '.run.backend == "task" and .run.outcome == "complete" and (event("page-faults:u").value | near(20200; 0.03)) and

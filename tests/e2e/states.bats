@@ -75,3 +75,48 @@ podman_with() {
         .container.pod == {namespace: "post", name: "queue-1", uid: "66666666-7777-4888-9999-000000000000"}'
     nothing_left
 }
+
+# as_podman5 NAME IMAGE ARGUMENTS: a container of podman 5, which tells no container's type.
+as_podman5() {
+    local store=$LAB/storage/overlay-containers
+    mkdir -p "$store/$1/userdata"
+    jq -nc --arg name "$1" --arg image "$2" '[{id: $name, names: [$name], metadata: ({"image-name": $image} | tojson)}]' >"$store/containers.json"
+    jq -n --argjson args "$3" '{process: {$args}}' >"$store/$1/userdata/config.json"
+    create "$1"
+    state "$1" created '"io.container.manager": "libpod"' | jq --arg bundle "$store/$1/userdata" '.bundle = $bundle' | hook
+    finish "$1"
+}
+
+@test "podman 5: no pause container is counted, whatever its name, and one that only has such a name is" {
+    as_podman5 shop-infra '' '["/catatonit", "-P"]'
+    as_podman5 chosen localhost/podman-pause:5.4.2-1 '["/catatonit", "-P"]'
+    as_podman5 0123456789ab-service '' '["/catatonit", "-P"]'
+    as_podman5 other-infra localhost/pause:3.9 '["/pause"]'
+    printf 'SQLite\0{"CgroupPath":"","InfraContainerID":"own-infra"}\0' >"$LAB/storage/db.sql"
+    as_podman5 own-infra localhost/sleeper:1 '["sleep", "inf"]'
+    has_stored 0
+    as_podman5 test-infra '' '["/workload"]'
+    as_podman5 build-infra localhost/builder:1 '["make"]'
+    has_stored 2
+}
+
+# as_program NAME ARGUMENT0 [WRAPPER...]: the state's pid is a process that goes by that name. The state is CRI-O's.
+as_program() {
+    mkdir "$CGROUPS/$1"
+    serve "${@:3}" bash -c 'exec -a "$0" sleep 60' "$2"
+    disown
+    eventually pgrep -xf "$2 60"
+    PIDS[$1]=$(pgrep -nxf "$2 60")
+    echo "${PIDS[$1]}" >"$CGROUPS/$1/cgroup.procs"
+    prestart "$1" "$(in_pod shop "$1" "$1" app:1)${ANNOTATIONS:+, $ANNOTATIONS}"
+}
+
+@test "Kata and gVisor are known by the process that they give, not by what a pod says" {
+    as_program kata "$LAB/qemu-system-x86_64"
+    expect kata '.run.notes | any(test("runs under Kata"))'
+    as_program gvisor "$LAB/runsc-sandbox" unshare --pid --fork
+    expect gvisor '.run.notes | any(test("runs under gVisor"))'
+    ANNOTATIONS='"dev.gvisor.flag.debug": "true", "io.katacontainers.config.hypervisor.default_vcpus": "2"' \
+        as_program emulator "$LAB/qemu-system-aarch64" unshare --pid --fork
+    expect emulator '.run.outcome == "running" and (.run.notes | any(test("runs under")) | not)'
+}

@@ -40,6 +40,20 @@ oci-perf setup podman --always >/dev/null
 podman pod create --name shop --network none | say pod-id
 podman run --rm --pod shop --name member --rootfs "$PWD/rootfs" /workload getppid 1000
 oci-perf export | jq 'map(.container | select(.name // "" | test("member|infra")))' | result pod
+oci-perf doctor --json | result doctor
+
+tar -C rootfs -c . | podman import --quiet - localhost/app:1 >/dev/null
+jq -n '{apiVersion: "v1", kind: "Pod", metadata: {name: "web", annotations: {"oci-perf/profile": "software"}}, spec: {restartPolicy: "Never",
+    containers: [{name: "app", image: "localhost/app:1", imagePullPolicy: "Never", command: ["/workload"]}]}}' >pod.yaml
+podman kube play --network none pod.yaml >/dev/null
+oci-perf export | jq 'map(select(.container.name // "" | test("^web-|infra")))' | result kube
+
+# Debian's kernel is at perf_event_paranoid=3.
+systemd-run -q --unit denied sleep 600
+with_perfmon() { setpriv --bounding-set -sys_admin "$@"; }
+echo "{\"id\": \"denied\", \"pid\": $(systemctl show -P MainPID denied)}" | with_perfmon oci-perf-hook 2>/dev/null
+oci-perf show --json denied | result denied
+with_perfmon oci-perf doctor --json --no-trial | result doctor-denied
 
 mkdir bundle
 (cd bundle && crun spec)
@@ -68,6 +82,10 @@ systemctl start oci-perf-sweep && systemctl is-enabled oci-perf-sweep.timer | sa
 
 start_with shutdown 'exec /workload getppid 1000 pause' -d
 until_true has_counted shutdown
+# The CDI spec of the first release, whose call fails a container once the hook is gone.
+oci-perf setup docker --print 2>/dev/null | jq '.devices[].containerEdits.hooks[] |= (.path = .args[3] | .args |= .[3:])' |
+    install -D /dev/stdin /etc/cdi/oci-perf.json
 dpkg -r oci-perf-node oci-perf >/dev/null
-podman run --rm "${OPTIONS[@]}" /workload say started | say removed
+{ /usr/bin/oci-perf-hook </dev/null && grep -c oci-perf-hook /etc/cdi/oci-perf.json; find /etc/containers -name '*oci-perf*'; } | say leftovers
+podman run --rm --device oci-perf/profile=default "${OPTIONS[@]}" /workload say started | say removed
 systemctl poweroff

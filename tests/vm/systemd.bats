@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
+# shellcheck source=tests/lab/doctor.bash
+. "$BATS_TEST_DIRNAME/../lab/doctor.bash"
 
 # How many short containers each backend gets.
 RACES=${OCI_PERF_RACES:-20}
@@ -87,6 +89,20 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
     results pod | holds "map([.name, .pod.name]) == [[\"member\", $(results pod-id)[:12]]]"
 }
 
+@test "kube play: a pod's annotation chooses the profile, and its container is POD-NAME" {
+    results kube | holds 'map([.container.name, .container.pod.podman_name, .run.profile]) == [["web-app", "web", "software"]]'
+}
+
+@test "doctor counts a trial container under systemd and crun" {
+    results doctor | has_finding podman ok 'every container; a trial container was counted'
+}
+
+@test "at paranoid level 3, a hook with CAP_PERFMON is told what it lacks, and doctor says the same" {
+    local remedy='CAP_PERFMON that this process has is not enough; give it CAP_SYS_ADMIN'
+    results denied | holds ".run.outcome == \"skipped\" and (.run.reason | test(\"paranoid=3.*$remedy\"))"
+    results doctor-denied | has_finding privileges problem "$remedy"
+}
+
 @test "foreground crun run does not wait for the keeper for ever" {
     results foreground | holds '.run.outcome == "complete" and .events[1].value == 1000'
 }
@@ -105,6 +121,7 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
 
 @test "after removal containers start as ever, and one that runs at shutdown keeps its counts" {
     results removed | holds '. == "started\n"'
+    results leftovers | holds '. == "0\n"'
     cat "$BATS_FILE_TMPDIR"/reports/*.json | holds -s 'map(select(.container.name == "shutdown").events[1].value / 10 | floor) == [100]'
 }
 

@@ -1,0 +1,7 @@
+/* doctor's findings about engines: whether each calls the hook, and what the hook then does. */
+#pragma once
+
+#include "base/checklist.h"
+#include "cli/cli.h"
+
+void doctor_check_engines(struct cli *cli, struct checklist *list);
