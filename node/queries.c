@@ -18,7 +18,7 @@ static const struct query_type {
     {"/show", SELECTION "format", "with-setup", NULL},
     {"/ls", SELECTION "since until by limit format", "with-setup", NULL},
     {"/top", SELECTION "sort", "", "--iterations=1"},
-    {"/doctor", "", "json", NULL},
+    {"/doctor", "", "json", "--no-trial"},
 };
 
 static int add_argument(struct arena *arena, const struct query_type *type, const char *argument, strings *command,
