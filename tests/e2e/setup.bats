@@ -28,6 +28,7 @@ host_with_crio() {
     needs_podman
     host_open
     ln -s /bin/false "$LAB/host/bin/crio"
+    ln -s /bin/false "$LAB/host/bin/podman" # or doctor would try this machine's
     put_packages_file
 }
 
