@@ -74,7 +74,8 @@ static int attach(struct tester *tester, const struct source_type *type, struct 
     if (type->covers_cgroup && target.cgroup_problem)
         return fail(error, "%s", target.cgroup_problem);
     if (type == &shared_source) {
-        counting->private_load = shared_load_privately(tester->arena, &counting->plan, &counting->config, error);
+        counting->private_load = shared_load_privately(tester->arena, &counting->plan, cgroup_level(&target.cgroup),
+                                                       &counting->config, error);
         if (counting->private_load < 0)
             return -1;
     }

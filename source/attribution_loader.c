@@ -43,10 +43,11 @@ int attribution_load(const struct config *config, struct error *error)
                                           (uint32_t)config->shared_max_containers};
     const struct pin_place place = {config->bpf_dir, ATTRIBUTION_PIN("")};
     SCOPED_OBJECT *object = object_open(attribution_object, attribution_object_end);
+    SCOPED_KERNEL_TYPES(kernel);
 
     if (!object || size_maps(object, &info) < 0)
         return fail_to_load(error, WHAT, "sizing its maps");
-    object_load_if_possible(object, "on_arrival", true);
+    object_load_if_possible(object, kernel, "on_arrival", true);
     if (object_load(object, WHAT, error) < 0)
         return -1;
     if (prime(object, &info) < 0)

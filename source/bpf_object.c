@@ -33,11 +33,17 @@ struct bpf_program *object_program(const struct bpf_object *object, const char *
     return bpf_object__find_program_by_name(object, name);
 }
 
-bool object_load_if_possible(const struct bpf_object *object, const char *name, bool wanted)
+void kernel_types_free(struct btf **types)
 {
+    btf__free(*types);
+}
+
+bool object_load_if_possible(const struct bpf_object *object, const struct btf *kernel, const char *name, bool wanted)
+{
+    SCOPED_ARENA(scratch);
     struct bpf_program *optional = object_program(object, name);
-    const char *tracepoint = strchr(bpf_program__section_name(optional), '/') + 1;
-    bool loads = wanted && libbpf_find_vmlinux_btf_id(tracepoint, BPF_TRACE_RAW_TP) > 0;
+    const char *type = arena_printf(&scratch, "btf_trace_%s", strchr(bpf_program__section_name(optional), '/') + 1);
+    bool loads = wanted && kernel && btf__find_by_name_kind(kernel, type, BTF_KIND_TYPEDEF) > 0;
 
     bpf_program__set_autoload(optional, loads);
     return loads;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
 /* Defines NAME_object and NAME_object_end, around what the build has made of source/NAME.bpf.c. */
@@ -21,8 +22,12 @@ void object_close(struct bpf_object **object);
 
 struct bpf_map *object_map(const struct bpf_object *object, const char *name);
 struct bpf_program *object_program(const struct bpf_object *object, const char *name);
+
+/* The kernel's own BTF, or NULL. It is slow to read, so that is done once for each load. */
+void kernel_types_free(struct btf **types);
+#define SCOPED_KERNEL_TYPES(name) CLEANUP(kernel_types_free) struct btf *name = btf__load_vmlinux_btf()
 /* Returns whether the kernel has the program's tracepoint. Unless `wanted`, the program is left out even so. */
-bool object_load_if_possible(const struct bpf_object *object, const char *name, bool wanted);
+bool object_load_if_possible(const struct bpf_object *object, const struct btf *kernel, const char *name, bool wanted);
 /* `what` is "the shared backend" or the like. */
 int object_load(struct bpf_object *object, const char *what, struct error *error);
 

@@ -154,15 +154,17 @@ static __always_inline void add_owner(struct shared_cpu *cpu, __u64 id, __u32 pi
 
 static __always_inline void find_owners(struct shared_cpu *cpu, struct cgroup *cgroup, __u32 pid)
 {
+    __u32 deepest = settings.deepest;
+
     *(volatile __u64 *)&cpu->owner_count = 0;
     /* A container may nest cgroups to any depth, so from far below only the top levels are visited. */
-    if (cgroup->level > SHARED_DEEPEST) {
-        UP_TO (step, SHARED_DEEPEST, SHARED_DEEPEST)
-            add_owner(cpu, ancestor_id(cgroup, SHARED_DEEPEST - step), pid);
+    if ((__u32)cgroup->level > deepest) {
+        UP_TO (step, deepest, SHARED_DEEPEST)
+            add_owner(cpu, ancestor_id(cgroup, deepest - step), pid);
         return;
     }
     /* The root is never a container, so the idle task costs no look-up. */
-    UP_TO (step, SHARED_DEEPEST, SHARED_DEEPEST) {
+    UP_TO (step, deepest, SHARED_DEEPEST) {
         if (!cgroup->self.parent)
             break;
         add_owner(cpu, cgroup->kn->id, pid);

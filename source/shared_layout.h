@@ -108,6 +108,7 @@ struct shared_cpu {
 /* Constant to the verifier, which drops the code that they rule out. Each mask has a bit for each counter. */
 struct shared_settings {
     __u64 counters, possible_cpus;
+    __u64 deepest;    /* not a mask: at most SHARED_DEEPEST. Most of the verifier's time goes with it. */
     __u64 sees_moves; /* not a mask: the program runs on a CPU whose task another has moved to a new cgroup */
     __u64 clocks;     /* task-clock and cpu-clock, which are just the time */
     __u64 switches;   /* context-switches, which the program counts itself */

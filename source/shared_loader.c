@@ -117,16 +117,16 @@ static struct shared_settings settings_for(const struct plan *plan, const struct
 }
 
 /* Returns whether one of them will run after each call from another CPU. */
-static bool choose_call_programs(struct arena *arena, const struct bpf_object *object)
+static bool choose_call_programs(struct arena *arena, const struct bpf_object *object, const struct btf *kernel)
 {
     /* Before Linux 6.5 only each architecture's interrupts have tracepoints, and Xen sends its calls another way. */
-    bool has_general = object_load_if_possible(object, "on_call", true);
+    bool has_general = object_load_if_possible(object, kernel, "on_call", true);
     bool by_interrupt = !has_general && !same(sys_read(arena, NULL, "/sys/hypervisor/type"), "xen");
-    bool has_x86 = object_load_if_possible(object, "on_x86_call", by_interrupt);
+    bool has_x86 = object_load_if_possible(object, kernel, "on_x86_call", by_interrupt);
 
-    object_load_if_possible(object, "on_x86_one_call", has_x86);
+    object_load_if_possible(object, kernel, "on_x86_one_call", has_x86);
 
-    bool has_arm = object_load_if_possible(object, "on_arm_ipi", by_interrupt && !has_x86);
+    bool has_arm = object_load_if_possible(object, kernel, "on_arm_ipi", by_interrupt && !has_x86);
     return has_general || has_x86 || has_arm;
 }
 
@@ -139,12 +139,13 @@ static bool can_add_up_cpus(void)
 static int load_object(struct arena *arena, struct bpf_object *object, struct shared_settings settings,
                        const struct shared_info *info, struct error *error)
 {
+    SCOPED_KERNEL_TYPES(kernel);
     size_t first_size = offsetof(struct shared_first, at_exec) + info->counters * sizeof(struct shared_sum);
 
-    object_load_if_possible(object, "on_arrival", true);
-    object_load_if_possible(object, "on_exec", can_add_up_cpus());
+    object_load_if_possible(object, kernel, "on_arrival", true);
+    object_load_if_possible(object, kernel, "on_exec", can_add_up_cpus());
     settings.possible_cpus = info->possible_cpus;
-    settings.sees_moves = choose_call_programs(arena, object);
+    settings.sees_moves = choose_call_programs(arena, object, kernel);
     if (bpf_map__set_initial_value(object_map(object, ".rodata"), &settings, sizeof settings) < 0 ||
         bpf_map__set_max_entries(object_map(object, "counters"), info->counters * info->possible_cpus) < 0 ||
         bpf_map__set_max_entries(object_map(object, "accounts"), info->capacity) < 0 ||
@@ -204,9 +205,12 @@ static void load_endings(const struct shared_info *info, struct pin_place place)
             "Linux 6.1 can run it; --verbose says more); reports will mark those totals as incomplete");
 }
 
-enum load_kind { FOR_CONTAINERS, FOR_COUNTS_ONLY };
+struct load_scope {
+    unsigned deepest; /* the level of the deepest cgroup that can have an account */
+    bool takes_last_totals;
+};
 
-static int pin_all(const struct bpf_object *object, const struct shared_info *info, enum load_kind kind,
+static int pin_all(const struct bpf_object *object, const struct shared_info *info, struct load_scope scope,
                    const char *bpf_dir, struct error *error)
 {
     /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
@@ -215,7 +219,7 @@ static int pin_all(const struct bpf_object *object, const struct shared_info *in
 
     if (object_attach_all(object, place) < 0)
         return fail_to_load(error, WHAT, "attaching the program");
-    if (kind == FOR_CONTAINERS)
+    if (scope.takes_last_totals)
         load_endings(info, place);
     if (object_pin_program(object, "find_stopped", place) < 0 || object_pin_program(object, "start_over", place) < 0 ||
         object_pin_program(object, "flush", place) < 0 || object_pin_maps(object, maps, place) < 0)
@@ -288,7 +292,7 @@ static int check_load(const char *bpf_dir, struct error *error)
     return shared_flush(&shared) ? 0 : fail_to_load(error, WHAT, "running the program on each CPU");
 }
 
-static int load(struct arena *arena, const struct plan *plan, const struct config *config, enum load_kind kind,
+static int load(struct arena *arena, const struct plan *plan, const struct config *config, struct load_scope scope,
                 struct error *error)
 {
     struct shared_info info = {.capacity = (uint32_t)config->shared_max_containers};
@@ -310,6 +314,7 @@ static int load(struct arena *arena, const struct plan *plan, const struct confi
     SCOPED_OBJECT *object = object_open(shared_object, shared_object_end);
     if (!object)
         return fail_errno(error, "cannot open the embedded BPF program");
+    settings.deepest = scope.deepest;
     if (load_object(arena, object, settings, &info, error) < 0 ||
         fill_maps(arena, object, settings.switches | settings.clocks, &info, &counters, error) < 0)
         return -1;
@@ -318,7 +323,7 @@ static int load(struct arena *arena, const struct plan *plan, const struct confi
         return fail_errno(error, "cannot create %s", directory);
     if (counters_use_hardware(&counters))
         shared_mark_hardware(config->bpf_dir);
-    if (pin_all(object, &info, kind, config->bpf_dir, error) == 0 && check_load(config->bpf_dir, error) == 0)
+    if (pin_all(object, &info, scope, config->bpf_dir, error) == 0 && check_load(config->bpf_dir, error) == 0)
         return 0;
     shared_unload(config->bpf_dir, &(struct error){0});
     return -1;
@@ -326,15 +331,18 @@ static int load(struct arena *arena, const struct plan *plan, const struct confi
 
 int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, struct error *error)
 {
-    return load(arena, plan, config, FOR_CONTAINERS, error);
+    return load(arena, plan, config, (struct load_scope){SHARED_DEEPEST, true}, error);
 }
 
-int shared_load_privately(struct arena *arena, const struct plan *plan, struct config *config, struct error *error)
+int shared_load_privately(struct arena *arena, const struct plan *plan, unsigned level, struct config *config,
+                          struct error *error)
 {
     SCOPED_FD mount = private_bpf_dir(arena, &config->bpf_dir);
 
     if (mount < 0)
         return fail_to_load(error, WHAT, "making a BPF file system");
     config->shared_max_containers = 1;
-    return load(arena, plan, config, FOR_COUNTS_ONLY, error) < 0 ? -1 : fd_take(&mount);
+    return load(arena, plan, config, (struct load_scope){MIN(level, SHARED_DEEPEST), false}, error) < 0
+               ? -1
+               : fd_take(&mount);
 }

@@ -21,7 +21,8 @@ void shared_unlock(struct shared_lock *lock);
 
 /* Needs the lock, and no layout of this version in place. Leaves nothing pinned after a failure. */
 int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, struct error *error);
-/* For one cgroup of this process's, in a `bpf_dir` that it sets. It lasts until the returned fd is closed. */
-int shared_load_privately(struct arena *arena, const struct plan *plan, struct config *config, struct error *error);
+/* For one cgroup at that level, in a `bpf_dir` that it sets. It lasts until the returned fd is closed. */
+int shared_load_privately(struct arena *arena, const struct plan *plan, unsigned level, struct config *config,
+                          struct error *error);
 /* Needs the lock. Removes every layout. */
 int shared_unload(const char *bpf_dir, struct error *error);
