@@ -102,7 +102,7 @@ static const char *directory_in(struct arena *arena, const char *root, const str
 {
     const char *below = path + (same(mount->subtree, "/") ? 0 : strlen(mount->subtree));
 
-    return arena_printf(arena, "%s%s%s", root ?: "", mount->point, same(below, "/") ? "" : below);
+    return arena_printf(arena, "%s%s%s", root ?: "", mount->point, strcmp(below, "/") == 0 ? "" : below);
 }
 
 static bool serves(struct arena *arena, const char *root, const struct mount *mount, struct cgroup *cgroup)

@@ -29,7 +29,7 @@ static int allow_beneath(int ruleset, int dir, uint64_t access)
 {
     struct landlock_path_beneath_attr rule = {.allowed_access = access, .parent_fd = dir};
 
-    return dir < 0 ? 0 : (int)syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    return dir < 0 ? 0 : (int)syscall(__NR_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
 /* The rights of Landlock's first version are enough: seccomp forbids what later ones add, such as truncation. */
@@ -38,7 +38,7 @@ static int confine_with_landlock(const struct sandbox *sandbox)
     const uint64_t reading = ACCESS(READ_FILE) | ACCESS(READ_DIR);
     const uint64_t writing = ACCESS(WRITE_FILE) | ACCESS(MAKE_REG) | ACCESS(REMOVE_FILE);
     struct landlock_ruleset_attr handled = {.handled_access_fs = (ACCESS(MAKE_SYM) << 1) - 1};
-    SCOPED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    SCOPED_FD ruleset = (int)syscall(__NR_landlock_create_ruleset, &handled, sizeof handled, 0);
 
     if (ruleset < 0 || allow_beneath(ruleset, sandbox->run, reading | writing) < 0 ||
         allow_beneath(ruleset, sandbox->reports, writing) < 0 ||
@@ -47,7 +47,7 @@ static int confine_with_landlock(const struct sandbox *sandbox)
     for (size_t i = 0; i < LENGTH(sandbox->readable); i++)
         if (sandbox->readable[i] && allow_beneath(ruleset, *sandbox->readable[i], reading) < 0)
             return -1;
-    return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
+    return (int)syscall(__NR_landlock_restrict_self, ruleset, 0);
 }
 
 static int detach(int *dir)

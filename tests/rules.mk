@@ -1,9 +1,9 @@
 # Tests, linters, fuzzers and benchmarks. Included by the Makefile.
 
 .PHONY: demo test test-unit test-e2e test-sanitized test-vm test-arm test-systemd beside-systemd test-docker test-kubernetes
-.PHONY: test-reference lint format fuzz soak bench tools sanitized
+.PHONY: test-reference test-old-headers lint format fuzz soak bench tools sanitized
 
-TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store pin-sample)
+TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store pin-sample false-pmu.so)
 JOBS = -j$(shell nproc)
 SANITIZE := -O1 -g -DSANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZER_LOG := $(abspath $(BUILD))/sanitized/errors
@@ -29,6 +29,10 @@ $(BUILD)/stopwatch: bench/stopwatch.c
 $(BUILD)/pin-sample: tests/pin-sample.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -O2 -o $@ $< -lbpf
+
+$(BUILD)/false-pmu.so: tests/false-pmu.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -O2 -shared -fPIC -o $@ $<
 
 $(BUILD)/fill-store: $(BUILD)/tests/fill-store.o $(BUILD)/liboci-perf.a
 	$(LINK) -lyajl
@@ -61,11 +65,17 @@ test:
 
 # The systemd VM keeps one CPU busy for minutes. What needs no quiet machine runs meanwhile.
 beside-systemd:
-	MAKEFLAGS= nice $(MAKE) -s BUILD=$(BUILD) lint test-unit sanitized test-arm fuzz FUZZ_SECONDS=3
+	MAKEFLAGS= nice $(MAKE) -s BUILD=$(BUILD) lint test-old-headers test-unit sanitized test-arm fuzz FUZZ_SECONDS=3
 
 test-unit:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_TESTS:%=$(BUILD)/sanitized/unit-%)
 	set -e; for test in $(UNIT_TESTS); do $(BUILD)/sanitized/unit-$$test; done
+
+# The kernel's and libbpf's headers stay this machine's, and protobuf-c's must be those of its compiler.
+test-old-headers: $(PROTOBUF).h
+	old=$$(tests/lab/images.sh headers)/root/usr/include && \
+		$(CC) $(LANGUAGE) -isystem $$old -isystem $$old/$(shell cc -print-multiarch) -Werror=implicit-function-declaration \
+		-fsyntax-only $(call sources,$(SOURCE_DIRS))
 
 test-e2e: tools
 	tests/run tests/e2e
