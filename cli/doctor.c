@@ -26,6 +26,15 @@ struct doctor {
     struct checklist list;
 };
 
+static bool plan_default_profile(struct cli *cli, struct plan *plan)
+{
+    struct profile profile;
+    struct error error;
+
+    return config_profile(cli->arena, &cli->config, "default", &profile, &error) == 0 &&
+           plan_build(&cli->machine, &profile, cli->config.max_events, plan, &error) == 0;
+}
+
 static void check_directory(struct doctor *doctor, const char *key, const char *path)
 {
     char *existing = arena_strdup(doctor->cli->arena, path);
@@ -54,9 +63,14 @@ static void check_default_events(struct doctor *doctor, const struct plan *plan)
 
     if (target_refusal(self, -1) || counters_open(arena, plan, self, &counters, &error) < 0)
         return;
-    for (size_t i = plan->events.count; i > 0; i--)
-        if (opening_status(arena, &plan->events.items[i - 1], counters.openings[i - 1], &reason) == STATUS_COUNTED)
+    for (size_t i = plan->events.count; i > 0; i--) {
+        struct opening opening = counters.openings[i - 1];
+
+        if (opening.flags & OPENING_NEEDS_CPUS)
             return;
+        if (opening_status(arena, &plan->events.items[i - 1], opening, &reason) == STATUS_COUNTED)
+            return;
+    }
     if (reason)
         checklist_add(&doctor->list, "configuration", VERDICT_PROBLEM,
                       "add an event that counts here, such as task-clock",
@@ -159,15 +173,36 @@ static void check_kernel(struct doctor *doctor)
                       same(paranoid, "2") ? ", in user space only" : "");
 }
 
+/* Those of the default profile that open, and then count nothing. */
+static strings find_idle_events(struct cli *cli)
+{
+    CLEANUP(rings_free) struct rings rings = {0};
+    struct plan plan = {0};
+    strings names = {0};
+
+    plan_default_profile(cli, &plan);
+    each (event, plan.events)
+        if (probe_reads_too_little(event, &rings))
+            *PUSH(cli->arena, &names) = event->name;
+    return names;
+}
+
 static void check_hardware(struct doctor *doctor)
 {
     struct machine *machine = &doctor->cli->machine;
     struct probe probe = probe_hardware(machine);
+    strings idle = probe.counts ? find_idle_events(doctor->cli) : (strings){0};
     const char *tables = table_problem(machine);
 
-    if (probe.counts)
-        checklist_add(&doctor->list, "hardware", VERDICT_OK, NULL,
-                      "a test loop was counted; %u general counters fit at once", probe.counters);
+    if (idle.count)
+        checklist_add(&doctor->list, "hardware", VERDICT_WARNING,
+                      "have the hypervisor allow them, or leave them out; \"oci-perf selftest\" tries the other events",
+                      "instructions are counted, but these events open and count nothing: %s",
+                      join(doctor->cli->arena, idle, ", "));
+    else if (probe.counts)
+        checklist_add(&doctor->list, "hardware", VERDICT_OK, NULL, "%s; %u general counters fit at once",
+                      probe.is_presumed ? "pinned events are using every counter" : "a test loop was counted",
+                      probe.counters);
     else
         checklist_add(&doctor->list, "hardware", VERDICT_WARNING,
                       "use bare metal or a VM with a virtual PMU (QEMU: -cpu host,pmu=on), or the profile \"software\"",
@@ -234,14 +269,9 @@ static void check_file_table(struct doctor *doctor, size_t fds)
 /* As the hook tells. A profile that cannot be planned has a finding of its own. */
 static bool serves_default_profile(struct cli *cli, const struct shared_info *info)
 {
-    struct profile profile;
-    struct error error;
     struct plan plan;
 
-    if (config_profile(cli->arena, &cli->config, "default", &profile, &error) < 0 ||
-        plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &error) < 0)
-        return true;
-    return info->fingerprint == plan_fingerprint(&plan);
+    return !plan_default_profile(cli, &plan) || info->fingerprint == plan_fingerprint(&plan);
 }
 
 static void check_runs(struct doctor *doctor)

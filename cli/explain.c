@@ -117,6 +117,8 @@ static void write_json(struct cli *cli, const struct plan *plan)
         put_string(&writer, "reason", metric->split ? SPLIT_REASON : metric->reason);
         put_bool(&writer, "vendor", metric->from_table);
         put_bool(&writer, "estimate", metric->split);
+        put_string(&writer, "program", metric->program);
+        put_double(&writer, "scale", metric->scale, 17);
         put_strings(&writer, "events", metric_events(cli->arena, plan, metric));
         end_object(&writer);
     }

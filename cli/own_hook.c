@@ -1,10 +1,20 @@
 #include "cli/own_hook.h"
 
 #include "cli/own_attribution.h"
+#include "source/shared_maps.h"
 
 const char *own_hook_path(const struct own_hook *hook, const char *name)
 {
     return arena_printf(hook->arena, "%s/%s", hook->directory, name);
+}
+
+/* The hook is shown no shared backend, but is to name it as the cause of an estimate. */
+static void pass_on_shared_mark(const struct own_hook *hook)
+{
+    SCOPED_FD layout = dir_ensure(own_hook_path(hook, "none/" SHARED_LAYOUT), 0700, &(struct error){0});
+
+    if (layout >= 0)
+        shared_mark_hardware(own_hook_path(hook, "none"));
 }
 
 /* The user's own, but with directories that nothing else uses and with just this profile. */
@@ -23,6 +33,8 @@ static int write_config(struct cli *cli, struct own_hook *hook, const struct pro
         config->backend = BACKEND_AUTO;
     if (config->attribution || option(cli, "attribution"))
         hook->attribution = own_attribution_load(cli, config);
+    else if (shared_holds_hardware(cli->config.bpf_dir))
+        pass_on_shared_mark(hook);
     /* Every repeat runs, with the same events, and its report stays until it is shown. */
     config->strict = false;
     config->allow_annotation_events = false;
@@ -52,7 +64,7 @@ int own_hook_open(struct cli *cli, const struct profile *profile, struct own_hoo
 
 void own_hook_close(struct own_hook *hook)
 {
-    static const char *const parts[] = {"hooks.d", "reports", "runs"};
+    static const char *const parts[] = {"hooks.d", "reports", "runs", ("none/" SHARED_LAYOUT), "none"};
 
     if (!hook->directory)
         return;

@@ -82,7 +82,10 @@ int subjects_matching(struct cli *cli, const char *pattern, subject_list *subjec
 
 static bool fits_id(const char *id, const char *reference)
 {
-    return same(id, reference) || (starts_with(id, reference) && strspn(id, "0123456789abcdef") >= 32);
+    enum { SHORTEST_ID = 32 };
+    size_t digits = strspn(id, "0123456789abcdef");
+
+    return same(id, reference) || (starts_with(id, reference) && digits >= SHORTEST_ID && !id[digits]);
 }
 
 /* A container's cgroup may hold another with its id, and an empty one may be left of an earlier start. */

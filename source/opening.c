@@ -69,6 +69,8 @@ enum status opening_status(struct arena *arena, const struct event *event, struc
     }
     if (opening.flags & OPENING_GROUP_FULL)
         *reason = "the PMU cannot count it together with the rest of its group; shrink the group or add :W";
+    else if (opening.flags & OPENING_NEEDS_CPUS)
+        *reason = "the task backend follows a process to every CPU, and so cannot take cpu=";
     else if (opening.error == ENOENT || opening.error == EOPNOTSUPP || opening.error == ENODEV)
         *reason = "this CPU or kernel does not count it";
     else if (opening.error == EINVAL)
