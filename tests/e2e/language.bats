@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq has variables of its own
 # perf's events and metrics, on constructed machines and with invented tables in the vendors' layouts.
 # Every expected encoding is worked out by hand, from the formats in machines.bash, the rows in tests/data and the
 # numbers in linux/perf_event.h. None is taken from the program's output.
@@ -78,9 +79,76 @@ EOF
     contains "$output" '"comb" takes at most 0xf'
 }
 
-@test "uncore and sampling are refused, and cost no other event" {
-    gives server explain -e imc/cas_count_read/,cycles:pp,cycles '(.events | map(.status)) == ["unsupported", "unsupported", "ok"] and
-        (.events[0].reason | test("is an uncore PMU")) and (.events[1].reason | test("sampling"))'
+@test "uncore events and terms for sampling are refused, and cost no other event" {
+    gives server explain -e imc/cas_count_read/,cycles/call-graph=fp/,cycles '(.events | map(.status)) == ["unsupported", "unsupported", "ok"] and
+        (.events[0].reason | test("is an uncore PMU")) and (.events[1].reason | test("no meaning"))'
+}
+
+@test "precise modifiers, default_core and percore count as the plain event does" {
+    encodes server <<'EOF'
+cycles:pp                       0,0x0,0x0,0x0
+cycles:PSX                      0,0x0,0x0,0x0
+default_core/event=0x3c/        4,0x3c,0x0,0x0
+cpu/event=0x3c,percore=1/       4,0x3c,0x0,0x0
+EOF
+    encodes hybrid <<<'default_core/event=0x3c/ 4,0x3c,0x0,0x0+10,0x3c,0x0,0x0'
+    gives server explain -e cycles:pp -M ipc '[.events[].name] == ["cycles:pp", "instructions"]'
+    profile page-faults:pp,page-faults/percore/,page-faults
+    count app faults 500
+    expect app '[.events[].value] | unique | length == 1 and .[0] >= 500'
+    oci-perf stat -A -a -e cs/percore/,cs --format json -- true | holds '.[0].events | (.[0].reason | test("-A shows each CPU")) and .[1].status == "counted"'
+}
+
+@test "a guest's work is left out as perf 6.12 leaves it out" {
+    gives server explain -e 'cycles,cycles:u,cycles:uk,cycles:pp,cycles:H,cycles:k,cycles:h,cycles:I,cycles:GH' \
+        '[.events[].attrs[0].exclude_guest] == [true, true, true, true, true, false, false, false, false]'
+}
+
+@test "cpu= opens an event on those CPUs, in a list and in a formula" {
+    gives hybrid explain -e 'msr/tsc,cpu=cpu_core/,cycles/cpu=1-2/,cycles/cpu=0,cpu=1/,cpu_atom/cycles,cpu=0/' \
+        '[.events[] | [.attrs[].cpus]] == [["0-1"], ["1", "2"], ["0-1"], []] and (.events[3].reason | test("no online CPU among 0"))'
+    gives hybrid explain -M 'both=msr@tsc\,cpu=cpu_core@ / msr@tsc\,cpu\=cpu_atom@' '[.events[].attrs[].cpus] == ["0-1", "2-3"]'
+    run -1 on server explain -e msr/tsc,cpu=cpu_core/
+    contains "$output" 'takes a CPU, a range such as 0-3, or a PMU'
+}
+
+@test "an event with cpu= counts only there, under each backend that can" {
+    [ "$(nproc)" -gt 1 ] || skip "needs two CPUs"
+    profile page-faults/cpu=1/,task-clock/cpu=1/,page-faults/cpu=0/
+    on_two_cpus() {
+        count "$BACKEND" pin 0 faults 3000 spin 100 pin 1 faults 1000
+        expect "$BACKEND" 'all(.events[]; .status == "counted") and (.events[0].value | near(1000; 0.03)) and .events[1].value < 5e7 and
+            (.events[2].value | near(3000; 0.02))'
+    }
+    under_each_backend on_two_cpus
+    profile page-faults/cpu=1/,cs '"backend": "task"'
+    count task
+    expect task '.events[0] | .value == null and (.reason | test("cannot take cpu="))'
+}
+
+@test "EVENT:R in a formula is the table's mean latency" {
+    on server tables import "$LINUX"
+    gives server explain -M 'slow=loads.far * LOADS.FAR:R + cpu@loads.far@R' -M 'unknown=loads.slow:R' \
+        '[.events[].name] == ["loads.far"] and metric("slow").program == "e0 57.5 * 57.5 +" and
+        (metric("unknown") | .status == "unsupported" and (.reason | test("no RetirementLatencyMean")))'
+}
+
+@test "two events with one name= are both exported and summed, and the clash is named" {
+    profile "page-faults/name=x/,$CALLS/name=x/"
+    count one getppid 70 faults 1000
+    count two getppid 30
+    expect one '(.run.notes | any(test("two different events have the name \"x\""))) and (event("x").value | near(1000; 0.03))'
+    oci-perf export --format prometheus | grep -F "event=\"$CALLS/name=x/\"" | grep -q ' 70$'
+    oci-perf ls --by image --json | holds ".[0] | event(\"$CALLS/name=x/\").value == 100"
+    contains "$(oci-perf explain)" 'two different events have the name "x"'
+}
+
+@test "a clock ignores :u and says so, and a ratio of it to user-only counts is marked" {
+    configure '"profiles": {"default": {"events": "task-clock:u", "metrics": [{"MetricName": "busy", "MetricExpr": "task\\-clock:u / duration_time"},
+        {"MetricName": "mixed", "MetricExpr": "page\\-faults:u / task\\-clock:u"}]}}'
+    count app faults 100
+    expect app '(.run.notes | any(test("task-clock:u has both user and kernel time"))) and metric("busy").status == "counted" and
+        (metric("mixed") | .status == "incomplete" and (.reason | test("its clock has both")))'
 }
 
 @test "Linux's layout and Intel's give the same encodings" {
@@ -179,8 +247,9 @@ uncached_ops     estimate     ^ex_ret_ops ops.uncached$
 l3_rate          unsupported  L3PMC is an uncore PMU
 EOF
     on neoverse tables import "$LINUX"
+    # Likewise the built-in TLB metrics have the codes of walks_data and walks_code.
     plans neoverse <<'EOF'
-walk_rate        ok           ^walks_code walks_data$
+walk_rate        ok           ^dtlb_walk itlb_walk$
 walk_cost        ok           ^cycles walks_waiting$
 EOF
 }
@@ -188,21 +257,114 @@ EOF
 @test "the built-in profiles fit every machine's PMU at once, with no event twice" {
     for machine in server hybrid zen4 neoverse; do
         for profile in default cache branch memory software topdown; do
-            gives $machine explain --profile $profile '(.metrics | length) > 1 and
-                all(.events[], .metrics[]; .status == "ok" and .reason == null) and ([.events[].name] | length == (unique | length))'
+            # Arm's formulas need all of its counters, and so do not fit beside the watchdog.
+            [ $machine/$profile != neoverse/topdown ] || echo 0 >"$LAB/machines/neoverse/proc/sys/kernel/nmi_watchdog"
+            gives $machine explain --profile $profile '(.metrics | length) > 1 and ([.events[].name] | length == (unique | length)) and
+                all(.events[], .metrics[]; (.status == "ok" and .reason == null) or (.reason | test("^AMD counts its last level")))'
         done
     done
     gives split explain '[.events[].group | values] == [0, 0, 0, 0, 0]'
 }
 
-@test "topdown takes each vendor's own events, and Intel's get slots into their group" {
-    local grouped='[.events[] | select(.group == 0).attrs[].config] | sort'
-    gives server explain -p topdown "$grouped"' == ["0x400", "0x8000", "0x8100", "0x8200", "0x8300"]'
-    gives server explain -e topdown-be-bound "$grouped"' == ["0x400", "0x8300"]'
-    # 0x0 is cycles. On AMD the others are 0x1a0 with the masks 1 and 0x1e, 0xaa with 7, and 0xc1.
-    gives zen4 explain -p topdown "$grouped"' == ["0x0", "0x1000001a0", "0x100001ea0", "0x7aa", "0xc1"]'
-    gives neoverse explain -p topdown "$grouped"' == ["0x0", "0x3a", "0x3b", "0x3d", "0x3e", "0x3f"]'
-    gives split explain -p topdown 'metric("topdown_retiring").reason | test("needs Intel from Ice Lake")'
+@test "the last level of cache is that, or refused; generic events say what they count here" {
+    local configs='. as $plan | [metric("llc_miss_rate").events[] as $name | $plan | event($name).attrs[0].config]'
+    gives server explain -p cache "$configs"' == ["0x3", "0x2"] and (event("cache-misses").meaning | test("last level"))'
+    gives neoverse explain -p cache "$configs"' == ["0x37", "0x36"] and (event("cache-misses").meaning | test("L1"))'
+    gives zen4 explain -p cache '(metric("llc_mpki").reason | test("uncore")) and (event("cache-misses").meaning | test("L2"))'
+    gives neoverse_guest explain -p cache 'metric("llc_mpki").reason | test("ll_cache_miss_rd")'
+    gives zen4 list cache-misses '.[0].description | test("L2")'
+    contains "$(on zen4 explain -e cache-misses)" "Misses of the L2 cache"
+    # On Arm two of the profile's names are of events that it has already, so they take no fds: 4 CPUs for each of 6.
+    gives neoverse explain -p cache '.fds_per_container == 24 and (event("L1-dcache-loads").note | test("same event as cache-references")) and
+        ([.metrics[].name] | contains(["cache_miss_rate", "cache_mpki", "l1d_miss_rate", "l1d_mpki"]))'
+    gives hybrid explain -p cache '[.metrics[] | select(.name == "l1d_mpki").pmu] == ["cpu_core"]'
+}
+
+# agrees MACHINE MAKER: each line of input has a built-in metric, the PMU or "-", and its maker's formula, in which EVENT(HEX)
+# is a raw event.
+agrees() {
+    local name pmu formula definitions=() pairs=()
+    while read -r name pmu formula; do
+        definitions+=("$(jq -n --arg name "$name" --arg pmu "${pmu#-}" --arg formula "$formula" \
+            '$name, {MetricName: "their_\($name)", Unit: $pmu, MetricExpr: ($formula | gsub("EVENT\\((?<code>\\w+)\\)"; "r\(.code)"))}')")
+        pairs+=("$name=their_$name")
+    done
+    configure "\"profiles\": {\"default\": {\"metrics\": $(jq -s . <<<"${definitions[*]}")}}"
+    on "$1" explain --json | "$ROOT/tests/lab/agree.py" "$2" "${pairs[@]}"
+}
+
+@test "on the same counts, each built-in metric gives what Arm's own formula does" {
+    agrees neoverse arm <<'EOF'
+branch_mpki              -  1000 * EVENT(22) / EVENT(8)
+branch_miss_rate         -  100 * EVENT(22) / EVENT(21)
+dtlb_mpki                -  1000 * EVENT(34) / EVENT(8)
+itlb_mpki                -  1000 * EVENT(35) / EVENT(8)
+l1d_mpki                 -  1000 * EVENT(3) / EVENT(8)
+llc_mpki                 -  1000 * EVENT(37) / EVENT(8)
+topdown_retiring         -  100 * EVENT(3a) / EVENT(3b) * (1 - EVENT(3f) / 8 / EVENT(11))
+topdown_bad_speculation  -  100 * (1 - EVENT(3a) / EVENT(3b)) * (1 - EVENT(3f) / 8 / EVENT(11)) + 400 * EVENT(10) / EVENT(11)
+topdown_frontend_bound   -  100 * (EVENT(3e) / 8 - EVENT(10)) / EVENT(11)
+topdown_backend_bound    -  100 * (EVENT(3d) / 8 - 3 * EVENT(10)) / EVENT(11)
+EOF
+    agrees neoverse_v1 arm <<'EOF'
+topdown_frontend_bound   -  100 * (EVENT(3e) / 8 - 4 * EVENT(10)) / EVENT(11)
+topdown_backend_bound    -  100 * EVENT(3d) / 8 / EVENT(11)
+EOF
+    agrees neoverse_n2_r0p0 arm <<'EOF'
+topdown_retiring         -  100 * EVENT(3a) / EVENT(3b) * (1.2 - EVENT(3f) / 5 / EVENT(11))
+topdown_frontend_bound   -  100 * (EVENT(3e) / 5 - EVENT(10)) / EVENT(11) - 20
+EOF
+    agrees neoverse_v3 arm <<<'topdown_frontend_bound - 100 * (EVENT(3e) / 10 - EVENT(8162)) / EVENT(11)'
+    run ! agrees neoverse arm <<<'topdown_backend_bound - 100 * EVENT(3d) / 8 / EVENT(11)'
+    configure
+    encodes neoverse <<<'branches 9,0x21,0x0,0x0    whatever the kernel would take'
+    gives cortex_a72 explain -M dtlb_mpki 'metric("dtlb_mpki").reason | test("dtlb_walk")'
+}
+
+@test "and what Intel's and AMD's do" {
+    local all='(EVENT(8000) + EVENT(8100) + EVENT(8200) + EVENT(8300))'
+    agrees server intel <<EOF
+topdown_retiring         -  100 * EVENT(8000) / $all
+topdown_bad_speculation  -  100 * (EVENT(8100) / $all + EVENT(10ad) / EVENT(400))
+topdown_frontend_bound   -  100 * (EVENT(8200) / $all - EVENT(10ad) / EVENT(400))
+topdown_backend_bound    -  100 * EVENT(8300) / $all
+EOF
+    agrees icelake intel <<EOF
+topdown_bad_speculation  -  100 * max(EVENT(8100) / $all + (EVENT(100d) - 5 * EVENT(104010d)) / EVENT(400), 0)
+topdown_backend_bound    -  100 * (EVENT(8300) / $all + 5 * EVENT(104010d) / EVENT(400))
+EOF
+    agrees hybrid intel <<EOF
+topdown_frontend_bound   cpu_core  100 * (EVENT(8200) / $all - EVENT(10ad) / EVENT(400))
+topdown_bad_speculation  cpu_atom  100 - 20 * (EVENT(c2) + EVENT(71) + EVENT(74)) / EVENT(3c)
+EOF
+    agrees meteorlake intel <<<'topdown_retiring cpu_atom 100 * EVENT(72) / 6 / EVENT(3c)'
+    agrees lunarlake intel <<EOF
+topdown_frontend_bound   cpu_core  100 * EVENT(8200) / $all
+topdown_backend_bound    cpu_atom  100 * EVENT(2a4) / 8 / EVENT(3c)
+EOF
+    agrees zen4_model_90 amd <<<'topdown_bad_speculation - 100 * (EVENT(7aa) - EVENT(c1)) / 6 / EVENT(76)'
+    agrees zen6 amd <<<'topdown_backend_bound - 100 * EVENT(100001ea0) / 8 / EVENT(76)'
+}
+
+@test "where there is no top-down the refusal speaks of this CPU, and an Arm guest keeps its two shares" {
+    gives cascadelake explain -p topdown 'all(.metrics[1:][].reason; test("GenuineIntel-6-55-7.*Ice Lake") and (test("AMD|de_|ex_") | not))'
+    gives zen3 explain -p topdown 'all(.metrics[1:][].reason; test("Zen 4.*AuthenticAMD-25-21"))'
+    local shares='[.metrics[1:][].events] == [[], [], ["stall_frontend", "cycles"], ["stall_backend", "cycles"]] and (.metrics[1].reason | test("KVM"))'
+    gives neoverse_guest explain -p topdown "$shares"
+    cp -r "$LINUX" "$LAB/tables-with-slots"
+    echo '[{"EventName": "STALL_SLOT", "EventCode": "0x3f"}]' >"$LAB/tables-with-slots/arch/arm64/arm/neoverse/stall.json"
+    on neoverse_guest tables import "$LAB/tables-with-slots"
+    gives neoverse_guest explain -p topdown "$shares"
+}
+
+@test "Intel's topdown-* events get slots as their leader, with their own modifiers" {
+    local groups='[.events | group_by(.group)[] | map([.name, .attrs[0].exclude_kernel]) | sort]'
+    gives server explain -e topdown-be-bound "$groups"' == [[["slots", false], ["topdown-be-bound", false]]]'
+    gives server explain -e topdown-retiring:u,topdown-be-bound,topdown-fe-bound:u "$groups"' ==
+        [[["slots:u", true], ["topdown-fe-bound:u", true], ["topdown-retiring:u", true]], [["slots", false], ["topdown-be-bound", false]]]'
+    gives server explain -e '{slots,topdown-retiring:u}' '.events[1] | .status == "unsupported" and (.reason | test("leader"))'
+    # Atom's events of those names are ordinary ones.
+    gives hybrid explain -e topdown-retiring '[.events[] | [.name, [.attrs[].config]]] == [["topdown-retiring", ["0x8000", "0xc2"]], ["slots", ["0x400"]]]'
 }
 
 @test "hybrid: a generic event opens on each core PMU's own CPUs, and a vendor's metric on one" {

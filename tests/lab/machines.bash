@@ -60,28 +60,53 @@ machine_server() {
     done
 }
 
-# Alder Lake.
-machine_hybrid() {
-    x86 GenuineIntel 6 0x9a 3
+# intel_hybrid MODEL
+intel_hybrid() {
+    x86 GenuineIntel 6 "$1" 3
     intel_core cpu_core type=4 cpus=0-1
-    x86_core cpu_atom type=10 cpus=2-3
+    x86_core cpu_atom type=10 cpus=2-3 events/topdown-{retiring=event=0xc2,bad-spec=event=0x73,fe-bound=event=0x71,be-bound=event=0x74}
 }
+
+# Alder Lake.
+machine_hybrid() { intel_hybrid 0x9a; }
+machine_meteorlake() { intel_hybrid 0xaa; }
+machine_lunarlake() { intel_hybrid 0xbd; }
+machine_icelake() { x86 GenuineIntel 6 0x6a 6 && intel_core cpu type=4; }
+machine_cascadelake() { x86 GenuineIntel 6 0x55 7 && x86_core cpu type=4; }
 
 # An event's code has twelve bits, of which the top four lie apart. CPU 2 is offline.
 machine_zen4() {
-    x86 AuthenticAMD 25 0x61 2
+    amd 25 0x61
     cpus online=0-1,3
+}
+
+# amd FAMILY MODEL
+amd() {
+    x86 AuthenticAMD "$1" "$2" 2
     x86_core cpu type=4 format/event=config:0-7,32-35
 }
 
-# Neoverse V2, r0p2.
-machine_neoverse() {
+machine_zen3() { amd 25 0x21; }
+machine_zen4_model_90() { amd 25 0x90; }
+machine_zen6() { amd 26 0x50; }
+
+# arm MIDR [SLOTS]: without those it is a guest, which KVM gives no stall_slot events.
+arm() {
     any_machine
-    cpus cpu0/regs/identification/midr_el1=0x00000000410fd4f2
-    pmu armv8_pmuv3_0 type=9 cpus=0-3 caps/slots=0x00000008 format/{event=config:0-15,long=config1:0} \
-        events/{op_retired=event=0x003a,op_spec=event=0x003b,stall_slot=event=0x003f} \
-        events/{stall_slot_backend=event=0x003d,stall_slot_frontend=event=0x003e}
+    cpus "cpu0/regs/identification/midr_el1=$1"
+    pmu armv8_pmuv3_0 type=9 cpus=0-3 "caps/slots=${2:-0}" format/{event=config:0-15,long=config1:0} \
+        events/{op_retired=event=0x003a,op_spec=event=0x003b,stall_frontend=event=0x0023,stall_backend=event=0x0024}
+    [ -z "${2:-}" ] || pmu armv8_pmuv3_0 events/{ll_cache_rd=event=0x0036,ll_cache_miss_rd=event=0x0037} \
+        events/{stall_slot=event=0x003f,stall_slot_backend=event=0x003d,stall_slot_frontend=event=0x003e}
 }
+
+# Neoverse V2, r0p2.
+machine_neoverse() { arm 0x00000000410fd4f2 0x00000008; }
+machine_neoverse_guest() { arm 0x00000000410fd4f2; }
+machine_neoverse_v1() { arm 0x00000000411fd401 0x00000008; }
+machine_neoverse_n2_r0p0() { arm 0x00000000410fd490 0x00000005; }
+machine_neoverse_v3() { arm 0x00000000410fd841 0x0000000a; }
+machine_cortex_a72() { arm 0x00000000410fd083; }
 
 # A Haswell, so four counters, with an invented PMU whose fields are in pieces.
 machine_split() {

@@ -94,3 +94,29 @@ EOF
     expect 8168b2e8 '.run.outcome == "complete" and .events[0].value == 5'
     eventually expect 5a2e1b49 '.run.outcome == "complete" and .events[0].value == 5'
 }
+
+@test "on the same counts, each built-in metric gives what the vendor's table does" {
+    needs_data
+    # agrees MACHINE MAKER OURS=THEIRS[*FACTOR]... A name that a built-in metric hides is defined again, from the table.
+    agrees() {
+        local hidden names
+        on "$1" tables import "$DATA/tables/linux"
+        names=$(printf '%s\n' "${@:3}" | sed 's/\*.*//; s/=/,/' | paste -sd,)
+        hidden=$(cat "$DATA"/tables/linux/arm64/arm/*/metrics.json | jq '[.[] | select(.MetricName // "" | test("^(ipc|branch_mpki|.tlb_mpki)$")) |
+            {MetricName: "arm_\(.MetricName)", MetricExpr}]')
+        [ "$2" = arm ] || hidden='[]'
+        configure "\"profiles\": {\"default\": {\"metrics\": $(jq --arg names "$names" '. + [$names]' <<<"$hidden")}}"
+        on "$1" explain --json | "$ROOT/tests/lab/agree.py" "${@:2}"
+    }
+    local share intel=() plain=()
+    for share in retiring bad_speculation frontend_bound backend_bound; do
+        intel+=("topdown_$share=tma_$share") plain+=("topdown_$share=$share")
+    done
+    agrees sapphirerapids intel "${intel[@]}" ipc=tma_info_thread_ipc dtlb_mpki=tma_info_memory_tlb_load_stlb_mpki \
+        itlb_mpki=tma_info_memory_tlb_code_stlb_mpki
+    agrees alderlake intel "${intel[@]}"
+    agrees amdzen4 amd "${plain[@]}" branch_miss_rate=branch_misprediction_ratio
+    agrees neoverse-v2 arm "${plain[@]}" ipc=arm_ipc branch_mpki=arm_branch_mpki dtlb_mpki=arm_dtlb_mpki itlb_mpki=arm_itlb_mpki \
+        'branch_miss_rate=branch_misprediction_ratio*100' 'l1d_miss_rate=l1d_cache_miss_ratio*100' l1d_mpki=l1d_cache_mpki \
+        'llc_miss_rate=ll_cache_read_miss_ratio*100' llc_mpki=ll_cache_read_mpki
+}

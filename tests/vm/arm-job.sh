@@ -11,6 +11,8 @@ taskset -p 1 $$ >/dev/null
 LOOP=200000000
 CPU1=/sys/devices/system/cpu/cpu1/online
 TEN=$(for n in 0 1 2 3 4 5 6 7 8 9; do printf 'instructions/name=i%s/u,' $n; done)
+SIX=$(for n in 0 1 2 3 4 5; do printf 'r8/name=i%s/u,' $n; done)
+SIX_PINNED=$(echo "$SIX" | sed 's|/u,|/uD,|g')
 
 profile() { echo "{\"checkpoint_seconds\": 0.05, \"profiles\": {\"default\": {\"events\": \"$1\", \"metrics\": [$2]}}}" >/etc/oci-perf/config.json; }
 result() { echo "RESULT $1 $(tr -d '\n')"; }
@@ -155,7 +157,103 @@ clock_steps() {
     oci-perf export | result kept-at-last
 }
 
-if grep -q isolcpus /proc/cmdline; then
+say() { sed 's/["\\]/\\&/g; s/^/"/; s/$/"/' | result "$1"; }
+
+# What doctor and the agent find must not depend on what is loaded, and a container is told what starved it.
+beside_shared() {
+    profile "$SIX"
+    reload
+    oci-perf doctor --json | result doctor-beside-full
+    echo '{"backend": "task", "profiles": {"default": {"events": "instructions:u"}}}' >/etc/oci-perf/config.json
+    start task-beside-shared loop $LOOP
+    end
+    profile instructions:u,cycles:u
+    start cgroup-beside-shared loop $LOOP
+    end
+
+    profile "$SIX_PINNED"
+    reload
+    reload
+    oci-perf doctor --json | result doctor-beside-pinned
+    start pinned-again loop $LOOP
+    end
+    # A second load finds the PMU full, and has it to itself once the first has gone.
+    sed -i 's|^{|{"bpf_dir": "/sys/fs/bpf/second", |; s|r8/name=i4/uD,r8/name=i5/uD|{r8/name=i4/,r8/name=i5/}:uD|' /etc/oci-perf/config.json
+    oci-perf shared start 2>&1 | head -1 | say no-room
+    start pinned-without-room loop $LOOP
+    end
+    rm -r /sys/fs/bpf/oci-perf
+    sleep 1
+    start pinned-revived loop $LOOP pin 1 loop $LOOP
+    end
+    unload
+}
+
+# CPU 1 is given to a PMU of which the kernel knows nothing, and so lacks every event that is asked of that.
+as_hybrid() {
+    devices=/sys/bus/event_source/devices
+    real=$(basename $devices/armv*)
+    mkdir -p /pmus/software "/pmus/$real" /pmus/armv8_small
+    cat $devices/software/type >/pmus/software/type
+    cat "$devices/$real/type" >"/pmus/$real/type"
+    echo 0 >"/pmus/$real/cpus"
+    echo 999 >/pmus/armv8_small/type
+    echo 1 >/pmus/armv8_small/cpus
+    mount --bind /pmus $devices
+    for backend in cgroup shared; do
+        profile "r8:u,task-clock,$real/r8/u"
+        [ $backend = cgroup ] || reload
+        start $backend-hybrid loop $LOOP pin 1 loop $((LOOP / 2))
+        end
+    done
+    unload
+    echo '{"backend": "task", "profiles": {"default": {"events": "instructions:u"}}}' >/etc/oci-perf/config.json
+    # For a generic event the kernel passes over a type that it does not know, so that takes one that refuses it.
+    cat /pmus/software/type >/pmus/armv8_small/type
+    start task-hybrid loop $LOOP
+    end
+    umount $devices
+}
+
+# What must hold on every kernel.
+basics() {
+    mount -t cgroup2 cgroup2 /cg
+    echo +pids >/cg/cgroup.subtree_control
+    uname -r | say "$1-release"
+    oci-perf selftest --json | result "$1-selftest"
+    profile instructions:u,page-faults
+    start "$1-cgroup" loop $((LOOP / 4)) exec /bin/workload loop $LOOP faults 1000
+    end
+}
+
+if grep -q kernel=5.10 /proc/cmdline; then
+    basics 5.10
+    oci-perf shared start 2>&1 | tail -1 | say 5.10-shared
+    echo '{"backend": "task", "profiles": {"default": {"events": "instructions:u"}}}' >/etc/oci-perf/config.json
+    start 5.10-task child exec /bin/workload loop $LOOP
+    end
+elif grep -q kernel=6.12 /proc/cmdline; then
+    # QEMU's Neoverse N1 counts no more than its Cortex-A57, as if a hypervisor filtered the rest.
+    basics 6.12
+    sed -i 's|^{|{"attribution": true, |' /etc/oci-perf/config.json
+    oci-perf shared start 2>&1 >/dev/null | head -1 | say 6.12-load
+    start 6.12-shared loop $((LOOP / 4)) exec /bin/workload loop $LOOP faults 1000
+    kill -USR1 "$pid"
+    workload await "$pid"
+    rmdir /cg/6.12-shared
+    end 2>/dev/null
+    unload
+    for backend in cgroup shared; do
+        profile 'instructions,stall_frontend,branches:u,r1000,instructions:h' '"topdown_frontend_bound"'
+        [ $backend = cgroup ] || reload
+        start $backend-zero loop $LOOP
+        end
+    done
+    unload
+    rm /etc/oci-perf/config.json
+    oci-perf doctor --json | result doctor-zero
+    as_hybrid
+elif grep -q isolcpus /proc/cmdline; then
     mount -t cgroup2 cgroup2 /cg
     echo +pids >/cg/cgroup.subtree_control
     profile task-clock
@@ -181,11 +279,12 @@ elif grep -q cgroup=v1 /proc/cmdline; then
     start v1-totals spin 300 faults 5000 workers 4 sleep 10
     echo 20000 >/cg/v1-totals/cpu.cfs_quota_us
     end
-    oci-perf shared start 2>&1 | sed 's/.*/"&"/' | result v1-shared
+    oci-perf shared start 2>&1 | say v1-shared
 else
     mount -t cgroup2 cgroup2 /cg
     echo +pids >/cg/cgroup.subtree_control
     oci-perf doctor --json | result doctor
+    taskset 3 oci-perf selftest --json | result 6.1-selftest
     start default loop $LOOP
     end
     start default-split loop $((LOOP / 4)) exec /bin/workload loop $LOOP
@@ -218,5 +317,6 @@ else
     end
     scenarios cgroup true
     scenarios shared reload
+    beside_shared
 fi
 poweroff -f

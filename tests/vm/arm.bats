@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The real hook on an emulated Arm PMU, whose counts are exact, under Debian's kernel.
+# The real hook on an emulated Arm PMU, whose counts are exact, under Debian's kernels.
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
@@ -8,8 +8,9 @@ LOOP=200000000
 
 setup_file() {
     command -v qemu-system-aarch64 >/dev/null && command -v aarch64-linux-gnu-gcc >/dev/null || return 0
-    local images build=$BIN/arm64 tree=$BATS_FILE_TMPDIR/tree
+    local images kernels build=$BIN/arm64 tree=$BATS_FILE_TMPDIR/tree
     images=$("$ROOT/tests/lab/images.sh" arm)
+    kernels=$("$ROOT/tests/lab/images.sh" kernels)
     MAKEFLAGS='' make -s -j"$(nproc)" -C "$ROOT" BUILD="$build" CC=aarch64-linux-gnu-gcc STATIC=1 WERROR=1 \
         CPPFLAGS="-idirafter $images/root/usr/include" LDFLAGS="-L$images/root/usr/lib/aarch64-linux-gnu" \
         CLI_LIBS='-static -lyajl_s -lbpf -lelf -lz -lzstd -lm' "$build"/{oci-perf-hook,oci-perf,workload}
@@ -27,6 +28,8 @@ setup_file() {
         boot cgroup=v2 -icount shift=0,sleep=off
         boot 'cgroup=v1 lsm=capability' -icount shift=0,sleep=off
         boot isolcpus=1
+        boot kernel=5.10 -icount shift=0,sleep=off -kernel "$kernels/5.10"
+        boot kernel=6.12 -icount shift=0,sleep=off -kernel "$kernels/6.12" -cpu neoverse-n1
     } | tr -d '\r' >"$BIN/arm.log"
 }
 
@@ -136,4 +139,69 @@ both() {
 
 @test "on cgroup v1 the shared backend says why it cannot" {
     results v1-shared | holds 'test("cgroup v2")'
+}
+
+@test "selftest finds right what this PMU counts, under each kernel, and says what it does not" {
+    # shellcheck disable=SC2016
+    local verdicts='def verdicts($name): [.results[] | select(.name == $name).verdict] | unique;'
+    for kernel in 5.10 6.1 6.12; do
+        results $kernel-selftest | holds "$verdicts . as \$all | .duration_ns < 1e10 and all(.results[]; .verdict != \"wrong\") and
+            all(\"instructions\", \"cycles\", \"ipc\", \"ghz\", \"page-faults\", \"context-switches\"; . as \$name | \$all | verdicts(\$name) == [\"right\"])"
+    done
+    results 6.1-selftest | holds "$verdicts verdicts(\"branch_mpki\") == [\"not available\"] and all(.backends[]; .works)"
+    results 6.12-selftest | holds "$verdicts all(.backends[]; .works) and
+        [verdicts(\"branches\", \"branch_mpki\", \"stalled-cycles-frontend\", \"topdown_backend_bound\")[]] == [range(4) | \"reads zero\"]"
+    results 5.10-selftest | holds '[.backends[] | select(.works).name] == ["cgroup", "task"]'
+}
+
+@test "on Linux 5.10 the hook counts, and the verifier's refusal of the shared backend is called that" {
+    results 5.10-release | holds 'startswith("5.10.")'
+    results 5.10-cgroup | holds ".run.outcome == \"complete\" and all(.events[]; .status == \"counted\") and
+        (own(\"instructions:u\") | near($LOOP; 1e-3)) and (own(\"page-faults\") | near(1020; 0.02))"
+    results 5.10-task | holds ".run.backend == \"task\" and (.events[0] | .status == \"counted\" and (.value | near($LOOP; 2e-4)))"
+    results 5.10-shared | holds 'test("verifier refuses.*5.11") and (test("root") | not)'
+}
+
+@test "on Linux 6.12 every BPF program loads and counts" {
+    results 6.12-release | holds 'startswith("6.12.")'
+    [ -z "$(results 6.12-load)" ]
+    for backend in cgroup shared; do
+        results 6.12-$backend | holds ".run.backend == \"$backend\" and .run.outcome == \"complete\" and
+            (own(\"instructions:u\") | near($LOOP; 1e-3)) and (own(\"page-faults\") | near(1020; 0.02))"
+    done
+    results 6.12-shared | holds "(.commands | map(.cpu_ns) | add | near(1.25 * $LOOP; 0.1)) and .run.exit.code == 0 and
+        (resource(\"cpu_user\") | .status == \"counted\" and (.value | near(1.25 * $LOOP; 0.1)))"
+}
+
+@test "an event that opens and counts nothing is not counted, and doctor names it" {
+    both zero 'event("instructions").status == "counted" and (event("instructions:h") | .status == "counted" and .value == 0) and
+        all(event("stall_frontend", "branches:u"), .metrics[]; .status == "unsupported" and .value == null and (.reason | test("hypervisor"))) and
+        (event("r1000") | .status == "incomplete" and .value == 0)'
+    results doctor-zero | holds '.findings[] | select(.check == "hardware") | .status == "warning" and (.message | test("nothing: branches, br_mis_pred_retired$"))'
+}
+
+@test "doctor's probe gives the same answer whatever is loaded" {
+    for load in full pinned; do
+        results doctor-beside-$load | holds '.findings[] | select(.check == "hardware") | .status == "ok" and (.message | test("6 general counters"))'
+    done
+}
+
+@test "starved and scaled name the shared backend" {
+    results task-beside-shared | holds '.events[0] | .status == "starved" and (.reason | test("the shared backend holds"))'
+    results cgroup-beside-shared | holds '.run.backend == "cgroup" and (.events[0] | .status == "scaled" and (.reason | test("the shared backend holds")))'
+    results cgroup-ten | holds '.events[0].reason | test("shared backend") | not'
+}
+
+@test "under shared, pinned events count after stop and start, and again once a full PMU has room" {
+    local all_count='.run.backend == "shared" and (.events | length == 6) and all(.events[]; .status == "counted" and (.value | near(TRUTH; 1e-3)))'
+    results pinned-again | holds "${all_count/TRUTH/$LOOP}"
+    results no-room | holds 'test("i0 is pinned, and other pinned events hold")'
+    results pinned-without-room | holds 'all(.events[]; .status == "starved")'
+    results pinned-revived | holds "${all_count/TRUTH/2 * $LOOP}"
+}
+
+@test "an event that one kind of core lacks is counted once, on the others, and says so" {
+    local partial=".events[0] | .status == \"incomplete\" and (.reason | test(\"CPUs of armv8_small is missing\")) and (.value | near($LOOP; 1e-3))"
+    both hybrid "($partial) and (.events[2] | .status == \"counted\" and (.value | near($LOOP; 1e-3)))"
+    results task-hybrid | holds "$partial"
 }
