@@ -355,7 +355,7 @@ const struct command top_command = {
     "then its other metrics and rates. A \"~\" marks an estimate. The up and down arrows and the page\n"
     "keys scroll, left and right choose the column to sort by, r reverses, / filters by name, and q\n"
     "quits. Into a pipe, or with --iterations, it prints plain lines.",
-    "oci-perf top --sort cache_mpki\noci-perf top -n 1 | head",
+    "oci-perf top --sort llc_mpki\noci-perf top -n 1 | head",
     (const struct cli_option[]){{"sort", 's', "COLUMN", "a heading, a metric, an event, a resource, or \"name\""},
                                 {"interval", 'I', "MS", "milliseconds between updates; 1000 unless given"},
                                 {"iterations", 'n', "N", "stop after N updates"},

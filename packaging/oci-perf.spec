@@ -8,8 +8,9 @@ Summary:        perf stat for every container
 License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
-BuildRequires:  gcc glibc-static make clang libbpf-devel libcap-devel libseccomp-devel yajl-devel
-BuildRequires:  libcurl-devel libmicrohttpd-devel libyaml-devel protobuf-c-devel systemd-rpm-macros
+BuildRequires:  gcc glibc-static make clang kernel-headers >= 5.13
+BuildRequires:  libbpf-devel >= 1.0 libcap-devel libseccomp-devel >= 2.5 yajl-devel
+BuildRequires:  libcurl-devel >= 7.71 libmicrohttpd-devel >= 0.9.71 libyaml-devel protobuf-c-devel systemd-rpm-macros
 
 %description
 An OCI hook that counts a container's hardware and software perf events from

@@ -13,7 +13,7 @@ no_cgroup_left() { [ -z "$(find "$CGROUPS" -mindepth 1 -type d)" ]; }
 
 # with_false_pmu: for the programs that follow, see tests/false-pmu.c. The mount ends with the lab.
 with_false_pmu() {
-    [ "$(uname -m)" = x86_64 ] && grep -qw hypervisor /proc/cpuinfo || skip "needs an x86 virtual machine"
+    grep -q '^flags.* hypervisor' /proc/cpuinfo || skip "needs an x86 virtual machine"
     needs_plain_build
     mkdir -p "$LAB"/pmus/{cpu,software}
     echo 4 >"$LAB/pmus/cpu/type"
