@@ -123,8 +123,7 @@ static void drop_covered(mount_list *mounts, const char *point)
     mounts->count = kept;
 }
 
-/* Cgroups are mounted early, and a busy node has thousands of mounts after them: it stops at one that serves `wanted`.
- */
+/* Cgroups are mounted early, and a busy node has thousands of later mounts: it stops at one that serves `wanted`. */
 static int read_mounts(struct arena *arena, const char *root, const struct cgroup *hierarchy, struct cgroup *wanted,
                        mount_list *mounts, struct error *error)
 {
@@ -183,8 +182,7 @@ struct outer_mount outer_mount_find(struct arena *arena, const struct cgroup *cg
     return find_outer(mounts, cgroup->version);
 }
 
-/* Where there is an outer mount, paths start from its top, as cgroup_membership gives them; so no other mount serves.
- */
+/* With an outer mount, paths start from its top, as cgroup_membership gives them; so no other mount serves. */
 static int list_mounts(struct arena *arena, const struct cgroup *hierarchy, mount_list *mounts, struct error *error)
 {
     if (read_mounts(arena, NULL, hierarchy, NULL, mounts, error) < 0)

@@ -33,12 +33,12 @@ static int spell_custom(struct arena *arena, const struct json *custom, struct p
                         struct error *error)
 {
     const struct json *type_given = json_get(custom, "type"), *config = json_get(custom, "config");
-    uint64_t type = 0, words[CADVISOR_CONFIG_WORDS];
+    uint64_t type = 0, words[CADVISOR_CONFIG_WORDS] = {0};
     size_t count = 0;
 
     *spelling = (struct perf_spelling){.modifiers = ""};
     if (type_given && (!json_u64(type_given, &type) || type > UINT32_MAX))
-        return fail(error, "\"type\" must be a PMU's number, without quotes");
+        return fail(error, "\"type\" must be a PMU's number: whole, and without quotes");
     if (!json_is(config, JSON_ARRAY) || !config->first)
         return fail(error, "\"config\" must be a list of one to three numbers");
     json_each (word, config) {
@@ -203,7 +203,7 @@ const struct command import_cadvisor_command = {
     "Reads the file of cAdvisor's --perf_events_config, and prints a configuration whose profile counts\n"
     "the same core events, in the same groups and under the same names. It changes no file. Vendor\n"
     "names need \"oci-perf tables import\".",
-    "oci-perf import-cadvisor perf.json >/etc/oci-perf/config.json\noci-perf import-cadvisor --name cadvisor perf.json",
+    "oci-perf import-cadvisor perf.json >config.json\noci-perf import-cadvisor --name cadvisor perf.json",
     (const struct cli_option[]){{"name", 0, "PROFILE", "what to call it; \"default\" unless given"}, {0}},
     run,
     .takes_sysroot = true};

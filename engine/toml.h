@@ -1,5 +1,4 @@
-/* TOML, in which engines keep and print their configuration, as a JSON tree. Debian and RHEL have no C library for it.
- */
+/* TOML, in which engines keep their configuration, as a JSON tree. Debian and RHEL have no C library for it. */
 #pragma once
 
 #include "base/json.h"

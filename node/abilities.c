@@ -26,8 +26,7 @@ static bool counts(const struct abilities *abilities, const struct event *event,
     return !abilities->is_tested || !probe_reads_too_little(event, rings);
 }
 
-/* Where the CPU has no such thing, as AMD has none, a node that is chosen for the built-in "cache" profile still suits.
- */
+/* AMD's CPUs cannot have these, and are advertised for the built-in "cache" profile even so. */
 static bool is_of_last_level(const struct plan_metric *metric)
 {
     return !metric->from_table && (same(metric->name, "llc_mpki") || same(metric->name, "llc_miss_rate"));
@@ -54,10 +53,9 @@ static void try_profile(struct machine *machine, const struct profile *profile, 
         counters_open(machine->arena, &plan, (struct target){.kind = TARGET_TASK}, &counters, &error) < 0)
         return;
     counters_close(&counters);
-    for (size_t i = 0; i < plan.events.count; i++) {
-        const struct event *event = &plan.events.items[i];
-        bool is_counted =
-            counts(abilities, event, counters.openings ? counters.openings[i] : (struct opening){0}, rings);
+    each (event, plan.events) {
+        struct opening opening = counters.openings ? counters.openings[event - plan.events.items] : (struct opening){0};
+        bool is_counted = counts(abilities, event, opening, rings);
 
         whole &= is_counted;
         counts_any |= is_counted && !event->is_duration;

@@ -101,8 +101,6 @@ int libpfm_name_translate(struct machine *machine, const char *libpfm_name, stru
     struct text on = {.arena = arena}, off = {.arena = arena};
 
     *spelling = (struct perf_spelling){0};
-    if (!parts.count)
-        return fail(error, "it names no event");
     each (part, parts) {
         if (part != parts.items && take_modifier(arena, *part, spelling, &on, &off))
             continue;
@@ -112,6 +110,8 @@ int libpfm_name_translate(struct machine *machine, const char *libpfm_name, stru
             return fail(error, "\"%s\" is not a name that libpfm takes", *part);
         *PUSH(arena, &words) = *part;
     }
+    if (!words.count)
+        return fail(error, "it names no event");
     /* cAdvisor counts user space and the kernel unless it is told otherwise. */
     if (!on.length && off.length && !strchr(off.bytes, 'u') != !strchr(off.bytes, 'k'))
         text_add(&on, strchr(off.bytes, 'u') ? "k" : "u");

@@ -1,5 +1,4 @@
-/* The process that the self-test counts: a child, in a cgroup of its own where that can be had, that works on request.
- */
+/* The process that selftest counts: a child that works on request, in a cgroup of its own where it can have one. */
 #pragma once
 
 #include "cgroup/cgroup.h"

@@ -16,6 +16,5 @@ struct probe {
 
 struct probe probe_hardware(struct machine *machine);
 
-/* Whether an event opens, and then fails to count work that must cause it. `rings` starts empty; the caller frees it.
- */
+/* Whether an event opens, and fails to count work that must cause it. `rings` starts empty; the caller frees it. */
 bool probe_reads_too_little(const struct event *event, struct rings *rings);

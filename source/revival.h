@@ -7,6 +7,5 @@
 #include "plan/plan.h"
 #include "source/shared_maps.h"
 
-/* `plan` is the one that is loaded. Costs nothing unless that has pinned events; gives up where there is still no room.
- */
+/* `plan` is the loaded one. Costs nothing unless that has pinned events; gives up where there is still no room. */
 void revive_pinned_counters(const struct shared *shared, const char *bpf_dir, const struct plan *plan);

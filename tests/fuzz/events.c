@@ -1,5 +1,6 @@
-/* Event lists. Whatever is refused must have a reason. */
+/* Event lists, and the same as names of libpfm. Whatever is refused must have a reason. */
 #include "plan/build.h"
+#include "pmu/libpfm_name.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
@@ -11,6 +12,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     struct plan plan;
 
     *PUSH(&arena, &profile.events) = arena_strndup(&arena, bytes, MIN(size, 512));
+    libpfm_name_translate(&machine, profile.events.items[0], &(struct perf_spelling){0}, &error);
     plan_build(&machine, &profile, 100, &plan, &error);
     each (event, plan.events)
         if (!*event->name || (event->status != STATUS_COUNTED) != (event->reason != NULL))
