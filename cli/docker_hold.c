@@ -65,6 +65,8 @@ static int install_program(struct docker_hold *hold, const char *home, struct er
     if (faccessat(dir, name, F_OK, 0) < 0 &&
         file_replace(dir, name, &program, (struct file_options){0755, true}, error) < 0)
         return -1;
+    if (fchmodat(dir, name, 0755, 0) < 0) /* whatever the umask, for a container with --user */
+        return fail_errno(error, "%s", hold->program);
     if (faccessat(dir, name, X_OK, 0) < 0)
         return fail(
             error, "Docker must run a program from %s, but that is mounted noexec; set \"report_dir\" to another place",

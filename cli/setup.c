@@ -3,6 +3,8 @@
 #include "cli/cli.h"
 #include "engine/engines.h"
 
+#include <sys/stat.h>
+
 static strings engine_names(struct arena *arena)
 {
     strings names = {0};
@@ -84,6 +86,7 @@ static int run(struct cli *cli)
     bool has_hook = hook_call_make(cli->arena, &cli->config, config_is_named, &setup.call, &cli->error) == 0;
     if (!has_hook && setup.action != SETUP_UNDO)
         return -1;
+    umask(022); /* rootless podman fails if it cannot read root's drop-ins */
     return set_up_each(&setup, chosen);
 }
 

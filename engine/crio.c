@@ -158,6 +158,9 @@ static enum reach check(struct checklist *list, const struct config *config, str
         return REACH_NONE;
     }
 
+    if (!crio.forced_dirs.count)
+        hooks_check_drop_in(list, "crio", crio.files, SECTION, crio.dirs);
+
     enum reach reach = hooks_dir_check(list, "crio", crio.dirs, wiring);
     const char *changed = find_missed_change(list->arena, &crio);
     if (reach != REACH_ALL || !changed)

@@ -83,6 +83,34 @@ int hooks_write_drop_in(struct setup *setup, struct hooks_places places, struct 
                       error);
 }
 
+static bool lists_directory(strings dirs, const char *directory)
+{
+    each (dir, dirs)
+        if (is_same_directory(*dir, directory) || is_same_directory(directory, *dir))
+            return true;
+    return false;
+}
+
+void hooks_check_drop_in(struct checklist *list, const char *engine, strings files, const char *section, strings dirs)
+{
+    const char *remedy = arena_printf(list->arena, "run \"oci-perf setup %s --undo\", and set it up again", engine);
+    const char *drop_in = NULL;
+    strings without_it = {0};
+
+    each (file, files) {
+        const struct json *document;
+
+        if (ends_with(*file, "/" DROP_IN) || ends_with(*file, "/" LATE_DROP_IN))
+            drop_in = *file;
+        else if (toml_load(list->arena, *file, &document, &(struct error){0}) == 0)
+            hooks_dir_apply(list->arena, document, section, &without_it);
+    }
+    each (dir, without_it)
+        if (drop_in && !lists_directory(dirs, *dir))
+            checklist_add(list, engine, VERDICT_WARNING, remedy,
+                          "%s sets hooks_dir, and so no hook in %s runs, which another file lists", drop_in, *dir);
+}
+
 int hooks_undo(struct setup *setup, struct hooks_places places, struct error *error)
 {
     const char *const files[][2] = {{places.usual_hooks, HOOK_FILE},

@@ -1,6 +1,7 @@
 /* Putting the hook's file where podman or CRI-O will take it, with no effect on their other hooks. */
 #pragma once
 
+#include "base/checklist.h"
 #include "engine/setup.h"
 
 #define OWN_HOOKS "/etc/oci-perf/hooks.d"
@@ -22,5 +23,7 @@ struct hooks_choice hooks_choose(struct setup *setup, struct hooks_places places
 int hooks_write_file(struct setup *setup, struct hooks_choice choice, struct error *error);
 int hooks_write_drop_in(struct setup *setup, struct hooks_places places, struct hooks_choice choice,
                         struct error *error);
+/* For `doctor`: whether the drop-in among an engine's `files` outranks a directory that was listed after `setup`. */
+void hooks_check_drop_in(struct checklist *list, const char *engine, strings files, const char *section, strings dirs);
 /* Takes back whatever those two may have written. */
 int hooks_undo(struct setup *setup, struct hooks_places places, struct error *error);

@@ -3,10 +3,13 @@
 #include "engine/daemon.h"
 #include "engine/engine.h"
 #include "engine/hooks_dir.h"
+#include "engine/hooks_setup.h"
 #include "engine/podman_conf.h"
 #include "engine/podman_setup.h"
 #include "engine/podman_store.h"
 #include "engine/trial.h"
+
+#include <sys/stat.h>
 
 #define ANNOTATION_AUTOREMOVE "io.podman.annotations.autoremove"
 #define ANNOTATION_PAUSE_ID "io.kubernetes.cri-o.SandboxID"
@@ -77,6 +80,27 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
 const struct engine_identity podman_identity = {
     &crio_keys, {ANNOTATION_AUTOREMOVE, ANNOTATION_PAUSE_ID}, has_made, complete};
 
+static bool is_closed_to_others(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && !(status.st_mode & S_IROTH);
+}
+
+/* A drop-in that was written under a strict umask. */
+static void check_readable_by_users(struct checklist *list, strings files)
+{
+    each (file, files) {
+        const char *directory = "/etc/containers/containers.conf.d";
+        bool is_own_drop_in = starts_with(*file, directory) && ends_with(*file, "-oci-perf.conf");
+
+        if (is_own_drop_in && (is_closed_to_others(*file) || is_closed_to_others(directory)))
+            checklist_add(list, "podman", VERDICT_WARNING,
+                          arena_printf(list->arena, "chmod a+rX %s %s", directory, *file),
+                          "other users cannot read %s, which makes their rootless podman fail", *file);
+    }
+}
+
 static enum reach check(struct checklist *list, const struct config *config, struct wiring *wiring)
 {
     struct podman_conf conf = podman_conf_here(list->arena, config->rootless);
@@ -89,6 +113,11 @@ static enum reach check(struct checklist *list, const struct config *config, str
                       "cannot tell where it looks for hooks: %s", error.message);
         return REACH_NONE;
     }
+
+    strings files = podman_conf_files(&conf);
+    hooks_check_drop_in(list, "podman", files, PODMAN_SECTION, dirs);
+    if (!config->rootless)
+        check_readable_by_users(list, files);
 
     enum reach reach = hooks_dir_check(list, "podman", dirs, wiring);
     if (reach == REACH_ALL && named && *named)

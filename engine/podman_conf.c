@@ -42,19 +42,24 @@ static void add_with_drop_ins(const struct podman_conf *conf, const char *direct
             *PUSH(conf->arena, files) = arena_printf(conf->arena, "%s.d/%s", file, *name);
 }
 
-static int read_files(const struct podman_conf *conf, strings *dirs, struct error *error)
+strings podman_conf_files(const struct podman_conf *conf)
 {
     strings files = {0};
 
     if (conf->named_file) {
         *PUSH(conf->arena, &files) = conf->named_file;
-        return hooks_dir_configured(conf->arena, files, PODMAN_SECTION, dirs, error);
+        return files;
     }
     *PUSH(conf->arena, &files) = arena_printf(conf->arena, "%s/usr/share/containers/containers.conf", conf->root);
     add_with_drop_ins(conf, "/etc/containers", &files);
     if (conf->rootless)
         add_with_drop_ins(conf, podman_conf_directory(conf), &files);
-    return hooks_dir_configured(conf->arena, files, PODMAN_SECTION, dirs, error);
+    return files;
+}
+
+static int read_files(const struct podman_conf *conf, strings *dirs, struct error *error)
+{
+    return hooks_dir_configured(conf->arena, podman_conf_files(conf), PODMAN_SECTION, dirs, error);
 }
 
 static strings split_csv(struct arena *arena, const char *line)

@@ -18,6 +18,8 @@ struct podman_conf {
 struct podman_conf podman_conf_here(struct arena *arena, bool rootless);
 /* The directory of containers.conf for this kind of user. */
 const char *podman_conf_directory(const struct podman_conf *conf);
+/* The usual ones, in the order in which podman reads them; some may not exist. */
+strings podman_conf_files(const struct podman_conf *conf);
 int podman_conf_hook_dirs(const struct podman_conf *conf, strings *dirs, struct error *error);
 /* The same for some podman command, as well as can be told. */
 strings podman_hook_dirs(struct arena *arena, strings podman, bool rootless);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 /* The packages and "make uninstall" put it in the hook's place. After a reboot no engine remembers an old call. */
@@ -96,7 +97,7 @@ void setup_advise(struct setup *setup, const char *advice)
         return;
     }
     each (line, lines)
-        log_notice("%s", *line);
+        dprintf(STDERR_FILENO, "%s\n", printable(setup->arena, *line)); /* with no prefix, to be pasted */
 }
 
 const struct json *setup_read_json(struct setup *setup, const char *path)

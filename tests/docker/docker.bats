@@ -19,7 +19,8 @@ setup() { [ -n "${CLUSTER:-}" ] || skip "needs root and hybrid cgroups"; }
 teardown() { :; }
 
 docker() { on_node docker "$@"; }
-oci-perf() { on_node /share/bin/oci-perf "$@"; }
+# A strict umask must not keep a container's own user from what is mounted for it.
+oci-perf() { (umask 077 && on_node /share/bin/oci-perf "$@"); }
 
 @test "run counts from the program's first instruction, and the report has the name and image" {
     oci-perf run -e $CALLS,page-faults -- --rm --name first "${OPTIONS[@]}" app /workload getppid 77 faults 1000

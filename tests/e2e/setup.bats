@@ -128,6 +128,25 @@ host_with_crio() {
         (own("page-faults") | near(3025; 0.01))'
 }
 
+@test "what setup writes can be read by rootless podman whatever the umask, and doctor names a drop-in that cannot" {
+    host_with_podman
+    on_host sh -c 'umask 077 && oci-perf setup podman'
+    on_host test -f /etc/containers/containers.conf.d/50-oci-perf.conf
+    [ -z "$(on_host find /etc/containers/containers.conf.d /etc/containers/oci -not -perm -o=r)" ]
+    on_host chmod 750 /etc/containers/containers.conf.d
+    on_host oci-perf doctor --json --no-trial | holds 'any(.findings[]; .status == "warning" and (.message | test("rootless podman fail")))'
+}
+
+@test "doctor names a hooks_dir that was listed after setup, and that its drop-in hides" {
+    host_with_podman
+    on_host oci-perf setup podman
+    put /etc/containers/containers.conf.d/10-site.conf '[engine]' 'hooks_dir = ["/opt/mine"]'
+    on_host oci-perf doctor --json --no-trial | holds 'any(.findings[]; .status == "warning" and (.message | test("no hook in /opt/mine runs")))'
+    on_host oci-perf setup --undo
+    on_host oci-perf setup podman
+    on_host oci-perf doctor --json --no-trial | holds 'all(.findings[] | select(.check == "podman"); .status == "ok")'
+}
+
 @test "setup outranks a later drop-in, and brings no other hook into effect" {
     host_with_podman
     put_packages_file
