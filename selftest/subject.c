@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/status.h"
 #include "source/workloads.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -12,6 +14,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define CGROUP_PREFIX "oci-perf-selftest-"
 
 enum {
     LOOP_STEPS = 20000000,
@@ -101,15 +105,29 @@ static void make_rings_cold(struct worker *worker)
     rings_make_cold(&worker->rings);
 }
 
+/* For a CPU; 0 if the kernel does not tell. */
+static uint64_t waited_ns(void)
+{
+    SCOPED_ARENA(scratch);
+    strings fields = split(&scratch, sys_read(&scratch, NULL, "/proc/thread-self/schedstat"), " ");
+    uint64_t waited = 0;
+
+    return fields.count > 1 && parse_u64(fields.items[1], &waited) ? waited : 0;
+}
+
 /* The kernel's own account of CPU time leaves out what a hypervisor took, and perf's clocks do not. */
 static struct steps spin(struct worker *worker)
 {
-    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), began_ns = monotonic_ns();
+    uint64_t began_ns = monotonic_ns(), waited_before_ns = waited_ns();
+    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
     (void)worker;
     while (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns < 20 * MILLISECOND)
         work_loop(LOOP_STEPS / 100);
-    return (struct steps){clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns, monotonic_ns() - began_ns};
+    cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+
+    uint64_t off_cpu_ns = excess(waited_ns(), waited_before_ns);
+    return (struct steps){cpu_ns, excess(monotonic_ns() - began_ns, off_cpu_ns)};
 }
 
 static struct steps write_pages(struct worker *worker)
@@ -270,14 +288,29 @@ static void serve(int socket)
     }
 }
 
+/* Those of selftests that were killed. The kernel refuses to remove one that holds a process. */
+static void remove_abandoned_cgroups(struct arena *arena, const char *parent)
+{
+    strings names = sys_list(arena, NULL, "%s", parent);
+    uint64_t pid;
+
+    each (name, names) {
+        if (!starts_with(*name, CGROUP_PREFIX) || !parse_u64(*name + strlen(CGROUP_PREFIX), &pid))
+            continue;
+        if (access(arena_printf(arena, "/proc/%" PRIu64, pid), F_OK) < 0)
+            rmdir(arena_printf(arena, "%s/%s", parent, *name));
+    }
+}
+
 static int move_to_own_cgroup(struct arena *arena, struct test_subject *subject, struct error *error)
 {
     struct cgroup parent;
 
     if (cgroup_of_process(arena, NULL, 0, &parent, error) < 0 || cgroup_locate(arena, NULL, &parent, error) < 0)
         return -1;
+    remove_abandoned_cgroups(arena, parent.directory);
 
-    const char *directory = arena_printf(arena, "%s/oci-perf-selftest-%d", parent.directory, subject->pid);
+    const char *directory = arena_printf(arena, "%s/" CGROUP_PREFIX "%d", parent.directory, subject->pid);
     if (mkdir(directory, 0755) < 0)
         return fail_errno(error, "cannot make a cgroup in %s", parent.directory);
     subject->cgroup.directory = directory;
@@ -312,7 +345,12 @@ int test_subject_start(struct arena *arena, struct test_subject *subject, struct
         return fail_errno(error, "cannot start the workloads' process");
     if (move_to_own_cgroup(arena, subject, &problem) < 0)
         subject->cgroup_problem = arena_strdup(arena, problem.message);
-    return 0;
+
+    /* If it has died, no backend is to blame. */
+    struct steps steps;
+    if (test_subject_prepare(subject, WORK_SYSTEM_CALLS, sched_getcpu(), error) < 0)
+        return -1;
+    return test_subject_work(subject, &steps, error);
 }
 
 void test_subject_stop(struct test_subject *subject)

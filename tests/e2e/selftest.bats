@@ -58,6 +58,14 @@ with_false_pmu() {
     no_cgroup_left
 }
 
+@test "selftest removes the cgroup that a killed one left, and names the cause when its workloads cannot start" {
+    needs_plain_build
+    mkdir "$CGROUPS/oci-perf-selftest-$(cat /proc/sys/kernel/pid_max)"
+    run -1 in_lab prlimit --as=60000000 oci-perf selftest
+    contains "$output" 'it needs 64 MiB of memory'
+    no_cgroup_left
+}
+
 @test "selftest says of a false PMU what is wrong and what reads zero" {
     with_false_pmu
     run -1 in_lab "${FALSE_PMU[@]}" oci-perf selftest --json
