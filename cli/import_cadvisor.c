@@ -1,11 +1,14 @@
 /* import-cadvisor: the profile that counts what cAdvisor's perf_events_config does. */
 #include "cli/cli.h"
+#include "pmu/core.h"
 #include "pmu/libpfm_name.h"
+#include "pmu/meaning.h"
 #include "pmu/resolve.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <strings.h>
 
 enum { CADVISOR_CONFIG_WORDS = 3 };
 
@@ -13,7 +16,8 @@ struct importer {
     struct cli *cli;
     struct arena *arena;
     const struct json *custom_events;
-    strings names; /* of the events so far */
+    strings names;           /* of the events so far */
+    const char *lack_of_pmu; /* the reason of any that is refused for it */
 };
 
 /* cAdvisor takes strings, and reads them as C does. */
@@ -79,14 +83,30 @@ static const char *write_event(struct arena *arena, struct perf_spelling spellin
     return arena_printf(arena, "%s/%s/%s", spelling.name, join(arena, spelling.terms, ","), spelling.modifiers);
 }
 
-static void warn_if_unknown(struct cli *cli, const char *name, const char *written)
+/* Intel alone has generic events for the last level of cache under each of libpfm's names. */
+static void warn_if_not_last_level(const char *name, const struct encoding *encoding)
+{
+    if (!encoding->core || strncasecmp(name, "llc", strlen("llc")) != 0 || core_vendor(encoding->core) == VENDOR_INTEL)
+        return;
+
+    const char *meaning = generic_meaning(encoding->core, encoding->type, encoding->config[0]);
+    if (meaning)
+        log_warning("what %s counts on this CPU: %s", name, meaning);
+}
+
+static void warn_if_unfit(struct importer *importer, const char *name, const char *written)
 {
     event_list events = {0};
 
-    events_parse(&(struct event_context){.machine = &cli->machine}, written, &events);
-    each (event, events)
-        if (event->status == STATUS_INVALID)
+    events_parse(&(struct event_context){.machine = &importer->cli->machine}, written, &events);
+    each (event, events) {
+        if (event->lacks_pmu)
+            importer->lack_of_pmu = event->reason;
+        else if (event->status != STATUS_COUNTED)
             log_warning("%s will not count as it is: %s", name, event->reason);
+        else if (event->encodings.count)
+            warn_if_not_last_level(name, event->encodings.items);
+    }
 }
 
 static int import_event(struct importer *importer, const struct json *item, strings *group)
@@ -109,7 +129,7 @@ static int import_event(struct importer *importer, const struct json *item, stri
         return fail_within(&cli->error, "event \"%.100s\"", name);
 
     const char *written = write_event(importer->arena, spelling, name);
-    warn_if_unknown(cli, name, written);
+    warn_if_unfit(importer, name, written);
     *PUSH(importer->arena, &importer->names) = name;
     *PUSH(importer->arena, group) = written;
     return 0;
@@ -139,6 +159,8 @@ static void warn_of_the_rest(const struct importer *importer, const struct json 
     json_each (item, json_get(json_get(root, "uncore"), "events"))
         for (const struct json *one = item->first ?: item; one; one = one == item ? NULL : one->next)
             *PUSH(importer->arena, &uncore) = json_string(one) ?: "?";
+    if (importer->lack_of_pmu)
+        log_warning("its hardware events will not count here: %s", importer->lack_of_pmu);
     if (uncore.count)
         log_warning("left out the uncore events, which cannot belong to a container: %s",
                     shorten(importer->arena, join(importer->arena, uncore, ", "), 500));

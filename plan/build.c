@@ -50,10 +50,12 @@ static void settle_name_clashes(struct arena *arena, event_list events)
     each (event, events) {
         if (!event->written || !find_namesake(events, event))
             continue;
-        event->remark = arena_printf(
+
+        const char *clash = arena_printf(
             arena,
             "two different events have the name \"%s\", so %s is reported as it is written; give it a name of its own",
             event->name, event->written);
+        event->remark = event->remark ? arena_printf(arena, "%s; but %s", event->remark, clash) : clash;
         event->name = event->written;
         event->written = NULL;
     }

@@ -93,7 +93,7 @@ static const struct builtin builtins[] = {
     {"cache_mpki", "1000MPKI", "cache",
      "cache-misses per 1,000 instructions: last level on Intel, L2 on AMD, L1 on Arm",
      .formula = "cache\\-misses / instructions"},
-    {"l1d_miss_rate", "100%", "cache", "Share of loads that missed the L1 data cache",
+    {"l1d_miss_rate", "100%", "cache", "L1 data cache misses for each load; on AMD and Arm, for each load or store",
      .formula = "L1\\-dcache\\-load\\-misses / L1\\-dcache\\-loads", except_on_atom},
     {"l1d_mpki", "1000MPKI", "cache", "L1 data cache misses per 1,000 instructions",
      .formula = "L1\\-dcache\\-load\\-misses / instructions", except_on_atom},
@@ -114,7 +114,7 @@ static const struct builtin builtins[] = {
     {"dtlb_mpki",
      "1000MPKI",
      "memory",
-     "Page walks for data per 1,000 instructions",
+     "Page walks for data per 1,000 instructions; on Intel, for loads only",
      .formula = "dTLB\\-load\\-misses / instructions",
      with_arms_own_events,
      {"dtlb_walk / instructions", "dtlb_walk"}},
@@ -166,6 +166,8 @@ static metric_list on_each_core(struct machine *machine, const struct builtin *b
 
         *metric = common;
         metric->formula = builtin->define(builtin, *core, &metric->refusal);
+        if (metric->formula && builtin->define == of_topdown && topdown_is_in_cycles(*core))
+            metric->description = arena_printf(machine->arena, "%s; here of cycles instead", builtin->description);
         is_uniform &= are_alike(all.items, cores.items[0], metric, *core);
         if (!metric->formula)
             continue;

@@ -71,12 +71,18 @@ static metric_list metrics_named(struct planner *planner, const char *name, bool
     return found;
 }
 
-static const struct event *listed_event(const struct planner *planner, const char *name)
+/* The one that keeps the name if there are several: an event's own name outranks a name= term. */
+static struct event *listed_event(const struct planner *planner, const char *name)
 {
-    for (size_t i = 0; i < planner->listed; i++)
-        if (same(planner->plan->events.items[i].name, name))
-            return &planner->plan->events.items[i];
-    return NULL;
+    struct event *found = NULL;
+
+    for (size_t i = 0; i < planner->listed; i++) {
+        struct event *event = &planner->plan->events.items[i];
+
+        if (same(event->name, name) && (!found || (found->written && !event->written)))
+            found = event;
+    }
+    return found;
 }
 
 static bool lists_event(struct binder *binder, const char *name)
@@ -126,10 +132,22 @@ static struct event parse_event(struct planner *planner, const struct metric *fr
     return event;
 }
 
+/* A name= term may put another event in the place of a generic one, on purpose or not. */
+static void remark_on_stand_in(struct planner *planner, const char *name)
+{
+    struct event *listed = listed_event(planner, name);
+
+    if (listed && listed->written)
+        listed->remark = arena_printf(planner->machine->arena, "built-in metrics take %s for %s, as it has that name",
+                                      listed->written, name);
+}
+
 static size_t find_event(struct binder *binder, const struct metric *from, const char *name)
 {
     struct planner *planner = (struct planner *)binder;
 
+    if (from->builtin && !from->pmu)
+        remark_on_stand_in(planner, name);
     each (named, planner->named)
         if (same(named->name, name) && same(named->pmu, from->pmu))
             return (size_t)(named - planner->named.items);

@@ -127,6 +127,11 @@ static const char *why_not(struct pmu *core)
     }
 }
 
+bool topdown_is_in_cycles(struct pmu *core)
+{
+    return find_method(core) == &arm_in_cycles;
+}
+
 const char *topdown_formula(struct pmu *core, enum topdown_share share, const char **refusal)
 {
     const struct method *method = find_method(core);

@@ -41,11 +41,7 @@ unsigned capacity_general(struct pmu *core)
     if (!is_intel(core) || core_is_atom(core))
         return 6;
     /* Ice Lake brought both the slots event and eight counters. */
-    if (core_lists_event(core, "slots"))
-        return 8;
-
-    enum topdown_method method = core_design(core)->topdown;
-    return method == TOPDOWN_GRACEMONT || method == TOPDOWN_CRESTMONT ? 6 : 4;
+    return core_lists_event(core, "slots") ? 8 : 4;
 }
 
 static enum fixed_counter fixed_counter(const struct encoding *encoding)

@@ -154,7 +154,11 @@ unsigned core_width(struct pmu *core)
     return core_design(core)->width;
 }
 
-bool core_is_atom(const struct pmu *core)
+bool core_is_atom(struct pmu *core)
 {
+    enum topdown_method method = core_design(core)->topdown;
+
+    if (method == TOPDOWN_GRACEMONT || method == TOPDOWN_CRESTMONT)
+        return true;
     return same(core->name, "cpu_atom") || same(core->name, "cpu_lowpower");
 }

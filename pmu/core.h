@@ -43,5 +43,5 @@ const char *core_known_event(struct pmu *core, const char *name);
 bool core_lists_event(struct pmu *core, const char *name);
 /* Slots in a cycle, or 0 if that is not known. */
 unsigned core_width(struct pmu *core);
-/* One of the small cores of a hybrid Intel CPU. */
-bool core_is_atom(const struct pmu *core);
+/* One of Intel's small cores, from Gracemont on. */
+bool core_is_atom(struct pmu *core);

@@ -158,12 +158,14 @@ static bool refuse_unknown(struct resolver *resolver)
                       head.text);
     if (is_pmu && (pmu_name_is_core(head.text) || same(head.text, ANY_CORE_PMU)) && !pmu_cores(machine).count)
         return refuse_for_lack_of_pmu(resolver);
-    if (!resolver->context->terse)
-        hint = did_you_mean(machine->arena, head.text, is_pmu ? pmu_names(machine) : event_names(machine));
+    if (!resolver->context->terse && is_pmu)
+        hint = did_you_mean(machine->arena, head.text, pmu_names(machine));
+    if (!resolver->context->terse && !*hint)
+        hint = did_you_mean(machine->arena, head.text, event_names(machine));
     if (!is_pmu && (!*hint || strchr(head.text, '.')) && table_problem(machine))
         hint = arena_printf(machine->arena, "; if it is a vendor's name, %s", table_problem(machine));
-    return REFUSE(resolver, STATUS_INVALID, head.at, "this machine has no %s \"%s\"%s", is_pmu ? "PMU" : "event",
-                  head.text, hint);
+    return REFUSE(resolver, STATUS_INVALID, head.at, "this machine has no %s \"%s\"%s",
+                  is_pmu ? "event or PMU" : "event", head.text, hint);
 }
 
 static pmu_list named_pmus(struct resolver *resolver)
@@ -271,6 +273,9 @@ static void refuse_latency(struct resolver *resolver)
         REFUSE(resolver, STATUS_UNSUPPORTED, 0,
                "the modifier R gives no count; in a formula it stands for the tables' mean latency, %g cycles",
                resolver->event.retirement_latency);
+    else if (table_problem(resolver->machine))
+        REFUSE(resolver, STATUS_UNSUPPORTED, 0, "the modifier R takes a latency from the vendor's tables, and %s",
+               table_problem(resolver->machine));
     else
         REFUSE(resolver, STATUS_UNSUPPORTED, 0,
                "its retirement latency takes sampling, and the imported tables have no RetirementLatencyMean for it "

@@ -3,6 +3,7 @@
 #include "metrics/program.h"
 #include "pmu/resolve.h"
 
+#include <linux/perf_event.h>
 #include <math.h>
 #include <sys/utsname.h>
 
@@ -48,6 +49,13 @@ static void add_note(struct arena *arena, struct report *report, const char *not
         *PUSH(arena, &report->notes) = note;
 }
 
+static bool is_counted_by_kernel(const struct event *event)
+{
+    const struct encoding *encoding = event->encodings.items;
+
+    return event->encodings.count && (encoding->type == PERF_TYPE_SOFTWARE || encoding->type == PERF_TYPE_TRACEPOINT);
+}
+
 static void note_event(struct arena *arena, const struct event *event, const char *name, struct report *report)
 {
     add_note(arena, report, event->remark);
@@ -56,6 +64,8 @@ static void note_event(struct arena *arena, const struct event *event, const cha
     if (event_is_clock(event) && name_has_one_level(name))
         add_note(arena, report,
                  arena_printf(arena, "%s has both user and kernel time: the kernel's clocks ignore :u and :k", name));
+    if (event->modifiers & MODIFIER_GUEST && !(event->modifiers & MODIFIER_HOST) && is_counted_by_kernel(event))
+        add_note(arena, report, arena_printf(arena, "%s has the host's work too: only hardware events heed :G", name));
 }
 
 void meter_describe(struct meter *meter, const struct plan *plan, struct report *report)

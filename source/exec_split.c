@@ -21,7 +21,8 @@ struct twin {
     const struct counter *counter; /* or NULL */
     enum exit_loss loss;
     bool needs_estimate;
-    bool is_kept; /* after the split, for another look */
+    bool is_on_some_cpus; /* its event has cpu=, so that its times are not the container's */
+    bool is_kept;         /* after the split, for another look */
 };
 
 /* Twins that took turns with the events themselves would turn exact counts into estimates. */
@@ -78,6 +79,7 @@ static void pair_up(struct exec_split *split, const struct plan *plan, const str
         size_t event = counters->all.items[i].event;
 
         split->twin_of[i].loss = exit_loss_of(&plan->events.items[event], counters->openings[event]);
+        split->twin_of[i].is_on_some_cpus = plan->events.items[event].only_cpus.count;
         for (const struct counter *twin = next; twin < end && twin->event <= event; twin++) {
             if (twin->encoding == counters->all.items[i].encoding) {
                 split->twin_of[i].counter = twin;
@@ -185,7 +187,8 @@ static uint64_t allowance_for_exits(const struct first_process_news *news, enum 
 }
 
 /* Takes what has been counted so far to have come evenly. Soon after the exec, that is nearly all set-up. */
-static struct setup_part estimate_by_time(struct exec_split *split, const struct counter *counter)
+static struct setup_part estimate_by_time(struct exec_split *split, const struct counter *counter,
+                                          const struct twin *twin)
 {
     struct reading whole, program;
 
@@ -193,14 +196,17 @@ static struct setup_part estimate_by_time(struct exec_split *split, const struct
         return (struct setup_part){0};
 
     uint64_t cpu_ns = excess(whole.enabled_ns, phantom_time_of(&split->phantom, counter));
-    split->setup_cpu_ns = excess(cpu_ns, program.enabled_ns);
+    uint64_t setup_cpu_ns = excess(cpu_ns, program.enabled_ns);
+    if (!twin->is_on_some_cpus || !split->setup_cpu_ns)
+        split->setup_cpu_ns = setup_cpu_ns;
 
     struct setup_part so_far = setup_of_reading(whole);
     if (!so_far.is_known)
         return so_far;
-    uint64_t value =
-        setup_by_time(&(struct count){.value = so_far.value, .enabled_ns = cpu_ns}, split->setup_cpu_ns).value;
-    return (struct setup_part){true, value, MAX(so_far.error + so_far.value - value, 1)};
+
+    uint64_t value = setup_by_time(&(struct count){.value = so_far.value, .enabled_ns = cpu_ns}, setup_cpu_ns).value;
+    uint64_t error = twin->is_on_some_cpus ? so_far.value : so_far.value - value;
+    return (struct setup_part){true, value, MAX(so_far.error + error, 1)};
 }
 
 static void split_counts(struct exec_split *split, struct counters *counters)
@@ -222,7 +228,7 @@ static void split_counts(struct exec_split *split, struct counters *counters)
         if (tally->setup.is_known)
             tally->setup.error += allowance_for_exits(&split->news, twin->loss, whole);
         else
-            tally->setup = estimate_by_time(split, counter);
+            tally->setup = estimate_by_time(split, counter, twin);
         twin->needs_estimate = !tally->setup.is_known;
         /* A runtime's helper that execs starts its own twins, and so passes for the program. */
         if (split->news.forks_before)

@@ -54,6 +54,9 @@ EOF
 {"core": {"events": ["a/b"]}}|not a name that libpfm takes
 {"core": {"events": ["a"], "custom_events": [{"name": "a", "config": ["0xfg"]}]}}|not "0xfg"
 EOF
+    echo '{"core": {"events": ["LLC_MISSES"]}}' >"$LAB/perf.json"
+    run -0 --separate-stderr on zen4 import-cadvisor "$LAB/perf.json"
+    contains "$stderr" 'Misses of the L2 cache'
     echo '{"core": {"events": ["MEM_LOAD_RETIRED:L3_MISS"]}}' >"$LAB/perf.json"
     run -0 --separate-stderr on server import-cadvisor --name old "$LAB/perf.json"
     contains "$stderr" 'oci-perf tables import'

@@ -143,6 +143,22 @@ EOF
     contains "$(oci-perf explain)" 'two different events have the name "x"'
 }
 
+@test "a metric takes the event that keeps the name, and says when name= has put another in its place" {
+    gives server explain -e 'cpu/event=0xc5,name=cycles/,cycles' -M ipc 'metric("ipc").events == ["instructions", "cycles"]'
+    gives server explain -e 'cpu/event=0xc5,name=instructions/' -M ipc 'event("instructions").note | test("built-in metrics take cpu/event=0xc5")'
+}
+
+@test "Atom cores have no L1 misses, in a hybrid or alone" {
+    machine_atom() { x86 GenuineIntel 6 0xaf 3 && x86_core cpu type=4; }
+    gives atom explain -p cache 'metric("l1d_mpki").reason | test("Atom")'
+}
+
+@test "a software event ignores :G and says so" {
+    profile page-faults:G,page-faults:GH
+    count app faults 100
+    expect app '[.run.notes[] | select(test("heed :G"))] | length == 1 and (.[0] | startswith("page-faults:G "))'
+}
+
 @test "a clock ignores :u and says so, and a ratio of it to user-only counts is marked" {
     configure '"profiles": {"default": {"events": "task-clock:u", "metrics": [{"MetricName": "busy", "MetricExpr": "task\\-clock:u / duration_time"},
         {"MetricName": "mixed", "MetricExpr": "page\\-faults:u / task\\-clock:u"}]}}'
