@@ -114,17 +114,30 @@ static enum attach_result attach(struct source *source, const struct source_targ
     return ATTACH_OK;
 }
 
+static bool find_first_process(const struct source *source, struct shared_first *first)
+{
+    const struct account *account = source->state;
+    const struct shared *shared = &source->cache->shared;
+
+    return shared->firsts >= 0 && map_lookup(shared->firsts, &account->first, first) &&
+           first->tie.token == account->token;
+}
+
 /* The program knows best: the cgroup may be out of this process's sight, or have a new tenant. */
 static bool has_emptied(struct source *source)
 {
     const struct account *account = source->state;
+    struct shared_first first = {0};
     struct shared_run run;
 
     if (find_load(source) != SHARED_OK)
         return true; /* nothing more is counted, as far as this process can read */
-    if (shared_find_run(&source->cache->shared, account->cgroup.id, &run) && run.token == account->token)
-        return run.occupancy != SHARED_OCCUPIED;
-    return cgroup_is_empty(&account->cgroup);
+    if (!shared_find_run(&source->cache->shared, account->cgroup.id, &run) || run.token != account->token)
+        return cgroup_is_empty(&account->cgroup);
+    if (run.occupancy != SHARED_OCCUPIED)
+        return true;
+    /* Recent kernels tell the program only at a dead task's last switch, which can come after the cgroup's removal. */
+    return find_first_process(source, &first) && first.has_exited && cgroup_is_empty(&account->cgroup);
 }
 
 static bool is_empty(struct source *source)
@@ -149,11 +162,9 @@ static bool is_known_to_be_gone(const struct account *account)
 
 static void read_first_process(struct source *source)
 {
-    const struct account *account = source->state;
-    const struct shared *shared = &source->cache->shared;
     struct shared_first first = {0};
 
-    if (shared->firsts < 0 || !map_lookup(shared->firsts, &account->first, &first) || first.tie.token != account->token)
+    if (!find_first_process(source, &first))
         return;
     if (first.has_exited)
         source->exit = exit_state_of((int)first.wait_status);

@@ -258,6 +258,17 @@
         holds '.[] | select(.container.id == "app") | .events[0].status == "incomplete"'
 }
 
+@test "a run is complete even if the kernel has not yet told the program that its cgroup is empty" {
+    load_with $CALLS
+    create app getppid 77
+    prestart app
+    rm "$LAB/bpf/oci-perf/v1/on_populated"
+    mkdir "$LAB/bpf/oci-perf/v1/on_populated" # so that the load still looks whole
+    sleep 0.2 # the kernel detaches it in the background
+    finish app
+    expect app '.run.backend == "shared" and .run.outcome == "complete" and .events[0].value == 77'
+}
+
 @test "a podman container" {
     needs_podman
     load_with $CALLS
