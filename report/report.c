@@ -219,14 +219,16 @@ const struct report_event *report_find_event(const struct report *report, const 
     return NULL;
 }
 
+bool event_is_named(const struct report_event *event, const char *name)
+{
+    return starts_with(event->name, name) && strchr(":", event->name[strlen(name)]);
+}
+
 const struct report_event *report_find_count(const struct report *report, const char *name)
 {
-    each (event, report->events) {
-        bool is_named = starts_with(event->name, name) && strchr(":", event->name[strlen(name)]);
-
-        if (is_named && event->status <= STATUS_SCALED)
+    each (event, report->events)
+        if (event_is_named(event, name) && event->status <= STATUS_SCALED)
             return event;
-    }
     return NULL;
 }
 

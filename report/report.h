@@ -136,6 +136,8 @@ static inline struct report_event *report_number(const struct report *report, si
 bool name_has_one_level(const char *name);
 /* In its unit; NaN if it has none. */
 double event_value(const struct report_event *event);
+/* With whatever modifiers. */
+bool event_is_named(const struct report_event *event, const char *name);
 /* The first event of that name, else the resource, or NULL. */
 const struct report_event *report_find_event(const struct report *report, const char *name);
 /* The first event of that name, with whatever modifiers, whose value is exact or an estimate; or NULL. */

@@ -89,7 +89,7 @@ static const struct known_answer of_other_cycles[] = {
     {0},
 };
 
-const struct trial trials[] = {
+const struct event_trial trials[] = {
     {"task-clock,cpu-clock,page-faults,minor-faults,major-faults,context-switches,cpu-migrations," GETPPID,
      "cpus_utilized,fault_rate,major_fault_rate,switch_rate,migration_rate", false, of_software},
     {"task-clock,cycles,instructions,branches,branch-misses", "ipc,cpi,ghz,branch_miss_rate,branch_mpki", true,
@@ -118,7 +118,7 @@ static bool has_read_zero(const struct report_event *event)
 static const struct report_event *find_event(const struct report *report, const char *name)
 {
     each (event, report->events)
-        if (starts_with(event->name, name) && strchr(":", event->name[strlen(name)]))
+        if (event_is_named(event, name))
             return event;
     return NULL;
 }

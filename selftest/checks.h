@@ -19,16 +19,16 @@ struct known_answer {
 };
 
 /* As many as a PMU counts at once. */
-struct trial {
+struct event_trial {
     const char *events, *metrics;
     bool needs_pmu;
     const struct known_answer *answers; /* the last has no name */
 };
 
 /* The last has no events. */
-extern const struct trial trials[];
+extern const struct event_trial trials[];
 
-enum accuracy { ACCURACY_RIGHT, ACCURACY_WRONG, ACCURACY_READS_ZERO, ACCURACY_NOT_AVAILABLE, ACCURACY_COUNT };
+enum accuracy { ACCURACY_RIGHT, ACCURACY_WRONG, ACCURACY_READS_ZERO, ACCURACY_NOT_AVAILABLE };
 
 struct test_result {
     const char *backend;

@@ -41,7 +41,7 @@ static void counting_close(struct counting *counting)
     fd_close(&counting->private_load);
 }
 
-static int plan_trial(struct tester *tester, const struct trial *trial, struct plan *plan)
+static int plan_trial(struct tester *tester, const struct event_trial *trial, struct plan *plan)
 {
     struct profile profile = {.name = "selftest"};
 
@@ -121,7 +121,7 @@ struct place_of_work {
 };
 
 /* Returns whether any is wrong. */
-static bool judge_answers(const struct trial *trial, enum work work, const struct report *report, const char *pmu,
+static bool judge_answers(const struct event_trial *trial, enum work work, const struct report *report, const char *pmu,
                           const struct steps *steps, struct test_result *results)
 {
     bool is_any_wrong = false;
@@ -135,7 +135,7 @@ static bool judge_answers(const struct trial *trial, enum work work, const struc
     return is_any_wrong;
 }
 
-static bool has_work(const struct trial *trial, enum work work)
+static bool has_work(const struct event_trial *trial, enum work work)
 {
     for (const struct known_answer *answer = trial->answers; answer->name; answer++)
         if (answer->work == work)
@@ -154,7 +154,7 @@ static void keep_results(struct tester *tester, struct test_result *results, siz
     }
 }
 
-static int try_answers(struct tester *tester, const struct trial *trial, struct counting *counting,
+static int try_answers(struct tester *tester, const struct event_trial *trial, struct counting *counting,
                        struct place_of_work place)
 {
     size_t count = 0;
@@ -192,7 +192,7 @@ static int first_allowed(ranges cpus)
     return -1;
 }
 
-static int try_on_each_core(struct tester *tester, const struct trial *trial, struct counting *counting)
+static int try_on_each_core(struct tester *tester, const struct event_trial *trial, struct counting *counting)
 {
     pmu_list cores = pmu_cores(tester->machine);
 
@@ -216,7 +216,7 @@ static void describe_refusals(struct tester *tester, struct counting *counting)
     meter_describe(&(struct meter){tester->arena, .sources = {&none, 1}}, &counting->plan, &counting->report);
 }
 
-static int run_trial(struct tester *tester, const struct source_type *type, const struct trial *trial,
+static int run_trial(struct tester *tester, const struct source_type *type, const struct event_trial *trial,
                      struct tested_backend *backend)
 {
     CLEANUP(counting_close)
@@ -251,7 +251,7 @@ int selftest_run(struct machine *machine, const struct config *config, int inter
         struct tested_backend *backend = PUSH(machine->arena, &selftest->backends);
 
         backend->name = backends[i]->name;
-        for (const struct trial *trial = trials; trial->events && !backend->problem; trial++)
+        for (const struct event_trial *trial = trials; trial->events && !backend->problem; trial++)
             if (run_trial(&tester, backends[i], trial, backend) < 0)
                 return -1;
     }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/place.h"
 #include "cgroup/controllers.h"
+#include "pmu/resolve.h"
 #include "source/bpf_object.h"
 #include "source/counters.h"
 #include "source/pins.h"
@@ -95,7 +96,7 @@ static void note_short_cut(struct shared_settings *settings, const struct event 
 
     if (event->group >= 0 || event->only_cpus.count || (!is_software && encoding->type != PERF_TYPE_TRACEPOINT))
         return;
-    if (is_software && encoding->config[0] <= PERF_COUNT_SW_TASK_CLOCK)
+    if (event_is_clock(event))
         settings->clocks |= bit;
     else if (is_software && encoding->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES && !event->modifiers)
         settings->switches |= bit;
