@@ -156,9 +156,12 @@ unsigned core_width(struct pmu *core)
 
 bool core_is_atom(struct pmu *core)
 {
-    enum topdown_method method = core_design(core)->topdown;
-
-    if (method == TOPDOWN_GRACEMONT || method == TOPDOWN_CRESTMONT)
+    /* Finding the design compiles regular expressions, which a container's start should not wait for needlessly. */
+    if (same(core->name, "cpu_atom") || same(core->name, "cpu_lowpower"))
         return true;
-    return same(core->name, "cpu_atom") || same(core->name, "cpu_lowpower");
+    if (core_vendor(core) != VENDOR_INTEL)
+        return false;
+
+    enum topdown_method method = core_design(core)->topdown;
+    return method == TOPDOWN_GRACEMONT || method == TOPDOWN_CRESTMONT;
 }
