@@ -10,6 +10,7 @@
  *   naps N        N times: retire 1,000 instructions, and sleep for 1 ms
  *   sync N        N times: write a page to a file here, and wait for the disk       crash N    fault (11), or trap
  *   reread MIB    write a file of that size here, then read it ten times           name NAME  take that name
+ *   passes N      from now on, read such a file N times
  *   workers N     do the rest in N children at once, and wait for them
  *   exec PROGRAM  go on in another copy of this program      child      do the rest in a child, and wait for it
  */
@@ -179,6 +180,13 @@ static void sync_pages(long count)
     close(file);
 }
 
+static long reading_passes = 10;
+
+static void set_passes(long count)
+{
+    reading_passes = count;
+}
+
 static void reread(long mebibytes)
 {
     static char chunk[1 << 20];
@@ -186,7 +194,7 @@ static void reread(long mebibytes)
 
     for (long i = 0; i < mebibytes; i++)
         require(write(file, chunk, sizeof chunk) == sizeof chunk && (i % 4 != 3 || fdatasync(file) == 0), "write");
-    for (long i = 0; i < 10 * mebibytes; i++)
+    for (long i = 0; i < reading_passes * mebibytes; i++)
         require(pread(file, chunk, sizeof chunk, i % mebibytes * (off_t)sizeof chunk) > 0, "read");
     close(file);
 }
@@ -231,16 +239,16 @@ int main(int count, char **arguments)
         const char *name;
         void (*with_number)(long);
         void (*with_text)(const char *);
-    } steps[] = {{"hold", NULL, hold},       {"join", NULL, join},
-                 {"say", NULL, say},         {"faults", faults, NULL},
-                 {"spin", spin, NULL},       {"loop", loop, NULL},
-                 {"pin", pin, NULL},         {"getppid", call_getppid, NULL},
-                 {"sleep", sleep_for, NULL}, {"await", await, NULL},
-                 {"exit", leave, NULL},      {"naps", naps, NULL},
-                 {"spawn", spawn, NULL},     {"sync", sync_pages, NULL},
-                 {"reread", reread, NULL},   {"crash", crash, NULL},
-                 {"name", NULL, take_name},  {"workers", workers, NULL},
-                 {NULL, NULL, NULL}};
+    } steps[] = {{"hold", NULL, hold},         {"join", NULL, join},
+                 {"say", NULL, say},           {"faults", faults, NULL},
+                 {"spin", spin, NULL},         {"loop", loop, NULL},
+                 {"pin", pin, NULL},           {"getppid", call_getppid, NULL},
+                 {"sleep", sleep_for, NULL},   {"await", await, NULL},
+                 {"exit", leave, NULL},        {"naps", naps, NULL},
+                 {"spawn", spawn, NULL},       {"sync", sync_pages, NULL},
+                 {"reread", reread, NULL},     {"crash", crash, NULL},
+                 {"name", NULL, take_name},    {"workers", workers, NULL},
+                 {"passes", set_passes, NULL}, {NULL, NULL, NULL}};
     sigset_t set = go_signal();
 
     sigprocmask(SIG_BLOCK, &set, NULL);

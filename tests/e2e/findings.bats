@@ -157,12 +157,10 @@ syncs_for() {
 
 @test "reclaim under a memory limit" {
     [ "$(stat -f -c %T "$LAB")" != tmpfs ] || skip "needs /tmp on a disk"
-    JOB=(reread 64)
-    needs_podman
-    # A VM pays for the first use of each page, which can make a cold base as slow as the limit makes the others.
-    job warm-up -- "${JOB[@]}"
+    # Writing the file takes what the disk and a VM's cold pages make of it, so reading has to outweigh that by far.
+    JOB=(passes 60 reread 32)
     begin
-    for limit in 56 16; do
+    for limit in 28 12; do
         job limit$limit --memory ${limit}m --memory-swap ${limit}m -- "${JOB[@]}"
         finds limit$limit memory_limit "its memory limit of $limit MiB"
     done
