@@ -58,7 +58,7 @@ $(BUILD)/%.bpf.o: source/%.bpf.c $(wildcard source/*_layout.h source/*.bpf.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
-$(BUILD)/source/shared_loader.o: $(BUILD)/shared.bpf.o $(BUILD)/endings.bpf.o
+$(BUILD)/source/shared_loader.o: $(BUILD)/shared.bpf.o $(BUILD)/endings.bpf.o $(BUILD)/history.bpf.o
 $(BUILD)/source/attribution_loader.o: $(BUILD)/attribution.bpf.o
 
 # It runs inside containers, so it is static and takes none of CFLAGS. oci-perf carries it.

@@ -4,13 +4,17 @@
  *   stopwatch run INPUT COMMAND...     nanoseconds until a program has exited and its output has ended
  *   stopwatch switch CGROUP CGROUP     one switch between two processes that share a CPU, in thousandths of the same
  *                                      system calls without a switch; and then those in nanoseconds
+ *   stopwatch floor CGROUP CGROUP      the same, while a BPF program that does nothing runs at each switch
+ *   stopwatch peak INPUT COMMAND...    as "run", and then the most memory that the program held, in KiB
  */
+#include <bpf/bpf.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -37,7 +41,7 @@ static long time_program(const char *input, char **command)
 {
     posix_spawn_file_actions_t actions;
     int output[2], status;
-    char discarded[4096];
+    static char discarded[1 << 16];
     pid_t child;
 
     require(pipe2(output, O_CLOEXEC) == 0, "pipe");
@@ -113,11 +117,32 @@ static void time_switch(const char *one, const char *other)
     printf("%ld %ld\n", median(relative), median(yardstick) / ROUND_TRIPS);
 }
 
+static void attach_empty_program(void)
+{
+    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
+    int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "floor", "MIT", nothing, 2, NULL);
+
+    require(program >= 0 && bpf_raw_tracepoint_open("sched_switch", program) >= 0, "BPF");
+}
+
+static void print_time_and_peak(const char *input, char **command)
+{
+    long ns = time_program(input, command);
+    struct rusage usage;
+
+    getrusage(RUSAGE_CHILDREN, &usage);
+    printf("%ld %ld\n", ns, usage.ru_maxrss);
+}
+
 int main(int count, char **arguments)
 {
     require(count >= 4, "usage");
+    if (strcmp(arguments[1], "floor") == 0)
+        attach_empty_program();
     if (strcmp(arguments[1], "run") == 0)
         printf("%ld\n", time_program(arguments[2], arguments + 3));
+    else if (strcmp(arguments[1], "peak") == 0)
+        print_time_and_peak(arguments[2], arguments + 3);
     else
         time_switch(arguments[2], arguments[3]);
     return 0;

@@ -11,7 +11,7 @@
 #include "source/attribution_maps.h"
 #include "source/counters.h"
 #include "source/probe.h"
-#include "source/shared_maps.h"
+#include "source/shared_loader.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -288,10 +288,9 @@ static void check_runs(struct doctor *doctor)
             "run \"oci-perf shared stop\" and \"shared start\", or " AUTO_REMEDY,
             "it has other events than the default profile, those of \"%s\" at the time, so containers are skipped",
             shared.info.profile);
-    else if (is_loaded && shared.runs < 0)
-        checklist_add(&doctor->list, "shared backend", VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_OUTDATED);
-    else if (is_loaded && shared.firsts < 0)
-        checklist_add(&doctor->list, "shared backend", VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_LIMITED);
+    else if (is_loaded && !shared_is_this_versions(&shared))
+        checklist_add(&doctor->list, "shared backend", VERDICT_WARNING, SHARED_OUTDATED_REMEDY, "%s",
+                      shared_shortcoming(&shared));
     else if (is_loaded)
         checklist_add(&doctor->list, "shared backend", VERDICT_OK, NULL, "loaded for profile %s", shared.info.profile);
     else if (cli->config.backend == BACKEND_SHARED)

@@ -9,7 +9,10 @@
 #include "source/attribution_maps.h"
 #include "source/opening.h"
 #include "source/shared_loader.h"
-#include "source/shared_maps.h"
+#include "source/shared_loads.h"
+
+/* Each adds to the cost of a switch. */
+enum { MOST_RETIRED_LOADS = 4 };
 
 /* The plan of the loaded profile, if the configuration still gives the same. */
 static bool is_current(struct cli *cli, const struct shared *shared, struct plan *plan)
@@ -29,6 +32,33 @@ static bool has_attribution(const struct cli *cli)
     return attribution_open(&maps, cli->config.bpf_dir);
 }
 
+/* How many containers the retired loads count. */
+static size_t count_on_retired(struct cli *cli)
+{
+    strings retired = shared_retired_dirs(cli->arena, cli->config.bpf_dir);
+    size_t containers = 0;
+
+    each (directory, retired) {
+        CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+
+        if (shared_open(&shared, *directory, &(struct error){0}) == SHARED_OK)
+            containers += shared_list(cli->arena, &shared, shared.accounts).count;
+    }
+    return containers;
+}
+
+static void add_notes(struct cli *cli, const struct shared *shared, size_t on_retired)
+{
+    if (has_attribution(cli))
+        text_add(&cli->out, "Attribution is on.\n");
+    if (on_retired)
+        text_printf(&cli->out,
+                    "Containers that an earlier load goes on counting, with its events, until they end: %zu.\n",
+                    on_retired);
+    if (!shared_is_this_versions(shared))
+        text_printf(&cli->out, "Note: %s; " SHARED_OUTDATED_REMEDY ".\n", shared_shortcoming(shared));
+}
+
 static int status(struct cli *cli)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
@@ -40,7 +70,7 @@ static int status(struct cli *cli)
     if (found == SHARED_FAILED)
         return -1;
     bool current = loaded && is_current(cli, &shared, &plan);
-    size_t containers = shared_list(cli->arena, &shared, shared.accounts).count;
+    size_t containers = shared_list(cli->arena, &shared, shared.accounts).count, on_retired = count_on_retired(cli);
     for (size_t i = 0; current && i < plan.events.count; i++)
         if (plan.events.items[i].status == STATUS_COUNTED && !shared.info.openings[i].error)
             *PUSH(cli->arena, &counted) = plan.events.items[i].name;
@@ -54,21 +84,17 @@ static int status(struct cli *cli)
         put_strings(&writer, "events", counted);
         put_bool(&writer, "attribution", has_attribution(cli));
         put_u64(&writer, "containers", containers);
+        put_u64(&writer, "containers_on_earlier_loads", on_retired);
         put_u64(&writer, "capacity", shared.info.capacity);
         end_object(&writer);
     } else if (loaded) {
         text_printf(&cli->out, "Loaded in %s for profile %s, counting %zu container%s of at most %u.\n%s%s\n",
                     cli->config.bpf_dir, printable(cli->arena, shared.info.profile), containers,
                     containers == 1 ? "" : "s", shared.info.capacity,
-                    current
-                        ? "Events: "
-                        : "The profile has changed since, so new containers do not use it: stop it and start it again.",
+                    current ? "Events: "
+                            : "The profile has changed since, so new containers do not use it: start it again.",
                     printable(cli->arena, join(cli->arena, counted, ", ")));
-        if (has_attribution(cli))
-            text_add(&cli->out, "Attribution is on.\n");
-        if (shared.firsts < 0)
-            text_printf(&cli->out, "Note: %s; %s.\n", shared.runs < 0 ? SHARED_OUTDATED : SHARED_LIMITED,
-                        SHARED_OUTDATED_REMEDY);
+        add_notes(cli, &shared, on_retired);
     } else if (layouts.count) {
         text_printf(&cli->out,
                     "Not usable: %s holds layout %s of another version, or half a load. \"oci-perf shared start\" "
@@ -104,10 +130,43 @@ static int stop(struct cli *cli)
     return shared_lock(cli->config.bpf_dir, &lock, &cli->error) < 0 ? -1 : unload(cli);
 }
 
-/* An earlier version's load is replaced only when that cuts no run short. */
-static bool is_worth_replacing(struct cli *cli, const struct shared *shared)
+static bool is_up_to_date(const struct cli *cli, const struct shared *shared, const struct plan *plan)
 {
-    return shared->firsts < 0 && !shared_list(cli->arena, shared, shared->accounts).count;
+    if (shared->info.fingerprint != plan_fingerprint(plan) ||
+        shared->info.capacity != cli->config.shared_max_containers)
+        return false;
+    return shared_is_this_versions(shared);
+}
+
+static int check_replacement(struct cli *cli, const struct shared *old, const struct plan *plan)
+{
+    bool has_other_events = old->info.fingerprint != plan_fingerprint(plan);
+
+    if (has_other_events && !same(old->info.profile, plan->profile) && !option(cli, "replace"))
+        return fail(&cli->error,
+                    "the shared backend is already loaded with other events, for profile \"%s\"; --replace loads "
+                    "these for the containers that start from now on",
+                    old->info.profile);
+    if (shared_list(cli->arena, old, old->accounts).count &&
+        shared_retired_dirs(cli->arena, cli->config.bpf_dir).count >= MOST_RETIRED_LOADS)
+        return fail(
+            &cli->error,
+            "%d earlier loads, which is the limit, still count %zu containers; restart those, or end their runs "
+            "with \"oci-perf shared stop\"",
+            MOST_RETIRED_LOADS, count_on_retired(cli));
+    return 0;
+}
+
+static void warn_of_competition(struct cli *cli, const struct shared *old, const struct plan *plan)
+{
+    const char *retired = shared_retired_dir(cli->arena, cli->config.bpf_dir, old->info.instance);
+
+    if (old->info.fingerprint != plan_fingerprint(plan) && shared_holds_hardware(retired) &&
+        shared_holds_hardware(cli->config.bpf_dir))
+        log_warning(
+            "the earlier load keeps its hardware counters until its containers have ended. Where both do not "
+            "fit, counts are estimates meanwhile. \"oci-perf shared stop\" ends those runs at once, and \"oci-perf "
+            "adopt --all\" after the next start counts the containers anew");
 }
 
 static void warn_of_multiplexing(struct cli *cli, const struct plan *plan)
@@ -154,20 +213,20 @@ static int start(struct cli *cli)
         return -1;
 
     enum shared_result found = shared_open(&shared, cli->config.bpf_dir, &cli->error);
+    const struct shared *old = found == SHARED_OK ? &shared : NULL;
     if (found == SHARED_FAILED)
         return -1;
-    if (found == SHARED_OK && shared.info.fingerprint != plan_fingerprint(&plan))
-        return fail(&cli->error,
-                    "the shared backend is already loaded with other events, for profile \"%s\"; run \"oci-perf "
-                    "shared stop\" first",
-                    shared.info.profile);
-    if (found == SHARED_OK && !is_worth_replacing(cli, &shared))
+    if (old && is_up_to_date(cli, old, &plan))
         return follow_config_in_attribution(cli) ?: status(cli);
-    if (shared_layouts(cli->arena, cli->config.bpf_dir).count && unload(cli) < 0)
+    if (old && check_replacement(cli, old, &plan) < 0)
         return -1;
-    if (shared_load(cli->arena, &plan, &cli->config, &cli->error) < 0)
+    if (!old && shared_layouts(cli->arena, cli->config.bpf_dir).count && unload(cli) < 0)
+        return -1;
+    if (shared_load(cli->arena, &plan, &cli->config, old, &cli->error) < 0)
         return -1;
     warn_of_multiplexing(cli, &plan);
+    if (old)
+        warn_of_competition(cli, old, &plan);
     return follow_config_in_attribution(cli) ?: status(cli);
 }
 
@@ -179,8 +238,9 @@ static int run(struct cli *cli)
         return -1;
     if (!same(action, "start") && !same(action, "status") && !same(action, "stop"))
         return fail_usage(cli, "\"shared\" takes start, status or stop, not \"%s\"", action);
-    if (option(cli, "profile") && !same(action, "start"))
-        return fail_usage(cli, "--profile is for \"start\"; only one profile is ever loaded");
+    if ((option(cli, "profile") || option(cli, "replace")) && !same(action, "start"))
+        return fail_usage(cli, "--%s is for \"start\"; only one profile is loaded for new containers",
+                          option(cli, "profile") ? "profile" : "replace");
     return same(action, "start") ? start(cli) : same(action, "stop") ? stop(cli) : status(cli);
 }
 
@@ -191,8 +251,11 @@ const struct command shared_command = {
     "\"start\" opens one profile's counters on every CPU, pins them with a BPF program that credits them\n"
     "to containers, and exits. Containers with that profile then take no process and no fd. \"stop\" ends\n"
     "their runs as partial reports and leaves nothing pinned. It needs cgroup v2 and Linux 5.11.\n"
-    "With \"attribution\": true in the configuration, \"start\" loads that too.",
+    "With \"attribution\": true in the configuration, \"start\" loads that too. Run \"start\" again after a\n"
+    "change of the profile or an upgrade: running containers keep the old load until they end.",
     "oci-perf shared start --profile default\noci-perf shared status",
-    (const struct cli_option[]){
-        {"profile", 'p', "NAME", "the profile to load; \"default\" unless given"}, OPTION_JSON, {0}},
+    (const struct cli_option[]){{"profile", 'p', "NAME", "the profile to load; \"default\" unless given"},
+                                {"replace", 0, NULL, "load it even if another profile is loaded"},
+                                OPTION_JSON,
+                                {0}},
     .run = run};

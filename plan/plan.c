@@ -52,24 +52,34 @@ size_t plan_fds(const struct plan *plan)
     return fds;
 }
 
+static uint64_t hash_event(uint64_t hash, const struct event *event, int group)
+{
+    const uint64_t shape[] = {event->status, event->modifiers, (uint64_t)group, event->encodings.count};
+
+    hash = hash_bytes(hash, shape, sizeof shape);
+    if (event->copy_of)
+        hash = hash_bytes(hash, &event->copy_of, sizeof event->copy_of);
+    if (event->filter)
+        hash = hash_bytes(hash, event->filter, strlen(event->filter));
+    hash = hash_bytes(hash, event->only_cpus.items, event->only_cpus.count * sizeof(int));
+    each (encoding, event->encodings) {
+        hash = hash_bytes(hash, &encoding->type, sizeof encoding->type);
+        hash = hash_bytes(hash, encoding->config, sizeof encoding->config);
+    }
+    return hash;
+}
+
+uint64_t event_fingerprint(const struct event *event)
+{
+    return hash_event(HASH_SEED, event, -1);
+}
+
 uint64_t plan_fingerprint(const struct plan *plan)
 {
     uint64_t hash = HASH_SEED;
 
-    each (event, plan->events) {
-        const uint64_t shape[] = {event->status, event->modifiers, (uint64_t)event->group, event->encodings.count};
-
-        hash = hash_bytes(hash, shape, sizeof shape);
-        if (event->copy_of)
-            hash = hash_bytes(hash, &event->copy_of, sizeof event->copy_of);
-        if (event->filter)
-            hash = hash_bytes(hash, event->filter, strlen(event->filter));
-        hash = hash_bytes(hash, event->only_cpus.items, event->only_cpus.count * sizeof(int));
-        each (encoding, event->encodings) {
-            hash = hash_bytes(hash, &encoding->type, sizeof encoding->type);
-            hash = hash_bytes(hash, encoding->config, sizeof encoding->config);
-        }
-    }
+    each (event, plan->events)
+        hash = hash_event(hash, event, event->group);
     return hash;
 }
 

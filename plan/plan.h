@@ -31,6 +31,8 @@ struct event event_on_cpu(struct arena *arena, const struct event *whole, int cp
 size_t plan_fds(const struct plan *plan);
 /* Equal for plans that open the same counters, whichever CPUs are online. */
 uint64_t plan_fingerprint(const struct plan *plan);
+/* The same for one event, whatever group it is in. */
+uint64_t event_fingerprint(const struct event *event);
 /* False for a software event, unless its group has one that needs a counter. */
 bool plan_may_wait(const struct plan *plan, const struct event *event);
 /* The indexes of the events in an order in which they can be opened: leaders first. */

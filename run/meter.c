@@ -2,10 +2,14 @@
 
 #include "metrics/program.h"
 #include "pmu/resolve.h"
+#include "source/history_layout.h"
 
 #include <linux/perf_event.h>
 #include <math.h>
 #include <sys/utsname.h>
+
+_Static_assert(HISTORY_SAMPLES == TIMELINE_POINTS && HISTORY_FIRST_STEP_NS == TIMELINE_FIRST_STEP_NS,
+               "the shared backend samples at the timeline's steps");
 
 static struct report_event describe_event(struct arena *arena, const struct event *event, struct opening opening)
 {
@@ -262,18 +266,75 @@ static const struct source *find_counting_source(const struct meter *meter)
     return NULL;
 }
 
-/* Before the report has its new duration. */
-static void extend_timeline(const struct meter *meter, const struct report *report, struct report_event *number,
-                            uint64_t before, uint64_t duration_ns)
+/* A reading, as the timeline sees it. The report still has the duration of the one before. */
+struct update {
+    const struct meter *meter;
+    struct report *report;
+    uint64_t started_ns, duration_ns;
+};
+
+/* Which of a source's numbers add up to one of the report's. */
+struct origin {
+    const struct source *source;
+    size_t first, count;
+    double scale; /* from their sum to its value */
+};
+
+/* NaN if it is not known. */
+static double came_after(const struct source_sample *sample, struct origin origin)
 {
-    number->points = number->points ?: NEW(meter->arena, double, TIMELINE_POINTS);
-    timeline_add(number->points, report->timeline.step_ns, report->duration_ns, duration_ns,
-                 (double)excess(number->count.value, before));
+    double sum = 0;
+
+    for (size_t i = origin.first; i < origin.first + origin.count; i++)
+        sum += sample->later[i] == SAMPLE_UNKNOWN ? NAN : (double)sample->later[i];
+    return sum * origin.scale;
 }
 
-static void update_events(const struct meter *meter, struct report *report, uint64_t duration_ns)
+static bool lies_within(const struct update *update, const struct source_sample *sample)
+{
+    uint64_t offset_ns = excess(sample->at_ns, update->started_ns);
+
+    return offset_ns > update->report->duration_ns && offset_ns < update->duration_ns;
+}
+
+static void extend_timeline(const struct update *update, struct report_event *number, uint64_t before,
+                            struct origin origin)
+{
+    uint64_t from_ns = update->report->duration_ns, step_ns = update->report->timeline.step_ns;
+    double left = (double)excess(number->count.value, before);
+
+    number->points = number->points ?: NEW(update->meter->arena, double, TIMELINE_POINTS);
+    each (sample, origin.source->samples) {
+        uint64_t to_ns = MAX(excess(sample->at_ns, update->started_ns), from_ns);
+        double later = came_after(sample, origin);
+
+        if (!lies_within(update, sample) || isnan(later))
+            continue;
+        timeline_add(number->points, step_ns, from_ns, to_ns, left - MIN(left, later));
+        left = MIN(left, later);
+        from_ns = to_ns;
+        step_ns = timeline_step(to_ns);
+    }
+    timeline_add(number->points, step_ns, from_ns, update->duration_ns, left);
+}
+
+/* This one, and those that the backend has taken by itself since the last. */
+static uint64_t count_readings(const struct update *update)
+{
+    const struct source *source = find_counting_source(update->meter);
+    uint64_t readings = 1;
+
+    for (size_t i = 0; source && i < source->samples.count; i++)
+        readings += lies_within(update, &source->samples.items[i]);
+    return readings;
+}
+
+static void update_events(const struct update *update)
 {
     SCOPED_ARENA(scratch);
+    const struct meter *meter = update->meter;
+    struct report *report = update->report;
+    uint64_t duration_ns = update->duration_ns;
     const struct source *source = find_counting_source(meter);
     size_t *first_tallies = NEW(&scratch, size_t, meter->feeds.count), next_tally = 0;
 
@@ -294,28 +355,32 @@ static void update_events(const struct meter *meter, struct report *report, uint
             first_tallies[i] = next_tally;
             next_tally += (size_t)feed->tallies;
             feed_apply(&meter->feeds.items[original], source, &source->tallies.items[first_tallies[original]], event);
-            extend_timeline(meter, report, event, before, duration_ns);
+            extend_timeline(update, event, before,
+                            (struct origin){source, first_tallies[original],
+                                            (size_t)meter->feeds.items[original].tallies,
+                                            (double)event->count.value / (double)MAX(event->count.raw, 1)});
         }
     }
 }
 
-static void update_resources(const struct meter *meter, const struct total *totals, struct report *report,
-                             uint64_t duration_ns)
+static void update_resources(const struct update *update, const struct source *source)
 {
-    for (size_t i = 0; i < report->resources.count; i++) {
-        struct report_event *resource = &report->resources.items[i];
+    for (size_t i = 0; i < update->report->resources.count; i++) {
+        struct report_event *resource = &update->report->resources.items[i];
         uint64_t before = resource->count.value;
 
-        resource->count.value = totals[i].value;
-        set_status(resource, totals[i].status, totals[i].reason);
+        resource->count.value = source->totals[i].value;
+        set_status(resource, source->totals[i].status, source->totals[i].reason);
         if (resource->kind == KIND_COUNTER && resource->count.value)
-            extend_timeline(meter, report, resource, before, duration_ns);
+            extend_timeline(update, resource, before, (struct origin){source, i, 1, 1});
     }
 }
 
 void meter_update(const struct meter *meter, struct report *report, uint64_t started_ns, uint64_t duration_ns)
 {
     duration_ns = MAX(duration_ns, report->duration_ns);
+
+    const struct update update = {meter, report, started_ns, duration_ns};
     each (source, meter->sources) {
         if (source->exec_ns)
             report->setup = (struct setup_part){true, MIN(excess(source->exec_ns, started_ns), duration_ns), 0};
@@ -326,10 +391,11 @@ void meter_update(const struct meter *meter, struct report *report, uint64_t sta
         if (source->attribution.is_wanted)
             report->attribution = source->attribution;
         if (source->totals)
-            update_resources(meter, source->totals, report, duration_ns);
+            update_resources(&update, source);
     }
-    update_events(meter, report, duration_ns);
-    report->timeline = (struct timeline){timeline_step(duration_ns), report->timeline.readings + 1};
+    update_events(&update);
+    report->timeline =
+        (struct timeline){timeline_step(duration_ns), report->timeline.readings + count_readings(&update)};
     report->duration_ns = duration_ns;
     report->ended = report->started + duration_ns;
     report_evaluate(report);

@@ -187,6 +187,7 @@ static enum attach_result attach(struct start *start, struct source *source, str
     if (result != ATTACH_OK)
         return result;
     mark_started(run, target->token);
+    target->started_ns = run->started_ns;
     target->is_running = start->is_running || run->started_ns >= start->deadline_ns;
     target->awaits_exec = !target->is_running && !start->is_restored && !start->identity.guest_runtime;
     result = source->type->attach(source, target, error);
@@ -322,6 +323,7 @@ enum attach_result start_counting(struct start *start, struct error *error)
                                    .pid = run->process.pid,
                                    .pidfd = start->pidfd,
                                    .process_started_ns = process_start_ns(&run->process),
+                                   .may_use_part_of_load = run->report.series,
                                    .token = make_token(start)};
     find_cgroup(start, &target);
 

@@ -7,27 +7,12 @@
 #include "source/attribution_layout.h"
 #include "source/tasks.bpf.h"
 
-#define STINTS 32
 #define TASK_SLOTS 65536
 #define QUEUE_SLOTS 8191
 
 /* A party is a container's cgroup id, or one of these. An idle CPU that is slow to wake counts as the host. */
 #define PARTY_HOST 0ULL
 #define PARTY_UNKNOWN_CONTAINER (~0ULL)
-
-struct cpu_history {
-    __u64 task;       /* the address of the one that runs */
-    __u64 busy;       /* so that a flush does not interrupt the program */
-    __u64 cgroup_id;  /* of that task */
-    __u64 account_id; /* that it belongs to, or 0 */
-    __u64 party;
-    __u64 arrived_ns, charged_until_ns;
-    __u64 command[2];
-    __u64 newest;
-    struct {
-        __u64 began_ns, party;
-    } stints[STINTS]; /* a ring; each lasts until the next begins */
-};
 
 /* How things stood when a task's waits were last charged. */
 struct task_mark {
@@ -43,14 +28,6 @@ struct queue_mark {
 
 /* A process in a pid namespace below the loader's is in some container. */
 __u32 host_level;
-
-#define ARRAY(name, value, entries)                                                                                    \
-    struct {                                                                                                           \
-        __uint(type, BPF_MAP_TYPE_ARRAY);                                                                              \
-        __uint(max_entries, entries);                                                                                  \
-        __uint(key_size, sizeof(__u32));                                                                               \
-        __uint(value_size, sizeof(value));                                                                             \
-    } name SEC(".maps")
 
 /* Not per-CPU: a task that is moved is charged from the CPU that moves it. The loader sets the size. */
 ARRAY(histories, struct cpu_history, 1);
@@ -136,14 +113,15 @@ __noinline int share_out_wait(__u32 cpu, __u64 account_id, __u64 until_ns, __u64
     if (!history)
         return 0;
 
-    __u64 from_ns = most(excess(until_ns, waited_ns), history->stints[(history->newest + 1) % STINTS].began_ns);
+    __u64 from_ns =
+        most(excess(until_ns, waited_ns), history->stints[(history->newest + 1) % ATTRIBUTION_STINTS].began_ns);
     __u64 remembered_ns = excess(until_ns, from_ns);
     if (!remembered_ns)
         return charge_party(account_id, PARTY_HOST, waited_ns);
 
     __u64 stretch = (waited_ns << 16) / remembered_ns;
-    UP_TO (age, STINTS, STINTS) {
-        __u64 index = (history->newest - age) % STINTS;
+    UP_TO (age, ATTRIBUTION_STINTS, ATTRIBUTION_STINTS) {
+        __u64 index = (history->newest - age) % ATTRIBUTION_STINTS;
         __u64 began_ns = history->stints[index].began_ns;
 
         if (began_ns <= from_ns)
@@ -303,8 +281,8 @@ static __noinline void begin_stint(struct cpu_history *history, struct task_stru
     __u64 party = history->party;
     if (party == PARTY_HOST && task->thread_pid->level > host_level)
         party = PARTY_UNKNOWN_CONTAINER;
-    if (history->stints[history->newest % STINTS].party != party) {
-        __u64 index = ++history->newest % STINTS;
+    if (history->stints[history->newest % ATTRIBUTION_STINTS].party != party) {
+        __u64 index = ++history->newest % ATTRIBUTION_STINTS;
 
         history->stints[index].began_ns = now_ns;
         history->stints[index].party = party;
@@ -388,7 +366,7 @@ int on_move(void **arguments __attribute__((unused)))
     return look_again();
 }
 
-/* Attached to nothing: it is run on each CPU before a read, and after an account is added. */
+/* Attached to nothing: it is run before a read, and after an account is added, on the CPUs concerned. */
 SEC("raw_tp")
 int flush(void **arguments __attribute__((unused)))
 {

@@ -38,7 +38,7 @@ static int prime(struct bpf_object *object, const struct attribution_info *info)
 
 int attribution_load(const struct config *config, struct error *error)
 {
-    static const char *const maps[] = {"accounts", "names", "info", NULL};
+    static const char *const maps[] = {"accounts", "names", "histories", "info", NULL};
     const struct attribution_info info = {(uint32_t)MAX(libbpf_num_possible_cpus(), 1),
                                           (uint32_t)config->shared_max_containers};
     const struct pin_place place = {config->bpf_dir, ATTRIBUTION_PIN("")};
@@ -58,17 +58,6 @@ int attribution_load(const struct config *config, struct error *error)
     fail_to_load(error, WHAT, "attaching the program");
     attribution_unload(config->bpf_dir);
     return -1;
-}
-
-void attribution_unload(const char *bpf_dir)
-{
-    SCOPED_ARENA(scratch);
-    strings pins = sys_list(&scratch, NULL, "%s/" SHARED_LAYOUT, bpf_dir);
-
-    unlink(pin_path(&scratch, bpf_dir, ATTRIBUTION_PIN("info")));
-    each (pin, pins)
-        if (starts_with(*pin, ATTRIBUTION_PIN("")))
-            unlink(pin_path(&scratch, bpf_dir, *pin));
 }
 
 int attribution_load_privately(struct arena *arena, struct config *config, struct error *error)

@@ -5,8 +5,6 @@
 
 /* Needs the shared backend's lock and its directory. Leaves nothing pinned after a failure. */
 int attribution_load(const struct config *config, struct error *error);
-/* Needs the lock. */
-void attribution_unload(const char *bpf_dir);
 
 /*
  * Loads it into a BPF file system that is mounted nowhere, and points the configuration's bpf_dir there. Returns the fd

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 bool attribution_open(struct attribution_maps *maps, const char *bpf_dir)
 {
@@ -19,6 +20,7 @@ bool attribution_open(struct attribution_maps *maps, const char *bpf_dir)
     maps->accounts = pin_open(bpf_dir, ATTRIBUTION_PIN("accounts"));
     maps->names = pin_open(bpf_dir, ATTRIBUTION_PIN("names"));
     maps->flush = pin_open(bpf_dir, ATTRIBUTION_PIN("flush"));
+    maps->histories = pin_open(bpf_dir, ATTRIBUTION_PIN("histories"));
     if (maps->accounts >= 0 && maps->names >= 0 && maps->flush >= 0)
         return true;
     attribution_close(maps);
@@ -30,11 +32,47 @@ void attribution_close(struct attribution_maps *maps)
     fd_close(&maps->accounts);
     fd_close(&maps->names);
     fd_close(&maps->flush);
+    fd_close(&maps->histories);
+}
+
+strings attribution_pins(struct arena *arena, const char *bpf_dir)
+{
+    strings all = sys_list(arena, NULL, "%s/" SHARED_LAYOUT, bpf_dir), own = {0};
+
+    each (pin, all)
+        if (starts_with(*pin, ATTRIBUTION_PIN("")))
+            *PUSH(arena, &own) = *pin;
+    return own;
+}
+
+void attribution_unload(const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+    strings pins = attribution_pins(&scratch, bpf_dir);
+
+    unlink(pin_path(&scratch, bpf_dir, ATTRIBUTION_PIN("info")));
+    each (pin, pins)
+        unlink(pin_path(&scratch, bpf_dir, *pin));
+}
+
+/* Where the cgroup may be running; or with 0, where any that has an account is. */
+static bool flush_for(const struct attribution_maps *maps, uint64_t cgroup_id)
+{
+    for (uint32_t cpu = 0; cpu < maps->info.possible_cpus; cpu++) {
+        struct cpu_history history;
+        bool is_concerned = true;
+
+        if (maps->histories >= 0 && map_lookup(maps->histories, &cpu, &history))
+            is_concerned = cgroup_id ? cgroup_may_be_within(history.cgroup_id, cgroup_id) : history.account_id;
+        if (is_concerned && !run_if_online(maps->flush, cpu))
+            return false;
+    }
+    return true;
 }
 
 bool attribution_flush(const struct attribution_maps *maps)
 {
-    return run_on_each_cpu(maps->flush, maps->info.possible_cpus);
+    return flush_for(maps, 0);
 }
 
 void attribution_name(const struct attribution_maps *maps, uint64_t cgroup_id, const struct container *container)
@@ -52,7 +90,7 @@ bool attribution_register(const struct attribution_maps *maps, uint64_t cgroup_i
 {
     const struct attribution_account account = {.owner = *owner};
 
-    return map_replace(maps->accounts, &cgroup_id, &account) && attribution_flush(maps);
+    return map_replace(maps->accounts, &cgroup_id, &account) && flush_for(maps, cgroup_id);
 }
 
 static bool look_up(const struct attribution_maps *maps, struct shared_tie run, struct attribution_account *account)

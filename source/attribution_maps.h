@@ -10,18 +10,22 @@
 
 struct attribution_maps {
     int accounts, names, flush;
+    int histories; /* -1 for a load of an earlier release */
     struct attribution_info info;
 };
 
 #define ATTRIBUTION_CLOSED                                                                                             \
     {                                                                                                                  \
-        .accounts = -1, .names = -1, .flush = -1                                                                       \
+        .accounts = -1, .names = -1, .flush = -1, .histories = -1                                                      \
     }
 
 /* Leaves the maps closed, with errno set, if it gives false. */
 bool attribution_open(struct attribution_maps *maps, const char *bpf_dir);
 void attribution_close(struct attribution_maps *maps);
-/* Brings the accounts up to date with what is running now. */
+/* The names of all that it has pinned. */
+strings attribution_pins(struct arena *arena, const char *bpf_dir);
+void attribution_unload(const char *bpf_dir);
+/* Brings the accounts up to date, and interrupts only the CPUs on which one of them runs now. */
 bool attribution_flush(const struct attribution_maps *maps);
 
 /* Makes a cgroup known as a container. With NULL, others' reports do not say which. */

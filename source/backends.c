@@ -38,7 +38,7 @@ void companions_attach(source_list *sources, const struct source_target *target)
     beside_backend.backend = &backend;
     /* They were opened on the way here, and a keeper is to hold no map that it does not use. */
     if (backend.type->needs_keeper)
-        shared_close(&backend.cache->shared);
+        source_cache_close_loads(backend.cache);
     for (const struct source_type *const *type = companions; *type; type++) {
         struct source source = source_new(*type, backend.arena, backend.cache);
 
@@ -78,4 +78,14 @@ void backends_collect(const struct config *config, abandoned_test *is_abandoned,
 {
     collect_for(by_preference, config, is_abandoned, context);
     collect_for(companions, config, is_abandoned, context);
+}
+
+token_list backends_list_occupied(struct arena *arena, const struct config *config)
+{
+    token_list tokens = {0};
+
+    for (const struct source_type *const *type = by_preference; *type; type++)
+        if ((*type)->list_occupied)
+            (*type)->list_occupied(arena, config, &tokens);
+    return tokens;
 }

@@ -15,3 +15,5 @@ int companions_restore(source_list *sources, const struct source_target *target,
                        struct error *error);
 /* The operation `collect`, for every type. */
 void backends_collect(const struct config *config, abandoned_test *is_abandoned, void *context);
+/* The operation `list_occupied`, of every backend. */
+token_list backends_list_occupied(struct arena *arena, const struct config *config);

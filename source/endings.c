@@ -80,6 +80,15 @@ static void take_ending(const struct shared_ending *ending, enum controller cont
     }
 }
 
+void ending_totals(const struct shared_ending *ending, const struct stacked_drivers *stacked,
+                   struct total totals[RESOURCE_COUNT])
+{
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        totals[i] = (struct total){0, STATUS_INVALID, NULL};
+    for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++)
+        take_ending(ending, controller, stacked, totals);
+}
+
 static double as_limit(uint64_t value, uint64_t least_for_none)
 {
     return value < least_for_none ? (double)value : 0;

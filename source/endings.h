@@ -10,3 +10,6 @@ void endings_register(const struct shared *shared, const struct controllers *con
 void endings_read(const struct shared *shared, const struct controllers *controllers, uint64_t token,
                   const struct stacked_drivers *stacked, struct cgroup_totals *totals, struct own_limits *limits);
 void endings_unregister(const struct shared *shared, const struct controllers *controllers, uint64_t token);
+/* Those of one that has the parts of every hierarchy. What it lacks is STATUS_INVALID. */
+void ending_totals(const struct shared_ending *ending, const struct stacked_drivers *stacked,
+                   struct total totals[RESOURCE_COUNT]);

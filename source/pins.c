@@ -95,6 +95,23 @@ struct map_keys map_list(struct arena *arena, int map, size_t key_size, size_t m
     return (struct map_keys){arena_copy(arena, keys.bytes, count, key_size), count};
 }
 
+struct map_entries map_dump(struct arena *arena, int map, size_t key_size, size_t value_size, size_t most)
+{
+    struct map_entries entries = {arena_alloc(arena, most, key_size), arena_alloc(arena, most, value_size), 0};
+    uint64_t position;
+    EMPTY_ATTR(attr);
+
+    attr.batch.map_fd = (uint32_t)map;
+    attr.batch.out_batch = (uintptr_t)&position;
+    attr.batch.keys = (uintptr_t)entries.keys;
+    attr.batch.values = (uintptr_t)entries.values;
+    attr.batch.count = (uint32_t)most;
+    /* ENOENT is the map's end. */
+    if (bpf(BPF_MAP_LOOKUP_BATCH, &attr) == 0 || errno == ENOENT)
+        entries.count = attr.batch.count;
+    return entries;
+}
+
 uint32_t map_id(int map)
 {
     struct bpf_map_info info = {0};
@@ -127,11 +144,25 @@ int run_on_cpu(int program, uint32_t cpu, uint64_t argument)
     return bpf(BPF_PROG_TEST_RUN, &attr) < 0 ? -1 : (int)attr.test.retval;
 }
 
+bool run_if_online(int program, uint32_t cpu)
+{
+    return run_on_cpu(program, cpu, 0) >= 0 || errno == ENXIO;
+}
+
 bool run_on_each_cpu(int program, uint32_t possible_cpus)
 {
-    /* ENXIO is an offline CPU, on which nothing runs. */
     for (uint32_t cpu = 0; cpu < possible_cpus; cpu++)
-        if (run_on_cpu(program, cpu, 0) < 0 && errno != ENXIO)
+        if (!run_if_online(program, cpu))
             return false;
     return true;
+}
+
+int run_here(int program, const void *context, size_t size)
+{
+    EMPTY_ATTR(attr);
+
+    attr.test.prog_fd = (uint32_t)program;
+    attr.test.ctx_in = (uintptr_t)context;
+    attr.test.ctx_size_in = (uint32_t)size;
+    return bpf(BPF_PROG_TEST_RUN, &attr) < 0 ? -1 : (int)attr.test.retval;
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "source/counters.h"
 #include "source/pins.h"
+#include "source/shared_loads.h"
 
 #include <sys/file.h>
 
@@ -129,7 +130,10 @@ static bool has_pinned(const struct plan *plan)
 
 void revive_pinned_counters(const struct shared *shared, const char *bpf_dir, const struct plan *plan)
 {
-    if (!has_pinned(plan))
+    SCOPED_ARENA(scratch);
+
+    /* A retired load may be reading the same counters, and could not be told that they start over. */
+    if (!has_pinned(plan) || shared_retired_dirs(&scratch, bpf_dir).count)
         return;
 
     /* Whoever holds the lock is doing the same, or is unloading. A counter that runs must never be replaced. */

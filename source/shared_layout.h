@@ -89,16 +89,21 @@ struct shared_ending {
     } disks[ENDING_MOST_DISKS];
 };
 
-/* Not pinned. */
+/* What runs on a CPU. Readers go by it to leave alone the CPUs that have nothing for them. */
 struct shared_cpu {
-    __u64 cgroup;      /* what runs here now */
-    __u64 task;        /* the address of the task that does */
-    __u64 busy;        /* so that a flush does not interrupt the program */
-    __u64 owner_count; /* of it and its ancestors, those that have an account */
-    __u64 foreign;     /* a bit for each counter of another kind of core */
-    __u64 failed;      /* in the latest read */
+    __u64 cgroup;
+    __u64 task;        /* its address */
     __u64 switches;    /* so far */
-    __u64 read_ns;     /* when that was */
+    __u32 owner_count; /* of the cgroup and its ancestors, those that have an account */
+    __u16 busy;        /* so that a flush does not interrupt the program */
+    __u16 has_missed_switch;
+};
+
+/* A CPU's counters. Not pinned. */
+struct shared_readings {
+    __u64 foreign; /* a bit for each counter of another kind of core */
+    __u64 failed;  /* in the latest read */
+    __u64 read_ns; /* when that was */
     __u64 owners[SHARED_MOST_OWNERS];
     struct {
         struct shared_sum total, step;
@@ -126,4 +131,19 @@ struct shared_info {
         __s32 error;
         __u32 flags;
     } openings[2 * SHARED_MOST_COUNTERS];
+};
+
+/* What else a load is, for which `info` has no room. One of an earlier release has no such map. */
+struct shared_details {
+    __u64 programs; /* a hash of the BPF objects that it was made from */
+    struct {
+        __u64 fingerprint; /* 0 unless it has a counter of its own, or was refused one */
+        __s32 group;
+        __u32 first_counter;
+    } events[2 * SHARED_MOST_COUNTERS];
+};
+
+/* Set by the loader for the programs that read a cgroup's totals. */
+struct totals_settings {
+    __u32 possible_cpus, counters;
 };

@@ -3,16 +3,16 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/place.h"
 #include "cgroup/controllers.h"
 #include "pmu/resolve.h"
 #include "source/bpf_object.h"
 #include "source/counters.h"
+#include "source/history_layout.h"
 #include "source/pins.h"
-#include "source/shared_maps.h"
+#include "source/shared_loads.h"
+#include "source/shared_match.h"
 
 #include <errno.h>
-#include <linux/magic.h>
 #include <linux/perf_event.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -21,26 +21,9 @@
 
 EMBED_OBJECT(shared);
 EMBED_OBJECT(endings);
+EMBED_OBJECT(history);
 
 #define WHAT "the shared backend"
-
-strings shared_layouts(struct arena *arena, const char *bpf_dir)
-{
-    strings names = sys_list(arena, NULL, "%s", bpf_dir), layouts = {0};
-    uint64_t number;
-
-    each (name, names)
-        if (**name == 'v' && parse_u64(*name + 1, &number))
-            *PUSH(arena, &layouts) = *name;
-    return layouts;
-}
-
-static bool is_on_bpffs(const char *directory)
-{
-    struct ancestor nearest;
-
-    return nearest_ancestor(directory, &nearest) && nearest.file_system == BPF_FS_MAGIC;
-}
 
 int shared_lock(const char *bpf_dir, struct shared_lock *lock, struct error *error)
 {
@@ -75,18 +58,41 @@ void shared_unlock(struct shared_lock *lock)
     fd_close(&lock->dir);
 }
 
-int shared_unload(const char *bpf_dir, struct error *error)
+static uint64_t hash_programs(void)
 {
-    SCOPED_ARENA(scratch);
-    strings layouts = is_on_bpffs(bpf_dir) ? shared_layouts(&scratch, bpf_dir) : (strings){0};
+    uint64_t hash = hash_bytes(HASH_SEED, shared_object, (uintptr_t)shared_object_end - (uintptr_t)shared_object);
 
-    each (layout, layouts) {
-        /* What says "ready" goes first, so that no hook takes what is left for a whole load. */
-        unlink(arena_printf(&scratch, "%s/%s/info", bpf_dir, *layout));
-        if (dir_remove(AT_FDCWD, arena_printf(&scratch, "%s/%s", bpf_dir, *layout)) < 0)
-            return fail_errno(error, "cannot remove %s/%s", bpf_dir, *layout);
-    }
-    return 0;
+    hash = hash_bytes(hash, endings_object, (uintptr_t)endings_object_end - (uintptr_t)endings_object);
+    return hash_bytes(hash, history_object, (uintptr_t)history_object_end - (uintptr_t)history_object);
+}
+
+bool shared_is_this_versions(const struct shared *shared)
+{
+    struct shared_details details;
+
+    return map_lookup(shared->details, &(uint32_t){0}, &details) && details.programs == hash_programs();
+}
+
+/* A load as it is made. */
+struct loading {
+    struct arena *arena;
+    const struct plan *plan;
+    unsigned deepest;            /* the level of the deepest cgroup that can have an account */
+    bool reads_cgroups;          /* for their last totals and their history */
+    const struct shared *lender; /* whose counters it is to read too, in place of new ones; or NULL */
+    const char *lender_dir;
+    struct counters counters; /* with no fds if they are borrowed */
+    struct shared_info info;
+    struct shared_settings settings;
+    struct bpf_object *object;
+    struct pin_place place;
+};
+
+static void loading_close(struct loading *loading)
+{
+    object_close(&loading->object);
+    if (!loading->lender)
+        counters_close(&loading->counters);
 }
 
 static void note_short_cut(struct shared_settings *settings, const struct event *event, const struct encoding *encoding,
@@ -137,100 +143,220 @@ static bool can_add_up_cpus(void)
     return libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem, NULL) > 0;
 }
 
-static int load_object(struct arena *arena, struct bpf_object *object, struct shared_settings settings,
-                       const struct shared_info *info, struct error *error)
+/* From Linux 6.1. Before it, a tracing program's maps must have all their memory from the start. */
+static bool can_keep_histories(const struct btf *kernel)
 {
-    SCOPED_KERNEL_TYPES(kernel);
+    return kernel && btf__find_by_name_kind(kernel, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0;
+}
+
+static int size_map(const struct loading *loading, const char *name, size_t entries, size_t value_size)
+{
+    struct bpf_map *map = object_map(loading->object, name);
+
+    return bpf_map__set_max_entries(map, (uint32_t)entries) ?: bpf_map__set_value_size(map, (uint32_t)value_size);
+}
+
+static int size_maps(const struct loading *loading, bool keeps_histories)
+{
+    const struct shared_info *info = &loading->info;
     size_t first_size = offsetof(struct shared_first, at_exec) + info->counters * sizeof(struct shared_sum);
 
+    if (!keeps_histories)
+        bpf_map__set_map_flags(object_map(loading->object, "histories"), 0);
+    return size_map(loading, "counters", (size_t)info->counters * info->possible_cpus, sizeof(int))
+               ?: size_map(loading, "accounts", info->capacity, shared_account_size(info->counters))
+               ?: size_map(loading, "runs", info->capacity, sizeof(struct shared_run))
+               ?: size_map(loading, "firsts", info->capacity, first_size)
+               ?: size_map(loading, "histories", keeps_histories ? info->capacity : 1, HISTORY_SIZE(info->counters));
+}
+
+static int borrow_counters(const struct loading *loading)
+{
+    SCOPED_FD counters = pin_open(loading->lender_dir, "counters");
+
+    return counters < 0 ? -1 : bpf_map__reuse_fd(object_map(loading->object, "counters"), counters);
+}
+
+static int load_object(struct loading *loading, struct error *error)
+{
+    SCOPED_KERNEL_TYPES(kernel);
+    struct shared_settings *settings = &loading->settings;
+    struct bpf_object *object = loading->object = object_open(shared_object, shared_object_end);
+
+    if (!object)
+        return fail_errno(error, "cannot open the embedded BPF program");
     object_load_if_possible(object, kernel, "on_arrival", true);
     object_load_if_possible(object, kernel, "on_exec", can_add_up_cpus());
-    settings.possible_cpus = info->possible_cpus;
-    settings.sees_moves = choose_call_programs(arena, object, kernel);
-    if (bpf_map__set_initial_value(object_map(object, ".rodata"), &settings, sizeof settings) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "counters"), info->counters * info->possible_cpus) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "accounts"), info->capacity) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "runs"), info->capacity) < 0 ||
-        bpf_map__set_value_size(object_map(object, "accounts"), (uint32_t)shared_account_size(info->counters)) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "firsts"), info->capacity) < 0 ||
-        bpf_map__set_value_size(object_map(object, "firsts"), (uint32_t)first_size) < 0)
+    settings->deepest = loading->deepest;
+    settings->possible_cpus = loading->info.possible_cpus;
+    settings->sees_moves = choose_call_programs(loading->arena, object, kernel);
+
+    bool keeps_histories =
+        object_load_if_possible(object, kernel, "on_tick", loading->reads_cgroups && can_keep_histories(kernel));
+    if (bpf_map__set_initial_value(object_map(object, ".rodata"), settings, sizeof *settings) < 0 ||
+        size_maps(loading, keeps_histories) < 0)
         return fail_to_load(error, WHAT, "sizing its maps");
+    if (loading->lender && borrow_counters(loading) < 0)
+        return fail_errno(error, "cannot take over the counters of the load in %s", loading->lender_dir);
     return object_load(object, WHAT, error);
 }
 
-/* A counter that the program does not read stays out of the map, and so closes with the loader. */
-static int fill_maps(struct arena *arena, const struct bpf_object *object, uint64_t unread,
-                     const struct shared_info *info, const struct counters *counters, struct error *error)
+static bool set_only_entry(const struct loading *loading, const char *map, const void *value)
 {
-    struct shared_cpu *cpus = NEW(arena, struct shared_cpu, info->possible_cpus);
-    ranges online = machine_online_cpus(&(struct machine){.arena = arena});
-    const uint32_t zero = 0;
+    return map_replace(bpf_map__fd(object_map(loading->object, map)), &(uint32_t){0}, value);
+}
+
+/* A counter that the program does not read stays out of the map, and so closes with the loader. */
+static int fill_counters(const struct loading *loading, struct error *error)
+{
+    const struct shared_info *info = &loading->info;
+    uint64_t unread = loading->settings.switches | loading->settings.clocks;
+    int map = bpf_map__fd(object_map(loading->object, "counters"));
 
     for (uint32_t i = 0; i < info->counters; i++) {
-        const struct counter *counter = &counters->all.items[i];
+        const struct counter *counter = &loading->counters.all.items[i];
 
-        for (size_t at = 0; at < counter->cpus.count; at++) {
+        for (size_t at = 0; !(unread >> i & 1) && at < counter->cpus.count; at++) {
             uint32_t cpu = (uint32_t)counter->cpus.items[at], key = cpu * info->counters + i;
 
-            if (counter->fds[at] < 0 || cpu >= info->possible_cpus)
-                continue;
-            if (!(unread >> i & 1) &&
-                bpf_map_update_elem(bpf_map__fd(object_map(object, "counters")), &key, &counter->fds[at], 0) < 0)
+            if (counter->fds[at] >= 0 && cpu < info->possible_cpus && !map_replace(map, &key, &counter->fds[at]))
                 return fail_errno(error, "BPF cannot read one of the profile's events");
-            cpus[cpu].foreign |= UINT64_C(1) << i;
         }
     }
-    /* If a CPU that is offline now comes online, its share is missing and must be seen to be. */
-    for (uint32_t cpu = 0; cpu < info->possible_cpus; cpu++)
-        cpus[cpu].foreign = ranges_contain(online, (int)cpu) ? ~cpus[cpu].foreign : 0;
-    if (bpf_map_update_elem(bpf_map__fd(object_map(object, "cpus")), &zero, cpus, 0) < 0 ||
-        bpf_map_update_elem(bpf_map__fd(object_map(object, "info")), &zero, info, 0) < 0)
+    return 0;
+}
+
+/* No counter is foreign to a CPU that is offline now: if that comes online, its share must be seen to be missing. */
+static const struct shared_readings *first_readings(const struct loading *loading)
+{
+    struct shared_readings *readings = NEW(loading->arena, struct shared_readings, loading->info.possible_cpus);
+    ranges online = machine_online_cpus(&(struct machine){.arena = loading->arena});
+
+    each (cpu, online)
+        for (uint32_t i = 0; i < loading->info.counters && (uint32_t)*cpu < loading->info.possible_cpus; i++)
+            if (!ranges_contain(loading->counters.all.items[i].encoding->cpus, *cpu))
+                readings[*cpu].foreign |= UINT64_C(1) << i;
+    return readings;
+}
+
+static const struct shared_details *describe_details(const struct loading *loading)
+{
+    struct shared_details *details = NEW(loading->arena, struct shared_details, 1);
+
+    details->programs = hash_programs();
+    for (size_t i = 0; i < loading->plan->events.count; i++) {
+        const struct event *event = &loading->plan->events.items[i];
+
+        details->events[i].fingerprint = event_is_opened(event) ? event_fingerprint(event) : 0;
+        details->events[i].group = event->group;
+    }
+    for (uint32_t i = loading->info.counters; i-- > 0;)
+        details->events[loading->counters.all.items[i].event].first_counter = i;
+    return details;
+}
+
+static int fill_maps(const struct loading *loading, struct error *error)
+{
+    if (!loading->lender && fill_counters(loading, error) < 0)
+        return -1;
+    if (!set_only_entry(loading, "readings", first_readings(loading)) ||
+        !set_only_entry(loading, "details", describe_details(loading)) ||
+        !set_only_entry(loading, "info", &loading->info))
         return fail_errno(error, "cannot fill the shared backend's maps");
     return 0;
 }
 
+static int set_totals_settings(const struct loading *loading, const struct bpf_object *object)
+{
+    const struct totals_settings settings = {loading->info.possible_cpus, loading->info.counters};
+
+    return bpf_map__set_initial_value(object_map(object, ".rodata"), &settings, sizeof settings);
+}
+
 /* A kernel that cannot run this still counts. The totals of a cgroup that has gone are then marked as incomplete. */
-static void load_endings(const struct shared_info *info, struct pin_place place)
+static void load_endings(const struct loading *loading)
 {
     SCOPED_OBJECT *object = object_open(endings_object, endings_object_end);
-    uint32_t capacity = info->capacity * (uint32_t)controllers_hierarchy_count();
+    uint32_t capacity = loading->info.capacity * (uint32_t)controllers_hierarchy_count();
 
-    if (!object ||
-        bpf_map__set_initial_value(object_map(object, ".rodata"), &info->possible_cpus, sizeof info->possible_cpus) <
-            0 ||
+    if (!object || set_totals_settings(loading, object) < 0 ||
         bpf_map__set_max_entries(object_map(object, "endings"), capacity) < 0 || bpf_object__load(object) < 0 ||
-        object_attach_all(object, place) < 0 ||
-        object_pin_maps(object, (const char *const[]){"endings", NULL}, place) < 0)
+        object_attach_all(object, loading->place) < 0 ||
+        object_pin_maps(object, (const char *const[]){"endings", NULL}, loading->place) < 0)
         log_warning(
             "this kernel refused the shared backend's program for the last totals of a container's cgroup (none before "
             "Linux 6.1 can run it; --verbose says more); reports will mark those totals as incomplete");
 }
 
-struct load_scope {
-    unsigned deepest; /* the level of the deepest cgroup that can have an account */
-    bool takes_last_totals;
-};
-
-static int pin_all(const struct bpf_object *object, const struct shared_info *info, struct load_scope scope,
-                   const char *bpf_dir, struct error *error)
+static int lend_maps(const struct loading *loading, const struct bpf_object *borrower)
 {
-    /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
-    static const char *const maps[] = {"counters", "accounts", "runs", "firsts", "info", NULL};
-    const struct pin_place place = {bpf_dir, ""};
+    static const char *const names[] = {"accounts", "runs", "histories", "cpus", "readings"};
 
-    if (object_attach_all(object, place) < 0)
-        return fail_to_load(error, WHAT, "attaching the program");
-    if (scope.takes_last_totals)
-        load_endings(info, place);
-    if (object_pin_program(object, "find_stopped", place) < 0 || object_pin_program(object, "start_over", place) < 0 ||
-        object_pin_program(object, "flush", place) < 0 || object_pin_maps(object, maps, place) < 0)
-        return fail_errno(error, "cannot pin in %s/" SHARED_LAYOUT, bpf_dir);
+    for (size_t i = 0; i < LENGTH(names); i++)
+        if (bpf_map__reuse_fd(object_map(borrower, names[i]), bpf_map__fd(object_map(loading->object, names[i]))) < 0)
+            return -1;
     return 0;
 }
 
-static int describe(struct arena *arena, const struct plan *plan, const struct counters *counters,
-                    struct shared_info *info, struct error *error)
+static int load_sampler(const struct loading *loading)
 {
+    SCOPED_OBJECT *object = object_open(history_object, history_object_end);
+
+    if (!object || !bpf_program__autoload(object_program(loading->object, "on_tick")))
+        return -1;
+    if (set_totals_settings(loading, object) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "samplers"), loading->info.capacity) < 0 ||
+        lend_maps(loading, object) < 0 || bpf_object__load(object) < 0)
+        return -1;
+    return object_pin_maps(object, (const char *const[]){"samplers", "histories", NULL}, loading->place)
+               ?: object_pin_program(object, "start_sampling", loading->place);
+}
+
+static int pin_all(const struct loading *loading, struct error *error)
+{
+    /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
+    static const char *const maps[] = {"counters", "accounts", "runs", "firsts", "cpus", "details", "info", NULL};
+    const struct bpf_object *object = loading->object;
+    const struct pin_place place = loading->place;
+
+    if (loading->reads_cgroups) {
+        load_endings(loading);
+        if (load_sampler(loading) < 0)
+            log_warning("this kernel refused the shared backend's program for timelines (none before Linux 6.1 can run "
+                        "it; --verbose says more); they will have only the shape that sweeps and scrapes give them");
+    }
+    if (object_attach_all(object, place) < 0)
+        return fail_to_load(error, WHAT, "attaching the program");
+    if (object_pin_program(object, "find_stopped", place) < 0 || object_pin_program(object, "start_over", place) < 0 ||
+        object_pin_program(object, "flush", place) < 0 || object_pin_maps(object, maps, place) < 0)
+        return fail_errno(error, "cannot pin in %s/" SHARED_LAYOUT, place.bpf_dir);
+    return 0;
+}
+
+/* The counters that the lender has opened for the same plan. */
+static void describe_borrowed(struct loading *loading)
+{
+    const struct shared_info *lent = &loading->lender->info;
+    struct counters *counters = &loading->counters;
+
+    counters->openings = NEW(loading->arena, struct opening, loading->plan->events.count);
+    for (size_t index = 0; index < loading->plan->events.count; index++) {
+        const struct event *event = &loading->plan->events.items[index];
+        const struct opening opening = {lent->openings[index].error, lent->openings[index].flags};
+
+        counters->openings[index] = opening;
+        for (size_t i = 0; event_is_opened(event) && !opening.error && i < event->encodings.count; i++)
+            if (opening_has_encoding(opening, i))
+                *PUSH(loading->arena, &counters->all) =
+                    (struct counter){.event = index, .encoding = &event->encodings.items[i]};
+    }
+}
+
+static int describe(struct loading *loading, struct error *error)
+{
+    const struct plan *plan = loading->plan;
+    const struct counters *counters = &loading->counters;
+    struct shared_info *info = &loading->info;
     const char *reason = NULL;
 
     if (counters->all.count > SHARED_MOST_COUNTERS || plan->events.count > LENGTH(info->openings))
@@ -240,7 +366,7 @@ static int describe(struct arena *arena, const struct plan *plan, const struct c
         info->openings[i].error = counters->openings[i].error;
         info->openings[i].flags = counters->openings[i].flags;
         if (!reason)
-            opening_status(arena, &plan->events.items[i], counters->openings[i], &reason);
+            opening_status(loading->arena, &plan->events.items[i], counters->openings[i], &reason);
     }
     if (!counters->all.count)
         return fail(error, "no event of profile \"%s\" can be counted: %s", plan->profile, reason ?: "it has none");
@@ -250,6 +376,7 @@ static int describe(struct arena *arena, const struct plan *plan, const struct c
     info->events = (uint32_t)plan->events.count;
     info->possible_cpus = (uint32_t)MAX(libbpf_num_possible_cpus(), 1);
     snprintf(info->profile, sizeof info->profile, "%s", plan->profile);
+    loading->settings = settings_for(plan, counters);
     return 0;
 }
 
@@ -283,67 +410,87 @@ static void wait_for_room(const struct plan *plan, const struct counters *counte
                     plan->events.items[stopped->event].name);
 }
 
-/* A load whose flush does not work could never be read right. */
+/* A load whose flush does not work could never be read right. It also tells each CPU what runs there. */
 static int check_load(const char *bpf_dir, struct error *error)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
 
     if (shared_open(&shared, bpf_dir, error) != SHARED_OK)
         return -1;
-    return shared_flush(&shared) ? 0 : fail_to_load(error, WHAT, "running the program on each CPU");
+    if (!run_on_each_cpu(shared.flush, shared.info.possible_cpus))
+        return fail_to_load(error, WHAT, "running the program on each CPU");
+    return 0;
 }
 
-static int load(struct arena *arena, const struct plan *plan, const struct config *config, struct load_scope scope,
-                struct error *error)
+static int prepare(struct loading *loading, struct error *error)
 {
-    struct shared_info info = {.capacity = (uint32_t)config->shared_max_containers};
-    const char *directory = arena_printf(arena, "%s/" SHARED_LAYOUT, config->bpf_dir);
-    CLEANUP(counters_close) struct counters counters = {0};
+    const struct target machine = {.kind = TARGET_MACHINE};
+
+    each (event, loading->plan->events)
+        if (event->filter)
+            return fail(error, "%s has a filter, which the shared backend cannot apply; load another profile",
+                        event->name);
+    if (loading->lender)
+        describe_borrowed(loading);
+    else if (counters_open(loading->arena, loading->plan, machine, &loading->counters, error) < 0)
+        return -1;
+    return describe(loading, error) ?: load_object(loading, error) ?: fill_maps(loading, error);
+}
+
+static int stage(struct loading *loading, struct error *error)
+{
+    const char *staged = loading->place.bpf_dir;
+    SCOPED_FD layout = dir_ensure(pin_path(loading->arena, staged, ""), 0700, error);
+
+    if (layout < 0)
+        return -1;
+    if (counters_use_hardware(&loading->counters))
+        shared_mark_hardware(staged);
+    return pin_all(loading, error) ?: check_load(staged, error);
+}
+
+static int load(struct loading *loading, const struct config *config, const struct shared *old, struct error *error)
+{
+    const char *staged = shared_staging_dir(loading->arena, config->bpf_dir);
 
     if (!is_on_bpffs(config->bpf_dir))
         return fail(error, "%s is not on a BPF file system; run \"mount -t bpf bpf /sys/fs/bpf\", or set \"bpf_dir\"",
                     config->bpf_dir);
-    each (event, plan->events)
-        if (event->filter)
-            return fail(error, "%s has a filter, which the shared backend cannot apply; load another profile",
-                        event->name);
-    if (counters_open(arena, plan, (struct target){.kind = TARGET_MACHINE}, &counters, error) < 0 ||
-        describe(arena, plan, &counters, &info, error) < 0)
+    loading->info.capacity = (uint32_t)config->shared_max_containers;
+    loading->place = (struct pin_place){staged, ""};
+    if (shared_remove_dir(staged, error) < 0 || prepare(loading, error) < 0)
         return -1;
-
-    struct shared_settings settings = settings_for(plan, &counters);
-    SCOPED_OBJECT *object = object_open(shared_object, shared_object_end);
-    if (!object)
-        return fail_errno(error, "cannot open the embedded BPF program");
-    settings.deepest = scope.deepest;
-    if (load_object(arena, object, settings, &info, error) < 0 ||
-        fill_maps(arena, object, settings.switches | settings.clocks, &info, &counters, error) < 0)
+    if (stage(loading, error) < 0 || shared_promote(config->bpf_dir, old, error) < 0) {
+        shared_remove_dir(staged, &(struct error){0});
         return -1;
-    wait_for_room(plan, &counters);
-    if (mkdir(directory, 0700) < 0)
-        return fail_errno(error, "cannot create %s", directory);
-    if (counters_use_hardware(&counters))
-        shared_mark_hardware(config->bpf_dir);
-    if (pin_all(object, &info, scope, config->bpf_dir, error) == 0 && check_load(config->bpf_dir, error) == 0)
-        return 0;
-    shared_unload(config->bpf_dir, &(struct error){0});
-    return -1;
+    }
+    if (!loading->lender)
+        wait_for_room(loading->plan, &loading->counters);
+    return 0;
 }
 
-int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, struct error *error)
+int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, const struct shared *old,
+                struct error *error)
 {
-    return load(arena, plan, config, (struct load_scope){SHARED_DEEPEST, true}, error);
+    CLEANUP(loading_close) struct loading loading = {arena, plan, SHARED_DEEPEST, .reads_cgroups = true};
+    struct shared_match match;
+
+    /* A second set of the same counters would have to take turns with the first, until its last container has ended. */
+    if (old && shared_match_whole(arena, old, plan, &match) && shared_list(arena, old, old->accounts).count) {
+        loading.lender = old;
+        loading.lender_dir = config->bpf_dir;
+    }
+    return load(&loading, config, old, error);
 }
 
 int shared_load_privately(struct arena *arena, const struct plan *plan, unsigned level, struct config *config,
                           struct error *error)
 {
+    CLEANUP(loading_close) struct loading loading = {arena, plan, .deepest = MIN(level, SHARED_DEEPEST)};
     SCOPED_FD mount = private_bpf_dir(arena, &config->bpf_dir);
 
     if (mount < 0)
         return fail_to_load(error, WHAT, "making a BPF file system");
     config->shared_max_containers = 1;
-    return load(arena, plan, config, (struct load_scope){MIN(level, SHARED_DEEPEST), false}, error) < 0
-               ? -1
-               : fd_take(&mount);
+    return load(&loading, config, NULL, error) < 0 ? -1 : fd_take(&mount);
 }

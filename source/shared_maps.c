@@ -1,10 +1,16 @@
 #include "source/shared_maps.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "source/pins.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+/* After so long and so many, a kernel that has announced every switch is taken to be one that does. */
+#define TRIAL_TIME (10 * MINUTE)
+#define TRIAL_SWITCHES 100000
 
 static int open_maps(struct shared *shared, const char *bpf_dir)
 {
@@ -28,14 +34,49 @@ static int open_maps(struct shared *shared, const char *bpf_dir)
     if (shared->runs < 0)
         return errno == ENOENT ? 0 : -1;
     shared->firsts = pin_open(bpf_dir, "firsts");
+    shared->cpus = pin_open(bpf_dir, "cpus");
+    shared->details = pin_open(bpf_dir, "details");
     shared->endings = pin_open(bpf_dir, "endings");
+    shared->histories = pin_open(bpf_dir, "histories");
+    shared->samplers = pin_open(bpf_dir, "samplers");
+    shared->start_sampling = pin_open(bpf_dir, "start_sampling");
     return pin_exists(bpf_dir, "on_populated") ? 0 : -1;
+}
+
+/* 0 if there is none. Keeps errno. */
+static uint64_t directory_of(const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+    struct stat status;
+    int cause = errno;
+    bool exists = stat(pin_path(&scratch, bpf_dir, ""), &status) == 0;
+
+    errno = cause;
+    return exists ? status.st_ino : 0;
+}
+
+bool shared_is_in_place(const struct shared *shared, const char *bpf_dir)
+{
+    return directory_of(bpf_dir) == shared->directory;
+}
+
+/* A load that is replaced meanwhile would give some maps of each. */
+static int open_one_load(struct shared *shared, const char *bpf_dir)
+{
+    for (;;) {
+        shared->directory = directory_of(bpf_dir);
+
+        int result = open_maps(shared, bpf_dir);
+        if (shared_is_in_place(shared, bpf_dir))
+            return result;
+        shared_close(shared);
+    }
 }
 
 enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error)
 {
     *shared = (struct shared)SHARED_CLOSED;
-    if (open_maps(shared, bpf_dir) == 0)
+    if (open_one_load(shared, bpf_dir) == 0)
         return SHARED_OK;
     shared_close(shared);
     if (errno == ENOENT) {
@@ -52,7 +93,23 @@ void shared_close(struct shared *shared)
     fd_close(&shared->flush);
     fd_close(&shared->runs);
     fd_close(&shared->firsts);
+    fd_close(&shared->cpus);
+    fd_close(&shared->details);
     fd_close(&shared->endings);
+    fd_close(&shared->histories);
+    fd_close(&shared->samplers);
+    fd_close(&shared->start_sampling);
+}
+
+const char *shared_shortcoming(const struct shared *shared)
+{
+    if (shared->runs < 0)
+        return "the shared backend was loaded by an earlier oci-perf, whose program miscounts a cgroup that is reused "
+               "or "
+               "nested very deep, and a task that is moved while it runs";
+    if (shared->firsts < 0)
+        return "the shared backend was loaded by an earlier oci-perf, whose program sees no exec, exit or final totals";
+    return "the shared backend was loaded by another version of oci-perf";
 }
 
 #define HARDWARE_MARK "hardware"
@@ -70,9 +127,53 @@ int shared_mark_hardware(const char *bpf_dir)
     return symlink(".", pin_path(&scratch, bpf_dir, HARDWARE_MARK));
 }
 
+/* What runs on each possible CPU; NULL if the load does not tell. */
+static const struct shared_cpu *shared_cpus(struct arena *arena, const struct shared *shared)
+{
+    struct shared_cpu *cpus = NEW(arena, struct shared_cpu, shared->info.possible_cpus);
+
+    return shared->cpus >= 0 && map_lookup(shared->cpus, &(uint32_t){0}, cpus) ? cpus : NULL;
+}
+
+void shared_spare_arrivals(const struct shared *shared, const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+    const struct shared_cpu *cpus = shared_cpus(&scratch, shared);
+    uint64_t switches = 0;
+
+    for (uint32_t cpu = 0; cpus && cpu < shared->info.possible_cpus; cpu++) {
+        if (cpus[cpu].has_missed_switch)
+            return;
+        switches += cpus[cpu].switches;
+    }
+    if (switches >= TRIAL_SWITCHES && excess(clock_ns(CLOCK_REALTIME), shared->info.instance) >= TRIAL_TIME)
+        unlink(pin_path(&scratch, bpf_dir, "on_arrival"));
+}
+
+/* Where the cgroup may be running; or with 0, where any that is counted is. */
+static bool flush_for(const struct shared *shared, uint64_t cgroup_id)
+{
+    SCOPED_ARENA(scratch);
+
+    /* This makes every CPU look for a cgroup's owners anew at its next switch. */
+    if (run_here(shared->flush, NULL, 0) < 0)
+        return false;
+
+    const struct shared_cpu *cpus = shared_cpus(&scratch, shared);
+    if (!cpus)
+        return run_on_each_cpu(shared->flush, shared->info.possible_cpus);
+    for (uint32_t cpu = 0; cpu < shared->info.possible_cpus; cpu++) {
+        bool is_concerned = cgroup_id ? cgroup_may_be_within(cpus[cpu].cgroup, cgroup_id) : cpus[cpu].owner_count;
+
+        if (is_concerned && !run_if_online(shared->flush, cpu))
+            return false;
+    }
+    return true;
+}
+
 bool shared_flush(const struct shared *shared)
 {
-    return run_on_each_cpu(shared->flush, shared->info.possible_cpus);
+    return flush_for(shared, 0);
 }
 
 size_t shared_account_size(size_t counters)
@@ -126,7 +227,7 @@ enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_
         map_delete(shared->runs, &cgroup_id);
         return result;
     }
-    if (shared_flush(shared))
+    if (flush_for(shared, cgroup_id))
         return SHARED_OK;
     error_set_errno(error, "cannot tell every CPU of the container's account in the shared backend");
     shared_unregister(shared, cgroup_id, run->token);
@@ -154,31 +255,34 @@ void shared_unregister(const struct shared *shared, uint64_t cgroup_id, uint64_t
     struct shared_run run;
 
     if (look_up(&scratch, shared, cgroup_id, token) && map_delete(shared->accounts, &cgroup_id))
-        shared_flush(shared);
+        flush_for(shared, cgroup_id);
     if (shared_find_run(shared, cgroup_id, &run) && run.token == token)
         map_delete(shared->runs, &cgroup_id);
 }
 
-enum shared_result shared_read(const struct shared *shared, uint64_t cgroup_id, uint64_t token, tally_list tallies,
+enum shared_result shared_read(const struct shared *shared, struct shared_tie run, indexes counters, tally_list tallies,
                                uint64_t *last_seen)
 {
     SCOPED_ARENA(scratch);
-    void *accounts = look_up(&scratch, shared, cgroup_id, token);
+    void *accounts = look_up(&scratch, shared, run.cgroup_id, run.token);
 
     if (!accounts)
         return errno == ENOENT ? SHARED_ABSENT : SHARED_FAILED;
     *last_seen = 0;
-    for (size_t i = 0; i < MIN(tallies.count, shared->info.counters); i++) {
+    for (size_t i = 0; i < tallies.count; i++) {
         struct tally *tally = &tallies.items[i];
+        size_t counter = counters.items[i];
 
+        if (counter >= shared->info.counters)
+            continue;
         for (size_t cpu = 0; cpu < MIN(tally->cpus, shared->info.possible_cpus); cpu++) {
             const struct shared_account *account = account_on(shared, accounts, cpu);
-            struct shared_sum sum = account->sums[i];
+            struct shared_sum sum = account->sums[counter];
 
             tally_update(
                 tally, cpu,
                 (struct reading){sum.value, sum.enabled_ns, sum.enabled_ns - MIN(sum.waiting_ns, sum.enabled_ns)});
-            tally->failed |= account->failed >> i & 1;
+            tally->failed |= account->failed >> counter & 1;
             *last_seen = MAX(*last_seen, account->last_seen_ns);
         }
         tally_settle(tally);

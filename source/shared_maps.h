@@ -7,23 +7,21 @@
 
 struct shared {
     int accounts, flush;
-    int runs;            /* -1 for a load of the first release */
-    int firsts, endings; /* -1 for a load of an earlier release, and the second before Linux 6.1 */
+    int runs;   /* -1 for a load of the first release */
+    int firsts; /* these three for one of any earlier release */
+    int cpus, details;
+    int endings; /* and these also before Linux 6.1 */
+    int histories, samplers, start_sampling;
+    uint64_t directory; /* the inode of the one that it is pinned in */
     struct shared_info info;
 };
 
 #define SHARED_CLOSED                                                                                                  \
     {                                                                                                                  \
-        .accounts = -1, .flush = -1, .runs = -1, .firsts = -1, .endings = -1                                           \
+        -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, .directory = 0                                                         \
     }
 
-/* What to say of a load that has no `runs`, and of one that has no `firsts`. */
-#define SHARED_OUTDATED                                                                                                \
-    "the shared backend was loaded by an earlier oci-perf, whose program miscounts a cgroup that is reused or nested " \
-    "very deep, and a task that is moved while it runs"
-#define SHARED_LIMITED                                                                                                 \
-    "the shared backend was loaded by an earlier oci-perf, whose program sees no exec, exit or final totals"
-#define SHARED_OUTDATED_REMEDY "run \"oci-perf shared stop\" and \"oci-perf shared start\""
+#define SHARED_OUTDATED_REMEDY "run \"oci-perf shared start\", which leaves running containers as they are"
 
 enum shared_result {
     SHARED_OK,
@@ -36,14 +34,24 @@ enum shared_result {
 /* Leaves `shared` closed, and sets the error, unless it gives SHARED_OK. */
 enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error);
 void shared_close(struct shared *shared);
+/* What to say of a load that is not this version's. */
+const char *shared_shortcoming(const struct shared *shared);
+/* False once another load has taken its place. */
+bool shared_is_in_place(const struct shared *shared, const char *bpf_dir);
 
 /* Whether the load takes hardware counters, which every other user of the PMU then has to share or do without. */
 bool shared_holds_hardware(const char *bpf_dir);
 /* Makes that so. Its layout's directory must exist. -1 with errno set. */
 int shared_mark_hardware(const char *bpf_dir);
 
-/* Brings the accounts up to date with what is running now. False, with errno set, if a CPU's share may be missing. */
+/*
+ * Brings the accounts up to date, and interrupts only the CPUs that run a counted container now. False, with errno set,
+ * if a CPU's share may be missing.
+ */
 bool shared_flush(const struct shared *shared);
+
+/* Takes the second program out of each switch, if this kernel has shown no need of it. */
+void shared_spare_arrivals(const struct shared *shared, const char *bpf_dir);
 
 /* Opens an account for `run->token`. Leaves nothing behind, and sets the error, unless it gives SHARED_OK. */
 enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_id, const struct shared_run *run,
@@ -52,8 +60,8 @@ enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_
 void shared_unregister(const struct shared *shared, uint64_t cgroup_id, uint64_t token);
 /* False if the cgroup has no entry in the map of runs. */
 bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct shared_run *run);
-/* Updates a tally for each counter. `last_seen` is when the cgroup last ran, or 0. */
-enum shared_result shared_read(const struct shared *shared, uint64_t cgroup_id, uint64_t token, tally_list tallies,
+/* Updates each tally from its own of the load's `counters`. `last_seen` is when the cgroup last ran, or 0. */
+enum shared_result shared_read(const struct shared *shared, struct shared_tie run, indexes counters, tally_list tallies,
                                uint64_t *last_seen);
 
 /* The keys of `accounts` or of `runs`. */

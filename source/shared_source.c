@@ -1,7 +1,10 @@
 /* A container's account in the maps of the shared backend. It takes no process and no fd. */
 #include "base/process.h"
+#include "source/history.h"
 #include "source/pins.h"
 #include "source/revival.h"
+#include "source/shared_loads.h"
+#include "source/shared_match.h"
 #include "source/source.h"
 
 #include <linux/magic.h>
@@ -15,29 +18,54 @@ struct account {
     /* To tell a load that is gone from one that is out of sight. A run of the first release has neither. */
     uint64_t bpf_device, map_id;
     struct shared_key first; /* its process, in the map of those */
+    indexes counters;        /* the load's, one for each tally */
+    bool is_whole;           /* those are all of them */
 };
 
-static void open_maps(struct source_cache *cache, const char *bpf_dir, struct error *error)
+static struct shared_tie tie_of(const struct account *account)
 {
-    shared_close(&cache->shared);
-    cache->shared_dir = arena_strdup(&cache->arena, bpf_dir);
-    cache->shared_result = shared_open(&cache->shared, bpf_dir, error);
-    cache->is_flushed = false;
+    return (struct shared_tie){account->cgroup.id, account->token};
+}
+
+/* Makes the load that is pinned in `directory` the one in hand, unless it is another than `instance`. 0 takes any. */
+static enum shared_result open_load(struct source_cache *cache, const char *bpf_dir, const char *directory,
+                                    uint64_t instance, struct error *error)
+{
+    struct shared shared;
+    enum shared_result result = shared_open(&shared, directory, error);
+
+    if (result != SHARED_OK)
+        return result;
+    if (instance && shared.info.instance != instance) {
+        shared_close(&shared);
+        return SHARED_ABSENT;
+    }
+    cache->load = NEW(&cache->arena, struct open_load, 1);
+    *cache->load = (struct open_load){arena_strdup(&cache->arena, bpf_dir), .shared = shared};
+    *PUSH(&cache->arena, &cache->loads) = cache->load;
+    return SHARED_OK;
 }
 
 /* Opens the maps once for all the runs of one load. */
 static enum shared_result find_load(struct source *source)
 {
+    SCOPED_ARENA(scratch);
     const struct account *account = source->state;
     struct source_cache *cache = source->cache;
-    bool may_be_newer = account->instance > cache->shared.info.instance;
     struct error error;
 
-    if (may_be_newer || !same(cache->shared_dir, account->bpf_dir))
-        open_maps(cache, account->bpf_dir, &error);
-    if (cache->shared_result == SHARED_OK && cache->shared.info.instance != account->instance)
-        return SHARED_ABSENT;
-    return cache->shared_result;
+    cache->load = NULL;
+    each (load, cache->loads)
+        if ((*load)->shared.info.instance == account->instance && same((*load)->bpf_dir, account->bpf_dir))
+            cache->load = *load;
+    if (cache->load)
+        return SHARED_OK;
+
+    enum shared_result result = open_load(cache, account->bpf_dir, account->bpf_dir, account->instance, &error);
+    if (result != SHARED_ABSENT)
+        return result;
+    return open_load(cache, account->bpf_dir, shared_retired_dir(&scratch, account->bpf_dir, account->instance),
+                     account->instance, &error);
 }
 
 static void note_error(struct source *source, const struct error *error)
@@ -45,9 +73,16 @@ static void note_error(struct source *source, const struct error *error)
     source->note = arena_strdup(source->arena, error->message);
 }
 
+static bool match_load(const struct source *source, const struct source_target *target, struct shared_match *match)
+{
+    return (target->may_use_part_of_load ? shared_match_part : shared_match_whole)(
+        source->arena, source_shared_maps(source), target->plan, match);
+}
+
 static enum attach_result prepare(struct source *source, const struct source_target *target, struct error *error)
 {
-    const struct shared_info *info = &source->cache->shared.info;
+    const char *bpf_dir = target->config->bpf_dir;
+    struct shared_match match;
 
     if (target->cgroup_problem)
         return refuse_attach(ATTACH_UNAVAILABLE, error, "%s", target->cgroup_problem);
@@ -57,15 +92,17 @@ static enum attach_result prepare(struct source *source, const struct source_tar
     if (cgroup_level(&target->cgroup) > SHARED_DEEPEST)
         return refuse_attach(ATTACH_UNAVAILABLE, error, "the shared backend counts no cgroup more than %d levels deep",
                              SHARED_DEEPEST);
-    open_maps(source->cache, target->config->bpf_dir, error);
-    if (source->cache->shared_result == SHARED_FAILED)
+    source_cache_close_loads(source->cache);
+
+    enum shared_result result = open_load(source->cache, bpf_dir, bpf_dir, 0, error);
+    if (result == SHARED_FAILED)
         note_error(source, error);
-    if (source->cache->shared_result != SHARED_OK)
+    if (result != SHARED_OK)
         return ATTACH_UNAVAILABLE;
-    if (info->fingerprint != plan_fingerprint(target->plan) || info->events != target->plan->events.count)
+    if (!match_load(source, target, &match))
         return refuse_attach(ATTACH_UNAVAILABLE, error,
                              "the shared backend is loaded with other events, those of profile \"%s\" at the time",
-                             info->profile);
+                             source_shared_maps(source)->info.profile);
     return ATTACH_OK;
 }
 
@@ -76,20 +113,37 @@ static uint64_t device_of(const char *path)
     return stat(path, &status) < 0 ? 0 : status.st_dev;
 }
 
+static enum attach_result open_account(struct source *source, const struct source_target *target, struct error *error)
+{
+    const struct shared *shared = source_shared_maps(source);
+    const struct shared_run run = source_owner_describe(target);
+    enum shared_result result = shared_register(shared, target->cgroup.id, &run, error);
+
+    if (result == SHARED_OK && shared_is_in_place(shared, target->config->bpf_dir))
+        return ATTACH_OK;
+    if (result == SHARED_OK) {
+        shared_unregister(shared, target->cgroup.id, target->token);
+        return refuse_attach(ATTACH_NO_ROOM, error, "the shared backend was loaded anew just as the container started");
+    }
+    note_error(source, error);
+    if (result == SHARED_TAKEN)
+        return ATTACH_CGROUP_TAKEN;
+    return result == SHARED_FULL ? ATTACH_NO_ROOM : ATTACH_UNAVAILABLE;
+}
+
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
 {
-    const struct shared *shared = &source->cache->shared;
-    const struct shared_run run = source_owner_describe(target);
+    const struct shared *shared = source_shared_maps(source);
+    bool is_whole = shared->info.fingerprint == plan_fingerprint(target->plan);
+    struct shared_match match;
 
-    revive_pinned_counters(shared, target->config->bpf_dir, target->plan);
+    if (is_whole)
+        revive_pinned_counters(shared, target->config->bpf_dir, target->plan);
 
-    enum shared_result result = shared_register(shared, target->cgroup.id, &run, error);
-    if (result != SHARED_OK) {
-        note_error(source, error);
-        if (result == SHARED_TAKEN)
-            return ATTACH_CGROUP_TAKEN;
-        return result == SHARED_FULL ? ATTACH_NO_ROOM : ATTACH_UNAVAILABLE;
-    }
+    enum attach_result result = open_account(source, target, error);
+    if (result != ATTACH_OK)
+        return result;
+    match_load(source, target, &match);
 
     const struct account account = {.bpf_dir = target->config->bpf_dir,
                                     .instance = shared->info.instance,
@@ -98,26 +152,24 @@ static enum attach_result attach(struct source *source, const struct source_targ
                                     .cgroup = target->cgroup,
                                     .bpf_device = device_of(target->config->bpf_dir),
                                     .map_id = map_id(shared->accounts),
-                                    .first = {pid_namespace(), (unsigned)target->pid}};
+                                    .first = {pid_namespace(), (unsigned)target->pid},
+                                    .counters = match.counters,
+                                    .is_whole = is_whole};
     const struct shared_first first = {.tie = {target->cgroup.id, target->token},
                                        .exec_ns = target->awaits_exec ? 0 : SHARED_EXEC_MISSED};
     if (shared->firsts >= 0)
         map_replace(shared->firsts, &account.first, &first);
     source->state = arena_copy(source->arena, &account, 1, sizeof account);
-    source->openings = NEW(source->arena, struct opening, shared->info.events);
-    for (size_t i = 0; i < shared->info.events; i++)
-        source->openings[i] = (struct opening){shared->info.openings[i].error, shared->info.openings[i].flags};
-    if (shared->runs < 0)
-        source->note = SHARED_OUTDATED "; " SHARED_OUTDATED_REMEDY;
-    else if (shared->firsts < 0)
-        source->note = SHARED_LIMITED "; " SHARED_OUTDATED_REMEDY;
+    source->openings = match.openings;
+    if (shared->firsts < 0)
+        source->note = arena_printf(source->arena, "%s; " SHARED_OUTDATED_REMEDY, shared_shortcoming(shared));
     return ATTACH_OK;
 }
 
 static bool find_first_process(const struct source *source, struct shared_first *first)
 {
     const struct account *account = source->state;
-    const struct shared *shared = &source->cache->shared;
+    const struct shared *shared = source_shared_maps(source);
 
     return shared->firsts >= 0 && map_lookup(shared->firsts, &account->first, first) &&
            first->tie.token == account->token;
@@ -132,7 +184,7 @@ static bool has_emptied(struct source *source)
 
     if (find_load(source) != SHARED_OK)
         return true; /* nothing more is counted, as far as this process can read */
-    if (!shared_find_run(&source->cache->shared, account->cgroup.id, &run) || run.token != account->token)
+    if (!shared_find_run(source_shared_maps(source), account->cgroup.id, &run) || run.token != account->token)
         return cgroup_is_empty(&account->cgroup);
     if (run.occupancy != SHARED_OCCUPIED)
         return true;
@@ -144,7 +196,8 @@ static bool is_empty(struct source *source)
 {
     if (!has_emptied(source))
         return false;
-    source->cache->is_flushed = false; /* its last process may have run since the flush */
+    if (source->cache->load)
+        source->cache->load->is_flushed = false; /* its last process may have run since the flush */
     return true;
 }
 
@@ -162,6 +215,7 @@ static bool is_known_to_be_gone(const struct account *account)
 
 static void read_first_process(struct source *source)
 {
+    const struct account *account = source->state;
     struct shared_first first = {0};
 
     if (!find_first_process(source, &first))
@@ -173,7 +227,7 @@ static void read_first_process(struct source *source)
     source->exec_ns = first.exec_ns;
     for (size_t i = 0; i < source->tallies.count; i++) {
         struct tally *tally = &source->tallies.items[i];
-        struct shared_sum sum = first.at_exec[i];
+        struct shared_sum sum = first.at_exec[account->counters.items[i]];
 
         tally->setup =
             setup_of_reading((struct reading){sum.value, sum.enabled_ns, excess(sum.enabled_ns, sum.waiting_ns)});
@@ -182,28 +236,45 @@ static void read_first_process(struct source *source)
     }
 }
 
+static void read_history(struct source *source)
+{
+    SCOPED_ARENA(scratch);
+    const struct account *account = source->state;
+    history_samples samples = history_read(&scratch, source_shared_maps(source), tie_of(account));
+
+    source->samples.count = 0;
+    each (sample, samples) {
+        uint64_t *later = NEW(source->arena, uint64_t, source->tallies.count);
+
+        for (size_t i = 0; i < source->tallies.count; i++)
+            later[i] = excess(source->tallies.items[i].count.raw, (*sample)->values[account->counters.items[i]]);
+        *PUSH(source->arena, &source->samples) = (struct source_sample){(*sample)->counted_ns, later};
+    }
+}
+
 static enum read_result read_account(struct source *source)
 {
     const struct account *account = source->state;
-    struct source_cache *cache = source->cache;
     enum shared_result result = find_load(source);
+    struct open_load *load = source->cache->load;
 
     if (result == SHARED_ABSENT && is_known_to_be_gone(account))
         return READ_LOST;
     if (result != SHARED_OK)
         return READ_OUT_OF_REACH;
-    if (!cache->is_flushed)
-        cache->flush_failed = !shared_flush(&cache->shared);
-    cache->is_flushed = true;
-    if (cache->flush_failed)
+    if (!load->is_flushed)
+        load->flush_failed = !shared_flush(&load->shared);
+    load->is_flushed = true;
+    if (load->flush_failed)
         source->gap = "what the container did since it last came on to a CPU could not be read";
     /* One that was attached in this process has not been given its tallies by `restore`. */
-    while (source->tallies.count < cache->shared.info.counters)
+    while (source->tallies.count < account->counters.count)
         tally_add(source->arena, &source->tallies, account->cpus);
-    result = shared_read(&cache->shared, account->cgroup.id, account->token, source->tallies, &source->last_active_ns);
+    result = shared_read(&load->shared, tie_of(account), account->counters, source->tallies, &source->last_active_ns);
     if (result != SHARED_OK)
         return result == SHARED_ABSENT ? READ_LOST : READ_OUT_OF_REACH;
     read_first_process(source);
+    read_history(source);
     return READ_OK;
 }
 
@@ -221,6 +292,27 @@ static void save(const struct source *source, struct json_writer *writer)
     each (tally, source->tallies)
         tally_save(tally, writer);
     end_array(writer);
+    if (account->is_whole)
+        return;
+    put_array(writer, "counters");
+    each (counter, account->counters)
+        put_u64(writer, NULL, *counter);
+    end_array(writer);
+}
+
+static indexes restore_counters(struct arena *arena, const struct json *saved, size_t tally_count)
+{
+    const struct json *item = json_first(saved);
+    indexes counters = {0};
+
+    for (uint64_t i = 0; i < MIN(tally_count, SHARED_MOST_COUNTERS); i++) {
+        uint64_t counter = i;
+
+        json_u64(item, &counter);
+        *PUSH(arena, &counters) = MIN(counter, SHARED_MOST_COUNTERS - 1);
+        item = item ? item->next : NULL;
+    }
+    return counters;
 }
 
 static int restore(struct source *source, const struct source_target *target, const struct json *state,
@@ -233,7 +325,9 @@ static int restore(struct source *source, const struct source_target *target, co
                                     target->cgroup,
                                     json_get_u64(state, "bpf_device"),
                                     json_get_u64(state, "map_id"),
-                                    {json_get_u64(state, "pid_namespace"), json_get_u64(state, "pid")}};
+                                    {json_get_u64(state, "pid_namespace"), json_get_u64(state, "pid")},
+                                    restore_counters(source->arena, json_get(state, "counters"), tally_count),
+                                    !json_get(state, "counters")};
     const struct json *saved = json_first(json_get(state, "tallies"));
 
     if (!account.bpf_dir || !account.cgroup.directory || tally_count > SHARED_MOST_COUNTERS)
@@ -252,31 +346,71 @@ static void detach(struct source *source)
 
     if (find_load(source) != SHARED_OK)
         return;
-    shared_untie(source->cache->shared.firsts, account->first, account->token);
-    shared_unregister(&source->cache->shared, account->cgroup.id, account->token);
+    shared_untie(source_shared_maps(source)->firsts, account->first, account->token);
+    shared_unregister(source_shared_maps(source), account->cgroup.id, account->token);
+    if (!shared_is_in_place(source_shared_maps(source), account->bpf_dir))
+        shared_remove_spent(account->bpf_dir);
+}
+
+static strings directories_of_loads(struct arena *arena, const char *bpf_dir)
+{
+    strings directories = shared_retired_dirs(arena, bpf_dir);
+
+    *PUSH(arena, &directories) = bpf_dir;
+    return directories;
+}
+
+static struct map_entries dump_runs(struct arena *arena, const struct shared *shared)
+{
+    return map_dump(arena, shared->runs, sizeof(uint64_t), sizeof(struct shared_run), shared->info.capacity);
+}
+
+static void list_occupied(struct arena *arena, const struct config *config, token_list *tokens)
+{
+    strings directories = directories_of_loads(arena, config->bpf_dir);
+
+    each (directory, directories) {
+        CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+
+        if (shared_open(&shared, *directory, &(struct error){0}) != SHARED_OK)
+            continue;
+
+        struct map_entries entries = dump_runs(arena, &shared);
+        const struct shared_run *runs = entries.values;
+        for (size_t i = 0; i < entries.count; i++)
+            if (runs[i].occupancy == SHARED_OCCUPIED)
+                *PUSH(arena, tokens) = runs[i].token;
+    }
+}
+
+static void collect_in(const char *directory, abandoned_test *is_abandoned, void *context)
+{
+    SCOPED_ARENA(scratch);
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+
+    if (shared_open(&shared, directory, &(struct error){0}) != SHARED_OK)
+        return;
+
+    struct map_entries entries = dump_runs(&scratch, &shared);
+    const struct shared_run *runs = entries.values;
+    const uint64_t *ids = entries.keys;
+    for (size_t i = 0; i < entries.count; i++)
+        if (source_owner_is_gone(&runs[i], is_abandoned, context))
+            shared_unregister(&shared, ids[i], runs[i].token);
+    shared_collect_untied(&shared, shared.firsts);
+    shared_collect_untied(&shared, shared.endings);
+    history_collect(&shared);
+    shared_spare_arrivals(&shared, directory);
 }
 
 static void collect(const struct config *config, abandoned_test *is_abandoned, void *context)
 {
     SCOPED_ARENA(scratch);
-    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
-    struct error error;
+    strings directories = directories_of_loads(&scratch, config->bpf_dir);
 
-    if (shared_open(&shared, config->bpf_dir, &error) != SHARED_OK)
-        return;
-
-    cgroup_id_list ids = shared_list(&scratch, &shared, shared.runs);
-    struct shared_run *runs = NEW(&scratch, struct shared_run, ids.count);
-    for (size_t i = 0; i < ids.count; i++)
-        shared_find_run(&shared, ids.items[i], &runs[i]);
-    for (size_t i = 0; i < ids.count; i++) {
-        const struct shared_run *run = &runs[i];
-
-        if (source_owner_is_gone(run, is_abandoned, context))
-            shared_unregister(&shared, ids.items[i], run->token);
-    }
-    shared_collect_untied(&shared, shared.firsts);
-    shared_collect_untied(&shared, shared.endings);
+    each (directory, directories)
+        collect_in(*directory, is_abandoned, context);
+    shared_remove_spent(config->bpf_dir);
 }
 
 const struct source_type shared_source = {
@@ -290,5 +424,6 @@ const struct source_type shared_source = {
     .save = save,
     .restore = restore,
     .detach = detach,
+    .list_occupied = list_occupied,
     .collect = collect,
 };

@@ -18,13 +18,21 @@ void source_add_waker(struct source *source, int fd)
 
 const struct shared *source_shared_maps(const struct source *source)
 {
-    return source->cache->shared.accounts >= 0 ? &source->cache->shared : NULL;
+    return source->cache->load ? &source->cache->load->shared : NULL;
+}
+
+void source_cache_close_loads(struct source_cache *cache)
+{
+    each (load, cache->loads)
+        shared_close(&(*load)->shared);
+    cache->loads.count = 0;
+    cache->load = NULL;
 }
 
 void source_cache_close(struct source_cache *cache)
 {
     fd_close(&cache->hotplug.fd);
-    shared_close(&cache->shared);
+    source_cache_close_loads(cache);
     attribution_close(&cache->attribution);
     arena_free(&cache->arena);
 }
@@ -60,5 +68,7 @@ void source_take_counters(struct source *source, const struct source_target *tar
 
 void source_cache_expire(struct source_cache *cache)
 {
-    cache->is_flushed = cache->is_attribution_flushed = false;
+    each (load, cache->loads)
+        (*load)->is_flushed = false;
+    cache->is_attribution_flushed = false;
 }

@@ -49,20 +49,27 @@ struct source_target {
     int pidfd;                   /* of it. It must outlive the sources. */
     uint64_t process_started_ns; /* CLOCK_BOOTTIME */
     bool is_running;             /* it may have threads and children already */
-    bool follows_all_threads; /* and a source that follows tasks is to open its events on each, whatever that costs */
-    bool awaits_exec;         /* the runtime is still setting up, and the process's next exec will be the program */
-    uint64_t token;           /* the same for one process, and different after a restart */
+    bool follows_all_threads;  /* and a source that follows tasks is to open its events on each, whatever that costs */
+    bool awaits_exec;          /* the runtime is still setting up, and the process's next exec will be the program */
+    bool may_use_part_of_load; /* the shared backend serves it even if that has other events too */
+    uint64_t started_ns;       /* CLOCK_MONOTONIC: of the run */
+    uint64_t token;            /* the same for one process, and different after a restart */
     const struct source *backend; /* for a companion, while it attaches or is restored */
+};
+
+/* One load of the shared backend, as a process has opened it. */
+struct open_load {
+    const char *bpf_dir; /* in which it is, or has been retired */
+    struct shared shared;
+    bool is_flushed, flush_failed;
 };
 
 /* What the sources in one process have in common, made on first use. It must outlive them. */
 struct source_cache {
     struct arena arena;
     struct hotplug_watch hotplug;
-    struct shared shared;
-    const char *shared_dir;
-    enum shared_result shared_result;
-    bool is_flushed, flush_failed;
+    LIST(struct open_load *) loads;
+    struct open_load *load; /* that of the run in hand, or NULL */
     struct attribution_maps attribution;
     const char *attribution_dir;
     bool is_attribution_flushed;
@@ -70,11 +77,20 @@ struct source_cache {
 
 #define SOURCE_CACHE_EMPTY                                                                                             \
     {                                                                                                                  \
-        .hotplug.fd = -1, .shared = SHARED_CLOSED, .attribution = ATTRIBUTION_CLOSED                                   \
+        .hotplug.fd = -1, .attribution = ATTRIBUTION_CLOSED                                                            \
     }
+void source_cache_close_loads(struct source_cache *cache);
 void source_cache_close(struct source_cache *cache);
 /* Many runs are read after one look at each CPU. This makes the next reading look again. */
 void source_cache_expire(struct source_cache *cache);
+
+#define SAMPLE_UNKNOWN UINT64_MAX
+
+/* A time between two readings, of which a source knows how far its numbers had come. */
+struct source_sample {
+    uint64_t at_ns;  /* CLOCK_MONOTONIC */
+    uint64_t *later; /* how much came afterwards: of each tally's raw count, or else of each total */
+};
 
 struct source {
     const struct source_type *type;
@@ -99,7 +115,8 @@ struct source {
     uint64_t last_active_ns;     /* when the container last ran, on CLOCK_MONOTONIC; 0 if that is not known */
     uint64_t exec_ns;            /* when its program began, likewise */
     struct exit_state exit;
-    const struct total *totals; /* one for each resource; or NULL */
+    const struct total *totals;         /* one for each resource; or NULL */
+    LIST(struct source_sample) samples; /* the oldest first */
     struct limits limits;
     struct attribution attribution; /* its lists last until the next `read` */
 };
@@ -112,6 +129,7 @@ struct source_owner {
     uint64_t token;
 };
 
+typedef LIST(uint64_t) token_list;
 typedef bool abandoned_test(void *context, const struct source_owner *owner);
 /* The owner as a map holds it. */
 struct shared_run source_owner_describe(const struct source_target *target);
@@ -147,6 +165,8 @@ struct source_type {
                    size_t tally_count, struct error *error);
     /* Stops counting, and frees what the kernel holds for it. */
     void (*detach)(struct source *source);
+    /* May be NULL. Adds the tokens of the runs that are known, without a reading, to have processes still. */
+    void (*list_occupied)(struct arena *arena, const struct config *config, token_list *tokens);
     /* May be NULL. Lists all that the kernel holds for sources of this type, then frees what the test picks. */
     void (*collect)(const struct config *config, abandoned_test *is_abandoned, void *context);
 };

@@ -1,13 +1,7 @@
 /* What the BPF programs that follow tasks from cgroup to cgroup have in common. */
 #pragma once
 
-#include <linux/bpf.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-/* The kernel lets only GPL-compatible programs read counters and its own structures. */
-char program_license[] SEC("license") = "Dual MIT/GPL";
+#include "source/program.bpf.h"
 
 /* The few kernel fields that are used; libbpf finds their real offsets. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -79,9 +73,6 @@ struct task_struct {
     char comm[16];
 };
 #pragma clang attribute pop
-
-/* Unrolled: before Linux 6.7 the verifier refuses a loop or not by how the compiler happened to lay it out. */
-#define UP_TO(i, count, most) _Pragma("unroll") for (__u32 i = 0; i < (most); i++) if (i < (count))
 
 /* The verifier allows no index into a kernel's array, so this takes the slow helper. */
 static __noinline __u64 ancestor_id(struct cgroup *cgroup, __u64 level)

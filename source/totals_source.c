@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cgroup/limits.h"
 #include "source/endings.h"
+#include "source/history.h"
 #include "source/ledger.h"
 #include "source/source.h"
 
@@ -15,7 +16,7 @@
 struct totals_state {
     /* Until `watch`. */
     struct cgroup counted;
-    uint64_t process_started_ns;
+    uint64_t process_started_ns, run_started_ns;
     bool is_running, has_keeper;
 
     const char *problem; /* why the container has no totals at all, or NULL */
@@ -51,6 +52,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     (void)error;
     state->counted = target->cgroup;
     state->process_started_ns = target->process_started_ns;
+    state->run_started_ns = target->started_ns;
     state->is_running = target->is_running;
     state->has_keeper = target->pid && target->backend->type->needs_keeper;
     state->run = (struct shared_tie){target->cgroup.id, target->token};
@@ -179,6 +181,8 @@ static void watch(struct source *source)
         ledger_set_baseline(&state->ledger);
     if (!state->held)
         cgroup_files_close(&files);
+    if (shared)
+        history_start(shared, &state->controllers, state->run, state->run_started_ns);
 }
 
 /* systemd removes a cgroup as soon as it hears that it is empty. A keeper hears that too, and must be the faster. */
@@ -215,6 +219,34 @@ static const char *why_outdated(const struct source *source)
     return "from an earlier reading: its cgroup was removed or reused before it could be read again";
 }
 
+static void add_sample(struct source *source, const struct history_sample *sample)
+{
+    const struct totals_state *state = source->state;
+    uint64_t *later = NEW(source->arena, uint64_t, RESOURCE_COUNT);
+    struct total then[RESOURCE_COUNT];
+
+    ending_totals(&sample->totals, &state->disks.stacked, then);
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        const struct total *now = &state->ledger.latest[i];
+        bool is_comparable = then[i].status == STATUS_COUNTED && now->status != STATUS_SCALED;
+
+        later[i] = is_comparable ? excess(now->value, then[i].value) : SAMPLE_UNKNOWN;
+    }
+    *PUSH(source->arena, &source->samples) = (struct source_sample){sample->taken_ns, later};
+}
+
+static void read_history(struct source *source)
+{
+    SCOPED_ARENA(scratch);
+    const struct totals_state *state = source->state;
+    const struct shared *shared = source_shared_maps(source);
+    history_samples samples = shared ? history_read(&scratch, shared, state->run) : (history_samples){0};
+
+    source->samples.count = 0;
+    each (sample, samples)
+        add_sample(source, *sample);
+}
+
 static enum read_result read_totals(struct source *source)
 {
     struct totals_state *state = source->state;
@@ -234,6 +266,7 @@ static enum read_result read_totals(struct source *source)
         cgroup_files_close(&files);
     }
     ledger_totals(&state->ledger, why_outdated(source), state->totals);
+    read_history(source);
     return READ_OK;
 }
 
@@ -322,8 +355,10 @@ static void detach(struct source *source)
     struct totals_state *state = source->state;
     const struct shared *shared = source_shared_maps(source);
 
-    if (shared)
+    if (shared) {
         endings_unregister(shared, &state->controllers, state->run.token);
+        history_stop(shared, state->run);
+    }
     if (state->held)
         cgroup_files_close(state->held);
     if (state->held_above)

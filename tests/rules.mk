@@ -24,7 +24,7 @@ $(BUILD)/workload: tests/workload.c
 
 $(BUILD)/stopwatch: bench/stopwatch.c
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) -O2 -o $@ $<
+	$(CC) $(LANGUAGE) -O2 -o $@ $< -lbpf
 
 $(BUILD)/pin-sample: tests/pin-sample.c
 	@mkdir -p $(@D)

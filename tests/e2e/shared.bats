@@ -5,6 +5,15 @@
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
+# twice ID EVENTS: counts the process of ID under each backend, whose name is then that run's id.
+twice() {
+    for backend in cgroup shared; do
+        profile "$2" "\"backend\": \"$backend\""
+        PIDS[$backend]=${PIDS[$1]}
+        prestart $backend
+    done
+}
+
 @test "it takes no process, is picked only for its own profile, and stop ends its runs and unpins all" {
     load_with $CALLS
     create app getppid 77 pause
@@ -28,11 +37,7 @@
 @test "both backends agree on one container: exactly for tracepoints and faults, within 2% for clocks" {
     load_with "$CALLS,page-faults,{task-clock,cpu-clock},cs"
     create app faults 20000 getppid 54321 spin 400 fork sleep 50 faults 100
-    for backend in shared cgroup; do
-        profile "$CALLS,page-faults,{task-clock,cpu-clock},cs" "\"backend\": \"$backend\""
-        PIDS[$backend]=${PIDS[app]}
-        prestart $backend
-    done
+    twice app "$CALLS,page-faults,{task-clock,cpu-clock},cs"
     release app
     eventually has_stored 1
     poststop shared
@@ -197,11 +202,7 @@
     load_with task-clock
     create app
     create outside pin 1 spin 100000
-    for backend in shared cgroup; do
-        profile task-clock "\"backend\": \"$backend\""
-        PIDS[$backend]=${PIDS[app]}
-        prestart $backend
-    done
+    twice app task-clock
     release outside
     taskset -c 0 sh -c "for _ in 1 2 3 4 5 6 7 8; do sleep 0.03; echo ${PIDS[outside]} >$CGROUPS/app/cgroup.procs
         sleep 0.03; echo ${PIDS[outside]} >$CGROUPS/outside/cgroup.procs; done"
@@ -280,4 +281,74 @@
     podman rm --force --time 0 entered
     expect some ".run.backend == \"shared\" and .run.outcome == \"complete\" and .events[0].value == $(value none $CALLS) + 1234"
     nothing_left
+}
+
+@test "with nobody to read it, a run has the timeline that a keeper gives it, for events and resources" {
+    load_with task-clock,page-faults
+    # It outgrows the first 32 steps, has phases with no switch between them, and waits for its report as long again.
+    create app sleep 600 spin 1000 sleep 1400 spin 500 faults 60000 spin 500
+    confine app
+    twice app task-clock,page-faults
+    release app
+    await app
+    eventually has_stored 1
+    remove app
+    sleep 4
+    poststop shared
+    oci-perf export | jq -c 'sort_by(.run.backend) | map(.timeline)' | holds '. as [$kept, $shared] |
+        def apart(rates): [$kept, $shared | rates] | transpose | .[:-1] | (map(.[0] - .[1] | fabs) | add) / (map(.[0]) | add);
+        $shared.step_ns == 250e6 and $shared.readings > 16 and apart(.rates[0]) < 0.3 and apart(.resources.cpu_user) < 0.3 and
+        ($shared.rates[0] | max < 1.01e9 and .[1] == 0 and .[4] > 5e8 and .[10] == 0) and ($shared.rates[1] | .[4] == 0 and .[10] == 0)'
+}
+
+@test "a changed profile is loaded for new containers, and those that run keep every count" {
+    load_with $CALLS '"attribution": true'
+    create old getppid 1500000
+    prestart old
+    release old
+    profile page-faults '"attribution": true'
+    contains "$(oci-perf shared start)" "earlier load goes on counting, with its events, until they end: 1."
+    count new faults 1000
+    expect new '.run.backend == "shared" and (.events | map(.name) == ["page-faults"] and .[0].value >= 1000)'
+    await old
+    poststop old
+    expect old '.run.outcome == "complete" and (.events[0] | .value == 1500000 and .status == "counted") and
+        .attribution.status == "counted" and resource("cpu_user").status == "counted"'
+    [ "$(ls "$LAB/bpf/oci-perf")" = v1 ]
+}
+
+@test "new programs take over the same counters, up to a limit of loads, and stop removes them all" {
+    needs_bpf
+    for round in 1 2 3 4 5; do
+        profile $CALLS "\"shared_max_containers\": $round"
+        oci-perf --verbose shared start 2>"$LAB/said"
+        [ $round = 1 ] || run -1 grep perf_event_open "$LAB/said"
+        create app$round getppid $round pause
+        prestart app$round
+    done
+    profile $CALLS
+    run -1 oci-perf shared start
+    contains "$output" "4 earlier loads, which is the limit, still count 4 containers"
+    for round in 1 2 3 4 5; do
+        release app$round
+        eventually expect app$round ".run.outcome == \"running\" and .events[0].value == $round"
+    done
+    finish app2
+    oci-perf shared start --replace --profile software
+    oci-perf shared stop
+    expect app1 '.run.outcome == "partial" and .events[0].value == 1'
+    [ ! -e "$LAB/bpf/oci-perf" ]
+}
+
+@test "containers that start and end while one load replaces another are all counted" {
+    load_with $CALLS '"backend": "shared"'
+    cp "$LAB/config.json" "$LAB/a.json"
+    jq '.shared_max_containers = 9' "$LAB/a.json" >"$LAB/b.json"
+    serve sh -c "for name in b a b a; do oci-perf --config $LAB/\$name.json shared start; done"
+    local loader=$! runs=0
+    while kill -0 $loader; do
+        count app$((++runs)) getppid 50
+    done
+    wait $loader
+    oci-perf export | holds "length == $runs and all(.run.outcome == \"complete\" and .events[0].value == 50)"
 }
