@@ -3,6 +3,8 @@
 #include "cgroup/cgroup.h"
 #include "cli/cli.h"
 #include "cli/doctor_engines.h"
+#include "cli/doctor_shared.h"
+#include "cli/profile_options.h"
 #include "plan/build.h"
 #include "pmu/table.h"
 #include "query/query.h"
@@ -11,7 +13,6 @@
 #include "source/attribution_maps.h"
 #include "source/counters.h"
 #include "source/probe.h"
-#include "source/shared_loader.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -25,15 +26,6 @@ struct doctor {
     struct cli *cli;
     struct checklist list;
 };
-
-static bool plan_default_profile(struct cli *cli, struct plan *plan)
-{
-    struct profile profile;
-    struct error error;
-
-    return config_profile(cli->arena, &cli->config, "default", &profile, &error) == 0 &&
-           plan_build(&cli->machine, &profile, cli->config.max_events, plan, &error) == 0;
-}
 
 static void check_directory(struct doctor *doctor, const char *key, const char *path)
 {
@@ -180,7 +172,7 @@ static strings find_idle_events(struct cli *cli)
     struct plan plan = {0};
     strings names = {0};
 
-    plan_default_profile(cli, &plan);
+    plan_of_profile(cli, "default", &plan);
     each (event, plan.events)
         if (probe_reads_too_little(event, &rings))
             *PUSH(cli->arena, &names) = event->name;
@@ -266,36 +258,12 @@ static void check_file_table(struct doctor *doctor, size_t fds)
                       USUAL_MOST_CONTAINERS);
 }
 
-/* As the hook tells. A profile that cannot be planned has a finding of its own. */
-static bool serves_default_profile(struct cli *cli, const struct shared_info *info)
+static void check_latest_run(struct doctor *doctor)
 {
-    struct plan plan;
-
-    return !plan_default_profile(cli, &plan) || info->fingerprint == plan_fingerprint(&plan);
-}
-
-static void check_runs(struct doctor *doctor)
-{
-    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
     struct cli *cli = doctor->cli;
     struct error error;
     report_list latest;
 
-    bool is_loaded = shared_open(&shared, cli->config.bpf_dir, &error) == SHARED_OK;
-    if (is_loaded && cli->config.backend == BACKEND_SHARED && !serves_default_profile(cli, &shared.info))
-        checklist_add(
-            &doctor->list, "shared backend", VERDICT_PROBLEM,
-            "run \"oci-perf shared stop\" and \"shared start\", or " AUTO_REMEDY,
-            "it has other events than the default profile, those of \"%s\" at the time, so containers are skipped",
-            shared.info.profile);
-    else if (is_loaded && !shared_is_this_versions(&shared))
-        checklist_add(&doctor->list, "shared backend", VERDICT_WARNING, SHARED_OUTDATED_REMEDY, "%s",
-                      shared_shortcoming(&shared));
-    else if (is_loaded)
-        checklist_add(&doctor->list, "shared backend", VERDICT_OK, NULL, "loaded for profile %s", shared.info.profile);
-    else if (cli->config.backend == BACKEND_SHARED)
-        checklist_add(&doctor->list, "shared backend", VERDICT_PROBLEM,
-                      "run \"oci-perf shared start\", or set \"backend\" to \"auto\"", "%s", error.message);
     if (query_collect(cli->arena, &cli->config, &(struct query){0}, 1, &latest, &error) == 0 && latest.count &&
         latest.items->outcome == OUTCOME_SKIPPED)
         checklist_add(&doctor->list, "latest run", VERDICT_WARNING,
@@ -370,8 +338,8 @@ static int run(struct cli *cli)
     check_hardware(&doctor);
     check_limits(&doctor, fds);
     check_file_table(&doctor, fds);
-    doctor_check_engines(cli, &doctor.list);
-    check_runs(&doctor);
+    doctor_check_shared(cli, &doctor.list, doctor_check_engines(cli, &doctor.list));
+    check_latest_run(&doctor);
     check_accounting(&doctor);
     (option(cli, "json") ? write_json : write_table)(&doctor);
     each (check, doctor.list.checks)

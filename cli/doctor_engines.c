@@ -90,7 +90,7 @@ static bool prove(struct examination *exam)
 }
 
 /* Returns whether the engine may call the hook. */
-static bool examine(struct cli *cli, struct checklist *list, const struct engine *engine)
+static bool examine(struct cli *cli, struct checklist *list, const struct engine *engine, bool *counts_all)
 {
     struct examination exam = {cli, list, engine,
                                .setup_remedy = arena_printf(cli->arena, "run \"oci-perf setup %s\"", engine->name)};
@@ -101,18 +101,20 @@ static bool examine(struct cli *cli, struct checklist *list, const struct engine
     if (!check_call(&exam))
         return access(exam.wiring.call.path, X_OK) == 0;
     check_same_config(&exam);
+    *counts_all |= exam.wiring.is_always;
     return prove(&exam);
 }
 
-void doctor_check_engines(struct cli *cli, struct checklist *list)
+bool doctor_check_engines(struct cli *cli, struct checklist *list)
 {
-    bool is_counted_by_plugin = nri_check(list, &cli->config), any_calls_hook = false;
+    bool is_counted_by_plugin = nri_check(list, &cli->config), any_calls_hook = false, counts_all = false;
 
     for (const struct engine *const *engine = engines; *engine; engine++)
-        if (engine_is_installed(*engine, &cli->config) && examine(cli, list, *engine))
+        if (engine_is_installed(*engine, &cli->config) && examine(cli, list, *engine, &counts_all))
             any_calls_hook = true;
     if (!any_calls_hook && !is_counted_by_plugin)
         checklist_add(list, "engines", VERDICT_WARNING,
                       "run \"oci-perf setup\"; \"oci-perf run\" and \"stat\" work without",
                       "no engine calls the hook, so no container is counted by itself");
+    return counts_all;
 }

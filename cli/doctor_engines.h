@@ -4,4 +4,5 @@
 #include "base/checklist.h"
 #include "cli/cli.h"
 
-void doctor_check_engines(struct cli *cli, struct checklist *list);
+/* Returns whether any counts all its containers. */
+bool doctor_check_engines(struct cli *cli, struct checklist *list);

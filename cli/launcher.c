@@ -180,10 +180,11 @@ static int await_engine(struct launcher *launcher, const struct job *job, struct
 static int await_reports(struct launcher *launcher, const struct job *job, struct pace *pace)
 {
     struct error *error = &launcher->cli->error;
+    const char *end_because = NULL;
     struct sweep sweep = {0};
     strings left;
 
-    for (int pause = 1; sweep_runs(&launcher->hook.config, &sweep, error) == 0 && !sweep.failed;
+    for (int pause = 1; sweep_unkept(&launcher->hook.config, end_because, &sweep, error) == 0 && !sweep.failed;
          pause = MIN(pause * 2, 100)) {
         SCOPED_ARENA(scratch);
         int due = pace ? pace_timeout_ms(pace) : -1;
@@ -192,8 +193,10 @@ static int await_reports(struct launcher *launcher, const struct job *job, struc
             return 0;
         if (job->is_background && launcher->interrupted)
             kill_container(launcher);
-        if (wait_once(launcher, 0, due < 0 ? pause : MIN(pause, due)) && !job->is_background)
+        if (wait_once(launcher, 0, due < 0 ? pause : MIN(pause, due)) && !job->is_background) {
+            end_because = "counting was stopped by a signal while the container still ran";
             sweep_stop_keepers(&launcher->hook.config);
+        }
         if (pace)
             pace_keep(pace, &launcher->hook.config);
     }

@@ -3,7 +3,6 @@
 #include "cli/targets.h"
 #include "source/attribution_loader.h"
 #include "source/attribution_maps.h"
-#include "source/shared_maps.h"
 
 int own_attribution_load(struct cli *cli, struct config *config)
 {
@@ -13,9 +12,7 @@ int own_attribution_load(struct cli *cli, struct config *config)
     config->attribution = true;
     if (holder < 0) {
         log_warning("%s", error.message);
-        config->bpf_dir = "/nonexistent"; /* never the shared backend's, where it would take a run's account */
-    } else if (shared_holds_hardware(cli->config.bpf_dir)) {
-        shared_mark_hardware(config->bpf_dir);
+        config->attribution_dir = "/nonexistent"; /* never the shared backend's, where it would take a run's account */
     }
     return holder;
 }
@@ -24,7 +21,7 @@ void own_attribution_name_neighbours(struct cli *cli, const struct config *confi
 {
     CLEANUP(attribution_close) struct attribution_maps maps;
 
-    if (!attribution_open(&maps, config->bpf_dir))
+    if (!attribution_open(&maps, config->attribution_dir))
         return;
 
     subject_list running = subjects_running(cli);

@@ -1,20 +1,10 @@
 #include "cli/own_hook.h"
 
 #include "cli/own_attribution.h"
-#include "source/shared_maps.h"
 
 const char *own_hook_path(const struct own_hook *hook, const char *name)
 {
     return arena_printf(hook->arena, "%s/%s", hook->directory, name);
-}
-
-/* The hook is shown no shared backend, but is to name it as the cause of an estimate. */
-static void pass_on_shared_mark(const struct own_hook *hook)
-{
-    SCOPED_FD layout = dir_ensure(own_hook_path(hook, "none/" SHARED_LAYOUT), 0700, &(struct error){0});
-
-    if (layout >= 0)
-        shared_mark_hardware(own_hook_path(hook, "none"));
 }
 
 /* The user's own, but with directories that nothing else uses and with just this profile. */
@@ -27,14 +17,13 @@ static int write_config(struct cli *cli, struct own_hook *hook, const struct pro
     config->run_dir = own_hook_path(hook, "runs");
     config->profiles = (profile_list){0};
     *PUSH(cli->arena, &config->profiles) = *profile;
-    /* Always a keeper: only that gives a short run a timeline, and it finishes with no poststop. */
-    config->bpf_dir = own_hook_path(hook, "none");
     if (config->backend == BACKEND_SHARED)
         config->backend = BACKEND_AUTO;
-    if (config->attribution || option(cli, "attribution"))
+    if (config->attribution || option(cli, "attribution")) {
         hook->attribution = own_attribution_load(cli, config);
-    else if (shared_holds_hardware(cli->config.bpf_dir))
-        pass_on_shared_mark(hook);
+        *PUSH(cli->arena, &hook->call.arguments) = "--attribution-dir";
+        *PUSH(cli->arena, &hook->call.arguments) = config->attribution_dir;
+    }
     /* Every repeat runs, with the same events, and its report stays until it is shown. */
     config->strict = false;
     config->allow_annotation_events = false;
@@ -58,13 +47,14 @@ int own_hook_open(struct cli *cli, const struct profile *profile, struct own_hoo
 
     /* With a series, the hook lets no annotation choose another profile. */
     const char *words[] = {"--config", own_hook_path(hook, "config.json"), "--profile", profile->name, "--series", "0"};
-    hook->call.arguments = (strings){arena_copy(cli->arena, words, LENGTH(words), sizeof *words), LENGTH(words)};
+    for (size_t i = 0; i < LENGTH(words); i++)
+        *PUSH(cli->arena, &hook->call.arguments) = words[i];
     return write_config(cli, hook, profile);
 }
 
 void own_hook_close(struct own_hook *hook)
 {
-    static const char *const parts[] = {"hooks.d", "reports", "runs", ("none/" SHARED_LAYOUT), "none"};
+    static const char *const parts[] = {"hooks.d", "reports", "runs"};
 
     if (!hook->directory)
         return;

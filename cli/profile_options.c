@@ -88,3 +88,12 @@ int option_profile(struct cli *cli, struct profile *profile)
     }
     return 0;
 }
+
+int plan_of_profile(struct cli *cli, const char *name, struct plan *plan)
+{
+    struct profile profile;
+
+    if (config_profile(cli->arena, &cli->config, name, &profile, &cli->error) < 0)
+        return -1;
+    return plan_build(&cli->machine, &profile, cli->config.max_events, plan, &cli->error);
+}

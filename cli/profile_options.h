@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "plan/build.h"
 
 #define OPTIONS_PROFILE                                                                                                \
     {"events", 'e', "EVENTS", "events, as perf stat takes them; may be repeated"},                                     \
@@ -13,3 +14,5 @@
     }
 
 int option_profile(struct cli *cli, struct profile *profile);
+/* The configuration's profile of that name, on this machine. */
+int plan_of_profile(struct cli *cli, const char *name, struct plan *plan);

@@ -155,7 +155,7 @@ const struct command run_command = {
     "Runs \"podman run\" or \"docker run\" with a hook of its own, so nothing needs to be installed or\n"
     "configured. Passes I/O, signals and the exit status through, prints the table on standard error,\n"
     "and keeps the report for \"show\", \"diff\" and \"trend\". Repeats stop at the first run that fails. It\n"
-    "always opens counters of its own, even where the shared backend is loaded.",
+    "uses the shared backend if that is loaded with all its events, and else opens counters of its own.",
     "oci-perf run -- --rm alpine sha1sum /bin/busybox\n"
     "oci-perf run -r 5 -o old.json -- --rm app:1\n"
     "oci-perf run -r 5 --against old.json --fail-if 'instructions>2%' -- --rm app:2\n"

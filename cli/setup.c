@@ -1,6 +1,6 @@
 /* setup: writes, prints or takes back what each engine needs. */
 #include "engine/setup.h"
-#include "cli/cli.h"
+#include "cli/setup_shared.h"
 #include "engine/engines.h"
 
 #include <sys/stat.h>
@@ -42,18 +42,23 @@ static int choose_engines(struct cli *cli, const struct setup *setup, strings *c
 }
 
 /* One engine's trouble is no reason to leave the others as they are. */
-static int set_up_each(struct setup *setup, strings chosen)
+static int set_up_each(struct cli *cli, struct setup *setup, strings chosen)
 {
     int status = EXIT_SUCCESS;
+    strings done = {0};
     struct error error;
 
     for (const struct engine *const *engine = engines; *engine; engine++) {
-        if (strings_contain(chosen, (*engine)->name) && (*engine)->set_up(setup, &error) < 0) {
+        if (!strings_contain(chosen, (*engine)->name))
+            continue;
+        if ((*engine)->set_up(setup, &error) < 0) {
             log_warning("%s: %s", (*engine)->name, error.message);
             status = EXIT_FAILURE;
+        } else if (*engine != &docker_engine) { /* which never counts all its containers */
+            *PUSH(cli->arena, &done) = (*engine)->name;
         }
     }
-    return status;
+    return setup_shared(cli, setup, done) ?: status;
 }
 
 static int run(struct cli *cli)
@@ -69,6 +74,8 @@ static int run(struct cli *cli)
 
     if (option(cli, "undo") && option(cli, "print"))
         return fail_usage(cli, "--undo and --print exclude each other");
+    if (option(cli, "no-shared") && !option(cli, "always"))
+        return fail_usage(cli, "--no-shared goes with --always; without that the shared backend is never turned on");
     /* A package's removal must take its files back whatever state the configuration is in. */
     if (cli->config_problem && !option(cli, "undo"))
         return fail(&cli->error, "%s", cli->config_problem);
@@ -87,7 +94,7 @@ static int run(struct cli *cli)
     if (!has_hook && setup.action != SETUP_UNDO)
         return -1;
     umask(022); /* rootless podman fails if it cannot read root's drop-ins */
-    return set_up_each(&setup, chosen);
+    return set_up_each(cli, &setup, chosen);
 }
 
 const struct command setup_command = {
@@ -97,10 +104,13 @@ const struct command setup_command = {
     "Writes what each engine needs, for those that are installed unless some are named: a hooks.d file\n"
     "for podman (a user's own when not run as root) and CRI-O, with a drop-in if they would not take it,\n"
     "a CDI spec for Docker, and for containerd a base spec and the lines that its configuration lacks.\n"
-    "It restarts nothing. A file that containers could not start without stays after --undo, less the hook.",
+    "It restarts nothing. A file that containers could not start without stays after --undo, less the hook.\n"
+    "As root, --always also turns on the shared backend and its sweep where they work. That makes counting\n"
+    "cheap, but holds the default profile's hardware counters on every CPU.",
     "oci-perf setup podman --always\noci-perf setup containerd --print\noci-perf setup --undo",
     (const struct cli_option[]){
         {"always", 0, NULL, "count every container, not only those with an oci-perf/ annotation"},
+        {"no-shared", 0, NULL, "with --always: do not turn on the shared backend"},
         {"print", 0, NULL, "print the files instead of writing them"},
         {"undo", 0, NULL, "put back what was there before the first setup"},
         {"rootless", 0, NULL, "for this user's own podman, even as root"},

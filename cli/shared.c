@@ -1,6 +1,7 @@
 /* shared: loads, shows and removes the shared backend. */
+#include "cli/shared.h"
+
 #include "cgroup/cgroup.h"
-#include "cli/cli.h"
 #include "cli/profile_options.h"
 #include "plan/build.h"
 #include "pmu/capacity.h"
@@ -14,15 +15,25 @@
 /* Each adds to the cost of a switch. */
 enum { MOST_RETIRED_LOADS = 4 };
 
-/* The plan of the loaded profile, if the configuration still gives the same. */
-static bool is_current(struct cli *cli, const struct shared *shared, struct plan *plan)
+const char *shared_obstacle(struct cli *cli)
 {
-    struct profile profile;
+    struct cgroup own;
     struct error error;
 
-    return config_profile(cli->arena, &cli->config, shared->info.profile, &profile, &error) == 0 &&
-           plan_build(&cli->machine, &profile, cli->config.max_events, plan, &error) == 0 &&
-           plan_fingerprint(plan) == shared->info.fingerprint;
+    if (cgroup_of_process(cli->arena, NULL, 0, &own, &error) < 0)
+        return arena_strdup(cli->arena, error.message);
+    if (own.version != 2)
+        return "the shared backend needs perf_event on cgroup v2, and here it is on v1; the cgroup backend works";
+    if (!is_on_bpffs(cli->config.bpf_dir))
+        return arena_printf(cli->arena,
+                            "%s is not on a BPF file system; run \"mount -t bpf bpf /sys/fs/bpf\", or set \"bpf_dir\"",
+                            cli->config.bpf_dir);
+    return NULL;
+}
+
+bool shared_is_current(struct cli *cli, const struct shared *shared, struct plan *plan)
+{
+    return plan_of_profile(cli, shared->info.profile, plan) == 0 && plan_fingerprint(plan) == shared->info.fingerprint;
 }
 
 static bool has_attribution(const struct cli *cli)
@@ -69,7 +80,7 @@ static int status(struct cli *cli)
 
     if (found == SHARED_FAILED)
         return -1;
-    bool current = loaded && is_current(cli, &shared, &plan);
+    bool current = loaded && shared_is_current(cli, &shared, &plan);
     size_t containers = shared_list(cli->arena, &shared, shared.accounts).count, on_retired = count_on_retired(cli);
     for (size_t i = 0; current && i < plan.events.count; i++)
         if (plan.events.items[i].status == STATUS_COUNTED && !shared.info.openings[i].error)
@@ -123,7 +134,7 @@ static int unload(struct cli *cli)
                         : 0;
 }
 
-static int stop(struct cli *cli)
+int shared_stop(struct cli *cli)
 {
     CLEANUP(shared_unlock) struct shared_lock lock;
 
@@ -169,13 +180,35 @@ static void warn_of_competition(struct cli *cli, const struct shared *old, const
             "adopt --all\" after the next start counts the containers anew");
 }
 
-static void warn_of_multiplexing(struct cli *cli, const struct plan *plan)
+typedef LIST(const struct event *) event_references;
+
+static event_references opened_events(struct arena *arena, const struct plan *plan)
 {
-    LIST(const struct event *) events = {0};
+    event_references events = {0};
 
     each (event, plan->events)
         if (event_is_opened(event))
-            *PUSH(cli->arena, &events) = event;
+            *PUSH(arena, &events) = event;
+    return events;
+}
+
+const char *shared_leaves(struct cli *cli, const struct plan *plan)
+{
+    event_references events = opened_events(cli->arena, plan);
+    pmu_list cores = pmu_cores(&cli->machine);
+
+    if (!cores.count || !shared_holds_hardware(cli->config.bpf_dir))
+        return "It takes no hardware counter, so your own \"perf stat\" is as it was.";
+    return arena_printf(cli->arena,
+                        "It holds hardware counters on every CPU, and leaves %u of the %u general ones for your own\n"
+                        "\"perf stat\" and for rootless containers. What does not fit there is scaled, or not counted.",
+                        capacity_left(cores.items[0], events.items, events.count), capacity_general(cores.items[0]));
+}
+
+static void warn_of_multiplexing(struct cli *cli, const struct plan *plan)
+{
+    event_references events = opened_events(cli->arena, plan);
+
     if (!capacity_fits(&cli->machine, events.items, events.count))
         log_warning("profile \"%s\" has more events than the PMU has counters: counts will be estimates, and a short "
                     "container may miss some",
@@ -193,22 +226,16 @@ static int follow_config_in_attribution(struct cli *cli)
     return 0;
 }
 
-static int start(struct cli *cli)
+int shared_start(struct cli *cli, const struct plan *plan)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
     CLEANUP(shared_unlock) struct shared_lock lock = {.dir = -1};
-    struct profile profile;
-    struct cgroup own;
-    struct plan plan;
+    const char *obstacle = shared_obstacle(cli);
 
-    if (option_profile(cli, &profile) < 0 ||
-        plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &cli->error) < 0 ||
-        plan_find_mistake(&plan, &cli->error) < 0 || cgroup_of_process(cli->arena, NULL, 0, &own, &cli->error) < 0)
+    if (plan_find_mistake(plan, &cli->error) < 0)
         return -1;
-    if (own.version != 2)
-        return fail(&cli->error,
-                    "the shared backend needs perf_event on cgroup v2, and here it is on v1; the cgroup backend works");
-
+    if (obstacle)
+        return fail(&cli->error, "%s", obstacle);
     if (shared_lock(cli->config.bpf_dir, &lock, &cli->error) < 0)
         return -1;
 
@@ -216,18 +243,29 @@ static int start(struct cli *cli)
     const struct shared *old = found == SHARED_OK ? &shared : NULL;
     if (found == SHARED_FAILED)
         return -1;
-    if (old && is_up_to_date(cli, old, &plan))
-        return follow_config_in_attribution(cli) ?: status(cli);
-    if (old && check_replacement(cli, old, &plan) < 0)
+    if (old && is_up_to_date(cli, old, plan))
+        return follow_config_in_attribution(cli);
+    if (old && check_replacement(cli, old, plan) < 0)
         return -1;
     if (!old && shared_layouts(cli->arena, cli->config.bpf_dir).count && unload(cli) < 0)
         return -1;
-    if (shared_load(cli->arena, &plan, &cli->config, old, &cli->error) < 0)
+    if (shared_load(cli->arena, plan, &cli->config, old, &cli->error) < 0)
         return -1;
-    warn_of_multiplexing(cli, &plan);
+    warn_of_multiplexing(cli, plan);
     if (old)
-        warn_of_competition(cli, old, &plan);
-    return follow_config_in_attribution(cli) ?: status(cli);
+        warn_of_competition(cli, old, plan);
+    return follow_config_in_attribution(cli);
+}
+
+static int start(struct cli *cli)
+{
+    struct profile profile;
+    struct plan plan;
+
+    if (option_profile(cli, &profile) < 0 ||
+        plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &cli->error) < 0)
+        return -1;
+    return shared_start(cli, &plan) ?: status(cli);
 }
 
 static int run(struct cli *cli)
@@ -241,7 +279,7 @@ static int run(struct cli *cli)
     if ((option(cli, "profile") || option(cli, "replace")) && !same(action, "start"))
         return fail_usage(cli, "--%s is for \"start\"; only one profile is loaded for new containers",
                           option(cli, "profile") ? "profile" : "replace");
-    return same(action, "start") ? start(cli) : same(action, "stop") ? stop(cli) : status(cli);
+    return same(action, "start") ? start(cli) : same(action, "stop") ? shared_stop(cli) : status(cli);
 }
 
 const struct command shared_command = {

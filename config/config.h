@@ -32,6 +32,7 @@ typedef LIST(struct profile) profile_list;
 struct config {
     const char *path; /* NULL if no file was read */
     const char *report_dir, *run_dir, *tables_dir, *bpf_dir;
+    const char *attribution_dir; /* in no file: where a command has loaded attribution for itself; or NULL */
     enum backend backend;
     bool strict, allow_annotation_events, verbose;
     bool attribution;

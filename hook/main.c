@@ -207,6 +207,7 @@ static void work(const struct job *job)
     keeper_block_signals();
     if (config_load(&arena, options->config, &config, &config_error) < 0)
         problem = problem ?: config_error.message;
+    config.attribution_dir = options->attribution_dir;
     if (config.verbose || options->verbose)
         log_set_verbose();
 

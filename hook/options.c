@@ -19,21 +19,29 @@ static const char usage[] =
     "  --verbose      print each event's attr and each perf_event_open\n"
     "  --profile NAME the profile of a container that names none, instead of \"default\"\n"
     "  --opt-in       count only a container that has an oci-perf/ annotation\n"
-    "  --series NAME  mark the run as one of a set of repeats, for which --profile overrides annotations\n"
+    "  --series NAME  mark the run as one of a set of repeats, for which --profile overrides annotations,\n"
+    "                 and the shared backend is used even if it has other events too\n"
+    "  --attribution-dir DIR  where attribution is pinned, instead of bpf_dir\n"
     "  --host NAME    the machine's name in the report, for a hook that runs in a container\n"
     "  --timeout TIME the longest that a container waits, up to the usual 4500ms\n"
     "\n"
     "Example:\n"
     "  runc state app | oci-perf-hook --verbose prestart\n";
 
-enum { OPERAND = 1, CONFIG = 256, PROFILE, SERIES, HOST, TIMEOUT, OPT_IN, SHOW_VERSION };
+enum { OPERAND = 1, CONFIG = 256, PROFILE, SERIES, HOST, TIMEOUT, OPT_IN, ATTRIBUTION_DIR, SHOW_VERSION };
 
 static const struct option known[] = {
-    {"config", required_argument, NULL, CONFIG},  {"profile", required_argument, NULL, PROFILE},
-    {"series", required_argument, NULL, SERIES},  {"opt-in", no_argument, NULL, OPT_IN},
-    {"verbose", no_argument, NULL, 'v'},          {"help", no_argument, NULL, 'h'},
-    {"host", required_argument, NULL, HOST},      {"timeout", required_argument, NULL, TIMEOUT},
-    {"version", no_argument, NULL, SHOW_VERSION}, {0},
+    {"config", required_argument, NULL, CONFIG},
+    {"profile", required_argument, NULL, PROFILE},
+    {"series", required_argument, NULL, SERIES},
+    {"opt-in", no_argument, NULL, OPT_IN},
+    {"verbose", no_argument, NULL, 'v'},
+    {"help", no_argument, NULL, 'h'},
+    {"host", required_argument, NULL, HOST},
+    {"timeout", required_argument, NULL, TIMEOUT},
+    {"version", no_argument, NULL, SHOW_VERSION},
+    {"attribution-dir", required_argument, NULL, ATTRIBUTION_DIR},
+    {0},
 };
 
 static int refuse(const char *word, struct error *error)
@@ -78,6 +86,9 @@ static int take_option(struct options *options, int which, const char *word, str
         return 0;
     case HOST:
         options->host = optarg;
+        return 0;
+    case ATTRIBUTION_DIR:
+        options->attribution_dir = optarg;
         return 0;
     case TIMEOUT:
         return take_timeout(options, optarg, error);

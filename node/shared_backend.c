@@ -10,6 +10,9 @@
 
 #include <unistd.h>
 
+#define WITHOUT_SHARED                                                                                                 \
+    "without the shared backend each container has a keeper, and a restart of the agent makes its run partial"
+
 static const char *mark_path(struct arena *arena, const struct config *config)
 {
     return arena_printf(arena, "%s/shared-is-the-agents", config->run_dir);
@@ -35,8 +38,10 @@ static void run_shared(const struct config *config, const char *action, const ch
         *PUSH(&arena, &command) = arena_printf(&arena, "--config=%s", config->path);
     *PUSH(&arena, &command) = "shared";
     *PUSH(&arena, &command) = action;
-    if (profile)
+    if (profile) {
         *PUSH(&arena, &command) = arena_printf(&arena, "--profile=%s", profile);
+        *PUSH(&arena, &command) = "--replace";
+    }
     if (!*command.items ||
         child_run(command, (struct child_streams){NULL, &said, &said}, monotonic_ns() + MINUTE, &error) < 0)
         text_add(&said, error.message);
@@ -66,22 +71,28 @@ int shared_backend_load(const struct config *config, const char *profile_name, s
         return -1;
     if (plan_build(&machine, &profile, config->max_events, &plan, error) < 0 || plan_find_mistake(&plan, error) < 0)
         return fail_within(error, "profile \"%s\"", profile_name);
-    if (!is_wanted || loaded_fingerprint(config) != plan_fingerprint(&plan))
+    if (!is_wanted) {
         shared_backend_unload(config);
-    if (!is_wanted)
         return 0;
+    }
+
+    uint64_t loaded = loaded_fingerprint(config);
+    if (loaded && loaded != plan_fingerprint(&plan) && !is_ours(config)) {
+        log_notice("the shared backend has been loaded by someone else, with other events, and is left as it is");
+        log_notice(WITHOUT_SHARED);
+        return 0;
+    }
 
     /* Marked first, so that no crash leaves pins that nobody owns. */
     SCOPED_FD run_dir = dir_ensure(config->run_dir, 0700, error);
-    if (!loaded_fingerprint(config) &&
-        file_install(mark_path(&arena, config), &(struct text){.arena = &arena}, error) < 0)
+    if (!loaded && file_install(mark_path(&arena, config), &(struct text){.arena = &arena}, error) < 0)
         return -1;
     run_shared(config, "start", profile_name);
     if (loaded_fingerprint(config) == plan_fingerprint(&plan))
         return 0;
-    unlink(mark_path(&arena, config));
-    log_notice(
-        "without the shared backend each container has a keeper, and a restart of the agent makes its run partial");
+    if (!loaded_fingerprint(config))
+        unlink(mark_path(&arena, config));
+    log_notice(WITHOUT_SHARED);
     return 0;
 }
 

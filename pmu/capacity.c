@@ -60,26 +60,46 @@ static enum fixed_counter fixed_counter(const struct encoding *encoding)
     return is_slots(encoding) ? FIXED_SLOTS : FIXED_NONE;
 }
 
-static bool fits_on(struct pmu *core, const struct event *const *events, size_t count)
+struct demand {
+    unsigned general;
+    unsigned fixed; /* a bit for each that is taken */
+};
+
+static struct demand demand_on(struct pmu *core, const struct event *const *events, size_t count)
 {
-    unsigned general = 0, taken = 0;
+    struct demand demand = {0};
 
     for (size_t i = 0; i < count; i++) {
         each (encoding, events[i]->encodings) {
             if (encoding->core != core || needs_slots_leader(encoding))
                 continue;
             unsigned fixed = fixed_counter(encoding);
-            general += !fixed || taken & fixed;
-            taken |= fixed;
+            demand.general += !fixed || demand.fixed & fixed;
+            demand.fixed |= fixed;
         }
     }
+    return demand;
+}
+
+/* The watchdog counts cycles: on their fixed counter, if there is one that is free. */
+static unsigned general_with_watchdog(struct pmu *core, struct demand demand)
+{
+    bool needs_general = demand.fixed & FIXED_CYCLES || (!is_intel(core) && !is_arm(core));
+
+    return demand.general + (needs_general && machine_has_watchdog(core->machine));
+}
+
+static bool fits_on(struct pmu *core, const struct event *const *events, size_t count)
+{
+    struct demand demand = demand_on(core, events, count);
+
     /* No PMU has fewer than four, so the usual small group costs no further look. */
-    if (general < 4)
-        return true;
-    /* The watchdog counts cycles: on their fixed counter, if there is one that is free. */
-    if (machine_has_watchdog(core->machine))
-        general += taken & FIXED_CYCLES || (!is_intel(core) && !is_arm(core));
-    return general <= capacity_general(core);
+    return demand.general < 4 || general_with_watchdog(core, demand) <= capacity_general(core);
+}
+
+unsigned capacity_left(struct pmu *core, const struct event *const *events, size_t count)
+{
+    return (unsigned)excess(capacity_general(core), general_with_watchdog(core, demand_on(core, events, count)));
 }
 
 bool capacity_fits(struct machine *machine, const struct event *const *events, size_t count)

@@ -8,6 +8,8 @@
 
 /* General-purpose counters, by kind of CPU. */
 unsigned capacity_general(struct pmu *core);
+/* How many of those the events and the watchdog leave free. */
+unsigned capacity_left(struct pmu *core, const struct event *const *events, size_t count);
 /* Whether the events' encodings on every core PMU fit together, and beside the watchdog if there is one. */
 bool capacity_fits(struct machine *machine, const struct event *const *events, size_t count);
 

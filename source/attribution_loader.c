@@ -41,7 +41,7 @@ int attribution_load(const struct config *config, struct error *error)
     static const char *const maps[] = {"accounts", "names", "histories", "info", NULL};
     const struct attribution_info info = {(uint32_t)MAX(libbpf_num_possible_cpus(), 1),
                                           (uint32_t)config->shared_max_containers};
-    const struct pin_place place = {config->bpf_dir, ATTRIBUTION_PIN("")};
+    const struct pin_place place = {config->attribution_dir ?: config->bpf_dir, ATTRIBUTION_PIN("")};
     SCOPED_OBJECT *object = object_open(attribution_object, attribution_object_end);
     SCOPED_KERNEL_TYPES(kernel);
 
@@ -56,13 +56,13 @@ int attribution_load(const struct config *config, struct error *error)
         object_pin_maps(object, maps, place) == 0)
         return 0;
     fail_to_load(error, WHAT, "attaching the program");
-    attribution_unload(config->bpf_dir);
+    attribution_unload(place.bpf_dir);
     return -1;
 }
 
 int attribution_load_privately(struct arena *arena, struct config *config, struct error *error)
 {
-    SCOPED_FD mount = private_bpf_dir(arena, &config->bpf_dir);
+    SCOPED_FD mount = private_bpf_dir(arena, &config->attribution_dir);
 
     if (mount < 0 || mkdirat(mount, SHARED_LAYOUT, 0700) < 0)
         return fail_to_load(error, WHAT, "making a BPF file system");

@@ -60,7 +60,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
 
     struct attribution_state *state = NEW(source->arena, struct attribution_state, 1);
     source->state = state;
-    state->bpf_dir = target->config->bpf_dir;
+    state->bpf_dir = target->config->attribution_dir ?: target->config->bpf_dir;
     state->run = (struct shared_tie){target->cgroup.id, target->token};
     state->owner = source_owner_describe(target);
     state->names_neighbours =

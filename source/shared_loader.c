@@ -453,9 +453,6 @@ static int load(struct loading *loading, const struct config *config, const stru
 {
     const char *staged = shared_staging_dir(loading->arena, config->bpf_dir);
 
-    if (!is_on_bpffs(config->bpf_dir))
-        return fail(error, "%s is not on a BPF file system; run \"mount -t bpf bpf /sys/fs/bpf\", or set \"bpf_dir\"",
-                    config->bpf_dir);
     loading->info.capacity = (uint32_t)config->shared_max_containers;
     loading->place = (struct pin_place){staged, ""};
     if (shared_remove_dir(staged, error) < 0 || prepare(loading, error) < 0)

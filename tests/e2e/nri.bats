@@ -113,6 +113,23 @@ END
     expect app '.run.outcome == "complete" and .run.backend == "shared" and .events[0].value == 65'
 }
 
+@test "an agent with a changed profile loads that for new containers, and the old ones keep their counts" {
+    needs_bpf
+    profile $CALLS
+    start_runtime containerd 2.1.0
+    start_plugin
+    create old getppid 65
+    tell start old
+    stop_plugin
+    start_plugin --profile software
+    create new
+    tell start new
+    end old
+    end new
+    eventually runs 'map([.run.backend, .run.profile, .run.outcome]) == [["shared", "software", "complete"], ["shared", "default", "complete"]]
+        and .[1].events[0].value == 65'
+}
+
 @test "a container that the hook counts too has one run" {
     needs_bpf
     for backend in cgroup auto; do

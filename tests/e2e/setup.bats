@@ -51,6 +51,44 @@ host_with_crio() {
     [ -z "$(on_host find /etc/containers /var/lib/oci-perf -type f -name '*oci-perf.conf')" ]
 }
 
+is_loaded() { oci-perf shared status --json | holds ".loaded == $1"; }
+
+@test "setup --always turns on the shared backend and says so, unless that is declined; doctor then recommends it" {
+    needs_bpf
+    host_with_podman
+    on_host oci-perf setup podman --always --no-shared
+    is_loaded false
+    finds 'shared backend' warning 'would make starts and switches cheaper: every container'
+    run -0 on_host oci-perf setup podman crio --always
+    contains "$output" 'Turned on the shared backend'
+    contains "$output" 'your own "perf stat"'
+    contains "$output" '"oci-perf sweep" every minute'
+    finds 'shared backend' ok 'loaded for profile default'
+    host_run unasked
+    expect unasked '.run.backend == "shared" and .run.outcome == "complete"'
+    on_host oci-perf setup crio --undo
+    is_loaded true
+    on_host oci-perf setup --undo
+    is_loaded false
+    [ -z "$(on_host find /var/lib/oci-perf/setup -type f)" ]
+}
+
+@test "setup leaves alone a load that is not its own, and says why where there can be none" {
+    host_with_podman
+    run -0 on_host oci-perf setup podman --always
+    contains "$output" 'so each container gets a keeper: '
+    on_host oci-perf doctor --json --no-trial | holds 'all(.findings[]; .check != "shared backend")'
+    on_host mkdir "$LAB/bpf"
+    on_host mount -t bpf bpf "$LAB/bpf"
+    for profile in default software; do
+        on_host oci-perf shared start --replace --profile $profile
+        on_host oci-perf setup podman --always
+        on_host oci-perf setup --undo
+        on_host oci-perf shared status --json | holds ".profile == \"$profile\""
+    done
+    on_host oci-perf shared stop
+}
+
 @test "doctor is not ok when podman calls a hook that then counts nothing, or does not call it" {
     host_with_podman
     on_host oci-perf setup podman

@@ -352,3 +352,18 @@ twice() {
     wait $loader
     oci-perf export | holds "length == $runs and all(.run.outcome == \"complete\" and .events[0].value == 50)"
 }
+
+@test "run and compare use a load that has all their events, and else open counters of their own" {
+    needs_podman
+    load_with "page-faults,task-clock,$CALLS"
+    run_workload -o "$LAB/whole.json" --attribution -- getppid 100 sleep 400
+    holds '.run.backend == "shared" and own("'$CALLS'") == 100 and .timeline.readings > 3 and .commands != []' <"$LAB/whole.json"
+    run_workload -o "$LAB/part.json" -e "$CALLS,page-faults" -- getppid 200 faults 3000
+    holds '.run.backend == "shared" and .run.exit.code == 0 and own("'$CALLS'") == 200 and (own("page-faults") | near(3000; 0.03))' <"$LAB/part.json"
+    run_workload -o "$LAB/more.json" -e "$CALLS,cs" -- getppid 300
+    holds '.run.backend == "cgroup" and own("'$CALLS'") == 300' <"$LAB/more.json"
+    rm "$LAB"/reports/*
+    compare -r 2 --warmup 0 -e $CALLS "$(side getppid 10)" "$(side getppid 20)"
+    oci-perf export | holds 'all(.run.backend == "shared") and (map(own("'$CALLS'")) | sort) == [10, 10, 20, 20]'
+    contains "$(oci-perf shared status)" "counting 0 containers"
+}

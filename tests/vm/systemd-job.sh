@@ -36,7 +36,7 @@ podman kill long >/dev/null
 podman wait long >/dev/null
 runs long
 
-oci-perf setup podman --always >/dev/null
+oci-perf setup podman --always --no-shared >/dev/null
 podman pod create --name shop --network none | say pod-id
 podman run --rm --pod shop --name member --rootfs "$PWD/rootfs" /workload getppid 1000
 oci-perf export | jq 'map(.container | select(.name // "" | test("member|infra")))' | result pod
@@ -71,12 +71,16 @@ as_service service
 systemctl stop service
 runs service
 
-systemctl start oci-perf-shared
+units() { systemctl is-enabled oci-perf-shared oci-perf-sweep.timer && systemctl is-active oci-perf-shared; }
+oci-perf setup podman --always >/dev/null
+units | say units-on
 start_with shared 'exec /workload getppid 1000 pause' -d
 until_true has_counted shared
 find /sys/fs/bpf/oci-perf -name '*call' -printf '%f\n' | sort | say call-programs
 (exec 3<>/dev/tcp/127.0.0.1/9753 && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3 && grep 'events_total.*"shared".*getppid' <&3) | say agent
-systemctl stop oci-perf-shared
+systemctl reload oci-perf-shared
+oci-perf setup podman --undo >/dev/null
+units | say units-off
 runs shared
 systemctl start oci-perf-sweep && systemctl is-enabled oci-perf-sweep.timer | say sweep
 

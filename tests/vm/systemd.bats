@@ -111,7 +111,9 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
     calls service '[["complete", 1000]]'
 }
 
-@test "the hardened units: the shared backend, the agent and the sweep" {
+@test "the hardened units: the shared backend, which setup turns on and off, the agent and the sweep" {
+    results units-on | holds '. == "enabled\nenabled\nactive\n"'
+    results units-off | holds '. == "disabled\nenabled\ninactive\n"'
     calls shared '[["partial", 1000]]'
     results shared | holds '.[0].run.backend == "shared"'
     results call-programs | holds '. == "on_x86_call\non_x86_one_call\n"'

@@ -1,0 +1,84 @@
+#include "cli/doctor_shared.h"
+
+#include "cli/profile_options.h"
+#include "cli/shared.h"
+#include "run/directory.h"
+#include "source/shared_loader.h"
+
+#include <unistd.h>
+
+#define SUBJECT "shared backend"
+
+enum { MANY_KEEPERS = 10, MANY_CPUS = 32 };
+
+/* As the hook tells. A profile that cannot be planned has a finding of its own. */
+static bool serves_default_profile(struct cli *cli, const struct shared_info *info)
+{
+    struct plan plan;
+
+    return plan_of_profile(cli, "default", &plan) < 0 || info->fingerprint == plan_fingerprint(&plan);
+}
+
+static void check_load(struct cli *cli, struct checklist *list, const struct shared *shared)
+{
+    const char *profile = shared->info.profile;
+    size_t containers = shared_list(cli->arena, shared, shared->accounts).count;
+
+    if (cli->config.backend == BACKEND_SHARED && !serves_default_profile(cli, &shared->info))
+        checklist_add(list, SUBJECT, VERDICT_PROBLEM,
+                      "run \"oci-perf shared start --replace\", or set \"backend\" to \"auto\"",
+                      "it has other events than the default profile, those of \"%s\" at the time, so containers are "
+                      "skipped",
+                      profile);
+    else if (!shared_is_current(cli, shared, &(struct plan){0}))
+        checklist_add(list, SUBJECT, VERDICT_WARNING, "run \"oci-perf shared start\" again, with that profile",
+                      "profile \"%s\" has changed since it was loaded, so new containers do not use it", profile);
+    else if (!shared_is_this_versions(shared))
+        checklist_add(list, SUBJECT, VERDICT_WARNING, SHARED_OUTDATED_REMEDY, "%s", shared_shortcoming(shared));
+    else if (containers >= shared->info.capacity)
+        checklist_add(list, SUBJECT, VERDICT_WARNING,
+                      "raise \"shared_max_containers\", and run \"oci-perf shared start\" again",
+                      "it is full with %zu containers, so new ones do not use it", containers);
+    else
+        checklist_add(list, SUBJECT, VERDICT_OK, NULL, "loaded for profile %s", profile);
+}
+
+/* NULL if it would not. */
+static const char *why_it_would_pay(struct cli *cli, bool is_every_container_counted)
+{
+    size_t keepers = run_fd_demand(cli->config.run_dir).keepers, cpus = machine_online_cpus(&cli->machine).count;
+
+    if (is_every_container_counted)
+        return "every container is counted, each with counters of its own";
+    if (keepers >= MANY_KEEPERS)
+        return arena_printf(cli->arena, "%zu containers have counters of their own", keepers);
+    if (keepers && cpus >= MANY_CPUS)
+        return arena_printf(cli->arena, "each counted container waits for its counters on %zu CPUs", cpus);
+    return NULL;
+}
+
+static bool may_work(struct cli *cli)
+{
+    return !cli->config.rootless && !shared_obstacle(cli) && access("/sys/kernel/btf/vmlinux", F_OK) == 0;
+}
+
+void doctor_check_shared(struct cli *cli, struct checklist *list, bool is_every_container_counted)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    struct error error;
+
+    if (shared_open(&shared, cli->config.bpf_dir, &error) == SHARED_OK) {
+        check_load(cli, list, &shared);
+        return;
+    }
+    if (cli->config.backend == BACKEND_SHARED)
+        checklist_add(list, SUBJECT, VERDICT_PROBLEM, "run \"oci-perf shared start\", or set \"backend\" to \"auto\"",
+                      "%s", error.message);
+
+    const char *reason = why_it_would_pay(cli, is_every_container_counted);
+    if (reason && cli->config.backend == BACKEND_AUTO && may_work(cli))
+        checklist_add(list, SUBJECT, VERDICT_WARNING,
+                      "systemctl enable --now oci-perf-shared oci-perf-sweep.timer, or \"oci-perf shared start\"; to "
+                      "do without, set \"backend\" to \"cgroup\"",
+                      "not loaded, and it would make starts and switches cheaper: %s", reason);
+}

@@ -1,0 +1,242 @@
+#include "cli/setup_shared.h"
+
+#include "cli/profile_options.h"
+#include "cli/shared.h"
+#include "engine/daemon.h"
+
+#include <unistd.h>
+
+#define SHARED_UNIT "oci-perf-shared.service"
+#define SWEEP_SERVICE "oci-perf-sweep.service"
+#define SWEEP_TIMER "oci-perf-sweep.timer"
+#define DECLINING "--no-shared declines it, and \"oci-perf setup --undo\" turns it off."
+
+/* A word for each engine that wants it, each unit that was enabled for them, and LOADED if they found nothing loaded.
+ */
+#define RECORD "shared"
+#define LOADED "loaded"
+
+static const char *const units[] = {SHARED_UNIT, SWEEP_TIMER};
+
+struct switchboard {
+    struct cli *cli;
+    struct setup *setup;
+    strings record;
+};
+
+static void note(struct switchboard *board, const char *word)
+{
+    if (!strings_contain(board->record, word))
+        *PUSH(board->cli->arena, &board->record) = word;
+}
+
+static int save_record(const struct switchboard *board)
+{
+    const char *path = setup_state_path(board->setup, RECORD);
+    struct text file = {.arena = board->cli->arena};
+
+    if (!board->record.count) {
+        unlink(path);
+        return 0;
+    }
+    text_printf(&file, "%s\n", join(file.arena, board->record, "\n"));
+    return file_install(path, &file, &board->cli->error);
+}
+
+/* Under another root it only makes and removes links. `unit` may be NULL. */
+static int systemctl(const struct switchboard *board, const char *verb, const char *unit)
+{
+    struct arena *arena = board->cli->arena;
+    const char *root = board->setup->root;
+    strings command = command_with(arena, (strings){0}, "systemctl", verb, unit, NULL);
+
+    if (*root)
+        *PUSH(arena, &command) = arena_printf(arena, "--root=%s", root);
+    else if (same(verb, "enable") || same(verb, "disable"))
+        *PUSH(arena, &command) = "--now";
+    return engine_ask(arena, command, &board->cli->error) ? 0 : -1;
+}
+
+static bool has_systemd(const struct setup *setup)
+{
+    return *setup->root || access("/run/systemd/system", F_OK) == 0;
+}
+
+/* For a unit's file, in double quotes. */
+static const char *unit_quoted(struct arena *arena, const char *text)
+{
+    struct text quoted = {.arena = arena};
+
+    for (; *text; text++)
+        text_printf(&quoted, "%s%c", *text == '%' ? "%" : strchr("\"\\", *text) ? "\\" : "", *text);
+    return text_string(&quoted);
+}
+
+/* As they are packaged, the units know only the usual configuration and directories. NULL if those are the ones. */
+static const char *unit_settings(const struct setup *setup)
+{
+    struct arena *arena = setup->arena;
+    const char *config_path = hook_call_option(&setup->call, "--config");
+    struct text settings = {.arena = arena};
+    struct config usual;
+
+    config_defaults(arena, &usual);
+    if (config_path)
+        text_printf(&settings, "Environment=\"OCI_PERF_CONFIG=%s\"\n", unit_quoted(arena, config_path));
+    if (!same(setup->config->report_dir, usual.report_dir))
+        text_printf(&settings, "ReadWritePaths=\"-%s\"\n", unit_quoted(arena, setup->config->report_dir));
+    if (!same(setup->config->run_dir, usual.run_dir))
+        text_printf(&settings, "ReadWritePaths=\"-%s\"\n", unit_quoted(arena, setup->config->run_dir));
+    if (settings.length)
+        text_add(&settings, "ProtectHome=no\nPrivateTmp=no\n");
+    return settings.bytes;
+}
+
+/* Writes, prints or removes them. */
+static int set_up_drop_ins(const struct switchboard *board)
+{
+    static const char *const services[] = {SHARED_UNIT, SWEEP_SERVICE};
+    struct setup *setup = board->setup;
+    const char *settings = setup->action == SETUP_UNDO ? "" : unit_settings(setup);
+    struct text file = {.arena = setup->arena};
+
+    if (!settings)
+        return 0;
+    text_printf(&file, "# Written by \"oci-perf setup\".\n[Service]\n%s", settings);
+    for (size_t i = 0; i < LENGTH(services); i++)
+        if (setup_file(setup, arena_printf(setup->arena, "/etc/systemd/system/%s.d/oci-perf-setup.conf", services[i]),
+                       file, &board->cli->error) < 0)
+            return -1;
+    if (setup->action != SETUP_PRINT && !*setup->root && has_systemd(setup))
+        systemctl(board, "daemon-reload", NULL);
+    return 0;
+}
+
+static int enable_units(struct switchboard *board)
+{
+    if (set_up_drop_ins(board) < 0)
+        return -1;
+    for (size_t i = 0; i < LENGTH(units); i++) {
+        bool was_enabled = systemctl(board, "is-enabled", units[i]) == 0;
+
+        if (systemctl(board, "enable", units[i]) < 0)
+            return -1;
+        if (!was_enabled)
+            note(board, units[i]);
+    }
+    text_add(board->setup->out, "Enabled " SHARED_UNIT " and " SWEEP_TIMER ".\n");
+    return 0;
+}
+
+static void keep_on(struct switchboard *board)
+{
+    const char *why_not = "systemd does not run here";
+
+    if (has_systemd(board->setup))
+        why_not = enable_units(board) < 0 ? board->cli->error.message : NULL;
+    if (why_not)
+        text_printf(board->setup->out,
+                    "Its units are not enabled (%s).\n"
+                    "Have \"oci-perf shared start\" run at each boot, and \"oci-perf sweep\" every minute.\n",
+                    printable(board->cli->arena, why_not));
+}
+
+/* Returns whether it is loaded for the default profile now. */
+static bool load(struct switchboard *board)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    struct cli *cli = board->cli;
+    bool was_loaded = shared_open(&shared, cli->config.bpf_dir, &cli->error) == SHARED_OK;
+    struct plan plan;
+
+    if (was_loaded && !same(shared.info.profile, "default")) {
+        text_printf(&cli->out, "The shared backend is loaded for profile %s, and is left as it is.\n",
+                    printable(cli->arena, shared.info.profile));
+        return false;
+    }
+    if (plan_of_profile(cli, "default", &plan) < 0 || shared_start(cli, &plan) < 0) {
+        text_printf(&cli->out, "The shared backend is not turned on, so each container gets a keeper: %s\n",
+                    printable(cli->arena, cli->error.message));
+        return false;
+    }
+    if (!was_loaded)
+        note(board, LOADED);
+    text_printf(&cli->out, "Turned on the shared backend, which counts all containers with one set of counters.\n%s\n",
+                shared_leaves(cli, &plan));
+    return true;
+}
+
+static int turn_on(struct switchboard *board, strings engines)
+{
+    if (!*board->setup->root && !load(board))
+        return 0;
+    keep_on(board);
+    text_add(board->setup->out, DECLINING "\n");
+    each (engine, engines)
+        note(board, *engine);
+    return save_record(board);
+}
+
+static bool is_engine(const char *word)
+{
+    return !same(word, LOADED) && !same(word, SHARED_UNIT) && !same(word, SWEEP_TIMER);
+}
+
+static int switch_off(const struct switchboard *board)
+{
+    if (strings_contain(board->record, LOADED) && shared_stop(board->cli) < 0)
+        return -1;
+    for (size_t i = 0; i < LENGTH(units); i++) {
+        if (!strings_contain(board->record, units[i]))
+            continue;
+        if (systemctl(board, "disable", units[i]) < 0)
+            return fail_within(&board->cli->error, "cannot disable %s", units[i]);
+        text_printf(board->setup->out, "Disabled %s\n", units[i]);
+    }
+    return set_up_drop_ins(board);
+}
+
+/* What was on before the first set-up stays on, and so does all while another engine wants it. */
+static int turn_off(struct switchboard *board, strings engines)
+{
+    strings left = {0};
+    bool is_still_wanted = false;
+
+    if (!board->record.count)
+        return 0;
+    each (word, board->record) {
+        if (strings_contain(engines, *word))
+            continue;
+        *PUSH(board->cli->arena, &left) = *word;
+        is_still_wanted |= is_engine(*word);
+    }
+    if (!is_still_wanted && switch_off(board) < 0)
+        return -1;
+    board->record = is_still_wanted ? left : (strings){0};
+    return save_record(board);
+}
+
+static int print(const struct switchboard *board)
+{
+    setup_advise(board->setup, "and for the shared backend: systemctl enable --now " SHARED_UNIT " " SWEEP_TIMER);
+    return has_systemd(board->setup) ? set_up_drop_ins(board) : 0;
+}
+
+int setup_shared(struct cli *cli, struct setup *setup, strings engines)
+{
+    enum backend backend = cli->config.backend;
+    struct text record = {.arena = cli->arena};
+
+    if (cli->config.rootless)
+        return 0;
+    file_read(AT_FDCWD, setup_state_path(setup, RECORD), &record, &(struct error){0});
+
+    struct switchboard board = {cli, setup, split(cli->arena, text_string(&record), "\n")};
+    if (setup->action == SETUP_UNDO)
+        return turn_off(&board, engines);
+    if (!setup->always || !engines.count || option(cli, "no-shared"))
+        return 0;
+    if (backend != BACKEND_AUTO && backend != BACKEND_SHARED)
+        return 0;
+    return setup->action == SETUP_PRINT ? print(&board) : turn_on(&board, engines);
+}
