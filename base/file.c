@@ -8,8 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LARGEST_FILE = 64 << 20 };
-
 void fd_close(int *fd)
 {
     int saved = errno;
@@ -25,15 +23,29 @@ int dir_open(int dir, const char *path)
     return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-static int read_with(int flags, int dir, const char *path, struct text *contents, struct error *error)
+static int open_with(int flags, int dir, const char *path, struct stat *status, struct error *error)
 {
     SCOPED_FD fd = openat(dir, path, flags | O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    struct stat status;
 
-    if (fd < 0 || fstat(fd, &status) < 0)
+    if (fd < 0 || fstat(fd, status) < 0)
         return fail_errno(error, "%s", path);
-    if (!S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode))
+    if (!S_ISREG(status->st_mode) && !S_ISCHR(status->st_mode))
         return fail(error, "%s: not a regular file", path);
+    return fd_take(&fd);
+}
+
+int file_open(int dir, const char *path, struct error *error)
+{
+    return open_with(0, dir, path, &(struct stat){0}, error);
+}
+
+static int read_with(int flags, int dir, const char *path, struct text *contents, struct error *error)
+{
+    struct stat status;
+    SCOPED_FD fd = open_with(flags, dir, path, &status, error);
+
+    if (fd < 0)
+        return -1;
     /* Kernel files claim to be empty. */
     for (size_t room = status.st_size ? (size_t)status.st_size + 1 : 2048;; room = 1) {
         if (contents->length + room > LARGEST_FILE)
@@ -85,7 +97,7 @@ char *sys_read(struct arena *arena, const char *root, const char *format, ...)
     return got < 0 ? NULL : trim(arena_strndup(arena, buffer, (size_t)got));
 }
 
-static int list_entries(struct arena *arena, int dir, const char *path, bool only_directories, strings *names)
+int dir_each(int dir, const char *path, entry_visitor *visit, void *context)
 {
     /* Not opendir: its 32 KiB buffer would stay in every keeper. */
     _Alignas(struct dirent64) char buffer[4096];
@@ -95,26 +107,39 @@ static int list_entries(struct arena *arena, int dir, const char *path, bool onl
     while (fd >= 0 && (got = getdents64(fd, buffer, sizeof buffer)) > 0) {
         for (char *at = buffer; at < buffer + got;) {
             const struct dirent64 *entry = (const void *)at;
-            bool is_wanted = !only_directories || entry->d_type == DT_DIR;
 
-            if (is_wanted && !same(entry->d_name, ".") && !same(entry->d_name, ".."))
-                *PUSH(arena, names) = arena_strdup(arena, entry->d_name);
+            if (!same(entry->d_name, ".") && !same(entry->d_name, ".."))
+                visit(context, entry->d_name, entry->d_type == DT_DIR);
             at += entry->d_reclen;
         }
     }
     return got < 0 ? -1 : 0;
 }
 
+struct name_list {
+    struct arena *arena;
+    strings *names;
+    bool only_directories;
+};
+
+static void add_name(void *context, const char *name, bool is_directory)
+{
+    struct name_list *list = context;
+
+    if (is_directory || !list->only_directories)
+        *PUSH(list->arena, list->names) = arena_strdup(list->arena, name);
+}
+
 int dir_list(struct arena *arena, int dir, const char *path, strings *names)
 {
-    return list_entries(arena, dir, path, false, names);
+    return dir_each(dir, path, add_name, &(struct name_list){arena, names, false});
 }
 
 strings dir_list_directories(struct arena *arena, const char *path)
 {
     strings names = {0};
 
-    list_entries(arena, AT_FDCWD, path, true, &names);
+    dir_each(AT_FDCWD, path, add_name, &(struct name_list){arena, &names, true});
     return names;
 }
 

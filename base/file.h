@@ -24,13 +24,20 @@ int dir_open(int dir, const char *path);
 /* By whatever paths. Ones that lead nowhere, or are NULL, are compared as text. */
 bool is_same_file(const char *a, const char *b);
 
-/* Appends a regular file to `contents`. Never waits for a FIFO; a file of over 64 MiB is an error. */
+enum { LARGEST_FILE = 64 << 20 };
+
+/* A regular file, for reading. Never waits for a FIFO. */
+int file_open(int dir, const char *path, struct error *error);
+/* Appends such a file to `contents`. One of over LARGEST_FILE is an error. */
 int file_read(int dir, const char *path, struct text *contents, struct error *error);
 /* The same, but a symbolic link is an error. */
 int file_read_no_follow(int dir, const char *path, struct text *contents, struct error *error);
 /* A small kernel file, trimmed and cut at a page, under `root` (NULL or "" for this machine). NULL with errno set. */
 char *sys_read(struct arena *arena, const char *root, const char *format, ...) PRINTF(3, 4);
-/* The names in a directory but for "." and "..", unsorted. -1 with errno set. */
+/* Each name in a directory but for "." and "..", unsorted. -1 with errno set. */
+typedef void entry_visitor(void *context, const char *name, bool is_directory);
+int dir_each(int dir, const char *path, entry_visitor *visit, void *context);
+/* The same, as a list. */
 int dir_list(struct arena *arena, int dir, const char *path, strings *names);
 /* Only those of directories; none if it cannot be read. */
 strings dir_list_directories(struct arena *arena, const char *path);

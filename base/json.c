@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <unistd.h>
 #include <yajl/yajl_parse.h>
 
 enum { DEEPEST = 64, MOST_VALUES = 4 << 20 };
@@ -13,7 +14,14 @@ struct builder {
     struct json **ends[DEEPEST + 1]; /* where the next value of each open container is linked */
     size_t depth, values;
     yajl_handle parser;
-    size_t accepted; /* where the last good token ends */
+    size_t accepted;     /* where the last good token ends, in the bytes that are being fed */
+    size_t line, column; /* at which those begin */
+
+    /* For json_load_each. `arena` then holds one item at a time. */
+    json_item_visitor *visit;
+    void *context;
+    bool is_list, was_stopped;
+    size_t item_bytes;
 };
 
 void json_replace_nuls(char *string, size_t length)
@@ -30,6 +38,19 @@ static const char *copy_string(struct builder *builder, const void *bytes, size_
     return copy;
 }
 
+/* After each token: hands over an item of the list, if that ends one. */
+static int pass_on_item(struct builder *builder)
+{
+    if (!builder->is_list || builder->depth != 1 || !builder->root)
+        return 1;
+    builder->was_stopped = !builder->visit(builder->context, builder->arena, builder->root);
+    arena_free(builder->arena);
+    builder->root = NULL;
+    builder->ends[1] = &builder->root;
+    builder->values = builder->item_bytes = 0;
+    return !builder->was_stopped;
+}
+
 static int add_value(struct builder *builder, enum json_type type, const char *text)
 {
     struct json *value = NEW(builder->arena, struct json, 1);
@@ -44,7 +65,7 @@ static int add_value(struct builder *builder, enum json_type type, const char *t
             return 0;
         builder->ends[++builder->depth] = &value->first;
     }
-    return ++builder->values <= MOST_VALUES;
+    return ++builder->values <= MOST_VALUES && pass_on_item(builder);
 }
 
 static int on_null(void *builder)
@@ -81,9 +102,16 @@ static int on_object(void *builder)
     return add_value(builder, JSON_OBJECT, NULL);
 }
 
-static int on_array(void *builder)
+static int on_array(void *context)
 {
-    return add_value(builder, JSON_ARRAY, NULL);
+    struct builder *builder = context;
+
+    if (!builder->visit || builder->depth)
+        return add_value(builder, JSON_ARRAY, NULL);
+    builder->is_list = true;
+    builder->ends[++builder->depth] = &builder->root;
+    builder->accepted = yajl_get_bytes_consumed(builder->parser);
+    return 1;
 }
 
 static int on_end(void *context)
@@ -92,43 +120,45 @@ static int on_end(void *context)
 
     builder->depth--;
     builder->accepted = yajl_get_bytes_consumed(builder->parser);
-    return 1;
+    return pass_on_item(builder);
 }
 
-static int fail_at(const char *bytes, size_t offset, const char *cause, struct error *error)
+static void pass_over(struct builder *builder, const char *bytes, size_t length)
 {
-    size_t line = 1, column = 1;
-
-    for (size_t i = 0; i < offset; i++) {
-        line += bytes[i] == '\n';
-        column = bytes[i] == '\n' ? 1 : column + (((unsigned char)bytes[i] & 0xc0) != 0x80);
+    for (size_t i = 0; i < length; i++) {
+        builder->line += bytes[i] == '\n';
+        builder->column = bytes[i] == '\n' ? 1 : builder->column + (((unsigned char)bytes[i] & 0xc0) != 0x80);
     }
-    return fail(error, "%zu:%zu: %s", line, column, cause);
+}
+
+static int fail_at(struct builder *builder, const char *bytes, size_t offset, const char *cause, struct error *error)
+{
+    pass_over(builder, bytes, offset);
+    return fail(error, "%zu:%zu: %s", builder->line, builder->column, cause);
 }
 
 /* yajl's own position is somewhere in the token that it refused, which starts after the last that it took. */
-static int explain(const struct builder *builder, yajl_status status, const char *bytes, size_t length,
-                   struct error *error)
+static int explain(struct builder *builder, yajl_status status, const char *bytes, size_t length, struct error *error)
 {
     size_t consumed = MIN(yajl_get_bytes_consumed(builder->parser), length), at = builder->accepted;
     bool after_comma = false;
 
     if (status == yajl_status_client_canceled)
-        return fail_at(bytes, consumed, "nested too deeply, or too many values", error);
+        return fail_at(builder, bytes, consumed, "nested too deeply, or too many values", error);
     for (; at + 1 < consumed && strchr(" \t\r\n,:", bytes[at]); at++)
         after_comma |= bytes[at] == ',';
-    if (at == 0)
-        return fail_at(bytes, at, "not JSON, or not saved as UTF-8", error);
+    if (at == 0 && !builder->root && !builder->is_list)
+        return fail_at(builder, bytes, at, "not JSON, or not saved as UTF-8", error);
     if (at < length && bytes[at] == '/') /* a comment lies between */
         at = consumed - 1;
     if (at < length && (bytes[at] == '\'' || bytes[at] == '\xe2')) /* the latter starts a typographic quote */
-        return fail_at(bytes, at, "JSON's strings take straight double quotes", error);
+        return fail_at(builder, bytes, at, "JSON's strings take straight double quotes", error);
     if (after_comma && at < length && strchr("]}", bytes[at]))
-        return fail_at(bytes, at, "JSON allows no comma after the last item", error);
+        return fail_at(builder, bytes, at, "JSON allows no comma after the last item", error);
 
     unsigned char *message = yajl_get_error(builder->parser, 0, NULL, 0);
     char *after_kind = strchr((char *)message, ':');
-    fail_at(bytes, at, trim(after_kind ? after_kind + 1 : (char *)message), error);
+    fail_at(builder, bytes, at, trim(after_kind ? after_kind + 1 : (char *)message), error);
     yajl_free_error(builder->parser, message);
     return -1;
 }
@@ -147,36 +177,58 @@ static int finish_empty(struct builder *builder, const char *bytes, size_t lengt
     bool is_empty = feed(builder->parser, "null") && builder->root;
     builder->root = NULL;
     return is_empty ? 0
-                    : fail_at(bytes, length, "the text ends inside a comment or a string that is not closed", error);
+                    : fail_at(builder, bytes, length, "the text ends inside a comment or a string that is not closed",
+                              error);
+}
+
+/* `builder` has its arena, and any visitor. */
+static void start_parser(struct builder *builder, bool more_may_follow)
+{
+    static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,   NULL,     on_number, on_string,
+                                             on_object, on_key,     on_end, on_array, on_end};
+
+    builder->ends[0] = &builder->root;
+    builder->line = builder->column = 1;
+    builder->parser = yajl_alloc(&callbacks, NULL, builder);
+    yajl_config(builder->parser, yajl_allow_comments, 1);
+    yajl_config(builder->parser, yajl_allow_trailing_garbage, more_may_follow);
+    /* A tenant's broken UTF-8 must not cost the count; whoever prints a string repairs it. */
+    yajl_config(builder->parser, yajl_dont_validate_strings, 1);
+}
+
+static int take_bytes(struct builder *builder, const char *bytes, size_t length, bool are_last, struct error *error)
+{
+    bool are_first = builder->line == 1 && builder->column == 1;
+
+    if (are_first && length >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3)) {
+        bytes += 3;
+        length -= 3;
+    }
+    builder->accepted = 0;
+
+    yajl_status status = yajl_parse(builder->parser, (const unsigned char *)bytes, length);
+    if (builder->was_stopped)
+        return 0;
+    if (status != yajl_status_ok)
+        return explain(builder, status, bytes, length, error);
+    if (!are_last)
+        pass_over(builder, bytes, length);
+    else if (builder->depth)
+        return fail_at(builder, bytes, length, "the text ends before its last bracket is closed", error);
+    else if (!builder->root && !builder->is_list)
+        return finish_empty(builder, bytes, length, error);
+    return 0;
 }
 
 static int parse(struct arena *arena, const char *bytes, size_t length, bool more_may_follow, const struct json **root,
                  struct error *error)
 {
-    static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,   NULL,     on_number, on_string,
-                                             on_object, on_key,     on_end, on_array, on_end};
-    struct builder builder = {.arena = arena, .ends = {&builder.root}};
-    int result = 0;
+    struct builder builder = {.arena = arena};
 
-    if (length >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3)) {
-        bytes += 3;
-        length -= 3;
-    }
+    start_parser(&builder, more_may_follow);
 
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
-    builder.parser = parser;
-    yajl_config(parser, yajl_allow_comments, 1);
-    yajl_config(parser, yajl_allow_trailing_garbage, more_may_follow);
-    /* A tenant's broken UTF-8 must not cost the count; whoever prints a string repairs it. */
-    yajl_config(parser, yajl_dont_validate_strings, 1);
-    yajl_status status = yajl_parse(parser, (const unsigned char *)bytes, length);
-    if (status != yajl_status_ok)
-        result = explain(&builder, status, bytes, length, error);
-    else if (builder.depth)
-        result = fail_at(bytes, length, "the text ends before its last bracket is closed", error);
-    else if (!builder.root)
-        result = finish_empty(&builder, bytes, length, error);
-    yajl_free(parser);
+    int result = take_bytes(&builder, bytes, length, true, error);
+    yajl_free(builder.parser);
     *root = builder.root;
     return result;
 }
@@ -203,6 +255,42 @@ int json_load(struct arena *arena, int dir, const char *path, const struct json 
     if (json_parse(arena, contents.bytes, contents.length, root, error) < 0)
         return fail(error, "%s:%s", path, error->message);
     return 0;
+}
+
+static int take_file(struct builder *builder, int fd, const char *path, struct error *error)
+{
+    enum { CHUNK = 1 << 20 };
+    SCOPED_ARENA(scratch);
+    char *chunk = arena_alloc(&scratch, CHUNK, 1);
+
+    for (ssize_t got = 1; got && !builder->was_stopped;) {
+        got = read(fd, chunk, CHUNK);
+        if (got < 0)
+            return fail_errno(error, "%s", path);
+        builder->item_bytes += (size_t)got;
+        if (builder->item_bytes > LARGEST_FILE)
+            return fail(error, "%s: one value in it is larger than %d MiB", path, LARGEST_FILE >> 20);
+        if (take_bytes(builder, chunk, (size_t)got, !got, error) < 0)
+            return fail(error, "%s:%s", path, error->message);
+    }
+    return 0;
+}
+
+int json_load_each(const char *path, json_item_visitor *visit, void *context, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_FD fd = file_open(AT_FDCWD, path, error);
+    struct builder builder = {.arena = &arena, .visit = visit, .context = context};
+
+    if (fd < 0)
+        return -1;
+    start_parser(&builder, false);
+
+    int result = take_file(&builder, fd, path, error);
+    yajl_free(builder.parser);
+    if (result == 0 && builder.root)
+        visit(context, &arena, builder.root);
+    return result;
 }
 
 const struct json *json_get(const struct json *object, const char *key)

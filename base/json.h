@@ -25,6 +25,11 @@ int json_parse_first(struct arena *arena, const char *bytes, size_t length, cons
 /* An error starts with "PATH:". */
 int json_load(struct arena *arena, int dir, const char *path, const struct json **root, struct error *error);
 
+/* The item lives in `arena`, which is freed afterwards unless the visitor adopts it. Returns whether to go on. */
+typedef bool json_item_visitor(void *context, struct arena *arena, const struct json *item);
+/* Each item of a file that holds an array, of any length, as it is read; or else the file's one value. */
+int json_load_each(const char *path, json_item_visitor *visit, void *context, struct error *error);
+
 /* For parsers: an escaped NUL would cut a C string short, and make two names look alike. */
 void json_replace_nuls(char *string, size_t length);
 

@@ -234,3 +234,12 @@ const char *did_you_mean(struct arena *arena, const char *word, strings candidat
     }
     return nearest.count ? arena_printf(arena, "; did you mean \"%s\"?", join(arena, nearest, "\" or \"")) : "";
 }
+
+const char *intern(struct interner *interner, const char *string)
+{
+    const char **recent = &interner->recent[hash_string(string) % LENGTH(interner->recent)];
+
+    if (string && !same(*recent, string))
+        *recent = arena_strdup(interner->arena, string);
+    return string ? *recent : NULL;
+}

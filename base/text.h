@@ -57,5 +57,14 @@ bool parse_double(const char *string, double *value);
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length);
 uint64_t hash_string(const char *string);
 
+/* Copies strings into an arena, and as a rule only once those that recur. Start with `{.arena = arena}`. */
+struct interner {
+    struct arena *arena;
+    const char *recent[512]; /* by hash */
+};
+
+/* NULL gives NULL. */
+const char *intern(struct interner *interner, const char *string);
+
 /* "; did you mean "a" or "b"?" with the candidates nearest to a mistyped word, or "" if none is near. */
 const char *did_you_mean(struct arena *arena, const char *word, strings candidates);

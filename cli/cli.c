@@ -242,18 +242,3 @@ int cli_deliver(struct cli *cli, const struct text *text)
     SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     return fd < 0 || write_all(fd, text->bytes, text->length) < 0 ? fail_errno(&cli->error, "%s", path) : 0;
 }
-
-int cli_deliver_reports(struct cli *cli, const struct format *format, report_list reports, bool as_list)
-{
-    struct text text = {.arena = cli->arena};
-
-    /* perf's formats have no place to say this. */
-    each (report, reports)
-        if (report->reason && format_is_perfs(format))
-            log_notice("%s is %s: %s", report_title(cli->arena, report), outcome_name(report->outcome), report->reason);
-    format->write(&text, reports,
-                  &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO),
-                                           .as_list = as_list,
-                                           .with_setup = option(cli, "with-setup")});
-    return cli_deliver(cli, &text);
-}

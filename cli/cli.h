@@ -83,7 +83,6 @@ struct columns new_columns(struct cli *cli, const char *alignment);
 int cli_flush(struct cli *cli);
 /* Writes to the file of --output, or else leaves the text to be printed. */
 int cli_deliver(struct cli *cli, const struct text *text);
-int cli_deliver_reports(struct cli *cli, const struct format *format, report_list reports, bool as_list);
 void help_for(struct cli *cli, const struct command *command);
 
 #define OPTION_FORMAT                                                                                                  \

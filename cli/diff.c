@@ -13,6 +13,7 @@
 
 static int load_side(struct cli *cli, const char *reference, report_list *reports)
 {
+    struct collection *collection = COLLECTION(reports, 0, cli->arena);
     struct report latest;
     struct stat status;
     bool exists = stat(reference, &status) == 0, is_path = strchr(reference, '/') || ends_with(reference, ".json");
@@ -23,13 +24,13 @@ static int load_side(struct cli *cli, const char *reference, report_list *report
         return query_repeats(cli->arena, &cli->config, &latest, reports, &cli->error);
     if (!is_path && !exists)
         return -1;
-    if (!(exists && S_ISDIR(status.st_mode)) && report_load_all(cli->arena, reference, reports, &cli->error) < 0)
-        return -1;
+    if (!(exists && S_ISDIR(status.st_mode)))
+        return report_load_each(reference, collect_report, collection, &cli->error);
 
     strings files = sys_list(cli->arena, NULL, "%s", reference);
     each (file, files)
-        if (ends_with(*file, ".json") &&
-            report_load_all(cli->arena, arena_printf(cli->arena, "%s/%s", reference, *file), reports, &cli->error) < 0)
+        if (ends_with(*file, ".json") && report_load_each(arena_printf(cli->arena, "%s/%s", reference, *file),
+                                                          collect_report, collection, &cli->error) < 0)
             return -1;
     return 0;
 }

@@ -1,4 +1,5 @@
 /* show: the latest run of a container, or a file of reports. */
+#include "cli/delivery.h"
 #include "cli/selection.h"
 #include "query/latest.h"
 #include "query/query.h"
@@ -55,7 +56,68 @@ static int add_repeats(struct cli *cli, const struct format *format, const char 
     return 0;
 }
 
-static int show_matching(struct cli *cli, const struct format *format, const struct query *query)
+/* The table gives the mean of what are all repeats of one job. Any others go to the delivery as they come. */
+struct showing {
+    struct delivery *delivery;
+    bool may_be_repeats;
+    report_list repeats;
+    struct collection collection;
+};
+
+static void deliver_all(struct delivery *delivery, report_list reports)
+{
+    each (report, reports)
+        delivery_add(delivery, delivery->cli->arena, report);
+}
+
+static bool take(void *context, struct arena *arena, const struct report *report)
+{
+    struct showing *showing = context;
+    const char *series = showing->repeats.count ? showing->repeats.items->series : report->series;
+
+    showing->may_be_repeats &= report->series && same(report->series, series);
+    if (showing->may_be_repeats)
+        return collect_report(&showing->collection, arena, report);
+    deliver_all(showing->delivery, showing->repeats);
+    showing->repeats.count = 0;
+    return delivery_add(showing->delivery, arena, report);
+}
+
+static bool is_file_of_reports(const char *reference)
+{
+    return ends_with(reference, ".json") && access(reference, F_OK) == 0;
+}
+
+static int take_latest(struct cli *cli, const char *reference, struct showing *showing)
+{
+    report_list found = {0};
+
+    if (find_latest(cli, reference, &found) < 0)
+        return -1;
+    if (found.count == 1 && add_repeats(cli, showing->delivery->format, reference, &found) < 0)
+        return -1;
+    each (report, found)
+        take(showing, cli->arena, report);
+    return 0;
+}
+
+static int show_reference(struct cli *cli, const char *reference, struct delivery *delivery)
+{
+    struct showing showing = {delivery, .may_be_repeats = delivery->format->write == format_table};
+
+    showing.collection = *COLLECTION(&showing.repeats, 0, cli->arena);
+    if (is_file_of_reports(reference) ? report_load_each(reference, take, &showing, &cli->error) < 0
+                                      : take_latest(cli, reference, &showing) < 0)
+        return -1;
+    if (showing.repeats.count > 1) {
+        showing.repeats.items[0] = report_mean(cli->arena, option_own_part(cli, showing.repeats));
+        showing.repeats.count = 1;
+    }
+    deliver_all(delivery, showing.repeats);
+    return delivery->has_failed ? -1 : 0;
+}
+
+static int show_matching(struct cli *cli, const struct query *query, struct delivery *delivery)
 {
     struct latest latest;
 
@@ -64,40 +126,29 @@ static int show_matching(struct cli *cli, const struct format *format, const str
     if (query_latest_matching(cli->arena, &cli->config, query, &latest, &cli->error) < 0)
         return -1;
     latest_tell_choice(&latest);
-    return cli_deliver_reports(cli, format, latest.runs, false);
+    deliver_all(delivery, latest.runs);
+    return delivery_finish(delivery);
 }
 
 static int show(struct cli *cli)
 {
     const struct format *format;
-    report_list reports = {0};
     struct query query;
 
     if (option_format(cli, "table", &format) < 0 || option_query(cli, &query) < 0)
         return -1;
+
+    CLEANUP(delivery_close) struct delivery delivery = DELIVERY_OF(cli, format, false);
     if (query_selects_containers(&query))
-        return show_matching(cli, format, &query);
+        return show_matching(cli, &query, &delivery);
     if (expect_operands(cli, 1, SIZE_MAX) < 0)
         return -1;
-    each (reference, cli->operands) {
-        bool is_file = ends_with(*reference, ".json") && access(*reference, F_OK) == 0, are_repeats = true;
-        report_list found = {0};
-
-        if ((is_file ? report_load_all(cli->arena, *reference, &found, &cli->error)
-                     : find_latest(cli, *reference, &found)) < 0)
+    each (reference, cli->operands)
+        delivery.holds_all |= is_same_file(*reference, option(cli, "output"));
+    each (reference, cli->operands)
+        if (show_reference(cli, *reference, &delivery) < 0)
             return -1;
-        if (!is_file && found.count == 1 && add_repeats(cli, format, *reference, &found) < 0)
-            return -1;
-        each (report, found)
-            are_repeats &= report->series && same(report->series, found.items->series);
-        if (found.count > 1 && are_repeats && format->write == format_table) {
-            found.items[0] = report_mean(cli->arena, option_own_part(cli, found));
-            found.count = 1;
-        }
-        each (report, found)
-            *PUSH(cli->arena, &reports) = *report;
-    }
-    return cli_deliver_reports(cli, format, reports, false);
+    return delivery_finish(&delivery);
 }
 
 const struct command show_command = {

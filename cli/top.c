@@ -47,14 +47,14 @@ static int compare_lines(const void *left, const void *right, void *context)
 static top_lines lines_to_show(struct arena *arena, struct top *top)
 {
     ptrdiff_t sorted = sort_index(top);
-    top_lines lines = {0};
+    top_lines lines = {NEW(arena, struct top_line, top->frame.lines.count), 0};
 
     each (line, top->frame.lines) {
         double key = sorted < 0 ? 0 : top_cell_of(line, top->frame.columns.items[sorted]).value;
 
         line->sort_key = isnan(key) ? -INFINITY : key;
         if (strcasestr(line->title, top->filter))
-            *PUSH(arena, &lines) = *line;
+            lines.items[lines.count++] = *line;
     }
     if (lines.count)
         qsort_r(lines.items, lines.count, sizeof *lines.items, compare_lines, top);
@@ -342,7 +342,7 @@ static int run(struct cli *cli)
         result = follow(&top, interval_ms * MILLISECOND, frames);
         take_screen(&top, false);
     }
-    arena_free(&top.frame.arena);
+    top_frame_free(&top.frame);
     return result;
 }
 

@@ -99,39 +99,68 @@ static double memory_in_use(const struct cgroup *root, const struct report *repo
                : NAN;
 }
 
+static int compare_run_ids(const void *a, const void *b)
+{
+    return strcmp(((const struct report *)a)->run_id, ((const struct report *)b)->run_id);
+}
+
 static void add_lines(struct top_frame *frame, report_list earlier_totals)
 {
     struct arena *arena = &frame->arena;
     const struct cgroup root = memory_root(arena);
 
+    SORT(earlier_totals, compare_run_ids);
+    frame->lines.items = NEW(arena, struct top_line, frame->totals.count);
     each (total, frame->totals) {
         const char *pod = container_pod_title(&total->container);
-        struct top_line line = {arena_printf(arena, "%s%s%s", pod ?: "", pod ? "/" : "", report_title(arena, total)),
-                                *total, .memory_bytes = memory_in_use(&root, total)};
+        const struct report *earlier = earlier_totals.count ? bsearch(total, earlier_totals.items, earlier_totals.count,
+                                                                      sizeof *total, compare_run_ids)
+                                                            : NULL;
 
-        each (earlier, earlier_totals)
-            if (same(earlier->run_id, total->run_id))
-                line.interval = report_since(arena, total, earlier);
         if (total->outcome == OUTCOME_RUNNING)
-            *PUSH(arena, &frame->lines) = line;
+            frame->lines.items[frame->lines.count++] = (struct top_line){
+                arena_printf(arena, "%s%s%s", pod ?: "", pod ? "/" : "", report_title(arena, total)),
+                earlier ? report_since(arena, total, earlier) : *total, .memory_bytes = memory_in_use(&root, total)};
     }
+}
+
+struct look {
+    const struct query *query;
+    struct interner interner;
+    report_list totals;
+};
+
+static bool keep_if_matching(void *context, struct arena *arena, const struct report *report)
+{
+    struct look *look = context;
+
+    (void)arena;
+    if (query_matches(look->query, report))
+        *PUSH(look->interner.arena, &look->totals) = report_keep_totals(&look->interner, report);
+    return true;
 }
 
 int top_frame_advance(struct top_frame *frame, struct cli *cli, const struct query *query, const char *wanted)
 {
     struct top_frame next = {0};
-    report_list live = {0};
-    int result =
-        live_reports(&next.arena, &cli->config, (struct live_options){.timeout_ns = SECOND / 2}, &live, &cli->error);
+    struct look look = {query, .interner.arena = &next.totals_arena};
 
-    each (report, live)
-        if (query_matches(query, report))
-            *PUSH(&next.arena, &next.totals) = *report;
+    arena_free(&frame->arena);
+
+    int result =
+        live_each(&cli->config, (struct live_options){.timeout_ns = SECOND / 2}, keep_if_matching, &look, &cli->error);
+    next.totals = look.totals;
     add_lines(&next, frame->totals);
     choose_columns(&next, wanted);
-    arena_free(&frame->arena);
+    top_frame_free(frame);
     *frame = next;
     return result;
+}
+
+void top_frame_free(struct top_frame *frame)
+{
+    arena_free(&frame->arena);
+    arena_free(&frame->totals_arena);
 }
 
 static struct top_cell number_in(const struct report *report, const char *name)

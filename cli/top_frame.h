@@ -35,7 +35,8 @@ typedef LIST(struct top_line) top_lines;
 enum { TOP_FIXED_COLUMNS = 7 };
 
 struct top_frame {
-    struct arena arena;
+    struct arena totals_arena; /* which the next frame needs */
+    struct arena arena;        /* of all else */
     report_list totals;
     top_lines lines;
     LIST(struct top_column) columns;
@@ -43,6 +44,7 @@ struct top_frame {
 
 /* Replaces the frame by the next. A number that would otherwise have no column gets one if it is `wanted`. */
 int top_frame_advance(struct top_frame *frame, struct cli *cli, const struct query *query, const char *wanted);
+void top_frame_free(struct top_frame *frame);
 /* By its name or its heading; -1 if there is none. */
 ptrdiff_t top_column_find(const struct top_frame *frame, const char *name);
 struct top_cell top_cell_of(const struct top_line *line, struct top_column column);

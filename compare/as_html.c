@@ -156,7 +156,7 @@ static void add_overview_row(struct text *out, const struct side *side, size_t n
     text_printf(out, "<td class=\"warn\">%s</td></tr>\n", findings.count ? cause_name(findings.items->cause) : "");
 }
 
-static void add_overview(struct text *out, side_list sides)
+static void add_overview(struct text *out, side_list sides, const struct format_options *options)
 {
     static const char *const wanted[] = {DURATION, "task-clock", "memory_peak", "instructions", "ipc"};
     SCOPED_ARENA(arena);
@@ -179,8 +179,10 @@ static void add_overview(struct text *out, side_list sides)
         text_printf(out, "<th class=\"n\">%s</th>", wanted[i]);
     }
     text_add(out, "<th>Finding</th></tr>\n");
-    each (side, sides)
-        add_overview_row(out, side, (size_t)(side - sides.items), names, highest);
+    each (side, sides) {
+        add_overview_row(out, side, format_runs_before(options) + (size_t)(side - sides.items), names, highest);
+        format_drain(out, options);
+    }
     text_add(out, "</table></section>\n");
 }
 
@@ -196,21 +198,33 @@ static bool are_two_attempts(side_list sides)
     return *a->run_id && a->outcome == OUTCOME_COMPLETE && b->outcome == OUTCOME_COMPLETE;
 }
 
+static bool is_one_comparison(side_list sides, const struct format_options *options)
+{
+    if (format_runs_before(options) || format_goes_on(options))
+        return false;
+    return sides_took_turns(sides) || are_two_attempts(sides) || (sides.count == 1 && sides.items->runs.count > 1);
+}
+
+/* Each part of a stream has an overview of its own. */
 void format_html(struct text *out, report_list reports, const struct format_options *options)
 {
     SCOPED_ARENA(arena);
     side_list sides = sides_to_show(&arena, reports, options);
 
-    if (sides_took_turns(sides) || are_two_attempts(sides) || (sides.count == 1 && reports.count > 1)) {
+    if (is_one_comparison(sides, options)) {
         struct comparison comparison = comparison_of_stored(&arena, sides, options->with_setup);
 
         comparison_as_html(out, &comparison, options);
         return;
     }
-    html_begin(out);
+    if (!format_runs_before(options))
+        html_begin(out);
     if (sides.count > 1)
-        add_overview(out, sides);
-    each (side, sides)
-        add_typical_run(out, side, (size_t)(side - sides.items), false);
-    html_end(out);
+        add_overview(out, sides, options);
+    each (side, sides) {
+        add_typical_run(out, side, format_runs_before(options) + (size_t)(side - sides.items), false);
+        format_drain(out, options);
+    }
+    if (!format_goes_on(options))
+        html_end(out);
 }

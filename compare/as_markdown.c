@@ -162,5 +162,6 @@ void format_markdown(struct text *out, report_list reports, const struct format_
 
         add_summary(&part, &summary);
         text_add(out, part.bytes);
+        format_drain(out, options);
     }
 }

@@ -11,9 +11,10 @@ static const struct format formats[] = {
     {"perf-csv", NULL, .write = format_perf_csv},
     {"perf-json", NULL, .write = format_perf_json},
     {"prometheus", ".prom", format_prometheus, .is_document = true},
-    {"benchstat", NULL, format_benchstat, .sums_up_repeats = true},
-    {"bencher", NULL, format_bencher, .is_document = true, .sums_up_repeats = true},
-    {"github-benchmark", NULL, format_github_benchmark, .is_document = true, .sums_up_repeats = true},
+    {"benchstat", NULL, format_benchstat, .sums_up_repeats = true, .needs_all_at_once = true},
+    {"bencher", NULL, format_bencher, .is_document = true, .sums_up_repeats = true, .needs_all_at_once = true},
+    {"github-benchmark", NULL, format_github_benchmark, .is_document = true, .sums_up_repeats = true,
+     .needs_all_at_once = true},
 };
 
 const struct format *format_find(const char *name)

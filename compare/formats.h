@@ -14,6 +14,7 @@ struct format {
     comparison_formatter *write_comparison; /* NULL if it has only the sides' runs, and no verdict */
     bool is_document;                       /* two cannot be joined */
     bool sums_up_repeats;
+    bool needs_all_at_once; /* it cannot be given its reports in parts */
 };
 
 #define FORMAT_NAMES                                                                                                   \

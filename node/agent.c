@@ -183,22 +183,18 @@ static void stop_threads(struct agent *agent)
 
 static void do_upkeep(struct agent *agent, bool with_retention)
 {
-    SCOPED_ARENA(scratch);
     struct sweep sweep;
     struct error error;
 
     if (agent->has_plugin)
         plugin_upkeep(&agent->plugin);
-    if ((with_retention ? sweep_all : sweep_runs)(&agent->config, &sweep, &error) < 0)
+    if ((with_retention ? sweep_all : sweep_ended)(&agent->config, &sweep, &error) < 0)
         log_warning("%s", error.message);
     tracker_update(&agent->tracker);
     if (write_textfile(agent, &error) < 0)
         log_warning("%s", error.message);
     if (agent->options->events)
         events_send(&agent->events);
-    /* With nobody to read the window, it must still be turned over. */
-    if (!agent->annotates && tracker_window_age(&agent->tracker) > MINUTE)
-        tracker_summarize(&agent->tracker, &scratch, 0, ANNOTATIONS_ROOM, &error);
 }
 
 static void keep_up(struct agent *agent)
@@ -288,8 +284,9 @@ static int track(struct agent *agent, struct error *error)
     if (options->once && sweep_all(&agent->config, &sweep, error) < 0)
         return -1;
     agent->events = (struct events){&agent->api, .lock = PTHREAD_MUTEX_INITIALIZER};
-    agent->tracker = (struct tracker){&agent->config, options->keep_ended_ns, options->cadvisor,
-                                      .events = options->events ? &agent->events : NULL};
+    agent->tracker =
+        (struct tracker){&agent->config, options->keep_ended_ns, options->cadvisor, .is_summarized = agent->annotates,
+                         .events = options->events ? &agent->events : NULL};
     tracker_start(&agent->tracker, agent->arena, options->interval_ns);
 
     int result = options->once ? run_once(agent, error) : serve(agent, error);

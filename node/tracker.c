@@ -84,7 +84,7 @@ static void notice(struct tracker *tracker, const char *file, uint64_t age_ns)
     snprintf(ended->file, sizeof ended->file, "%s", file);
     ended->regressed = has_regressed(tracker, &report);
     tracker->outcomes[report.outcome] += tracker->has_started;
-    if (tracker->has_started || window_overlaps(&tracker->window, &report, &now))
+    if (tracker->is_summarized && (tracker->has_started || window_overlaps(&tracker->window, &report, &now)))
         window_add(&tracker->window, &report, &now);
     if (tracker->events && report.outcome == OUTCOME_SKIPPED)
         events_add(tracker->events, &report);
@@ -166,12 +166,6 @@ void tracker_count_patch_failure(struct tracker *tracker)
 {
     LOCK(&tracker->lock);
     tracker->patch_failures++;
-}
-
-uint64_t tracker_window_age(struct tracker *tracker)
-{
-    LOCK(&tracker->lock);
-    return excess(monotonic_ns(), tracker->window.start_ns);
 }
 
 static void add_own_series(const struct tracker *tracker, struct exposition *exposition)

@@ -26,6 +26,7 @@ struct tracker {
     const struct config *config;
     uint64_t keep_ended_ns;
     bool cadvisor;
+    bool is_summarized;    /* somebody turns its window over */
     struct events *events; /* which hears of skipped runs; may be NULL */
 
     pthread_mutex_t lock;
@@ -47,9 +48,6 @@ void tracker_stop(struct tracker *tracker);
 /* Takes in the reports that have been written since the last call. */
 void tracker_update(struct tracker *tracker);
 void tracker_count_patch_failure(struct tracker *tracker);
-
-/* How long the present window has lasted. */
-uint64_t tracker_window_age(struct tracker *tracker);
 
 /* The exposition comes back closed. */
 int tracker_scrape(struct tracker *tracker, struct arena *arena, struct exposition *exposition, struct error *error);

@@ -3,19 +3,16 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "report/codec.h"
-#include "report/store.h"
 
 #include <errno.h>
-#include <fnmatch.h>
-#include <sys/stat.h>
 
-/* Files that were copied in under other names are opened to be sorted, unless they are more than this. */
-enum { MOST_FOREIGN_FILES = 2000 };
+/* Copies are opened to be sorted, unless they are more than this. */
+enum { MOST_COPIES_SORTED = 2000, MOST_IDS = 3 };
 
 void catalogue_close(struct catalogue *catalogue)
 {
-    each (live, catalogue->live)
-        arena_free(&live->arena);
+    each (listing, catalogue->listings)
+        arena_free(&(*listing)->shelf.arena);
     fd_close(&catalogue->dir);
     arena_free(&catalogue->arena);
 }
@@ -27,251 +24,259 @@ static bool load(struct arena *arena, const struct catalogue *catalogue, const c
     if (report_load(arena, catalogue->dir, file, report, &error) == 0)
         return true;
     if (error.code != ENOENT)
-        log_warning("skipping %s/%s", catalogue->path, error.message);
+        log_warning("skipping %s/%s", catalogue->config->report_dir, error.message);
     return false;
 }
 
-static int latest_entry_first(const void *a, const void *b)
+struct listing *catalogue_add(struct catalogue *catalogue, struct query query)
 {
-    return strcmp(((const struct stored_run *)b)->name, ((const struct stored_run *)a)->name);
+    struct listing *listing = NEW(&catalogue->arena, struct listing, 1);
+
+    listing->query = query;
+    listing->shelf.filter = name_filter_of(&catalogue->arena, &query);
+    *PUSH(&catalogue->arena, &catalogue->listings) = listing;
+    return listing;
 }
 
-/* Of a report and its copies, the store's own file comes first. */
-static int originals_first(const void *left, const void *right)
+static int latest_first(const void *a, const void *b)
 {
-    const struct stored_run *a = left, *b = right;
-
-    return latest_entry_first(a, b) ?: ORDER(b->file == b->name, a->file == a->name);
+    return ORDER(((const struct report *)b)->started, ((const struct report *)a)->started);
 }
 
-static int latest_live_run_first(const void *a, const void *b)
-{
-    return ORDER(((const struct live_run *)b)->report.started, ((const struct live_run *)a)->report.started);
-}
-
-static bool add_live_run(void *context, struct arena *arena, const struct report *report)
-{
-    struct catalogue *catalogue = context;
-    struct live_run *live = PUSH(&catalogue->arena, &catalogue->live);
-
-    arena_adopt(&live->arena, arena);
-    live->report = *report;
-    return true;
-}
-
-/* The live runs are listed first: one that ends in between is then in both lists, and never in neither. */
-int catalogue_open(struct catalogue *catalogue, const struct config *config, struct live_options live,
-                   struct error *error)
+static int read_live(struct catalogue *catalogue, struct listing *listing, struct error *error)
 {
     struct arena *arena = &catalogue->arena;
-    strings files = {0}, foreign = {0};
-    struct store_key key;
+    const struct query *query = &listing->query;
+    const struct live_options options = {
+        {query->container, query->id_start, query_literal(query->name), query_literal(query->pod), query->run},
+        query->fresh ? QUERY_KEEPER_TIMEOUT : 0};
 
-    *catalogue = (struct catalogue){.path = config->report_dir, .dir = -1};
-    if (live_each(config, live, add_live_run, catalogue, error) < 0 && error->code != EACCES)
+    if (live_reports(arena, catalogue->config, options, &listing->live, error) < 0 && error->code != EACCES)
         return -1;
-    SORT(catalogue->live, latest_live_run_first);
-    catalogue->dir = dir_open(AT_FDCWD, config->report_dir);
-    if (catalogue->dir < 0 ? errno != ENOENT : dir_list(arena, catalogue->dir, ".", &files) < 0)
-        return fail_errno(error, "%s", config->report_dir);
-    each (file, files) {
-        if (store_parse_name(*file, &key))
-            *PUSH(arena, &catalogue->stored) = (struct stored_run){*file, *file};
-        else if (ends_with(*file, ".json"))
-            *PUSH(arena, &foreign) = *file;
-    }
-    each (file, foreign) {
+    SORT(listing->live, latest_first);
+    each (report, listing->live) {
         SCOPED_ARENA(scratch);
-        struct report report;
 
-        if (foreign.count > MOST_FOREIGN_FILES)
-            *PUSH(arena, &catalogue->stored) = (struct stored_run){*file, ""};
-        else if (load(&scratch, catalogue, *file, &report))
-            *PUSH(arena, &catalogue->stored) = (struct stored_run){*file, store_name(arena, &report)};
+        *PUSH(arena, &listing->live_names) = arena_strdup(arena, store_name(&scratch, report));
     }
-    SORT(catalogue->stored, originals_first);
+    SORT(listing->live_names, compare_strings);
     return 0;
 }
 
-bool query_take_pod_path(struct arena *arena, const char *reference, struct query *query)
-{
-    strings parts = split(arena, reference, "/");
-
-    if (parts.count < 2 || parts.count > 3 || !same(join(arena, parts, "/"), reference))
-        return false;
-    query->namespace = parts.items[0];
-    query->pod = parts.items[1];
-    if (parts.count == 3)
-        query->name = parts.items[2];
-    return true;
-}
-
-static bool glob_matches(const char *pattern, const char *text)
-{
-    return !pattern || (text && (same(pattern, text) || fnmatch(pattern, text, 0) == 0));
-}
-
-/* As engines take names: the registry and the folders may be left out, and so may the tag. */
-static bool image_matches(const char *pattern, const char *image)
-{
-    SCOPED_ARENA(scratch);
-
-    if (!pattern || !image)
-        return !pattern;
-
-    /* Docker leaves out the tag that it implies. */
-    const char *repository = image_repository(&scratch, image);
-    const char *tails[] = {same(image, repository) ? arena_printf(&scratch, "%s:latest", image) : image, repository};
-    for (size_t i = 0; i < LENGTH(tails); i++)
-        for (const char *tail = tails[i]; tail; tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL)
-            if (glob_matches(pattern, tail))
-                return true;
-    return false;
-}
-
-static bool digest_matches(const char *start, const char *digest)
-{
-    const char *colon = digest ? strchr(digest, ':') : NULL;
-
-    return colon && starts_with(colon + 1, start);
-}
-
-static bool matches_container(const struct query *query, const struct container *container)
-{
-    if (query->container && !same(query->container, container->id))
-        return false;
-    if (query->pod_uid && container->pod.uid && !same(query->pod_uid, container->pod.uid))
-        return false;
-    if (query->digest && !digest_matches(query->digest, container->image_id) &&
-        !digest_matches(query->digest, container->image_digest))
-        return false;
-    if (!glob_matches(query->pod, container->pod.name) && !glob_matches(query->pod, container->pod.podman_name))
-        return false;
-    return glob_matches(query->name, container->name) && image_matches(query->image, container->image) &&
-           glob_matches(query->namespace, container->pod.namespace) &&
-           glob_matches(query->workload, container->pod.workload);
-}
-
-bool query_matches(const struct query *query, const struct report *report)
-{
-    if (query->run && !starts_with(report->run_id, query->run))
-        return false;
-    if (query->series && !same(query->series, report->series))
-        return false;
-    if (report->outcome != OUTCOME_RUNNING && report->ended < query->since)
-        return false;
-    if (query->until && report->started > query->until)
-        return false;
-    each (label, query->labels)
-        if (!glob_matches(label->value, label_value(report->labels, label->key)))
-            return false;
-    return matches_container(query, &report->container);
-}
-
-/* What a query says about the names of the files that it may match. */
-struct filter {
-    const char *id_hash, *name_hash, *run, *since, *until;
-    uint64_t since_ns;
+/* One reading of the store's directory. */
+struct pass {
+    struct catalogue *catalogue;
+    LIST(struct shelf *) shelves;
 };
 
-static bool may_match(const struct catalogue *catalogue, const struct filter *filter, const struct stored_run *entry)
+static void offer(void *context, const char *file, bool is_directory)
 {
+    struct pass *pass = context;
+    struct catalogue *catalogue = pass->catalogue;
     struct store_key key;
-    struct stat status;
 
-    if (!store_parse_name(entry->name, &key))
-        return true;
-    if (!starts_with(key.id_hash, filter->id_hash) || !starts_with(key.name_hash, filter->name_hash) ||
-        !starts_with(key.run_id, filter->run) || strncmp(key.time, filter->until, strlen(filter->until)) > 0)
-        return false;
-    /* A report is written after its run has ended. */
-    return strcmp(key.time, filter->since) >= 0 || fstatat(catalogue->dir, entry->file, &status, 0) < 0 ||
-           (uint64_t)(status.st_mtime + 1) * SECOND >= filter->since_ns;
+    (void)is_directory;
+    if (store_parse_name(file, &key)) {
+        each (shelf, pass->shelves)
+            shelf_offer(*shelf, catalogue->dir, file, &key, NULL);
+    } else if (!catalogue->knows_copies && ends_with(file, ".json")) {
+        *PUSH(&catalogue->arena, &catalogue->copies) = arena_strdup(&catalogue->arena, file);
+    }
 }
 
+static void name_copies(struct catalogue *catalogue)
+{
+    struct arena *arena = &catalogue->arena;
+
+    for (size_t i = 0; catalogue->copies.count <= MOST_COPIES_SORTED && i < catalogue->copies.count; i++) {
+        SCOPED_ARENA(scratch);
+        struct report report;
+        bool is_report = load(&scratch, catalogue, catalogue->copies.items[i], &report);
+
+        *PUSH(arena, &catalogue->names_of_copies) = is_report ? arena_strdup(arena, store_name(&scratch, &report)) : "";
+    }
+}
+
+static int fill_shelves(struct pass pass, struct error *error)
+{
+    struct catalogue *catalogue = pass.catalogue;
+    struct store_key key;
+
+    if (catalogue->dir < 0)
+        catalogue->dir = dir_open(AT_FDCWD, catalogue->config->report_dir);
+    if (catalogue->dir < 0 ? errno != ENOENT : dir_each(catalogue->dir, ".", offer, &pass) < 0)
+        return fail_errno(error, "%s", catalogue->config->report_dir);
+    if (!catalogue->knows_copies)
+        name_copies(catalogue);
+    catalogue->knows_copies = true;
+    each (shelf, pass.shelves) {
+        each (name, catalogue->names_of_copies)
+            if (store_parse_name(*name, &key))
+                shelf_offer(*shelf, catalogue->dir, *name, &key,
+                            catalogue->copies.items[name - catalogue->names_of_copies.items]);
+        shelf_settle(*shelf);
+    }
+    return 0;
+}
+
+/* The live runs are listed first: one that ends in between is then in both lists, and never in neither. */
+int catalogue_read(struct catalogue *catalogue, struct error *error)
+{
+    struct pass pass = {.catalogue = catalogue};
+
+    each (listing, catalogue->listings) {
+        if ((*listing)->is_read)
+            continue;
+        (*listing)->is_read = true;
+        if (read_live(catalogue, *listing, error) < 0)
+            return -1;
+        shelf_begin(&(*listing)->shelf);
+        *PUSH(&catalogue->arena, &pass.shelves) = &(*listing)->shelf;
+    }
+    return fill_shelves(pass, error);
+}
+
+struct walk {
+    struct catalogue *catalogue;
+    struct listing *listing;
+    const struct query *query;
+    report_visitor *visit;
+    void *context;
+    /* May be NULL. Says by a file's name that it need not be opened. */
+    bool (*is_unwanted)(void *context, const struct store_key *key);
+};
+
 /* A file's name does not tell its pod, and searching its text is much quicker than parsing it. */
-static bool lacks_name(const struct catalogue *catalogue, const struct stored_run *entry, const char *glob)
+static bool lacks_name(const struct catalogue *catalogue, const char *file, const char *glob)
 {
     SCOPED_ARENA(scratch);
     struct text contents = {.arena = &scratch};
     size_t plain = glob ? strspn(glob, "abcdefghijklmnopqrstuvwxyz0123456789.-/") : 0;
 
-    if (!plain || entry->file != entry->name)
-        return false;
-    if (file_read(catalogue->dir, entry->file, &contents, &(struct error){0}) < 0)
+    if (!plain || file_read(catalogue->dir, file, &contents, &(struct error){0}) < 0)
         return false;
     return !memmem(text_string(&contents), contents.length, glob, plain);
 }
 
-static bool is_copy(const struct catalogue *catalogue, const struct stored_run *entry)
+/* Each of these returns whether to go on. */
+static bool visit_file(const struct walk *walk, const char *file)
 {
-    return entry != catalogue->stored.items && *entry->name && same(entry->name, entry[-1].name);
+    SCOPED_ARENA(scratch);
+    struct report report;
+
+    if (!load(&scratch, walk->catalogue, file, &report) || !query_matches(walk->query, &report))
+        return true;
+    return walk->visit(walk->context, &scratch, &report);
 }
 
-/* Asks the list and not the disk, where a report may have come since. */
-static bool is_stored(struct catalogue *catalogue, const struct report *report)
+/* Its report is the better, if that has been written meanwhile. */
+static bool visit_live(const struct walk *walk, const struct report *live)
 {
-    const struct stored_run wanted = {.name = store_name(&catalogue->arena, report)};
+    SCOPED_ARENA(scratch);
 
-    return catalogue->stored.count &&
-           bsearch(&wanted, catalogue->stored.items, catalogue->stored.count, sizeof wanted, latest_entry_first);
+    if (store_has(walk->catalogue->dir, live))
+        return visit_file(walk, store_name(&scratch, live));
+    if (!query_matches(walk->query, live))
+        return true;
+
+    const struct report own = report_keep(&(struct interner){.arena = &scratch}, live);
+    return walk->visit(walk->context, &scratch, &own);
 }
 
-void catalogue_visit(struct catalogue *catalogue, const struct query *query, report_visitor *visit, void *context)
+static bool was_live(const struct listing *listing, const char *name)
 {
-    struct arena *arena = &catalogue->arena;
-    const struct filter filter = {query->container ? store_hash(arena, query->container) : "",
-                                  query->name && !strpbrk(query->name, "*?[\\") ? store_hash(arena, query->name) : "",
-                                  query->run ?: "",
-                                  store_time(arena, query->since),
-                                  query->until ? store_time(arena, query->until) : "",
-                                  query->since};
+    const strings *names = &listing->live_names;
 
-    each (live, catalogue->live) {
-        if (!query_matches(query, &live->report) || is_stored(catalogue, &live->report))
-            continue;
-        if (!visit(context, &live->arena, &live->report))
-            return;
-    }
-    each (entry, catalogue->stored) {
-        SCOPED_ARENA(scratch);
-        struct report report;
-
-        if (is_copy(catalogue, entry))
-            continue;
-        if (!may_match(catalogue, &filter, entry) || lacks_name(catalogue, entry, query->pod ?: query->workload))
-            continue;
-        if (load(&scratch, catalogue, entry->file, &report) && query_matches(query, &report) &&
-            !visit(context, &scratch, &report))
-            return;
-    }
+    return names->count && bsearch(&name, names->items, names->count, sizeof name, compare_strings);
 }
 
-strings catalogue_ids_with_prefix(struct arena *arena, const struct catalogue *catalogue, const char *prefix)
+static bool visit_shelf(const struct walk *walk)
 {
-    const char *tag = store_tag(arena, prefix);
-    strings ids = {0}, seen = {0};
+    SCOPED_ARENA(scratch);
+    const struct name_filter filter = name_filter_of(&scratch, walk->query);
     struct store_key key;
 
-    each (live, catalogue->live) {
-        const char *id = live->report.container.id;
-
-        if (starts_with(id, prefix) && !strings_contain(ids, id) && ids.count < 3)
-            *PUSH(arena, &ids) = arena_strdup(arena, id);
-    }
-    each (entry, catalogue->stored) {
-        SCOPED_ARENA(scratch);
-        bool known = store_parse_name(entry->name, &key);
-        struct report report;
-
-        if (ids.count == 3 ||
-            (known && (!starts_with(key.tag, tag) || strings_contain(seen, arena_strndup(&scratch, key.id_hash, 8)))))
+    each (run, walk->listing->shelf.runs) {
+        if (!store_parse_name(run->name, &key) || !name_filter_passes(&filter, &key))
             continue;
-        if (load(&scratch, catalogue, entry->file, &report) && starts_with(report.container.id, prefix) &&
-            !strings_contain(ids, report.container.id)) {
-            *PUSH(arena, &ids) = arena_strdup(arena, report.container.id);
-            *PUSH(arena, &seen) = store_hash(arena, report.container.id);
-        }
+        if (was_live(walk->listing, run->name) || (walk->is_unwanted && walk->is_unwanted(walk->context, &key)))
+            continue;
+        if (!run->copy && lacks_name(walk->catalogue, run->name, walk->query->pod ?: walk->query->workload))
+            continue;
+        if (!visit_file(walk, run->copy ?: run->name))
+            return false;
     }
-    return ids;
+    return true;
+}
+
+static bool refill(const struct walk *walk, void (*empty)(struct shelf *))
+{
+    struct shelf *shelf = &walk->listing->shelf;
+    struct error error;
+
+    empty(shelf);
+    if (fill_shelves((struct pass){walk->catalogue, {&shelf, 1}}, &error) == 0)
+        return true;
+    log_warning("the older runs are left out: %s", error.message);
+    return false;
+}
+
+static void walk_all(const struct walk *walk)
+{
+    const struct catalogue *catalogue = walk->catalogue;
+    const struct shelf *shelf = &walk->listing->shelf;
+
+    each (live, walk->listing->live)
+        if (!visit_live(walk, live))
+            return;
+    if (!shelf->is_first && !refill(walk, shelf_begin))
+        return;
+    do {
+        if (!visit_shelf(walk))
+            return;
+    } while (shelf->has_more && refill(walk, shelf_turn));
+    for (size_t i = catalogue->names_of_copies.count; i < catalogue->copies.count; i++)
+        if (!visit_file(walk, catalogue->copies.items[i]))
+            return;
+}
+
+void catalogue_visit(struct catalogue *catalogue, struct listing *listing, const struct query *query,
+                     report_visitor *visit, void *context)
+{
+    walk_all(&(struct walk){catalogue, listing, query, visit, context, NULL});
+}
+
+struct id_search {
+    struct arena *arena;
+    strings ids, hashes;
+};
+
+static bool has_known_id(void *context, const struct store_key *key)
+{
+    const struct id_search *search = context;
+
+    each (hash, search->hashes)
+        if (starts_with(key->id_hash, *hash))
+            return true;
+    return false;
+}
+
+static bool note_id(void *context, struct arena *arena, const struct report *report)
+{
+    struct id_search *search = context;
+
+    (void)arena;
+    if (!strings_contain(search->ids, report->container.id)) {
+        *PUSH(search->arena, &search->ids) = arena_strdup(search->arena, report->container.id);
+        *PUSH(search->arena, &search->hashes) = store_hash(search->arena, report->container.id);
+    }
+    return search->ids.count < MOST_IDS;
+}
+
+strings catalogue_ids(struct arena *arena, struct catalogue *catalogue, struct listing *listing)
+{
+    struct id_search search = {.arena = arena};
+
+    walk_all(&(struct walk){catalogue, listing, &listing->query, note_id, &search, has_known_id});
+    return search.ids;
 }

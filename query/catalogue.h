@@ -3,51 +3,43 @@
 
 #include "base/clock.h"
 #include "query/live.h"
+#include "query/shelf.h"
 
 /* How long a person's query waits for keepers to read their counters. */
 #define QUERY_KEEPER_TIMEOUT SECOND
 
-/* NULL or 0 selects all. */
-struct query {
-    const char *container;                                 /* an id in full */
-    const char *run;                                       /* a run's id, or its start */
-    const char *name, *image, *namespace, *pod, *workload; /* globs */
-    const char *pod_uid, *series;
-    const char *digest;    /* the start of the image's id or digest, in hex */
-    label_list labels;     /* whose values are globs */
-    uint64_t since, until; /* the run overlaps this time */
-    bool fresh;            /* live runs are read now */
+/* The runs that may match one query. */
+struct listing {
+    struct query query;
+    bool is_read;
+    report_list live;   /* latest first */
+    strings live_names; /* what the store would call them; sorted */
+    struct shelf shelf;
 };
 
-/* Takes NAMESPACE/POD[/CONTAINER] into the query. False, and no change, for anything else. */
-bool query_take_pod_path(struct arena *arena, const char *reference, struct query *query);
-bool query_matches(const struct query *query, const struct report *report);
-
-struct stored_run {
-    const char *file;
-    const char *name; /* what the store would call it; "" if that is not known */
-};
-
-/* Each has an arena of its own, so that a visitor can adopt one report without the catalogue. */
-struct live_run {
-    struct arena arena;
-    struct report report;
-};
-
+/* Start with CATALOGUE_OF. It takes no lock. */
 struct catalogue {
-    struct arena arena;
-    const char *path;
+    const struct config *config;
     int dir;
-    LIST(struct live_run) live;     /* latest first */
-    LIST(struct stored_run) stored; /* latest first */
+    struct arena arena;
+    LIST(struct listing *) listings;
+    /* Files that were copied in under other names, and what the store would call them unless they are too many. */
+    bool knows_copies;
+    strings copies, names_of_copies;
 };
 
-/* Takes no lock. The caller closes the catalogue, even after a failure. */
-int catalogue_open(struct catalogue *catalogue, const struct config *config, struct live_options live,
-                   struct error *error);
+#define CATALOGUE_OF(configuration)                                                                                    \
+    {                                                                                                                  \
+        .config = (configuration), .dir = -1                                                                           \
+    }
 void catalogue_close(struct catalogue *catalogue);
 
-/* Live runs first, then the stored ones, latest first. What a visitor adopts must outlive the catalogue. */
-void catalogue_visit(struct catalogue *catalogue, const struct query *query, report_visitor *visit, void *context);
-/* Up to three different ids that start with the prefix. */
-strings catalogue_ids_with_prefix(struct arena *arena, const struct catalogue *catalogue, const char *prefix);
+/* What the query points to must outlive the catalogue. */
+struct listing *catalogue_add(struct catalogue *catalogue, struct query query);
+/* Fills all the listings that have been added since the last call, in one pass over the store. */
+int catalogue_read(struct catalogue *catalogue, struct error *error);
+/* Live runs first, then the stored ones, latest first. `query` is the listing's, or a narrower one. */
+void catalogue_visit(struct catalogue *catalogue, struct listing *listing, const struct query *query,
+                     report_visitor *visit, void *context);
+/* Up to three different ids of the listing's containers. */
+strings catalogue_ids(struct arena *arena, struct catalogue *catalogue, struct listing *listing);

@@ -53,23 +53,28 @@ static bool keep_latest(void *context, struct arena *arena, const struct report 
     return search->seen_from_the_past < MOST_RUNS_COMPARED;
 }
 
-static bool search_for(struct catalogue *catalogue, struct search *search, struct query query)
+static bool search_in(struct catalogue *catalogue, struct search *search, struct listing *listing)
 {
-    catalogue_visit(catalogue, &query, keep_latest, search);
+    if (listing)
+        catalogue_visit(catalogue, listing, &listing->query, keep_latest, search);
     return search->seen;
 }
 
+/* All that a reference may stand for. Those that it cannot are NULL. */
+struct readings {
+    struct listing *id, *name, *id_start, *run;
+};
+
 /* 1 if the reference starts one container's id, or else a run's; 0 if it does not; -1 if it starts several ids. */
-static int search_by_prefix(struct catalogue *catalogue, struct search *search, const char *reference,
+static int search_by_prefix(struct catalogue *catalogue, struct search *search, struct readings readings,
                             struct error *error)
 {
-    strings ids = *reference ? catalogue_ids_with_prefix(search->arena, catalogue, reference) : (strings){0};
+    strings ids = readings.id_start ? catalogue_ids(search->arena, catalogue, readings.id_start) : (strings){0};
 
     if (ids.count > 1)
-        return fail(error, "\"%s\" is ambiguous: it starts the ids %s", reference, join(search->arena, ids, ", "));
-    if (ids.count)
-        return search_for(catalogue, search, (struct query){.container = ids.items[0]});
-    return strlen(reference) >= SHORTEST_RUN_ID && search_for(catalogue, search, (struct query){.run = reference});
+        return fail(error, "\"%s\" is ambiguous: it starts the ids %s", readings.id_start->query.id_start,
+                    join(search->arena, ids, ", "));
+    return search_in(catalogue, search, ids.count ? readings.id_start : readings.run);
 }
 
 /* As "ls" prints them. No name is one by chance, so a tenant who chooses it must not get another's place. */
@@ -81,15 +86,20 @@ static bool looks_like_short_id(const char *reference)
 static int search_by_reference(struct catalogue *catalogue, struct search *search, const char *reference,
                                struct error *error)
 {
-    const struct query by_name = {.name = reference};
+    struct readings readings = {catalogue_add(catalogue, (struct query){.container = reference}),
+                                .name = catalogue_add(catalogue, (struct query){.name = reference})};
 
-    if (search_for(catalogue, search, (struct query){.container = reference}))
+    if (*reference)
+        readings.id_start = catalogue_add(catalogue, (struct query){.id_start = reference});
+    if (strlen(reference) >= SHORTEST_RUN_ID)
+        readings.run = catalogue_add(catalogue, (struct query){.run = reference});
+    if (catalogue_read(catalogue, error) < 0)
+        return -1;
+    if (search_in(catalogue, search, readings.id))
         return 1;
-    if (!looks_like_short_id(reference) && search_for(catalogue, search, by_name))
+    if (!looks_like_short_id(reference) && search_in(catalogue, search, readings.name))
         return 1;
-
-    int found = search_by_prefix(catalogue, search, reference, error);
-    return found ?: search_for(catalogue, search, by_name);
+    return search_by_prefix(catalogue, search, readings, error) ?: search_in(catalogue, search, readings.name);
 }
 
 /* Asks the run itself. The store is listed again only if the run has ended meanwhile. */
@@ -99,7 +109,8 @@ static void read_now(struct arena *arena, const struct config *config, struct re
     report_list found = {0};
     struct error error;
 
-    live_reports(arena, config, (struct live_options){same_run.container, QUERY_KEEPER_TIMEOUT}, &found, &error);
+    live_reports(arena, config, (struct live_options){{.container_id = same_run.container}, QUERY_KEEPER_TIMEOUT},
+                 &found, &error);
     each (live, found) {
         if (same(live->run_id, report->run_id) && live->outcome == OUTCOME_RUNNING) {
             *report = *live;
@@ -140,8 +151,7 @@ static int earliest_first(const void *a, const void *b)
 }
 
 /* `whole_pod` selects among the other containers of the pod that was found; with NULL they are left out. */
-static struct latest conclude(struct catalogue *catalogue, const struct config *config, const struct search *search,
-                              const struct query *whole_pod)
+static struct latest conclude(struct catalogue *catalogue, const struct search *search, struct listing *whole_pod)
 {
     const struct container *found = &search->latest.container;
     const char *chosen = pod_path(search->arena, found);
@@ -150,16 +160,16 @@ static struct latest conclude(struct catalogue *catalogue, const struct config *
 
     *PUSH(search->arena, &siblings.runs) = search->latest;
     if (whole_pod && chosen) {
-        struct query query = *whole_pod;
+        struct query query = whole_pod->query;
 
         query.namespace = found->pod.namespace;
         query.pod = found->pod.name;
-        catalogue_visit(catalogue, &query, keep_latest_of_each_name, &siblings);
+        catalogue_visit(catalogue, whole_pod, &query, keep_latest_of_each_name, &siblings);
         SORT(siblings.runs, earliest_first);
     }
     each (run, siblings.runs)
         if (run->outcome == OUTCOME_RUNNING)
-            read_now(search->arena, config, run);
+            read_now(search->arena, catalogue->config, run);
     each (pod, search->pods)
         if (!same(*pod, chosen))
             *PUSH(search->arena, &others) = *pod;
@@ -169,16 +179,16 @@ static struct latest conclude(struct catalogue *catalogue, const struct config *
 int query_latest_named(struct arena *arena, const struct config *config, const char *reference, struct latest *latest,
                        struct error *error)
 {
-    CLEANUP(catalogue_close) struct catalogue catalogue = {.dir = -1};
+    CLEANUP(catalogue_close) struct catalogue catalogue = CATALOGUE_OF(config);
     struct search search = {boot_id(arena), clock_ns(CLOCK_REALTIME), .arena = arena};
     struct query in_pod = {0};
 
-    if (catalogue_open(&catalogue, config, (struct live_options){0}, error) < 0)
-        return -1;
-
     bool is_path = query_take_pod_path(arena, reference, &in_pod);
-    if (is_path && search_for(&catalogue, &search, in_pod)) {
-        *latest = conclude(&catalogue, config, &search, in_pod.name ? NULL : &in_pod);
+    struct listing *of_pod = is_path ? catalogue_add(&catalogue, in_pod) : NULL;
+    if (is_path && catalogue_read(&catalogue, error) < 0)
+        return -1;
+    if (search_in(&catalogue, &search, of_pod)) {
+        *latest = conclude(&catalogue, &search, in_pod.name ? NULL : of_pod);
         return 0;
     }
 
@@ -188,7 +198,7 @@ int query_latest_named(struct arena *arena, const struct config *config, const c
     if (!found)
         return fail(error, "no run of a %s \"%s\" in %s; " HOW_TO_LOOK, is_path && !in_pod.name ? "pod" : "container",
                     reference, config->report_dir);
-    *latest = conclude(&catalogue, config, &search, NULL);
+    *latest = conclude(&catalogue, &search, NULL);
     return 0;
 }
 
@@ -207,14 +217,18 @@ int query_latest(struct arena *arena, const struct config *config, const char *r
 int query_latest_matching(struct arena *arena, const struct config *config, const struct query *query,
                           struct latest *latest, struct error *error)
 {
-    CLEANUP(catalogue_close) struct catalogue catalogue = {.dir = -1};
+    CLEANUP(catalogue_close) struct catalogue catalogue = CATALOGUE_OF(config);
     struct search search = {boot_id(arena), clock_ns(CLOCK_REALTIME), .arena = arena};
+    struct query unread = *query;
 
-    if (catalogue_open(&catalogue, config, (struct live_options){0}, error) < 0)
+    unread.fresh = false; /* only those that are found are read anew */
+
+    struct listing *listing = catalogue_add(&catalogue, unread);
+    if (catalogue_read(&catalogue, error) < 0)
         return -1;
-    if (!search_for(&catalogue, &search, *query))
+    if (!search_in(&catalogue, &search, listing))
         return fail(error, "no run in %s matches; " HOW_TO_LOOK, config->report_dir);
-    *latest = conclude(&catalogue, config, &search, query);
+    *latest = conclude(&catalogue, &search, listing);
     return 0;
 }
 

@@ -81,25 +81,22 @@ int live_each(const struct config *config, struct live_options options, report_v
 {
     SCOPED_ARENA(scratch);
     CLEANUP(reader_close) struct reader reader = reader_open();
-    const char *prefix = options.container_id ? run_prefix(&scratch, options.container_id) : "";
     uint64_t now = monotonic_ns();
     strings names;
 
-    if (run_list(&scratch, config->run_dir, &names, error) < 0)
+    if (run_list_wanted(&scratch, config->run_dir, &options.wanted, &names, error) < 0)
         return -1;
 
     /* All are asked first, so that they work at the same time. */
     bool *asked = NEW(&scratch, bool, names.count);
     for (size_t i = 0; options.timeout_ns && i < names.count; i++)
-        asked[i] = starts_with(names.items[i], prefix) && ask_keeper(config->run_dir, names.items[i]);
+        asked[i] = ask_keeper(config->run_dir, names.items[i]);
 
     for (size_t i = 0; i < names.count; i++) {
         SCOPED_ARENA(arena);
         const struct freshness wanted = {asked[i] ? now : 0, now + options.timeout_ns};
         struct report report;
 
-        if (!starts_with(names.items[i], prefix))
-            continue;
         if (!look_at(&arena, &reader, config->run_dir, names.items[i], wanted, &report))
             continue;
         if (!visit(context, &arena, &report))
@@ -108,17 +105,8 @@ int live_each(const struct config *config, struct live_options options, report_v
     return 0;
 }
 
-bool collect_report(void *context, struct arena *arena, const struct report *report)
-{
-    struct collection *collection = context;
-
-    arena_adopt(collection->arena, arena);
-    *PUSH(collection->arena, collection->reports) = *report;
-    return collection->reports->count != collection->limit;
-}
-
 int live_reports(struct arena *arena, const struct config *config, struct live_options options, report_list *reports,
                  struct error *error)
 {
-    return live_each(config, options, collect_report, &(struct collection){arena, reports, 0}, error);
+    return live_each(config, options, collect_report, COLLECTION(reports, 0, arena), error);
 }

@@ -3,12 +3,12 @@
 int query_each(const struct config *config, const struct query *query, report_visitor *visit, void *context,
                struct error *error)
 {
-    CLEANUP(catalogue_close) struct catalogue catalogue = {.dir = -1};
+    CLEANUP(catalogue_close) struct catalogue catalogue = CATALOGUE_OF(config);
+    struct listing *listing = catalogue_add(&catalogue, *query);
 
-    if (catalogue_open(&catalogue, config,
-                       (struct live_options){query->container, query->fresh ? QUERY_KEEPER_TIMEOUT : 0}, error) < 0)
+    if (catalogue_read(&catalogue, error) < 0)
         return -1;
-    catalogue_visit(&catalogue, query, visit, context);
+    catalogue_visit(&catalogue, listing, query, visit, context);
     return 0;
 }
 
@@ -16,7 +16,7 @@ int query_collect(struct arena *arena, const struct config *config, const struct
                   report_list *reports, struct error *error)
 {
     *reports = (report_list){0};
-    return query_each(config, query, collect_report, &(struct collection){arena, reports, limit}, error);
+    return query_each(config, query, collect_report, COLLECTION(reports, limit, arena), error);
 }
 
 static int compare_starts(const void *a, const void *b)

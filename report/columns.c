@@ -105,20 +105,37 @@ void add_wrapped(struct arena *arena, struct text *out, bool colour, enum style 
     }
 }
 
-void columns_render(const struct columns *columns, const char *indent, struct text *out)
+bool columns_widen(const struct columns *columns, size_t *widths)
 {
-    size_t count = 0, given = strlen(columns->alignment);
+    bool has_widened = false;
 
-    each (row, columns->rows)
-        count = MAX(count, row->count);
-    size_t *widths = NEW(columns->arena, size_t, count);
     each (row, columns->rows) {
         for (size_t i = 0; i < row->count; i++) {
             size_t width = display_width(row->items[i].text);
 
+            has_widened |= width > widths[i];
             widths[i] = MAX(widths[i], width);
         }
     }
+    return has_widened;
+}
+
+void columns_render(const struct columns *columns, const char *indent, struct text *out)
+{
+    size_t count = 0;
+
+    each (row, columns->rows)
+        count = MAX(count, row->count);
+
+    size_t *widths = NEW(columns->arena, size_t, count);
+    columns_widen(columns, widths);
+    columns_render_in(columns, widths, indent, out);
+}
+
+void columns_render_in(const struct columns *columns, const size_t *widths, const char *indent, struct text *out)
+{
+    size_t given = strlen(columns->alignment);
+
     each (row, columns->rows) {
         size_t owed = 0, used = strlen(indent); /* padding is written only when text follows it */
 

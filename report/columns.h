@@ -25,6 +25,9 @@ void columns_add(struct columns *columns, enum style style, const char *text);
 void columns_line(struct columns *columns, enum style style, ...) __attribute__((sentinel));
 /* A column in which every cell is empty takes no room. */
 void columns_render(const struct columns *columns, const char *indent, struct text *out);
+/* The same in two steps, for a table that is printed in parts. The first returns whether any width has grown. */
+bool columns_widen(const struct columns *columns, size_t *widths);
+void columns_render_in(const struct columns *columns, const size_t *widths, const char *indent, struct text *out);
 
 void add_styled(struct text *out, bool colour, enum style style, const char *text);
 /* A remark below a table: indented, and on several lines if it is long. */

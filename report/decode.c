@@ -230,25 +230,41 @@ static const char *guess_contents(struct arena *arena, const char *path)
     return NULL;
 }
 
-static int load_list(struct arena *arena, const char *path, report_list *reports, struct error *error)
-{
-    const struct json *root;
+struct reading {
+    report_visitor *visit;
+    void *context;
+    struct error *error;
+    size_t reports;
+    bool has_failed;
+};
 
-    if (json_load(arena, AT_FDCWD, path, &root, error) < 0)
-        return -1;
-    const struct json *first = json_is(root, JSON_ARRAY) ? root->first : root;
-    for (const struct json *item = first; item; item = item->next)
-        if (report_from_json(arena, item, PUSH(arena, reports), error) < 0)
-            return fail_within(error, "%s", path);
-    return first ? 0 : fail(error, "%s holds no reports", path);
+static bool take_item(void *context, struct arena *arena, const struct json *item)
+{
+    struct reading *reading = context;
+    struct report report;
+
+    reading->reports++;
+    reading->has_failed = report_from_json(arena, item, &report, reading->error) < 0;
+    return !reading->has_failed && reading->visit(reading->context, arena, &report);
 }
 
-int report_load_all(struct arena *arena, const char *path, report_list *reports, struct error *error)
+static int read_list(const char *path, struct reading reading)
 {
-    if (load_list(arena, path, reports, error) == 0)
+    if (json_load_each(path, take_item, &reading, reading.error) < 0)
+        return -1;
+    if (reading.has_failed)
+        return fail_within(reading.error, "%s", path);
+    return reading.reports ? 0 : fail(reading.error, "%s holds no reports", path);
+}
+
+int report_load_each(const char *path, report_visitor *visit, void *context, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+
+    if (read_list(path, (struct reading){visit, context, .error = error}) == 0)
         return 0;
 
-    const char *contents = error->code ? NULL : guess_contents(arena, path);
+    const char *contents = error->code ? NULL : guess_contents(&scratch, path);
     if (!contents)
         return -1;
     return fail(error, "%s holds %s, and not reports; \"run\", \"stat\" and \"export\" write those with --format json",

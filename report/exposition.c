@@ -290,16 +290,3 @@ struct unpacker exposition_unpacker(const struct exposition *exposition, const s
 
     return (struct unpacker){passages->bytes, family->bytes, passages->length, .packed_length = family->length};
 }
-
-void format_prometheus(struct text *out, report_list reports, const struct format_options *options)
-{
-    SCOPED_ARENA(scratch);
-    struct exposition exposition = {.passages.bytes.arena = &scratch};
-
-    (void)options;
-    each (report, reports)
-        exposition_add(&exposition, report);
-    exposition_close(&exposition);
-    each (family, exposition.families)
-        unpack_all(exposition_unpacker(&exposition, family), out);
-}

@@ -7,16 +7,25 @@
 #include "report/own_part.h"
 #include "report/stalls.h"
 
+void format_drain(struct text *out, const struct format_options *options)
+{
+    enum { WORTH_WRITING = 64 << 10 };
+
+    if (options->stream && out->length >= WORTH_WRITING)
+        options->stream->drain(options->stream->context, out);
+}
+
 void format_json(struct text *out, report_list reports, const struct format_options *options)
 {
-    bool as_list = options->as_list || reports.count != 1;
-    struct json_writer writer = {.out = out, .line_depth = 2 + (unsigned)as_list};
+    bool is_begun = format_runs_before(options);
+    bool as_list = options->as_list || reports.count != 1 || is_begun || format_goes_on(options);
+    struct json_writer writer = {out, .line_depth = 2 + (unsigned)as_list, .depth = is_begun, .after_value = is_begun};
 
-    if (as_list)
+    if (as_list && !is_begun)
         put_array(&writer, NULL);
     each (report, reports)
         report_put(&writer, report);
-    if (as_list)
+    if (as_list && !format_goes_on(options))
         end_array(&writer);
 }
 

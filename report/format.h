@@ -3,16 +3,43 @@
 
 #include "report/report.h"
 
+#include <stdio.h>
+
+/* Reports that are too many for memory come to a formatter in parts. */
+struct format_stream {
+    size_t runs_before;
+    bool goes_on;
+    /* Writes the text out and empties it. */
+    void (*drain)(void *context, struct text *out);
+    void *context;
+    FILE *spool; /* a temporary file of the formatter's, or NULL. The stream's owner closes it. */
+    int error;   /* an errno value, if that has failed */
+};
+
 struct format_options {
     bool colour;
-    size_t width;          /* of the terminal, for a comparison's table; 0 for no limit */
-    bool as_list;          /* JSON: an array even for one report */
-    bool continued;        /* CSV: the heading has been written */
-    bool with_setup;       /* the table and HTML: the whole run, and not the program's own part */
-    const char *separator; /* perf-csv: NULL for a comma */
-    bool omits_cgroup;     /* perf's formats: as without perf's -G */
-    double timestamp;      /* perf's formats: above 0, the seconds that lead each line of an interval */
+    size_t width;                 /* of the terminal, for a comparison's table; 0 for no limit */
+    bool as_list;                 /* JSON: an array even for one report */
+    bool continued;               /* CSV: the heading has been written */
+    bool with_setup;              /* the table and HTML: the whole run, and not the program's own part */
+    const char *separator;        /* perf-csv: NULL for a comma */
+    bool omits_cgroup;            /* perf's formats: as without perf's -G */
+    double timestamp;             /* perf's formats: above 0, the seconds that lead each line of an interval */
+    struct format_stream *stream; /* NULL if these are all the reports, and the text is to be whole */
 };
+
+static inline size_t format_runs_before(const struct format_options *options)
+{
+    return options->stream ? options->stream->runs_before : 0;
+}
+
+static inline bool format_goes_on(const struct format_options *options)
+{
+    return options->stream && options->stream->goes_on;
+}
+
+/* For a formatter to call wherever it will not look at the text so far again. */
+void format_drain(struct text *out, const struct format_options *options);
 
 typedef void formatter(struct text *out, report_list reports, const struct format_options *options);
 

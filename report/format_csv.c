@@ -143,7 +143,7 @@ static void add_circumstances(struct arena *arena, struct text *out, const struc
 
 void format_csv(struct text *out, report_list reports, const struct format_options *options)
 {
-    if (!options->continued)
+    if (!options->continued && !format_runs_before(options))
         text_add(out, "container_id,container,image,namespace,pod,run,outcome,started,duration_ns,kind,name,value,unit,"
                       "status,percent_counted,reason\n");
     each (report, reports) {

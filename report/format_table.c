@@ -226,7 +226,7 @@ void format_table(struct text *out, report_list reports, const struct format_opt
         struct table table = {&scratch, report, {&scratch, "rLllLlllRLll", options->colour, 0, {0}}};
         strings remarks = report_remarks(&scratch, report);
 
-        text_add(out, whole == reports.items ? "" : "\n");
+        text_add(out, whole == reports.items && !format_runs_before(options) ? "" : "\n");
         add_heading(&scratch, out, report, options->colour);
         add_events(&table);
         text_add(out, table.columns.rows.count ? "\n" : "");

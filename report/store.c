@@ -9,6 +9,10 @@
 
 enum { TIME_LENGTH = sizeof "20260101T000000.000000Z" - 1, HASH_LENGTH = 8, RUN_LENGTH = 16 };
 
+_Static_assert(STORE_NAME_LENGTH ==
+                   TIME_LENGTH + STORE_TAG_LENGTH + 2 * HASH_LENGTH + RUN_LENGTH + sizeof "----.json" - 1,
+               "a name is its parts");
+
 int store_open(const char *path, mode_t report_mode, struct error *error)
 {
     mode_t readers = report_mode & 0044;
@@ -50,7 +54,7 @@ const char *store_name(struct arena *arena, const struct report *report)
 
 bool store_parse_name(const char *name, struct store_key *key)
 {
-    if (strlen(name) != TIME_LENGTH + STORE_TAG_LENGTH + 2 * HASH_LENGTH + RUN_LENGTH + strlen("----.json"))
+    if (strlen(name) != STORE_NAME_LENGTH)
         return false;
     key->time = name;
     key->tag = key->time + TIME_LENGTH + 1;

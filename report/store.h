@@ -9,7 +9,7 @@
 
 #include <sys/types.h>
 
-enum { STORE_TAG_LENGTH = 12 };
+enum { STORE_TAG_LENGTH = 12, STORE_NAME_LENGTH = 76 };
 
 /* Creates it if need be. The caller owns the fd. */
 int store_open(const char *path, mode_t report_mode, struct error *error);

@@ -13,27 +13,56 @@ typedef LIST(struct interval) interval_list;
 /* Each metric has sums of its own, over just the runs that have all its inputs, so that a ratio's sides match. */
 struct metric_sum {
     LIST(double) counts; /* by the sum's event */
-    double resources[RESOURCE_COUNT];
+    double *resources;   /* NULL unless it reads any */
     interval_list intervals;
-    struct report_event worst;
+    enum status worst;
+    const char *worst_reason;
 };
 
+/* There may be tens of thousands at once, so its lists have no room to spare, and its strings are shared. */
 struct sum {
-    struct arena *arena;
+    struct interner *interner;
+    const char *const *only;
     struct report report;
     indexes event_runs; /* how many runs had a value for each event */
-    size_t resource_runs[RESOURCE_COUNT];
+    size_t *resource_runs;
     LIST(struct metric_sum) metrics;
     interval_list intervals;
 };
 
+/* Gives a list room for so many more items, and no more. They are added with APPEND. */
+#define WIDEN(arena, list, more) ((list).items = widen(arena, (list).items, (list).count, more, sizeof *(list).items))
+#define APPEND(list) (&(list).items[(list).count++])
+
+static void *widen(struct arena *arena, void *items, size_t count, size_t more, size_t size)
+{
+    void *wider = more ? arena_alloc(arena, count + more, size) : items;
+
+    return more && count ? memcpy(wider, items, count * size) : wider;
+}
+
+struct sum *sum_new_among(struct interner *interner, const char *const *only)
+{
+    struct sum *sum = NEW(interner->arena, struct sum, 1);
+
+    *sum = (struct sum){interner, only, .report = {.container.id = "", .run_id = "", .started = UINT64_MAX}};
+    return sum;
+}
+
 struct sum *sum_new(struct arena *arena)
 {
-    struct sum *sum = NEW(arena, struct sum, 1);
+    struct interner *interner = NEW(arena, struct interner, 1);
 
-    sum->arena = arena;
-    sum->report = (struct report){.container.id = "", .run_id = "", .started = UINT64_MAX};
-    return sum;
+    interner->arena = arena;
+    return sum_new_among(interner, NULL);
+}
+
+static bool is_wanted(const struct sum *sum, const char *name)
+{
+    for (const char *const *wanted = sum->only; wanted && *wanted; wanted++)
+        if (same(*wanted, name))
+            return true;
+    return !sum->only;
 }
 
 static const struct report_event *find_name(report_event_list events, const char *name)
@@ -44,16 +73,25 @@ static const struct report_event *find_name(report_event_list events, const char
     return NULL;
 }
 
-static void worsen(struct arena *arena, struct report_event *event, enum status status, const char *reason)
+static void worsen(struct interner *interner, struct report_event *event, enum status status, const char *reason)
 {
     if (status > event->status) {
         event->status = status;
-        event->reason = arena_strdup(arena, reason);
+        event->reason = intern(interner, reason);
+    }
+}
+
+static void worsen_metric(struct sum *sum, struct metric_sum *own, enum status status, const char *reason)
+{
+    if (status > own->worst) {
+        own->worst = status;
+        own->worst_reason = intern(sum->interner, reason);
     }
 }
 
 /* `runs` counts those that had a value. Until one has, the total says why the first had none. */
-static void add_value(struct arena *arena, struct report_event *total, size_t *runs, const struct report_event *number)
+static void add_value(struct interner *interner, struct report_event *total, size_t *runs,
+                      const struct report_event *number)
 {
     if (!status_has_value(number->status))
         return;
@@ -61,31 +99,32 @@ static void add_value(struct arena *arena, struct report_event *total, size_t *r
         total->status = STATUS_COUNTED;
         total->reason = NULL;
     }
-    worsen(arena, total, number->status, number->reason);
+    worsen(interner, total, number->status, number->reason);
     if (number->kind == KIND_PEAK)
         total->count.value = MAX(total->count.value, number->count.value);
     else
         count_add(&total->count, &number->count);
     if (count_has_overflowed(&total->count))
-        worsen(arena, total, STATUS_INCOMPLETE, COUNT_OVERFLOW_REASON);
+        worsen(interner, total, STATUS_INCOMPLETE, COUNT_OVERFLOW_REASON);
 }
 
 static void add_resources(struct sum *sum, const struct report *report)
 {
-    if (!report->resources.count)
+    if (!report->resources.count || sum->only)
         return;
 
     bool is_first = !sum->report.resources.count;
-    report_add_resources(sum->arena, &sum->report, NULL);
+    report_add_resources(sum->interner->arena, &sum->report, NULL);
+    sum->resource_runs = sum->resource_runs ?: NEW(sum->interner->arena, size_t, RESOURCE_COUNT);
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
         struct report_event *total = &sum->report.resources.items[i];
         const struct report_event *resource = &report->resources.items[i];
 
         if (is_first) {
             total->status = resource->status;
-            total->reason = arena_strdup(sum->arena, resource->reason);
+            total->reason = intern(sum->interner, resource->reason);
         }
-        add_value(sum->arena, total, &sum->resource_runs[i], resource);
+        add_value(sum->interner, total, &sum->resource_runs[i], resource);
     }
 }
 
@@ -93,19 +132,18 @@ static size_t add_event(struct sum *sum, const struct report_event *event, bool 
 {
     const struct report_event *known = find_name(sum->report.events, event->name);
     size_t index = known ? (size_t)(known - sum->report.events.items) : sum->report.events.count;
-    struct arena *arena = sum->arena;
 
     if (!known) {
-        PUSH(arena, &sum->event_runs);
-        *PUSH(arena, &sum->report.events) = (struct report_event){arena_strdup(arena, event->name),
-                                                                  arena_strdup(arena, event->unit),
-                                                                  arena_strdup(arena, event->reason),
-                                                                  event->status,
-                                                                  .group = -1,
-                                                                  .scale = event->scale};
+        *APPEND(sum->event_runs) = 0;
+        *APPEND(sum->report.events) = (struct report_event){intern(sum->interner, event->name),
+                                                            intern(sum->interner, event->unit),
+                                                            intern(sum->interner, event->reason),
+                                                            event->status,
+                                                            .group = -1,
+                                                            .scale = event->scale};
     }
     if (is_first_of_name)
-        add_value(arena, &sum->report.events.items[index], &sum->event_runs.items[index], event);
+        add_value(sum->interner, &sum->report.events.items[index], &sum->event_runs.items[index], event);
     return index;
 }
 
@@ -120,6 +158,9 @@ static void add_metric_resources(struct sum *sum, struct metric_sum *own, const 
     SCOPED_ARENA(scratch);
     indexes read = program_resources(&scratch, program);
 
+    if (!read.count)
+        return;
+    own->resources = own->resources ?: NEW(sum->interner->arena, double, RESOURCE_COUNT);
     for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
         double value = (double)resource_value(report, i);
 
@@ -129,26 +170,31 @@ static void add_metric_resources(struct sum *sum, struct metric_sum *own, const 
             own->resources[i] += value;
     }
     each (index, read)
-        worsen(sum->arena, &own->worst, report_resource(report, *index)->status,
-               report_resource(report, *index)->reason);
+        worsen_metric(sum, own, report_resource(report, *index)->status, report_resource(report, *index)->reason);
+}
+
+/* The number of metrics if it has none such. */
+static size_t find_metric(const struct sum *sum, const struct report_metric *wanted)
+{
+    each (metric, sum->report.metrics)
+        if (same(metric->name, wanted->name) && same(metric->pmu, wanted->pmu))
+            return (size_t)(metric - sum->report.metrics.items);
+    return sum->metrics.count;
 }
 
 static void add_metric(struct sum *sum, const struct report *report, const struct report_metric *metric,
                        const size_t *positions)
 {
     SCOPED_ARENA(scratch);
-    struct arena *arena = sum->arena;
+    struct arena *arena = sum->interner->arena;
     const char *program = program_renumber(&scratch, metric->program, positions, report->events.count);
-    size_t index = 0;
+    size_t index = find_metric(sum, metric);
 
-    while (index < sum->metrics.count && !(same(sum->report.metrics.items[index].name, metric->name) &&
-                                           same(sum->report.metrics.items[index].pmu, metric->pmu)))
-        index++;
     if (index == sum->metrics.count) {
-        PUSH(arena, &sum->metrics);
-        *PUSH(arena, &sum->report.metrics) =
-            (struct report_metric){arena_strdup(arena, metric->name),     arena_strdup(arena, metric->pmu),
-                                   arena_strdup(arena, metric->unit),     arena_strdup(arena, metric->reason),
+        *APPEND(sum->metrics) = (struct metric_sum){0};
+        *APPEND(sum->report.metrics) =
+            (struct report_metric){intern(sum->interner, metric->name),   intern(sum->interner, metric->pmu),
+                                   intern(sum->interner, metric->unit),   intern(sum->interner, metric->reason),
                                    MAX(metric->status, STATUS_UNDEFINED), .value = NAN};
     }
 
@@ -157,14 +203,14 @@ static void add_metric(struct sum *sum, const struct report *report, const struc
     indexes inputs = program_inputs(&scratch, metric->program);
     if (!program || metric->status > STATUS_UNDEFINED || (total->program && !same(total->program, program)))
         return;
-    total->program = total->program ?: arena_strdup(arena, program);
+    total->program = total->program ?: intern(sum->interner, program);
     total->scale = metric->scale;
     total->split |= metric->split;
     /* Its events may be right, and its duration not. */
     if (metric->status == STATUS_INCOMPLETE)
-        worsen(arena, &own->worst, metric->status, metric->reason);
-    while (own->counts.count < sum->report.events.count)
-        PUSH(arena, &own->counts);
+        worsen_metric(sum, own, metric->status, metric->reason);
+    WIDEN(arena, own->counts, sum->report.events.count - own->counts.count);
+    own->counts.count = sum->report.events.count;
     *PUSH(arena, &own->intervals) = interval_of(report);
     add_metric_resources(sum, own, report, program);
 
@@ -175,16 +221,60 @@ static void add_metric(struct sum *sum, const struct report *report, const struc
         const struct report_event *event = &report->events.items[*input];
         added[positions[*input]] = true;
         own->counts.items[positions[*input]] += (double)event->count.value;
-        worsen(arena, &own->worst, event->status, event->reason);
+        worsen_metric(sum, own, event->status, event->reason);
     }
+}
+
+/* Those that are wanted for themselves, or by a metric. */
+static bool *find_wanted_events(struct arena *arena, const struct sum *sum, const struct report *report)
+{
+    bool *wanted = NEW(arena, bool, report->events.count);
+
+    each (event, report->events)
+        wanted[event - report->events.items] = is_wanted(sum, event->name);
+    each (metric, report->metrics) {
+        indexes inputs =
+            sum->only && is_wanted(sum, metric->name) ? program_inputs(arena, metric->program) : (indexes){0};
+
+        each (input, inputs)
+            if (*input < report->events.count)
+                wanted[*input] = true;
+    }
+    return wanted;
+}
+
+/* An event is there twice if two groups need it. */
+static bool is_first_wanted(const struct report *report, const bool *wanted, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (wanted[i] && same(report->events.items[i].name, report->events.items[index].name))
+            return false;
+    return true;
+}
+
+static void make_room(struct sum *sum, const struct report *report, const bool *wanted_events)
+{
+    struct arena *arena = sum->interner->arena;
+    size_t new_events = 0, new_metrics = 0;
+
+    each (event, report->events)
+        new_events += wanted_events[event - report->events.items] && !find_name(sum->report.events, event->name);
+    each (metric, report->metrics)
+        new_metrics += is_wanted(sum, metric->name) && find_metric(sum, metric) == sum->metrics.count;
+    WIDEN(arena, sum->report.events, new_events);
+    WIDEN(arena, sum->event_runs, new_events);
+    WIDEN(arena, sum->report.metrics, new_metrics);
+    WIDEN(arena, sum->metrics, new_metrics);
 }
 
 void sum_add(struct sum *sum, const struct report *report)
 {
     SCOPED_ARENA(scratch);
     size_t *positions = NEW(&scratch, size_t, report->events.count);
+    const bool *wanted = find_wanted_events(&scratch, sum, report);
     struct report *total = &sum->report;
 
+    make_room(sum, report, wanted);
     total->runs++;
     total->sum.duration_ns += report->duration_ns;
     total->sum.failed += report_has_failed(report);
@@ -193,13 +283,17 @@ void sum_add(struct sum *sum, const struct report *report)
     total->outcome = MAX(total->outcome, MIN(report->outcome, OUTCOME_PARTIAL));
     if (total->outcome == OUTCOME_PARTIAL)
         total->reason = "some of its runs are partial or were skipped";
-    *PUSH(sum->arena, &sum->intervals) = interval_of(report);
-    each (event, report->events)
-        positions[event - report->events.items] =
-            add_event(sum, event, find_name(report->events, event->name) == event);
+    *PUSH(sum->interner->arena, &sum->intervals) = interval_of(report);
+    for (size_t i = 0; i < report->events.count; i++) {
+        const struct report_event *event = &report->events.items[i];
+
+        if (wanted[i])
+            positions[i] = add_event(sum, event, is_first_wanted(report, wanted, i));
+    }
     add_resources(sum, report);
     each (metric, report->metrics)
-        add_metric(sum, report, metric, positions);
+        if (is_wanted(sum, metric->name))
+            add_metric(sum, report, metric, positions);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -226,20 +320,22 @@ struct report sum_result(struct sum *sum, uint64_t duration_ns)
     total->duration_ns = duration_ns ?: time_covered(sum->intervals);
     for (size_t i = 0; i < total->events.count; i++)
         if (sum->event_runs.items[i] < total->runs)
-            worsen(sum->arena, &total->events.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
+            worsen(sum->interner, &total->events.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
     for (size_t i = 0; i < total->resources.count; i++)
         if (sum->resource_runs[i] < total->runs)
-            worsen(sum->arena, &total->resources.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
+            worsen(sum->interner, &total->resources.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
     for (size_t i = 0; i < total->metrics.count; i++) {
         struct metric_sum *own = &sum->metrics.items[i];
         struct program_values values = {own->counts.items, own->counts.count,
                                         .seconds = (double)(duration_ns ?: time_covered(own->intervals)) / SECOND};
 
         if (own->intervals.count < total->runs)
-            worsen(sum->arena, &own->worst, STATUS_INCOMPLETE, SOME_LACK_IT);
-        memcpy(values.resources, own->resources, sizeof values.resources);
+            worsen_metric(sum, own, STATUS_INCOMPLETE, SOME_LACK_IT);
+        if (own->resources)
+            memcpy(values.resources, own->resources, sizeof values.resources);
         if (own->intervals.count)
-            metric_evaluate(&total->metrics.items[i], &values, &own->worst);
+            metric_evaluate(&total->metrics.items[i], &values,
+                            &(struct report_event){.status = own->worst, .reason = own->worst_reason});
     }
     return *total;
 }

@@ -11,6 +11,9 @@
  */
 struct sum;
 struct sum *sum_new(struct arena *arena);
+/* One of many. Unless `only` is NULL, it has no resources, and just the events and metrics of that list, which ends
+ * with NULL. */
+struct sum *sum_new_among(struct interner *interner, const char *const *only);
 void sum_add(struct sum *sum, const struct report *report);
 /* Rates are over `duration_ns`, or with 0 over the time in which any of the runs ran. It names no container. */
 struct report sum_result(struct sum *sum, uint64_t duration_ns);

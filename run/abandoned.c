@@ -8,13 +8,8 @@ struct listing {
     struct arena arena;
     const char *run_dir;
     bool is_known;
-    LIST(uint64_t) tokens; /* sorted */
+    token_list tokens; /* sorted */
 };
-
-static int compare_tokens(const void *a, const void *b)
-{
-    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
 
 static void list_runs(struct listing *listing, const char *run_dir)
 {
@@ -27,13 +22,7 @@ static void list_runs(struct listing *listing, const char *run_dir)
     listing->is_known = run_list(&listing->arena, run_dir, &names, &error) == 0;
     each (name, names)
         *PUSH(&listing->arena, &listing->tokens) = run_token(*name);
-    SORT(listing->tokens, compare_tokens);
-}
-
-static bool has_run(const struct listing *listing, uint64_t token)
-{
-    return listing->tokens.count &&
-           bsearch(&token, listing->tokens.items, listing->tokens.count, sizeof token, compare_tokens);
+    SORT(listing->tokens, token_compare);
 }
 
 /* A run's directory is made before its sources attach. So a run is gone only if a listing from after that lacks it. */
@@ -41,9 +30,9 @@ static bool is_abandoned(void *context, const struct source_owner *owner)
 {
     struct listing *listing = context;
 
-    if (!same(listing->run_dir, owner->run_dir) || !has_run(listing, owner->token))
+    if (!same(listing->run_dir, owner->run_dir) || !tokens_contain(listing->tokens, owner->token))
         list_runs(listing, owner->run_dir);
-    if (!listing->is_known || has_run(listing, owner->token))
+    if (!listing->is_known || tokens_contain(listing->tokens, owner->token))
         return false;
     return place_is_in_sight(owner->place, owner->run_dir);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "report/store.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,7 +11,12 @@
 #include <unistd.h>
 
 /* "IDHASH-TOKEN-", each of 16 digits. */
-enum { KEY_LENGTH = 34 };
+enum { KEY_LENGTH = 34, ID_START_BYTES = 4 };
+
+/* The first release reads a number of fds after the key, and at a letter finds none. */
+#define HINTS_MARK "a"
+/* A podman pod goes by two names. */
+#define ANY_POD "00000000"
 
 const char *run_prefix(struct arena *arena, const char *container_id)
 {
@@ -33,17 +39,81 @@ uint64_t run_token(const char *name)
     return strtoull(strchr(name, '-') + 1, NULL, 16);
 }
 
-int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error)
+/* In hex, up to its first four bytes. */
+static const char *start_of_id(struct arena *arena, const char *id)
 {
-    strings all = {0};
+    struct text hex = {.arena = arena};
+
+    for (size_t i = 0; i < ID_START_BYTES && id[i]; i++)
+        text_printf(&hex, "%02x", (unsigned char)id[i]);
+    return text_string(&hex);
+}
+
+static const char *hints_for(struct arena *arena, const struct container *container)
+{
+    return arena_printf(arena, HINTS_MARK "%s%s%.*s", store_hash(arena, container->name),
+                        container->pod.podman_name ? ANY_POD : store_hash(arena, container->pod.name),
+                        2 * ID_START_BYTES, arena_printf(arena, "%s00000000", start_of_id(arena, container->id)));
+}
+
+/* What each part of a name must start with. */
+struct run_filter {
+    const char *prefix, *token, *name, *pod, *id_start;
+};
+
+static struct run_filter run_filter_make(struct arena *arena, const struct run_wanted *wanted)
+{
+    return (struct run_filter){.prefix = wanted->container_id ? run_prefix(arena, wanted->container_id) : "",
+                               .token = arena_strndup(arena, wanted->run_id ?: "", RUN_ID_DIGITS_OF_TOKEN),
+                               .name = wanted->name ? store_hash(arena, wanted->name) : "",
+                               .pod = wanted->pod ? store_hash(arena, wanted->pod) : "",
+                               .id_start = start_of_id(arena, wanted->id_start ?: "")};
+}
+
+static bool run_filter_passes(const struct run_filter *filter, const char *name)
+{
+    enum { HASH = 8 };
+    const char *hints = name + KEY_LENGTH + strlen(HINTS_MARK);
+
+    if (!starts_with(name, filter->prefix))
+        return false;
+    /* An earlier release's name has no hints. */
+    if (!starts_with(name + KEY_LENGTH, HINTS_MARK) || strlen(hints) < 2 * HASH + 2 * ID_START_BYTES)
+        return true;
+    return starts_with(strchr(name, '-') + 1, filter->token) && starts_with(hints, filter->name) &&
+           (starts_with(hints + HASH, filter->pod) || starts_with(hints + HASH, ANY_POD)) &&
+           starts_with(hints + HASH + HASH, filter->id_start);
+}
+
+struct run_names {
+    struct arena *arena;
+    const struct run_filter *filter;
+    strings *names;
+};
+
+static void add_run_name(void *context, const char *name, bool is_directory)
+{
+    struct run_names *list = context;
+
+    (void)is_directory;
+    if (strlen(name) > KEY_LENGTH && name[16] == '-' && run_filter_passes(list->filter, name) && is_run_name(name))
+        *PUSH(list->arena, list->names) = arena_strdup(list->arena, name);
+}
+
+int run_list_wanted(struct arena *arena, const char *run_dir, const struct run_wanted *wanted, strings *names,
+                    struct error *error)
+{
+    const struct run_filter filter = run_filter_make(arena, wanted);
 
     *names = (strings){0};
-    if (dir_list(arena, AT_FDCWD, run_dir, &all) < 0 && errno != ENOENT)
+    if (dir_each(AT_FDCWD, run_dir, add_run_name, &(struct run_names){arena, &filter, names}) < 0 && errno != ENOENT)
         return fail_errno(error, "%s", run_dir);
-    each (name, all)
-        if (is_run_name(*name))
-            *PUSH(arena, names) = *name;
     return 0;
+}
+
+int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error)
+{
+    return run_list_wanted(arena, run_dir, &(struct run_wanted){0}, names, error);
 }
 
 /* A link in its place would lead root to some other directory. */
@@ -76,7 +146,7 @@ static struct fd_demand add_up_fds(int parent, strings names, bool only_held)
         SCOPED_FD dir = only_held ? open_run_directory(parent, *name) : -1;
         if (only_held && (dir < 0 || !is_held(dir)))
             continue;
-        total.fds += strtoull(*name + KEY_LENGTH, NULL, 10);
+        total.fds += strtoull(strrchr(*name, '-') + 1, NULL, 10);
         total.keepers++;
     }
     return total;
@@ -186,7 +256,8 @@ enum attach_result run_claim(struct run *run, const struct config *config, const
 {
     SCOPED_FD parent = dir_ensure(config->run_dir, 0700, error);
 
-    run->name = arena_printf(run->arena, "%s%016" PRIx64 "-%zu", run_prefix(run->arena, container_id), token, fds);
+    run->name = arena_printf(run->arena, "%s%016" PRIx64 "-%s-%zu", run_prefix(run->arena, container_id), token,
+                             hints_for(run->arena, &run->report.container), fds);
     run->path = arena_printf(run->arena, "%s/%s", config->run_dir, run->name);
     if (parent < 0) {
         error_add_context(error, "run_dir");

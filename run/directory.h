@@ -1,5 +1,6 @@
 /*
- * A run's directory under run_dir, named IDHASH-TOKEN-FDS, and its locks.
+ * A run's directory under run_dir, named IDHASH-TOKEN-HINTS-FDS, and its locks. The hints are hashes of the container's
+ * name and pod, and the start of its id: with them one run is found among thousands without a file being opened.
  *
  * The hook that creates the directory holds it with an exclusive flock, and goes on holding it if it becomes the
  * keeper. While it is held, nobody else changes the run. Afterwards, whoever changes the run holds an exclusive flock
@@ -23,6 +24,18 @@ bool run_has_keeper(const char *name);
 uint64_t run_token(const char *name);
 /* The names under run_dir that are runs. A missing directory has none. */
 int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error);
+/* A run's id begins as its token does. */
+enum { RUN_ID_DIGITS_OF_TOKEN = 4 };
+
+/* Each may be NULL. None is a pattern. */
+struct run_wanted {
+    const char *container_id, *id_start, *name, *pod;
+    const char *run_id; /* or its start */
+};
+
+/* Only those that may be of such a run. */
+int run_list_wanted(struct arena *arena, const char *run_dir, const struct run_wanted *wanted, strings *names,
+                    struct error *error);
 /* What the living keepers under run_dir hold. */
 struct fd_demand run_fd_demand(const char *run_dir);
 

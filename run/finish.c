@@ -100,16 +100,16 @@ void finish_container(const struct config *config, const char *container_id)
 {
     SCOPED_ARENA(arena);
     uint64_t deadline = monotonic_ns() + KEEPER_TIMEOUT;
-    const char *prefix = run_prefix(&arena, container_id);
     struct error error;
     strings names;
 
-    if (run_list(&arena, config->run_dir, &names, &error) < 0)
+    if (run_list_wanted(&arena, config->run_dir, &(struct run_wanted){.container_id = container_id}, &names, &error) <
+        0)
         log_warning("%s", error.message);
     each (name, names) {
         CLEANUP(run_close) struct run run = RUN_CLOSED;
 
-        if (!starts_with(*name, prefix) || run_open(&arena, config->run_dir, *name, &run, &error) < 0)
+        if (run_open(&arena, config->run_dir, *name, &run, &error) < 0)
             continue;
         CLEANUP(reader_close) struct reader reader = reader_open();
         reader.is_poststop = true;

@@ -139,7 +139,9 @@ static int choose_profile(struct start *start, struct profile *profile, struct e
 static void mark_started(struct run *run, uint64_t token)
 {
     run->started_ns = monotonic_ns();
-    run->report.run_id = format_id(run->arena, hash_bytes(token, &run->started_ns, sizeof run->started_ns));
+
+    uint64_t own_digits = hash_bytes(token, &run->started_ns, sizeof run->started_ns) >> 4 * RUN_ID_DIGITS_OF_TOKEN;
+    run->report.run_id = format_id(run->arena, (token & ~(UINT64_MAX >> 4 * RUN_ID_DIGITS_OF_TOKEN)) | own_digits);
     run->report.ended = run->report.started = clock_ns(CLOCK_REALTIME);
     run->report.process_key = format_id(run->arena, token);
     run->report.boot.id = run->boot_id;

@@ -6,6 +6,7 @@
 #include "run/directory.h"
 #include "run/finish.h"
 #include "run/keeper_lock.h"
+#include "source/backends.h"
 
 #include <errno.h>
 
@@ -52,7 +53,8 @@ void sweep_stop_keepers_beside(const struct config *config, uint64_t deadline_ns
     stop_keepers(config, own, deadline_ns);
 }
 
-int sweep_unkept(const struct config *config, const char *end_because, struct sweep *sweep, struct error *error)
+static int finish_all_but(token_list spared, const struct config *config, const char *end_because, struct sweep *sweep,
+                          struct error *error)
 {
     SCOPED_ARENA(arena);
     CLEANUP(reader_close) struct reader reader = reader_open();
@@ -65,6 +67,8 @@ int sweep_unkept(const struct config *config, const char *end_because, struct sw
         SCOPED_ARENA(scratch);
         CLEANUP(run_close) struct run run = RUN_CLOSED;
 
+        if (!run_has_keeper(*name) && tokens_contain(spared, run_token(*name)))
+            continue;
         if (run_open(&scratch, config->run_dir, *name, &run, error) < 0)
             continue;
         enum finish_result result = finish_run(config, &reader, &run, (struct cut){.reason = end_because});
@@ -72,6 +76,20 @@ int sweep_unkept(const struct config *config, const char *end_because, struct sw
         sweep->failed += result == FINISH_WAITING;
     }
     return 0;
+}
+
+int sweep_unkept(const struct config *config, const char *end_because, struct sweep *sweep, struct error *error)
+{
+    return finish_all_but((token_list){0}, config, end_because, sweep, error);
+}
+
+int sweep_ended(const struct config *config, struct sweep *sweep, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    token_list occupied = backends_list_occupied(&scratch, config);
+
+    SORT(occupied, token_compare);
+    return finish_all_but(occupied, config, NULL, sweep, error);
 }
 
 int sweep_runs(const struct config *config, struct sweep *sweep, struct error *error)

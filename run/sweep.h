@@ -9,12 +9,14 @@ struct sweep {
     size_t pruned;
 };
 
-/* These three fail only if a directory cannot be listed. */
+/* These four fail only if a directory cannot be listed. */
 
 /* Finishes the runs that have ended or lost their keeper, and collects what deleted ones have left. */
 int sweep_runs(const struct config *config, struct sweep *sweep, struct error *error);
 /* The same, then applies retention in full. */
 int sweep_all(const struct config *config, struct sweep *sweep, struct error *error);
+/* Finishes runs likewise, and for one who comes often: it reads none that is known to go on. */
+int sweep_ended(const struct config *config, struct sweep *sweep, struct error *error);
 /* Finishes runs likewise. With a reason, it also ends every run that needs no keeper, as partial. */
 int sweep_unkept(const struct config *config, const char *end_because, struct sweep *sweep, struct error *error);
 

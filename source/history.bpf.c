@@ -123,9 +123,13 @@ static __always_inline void take_totals(struct shared_ending *totals, const stru
         totals->parts |= take_io(totals, CONTROLLER(io, io_cgrp_id), BPF_CORE_READ(io, root, hierarchy_id));
 }
 
+/* The check is for the verifier of Linux 6.1, which loses track of a product's bounds. */
 static __always_inline struct history_sample *sample_at(struct history *history, __u64 slot)
 {
-    return (void *)((char *)(history + 1) + slot % HISTORY_SAMPLES * HISTORY_SAMPLE_SIZE(settings.counters));
+    __u64 size = HISTORY_SAMPLE_SIZE(settings.counters), offset = slot * size;
+
+    barrier_var(offset);
+    return (void *)((char *)(history + 1) + (offset <= (HISTORY_SAMPLES - 1) * size ? offset : 0));
 }
 
 /* One that is empty, or that is not at the end of a step since the step has doubled. Global, to be verified once. */

@@ -153,27 +153,29 @@ struct search {
 enum { SEARCH_TO_ENTER, SEARCH_TO_MARK, SEARCH_COUNT };
 PER_CPU(searches, struct search, SEARCH_COUNT);
 
-static __always_inline void add_owner(struct search *search, __u64 id)
+/* Global: the verifier then checks it once, and not for each level. */
+__noinline int add_owner(__u32 purpose, __u64 id)
 {
-    volatile __u32 *found = &search->count;
+    struct search *search = bpf_map_lookup_elem(&searches, &purpose);
     struct shared_account *account = bpf_map_lookup_elem(&accounts, &id);
 
-    if (!account)
-        return;
+    if (!search || !account)
+        return 0;
 
     int is_first_time_here = !account->last_seen_ns;
     if ((is_first_time_here || any_was_reused) && !belongs_to_run(id, search->pid)) {
         search->depends_on_task = 1;
-        return;
+        return 0;
     }
 
-    __u32 count = *found;
+    __u32 count = search->count;
     if (count < SHARED_MOST_OWNERS) {
         search->owners[count] = id;
-        *found = count + 1;
+        search->count = count + 1;
     } else {
         account->failed = ~0ULL;
     }
+    return 0;
 }
 
 static __noinline struct search *find_owners(__u32 purpose, struct cgroup *cgroup, __u32 pid)
@@ -185,17 +187,17 @@ static __noinline struct search *find_owners(__u32 purpose, struct cgroup *cgrou
         return 0;
     search->pid = pid;
     search->depends_on_task = 0;
-    *(volatile __u32 *)&search->count = 0;
+    search->count = 0;
     /* A container may nest cgroups to any depth, so from far below only the top levels are visited. */
     if ((__u32)cgroup->level > deepest) {
         UP_TO (step, deepest, SHARED_DEEPEST)
-            add_owner(search, ancestor_id(cgroup, deepest - step));
+            add_owner(purpose, ancestor_id(cgroup, deepest - step));
         return search;
     }
     UP_TO (step, deepest, SHARED_DEEPEST) {
         if (!cgroup->self.parent)
             break;
-        add_owner(search, cgroup->kn->id);
+        add_owner(purpose, cgroup->kn->id);
         cgroup = cgroup->self.parent->cgroup;
     }
     return search;

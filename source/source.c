@@ -72,3 +72,13 @@ void source_cache_expire(struct source_cache *cache)
         (*load)->is_flushed = false;
     cache->is_attribution_flushed = false;
 }
+
+int token_compare(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+bool tokens_contain(token_list tokens, uint64_t token)
+{
+    return tokens.count && bsearch(&token, tokens.items, tokens.count, sizeof token, token_compare);
+}

@@ -130,6 +130,10 @@ struct source_owner {
 };
 
 typedef LIST(uint64_t) token_list;
+int token_compare(const void *a, const void *b);
+/* The list is sorted. */
+bool tokens_contain(token_list tokens, uint64_t token);
+
 typedef bool abandoned_test(void *context, const struct source_owner *owner);
 /* The owner as a map holds it. */
 struct shared_run source_owner_describe(const struct source_target *target);

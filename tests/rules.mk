@@ -4,6 +4,7 @@
 .PHONY: test-reference test-old-headers lint format fuzz soak bench tools sanitized
 
 TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store pin-sample false-pmu.so)
+BPF_LIBS ?= -lbpf
 JOBS = -j$(shell nproc)
 SANITIZE := -O1 -g -DSANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZER_LOG := $(abspath $(BUILD))/sanitized/errors
@@ -24,7 +25,7 @@ $(BUILD)/workload: tests/workload.c
 
 $(BUILD)/stopwatch: bench/stopwatch.c
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) -O2 -o $@ $< -lbpf
+	$(CC) $(LANGUAGE) $(CPPFLAGS) -O2 $(LDFLAGS) -o $@ $< $(BPF_LIBS)
 
 $(BUILD)/pin-sample: tests/pin-sample.c
 	@mkdir -p $(@D)

@@ -115,6 +115,37 @@ moved() {
     echo "[$before_in, $after_in, $before_out, $after_out]" | result "$1-times"
 }
 
+calls_to_cpu1() { awk '/Function call/ {print $3}' /proc/interrupts; }
+
+undisturbed() {
+    sed -i 's|^{|{"attribution": true, |' /etc/oci-perf/config.json
+    reload
+    before=$(calls_to_cpu1)
+    start undisturbed pause
+    kill -USR1 "$pid"
+    oci-perf sweep >/dev/null
+    oci-perf export --format prometheus >/dev/null
+    end
+    after=$(calls_to_cpu1)
+    reload
+    echo "{\"before\": $before, \"after\": $after, \"on_load\": $(calls_to_cpu1)}" | result undisturbed-calls
+    unload
+}
+
+many_cpus() {
+    for cpu in 1 2 32 33 34 35 36 37 38 39 63; do
+        echo 0 >/sys/devices/system/cpu/cpu$cpu/online
+    done
+    say online </sys/devices/system/cpu/online
+    profile instructions:u,page-faults,cpu-migrations
+    for backend in cgroup shared; do
+        [ $backend = cgroup ] || reload
+        # shellcheck disable=SC2046 # the steps are words
+        start $backend-many exec /bin/workload $(for cpu in 3 31 40 62; do echo pin $cpu loop $((LOOP / 4)) faults 1000; done)
+        end
+    done
+}
+
 # With room for 2,000 open files, each keeper takes 72.
 crowd() {
     profile "$(seq -s, 20 | sed 's/[0-9]*/cs/g')"
@@ -169,6 +200,16 @@ beside_shared() {
     end
     profile instructions:u,cycles:u
     start cgroup-beside-shared loop $LOOP
+    end
+
+    profile "$SIX"
+    start lender loop $LOOP
+    lender=$pid
+    sed -i 's|^{|{"shared_max_containers": 9, |' /etc/oci-perf/config.json
+    oci-perf shared start >/dev/null
+    start borrower loop $LOOP
+    end
+    name=lender pid=$lender
     end
 
     profile "$SIX_PINNED"
@@ -253,6 +294,10 @@ elif grep -q kernel=6.12 /proc/cmdline; then
     rm /etc/oci-perf/config.json
     oci-perf doctor --json | result doctor-zero
     as_hybrid
+elif grep -q cpus=64 /proc/cmdline; then
+    mount -t cgroup2 cgroup2 /cg
+    echo +pids >/cg/cgroup.subtree_control
+    many_cpus
 elif grep -q isolcpus /proc/cmdline; then
     mount -t cgroup2 cgroup2 /cg
     echo +pids >/cg/cgroup.subtree_control
@@ -260,7 +305,8 @@ elif grep -q isolcpus /proc/cmdline; then
     moved cgroup-moved
     reload
     moved shared-moved
-    unload
+    undisturbed
+    profile task-clock
     # Under Xen, a kernel before 6.5 has no tracepoint that tells of the move.
     mount -t tmpfs tmpfs /sys/hypervisor && echo xen >/sys/hypervisor/type
     reload

@@ -3,34 +3,24 @@
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
+# shellcheck source=tests/lab/arm.bash
+. "$BATS_TEST_DIRNAME/../lab/arm.bash"
 
 LOOP=200000000
 
 setup_file() {
     command -v qemu-system-aarch64 >/dev/null && command -v aarch64-linux-gnu-gcc >/dev/null || return 0
-    local images kernels build=$BIN/arm64 tree=$BATS_FILE_TMPDIR/tree
-    images=$("$ROOT/tests/lab/images.sh" arm)
+    local kernels
     kernels=$("$ROOT/tests/lab/images.sh" kernels)
-    MAKEFLAGS='' make -s -j"$(nproc)" -C "$ROOT" BUILD="$build" CC=aarch64-linux-gnu-gcc STATIC=1 WERROR=1 \
-        CPPFLAGS="-idirafter $images/root/usr/include" LDFLAGS="-L$images/root/usr/lib/aarch64-linux-gnu" \
-        CLI_LIBS='-static -lyajl_s -lbpf -lelf -lz -lzstd -lm' "$build"/{oci-perf-hook,oci-perf,workload}
-    install -D -s --strip-program aarch64-linux-gnu-strip -t "$tree/bin" "$build"/{oci-perf-hook,oci-perf,workload}
-    cp "$(find "$images/root" -name busybox -type f -executable | head -1)" "$tree/bin"
-    ln -s busybox "$tree/bin/sh"
-    install "$BATS_TEST_DIRNAME/arm-job.sh" "$tree/init"
-    (cd "$tree" && find . | cpio --quiet -o -H newc) >"$tree.cpio"
-    # The v1 boot has no Landlock either, as old kernels have not.
-    boot() {
-        timeout 400 qemu-system-aarch64 -accel tcg -M virt -cpu cortex-a57 -smp 2 -m 512 -nographic -nic none -no-reboot \
-            -kernel "$images/kernel" -initrd "$tree.cpio" -append "quiet loglevel=0 panic=-1 $1" "${@:2}" </dev/null
-    }
+    arm_build "$BATS_TEST_DIRNAME/arm-job.sh" "$BATS_FILE_TMPDIR"
     {
-        boot cgroup=v2 -icount shift=0,sleep=off
-        boot 'cgroup=v1 lsm=capability' -icount shift=0,sleep=off
-        boot isolcpus=1
-        boot kernel=5.10 -icount shift=0,sleep=off -kernel "$kernels/5.10"
-        boot kernel=6.12 -icount shift=0,sleep=off -kernel "$kernels/6.12" -cpu neoverse-n1
-    } | tr -d '\r' >"$BIN/arm.log"
+        arm_boot_exact cgroup=v2
+        arm_boot_exact 'cgroup=v1 lsm=capability' # with no Landlock either, as old kernels have not
+        arm_boot isolcpus=1
+        arm_boot_exact kernel=5.10 -kernel "$kernels/5.10"
+        arm_boot_exact kernel=6.12 -kernel "$kernels/6.12" -cpu neoverse-n1
+        arm_boot_exact cpus=64 -M virt,gic-version=3 -smp 64
+    } >"$BIN/arm.log"
 }
 
 setup() { needs qemu-system-aarch64 aarch64-linux-gnu-gcc; }
@@ -204,4 +194,27 @@ both() {
     local partial=".events[0] | .status == \"incomplete\" and (.reason | test(\"CPUs of armv8_small is missing\")) and (.value | near($LOOP; 1e-3))"
     both hybrid "($partial) and (.events[2] | .status == \"counted\" and (.value | near($LOOP; 1e-3)))"
     results task-hybrid | holds "$partial"
+}
+
+@test "on 64 CPUs, some of them offline, both backends count all that ran on the others" {
+    results online | holds '. == "0,3-31,40-62"'
+    both many "all(.events[]; .status == \"counted\") and (own(\"instructions:u\") | near($LOOP; 1e-3)) and
+        (own(\"page-faults\") | near(4000; 0.02)) and own(\"cpu-migrations\") == 4"
+}
+
+@test "an isolated CPU on which no counted container has run takes no interrupt from a start, a sweep or a reading" {
+    results undisturbed | holds '.run.backend == "shared" and .attribution.status == "counted"'
+    results undisturbed-calls | holds '.before == .after and .after < .on_load'
+}
+
+@test "a load that replaces one with the same events takes no counter of its own" {
+    for name in lender borrower; do
+        results $name | holds ".run.backend == \"shared\" and all(.events[]; .status == \"counted\" and (.value | near($LOOP; 1e-3)))"
+    done
+}
+
+@test "the shared backend gives a run its timeline on Linux 6.1 and 6.12" {
+    for name in shared-ten 6.12-shared; do
+        results $name | holds '.timeline | .readings > 2 and (.rates[0][0] | near(1e9; 0.05))'
+    done
 }

@@ -1,0 +1,92 @@
+#include "cli/delivery.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* A format that sums up repeats is given more at a time, so that it sees them together. */
+enum { USUAL_PART = 256, LARGE_PART = 2560 };
+
+void delivery_close(struct delivery *delivery)
+{
+    if (delivery->stream.spool)
+        fclose(delivery->stream.spool);
+    fd_close(&delivery->file);
+    arena_free(&delivery->arena);
+}
+
+static void drain(void *context, struct text *out)
+{
+    struct delivery *delivery = context;
+    const char *path = option(delivery->cli, "output");
+    bool is_to_file = path && !same(path, "-");
+
+    if (is_to_file && delivery->file < 0 && !delivery->has_failed)
+        delivery->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+    int fd = is_to_file ? delivery->file : STDOUT_FILENO;
+    if (!delivery->has_failed && (fd < 0 || write_all(fd, out->bytes, out->length) < 0)) {
+        error_set_errno(&delivery->cli->error, "%s", is_to_file ? path : "standard output");
+        delivery->has_failed = true;
+    }
+    out->length = 0;
+}
+
+static void write_held(struct delivery *delivery, bool goes_on)
+{
+    struct cli *cli = delivery->cli;
+    struct format_stream *stream = &delivery->stream;
+
+    stream->goes_on = goes_on;
+    stream->drain = drain;
+    stream->context = delivery;
+    delivery->format->write(&delivery->text, delivery->held,
+                            &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO),
+                                                     .as_list = delivery->as_list,
+                                                     .with_setup = option(cli, "with-setup"),
+                                                     .stream = stream});
+    if (stream->error && !delivery->has_failed) {
+        errno = stream->error;
+        error_set_errno(&cli->error, "cannot keep so many runs in a temporary file");
+        delivery->has_failed = true;
+    }
+    drain(delivery, &delivery->text);
+    stream->runs_before += delivery->held.count;
+    arena_free(&delivery->arena);
+    delivery->held = (report_list){0};
+}
+
+static bool is_part_full(const struct delivery *delivery, const struct report *next)
+{
+    const report_list *held = &delivery->held;
+
+    if (delivery->holds_all || delivery->format->needs_all_at_once)
+        return false;
+    if (!delivery->format->sums_up_repeats)
+        return held->count >= USUAL_PART;
+    return held->count >= LARGE_PART && !(next->series && same(next->series, held->items[held->count - 1].series));
+}
+
+bool delivery_add(void *context, struct arena *arena, const struct report *report)
+{
+    struct delivery *delivery = context;
+    bool needs_timelines = !delivery->format->needs_all_at_once;
+
+    /* perf's formats have no place to say this. */
+    if (report->reason && format_is_perfs(delivery->format))
+        log_notice("%s is %s: %s", report_title(arena, report), outcome_name(report->outcome), report->reason);
+    if (is_part_full(delivery, report))
+        write_held(delivery, true);
+    if (!delivery->held.count)
+        delivery->interner = (struct interner){.arena = &delivery->arena};
+
+    const struct report kept = (needs_timelines ? report_keep : report_keep_totals)(&delivery->interner, report);
+    *PUSH(&delivery->arena, &delivery->held) = kept;
+    return !delivery->has_failed;
+}
+
+int delivery_finish(struct delivery *delivery)
+{
+    if (!delivery->has_failed)
+        write_held(delivery, false);
+    return delivery->has_failed ? -1 : 0;
+}
