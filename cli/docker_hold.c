@@ -181,7 +181,8 @@ void docker_hold_serve(struct docker_hold *hold, const struct own_hook *hook)
         if (child_run(command, (struct child_streams){.input = &state}, monotonic_ns() + MINUTE, &error) < 0)
             log_warning("%s", error.message);
         /* Once its keeper answers, that is ready for a program that ends at once. */
-        live_reports(&scratch, &hook->config, (struct live_options){{.container_id = container->state.id}, SECOND},
+        live_reports(&scratch, &hook->config,
+                     (struct live_options){{.container_id = container->state.id}, .timeout_ns = SECOND},
                      &(report_list){0}, &error);
     }
 }

@@ -43,16 +43,16 @@ static int latest_first(const void *a, const void *b)
     return ORDER(((const struct report *)b)->started, ((const struct report *)a)->started);
 }
 
-static int read_live(struct catalogue *catalogue, struct listing *listing, struct error *error)
+static void read_live(struct catalogue *catalogue, struct listing *listing)
 {
     struct arena *arena = &catalogue->arena;
     const struct query *query = &listing->query;
     const struct live_options options = {
         {query->container, query->id_start, query_literal(query->name), query_literal(query->pod), query->run},
-        query->fresh ? QUERY_KEEPER_TIMEOUT : 0};
+        query->fresh ? QUERY_KEEPER_TIMEOUT : 0,
+        &catalogue->run_names};
 
-    if (live_reports(arena, catalogue->config, options, &listing->live, error) < 0 && error->code != EACCES)
-        return -1;
+    live_reports(arena, catalogue->config, options, &listing->live, &(struct error){0});
     SORT(listing->live, latest_first);
     each (report, listing->live) {
         SCOPED_ARENA(scratch);
@@ -60,7 +60,6 @@ static int read_live(struct catalogue *catalogue, struct listing *listing, struc
         *PUSH(arena, &listing->live_names) = arena_strdup(arena, store_name(&scratch, report));
     }
     SORT(listing->live_names, compare_strings);
-    return 0;
 }
 
 /* One reading of the store's directory. */
@@ -124,12 +123,14 @@ int catalogue_read(struct catalogue *catalogue, struct error *error)
 {
     struct pass pass = {.catalogue = catalogue};
 
+    if (run_list(&catalogue->arena, catalogue->config->run_dir, &catalogue->run_names, error) < 0 &&
+        error->code != EACCES)
+        return -1;
     each (listing, catalogue->listings) {
         if ((*listing)->is_read)
             continue;
         (*listing)->is_read = true;
-        if (read_live(catalogue, *listing, error) < 0)
-            return -1;
+        read_live(catalogue, *listing);
         shelf_begin(&(*listing)->shelf);
         *PUSH(&catalogue->arena, &pass.shelves) = &(*listing)->shelf;
     }

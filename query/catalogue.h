@@ -22,6 +22,7 @@ struct catalogue {
     const struct config *config;
     int dir;
     struct arena arena;
+    strings run_names; /* in run_dir, at the latest catalogue_read */
     LIST(struct listing *) listings;
     /* Files that were copied in under other names, and what the store would call them unless they are too many. */
     bool knows_copies;

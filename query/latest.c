@@ -103,14 +103,17 @@ static int search_by_reference(struct catalogue *catalogue, struct search *searc
 }
 
 /* Asks the run itself. The store is listed again only if the run has ended meanwhile. */
-static void read_now(struct arena *arena, const struct config *config, struct report *report)
+static void read_now(struct arena *arena, const struct catalogue *catalogue, struct report *report)
 {
+    const struct config *config = catalogue->config;
     const struct query same_run = {.container = report->container.id, .run = report->run_id};
     report_list found = {0};
     struct error error;
 
-    live_reports(arena, config, (struct live_options){{.container_id = same_run.container}, QUERY_KEEPER_TIMEOUT},
-                 &found, &error);
+    live_reports(
+        arena, config,
+        (struct live_options){{.container_id = same_run.container}, QUERY_KEEPER_TIMEOUT, &catalogue->run_names},
+        &found, &error);
     each (live, found) {
         if (same(live->run_id, report->run_id) && live->outcome == OUTCOME_RUNNING) {
             *report = *live;
@@ -169,7 +172,7 @@ static struct latest conclude(struct catalogue *catalogue, const struct search *
     }
     each (run, siblings.runs)
         if (run->outcome == OUTCOME_RUNNING)
-            read_now(search->arena, catalogue->config, run);
+            read_now(search->arena, catalogue, run);
     each (pod, search->pods)
         if (!same(*pod, chosen))
             *PUSH(search->arena, &others) = *pod;

@@ -84,8 +84,9 @@ int live_each(const struct config *config, struct live_options options, report_v
     uint64_t now = monotonic_ns();
     strings names;
 
-    if (run_list_wanted(&scratch, config->run_dir, &options.wanted, &names, error) < 0)
+    if (!options.listed && run_list(&scratch, config->run_dir, &names, error) < 0)
         return -1;
+    names = run_select(&scratch, options.listed ? *options.listed : names, &options.wanted);
 
     /* All are asked first, so that they work at the same time. */
     bool *asked = NEW(&scratch, bool, names.count);

@@ -7,6 +7,7 @@
 struct live_options {
     struct run_wanted wanted; /* others may be visited too, but for those of another `container_id` */
     uint64_t timeout_ns;      /* how long keepers get for a fresh checkpoint; with 0 they are not asked */
+    const strings *listed;    /* the names in run_dir, if the caller has them; or NULL */
 };
 
 /*

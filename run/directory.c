@@ -85,35 +85,28 @@ static bool run_filter_passes(const struct run_filter *filter, const char *name)
            starts_with(hints + HASH + HASH, filter->id_start);
 }
 
-struct run_names {
-    struct arena *arena;
-    const struct run_filter *filter;
-    strings *names;
-};
-
-static void add_run_name(void *context, const char *name, bool is_directory)
-{
-    struct run_names *list = context;
-
-    (void)is_directory;
-    if (strlen(name) > KEY_LENGTH && name[16] == '-' && run_filter_passes(list->filter, name) && is_run_name(name))
-        *PUSH(list->arena, list->names) = arena_strdup(list->arena, name);
-}
-
-int run_list_wanted(struct arena *arena, const char *run_dir, const struct run_wanted *wanted, strings *names,
-                    struct error *error)
+strings run_select(struct arena *arena, strings names, const struct run_wanted *wanted)
 {
     const struct run_filter filter = run_filter_make(arena, wanted);
+    strings selected = {0};
 
-    *names = (strings){0};
-    if (dir_each(AT_FDCWD, run_dir, add_run_name, &(struct run_names){arena, &filter, names}) < 0 && errno != ENOENT)
-        return fail_errno(error, "%s", run_dir);
-    return 0;
+    each (name, names)
+        if (run_filter_passes(&filter, *name))
+            *PUSH(arena, &selected) = *name;
+    return selected;
 }
 
 int run_list(struct arena *arena, const char *run_dir, strings *names, struct error *error)
 {
-    return run_list_wanted(arena, run_dir, &(struct run_wanted){0}, names, error);
+    strings all = {0};
+
+    *names = (strings){0};
+    if (dir_list(arena, AT_FDCWD, run_dir, &all) < 0 && errno != ENOENT)
+        return fail_errno(error, "%s", run_dir);
+    each (name, all)
+        if (is_run_name(*name))
+            *PUSH(arena, names) = *name;
+    return 0;
 }
 
 /* A link in its place would lead root to some other directory. */

@@ -33,9 +33,8 @@ struct run_wanted {
     const char *run_id; /* or its start */
 };
 
-/* Only those that may be of such a run. */
-int run_list_wanted(struct arena *arena, const char *run_dir, const struct run_wanted *wanted, strings *names,
-                    struct error *error);
+/* Those of the names that may be of such a run. */
+strings run_select(struct arena *arena, strings names, const struct run_wanted *wanted);
 /* What the living keepers under run_dir hold. */
 struct fd_demand run_fd_demand(const char *run_dir);
 

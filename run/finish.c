@@ -103,9 +103,9 @@ void finish_container(const struct config *config, const char *container_id)
     struct error error;
     strings names;
 
-    if (run_list_wanted(&arena, config->run_dir, &(struct run_wanted){.container_id = container_id}, &names, &error) <
-        0)
+    if (run_list(&arena, config->run_dir, &names, &error) < 0)
         log_warning("%s", error.message);
+    names = run_select(&arena, names, &(struct run_wanted){.container_id = container_id});
     each (name, names) {
         CLEANUP(run_close) struct run run = RUN_CLOSED;
 

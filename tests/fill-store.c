@@ -1,6 +1,6 @@
 /*
  * fill-store DIR COUNT [EVENTS]: a store with that many reports, one a second up to an hour ago, named "filler-N". With
- * EVENTS, each is of a pod, and has its resources and that many events.
+ * EVENTS, each is of a pod of its own, and has its resources, that many events, their rates and their timelines.
  */
 #include "base/clock.h"
 #include "base/file.h"
@@ -9,12 +9,14 @@
 
 #include <stdio.h>
 
+enum { MOST_RATES = 6 };
+
 static void enlarge(struct arena *arena, struct report *report, uint64_t events)
 {
     report->container.id = arena_printf(arena, "%s%048d", report->container.id, 0);
     report->container.image = "localhost/team/some-service:2026.12.27-0123abc";
     report->container.pod.namespace = "some-namespace";
-    report->container.pod.name = arena_printf(arena, "some-service-7d6fcc9cc-%.5s", report->run_id);
+    report->container.pod.name = arena_printf(arena, "some-service-7d6fcc9cc-%s", report->run_id);
     report->container.pod.workload = "deployment/some-service";
     report_add_resources(arena, report, NULL);
     each (resource, report->resources)
@@ -25,6 +27,17 @@ static void enlarge(struct arena *arena, struct report *report, uint64_t events)
         event.name = arena_printf(arena, "some_vendors.event_%zu", report->events.count);
         *PUSH(arena, &report->events) = event;
     }
+    report->duration_ns = SECOND;
+    report->timeline = (struct timeline){TIMELINE_FIRST_STEP_NS, 2};
+    each (event, report->events) {
+        event->points = NEW(arena, double, TIMELINE_POINTS);
+        timeline_add(event->points, 0, 0, SECOND, (double)event->count.value);
+    }
+    for (size_t i = 0; i < MIN(events, MOST_RATES); i++)
+        *PUSH(arena, &report->metrics) =
+            (struct report_metric){arena_printf(arena, "some_rate_%zu", i), .unit = "/s", .scale = 1,
+                                   .program = arena_printf(arena, "e%zu t /", i)};
+    report_evaluate(report);
 }
 
 int main(int count, char **arguments)

@@ -120,7 +120,7 @@ bench:
 	scripts/install-dependencies build demo test
 	$(MAKE) -s $(JOBS) tools
 	for n in 0 1; do $(MAKE) -s $(JOBS) BUILD=$(BUILD)/static-$$n STATIC=$$n $(BUILD)/static-$$n/oci-perf-hook; done
-	bench/run
+	bench/run $(ROW)
 
 lint: $(PROTOBUF).h
 	clang-format --dry-run --Werror $(C_FILES)
