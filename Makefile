@@ -29,7 +29,7 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %
 # its three from their archives, where those are installed; STATIC=1 takes libc's too, and STATIC=0 none.
 ARCHIVES := libyajl_s.a libcap.a libseccomp.a
 STATIC ?= $(if $(filter $(ARCHIVES),$(foreach archive,$(ARCHIVES),$(shell $(CC) -print-file-name=$(archive)))),0,libraries)
-HOOK_LIBS := $(if $(filter 1,$(STATIC)),-static) $(if $(filter 0,$(STATIC)),-lyajl -lcap -lseccomp,$(ARCHIVES:%=-l:%))
+HOOK_LIBS := $(if $(filter 1,$(STATIC)),-static-pie) $(if $(filter 0,$(STATIC)),-lyajl -lcap -lseccomp,$(ARCHIVES:%=-l:%))
 CLI_LIBS ?= -lyajl -lbpf -lm
 NODE_LIBS ?= -lyajl -lcurl -lyaml -lmicrohttpd -lprotobuf-c -lm -pthread
 
