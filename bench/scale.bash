@@ -66,7 +66,7 @@ bench_store() {
 
 AGENT_ADDRESS=127.0.0.1:19753
 start_agent() {
-    oci-perf-node --config "$LAB/config.json" --no-annotate --listen $AGENT_ADDRESS 2>/dev/null &
+    oci-perf-node --config "$LAB/config.json" --listen $AGENT_ADDRESS "$@" 2>/dev/null &
     AGENT=$!
 }
 stop_agent() { kill "$AGENT" && wait "$AGENT"; }
@@ -91,7 +91,7 @@ time_readers() {
     cost "show of one among $SIZE" show "c$SIZE"
     cost "top, twice, of $SIZE" top -n 1 -I 10
     cost "HTML of $SIZE" export --format html
-    start_agent
+    start_agent --no-annotate
     for _ in $(seq "$ROUNDS"); do
         sleep 1 # the agent rests after a scrape
         sample "scrape-$SIZE" "$(curl -sf -o /dev/null -w '%{time_total}' http://$AGENT_ADDRESS/metrics | awk '{printf "%d", $1 * 1e9}')"
@@ -106,18 +106,25 @@ bench_live() {
     with_live time_readers
 }
 
-# Its first pass reads every run, as one does every ten minutes.
-time_idle_agent() {
+# idle_share LABEL SECONDS OPTION...: as it starts, the agent reads every run, and it does that again after SECONDS.
+idle_share() {
     local first
-    start_agent
-    sleep 3
+    start_agent "${@:3}"
+    sleep 5
     first=$(agent_cpu_ns)
     sleep 30
-    row "beside $SIZE containers" "$(calculate '%.3f %%' "(($(agent_cpu_ns) - $first) / 30 + $first / 600) / 1e7")"
+    row "$1" "$(calculate '%.3f %%' "(($(agent_cpu_ns) - $first) / 30 + $first / $2) / 1e7")"
     stop_agent
+}
+
+time_idle_agent() {
+    idle_share "beside $SIZE containers" 600 --no-annotate
+    idle_share "the same, annotating its Node" 330 --kubeconfig "$LAB/kubeconfig" --node-name n1
 }
 
 bench_agent() {
     echo "An idle agent's share of a CPU"
+    start_api
     with_live time_idle_agent
+    kill "$API"
 }

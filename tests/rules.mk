@@ -85,11 +85,12 @@ sanitized: tools
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' STATIC=0 all
 	cp $(TOOLS) $(BUILD)/sanitized
 
-# The same tests with the three programs under ASan and UBSan. Leak detection cannot run under strace.
+# The same tests with the three programs under ASan and UBSan, but for those of memory and of what is linked, which a
+# sanitizer changes. Leak detection cannot run under strace.
 test-sanitized: sanitized
 	rm -f $(SANITIZER_LOG).*
-	OCI_PERF_BIN=$(abspath $(BUILD))/sanitized OCI_PERF_PLAIN_BIN=$(abspath $(BUILD)) \
-		ASAN_OPTIONS=detect_leaks=0:log_path=$(SANITIZER_LOG) UBSAN_OPTIONS=log_path=$(SANITIZER_LOG) tests/run tests/e2e
+	OCI_PERF_BIN=$(abspath $(BUILD))/sanitized ASAN_OPTIONS=detect_leaks=0:log_path=$(SANITIZER_LOG) \
+		UBSAN_OPTIONS=log_path=$(SANITIZER_LOG) tests/run --filter-tags '!plain' tests/e2e
 	! grep -s '' $(SANITIZER_LOG).*
 
 test-vm: test-arm test-systemd

@@ -226,8 +226,8 @@ limited_to() {
     (echo 0 >"$cgroup/cgroup.procs" && exec "${@:2}") 3>&-
 }
 
+# bats test_tags=plain
 @test "a state larger than the engine's memory is counted; a worker that the OOM killer takes leaves exit 0" {
-    needs_plain_build
     profile $CALLS
     create large getppid 9
     padded_state large 30M >"$LAB/state"

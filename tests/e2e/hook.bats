@@ -5,8 +5,8 @@
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
+# bats test_tags=plain
 @test "the hook links only yajl, libcap, libseccomp and libc" {
-    needs_plain_build
     run -0 readelf -d "$HOOK"
     local needed
     needed=$(sed -n 's/.*(NEEDED).*\[\(.*\)\.so.*/\1/p' <<<"$output")
@@ -36,8 +36,8 @@
     fi
 }
 
+# bats test_tags=plain
 @test "the keeper is small, has no privileges, and holds nothing of the runtime's" {
-    needs_plain_build
     create app
     (umask 0 && state app creating | env --block-signal --ignore-signal=PIPE,TERM "$HOOK" --config "$OCI_PERF_CONFIG" 9>"$LAB/stray" 3>&- | cat)
     local keeper

@@ -3,29 +3,13 @@
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
+# shellcheck source=tests/lab/api.bash
+. "$BATS_TEST_DIRNAME/../lab/api.bash"
+
+setup_file() { needs python3 openssl curl; }
 
 scrape() { curl -sf "http://$AGENT_ADDRESS/metrics"; }
 serves() { scrape | grep -qE "$1"; }
-
-# start_api ANSWER...: a stand-in that gives those answers in turn, and then 200.
-start_api() {
-    needs python3 openssl
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=api -addext subjectAltName=IP:127.0.0.1 \
-        -keyout "$LAB/key.pem" -out "$LAB/ca.pem" 2>/dev/null
-    PORT=${PORT:-$(free_port)}
-    : >"$LAB/requests"
-    serve python3 "$ROOT/tests/lab/faulty_api.py" "$PORT" "$LAB/" "$@"
-    API=$!
-    echo first >"$LAB/token"
-    cat >"$LAB/kubeconfig" <<EOF
-current-context: here
-contexts: [{name: other, context: {cluster: none}}, {name: here, context: {cluster: c, user: u}}]
-clusters: [{name: c, cluster: {server: "https://127.0.0.1:$PORT", certificate-authority: ca.pem}}]
-users: [{name: u, user: {tokenFile: token}}]
-EOF
-    eventually test -e "$LAB/listening"
-    rm "$LAB/listening"
-}
 
 once() { oci-perf-node --once --kubeconfig "$LAB/kubeconfig" --node-name n1 "$@"; }
 requests() { holds -s "$1" <"$LAB/requests"; }
@@ -65,8 +49,8 @@ requests() { holds -s "$1" <"$LAB/requests"; }
     serves '^container_perf_events_scaling_ratio'
 }
 
+# bats test_tags=plain
 @test "its memory stays flat while runs come and go" {
-    needs_plain_build
     start_agent --no-annotate --keep-ended 1s
     resident() { awk '/^RssAnon:/ {print $2}' "/proc/$AGENT/status"; }
     churn() {
@@ -85,8 +69,8 @@ requests() { holds -s "$1" <"$LAB/requests"; }
     [ "$(resident)" -lt $((before + 2048)) ]
 }
 
+# bats test_tags=plain
 @test "clients that never read hold up no probe, and with 4,096 ended runs of 24 events it stays under 100 MiB" {
-    needs_plain_build
     start_agent --no-annotate --keep-ended 1h
     fill-store "$LAB/reports" 4096 24
     [ "$(scrape | grep -c '^oci_perf_events_total')" = $((4096 * 24)) ]

@@ -44,8 +44,8 @@ pass() { create "$1" getppid 12 && tell start "$@" && end "$1"; }
     eventually runs 'length == 1 and .[0].events[0].value == 34 and .[0].run.outcome == "complete" and .[0].host.name == "n1"'
 }
 
+# bats test_tags=plain
 @test "an environment is in no file, no log, and no memory of the agent or of a keeper" {
-    needs_plain_build
     with_keepers
     start_runtime containerd 2.1.0
     create old pause

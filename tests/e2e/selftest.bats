@@ -14,7 +14,6 @@ no_cgroup_left() { [ -z "$(find "$CGROUPS" -mindepth 1 -type d)" ]; }
 # with_false_pmu: for the programs that follow, see tests/false-pmu.c. The mount ends with the lab.
 with_false_pmu() {
     grep -q '^flags.* hypervisor' /proc/cpuinfo || skip "needs an x86 virtual machine"
-    needs_plain_build
     mkdir -p "$LAB"/pmus/{cpu,software}
     echo 4 >"$LAB/pmus/cpu/type"
     echo 1 >"$LAB/pmus/software/type"
@@ -58,14 +57,15 @@ with_false_pmu() {
     no_cgroup_left
 }
 
+# bats test_tags=plain
 @test "selftest removes the cgroup that a killed one left, and names the cause when its workloads cannot start" {
-    needs_plain_build
     mkdir "$CGROUPS/oci-perf-selftest-$(cat /proc/sys/kernel/pid_max)"
     run -1 in_lab prlimit --as=60000000 oci-perf selftest
     contains "$output" 'it needs 64 MiB of memory'
     no_cgroup_left
 }
 
+# bats test_tags=plain
 @test "selftest says of a false PMU what is wrong and what reads zero" {
     with_false_pmu
     run -1 in_lab "${FALSE_PMU[@]}" oci-perf selftest --json
@@ -74,6 +74,7 @@ with_false_pmu() {
             verdicts("cache_mpki") == ["reads zero"] and verdicts("page-faults") == ["right"] and (verdicts("instructions") | index("wrong"))'
 }
 
+# bats test_tags=plain
 @test "a false PMU's zeros are null, its 0.00001 GHz is marked, and its profiles are not advertised" {
     with_false_pmu
     create app spin 100 faults 100

@@ -320,8 +320,8 @@ END
     [ -z "$(on_host find /etc/containerd /var/lib/oci-perf /run -type f -name '*oci-perf*')" ]
 }
 
+# bats test_tags=plain
 @test "make uninstall undoes the set-up, and leaves a stand-in only where an engine may call the hook unguarded" {
-    needs_plain_build
     host_with_containerd
     local prefix=$LAB/prefix
     install_and_set_up() {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the bats files share.
 
-bats_require_minimum_version 1.5.0
+bats_require_minimum_version 1.8.0
 # shellcheck source=tests/lab/lab.bash
 . "$(dirname "${BASH_SOURCE[0]}")/lab.bash"
 
@@ -32,13 +32,6 @@ needs() {
     for program; do
         command -v "$program" >/dev/null || skip "$program is not installed"
     done
-}
-
-# For tests of memory and of what is linked, which a sanitizer changes.
-needs_plain_build() {
-    BIN=${OCI_PERF_PLAIN_BIN:-$BIN}
-    HOOK=$BIN/oci-perf-hook
-    PATH=$BIN:$PATH
 }
 
 needs_podman() {

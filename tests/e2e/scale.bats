@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq's variables
+# Memory follows the job, and what is written in parts is still one whole.
+
+# shellcheck source=tests/lab/checks.bash
+. "$BATS_TEST_DIRNAME/../lab/checks.bash"
+
+# within MIB WORD...: oci-perf, with no more memory than that.
+within() { prlimit --data=$(($1 << 20)) oci-perf "${@:2}"; }
+
+# Report N of fill-store has a count of N, and is later than those before it.
+counts_down_from() { cmp - <(seq "$1" -1 1); }
+
+@test "an export of many parts is one document in every format" {
+    needs promtool
+    local total=2700
+    fill-store "$LAB/reports" $total 2
+    oci-perf export | jq '.[].events[0].value' | counts_down_from $total
+    oci-perf export --format csv >"$LAB/all.csv"
+    [ "$(grep -c ',kind,' "$LAB/all.csv")" = 1 ]
+    awk -F, '$11 == "page-faults" {print $12}' "$LAB/all.csv" | counts_down_from $total
+    oci-perf export --format prometheus >"$LAB/all.prom"
+    promtool check metrics <"$LAB/all.prom"
+    awk '/^oci_perf_events_total.*"page-faults"/ {print $2}' "$LAB/all.prom" | counts_down_from $total
+    [ -z "$(grep -o '^[a-z_]\+' "$LAB/all.prom" | uniq | sort | uniq -d)" ]
+    oci-perf export --format html >"$LAB/all.html"
+    [ "$(grep -o '</\?html' "$LAB/all.html" | xargs)" = '<html </html' ]
+    cmp <(grep -oP '(?<=href="#)[^"]*' "$LAB/all.html" | sort) <(grep -oP '(?<=<section id=")[^"]*' "$LAB/all.html" | sort -u)
+    [ "$(grep -o '<section id=' "$LAB/all.html" | wc -l)" = $total ]
+}
+
+@test "an export that cannot be written says so, and show may write over the file that it reads" {
+    fill-store "$LAB/reports" 600 2
+    run -1 oci-perf export -o /dev/full
+    contains "$output" "/dev/full: No space left on device"
+    oci-perf export -o "$LAB/all.json"
+    cp "$LAB/all.json" "$LAB/before.json"
+    oci-perf show -o "$LAB/all.json" "$LAB/all.json"
+    cmp "$LAB/all.json" "$LAB/before.json"
+}
+
+# bats test_tags=plain
+@test "of 140,000 reports, all are listed in order within 64 MiB, and one is found within 32" {
+    local total=140000
+    fill-store "$LAB/reports" $total
+    within 64 export --format csv | awk -F, '$11 == "page-faults" {print $12}' | counts_down_from $total
+    within 64 ls --all | grep -oP 'filler-\K\d+' | counts_down_from $total
+    within 32 ls -n 3 --json | holds "map(.events[0].value) == [$total, $total - 1, $total - 2]"
+    within 32 show --json filler-7 | holds '.events[0].value == 7'
+}
+
+# bats test_tags=plain
+@test "16,000 pods are exported, summed and read back within 64 MiB" {
+    local total=16000
+    fill-store "$LAB/reports" $total 9
+    within 64 export -o "$LAB/all.json"
+    [ "$(stat -c %s "$LAB/all.json")" -gt $((64 << 20)) ]
+    for format in html prometheus; do
+        [ "$(within 64 export --format $format | grep -o 'filler-[0-9]*' | sort -u | wc -l)" = $total ]
+    done
+    [ "$(within 32 ls --by pod | grep -c '^some-namespace/')" = $total ]
+    within 32 export --by namespace | holds "map(.events[0].value) == [$total * ($total + 1) / 2]"
+    within 32 show --format csv "$LAB/all.json" | awk -F, '$11 == "page-faults" {print $12}' | counts_down_from $total
+    within 256 diff --json "$LAB/all.json" filler-1 | holds "first(.changes[] | select(.name == \"page-faults\")).a == ($total + 1) / 2"
+}
+
+# bats test_tags=plain
+@test "2,500 live containers are shown and scraped within 64 MiB, and one is shown without the files of the others" {
+    needs strace curl
+    local total=2500
+    needs_bpf
+    configure '"shared_max_containers": 4096'
+    oci-perf shared start
+    # Outside of bats, which takes longer over each command than the hook does.
+    LAB=$LAB CGROUPS=$CGROUPS bash -ec '. "$0"; for n in $(seq "$1"); do create "c$n"; prestart "c$n"; done' \
+        "$ROOT/tests/lab/lab.bash" $total 2>/dev/null 3>&-
+    contains "$(oci-perf shared status)" "counting $total containers"
+    [ "$(within 64 top -n 1 -I 10 | grep -c '^c[0-9]')" = $total ]
+    [ "$(within 64 export --format html | grep -o '<section id=' | wc -l)" = $total ]
+    strace -f -o "$LAB/calls" -e trace=openat oci-perf show --json c1234 | holds '.container.id == "c1234"'
+    [ "$(grep -c start.json "$LAB/calls")" -lt 25 ]
+    start_agent --no-annotate
+    [ "$(curl -sf "http://$AGENT_ADDRESS/metrics" | grep -c '^oci_perf_events_total.*"task-clock"')" = $total ]
+    [ "$(awk '/^VmHWM/ {print $2}' "/proc/$AGENT/status")" -lt $((64 << 10)) ]
+}
