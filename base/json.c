@@ -41,7 +41,9 @@ static const char *copy_string(struct builder *builder, const void *bytes, size_
 /* After each token: hands over an item of the list, if that ends one. */
 static int pass_on_item(struct builder *builder)
 {
-    if (!builder->is_list || builder->depth != 1 || !builder->root)
+    bool ends_item = builder->is_list && builder->depth == 1 && builder->root;
+
+    if (!ends_item || !builder->visit)
         return 1;
     builder->was_stopped = !builder->visit(builder->context, builder->arena, builder->root);
     arena_free(builder->arena);
