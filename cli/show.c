@@ -7,7 +7,7 @@
 #include "report/codec.h"
 #include "report/repeats.h"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
 /* A container that runs uncounted has no run, or only that of an earlier start. */
 static int find_latest(struct cli *cli, const char *reference, report_list *runs)
@@ -83,9 +83,17 @@ static bool take(void *context, struct arena *arena, const struct report *report
     return delivery_add(showing->delivery, arena, report);
 }
 
+static bool is_file(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+/* A plain word is a container's name, even if a file here has it too. */
 static bool is_file_of_reports(const char *reference)
 {
-    return ends_with(reference, ".json") && access(reference, F_OK) == 0;
+    return (strchr(reference, '/') || ends_with(reference, ".json")) && is_file(reference);
 }
 
 static int take_latest(struct cli *cli, const char *reference, struct showing *showing)
@@ -93,7 +101,8 @@ static int take_latest(struct cli *cli, const char *reference, struct showing *s
     report_list found = {0};
 
     if (find_latest(cli, reference, &found) < 0)
-        return -1;
+        return is_file(reference) ? fail(&cli->error, "%s; for the file, write ./%s", cli->error.message, reference)
+                                  : -1;
     if (found.count == 1 && add_repeats(cli, showing->delivery->format, reference, &found) < 0)
         return -1;
     each (report, found)

@@ -39,6 +39,15 @@ counts_down_from() { cmp - <(seq "$1" -1 1); }
     cmp "$LAB/all.json" "$LAB/before.json"
 }
 
+@test "show reads an export whatever its file is called" {
+    fill-store "$LAB/reports" 3 2
+    cd "$LAB"
+    oci-perf export >runs
+    oci-perf show --json ./runs | cmp - runs
+    run -1 oci-perf show runs
+    contains "$output" "for the file, write ./runs"
+}
+
 # bats test_tags=plain
 @test "of 140,000 reports, all are listed in order within 64 MiB, and one is found within 32" {
     local total=140000
