@@ -198,7 +198,8 @@ both() {
 
 @test "on 64 CPUs, some of them offline, both backends count all that ran on the others" {
     results online | holds '. == "0,3-31,40-62"'
-    both many "all(.events[]; .status == \"counted\") and (own(\"instructions:u\") | near($LOOP; 1e-3)) and
+    # QEMU adds the resting CPUs' interrupts to a count, which with so many is 1 to 2%. A missed CPU would take 25% from it.
+    both many "all(.events[]; .status == \"counted\") and (own(\"instructions:u\") | . >= $LOOP and near($LOOP; 0.05)) and
         (own(\"page-faults\") | near(4000; 0.02)) and own(\"cpu-migrations\") == 4"
 }
 
@@ -214,7 +215,8 @@ both() {
 }
 
 @test "the shared backend gives a run its timeline on Linux 6.1 and 6.12" {
-    for name in shared-ten 6.12-shared; do
-        results $name | holds '.timeline | .readings > 2 and (.rates[0][0] | near(1e9; 0.05))'
+    # Poststop alone would make one reading.
+    for name in shared-split 6.12-shared; do
+        results $name | holds '.timeline | .readings > 1 and (.rates[0][1] | near(1e9; 0.05))'
     done
 }
