@@ -66,7 +66,7 @@ test:
 
 # The systemd VM keeps one CPU busy for minutes. What needs no quiet machine runs meanwhile.
 beside-systemd:
-	MAKEFLAGS= nice $(MAKE) -s BUILD=$(BUILD) lint test-old-headers test-unit sanitized test-arm fuzz FUZZ_SECONDS=3
+	MAKEFLAGS= nice $(MAKE) -s BUILD=$(BUILD) lint test-arm test-old-headers test-unit sanitized fuzz FUZZ_SECONDS=3
 
 test-unit:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_TESTS:%=$(BUILD)/sanitized/unit-%)
@@ -85,12 +85,12 @@ sanitized: tools
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' STATIC=0 all
 	cp $(TOOLS) $(BUILD)/sanitized
 
-# The same tests with the three programs under ASan and UBSan, but for those of memory and of what is linked, which a
-# sanitizer changes. Leak detection cannot run under strace.
+# The same tests with the three programs under ASan and UBSan. It leaves out those of memory and of what is linked, which
+# a sanitizer changes, and slow ones whose code others run too. Leak detection cannot run under strace.
 test-sanitized: sanitized
 	rm -f $(SANITIZER_LOG).*
 	OCI_PERF_BIN=$(abspath $(BUILD))/sanitized ASAN_OPTIONS=detect_leaks=0:log_path=$(SANITIZER_LOG) \
-		UBSAN_OPTIONS=log_path=$(SANITIZER_LOG) tests/run --filter-tags '!plain' tests/e2e
+		UBSAN_OPTIONS=log_path=$(SANITIZER_LOG) tests/run --filter-tags '!plain,!slow' tests/e2e
 	! grep -s '' $(SANITIZER_LOG).*
 
 test-vm: test-arm test-systemd

@@ -21,6 +21,7 @@
     contains "$(oci-perf export --format html)" "B is slower than A"
 }
 
+# bats test_tags=slow
 @test "one run over a limit on a peak fails it, a number that stays 0 passes at once, and an export has the same intervals" {
     needs_podman
     mkdir "$LAB/state"
@@ -36,6 +37,7 @@
     contains "$output" "put each side in quotes"
 }
 
+# bats test_tags=slow
 @test "a passed gate says so, and one that the runs cannot decide says how many it takes" {
     needs_podman
     run -0 --separate-stderr compare -r 3 --warmup 0 --fail-if "$CALLS>5%" "$(side getppid 1000)" "$(side getppid 1000)"

@@ -196,6 +196,7 @@ slowed_by() {
     state "$2" creating | timeout 5.5 strace -DD -o /dev/null -f -e trace=mkdirat -e "inject=mkdirat:delay_enter=${1}s" "$HOOK" 3>&-
 }
 
+# bats test_tags=slow
 @test "a slow worker counts the rest of the run, whatever it has to say; one that hangs leaves a report" {
     needs strace
     profile "$CALLS,no-such-event"

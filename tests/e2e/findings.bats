@@ -40,6 +40,7 @@ finds() {
     done
 }
 
+# bats test_tags=slow
 @test "more work, and a sleep" {
     begin
     for more in 120 750; do
@@ -65,6 +66,7 @@ finds() {
     expect own20 '.findings | length == 1 and (.[0].time_ns | near(1e9; 0.3))'
 }
 
+# bats test_tags=slow
 @test "a neighbour" {
     begin
     for hogs in 1 2; do
@@ -88,12 +90,14 @@ moving_job_keeps_its_stalls() {
         (.findings | map(.cause) == ["cpu_contention"] and (.[0].time_ns | near($waited; 0.25)))'
 }
 
+# bats test_tags=slow
 @test "a job that moves from CPU to CPU keeps its stalls, although pressure is a mean over them" {
     [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
     begin
     under_each_backend moving_job_keeps_its_stalls
 }
 
+# bats test_tags=slow
 @test "threads: fewer CPUs are a limit, serial work is work, and a limit on bursts is no neighbour" {
     [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
     begin
@@ -123,6 +127,7 @@ blames_the_right_limit() {
     expect raised '.limits.cpus == 1.5 and .limits.have_changed and (.findings[0].message | startswith("Held back by a CPU limit for"))'
 }
 
+# bats test_tags=slow
 @test "the limit that is named is the one that held the container back" {
     begin
     [ -e "$CGROUPS/cpu.stat.local" ] || skip "needs Linux 6.6"
@@ -146,6 +151,7 @@ syncs_for() {
     echo $(($1 * 200 * 1000000 / ($(date +%s%N) - began)))
 }
 
+# bats test_tags=slow
 @test "fsync" {
     [ "$(stat -f -c %T "$LAB")" != tmpfs ] || skip "needs /tmp on a disk"
     begin

@@ -165,6 +165,7 @@ for n in range(999):
     requests 'length == 8'
 }
 
+# bats test_tags=slow
 @test "a stalled server holds up no scrape, a restarted one is found again, and a rotated token is used" {
     start_api stall
     start_agent --kubeconfig "$LAB/kubeconfig" --node-name n1 --interval 1s

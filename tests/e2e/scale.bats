@@ -8,6 +8,9 @@
 # within MIB WORD...: oci-perf, with no more memory than that.
 within() { prlimit --data=$(($1 << 20)) oci-perf "${@:2}"; }
 
+# So many files take a disk longer to make and remove than to read.
+in_memory() { mkdir "$LAB/$1" && mount -t tmpfs -o mode=700 tmpfs "$LAB/$1"; }
+
 # Report N of fill-store has a count of N, and is later than those before it.
 counts_down_from() { cmp - <(seq "$1" -1 1); }
 
@@ -51,6 +54,7 @@ counts_down_from() { cmp - <(seq "$1" -1 1); }
 # bats test_tags=plain
 @test "of 140,000 reports, all are listed in order within 64 MiB, and one is found within 32" {
     local total=140000
+    in_memory reports
     fill-store "$LAB/reports" $total
     within 64 export --format csv | awk -F, '$11 == "page-faults" {print $12}' | counts_down_from $total
     within 64 ls --all | grep -oP 'filler-\K\d+' | counts_down_from $total
@@ -61,6 +65,7 @@ counts_down_from() { cmp - <(seq "$1" -1 1); }
 # bats test_tags=plain
 @test "16,000 pods are exported, summed and read back within 64 MiB" {
     local total=16000
+    in_memory reports
     fill-store "$LAB/reports" $total 9
     within 64 export -o "$LAB/all.json"
     [ "$(stat -c %s "$LAB/all.json")" -gt $((64 << 20)) ]
@@ -77,6 +82,7 @@ counts_down_from() { cmp - <(seq "$1" -1 1); }
 @test "2,500 live containers are shown and scraped within 64 MiB, and one is shown without the files of the others" {
     needs strace curl
     local total=2500
+    in_memory run
     needs_bpf
     configure '"shared_max_containers": 4096'
     oci-perf shared start

@@ -283,6 +283,7 @@ twice() {
     nothing_left
 }
 
+# bats test_tags=slow
 @test "with nobody to read it, a run has the timeline that a keeper gives it, for events and resources" {
     load_with task-clock,page-faults
     # It outgrows the first 32 steps, has phases with no switch between them, and waits for its report as long again.
