@@ -64,9 +64,9 @@ bench_store() {
     rm -rf "$LAB/reports"
 }
 
-AGENT_ADDRESS=127.0.0.1:19753
 start_agent() {
-    oci-perf-node --config "$LAB/config.json" --listen $AGENT_ADDRESS "$@" 2>/dev/null &
+    AGENT_ADDRESS=127.0.0.1:$(free_port)
+    oci-perf-node --config "$LAB/config.json" --listen "$AGENT_ADDRESS" "$@" 2>/dev/null &
     AGENT=$!
 }
 stop_agent() { kill "$AGENT" && wait "$AGENT"; }
@@ -94,7 +94,7 @@ time_readers() {
     start_agent --no-annotate
     for _ in $(seq "$ROUNDS"); do
         sleep 1 # the agent rests after a scrape
-        sample "scrape-$SIZE" "$(curl -sf -o /dev/null -w '%{time_total}' http://$AGENT_ADDRESS/metrics | awk '{printf "%d", $1 * 1e9}')"
+        sample "scrape-$SIZE" "$(curl -sf -o /dev/null -w '%{time_total}' "http://$AGENT_ADDRESS/metrics" | awk '{printf "%d", $1 * 1e9}')"
     done
     row "a scrape of $SIZE" "$(calculate '%.1f ms' "$(median "scrape-$SIZE") / 1e6")" \
         "$(awk '/^VmHWM/ {printf "%d MiB", $2 / 1024}' /proc/"$AGENT"/status)"

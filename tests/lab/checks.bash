@@ -105,8 +105,6 @@ contains() {
     }
 }
 
-free_port() { python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'; }
-
 # start_agent OPTION...: sets AGENT and AGENT_ADDRESS.
 start_agent() {
     AGENT_ADDRESS=127.0.0.1:$(free_port)

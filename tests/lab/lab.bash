@@ -45,6 +45,8 @@ serve() {
     echo $! >>"$LAB/servers"
 }
 
+free_port() { python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'; }
+
 remove_cgroups() {
     local top
     for top in /sys/fs/cgroup/"$PARENT" /sys/fs/cgroup/*/"$PARENT"; do
