@@ -1,4 +1,6 @@
 #include "cli/cli.h"
+
+#include "cli/output_file.h"
 #include "cli/perf_flags.h"
 #include "report/own_part.h"
 
@@ -239,6 +241,10 @@ int cli_deliver(struct cli *cli, const struct text *text)
         text_append(&cli->out, text_string(text), text->length);
         return 0;
     }
-    SCOPED_FD fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    return fd < 0 || write_all(fd, text->bytes, text->length) < 0 ? fail_errno(&cli->error, "%s", path) : 0;
+
+    CLEANUP(output_file_close) struct output_file file;
+    if (output_file_open(&file, path) < 0 || write_all(file.fd, text->bytes, text->length) < 0 ||
+        output_file_commit(&file) < 0)
+        return fail_errno(&cli->error, "%s", path);
+    return 0;
 }

@@ -10,7 +10,7 @@ void delivery_close(struct delivery *delivery)
 {
     if (delivery->stream.spool)
         fclose(delivery->stream.spool);
-    fd_close(&delivery->file);
+    output_file_close(&delivery->file);
     arena_free(&delivery->arena);
 }
 
@@ -20,10 +20,10 @@ static void drain(void *context, struct text *out)
     const char *path = option(delivery->cli, "output");
     bool is_to_file = path && !same(path, "-");
 
-    if (is_to_file && delivery->file < 0 && !delivery->has_failed)
-        delivery->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (is_to_file && delivery->file.fd < 0 && !delivery->has_failed)
+        output_file_open(&delivery->file, path);
 
-    int fd = is_to_file ? delivery->file : STDOUT_FILENO;
+    int fd = is_to_file ? delivery->file.fd : STDOUT_FILENO;
     if (!delivery->has_failed && (fd < 0 || write_all(fd, out->bytes, out->length) < 0)) {
         error_set_errno(&delivery->cli->error, "%s", is_to_file ? path : "standard output");
         delivery->has_failed = true;
@@ -88,5 +88,7 @@ int delivery_finish(struct delivery *delivery)
 {
     if (!delivery->has_failed)
         write_held(delivery, false);
-    return delivery->has_failed ? -1 : 0;
+    if (delivery->has_failed)
+        return -1;
+    return output_file_commit(&delivery->file) < 0 ? fail_errno(&delivery->cli->error, "%s", delivery->file.path) : 0;
 }

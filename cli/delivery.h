@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/output_file.h"
 #include "report/keep.h"
 
 struct delivery {
@@ -12,7 +13,7 @@ struct delivery {
 
     struct format_stream stream;
     struct text text;
-    int file; /* -1 until there is something to write to it */
+    struct output_file file; /* opened when there is something to write to it */
     bool has_failed;
     struct arena arena; /* of those that are held */
     struct interner interner;
@@ -21,7 +22,7 @@ struct delivery {
 
 #define DELIVERY_OF(command, in_format, is_list)                                                                       \
     {                                                                                                                  \
-        command, in_format, is_list, .text.arena = (command)->arena, .file = -1                                        \
+        command, in_format, is_list, .text.arena = (command)->arena, .file.fd = -1                                     \
     }
 void delivery_close(struct delivery *delivery);
 

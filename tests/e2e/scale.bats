@@ -42,6 +42,28 @@ counts_down_from() { cmp - <(seq "$1" -1 1); }
     cmp "$LAB/all.json" "$LAB/before.json"
 }
 
+@test "the file of -o is replaced only by a whole one, and keeps its mode, its owner and its links" {
+    fill-store "$LAB/reports" 1000 9
+    mkdir "$LAB/small"
+    mount -t tmpfs -o size=64k tmpfs "$LAB/small"
+    cd "$LAB"
+    echo old | tee kept.json small/kept.json linked.json mounted.json >source.json
+    run -1 oci-perf export -o small/kept.json
+    oci-perf export -o all.json
+    head -c -1000 all.json >cut.json
+    run -1 oci-perf show cut.json -o kept.json
+    [ "$(cat kept.json small/kept.json)" = $'old\nold' ]
+    [ "$(ls -A small)" = kept.json ]
+
+    chown 1:2 kept.json
+    chmod 640 kept.json
+    ln -s linked.json link.json
+    mount --bind source.json mounted.json
+    for file in kept link mounted; do oci-perf export -o $file.json; done
+    for file in kept linked source; do cmp all.json $file.json; done
+    [ "$(stat -c '%u %g %a' kept.json)" = "1 2 640" ]
+}
+
 @test "show reads an export whatever its file is called" {
     fill-store "$LAB/reports" 3 2
     cd "$LAB"
