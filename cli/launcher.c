@@ -19,6 +19,8 @@
 enum { ENGINE_FAILED = 125, KILL_PERIOD_MS = 100, KILL_ATTEMPTS = 30 };
 /* "docker run -d" may return before the container's first process has come as far as to connect. */
 #define CONNECT_TIMEOUT (2 * SECOND)
+/* An engine that is interrupted as it starts a container may leave one that waits for ever. */
+#define END_TIMEOUT SECOND
 
 int launcher_choose(struct launcher *launcher, struct cli *cli)
 {
@@ -139,8 +141,8 @@ static int wait_once(struct launcher *launcher, pid_t engine, int timeout_ms)
     return (int)received.ssi_signo;
 }
 
-/* As process 1, most programs take no notice of SIGINT. */
-static void kill_container(struct launcher *launcher)
+/* `flag` may be NULL. */
+static void ask_engine_about_container(struct launcher *launcher, const char *subcommand, const char *flag)
 {
     SCOPED_ARENA(scratch);
     report_list live = {0};
@@ -148,11 +150,19 @@ static void kill_container(struct launcher *launcher)
 
     live_reports(&scratch, &launcher->hook.config, (struct live_options){0}, &live, &error);
     each (report, live) {
-        strings command = engine_command(launcher, "kill");
+        strings command = engine_command(launcher, subcommand);
 
+        if (flag)
+            *PUSH(launcher->cli->arena, &command) = flag;
         *PUSH(launcher->cli->arena, &command) = report->container.id;
         child_run(command, (struct child_streams){0}, monotonic_ns() + 10 * SECOND, &error);
     }
+}
+
+/* As process 1, most programs take no notice of SIGINT. */
+static void kill_container(struct launcher *launcher)
+{
+    ask_engine_about_container(launcher, "kill", NULL);
 }
 
 static int await_engine(struct launcher *launcher, const struct job *job, struct pace *pace, pid_t engine)
@@ -176,10 +186,20 @@ static int await_engine(struct launcher *launcher, const struct job *job, struct
     return child_exit_status(status);
 }
 
+/* Returns the reason for the runs that have no keeper. */
+static const char *stop_counting(struct launcher *launcher, const struct job *job)
+{
+    if (job->is_background)
+        ask_engine_about_container(launcher, "rm", "--force");
+    sweep_stop_keepers(&launcher->hook.config);
+    return "counting was stopped by a signal while the container still ran";
+}
+
 /* A detached container outlasts the engine. A signal then stops the counting, and leaves the container alone. */
 static int await_reports(struct launcher *launcher, const struct job *job, struct pace *pace)
 {
     struct error *error = &launcher->cli->error;
+    uint64_t give_up_ns = UINT64_MAX;
     const char *end_because = NULL;
     struct sweep sweep = {0};
     strings left;
@@ -191,12 +211,14 @@ static int await_reports(struct launcher *launcher, const struct job *job, struc
 
         if (run_list(&scratch, launcher->hook.config.run_dir, &left, error) < 0 || !left.count)
             return 0;
+        if (launcher->interrupted)
+            give_up_ns = MIN(give_up_ns, monotonic_ns() + END_TIMEOUT);
         if (job->is_background && launcher->interrupted)
             kill_container(launcher);
-        if (wait_once(launcher, 0, due < 0 ? pause : MIN(pause, due)) && !job->is_background) {
-            end_because = "counting was stopped by a signal while the container still ran";
-            sweep_stop_keepers(&launcher->hook.config);
-        }
+
+        bool is_told_to_stop = wait_once(launcher, 0, due < 0 ? pause : MIN(pause, due)) && !job->is_background;
+        if (is_told_to_stop || monotonic_ns() >= give_up_ns)
+            end_because = stop_counting(launcher, job);
         if (pace)
             pace_keep(pace, &launcher->hook.config);
     }

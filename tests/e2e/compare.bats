@@ -89,6 +89,30 @@
     [ -z "$(podman ps -aq)" ]
 }
 
+@test "run and compare end if Ctrl-C leaves a container that podman has set up and never starts" {
+    needs_podman
+    cat >"$LAB/engine" <<EOF
+#!/bin/bash
+[[ " \$* " == *" run "* ]] || exec ${PODMAN[*]} "\$@"
+for ((at = 1; at <= \$#; at++)); do [ "\${!at}" != run ] || break; done
+${PODMAN[*]} "\${@:1:at-1}" init "\$(${PODMAN[*]} create "\${@:at+1}")"
+trap '' INT
+kill -INT \$PPID
+exit 1
+EOF
+    chmod +x "$LAB/engine"
+    cd "$LAB"
+    interrupted() {
+        run timeout -s KILL 20 oci-perf compare --podman "$LAB/engine" "$(side)" "$(side)" 3>&-
+        [ "$status" != 137 ]
+        [ -z "$(podman ps -aq)" ]
+        run -1 timeout -s KILL 20 oci-perf run --podman "$LAB/engine" -- "${RUN_OPTIONS[@]}" "$IMAGE" /workload 3>&-
+        contains "$output" "partial, profile default, $BACKEND backend"
+        podman rm --force --all
+    }
+    under_each_backend interrupted
+}
+
 @test "diff fails past the limit as ever, but with --significant only beyond the noise; it warns of another machine" {
     profile $CALLS
     local run=0
