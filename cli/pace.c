@@ -1,6 +1,7 @@
 #include "cli/pace.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "query/live.h"
 #include "report/interval.h"
 #include "report/own_part.h"
@@ -91,6 +92,15 @@ static void mark_all_delayed(struct report *report, const char *reason)
     report_evaluate(report);
 }
 
+static const char *why_none_is_left(const struct pace *pace, const struct report *whole)
+{
+    const char *delay = duration_format(pace->arena, pace->printer->delay_ns);
+
+    if (whole->outcome == OUTCOME_PARTIAL)
+        return arena_printf(pace->arena, "it has no reading from after the delay of %s (-D): %s", delay, whole->reason);
+    return arena_printf(pace->arena, "it ended within the delay of %s (-D)", delay);
+}
+
 void pace_finish(struct pace *pace, struct report *report)
 {
     struct arena *arena = pace->arena;
@@ -98,19 +108,25 @@ void pace_finish(struct pace *pace, struct report *report)
 
     if (report->outcome == OUTCOME_SKIPPED)
         return;
-    if (is_in_delay(pace)) {
+    if (whole.outcome == OUTCOME_PARTIAL && pace->printer->is_as_perf)
+        log_notice("the run is partial: %s", whole.reason);
+
+    /* A run that was cut short has its last saved reading, which may be no later than the last that was seen here. */
+    const struct report counted = counted_part(arena, pace, &whole);
+    if (is_in_delay(pace) || (pace->has_origin && !counted.duration_ns)) {
         *report = report_since(arena, &whole, &whole);
-        mark_all_delayed(report, arena_printf(arena, "it ended within the delay of %s (-D)",
-                                              duration_format(arena, pace->printer->delay_ns)));
+        mark_all_delayed(report, why_none_is_left(pace, &whole));
         return;
     }
-
-    const struct report counted = counted_part(arena, pace, &whole);
-    if (pace->printer->interval_ns)
+    if (pace->printer->interval_ns && (!pace->has_earlier || counted.duration_ns > pace->earlier.duration_ns))
         print_interval(pace, &counted);
     if (!pace->has_origin)
         return;
     *report = counted;
+    if (whole.attribution.is_wanted)
+        report->attribution = (struct attribution){.is_wanted = true,
+                                                   .status = STATUS_UNSUPPORTED,
+                                                   .reason = "under \"run\" it cannot leave out the delay of -D"};
     report->delay_ns = pace->printer->delay_ns;
     *PUSH(arena, &report->notes) =
         arena_printf(arena, "the first %s of the program are left out (-D), but for peaks and OOM kills",

@@ -1,4 +1,4 @@
-/* -D and -I for a container that a keeper counts, by asking that for readings while it runs. */
+/* -D and -I for the container of "run", by taking readings while it runs. */
 #pragma once
 
 #include "cli/printer.h"

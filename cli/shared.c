@@ -5,6 +5,7 @@
 #include "cli/profile_options.h"
 #include "plan/build.h"
 #include "pmu/capacity.h"
+#include "run/guests.h"
 #include "run/sweep.h"
 #include "source/attribution_loader.h"
 #include "source/attribution_maps.h"
@@ -121,6 +122,7 @@ static int unload(struct cli *cli)
 {
     bool was_loaded = shared_layouts(cli->arena, cli->config.bpf_dir).count;
     const char *reason = "the shared backend was stopped while the container ran";
+    size_t guests = guests_end(&cli->config, reason);
     struct sweep before, after;
 
     /* The second pass is for containers that started during the first. */
@@ -129,7 +131,7 @@ static int unload(struct cli *cli)
         sweep_unkept(&cli->config, reason, &after, &cli->error) < 0)
         return -1;
     text_printf(&cli->out, "%s %s. Runs ended: %zu.\n", was_loaded ? "Unloaded from" : "Nothing was loaded in",
-                cli->config.bpf_dir, before.finished + after.finished);
+                cli->config.bpf_dir, guests + before.finished + after.finished);
     return after.failed ? fail(&cli->error, "%zu runs wait for \"oci-perf sweep\" to write their report", after.failed)
                         : 0;
 }

@@ -25,9 +25,10 @@ field() { cut -d, -f"$1" | xargs; }
     needs_podman
     run -0 --separate-stderr run_workload -x, -I 400 -e $CALLS -- getppid 100 sleep 600 getppid 50 sleep 400 getppid 7
     [ "$(field 2 <<<"$stderr")" = "100 50 7" ]
-    run_workload -D 300 -M "per_request=$CALLS / 25" -M 'left=page-faults - page-faults' -o "$LAB/late.json" -- getppid 100 sleep 700 getppid 50
+    run_workload -D 300 --attribution -M "per_request=$CALLS / 25" -M 'left=page-faults - page-faults' -o "$LAB/late.json" -- getppid 100 sleep 700 getppid 50
     holds '.events[0].value == 50 and metric("per_request").value == 2 and metric("left").value == 0 and
-        (.run.duration_ns | near(4e8; 0.25)) and (.run.notes[0] | test("-D"))' <"$LAB/late.json"
+        (.run.duration_ns | near(4e8; 0.25)) and (.run.notes[0] | test("-D")) and
+        .commands == null and (.attribution.reason | test("-D"))' <"$LAB/late.json"
     run -1 run_workload -D 5000 -o "$LAB/late.json" --
     contains "$output" "ended within the delay"
     holds '.events[0].value == 50' <"$LAB/late.json"

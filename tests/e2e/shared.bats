@@ -368,3 +368,22 @@ twice() {
     oci-perf export | holds 'all(.run.backend == "shared") and (map(own("'$CALLS'")) | sort) == [10, 10, 20, 20]'
     contains "$(oci-perf shared status)" "counting 0 containers"
 }
+
+@test "run keeps its counts if the backend is stopped meanwhile, and gives no zero for what was lost" {
+    needs_podman
+    # meanwhile COMMAND OPTION...: the command comes once the container has made 530 calls, which is before its last 7.
+    meanwhile() {
+        load_with $CALLS >/dev/null
+        run_workload "${@:2}" -- getppid 500 sleep 700 getppid 30 say made sleep 1500 getppid 7 2>"$LAB/said" | { read -r && $1; }
+    }
+    contains "$(meanwhile 'oci-perf shared stop' -D 300 -o "$LAB/stopped.json")" "Runs ended: 1."
+    holds '.run.outcome == "partial" and (.events[0] | .value == 30 and .status == "counted")' <"$LAB/stopped.json"
+
+    meanwhile "rm -r $LAB/bpf/oci-perf" -D 300 --format json
+    contains "$(cat "$LAB/said")" "no reading from after the delay"
+    oci-perf ls -n 1 --json | holds '.[0].events[0].value == null'
+
+    meanwhile "rm -r $LAB/bpf/oci-perf" -x, -I 400 -e $CALLS
+    contains "$(cat "$LAB/said")" "the run is partial"
+    [ "$(grep -c ",,$CALLS," "$LAB/said")" = "$(grep ",,$CALLS," "$LAB/said" | cut -d, -f1 | sort -u | wc -l)" ]
+}
