@@ -136,7 +136,7 @@ static void keep_on(struct switchboard *board)
         why_not = enable_units(board) < 0 ? board->cli->error.message : NULL;
     if (why_not)
         text_printf(board->setup->out,
-                    "Its units are not enabled (%s).\n"
+                    "The shared backend's units are not enabled (%s).\n"
                     "Have \"oci-perf shared start\" run at each boot, and \"oci-perf sweep\" every minute.\n",
                     printable(board->cli->arena, why_not));
 }
@@ -234,8 +234,11 @@ int setup_shared(struct cli *cli, struct setup *setup, strings engines)
     struct switchboard board = {cli, setup, split(cli->arena, text_string(&record), "\n")};
     if (setup->action == SETUP_UNDO)
         return turn_off(&board, engines);
-    if (!setup->always || !engines.count || option(cli, "no-shared"))
+    if (!setup->always || !engines.count || option(cli, "no-shared")) {
+        if (board.record.count && setup->action != SETUP_PRINT)
+            text_add(setup->out, "The shared backend stays on; \"oci-perf setup --undo\" turns it off.\n");
         return 0;
+    }
     if (backend != BACKEND_AUTO && backend != BACKEND_SHARED)
         return 0;
     return setup->action == SETUP_PRINT ? print(&board) : turn_on(&board, engines);

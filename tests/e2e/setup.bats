@@ -63,6 +63,7 @@ is_loaded() { oci-perf shared status --json | holds ".loaded == $1"; }
     contains "$output" 'Turned on the shared backend'
     contains "$output" 'your own "perf stat"'
     contains "$output" '"oci-perf sweep" every minute'
+    contains "$(on_host oci-perf setup podman --always --no-shared)" 'The shared backend stays on'
     finds 'shared backend' ok 'loaded for profile default'
     host_run unasked
     expect unasked '.run.backend == "shared" and .run.outcome == "complete"'
