@@ -147,6 +147,8 @@ struct report report_mean(struct arena *arena, report_list reports)
     each (report, reports) {
         mean.cpu_spread += report->cpu_spread / (double)reports.count;
         keep_worst(&mean, report);
+        if (!same(report->backend, mean.backend))
+            mean.backend = NULL;
     }
     return mean;
 }
