@@ -363,6 +363,8 @@ twice() {
     holds '.run.backend == "shared" and .run.exit.code == 0 and own("'$CALLS'") == 200 and (own("page-faults") | near(3000; 0.03))' <"$LAB/part.json"
     run_workload -o "$LAB/more.json" -e "$CALLS,cs" -- getppid 300
     holds '.run.backend == "cgroup" and own("'$CALLS'") == 300' <"$LAB/more.json"
+    jq '[., .run.backend = "shared"]' "$LAB/more.json" >"$LAB/mixed.json"
+    [[ $(oci-perf show "$LAB/mixed.json" | grep 'profile') != *backend* ]]
     rm "$LAB"/reports/*
     compare -r 2 --warmup 0 -e $CALLS "$(side getppid 10)" "$(side getppid 20)"
     oci-perf export | holds 'all(.run.backend == "shared") and (map(own("'$CALLS'")) | sort) == [10, 10, 20, 20]'
