@@ -10,7 +10,7 @@
  *   naps N        N times: retire 1,000 instructions, and sleep for 1 ms
  *   sync N        N times: write a page to a file here, and wait for the disk       crash N    fault (11), or trap
  *   reread MIB    write a file of that size here, then read it ten times           name NAME  take that name
- *   passes N      from now on, read such a file N times
+ *   passes N      from now on, read such a file N times             keep N     touch N pages, and keep them
  *   workers N     do the rest in N children at once, and wait for them
  *   exec PROGRAM  go on in another copy of this program      child      do the rest in a child, and wait for it
  */
@@ -89,7 +89,7 @@ static void hold(const char *cgroup)
     wait_for_go();
 }
 
-static void faults(long count)
+static void *touch_pages(long count)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), size = ((size_t)count + 1) * page;
     volatile char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -98,7 +98,17 @@ static void faults(long count)
     madvise((void *)memory, size, MADV_NOHUGEPAGE);
     for (long i = 0; i < count; i++)
         memory[(size_t)i * page] = 1;
-    munmap((void *)memory, size);
+    return (void *)memory;
+}
+
+static void keep(long count)
+{
+    touch_pages(count);
+}
+
+static void faults(long count)
+{
+    munmap(touch_pages(count), ((size_t)count + 1) * (size_t)sysconf(_SC_PAGESIZE));
 }
 
 static void loop(long instructions)
@@ -239,16 +249,27 @@ int main(int count, char **arguments)
         const char *name;
         void (*with_number)(long);
         void (*with_text)(const char *);
-    } steps[] = {{"hold", NULL, hold},         {"join", NULL, join},
-                 {"say", NULL, say},           {"faults", faults, NULL},
-                 {"spin", spin, NULL},         {"loop", loop, NULL},
-                 {"pin", pin, NULL},           {"getppid", call_getppid, NULL},
-                 {"sleep", sleep_for, NULL},   {"await", await, NULL},
-                 {"exit", leave, NULL},        {"naps", naps, NULL},
-                 {"spawn", spawn, NULL},       {"sync", sync_pages, NULL},
-                 {"reread", reread, NULL},     {"crash", crash, NULL},
-                 {"name", NULL, take_name},    {"workers", workers, NULL},
-                 {"passes", set_passes, NULL}, {NULL, NULL, NULL}};
+    } steps[] = {{"hold", NULL, hold},
+                 {"join", NULL, join},
+                 {"say", NULL, say},
+                 {"faults", faults, NULL},
+                 {"spin", spin, NULL},
+                 {"loop", loop, NULL},
+                 {"pin", pin, NULL},
+                 {"getppid", call_getppid, NULL},
+                 {"sleep", sleep_for, NULL},
+                 {"await", await, NULL},
+                 {"exit", leave, NULL},
+                 {"naps", naps, NULL},
+                 {"spawn", spawn, NULL},
+                 {"sync", sync_pages, NULL},
+                 {"reread", reread, NULL},
+                 {"crash", crash, NULL},
+                 {"name", NULL, take_name},
+                 {"workers", workers, NULL},
+                 {"passes", set_passes, NULL},
+                 {"keep", keep, NULL},
+                 {NULL, NULL, NULL}};
     sigset_t set = go_signal();
 
     sigprocmask(SIG_BLOCK, &set, NULL);

@@ -209,7 +209,7 @@ for report in reports:
 
 @test "top has the true CPUs, throttling and memory, with totals, and reaches all of thirty containers at 80 by 24" {
     needs tmux
-    create limited faults 10000 spin 60000
+    create limited faults 10000 keep 5120 spin 60000
     confine limited
     limit_cpu 25 limited
     for name in limited $(seq -f idle%g 29); do
@@ -218,9 +218,10 @@ for report in reports:
         release "$name"
     done
     run -0 oci-perf top -n 2 -I 2000
-    # The pages of the faults have been given back, so only the peak has them.
-    awk '$1 == "limited" {cpus = $2; throttled = $3 + 0; memory = $8; peak = $(NF - 2)} $1 == "TOTAL" {total = $2}
-        END {exit !(cpus > 0.22 && cpus < 0.28 && total == cpus && throttled > 65 && throttled < 80 && memory == "KiB" && peak > 39)}' <<<"$output"
+    # It gave back 39 MiB, and keeps 20. The kernel charges up to 256 KiB ahead on each CPU that it has used.
+    awk '$1 == "limited" {cpus = $2; throttled = $3 + 0; memory = $7; unit = $8; peak = $(NF - 2)} $1 == "TOTAL" {total = $2}
+        END {exit !(cpus > 0.22 && cpus < 0.28 && total == cpus && throttled > 65 && throttled < 80 &&
+            unit == "MiB" && memory >= 20 && memory < 21 && peak > 39)}' <<<"$output"
     screen() { tmux -S "$LAB/tmux" "$@" 3>&-; }
     shows() { screen capture-pane -p | sed -n "$1p" | grep -q "$2"; }
     screen new-session -d -x 80 -y 24 "oci-perf top -I 200"
