@@ -5,7 +5,7 @@
 # make install    honours PREFIX and DESTDIR
 # docs/development.md describes the other targets.
 
-VERSION := 0.1.0
+VERSION := $(file <VERSION)
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -46,7 +46,7 @@ PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-node)
 
 all: $(PROGRAMS)
 
-$(BUILD)/%.o: %.c Makefile
+$(BUILD)/%.o: %.c Makefile VERSION
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -ffunction-sections -fdata-sections -MMD -MP -c -o $@ $<
 

@@ -1,6 +1,6 @@
 # Installing and packaging. Included by the Makefile.
 
-.PHONY: install install-core install-node uninstall image deb rpm
+.PHONY: install install-core install-node uninstall copy-version image deb rpm
 
 # $(call install_for_bindir,FILE,DIRECTORY), by a rename: an engine must never see half a hooks.d file.
 define install_for_bindir
@@ -48,7 +48,10 @@ uninstall:
 	rm -rf $(DESTDIR)$(DATADIR)/oci-perf $(DESTDIR)$(DATADIR)/oci-perf-node
 	$(if $(DESTDIR),,packaging/after-removal $(BINDIR))
 
-image: $(BUILD)/oci-perf-node.tar
+copy-version:
+	@scripts/copy-version
+
+image: $(BUILD)/oci-perf-node.tar copy-version
 
 $(BUILD)/oci-perf-node.tar: $(PROGRAMS) $(wildcard packaging/image/*)
 	rm -rf $(BUILD)/image
@@ -57,22 +60,26 @@ $(BUILD)/oci-perf-node.tar: $(PROGRAMS) $(wildcard packaging/image/*)
 	packaging/image/archive localhost/oci-perf-node:$(VERSION) $(BUILD)/image /usr/bin/oci-perf-node >$@
 
 TREE := oci-perf-$(VERSION)
-SHIPPED := Makefile LICENSE README.md $(SOURCE_DIRS) docs hooks.d packaging tests/rules.mk
+SHIPPED := Makefile VERSION LICENSE README.md CHANGELOG.md $(SOURCE_DIRS) docs hooks.d packaging scripts/copy-version \
+	tests/rules.mk
+FILL_IN = sed "s/@VERSION@/$(VERSION)/; s/@DATE@/$$(date -R -r CHANGELOG.md)/"
 
-$(BUILD)/$(TREE).tar.gz: FORCE
+$(BUILD)/$(TREE).tar.gz: copy-version
 	@mkdir -p $(@D)
 	tar -czf $@ --transform 's|^|$(TREE)/|S' $(SHIPPED)
 
 deb: $(BUILD)/$(TREE).tar.gz
-	rm -rf $(BUILD)/deb
+	rm -rf $(BUILD)/deb $(BUILD)/*.deb
 	mkdir $(BUILD)/deb
 	tar -xzf $< -C $(BUILD)/deb
 	cp -r packaging/debian $(BUILD)/deb/$(TREE)
+	$(FILL_IN) packaging/debian/changelog.in >$(BUILD)/deb/$(TREE)/debian/changelog
 	cd $(BUILD)/deb/$(TREE) && MAKEFLAGS= DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage -b -us -uc
 	mv $(BUILD)/deb/*.deb $(BUILD)
 
 # RPMFLAGS=--nodeps builds on a system whose packages rpm does not know.
 rpm: $(BUILD)/$(TREE).tar.gz
+	$(FILL_IN) packaging/oci-perf.spec.in >$(BUILD)/oci-perf.spec
 	MAKEFLAGS= rpmbuild -bb $(RPMFLAGS) --define '_topdir $(abspath $(BUILD))/rpm' --define '_sourcedir $(abspath $(BUILD))' \
-		packaging/oci-perf.spec
+		$(BUILD)/oci-perf.spec
 	mv $(BUILD)/rpm/RPMS/*/*.rpm $(BUILD)

@@ -126,6 +126,7 @@ bench:
 lint: $(PROTOBUF).h
 	clang-format --dry-run --Werror $(C_FILES)
 	scripts/check-includes
+	scripts/copy-version --check
 	shellcheck -x $(SCRIPTS)
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/strict WERROR=1 all
 	printf '%s\n' $(filter-out %.bpf.c %.h,$(C_FILES)) | \

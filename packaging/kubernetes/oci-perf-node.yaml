@@ -73,7 +73,7 @@ spec:
       tolerations: [{operator: Exists}]
       containers:
         - name: server
-          image: oci-perf-node:0.1.0 # see "make image"; name your own registry here, and below
+          image: oci-perf-node:0.2.0 # see "make image"; name your own registry here, and below
           args: [--front=oci-perf, "--listen=[$(POD_IP)]:9753", "--queries=127.0.0.1:9754"]
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
@@ -90,7 +90,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
             capabilities: {drop: [ALL]}
         - name: agent
-          image: oci-perf-node:0.1.0
+          image: oci-perf-node:0.2.0
           args: [--behind=oci-perf, --events, --features-file=/features.d/oci-perf]
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}

@@ -130,13 +130,14 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
 @test "the packages are lintian-clean, and only the agent's needs libcurl" {
     needs lintian
     lintian --fail-on error,warning "$BIN"/*.deb
+    [ "oci-perf $(dpkg-deb -f "$BIN"/oci-perf_*.deb Version)" = "$(oci-perf --version)" ]
     run -1 grep curl <(dpkg-deb -f "$BIN"/oci-perf_*.deb Depends)
 }
 
 @test "the RPM spec builds" {
     needs rpmbuild
     MAKEFLAGS='' make -s -C "$ROOT" BUILD="$BIN" RPMFLAGS=--nodeps rpm >"$BIN/rpm.log" 2>&1
-    rpm -qlp "$BIN"/oci-perf-[0-9]*.rpm | grep -x /usr/share/containers/oci/hooks.d/oci-perf.json
+    rpm -qlp "$BIN/oci-perf-$(<"$ROOT/VERSION")"-*.rpm | grep -x /usr/share/containers/oci/hooks.d/oci-perf.json
 }
 
 @test "make install works from a clone, and uninstall takes it all back" {
