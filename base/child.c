@@ -27,31 +27,18 @@ static pid_t spawn(const char *const *command, const posix_spawn_file_actions_t 
     return refusal ? -1 : pid;
 }
 
-static pid_t spawn_list(struct arena *arena, strings command, const posix_spawn_file_actions_t *actions,
-                        struct error *error)
-{
-    const char **words = NEW(arena, const char *, command.count + 1);
-    pid_t pid = spawn(memcpy(words, command.items, command.count * sizeof *words), actions);
-
-    return pid < 0 ? fail_errno(error, "cannot run %s", words[0]) : pid;
-}
-
-pid_t child_start(struct arena *arena, strings command, struct error *error)
-{
-    return spawn_list(arena, command, NULL, error);
-}
-
 pid_t child_start_on(struct arena *arena, strings command, const int fds[3], struct error *error)
 {
+    const char **words = NEW(arena, const char *, command.count + 1);
     posix_spawn_file_actions_t actions;
 
     posix_spawn_file_actions_init(&actions);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         posix_spawn_file_actions_adddup2(&actions, fds[stream], stream);
 
-    pid_t pid = spawn_list(arena, command, &actions, error);
+    pid_t pid = spawn(memcpy(words, command.items, command.count * sizeof *words), &actions);
     posix_spawn_file_actions_destroy(&actions);
-    return pid;
+    return pid < 0 ? fail_errno(error, "cannot run %s", words[0]) : pid;
 }
 
 /* A file in memory, not a pipe: neither side can be left waiting for the other. */
@@ -121,7 +108,7 @@ const char *child_output(struct arena *arena, const char *const *command)
 }
 
 /* wordexp would expand "$HOME" and "*" on the host, and refuse "|" and ";". */
-int command_split(struct arena *arena, const char *line, strings *words, struct error *error)
+int command_split(struct arena *arena, const char *line, strings *words, indexes *with_operators, struct error *error)
 {
     struct text word = {.arena = arena};
     bool is_in_word = false;
@@ -144,6 +131,8 @@ int command_split(struct arena *arena, const char *line, strings *words, struct 
             quote = (char)(quote ? 0 : *at);
             is_in_word = true;
         } else {
+            if (with_operators && !quote && strchr("&|;<>", *at))
+                *PUSH(arena, with_operators) = words->count;
             at += escapes;
             text_append(&word, at, 1);
             is_in_word = true;

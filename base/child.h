@@ -6,9 +6,7 @@
 
 #include <sys/types.h>
 
-/* It starts with no signal blocked. */
-pid_t child_start(struct arena *arena, strings command, struct error *error);
-/* The same with these fds as its standard input, output and error. */
+/* It starts with these fds as its standard input, output and error, and with no signal blocked. */
 pid_t child_start_on(struct arena *arena, strings command, const int fds[3], struct error *error);
 /* As a shell gives it: 128 plus the signal for one that was killed. */
 int child_exit_status(int wait_status);
@@ -22,8 +20,11 @@ struct child_streams {
 
 /* Returns its exit status. One that has not ended by that monotonic time is killed, and that is an error. */
 int child_run(strings command, struct child_streams streams, uint64_t deadline_ns, struct error *error);
-/* Splits as a shell does, with its quotes and backslashes, but expands nothing. */
-int command_split(struct arena *arena, const char *line, strings *words, struct error *error);
+/*
+ * Splits as a shell does, with its quotes and backslashes, but expands nothing. Unless `with_operators` is NULL, it
+ * gets the index of each word that has one of &, |, ;, < and > outside quotes, where a shell would have acted on it.
+ */
+int command_split(struct arena *arena, const char *line, strings *words, indexes *with_operators, struct error *error);
 /* Where PATH has the program, or NULL. */
 const char *program_path(struct arena *arena, const char *name);
 /* A signalfd for the signals of a list that ends with 0, which are blocked. */

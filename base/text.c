@@ -106,6 +106,14 @@ bool strings_contain(strings list, const char *string)
     return false;
 }
 
+bool strings_equal(strings a, strings b)
+{
+    for (size_t i = 0; i < a.count && a.count == b.count; i++)
+        if (!same(a.items[i], b.items[i]))
+            return false;
+    return a.count == b.count;
+}
+
 int compare_strings(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

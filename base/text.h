@@ -37,6 +37,7 @@ char *lowercase(struct arena *arena, const char *string);
 strings split(struct arena *arena, const char *string, const char *separators);
 const char *join(struct arena *arena, strings list, const char *separator);
 bool strings_contain(strings list, const char *string);
+bool strings_equal(strings a, strings b);
 /* For qsort over strings. */
 int compare_strings(const void *a, const void *b);
 

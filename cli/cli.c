@@ -174,12 +174,29 @@ int option_format(struct cli *cli, const char *usual, const struct format **form
     return 0;
 }
 
+const char *option_output_file(const struct cli *cli)
+{
+    const char *path = option(cli, "output");
+
+    return same(path, "-") ? NULL : path;
+}
+
+int option_spare_input(struct cli *cli, const char *input)
+{
+    const char *path = option_output_file(cli);
+
+    if (path && input && output_file_has_contents(path) && is_same_file(path, input))
+        return fail_usage(
+            cli, "-o would replace the reports in %s with a result that is no baseline; name another file", input);
+    return 0;
+}
+
 int option_check_output(struct cli *cli)
 {
-    const char *path = option(cli, "output"), *slash = path ? strrchr(path, '/') : NULL;
+    const char *path = option_output_file(cli), *slash = path ? strrchr(path, '/') : NULL;
     struct stat status;
 
-    if (!path || same(path, "-"))
+    if (!path)
         return 0;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return fail(&cli->error, "%s is a directory; -o takes a file", path);
@@ -235,9 +252,9 @@ int cli_flush(struct cli *cli)
 
 int cli_deliver(struct cli *cli, const struct text *text)
 {
-    const char *path = option(cli, "output");
+    const char *path = option_output_file(cli);
 
-    if (!path || same(path, "-")) {
+    if (!path) {
         text_append(&cli->out, text_string(text), text->length);
         return 0;
     }

@@ -8,7 +8,7 @@
 #include "pmu/machine.h"
 #include "report/columns.h"
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_REGRESSION = 1, EXIT_USAGE = 2, EXIT_CANNOT_JUDGE = 3 };
 
 struct cli_option {
     const char *name;
@@ -30,7 +30,7 @@ struct command {
     bool takes_sides; /* an operand may be a whole command line that begins with an option */
     bool is_like_perf_stat;
     const char *engine_options_go; /* where, for one who has put them among ours; or NULL */
-    int error_status;              /* for an error that is not of usage; 0 for 1 */
+    bool is_gate;                  /* even without --fail-if. An error then exits 3, since 1 is a regression. */
 };
 
 struct cli_value {
@@ -49,6 +49,7 @@ struct cli {
     struct text out; /* printed when the command returns */
     struct error error;
     bool is_usage_error;
+    bool has_fallen_short; /* a result was not stored or written, and a warning has said so; it exits as for an error */
 };
 
 extern const struct command *const commands[];
@@ -68,6 +69,10 @@ strings option_all(struct cli *cli, const char *name);
 int option_number(struct cli *cli, const char *name, uint64_t least, uint64_t *number);
 /* From --format or --json; else as the name of the file of --output suggests; else the usual one. */
 int option_format(struct cli *cli, const char *usual, const struct format **format);
+/* The file of --output; NULL for standard output. */
+const char *option_output_file(const struct cli *cli);
+/* Fails if the file of --output is `input`, whose reports it would replace with something else. */
+int option_spare_input(struct cli *cli, const char *input);
 /* Whether the file of --output can be written, before there is anything to lose. Leaves it as it is. */
 int option_check_output(struct cli *cli);
 /* The program's own part of each run; but the runs themselves with --with-setup, or if any lacks that part. */

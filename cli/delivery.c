@@ -17,8 +17,8 @@ void delivery_close(struct delivery *delivery)
 static void drain(void *context, struct text *out)
 {
     struct delivery *delivery = context;
-    const char *path = option(delivery->cli, "output");
-    bool is_to_file = path && !same(path, "-");
+    const char *path = option_output_file(delivery->cli);
+    bool is_to_file = path;
 
     if (is_to_file && delivery->file.fd < 0 && !delivery->has_failed)
         output_file_open(&delivery->file, path);

@@ -77,13 +77,12 @@ static int install_program(struct docker_hold *hold, const char *home, struct er
 /* Any user of the container may connect. On the host, the parent directory keeps all others out. */
 static int start_listening(struct docker_hold *hold, const char *home, struct error *error)
 {
-    char *directory = arena_printf(hold->arena, "%s/XXXXXX", home);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-    hold->directory = mkdtemp(directory);
-    if (!hold->directory)
-        return fail_errno(error, "%s", directory);
+    if (temporary_directory_open(hold->arena, arena_printf(hold->arena, "%s/", home), &hold->directory, error) < 0)
+        return -1;
 
+    const char *directory = hold->directory.path;
     SCOPED_FD dir = dir_open(AT_FDCWD, directory);
     /* A socket's path may have only 107 bytes. */
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" HOLD_SOCKET, dir);
@@ -110,8 +109,7 @@ int docker_hold_open(struct docker_hold *hold, const struct config *config, stru
 void docker_hold_close(struct docker_hold *hold)
 {
     fd_close(&hold->listener);
-    if (hold->directory)
-        dir_remove(AT_FDCWD, hold->directory);
+    temporary_directory_close(&hold->directory);
 }
 
 int docker_hold_check(const struct run_arguments *arguments, struct error *error)
@@ -145,7 +143,7 @@ int docker_hold_add_options(struct docker_hold *hold, const struct run_arguments
     *PUSH(arena, command) =
         arena_printf(arena, "--mount=type=bind,\"source=%s\",target=/sbin/docker-init,readonly", hold->program);
     /* Unlike a --mount, this may be missing when the container is started again. */
-    *PUSH(arena, command) = arena_printf(arena, "--volume=%s:" HOLD_DIRECTORY ":ro", hold->directory);
+    *PUSH(arena, command) = arena_printf(arena, "--volume=%s:" HOLD_DIRECTORY ":ro", hold->directory.path);
     if (!run_flag_is_set(arguments, "--init"))
         return 0;
 

@@ -5,13 +5,14 @@
 #pragma once
 
 #include "cli/own_hook.h"
+#include "cli/temporary_directory.h"
 #include "engine/run_arguments.h"
 
 struct docker_hold {
     struct arena *arena;
-    strings docker;        /* the command, with its global options */
-    const char *program;   /* on the host */
-    const char *directory; /* that holds the socket */
+    strings docker;                       /* the command, with its global options */
+    const char *program;                  /* on the host */
+    struct temporary_directory directory; /* that holds the socket */
     int listener;
     size_t served;
 };

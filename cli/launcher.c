@@ -5,9 +5,6 @@
 #include "cli/own_attribution.h"
 #include "engine/hooks_dir.h"
 #include "engine/podman_conf.h"
-#include "query/query.h"
-#include "report/store.h"
-#include "run/directory.h"
 #include "run/sweep.h"
 
 #include <poll.h>
@@ -31,11 +28,12 @@ int launcher_choose(struct launcher *launcher, struct cli *cli)
     if (!podman && !docker && !program_path(cli->arena, "podman") && !program_path(cli->arena, "docker"))
         return fail(&cli->error, "neither podman nor docker is on PATH");
     launcher->cli = cli;
+    launcher->secrets.arena = cli->arena;
     launcher->is_docker = docker || (!podman && !program_path(cli->arena, "podman"));
     launcher->engine_name = launcher->is_docker ? "docker" : "podman";
 
     const char *command = option(cli, launcher->engine_name) ?: launcher->engine_name;
-    if (command_split(cli->arena, command, &launcher->engine, &cli->error) < 0 || !launcher->engine.count)
+    if (command_split(cli->arena, command, &launcher->engine, NULL, &cli->error) < 0 || !launcher->engine.count)
         return fail_usage(cli, "--%s takes a command, such as '%s --log-level error'", launcher->engine_name,
                           launcher->engine_name);
     if (*launcher->engine.items[0] == '-')
@@ -44,10 +42,27 @@ int launcher_choose(struct launcher *launcher, struct cli *cli)
     return 0;
 }
 
-int launcher_check(struct launcher *launcher, const struct run_arguments *arguments)
+void launcher_set_arguments(struct launcher *launcher, struct job *job, strings words)
 {
+    job->arguments = run_arguments_parse(launcher->cli->arena, words);
+    job->shown = secrets_hide_arguments(&launcher->secrets, &job->arguments);
+}
+
+/* A job in the background has never had the terminal. */
+static bool takes_input(const struct job *job)
+{
+    bool is_interactive = run_flag_is_set(&job->arguments, "-i") || run_flag_is_set(&job->arguments, "--interactive");
+
+    return is_interactive && !run_is_detached(&job->arguments) && !(job->is_background && isatty(STDIN_FILENO));
+}
+
+int launcher_check(struct launcher *launcher, const struct job *job, bool is_repeated)
+{
+    const struct run_arguments *arguments = &job->arguments;
     const char *restart = run_option_value(arguments, "--restart") ?: "no";
 
+    if (is_repeated && takes_input(job) && repeat_input_check(launcher->cli, true, &launcher->input) < 0)
+        return -1;
     if (launcher->is_docker && docker_hold_check(arguments, &launcher->cli->error) < 0) {
         launcher->cli->is_usage_error = true;
         return -1;
@@ -59,24 +74,36 @@ int launcher_check(struct launcher *launcher, const struct run_arguments *argume
     return 0;
 }
 
+static void close_errors(struct launcher *launcher)
+{
+    if (launcher->errors)
+        fclose(launcher->errors);
+    launcher->errors = NULL;
+}
+
 void launcher_close(struct launcher *launcher)
 {
     own_hook_close(&launcher->hook);
     docker_hold_close(&launcher->hold);
+    temporary_directory_close(&launcher->hooks_dir);
     fd_close(&launcher->signals);
+    close_errors(launcher);
 }
 
 static int set_up_podman(struct launcher *launcher)
 {
     struct cli *cli = launcher->cli;
     struct text hook = hooks_dir_file(cli->arena, &launcher->hook.call, true);
+    const char *parent = getenv("TMPDIR");
+    const char *prefix = arena_printf(cli->arena, "%s/oci-perf-run.", parent && *parent == '/' ? parent : "/tmp");
 
-    if (file_install(own_hook_path(&launcher->hook, "hooks.d/" HOOK_FILE), &hook, &cli->error) < 0)
+    if (temporary_directory_open(cli->arena, prefix, &launcher->hooks_dir, &cli->error) < 0 ||
+        file_install(arena_printf(cli->arena, "%s/" HOOK_FILE, launcher->hooks_dir.path), &hook, &cli->error) < 0)
         return -1;
 
     /* --hooks-dir replaces the usual directories, whose other hooks the container may need. */
     strings hook_dirs = podman_hook_dirs(cli->arena, launcher->engine, cli->config.rootless);
-    *PUSH(cli->arena, &hook_dirs) = own_hook_path(&launcher->hook, "hooks.d");
+    *PUSH(cli->arena, &hook_dirs) = launcher->hooks_dir.path;
     each (hook_dir, hook_dirs)
         if (access(*hook_dir, R_OK) == 0)
             *PUSH(cli->arena, &launcher->engine) = arena_printf(cli->arena, "--hooks-dir=%s", *hook_dir);
@@ -116,12 +143,21 @@ static pid_t start_engine(struct launcher *launcher, const struct job *job)
         return -1;
     each (word, job->arguments.words)
         *PUSH(cli->arena, &command) = *word;
-    if (!job->is_background)
-        return child_start(cli->arena, command, &cli->error);
 
-    SCOPED_FD nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    SCOPED_FD errors = open(own_hook_path(&launcher->hook, "errors"), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    return child_start_on(cli->arena, command, (const int[]){nothing, nothing, errors}, &cli->error);
+    const struct repeat_input none = {.kind = INPUT_EMPTY};
+    SCOPED_FD input =
+        repeat_input_open(job->is_background && !takes_input(job) ? &none : &launcher->input, &cli->error);
+    if (input < 0)
+        return -1;
+    if (!job->is_background)
+        return child_start_on(cli->arena, command, (const int[]){input, STDOUT_FILENO, STDERR_FILENO}, &cli->error);
+
+    SCOPED_FD nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    close_errors(launcher);
+    launcher->errors = tmpfile();
+    if (!launcher->errors)
+        return fail_errno(&cli->error, "cannot make a temporary file");
+    return child_start_on(cli->arena, command, (const int[]){input, nothing, fileno(launcher->errors)}, &cli->error);
 }
 
 /* Returns the signal that came in time, or 0. What the terminal sends has reached the engine by itself. */
@@ -145,10 +181,9 @@ static int wait_once(struct launcher *launcher, pid_t engine, int timeout_ms)
 static void ask_engine_about_container(struct launcher *launcher, const char *subcommand, const char *flag)
 {
     SCOPED_ARENA(scratch);
-    report_list live = {0};
+    report_list live = own_runs_live(&launcher->runs, &scratch, 0);
     struct error error;
 
-    live_reports(&scratch, &launcher->hook.config, (struct live_options){0}, &live, &error);
     each (report, live) {
         strings command = engine_command(launcher, subcommand);
 
@@ -181,7 +216,7 @@ static int await_engine(struct launcher *launcher, const struct job *job, struct
                   : pace     ? pace_timeout_ms(pace)
                              : -1);
         if (pace)
-            pace_keep(pace, &launcher->hook.config);
+            pace_keep(pace, &launcher->runs);
     }
     return child_exit_status(status);
 }
@@ -191,26 +226,30 @@ static const char *stop_counting(struct launcher *launcher, const struct job *jo
 {
     if (job->is_background)
         ask_engine_about_container(launcher, "rm", "--force");
-    sweep_stop_keepers(&launcher->hook.config);
+    sweep_stop_keepers(&launcher->hook.config, launcher->runs.container_id);
     return "counting was stopped by a signal while the container still ran";
 }
 
 /* A detached container outlasts the engine. A signal then stops the counting, and leaves the container alone. */
 static int await_reports(struct launcher *launcher, const struct job *job, struct pace *pace)
 {
-    struct error *error = &launcher->cli->error;
     uint64_t give_up_ns = UINT64_MAX;
     const char *end_because = NULL;
-    struct sweep sweep = {0};
-    strings left;
 
-    for (int pause = 1; sweep_unkept(&launcher->hook.config, end_because, &sweep, error) == 0 && !sweep.failed;
-         pause = MIN(pause * 2, 100)) {
+    for (int pause = 1;; pause = MIN(pause * 2, 100)) {
         SCOPED_ARENA(scratch);
         int due = pace ? pace_timeout_ms(pace) : -1;
+        struct sweep sweep;
 
-        if (run_list(&scratch, launcher->hook.config.run_dir, &left, error) < 0 || !left.count)
+        if (!own_runs_live(&launcher->runs, &scratch, 0).count)
             return 0;
+        if (sweep_unkept(&launcher->hook.config, launcher->runs.container_id, end_because, &sweep,
+                         &launcher->cli->error) < 0)
+            return -1;
+        if (sweep.failed) /* the store has no room, so the run waits in run_dir */
+            return 0;
+        if (sweep.finished)
+            continue;
         if (launcher->interrupted)
             give_up_ns = MIN(give_up_ns, monotonic_ns() + END_TIMEOUT);
         if (job->is_background && launcher->interrupted)
@@ -220,9 +259,8 @@ static int await_reports(struct launcher *launcher, const struct job *job, struc
         if (is_told_to_stop || monotonic_ns() >= give_up_ns)
             end_because = stop_counting(launcher, job);
         if (pace)
-            pace_keep(pace, &launcher->hook.config);
+            pace_keep(pace, &launcher->runs);
     }
-    return sweep.failed ? fail(error, "cannot write the report in %s", launcher->hook.directory) : -1;
 }
 
 /* The files that the hook reads have only the image's id. */
@@ -248,49 +286,37 @@ static const char *find_digest(struct launcher *launcher, const char *image_id)
     return digest_from_reference(arena, digest);
 }
 
-static void describe(struct launcher *launcher, const struct job *job, struct report *report)
+static void collect(struct launcher *launcher, struct job *job, struct pace *pace, int status)
 {
-    struct container *container = &report->container;
+    struct arena *arena = launcher->cli->arena;
+    report_list ended = own_runs_ended(&launcher->runs, arena);
 
-    report->series = job->series;
-    report->title = job->title;
-    report->side = job->side;
-    report->looks = job->looks;
-    report->labels = job->labels;
-    if (container->image_id && !container->image_digest)
-        container->image_digest = find_digest(launcher, container->image_id);
-}
+    each (found, ended) {
+        struct report *report = PUSH(arena, &job->runs);
+        bool is_first = found == ended.items, is_the_engines = is_first && !run_is_detached(&job->arguments);
 
-static int collect(struct launcher *launcher, struct job *job, struct pace *pace, int status)
-{
-    struct cli *cli = launcher->cli;
-    report_list latest_first = {0};
-
-    if (query_collect(cli->arena, &launcher->hook.config, &(struct query){0}, 0, &latest_first, &cli->error) < 0)
-        return -1;
-    dir_remove(AT_FDCWD, launcher->hook.config.report_dir);
-    for (size_t i = latest_first.count; i > 0; i--) {
-        struct report *report = PUSH(cli->arena, &job->runs);
-        bool is_the_engines = i == latest_first.count && !run_is_detached(&job->arguments);
-
-        *report = latest_first.items[i - 1];
-        if (pace && i == latest_first.count)
+        *report = *found;
+        if (pace && is_first)
             pace_finish(pace, report);
-        describe(launcher, job, report);
+        job_describe_run(arena, job, report);
+        report->was_interrupted = launcher->interrupted;
+        if (report->container.image_id && !report->container.image_digest)
+            report->container.image_digest = find_digest(launcher, report->container.image_id);
         if (is_the_engines)
             report->exit_status = (unsigned)status;
         if (is_the_engines && report->exit.how == EXIT_NOT_KNOWN && status < ENGINE_FAILED)
             report->exit = (struct exit_state){EXIT_BY_CODE, (unsigned)status};
     }
-    return status;
 }
 
 int launcher_run(struct launcher *launcher, struct job *job, struct pace *pace)
 {
+    SCOPED_ARENA(scratch);
     size_t served = launcher->hold.served;
 
     if (launcher->hook.attribution >= 0)
         own_attribution_name_neighbours(launcher->cli, &launcher->hook.config);
+    launcher->runs = own_runs_begin(&scratch, &launcher->hook);
 
     pid_t engine = start_engine(launcher, job);
     if (engine < 0)
@@ -300,7 +326,13 @@ int launcher_run(struct launcher *launcher, struct job *job, struct pace *pace)
     uint64_t deadline_ns = monotonic_ns() + CONNECT_TIMEOUT;
     while (launcher->is_docker && !status && launcher->hold.served == served && monotonic_ns() < deadline_ns)
         wait_once(launcher, 0, milliseconds_until(deadline_ns));
-    return await_reports(launcher, job, pace) < 0 ? -1 : collect(launcher, job, pace, status);
+    if (await_reports(launcher, job, pace) < 0)
+        return -1;
+    /* The signal that ended the container may not have been read yet. */
+    while (wait_once(launcher, 0, 0))
+        continue;
+    collect(launcher, job, pace, status);
+    return status;
 }
 
 const char *launcher_explain(struct launcher *launcher, const struct job *job, int status)
@@ -325,27 +357,15 @@ const char *launcher_explain(struct launcher *launcher, const struct job *job, i
 void launcher_show_errors(struct launcher *launcher)
 {
     enum { MOST_BYTES = 2048, MOST_LINES = 10 };
-    SCOPED_FD errors = open(own_hook_path(&launcher->hook, "errors"), O_RDONLY | O_CLOEXEC);
+    int errors = launcher->errors ? fileno(launcher->errors) : -1;
     char tail[MOST_BYTES + 1] = "";
     off_t size = errors < 0 ? 0 : lseek(errors, 0, SEEK_END);
 
     if (size <= 0 || pread(errors, tail, MOST_BYTES, MAX(size - MOST_BYTES, 0)) < 0)
         return;
 
-    strings lines = split(launcher->cli->arena, tail, "\r\n");
-    for (size_t i = excess(lines.count, MOST_LINES); i < lines.count; i++)
+    strings lines = split(launcher->cli->arena, secrets_hide_output(&launcher->secrets, tail), "\r\n");
+    /* A first line that was cut may end in the rest of a secret. */
+    for (size_t i = MAX(excess(lines.count, MOST_LINES), size > MOST_BYTES); i < lines.count; i++)
         log_notice("| %s", lines.items[i]);
-}
-
-void reports_keep(struct cli *cli, report_list reports)
-{
-    struct error error;
-    SCOPED_FD store = store_open(cli->config.report_dir, (mode_t)cli->config.report_mode, &error);
-
-    each (report, reports) {
-        if (store < 0 || store_save(store, report, (mode_t)cli->config.report_mode, &error) < 0) {
-            log_warning("the report is not kept: %s", error.message);
-            return;
-        }
-    }
 }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "cli/docker_hold.h"
+#include "cli/job.h"
 #include "cli/pace.h"
+#include "cli/repeat_input.h"
+#include "engine/secrets.h"
 
 #define OPTIONS_ENGINE                                                                                                 \
     {"podman", 0, "COMMAND", "use podman, as this command with its global options"},                                   \
@@ -17,36 +20,34 @@ struct launcher {
     bool is_docker;
     struct docker_hold hold;
     struct own_hook hook;
+    struct own_runs runs;                 /* of the present launch */
+    struct temporary_directory hooks_dir; /* under podman */
+    struct repeat_input input;
+    struct secrets secrets; /* of all its jobs */
     int signals;
+    FILE *errors; /* what the last background job wrote to standard error; or NULL */
     bool interrupted;
     label_list digests; /* of the images so far, by their ids */
 };
 #define LAUNCHER_CLOSED                                                                                                \
     {                                                                                                                  \
-        .hold.listener = -1, .signals = -1                                                                             \
+        .hold.listener = -1, .hook.attribution = -1, .signals = -1                                                     \
     }
 
-/* What to run, and what its reports are to say of that. */
-struct job {
-    struct run_arguments arguments;
-    const char *series, *title, *side;
-    unsigned looks;
-    label_list labels;
-    bool is_background; /* it gets no input, its output is not shown, and a signal kills it */
-    report_list runs;
-};
-
-/* Finds the engine, and refuses arguments that it cannot count. */
+/* Finds the engine. */
 int launcher_choose(struct launcher *launcher, struct cli *cli);
-int launcher_check(struct launcher *launcher, const struct run_arguments *arguments);
+/* Sets the job's arguments from the words that follow "podman run". */
+void launcher_set_arguments(struct launcher *launcher, struct job *job, strings words);
+/* Refuses a job that cannot be counted; or that is to run several times, and cannot get the same input each time. */
+int launcher_check(struct launcher *launcher, const struct job *job, bool is_repeated);
 int launcher_open(struct launcher *launcher, const struct profile *profile);
 void launcher_close(struct launcher *launcher);
-/* Appends to the job's runs: none if the container was not started. Returns the engine's exit status. `pace` may be
- * NULL. */
+/*
+ * Appends to the job's runs: none if the container was not started. The caller then stores or discards each. Returns
+ * the engine's exit status. `pace` may be NULL.
+ */
 int launcher_run(struct launcher *launcher, struct job *job, struct pace *pace);
 /* Why a run gave no report. */
 const char *launcher_explain(struct launcher *launcher, const struct job *job, int status);
 /* Shows the end of what the last background job wrote to standard error. */
 void launcher_show_errors(struct launcher *launcher);
-/* Puts reports into the user's store, or says why not. */
-void reports_keep(struct cli *cli, report_list reports);

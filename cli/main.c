@@ -62,6 +62,11 @@ static int dispatch(struct cli *cli, int count, char **arguments)
     return cli->command->run(cli);
 }
 
+static int error_status(const struct cli *cli)
+{
+    return cli->command && (cli->command->is_gate || option(cli, "fail-if")) ? EXIT_CANNOT_JUDGE : EXIT_FAILURE;
+}
+
 int main(int count, char **arguments)
 {
     SCOPED_ARENA(arena);
@@ -70,11 +75,11 @@ int main(int count, char **arguments)
 
     if (cli_flush(&cli) < 0 || status < 0) {
         log_warning("%s", cli.error.message);
-        status = cli.is_usage_error ? EXIT_USAGE : (cli.command ? cli.command->error_status : 0) ?: EXIT_FAILURE;
+        status = cli.is_usage_error ? EXIT_USAGE : error_status(&cli);
         if (status == EXIT_USAGE)
             fprintf(stderr, "Try \"oci-perf %s%s--help\".\n", cli.command ? cli.command->name : "",
                     cli.command ? " " : "");
     }
     machine_close(&cli.machine);
-    return status;
+    return !status && cli.has_fallen_short ? error_status(&cli) : status;
 }

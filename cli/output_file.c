@@ -4,81 +4,134 @@
 
 #include <errno.h>
 #include <libgen.h>
-#include <stdio.h>
+#include <limits.h>
+#include <signal.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int open_in_place(const char *path)
+/* Such a path stands for a file that somebody has open, and that therefore must not be exchanged for another. */
+static bool names_open_file(const char *path)
 {
-    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") || starts_with(path, "/proc/");
 }
 
-/* A device, a pipe or a link must stay what it is. */
-static bool may_be_replaced(const char *path)
+bool output_file_has_contents(const char *path)
 {
-    struct stat old;
+    struct stat status;
 
-    if (lstat(path, &old) < 0)
-        return errno == ENOENT;
-    return S_ISREG(old.st_mode) && old.st_nlink == 1 && access(path, W_OK) == 0;
+    return !names_open_file(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+}
+
+/* Beside the file if that can be, since the directory for temporary files may be in memory. */
+static FILE *open_spool(const char *path)
+{
+    SCOPED_ARENA(scratch);
+    int fd = open(dirname(arena_strdup(&scratch, path)), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+
+    return fd < 0 ? tmpfile() : fdopen(fd, "r+");
 }
 
 int output_file_open(struct output_file *file, const char *path)
 {
-    SCOPED_ARENA(scratch);
+    struct stat status;
 
     *file = (struct output_file){path, .fd = -1};
-    if (may_be_replaced(path))
-        file->fd = open(dirname(arena_strdup(&scratch, path)), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-    file->is_unnamed = file->fd >= 0;
-    if (!file->is_unnamed)
-        file->fd = open_in_place(path);
+    if (names_open_file(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        file->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    else if ((file->spool = open_spool(path)))
+        file->fd = fileno(file->spool);
     return file->fd < 0 ? -1 : 0;
 }
 
-static bool take_owner_and_mode(const struct output_file *file)
+static int copy_spool(const struct output_file *file, int target)
 {
-    struct stat old;
-
-    if (stat(file->path, &old) < 0)
-        return true;
-    return fchown(file->fd, old.st_uid, old.st_gid) == 0 && fchmod(file->fd, old.st_mode & ACCESSPERMS) == 0;
-}
-
-static bool take_name(const struct output_file *file)
-{
-    SCOPED_ARENA(scratch);
-    const char *unnamed = arena_printf(&scratch, "/proc/self/fd/%d", file->fd);
-    const char *temporary = arena_printf(&scratch, "%s.%d.tmp", file->path, getpid());
-
-    if (linkat(AT_FDCWD, unnamed, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) < 0)
-        return false;
-    if (rename(temporary, file->path) == 0)
-        return true;
-    unlink(temporary);
-    return false;
-}
-
-/* For a file that is another user's, or is mounted by itself, as into a container. */
-static int copy_in_place(const struct output_file *file)
-{
-    SCOPED_FD target = open_in_place(file->path);
-    ssize_t copied = target < 0 ? -1 : 1;
+    ssize_t copied = 1;
 
     for (off_t offset = 0; copied > 0;)
         copied = sendfile(target, file->fd, &offset, 1 << 30);
-    return copied < 0 ? -1 : 0;
+    return copied < 0 || fsync(target) < 0 ? -1 : 0;
+}
+
+/* Gives the spool that name if it lies in the same file system, and else copies it there. */
+static int write_new_file(const struct output_file *file, const char *path, const struct stat *old)
+{
+    SCOPED_ARENA(scratch);
+    const char *spool = arena_printf(&scratch, "/proc/self/fd/%d", file->fd);
+    bool is_linked = linkat(AT_FDCWD, spool, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+    SCOPED_FD fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (is_linked ? 0 : O_CREAT | O_EXCL), 0666);
+
+    if (fd < 0 || (old && (fchown(fd, old->st_uid, old->st_gid) < 0 || fchmod(fd, old->st_mode & ACCESSPERMS) < 0)))
+        return -1;
+    return is_linked ? fsync(fd) : copy_spool(file, fd);
+}
+
+/* `old` is NULL if there is no file yet. */
+static int replace_by_rename(const struct output_file *file, const char *path, const struct stat *old)
+{
+    SCOPED_ARENA(scratch);
+    const char *temporary = arena_printf(&scratch, "%s.%d.tmp", path, getpid());
+
+    if (write_new_file(file, temporary, old) == 0 && rename(temporary, path) == 0)
+        return 0;
+
+    int cause = errno;
+    unlink(temporary);
+    errno = cause;
+    return -1;
+}
+
+/* For a file that has other names, is another user's, or is mounted by itself. The room is taken first. */
+static int overwrite(const struct output_file *file)
+{
+    SCOPED_FD target = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    struct stat old, new;
+
+    if (target < 0 || fstat(target, &old) < 0 || fstat(file->fd, &new) < 0)
+        return -1;
+
+    int refusal = new.st_size ? posix_fallocate(target, 0, new.st_size) : 0;
+    if (refusal) {
+        errno = ftruncate(target, old.st_size) < 0 ? errno : refusal;
+        return -1;
+    }
+    return copy_spool(file, target) < 0 ? -1 : ftruncate(target, new.st_size);
+}
+
+static int install(const struct output_file *file)
+{
+    char real[PATH_MAX];
+    struct stat old;
+
+    if (lstat(file->path, &old) < 0)
+        return replace_by_rename(file, file->path, NULL);
+    /* A symbolic link stays, and the file that it leads to is replaced. */
+    if (!realpath(file->path, real) || stat(real, &old) < 0 || old.st_nlink > 1 || access(real, W_OK) < 0)
+        return overwrite(file);
+    if (replace_by_rename(file, real, &old) == 0)
+        return 0;
+    return errno == ENOSPC || errno == EDQUOT || errno == EIO ? -1 : overwrite(file);
 }
 
 int output_file_commit(const struct output_file *file)
 {
-    if (!file->is_unnamed || (take_owner_and_mode(file) && take_name(file)))
+    sigset_t all, before;
+
+    if (!file->spool)
         return 0;
-    return copy_in_place(file);
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+
+    int result = install(file);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return result;
 }
 
 void output_file_close(struct output_file *file)
 {
-    fd_close(&file->fd);
+    if (file->spool)
+        fclose(file->spool);
+    else
+        fd_close(&file->fd);
+    *file = (struct output_file)OUTPUT_FILE_CLOSED;
 }

@@ -1,15 +1,23 @@
-/* The file of --output. Where it can, it takes the place of the old one only once it is whole. */
+/* The file of --output. It gets its new contents only once they are whole, and a full disk leaves the old ones. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/arena.h"
+
+#include <stdio.h>
 
 struct output_file {
     const char *path;
-    int fd;
-    bool is_unnamed; /* so a failure or a signal leaves nothing behind */
+    int fd;      /* to write to */
+    FILE *spool; /* an unnamed file that `fd` belongs to; NULL for a pipe or a device, which is written at once */
 };
+#define OUTPUT_FILE_CLOSED                                                                                             \
+    {                                                                                                                  \
+        .fd = -1                                                                                                       \
+    }
 
 /* Both return -1 with errno set. */
 int output_file_open(struct output_file *file, const char *path);
 int output_file_commit(const struct output_file *file);
 void output_file_close(struct output_file *file);
+/* Whether writing to that path would replace anything. */
+bool output_file_has_contents(const char *path);

@@ -1,65 +1,65 @@
 #include "cli/own_hook.h"
 
+#include "base/clock.h"
 #include "cli/own_attribution.h"
+#include "report/store.h"
 
-const char *own_hook_path(const struct own_hook *hook, const char *name)
+#include <unistd.h>
+
+static void add_argument(struct cli *cli, struct own_hook *hook, const char *name, const char *value)
 {
-    return arena_printf(hook->arena, "%s/%s", hook->directory, name);
+    *PUSH(cli->arena, &hook->call.arguments) = name;
+    *PUSH(cli->arena, &hook->call.arguments) = value;
 }
 
-/* The user's own, but with directories that nothing else uses and with just this profile. */
-static int write_config(struct cli *cli, struct own_hook *hook, const struct profile *profile)
+/* The user's own configuration, with just this profile. */
+static void configure(struct cli *cli, struct own_hook *hook, const struct profile *profile)
 {
     struct config *config = &hook->config;
 
     *config = cli->config;
-    config->report_dir = own_hook_path(hook, "reports");
-    config->run_dir = own_hook_path(hook, "runs");
     config->profiles = (profile_list){0};
     *PUSH(cli->arena, &config->profiles) = *profile;
     if (config->backend == BACKEND_SHARED)
         config->backend = BACKEND_AUTO;
     if (config->attribution || option(cli, "attribution")) {
         hook->attribution = own_attribution_load(cli, config);
-        *PUSH(cli->arena, &hook->call.arguments) = "--attribution-dir";
-        *PUSH(cli->arena, &hook->call.arguments) = config->attribution_dir;
+        add_argument(cli, hook, "--attribution-dir", config->attribution_dir);
     }
-    /* Every repeat runs, with the same events, and its report stays until it is shown. */
+    /* Every repeat runs, with the same events, and no report is removed meanwhile. */
     config->strict = false;
     config->allow_annotation_events = false;
     config->max_reports = 0;
     config->max_report_age_ns = 0;
-    return config_save(config, own_hook_path(hook, "config.json"), &cli->error);
+    add_argument(cli, hook, "--config-json", config_encode(cli->arena, config));
+}
+
+/* The hook could tell nobody of this, since it would have nowhere to write its report. */
+static int check_store(const struct config *config, struct error *error)
+{
+    SCOPED_FD store = store_open(config->report_dir, (mode_t)config->report_mode, error);
+
+    if (store < 0)
+        return fail_within(error, "\"report_dir\" cannot be used");
+    return faccessat(store, ".", W_OK, 0) < 0
+               ? fail_errno(error, "\"report_dir\" cannot be used: %s", config->report_dir)
+               : 0;
 }
 
 int own_hook_open(struct cli *cli, const struct profile *profile, struct own_hook *hook)
 {
-    const char *temporary = getenv("TMPDIR");
-    char *directory =
-        arena_printf(cli->arena, "%s/oci-perf-run.XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
-
-    *hook = (struct own_hook){cli->arena, .call.path = hook_path(cli->arena, &cli->error), .attribution = -1};
-    if (!hook->call.path)
+    hook->call.path = hook_path(cli->arena, &cli->error);
+    if (!hook->call.path || check_store(&cli->config, &cli->error) < 0)
         return -1;
-    hook->directory = mkdtemp(directory);
-    if (!hook->directory)
-        return fail_errno(&cli->error, "%s", directory);
-
-    /* With a series, the hook lets no annotation choose another profile. */
-    const char *words[] = {"--config", own_hook_path(hook, "config.json"), "--profile", profile->name, "--series", "0"};
-    for (size_t i = 0; i < LENGTH(words); i++)
-        *PUSH(cli->arena, &hook->call.arguments) = words[i];
-    return write_config(cli, hook, profile);
+    /* No job has this series, since those are times. With a series, no annotation can choose another profile. */
+    hook->series = arena_printf(cli->arena, "launch-%llu-%d", (unsigned long long)clock_ns(CLOCK_REALTIME), getpid());
+    add_argument(cli, hook, "--series", hook->series);
+    add_argument(cli, hook, "--profile", profile->name);
+    configure(cli, hook, profile);
+    return 0;
 }
 
 void own_hook_close(struct own_hook *hook)
 {
-    static const char *const parts[] = {"hooks.d", "reports", "runs"};
-
-    if (!hook->directory)
-        return;
-    for (size_t i = 0; i < LENGTH(parts); i++)
-        dir_remove(AT_FDCWD, own_hook_path(hook, parts[i]));
-    dir_remove(AT_FDCWD, hook->directory);
     fd_close(&hook->attribution);
 }

@@ -1,4 +1,6 @@
-/* A call of the hook that lasts as long as one command, with a configuration, runs and reports that nothing else sees.
+/*
+ * The call of the hook with which `run` and `compare` count their containers. It has the user's run_dir and report_dir,
+ * so other commands see those runs, and a run outlives a command that is killed. All its settings are in its arguments.
  */
 #pragma once
 
@@ -6,15 +8,13 @@
 #include "engine/hook_call.h"
 
 struct own_hook {
-    struct arena *arena;
-    const char *directory; /* temporary */
     struct config config;
     struct hook_call call;
-    int attribution; /* keeps that loaded; or -1 */
+    const char *series; /* that the hook gives each run, until the command stores the run under its job's series */
+    strings run_ids;    /* of the runs that have been collected, which may still have that series */
+    int attribution;    /* keeps that loaded; or -1 */
 };
 
-/* Even after a failure, the caller closes it. */
+/* `hook->attribution` must be -1 before. Even after a failure, the caller closes it. */
 int own_hook_open(struct cli *cli, const struct profile *profile, struct own_hook *hook);
 void own_hook_close(struct own_hook *hook);
-/* Of a file in its directory. "hooks.d" may be a directory of files. */
-const char *own_hook_path(const struct own_hook *hook, const char *name);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "query/live.h"
 #include "report/interval.h"
 #include "report/own_part.h"
 
@@ -65,16 +64,16 @@ static uint64_t take_reading(struct pace *pace, struct arena *arena, const struc
     return interval_ns - counted.duration_ns % interval_ns;
 }
 
-void pace_keep(struct pace *pace, const struct config *config)
+void pace_keep(struct pace *pace, struct own_runs *runs)
 {
     SCOPED_ARENA(scratch);
-    report_list live = {0};
     uint64_t asked_ns = monotonic_ns();
 
     if (pace_timeout_ms(pace) != 0)
         return;
     pace->due_ns = asked_ns + LOOK_AGAIN;
-    live_reports(&scratch, config, (struct live_options){.timeout_ns = SECOND / 2}, &live, &(struct error){0});
+
+    report_list live = own_runs_live(runs, &scratch, SECOND / 2);
     if (!live.count || live.items->outcome != OUTCOME_RUNNING)
         return;
     if (live.items->setup.is_known || live.items->duration_ns > LONGEST_SETUP)

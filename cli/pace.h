@@ -1,6 +1,7 @@
 /* -D and -I for the container of "run", by taking readings while it runs. */
 #pragma once
 
+#include "cli/own_runs.h"
 #include "cli/printer.h"
 
 /* Start with the first two, for each run. */
@@ -15,7 +16,7 @@ struct pace {
 
 /* For poll; -1 if nothing is due. */
 int pace_timeout_ms(const struct pace *pace);
-/* Does what is due, if anything. `config` knows no other run. */
-void pace_keep(struct pace *pace, const struct config *config);
+/* Does what is due, if anything. */
+void pace_keep(struct pace *pace, struct own_runs *runs);
 /* Prints the last interval, and takes the delay out of the report. */
 void pace_finish(struct pace *pace, struct report *report);

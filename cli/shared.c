@@ -126,9 +126,9 @@ static int unload(struct cli *cli)
     struct sweep before, after;
 
     /* The second pass is for containers that started during the first. */
-    if (sweep_unkept(&cli->config, reason, &before, &cli->error) < 0 ||
+    if (sweep_unkept(&cli->config, NULL, reason, &before, &cli->error) < 0 ||
         shared_unload(cli->config.bpf_dir, &cli->error) < 0 ||
-        sweep_unkept(&cli->config, reason, &after, &cli->error) < 0)
+        sweep_unkept(&cli->config, NULL, reason, &after, &cli->error) < 0)
         return -1;
     text_printf(&cli->out, "%s %s. Runs ended: %zu.\n", was_loaded ? "Unloaded from" : "Nothing was loaded in",
                 cli->config.bpf_dir, guests + before.finished + after.finished);

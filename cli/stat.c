@@ -1,10 +1,11 @@
 /* stat: counts what is already running. */
 #include "base/child.h"
 #include "base/clock.h"
-#include "cli/diff.h"
+#include "cli/judge.h"
 #include "cli/own_attribution.h"
 #include "cli/printer.h"
 #include "cli/profile_options.h"
+#include "cli/repeat_input.h"
 #include "cli/selection.h"
 #include "cli/watch_set.h"
 #include "plan/build.h"
@@ -28,8 +29,10 @@ struct session {
     struct printer printer;
     label_list labels;
     strings command;
+    struct repeat_input input;
     int output, attribution, signals;
     bool interrupted;
+    const char *unfinished; /* why there are fewer repeats than were asked for; or NULL */
 
     pid_t child;         /* while the command runs */
     int status;          /* of the command */
@@ -98,14 +101,15 @@ static bool end_watches(struct session *session)
     return is_any_left;
 }
 
-/* The file is opened late, so that a refusal leaves it as it was. */
-static int write_out(struct session *session, const struct text *text)
+/* Intervals are a log that others follow while it grows. Its file is opened late, so that a refusal leaves it as it
+ * was. */
+static int write_interval(struct session *session, const struct text *text)
 {
-    const char *path = option(session->cli, "output");
+    const char *path = option_output_file(session->cli);
 
     if (session->output < 0)
-        session->output = path && !same(path, "-") ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
-                                                   : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        session->output = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
+                               : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     if (session->output < 0 || write_all(session->output, text_string(text), text->length) < 0)
         return fail_errno(&session->cli->error, "cannot write the counts to %s", path ?: "standard output");
     return 0;
@@ -133,7 +137,7 @@ static int print_interval(struct session *session)
     }
     if (reports.count)
         printer_add_interval(&session->printer, &text, in_order(session, &scratch, reports), end_ns);
-    return write_out(session, &text);
+    return write_interval(session, &text);
 }
 
 /* Returns whether counting is to end: by a signal, or with the command. */
@@ -177,10 +181,14 @@ static void zero(struct session *session)
 static int start_command(struct session *session)
 {
     struct cli *cli = session->cli;
-    bool shares_output = session->printer.format->write == format_table || !same(option(cli, "output") ?: "-", "-");
-    const int streams[] = {STDIN_FILENO, shares_output ? STDOUT_FILENO : STDERR_FILENO, STDERR_FILENO};
+    bool shares_output = session->printer.format->write == format_table || option_output_file(cli);
 
-    session->child = session->command.count ? child_start_on(cli->arena, session->command, streams, &cli->error) : 0;
+    if (!session->command.count)
+        return 0;
+
+    SCOPED_FD input = repeat_input_open(&session->input, &cli->error);
+    const int streams[] = {input, shares_output ? STDOUT_FILENO : STDERR_FILENO, STDERR_FILENO};
+    session->child = input < 0 ? -1 : child_start_on(cli->arena, session->command, streams, &cli->error);
     return MIN(session->child, 0);
 }
 
@@ -235,20 +243,25 @@ static int count_repeatedly(struct session *session, uint64_t times, report_list
     bool has_any_ended = false;
 
     for (uint64_t done = 0; done < times && !session->status && !session->interrupted && !has_any_ended; done++) {
-        if (count_once(session) < 0)
+        if (count_once(session) < 0 || (times > 1 && repeat_input_check(session->cli, false, &session->input) < 0))
             return -1;
         for (size_t i = 0; i < session->set.watches.count; i++) {
             struct watch *watch = &session->set.watches.items[i];
 
             if (times > 1)
                 watch->report.series = arena_printf(arena, "%llu", (unsigned long long)began + i);
+            watch->report.exit_status = (unsigned)session->status;
+            watch->report.was_interrupted = session->command.count && session->interrupted;
             *PUSH(arena, &repeats[i]) = watch->report;
             has_any_ended |= watch->has_ended;
             watch_close(watch);
         }
     }
-    if (has_any_ended && repeats->count < times)
-        log_warning("only %zu of %u repeats were made, since a container ended", repeats->count, (unsigned)times);
+    if (has_any_ended && repeats->count < times) {
+        session->unfinished = arena_printf(arena, "only %zu of %u repeats were made, since a container ended",
+                                           repeats->count, (unsigned)times);
+        log_warning("%s", session->unfinished);
+    }
     return 0;
 }
 
@@ -269,23 +282,51 @@ static void add_counts(struct session *session, struct text *out, const report_l
     printer_add(&session->printer, out, in_order(session, arena, reports));
 }
 
-/* Returns whether a rule has failed. */
+/* Without a command, a signal is the usual way to end counting. But a rule must not pass on what was counted till then.
+ */
+static const char *why_gate_cannot_pass(const struct session *session)
+{
+    if (session->unfinished)
+        return session->unfinished;
+    if (session->interrupted)
+        return "counting was interrupted";
+    return session->command.count && session->set.watches.items->has_ended
+               ? "the container ended before the command did"
+               : NULL;
+}
+
+/* Nothing is stored, so counts that must not replace the file of -o go to standard output. */
+static int deliver_counts(struct session *session, const report_list *repeats, const struct comparison *comparison)
+{
+    struct cli *cli = session->cli;
+    enum contents contents = contents_of(comparison, session->printer.format);
+    const char *flaw = flaw_of_result(comparison, contents, session->unfinished);
+    struct text text = {.arena = cli->arena};
+
+    for (size_t i = 1; i < session->set.watches.count; i++)
+        flaw = flaw ?: flaw_of_runs(cli->arena, repeats[i]);
+    add_counts(session, &text, repeats);
+
+    int is_delivered = result_deliver(cli, &text, flaw);
+    if (!is_delivered)
+        text_append(&cli->out, text_string(&text), text.length);
+    return MIN(is_delivered, 0);
+}
+
+/* Returns the exit status. A gate's 1 is a regression, so with rules the command's own status is not passed on. */
 static int present(struct session *session, const struct expectation *expectation, const report_list *repeats)
 {
     struct cli *cli = session->cli;
-    struct text text = {.arena = cli->arena};
-    bool has_failed = false;
+    struct comparison comparison = expectation_judge(cli, expectation, repeats[0], why_gate_cannot_pass(session));
+    bool has_rules = expectation->request.rules.count;
+    int status = has_rules ? verdict_exit_status(gate_verdict(&comparison)) : session->status;
 
-    if (expectation->baseline.count || expectation->rules.count) {
-        struct comparison comparison = expectation_judge(cli, expectation, repeats[0], &has_failed);
-
-        if (expectation->baseline.count)
-            return comparison_deliver(cli, session->printer.format, &comparison) < 0 ? -1 : has_failed;
-        rulings_tell(&comparison);
-    }
-    if (!session->printer.interval_ns)
-        add_counts(session, &text, repeats);
-    return write_out(session, &text) < 0 ? -1 : has_failed;
+    if (expectation->baseline.count)
+        return comparison_deliver(cli, session->printer.format, &comparison) < 0 ? -1 : status;
+    rulings_tell(&comparison);
+    each (report, repeats[0])
+        report->judgement = has_rules ? &comparison.judgement : NULL;
+    return !session->printer.interval_ns && deliver_counts(session, repeats, &comparison) < 0 ? -1 : status;
 }
 
 static int check_options(struct session *session, uint64_t times)
@@ -302,7 +343,9 @@ static int check_options(struct session *session, uint64_t times)
     if (is_judged && session->set.watches.count > 1)
         return fail_usage(cli, "--against and --fail-if are for one container or cgroup, and %zu are named",
                           session->set.watches.count);
-    return option_check_output(cli);
+    if (times > 1 && repeat_input_check(cli, false, &session->input) < 0)
+        return -1;
+    return option_spare_input(cli, option(cli, "against")) ?: option_check_output(cli);
 }
 
 static void set_up(struct session *session)
@@ -350,11 +393,7 @@ static int run(struct cli *cli)
     set_up(&session);
 
     report_list *repeats = NEW(cli->arena, report_list, session.set.watches.count);
-    if (count_repeatedly(&session, times, repeats) < 0)
-        return -1;
-
-    int failed = present(&session, &expectation, repeats);
-    return failed < 0 ? -1 : session.status ?: failed;
+    return count_repeatedly(&session, times, repeats) < 0 ? -1 : present(&session, &expectation, repeats);
 }
 
 const struct command stat_command = {
@@ -363,7 +402,8 @@ const struct command stat_command = {
     "count containers or cgroups that are already running",
     "Counts running containers of any engine, or cgroups, until they end, until Ctrl-C, or for as long\n"
     "as COMMAND runs. It needs no hook, and stores nothing. With any format but the table on standard\n"
-    "output, COMMAND's output goes to standard error.",
+    "output, COMMAND's output goes to standard error. The exit status is COMMAND's; but with --fail-if it "
+    "is\n" GATE_STATUSES ".",
     "oci-perf stat web db -- sleep 10\n"
     "oci-perf stat --all --attribution -- sleep 5\n"
     "oci-perf stat -M cache --for-each-cgroup 'machine.slice/libpod-*' -I 1000\n"

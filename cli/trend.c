@@ -1,6 +1,6 @@
 /* trend: one number over the stored runs, or over files of them. */
 #include "compare/trend.h"
-#include "cli/diff.h"
+#include "cli/load_runs.h"
 #include "cli/selection.h"
 #include "query/query.h"
 
@@ -28,7 +28,7 @@ static int gather(struct cli *cli, struct query *query, struct trend *trend)
         if (access(cli->operands.items[i], F_OK) < 0)
             return fail_errno(&cli->error, "%s (to choose stored runs, use --name, --image or --label)",
                               cli->operands.items[i]);
-        if (diff_load(
+        if (load_runs(
                 &of_file,
                 arena_printf(&scratch, "%s%s", strchr(cli->operands.items[i], '/') ? "" : "./", cli->operands.items[i]),
                 &reports) < 0)
@@ -64,6 +64,9 @@ static int run(struct cli *cli)
         return -1;
     if (!strings_contain(split(cli->arena, "table json html", " "), format->name))
         return fail_usage(cli, "a trend is a table, json or html, and not %s", format->name);
+    for (size_t i = 1; i < cli->operands.count; i++)
+        if (option_spare_input(cli, cli->operands.items[i]) < 0)
+            return -1;
     trend.number = cli->operands.items[0];
     if (gather(cli, &query, &trend) < 0)
         return -1;

@@ -34,6 +34,8 @@ static int sweep(struct cli *cli)
         return -1;
     if (done.finished || done.pruned || !option(cli, "quiet"))
         text_printf(&cli->out, "Runs finished: %zu. Old reports removed: %zu.\n", done.finished, done.pruned);
+    if (!config_is_understood(&cli->config))
+        log_warning("no report is removed until the unknown keys are corrected");
     return done.failed ? fail(&cli->error, "%zu runs still wait for their report to be written", done.failed) : 0;
 }
 

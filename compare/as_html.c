@@ -1,5 +1,8 @@
 /* The page: of a comparison, of one job, or of many. */
+#include "compare/cells.h"
 #include "compare/plots.h"
+#include "compare/quantity.h"
+#include "compare/remarks.h"
 #include "compare/wording.h"
 #include "compare/writers.h"
 #include "report/html.h"
@@ -9,40 +12,50 @@
 
 enum { MOST_PLOTS = 6 };
 
-static void add_statements(struct text *out, statement_list statements)
+static const char *class_of(enum style style)
 {
     static const char *const classes[STYLE_HEADING] = {
         [STYLE_BOLD] = "verdict", [STYLE_GOOD] = "good", [STYLE_WARNING] = "warn", [STYLE_BAD] = "bad"};
 
-    each (statement, statements)
-        text_printf(out, "<p class=\"%s\">%s</p>\n", classes[statement->style] ?: "",
-                    escaped(out->arena, statement->text));
+    return classes[style] ?: "";
 }
 
-static void add_verdict(struct text *out, const struct comparison *comparison)
+static void add_statements(struct text *out, statement_list statements)
+{
+    each (statement, statements)
+        text_printf(out, "<p class=\"%s\">%s</p>\n", class_of(statement->style), escaped(out->arena, statement->text));
+}
+
+static void add_headline(struct text *out, const struct comparison *comparison)
+{
+    struct headline headline = comparison_headline(comparison);
+
+    if (headline.word)
+        text_printf(out, "<h1><span class=\"%s\">%s.</span> %s</h1>\n", class_of(headline.style), headline.word,
+                    escaped(out->arena, headline.sentence));
+    add_statements(out, ruling_statements(comparison, RULINGS_NOT_PASSED));
+}
+
+static void add_sides(struct text *out, const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
 
-    text_add(out, "<section>");
-    add_statements(out, comparison_verdicts(comparison));
-    add_statements(out, comparison_rulings(comparison));
     text_add(out, "<table>");
     each (side, comparison->sides) {
         strings cautions = side_cautions(arena, side);
 
-        text_printf(out, "<tr><td><a href=\"#r%td\">%s</a>: %s", side - comparison->sides.items, side->letter,
-                    escaped(arena, side_shown(arena, side)));
+        text_printf(out, "<tr><td>%s: %s", side->letter, escaped(arena, side_shown(arena, side)));
         each (caution, cautions)
             text_printf(out, "<div class=\"warn\">%s</div>", escaped(arena, *caution));
         text_add(out, "</td></tr>\n");
     }
-    text_add(out, "</table></section>\n");
+    text_add(out, "</table>\n");
 }
 
 static bool has_changed(const struct comparison *comparison, const struct row *row)
 {
     for (size_t side = 1; side < comparison->sides.count; side++)
-        if (row->changes[side].is_significant)
+        if (row_is_highlighted(comparison, row, side))
             return true;
     return false;
 }
@@ -60,39 +73,35 @@ static void add_plots(struct text *out, const struct comparison *comparison)
             plots++;
         }
     }
-    text_add(out, "</div><p><small>A dot is a run, and a ring an outlier. The line is the value in the "
-                  "table.</small></p></section>\n");
+    text_add(out,
+             "</div><p><small>A dot is a run, and a ring an outlier. The line is the mean.</small></p></section>\n");
     text_add(out, "<section><h2>Where the time went</h2>\n");
     plot_time(out, comparison);
     text_add(out, "</section>\n");
 }
 
-static void add_cells(struct text *out, const struct comparison *comparison, strings cells, const bool *is_used,
-                      const char *tag)
+static void add_cells(struct text *out, strings cells, const char *alignment, const char *tag)
 {
     for (size_t i = 0; i < cells.count; i++)
-        if (is_used[i])
-            text_printf(out, "<%s class=\"%s\">%s</%s>", tag,
-                        cell_alignment(comparison)[i] == 'r' ? "n"
-                        : i                                  ? "dim"
-                                                             : "",
-                        escaped(out->arena, cells.items[i]), tag);
+        text_printf(out, "<%s class=\"%s\">%s</%s>", tag,
+                    alignment[i] == 'r'   ? "n"
+                    : alignment[i] == 'd' ? "dim"
+                                          : "",
+                    escaped(out->arena, cells.items[i]), tag);
     text_add(out, "</tr>\n");
 }
 
-static void add_table(struct text *out, const struct comparison *comparison, size_t side)
+static void add_table(struct text *out, struct cell_table table)
 {
-    const bool *is_used = columns_in_use(comparison, side);
-
+    if (!table.rows.count)
+        return;
     text_add(out, "<table><tr>");
-    add_cells(out, comparison, heading_cells(comparison, side), is_used, "th");
-    each (row, comparison->rows) {
-        if (!row_is_shown(row, side))
-            continue;
-        text_add(out, side && row->changes[side].is_significant ? "<tr class=\"warn\">" : "<tr>");
-        add_cells(out, comparison, row_cells(comparison, row, side), is_used, "td");
+    add_cells(out, table.heading, table.alignment, "th");
+    each (row, table.rows) {
+        text_add(out, row->is_highlighted ? "<tr class=\"warn\">" : "<tr>");
+        add_cells(out, row->cells, table.alignment, "td");
     }
-    text_add(out, "</table>");
+    text_add(out, "</table>\n");
 }
 
 static void add_typical_run(struct text *out, const struct side *side, size_t number, bool has_letter)
@@ -109,19 +118,50 @@ static void add_typical_run(struct text *out, const struct side *side, size_t nu
     html_add_report(out, side_typical_run(side), number, heading.bytes);
 }
 
+static void add_result(struct text *out, const struct comparison *comparison)
+{
+    size_t sides = comparison->sides.count;
+
+    text_add(out, "<section>");
+    add_headline(out, comparison);
+    if (sides == 2)
+        add_statements(out, side_statements(comparison, 1));
+    if (sides <= 2)
+        add_sides(out, comparison);
+    add_table(out, sides > 2 ? summary_table(comparison) : side_table(comparison, sides - 1, ROWS_NOTABLE));
+    text_add(out, "</section>\n");
+}
+
+static void add_rest(struct text *out, const struct comparison *comparison)
+{
+    size_t sides = comparison->sides.count;
+
+    text_printf(out, "<details><summary>%s, and notes</summary><section>\n",
+                sides > 2 ? "Each side against A" : "Other numbers");
+    if (sides > 2)
+        add_sides(out, comparison);
+    else
+        add_table(out, side_table(comparison, sides - 1, ROWS_OTHER));
+    for (size_t side = 1; sides > 2 && side < sides; side++) {
+        add_statements(out, side_statements(comparison, side));
+        add_table(out, side_table(comparison, side, ROWS_ALL));
+    }
+    add_statements(out, ruling_statements(comparison, RULINGS_PASSED));
+    html_add_list(out, comparison_remarks(comparison));
+    text_add(out, "</section></details>\n");
+}
+
 void comparison_as_html(struct text *out, const struct comparison *comparison, const struct format_options *options)
 {
     (void)options;
-    html_begin(out);
-    add_verdict(out, comparison);
+    html_begin_untitled(out);
+    add_result(out, comparison);
     add_plots(out, comparison);
-    text_add(out, "<section><h2>Numbers</h2>\n");
-    for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++)
-        add_table(out, comparison, side);
-    html_add_list(out, comparison_remarks(comparison));
-    text_add(out, "</section>\n");
+    add_rest(out, comparison);
+    text_add(out, "<details><summary>The median run of each side</summary>\n");
     each (side, comparison->sides)
         add_typical_run(out, side, (size_t)(side - comparison->sides.items), true);
+    text_add(out, "</details>\n");
     html_end(out);
 }
 
@@ -202,7 +242,27 @@ static bool is_one_comparison(side_list sides, const struct format_options *opti
 {
     if (format_runs_before(options) || format_goes_on(options))
         return false;
-    return sides_took_turns(sides) || are_two_attempts(sides) || (sides.count == 1 && sides.items->runs.count > 1);
+    if (sides.count == 1)
+        return sides.items->runs.count > 1 || sides.items->runs.items->judgement;
+    return sides_took_turns(sides) || (are_two_attempts(sides) && !sides.items[1].runs.items->judgement);
+}
+
+/* The verdict of each comparison that the sides were run for. */
+static void add_stored_results(struct text *out, side_list sides, const struct format_options *options)
+{
+    for (size_t done = 0; done < sides.count;) {
+        SCOPED_ARENA(scratch);
+        struct text part = {.arena = &scratch};
+        side_list together = sides_take_comparison(&scratch, sides, &done);
+
+        if (!together.items->runs.items->judgement)
+            continue;
+
+        struct comparison comparison = gate_restore(&scratch, together, options->with_setup);
+        add_result(&part, &comparison);
+        text_add(out, part.bytes);
+        format_drain(out, options);
+    }
 }
 
 /* Each part of a stream has an overview of its own. */
@@ -212,13 +272,15 @@ void format_html(struct text *out, report_list reports, const struct format_opti
     side_list sides = sides_to_show(&arena, reports, options);
 
     if (is_one_comparison(sides, options)) {
-        struct comparison comparison = comparison_of_stored(&arena, sides, options->with_setup);
+        struct comparison comparison = gate_restore(&arena, sides, options->with_setup);
 
         comparison_as_html(out, &comparison, options);
         return;
     }
     if (!format_runs_before(options))
         html_begin(out);
+    add_stored_results(out, sides, options);
+    sides = options->with_setup ? sides : sides_own_part(&arena, sides);
     if (sides.count > 1)
         add_overview(out, sides, options);
     each (side, sides) {

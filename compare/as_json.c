@@ -24,14 +24,15 @@ static void put_significance(struct json_writer *writer, const char *key, const 
     if (isnan(change->estimate.margin))
         put_null(writer, key);
     else
-        put_bool(writer, key, change->is_significant);
+        put_bool(writer, key, change_is_significant(change));
 }
 
 static void put_change(struct json_writer *writer, const struct change *change)
 {
-    put_double(writer, "change_percent", change->percent, 6);
-    put_double(writer, "low_percent", change->low, 6);
-    put_double(writer, "high_percent", change->high, 6);
+    put_double(writer, "change_percent", change->mean.centre, 6);
+    put_double(writer, "low_percent", change->mean.low, 6);
+    put_double(writer, "high_percent", change->mean.high, 6);
+    put_double(writer, "typical_percent", change->typical.centre, 6);
     put_significance(writer, "significant", change);
 }
 
@@ -77,11 +78,11 @@ static void put_changes(struct json_writer *writer, const struct comparison *com
 
         put_object(writer, NULL);
         put_string(writer, "name", row->name);
-        put_double(writer, "a", comparison_middle(comparison, a), 15);
-        put_double(writer, "b", comparison_middle(comparison, b), 15);
+        put_double(writer, "a", a->values ? a->sample.mean : NAN, 15);
+        put_double(writer, "b", b->values ? b->sample.mean : NAN, 15);
         put_string(writer, "status", status_name(MAX(a->sample.status, b->sample.status)));
         put_change(writer, change);
-        put_double(writer, "noise_percent", (change->high - change->low) / 2, 6);
+        put_double(writer, "noise_percent", change->estimate.margin / change->base * 100, 6);
         put_significance(writer, "exceeds_noise", change);
         end_object(writer);
     }
@@ -90,38 +91,40 @@ static void put_changes(struct json_writer *writer, const struct comparison *com
 
 static void put_rulings(struct json_writer *writer, const struct comparison *comparison)
 {
-    static const char *const outcomes[] = {"passed", "unsure", "undecided", "unfit", "failed"};
     strings failed = {0};
 
     put_array(writer, "rules");
-    each (ruling, comparison->rulings) {
+    each (ruling, comparison->judgement.rulings) {
+        const char *message = ruling_shown(comparison, ruling);
+
         put_object(writer, NULL);
-        put_string(writer, "rule", ruling->rule);
-        put_string(writer, "side", ruling->side);
-        put_string(writer, "outcome", outcomes[ruling->outcome]);
-        put_string(writer, "message", ruling->message);
-        put_index(writer, "runs_needed", ruling->runs_needed ? (int)ruling->runs_needed : -1);
+        ruling_put_members(writer, ruling);
+        put_string(writer, "message", message);
         end_object(writer);
-        if (ruling->outcome >= RULING_UNFIT)
-            *PUSH(comparison->arena, &failed) = ruling->message;
+        if (ruling->outcome >= RULING_UNDECIDED)
+            *PUSH(comparison->arena, &failed) = message;
     }
     end_array(writer);
     put_strings(writer, "failed", failed);
 }
 
-/* The fields at the top are of the second side against the first. */
+/* The outcome and summary are of all sides. The other fields at the top are of the second side against the first. */
 void comparison_as_json(struct text *out, const struct comparison *comparison, const struct format_options *options)
 {
+    static const char *const outcomes[] = {
+        [GATE_PASSED] = "passed", [GATE_FAILED] = "failed", [GATE_CANNOT_JUDGE] = "cannot_judge"};
     struct json_writer writer = {.out = out, .line_depth = 2};
     size_t second = comparison->sides.count > 1;
 
     (void)options;
     put_object(&writer, NULL);
+    put_string(&writer, "outcome", outcomes[gate_verdict(comparison)]);
+    put_string(&writer, "summary", comparison_headline(comparison).sentence);
     put_string(&writer, "verdict", second ? verdict_shown(comparison, second) : NULL);
     put_string(&writer, "cause", main_cause_name(comparison, second));
-    put_string(&writer, "method", comparison->request.method == METHOD_ROUNDS ? "rounds" : "means");
+    put_string(&writer, "method", comparison->request.is_paired ? "rounds" : "means");
     put_bool(&writer, "with_setup", !comparison->means->is_own_part);
-    put_bool(&writer, "interrupted", comparison->request.was_interrupted);
+    put_bool(&writer, "interrupted", comparison->request.unfinished);
     findings_put(&writer, comparison->slowdowns[second].findings);
     put_changes(&writer, comparison, second);
     put_rulings(&writer, comparison);

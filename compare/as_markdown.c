@@ -1,4 +1,6 @@
 /* GitHub's Markdown, for a pull request or a job's summary. */
+#include "compare/cells.h"
+#include "compare/remarks.h"
 #include "compare/wording.h"
 #include "compare/writers.h"
 
@@ -42,125 +44,161 @@ static void add_item(struct text *out, const char *indent, const char *text)
     text_printf(out, "%s- %s%s\n", indent, may_be_markup ? WORD_JOINER : "", as_text(out->arena, text));
 }
 
-static void add_statements(struct text *out, statement_list statements)
+static const char *mark_of(enum style style)
 {
     static const char *const marks[STYLE_HEADING] = {
         [STYLE_GOOD] = "✅ ", [STYLE_WARNING] = "⚠️ ", [STYLE_BAD] = "❌ "};
 
+    return marks[style] ?: "";
+}
+
+static void add_headline(struct text *out, const struct comparison *comparison)
+{
+    struct headline headline = comparison_headline(comparison);
+
+    if (headline.word)
+        text_printf(out, "%s**%s.** %s\n\n", mark_of(headline.style), headline.word,
+                    as_text(out->arena, headline.sentence));
+}
+
+static void add_statements(struct text *out, statement_list statements)
+{
     each (statement, statements) {
         const char *text = as_text(out->arena, statement->text);
 
         if (statement->style == STYLE_BOLD)
             text_printf(out, "**%s**\n\n", text);
         else
-            text_printf(out, "%s%s\n\n", marks[statement->style] ?: "", text);
+            text_printf(out, "%s%s\n\n", mark_of(statement->style), text);
     }
 }
 
-static void add_cells(struct text *out, strings cells, const bool *is_used, bool is_bold)
+static void add_cells(struct text *out, strings cells, bool is_bold)
 {
-    for (size_t i = 0; i < cells.count; i++) {
-        const char *mark = is_bold && i == 0 ? "**" : "";
+    each (cell, cells) {
+        const char *mark = is_bold && cell == cells.items ? "**" : "";
 
-        if (is_used[i])
-            text_printf(out, "| %s%s%s ", mark, as_text(out->arena, cells.items[i]), mark);
+        text_printf(out, "| %s%s%s ", mark, as_text(out->arena, *cell), mark);
     }
     text_add(out, "|\n");
 }
 
-static void add_table(struct text *out, const struct comparison *comparison, size_t side)
+static void add_table(struct text *out, struct cell_table table)
 {
-    const char *alignment = cell_alignment(comparison);
-    const bool *is_used = columns_in_use(comparison, side);
-
-    add_cells(out, heading_cells(comparison, side), is_used, false);
-    for (size_t i = 0; alignment[i]; i++)
-        if (is_used[i])
-            text_add(out, alignment[i] == 'r' ? "| ---: " : "| --- ");
+    if (!table.rows.count)
+        return;
+    add_cells(out, table.heading, false);
+    for (const char *alignment = table.alignment; *alignment; alignment++)
+        text_add(out, *alignment == 'r' ? "| ---: " : "| --- ");
     text_add(out, "|\n");
-    each (row, comparison->rows)
-        if (row_is_shown(row, side))
-            add_cells(out, row_cells(comparison, row, side), is_used, row->changes[side].is_significant);
+    each (row, table.rows)
+        add_cells(out, row->cells, row->is_highlighted);
     text_add(out, "\n");
 }
 
-static void add_remarks(struct text *out, const struct comparison *comparison)
+static void begin_fold(struct text *out, const char *label)
 {
+    text_printf(out, "<details><summary>%s</summary>\n\n", label);
+}
+
+static void end_fold(struct text *out)
+{
+    text_add(out, "</details>\n\n");
+}
+
+static void add_items(struct text *out, const char *indent, strings items)
+{
+    each (item, items)
+        add_item(out, indent, *item);
+}
+
+static void add_sides(struct text *out, const struct comparison *comparison)
+{
+    each (side, comparison->sides) {
+        text_printf(out, "- **%s**: %s\n", side->letter, as_text(out->arena, side_shown(out->arena, side)));
+        add_items(out, "  ", side_cautions(out->arena, side));
+    }
+    text_add(out, "\n");
+}
+
+/* Folds the rows that are left, the rules that passed, and the notes. */
+static void add_rest(struct text *out, const struct comparison *comparison, struct cell_table rows)
+{
+    statement_list passed = ruling_statements(comparison, RULINGS_PASSED);
     strings remarks = comparison_remarks(comparison);
 
-    if (!remarks.count)
+    if (!rows.rows.count && !passed.count && !remarks.count)
         return;
-    text_add(out, "<details><summary>Notes</summary>\n\n");
-    each (remark, remarks)
-        add_item(out, "", *remark);
-    text_add(out, "\n</details>\n\n");
+    begin_fold(out, rows.rows.count ? "Other numbers, and notes" : "Notes");
+    add_table(out, rows);
+    add_statements(out, passed);
+    add_items(out, "", remarks);
+    text_add(out, "\n");
+    end_fold(out);
 }
 
-static void add_cautions(struct text *out, const struct side *side, const char *indent)
-{
-    strings cautions = side_cautions(out->arena, side);
-
-    each (caution, cautions)
-        add_item(out, indent, *caution);
-}
-
-static void add_summary(struct text *out, const struct comparison *comparison)
+static void add_one_side(struct text *out, const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
-    finding_list findings = findings_of(arena, comparison->means);
-    statement_list statements = {0};
-    size_t before;
+    strings cautions = side_cautions(arena, comparison->sides.items);
+    statement_list findings = {0};
 
     text_printf(out, "### %s\n\n", as_text(arena, side_shown(arena, comparison->sides.items)));
-    each (finding, findings)
-        *PUSH(arena, &statements) =
-            (struct statement){finding->message, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING};
-    add_statements(out, statements);
-    add_statements(out, comparison_rulings(comparison));
-    before = out->length;
-    add_cautions(out, comparison->sides.items, "");
-    text_add(out, out->length > before ? "\n" : "");
-    add_table(out, comparison, 0);
-    add_remarks(out, comparison);
+    statements_add_findings(arena, &findings, findings_of(arena, comparison->means));
+    add_statements(out, findings);
+    add_items(out, "", cautions);
+    text_add(out, cautions.count ? "\n" : "");
+    add_table(out, side_table(comparison, 0, ROWS_NOTABLE));
+    add_rest(out, comparison, side_table(comparison, 0, ROWS_OTHER));
+}
+
+static void add_two_sides(struct text *out, const struct comparison *comparison)
+{
+    add_statements(out, side_statements(comparison, 1));
+    add_sides(out, comparison);
+    add_table(out, side_table(comparison, 1, ROWS_NOTABLE));
+    add_rest(out, comparison, side_table(comparison, 1, ROWS_OTHER));
+}
+
+static void add_several_sides(struct text *out, const struct comparison *comparison)
+{
+    add_table(out, summary_table(comparison));
+    begin_fold(out, "Each side against A");
+    add_sides(out, comparison);
+    for (size_t side = 1; side < comparison->sides.count; side++) {
+        add_statements(out, side_statements(comparison, side));
+        add_table(out, side_table(comparison, side, ROWS_ALL));
+    }
+    end_fold(out);
+    add_rest(out, comparison, (struct cell_table){0});
 }
 
 void comparison_as_markdown(struct text *out, const struct comparison *comparison, const struct format_options *options)
 {
     (void)options;
-    if (comparison->sides.count == 1) {
-        add_summary(out, comparison);
-        return;
-    }
-    add_statements(out, comparison_verdicts(comparison));
-    add_statements(out, comparison_rulings(comparison));
-    each (side, comparison->sides) {
-        text_printf(out, "- **%s**: %s\n", side->letter, as_text(out->arena, side_shown(out->arena, side)));
-        add_cautions(out, side, "  ");
-    }
-    text_add(out, "\n");
-    for (size_t side = 1; side < comparison->sides.count; side++)
-        add_table(out, comparison, side);
-    add_remarks(out, comparison);
+    add_headline(out, comparison);
+    add_statements(out, ruling_statements(comparison, RULINGS_NOT_PASSED));
+    if (comparison->sides.count == 1)
+        add_one_side(out, comparison);
+    else if (comparison->sides.count == 2)
+        add_two_sides(out, comparison);
+    else
+        add_several_sides(out, comparison);
 }
 
+/* The sides of each `compare` among the reports are shown together, and every other job by itself. */
 void format_markdown(struct text *out, report_list reports, const struct format_options *options)
 {
     SCOPED_ARENA(arena);
     side_list sides = sides_to_show(&arena, reports, options);
 
-    if (sides_took_turns(sides)) {
-        struct comparison comparison = comparison_of_stored(&arena, sides, options->with_setup);
-
-        comparison_as_markdown(out, &comparison, options);
-        return;
-    }
-    each (side, sides) {
+    for (size_t done = 0; done < sides.count;) {
         SCOPED_ARENA(scratch);
         struct text part = {.arena = &scratch};
-        struct comparison summary = comparison_make(&scratch, (side_list){side, 1},
-                                                    (struct comparison_request){.with_setup = options->with_setup});
+        side_list together = sides_take_comparison(&scratch, sides, &done);
+        struct comparison comparison = gate_restore(&scratch, together, options->with_setup);
 
-        add_summary(&part, &summary);
+        comparison_as_markdown(&part, &comparison, options);
         text_add(out, part.bytes);
         format_drain(out, options);
     }

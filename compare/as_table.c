@@ -1,4 +1,6 @@
 /* A comparison for a terminal. */
+#include "compare/cells.h"
+#include "compare/remarks.h"
 #include "compare/wording.h"
 #include "compare/writers.h"
 
@@ -11,40 +13,51 @@ static void add_statements(struct text *out, statement_list statements, bool col
     }
 }
 
-static void add_cells(struct columns *columns, enum style style, strings cells, bool with_ranges)
+static void add_cells(struct columns *columns, enum style style, strings cells, const char *alignment, bool with_ranges)
 {
     columns_row(columns);
     for (size_t i = 0; i < cells.count; i++) {
-        bool is_range = i == 2 || i == 4;
+        bool is_range = alignment[i] == 'd';
 
         columns_add(columns, is_range ? STYLE_DIM : style, is_range && !with_ranges ? "" : cells.items[i]);
     }
 }
 
-static const char *table_of(const struct comparison *comparison, size_t side, bool colour, bool with_ranges)
+static const char *render(struct arena *arena, struct cell_table table, bool colour, bool with_ranges)
 {
-    struct columns columns = {.arena = comparison->arena, .alignment = cell_alignment(comparison), .colour = colour};
-    struct text table = {.arena = comparison->arena};
+    char *alignment = arena_strdup(arena, table.alignment);
+    struct columns columns = {.arena = arena, .alignment = alignment, .colour = colour};
+    struct text text = {.arena = arena};
 
-    add_cells(&columns, STYLE_BOLD, heading_cells(comparison, side), with_ranges);
-    each (row, comparison->rows)
-        if (row_is_shown(row, side))
-            add_cells(&columns, row->changes[side].is_significant ? STYLE_WARNING : STYLE_PLAIN,
-                      row_cells(comparison, row, side), with_ranges);
-    columns_render(&columns, "  ", &table);
-    return text_string(&table);
+    for (char *range = alignment; (range = strchr(range, 'd'));)
+        *range = 'l';
+    add_cells(&columns, STYLE_BOLD, table.heading, table.alignment, with_ranges);
+    each (row, table.rows)
+        add_cells(&columns, row->is_highlighted ? STYLE_WARNING : STYLE_PLAIN, row->cells, table.alignment,
+                  with_ranges);
+    columns_render(&columns, "  ", &text);
+    return text_string(&text);
 }
 
-static bool has_room_for_ranges(const struct comparison *comparison, size_t side, size_t width)
+static bool has_room_for_ranges(struct arena *arena, struct cell_table table, size_t width)
 {
     if (!width)
         return true;
 
-    strings lines = split(comparison->arena, table_of(comparison, side, false, true), "\n");
+    strings lines = split(arena, render(arena, table, false, true), "\n");
     each (line, lines)
         if (display_width(*line) > width)
             return false;
     return true;
+}
+
+static void add_table(struct text *out, struct cell_table table, const struct format_options *options)
+{
+    SCOPED_ARENA(scratch);
+
+    if (table.rows.count)
+        text_printf(out, "\n%s",
+                    render(&scratch, table, options->colour, has_room_for_ranges(&scratch, table, options->width)));
 }
 
 void comparison_as_table(struct text *out, const struct comparison *comparison, const struct format_options *options)
@@ -59,12 +72,16 @@ void comparison_as_table(struct text *out, const struct comparison *comparison, 
         each (caution, cautions)
             text_printf(out, "   %s\n", printable(arena, *caution));
     }
-    add_statements(out, comparison_verdicts(comparison), options->colour);
-    for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++)
-        text_printf(out, "\n%s",
-                    table_of(comparison, side, options->colour, has_room_for_ranges(comparison, side, options->width)));
+    for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++) {
+        if (side)
+            add_statements(out, side_statements(comparison, side), options->colour);
+        add_table(out, side_table(comparison, side, ROWS_ALL), options);
+    }
     text_add(out, "\n");
     each (remark, remarks)
         add_wrapped(arena, out, options->colour, STYLE_DIM, *remark);
-    add_statements(out, comparison_rulings(comparison), options->colour);
+    /* Last, so that it is what stays on the screen. */
+    if (comparison->sides.count > 2)
+        add_table(out, summary_table(comparison), options);
+    add_statements(out, ruling_statements(comparison, RULINGS_ALL), options->colour);
 }

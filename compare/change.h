@@ -4,17 +4,32 @@
 #include "compare/side.h"
 #include "compare/statistics.h"
 
-struct change {
-    double percent;   /* NaN if a side has no value; infinite for a change from 0 */
-    double low, high; /* its interval, in percent too. NaN without repeats. */
-    bool is_significant;
-    struct estimate estimate; /* of a difference; or, if `base` is NaN, of a ratio's logarithm */
-    double base;
+/* A change and its interval, in percent of the first side's value. */
+struct percentages {
+    double centre;    /* NaN if it is not known; infinite for a change from 0 */
+    double low, high; /* NaN without repeats, and for a change from 0 */
 };
 
-/* For runs that were made at any time. */
-struct change change_of_means(const struct figure *before, const struct figure *after);
-/* For runs that took turns, so that the nth of each side met the same load. */
-struct change change_by_rounds(const struct figure *before, const struct figure *after, double risk);
-/* A change of so many percent, in the terms of the estimate. */
-double change_from_percent(const struct change *change, double percent);
+struct change {
+    struct percentages mean;  /* of the mean, and so of the whole cost */
+    struct estimate estimate; /* the same in the number's own unit */
+    double base;              /* the size of the first side's mean */
+    /* Of the rounds that are left without the most lopsided, which a busy machine disturbs less. Needs 8 rounds. */
+    struct percentages typical;
+    bool mean_is_significant, typical_is_significant;
+};
+
+/* Whether the number really differs, in the direction of its mean. */
+static inline bool change_is_significant(const struct change *change)
+{
+    return change->mean_is_significant || change->typical_is_significant;
+}
+
+/* For runs that took turns, so that the nth of each side met the same load. Both sides have as many. */
+struct change change_paired(const struct figure *before, const struct figure *after, double risk);
+/*
+ * For runs that were made at any time. `load_difference` is that between the two sides' side_load; or NaN for a number
+ * that the machine's speed and load do not change.
+ */
+struct change change_unpaired(const struct figure *before, const struct figure *after, double risk,
+                              double load_difference);

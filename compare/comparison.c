@@ -1,6 +1,6 @@
 #include "compare/comparison.h"
 
-#include "base/clock.h"
+#include "compare/mismatch.h"
 
 #include <math.h>
 
@@ -31,19 +31,30 @@ const struct row *comparison_cpu_time(const struct comparison *comparison)
     return comparison_row_of_rule(comparison, &(struct rule){.name = "task-clock"});
 }
 
-double comparison_middle(const struct comparison *comparison, const struct figure *figure)
+bool row_has_rule(const struct comparison *comparison, const struct row *row)
 {
-    bool is_median = comparison->request.method == METHOD_ROUNDS || comparison->sides.count == 1;
-
-    return is_median || !figure->values ? figure->median : figure->sample.mean;
+    each (rule, comparison->request.rules)
+        if (row->is_key && row == comparison_row_of_rule(comparison, rule))
+            return true;
+    return false;
 }
 
-bool comparison_has_repeats(const struct comparison *comparison)
+bool side_is_paired(const struct comparison *comparison, size_t side)
 {
-    each (side, comparison->sides)
-        if (side->runs.count < 2)
-            return false;
-    return true;
+    const struct side *sides = comparison->sides.items;
+
+    return comparison->request.is_paired && sides[0].runs.count == sides[side].runs.count;
+}
+
+bool side_has_repeats(const struct comparison *comparison, size_t side)
+{
+    return comparison->sides.items[0].runs.count > 1 || comparison->sides.items[side].runs.count > 1;
+}
+
+static void mark_as_key(struct comparison *comparison, const struct row *row)
+{
+    if (row)
+        comparison->rows.items[row - comparison->rows.items].is_key = true;
 }
 
 static void add_rows(struct comparison *comparison)
@@ -61,11 +72,10 @@ static void add_rows(struct comparison *comparison)
         }
         *PUSH(arena, &comparison->rows) = row;
     }
-    each (row, comparison->rows) {
-        row->is_key = same(row->name, DURATION) || row == comparison_cpu_time(comparison);
-        each (rule, comparison->request.rules)
-            row->is_key |= row == comparison_row_of_rule(comparison, rule);
-    }
+    mark_as_key(comparison, comparison_row(comparison, DURATION));
+    mark_as_key(comparison, comparison_cpu_time(comparison));
+    each (rule, comparison->request.rules)
+        mark_as_key(comparison, comparison_row_of_rule(comparison, rule));
 }
 
 /* A number that is 0 throughout can be no false alarm. */
@@ -90,43 +100,50 @@ static double risk_of_each(const struct comparison *comparison, bool is_key)
 
 static void add_changes(struct comparison *comparison)
 {
+    const struct side *sides = comparison->sides.items;
     double key_risk = risk_of_each(comparison, true), other_risk = risk_of_each(comparison, false);
 
-    each (row, comparison->rows) {
-        for (size_t side = 0; side < comparison->sides.count; side++) {
-            if (comparison->request.method == METHOD_MEANS)
-                row->changes[side] = change_of_means(row->figures, &row->figures[side]);
+    for (size_t side = 1; side < comparison->sides.count; side++) {
+        double load_difference = side_load(&sides[side]) - side_load(sides);
+
+        each (row, comparison->rows) {
+            const struct figure *first = row->figures, *other = &row->figures[side];
+            double risk = row->is_key ? key_risk : other_risk;
+
+            if (side_is_paired(comparison, side))
+                row->changes[side] = change_paired(first, other, risk);
             else
                 row->changes[side] =
-                    change_by_rounds(row->figures, &row->figures[side], row->is_key ? key_risk : other_risk);
+                    change_unpaired(first, other, risk,
+                                    number_depends_on_machine(sides->runs.items, row->name) ? load_difference : NAN);
         }
     }
 }
 
-static bool has_gone_wrong(const struct report *run)
-{
-    return report_has_failed(run) || resource_value(run, RESOURCE_OOM_KILLS) || run->outcome != OUTCOME_COMPLETE;
-}
-
-/* Of side `whose`, the rounds on which the change of duration between the first side and `other` rests. */
-static report_list typical_rounds(const struct comparison *comparison, size_t whose, size_t other)
+/*
+ * The runs of side `whose` from which the causes of side `other` are found. That is all of them; but if only a typical
+ * round shows the change of duration, the most lopsided rounds are the machine's noise, and are left out.
+ */
+static report_list runs_for_causes(const struct comparison *comparison, size_t whose, size_t other)
 {
     struct arena *arena = comparison->arena;
+    const struct change *duration = &comparison_row(comparison, DURATION)->changes[other];
     report_list a = comparison->sides.items[0].runs, b = comparison->sides.items[other].runs;
     report_list runs = comparison->sides.items[whose].runs, typical = {0};
-    size_t rounds = MIN(a.count, b.count), aside = trimmed_count(rounds);
-    double *ratios = NEW(arena, double, rounds);
 
-    if (comparison->request.method != METHOD_ROUNDS || !aside)
+    if (duration->mean_is_significant || !duration->typical_is_significant)
         return runs;
-    for (size_t i = 0; i < rounds; i++)
+
+    double *ratios = NEW(arena, double, runs.count);
+    for (size_t i = 0; i < runs.count; i++)
         ratios[i] = (double)b.items[i].duration_ns / (double)MAX(a.items[i].duration_ns, 1);
 
-    const double *sorted = values_sorted(arena, ratios, rounds);
+    const double *sorted = values_sorted(arena, ratios, runs.count);
+    size_t aside = trimmed_count(runs.count);
     for (size_t i = 0; i < runs.count; i++) {
-        bool is_typical = i < rounds && ratios[i] >= sorted[aside] && ratios[i] <= sorted[rounds - 1 - aside];
+        bool is_typical = ratios[i] >= sorted[aside] && ratios[i] <= sorted[runs.count - 1 - aside];
 
-        if (is_typical || has_gone_wrong(&runs.items[i]))
+        if (is_typical || !report_has_finished(&runs.items[i]))
             *PUSH(arena, &typical) = runs.items[i];
     }
     return typical;
@@ -135,80 +152,22 @@ static report_list typical_rounds(const struct comparison *comparison, size_t wh
 static void add_slowdown(struct comparison *comparison, size_t side)
 {
     struct arena *arena = comparison->arena;
+    const struct side *sides = comparison->sides.items;
     const struct change *duration = &comparison_row(comparison, DURATION)->changes[side];
-    struct slowdown_request request = {comparison->sides.items[side].letter, duration->estimate.margin, false};
-    struct report first = report_mean(arena, typical_rounds(comparison, 0, side));
+    struct report first = report_mean(arena, runs_for_causes(comparison, 0, side));
+    /* Without the allowance for load, since a busier machine is one of the causes that are named. */
+    struct slowdown_request request = {sides[side].letter, duration->estimate.margin - duration->estimate.bias, false};
 
-    if (comparison->request.method == METHOD_ROUNDS && comparison_has_repeats(comparison)) {
-        request.is_proven = duration->is_significant && duration->percent > 0;
+    /* Sides that took turns get a cause only for a significant slowdown, so never after one round. */
+    if (comparison->request.is_paired) {
+        request.is_proven = change_is_significant(duration) && duration->mean.centre > 0 &&
+                            !side_unfinished_run(sides) && !side_unfinished_run(&sides[side]);
         request.noise_ns = request.is_proven ? 0 : INFINITY;
     }
     if (side == 1)
         comparison->means[0] = first;
-    comparison->means[side] = report_mean(arena, typical_rounds(comparison, side, side));
+    comparison->means[side] = report_mean(arena, runs_for_causes(comparison, side, side));
     comparison->slowdowns[side] = slowdown_between(arena, &first, &comparison->means[side], request);
-}
-
-static void warn_if_different(struct comparison *comparison, const struct side *side, const char *what,
-                              const char *first, const char *other)
-{
-    if (first && other && !same(first, other))
-        *PUSH(comparison->arena, &comparison->warnings) =
-            arena_printf(comparison->arena, "A ran on another %s (%s) than %s (%s), which alone may change the numbers",
-                         what, first, side->letter, other);
-}
-
-static void warn_of_hosts(struct comparison *comparison, const struct side *side)
-{
-    const struct report *other = side->runs.items;
-    size_t before = comparison->warnings.count;
-
-    each (first, comparison->sides.items->runs) {
-        warn_if_different(comparison, side, "CPU", first->host.cpu, other->host.cpu);
-        warn_if_different(comparison, side, "kernel", first->host.kernel, other->host.kernel);
-        if (comparison->warnings.count > before)
-            return;
-    }
-}
-
-static bool have_same_events(const struct report *a, const struct report *b)
-{
-    if (a->events.count != b->events.count)
-        return false;
-    for (size_t i = 0; i < a->events.count; i++)
-        if (!same(a->events.items[i].name, b->events.items[i].name))
-            return false;
-    return true;
-}
-
-/* A program names its events by their places, so two can be told apart only where those are the same. */
-static void warn_of_formulas(struct comparison *comparison, const struct side *side)
-{
-    const struct report *first = comparison->sides.items->runs.items, *other = side->runs.items;
-
-    if (!have_same_events(first, other))
-        return;
-    each (metric, first->metrics) {
-        each (namesake, other->metrics) {
-            bool are_computed = metric->program && namesake->program;
-
-            if (are_computed && same(metric->name, namesake->name) && same(metric->pmu, namesake->pmu) &&
-                !same(metric->program, namesake->program))
-                *PUSH(comparison->arena, &comparison->warnings) = arena_printf(
-                    comparison->arena, "%s has another formula in A than in %s", metric->name, side->letter);
-        }
-    }
-}
-
-static void warn_of_delays(struct comparison *comparison, const struct side *side)
-{
-    struct arena *arena = comparison->arena;
-    uint64_t first_ns = comparison->sides.items->runs.items->delay_ns, other_ns = side->runs.items->delay_ns;
-
-    if (first_ns != other_ns)
-        *PUSH(arena, &comparison->warnings) = arena_printf(
-            arena, "-D has left out %s of A, but %s of %s", first_ns ? duration_format(arena, first_ns) : "nothing",
-            other_ns ? duration_format(arena, other_ns) : "nothing", side->letter);
 }
 
 struct comparison comparison_make(struct arena *arena, side_list sides, struct comparison_request request)
@@ -225,20 +184,7 @@ struct comparison comparison_make(struct arena *arena, side_list sides, struct c
     comparison.means[0] = report_mean(arena, comparison.sides.items->runs);
     for (size_t side = 1; side < sides.count; side++) {
         add_slowdown(&comparison, side);
-        warn_of_hosts(&comparison, &sides.items[side]);
-        warn_of_delays(&comparison, &sides.items[side]);
-        warn_of_formulas(&comparison, &sides.items[side]);
+        mismatches_add(arena, sides.items, &sides.items[side], &comparison.warnings);
     }
     return comparison;
-}
-
-struct comparison comparison_of_stored(struct arena *arena, side_list sides, bool with_setup)
-{
-    struct comparison_request request = {METHOD_MEANS, .with_setup = with_setup};
-
-    if (sides_took_turns(sides)) {
-        request.method = METHOD_ROUNDS;
-        request.looks = sides.items->runs.items->looks;
-    }
-    return comparison_make(arena, sides, request);
 }

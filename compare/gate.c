@@ -1,249 +1,368 @@
 #include "compare/gate.h"
 
-#include "compare/wording.h"
+#include "compare/mismatch.h"
+#include "compare/quantity.h"
+#include "report/columns.h"
 #include "report/format.h"
 
 #include <math.h>
 
-enum { MOST_LOOKS_WHILE_UNSURE = 3 };
+/* An interval that reaches this many times the limit says too little for a pass. */
+#define FARTHEST_REACH 3
+/* Ten rounds miss a cost that falls on one run in five once in nine times, and twenty rounds once in 87. */
+enum { FEWEST_LOOKS_TO_PASS = 2, MOST_LOOKS_WHILE_UNSURE = 3 };
 
-/* What the runs say about one rule on one side. */
-struct evidence {
-    const char *fact;         /* "task-clock changed by +7.10%" */
-    bool is_past_limit;       /* the best guess is */
-    bool is_proven;           /* and that is not chance */
-    struct estimate estimate; /* no margin without repeats */
-    double limit, no_change;  /* in the estimate's terms */
+/* The rule that is being judged, and on what. */
+struct trial {
+    const struct comparison *comparison;
+    struct rule rule;
+    const struct row *row;
+    size_t side;
 };
 
-/* A gate that cannot be judged must not pass. Nor may one on a job that was cut short, and so did less. */
-static const char *why_unfit(struct arena *arena, const struct side *side, const struct sample *sample)
+static struct ruling ruling_of(enum ruling_outcome outcome, const char *detail)
 {
-    each (run, side->runs) {
-        if (resource_value(run, RESOURCE_OOM_KILLS))
-            return arena_printf(arena, "a run of %s ran out of memory, and had a process OOM-killed", side->letter);
-        if (report_has_failed(run))
-            return arena_printf(arena, "a run of %s failed, with %s", side->letter, failure_shown(arena, run));
-    }
-    if (sample->status > STATUS_SCALED)
-        return arena_printf(arena, "it is %s in %s: %s", sample->status == STATUS_INCOMPLETE ? "incomplete" : "missing",
-                            side->letter, sample->reason ?: "");
-    each (run, side->runs) {
-        if (run->outcome == OUTCOME_RUNNING)
-            return arena_printf(arena, "a container of %s has not ended yet", side->letter);
-        if (run->outcome != OUTCOME_COMPLETE)
-            return arena_printf(arena, "a run of %s is %s: %s", side->letter, outcome_name(run->outcome),
-                                run->reason ?: "");
-    }
-    return NULL;
+    return (struct ruling){.outcome = outcome, .detail = detail};
 }
 
-static struct evidence weigh_change(struct arena *arena, const struct rule *rule, const struct row *row, size_t side)
+/* Says what the runs leave open, and how many would keep the estimate's interval from `value`. */
+static struct ruling open_ruling(const struct trial *trial, enum ruling_outcome outcome, const char *detail,
+                                 struct estimate estimate, double value)
 {
-    const struct change *change = &row->changes[side];
-    const char *interval = interval_shown(arena, change);
-    const char *fact = isinf(change->percent)
-                           ? arena_printf(arena, "%s was 0, and no longer is", row->name)
-                           : arena_printf(arena, "%s changed by %+.2f%%", row->name, change->percent);
+    struct arena *arena = trial->comparison->arena;
+    size_t needed = estimate_count_to_exclude(estimate, value);
+    const char *remedy;
+
+    if (needed)
+        remedy = arena_printf(arena, "it would take about %zu runs of each side (-r %zu)", needed, needed);
+    else if (estimate.drift > 0)
+        remedy = "the machine's speed or load may have changed between the sides, which \"oci-perf compare\" cancels";
+    else
+        remedy =
+            arena_printf(arena, "it would take over %s runs of each side", number_grouped(arena, MOST_VALUES_NEEDED));
+    return (struct ruling){
+        .outcome = outcome, .detail = arena_printf(arena, "%s; %s", detail, remedy), .runs_needed = needed};
+}
+
+static struct ruling at_face_value(const struct trial *trial, double value, const char *fact)
+{
+    return ruling_of(rule_is_broken_by(&trial->rule, value) ? RULING_FAILED : RULING_PASSED, fact);
+}
+
+static bool is_always(const struct figure *figure, double value)
+{
+    return figure->least == value && figure->most == value;
+}
+
+static const char *change_as_fact(struct arena *arena, const struct row *row, const struct change *change)
+{
+    const char *interval = interval_shown(arena, change->mean);
+    double percent = change->mean.centre;
+
+    if (isinf(percent))
+        return arena_printf(arena, "%s was 0, and no longer is", row->name);
+    return arena_printf(arena, "%s %s%s", row->name,
+                        is_shown_as_factor(percent) ? arena_printf(arena, "is %s as high", change_shown(arena, percent))
+                                                    : arena_printf(arena, "changed by %+.2f%%", percent),
+                        *interval ? arena_printf(arena, " (interval %s)", interval) : "");
+}
+
+/* The mean decides a pass, since it has the whole cost. A typical round can only add evidence against the side. */
+static struct ruling judge_interval(const struct trial *trial, const struct change *change, const char *fact)
+{
+    struct arena *arena = trial->comparison->arena;
+    const struct rule *rule = &trial->rule;
+    const struct estimate estimate = change->estimate;
     /* A rule such as 'task-clock>-10%' demands a gain, and is broken by no change at all. */
     bool demands_gain = rule_is_broken_by(rule, 0) && rule->limit != 0;
-    double limit = change_from_percent(change, rule->limit), no_change = demands_gain ? limit : 0;
+    double worse = rule->is_upper_limit ? 1 : -1, to_unit = change->base / 100;
+    double harmless = demands_gain ? rule->limit : 0, farthest = demands_gain ? 0 : FARTHEST_REACH * rule->limit;
+    double worst_end = estimate.centre + worse * estimate.margin;
+    double typical_best_end = rule->is_upper_limit ? change->typical.low : change->typical.high;
+    bool typical_is_past = rule_is_broken_by(rule, change->typical.centre) && worse * (typical_best_end - harmless) > 0;
+    const char *typical = arena_printf(arena, "%s in a typical round", change_with_interval(arena, change->typical));
 
-    /* No number of runs would give a change in percent of 0 an interval. */
-    if (change->base == 0 && change->percent == 0) {
-        bool is_always = row->figures[0].most == 0 && row->figures[side].most == 0;
+    if (rule_is_broken_by(rule, change->mean.centre)) {
+        /* If a typical round keeps to the limit, the excess lies in a few rounds, and is what must be no chance. */
+        bool typical_is_within = !isnan(change->typical.centre) && !rule_is_broken_by(rule, change->typical.centre);
+        double to_exclude = (typical_is_within ? rule->limit : harmless) * to_unit;
 
-        fact = arena_printf(arena, "%s is 0 in %s of both sides", row->name, is_always ? "every run" : "most runs");
-        return (struct evidence){fact, rule_is_broken_by(rule, 0), .is_proven = true};
+        if (estimate_excludes(estimate, to_exclude))
+            return ruling_of(RULING_FAILED, fact);
+        if (typical_is_past)
+            return ruling_of(RULING_FAILED, arena_printf(arena, "%s, and by %s", fact, typical));
+        return open_ruling(trial, RULING_UNDECIDED,
+                           arena_printf(arena, "%s, but these runs cannot tell that from chance", fact), estimate,
+                           to_exclude);
     }
-    if (*interval)
-        fact = arena_printf(arena, "%s (interval %s)", fact, interval);
-    return (struct evidence){fact,
-                             rule_is_broken_by(rule, change->percent),
-                             estimate_excludes(change->estimate, no_change),
-                             change->estimate,
-                             limit,
-                             no_change};
+    if (!rule_is_broken_by(rule, worst_end / to_unit))
+        return ruling_of(RULING_PASSED, fact);
+    if (typical_is_past)
+        return open_ruling(trial, RULING_UNDECIDED, arena_printf(arena, "%s, but by %s", fact, typical), estimate,
+                           rule->limit * to_unit);
+    if (worse * (worst_end - farthest * to_unit) >= 0)
+        return open_ruling(trial, RULING_UNDECIDED,
+                           arena_printf(arena, "%s, and that interval reaches too far past the limit", fact), estimate,
+                           farthest * to_unit);
+    return open_ruling(trial, RULING_UNSURE, arena_printf(arena, "%s, which does not rule the limit out", fact),
+                       estimate, rule->limit * to_unit);
 }
 
-static bool limits_a_peak(const struct rule *rule, const struct row *row)
+static struct ruling judge_change(const struct trial *trial)
 {
-    enum resource resource = resource_find(row->name);
+    struct arena *arena = trial->comparison->arena;
+    const struct comparison_request *request = &trial->comparison->request;
+    const struct row *row = trial->row;
+    const struct change *change = &row->changes[trial->side];
+    const char *fact = change_as_fact(arena, row, change);
+    double first = row->figures->least;
 
-    return rule->is_upper_limit && resource != RESOURCE_COUNT && resource_types[resource].kind == KIND_PEAK;
+    if (isnan(change->estimate.margin) && (request->is_paired || request->needs_repeats))
+        return ruling_of(RULING_UNFIT, arena_printf(arena,
+                                                    "%s, but one run cannot tell a change from chance; that takes 2 "
+                                                    "runs of each side or more (-r 10)",
+                                                    fact));
+    if (isnan(change->estimate.margin))
+        return at_face_value(trial, change->mean.centre, fact);
+    if (is_always(row->figures, first) && is_always(&row->figures[trial->side], first))
+        return at_face_value(trial, 0,
+                             arena_printf(arena, "%s is %s in every run of both sides", row->name,
+                                          quantity_shown(arena, first, row->unit)));
+    return judge_interval(trial, change, fact);
 }
 
 /* One run that goes over is enough to be killed at such a limit. */
-static struct evidence weigh_peak(struct arena *arena, const struct rule *rule, const struct row *row, size_t side)
+static struct ruling judge_peak(const struct trial *trial)
 {
-    const struct figure *figure = &row->figures[side];
-    const char *fact = arena_printf(arena, "%s is %s%s", row->name, quantity_shown(arena, figure->most, row->unit),
-                                    figure->least < figure->most ? " in the highest run" : "");
+    struct arena *arena = trial->comparison->arena;
+    const struct figure *figure = &trial->row->figures[trial->side];
 
-    return (struct evidence){fact, rule_is_broken_by(rule, figure->most), .is_proven = true};
+    return at_face_value(trial, figure->most,
+                         arena_printf(arena, "%s is %s%s", trial->row->name,
+                                      quantity_shown(arena, figure->most, trial->row->unit),
+                                      figure->least < figure->most ? " in the highest run" : ""));
 }
 
-static size_t runs_past_limit(const struct rule *rule, const struct figure *figure)
+static struct ruling judge_value(const struct trial *trial)
 {
-    size_t count = 0;
+    struct arena *arena = trial->comparison->arena;
+    const struct figure *figure = &trial->row->figures[trial->side];
+    size_t runs = figure->sample.count, past = 0;
+    struct estimate estimate = estimate_mean(figure->values, runs, 0, 0.05);
+    const char *fact = arena_printf(arena, "%s is %s", trial->row->name, mean_shown(arena, figure));
 
-    for (size_t i = 0; i < figure->sample.count; i++)
-        count += rule_is_broken_by(rule, figure->values[i]);
-    return count;
-}
-
-static struct evidence weigh_level(const struct comparison *comparison, const struct rule *rule, const struct row *row,
-                                   size_t side)
-{
-    struct arena *arena = comparison->arena;
-    const struct figure *figure = &row->figures[side];
-    struct estimate estimate = estimate_trimmed(figure->values, figure->sample.count, 0, 0.05);
-    const char *fact = arena_printf(arena, "%s is %s", row->name, middle_shown(comparison, figure));
-    size_t past = runs_past_limit(rule, figure);
-    bool is_broken_by_all = past == figure->sample.count;
-
+    for (size_t i = 0; i < runs; i++)
+        past += rule_is_broken_by(&trial->rule, figure->values[i]);
     if (figure->least < figure->most)
         fact = arena_printf(arena, "%s (range %s)", fact, range_shown(arena, figure));
-    if (past && !is_broken_by_all)
-        fact = arena_printf(arena, "%s, and past the limit in %zu of %zu runs", fact, past, figure->sample.count);
-    if (!past)
-        estimate.margin = 0;
-    return (struct evidence){fact,
-                             rule_is_broken_by(rule, comparison_middle(comparison, figure)),
-                             is_broken_by_all || estimate_excludes(estimate, rule->limit),
-                             estimate,
-                             rule->limit,
-                             rule->limit};
+    if (past == 0 || past == runs)
+        return at_face_value(trial, figure->least, fact);
+    fact = arena_printf(arena, "%s, and past the limit in %zu of %zu runs", fact, past, runs);
+    if (estimate_excludes(estimate, trial->rule.limit))
+        return at_face_value(trial, estimate.centre, fact);
+    return open_ruling(trial, RULING_UNDECIDED, fact, estimate, trial->rule.limit);
 }
 
-static struct evidence weigh(const struct comparison *comparison, const struct rule *rule, const struct row *row,
-                             size_t side)
+static bool limits_a_peak(const struct trial *trial)
 {
-    if (rule->is_relative)
-        return weigh_change(comparison->arena, rule, row, side);
-    if (limits_a_peak(rule, row))
-        return weigh_peak(comparison->arena, rule, row, side);
-    return weigh_level(comparison, rule, row, side);
+    enum resource resource = resource_find(trial->row->name);
+
+    return trial->rule.is_upper_limit && resource != RESOURCE_COUNT && resource_types[resource].kind == KIND_PEAK;
 }
 
-static const char *runs_needed_shown(struct arena *arena, const struct evidence *evidence, size_t needed)
+/* A job that was cut short did less, and would seem cheaper. NULL if all of the side's runs finished. */
+static const char *why_unfinished(struct arena *arena, const struct side *side)
 {
-    if (isnan(evidence->estimate.margin))
-        return "that takes 2 runs of each side or more (-r 10)";
-    if (!needed)
-        return arena_printf(arena, "it would take over %s runs of each side",
-                            number_grouped(arena, MOST_VALUES_NEEDED));
-    return arena_printf(arena, "it would take about %zu runs of each side (-r %zu)", needed, needed);
+    const struct report *run = side_unfinished_run(side);
+
+    return run ? arena_printf(arena, "a run of %s %s", side->letter, unfinished_shown(arena, run)) : NULL;
 }
 
-static void decide(const struct comparison *comparison, const struct evidence *evidence, struct ruling *ruling)
+/* NULL if the side's runs finished, and all have the number. */
+static const char *why_unfit(struct arena *arena, const struct side *side, const struct sample *sample)
 {
-    struct arena *arena = comparison->arena;
-    bool needs_proof = comparison->request.method == METHOD_ROUNDS || comparison->request.needs_significance;
-    bool lacks_repeats = isnan(evidence->estimate.margin);
-    bool is_clear = evidence->estimate.margin == 0 || estimate_excludes(evidence->estimate, evidence->limit);
-
-    ruling->message = evidence->fact;
-    if (evidence->is_past_limit && (evidence->is_proven || !needs_proof)) {
-        ruling->outcome = RULING_FAILED;
-    } else if (!evidence->is_past_limit && (is_clear || !needs_proof)) {
-        ruling->outcome = RULING_PASSED;
-    } else if (evidence->is_past_limit || lacks_repeats) {
-        ruling->outcome = lacks_repeats ? RULING_UNFIT : RULING_UNDECIDED;
-        ruling->runs_needed = estimate_count_to_exclude(evidence->estimate, evidence->no_change);
-        ruling->message = arena_printf(arena, "%s, but these runs cannot tell that from chance; %s", evidence->fact,
-                                       runs_needed_shown(arena, evidence, ruling->runs_needed));
-    } else {
-        ruling->outcome = RULING_UNSURE;
-        ruling->runs_needed = estimate_count_to_exclude(evidence->estimate, evidence->limit);
-        ruling->message = arena_printf(arena, "%s. To rule the limit out, %s", evidence->fact,
-                                       runs_needed_shown(arena, evidence, ruling->runs_needed));
-    }
+    if (side_unfinished_run(side) || sample->status <= STATUS_SCALED)
+        return why_unfinished(arena, side);
+    return arena_printf(arena, "it is %s in %s: %s", sample->status == STATUS_INCOMPLETE ? "incomplete" : "missing",
+                        side->letter, sample->reason ?: "");
 }
 
-static const char *find_obstacle(const struct comparison *comparison, struct rule *rule, const struct row *row,
-                                 size_t side)
+/* Why the rule can neither pass nor fail; or NULL. Gives the rule its number's unit. */
+static const char *find_obstacle(struct trial *trial)
 {
-    struct arena *arena = comparison->arena;
-    const struct side *sides = comparison->sides.items;
+    struct arena *arena = trial->comparison->arena;
+    const struct side *first = trial->comparison->sides.items, *side = first + trial->side;
+    const struct row *row = trial->row;
+    bool is_relative = trial->rule.is_relative;
     struct error error;
 
     if (!row) {
-        const char *hint = did_you_mean(arena, rule->name, sides_number_names(arena, comparison->sides));
+        const char *hint = did_you_mean(arena, trial->rule.name, sides_number_names(arena, trial->comparison->sides));
 
-        return why_unfit(arena, sides,
+        return why_unfit(arena, side,
                          &(struct sample){.status = STATUS_INVALID,
                                           .reason = arena_printf(arena, "it is not in the report%s", hint)});
     }
 
-    const char *why = rule->is_relative ? why_unfit(arena, sides, &row->figures->sample) : NULL;
-    why = why ?: why_unfit(arena, &sides[side], &row->figures[side].sample);
-    if (!why && rule_take_unit(rule, row->unit, &error) < 0)
+    const char *why = is_relative ? why_unfit(arena, first, &row->figures->sample) : NULL;
+    why = why ?: why_unfit(arena, side, &row->figures[trial->side].sample);
+    if (!why && is_relative && number_depends_on_machine(first->runs.items, row->name))
+        why = mismatch_of_cpus(arena, first, side);
+    if (!why && rule_take_unit(&trial->rule, row->unit, &error) < 0)
         return arena_strdup(arena, error.message);
     return why;
 }
 
-static const char *outcome_shown(const struct comparison *comparison, enum ruling_outcome outcome)
+/* `stat` counts a stretch of a container's life, and a report without resources is from before exits were recorded. */
+static bool may_hide_failure(const struct report *run)
 {
-    bool by_rounds = comparison->request.method == METHOD_ROUNDS;
-
-    if (outcome <= RULING_UNSURE)
-        return "passed";
-    if (outcome == RULING_UNDECIDED && !by_rounds)
-        return "is undecided, and so does not fail";
-    return outcome < RULING_FAILED && by_rounds ? "cannot be judged" : "failed";
+    return run->exit.how == EXIT_NOT_KNOWN && !same(run->run_id, "stat") && run->resources.count;
 }
 
-static struct ruling judge(const struct comparison *comparison, struct rule rule, size_t side)
+/* Why the rule cannot pass, although it can fail; or NULL. */
+static const char *find_doubt(const struct trial *trial)
+{
+    struct arena *arena = trial->comparison->arena;
+    const struct side *first = trial->comparison->sides.items, *side = first + trial->side;
+
+    if (trial->comparison->request.unfinished)
+        return trial->comparison->request.unfinished;
+    each (run, side->runs)
+        if (may_hide_failure(run))
+            return arena_printf(arena, "the exit of a run of %s is not known, so it may have failed", side->letter);
+    if (!trial->rule.is_relative)
+        return NULL;
+    return mismatch_of_delays(arena, first, side) ?: mismatch_of_formulas(arena, first, side, trial->row->name);
+}
+
+static struct ruling judge(struct trial trial)
+{
+    const char *obstacle = find_obstacle(&trial);
+
+    if (obstacle || !trial.row)
+        return ruling_of(RULING_UNFIT, obstacle);
+
+    struct ruling ruling = trial.rule.is_relative  ? judge_change(&trial)
+                           : limits_a_peak(&trial) ? judge_peak(&trial)
+                                                   : judge_value(&trial);
+    const char *doubt = ruling.outcome <= RULING_UNSURE ? find_doubt(&trial) : NULL;
+    return doubt ? ruling_of(RULING_UNFIT, doubt) : ruling;
+}
+
+static struct judgement judgement_without_rulings(struct arena *arena, const struct comparison_request *request,
+                                                  size_t sides)
+{
+    struct judgement judgement = {sides, .with_setup = request->with_setup, .unfinished = request->unfinished};
+
+    each (rule, request->rules)
+        *PUSH(arena, &judgement.rules) = rule->text;
+    return judgement;
+}
+
+const struct judgement *judgement_planned(struct arena *arena, const struct comparison_request *request, size_t sides)
+{
+    struct judgement *planned = NEW(arena, struct judgement, 1);
+
+    *planned = judgement_without_rulings(arena, request, sides);
+    planned->unfinished = "the command that makes these runs has not ended, or was killed";
+    return planned;
+}
+
+void gate_judge(struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
-    const struct row *row = comparison_row_of_rule(comparison, &rule);
-    struct ruling ruling = {rule.text, comparison->sides.items[side].letter, .outcome = RULING_UNFIT,
-                            .message = find_obstacle(comparison, &rule, row, side)};
+    const struct comparison_request *request = &comparison->request;
+    struct judgement *judgement = &comparison->judgement;
 
-    if (row && !ruling.message) {
-        const struct evidence evidence = weigh(comparison, &rule, row, side);
+    *judgement = judgement_without_rulings(arena, request, comparison->sides.count);
+    for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++) {
+        each (rule, request->rules) {
+            struct ruling ruling =
+                judge((struct trial){comparison, *rule, comparison_row_of_rule(comparison, rule), side});
 
-        decide(comparison, &evidence, &ruling);
-    }
-    ruling.message =
-        arena_printf(arena, "gate '%s' %s%s: %s", rule.text, outcome_shown(comparison, ruling.outcome),
-                     comparison->sides.count > 2 ? arena_printf(arena, " for %s", ruling.side) : "", ruling.message);
-    return ruling;
-}
-
-static void warn_of_unknown_exit(struct comparison *comparison, const struct side *side)
-{
-    each (run, side->runs) {
-        if (run->exit.how == EXIT_NOT_KNOWN && !report_has_failed(run) && run->outcome == OUTCOME_COMPLETE) {
-            *PUSH(comparison->arena, &comparison->warnings) = arena_printf(
-                comparison->arena, "the exit of a run of %s is not known, so the gate cannot tell whether it failed",
-                side->letter);
-            return;
+            ruling.rule = rule->text;
+            ruling.side = comparison->sides.items[side].letter;
+            *PUSH(arena, &judgement->rulings) = ruling;
         }
     }
+    /* Sides that took turns were one piece of work, so one that did not finish keeps the whole from passing. */
+    each (side, comparison->sides)
+        if (request->is_paired && !judgement->unfinished)
+            judgement->unfinished = why_unfinished(arena, side);
 }
 
-enum ruling_outcome gate_judge(struct comparison *comparison)
+/* The runs are stored again one after the other when their command ends, and it may have been killed among them. */
+static const struct judgement *stored_judgement(side_list sides)
 {
-    enum ruling_outcome worst = RULING_PASSED;
+    const struct judgement *found = NULL;
 
-    for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++)
-        each (rule, comparison->request.rules)
-            *PUSH(comparison->arena, &comparison->rulings) = judge(comparison, *rule, side);
-    each (side, comparison->sides)
-        if (comparison->rulings.count)
-            warn_of_unknown_exit(comparison, side);
-    each (ruling, comparison->rulings)
-        worst = MAX(worst, ruling->outcome);
+    each (side, sides)
+        each (run, side->runs)
+            if (run->judgement && (!found || (found->unfinished && !found->rulings.count)))
+                found = run->judgement;
+    return found;
+}
+
+struct comparison gate_restore(struct arena *arena, side_list sides, bool with_setup)
+{
+    struct comparison_request request = {sides_took_turns(sides), with_setup, .looks = sides.items->runs.items->looks};
+    /* Sides that were not run for one comparison may each have the judgement of another. */
+    const struct judgement *stored = request.is_paired || sides.count == 1 ? stored_judgement(sides) : NULL;
+
+    if (stored) {
+        struct rule rule;
+
+        request.with_setup |= stored->with_setup;
+        request.unfinished = stored->unfinished;
+        each (text, stored->rules)
+            if (rule_parse(arena, *text, &rule, &(struct error){0}) == 0)
+                *PUSH(arena, &request.rules) = rule;
+    }
+
+    struct comparison comparison = comparison_make(arena, sides, request);
+    if (stored)
+        comparison.judgement = *stored;
+    else
+        gate_judge(&comparison);
+    return comparison;
+}
+
+const struct ruling *gate_worst_ruling(const struct comparison *comparison)
+{
+    const struct ruling *worst = NULL;
+
+    each (ruling, comparison->judgement.rulings)
+        if (!worst || ruling->outcome > worst->outcome)
+            worst = ruling;
     return worst;
 }
 
-/* A change that seems to be within its limit passes anyway, so it is worth fewer runs than one that cannot be judged.
- */
-bool gate_wants_more_runs(enum ruling_outcome worst, unsigned looks_done)
+enum gate_verdict gate_verdict(const struct comparison *comparison)
 {
-    if (worst == RULING_UNSURE)
-        return looks_done < MOST_LOOKS_WHILE_UNSURE;
-    return worst == RULING_UNDECIDED && looks_done < GATE_MOST_LOOKS;
+    const struct ruling *worst = gate_worst_ruling(comparison);
+
+    if (worst && worst->outcome == RULING_FAILED)
+        return GATE_FAILED;
+    if (comparison->judgement.unfinished || (worst && worst->outcome >= RULING_UNDECIDED))
+        return GATE_CANNOT_JUDGE;
+    return worst ? GATE_PASSED : GATE_NO_VERDICT;
+}
+
+bool gate_wants_more_rounds(const struct comparison *comparison, unsigned looks_done)
+{
+    /* More rounds change nothing for a side that has failed a rule, or is unfit for one. */
+    static const unsigned most_looks[RULING_FAILED + 1] = {[RULING_PASSED] = FEWEST_LOOKS_TO_PASS,
+                                                           [RULING_UNSURE] = MOST_LOOKS_WHILE_UNSURE,
+                                                           [RULING_UNDECIDED] = GATE_MOST_LOOKS};
+
+    for (size_t side = 1; side < comparison->sides.count; side++) {
+        enum ruling_outcome worst = RULING_PASSED;
+
+        each (ruling, comparison->judgement.rulings)
+            if (same(ruling->side, comparison->sides.items[side].letter))
+                worst = MAX(worst, ruling->outcome);
+        if (looks_done < MIN(most_looks[worst], comparison->request.looks))
+            return true;
+    }
+    return false;
 }

@@ -1,7 +1,7 @@
 #include "compare/plots.h"
 
 #include "base/clock.h"
-#include "compare/wording.h"
+#include "compare/quantity.h"
 #include "report/html.h"
 
 #include <math.h>
@@ -60,10 +60,9 @@ static void add_axis(struct text *out, struct axis axis, const char *unit, size_
     }
 }
 
-static void add_lane(struct text *out, const struct comparison *comparison, const struct figure *figure,
-                     struct axis axis, size_t y)
+static void add_lane(struct text *out, const struct figure *figure, struct axis axis, size_t y)
 {
-    double middle = across(axis, comparison_middle(comparison, figure));
+    double middle = across(axis, figure->sample.mean);
 
     if (!figure->values)
         return;
@@ -96,7 +95,7 @@ void plot_runs(struct text *out, const struct comparison *comparison, const stru
         size_t y = side * LANE_HEIGHT + LANE_HEIGHT / 2;
 
         text_printf(out, "<text y=\"%zu\">%s</text>", y + 4, comparison->sides.items[side].letter);
-        add_lane(out, comparison, &row->figures[side], axis, y);
+        add_lane(out, &row->figures[side], axis, y);
     }
     text_add(out, "</svg></div>\n");
 }
@@ -150,6 +149,7 @@ void plot_time(struct text *out, const struct comparison *comparison)
     for (size_t side = 0; side < comparison->sides.count; side++)
         longest_ns = fmax(longest_ns, (double)comparison->means[side].duration_ns);
     for (size_t side = 0; side < comparison->sides.count; side++)
-        add_bar(out, &comparison->means[side], comparison->sides.items[side].letter, longest_ns);
+        if (!side_is_uncounted(&comparison->sides.items[side]))
+            add_bar(out, &comparison->means[side], comparison->sides.items[side].letter, longest_ns);
     text_add(out, "<p><small>An estimate from the means. Threads that run at once can hide idle time.</small></p>\n");
 }

@@ -4,6 +4,7 @@
 #include "metrics/program.h"
 #include "report/format.h"
 #include "report/own_part.h"
+#include "report/stalls.h"
 
 #include <math.h>
 
@@ -79,21 +80,46 @@ static side_list sides_by_age(struct arena *arena, report_list reports)
 }
 
 /* `compare` numbers its series in a row. */
-bool sides_took_turns(side_list sides)
+static size_t count_in_turns(side_list sides)
 {
+    SCOPED_ARENA(scratch);
     uint64_t first, series;
+    size_t count = 0;
 
-    if (sides.count < 2 || !parse_u64(sides.items->runs.items->series, &first))
-        return false;
+    if (!parse_u64(sides.items->runs.items->series, &first))
+        return 1;
     each (side, sides) {
         const struct report *run = side->runs.items;
 
-        if (!same(run->side, side->letter) || side->runs.count != sides.items->runs.count)
-            return false;
-        if (!parse_u64(run->series, &series) || series != first + (uint64_t)(side - sides.items))
-            return false;
+        if (!same(run->side, side_letter(&scratch, count)) || !parse_u64(run->series, &series) ||
+            series != first + count)
+            break;
+        count++;
     }
-    return true;
+    return MAX(count, 1);
+}
+
+bool sides_took_turns(side_list sides)
+{
+    return sides.count > 1 && count_in_turns(sides) == sides.count;
+}
+
+side_list sides_take_comparison(struct arena *arena, side_list sides, size_t *position)
+{
+    size_t count = count_in_turns((side_list){sides.items + *position, sides.count - *position});
+    side_list taken = {0};
+
+    while (taken.count < count)
+        sides_add(arena, &taken, sides.items[(*position)++].runs);
+    return taken;
+}
+
+/* A run that failed or was skipped decides no rule, and must not bring the set-up into the other sides' numbers. */
+static bool has_inseparable_setup(const struct report *run)
+{
+    if (run->outcome == OUTCOME_SKIPPED || report_has_failed(run))
+        return false;
+    return !report_has_own_part(run) && !report_began_after_setup(run);
 }
 
 side_list sides_own_part(struct arena *arena, side_list sides)
@@ -102,7 +128,7 @@ side_list sides_own_part(struct arena *arena, side_list sides)
 
     each (side, sides) {
         each (run, side->runs)
-            if (!report_has_own_part(run) && !report_began_after_setup(run))
+            if (has_inseparable_setup(run))
                 return sides;
         *PUSH(arena, &own) = (struct side){side->letter, side->title, reports_own_part(arena, side->runs)};
     }
@@ -111,9 +137,10 @@ side_list sides_own_part(struct arena *arena, side_list sides)
 
 side_list sides_to_show(struct arena *arena, report_list reports, const struct format_options *options)
 {
-    side_list sides = options->as_list ? sides_by_age(arena, reports) : sides_of(arena, reports);
+    /* A file of an export has the latest run first, and the sides of a comparison belong in their own order. */
+    bool is_by_age = options->as_list || (reports.count && reports.items->looks);
 
-    return options->with_setup ? sides : sides_own_part(arena, sides);
+    return is_by_age ? sides_by_age(arena, reports) : sides_of(arena, reports);
 }
 
 static void add_once(struct arena *arena, strings *list, const char *text)
@@ -151,9 +178,38 @@ const struct report *side_typical_run(const struct side *side)
     return nearest;
 }
 
+const struct report *side_unfinished_run(const struct side *side)
+{
+    each (run, side->runs)
+        if (!report_has_finished(run))
+            return run;
+    return NULL;
+}
+
+bool side_is_uncounted(const struct side *side)
+{
+    each (run, side->runs)
+        if (run->outcome == OUTCOME_SKIPPED)
+            return true;
+    return false;
+}
+
+double side_load(const struct side *side)
+{
+    double lost_ns = 0, duration_ns = 0;
+
+    each (run, side->runs) {
+        lost_ns += stalls_of(run).ns[STALL_CPU_CONTENTION] + stolen_ns(run);
+        duration_ns += stalls_base_ns(run);
+    }
+    return fmin(lost_ns / fmax(duration_ns, 1), 1);
+}
+
 static bool is_repeat_of(const struct report *run, const struct report *first)
 {
     if (!same(run->container.image, first->container.image) || !same(run->profile, first->profile))
+        return false;
+    if (run->knows_options && first->knows_options && !strings_equal(run->options, first->options))
         return false;
     return same(run->container.name, first->container.name) || (run->series && same(run->series, first->series));
 }
@@ -165,13 +221,11 @@ strings side_cautions(struct arena *arena, const struct side *side)
     each (run, side->runs) {
         if (run->outcome == OUTCOME_RUNNING)
             add_once(arena, &cautions, "a container is still running, so its counts are those so far");
-        else if (run->outcome != OUTCOME_COMPLETE)
+        else if (!report_has_finished(run))
+            add_once(arena, &cautions, arena_printf(arena, "a run %s", unfinished_shown(arena, run)));
+        if (run->outcome != OUTCOME_SKIPPED && !is_repeat_of(run, side->runs.items))
             add_once(arena, &cautions,
-                     arena_printf(arena, "a run is %s: %s", outcome_name(run->outcome), run->reason ?: ""));
-        if (report_has_failed(run))
-            add_once(arena, &cautions, arena_printf(arena, "a run failed, with %s", failure_shown(arena, run)));
-        if (!is_repeat_of(run, side->runs.items))
-            add_once(arena, &cautions, "these may not be repeats of one job: their names, images or profiles differ");
+                     "these may not be repeats of one job: their names, images, options or profiles differ");
     }
     return cautions;
 }
@@ -238,4 +292,47 @@ struct figure figure_of(struct arena *arena, report_list runs, const char *name)
     figure.outliers = outliers_find(values, runs.count, figure.step, is_outlier);
     figure.is_outlier = is_outlier;
     return figure;
+}
+
+static bool event_depends_on_machine(const struct report_event *event)
+{
+    static const char *const counts_of_work[] = {"instructions", "branches", "page-faults", "faults", "minor-faults"};
+    enum resource resource = resource_find(event->name);
+
+    if (resource != RESOURCE_COUNT)
+        return same(event->unit, "ns") || resource == RESOURCE_MEMORY_REFAULTS;
+    for (size_t i = 0; i < LENGTH(counts_of_work); i++)
+        if (event_is_named(event, counts_of_work[i]))
+            return false;
+    return !starts_with(event->name, "syscalls:") && !starts_with(event->name, "raw_syscalls:");
+}
+
+bool number_depends_on_machine(const struct report *run, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    const struct report_metric *metric = report_find_metric(run, name);
+    const struct report_event *event = report_find_event(run, name);
+
+    if (!metric)
+        return !event || event_depends_on_machine(event);
+
+    strings inputs = metric_input_names(&scratch, run, metric);
+    each (input, inputs)
+        if (event_depends_on_machine(report_find_event(run, *input)))
+            return true;
+    return !metric->program || program_reads_duration(metric->program);
+}
+
+strings metric_input_names(struct arena *arena, const struct report *run, const struct report_metric *metric)
+{
+    indexes events = program_inputs(arena, metric->program), resources = program_resources(arena, metric->program);
+    strings names = {0};
+
+    each (event, events)
+        if (*event < run->events.count)
+            *PUSH(arena, &names) = run->events.items[*event].name;
+    each (resource, resources)
+        if (*resource < run->resources.count)
+            *PUSH(arena, &names) = run->resources.items[*resource].name;
+    return names;
 }

@@ -91,13 +91,44 @@ static double mean_of(const double *values, size_t count)
     return sum / (double)count;
 }
 
-/* Tukey and McLaughlin's interval: the values that are set aside count as the nearest that is kept. */
+static double sum_of_squares(const double *values, size_t count)
+{
+    double mean = mean_of(values, count), squares = 0;
+
+    for (size_t i = 0; i < count; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    return squares;
+}
+
+/* Of the mean of `count` values, of which there are at least two. */
+static double standard_error(double squares, size_t count, double step)
+{
+    return fmax(sqrt(squares / (double)(count - 1)), step / 2) / sqrt((double)count);
+}
+
+static double margin_of(struct estimate estimate, size_t freedom)
+{
+    return student_t(freedom, estimate.risk) * hypot(estimate.error, estimate.drift) + estimate.bias;
+}
+
+struct estimate estimate_mean(const double *values, size_t count, double step, double risk)
+{
+    struct estimate estimate = {mean_of(values, count), NAN, NAN, risk, .count = count};
+
+    if (count < 2)
+        return estimate;
+    estimate.error = standard_error(sum_of_squares(values, count), count, step);
+    estimate.margin = margin_of(estimate, count - 1);
+    return estimate;
+}
+
+/* For the interval, each value that is set aside counts as the nearest value that is kept. */
 struct estimate estimate_trimmed(const double *values, size_t count, double step, double risk)
 {
     SCOPED_ARENA(scratch);
-    double *sorted = values_sorted(&scratch, values, count), squares = 0;
+    double *sorted = values_sorted(&scratch, values, count);
     size_t aside = trimmed_count(count), kept = count - 2 * aside;
-    struct estimate estimate = {mean_of(sorted + aside, kept), NAN, NAN, risk, count};
+    struct estimate estimate = {mean_of(sorted + aside, kept), NAN, NAN, risk, .count = count};
 
     if (count < 2)
         return estimate;
@@ -105,42 +136,47 @@ struct estimate estimate_trimmed(const double *values, size_t count, double step
         sorted[i] = sorted[aside];
         sorted[count - 1 - i] = sorted[count - 1 - aside];
     }
-
-    double mean = mean_of(sorted, count);
-    for (size_t i = 0; i < count; i++)
-        squares += (sorted[i] - mean) * (sorted[i] - mean);
-
-    double deviation = fmax(sqrt(squares / (double)(kept - 1)), step / 2);
-    estimate.error = deviation / sqrt((double)kept);
-    estimate.margin = student_t(trimmed_freedom(count), risk) * estimate.error;
+    estimate.error = standard_error(sum_of_squares(sorted, count), kept, step);
+    estimate.margin = margin_of(estimate, trimmed_freedom(count));
     return estimate;
 }
 
-/* For 95% and degrees of freedom that need not be whole; the series is within 1% from three up. */
-static double welch_t(double freedom)
+/* Welch and Satterthwaite's, rounded down. `of_a` and `of_b` are the variances of the two means. */
+static size_t welch_freedom(double of_a, size_t a, double of_b, size_t b)
 {
-    if (freedom < 3)
-        return freedom < 2 ? 12.706 : 4.303;
-    return 1.96 + 2.372 / freedom + 2.823 / pow(freedom, 2) + 2.556 / pow(freedom, 3);
+    double share = of_a / (of_a + of_b);
+
+    if (MIN(a, b) == 1 || !isfinite(share))
+        return MAX(a, b) - 1;
+    return (size_t)(1 / (share * share / (double)(a - 1) + (1 - share) * (1 - share) / (double)(b - 1)) + 1e-9);
 }
 
-struct estimate estimate_welch(struct moments a, struct moments b)
+struct estimate estimate_welch(struct moments a, struct moments b, struct welch_request request)
 {
-    double of_a = a.variance / (double)a.count, of_b = b.variance / (double)b.count, both = of_a + of_b;
-    double freedom = both * both / (of_a * of_a / (double)(a.count - 1) + of_b * of_b / (double)(b.count - 1));
+    struct estimate estimate = {b.mean - a.mean, NAN, NAN, request.risk, MIN(a.count, b.count), .bias = request.bias};
+    /* The difference of two single values then varies as in estimate_mean. */
+    double least_variance = request.step * request.step / 8;
 
-    return (struct estimate){b.mean - a.mean, sqrt(both), both == 0 ? 0 : welch_t(freedom) * sqrt(both), 0.05,
-                             MIN(a.count, b.count)};
+    if (MAX(a.count, b.count) < 2)
+        return estimate;
+
+    double variance_a = (a.count > 1 ? a : b).variance, variance_b = (b.count > 1 ? b : a).variance;
+    double of_a = fmax(variance_a, least_variance) / (double)a.count;
+    double of_b = fmax(variance_b, least_variance) / (double)b.count;
+    estimate.error = sqrt(of_a + of_b);
+    estimate.drift = request.may_drift ? sqrt((variance_a + variance_b) / 2) : 0;
+    estimate.margin = margin_of(estimate, welch_freedom(of_a, a.count, of_b, b.count));
+    return estimate;
 }
 
 size_t estimate_count_to_exclude(struct estimate estimate, double value)
 {
-    for (size_t count = estimate.count + 1; count <= MOST_VALUES_NEEDED && estimate.count > 1;
-         count += 1 + count / 10) {
-        double error = estimate.error * sqrt((double)estimate.count / (double)count);
-        double t = student_t(trimmed_freedom(count), estimate.risk);
+    struct estimate larger = estimate;
 
-        if ((t + Z_FOUR_IN_FIVE) * error <= fabs(estimate.centre - value))
+    for (size_t count = estimate.count + 1; count <= MOST_VALUES_NEEDED && !isnan(estimate.margin);
+         count += 1 + count / 10) {
+        larger.error = estimate.error * sqrt((double)estimate.count / (double)count);
+        if (margin_of(larger, count - 1) + Z_FOUR_IN_FIVE * larger.error <= fabs(estimate.centre - value))
             return count;
     }
     return 0;

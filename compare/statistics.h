@@ -3,21 +3,28 @@
 
 #include "base/arena.h"
 
-/* Where a true value lies. All but the centre are NaN for fewer than two values. */
+/* Where a true value lies. All but the centre are NaN if there are too few values to tell. */
 struct estimate {
     double centre;
-    double error;  /* its standard error */
     double margin; /* the true value is within this of the centre, but for that risk */
+    double error;  /* the standard error that comes from having only `count` values */
     double risk;
-    size_t count; /* of the values */
+    size_t count;
+    double drift, bias; /* see struct welch_request. No number of values makes these smaller. */
 };
 
 /* The t that Student's distribution passes, either way, with that probability. */
 double student_t(size_t freedom, double risk);
 
+/*
+ * The mean, with Student's interval. `step` is the least by which two values can differ: values that happen to be equal
+ * do not prove that all would be.
+ */
+struct estimate estimate_mean(const double *values, size_t count, double step, double risk);
+
 /* How many of the lowest values, and as many of the highest, estimate_trimmed sets aside. */
 size_t trimmed_count(size_t count);
-/* `step` is the least by which two values can differ: values that happen to be equal do not prove that all would be. */
+/* The mean of the values that are left then, with Tukey and McLaughlin's interval. */
 struct estimate estimate_trimmed(const double *values, size_t count, double step, double risk);
 
 struct moments {
@@ -25,8 +32,14 @@ struct moments {
     size_t count;
 };
 
-/* Of b's mean less a's, by Welch's test at a risk of 5%. */
-struct estimate estimate_welch(struct moments a, struct moments b);
+struct welch_request {
+    double step, risk;
+    bool may_drift; /* all values of a set may be off together, by about as much as they differ from each other */
+    double bias;    /* by how much the difference may be off for a known cause; it is added to the margin */
+};
+
+/* Of b's mean less a's, with Welch's interval. A set of one value is taken to vary as the other set does. */
+struct estimate estimate_welch(struct moments a, struct moments b, struct welch_request request);
 
 static inline bool estimate_excludes(struct estimate estimate, double value)
 {

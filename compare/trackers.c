@@ -18,14 +18,6 @@ struct benchmark {
 };
 typedef LIST(struct benchmark) benchmark_list;
 
-static bool is_sound(const struct side *side)
-{
-    each (run, side->runs)
-        if (run->outcome != OUTCOME_COMPLETE || report_has_failed(run) || resource_value(run, RESOURCE_OOM_KILLS))
-            return false;
-    return true;
-}
-
 /* These take less to be better, which is not so of a metric such as ipc. */
 static void add_numbers(struct arena *arena, struct benchmark *benchmark)
 {
@@ -73,8 +65,9 @@ static benchmark_list benchmarks_of(struct arena *arena, report_list reports, co
     side_list sides = sides_to_show(arena, reports, options);
     benchmark_list benchmarks = {0};
 
+    sides = options->with_setup ? sides : sides_own_part(arena, sides);
     each (side, sides) {
-        if (!is_sound(side)) {
+        if (side_unfinished_run(side)) {
             log_notice("%s is left out: a run of it failed or is not complete, and this format cannot say so",
                        side->title);
             continue;
@@ -169,7 +162,7 @@ void format_bencher(struct text *out, report_list reports, const struct format_o
         put_object(&writer, benchmark->name);
         each (number, benchmark->numbers) {
             put_object(&writer, bencher_measure(&arena, number->name));
-            put_double(&writer, "value", number->figure.median, 15);
+            put_double(&writer, "value", number->figure.sample.mean, 15);
             if (number->figure.sample.count > 1) {
                 put_double(&writer, "lower_value", number->figure.least, 15);
                 put_double(&writer, "upper_value", number->figure.most, 15);
@@ -207,7 +200,7 @@ void format_github_benchmark(struct text *out, report_list reports, const struct
             put_string(&writer, "name",
                        without_markup(&arena, arena_printf(&arena, "%s: %s", benchmark->name, number->name)));
             put_string(&writer, "unit", without_markup(&arena, *figure->sample.unit ? figure->sample.unit : "count"));
-            put_double(&writer, "value", figure->median, 15);
+            put_double(&writer, "value", figure->sample.mean, 15);
             if (figure->sample.count > 1)
                 put_string(&writer, "range", arena_printf(&arena, "± %.0f", sqrt(figure->sample.variance)));
             put_string(&writer, "extra", without_markup(&arena, side_shown(&arena, benchmark->side)));

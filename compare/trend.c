@@ -2,19 +2,65 @@
 
 #include "compare/rule.h"
 #include "compare/statistics.h"
+#include "engine/secrets.h"
 #include "report/own_part.h"
 
 #include <math.h>
 
-static struct trend_line *line_of(struct trend *trend, const char *job)
+/* A build often has a directory of its own, and would otherwise start a new line each time. */
+static bool names_host_path(const char *option)
 {
-    each (line, trend->lines)
-        if (same(line->job, job))
-            return line;
+    static const char *const starts[] = {"-v ", "--volume ", "--mount ", "--env-file ", "--cgroup-parent "};
 
-    struct trend_line *line = PUSH(trend->arena, &trend->lines);
-    line->job = arena_strdup(trend->arena, job);
-    return line;
+    for (size_t i = 0; i < LENGTH(starts); i++)
+        if (starts_with(option, starts[i]))
+            return true;
+    return false;
+}
+
+static const char *limits_of(struct arena *arena, const struct report *report)
+{
+    const struct limits *limits = &report->limits;
+
+    return limits_shown(arena, &(struct limits){true, limits->cpus, .memory_bytes = limits->memory_bytes}) ?: "";
+}
+
+/* A run whose options are not known, as one that a hook counted, joins the first line with its job and limits. */
+static struct trend_line *line_of(struct trend *trend, const struct report *report)
+{
+    SCOPED_ARENA(scratch);
+    const char *job = job_name(&scratch, report), *limits = limits_of(&scratch, report);
+    struct trend_line *found = NULL;
+    strings options = {0};
+
+    each (option, report->options)
+        if (!names_host_path(*option))
+            *PUSH(&scratch, &options) = *option;
+    each (line, trend->lines)
+        if (!found && same(line->job, job) && same(line->limits, limits) &&
+            (!line->knows_options || !report->knows_options || strings_equal(line->options, options)))
+            found = line;
+    if (!found) {
+        found = PUSH(trend->arena, &trend->lines);
+        found->job = arena_strdup(trend->arena, job);
+        found->limits = arena_strdup(trend->arena, limits);
+    }
+    each (option, options)
+        if (!found->knows_options)
+            *PUSH(trend->arena, &found->options) = arena_strdup(trend->arena, *option);
+    found->knows_options |= report->knows_options;
+    return found;
+}
+
+static const char *point_key(struct arena *arena, const struct report *report, const char *label)
+{
+    const char *series = report->series ?: report->run_id, *options = join(arena, report->options, "\n");
+    bool has_hidden_value = strstr(options, HIDDEN_MARK) || strstr(report->title ?: "", HIDDEN_MARK);
+
+    if (!label || has_hidden_value)
+        return series;
+    return arena_printf(arena, "%s\n%s\n%s\n%llu", label, report->container.image ?: "", options,
+                        (unsigned long long)report->delay_ns);
 }
 
 /* The runs come in order, so a series is among the last points. A label's value may come again at any time. */
@@ -45,8 +91,7 @@ static void add_value(struct trend *trend, const struct report *report, const ch
 {
     SCOPED_ARENA(scratch);
     const char *image = report->container.image;
-    const char *key = label ? arena_printf(&scratch, "%s\n%s", label, image ?: "") : report->series ?: report->run_id;
-    struct trend_point *point = point_of(trend, line_of(trend, job_name(&scratch, report)), key);
+    struct trend_point *point = point_of(trend, line_of(trend, report), point_key(&scratch, report, label));
 
     point->label = point->label ?: arena_strdup(trend->arena, label);
     point->image = point->image ?: arena_strdup(trend->arena, image);
@@ -67,8 +112,7 @@ void trend_add(struct trend *trend, const struct report *report)
         trend->lack_label++;
         return;
     }
-    if (report->outcome != OUTCOME_COMPLETE || report_has_failed(report) ||
-        resource_value(report, RESOURCE_OOM_KILLS)) {
+    if (!report_has_finished(report)) {
         trend->failed++;
         return;
     }
@@ -96,8 +140,36 @@ static int compare_points(const void *left, const void *right)
     return ORDER(a->started, b->started) ?: strcmp(a->key, b->key);
 }
 
+/* The job, with those of the line's settings that another line of the job lacks. */
+static const char *name_of_line(const struct trend *trend, const struct trend_line *line)
+{
+    strings settings = {0};
+    bool has_other_limits = false;
+
+    each (option, line->options) {
+        bool is_common = true;
+
+        each (other, trend->lines)
+            is_common &= !same(other->job, line->job) || strings_contain(other->options, *option);
+        if (!is_common)
+            *PUSH(trend->arena, &settings) = *option;
+    }
+    each (other, trend->lines)
+        has_other_limits |= same(other->job, line->job) && !same(other->limits, line->limits);
+    if (!settings.count && has_other_limits)
+        *PUSH(trend->arena, &settings) = *line->limits ? line->limits : "no limits";
+    return settings.count ? arena_printf(trend->arena, "%s (%s)", line->job, join(trend->arena, settings, " "))
+                          : line->job;
+}
+
 void trend_finish(struct trend *trend)
 {
+    strings names = {0};
+
+    each (line, trend->lines)
+        *PUSH(trend->arena, &names) = name_of_line(trend, line);
+    for (size_t i = 0; i < names.count; i++)
+        trend->lines.items[i].job = names.items[i];
     each (line, trend->lines) {
         SORT(line->points, compare_points);
         each (point, line->points) {

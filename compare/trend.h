@@ -3,7 +3,10 @@
 
 #include "compare/side.h"
 
-/* The runs of one job that have one value of the label and one image; or else one series, or one run. */
+/*
+ * The runs of one job that have one value of the label, one image, and the same options; or else one series, or one
+ * run. Two series with hidden values are never in one point, since those may differ.
+ */
 struct trend_point {
     const char *key;
     const char *label, *image; /* either may be NULL */
@@ -14,7 +17,10 @@ struct trend_point {
 };
 
 struct trend_line {
-    const char *job;
+    const char *job;    /* after trend_finish, with the settings that tell it from other lines of that job */
+    const char *limits; /* "" for none */
+    strings options;    /* the engine's, without those that name a path on the host */
+    bool knows_options;
     LIST(struct trend_point) points; /* the oldest first */
 };
 

@@ -1,8 +1,9 @@
 /* A trend for a terminal, a program and a page. */
 #include "base/clock.h"
 #include "compare/plots.h"
+#include "compare/quantity.h"
 #include "compare/trend.h"
-#include "compare/wording.h"
+#include "report/columns.h"
 #include "report/html.h"
 
 #include <math.h>
@@ -30,8 +31,7 @@ static strings cells_of(struct arena *arena, const struct trend *trend, const st
     const struct figure figure = {
         {point->values.count, .unit = trend->unit}, point->values.items, .least = point->least, .most = point->most};
     double before = point > line->points.items ? point[-1].median : NAN;
-    const struct change change = {.percent =
-                                      point->median == before ? 0 : (point->median - before) / fabs(before) * 100};
+    double percent = point->median == before ? 0 : (point->median - before) / fabs(before) * 100;
     const char *cells[] = {
         shorten(arena, point->label, 40),
         time_shown(arena, point->started),
@@ -39,7 +39,7 @@ static strings cells_of(struct arena *arena, const struct trend *trend, const st
         number_grouped(arena, point->values.count),
         arena_printf(arena, "%s%s", point->is_inexact ? "~" : "", quantity_shown(arena, point->median, trend->unit)),
         range_shown(arena, &figure),
-        change_shown(arena, &change)};
+        change_shown(arena, percent)};
 
     return (strings){arena_copy(arena, cells, LENGTH(cells), sizeof *cells), LENGTH(cells)};
 }

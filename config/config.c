@@ -347,20 +347,34 @@ int config_load(struct arena *arena, const char *path, struct config *config, st
     return result;
 }
 
+int config_decode(struct arena *arena, const char *json, struct config *config, struct error *error)
+{
+    const struct json *root;
+
+    config_defaults(arena, config);
+    config->is_broken =
+        json_parse(arena, json, strlen(json), &root, error) < 0 || config_apply(arena, root, config, error) < 0;
+    return config->is_broken ? fail_within(error, "--config-json") : 0;
+}
+
+bool config_is_understood(const struct config *config)
+{
+    return !config->is_broken && !config->warnings.count;
+}
+
 bool config_allows_naming(const struct config *config, bool is_in_kubernetes)
 {
     return config->name_neighbours == CHOICE_AUTO ? !is_in_kubernetes : config->name_neighbours == CHOICE_YES;
 }
 
-int config_save(const struct config *config, const char *path, struct error *error)
+const char *config_encode(struct arena *arena, const struct config *config)
 {
-    SCOPED_ARENA(scratch);
-    struct text file = {.arena = &scratch};
-    struct json_writer writer = {.out = &file, .line_depth = 2};
+    struct text json = {.arena = arena};
+    struct json_writer writer = {.out = &json};
 
     put_object(&writer, NULL);
     for (const struct setting *setting = settings; setting < settings + LENGTH(settings); setting++)
         setting->put(&writer, setting, config);
     end_object(&writer);
-    return file_install(path, &file, error);
+    return trim(json.bytes);
 }

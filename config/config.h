@@ -52,11 +52,15 @@ struct config {
  * report of the failure goes where it is expected.
  */
 int config_load(struct arena *arena, const char *path, struct config *config, struct error *error);
-/* Writes every setting, so that another process comes to the same configuration. */
-int config_save(const struct config *config, const char *path, struct error *error);
+/* The same from the text of config_encode, in place of a file. */
+int config_decode(struct arena *arena, const char *json, struct config *config, struct error *error);
+/* Every setting as JSON, so that another process comes to the same configuration. */
+const char *config_encode(struct arena *arena, const struct config *config);
 /* Applies a parsed file over what `config` holds. */
 int config_apply(struct arena *arena, const struct json *root, struct config *config, struct error *error);
 
+/* Whether the file has neither a mistake nor an unknown key, either of which may hide a setting that was meant. */
+bool config_is_understood(const struct config *config);
 /* Whether a container's name may stand in other containers' reports, and theirs in its own. */
 bool config_allows_naming(const struct config *config, bool is_in_kubernetes);
 

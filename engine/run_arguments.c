@@ -7,6 +7,11 @@
     "--no-hostname --no-hosts --oom-kill-disable --passwd --privileged --publish-all --quiet --read-only "             \
     "--read-only-tmpfs --replace --rm --rmi --rootfs --sig-proxy --tls-verify --tty --unsetenv-all --use-api-socket"
 
+#define OPTIONS_WITHOUT_EFFECT                                                                                         \
+    "--authfile --cidfile --conmon-pidfile --creds -d --detach -h --hostname -l --label --label-file --name "          \
+    "--pidfile "                                                                                                       \
+    "--pull -q --quiet --replace --rm --rmi --tls-verify"
+
 /* Each returns whether it has taken the next word as a value. */
 
 static bool take_long(struct arena *arena, struct run_arguments *arguments, const char *word, const char *next)
@@ -84,10 +89,35 @@ static bool has_option(const struct run_arguments *arguments, const struct run_o
     return false;
 }
 
-static void add_word(struct arena *arena, strings *words, const char *word)
+const char *words_shown(struct arena *arena, strings words)
 {
-    if (word)
-        *PUSH(arena, words) = !*word || strpbrk(word, " \t\n") ? arena_printf(arena, "'%s'", word) : word;
+    strings quoted = {0};
+
+    each (word, words)
+        *PUSH(arena, &quoted) = !**word || strpbrk(*word, " \t\n") ? arena_printf(arena, "'%s'", *word) : *word;
+    return join(arena, quoted, " ");
+}
+
+static void add_option(struct arena *arena, strings *words, const struct run_option *option)
+{
+    *PUSH(arena, words) = option->name;
+    if (option->value)
+        *PUSH(arena, words) = option->value;
+}
+
+strings run_options_with_effect(struct arena *arena, const struct run_arguments *arguments)
+{
+    strings without_effect = split(arena, OPTIONS_WITHOUT_EFFECT, " "), options = {0};
+
+    each (option, arguments->options) {
+        strings words = {0};
+
+        add_option(arena, &words, option);
+        if (!strings_contain(without_effect, option->name))
+            *PUSH(arena, &options) = words_shown(arena, words);
+    }
+    SORT(options, compare_strings);
+    return options;
 }
 
 const char *run_arguments_title(struct arena *arena, const struct run_arguments *one, const struct run_arguments *all,
@@ -101,12 +131,10 @@ const char *run_arguments_title(struct arena *arena, const struct run_arguments 
 
         for (size_t i = 0; i < count; i++)
             is_common &= has_option(&all[i], option);
-        if (is_common || same(option->name, "--rm"))
-            continue;
-        add_word(arena, &words, option->name);
-        add_word(arena, &words, option->value);
+        if (!is_common && !same(option->name, "--rm"))
+            add_option(arena, &words, option);
     }
     each (word, one->job)
-        add_word(arena, &words, *word);
-    return arena_strndup(arena, join(arena, words, " "), LONGEST_TITLE);
+        *PUSH(arena, &words) = *word;
+    return arena_strndup(arena, words_shown(arena, words), LONGEST_TITLE);
 }

@@ -25,6 +25,12 @@ struct invocation {
     uint64_t started_ns; /* CLOCK_BOOTTIME */
 };
 
+static int load_config(struct arena *arena, const struct options *options, struct config *config, struct error *error)
+{
+    return options->config_json ? config_decode(arena, options->config_json, config, error)
+                                : config_load(arena, options->config, config, error);
+}
+
 /* The last word of a worker is the report that its container gets if the worker hangs. */
 static void leave_report_of_hang(const struct start *start)
 {
@@ -56,7 +62,7 @@ static void save_report_of_hang(const struct job *job, const char *json)
     struct error error;
 
     umask(022);
-    config_load(&arena, invocation->options.config, &config, &error);
+    load_config(&arena, &invocation->options, &config, &error);
     if (json_parse(&arena, json, strlen(json), &root, &error) < 0 ||
         report_from_json(&arena, root, &report, &error) < 0)
         return;
@@ -132,7 +138,7 @@ static void poststop(const struct config *config, const struct oci_state *state,
         log_warning("%s", problem);
     if (state->id)
         finish_container(config, state->id);
-    if (!problem) /* a broken file may be hiding longer limits */
+    if (!problem) /* a mistake in the arguments may be hiding another configuration */
         sweep_reports_sometimes(config);
 }
 
@@ -205,7 +211,7 @@ static void work(const struct job *job)
 
     umask(022);
     keeper_block_signals();
-    if (config_load(&arena, options->config, &config, &config_error) < 0)
+    if (load_config(&arena, options, &config, &config_error) < 0)
         problem = problem ?: config_error.message;
     config.attribution_dir = options->attribution_dir;
     if (config.verbose || options->verbose)

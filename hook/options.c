@@ -16,6 +16,7 @@ static const char usage[] =
     "wrong, unless the configuration is \"strict\".\n"
     "\n"
     "  --config FILE  the configuration, instead of $OCI_PERF_CONFIG or /etc/oci-perf/config.json\n"
+    "  --config-json JSON  the configuration itself, instead of a file\n"
     "  --verbose      print each event's attr and each perf_event_open\n"
     "  --profile NAME the profile of a container that names none, instead of \"default\"\n"
     "  --opt-in       count only a container that has an oci-perf/ annotation\n"
@@ -28,10 +29,11 @@ static const char usage[] =
     "Example:\n"
     "  runc state app | oci-perf-hook --verbose prestart\n";
 
-enum { OPERAND = 1, CONFIG = 256, PROFILE, SERIES, HOST, TIMEOUT, OPT_IN, ATTRIBUTION_DIR, SHOW_VERSION };
+enum { OPERAND = 1, CONFIG = 256, CONFIG_JSON, PROFILE, SERIES, HOST, TIMEOUT, OPT_IN, ATTRIBUTION_DIR, SHOW_VERSION };
 
 static const struct option known[] = {
     {"config", required_argument, NULL, CONFIG},
+    {"config-json", required_argument, NULL, CONFIG_JSON},
     {"profile", required_argument, NULL, PROFILE},
     {"series", required_argument, NULL, SERIES},
     {"opt-in", no_argument, NULL, OPT_IN},
@@ -77,6 +79,9 @@ static int take_option(struct options *options, int which, const char *word, str
         return take_stage(options, optarg, error);
     case CONFIG:
         options->config = optarg;
+        return 0;
+    case CONFIG_JSON:
+        options->config_json = optarg;
         return 0;
     case PROFILE:
         options->profile = optarg;

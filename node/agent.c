@@ -181,6 +181,20 @@ static void stop_threads(struct agent *agent)
     }
 }
 
+/* The file may have been changed to keep reports longer since the agent started. */
+static int sweep_with_present_limits(const struct config *at_start, struct sweep *sweep, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct config config = *at_start, now;
+
+    config_load(&scratch, at_start->path, &now, error);
+    config.max_reports = now.max_reports;
+    config.max_report_age_ns = now.max_report_age_ns;
+    config.warnings = now.warnings;
+    config.is_broken = now.is_broken || !same(now.report_dir, config.report_dir);
+    return sweep_all(&config, sweep, error);
+}
+
 static void do_upkeep(struct agent *agent, bool with_retention)
 {
     struct sweep sweep;
@@ -188,7 +202,7 @@ static void do_upkeep(struct agent *agent, bool with_retention)
 
     if (agent->has_plugin)
         plugin_upkeep(&agent->plugin);
-    if ((with_retention ? sweep_all : sweep_ended)(&agent->config, &sweep, &error) < 0)
+    if ((with_retention ? sweep_with_present_limits : sweep_ended)(&agent->config, &sweep, &error) < 0)
         log_warning("%s", error.message);
     tracker_update(&agent->tracker);
     if (write_textfile(agent, &error) < 0)

@@ -148,11 +148,6 @@ static bool keep_latest_of_each_name(void *context, struct arena *arena, const s
     return true;
 }
 
-static int earliest_first(const void *a, const void *b)
-{
-    return ORDER(((const struct report *)a)->started, ((const struct report *)b)->started);
-}
-
 /* `whole_pod` selects among the other containers of the pod that was found; with NULL they are left out. */
 static struct latest conclude(struct catalogue *catalogue, const struct search *search, struct listing *whole_pod)
 {
@@ -168,7 +163,7 @@ static struct latest conclude(struct catalogue *catalogue, const struct search *
         query.namespace = found->pod.namespace;
         query.pod = found->pod.name;
         catalogue_visit(catalogue, whole_pod, &query, keep_latest_of_each_name, &siblings);
-        SORT(siblings.runs, earliest_first);
+        SORT(siblings.runs, compare_starts);
     }
     each (run, siblings.runs)
         if (run->outcome == OUTCOME_RUNNING)

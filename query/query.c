@@ -19,11 +19,6 @@ int query_collect(struct arena *arena, const struct config *config, const struct
     return query_each(config, query, collect_report, COLLECTION(reports, limit, arena), error);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return ORDER(((const struct report *)a)->started, ((const struct report *)b)->started);
-}
-
 int query_repeats(struct arena *arena, const struct config *config, const struct report *report, report_list *repeats,
                   struct error *error)
 {

@@ -79,6 +79,10 @@ static void put_run(struct json_writer *writer, const struct report *report)
     put_if_known(writer, "series", report->series);
     put_if_known(writer, "title", report->title);
     put_if_known(writer, "side", report->side);
+    if (report->knows_options)
+        put_strings(writer, "options", report->options);
+    if (report->was_interrupted)
+        put_bool(writer, "interrupted", true);
     if (report->looks)
         put_u64(writer, "looks", report->looks);
     put_if_known(writer, "only_cpu", report->only_cpu);
@@ -297,6 +301,8 @@ void report_put_members(struct json_writer *writer, const struct report *report)
     if (report->attribution.is_wanted)
         put_attribution(writer, &report->attribution);
     put_findings(writer, report);
+    if (report->judgement)
+        judgement_put(writer, "comparison", report->judgement);
     if (report->timeline.readings)
         put_timeline(writer, report);
 }

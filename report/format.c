@@ -124,6 +124,19 @@ const char *failure_shown(struct arena *arena, const struct report *report)
     return arena_printf(arena, "exit status %u", report->exit.number ?: report->exit_status);
 }
 
+const char *unfinished_shown(struct arena *arena, const struct report *report)
+{
+    if (resource_value(report, RESOURCE_OOM_KILLS))
+        return "ran out of memory, and had a process OOM-killed";
+    if (report_has_failed(report))
+        return arena_printf(arena, "failed, with %s", failure_shown(arena, report));
+    if (report->outcome == OUTCOME_RUNNING)
+        return "has not ended yet";
+    if (report->outcome != OUTCOME_COMPLETE)
+        return arena_printf(arena, "is %s: %s", outcome_name(report->outcome), report->reason ?: "");
+    return "was interrupted";
+}
+
 const char *ending_shown(struct arena *arena, const struct report *report, const char *separator)
 {
     const char *exit = exit_format(arena, report);

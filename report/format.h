@@ -62,6 +62,8 @@ const char *wait_shown(struct arena *arena, const struct cpu_wait *wait);
 const char *setup_shown(struct arena *arena, const struct report *report);
 /* For a run that has failed: "exit status 3" or "signal 9". */
 const char *failure_shown(struct arena *arena, const struct report *report);
+/* For a run of which report_has_finished is false: "failed, with signal 9", "is partial: REASON" or the like. */
+const char *unfinished_shown(struct arena *arena, const struct report *report);
 /* "exit 0  1.2 s". */
 const char *ending_shown(struct arena *arena, const struct report *report, const char *separator);
 /* "complete, profile default, cgroup backend, started ...". */

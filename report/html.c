@@ -34,11 +34,18 @@ static const char head[] =
     "i{display:inline-block;width:.7rem;height:.7rem;margin:0 .3rem 0 0;border-radius:2px}p span{margin-right:1rem}\n"
     ".c0{background:#1b9e77}.c1{background:#d95f02}.c2{background:#7570b3}.c3{background:#e6ab02}"
     ".c4{background:#e7298a}.c5{background:#a9b1bd}\n"
-    "</style></head><body>\n<h1>oci-perf</h1>\n";
+    "summary{cursor:pointer;margin:.75rem 0;color:var(--accent)}section h1{margin-bottom:.5rem}\n"
+    "</style></head><body>\n";
+
+void html_begin_untitled(struct text *out)
+{
+    text_add(out, head);
+}
 
 void html_begin(struct text *out)
 {
-    text_add(out, head);
+    html_begin_untitled(out);
+    text_add(out, "<h1>oci-perf</h1>\n");
 }
 
 void html_end(struct text *out)

@@ -4,6 +4,8 @@
 #include "base/text.h"
 
 void html_begin(struct text *out);
+/* For a page that begins with its own heading. */
+void html_begin_untitled(struct text *out);
 void html_end(struct text *out);
 /* For an element's text or an attribute's value. NULL gives "". */
 const char *escaped(struct arena *arena, const char *text);

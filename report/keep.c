@@ -31,12 +31,20 @@ static void keep_attribution(struct interner *interner, struct attribution *attr
         KEEP(interner, &wait->id, &wait->name);
 }
 
+static strings keep_list(struct interner *interner, strings list)
+{
+    strings kept = {0};
+
+    each (item, list)
+        *PUSH(interner->arena, &kept) = intern(interner, *item);
+    return kept;
+}
+
 /* Its events, resources and metrics are its own already. */
 static struct report keep_copy(struct interner *interner, struct report kept)
 {
     struct container *container = &kept.container;
     const label_list labels = kept.labels;
-    const strings notes = kept.notes;
 
     KEEP(interner, &container->id, &container->name, &container->image, &container->image_id, &container->image_digest);
     KEEP(interner, &container->pod.namespace, &container->pod.name, &container->pod.uid, &container->pod.workload,
@@ -48,9 +56,9 @@ static struct report keep_copy(struct interner *interner, struct report kept)
     each (label, labels)
         *PUSH(interner->arena, &kept.labels) =
             (struct label){intern(interner, label->key), intern(interner, label->value)};
-    kept.notes = (strings){0};
-    each (note, notes)
-        *PUSH(interner->arena, &kept.notes) = intern(interner, *note);
+    kept.notes = keep_list(interner, kept.notes);
+    kept.options = keep_list(interner, kept.options);
+    kept.judgement = judgement_keep(interner, kept.judgement);
     for (size_t i = 0; i < report_number_count(&kept); i++)
         keep_number(interner, report_number(&kept, i));
     each (metric, kept.metrics)

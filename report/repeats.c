@@ -6,16 +6,15 @@
 
 static struct sample one_value(const struct report *report, const char *name)
 {
-    SCOPED_ARENA(scratch);
     const struct report_event *event = report_find_event(report, name);
 
     if (report->outcome == OUTCOME_SKIPPED)
         return (struct sample){.status = STATUS_INVALID, .reason = report->reason ?: "the run was skipped", .unit = ""};
     /* A profile may have had a metric of a resource's name before there were resources. */
     bool is_resource = event == report_resource(report, resource_find(name));
-    each (metric, report->metrics)
-        if ((!event || is_resource) && same(metric_label(&scratch, metric), name))
-            return (struct sample){1, metric->value, 0, metric->status, metric->reason, metric->unit};
+    const struct report_metric *metric = !event || is_resource ? report_find_metric(report, name) : NULL;
+    if (metric)
+        return (struct sample){1, metric->value, 0, metric->status, metric->reason, metric->unit};
     if (event)
         return (struct sample){1, event_value(event), 0, event->status, event->reason, event->unit};
     if (same(name, "duration_time"))

@@ -77,6 +77,12 @@ bool report_has_failed(const struct report *report)
     return exit_is_failure(report->exit) || report->exit_status || report->sum.failed;
 }
 
+bool report_has_finished(const struct report *report)
+{
+    return report->outcome == OUTCOME_COMPLETE && !report_has_failed(report) && !report->was_interrupted &&
+           !resource_value(report, RESOURCE_OOM_KILLS);
+}
+
 void metric_evaluate(struct report_metric *metric, const struct program_values *values,
                      const struct report_event *worst)
 {
@@ -235,6 +241,21 @@ const struct report_event *report_find_count(const struct report *report, const 
 const char *metric_label(struct arena *arena, const struct report_metric *metric)
 {
     return metric->pmu ? arena_printf(arena, "%s/%s/", metric->pmu, metric->name) : metric->name;
+}
+
+const struct report_metric *report_find_metric(const struct report *report, const char *label)
+{
+    SCOPED_ARENA(scratch);
+
+    each (metric, report->metrics)
+        if (same(metric_label(&scratch, metric), label))
+            return metric;
+    return NULL;
+}
+
+int compare_starts(const void *a, const void *b)
+{
+    return ORDER(((const struct report *)a)->started, ((const struct report *)b)->started);
 }
 
 const char *report_title(struct arena *arena, const struct report *report)

@@ -5,6 +5,7 @@
 #include "base/json_writer.h"
 #include "base/resource.h"
 #include "oci/state.h"
+#include "report/judgement.h"
 #include "report/timeline.h"
 
 enum { REPORT_SCHEMA = 1 };
@@ -55,8 +56,13 @@ struct report {
     unsigned looks;       /* under `compare`: at how many numbers of rounds it might have stopped */
     const char *only_cpu; /* under `stat -A`: "CPU3" */
     label_list labels;
-    const char *process_key; /* equal for the runs of one container process, whichever hook counted them */
-    unsigned exit_status;    /* of the engine under `oci-perf run` */
+    /* Under `run` and `compare`: those of the engine's options that can change a result, with secrets hidden. */
+    strings options;
+    bool knows_options;
+    bool was_interrupted;              /* its job was cut short, although it may have exited with 0 */
+    const struct judgement *judgement; /* of the comparison that it was run for; or NULL */
+    const char *process_key;           /* equal for the runs of one container process, whichever hook counted them */
+    unsigned exit_status;              /* of the engine under `oci-perf run`, or of the command under `stat` */
     struct exit_state exit;
     enum outcome outcome;
     uint64_t started, ended, duration_ns; /* a running one has "ended" at its latest reading */
@@ -111,6 +117,8 @@ const struct report_event *report_resource(const struct report *report, size_t r
 uint64_t resource_value(const struct report *report, enum resource resource);
 /* Whether the container, or any in a sum, exited with an error or was killed. */
 bool report_has_failed(const struct report *report);
+/* Whether it was counted from start to end, and no failure, OOM kill or interruption cut its work short. */
+bool report_has_finished(const struct report *report);
 
 /* Marks the resources and attribution, where they have a value, and so the metrics that read them. */
 void report_mark_accounting_incomplete(struct report *report, const char *reason);
@@ -140,10 +148,14 @@ double event_value(const struct report_event *event);
 bool event_is_named(const struct report_event *event, const char *name);
 /* The first event of that name, else the resource, or NULL. */
 const struct report_event *report_find_event(const struct report *report, const char *name);
+/* The first metric with that label, or NULL. */
+const struct report_metric *report_find_metric(const struct report *report, const char *label);
 /* The first event of that name, with whatever modifiers, whose value is exact or an estimate; or NULL. */
 const struct report_event *report_find_count(const struct report *report, const char *name);
 /* Its name, and on a hybrid its PMU. */
 const char *metric_label(struct arena *arena, const struct report_metric *metric);
+/* For qsort over reports: the one that started first comes first. */
+int compare_starts(const void *a, const void *b);
 /* The container's name, or else its short id. */
 const char *report_title(struct arena *arena, const struct report *report);
 /* "exit 3" or "signal 9"; NULL if it is not known. */

@@ -296,7 +296,7 @@ void sum_add(struct sum *sum, const struct report *report)
             add_metric(sum, report, metric, positions);
 }
 
-static int compare_starts(const void *a, const void *b)
+static int compare_spans(const void *a, const void *b)
 {
     return ORDER(((const struct interval *)a)->start, ((const struct interval *)b)->start);
 }
@@ -305,7 +305,7 @@ static uint64_t time_covered(interval_list intervals)
 {
     uint64_t covered = 0, reached = 0;
 
-    SORT(intervals, compare_starts);
+    SORT(intervals, compare_spans);
     each (interval, intervals) {
         covered += excess(interval->end, MAX(interval->start, reached));
         reached = MAX(reached, interval->end);

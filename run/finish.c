@@ -59,6 +59,9 @@ enum finish_result finish_run(const struct config *config, struct reader *reader
 
     if (!run_lock_to_finish(run) || !load_or_discard(reader, run))
         return FINISH_NOTHING;
+    /* The "oci-perf run" that started it looks for the report in its own store. */
+    if (run->report.series && !same(run->report_dir, config->report_dir))
+        return FINISH_NOTHING;
     reader_refresh(reader, run, cut);
     if (run->report.outcome == OUTCOME_RUNNING)
         return FINISH_NOTHING;
@@ -122,4 +125,26 @@ void finish_container(const struct config *config, const char *container_id)
         finish_run(config, &reader, &run,
                    (struct cut){.reason = "processes were still in its cgroup when the container was removed"});
     }
+}
+
+bool finish_amend(const struct config *config, const struct report *report)
+{
+    SCOPED_ARENA(arena);
+    CLEANUP(reader_close) struct reader reader = reader_open();
+    struct error error;
+    strings names;
+
+    run_list(&arena, config->run_dir, &names, &error);
+    names = run_select(&arena, names, &(struct run_wanted){.container_id = report->container.id});
+    each (name, names) {
+        CLEANUP(run_close) struct run run = RUN_CLOSED;
+
+        if (run_open(&arena, config->run_dir, *name, &run, &error) < 0 || !run_lock_to_finish(&run))
+            continue;
+        if (run_load(&run, &reader.cache, &error) != LOAD_OK || !same(run.report.run_id, report->run_id))
+            continue;
+        run.report = *report;
+        return run_save_checkpoint(&run, &error) == 0;
+    }
+    return false;
 }

@@ -15,3 +15,5 @@ enum finish_result finish_run(const struct config *config, struct reader *reader
 void finish_stop_keeper(const struct run *run, int signal, uint64_t deadline);
 /* Poststop: finishes the container's runs whose process is dead, within about four seconds. */
 void finish_container(const struct config *config, const char *container_id);
+/* Replaces the report of an ended run that waits in run_dir. False if no such run waits, or it cannot be written. */
+bool finish_amend(const struct config *config, const struct report *report);

@@ -73,13 +73,21 @@ bool start_is_unwanted(const struct start *start)
 }
 
 /* The same for two prestarts of one process, and different after a restart. */
-static uint64_t make_token(const struct start *start)
+static uint64_t process_key(const struct start *start)
 {
     const struct run *run = &start->run;
     const uint64_t process[] = {hash_string(run->boot_id), (uint64_t)run->process.pid,
                                 run->process.start_ticks ?: clock_ns(CLOCK_REALTIME)};
 
     return hash_bytes(hash_string(start->id), process, sizeof process);
+}
+
+/* A container of "oci-perf run" may be counted by an installed hook too, with other events. Those are two runs. */
+static uint64_t make_token(const struct start *start)
+{
+    const char *series = start->run.report.series;
+
+    return series ? hash_bytes(process_key(start), series, strlen(series)) : process_key(start);
 }
 
 static const char *format_id(struct arena *arena, uint64_t id)
@@ -143,7 +151,6 @@ static void mark_started(struct run *run, uint64_t token)
     uint64_t own_digits = hash_bytes(token, &run->started_ns, sizeof run->started_ns) >> 4 * RUN_ID_DIGITS_OF_TOKEN;
     run->report.run_id = format_id(run->arena, (token & ~(UINT64_MAX >> 4 * RUN_ID_DIGITS_OF_TOKEN)) | own_digits);
     run->report.ended = run->report.started = clock_ns(CLOCK_REALTIME);
-    run->report.process_key = format_id(run->arena, token);
     run->report.boot.id = run->boot_id;
     run->report.boot.started_ns = clock_ns(CLOCK_BOOTTIME);
 }
@@ -189,6 +196,7 @@ static enum attach_result attach(struct start *start, struct source *source, str
     if (result != ATTACH_OK)
         return result;
     mark_started(run, target->token);
+    run->report.process_key = format_id(run->arena, process_key(start));
     target->started_ns = run->started_ns;
     target->is_running = start->is_running || run->started_ns >= start->deadline_ns;
     target->awaits_exec = !target->is_running && !start->is_restored && !start->identity.guest_runtime;

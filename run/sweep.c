@@ -17,14 +17,19 @@ static const char *membership_of(struct arena *arena, int pidfd)
     return pid ? sys_read(arena, NULL, "/proc/%ld/cgroup", strtol(pid + strlen("Pid:"), NULL, 10)) : NULL;
 }
 
-/* Those whose /proc/PID/cgroup is `membership`, or with NULL all. Each is waited for before the next is told. */
-static void stop_keepers(const struct config *config, const char *membership, uint64_t deadline_ns)
+/*
+ * Those of that container, and whose /proc/PID/cgroup is `membership`; NULL stands for any. Each is waited for before
+ * the next is told.
+ */
+static void stop_keepers(const struct config *config, const char *container_id, const char *membership,
+                         uint64_t deadline_ns)
 {
     SCOPED_ARENA(arena);
     struct error error;
     strings names;
 
     run_list(&arena, config->run_dir, &names, &error);
+    names = run_select(&arena, names, &(struct run_wanted){.container_id = container_id});
     each (name, names) {
         SCOPED_ARENA(scratch);
         CLEANUP(run_close) struct run run = RUN_CLOSED;
@@ -39,9 +44,9 @@ static void stop_keepers(const struct config *config, const char *membership, ui
     }
 }
 
-void sweep_stop_keepers(const struct config *config)
+void sweep_stop_keepers(const struct config *config, const char *container_id)
 {
-    stop_keepers(config, NULL, 0);
+    stop_keepers(config, container_id, NULL, 0);
 }
 
 void sweep_stop_keepers_beside(const struct config *config, uint64_t deadline_ns)
@@ -49,12 +54,12 @@ void sweep_stop_keepers_beside(const struct config *config, uint64_t deadline_ns
     SCOPED_ARENA(scratch);
     const char *own = sys_read(&scratch, NULL, "/proc/self/cgroup") ?: "";
 
-    stop_keepers(config, own, 0);
-    stop_keepers(config, own, deadline_ns);
+    stop_keepers(config, NULL, own, 0);
+    stop_keepers(config, NULL, own, deadline_ns);
 }
 
-static int finish_all_but(token_list spared, const struct config *config, const char *end_because, struct sweep *sweep,
-                          struct error *error)
+static int finish_all_but(token_list spared, const struct config *config, const char *container_id,
+                          const char *end_because, struct sweep *sweep, struct error *error)
 {
     SCOPED_ARENA(arena);
     CLEANUP(reader_close) struct reader reader = reader_open();
@@ -63,6 +68,7 @@ static int finish_all_but(token_list spared, const struct config *config, const 
     *sweep = (struct sweep){0};
     if (run_list(&arena, config->run_dir, &names, error) < 0)
         return -1;
+    names = run_select(&arena, names, &(struct run_wanted){.container_id = container_id});
     each (name, names) {
         SCOPED_ARENA(scratch);
         CLEANUP(run_close) struct run run = RUN_CLOSED;
@@ -78,9 +84,10 @@ static int finish_all_but(token_list spared, const struct config *config, const 
     return 0;
 }
 
-int sweep_unkept(const struct config *config, const char *end_because, struct sweep *sweep, struct error *error)
+int sweep_unkept(const struct config *config, const char *container_id, const char *end_because, struct sweep *sweep,
+                 struct error *error)
 {
-    return finish_all_but((token_list){0}, config, end_because, sweep, error);
+    return finish_all_but((token_list){0}, config, container_id, end_because, sweep, error);
 }
 
 int sweep_ended(const struct config *config, struct sweep *sweep, struct error *error)
@@ -89,19 +96,22 @@ int sweep_ended(const struct config *config, struct sweep *sweep, struct error *
     token_list occupied = backends_list_occupied(&scratch, config);
 
     SORT(occupied, token_compare);
-    return finish_all_but(occupied, config, NULL, sweep, error);
+    return finish_all_but(occupied, config, NULL, NULL, sweep, error);
 }
 
 int sweep_runs(const struct config *config, struct sweep *sweep, struct error *error)
 {
-    int result = sweep_unkept(config, NULL, sweep, error);
+    int result = sweep_unkept(config, NULL, NULL, sweep, error);
 
     abandoned_collect(config);
     return result;
 }
 
+/* A misspelt key may be one that was meant to keep reports longer. */
 static struct retention retention(const struct config *config)
 {
+    if (!config_is_understood(config))
+        return (struct retention){0};
     return (struct retention){config->max_reports, config->max_report_age_ns};
 }
 

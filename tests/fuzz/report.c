@@ -1,5 +1,6 @@
 /* Reports and the files of runs, through every format. What is written must be read back. */
 #include "compare/formats.h"
+#include "compare/gate.h"
 #include "report/codec.h"
 #include "report/sum.h"
 #include "run/directory.h"
@@ -31,7 +32,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     sides_add(&arena, &sides, (report_list){&reports[1], 1});
     sides_add(&arena, &sides, (report_list){reports, 2});
 
-    struct comparison comparison = comparison_make(&arena, sides, (struct comparison_request){0});
+    struct comparison comparison = gate_restore(&arena, sides, false);
     each (name, formats) {
         format_find(*name)->write(&out, (report_list){reports, 2}, &(struct format_options){0});
         format_comparison(format_find(*name), &out, &comparison, &(struct format_options){0});

@@ -1,8 +1,8 @@
-/* The statistics of a comparison against known values and in simulations, and what users type for one. */
-#include "base/child.h"
+/* The statistics of a comparison against known values and in simulations. */
 #include "base/clock.h"
-#include "compare/gate.h"
-#include "engine/run_arguments.h"
+#include "compare/cells.h"
+#include "compare/quantity.h"
+#include "compare/wording.h"
 #include "tests/unit/unit.h"
 
 /* From any table of Student's distribution. */
@@ -18,13 +18,14 @@ TEST(students_t_has_its_tabled_values)
         assert_near(student_t(table[i].freedom, table[i].risk), table[i].t, 0.001);
 }
 
-/* Student's own data, on the hours of sleep gained: Welch's interval is from -0.2055 to 3.3655. */
+/* Student's own data, on the hours of sleep gained. Welch's standard error is 0.849, with 17.8 degrees of freedom. */
 TEST(welchs_interval_is_that_of_the_sleep_data)
 {
-    struct estimate estimate = estimate_welch((struct moments){0.75, 3.200556, 10}, (struct moments){2.33, 4.009, 10});
+    struct estimate estimate = estimate_welch((struct moments){0.75, 3.200556, 10}, (struct moments){2.33, 4.009, 10},
+                                              (struct welch_request){.risk = 0.05});
 
     assert_near(estimate.centre, 1.58, 1e-9);
-    assert_near(estimate.margin, 1.7855, 0.002);
+    assert_near(estimate.margin, 2.110 * 0.8491, 0.002);
 }
 
 TEST(a_trimmed_mean_is_not_moved_by_a_wild_value)
@@ -48,11 +49,11 @@ TEST(a_rate_that_is_seldom_above_0_has_no_interval_in_percent)
     const double zeros[10] = {0}, one_above[10] = {31.5};
     struct figure never = {.sample.count = LENGTH(zeros), .values = zeros},
                   once = {.sample.count = LENGTH(one_above), .values = one_above, .most = 31.5};
-    struct change changes[] = {change_by_rounds(&never, &never, 0.05), change_by_rounds(&never, &once, 0.05)};
+    struct change changes[] = {change_paired(&never, &never, 0.05), change_paired(&never, &once, 0.05)};
 
     for (size_t i = 0; i < LENGTH(changes); i++) {
-        assert_false(changes[i].is_significant);
-        assert_true(isnan(changes[i].low) && isnan(changes[i].high));
+        assert_false(change_is_significant(&changes[i]));
+        assert_true(isnan(changes[i].mean.low) && isnan(changes[i].mean.high));
     }
 }
 
@@ -84,6 +85,20 @@ static double normal(uint64_t *seed)
     return radius * cos(2 * M_PI * uniform(seed));
 }
 
+static struct comparison judged(struct arena *arena, const report_list runs[2], struct comparison_request request,
+                                const char *rule)
+{
+    side_list sides = {0};
+
+    sides_add(arena, &sides, runs[0]);
+    sides_add(arena, &sides, runs[1]);
+    assert_int_equal(rule_parse(arena, rule, PUSH(arena, &request.rules), &(struct error){0}), 0);
+
+    struct comparison comparison = comparison_make(arena, sides, request);
+    gate_judge(&comparison);
+    return comparison;
+}
+
 struct simulation {
     uint64_t seed;
     size_t rounds, other_events;
@@ -108,9 +123,7 @@ static struct report simulated_run(struct arena *arena, struct simulation *simul
 /* A load makes every run 30% slower. It comes or goes before one run in ten. */
 static struct comparison simulate(struct arena *arena, struct simulation *simulation)
 {
-    struct comparison_request request = {METHOD_ROUNDS};
     report_list runs[2] = {0};
-    side_list sides = {0};
     uint64_t order_seed = simulation->seed;
     bool is_loaded = false;
 
@@ -124,10 +137,7 @@ static struct comparison simulate(struct arena *arena, struct simulation *simula
                 simulated_run(arena, simulation, (is_loaded ? 1.3 : 1) * (order[place] ? 1 + simulation->rise : 1));
         }
     }
-    sides_add(arena, &sides, runs[0]);
-    sides_add(arena, &sides, runs[1]);
-    assert_int_equal(rule_parse(arena, simulation->rule, PUSH(arena, &request.rules), &(struct error){0}), 0);
-    return comparison_make(arena, sides, request);
+    return judged(arena, runs, (struct comparison_request){.is_paired = true}, simulation->rule);
 }
 
 static size_t count_failures(struct simulation simulation, size_t trials)
@@ -138,7 +148,7 @@ static size_t count_failures(struct simulation simulation, size_t trials)
         SCOPED_ARENA(arena);
         struct comparison comparison = simulate(&arena, &simulation);
 
-        failures += gate_judge(&comparison) == RULING_FAILED;
+        failures += gate_verdict(&comparison) == GATE_FAILED;
     }
     return failures;
 }
@@ -152,48 +162,94 @@ TEST(a_gate_is_quiet_on_equal_sides_and_catches_a_rise)
     assert_in_range(count_failures((struct simulation){4, 40, 0, 0.02, 0.005, "task-clock>5%"}, 100), 0, 0);
 }
 
-/* As on a shared VM: the CPU has three speeds, and takes one of them anew before three runs in five. */
-static enum ruling_outcome judge_at_leaping_speeds(struct simulation *simulation)
+/* By how much the machine and the job slow the next run of that side. */
+typedef double slowing(uint64_t *seed, size_t side, size_t round);
+
+/* With as many rounds as `compare` would make. */
+static enum gate_verdict judge_in_turns(struct simulation *simulation, slowing *slow)
 {
-    static const double slowdowns[] = {1, 1.8, 2.35};
     SCOPED_ARENA(arena);
-    struct comparison_request request = {METHOD_ROUNDS, .looks = GATE_MOST_LOOKS};
     report_list runs[2] = {0};
-    double slowdown = 1;
 
-    assert_int_equal(rule_parse(&arena, simulation->rule, PUSH(&arena, &request.rules), &(struct error){0}), 0);
     for (unsigned looks = 1;; looks++) {
-        side_list sides = {0};
-
         while (runs[1].count < simulation->rounds << (looks - 1)) {
             size_t side = runs[0].count > runs[1].count;
+            double factor = slow(&simulation->seed, side, runs[side].count) * (side ? 1 + simulation->rise : 1);
 
-            if (random_below(&simulation->seed, 5) < 3)
-                slowdown = slowdowns[random_below(&simulation->seed, LENGTH(slowdowns))];
-            *PUSH(&arena, &runs[side]) =
-                simulated_run(&arena, simulation, slowdown * (side ? 1 + simulation->rise : 1));
+            *PUSH(&arena, &runs[side]) = simulated_run(&arena, simulation, factor);
         }
-        sides_add(&arena, &sides, runs[0]);
-        sides_add(&arena, &sides, runs[1]);
 
-        struct comparison comparison = comparison_make(&arena, sides, request);
-        enum ruling_outcome worst = gate_judge(&comparison);
-        if (!gate_wants_more_runs(worst, looks))
-            return worst;
+        struct comparison comparison =
+            judged(&arena, runs, (struct comparison_request){true, .looks = GATE_MOST_LOOKS}, simulation->rule);
+        if (!gate_wants_more_rounds(&comparison, looks))
+            return gate_verdict(&comparison);
     }
+}
+
+static size_t count_verdicts(struct simulation simulation, slowing *slow, enum gate_verdict verdict, size_t trials)
+{
+    size_t count = 0;
+
+    for (size_t trial = 0; trial < trials; trial++)
+        count += judge_in_turns(&simulation, slow) == verdict;
+    return count;
+}
+
+/* As on a shared VM: the CPU has three speeds, and takes one of them anew before three runs in five. */
+static double leaping_speed(uint64_t *seed, size_t side, size_t round)
+{
+    static const double slowdowns[] = {1, 1.8, 2.35};
+    static double slowdown;
+
+    if ((!side && !round) || random_below(seed, 5) < 3)
+        slowdown = slowdowns[random_below(seed, LENGTH(slowdowns))];
+    return slowdown;
 }
 
 TEST(a_gate_goes_on_until_it_can_tell_a_rise_from_a_cpu_whose_speed_leaps)
 {
     struct simulation equal = {7, 10, 0, 0, 0.04, "task-clock>5%"}, risen = {8, 10, 0, 0.1, 0.04, "task-clock>5%"};
-    size_t false_alarms = 0, caught = 0;
 
-    for (size_t trial = 0; trial < 200; trial++) {
-        false_alarms += judge_at_leaping_speeds(&equal) >= RULING_UNDECIDED;
-        caught += judge_at_leaping_speeds(&risen) == RULING_FAILED;
-    }
-    assert_in_range(false_alarms, 0, 5);
-    assert_in_range(caught, 190, 200);
+    assert_in_range(count_verdicts(equal, leaping_speed, GATE_PASSED, 200), 195, 200);
+    assert_in_range(count_verdicts(risen, leaping_speed, GATE_FAILED, 200), 190, 200);
+}
+
+static double thirty_times_in_one_of_five(uint64_t *seed, size_t side, size_t round)
+{
+    return side && round % 5 == 4 ? 30 : 1;
+}
+
+static double ten_times_in_three_of_ten(uint64_t *seed, size_t side, size_t round)
+{
+    return side && random_below(seed, 10) < 3 ? 10 : 1;
+}
+
+static double more_often_in_b(uint64_t *seed, size_t side, size_t round)
+{
+    return round % 10 < (side ? 4 : 1) ? 10 : 1;
+}
+
+static double as_often_on_both_sides(uint64_t *seed, size_t side, size_t round)
+{
+    return random_below(seed, 5) == 0 ? 10 : 1;
+}
+
+TEST(a_cost_that_falls_on_few_runs_fails_the_gate_unless_both_sides_have_it)
+{
+    struct simulation simulation = {9, 10, 0, 0, 0.05, "task-clock>5%"};
+
+    assert_int_equal(count_verdicts(simulation, thirty_times_in_one_of_five, GATE_FAILED, 50), 50);
+    assert_int_equal(count_verdicts(simulation, ten_times_in_three_of_ten, GATE_FAILED, 50), 50);
+    assert_int_equal(count_verdicts(simulation, more_often_in_b, GATE_FAILED, 50), 50);
+    assert_in_range(count_verdicts(simulation, as_often_on_both_sides, GATE_FAILED, 80), 0, 2);
+}
+
+static bool has_significant_row(const struct comparison *comparison)
+{
+    each (row, comparison->rows)
+        if (change_is_significant(&row->changes[1]))
+            return true;
+    return false;
 }
 
 TEST(a_table_of_thirty_equal_rows_seldom_has_a_significant_one)
@@ -204,14 +260,193 @@ TEST(a_table_of_thirty_equal_rows_seldom_has_a_significant_one)
     for (size_t trial = 0; trial < 200; trial++) {
         SCOPED_ARENA(arena);
         struct comparison comparison = simulate(&arena, &simulation);
-        bool has_alarm = false;
 
         assert_int_equal(comparison.rows.count, 30);
-        each (row, comparison.rows)
-            has_alarm |= row->changes[1].is_significant;
-        tables += has_alarm;
+        tables += has_significant_row(&comparison);
     }
-    assert_in_range(tables, 0, 15);
+    assert_in_range(tables, 0, 10);
+}
+
+/* All runs of a side share a speed, which varies from side to side by `drift`. */
+static struct comparison simulate_unpaired(struct arena *arena, struct simulation *simulation, double drift)
+{
+    report_list runs[2] = {0};
+
+    for (size_t side = 0; side < 2; side++) {
+        double factor = exp(drift * normal(&simulation->seed)) * (side ? 1 + simulation->rise : 1);
+
+        while (runs[side].count < simulation->rounds)
+            *PUSH(arena, &runs[side]) = simulated_run(arena, simulation, factor);
+    }
+    return judged(arena, runs, (struct comparison_request){0}, simulation->rule);
+}
+
+TEST(runs_that_did_not_take_turns_are_not_failed_for_noise_or_drift_but_for_a_rise)
+{
+    for (size_t runs = 3; runs <= 12; runs *= 2) {
+        struct simulation equal = {runs, runs, 10, 0, 0.1, "task-clock>5%"};
+        struct simulation risen = {runs, runs, 0, 0.2, 0.01, "task-clock>5%"};
+        size_t tables = 0, false_alarms = 0, caught = 0;
+
+        for (size_t trial = 0; trial < 200; trial++) {
+            SCOPED_ARENA(arena);
+            struct comparison noise = simulate_unpaired(&arena, &equal, 0.06);
+            struct comparison rise = simulate_unpaired(&arena, &risen, 0.006);
+
+            tables += has_significant_row(&noise);
+            false_alarms += gate_verdict(&noise) == GATE_FAILED;
+            caught += gate_verdict(&rise) == GATE_FAILED;
+        }
+        assert_in_range(tables, 0, 10);
+        assert_in_range(false_alarms, 0, 5);
+        assert_in_range(caught, 195, 200);
+    }
+}
+
+/* Runs of a second, with those page faults. The list ends with 0. */
+static report_list runs_with_faults(struct arena *arena, const uint64_t *faults)
+{
+    report_list runs = {0};
+
+    for (; *faults; faults++) {
+        struct report *run = PUSH(arena, &runs);
+
+        *run = (struct report){
+            .container = {"id", .name = "job"}, .run_id = "run", .exit.how = EXIT_BY_CODE, .duration_ns = SECOND};
+        *PUSH(arena, &run->events) = (struct report_event){"page-faults", "", .scale = 1, .count.value = *faults};
+        *PUSH(arena, &run->metrics) =
+            (struct report_metric){"fault_rate", .unit = "/s", .scale = 1, .program = "e0 t /"};
+        report_add_resources(arena, run, "not simulated");
+        report_evaluate(run);
+    }
+    return runs;
+}
+
+#define FAULTS(arena, ...) runs_with_faults(arena, (const uint64_t[]){__VA_ARGS__, 0})
+
+static enum ruling_outcome ruling_on(report_list a, report_list b, struct comparison_request request, const char *rule)
+{
+    SCOPED_ARENA(arena);
+
+    return judged(&arena, (report_list[]){a, b}, request, rule).judgement.rulings.items->outcome;
+}
+
+TEST(a_rule_is_judged_alike_whether_or_not_the_runs_took_turns)
+{
+    SCOPED_ARENA(arena);
+    const report_list steady = FAULTS(&arena, 1000, 1000, 1000);
+    const struct {
+        report_list b;
+        const char *rule;
+        enum ruling_outcome outcome;
+    } cases[] = {{steady, "page-faults>0%", RULING_PASSED},
+                 {FAULTS(&arena, 1030, 1031, 1032), "page-faults>5%", RULING_PASSED},
+                 {FAULTS(&arena, 1030, 1040, 1050), "page-faults>5%", RULING_UNSURE},
+                 {FAULTS(&arena, 1100, 1101, 1102), "page-faults>5%", RULING_FAILED},
+                 {FAULTS(&arena, 2000, 4000, 9000), "page-faults>5%", RULING_UNDECIDED},
+                 {FAULTS(&arena, 900, 1000, 1100), "page-faults>5%", RULING_UNDECIDED},
+                 {FAULTS(&arena, 900, 1000, 1100), "page-faults<-5%", RULING_UNDECIDED},
+                 {FAULTS(&arena, 900, 901, 902), "page-faults<-5%", RULING_FAILED},
+                 {FAULTS(&arena, 900, 901, 902), "page-faults>-5%", RULING_PASSED},
+                 {steady, "page-faults>-5%", RULING_FAILED},
+                 {FAULTS(&arena, 900, 940, 980), "page-faults>-5%", RULING_UNDECIDED},
+                 {FAULTS(&arena, 900, 1000, 1100), "page-faults>1100", RULING_PASSED},
+                 {FAULTS(&arena, 100, 100, 2500), "page-faults>1k", RULING_UNDECIDED},
+                 {FAULTS(&arena, 2000, 4000, 9000), "page-faults>1k", RULING_FAILED}};
+
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        for (int is_paired = 0; is_paired < 2; is_paired++)
+            if (ruling_on(steady, cases[i].b, (struct comparison_request){is_paired}, cases[i].rule) !=
+                cases[i].outcome)
+                fail_msg("case %zu, %s", i, is_paired ? "paired" : "unpaired");
+}
+
+TEST(single_runs_are_taken_as_exact_only_outside_compare_and_without_significant)
+{
+    SCOPED_ARENA(arena);
+    const report_list a = FAULTS(&arena, 1000), b = FAULTS(&arena, 1100);
+
+    assert_int_equal(ruling_on(a, b, (struct comparison_request){0}, "page-faults>5%"), RULING_FAILED);
+    assert_int_equal(ruling_on(a, a, (struct comparison_request){0}, "page-faults>5%"), RULING_PASSED);
+    assert_int_equal(ruling_on(a, a, (struct comparison_request){.is_paired = true}, "page-faults>5%"), RULING_UNFIT);
+    assert_int_equal(ruling_on(a, a, (struct comparison_request){.needs_repeats = true}, "page-faults>5%"),
+                     RULING_UNFIT);
+    /* The repeats of one side tell how far a single run may be off. */
+    assert_int_equal(ruling_on(FAULTS(&arena, 800, 1000, 1200), b, (struct comparison_request){0}, "page-faults>5%"),
+                     RULING_UNDECIDED);
+}
+
+TEST(work_that_may_not_have_finished_never_passes)
+{
+    SCOPED_ARENA(arena);
+    const report_list a = FAULTS(&arena, 1000, 1000);
+    report_list b[7];
+
+    for (size_t i = 0; i < LENGTH(b); i++)
+        b[i] = FAULTS(&arena, 1000, 1000);
+    b[0].items[1].exit.number = 1;
+    b[1].items[1].exit = (struct exit_state){EXIT_BY_SIGNAL, 9};
+    b[2].items[1].exit.how = EXIT_NOT_KNOWN;
+    b[3].items[1].outcome = OUTCOME_PARTIAL;
+    b[4].items[1].outcome = OUTCOME_RUNNING;
+    b[5].items[1].was_interrupted = true;
+    b[6].items[1].resources.items[RESOURCE_OOM_KILLS] =
+        (struct report_event){"oom_kills", "", .scale = 1, .count.value = 1};
+    for (size_t i = 0; i < LENGTH(b); i++) {
+        assert_int_equal(ruling_on(a, b[i], (struct comparison_request){0}, "page-faults>5%"), RULING_UNFIT);
+        assert_int_equal(ruling_on(a, b[i], (struct comparison_request){0}, "page-faults>5k"), RULING_UNFIT);
+    }
+    assert_int_equal(ruling_on(a, a, (struct comparison_request){.unfinished = "killed"}, "page-faults>5%"),
+                     RULING_UNFIT);
+
+    struct comparison after_failed_a =
+        judged(&arena, (report_list[]){b[0], a}, (struct comparison_request){true}, "page-faults>5k");
+    assert_int_equal(gate_verdict(&after_failed_a), GATE_CANNOT_JUDGE);
+}
+
+TEST(a_longer_run_on_a_busier_machine_is_no_regression)
+{
+    SCOPED_ARENA(arena);
+    report_list runs[2] = {FAULTS(&arena, 1, 1, 1, 1), FAULTS(&arena, 1, 1, 1, 1)};
+
+    for (size_t i = 0; i < runs[1].count; i++)
+        runs[1].items[i].duration_ns = 2 * SECOND + i * MILLISECOND;
+    assert_int_equal(ruling_on(runs[0], runs[1], (struct comparison_request){0}, "duration_time>5%"), RULING_FAILED);
+    for (size_t i = 0; i < runs[1].count; i++)
+        runs[1].items[i].resources.items[RESOURCE_CPU_STARVED] =
+            (struct report_event){"cpu_starved", "ns", .scale = 1, .count.value = SECOND + i * MILLISECOND};
+    assert_int_equal(ruling_on(runs[0], runs[1], (struct comparison_request){0}, "duration_time>5%"), RULING_UNDECIDED);
+}
+
+TEST(a_rate_is_highlighted_only_if_its_count_changed)
+{
+    SCOPED_ARENA(arena);
+    report_list runs[] = {FAULTS(&arena, 1000, 1000, 1000), FAULTS(&arena, 1010, 1010, 1010),
+                          FAULTS(&arena, 9000, 9000, 9000)};
+
+    for (size_t side = 1; side < LENGTH(runs); side++) {
+        each (run, runs[side]) {
+            run->duration_ns *= 2;
+            report_evaluate(run);
+        }
+
+        struct comparison comparison =
+            judged(&arena, (report_list[]){runs[0], runs[side]}, (struct comparison_request){true}, "page-faults>5%");
+        const struct row *rate = comparison_row(&comparison, "fault_rate");
+        assert_true(change_is_significant(&rate->changes[1]));
+        assert_int_equal(row_is_highlighted(&comparison, rate, 1), side == 2);
+    }
+}
+
+TEST(a_large_change_reads_as_a_factor)
+{
+    SCOPED_ARENA(arena);
+
+    assert_string_equal(change_shown(&arena, 3579), "37 times");
+    assert_string_equal(change_shown(&arena, 580), "6.8 times");
+    assert_string_equal(change_shown(&arena, 150), "+150%");
+    assert_string_equal(interval_shown(&arena, (struct percentages){3579, 3400, 3800}), "35 to 39 times");
+    assert_string_equal(interval_shown(&arena, (struct percentages){500, -30, 1100}), "-30.0% to 12 times");
 }
 
 TEST(an_interval_holds_the_true_change_as_often_as_it_says)
@@ -234,55 +469,10 @@ TEST(an_interval_holds_the_true_change_as_often_as_it_says)
 /* To show half a standard deviation, four times in five at 5%, the t test takes 34 values. */
 TEST(the_runs_that_it_would_take_are_those_of_a_power_table)
 {
-    const struct estimate estimate = {0.5, 1 / sqrt(5), 2.776 / sqrt(5), 0.05, 5};
+    const struct estimate estimate = {0.5, 2.776 / sqrt(5), 1 / sqrt(5), 0.05, 5};
 
     assert_in_range(estimate_count_to_exclude(estimate, 0), 34, 38);
     assert_int_equal(estimate_count_to_exclude(estimate, 0.5), 0);
-}
-
-TEST(a_rule_takes_the_units_that_people_write)
-{
-    static const struct {
-        const char *text, *unit;
-        double limit; /* NaN if it is refused */
-    } rules[] = {{"memory_peak>512MiB", "bytes", 0x1p29},
-                 {" memory_peak >= 1.5 gb ", "bytes", 1.5e9},
-                 {"task-clock>2s", "ns", 2e9},
-                 {"page-faults>10k", "", 1e4},
-                 {"ipc<-5 %", "", -5},
-                 {"task-clock>5", "ns", NAN},
-                 {"task-clock>5MiB", "ns", NAN},
-                 {"task-clock>5,5%", "ns", NAN}};
-    SCOPED_ARENA(arena);
-    struct error error;
-    struct rule rule;
-
-    for (size_t i = 0; i < LENGTH(rules); i++) {
-        assert_int_equal(rule_parse(&arena, rules[i].text, &rule, &error), 0);
-        assert_int_equal(rule_take_unit(&rule, rules[i].unit, &error), isnan(rules[i].limit) ? -1 : 0);
-        assert_true(isnan(rules[i].limit) || rule.limit == rules[i].limit);
-    }
-    assert_int_equal(rule_parse(&arena, "task-clock", &rule, &error), -1);
-    assert_int_equal(rule_parse(&arena, ">5%", &rule, &error), -1);
-}
-
-TEST(a_side_is_split_as_a_shell_does_and_its_image_is_found)
-{
-    static const char *const sides[][2] = {{"app:1", "app:1"},
-                                           {" --rm  -it\t-e A=1 -eB --cpus=2 --name 'a b' app x\r\n", "app|x"},
-                                           {"--init -dp 80:80 -- app sh -c 'echo \"$A\" | wc' \"\" a\\ b \"\\\"\\n\"",
-                                            "app|sh|-c|echo \"$A\" | wc||a b|\"\\n"},
-                                           {"app \\\n  --rm", "app|--rm"},
-                                           {"--memory 1g", ""}};
-    SCOPED_ARENA(arena);
-    struct error error;
-    strings words;
-
-    for (size_t i = 0; i < LENGTH(sides); i++) {
-        assert_int_equal(command_split(&arena, sides[i][0], &words, &error), 0);
-        assert_string_equal(join(&arena, run_arguments_parse(&arena, words).job, "|"), sides[i][1]);
-    }
-    assert_int_equal(command_split(&arena, "app 'x", &words, &error), -1);
 }
 
 int main(void)
@@ -295,11 +485,17 @@ int main(void)
         cmocka_unit_test(every_side_has_every_place_equally_often),
         cmocka_unit_test(a_gate_is_quiet_on_equal_sides_and_catches_a_rise),
         cmocka_unit_test(a_gate_goes_on_until_it_can_tell_a_rise_from_a_cpu_whose_speed_leaps),
+        cmocka_unit_test(a_cost_that_falls_on_few_runs_fails_the_gate_unless_both_sides_have_it),
         cmocka_unit_test(a_table_of_thirty_equal_rows_seldom_has_a_significant_one),
+        cmocka_unit_test(runs_that_did_not_take_turns_are_not_failed_for_noise_or_drift_but_for_a_rise),
+        cmocka_unit_test(a_rule_is_judged_alike_whether_or_not_the_runs_took_turns),
+        cmocka_unit_test(single_runs_are_taken_as_exact_only_outside_compare_and_without_significant),
+        cmocka_unit_test(work_that_may_not_have_finished_never_passes),
+        cmocka_unit_test(a_longer_run_on_a_busier_machine_is_no_regression),
+        cmocka_unit_test(a_rate_is_highlighted_only_if_its_count_changed),
+        cmocka_unit_test(a_large_change_reads_as_a_factor),
         cmocka_unit_test(an_interval_holds_the_true_change_as_often_as_it_says),
         cmocka_unit_test(the_runs_that_it_would_take_are_those_of_a_power_table),
-        cmocka_unit_test(a_rule_takes_the_units_that_people_write),
-        cmocka_unit_test(a_side_is_split_as_a_shell_does_and_its_image_is_found),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,140 @@
+#include "cli/judge.h"
+
+#include "cli/load_runs.h"
+#include "cli/output_file.h"
+#include "cli/preflight.h"
+#include "compare/wording.h"
+
+#include <libgen.h>
+#include <unistd.h>
+
+int option_request(struct cli *cli, struct comparison_request *request)
+{
+    strings texts = option_all(cli, "fail-if");
+
+    *request = (struct comparison_request){.with_setup = option(cli, "with-setup"),
+                                           .needs_repeats = option(cli, "significant")};
+    each (text, texts) {
+        if (rule_parse(cli->arena, *text, PUSH(cli->arena, &request->rules), &cli->error) < 0) {
+            cli->is_usage_error = true;
+            return -1;
+        }
+    }
+    if (request->needs_repeats && !request->rules.count)
+        return fail_usage(cli, "--significant is for the rules of --fail-if, and there is none");
+    return 0;
+}
+
+int option_expectation(struct cli *cli, struct profile *profile, uint64_t repeats, struct expectation *expectation)
+{
+    const char *against = option(cli, "against");
+    rule_list absolute = {0};
+
+    *expectation = (struct expectation){0};
+    if (option_request(cli, &expectation->request) < 0)
+        return -1;
+    if (against && load_runs(cli, against, &expectation->baseline) < 0)
+        return -1;
+    each (rule, expectation->request.rules) {
+        if (!rule->is_relative)
+            *PUSH(cli->arena, &absolute) = *rule;
+        else if (!against)
+            return fail_usage(cli, "--fail-if needs --against for a limit on a change, such as '%s'", rule->text);
+        else if (option(cli, "significant") && MIN(repeats, expectation->baseline.count) < 2)
+            return fail_usage(cli, "--significant needs repeats (-r 10), here and in %s", against);
+    }
+    return preflight_rules(cli, profile, absolute);
+}
+
+struct comparison expectation_judge(struct cli *cli, const struct expectation *expectation, report_list runs,
+                                    const char *unfinished)
+{
+    struct comparison_request request = expectation->request;
+    side_list sides = {0};
+
+    if (expectation->baseline.count)
+        sides_add(cli->arena, &sides, expectation->baseline);
+    sides_add(cli->arena, &sides, runs);
+    request.unfinished = request.rules.count ? unfinished : NULL;
+    request.is_paired = sides_took_turns(sides);
+    request.looks = request.is_paired ? runs.items->looks : 0;
+
+    struct comparison comparison = comparison_make(cli->arena, sides, request);
+    gate_judge(&comparison);
+    return comparison;
+}
+
+void rulings_tell(const struct comparison *comparison)
+{
+    statement_list statements = ruling_statements(comparison, RULINGS_ALL);
+
+    each (statement, statements)
+        log_notice("%s", statement->text);
+}
+
+enum contents contents_of(const struct comparison *comparison, const struct format *format)
+{
+    if (comparison->sides.count > 1)
+        return format->write_comparison ? CONTENTS_VERDICT : CONTENTS_NUMBERS;
+    if (format->write == format_json)
+        return CONTENTS_REPORTS;
+    /* Markdown and HTML give the verdict that the runs carry. */
+    return format->write_comparison && format->sums_up_repeats && gate_verdict(comparison) != GATE_NO_VERDICT
+               ? CONTENTS_VERDICT
+               : CONTENTS_NUMBERS;
+}
+
+const char *flaw_of_runs(struct arena *arena, report_list runs)
+{
+    const struct report *run = side_unfinished_run(&(struct side){.runs = runs});
+
+    return run ? arena_printf(arena, "a run %s", unfinished_shown(arena, run)) : NULL;
+}
+
+const char *flaw_of_result(const struct comparison *comparison, enum contents contents, const char *unfinished)
+{
+    const struct side *last = &comparison->sides.items[comparison->sides.count - 1];
+
+    if (contents == CONTENTS_VERDICT)
+        return NULL;
+
+    const char *flaw = flaw_of_runs(comparison->arena, last->runs) ?: unfinished ?: comparison->judgement.unfinished;
+    if (!flaw && contents == CONTENTS_REPORTS && gate_verdict(comparison) > GATE_PASSED)
+        return "the runs did not pass the gate";
+    return flaw;
+}
+
+int result_deliver(struct cli *cli, const struct text *text, const char *flaw)
+{
+    const char *path = option_output_file(cli), *against = option(cli, "against");
+    bool joins_baseline = path && against && is_same_file(dirname(arena_strdup(cli->arena, path)), against);
+
+    if (!flaw || !path || !(output_file_has_contents(path) || joins_baseline))
+        return cli_deliver(cli, text) < 0 ? -1 : true;
+    log_warning("%s is left as it was, since %s", path, flaw);
+    cli->has_fallen_short = true;
+    return false;
+}
+
+int comparison_deliver(struct cli *cli, const struct format *format, const struct comparison *comparison)
+{
+    bool is_to_file = option_output_file(cli);
+    struct format_options options = {.colour = wants_colour(STDOUT_FILENO),
+                                     .with_setup = option(cli, "with-setup"),
+                                     .width = terminal_width(STDOUT_FILENO)};
+    struct text text = {.arena = cli->arena};
+
+    if (is_to_file)
+        format_comparison(format_find("table"), &cli->out, comparison, &options);
+    else if (format->write != format_table && format->write != format_json)
+        rulings_tell(comparison);
+    if (is_to_file)
+        options = (struct format_options){.with_setup = options.with_setup};
+    format_comparison(format, &text, comparison, &options);
+    return result_deliver(cli, &text, flaw_of_result(comparison, contents_of(comparison, format), NULL)) < 0 ? -1 : 0;
+}
+
+int verdict_exit_status(enum gate_verdict verdict)
+{
+    return verdict == GATE_FAILED ? EXIT_REGRESSION : verdict == GATE_CANNOT_JUDGE ? EXIT_CANNOT_JUDGE : 0;
+}
