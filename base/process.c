@@ -17,7 +17,7 @@
 #endif
 
 /* Fields of /proc/PID/stat, counted from the one after the command's name. */
-enum { FIELD_STATE = 0, FIELD_PARENT = 1, FIELD_THREADS = 17, FIELD_START = 19 };
+enum { FIELD_STATE = 0, FIELD_PARENT = 1, FIELD_THREADS = 17, FIELD_START = 19, FIELD_EXIT = 49 };
 
 static const char *stat_field(const char *after_name, int field)
 {
@@ -110,6 +110,14 @@ int process_signal(int pidfd, int signal)
     return (int)syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0);
 }
 
+int process_signal_with(int pidfd, int signal, int value)
+{
+    siginfo_t info = {.si_signo = signal, .si_code = SI_QUEUE};
+
+    info.si_int = value;
+    return (int)syscall(SYS_pidfd_send_signal, pidfd, signal, &info, 0);
+}
+
 bool process_wait(int pidfd, uint64_t deadline)
 {
     struct pollfd ended = {.fd = pidfd, .events = POLLIN};
@@ -132,12 +140,32 @@ struct exit_state process_exit(int pidfd)
     return exit_state_of(info.wait_status);
 }
 
-/* Nothing but the version tells beforehand. */
-bool kernel_tells_exits(void)
+static bool kernel_is_at_least(const char *version)
 {
     struct utsname system;
 
-    return uname(&system) == 0 && strverscmp(system.release, "6.15") >= 0;
+    return uname(&system) == 0 && strverscmp(system.release, version) >= 0;
+}
+
+/* Nothing but the version tells beforehand. */
+bool kernel_tells_exits(void)
+{
+    return kernel_is_at_least("6.15");
+}
+
+/* Before Linux 5.17 the field has the first thread's status, which need not be that of the process. */
+int process_zombie_status(const struct process *process)
+{
+    SCOPED_ARENA(scratch);
+    /* A reader that may not trace the process is shown a status of 0. It may not see the namespace either. */
+    bool may_read = kernel_is_at_least("5.17") && process_pid_namespace(process->pid);
+    const char *stat = may_read ? sys_read(&scratch, NULL, "/proc/%d/stat", process->pid) : NULL;
+    const char *after_name = stat ? strrchr(stat, ')') : NULL;
+
+    if (*stat_field(after_name, FIELD_STATE) != 'Z' || strtol(stat_field(after_name, FIELD_THREADS), NULL, 10) != 1 ||
+        strtoull(stat_field(after_name, FIELD_START), NULL, 10) != process->start_ticks)
+        return -1;
+    return (int)strtol(stat_field(after_name, FIELD_EXIT), NULL, 10);
 }
 
 const char *boot_id(struct arena *arena)

@@ -35,11 +35,15 @@ uint64_t process_start_ns(const struct process *process);
 /* A pidfd that the caller owns; -1 with errno set. */
 int process_open(pid_t pid);
 int process_signal(int pidfd, int signal);
+/* As sigqueue(3). */
+int process_signal_with(int pidfd, int signal, int value);
 /* Whether the process has ended by that monotonic time; 0 only looks. */
 bool process_wait(int pidfd, uint64_t deadline);
 /* Known from Linux 6.15, once its parent has reaped it. The pidfd then hangs up. */
 struct exit_state process_exit(int pidfd);
 bool kernel_tells_exits(void);
+/* As wait(2) would give it, for a process that has ended and that its parent has not reaped yet. Otherwise -1. */
+int process_zombie_status(const struct process *process);
 /* The request that process_exit makes, for a seccomp filter. */
 #define PROCESS_INFO_IOCTL _IOWR(0xFF, 11, char[64])
 

@@ -20,6 +20,8 @@
 
 /* Between two looks at whether the containers are still there. The end of a first process is known at once. */
 #define LOOK_PERIOD (20 * MILLISECOND)
+/* How long a gate waits for the engine to reap the first process, which makes its exit known. */
+#define REAP_TIMEOUT (2 * SECOND)
 
 struct session {
     struct cli *cli;
@@ -95,6 +97,7 @@ static bool end_watches(struct session *session)
         uint64_t elapsed = monotonic_ns() - session->started_ns;
         meter_read(&watch->meter, NULL);
         meter_update(&watch->meter, &watch->report, session->started_ns, elapsed);
+        meter_await_exit(&watch->meter, &watch->report, monotonic_ns() + REAP_TIMEOUT, -1);
         *PUSH(session->cli->arena, &watch->report.notes) =
             "it ended while it was counted, and the duration goes only that far";
     }
@@ -144,16 +147,16 @@ static int print_interval(struct session *session)
 static bool wait_until(struct session *session, uint64_t deadline_ns)
 {
     SCOPED_ARENA(scratch);
+    struct watch *watches = session->set.watches.items;
     struct pollfd *waits = NEW(&scratch, struct pollfd, session->set.watches.count + 1);
     struct signalfd_siginfo received;
 
     waits[0] = (struct pollfd){session->signals, POLLIN, 0};
     for (size_t i = 0; i < session->set.watches.count; i++)
-        waits[i + 1] = (struct pollfd){session->set.watches.items[i].pidfd, POLLIN, 0};
+        waits[i + 1] = (struct pollfd){watches[i].first_has_ended ? -1 : watches[i].pidfd, POLLIN, 0};
     poll(waits, session->set.watches.count + 1, milliseconds_until(deadline_ns));
     for (size_t i = 0; i < session->set.watches.count; i++)
-        if (waits[i + 1].revents)
-            fd_close(&session->set.watches.items[i].pidfd);
+        watches[i].first_has_ended |= waits[i + 1].revents != 0;
     if (!waits[0].revents || read(session->signals, &received, sizeof received) < 0)
         return false;
     session->interrupted |= received.ssi_signo != SIGCHLD;
@@ -286,12 +289,18 @@ static void add_counts(struct session *session, struct text *out, const report_l
  */
 static const char *why_gate_cannot_pass(const struct session *session)
 {
+    const struct watch *watch = session->set.watches.items;
+
     if (session->unfinished)
         return session->unfinished;
     if (session->interrupted)
         return "counting was interrupted";
-    return session->command.count && session->set.watches.items->has_ended
-               ? "the container ended before the command did"
+    if (!watch->has_ended)
+        return NULL;
+    if (session->command.count)
+        return "the container ended before the command did";
+    return watch->subject.is_container && watch->report.exit.how == EXIT_NOT_KNOWN
+               ? "the container's exit is not known, so it may have failed"
                : NULL;
 }
 

@@ -55,6 +55,19 @@ static int attach_backend(struct cli *cli, struct watch *watch, struct source_ta
     return 0;
 }
 
+/* The other companions go by the cgroup, and so are given no process. */
+static void attach_exit_source(struct watch *watch, struct source_target target, struct source_cache *cache)
+{
+    const struct source backend = watch->meter.sources.items[0];
+    struct source source = source_new(&exit_source, watch->meter.arena, cache);
+
+    target.backend = &backend;
+    target.pid = watch->pidfd >= 0 ? watch->subject.pid : 0;
+    target.pidfd = watch->pidfd;
+    if (exit_source.attach(&source, &target, &(struct error){0}) == ATTACH_OK)
+        *PUSH(watch->meter.arena, &watch->meter.sources) = source;
+}
+
 int watch_open(struct cli *cli, struct watch *watch, const struct config *config, struct source_cache *cache)
 {
     const struct subject *subject = &watch->subject;
@@ -69,11 +82,13 @@ int watch_open(struct cli *cli, struct watch *watch, const struct config *config
 
     watch->meter = (struct meter){.arena = cli->arena};
     watch->pidfd = subject->pid ? process_open(subject->pid) : -1;
-    watch->has_ended = false;
+    watch->has_ended = watch->first_has_ended = false;
     if (attach_backend(cli, watch, &target, cache) < 0)
         return -1;
     if (!watch->only_cpu)
         companions_attach(&watch->meter.sources, &target);
+    if (option(cli, "fail-if"))
+        attach_exit_source(watch, target, cache);
 
     const struct source *backend = watch->meter.sources.items;
     watch->report = (struct report){.container = subject->container,

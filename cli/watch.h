@@ -9,8 +9,8 @@ struct watch {
     struct plan plan;
     const char *only_cpu; /* as a report has it */
     struct meter meter;
-    int pidfd; /* of the first process, until that ends; or -1 */
-    bool has_ended;
+    int pidfd; /* of the first process; or -1 */
+    bool first_has_ended, has_ended;
     struct report report, earlier;
 };
 

@@ -199,7 +199,7 @@ static const char *find_obstacle(struct trial *trial)
     if (!row) {
         const char *hint = did_you_mean(arena, trial->rule.name, sides_number_names(arena, trial->comparison->sides));
 
-        return why_unfit(arena, side,
+        return why_unfit(arena, is_relative && !side_unfinished_run(side) ? first : side,
                          &(struct sample){.status = STATUS_INVALID,
                                           .reason = arena_printf(arena, "it is not in the report%s", hint)});
     }

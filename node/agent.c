@@ -143,7 +143,8 @@ static int start_front(struct agent *agent, struct error *error)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return fail_errno(error, "cannot make a socket pair");
     agent->responder.link = ends[0];
-    agent->front = (struct front){agent->api.stop_fd, ends[1], .listener = -1};
+    agent->front =
+        (struct front){agent->api.stop_fd, ends[1], .listener = -1, .clients.token_file = agent->options->token_file};
     if (front_open(&agent->front, agent->options->listen, NULL, error) < 0)
         return -1;
     agent->has_front = pthread_create(&agent->front_thread, NULL, front_run, &agent->front) == 0;

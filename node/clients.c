@@ -130,6 +130,8 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned
 {
     if (!response)
         return MHD_NO;
+    if (status == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
     enum MHD_Result result = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
@@ -198,6 +200,31 @@ static enum MHD_Result ask(struct client *client, const char *path, bool with_ar
     return MHD_YES;
 }
 
+/* Its time does not depend on how much of `sent` is right. */
+static bool is_token(const char *sent, const char *token)
+{
+    size_t length = strlen(token), sent_length = strlen(sent);
+    volatile unsigned char difference = sent_length != length;
+
+    for (size_t i = 0; i < sent_length; i++)
+        difference |= (unsigned char)(sent[i] ^ token[i % length]);
+    return !difference;
+}
+
+/* NULL if the client may scrape. The file is read each time, so a new token needs no restart. */
+static const char *why_unauthorized(const char *token_file, struct MHD_Connection *connection)
+{
+    SCOPED_ARENA(scratch);
+    const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION) ?: "";
+    const char *token = sys_read(&scratch, NULL, "%s", token_file);
+
+    if (!token || !*token)
+        return "nobody may read /metrics, since the file of --token-file is missing, empty or unreadable\n";
+    if (strncasecmp(header, "Bearer ", strlen("Bearer ")) == 0 && is_token(header + strlen("Bearer "), token))
+        return NULL;
+    return "/metrics needs the agent's bearer token; in Kubernetes that is in the Secret oci-perf-metrics\n";
+}
+
 static enum MHD_Result on_request(struct MHD_Connection *connection, const char *path, const char *method, void **state,
                                   bool is_query)
 {
@@ -219,6 +246,11 @@ static enum MHD_Result on_request(struct MHD_Connection *connection, const char 
         return say(connection, MHD_HTTP_OK, "ok\n");
     if (!is_query && !same(path, QUESTION_METRICS) && !same(path, QUESTION_READY))
         return say(connection, MHD_HTTP_NOT_FOUND, "oci-perf-node serves /metrics, /healthz and /readyz\n");
+
+    const char *token_file = !is_query && same(path, QUESTION_METRICS) ? client->clients->token_file : NULL;
+    const char *refusal = token_file ? why_unauthorized(token_file, connection) : NULL;
+    if (refusal)
+        return say(connection, MHD_HTTP_UNAUTHORIZED, refusal);
     if (client->stage == TURNED_AWAY || !client->clients->has_responder)
         return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
                    "the agent behind this front is not running; see its log\n");

@@ -15,9 +15,10 @@ struct answer {
     char bytes[];
 };
 
-/* Start with all zero. */
+/* Start with all zero, but for `token_file`. */
 struct clients {
-    struct client *first; /* in the order of their connecting */
+    const char *token_file; /* holds the bearer token that a scrape must send; NULL if it needs none */
+    struct client *first;   /* in the order of their connecting */
     size_t count, waiting;
     size_t answer_bytes; /* of the answers that are being read */
     uint64_t questions;  /* how many have come */

@@ -1,4 +1,4 @@
-/* The part of the agent that listens. It reads no file and needs no privilege: a responder has all the answers. */
+/* The part of the agent that listens. It needs no privilege: a responder has all the answers. */
 #pragma once
 
 #include "node/clients.h"

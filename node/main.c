@@ -14,7 +14,9 @@ enum { EXIT_USAGE = 2, OWN_MAPPING_BYTES = 256 << 10 };
 
 static int run_front(const struct options *options, int stop_fd, struct error *error)
 {
-    CLEANUP(front_close) struct front front = {stop_fd, -1, .listener = link_listen(options->front, error)};
+    CLEANUP(front_close)
+    struct front front = {stop_fd, -1, .listener = link_listen(options->front, error),
+                          .clients.token_file = options->token_file};
 
     if (front.listener < 0 || front_open(&front, options->listen, options->queries, error) < 0)
         return -1;

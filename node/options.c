@@ -16,6 +16,7 @@ static const char usage[] =
     "\n"
     "  --config FILE         oci-perf's configuration\n"
     "  --listen ADDR:PORT    where to serve /metrics and /healthz (127.0.0.1:9753), or \"off\"\n"
+    "  --token-file FILE     serve /metrics only to a client that sends FILE's text as a bearer token\n"
     "  --cadvisor-names      use cAdvisor's names for the counts and resources\n"
     "  --keep-ended TIME     how long an ended container is still served (2m)\n"
     "  --textfile FILE       also write the metrics to FILE, for node_exporter\n"
@@ -50,6 +51,7 @@ static const char usage[] =
 enum {
     CONFIG = 256,
     LISTEN,
+    TOKEN_FILE,
     CADVISOR,
     KEEP_ENDED,
     TEXTFILE,
@@ -79,6 +81,7 @@ enum {
 static const struct option known[] = {
     {"config", required_argument, NULL, CONFIG},
     {"listen", required_argument, NULL, LISTEN},
+    {"token-file", required_argument, NULL, TOKEN_FILE},
     {"cadvisor-names", no_argument, NULL, CADVISOR},
     {"keep-ended", required_argument, NULL, KEEP_ENDED},
     {"textfile", required_argument, NULL, TEXTFILE},
@@ -117,10 +120,17 @@ static int take_time(const char *value, uint64_t *time, struct error *error)
 static bool take_plain(struct options *options, int which, const char *value)
 {
     const char **texts[END] = {
-        [CONFIG] = &options->config,          [LISTEN] = &options->listen, [TEXTFILE] = &options->textfile,
-        [KUBECONFIG] = &options->kubeconfig,  [NODE] = &options->node,     [FEATURES] = &options->features_file,
-        [PROFILE] = &options->plugin.profile, [FRONT] = &options->front,   [QUERIES] = &options->queries,
+        [CONFIG] = &options->config,
+        [LISTEN] = &options->listen,
+        [TEXTFILE] = &options->textfile,
+        [KUBECONFIG] = &options->kubeconfig,
+        [NODE] = &options->node,
+        [FEATURES] = &options->features_file,
+        [PROFILE] = &options->plugin.profile,
+        [FRONT] = &options->front,
+        [QUERIES] = &options->queries,
         [BEHIND] = &options->behind,
+        [TOKEN_FILE] = &options->token_file,
     };
     bool *flags[END] = {
         [CADVISOR] = &options->cadvisor,
@@ -186,6 +196,8 @@ static int check_combination(const struct options *options, struct error *error)
         return fail(error, "NRI's socket is as good as root, so --nri listens on nothing; give --listen to a --front");
     if (options->behind && (listens || options->front))
         return fail(error, "--behind listens on nothing; give --listen to its --front");
+    if (options->token_file && (options->behind || plugin->socket))
+        return fail(error, "--token-file is for the process that listens; give it to the --front");
     if (options->queries && !options->front)
         return fail(error, "--queries is for a --front");
     if (options->deletes_daemonset && !options->daemonset.path)

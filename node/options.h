@@ -6,7 +6,7 @@
 
 struct options {
     const char *answer; /* for --help and --version: what to print instead of doing anything */
-    const char *config, *textfile, *features_file, *kubeconfig, *node;
+    const char *config, *textfile, *features_file, *kubeconfig, *node, *token_file;
     const char *listen, *queries; /* NULL for nowhere */
     const char *front, *behind;
     uint64_t keep_ended_ns, interval_ns, top;

@@ -83,7 +83,9 @@ void finish_stop_keeper(const struct run *run, int signal, uint64_t deadline)
 {
     SCOPED_FD keeper = keeper_lock_open_holder(run);
 
-    if (keeper < 0 || process_signal(keeper, signal) < 0 || process_wait(keeper, deadline))
+    /* The keeper's sandbox hides a zombie's exit status from it, and a slow init may not reap the process in time. */
+    if (keeper < 0 || process_signal_with(keeper, signal, process_zombie_status(&run->process)) < 0 ||
+        process_wait(keeper, deadline))
         return;
     log_warning("the keeper of container %s is stuck; killing it", run->report.container.id);
     process_signal(keeper, SIGKILL);

@@ -1,4 +1,4 @@
-/* The runs of other configurations that have an account in this one's bpf_dir, such as those of "oci-perf run". */
+/* The runs of other configurations that have an account in this one's bpf_dir. */
 #pragma once
 
 #include "config/config.h"

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
@@ -33,9 +34,10 @@ struct keeper {
     bool checkpoint_failed;
 
     bool first_has_ended, was_told_to_stop;
-    uint64_t give_up_ns;   /* when to stop waiting for the other processes */
-    uint64_t pause_ns;     /* between two looks for them */
-    uint64_t last_seen_ns; /* when the container was last known to be there */
+    struct exit_state exit_from_poststop; /* of the first process, if poststop found it unreaped */
+    uint64_t give_up_ns;                  /* when to stop waiting for the other processes */
+    uint64_t pause_ns;                    /* between two looks for them */
+    uint64_t last_seen_ns;                /* when the container was last known to be there */
 };
 
 /* What one wait has brought. */
@@ -174,12 +176,15 @@ static uint64_t next_checkpoint(const struct keeper *keeper)
     return keeper->run->started_ns + (elapsed / interval + 1) * interval;
 }
 
-static int read_signal(struct keeper *keeper)
+/* `fd` is a signalfd that is readable. */
+static int read_signal(struct keeper *keeper, int fd)
 {
     struct signalfd_siginfo received;
 
-    if (read(keeper->signals, &received, sizeof received) < 0)
+    if (read(fd, &received, sizeof received) < 0)
         return 0;
+    if (received.ssi_signo == SIGTERM && received.ssi_code == SI_QUEUE && received.ssi_int >= 0)
+        keeper->exit_from_poststop = exit_state_of(received.ssi_int);
     /* The keeper's own write to a closed channel is nobody's wish that it stop. */
     if (received.ssi_signo == SIGPIPE && received.ssi_pid == (uint32_t)getpid())
         return 0;
@@ -204,7 +209,7 @@ static struct wake wait_once(struct keeper *keeper)
         sleep_ns(TOLERATED_FREEZE);
     for (int i = 0; i < count; i++)
         if (ready[i].data.fd == keeper->signals)
-            wake.signal = read_signal(keeper);
+            wake.signal = read_signal(keeper, keeper->signals);
 
     /* This tells also of a stop that came while the keeper was not waiting. */
     if (wake.signal == SIGCONT) {
@@ -280,6 +285,19 @@ static enum ending watch(struct keeper *keeper)
     }
 }
 
+static void find_exit(struct keeper *keeper)
+{
+    struct report *report = &keeper->run->report;
+
+    meter_await_exit(&keeper->run->meter, report, keeper->was_told_to_stop ? 0 : monotonic_ns() + REAP_TIMEOUT,
+                     keeper->stop_requests);
+    if (report->exit.how != EXIT_NOT_KNOWN)
+        return;
+    if (poll(&(struct pollfd){keeper->stop_requests, POLLIN, 0}, 1, 0) > 0)
+        read_signal(keeper, keeper->stop_requests);
+    report->exit = keeper->exit_from_poststop;
+}
+
 static void conclude(struct run *run, enum ending ending)
 {
     switch (ending) {
@@ -317,8 +335,7 @@ void keeper_run(struct start *start)
     priority_lower();
     run->report.ended = MAX(clock_ns(CLOCK_REALTIME), run->report.started);
     if (keeper.first_has_ended)
-        meter_await_exit(&run->meter, &run->report, keeper.was_told_to_stop ? 0 : monotonic_ns() + REAP_TIMEOUT,
-                         keeper.stop_requests);
+        find_exit(&keeper);
     conclude(run, ending);
 
     /* If the report cannot be written, or the keeper dies on the way, the run's finisher finds the counts here. */

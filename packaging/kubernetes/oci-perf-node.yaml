@@ -74,7 +74,9 @@ spec:
       containers:
         - name: server
           image: oci-perf-node:0.2.0 # see "make image"; name your own registry here, and below
-          args: [--front=oci-perf, "--listen=[$(POD_IP)]:9753", "--queries=127.0.0.1:9754"]
+          args: [--front=oci-perf, "--listen=[$(POD_IP)]:9753", "--queries=127.0.0.1:9754", --token-file=/etc/oci-perf-metrics/token]
+          volumeMounts:
+            - {name: metrics-token, mountPath: /etc/oci-perf-metrics, readOnly: true}
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports: [{name: metrics, containerPort: 9753}]
@@ -113,6 +115,8 @@ spec:
             - {name: reports, mountPath: /var/lib/oci-perf}
             - {name: features, mountPath: /features.d}
       volumes:
+        # Nobody can read /metrics until you have made this Secret; see docs/kubernetes.md.
+        - {name: metrics-token, secret: {secretName: oci-perf-metrics, optional: true}}
         - {name: token, projected: {sources: [{serviceAccountToken: {path: token}}, {configMap: {name: kube-root-ca.crt}}]}}
         - {name: config, hostPath: {path: /etc/oci-perf, type: DirectoryOrCreate}}
         - {name: runs, hostPath: {path: /run/oci-perf, type: DirectoryOrCreate}}

@@ -145,13 +145,13 @@ for report in reports:
     contains "$(oci-perf show -f html app)" "<svg"
 }
 
-@test "the gate fails for a change past its limit, and for a number that is missing" {
+@test "the gate fails for a change past its limit, and cannot judge a number that is missing" {
     some_runs
     oci-perf diff web web --fail-if "$CALLS>0%"
     oci-perf diff web side --fail-if "$CALLS<-1%"
     run -1 oci-perf diff web side --fail-if "$CALLS>2%"
-    contains "$output" "+23300.00%"
-    run -1 oci-perf diff web side --fail-if 'instructions>2%'
+    contains "$output" "is 234 times as high"
+    run -3 oci-perf diff web side --fail-if 'instructions>2%'
     contains "$output" "missing in A"
     contains "$output" 'Not compared: software/config=99/: this CPU or kernel does not count it'
 }

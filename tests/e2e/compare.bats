@@ -24,10 +24,8 @@
 # bats test_tags=slow
 @test "one run over a limit on a peak fails it, a number that stays 0 passes at once, and an export has the same intervals" {
     needs_podman
-    mkdir "$LAB/state"
-    local once="-v $LAB/state:/s ${RUN_OPTIONS[*]} $IMAGE sh -c 'if busybox mkdir /s/x; then n=30000; else n=10; fi; exec /workload faults \$n'"
     run -1 --separate-stderr compare --warmup 0 --json --fail-if 'memory_peak>50MiB' --fail-if 'page-faults>20k' \
-        --fail-if 'cpu_throttled>5%' -r 10 "$(side faults 10)" "$once"
+        --fail-if 'cpu_throttled>5%' -r 10 "$(side faults 10)" "$(counting_side 'exec /workload faults $((run == 1 ? 30000 : 10))')"
     holds '[.rules[].outcome] | .[0] == "failed" and .[2] == "passed"' <<<"$output"
     contains "$output" "past the limit in 1 of 10 runs"
     contains "$output" "cpu_throttled is 0 in every run of both sides"
@@ -42,10 +40,8 @@
     needs_podman
     run -0 --separate-stderr compare -r 3 --warmup 0 --fail-if "$CALLS>5%" "$(side getppid 1000)" "$(side getppid 1000)"
     contains "$output" "gate '$CALLS>5%' passed"
-    # This side makes 1,000 calls and then 3,000, by turns.
-    mkdir "$LAB/state"
-    local fickle="-v $LAB/state:/s ${RUN_OPTIONS[*]} $IMAGE sh -c 'if busybox rmdir /s/x; then n=3000; else busybox mkdir /s/x; n=1000; fi; exec /workload getppid \$n'"
-    run -3 --separate-stderr compare -r 4 --warmup 0 --fail-if "$CALLS>5%" "$(side getppid 1000)" "$fickle"
+    run -3 --separate-stderr compare -r 4 --warmup 0 --fail-if "$CALLS>5%" "$(side getppid 1000)" \
+        "$(counting_side 'exec /workload getppid $((run % 2 ? 1000 : 3000))')"
     [[ $output =~ "cannot be judged".*"it would take about "[0-9]+" runs of each side" ]]
     run -1 compare -r 2 --warmup 0 --fail-if 'memory_peak>20MiB' "$(side faults 10)" "$(side faults 10000)"
     contains "$output" "gate 'memory_peak>20MiB' failed"
@@ -75,17 +71,18 @@
     contains "$output" "side B: podman did not start the container"
 }
 
-@test "Ctrl-C ends the container that runs, and gives the whole rounds so far" {
+@test "Ctrl-C ends the container that runs, and gives the whole rounds so far, which are no pass" {
     needs_podman
-    mkdir "$LAB/state"
-    local stuck="-v $LAB/state:/s ${RUN_OPTIONS[*]} $IMAGE sh -c 'echo >>/s/n; [ \$(busybox wc -l </s/n) -lt 3 ] || exec /workload pause'"
-    serve oci-perf compare --podman "${PODMAN[*]}" -r 50 --warmup 0 --json "$(side)" "$stuck" >"$LAB/result" 2>/dev/null
-    local comparing=$!
-    is_stuck() { [ "$(wc -l <"$LAB/state/n")" = 3 ]; }
+    serve oci-perf compare --podman "${PODMAN[*]}" -r 50 --warmup 0 --json --fail-if "$CALLS>5%" "$(side getppid 1000)" \
+        "$(counting_side '[ $run -lt 3 ] || exec /workload pause')" >"$LAB/result" 2>/dev/null
+    local comparing=$! status=0
+    is_stuck() { [ "$(wc -l <"$LAB/state/runs")" = 3 ]; }
     TIMEOUT=30 eventually is_stuck
     kill -INT $comparing
-    wait $comparing
-    holds '.interrupted and [.sides[].runs] == [2, 2]' <"$LAB/result"
+    wait $comparing || status=$?
+    [ $status = 3 ]
+    has_stored 4
+    holds '.interrupted and .rules[0].outcome == "unfit" and [.sides[].runs] == [2, 2]' <"$LAB/result"
     [ -z "$(podman ps -aq)" ]
 }
 
@@ -113,25 +110,26 @@ EOF
     under_each_backend interrupted
 }
 
-@test "diff fails past the limit as ever, but with --significant only beyond the noise; it warns of another machine" {
+@test "diff judges a change by its repeats, and no time against that of another CPU" {
     profile $CALLS
     local run=0
     for calls in 1000 1000 1000 800 1300 1500; do count r$((run += 1)) getppid $calls; done
     oci-perf show --json r1 r2 r3 | jq 'map(.host.cpu = "Old CPU" | .host.kernel = "5.4.0")' >"$LAB/a.json"
     oci-perf show -o "$LAB/b.json" r4 r5 r6
-    run -1 oci-perf diff --fail-if "$CALLS>5%" "$LAB/a.json" "$LAB/b.json"
+    run -3 oci-perf diff --fail-if "$CALLS>5%" "$LAB/a.json" "$LAB/b.json"
     contains "$output" "changed by +20.00%"
     contains "$output" "warning: A ran on another CPU (Old CPU)"
     contains "$output" "warning: A ran on another kernel (5.4.0)"
-    run -0 oci-perf diff --significant --fail-if "$CALLS>5%" "$LAB/a.json" "$LAB/b.json"
-    contains "$output" "is undecided, and so does not fail"
     contains "$output" "cannot tell that from chance"
-    run -1 oci-perf diff --significant --fail-if "$CALLS>5%" r1 r6
+    run -3 oci-perf diff --fail-if 'duration_time>100000%' "$LAB/a.json" "$LAB/b.json"
+    contains "$output" "cannot be judged: A ran on another CPU"
+    run -1 oci-perf diff --fail-if "$CALLS>5%" r1 r6
+    run -3 oci-perf diff --significant --fail-if "$CALLS>5%" r1 r6
     contains "$output" "2 runs of each side"
-    run -1 oci-perf diff --fail-if "$CALLS>1k" -o "$LAB/out.md" "$LAB/a.json" "$LAB/b.json"
-    grep -q "^| $CALLS | 1,000 |  | 1,200 | 800–1.5k | +20.0% |" "$LAB/out.md"
+    run -1 oci-perf diff --fail-if "$CALLS>700" -o "$LAB/out.md" "$LAB/a.json" "$LAB/b.json"
+    grep -q "^| $CALLS | 1,000 | 1,200 | 800–1.5k | +20.0% |" "$LAB/out.md"
     oci-perf show --format csv -o "$LAB/c.json" r1
-    run -1 oci-perf diff "$LAB/c.json" r1
+    run -3 oci-perf diff "$LAB/c.json" r1
     contains "$output" "CSV"
 }
 
@@ -140,7 +138,7 @@ EOF
     count app getppid 1
     refused() {
         report app | jq "$1" >"$LAB/edited.json"
-        run -1 oci-perf diff "$LAB/edited.json" app
+        run -3 oci-perf diff "$LAB/edited.json" app
         contains "$output" "$2"
     }
     refused '.schema = "1"' '"schema" must be a whole number'

@@ -38,7 +38,7 @@ field() { cut -d, -f"$1" | xargs; }
     [[ $output == *"refuses the filter"* && $output != *ran$'\n'* ]]
 }
 
-@test "run explains a name clash, spares a baseline, warns of restarts, and says what its file holds" {
+@test "run explains a name clash, spares a baseline, warns of restarts, and goes by its file's name" {
     needs_podman
     perf_run() { oci-perf run --podman "${PODMAN[*]}" "$@" 3>&-; }
     run -125 perf_run -r 3 -- --name fixed "${RUN_OPTIONS[@]}" "$IMAGE" /workload
@@ -54,10 +54,9 @@ field() { cut -d, -f"$1" | xargs; }
     contains "$output" "with --restart"
     perf_run -r 3 -- --rm --name vA "${RUN_OPTIONS[@]}" "$IMAGE" /workload
     contains "$(oci-perf show vA)" "one of 3 runs"
-    run_workload --format csv -o "$LAB/out.csv" --
+    run_workload -o "$LAB/out.csv" --
     grep -q '^container_id,' "$LAB/out.csv"
-    run -0 run_workload --format csv -o "$LAB/out" --
-    contains "$output" "holds the reports as JSON"
+    run_workload -o "$LAB/out" --
     holds '.schema == 1' <"$LAB/out"
 }
 
@@ -100,6 +99,10 @@ field() { cut -d, -f"$1" | xargs; }
     contains "$output" "warning: half has another formula in A than in B"
     contains "$output" "Only in B: the first 100 ms"
     [[ $output != *"set-up is included"* ]]
+    run -3 oci-perf diff --fail-if 'page-faults>50%' "$LAB/whole.json" "$LAB/late.json"
+    jq '.metrics[0].program = "e0 3 /"' "$LAB/whole.json" >"$LAB/thirds.json"
+    run -3 oci-perf diff --fail-if 'half>5%' "$LAB/whole.json" "$LAB/thirds.json"
+    contains "$output" "cannot be judged: half has another formula"
 }
 
 @test "run refuses a limit that cannot work before it starts, and counts what a limit names" {

@@ -31,7 +31,7 @@ count_as_nobody() {
             expect "$id" '.events[0] | .status == "incomplete" and .value == 1 and (.reason | test("set-uid"))'
         done
     done
-    run -1 oci-perf diff plain first-set-uid --fail-if "$CALLS>2%"
+    run -3 oci-perf diff plain first-set-uid --fail-if "$CALLS>2%"
 }
 
 @test "task backend: what exits hide is marked, what they do not is exact, and a child that stays is waited for" {

@@ -205,7 +205,7 @@
     contains "$output" "gate 'page-faults>20%' failed"
     contains "$(oci-perf show "$LAB/old.json")" "mean of 3 runs"
     run -3 perf_run -M fault_rate -o "$LAB/crash.json" -- --rm --annotation oci-perf/profile=off "${RUN_OPTIONS[@]}" "$IMAGE" /workload exit 3
-    run -1 oci-perf diff --fail-if 'page-faults>2%' "$LAB/old.json" "$LAB/crash.json"
+    run -3 oci-perf diff --fail-if 'page-faults>2%' "$LAB/old.json" "$LAB/crash.json"
     contains "$output" "a run of B failed"
     run -1 perf_run -o "$LAB/no/such.json" -- --rm "${RUN_OPTIONS[@]}" "$IMAGE" /workload say ran
     [[ $output != ran* ]]

@@ -196,7 +196,7 @@ reads_back_what_it_evicts() {
     /usr/bin/python3 -m jsonschema -i "$LAB/report.json" "$ROOT/docs/report.schema.json"
 }
 
-@test "a gate fails on a container that failed or was OOM-killed, and warns of an exit that is not known" {
+@test "a gate cannot judge a container that failed, was OOM-killed, or whose exit is not known" {
     needs_accounting
     needs_podman
     podman_run --rm --name good "$IMAGE" /workload faults 20000
@@ -204,16 +204,30 @@ reads_back_what_it_evicts() {
     podman_run --rm --name hidden --memory 20m --memory-swap 20m "$IMAGE" /bin/sh -c '/workload faults 20000; true'
     run -0 oci-perf diff --fail-if 'page-faults>5%' good good
     [[ $output != *warning* ]]
-    run -1 oci-perf diff --fail-if 'page-faults>5%' good failed
+    run -3 oci-perf diff --fail-if 'page-faults>5%' good failed
     contains "$output" "a run of B failed, with exit status 3"
-    run -1 oci-perf diff --fail-if 'page-faults>5%' good hidden
+    run -3 oci-perf diff --fail-if 'page-faults>5%' good hidden
     contains "$output" "OOM-killed"
     podman_run --rm --name larger "$IMAGE" /workload faults 30000
     run -1 oci-perf diff --fail-if 'memory_peak>20%' good larger
     contains "$output" "memory_peak changed by +"
     report good | jq '.run.exit = null' >"$LAB/unknown.json"
-    run -0 oci-perf diff --fail-if 'page-faults>5%' good "$LAB/unknown.json"
-    contains "$output" "warning: the exit of a run of B is not known"
+    run -3 oci-perf diff --fail-if 'page-faults>5%' good "$LAB/unknown.json"
+    contains "$output" "the exit of a run of B is not known"
+}
+
+@test "poststop tells the keeper the exit of a process that its parent has not reaped" {
+    [ "$(printf '5.17\n%s\n' "$(uname -r)" | sort -V | head -1)" = 5.17 ] || skip "needs Linux 5.17"
+    mkdir "$CGROUPS/app"
+    # The shell becomes sleep, which reaps nothing.
+    serve sh -c '"$0" join "$1" pause exit 6 & echo $! >"$2"; exec sleep 60' "$WORKLOAD" "$CGROUPS/app" "$LAB/pid"
+    eventually grep -q . "$CGROUPS/app/cgroup.procs"
+    eventually test -s "$LAB/pid"
+    PIDS[app]=$(cat "$LAB/pid")
+    prestart app 2>/dev/null
+    finish app
+    grep -q '^State:\s*Z' "/proc/${PIDS[app]}/status"
+    expect app '.run.exit == {code: 6, signal: null}'
 }
 
 follows_a_resize() {

@@ -43,6 +43,14 @@ counter_pid() { on_node pgrep -f '^/usr/bin/oci-perf-node --nri'; }
 has_one_agent() { agents | holds '.items | length == 1 and all(.[0].status.containerStatuses[]; .ready)'; }
 await_agent() { kubectl -n oci-perf rollout status daemonset/oci-perf-node --timeout 60s && eventually has_one_agent; }
 is_connected() { kubectl oci-perf doctor -o json | holds '.[0].findings | any(.check == "NRI" and .status == "ok")'; }
+metrics_url() { agents | jq -r '"http://\(.items[0].status.podIP):9753/metrics"'; }
+# scrape_token: what the chart's PodMonitor tells Prometheus to send.
+scrape_token() {
+    local reference
+    reference=$(helm template "${CHART[@]}" --set metrics.podMonitor.enabled=true --show-only templates/monitoring.yaml |
+        kubectl label --local -f - read=yes -o json | jq -c '.spec.podMetricsEndpoints[0].authorization.credentials')
+    kubectl -n oci-perf get secret "$(jq -r .name <<<"$reference")" -o json | jq -r --argjson it "$reference" '.data[$it.key] | @base64d'
+}
 restart_containerd() { on_node daemon stop containerd && on_node daemon start containerd && eventually on_node ctr version; }
 
 @test "one helm install counts a pod that is older than it, and restarts nothing" {
@@ -119,6 +127,7 @@ rule_files: [$ROOT/packaging/prometheus/rules.yaml]
 scrape_configs:
   - job_name: pods
     honor_labels: true
+    authorization: {credentials: "$(scrape_token)"}
     static_configs: [{targets: [$(agents | jq '.items[0] | "\(.status.podIP):\(.metadata.annotations["prometheus.io/port"])"')]}]
 END
     serve nsenter --net --target "$(cat "$CLUSTER/init.pid")" prometheus --config.file "$LAB/prometheus.yaml" \
@@ -133,6 +142,20 @@ END
     answers 'oci_perf_finding{pod="greedy",cause="oom_kill"}' '. == [1]'
     answers 'oci_perf_finding{pod="crashing",cause="failed"}' 'length >= 3'
     answers 'oci_perf_runs_total{outcome="skipped"}' '.[0] >= 3'
+}
+
+@test "a restricted pod with no token reads nothing from /metrics, and the image's tag is the programs' version" {
+    local restricted='{"spec": {"automountServiceAccountToken": false, "containers": [{"name": "curious", "securityContext": {
+        "runAsNonRoot": true, "runAsUser": 1000, "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]},
+        "seccompProfile": {"type": "RuntimeDefault"}}}]}}'
+    kubectl -n shop run curious --image "$IMAGE" --image-pull-policy Never --restart Never --override-type strategic \
+        --overrides "$restricted" --command -- /bin/busybox wget -qO- "$(metrics_url)"
+    kubectl -n shop wait pod/curious --for 'jsonpath={.status.phase}=Failed' --timeout 30s
+    run -0 kubectl -n shop logs curious
+    contains "$output" "401 Unauthorized"
+    [[ $output != *oci_perf_* ]]
+    kubectl -n shop delete pod curious
+    agents | holds --arg tag ":$(oci-perf --version | cut -d' ' -f2)" 'all(.items[0].spec.containers[]; .image | endswith($tag))'
 }
 
 @test "only a reader reads reports, and is not root by it; what listens has no privilege, and what has listens on nothing" {
@@ -229,8 +252,11 @@ END
 @test "the values: annotated pods only, attribution, and what goes to other tools" {
     local others=(--set 'metrics.dashboard.enabled=true,networkPolicy.enabled=true,openShift=true'
         --set-json 'networkPolicy.from=[{"podSelector": {}}]')
+    local token
+    token=$(scrape_token)
     helm upgrade "${CHART[@]}" "${others[@]}" --set count=annotated,attribution=true,nodeAnnotations.enabled=false,nodeFeatures.enabled=false
     await_agent
+    on_node curl -sf -o /dev/null -H "Authorization: Bearer $token" "$(metrics_url)" # an upgrade keeps the token
     has_no_annotations
     on_node test ! -e "$FEATURES/oci-perf"
     run_pod unasked getppid 1
@@ -268,5 +294,10 @@ END
     kubectl apply -f packaging/kubernetes/oci-perf-node.yaml
     await_agent
     made_calls job/brief 1111
+    contains "$(on_node curl -s "$(metrics_url)")" "nobody may read /metrics"
+    kubectl -n oci-perf create secret generic oci-perf-metrics --from-literal token=mine
+    kubectl -n oci-perf rollout restart daemonset/oci-perf-node
+    await_agent
+    contains "$(on_node curl -s -H 'Authorization: Bearer mine' "$(metrics_url)")" oci_perf_live_runs
     eventually node_holds pmu '.tested and (.profiles | index("software") != null) and (has("nri") | not)'
 }

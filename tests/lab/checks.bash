@@ -116,6 +116,11 @@ start_agent() {
 
 # side STEP...: a side of "compare" that runs the workload.
 side() { echo "${RUN_OPTIONS[*]} $IMAGE /workload $*"; }
+# counting_side SCRIPT: a side that runs a script, which has no single quote. In it, $run is the run's number, from 1.
+counting_side() {
+    mkdir -p "$LAB/state"
+    echo "-v $LAB/state:/s ${RUN_OPTIONS[*]} $IMAGE sh -c 'echo >>/s/runs; run=\$(busybox wc -l </s/runs); $1'"
+}
 compare() { (cd "$LAB" && exec oci-perf compare --podman "${PODMAN[*]}" "$@" 3>&-); }
 # run_workload OPTION... -- STEP...: under "oci-perf run".
 run_workload() {

@@ -40,6 +40,11 @@ events:
 metrics:
   cadvisorNames: false
   keepEnded: 2m
+  # /metrics names every namespace's pods and images, so a scrape must send a bearer token. The PodMonitor does.
+  token:
+    required: true
+    # A Secret of your own, with the key "token". Otherwise the chart makes oci-perf-metrics, with a random one.
+    existingSecret: ""
   # These two need the Prometheus Operator. The labels are those that your Prometheus selects by.
   podMonitor:
     enabled: false
@@ -53,7 +58,7 @@ metrics:
     enabled: false
     labels: {grafana_dashboard: "1"}
 
-# Without it, any pod can read /metrics.
+# Which pods may reach /metrics at all, where the network plugin enforces that.
 networkPolicy:
   enabled: false
   # Who may, such as: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]

@@ -40,3 +40,10 @@ seccompProfile: {type: RuntimeDefault}
 {{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}yes{{ end }}
 {{- else if .Values.openShift }}yes{{ end }}
 {{- end }}
+
+{{/* The Secret whose token a scrape must send; nothing if none must. Values from before this key existed lack it. */}}
+{{- define "oci-perf.tokenSecret" -}}
+{{- if dig "token" "required" true .Values.metrics }}
+{{- dig "token" "existingSecret" "" .Values.metrics | default "oci-perf-metrics" }}
+{{- end }}
+{{- end }}

@@ -48,7 +48,15 @@ spec:
         # Listens, and passes each question on to the counter.
         - name: server
           {{- include "oci-perf.image" . | nindent 10 }}
-          args: [--front=oci-perf, "--listen=[$(POD_IP)]:9753", "--queries=127.0.0.1:9754"]
+          args:
+            - --front=oci-perf
+            - --listen=[$(POD_IP)]:9753
+            - --queries=127.0.0.1:9754
+            {{- if include "oci-perf.tokenSecret" . }}
+            - --token-file=/etc/oci-perf-metrics/token
+          volumeMounts:
+            - {name: metrics-token, mountPath: /etc/oci-perf-metrics, readOnly: true}
+            {{- end }}
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports: [{name: metrics, containerPort: 9753}]
@@ -115,6 +123,10 @@ spec:
             {{- end }}
       volumes:
         - {name: config, configMap: {name: oci-perf-node}}
+        {{- with include "oci-perf.tokenSecret" . }}
+        # Optional, so that a missing Secret stops only scrapes, and not the counting.
+        - {name: metrics-token, secret: {secretName: {{ quote . }}, optional: true}}
+        {{- end }}
         - name: token
           projected:
             sources:

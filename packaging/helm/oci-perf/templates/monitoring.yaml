@@ -14,6 +14,10 @@ spec:
     - port: metrics
       interval: {{ .Values.metrics.podMonitor.interval }}
       honorLabels: true
+      {{- with include "oci-perf.tokenSecret" . }}
+      authorization:
+        credentials: {name: {{ quote . }}, key: token}
+      {{- end }}
       relabelings:
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
         # So that a series goes on across an upgrade, instead of starting again beside itself.
