@@ -96,7 +96,16 @@ static const char *significance_shown(const struct comparison *comparison, const
         return "";
     if (follows_duration(comparison, row, side))
         return "follows the duration";
-    return change->mean_is_significant ? "significant" : "significant in a typical round";
+    return "significant";
+}
+
+static const char *interval_in_table(struct arena *arena, const struct change *change)
+{
+    if (change_is_only_typical(change))
+        return arena_printf(arena, "typically %s", interval_shown(arena, change->typical));
+    if (change->mean.low <= -100 && !change->mean_is_significant)
+        return "too wide to tell";
+    return interval_shown(arena, change->mean);
 }
 
 static strings cells_of(struct arena *arena, const char *const *cells, size_t count)
@@ -115,7 +124,7 @@ static struct cell_row cell_row_of(const struct comparison *comparison, const st
     cells[3] = mean_shown(arena, other);
     cells[4] = range_shown(arena, other);
     cells[5] = change_shown(arena, row->changes[side].mean.centre);
-    cells[6] = interval_shown(arena, row->changes[side].mean);
+    cells[6] = interval_in_table(arena, &row->changes[side]);
     cells[7] = significance_shown(comparison, row, side);
     return (struct cell_row){cells_of(arena, cells, LENGTH(cells)), row_is_highlighted(comparison, row, side)};
 }
@@ -179,11 +188,12 @@ static struct cell_row summary_row(const struct comparison *comparison, size_t i
 {
     struct arena *arena = comparison->arena;
     const struct side *side = &comparison->sides.items[index];
+    const char *outcome = side_outcome_shown(comparison, side);
     struct cell_row line = {0};
 
     *PUSH(arena, &line.cells) = side->letter;
     *PUSH(arena, &line.cells) = shorten(arena, side->title, LONGEST_TITLE_IN_SUMMARY);
-    *PUSH(arena, &line.cells) = side_outcome_shown(comparison, side);
+    *PUSH(arena, &line.cells) = outcome;
     each (row, comparison->rows) {
         if (!row->is_key)
             continue;
@@ -196,6 +206,9 @@ static struct cell_row summary_row(const struct comparison *comparison, size_t i
                                                 : "";
         line.is_highlighted |= is_significant;
     }
+    /* Where a side has a verdict, that is what the reader looks for. */
+    if (*outcome)
+        line.is_highlighted = !same(outcome, ruling_outcome_shown(RULING_PASSED));
     *PUSH(arena, &line.cells) = main_cause_shown(comparison, index) ?: "";
     return line;
 }

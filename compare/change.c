@@ -27,23 +27,31 @@ static struct change change_of_mean(const struct figure *before, const struct fi
     return change;
 }
 
-/* Load multiplies a time rather than adds to it, so this takes the logarithm of each round's ratio. */
-static void add_typical_round(struct change *change, const struct figure *before, const struct figure *after,
-                              double risk)
+/* Load multiplies a time rather than adds to it, so a typical run is found from logarithms, where no value is 0. */
+static bool has_logarithms(const struct figure *before, const struct figure *after)
 {
-    SCOPED_ARENA(scratch);
-    size_t rounds = before->sample.count;
-    double *logarithms = NEW(&scratch, double, rounds);
-    double step = log1p(fmax(before->step, after->step) / fmin(before->median, after->median));
+    return before->least > 0 && after->least > 0;
+}
 
-    for (size_t i = 0; i < rounds; i++)
-        logarithms[i] = log(after->values[i] / before->values[i]);
+static double step_of_logarithms(const struct figure *before, const struct figure *after)
+{
+    return log1p(fmax(before->step, after->step) / fmin(before->median, after->median));
+}
 
-    struct estimate typical = estimate_trimmed(logarithms, rounds, step, risk);
+/* `typical` is of the logarithm of the ratio. */
+static void add_typical(struct change *change, const struct figure *before, const struct figure *after,
+                        struct estimate typical)
+{
     change->typical = (struct percentages){expm1(typical.centre) * 100, expm1(typical.centre - typical.margin) * 100,
                                            expm1(typical.centre + typical.margin) * 100};
     change->typical_is_significant =
         estimate_excludes(typical, 0) && typical.centre * change->mean.centre > 0 && are_reliable(before, after);
+}
+
+/* The tests of the mean and of a typical run share it. */
+static double risk_of_each_test(const struct figure *before, const struct figure *after, double risk)
+{
+    return has_logarithms(before, after) ? risk / 2 : risk;
 }
 
 struct change change_paired(const struct figure *before, const struct figure *after, double risk)
@@ -51,38 +59,52 @@ struct change change_paired(const struct figure *before, const struct figure *af
     SCOPED_ARENA(scratch);
     size_t rounds = before->sample.count;
     double *differences = NEW(&scratch, double, rounds);
-    bool has_typical_round = trimmed_count(rounds) && before->least > 0 && after->least > 0;
 
     if (!before->values || !after->values)
         return unknown;
+    risk = risk_of_each_test(before, after, risk);
     for (size_t i = 0; i < rounds; i++)
         differences[i] = after->values[i] - before->values[i];
-    /* Two tests share the risk. */
-    risk /= has_typical_round ? 2 : 1;
 
     struct change change =
         change_of_mean(before, after, estimate_mean(differences, rounds, fmax(before->step, after->step), risk));
-    if (has_typical_round)
-        add_typical_round(&change, before, after, risk);
+    if (!has_logarithms(before, after))
+        return change;
+    for (size_t i = 0; i < rounds; i++)
+        differences[i] = log(after->values[i] / before->values[i]);
+    add_typical(&change, before, after, estimate_trimmed(differences, rounds, step_of_logarithms(before, after), risk));
     return change;
 }
 
-static struct moments moments_of(const struct figure *figure)
+static struct moments moments_of_logarithms(const struct figure *figure)
 {
-    return (struct moments){figure->sample.mean, figure->sample.variance, figure->sample.count};
+    SCOPED_ARENA(scratch);
+    double *logarithms = NEW(&scratch, double, figure->sample.count);
+
+    for (size_t i = 0; i < figure->sample.count; i++)
+        logarithms[i] = log(figure->values[i]);
+    return moments_of(logarithms, figure->sample.count);
 }
 
 struct change change_unpaired(const struct figure *before, const struct figure *after, double risk,
                               double load_difference)
 {
-    struct welch_request request = {fmax(before->step, after->step), .risk = risk};
-
     if (!before->values || !after->values)
         return unknown;
+
     /* A number that is the same in every run of each side has shown that the machine does not change it. */
-    if (!isnan(load_difference) && (before->least < before->most || after->least < after->most)) {
-        request.may_drift = true;
-        request.bias = fabs(load_difference) * fmax(fabs(before->sample.mean), fabs(after->sample.mean));
-    }
-    return change_of_mean(before, after, estimate_welch(moments_of(before), moments_of(after), request));
+    bool may_drift = !isnan(load_difference) && (before->least < before->most || after->least < after->most);
+    double load = may_drift ? fabs(load_difference) : 0;
+    struct welch_request request = {fmax(before->step, after->step), risk_of_each_test(before, after, risk), may_drift,
+                                    load * fmax(fabs(before->sample.mean), fabs(after->sample.mean))};
+    struct change change = change_of_mean(before, after,
+                                          estimate_welch(moments_of(before->values, before->sample.count),
+                                                         moments_of(after->values, after->sample.count), request));
+    if (!has_logarithms(before, after))
+        return change;
+    request.step = step_of_logarithms(before, after);
+    request.bias = -log1p(-load);
+    add_typical(&change, before, after,
+                estimate_welch(moments_of_logarithms(before), moments_of_logarithms(after), request));
+    return change;
 }

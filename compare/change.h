@@ -14,7 +14,7 @@ struct change {
     struct percentages mean;  /* of the mean, and so of the whole cost */
     struct estimate estimate; /* the same in the number's own unit */
     double base;              /* the size of the first side's mean */
-    /* Of the rounds that are left without the most lopsided, which a busy machine disturbs less. Needs 8 rounds. */
+    /* Of a typical run, from logarithms, which a few slow runs disturb less. Not known if any value is 0. */
     struct percentages typical;
     bool mean_is_significant, typical_is_significant;
 };
@@ -23,6 +23,12 @@ struct change {
 static inline bool change_is_significant(const struct change *change)
 {
     return change->mean_is_significant || change->typical_is_significant;
+}
+
+/* Whether only a typical run shows that. The mean's interval is then too wide to be worth showing. */
+static inline bool change_is_only_typical(const struct change *change)
+{
+    return change->typical_is_significant && !change->mean_is_significant;
 }
 
 /* For runs that took turns, so that the nth of each side met the same load. Both sides have as many. */

@@ -122,7 +122,7 @@ static void add_changes(struct comparison *comparison)
 
 /*
  * The runs of side `whose` from which the causes of side `other` are found. That is all of them; but if only a typical
- * round shows the change of duration, the most lopsided rounds are the machine's noise, and are left out.
+ * run shows the change of duration, the most lopsided rounds are the machine's noise, and are left out.
  */
 static report_list runs_for_causes(const struct comparison *comparison, size_t whose, size_t other)
 {
@@ -131,7 +131,7 @@ static report_list runs_for_causes(const struct comparison *comparison, size_t w
     report_list a = comparison->sides.items[0].runs, b = comparison->sides.items[other].runs;
     report_list runs = comparison->sides.items[whose].runs, typical = {0};
 
-    if (duration->mean_is_significant || !duration->typical_is_significant)
+    if (!side_is_paired(comparison, other) || !change_is_only_typical(duration))
         return runs;
 
     double *ratios = NEW(arena, double, runs.count);
@@ -158,6 +158,8 @@ static void add_slowdown(struct comparison *comparison, size_t side)
     /* Without the allowance for load, since a busier machine is one of the causes that are named. */
     struct slowdown_request request = {sides[side].letter, duration->estimate.margin - duration->estimate.bias, false};
 
+    if (change_is_significant(duration))
+        request.noise_ns = 0;
     /* Sides that took turns get a cause only for a significant slowdown, so never after one round. */
     if (comparison->request.is_paired) {
         request.is_proven = change_is_significant(duration) && duration->mean.centre > 0 &&

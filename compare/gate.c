@@ -54,20 +54,20 @@ static bool is_always(const struct figure *figure, double value)
     return figure->least == value && figure->most == value;
 }
 
-static const char *change_as_fact(struct arena *arena, const struct row *row, const struct change *change)
+static const char *change_as_fact(struct arena *arena, const char *name, struct percentages change)
 {
-    const char *interval = interval_shown(arena, change->mean);
-    double percent = change->mean.centre;
+    const char *interval = interval_shown(arena, change);
+    double percent = change.centre;
 
     if (isinf(percent))
-        return arena_printf(arena, "%s was 0, and no longer is", row->name);
-    return arena_printf(arena, "%s %s%s", row->name,
+        return arena_printf(arena, "%s was 0, and no longer is", name);
+    return arena_printf(arena, "%s %s%s", name,
                         is_shown_as_factor(percent) ? arena_printf(arena, "is %s as high", change_shown(arena, percent))
                                                     : arena_printf(arena, "changed by %+.2f%%", percent),
                         *interval ? arena_printf(arena, " (interval %s)", interval) : "");
 }
 
-/* The mean decides a pass, since it has the whole cost. A typical round can only add evidence against the side. */
+/* The mean decides a pass, since it has the whole cost. A typical run can only add evidence against the side. */
 static struct ruling judge_interval(const struct trial *trial, const struct change *change, const char *fact)
 {
     struct arena *arena = trial->comparison->arena;
@@ -80,17 +80,21 @@ static struct ruling judge_interval(const struct trial *trial, const struct chan
     double worst_end = estimate.centre + worse * estimate.margin;
     double typical_best_end = rule->is_upper_limit ? change->typical.low : change->typical.high;
     bool typical_is_past = rule_is_broken_by(rule, change->typical.centre) && worse * (typical_best_end - harmless) > 0;
-    const char *typical = arena_printf(arena, "%s in a typical round", change_with_interval(arena, change->typical));
+    const char *typical = arena_printf(arena, "in a typical run %s", change_as_fact(arena, "it", change->typical));
 
     if (rule_is_broken_by(rule, change->mean.centre)) {
-        /* If a typical round keeps to the limit, the excess lies in a few rounds, and is what must be no chance. */
+        /* If a typical run keeps to the limit, the excess lies in a few rounds, and is what must be no chance. */
         bool typical_is_within = !isnan(change->typical.centre) && !rule_is_broken_by(rule, change->typical.centre);
         double to_exclude = (typical_is_within ? rule->limit : harmless) * to_unit;
 
         if (estimate_excludes(estimate, to_exclude))
             return ruling_of(RULING_FAILED, fact);
         if (typical_is_past)
-            return ruling_of(RULING_FAILED, arena_printf(arena, "%s, and by %s", fact, typical));
+            return ruling_of(RULING_FAILED,
+                             arena_printf(arena, "%s, and %s",
+                                          change_as_fact(arena, trial->row->name,
+                                                         (struct percentages){change->mean.centre, NAN, NAN}),
+                                          typical));
         return open_ruling(trial, RULING_UNDECIDED,
                            arena_printf(arena, "%s, but these runs cannot tell that from chance", fact), estimate,
                            to_exclude);
@@ -98,7 +102,7 @@ static struct ruling judge_interval(const struct trial *trial, const struct chan
     if (!rule_is_broken_by(rule, worst_end / to_unit))
         return ruling_of(RULING_PASSED, fact);
     if (typical_is_past)
-        return open_ruling(trial, RULING_UNDECIDED, arena_printf(arena, "%s, but by %s", fact, typical), estimate,
+        return open_ruling(trial, RULING_UNDECIDED, arena_printf(arena, "%s, but %s", fact, typical), estimate,
                            rule->limit * to_unit);
     if (worse * (worst_end - farthest * to_unit) >= 0)
         return open_ruling(trial, RULING_UNDECIDED,
@@ -114,7 +118,7 @@ static struct ruling judge_change(const struct trial *trial)
     const struct comparison_request *request = &trial->comparison->request;
     const struct row *row = trial->row;
     const struct change *change = &row->changes[trial->side];
-    const char *fact = change_as_fact(arena, row, change);
+    const char *fact = change_as_fact(arena, row->name, change->mean);
     double first = row->figures->least;
 
     if (isnan(change->estimate.margin) && (request->is_paired || request->needs_repeats))

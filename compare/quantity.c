@@ -102,16 +102,12 @@ const char *interval_shown(struct arena *arena, struct percentages change)
 {
     if (!isfinite(change.low) || !isfinite(change.high))
         return "";
-    if (change.low > 0 && is_shown_as_factor(change.high))
-        return arena_printf(arena, "%s to %s times", factor_shown(arena, change.low), factor_shown(arena, change.high));
+    if (change.low > 0 && is_shown_as_factor(change.high)) {
+        const char *low = factor_shown(arena, change.low), *high = factor_shown(arena, change.high);
+
+        if (same(low, high))
+            return arena_printf(arena, "%.2f to %.2f times", 1 + change.low / 100, 1 + change.high / 100);
+        return arena_printf(arena, "%s to %s times", low, high);
+    }
     return arena_printf(arena, "%s to %s", change_shown(arena, change.low), change_shown(arena, change.high));
-}
-
-const char *change_with_interval(struct arena *arena, struct percentages change)
-{
-    const char *interval = interval_shown(arena, change);
-
-    if (!*interval)
-        return change_shown(arena, change.centre);
-    return arena_printf(arena, "%s (interval %s)", change_shown(arena, change.centre), interval);
 }

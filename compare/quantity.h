@@ -16,5 +16,3 @@ bool is_shown_as_factor(double percent);
 const char *change_shown(struct arena *arena, double percent);
 /* "+2.0% to +6.3%" or "35 to 39 times"; "" if it is not known. */
 const char *interval_shown(struct arena *arena, struct percentages change);
-/* "+4.1% (interval +2.0% to +6.3%)", or only the first part. */
-const char *change_with_interval(struct arena *arena, struct percentages change);

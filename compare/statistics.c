@@ -100,6 +100,12 @@ static double sum_of_squares(const double *values, size_t count)
     return squares;
 }
 
+struct moments moments_of(const double *values, size_t count)
+{
+    return (struct moments){mean_of(values, count),
+                            count > 1 ? sum_of_squares(values, count) / (double)(count - 1) : NAN, count};
+}
+
 /* Of the mean of `count` values, of which there are at least two. */
 static double standard_error(double squares, size_t count, double step)
 {

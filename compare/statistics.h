@@ -32,6 +32,9 @@ struct moments {
     size_t count;
 };
 
+/* The variance of one value is NaN. */
+struct moments moments_of(const double *values, size_t count);
+
 struct welch_request {
     double step, risk;
     bool may_drift; /* all values of a set may be off together, by about as much as they differ from each other */

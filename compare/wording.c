@@ -48,11 +48,11 @@ const char *main_cause_shown(const struct comparison *comparison, size_t side)
 /* "+4.1%; interval +2.0% to +6.3%", for use in brackets. */
 static const char *change_in_brackets(struct arena *arena, const struct change *change)
 {
-    bool is_typical = change->typical_is_significant && !change->mean_is_significant;
+    bool is_typical = change_is_only_typical(change);
     struct percentages shown = is_typical ? change->typical : change->mean;
     const char *interval = interval_shown(arena, shown);
 
-    return arena_printf(arena, "%s%s%s%s", change_shown(arena, shown.centre), is_typical ? " in a typical round" : "",
+    return arena_printf(arena, "%s%s%s%s", change_shown(arena, shown.centre), is_typical ? " in a typical run" : "",
                         *interval ? "; interval " : "", interval);
 }
 

@@ -344,6 +344,7 @@ TEST(a_rule_is_judged_alike_whether_or_not_the_runs_took_turns)
                  {FAULTS(&arena, 1030, 1040, 1050), "page-faults>5%", RULING_UNSURE},
                  {FAULTS(&arena, 1100, 1101, 1102), "page-faults>5%", RULING_FAILED},
                  {FAULTS(&arena, 2000, 4000, 9000), "page-faults>5%", RULING_UNDECIDED},
+                 {FAULTS(&arena, 30000, 40000, 50000), "page-faults>5%", RULING_FAILED},
                  {FAULTS(&arena, 900, 1000, 1100), "page-faults>5%", RULING_UNDECIDED},
                  {FAULTS(&arena, 900, 1000, 1100), "page-faults<-5%", RULING_UNDECIDED},
                  {FAULTS(&arena, 900, 901, 902), "page-faults<-5%", RULING_FAILED},
