@@ -155,7 +155,7 @@ END
     contains "$output" "401 Unauthorized"
     [[ $output != *oci_perf_* ]]
     kubectl -n shop delete pod curious
-    agents | holds --arg tag ":$(oci-perf --version | cut -d' ' -f2)" 'all(.items[0].spec.containers[]; .image | endswith($tag))'
+    agents | holds "all(.items[0].spec.containers[]; .image | endswith(\":$(oci-perf --version | cut -d' ' -f2)\"))"
 }
 
 @test "only a reader reads reports, and is not root by it; what listens has no privilege, and what has listens on nothing" {
