@@ -218,8 +218,8 @@ static strings hide_in_command(struct secrets *secrets, strings words, unsigned 
     strings hidden = {0};
 
     each (word, words) {
+        bool is_script = strpbrk(*word, SPACES) && *state.previous == '-' && ends_with(state.previous, "c");
         const char *credential = credential_of_option(&state, *word), *shown;
-        bool is_script = *state.previous == '-' && ends_with(state.previous, "c") && strpbrk(*word, SPACES);
 
         if (credential)
             shown = hide_from(secrets, *word, credential);

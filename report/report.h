@@ -53,13 +53,13 @@ struct report {
     const char *series;   /* equal for the repeats of one `oci-perf run`, or of one side of `compare` */
     const char *title;    /* of those repeats: what was run */
     const char *side;     /* under `compare`: "A", "B" and so on */
-    unsigned looks;       /* under `compare`: at how many numbers of rounds it might have stopped */
     const char *only_cpu; /* under `stat -A`: "CPU3" */
     label_list labels;
     /* Under `run` and `compare`: those of the engine's options that can change a result, with secrets hidden. */
     strings options;
     bool knows_options;
     bool was_interrupted;              /* its job was cut short, although it may have exited with 0 */
+    unsigned looks;                    /* under `compare`: at how many numbers of rounds it might have stopped */
     const struct judgement *judgement; /* of the comparison that it was run for; or NULL */
     const char *process_key;           /* equal for the runs of one container process, whichever hook counted them */
     unsigned exit_status;              /* of the engine under `oci-perf run`, or of the command under `stat` */

@@ -216,21 +216,25 @@ TEST(a_gate_goes_on_until_it_can_tell_a_rise_from_a_cpu_whose_speed_leaps)
 
 static double thirty_times_in_one_of_five(uint64_t *seed, size_t side, size_t round)
 {
+    (void)seed;
     return side && round % 5 == 4 ? 30 : 1;
 }
 
 static double ten_times_in_three_of_ten(uint64_t *seed, size_t side, size_t round)
 {
+    (void)round;
     return side && random_below(seed, 10) < 3 ? 10 : 1;
 }
 
 static double more_often_in_b(uint64_t *seed, size_t side, size_t round)
 {
+    (void)seed;
     return round % 10 < (side ? 4 : 1) ? 10 : 1;
 }
 
 static double as_often_on_both_sides(uint64_t *seed, size_t side, size_t round)
 {
+    (void)side, (void)round;
     return random_below(seed, 5) == 0 ? 10 : 1;
 }
 
