@@ -1,5 +1,10 @@
 #include "oci/conmon.h"
 
+#include "base/process.h"
+
+/* The runtime may still stand between conmon and the container's first process. */
+enum { MOST_GENERATIONS = 4 };
+
 /* What follows this is another program's command line. */
 #define EXIT_COMMAND "--exit-command"
 
@@ -21,4 +26,12 @@ bool conmon_parse(strings arguments, struct conmon *conmon)
                               .pid_file = value_of(arguments, "-p", "--container-pidfile"),
                               .exit_dir = value_of(arguments, NULL, "--exit-dir")};
     return conmon->id;
+}
+
+bool conmon_find(struct arena *arena, pid_t pid, const char *id, struct conmon *conmon)
+{
+    for (int generation = 0; generation < MOST_GENERATIONS && (pid = process_parent(pid)); generation++)
+        if (conmon_parse(process_arguments(arena, pid), conmon) && same(conmon->id, id))
+            return true;
+    return false;
 }

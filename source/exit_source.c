@@ -8,9 +8,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-/* The runtime may still stand between the two. */
-enum { MOST_GENERATIONS = 4 };
-
 struct exit_watch {
     pid_t pid;
     int pidfd;
@@ -28,29 +25,17 @@ static enum attach_result attach(struct source *source, const struct source_targ
     return ATTACH_OK;
 }
 
-static const char *find_exit_dir(struct arena *arena, const struct exit_watch *watch)
-{
-    pid_t pid = watch->pid;
-    struct conmon conmon;
-
-    for (int generation = 0; generation < MOST_GENERATIONS && (pid = process_parent(pid)); generation++)
-        if (conmon_parse(process_arguments(arena, pid), &conmon) && same(conmon.id, watch->id))
-            return conmon.exit_dir;
-    return NULL;
-}
-
 static void find_teller(struct source *source)
 {
     SCOPED_ARENA(scratch);
     struct exit_watch *watch = source->state;
+    struct conmon conmon;
 
     watch->asks_kernel = kernel_tells_exits();
     if (watch->asks_kernel || strchr(watch->id, '/'))
         return;
-
-    const char *exit_dir = find_exit_dir(&scratch, watch);
-    if (exit_dir)
-        source->directory = dir_open(AT_FDCWD, exit_dir);
+    if (conmon_find(&scratch, watch->pid, watch->id, &conmon) && conmon.exit_dir)
+        source->directory = dir_open(AT_FDCWD, conmon.exit_dir);
     /* While the process lives, a file can only be that of an earlier start. */
     if (faccessat(source->directory, watch->id, F_OK, 0) == 0 && !process_wait(watch->pidfd, 0))
         fd_close(&source->directory);

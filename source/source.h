@@ -43,12 +43,12 @@ struct source_target {
     const struct plan *plan;
     ranges online;
     struct cgroup cgroup;
-    const char *cgroup_problem; /* why `cgroup` cannot be used, or NULL */
-    const struct container *container;
-    pid_t pid;                   /* the container's first process; 0 for `stat` on a cgroup */
-    int pidfd;                   /* of it. It must outlive the sources. */
-    uint64_t process_started_ns; /* CLOCK_BOOTTIME */
-    bool is_running;             /* it may have threads and children already */
+    const char *cgroup_problem;        /* why `cgroup` cannot be used, or NULL */
+    const struct container *container; /* NULL for a trial on a process that is no container */
+    pid_t pid;                         /* the container's first process; 0 for `stat` on a cgroup */
+    int pidfd;                         /* of it. It must outlive the sources. */
+    uint64_t process_started_ns;       /* CLOCK_BOOTTIME */
+    bool is_running;                   /* it may have threads and children already */
     bool follows_all_threads;  /* and a source that follows tasks is to open its events on each, whatever that costs */
     bool awaits_exec;          /* the runtime is still setting up, and the process's next exec will be the program */
     bool may_use_part_of_load; /* the shared backend serves it even if that has other events too */

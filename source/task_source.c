@@ -1,6 +1,7 @@
 /* Perf fds on the container's first process, which its children inherit. An ordinary user may have these. */
 #include "base/clock.h"
 #include "source/counters.h"
+#include "source/exec_sessions.h"
 #include "source/exec_split.h"
 #include "source/exit_loss.h"
 #include "source/family.h"
@@ -11,6 +12,7 @@ struct task_state {
     enum exit_loss *losses; /* one for each tally */
     struct family family;
     struct exec_split split;
+    struct exec_sessions sessions;
     const char *standing_gap; /* known from the start */
 };
 
@@ -88,6 +90,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
 
     source->state = state;
     state->split = (struct exec_split)EXEC_SPLIT_NONE;
+    state->sessions = (struct exec_sessions)EXEC_SESSIONS_UNWATCHED;
     if (open_counters(source, target, &threads, error) < 0)
         return ATTACH_FAILED;
     state->losses = NEW(source->arena, enum exit_loss, counters->all.count);
@@ -105,9 +108,12 @@ static enum attach_result attach(struct source *source, const struct source_targ
     each (fd, state->family.fds)
         source_add_waker(source, *fd);
     source_add_waker(source, state->split.recorder);
-    source->note = "counted by following the first process and its children: what enters the container later, as with "
-                   "\"podman exec\", is not seen; nor is the kernel's work, where the name of an event other than a "
-                   "clock ends in \":u\"";
+
+    bool sees_execs = target->container && exec_sessions_watch(target->pid, target->container->id, &state->sessions);
+    source->note = arena_printf(source->arena,
+                                "counted by following the first process and its children%s; the kernel's work is not "
+                                "seen where the name of an event other than a clock ends in \":u\"",
+                                sees_execs ? "" : ", and not what enters the container later, as with \"runc exec\"");
     return ATTACH_OK;
 }
 
@@ -135,6 +141,8 @@ static const char *find_gap(struct task_state *state)
     if (has_escapee)
         return "a process ran a program that is set-uid, has file capabilities or cannot be read, and the kernel "
                "stopped counting it there";
+    if (exec_sessions_any(&state->sessions))
+        return "\"podman exec\" or a health check ran a process in the container, which the task backend cannot count";
     return state->standing_gap;
 }
 
@@ -172,6 +180,7 @@ static void detach(struct source *source)
 {
     struct task_state *state = source->state;
 
+    exec_sessions_close(&state->sessions);
     exec_split_close(&state->split);
     counters_close(&state->counters);
     family_close(&state->family);

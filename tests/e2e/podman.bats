@@ -171,6 +171,12 @@
         as_user oci-perf show --format json mine >"$LAB/report" &&
         as_user "${podman[@]}" run -d --rm --name web --network none --rootfs "$home/rootfs" /workload workers 2 sleep 1500 faults 5000 &&
         as_user timeout 20 oci-perf stat --format json web >"$LAB/stat" &&
+        as_user "${podman[@]}" run -d --name entered --network none --annotation oci-perf/profile=default \
+            --rootfs "$home/rootfs" /workload sleep 60000 &&
+        as_user oci-perf show --json entered >"$LAB/before-exec" &&
+        as_user "${podman[@]}" exec entered /workload faults 1000 &&
+        as_user "${podman[@]}" rm --force --time 0 entered &&
+        as_user oci-perf show --json entered >"$LAB/after-exec" &&
         as_user oci-perf run --podman "${podman[*]}" -o old.json -- --rm --network none --rootfs "$home/rootfs" /workload spin 100 &&
         as_user oci-perf run --podman "${podman[*]}" --against old.json --fail-if 'task-clock>50%' -- \
             --rm --network none --rootfs "$home/rootfs" /workload spin 100 2>"$LAB/gate" || status=1
@@ -181,7 +187,9 @@
     holds '.run.backend == "task" and (event("page-faults:u").value | near(10000; 0.02))' <"$LAB/stat"
     grep -q "gate 'task-clock>50%' passed" "$LAB/gate"
     holds '.run.backend == "task" and .run.outcome == "complete" and (event("page-faults:u").value | near(20200; 0.03)) and
-        (event("context-switches") | .value == null and .status == "denied") and (.run.notes[0] | test("exec") and test("kernel"))' <"$LAB/report"
+        (event("context-switches") | .value == null and .status == "denied") and (.run.notes[0] | test("kernel"))' <"$LAB/report"
+    cat "$LAB"/{report,stat,before-exec} | jq -s . | holds 'map(event("page-faults:u").status) == ["counted", "counted", "counted"]'
+    holds 'event("page-faults:u") | .status == "incomplete" and (.reason | test("podman exec"))' <"$LAB/after-exec"
 }
 
 @test "run needs no hook: it passes I/O, signals and the exit status, repeats, and gates" {

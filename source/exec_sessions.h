@@ -1,0 +1,24 @@
+/*
+ * Notices "podman exec" and health checks, whose processes inherit no counter from the container's first process.
+ * podman makes a directory in the container's bundle for each such exec session, named by the session's id.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct exec_sessions {
+    int inotify; /* -1 if the bundle is not watched */
+    bool has_seen_one;
+};
+
+#define EXEC_SESSIONS_UNWATCHED                                                                                        \
+    {                                                                                                                  \
+        .inotify = -1                                                                                                  \
+    }
+
+/* False if the container with that first process and id has no conmon, or its bundle cannot be watched. */
+bool exec_sessions_watch(pid_t pid, const char *id, struct exec_sessions *sessions);
+/* Whether a session existed when the watch began, or has been made since. */
+bool exec_sessions_any(struct exec_sessions *sessions);
+void exec_sessions_close(struct exec_sessions *sessions);
