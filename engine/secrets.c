@@ -251,7 +251,7 @@ static void remember_environment_file(struct secrets *secrets, const char *path)
 
     file_read(AT_FDCWD, path, &contents, &(struct error){0}); /* the engine says what is wrong with it */
 
-    strings lines = split(secrets->arena, text_string(&contents), "\n");
+    strings lines = split(secrets->arena, text_string(&contents), "\r\n");
     each (line, lines)
         hide_environment_option(secrets, *line);
 }

@@ -155,7 +155,7 @@ killed_at() {
         sh -c 'true --password hunter2d' >"$LAB/out/run" 2>&1 3>&-
     holds '.run.title | endswith("--password [hidden]\u0027")' <"$LAB/out/run.json"
     holds '.run.options | index("-e N=12") != null' <"$LAB/out/run.json"
-    echo FROM_FILE=hunter2e >"$LAB/variables"
+    printf 'FROM_FILE=hunter2e\r\n' >"$LAB/variables"
     INHERITED=hunter2f run -3 compare "$start" "-e A=hunter2g -e INHERITED --env-file $LAB/variables ${RUN_OPTIONS[*]} $IMAGE sh -c 'busybox env >&2; exit 1'"
     contains "$output" "FROM_FILE=[hidden]"
     echo "$output" >"$LAB/out/failure"
