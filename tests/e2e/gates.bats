@@ -97,7 +97,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     oci-perf export | holds 'group_by(.run.side) | map(length) == [3, 1, 3, 1]'
     [ "$(first_line <"$LAB/out.md")" = "⚠️ Cannot be judged. A run of B failed, with exit status 4." ]
     sed '/<details>/,$d' "$LAB/out.md" | grep '^|' >"$LAB/summary"
-    [ "$(cut -d'|' -f2,4 "$LAB/summary" | tail -n +3 | xargs)" = "A | B | did not finish C | passed D | did not finish" ]
+    [ "$(cut -d'|' -f2,4 "$LAB/summary" | tail -n +3 | xargs)" = "A | **B** | did not finish C | passed **D** | did not finish" ]
     oci-perf export --label kept=yes --format markdown | diff - "$LAB/out.md"
     oci-perf export | jq -c '.[]' | while read -r report; do
         /usr/bin/python3 -m jsonschema "$ROOT/docs/report.schema.json" <<<"$report"
