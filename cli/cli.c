@@ -82,10 +82,10 @@ static int refuse_option(struct cli *cli, const char *word, strings known)
     engine_hint = engine_hint ? arena_printf(cli->arena, "; the options of podman or Docker go %s", engine_hint) : "";
     if (advice)
         return fail_usage(cli, "perf's %s is not taken here: %s%s", word, advice, engine_hint);
-    return fail_usage(cli, "unknown option %s%s", word,
-                      *hint && strlen(word) > strlen("--rm") ? hint
-                      : *engine_hint                         ? engine_hint
-                                                             : hint);
+    if (*hint && *engine_hint && strlen(word) > strlen("--rm"))
+        return fail_usage(cli, "unknown option %s%s The options of podman or Docker go %s", word, hint,
+                          cli->command->engine_options_go);
+    return fail_usage(cli, "unknown option %s%s", word, *engine_hint ? engine_hint : hint);
 }
 
 /* Returns the index of the first argument that it did not take. */
@@ -248,6 +248,12 @@ int cli_flush(struct cli *cli)
 
     cli->out.length = 0;
     return result < 0 ? fail_errno(&cli->error, "standard output") : 0;
+}
+
+void cli_keep_output(struct cli *cli, const char *reason)
+{
+    log_warning("%s is left as it was, since %s", option(cli, "output"), reason);
+    cli->has_fallen_short = true;
 }
 
 int cli_deliver(struct cli *cli, const struct text *text)

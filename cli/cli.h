@@ -86,6 +86,8 @@ bool wants_colour(int fd);
 size_t terminal_width(int fd);
 struct columns new_columns(struct cli *cli, const char *alignment);
 int cli_flush(struct cli *cli);
+/* Warns that the file of --output has not been replaced, and keeps the exit status from being 0. */
+void cli_keep_output(struct cli *cli, const char *reason);
 /* Writes to the file of --output, or else leaves the text to be printed. */
 int cli_deliver(struct cli *cli, const struct text *text);
 void help_for(struct cli *cli, const struct command *command);

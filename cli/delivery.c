@@ -1,5 +1,7 @@
 #include "cli/delivery.h"
 
+#include "report/codec.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -71,6 +73,7 @@ bool delivery_add(void *context, struct arena *arena, const struct report *repor
     struct delivery *delivery = context;
     bool needs_timelines = !delivery->format->needs_all_at_once;
 
+    ++*(report_has_finished(report) ? &delivery->finished : &delivery->unfinished);
     /* perf's formats have no place to say this. */
     if (report->reason && format_is_perfs(delivery->format))
         log_notice("%s is %s: %s", report_title(arena, report), outcome_name(report->outcome), report->reason);
@@ -84,8 +87,40 @@ bool delivery_add(void *context, struct arena *arena, const struct report *repor
     return !delivery->has_failed;
 }
 
+static bool note_whether_finished(void *context, struct arena *arena, const struct report *report)
+{
+    (void)arena;
+    return *(bool *)context = report_has_finished(report);
+}
+
+static bool is_baseline(const char *path)
+{
+    bool all_finished = false;
+
+    return report_load_each(path, note_whether_finished, &all_finished, &(struct error){0}) == 0 && all_finished;
+}
+
+/* Why the result must not replace the file at `path`; or NULL. A list of many runs may well have some that failed. */
+static const char *find_flaw(const struct delivery *delivery, const char *path)
+{
+    if (!delivery->finished && !delivery->unfinished)
+        return "no run matches";
+    if (!delivery->finished && delivery->format->needs_all_at_once)
+        return "no run finished";
+    if (delivery->format->write != format_json || !delivery->unfinished || (delivery->as_list && delivery->finished))
+        return NULL;
+    return is_baseline(path) ? "it holds finished runs, and a new one failed or is not complete" : NULL;
+}
+
 int delivery_finish(struct delivery *delivery)
 {
+    const char *path = option_output_file(delivery->cli);
+    const char *flaw = path && output_file_has_contents(path) ? find_flaw(delivery, path) : NULL;
+
+    if (flaw && !delivery->has_failed) {
+        cli_keep_output(delivery->cli, flaw);
+        return 0;
+    }
     if (!delivery->has_failed)
         write_held(delivery, false);
     if (delivery->has_failed)

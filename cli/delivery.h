@@ -15,7 +15,8 @@ struct delivery {
     struct text text;
     struct output_file file; /* opened when there is something to write to it */
     bool has_failed;
-    struct arena arena; /* of those that are held */
+    size_t finished, unfinished; /* how many of the runs so far */
+    struct arena arena;          /* of those that are held */
     struct interner interner;
     report_list held;
 };

@@ -18,7 +18,7 @@ static int run(struct cli *cli)
         load_runs(cli, cli->operands.items[1], &after) < 0)
         return -1;
 
-    struct comparison comparison = expectation_judge(cli, &expectation, after, NULL);
+    struct comparison comparison = expectation_judge(cli, &expectation, after, why_cut_short(cli->arena, after, "B"));
     return comparison_deliver(cli, format, &comparison) < 0 ? -1 : verdict_exit_status(gate_verdict(&comparison));
 }
 

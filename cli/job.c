@@ -1,6 +1,7 @@
 #include "cli/job.h"
 
 #include "base/clock.h"
+#include "query/latest.h"
 #include "report/store.h"
 #include "run/finish.h"
 
@@ -17,18 +18,31 @@ void job_describe_run(struct arena *arena, const struct job *job, struct report 
     report->knows_options = true;
 }
 
+/* NULL if a running container has the name, which must go on finding that one. */
+static const char *name_for_skipped_run(struct cli *cli, const struct job *job)
+{
+    const char *name = run_option_value(&job->shown, "--name");
+    struct latest latest;
+
+    if (name && query_latest_named(cli->arena, &cli->config, name, &latest, &(struct error){0}) == 0 &&
+        latest.runs.items->outcome == OUTCOME_RUNNING && same(latest.runs.items->container.name, name))
+        return NULL;
+    return name;
+}
+
 void job_add_skipped_run(struct cli *cli, struct job *job, const char *reason)
 {
     uint64_t now = clock_ns(CLOCK_REALTIME);
     const char *id = arena_printf(cli->arena, "%016llx", (unsigned long long)hash_bytes(HASH_SEED, &now, sizeof now));
     struct report *report = PUSH(cli->arena, &job->runs);
 
-    *report = (struct report){.container = {id, .image = job->shown.job.items[0]},
-                              .run_id = id,
-                              .reason = reason,
-                              .outcome = OUTCOME_SKIPPED,
-                              .started = now,
-                              .ended = now};
+    *report = (struct report){
+        .container = {id, name_for_skipped_run(cli, job), job->shown.job.count ? job->shown.job.items[0] : NULL},
+        .run_id = id,
+        .reason = reason,
+        .outcome = OUTCOME_SKIPPED,
+        .started = now,
+        .ended = now};
     job_describe_run(cli->arena, job, report);
 }
 

@@ -46,6 +46,16 @@ int option_expectation(struct cli *cli, struct profile *profile, uint64_t repeat
     return preflight_rules(cli, profile, absolute);
 }
 
+const char *why_cut_short(struct arena *arena, report_list runs, const char *letter)
+{
+    const char *why = gate_why_cut_short(runs);
+
+    /* A run that did not finish gets a ruling that says more. */
+    if (!why || side_unfinished_run(&(struct side){.runs = runs}))
+        return NULL;
+    return arena_printf(arena, "the runs of %s come from work that did not finish (%s)", letter, why);
+}
+
 struct comparison expectation_judge(struct cli *cli, const struct expectation *expectation, report_list runs,
                                     const char *unfinished)
 {
@@ -55,7 +65,8 @@ struct comparison expectation_judge(struct cli *cli, const struct expectation *e
     if (expectation->baseline.count)
         sides_add(cli->arena, &sides, expectation->baseline);
     sides_add(cli->arena, &sides, runs);
-    request.unfinished = request.rules.count ? unfinished : NULL;
+    if (request.rules.count)
+        request.unfinished = unfinished ?: why_cut_short(cli->arena, expectation->baseline, "A");
     request.is_paired = sides_took_turns(sides);
     request.looks = request.is_paired ? runs.items->looks : 0;
 
@@ -111,8 +122,7 @@ int result_deliver(struct cli *cli, const struct text *text, const char *flaw)
 
     if (!flaw || !path || !(output_file_has_contents(path) || joins_baseline))
         return cli_deliver(cli, text) < 0 ? -1 : true;
-    log_warning("%s is left as it was, since %s", path, flaw);
-    cli->has_fallen_short = true;
+    cli_keep_output(cli, flaw);
     return false;
 }
 

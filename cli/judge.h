@@ -30,6 +30,8 @@ struct expectation {
 
 /* For so many runs. An absolute rule that cannot work is refused, and what one names is added to the profile. */
 int option_expectation(struct cli *cli, struct profile *profile, uint64_t repeats, struct expectation *expectation);
+/* For stored runs, which are side `letter`: why their command made fewer than it had planned; or NULL. */
+const char *why_cut_short(struct arena *arena, report_list runs, const char *letter);
 /* Against the baseline if there is one. `unfinished` is why there are fewer runs than were planned; or NULL. */
 struct comparison expectation_judge(struct cli *cli, const struct expectation *expectation, report_list runs,
                                     const char *unfinished);

@@ -63,6 +63,9 @@ int launcher_check(struct launcher *launcher, const struct job *job, bool is_rep
 
     if (is_repeated && takes_input(job) && repeat_input_check(launcher->cli, true, &launcher->input) < 0)
         return -1;
+    if (is_repeated && (run_option_value(arguments, "--preserve-fds") || run_option_value(arguments, "--preserve-fd")))
+        return fail_usage(launcher->cli, "the runs would share the fds that --preserve-fds passes, and so not get the "
+                                         "same input; mount the file with -v instead");
     if (launcher->is_docker && docker_hold_check(arguments, &launcher->cli->error) < 0) {
         launcher->cli->is_usage_error = true;
         return -1;

@@ -1,5 +1,6 @@
 /* oci-perf: everything that a person types. */
 #include "cli/cli.h"
+#include "cli/output_file.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -76,6 +77,9 @@ int main(int count, char **arguments)
     if (cli_flush(&cli) < 0 || status < 0) {
         log_warning("%s", cli.error.message);
         status = cli.is_usage_error ? EXIT_USAGE : error_status(&cli);
+        if (status == EXIT_CANNOT_JUDGE && option_output_file(&cli) && !option(&cli, "interval") &&
+            output_file_has_contents(option_output_file(&cli)))
+            cli_keep_output(&cli, "there is no new result");
         if (status == EXIT_USAGE)
             fprintf(stderr, "Try \"oci-perf %s%s--help\".\n", cli.command ? cli.command->name : "",
                     cli.command ? " " : "");

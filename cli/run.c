@@ -51,8 +51,7 @@ static int write_file(struct cli *cli, struct printer *printer, const struct com
     struct text file = {.arena = cli->arena};
 
     if (!is_any_counted(runs) && contents != CONTENTS_VERDICT) {
-        log_warning("nothing was counted, so %s is left as it was", option(cli, "output"));
-        cli->has_fallen_short = true;
+        cli_keep_output(cli, "nothing was counted");
         return 0;
     }
     printer->options.colour = printer->options.continued = false;
@@ -73,7 +72,10 @@ static int present(struct cli *cli, struct printer *printer, const struct expect
     struct text text = {.arena = cli->arena};
 
     if (job->judgement) {
-        job->judgement = arena_copy(cli->arena, &comparison.judgement, 1, sizeof comparison.judgement);
+        struct judgement *final = arena_copy(cli->arena, &comparison.judgement, 1, sizeof comparison.judgement);
+
+        final->unfinished = final->unfinished ?: unfinished;
+        job->judgement = final->rules.count || final->unfinished ? final : NULL;
         job_store_runs(cli, job, 0);
     }
     text_add(&text, is_table ? "\n" : "");
@@ -104,10 +106,17 @@ static int repeat(struct launcher *launcher, struct job *job, struct printer *pr
         if (status < 0)
             return -1;
         if (job->runs.count == before) {
+            const char *reason = launcher_explain(launcher, job, status);
+
             log_warning("%s: %s",
                         *made ? arena_printf(cli->arena, "run %u of %u was not made", *made + 1, repeats)
                               : "nothing was counted",
-                        launcher_explain(launcher, job, status));
+                        reason);
+            /* Otherwise a later "diff" of the container's name would judge the run of an earlier command. */
+            if (!*made) {
+                job_add_skipped_run(cli, job, reason);
+                job_store_runs(cli, job, 0);
+            }
             cli->has_fallen_short = true;
             break;
         }
@@ -148,14 +157,14 @@ static int run(struct cli *cli)
         return -1;
     if (take_options(cli, &launcher, &job, repeats > 1) < 0 || launcher_open(&launcher, &profile) < 0)
         return -1;
-    if (expectation.request.rules.count)
+    if (expectation.request.rules.count || repeats > 1)
         job.judgement = judgement_planned(cli->arena, &expectation.request, expectation.baseline.count ? 2 : 1);
     printer.options.colour = wants_colour(STDERR_FILENO);
     printer.options.width = terminal_width(STDERR_FILENO);
 
     struct printer on_screen = printer_for_screen(cli, &printer);
     int status = repeat(&launcher, &job, &on_screen, (unsigned)repeats, &made);
-    if (!job.runs.count)
+    if (!job.runs.count || (!made && !job.judgement && !expectation.baseline.count))
         return status;
 
     bool was_cut_short = made < repeats && report_has_finished(&job.runs.items[job.runs.count - 1]);

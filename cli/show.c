@@ -51,7 +51,7 @@ static int add_repeats(struct cli *cli, const struct format *format, const char 
         *PUSH(cli->arena, &runs->items->notes) =
             arena_printf(cli->arena,
                          "this is one of %zu runs of one job; \"oci-perf diff\" takes their mean, and \"oci-perf show "
-                         "--format markdown %s\" has the median and range",
+                         "--format markdown %s\" has the mean and range",
                          repeats.count, reference);
     return 0;
 }

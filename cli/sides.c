@@ -3,6 +3,7 @@
 #include "base/child.h"
 #include "cli/selection.h"
 
+#define SHELL_OPERATORS "&|;<>"
 #define IN_QUOTES "put each side in quotes, as in 'app:1 ./bench'"
 
 /* With --rootfs, a path stands in the image's place. */
@@ -25,6 +26,16 @@ static const char *with_shell(struct arena *arena, strings job)
     return text_string(&text);
 }
 
+static int refuse_operator(struct cli *cli, const struct job *job, const char *sign)
+{
+    return fail_usage(cli,
+                      "side %s: no shell runs it, so its \"%.*s\" would be an argument. For a shell in the container, "
+                      "write: %s%s",
+                      job->side, (int)strspn(sign, SHELL_OPERATORS), sign, with_shell(cli->arena, job->shown.job),
+                      *sign == '<' ? ". For a file of this machine, give the side -i, and redirect oci-perf's own input"
+                                   : "");
+}
+
 static int check_job(struct launcher *launcher, const struct job *job, indexes with_operators)
 {
     struct cli *cli = launcher->cli;
@@ -40,13 +51,7 @@ static int check_job(struct launcher *launcher, const struct job *job, indexes w
                           launcher->engine_name);
     each (index, with_operators)
         if (*index >= words.count - command.count)
-            return fail_usage(cli,
-                              "side %s: no shell runs it, so its \"%c\" would be an argument. For a shell in the "
-                              "container, write: %s%s",
-                              job->side, *strpbrk(words.items[*index], "&|;<>"), with_shell(cli->arena, job->shown.job),
-                              strchr(words.items[*index], '<')
-                                  ? ". For a file of this machine, give the side -i, and redirect oci-perf's own input"
-                                  : "");
+            return refuse_operator(cli, job, strpbrk(words.items[*index], SHELL_OPERATORS));
     return launcher_check(launcher, job, true);
 }
 

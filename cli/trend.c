@@ -86,7 +86,7 @@ const struct command trend_command = {
     "trend",
     "NUMBER [FILE]...",
     "follow one number across commits or across time",
-    "Shows an event, a metric, a resource or duration_time for each job, the oldest first: the median\n"
+    "Shows an event, a metric, a resource or duration_time for each job, the oldest first: the mean\n"
     "of each set of repeats, or with --by of each value of a label. It reads the stored runs, or else\n"
     "the files and directories of reports that are named.",
     "oci-perf trend task-clock --by commit --image app\n"

@@ -26,14 +26,11 @@ static void add_statements(struct text *out, statement_list statements)
         text_printf(out, "<p class=\"%s\">%s</p>\n", class_of(statement->style), escaped(out->arena, statement->text));
 }
 
-static void add_headline(struct text *out, const struct comparison *comparison)
+static void add_headline(struct text *out, struct headline headline)
 {
-    struct headline headline = comparison_headline(comparison);
-
     if (headline.word)
         text_printf(out, "<h1><span class=\"%s\">%s.</span> %s</h1>\n", class_of(headline.style), headline.word,
                     escaped(out->arena, headline.sentence));
-    add_statements(out, ruling_statements(comparison, RULINGS_NOT_PASSED));
 }
 
 static void add_sides(struct text *out, const struct comparison *comparison)
@@ -123,7 +120,8 @@ static void add_result(struct text *out, const struct comparison *comparison)
     size_t sides = comparison->sides.count;
 
     text_add(out, "<section>");
-    add_headline(out, comparison);
+    add_headline(out, comparison_headline(comparison));
+    add_statements(out, ruling_statements(comparison, RULINGS_NOT_PASSED));
     if (sides == 2)
         add_statements(out, side_statements(comparison, 1));
     if (sides <= 2)
@@ -279,6 +277,7 @@ void format_html(struct text *out, report_list reports, const struct format_opti
     }
     if (!format_runs_before(options))
         html_begin(out);
+    add_headline(out, overall_headline(&arena, sides));
     add_stored_results(out, sides, options);
     sides = options->with_setup ? sides : sides_own_part(&arena, sides);
     if (sides.count > 1)

@@ -52,10 +52,8 @@ static const char *mark_of(enum style style)
     return marks[style] ?: "";
 }
 
-static void add_headline(struct text *out, const struct comparison *comparison)
+static void add_headline(struct text *out, struct headline headline)
 {
-    struct headline headline = comparison_headline(comparison);
-
     if (headline.word)
         text_printf(out, "%s**%s.** %s\n\n", mark_of(headline.style), headline.word,
                     as_text(out->arena, headline.sentence));
@@ -176,7 +174,7 @@ static void add_several_sides(struct text *out, const struct comparison *compari
 void comparison_as_markdown(struct text *out, const struct comparison *comparison, const struct format_options *options)
 {
     (void)options;
-    add_headline(out, comparison);
+    add_headline(out, comparison_headline(comparison));
     add_statements(out, ruling_statements(comparison, RULINGS_NOT_PASSED));
     if (comparison->sides.count == 1)
         add_one_side(out, comparison);
@@ -192,6 +190,7 @@ void format_markdown(struct text *out, report_list reports, const struct format_
     SCOPED_ARENA(arena);
     side_list sides = sides_to_show(&arena, reports, options);
 
+    add_headline(out, overall_headline(&arena, sides));
     for (size_t done = 0; done < sides.count;) {
         SCOPED_ARENA(scratch);
         struct text part = {.arena = &scratch};

@@ -34,12 +34,12 @@ static struct ruling open_ruling(const struct trial *trial, enum ruling_outcome 
     const char *remedy;
 
     if (needed)
-        remedy = arena_printf(arena, "it would take about %zu runs of each side (-r %zu)", needed, needed);
+        remedy = arena_printf(arena, "to be sure, it would take about %zu runs of each side (-r %zu)", needed, needed);
     else if (estimate.drift > 0)
         remedy = "the machine's speed or load may have changed between the sides, which \"oci-perf compare\" cancels";
     else
-        remedy =
-            arena_printf(arena, "it would take over %s runs of each side", number_grouped(arena, MOST_VALUES_NEEDED));
+        remedy = arena_printf(arena, "to be sure, it would take over %s runs of each side",
+                              number_grouped(arena, MOST_VALUES_NEEDED));
     return (struct ruling){
         .outcome = outcome, .detail = arena_printf(arena, "%s; %s", detail, remedy), .runs_needed = needed};
 }
@@ -108,7 +108,8 @@ static struct ruling judge_interval(const struct trial *trial, const struct chan
         return open_ruling(trial, RULING_UNDECIDED,
                            arena_printf(arena, "%s, and that interval reaches too far past the limit", fact), estimate,
                            farthest * to_unit);
-    return open_ruling(trial, RULING_UNSURE, arena_printf(arena, "%s, which does not rule the limit out", fact),
+    return open_ruling(trial, RULING_UNSURE,
+                       arena_printf(arena, "%s, which is within the limit, although not all of its interval is", fact),
                        estimate, rule->limit * to_unit);
 }
 
@@ -235,8 +236,12 @@ static const char *find_doubt(const struct trial *trial)
         if (may_hide_failure(run))
             return arena_printf(arena, "the exit of a run of %s is not known, so it may have failed", side->letter);
     if (!trial->rule.is_relative)
-        return NULL;
-    return mismatch_of_delays(arena, first, side) ?: mismatch_of_formulas(arena, first, side, trial->row->name);
+        return mismatch_within(arena, side);
+    return mismatch_within(arena, first)
+               ?: mismatch_within(arena, side)
+               ?: mismatch_of_delays(arena, first, side)
+               ?: mismatch_of_filters(arena, first, side, trial->row->name)
+               ?: mismatch_of_formulas(arena, first, side, trial->row->name);
 }
 
 static struct ruling judge(struct trial trial)
@@ -307,11 +312,30 @@ static const struct judgement *stored_judgement(side_list sides)
     return found;
 }
 
+const char *gate_why_cut_short(report_list runs)
+{
+    const struct judgement *stored = stored_judgement((side_list){&(struct side){.runs = runs}, 1});
+
+    return stored ? stored->unfinished : NULL;
+}
+
+/* Sides that were not run for one comparison may each have the judgement of another. */
+static const struct judgement *own_judgement(side_list sides)
+{
+    return sides.count == 1 || sides_took_turns(sides) ? stored_judgement(sides) : NULL;
+}
+
+enum gate_verdict gate_stored_verdict(side_list sides)
+{
+    const struct judgement *stored = own_judgement(sides);
+
+    return stored ? gate_verdict(&(struct comparison){.judgement = *stored}) : GATE_NO_VERDICT;
+}
+
 struct comparison gate_restore(struct arena *arena, side_list sides, bool with_setup)
 {
     struct comparison_request request = {sides_took_turns(sides), with_setup, .looks = sides.items->runs.items->looks};
-    /* Sides that were not run for one comparison may each have the judgement of another. */
-    const struct judgement *stored = request.is_paired || sides.count == 1 ? stored_judgement(sides) : NULL;
+    const struct judgement *stored = own_judgement(sides);
 
     if (stored) {
         struct rule rule;

@@ -16,6 +16,10 @@ const struct judgement *judgement_planned(struct arena *arena, const struct comp
 void gate_judge(struct comparison *comparison);
 /* The comparison of stored runs, with the rules and rulings that they were stored with, if any. */
 struct comparison gate_restore(struct arena *arena, side_list sides, bool with_setup);
+/* The verdict that gate_restore would give from stored rulings, without the statistics. */
+enum gate_verdict gate_stored_verdict(side_list sides);
+/* Why the command that made these stored runs did not do all its work; NULL if it did, or that is not known. */
+const char *gate_why_cut_short(report_list runs);
 /* These two are for a comparison that has been judged or restored. */
 enum gate_verdict gate_verdict(const struct comparison *comparison);
 /* The first of the worst rulings; NULL if there are no rules. */

@@ -41,6 +41,55 @@ const char *mismatch_of_delays(struct arena *arena, const struct side *first, co
                         other_ns ? duration_format(arena, other_ns) : "nothing", other->letter);
 }
 
+/* The note in which a report gives the filter of that event; NULL if it has none. */
+static const char *filter_note(struct arena *arena, const struct report *run, const char *event)
+{
+    const char *start = arena_printf(arena, "%s" FILTER_NOTE, event);
+
+    each (note, run->notes)
+        if (starts_with(*note, start))
+            return *note;
+    return NULL;
+}
+
+const char *mismatch_of_filters(struct arena *arena, const struct side *first, const struct side *other,
+                                const char *name)
+{
+    const struct report *a = first->runs.items, *b = other->runs.items;
+    const struct report_metric *metric = report_find_metric(a, name);
+    strings events = metric ? metric_input_names(arena, a, metric) : (strings){&name, 1};
+
+    each (event, events)
+        if (!same(filter_note(arena, a, *event), filter_note(arena, b, *event)))
+            return arena_printf(arena, "%s has another filter in A than in %s", *event, other->letter);
+    return NULL;
+}
+
+/* Names and tags may differ among a job's runs, and so may what only one of the two reports knows. */
+static bool is_other_job(const struct report *a, const struct report *b)
+{
+    SCOPED_ARENA(scratch);
+
+    if (a->series && same(a->series, b->series))
+        return false;
+    if (a->title && b->title && !same(job_name(&scratch, a), job_name(&scratch, b)))
+        return true;
+    if (a->container.image && b->container.image &&
+        !same(image_repository(&scratch, a->container.image), image_repository(&scratch, b->container.image)))
+        return true;
+    return a->limits.are_known && b->limits.are_known &&
+           (a->limits.cpus != b->limits.cpus || a->limits.memory_bytes != b->limits.memory_bytes);
+}
+
+const char *mismatch_within(struct arena *arena, const struct side *side)
+{
+    each (run, side->runs)
+        if (is_other_job(side->runs.items, run))
+            return arena_printf(arena, "the runs of %s are not of one job: their titles, images or limits differ",
+                                side->letter);
+    return NULL;
+}
+
 /* A program names events by their places in its report, so this gives it the places that they have in `target`. */
 static const char *program_for(struct arena *arena, const struct report *run, const char *program,
                                const struct report *target)

@@ -1,5 +1,6 @@
 #include "compare/trend.h"
 
+#include "base/clock.h"
 #include "compare/rule.h"
 #include "compare/statistics.h"
 #include "engine/secrets.h"
@@ -36,6 +37,8 @@ static struct trend_line *line_of(struct trend *trend, const struct report *repo
     each (option, report->options)
         if (!names_host_path(*option))
             *PUSH(&scratch, &options) = *option;
+    if (report->delay_ns)
+        *PUSH(&scratch, &options) = arena_printf(&scratch, "-D %g", (double)report->delay_ns / MILLISECOND);
     each (line, trend->lines)
         if (!found && same(line->job, job) && same(line->limits, limits) &&
             (!line->knows_options || !report->knows_options || strings_equal(line->options, options)))
@@ -176,6 +179,7 @@ void trend_finish(struct trend *trend)
             SCOPED_ARENA(scratch);
             const double *sorted = values_sorted(&scratch, point->values.items, point->values.count);
 
+            point->mean = moments_of(sorted, point->values.count).mean;
             point->median = median_of(sorted, point->values.count);
             point->least = sorted[0];
             point->most = sorted[point->values.count - 1];

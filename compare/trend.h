@@ -13,13 +13,13 @@ struct trend_point {
     uint64_t started;          /* its first run */
     LIST(double) values;
     bool is_inexact;
-    double median, least, most; /* from trend_finish */
+    double mean, median, least, most; /* from trend_finish */
 };
 
 struct trend_line {
     const char *job;    /* after trend_finish, with the settings that tell it from other lines of that job */
     const char *limits; /* "" for none */
-    strings options;    /* the engine's, without those that name a path on the host */
+    strings options;    /* the engine's, without those that name a path on the host; and -D */
     bool knows_options;
     LIST(struct trend_point) points; /* the oldest first */
 };

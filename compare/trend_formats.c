@@ -19,8 +19,7 @@ static const char *time_shown(struct arena *arena, uint64_t time)
 
 static strings heading(const struct trend *trend)
 {
-    const char *cells[] = {trend->label_key ?: "", "started (UTC)", "image", "runs", "median", "range",
-                           "from previous"};
+    const char *cells[] = {trend->label_key ?: "", "started (UTC)", "image", "runs", "mean", "range", "from previous"};
 
     return (strings){arena_copy(trend->arena, cells, LENGTH(cells), sizeof *cells), LENGTH(cells)};
 }
@@ -30,14 +29,14 @@ static strings cells_of(struct arena *arena, const struct trend *trend, const st
 {
     const struct figure figure = {
         {point->values.count, .unit = trend->unit}, point->values.items, .least = point->least, .most = point->most};
-    double before = point > line->points.items ? point[-1].median : NAN;
-    double percent = point->median == before ? 0 : (point->median - before) / fabs(before) * 100;
+    double before = point > line->points.items ? point[-1].mean : NAN;
+    double percent = point->mean == before ? 0 : (point->mean - before) / fabs(before) * 100;
     const char *cells[] = {
         shorten(arena, point->label, 40),
         time_shown(arena, point->started),
         shorten(arena, point->image, 40),
         number_grouped(arena, point->values.count),
-        arena_printf(arena, "%s%s", point->is_inexact ? "~" : "", quantity_shown(arena, point->median, trend->unit)),
+        arena_printf(arena, "%s%s", point->is_inexact ? "~" : "", quantity_shown(arena, point->mean, trend->unit)),
         range_shown(arena, &figure),
         change_shown(arena, percent)};
 
@@ -73,7 +72,7 @@ void trend_as_table(struct text *out, const struct trend *trend, bool colour)
         double highest = 0;
 
         each (point, line->points)
-            highest = fmax(highest, point->median);
+            highest = fmax(highest, point->mean);
         text_add(out, line == trend->lines.items ? "" : "\n");
         add_styled(out, colour, STYLE_BOLD,
                    printable(&scratch, arena_printf(&scratch, "%s of %s", trend->number, line->job)));
@@ -81,7 +80,7 @@ void trend_as_table(struct text *out, const struct trend *trend, bool colour)
         add_row(&columns, STYLE_DIM, heading(trend));
         each (point, line->points) {
             add_row(&columns, STYLE_PLAIN, cells_of(&scratch, trend, line, point));
-            columns_add(&columns, STYLE_GOOD, bar(&scratch, point->median / highest));
+            columns_add(&columns, STYLE_GOOD, bar(&scratch, point->mean / highest));
         }
         columns_render(&columns, "  ", out);
     }
@@ -107,6 +106,7 @@ void trend_as_json(struct text *out, const struct trend *trend)
             put_string(&writer, "image", point->image);
             put_string(&writer, "started", time_format(trend->arena, point->started));
             put_u64(&writer, "runs", point->values.count);
+            put_double(&writer, "mean", point->mean, 15);
             put_double(&writer, "median", point->median, 15);
             put_double(&writer, "min", point->least, 15);
             put_double(&writer, "max", point->most, 15);
@@ -136,15 +136,15 @@ static void add_point(struct text *out, const struct trend *trend, const struct 
     SCOPED_ARENA(scratch);
     const char *name = point->label ?: time_shown(&scratch, point->started);
     size_t stride = (line->points.count + MOST_LABELS - 1) / MOST_LABELS;
-    double x = across(line, point), y = down(axis, point->median);
+    double x = across(line, point), y = down(axis, point->mean);
 
     if (point > line->points.items)
         text_printf(out, "<line class=\"middle\" x1=\"%.2f%%\" y1=\"%.1f\" x2=\"%.2f%%\" y2=\"%.1f\"/>",
-                    across(line, point - 1), down(axis, point[-1].median), x, y);
+                    across(line, point - 1), down(axis, point[-1].mean), x, y);
     text_printf(out, "<line class=\"range\" x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"%.1f\" y2=\"%.1f\"/>", x, x,
                 down(axis, point->least), down(axis, point->most));
     text_printf(out, "<circle cx=\"%.2f%%\" cy=\"%.1f\" r=\"5\"><title>%s: %s</title></circle>", x, y,
-                escaped(&scratch, name), escaped(&scratch, quantity_shown(&scratch, point->median, trend->unit)));
+                escaped(&scratch, name), escaped(&scratch, quantity_shown(&scratch, point->mean, trend->unit)));
     if ((size_t)(point - line->points.items) % stride == 0)
         text_printf(out, "<text x=\"%.2f%%\" y=\"%d\" text-anchor=\"middle\">%s</text>\n", x, CHART_HEIGHT + 28,
                     escaped(&scratch, shorten(&scratch, name, 16)));

@@ -7,18 +7,21 @@
 #include <math.h>
 
 #define LARGE_CHANGE_PERCENT 10
+#define WIDE_INTERVAL_PERCENT 50
 
 const char *side_shown(struct arena *arena, const struct side *side)
 {
     const struct report *first = side->runs.items;
     const char *image = first->container.image;
+    bool is_sum = side->runs.count == 1 && first->runs && !*first->run_id;
+    size_t runs = is_sum ? first->runs : side->runs.count;
     strings facts = {0};
 
     if (image && !strstr(side->title, strrchr(image, '/') ? strrchr(image, '/') + 1 : image))
         *PUSH(arena, &facts) = image;
     each (label, first->labels)
         *PUSH(arena, &facts) = arena_printf(arena, "%s=%s", label->key, label->value);
-    *PUSH(arena, &facts) = arena_printf(arena, "%zu run%s", side->runs.count, side->runs.count == 1 ? "" : "s");
+    *PUSH(arena, &facts) = arena_printf(arena, "%s%zu run%s", is_sum ? "sum of " : "", runs, runs == 1 ? "" : "s");
     return arena_printf(arena, "%s  (%s)", side->title, join(arena, facts, ", "));
 }
 
@@ -75,7 +78,7 @@ static const char *duration_verdict(const struct comparison *comparison, size_t 
                             times);
     if (comparison->slowdowns[side].ns > 0)
         return arena_printf(arena, "%s took longer than A, but the machine's load had changed: %s.", letter, times);
-    if (fabs(change->mean.centre) < LARGE_CHANGE_PERCENT)
+    if (fabs(change->mean.centre) < LARGE_CHANGE_PERCENT && change->mean.high < WIDE_INTERVAL_PERCENT)
         return arena_printf(arena, "%s is not measurably slower or faster than A: %s.", letter, times);
     return arena_printf(arena, "The runs vary too much to tell whether %s is slower or faster than A: %s.", letter,
                         times);
@@ -157,11 +160,33 @@ static const char *reason_for_verdict(const struct comparison *comparison)
                         judgement->rules.count > 1 ? "every rule" : arena_printf(arena, "the rule '%s'", worst->rule));
 }
 
+static const struct headline headlines[] = {[GATE_PASSED] = {"Passed", .style = STYLE_GOOD},
+                                            [GATE_FAILED] = {"Failed", .style = STYLE_BAD},
+                                            [GATE_CANNOT_JUDGE] = {"Cannot be judged", .style = STYLE_WARNING}};
+
+struct headline overall_headline(struct arena *arena, side_list sides)
+{
+    size_t counts[LENGTH(headlines)] = {0};
+
+    for (size_t done = 0; done < sides.count;) {
+        SCOPED_ARENA(scratch);
+
+        counts[gate_stored_verdict(sides_take_comparison(&scratch, sides, &done))]++;
+    }
+
+    size_t passed = counts[GATE_PASSED], failed = counts[GATE_FAILED], open = counts[GATE_CANNOT_JUDGE];
+    if (passed + failed + open < 2)
+        return headlines[GATE_NO_VERDICT];
+
+    struct headline headline = headlines[failed ? GATE_FAILED : open ? GATE_CANNOT_JUDGE : GATE_PASSED];
+    headline.sentence =
+        arena_printf(arena, "Of the %zu results below, %zu passed, %zu failed, and %zu cannot be judged.",
+                     passed + failed + open, passed, failed, open);
+    return headline;
+}
+
 struct headline comparison_headline(const struct comparison *comparison)
 {
-    static const struct headline headlines[] = {[GATE_PASSED] = {"Passed", .style = STYLE_GOOD},
-                                                [GATE_FAILED] = {"Failed", .style = STYLE_BAD},
-                                                [GATE_CANNOT_JUDGE] = {"Cannot be judged", .style = STYLE_WARNING}};
     struct headline headline = headlines[gate_verdict(comparison)];
 
     headline.sentence = headline.word ? reason_for_verdict(comparison) : NULL;

@@ -25,6 +25,8 @@ struct headline {
 };
 
 struct headline comparison_headline(const struct comparison *comparison);
+/* The worst of the stored verdicts among the sides. It has no word unless there are two or more. */
+struct headline overall_headline(struct arena *arena, side_list sides);
 
 struct statement {
     const char *text;

@@ -309,6 +309,19 @@ static int apply_member(struct arena *arena, const struct json *member, struct c
     return 0;
 }
 
+static void warn_of_repeated_keys(struct arena *arena, const struct json *root, struct config *config)
+{
+    for (const struct setting *setting = settings; setting < settings + LENGTH(settings); setting++) {
+        size_t count = 0;
+
+        json_each (member, root)
+            count += same(member->key, setting->key);
+        if (count > 1)
+            *PUSH(arena, &config->warnings) = arena_printf(arena, "%s: the key \"%s\" is given more than once",
+                                                           config->path ?: "configuration", setting->key);
+    }
+}
+
 int config_apply(struct arena *arena, const struct json *root, struct config *config, struct error *error)
 {
     struct error later;
@@ -319,6 +332,7 @@ int config_apply(struct arena *arena, const struct json *root, struct config *co
     json_each (member, root)
         if (apply_member(arena, member, config, result ? &later : error) < 0)
             result = -1;
+    warn_of_repeated_keys(arena, root, config);
     return result;
 }
 

@@ -59,7 +59,7 @@ const char *config_encode(struct arena *arena, const struct config *config);
 /* Applies a parsed file over what `config` holds. */
 int config_apply(struct arena *arena, const struct json *root, struct config *config, struct error *error);
 
-/* Whether the file has neither a mistake nor an unknown key, either of which may hide a setting that was meant. */
+/* Whether the file has no mistake and no unknown or repeated key, any of which may hide a setting that was meant. */
 bool config_is_understood(const struct config *config);
 /* Whether a container's name may stand in other containers' reports, and theirs in its own. */
 bool config_allows_naming(const struct config *config, bool is_in_kubernetes);

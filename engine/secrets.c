@@ -2,8 +2,10 @@
 
 #include "base/child.h"
 #include "base/file.h"
+#include "base/json.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
 #define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -15,7 +17,7 @@ enum { LONGEST_SHORT_NUMBER = 5, SHORTEST_RANDOM_TEXT = 20, SHORTEST_HIDDEN_IN_O
 
 #define CREDENTIAL_ENDINGS                                                                                             \
     "password passwd pass passphrase pwd pw pin secret token key auth authorization bearer credential credentials "    \
-    "creds cookie session signature sig dsn"
+    "creds cookie session signature sig dsn jwt"
 #define CREDENTIAL_PARTS "passw secret credential token"
 
 /* Programs whose password follows an option of one letter. */
@@ -40,11 +42,22 @@ static size_t remember(struct secrets *secrets, const char *value)
     return secrets->values.count;
 }
 
+/* A program may print the password of user:password@host by itself. */
+static void remember_password_in(struct secrets *secrets, const char *value)
+{
+    const char *host = strrchr(value, '@'), *user = strstr(value, "://") ? strstr(value, "://") + 1 : value;
+    const char *colon = host && user < host ? memchr(user, ':', (size_t)(host - user)) : NULL;
+
+    if (colon)
+        remember(secrets, arena_strndup(secrets->arena, colon + 1, (size_t)(host - colon) - 1));
+}
+
 /* The word up to `secret`, which points into it, and then the mark. */
 static const char *hide_from(struct secrets *secrets, const char *word, const char *secret)
 {
     size_t number = remember(secrets, secret);
 
+    remember_password_in(secrets, secret);
     return arena_printf(secrets->arena, "%.*s" HIDDEN_MARK "%s]", (int)(secret - word), word,
                         secrets->are_numbered ? arena_printf(secrets->arena, "-%zu", number) : "");
 }
@@ -99,7 +112,7 @@ static const char *secret_after_name(const char *name, size_t length)
     const char *value = *sign ? sign + 1 + strspn(sign + 1, SPACES) : sign;
     bool takes_next_word = *name == '-' || strncasecmp(name, "bearer ", strlen("bearer ")) == 0;
 
-    if (!*value || !(*sign == '=' || *sign == ':' || (isspace((unsigned char)*sign) && takes_next_word)))
+    if (!*value || !(*sign == '=' || *sign == ':' || (strchr(SPACES ",", *sign) && takes_next_word)))
         return NULL;
     if (*sign == '=' && is_variable_name(name, length) && !is_short_number(value))
         return value;
@@ -185,27 +198,41 @@ static void advance(struct command_state *state, const char *word)
             state->password_option = password_options[i].option;
 }
 
+/* As curl's -u, also at the end of other letters, and ab's -A. */
+static bool takes_user(const char *option)
+{
+    bool is_letters = *option == '-' && !option[1 + strspn(option + 1, ALPHANUMERIC)];
+
+    return (is_letters && ends_with(option, "u")) || same(option, "-A") || ends_with(option, "-user");
+}
+
 /* NULL unless the word is, or ends in, the value of an option that takes a credential. */
 static const char *credential_of_option(const struct command_state *state, const char *word)
 {
     const char *option = state->password_option, *previous = state->previous;
-    bool is_user = same(previous, "-u") || same(previous, "--user") || same(previous, "-A");
+    bool has_password = strchr(word, ':') && !strstr(word, "://");
 
-    if (takes_credential(previous, word) || same(previous, option) || (is_user && strchr(word, ':')))
+    if (takes_credential(previous, word) || same(previous, option) || (takes_user(previous) && has_password))
         return word;
     if (option && starts_with(word, option) && word[strlen(option)])
         return word + strlen(option);
-    return starts_with(word, "--user=") && strchr(word, ':') ? word + strlen("--user=") : NULL;
+    if (has_password && starts_with(word, "-u"))
+        return word + strlen("-u");
+    return has_password && starts_with(word, "--user=") ? word + strlen("--user=") : NULL;
 }
 
 static strings hide_in_command(struct secrets *secrets, strings words, unsigned depth);
 
-/* A script for `sh -c` keeps its text, unless it has a secret. */
+/* A script for `sh -c`, or a command as a JSON array, keeps its text unless it has a secret. */
 static const char *hide_in_script(struct secrets *secrets, const char *script, unsigned depth)
 {
+    const struct json *array;
     strings words;
 
-    if (command_split(secrets->arena, script, &words, NULL, &(struct error){0}) < 0)
+    if (json_parse(secrets->arena, script, strlen(script), &array, &(struct error){0}) == 0 &&
+        json_is(array, JSON_ARRAY))
+        words = json_strings(secrets->arena, array);
+    else if (command_split(secrets->arena, script, &words, NULL, &(struct error){0}) < 0)
         words = split(secrets->arena, script, SPACES);
 
     strings hidden = hide_in_command(secrets, words, depth + 1);
@@ -235,14 +262,22 @@ static strings hide_in_command(struct secrets *secrets, strings words, unsigned 
     return hidden;
 }
 
-/* A name alone takes its value from this process. That value is on no command line, but the container may print it. */
+static void remember_own_environment(struct secrets *secrets, const char *prefix)
+{
+    for (char **variable = environ; *variable; variable++)
+        if (starts_with(*variable, prefix))
+            hide_variable(secrets, *variable);
+}
+
+/* NAME and PREFIX* take values from this process. Those are on no command line, but the container may print them. */
 static const char *hide_environment_option(struct secrets *secrets, const char *variable)
 {
-    const char *inherited = strchr(variable, '=') ? NULL : getenv(variable);
-
-    if (inherited)
-        hide_variable(secrets, arena_printf(secrets->arena, "%s=%s", variable, inherited));
-    return hide_variable(secrets, variable);
+    if (strchr(variable, '='))
+        return hide_variable(secrets, variable);
+    remember_own_environment(secrets, ends_with(variable, "*")
+                                          ? arena_strndup(secrets->arena, variable, strlen(variable) - 1)
+                                          : arena_printf(secrets->arena, "%s=", variable));
+    return variable;
 }
 
 static void remember_environment_file(struct secrets *secrets, const char *path)
@@ -260,6 +295,8 @@ static const char *hide_in_option(struct secrets *secrets, const struct run_opti
 {
     const char *name = option->name, *value = option->value;
 
+    if (same(name, "--env-host"))
+        remember_own_environment(secrets, "");
     if (!value)
         return NULL;
     if (same(name, "-e") || same(name, "--env") || same(name, "--env-merge"))

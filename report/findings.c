@@ -160,6 +160,11 @@ static const char *failure_message(struct arena *arena, const struct report *rep
     if (report->sum.failed)
         return arena_printf(arena, "%zu of the %zu runs failed or were killed. \"oci-perf ls\" shows which.",
                             report->sum.failed, report->runs);
+    if (report_has_failed_command(report))
+        return arena_printf(
+            arena,
+            "The command that \"stat\" ran failed with exit code %u, so the numbers may cover only a part of its job.",
+            code);
     if (exit->how == EXIT_BY_SIGNAL && (exit->number == SIGKILL || exit->number == SIGTERM))
         return arena_printf(arena, "Killed by signal %u (%s). Unless it was stopped on purpose, see who sent that.",
                             exit->number, strsignal((int)exit->number));

@@ -121,7 +121,8 @@ const char *failure_shown(struct arena *arena, const struct report *report)
         return arena_printf(arena, "signal %u", report->exit.number);
     if (report->sum.failed)
         return "an error among those that it sums";
-    return arena_printf(arena, "exit status %u", report->exit.number ?: report->exit_status);
+    return arena_printf(arena, "exit status %u%s", report->exit.number ?: report->exit_status,
+                        report_has_failed_command(report) ? " of the command that \"stat\" ran" : "");
 }
 
 const char *unfinished_shown(struct arena *arena, const struct report *report)

@@ -77,6 +77,11 @@ bool report_has_failed(const struct report *report)
     return exit_is_failure(report->exit) || report->exit_status || report->sum.failed;
 }
 
+bool report_has_failed_command(const struct report *report)
+{
+    return same(report->run_id, "stat") && report->exit_status && !exit_is_failure(report->exit);
+}
+
 bool report_has_finished(const struct report *report)
 {
     return report->outcome == OUTCOME_COMPLETE && !report_has_failed(report) && !report->was_interrupted &&
@@ -269,5 +274,7 @@ const char *exit_format(struct arena *arena, const struct report *report)
         return arena_printf(arena, "signal %u", report->exit.number);
     if (report->exit.how == EXIT_BY_CODE)
         return arena_printf(arena, "exit %u", report->exit.number);
-    return report->exit_status ? arena_printf(arena, "exit %u", report->exit_status) : NULL;
+    return report->exit_status && !report_has_failed_command(report)
+               ? arena_printf(arena, "exit %u", report->exit_status)
+               : NULL;
 }

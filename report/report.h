@@ -42,6 +42,9 @@ struct report_metric {
     double spread;
 };
 
+/* Stands between an event's name and its filter, in one of a report's notes. */
+#define FILTER_NOTE " counts only where "
+
 struct label {
     const char *key, *value;
 };
@@ -117,6 +120,8 @@ const struct report_event *report_resource(const struct report *report, size_t r
 uint64_t resource_value(const struct report *report, enum resource resource);
 /* Whether the container, or any in a sum, exited with an error or was killed. */
 bool report_has_failed(const struct report *report);
+/* Whether it counts as failed only because the command that `stat` ran beside it did. */
+bool report_has_failed_command(const struct report *report);
 /* Whether it was counted from start to end, and no failure, OOM kill or interruption cut its work short. */
 bool report_has_finished(const struct report *report);
 

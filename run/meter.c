@@ -64,7 +64,7 @@ static void note_event(struct arena *arena, const struct event *event, const cha
 {
     add_note(arena, report, event->remark);
     if (event->filter && !strstr(event->name, event->filter))
-        add_note(arena, report, arena_printf(arena, "%s counts only where %s", event->name, event->filter));
+        add_note(arena, report, arena_printf(arena, "%s" FILTER_NOTE "%s", event->name, event->filter));
     if (event_is_clock(event) && name_has_one_level(name))
         add_note(arena, report,
                  arena_printf(arena, "%s has both user and kernel time: the kernel's clocks ignore :u and :k", name));

@@ -38,7 +38,8 @@ $(BUILD)/false-pmu.so: tests/false-pmu.c
 $(BUILD)/fill-store: $(BUILD)/tests/fill-store.o $(BUILD)/liboci-perf.a
 	$(LINK) -lyajl
 
-$(BUILD)/tests/%.o: WARNINGS := -Wall
+# A unit test that main does not list would never run.
+$(BUILD)/tests/%.o: WARNINGS := -Wall -Werror=unused-function
 
 $(BUILD)/unit-%: $(BUILD)/tests/unit/%.o $(BUILD)/node/window.o $(BUILD)/node/summary.o $(BUILD)/liboci-perf.a
 	$(LINK) -lcmocka -lyajl -lcap -lseccomp -lm

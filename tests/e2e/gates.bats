@@ -54,7 +54,8 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     watch -0 getppid 100
     watch -1 getppid 101
     watch -3 getppid 10 exit 1
-    contains "$output" "failed, with exit status 1"
+    contains "$output" 'failed, with exit status 1 of the command that "stat" ran'
+    [[ $output != *"See its logs"* ]]
 }
 
 @test "a job that a signal ends early does not pass, although it exits with 0; nor does its stored run" {
@@ -133,8 +134,8 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     run -0 run_workload -e $CALLS --label job=two --against "$LAB/base.json" --fail-if "$CALLS>5%" -o "$LAB/two.md" -- getppid 101
     [[ $(first_line <"$LAB/two.md") == "✅ Passed. B keeps to the rule"* ]]
     [ "$(oci-perf export --label job=two --format markdown | head -1)" = "$(head -1 "$LAB/two.md")" ]
-    [ "$(oci-perf export --format markdown | grep -oE '\*\*(Failed|Passed)' | xargs)" = "**Failed **Passed" ]
-    [ "$(oci-perf export --format html | grep -oE '>(Failed|Passed)\.<' | xargs)" = ">Failed.< >Passed.<" ]
+    [ "$(oci-perf export --format markdown | grep -oE '\*\*(Failed|Passed)' | xargs)" = "**Failed **Failed **Passed" ]
+    [ "$(oci-perf export --format html | grep -oE '>(Failed|Passed)\.<' | xargs)" = ">Failed.< >Failed.< >Passed.<" ]
 }
 
 # bats test_tags=slow
@@ -187,7 +188,80 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     point 700 --cpus 1 -e MODE=slow
     oci-perf trend $CALLS --by commit --json | holds '[.points[] | [.job, .median]] | sort_by(.[1]) == [["job (--cpus 0.2)", 100],
         ["job (--cpus 1)", 301], ["job (--cpus 1 -e MODE=[hidden])", 500], ["job (--cpus 1 -e MODE=[hidden])", 700]]'
+    oci-perf export | jq '[first, (first | .run.id = "other" | .run.process_key = null | .run.delay_ns = 30000000)]' >"$LAB/delayed.json"
+    oci-perf trend $CALLS --json "$LAB/delayed.json" | holds '[.points[].job] | sort == ["job", "job (-D 30)"]'
     # Reports of the last release have limits, but no options.
     oci-perf export | jq 'map(del(.run.options))' >"$LAB/old.json"
     oci-perf trend $CALLS --by commit --json "$LAB/old.json" | holds 'any(.points[]; .job == "job (0.2 CPUs)" and .median == 100)'
+}
+
+@test "a word that is both a container and a path with reports is refused" {
+    profile $CALLS
+    baseline good 1000
+    count new getppid 1000
+    mkdir "$LAB/new"
+    cd "$LAB"
+    echo '{"name": "no report"}' >new/package.json
+    oci-perf diff --fail-if "$CALLS>5%" good.json new
+    rm new/package.json
+    baseline slow 2000
+    mv slow.json new
+    run -2 oci-perf diff --fail-if "$CALLS>5%" good.json new
+    contains "$output" "may mean the reports in ./new, or the container"
+    run -1 oci-perf diff --fail-if "$CALLS>5%" good.json ./new
+}
+
+@test "diff passes no runs whose command was cut short or could not start, nor other jobs or filters" {
+    needs_podman
+    make_runs() { oci-perf run --podman "${PODMAN[*]}" -e "$CALLS" "$@" 3>&-; }
+    gate() { oci-perf diff --fail-if "$CALLS>5%" "$LAB/good.json" "$@"; }
+    local job=("${RUN_OPTIONS[@]}" "$IMAGE" /workload getppid 1000)
+    make_runs -r 2 -o "$LAB/good.json" -- --rm --name job "${job[@]}"
+    gate -o "$LAB/out.md" job
+    run -3 gate -o "$LAB/out.md" absent.json
+    contains "$output" "out.md is left as it was"
+
+    run -125 make_runs --against "$LAB/good.json" --fail-if "$CALLS>5%" -o "$LAB/out.md" -- \
+        --rm --name job "${RUN_OPTIONS[@]}" localhost/absent:1
+    contains "$(head -1 "$LAB/out.md")" "Cannot be judged"
+    run -3 gate job
+    contains "$output" "podman did not start the container"
+
+    run -125 make_runs -r 3 -o "$LAB/part.json" -- --name kept "${job[@]}"
+    for reference in kept "$LAB/part.json"; do
+        run -3 gate "$reference"
+        contains "$output" "only 1 of 3 runs were made"
+    done
+
+    mkdir "$LAB/mixed"
+    cp "$LAB/good.json" "$LAB/mixed"
+    make_runs -o "$LAB/mixed/other.json" -- --rm "${job[@]}" faults 1
+    run -3 gate "$LAB/mixed"
+    contains "$output" "the runs of B are not of one job"
+
+    run -3 make_runs --filter 'common_pid == 0' --against "$LAB/good.json" --fail-if "$CALLS>5%" -- --rm "${job[@]}"
+    contains "$output" "$CALLS has another filter in A than in B"
+    run -2 make_runs -r 2 -- --rm --preserve-fds 1 "${job[@]}"
+    contains "$output" "not get the same input"
+}
+
+@test "an export of several verdicts begins with the worst" {
+    needs cmark-gfm
+    needs_podman
+    gate() { oci-perf run --podman "${PODMAN[*]}" --fail-if "$CALLS>1500" -- --rm "${RUN_OPTIONS[@]}" "$IMAGE" /workload getppid "$1" 3>&-; }
+    gate 1000
+    run -1 gate 2000
+    gate 1200
+    local sentence="Of the 3 results below, 2 passed, 1 failed, and 0 cannot be judged."
+    [ "$(oci-perf export --format markdown | first_line)" = "❌ Failed. $sentence" ]
+    contains "$(oci-perf export --format html | grep -m1 '<h1><span')" "Failed.</span> $sentence"
+    contains "$(oci-perf export --by image --format markdown)" "(sum of 3 runs)"
+}
+
+@test "a trend has the mean, and so a cost that falls on one run" {
+    profile $CALLS
+    baseline runs 100 100 2800
+    jq 'map(.run.series = "1" | .run.title = "job")' "$LAB/runs.json" >"$LAB/series.json"
+    oci-perf trend $CALLS --json "$LAB/series.json" | holds '[.points[] | [.mean, .median]] == [[1000, 100]]'
+    contains "$(oci-perf trend $CALLS "$LAB/series.json")" "1,000  100"
 }

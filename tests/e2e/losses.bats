@@ -61,6 +61,24 @@ has_calls() { holds "own(\"$CALLS\") == $2" <"$1"; }
     [ "$(head -2 "$LAB/both" | xargs)" = "before {" ]
 }
 
+@test "show and export replace no file by nothing, and no baseline by a run that did not finish" {
+    count good
+    count crashed exit 1
+    oci-perf show -o "$LAB/base.json" good
+    cp "$LAB/base.json" "$LAB/before"
+    for command in "export --label absent=1" "export --label absent=1 -f markdown" "export crashed" "show crashed" \
+        "export -f github-benchmark crashed"; do
+        # shellcheck disable=SC2086 # it is several words
+        run -1 oci-perf $command -o "$LAB/base.json"
+        contains "$output" "base.json is left as it was"
+        cmp "$LAB/base.json" "$LAB/before"
+    done
+    oci-perf export -o "$LAB/base.json"
+    holds 'length == 2' <"$LAB/base.json"
+    oci-perf show -o "$LAB/base.json" crashed
+    holds '.container.id == "crashed"' <"$LAB/base.json"
+}
+
 @test "an explicit format wins over the file's name" {
     needs_podman
     run_workload -e $CALLS --format github-benchmark -o "$LAB/x.json" -- getppid 7
@@ -116,6 +134,9 @@ killed_at() {
     eval "words=($third_waits)"
     killed_at 3 oci-perf run --podman "${PODMAN[*]}" -r 5 --label by=run -- --rm "${words[@]}"
     oci-perf ls --json --label by=run | holds "map(own(\"$CALLS\")) == [10, 10] and (map(.run.series) | unique | length) == 1"
+    oci-perf export --label by=run -o "$LAB/killed.json"
+    run -3 oci-perf diff --fail-if "$CALLS>5%" "$LAB/killed.json" "$LAB/killed.json"
+    contains "$output" "has not ended, or was killed"
 
     rm "$LAB/state/runs"
     killed_at 3 oci-perf compare --podman "${PODMAN[*]}" -r 5 --warmup 0 --label by=compare --fail-if "$CALLS>5%" "$(side getppid 10)" "$third_waits"
@@ -132,12 +153,15 @@ killed_at() {
     oci-perf export | holds 'length == 2 and (map(.run.process_key) | unique | length) == 1'
 }
 
-@test "no report is removed under a configuration with an unknown key, by poststop, sweep or the agent" {
+@test "no report is removed under a configuration with an unknown or repeated key, by poststop, sweep or the agent" {
     configure '"max_reports": 1, "max_report_age_day": 365'
     for name in a b c; do count $name; done 2>/dev/null
     run -0 oci-perf sweep
     contains "$output" "no report is removed"
     oci-perf-node --config "$LAB/config.json" --once --textfile "$LAB/metrics"
+    configure '"max_reports": 0, "max_reports": 1'
+    run -0 oci-perf sweep
+    contains "$output" '"max_reports" is given more than once'
     has_stored 3
     configure '"max_reports": 1'
     oci-perf sweep

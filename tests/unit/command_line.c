@@ -84,6 +84,13 @@ TEST(a_secret_is_hidden_in_each_way_that_people_pass_one)
                                         "--health-cmd 'curl -u me:s3cr3t localhost' app",
                                         "--entrypoint '[\"x\",\"--password=s3cr3t\"]' app",
                                         "--entrypoint '[\"x\", \"--password\", \"s3cr3t\"]' app",
+                                        "--entrypoint '[\"x\",\"--password\",\"s3cr3t\"]' app",
+                                        "--entrypoint '[\"mysql\",\"-ps3cr3t\"]' app",
+                                        "app x --args=--password,s3cr3t",
+                                        "app x --jwt s3cr3t",
+                                        "app curl -fsSLu me:s3cr3t x",
+                                        "app curl -ume:s3cr3t x",
+                                        "app curl --proxy-user me:s3cr3t x",
                                         "app --password s3cr3t",
                                         "app x --password=s3cr3t",
                                         "app x -pass s3cr3t",
@@ -143,6 +150,18 @@ TEST(ordinary_arguments_and_short_numbers_stay)
     }
 }
 
+TEST(output_has_no_inherited_value_and_no_password_of_a_url)
+{
+    SCOPED_ARENA(arena);
+    struct secrets secrets = {.arena = &arena};
+
+    setenv("UNIT_ONE", "first", 1);
+    setenv("UNIT_TWO", "second", 1);
+    shown(&secrets, "-e UNIT_O* -e UNIT_T -e DB=postgres://me:third@db/x app x amqp://me:fourth@queue");
+    assert_string_equal(secrets_hide_output(&secrets, "first second third fourth"),
+                        "[hidden] second [hidden] [hidden]");
+}
+
 TEST(sides_are_told_apart_by_the_numbers_of_their_secrets)
 {
     SCOPED_ARENA(arena);
@@ -161,6 +180,7 @@ int main(void)
         cmocka_unit_test(only_an_operator_outside_quotes_is_one),
         cmocka_unit_test(a_secret_is_hidden_in_each_way_that_people_pass_one),
         cmocka_unit_test(ordinary_arguments_and_short_numbers_stay),
+        cmocka_unit_test(output_has_no_inherited_value_and_no_password_of_a_url),
         cmocka_unit_test(sides_are_told_apart_by_the_numbers_of_their_secrets),
     };
 
