@@ -2,6 +2,7 @@
 
 #include "cli/load_runs.h"
 #include "cli/output_file.h"
+#include "cli/own_hook.h"
 #include "cli/preflight.h"
 #include "compare/wording.h"
 
@@ -50,6 +51,9 @@ const char *why_cut_short(struct arena *arena, report_list runs, const char *let
 {
     const char *why = gate_why_cut_short(runs);
 
+    each (run, runs)
+        if (starts_with(run->series ?: "", UNCOLLECTED_SERIES))
+            why = "the command that started a container did not see it end";
     /* A run that did not finish gets a ruling that says more. */
     if (!why || side_unfinished_run(&(struct side){.runs = runs}))
         return NULL;

@@ -52,7 +52,8 @@ int own_hook_open(struct cli *cli, const struct profile *profile, struct own_hoo
     if (!hook->call.path || check_store(&cli->config, &cli->error) < 0)
         return -1;
     /* No job has this series, since those are times. With a series, no annotation can choose another profile. */
-    hook->series = arena_printf(cli->arena, "launch-%llu-%d", (unsigned long long)clock_ns(CLOCK_REALTIME), getpid());
+    hook->series =
+        arena_printf(cli->arena, UNCOLLECTED_SERIES "%llu-%d", (unsigned long long)clock_ns(CLOCK_REALTIME), getpid());
     add_argument(cli, hook, "--series", hook->series);
     add_argument(cli, hook, "--profile", profile->name);
     configure(cli, hook, profile);

@@ -7,6 +7,9 @@
 #include "cli/cli.h"
 #include "engine/hook_call.h"
 
+/* The start of the hook's series. A stored run that still has it was never collected by its command. */
+#define UNCOLLECTED_SERIES "launch-"
+
 struct own_hook {
     struct config config;
     struct hook_call call;

@@ -175,21 +175,30 @@ static bool limits_a_peak(const struct trial *trial)
     return trial->rule.is_upper_limit && resource != RESOURCE_COUNT && resource_types[resource].kind == KIND_PEAK;
 }
 
-/* A job that was cut short did less, and would seem cheaper. NULL if all of the side's runs finished. */
-static const char *why_unfinished(struct arena *arena, const struct side *side)
+/* " of B" or " in B"; but "" for a job that is judged alone, since nothing shows its letter. */
+static const char *naming_side(const struct comparison *comparison, const char *preposition, const struct side *side)
 {
+    return comparison->sides.count > 1 ? arena_printf(comparison->arena, " %s %s", preposition, side->letter) : "";
+}
+
+/* A job that was cut short did less, and would seem cheaper. NULL if all of the side's runs finished. */
+static const char *why_unfinished(const struct comparison *comparison, const struct side *side)
+{
+    struct arena *arena = comparison->arena;
     const struct report *run = side_unfinished_run(side);
 
-    return run ? arena_printf(arena, "a run of %s %s", side->letter, unfinished_shown(arena, run)) : NULL;
+    return run ? arena_printf(arena, "a run%s %s", naming_side(comparison, "of", side), unfinished_shown(arena, run))
+               : NULL;
 }
 
 /* NULL if the side's runs finished, and all have the number. */
-static const char *why_unfit(struct arena *arena, const struct side *side, const struct sample *sample)
+static const char *why_unfit(const struct comparison *comparison, const struct side *side, const struct sample *sample)
 {
     if (side_unfinished_run(side) || sample->status <= STATUS_SCALED)
-        return why_unfinished(arena, side);
-    return arena_printf(arena, "it is %s in %s: %s", sample->status == STATUS_INCOMPLETE ? "incomplete" : "missing",
-                        side->letter, sample->reason ?: "");
+        return why_unfinished(comparison, side);
+    return arena_printf(comparison->arena, "it is %s%s: %s",
+                        sample->status == STATUS_INCOMPLETE ? "incomplete" : "missing",
+                        naming_side(comparison, "in", side), sample->reason ?: "");
 }
 
 /* Why the rule can neither pass nor fail; or NULL. Gives the rule its number's unit. */
@@ -204,13 +213,13 @@ static const char *find_obstacle(struct trial *trial)
     if (!row) {
         const char *hint = did_you_mean(arena, trial->rule.name, sides_number_names(arena, trial->comparison->sides));
 
-        return why_unfit(arena, is_relative && !side_unfinished_run(side) ? first : side,
+        return why_unfit(trial->comparison, is_relative && !side_unfinished_run(side) ? first : side,
                          &(struct sample){.status = STATUS_INVALID,
                                           .reason = arena_printf(arena, "it is not in the report%s", hint)});
     }
 
-    const char *why = is_relative ? why_unfit(arena, first, &row->figures->sample) : NULL;
-    why = why ?: why_unfit(arena, side, &row->figures[trial->side].sample);
+    const char *why = is_relative ? why_unfit(trial->comparison, first, &row->figures->sample) : NULL;
+    why = why ?: why_unfit(trial->comparison, side, &row->figures[trial->side].sample);
     if (!why && is_relative && number_depends_on_machine(first->runs.items, row->name))
         why = mismatch_of_cpus(arena, first, side);
     if (!why && rule_take_unit(&trial->rule, row->unit, &error) < 0)
@@ -234,7 +243,8 @@ static const char *find_doubt(const struct trial *trial)
         return trial->comparison->request.unfinished;
     each (run, side->runs)
         if (may_hide_failure(run))
-            return arena_printf(arena, "the exit of a run of %s is not known, so it may have failed", side->letter);
+            return arena_printf(arena, "the exit of a run%s is not known, so it may have failed",
+                                naming_side(trial->comparison, "of", side));
     if (!trial->rule.is_relative)
         return mismatch_within(arena, side);
     return mismatch_within(arena, first)
@@ -297,7 +307,7 @@ void gate_judge(struct comparison *comparison)
     /* Sides that took turns were one piece of work, so one that did not finish keeps the whole from passing. */
     each (side, comparison->sides)
         if (request->is_paired && !judgement->unfinished)
-            judgement->unfinished = why_unfinished(arena, side);
+            judgement->unfinished = why_unfinished(comparison, side);
 }
 
 /* The runs are stored again one after the other when their command ends, and it may have been killed among them. */

@@ -233,6 +233,15 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
         contains "$output" "only 1 of 3 runs were made"
     done
 
+    serve oci-perf run --podman "${PODMAN[*]}" -e "$CALLS" -r 3 -- --rm --name orphan "${job[@]}" pause >/dev/null 2>&1
+    local command=$!
+    eventually expect orphan "own(\"$CALLS\") == 1000"
+    kill -KILL $command
+    podman kill --signal USR1 orphan
+    eventually expect orphan '.run.outcome == "complete"'
+    run -3 gate orphan
+    contains "$output" "did not see it end"
+
     mkdir "$LAB/mixed"
     cp "$LAB/good.json" "$LAB/mixed"
     make_runs -o "$LAB/mixed/other.json" -- --rm "${job[@]}" faults 1
