@@ -108,9 +108,17 @@ static struct ruling judge_interval(const struct trial *trial, const struct chan
         return open_ruling(trial, RULING_UNDECIDED,
                            arena_printf(arena, "%s, and that interval reaches too far past the limit", fact), estimate,
                            farthest * to_unit);
-    return open_ruling(trial, RULING_UNSURE,
-                       arena_printf(arena, "%s, which is within the limit, although not all of its interval is", fact),
-                       estimate, rule->limit * to_unit);
+
+    struct ruling ruling =
+        open_ruling(trial, RULING_UNSURE,
+                    arena_printf(arena, "%s, which is within the limit, although not all of its interval is", fact),
+                    estimate, rule->limit * to_unit);
+    double typical_worst_end = rule->is_upper_limit ? change->typical.high : change->typical.low;
+    double twice = (rule->limit + farthest) / 2; /* for a rule that demands a gain, half of that gain */
+
+    ruling.may_be_twice_the_limit =
+        worse * (worst_end / to_unit - twice) >= 0 || worse * (typical_worst_end - twice) >= 0;
+    return ruling;
 }
 
 static struct ruling judge_change(const struct trial *trial)
@@ -398,7 +406,7 @@ bool gate_wants_more_rounds(const struct comparison *comparison, unsigned looks_
 
         each (ruling, comparison->judgement.rulings)
             if (same(ruling->side, comparison->sides.items[side].letter))
-                worst = MAX(worst, ruling->outcome);
+                worst = MAX(worst, ruling->may_be_twice_the_limit ? RULING_UNDECIDED : ruling->outcome);
         if (looks_done < MIN(most_looks[worst], comparison->request.looks))
             return true;
     }

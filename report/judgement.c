@@ -55,7 +55,7 @@ const struct judgement *judgement_get(struct arena *arena, const struct json *ob
         *PUSH(arena, &judgement->rulings) =
             (struct ruling){json_get_string(item, "rule") ?: "", json_get_string(item, "side") ?: "",
                             json_get_string(item, "detail") ?: "", parse_outcome(json_get_string(item, "outcome")),
-                            json_get_u64(item, "runs_needed")};
+                            .runs_needed = json_get_u64(item, "runs_needed")};
     return judgement;
 }
 
@@ -73,6 +73,6 @@ const struct judgement *judgement_keep(struct interner *interner, const struct j
     each (ruling, judgement->rulings)
         *PUSH(interner->arena, &kept->rulings) =
             (struct ruling){intern(interner, ruling->rule), intern(interner, ruling->side),
-                            intern(interner, ruling->detail), ruling->outcome, ruling->runs_needed};
+                            intern(interner, ruling->detail), ruling->outcome, .runs_needed = ruling->runs_needed};
     return kept;
 }

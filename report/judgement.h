@@ -17,7 +17,8 @@ struct ruling {
     const char *rule, *side;
     const char *detail; /* the evidence, as in "task-clock changed by +7.1%" */
     enum ruling_outcome outcome;
-    size_t runs_needed; /* to decide it; 0 if it is decided, or that is not known */
+    size_t runs_needed;          /* to decide it; 0 if it is decided, or that is not known */
+    bool may_be_twice_the_limit; /* of an unsure one: an interval does not rule that out. Not stored. */
 };
 typedef LIST(struct ruling) ruling_list;
 

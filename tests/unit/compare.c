@@ -214,6 +214,20 @@ TEST(a_gate_goes_on_until_it_can_tell_a_rise_from_a_cpu_whose_speed_leaps)
     assert_in_range(count_verdicts(risen, leaping_speed, GATE_FAILED, 200), 190, 200);
 }
 
+/* As beside a bursty neighbour: two runs in five take up to 70% more CPU time. */
+static double bursts(uint64_t *seed, size_t side, size_t round)
+{
+    (void)side, (void)round;
+    return random_below(seed, 5) < 2 ? 1 + (double)random_below(seed, 70) / 100 : 1;
+}
+
+TEST(noise_does_not_end_the_rounds_with_a_pass_of_twice_the_limit)
+{
+    struct simulation risen = {10, 10, 0, 0.1, 0.04, "task-clock>5%"};
+
+    assert_in_range(count_verdicts(risen, bursts, GATE_PASSED, 300), 0, 1);
+}
+
 static double thirty_times_in_one_of_five(uint64_t *seed, size_t side, size_t round)
 {
     (void)seed;
@@ -490,6 +504,7 @@ int main(void)
         cmocka_unit_test(every_side_has_every_place_equally_often),
         cmocka_unit_test(a_gate_is_quiet_on_equal_sides_and_catches_a_rise),
         cmocka_unit_test(a_gate_goes_on_until_it_can_tell_a_rise_from_a_cpu_whose_speed_leaps),
+        cmocka_unit_test(noise_does_not_end_the_rounds_with_a_pass_of_twice_the_limit),
         cmocka_unit_test(a_cost_that_falls_on_few_runs_fails_the_gate_unless_both_sides_have_it),
         cmocka_unit_test(a_table_of_thirty_equal_rows_seldom_has_a_significant_one),
         cmocka_unit_test(runs_that_did_not_take_turns_are_not_failed_for_noise_or_drift_but_for_a_rise),
