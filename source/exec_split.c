@@ -16,6 +16,8 @@ enum {
 #define LONGEST_SETUP (10 * SECOND)
 /* A twin that is kept for another look goes at the first reading so long after the exec. */
 #define LONGEST_DOUBT (100 * MILLISECOND)
+/* Longer than a CPU takes to return from an interrupt, also in a VM. */
+#define TIME_TO_GO_ON (MILLISECOND / 50)
 
 struct twin {
     const struct counter *counter; /* or NULL */
@@ -154,21 +156,53 @@ static bool had_counter_throughout(const struct reading *reading)
     return !was_multiplexed(&(struct count){.enabled_ns = reading->enabled_ns, .running_ns = reading->running_ns});
 }
 
-/* The program runs on meanwhile, so the twin is read before and after, and the set-up lies between two bounds. */
+/* A count, between two readings of its twin. */
+struct bracket {
+    struct reading before, whole, after;
+};
+
+/* It spins, since a keeper that wakes may take the container's CPU. */
+static bool peek_after(uint64_t pause_ns, const struct counter *counter, struct reading *reading)
+{
+    for (uint64_t end_ns = monotonic_ns() + pause_ns; monotonic_ns() < end_ns;)
+        continue;
+    return counter_peek(counter, reading);
+}
+
+/*
+ * Reading a running program's counter interrupts it, perhaps after the kernel has counted an event for only one of the
+ * two. Readings in quick succession can hold it there. So equal ones are taken again, with time for it to go on.
+ */
+static bool read_bracket(const struct counter *counter, const struct counter *twin, struct bracket *bracket)
+{
+    struct reading *before = &bracket->before, *after = &bracket->after;
+
+    if (!counter_peek(twin, before) || !counter_peek(counter, &bracket->whole) || !counter_peek(twin, after))
+        return false;
+    if (before->value != after->value || before->enabled_ns == after->enabled_ns)
+        return true;
+    return peek_after(TIME_TO_GO_ON, counter, &bracket->whole) && peek_after(TIME_TO_GO_ON, twin, after);
+}
+
+/* The program runs on meanwhile, so the set-up lies between two bounds. */
 static struct setup_part subtract_twin(const struct counter *counter, const struct counter *twin, bool is_never_scaled,
                                        struct reading *whole)
 {
     uint64_t least = 0, most = UINT64_MAX;
 
-    for (int bracket = 0; bracket < BRACKETS && least < most; bracket++) {
-        struct reading before, after;
+    for (int attempt = 0; attempt < BRACKETS && least < most; attempt++) {
+        struct bracket bracket;
 
-        if (!counter_peek(twin, &before) || !counter_peek(counter, whole) || !counter_peek(twin, &after))
+        if (!read_bracket(counter, twin, &bracket))
             return (struct setup_part){0};
-        if (!is_never_scaled && (!had_counter_throughout(whole) || !had_counter_throughout(&after)))
+        *whole = bracket.whole;
+        if (!is_never_scaled && (!had_counter_throughout(whole) || !had_counter_throughout(&bracket.after)))
             return (struct setup_part){0};
-        least = MAX(least, excess(whole->value, after.value));
-        most = MIN(most, excess(whole->value, before.value));
+
+        /* While the twin moves, either reading of it may have met an event that only one of the two has. */
+        uint64_t slack = bracket.before.value != bracket.after.value;
+        least = MAX(least, excess(whole->value, bracket.after.value + slack));
+        most = MIN(most, excess(whole->value + slack, bracket.before.value));
     }
     uint64_t width = MAX(least, most) - MIN(least, most);
     return (struct setup_part){true, MIN(least, most) + width / 2, (width + 1) / 2};
