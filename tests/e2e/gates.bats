@@ -64,9 +64,12 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     run_workload -e $CALLS -o "$LAB/base.json" -- getppid 100
     serve oci-perf run --podman "${PODMAN[*]}" -e $CALLS --against "$LAB/base.json" --fail-if "$CALLS>5%" -o "$LAB/base.json" -- \
         --rm --name polite -v "$LAB/state:/s" "${RUN_OPTIONS[@]}" "$IMAGE" \
-        sh -c 'trap "exit 0" TERM; : >/s/ready; /workload sleep 60000 & wait' 2>"$LAB/log"
+        sh -c 'trap "exit 0" TERM; trap ": >/s/signalled" USR1; : >/s/ready; /workload sleep 60000 & while :; do wait; done' 2>"$LAB/log"
     local running=$! status=0
     eventually test -e "$LAB/state/ready"
+    # podman begins to pass signals on only after the container has started. Before that, SIGTERM ends podman itself.
+    passes_signals_on() { kill -USR1 $running && [ -e "$LAB/state/signalled" ]; }
+    eventually passes_signals_on
     kill -TERM $running
     wait $running || status=$?
     [ $status = 3 ]
