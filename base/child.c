@@ -131,7 +131,7 @@ int command_split(struct arena *arena, const char *line, strings *words, indexes
             quote = (char)(quote ? 0 : *at);
             is_in_word = true;
         } else {
-            if (with_operators && !quote && strchr("&|;<>", *at))
+            if (with_operators && !quote && strchr(SHELL_OPERATORS, *at))
                 *PUSH(arena, with_operators) = words->count;
             at += escapes;
             text_append(&word, at, 1);

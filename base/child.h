@@ -20,9 +20,10 @@ struct child_streams {
 
 /* Returns its exit status. One that has not ended by that monotonic time is killed, and that is an error. */
 int child_run(strings command, struct child_streams streams, uint64_t deadline_ns, struct error *error);
+#define SHELL_OPERATORS "&|;<>"
 /*
  * Splits as a shell does, with its quotes and backslashes, but expands nothing. Unless `with_operators` is NULL, it
- * gets the index of each word that has one of &, |, ;, < and > outside quotes, where a shell would have acted on it.
+ * gets the index of each word that has one of SHELL_OPERATORS outside quotes, where a shell would have acted on it.
  */
 int command_split(struct arena *arena, const char *line, strings *words, indexes *with_operators, struct error *error);
 /* Where PATH has the program, or NULL. */

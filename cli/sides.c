@@ -3,7 +3,6 @@
 #include "base/child.h"
 #include "cli/selection.h"
 
-#define SHELL_OPERATORS "&|;<>"
 #define IN_QUOTES "put each side in quotes, as in 'app:1 ./bench'"
 
 /* With --rootfs, a path stands in the image's place. */

@@ -35,7 +35,7 @@ static int sweep(struct cli *cli)
     if (done.finished || done.pruned || !option(cli, "quiet"))
         text_printf(&cli->out, "Runs finished: %zu. Old reports removed: %zu.\n", done.finished, done.pruned);
     if (!config_is_understood(&cli->config))
-        log_warning("no report is removed until those keys are corrected");
+        log_warning("no report is removed until the configuration's unknown or repeated keys are corrected");
     return done.failed ? fail(&cli->error, "%zu runs still wait for their report to be written", done.failed) : 0;
 }
 

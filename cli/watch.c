@@ -92,7 +92,7 @@ int watch_open(struct cli *cli, struct watch *watch, const struct config *config
 
     const struct source *backend = watch->meter.sources.items;
     watch->report = (struct report){.container = subject->container,
-                                    .run_id = "stat",
+                                    .run_id = STAT_RUN_ID,
                                     .backend = backend->type->name,
                                     .only_cpu = watch->only_cpu,
                                     .cgroup = path           ? path + (path[1] != '\0')

@@ -238,7 +238,7 @@ static const char *find_obstacle(struct trial *trial)
 /* `stat` counts a stretch of a container's life, and a report without resources is from before exits were recorded. */
 static bool may_hide_failure(const struct report *run)
 {
-    return run->exit.how == EXIT_NOT_KNOWN && !same(run->run_id, "stat") && run->resources.count;
+    return run->exit.how == EXIT_NOT_KNOWN && !same(run->run_id, STAT_RUN_ID) && run->resources.count;
 }
 
 /* Why the rule cannot pass, although it can fail; or NULL. */

@@ -9,8 +9,7 @@
 
 #define OPTIONS_WITHOUT_EFFECT                                                                                         \
     "--authfile --cidfile --conmon-pidfile --creds -d --detach -h --hostname -l --label --label-file --name "          \
-    "--pidfile "                                                                                                       \
-    "--pull -q --quiet --replace --rm --rmi --tls-verify"
+    "--pidfile --pull -q --quiet --replace --rm --rmi --tls-verify"
 
 /* Each returns whether it has taken the next word as a value. */
 

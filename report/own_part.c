@@ -4,7 +4,7 @@
 
 bool report_began_after_setup(const struct report *report)
 {
-    return report->delay_ns || same(report->run_id, "stat");
+    return report->delay_ns || same(report->run_id, STAT_RUN_ID);
 }
 
 bool report_has_own_part(const struct report *report)

@@ -79,7 +79,7 @@ bool report_has_failed(const struct report *report)
 
 bool report_has_failed_command(const struct report *report)
 {
-    return same(report->run_id, "stat") && report->exit_status && !exit_is_failure(report->exit);
+    return same(report->run_id, STAT_RUN_ID) && report->exit_status && !exit_is_failure(report->exit);
 }
 
 bool report_has_finished(const struct report *report)

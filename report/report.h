@@ -45,6 +45,9 @@ struct report_metric {
 /* Stands between an event's name and its filter, in one of a report's notes. */
 #define FILTER_NOTE " counts only where "
 
+/* The run id of every report that `stat` makes. */
+#define STAT_RUN_ID "stat"
+
 struct label {
     const char *key, *value;
 };
