@@ -76,11 +76,12 @@ hostPaths:
   state: /var/lib/oci-perf # reports, and vendor tables
   features: /etc/kubernetes/node-feature-discovery/features.d
 
-# Each container's start waits for the counter. So it has no CPU limit, and a request far above its use.
+# Each container's start waits for the counter. So it has no CPU limit, and a request far above its use. Its memory
+# limit must hold the shared backend's maps, which take about 0.3 MiB for each CPU, and as much for each retired load.
 resources:
   counter:
     requests: {cpu: 100m, memory: 48Mi}
-    limits: {memory: 256Mi}
+    limits: {memory: 1Gi}
   server:
     requests: {cpu: 5m, memory: 16Mi}
     limits: {memory: 128Mi}

@@ -22,6 +22,11 @@ spec:
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
         # So that a series goes on across an upgrade, instead of starting again beside itself.
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: instance}
+      # For a Prometheus that overrides honorLabels. OpenShift's then sets "namespace" once more, so that one stays exported.
+      metricRelabelings:
+        - {action: replace, sourceLabels: [exported_pod], regex: (.+), targetLabel: pod}
+        - {action: replace, sourceLabels: [exported_container], regex: (.+), targetLabel: container}
+        - {action: labeldrop, regex: exported_(pod|container)}
 {{- end }}
 {{- if .Values.metrics.rules.enabled }}
 ---
