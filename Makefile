@@ -29,9 +29,11 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %
 # its three from their archives, where those are installed; STATIC=1 takes libc's too, and STATIC=0 none.
 ARCHIVES := libyajl_s.a libcap.a libseccomp.a
 STATIC ?= $(if $(filter $(ARCHIVES),$(foreach archive,$(ARCHIVES),$(shell $(CC) -print-file-name=$(archive)))),0,libraries)
-HOOK_LIBS := $(if $(filter 1,$(STATIC)),-static-pie) $(if $(filter 0,$(STATIC)),-lyajl -lcap -lseccomp,$(ARCHIVES:%=-l:%))
-CLI_LIBS ?= -lyajl -lbpf -lm
-NODE_LIBS ?= -lyajl -lcurl -lyaml -lmicrohttpd -lprotobuf-c -lm -pthread
+# RHEL 10 has no yajl. YAJL_SOURCE=DIRECTORY compiles it from its source, into each program.
+YAJL := $(if $(YAJL_SOURCE),,-lyajl)
+HOOK_LIBS := $(if $(filter 1,$(STATIC)),-static-pie) $(if $(filter 0,$(STATIC)),$(YAJL) -lcap -lseccomp,$(ARCHIVES:%=-l:%))
+CLI_LIBS ?= $(YAJL) -lbpf -lm
+NODE_LIBS ?= $(YAJL) -lcurl -lyaml -lmicrohttpd -lprotobuf-c -lm -pthread
 
 sources = $(filter-out %.bpf.c,$(wildcard $(addsuffix /*.c,$(1))))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
@@ -67,6 +69,18 @@ $(BUILD)/oci-perf-hold: hold/main.c engine/docker_hold_paths.h
 	$(CC) $(LANGUAGE) $(WARNINGS) -Os -static -s -Wl,--gc-sections -o $@ $<
 
 $(BUILD)/cli/docker_hold.o: $(BUILD)/oci-perf-hold
+
+ifdef YAJL_SOURCE
+$(call objects,base): $(BUILD)/generated/yajl
+$(BUILD)/liboci-perf.a: $(addprefix $(BUILD)/yajl/yajl,.o _alloc.o _buf.o _encode.o _gen.o _lex.o _parser.o)
+
+$(BUILD)/generated/yajl:
+	install -D -m 644 -t $@ $(YAJL_SOURCE)/src/api/*.h
+
+$(BUILD)/yajl/%.o: $(YAJL_SOURCE)/src/%.c $(BUILD)/generated/yajl
+	@mkdir -p $(@D)
+	$(CC) -isystem $(BUILD)/generated $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+endif
 
 # An archive, so that each program takes only what it calls, and needs only the libraries of that.
 $(BUILD)/liboci-perf.a: $(call objects,$(LIBRARY_DIRS))
