@@ -38,23 +38,49 @@ bool cgroup_of_membership(struct arena *arena, const char *membership, const cha
     return cgroup->path;
 }
 
-int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error)
+static int find_in_hierarchy(struct arena *arena, const char *root, pid_t pid, const char *controller,
+                             struct cgroup *cgroup, struct error *error)
 {
     const char *membership = cgroup_membership(arena, root, pid, error);
 
     *cgroup = (struct cgroup){0};
     if (!membership)
         return -1;
-    if (!cgroup_of_membership(arena, membership, "perf_event", cgroup))
-        return fail(error, "no cgroup hierarchy has the perf_event controller; mount cgroup2, or perf_event on v1");
+    if (!cgroup_of_membership(arena, membership, controller, cgroup))
+        return fail(error, "no cgroup hierarchy has the %s controller; mount cgroup2, or %s on v1", controller,
+                    controller);
     return 0;
+}
+
+int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error)
+{
+    return find_in_hierarchy(arena, root, pid, "perf_event", cgroup, error);
+}
+
+int cgroup_of_self(struct arena *arena, struct cgroup *cgroup, struct error *error)
+{
+    return cgroup_of_process(arena, NULL, 0, cgroup, error) ?: cgroup_locate(arena, NULL, cgroup, error);
+}
+
+bool cgroups_have_perf_event(void)
+{
+    SCOPED_ARENA(scratch);
+
+    return cgroup_of_self(&scratch, &(struct cgroup){0}, &(struct error){0}) == 0;
 }
 
 int cgroup_of_container(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error)
 {
+    return cgroup_of_container_for(arena, root, pid, "perf_event", cgroup, error);
+}
+
+int cgroup_of_container_for(struct arena *arena, const char *root, pid_t pid, const char *controller,
+                            struct cgroup *cgroup, struct error *error)
+{
     struct cgroup own;
 
-    if (cgroup_of_process(arena, root, pid, cgroup, error) < 0 || cgroup_of_process(arena, root, 0, &own, error) < 0)
+    if (find_in_hierarchy(arena, root, pid, controller, cgroup, error) < 0 ||
+        find_in_hierarchy(arena, root, 0, controller, &own, error) < 0)
         return -1;
     if (same(cgroup->path, "/"))
         return fail(error, "the container is in the root cgroup, whose counts are the whole machine's; "

@@ -26,6 +26,10 @@ bool cgroup_of_membership(struct arena *arena, const char *membership, const cha
 int cgroup_of_process(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error);
 /* Given the path and version, fills in the rest. */
 int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error);
+/* Both of the above, for this process. */
+int cgroup_of_self(struct arena *arena, struct cgroup *cgroup, struct error *error);
+/* Whether cgroup_of_self succeeds. If not, no cgroup on this machine can be counted, and "auto" follows tasks. */
+bool cgroups_have_perf_event(void);
 /* The highest that is mounted here, which in a container need not be the root. */
 int cgroup_top(struct arena *arena, struct cgroup *top, struct error *error);
 
@@ -34,6 +38,9 @@ int cgroup_top(struct arena *arena, struct cgroup *top, struct error *error);
  * would not be the container's. The path is set even then.
  */
 int cgroup_of_container(struct arena *arena, const char *root, pid_t pid, struct cgroup *cgroup, struct error *error);
+/* The same in the hierarchy of another controller, given by its name on cgroup v1. */
+int cgroup_of_container_for(struct arena *arena, const char *root, pid_t pid, const char *controller,
+                            struct cgroup *cgroup, struct error *error);
 /* A container that has run for a while may have moved its first process down. Goes up to the cgroup that has its id. */
 void cgroup_climb_to_container(struct arena *arena, struct cgroup *cgroup, const char *id);
 

@@ -11,6 +11,7 @@
 #include "query/uncounted.h"
 #include "run/directory.h"
 #include "source/attribution_maps.h"
+#include "source/backends.h"
 #include "source/counters.h"
 #include "source/probe.h"
 
@@ -103,18 +104,31 @@ static size_t check_configuration(struct doctor *doctor)
     return most_fds;
 }
 
+static bool may_follow_tasks(const struct config *config)
+{
+    const struct source_type *const *type = backends_to_try(config);
+
+    while (*type && *type != &task_source)
+        type++;
+    return *type;
+}
+
 /* Each refusal is an errno value, or 0. */
 static void check_privileges(struct doctor *doctor, int for_cgroups, int for_tasks)
 {
+    bool lacks_controller = for_cgroups == ENOENT;
+    const char *cause = lacks_controller ? "there is no perf_event controller" : strerror(for_cgroups);
+
     if (!for_cgroups)
         checklist_add(&doctor->list, "privileges", VERDICT_OK, NULL, "the kernel lets this user count cgroups");
-    else if (!for_tasks && doctor->cli->config.backend == BACKEND_CGROUP)
+    else if (!for_tasks && !may_follow_tasks(&doctor->cli->config))
         checklist_add(&doctor->list, "privileges", VERDICT_PROBLEM, AUTO_REMEDY,
-                      "cgroups cannot be counted (%s), and \"backend\" allows nothing else", strerror(for_cgroups));
+                      "cgroups cannot be counted (%s), and \"backend\" allows nothing else", cause);
     else if (!for_tasks)
         checklist_add(&doctor->list, "privileges", VERDICT_WARNING,
-                      "run containers as root, to see kernel time and exec too",
-                      "cgroups cannot be counted (%s), so the task backend is used", strerror(for_cgroups));
+                      lacks_controller ? "provide that controller, to count exec too"
+                                       : "run containers as root, to see kernel time and exec too",
+                      "cgroups cannot be counted (%s), so the task backend is used", cause);
     else
         checklist_add(&doctor->list, "privileges", VERDICT_PROBLEM, opening_remedy(doctor->cli->arena),
                       "the kernel refuses every event: %s", strerror(for_tasks));
@@ -127,20 +141,19 @@ static void check_kernel(struct doctor *doctor)
     ranges online = machine_online_cpus(&cli->machine);
     struct cgroup own;
     struct error error;
-    bool found =
-        cgroup_of_process(cli->arena, NULL, 0, &own, &error) == 0 && cgroup_locate(cli->arena, NULL, &own, &error) == 0;
-    SCOPED_FD cgroup = found ? cgroup_open(&own, &error) : -1;
-    int for_cgroups = cgroup < 0 ? EBADF
+    SCOPED_FD cgroup = cgroup_of_self(cli->arena, &own, &error) == 0 ? cgroup_open(&own, &error) : -1;
+    int for_cgroups = cgroup < 0 ? ENOENT
                                  : target_refusal((struct target){TARGET_CGROUP, .cgroup_fd = cgroup},
                                                   online.count ? online.items[0] : 0);
     int for_tasks = target_refusal((struct target){.kind = TARGET_TASK}, -1);
 
     enum backend backend = cli->config.backend;
-    bool needs_cgroups = backend == BACKEND_CGROUP || backend == BACKEND_SHARED;
+    bool needs_cgroups = !may_follow_tasks(&cli->config);
 
     if (cgroup < 0)
-        checklist_add(&doctor->list, "cgroups", backend == BACKEND_TASK ? VERDICT_WARNING : VERDICT_PROBLEM,
-                      "mount cgroup2 on /sys/fs/cgroup, or set \"backend\" to \"task\"", "%s", error.message);
+        checklist_add(&doctor->list, "cgroups", needs_cgroups ? VERDICT_PROBLEM : VERDICT_WARNING,
+                      "mount cgroup2 on /sys/fs/cgroup, or the perf_event controller on cgroup v1", "%s",
+                      error.message);
     else if (backend == BACKEND_SHARED && own.version != 2)
         checklist_add(&doctor->list, "cgroups", VERDICT_PROBLEM, AUTO_REMEDY,
                       "the shared backend needs perf_event on cgroup v2, and here it is on v1");

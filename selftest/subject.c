@@ -306,7 +306,7 @@ static int move_to_own_cgroup(struct arena *arena, struct test_subject *subject,
 {
     struct cgroup parent;
 
-    if (cgroup_of_process(arena, NULL, 0, &parent, error) < 0 || cgroup_locate(arena, NULL, &parent, error) < 0)
+    if (cgroup_of_self(arena, &parent, error) < 0)
         return -1;
     remove_abandoned_cgroups(arena, parent.directory);
 

@@ -16,11 +16,12 @@ struct cgroup_state {
 
 static enum attach_result prepare(struct source *source, const struct source_target *target, struct error *error)
 {
-    /* A rootless container often has no cgroup of its own. For root that is a mistake, and worth telling. */
-    enum attach_result without_cgroup = target->config->rootless ? ATTACH_UNAVAILABLE : ATTACH_FAILED;
+    if (target->cgroup_problem) {
+        /* A rootless container often has no cgroup of its own. For root that is a mistake, and worth telling. */
+        bool is_mistake = !target->config->rootless && cgroups_have_perf_event();
 
-    if (target->cgroup_problem)
-        return refuse_attach(without_cgroup, error, "%s", target->cgroup_problem);
+        return refuse_attach(is_mistake ? ATTACH_FAILED : ATTACH_UNAVAILABLE, error, "%s", target->cgroup_problem);
+    }
     source->fds = MAX(plan_fds(target->plan), 1);
     return ATTACH_OK;
 }
