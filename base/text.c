@@ -200,8 +200,7 @@ uint64_t hash_string(const char *string)
 
 enum { LONGEST_WORD = 127, MOST_SUGGESTIONS = 3 };
 
-/* Edits that turn a into b, without regard to case; swapping two neighbours is one edit. */
-static size_t edit_distance(const char *a, const char *b)
+size_t edit_distance(const char *a, const char *b)
 {
     size_t a_length = strnlen(a, LONGEST_WORD), b_length = strnlen(b, LONGEST_WORD);
     size_t rows[3][LONGEST_WORD + 1] = {0};

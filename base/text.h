@@ -67,5 +67,7 @@ struct interner {
 /* NULL gives NULL. */
 const char *intern(struct interner *interner, const char *string);
 
+/* Edits that turn a into b, without regard to case; swapping two neighbours is one edit. */
+size_t edit_distance(const char *a, const char *b);
 /* "; did you mean "a" or "b"?" with the candidates nearest to a mistyped word, or "" if none is near. */
 const char *did_you_mean(struct arena *arena, const char *word, strings candidates);

@@ -22,12 +22,21 @@ static bool has_made(const struct oci_state *state)
 
 static void complete(struct arena *arena, const struct oci_state *state, struct identity *identity)
 {
-    (void)arena;
-    if (has_made(state) && !identity->container.name)
-        identity->container.name = oci_annotation(state, ANNOTATION_NERDCTL_NAME);
+    struct container *container = &identity->container;
+
+    if (has_made(state) && !container->name)
+        container->name = oci_annotation(state, ANNOTATION_NERDCTL_NAME);
+    container->image_id = digest_from_reference(arena, oci_annotation(state, NRI_ANNOTATION_IMAGE_ID));
+    container->image_digest = digest_from_reference(arena, oci_annotation(state, NRI_ANNOTATION_IMAGE_DIGEST));
+    if (!container->image_digest && strchr(container->image ?: "", '@'))
+        container->image_digest = digest_from_reference(arena, container->image);
 }
 
-const struct engine_identity containerd_identity = {&containerd_keys, {ANNOTATION_NERDCTL_NAME}, has_made, complete};
+const struct engine_identity containerd_identity = {
+    &containerd_keys,
+    {ANNOTATION_NERDCTL_NAME, NRI_ANNOTATION_IMAGE_ID, NRI_ANNOTATION_IMAGE_DIGEST},
+    has_made,
+    complete};
 
 const struct engine containerd_engine = {"containerd", "containerd", .set_up = containerd_set_up,
                                          .check = containerd_check, .run_trial = containerd_run_trial};

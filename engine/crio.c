@@ -11,8 +11,6 @@
 #define CONFIG_FILE "/etc/crio/crio.conf"
 #define DROP_INS CONFIG_FILE ".d"
 #define SECTION "crio.runtime"
-#define ANNOTATION_IMAGE_REFERENCE "io.kubernetes.cri-o.ImageRef"
-#define ANNOTATION_IMAGE_DIGESTS "io.kubernetes.cri-o.ImageRepoDigests"
 
 const struct identity_keys crio_keys = {
     .name = "io.kubernetes.container.name",
@@ -30,19 +28,12 @@ static bool has_made(const struct oci_state *state)
 
 static void complete(struct arena *arena, const struct oci_state *state, struct identity *identity)
 {
-    const char *reference = oci_annotation(state, ANNOTATION_IMAGE_REFERENCE);
-    strings digests = split(arena, oci_annotation(state, ANNOTATION_IMAGE_DIGESTS), ",");
-
-    if (reference && !strchr(reference, '@'))
-        identity->container.image_id = digest_from_reference(arena, reference);
-    else
-        *PUSH(arena, &digests) = reference;
-    if (digests.count)
-        identity->container.image_digest = digest_from_reference(arena, digests.items[0]);
+    container_take_crio_digests(arena, &identity->container, oci_annotation(state, CRIO_ANNOTATION_IMAGE_REFERENCE),
+                                oci_annotation(state, CRIO_ANNOTATION_IMAGE_DIGESTS));
 }
 
 const struct engine_identity crio_identity = {
-    &crio_keys, {ANNOTATION_IMAGE_REFERENCE, ANNOTATION_IMAGE_DIGESTS}, has_made, complete};
+    &crio_keys, {CRIO_ANNOTATION_IMAGE_REFERENCE, CRIO_ANNOTATION_IMAGE_DIGESTS}, has_made, complete};
 
 /* Where CRI-O takes its hook directories from. */
 struct crio {
@@ -123,6 +114,9 @@ static int set_up(struct setup *setup, struct error *error)
                     "CRI-O runs with flags that outrank a drop-in; give it a last --hooks-dir=%s, restart it, "
                     "and run this again",
                     choice.directory);
+    /* CRI-O calls poststop when a pod is deleted, perhaps after the hook's removal, and crun then fails the deletion.
+     */
+    setup->call.is_guarded = true;
     if (hooks_write_file(setup, choice, error) < 0)
         return -1;
     if (!choice.changes_dirs)

@@ -21,10 +21,13 @@ struct identity_keys {
 };
 
 #define ANNOTATION_MANAGER "io.container.manager"
+/* The NRI plugin describes a container with containerd's annotations, and adds these two. */
+#define NRI_ANNOTATION_IMAGE_ID "io.kubernetes.cri.image-id"
+#define NRI_ANNOTATION_IMAGE_DIGEST "io.kubernetes.cri.image-digest"
 
 struct engine_identity {
     const struct identity_keys *keys;
-    const char *other_keys[2]; /* that it reads; the hook keeps no annotation that is not named */
+    const char *other_keys[3]; /* that it reads; the hook keeps no annotation that is not named */
     bool (*has_made)(const struct oci_state *state);
     /* May be NULL. Adds what the keys do not tell; that may point into `arena` or the state. */
     void (*complete)(struct arena *arena, const struct oci_state *state, struct identity *identity);

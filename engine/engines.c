@@ -22,7 +22,7 @@ strings engine_annotation_keys(struct arena *arena)
         const struct identity_keys *keys = identities[i]->keys;
         const char *const *others = identities[i]->other_keys;
         const char *named[] = {keys->name, keys->image,   keys->namespace, keys->pod, keys->uid,
-                               keys->type, keys->runtime, others[0],       others[1]};
+                               keys->type, keys->runtime, others[0],       others[1], others[2]};
 
         for (size_t key = 0; key < LENGTH(named); key++)
             if (named[key])

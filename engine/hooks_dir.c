@@ -124,6 +124,7 @@ struct hook_file {
 struct loaded_hooks {
     LIST(struct hook_file) in_effect;
     struct hook_file skipped; /* one of ours whose program is missing */
+    const char *missing_program;
     bool has_flaw;
 };
 
@@ -131,6 +132,7 @@ static void load_file(struct checklist *list, const char *engine, struct hook_fi
 {
     const char *flaw = find_flaw(list->arena, file.path, &file.root);
     const struct json *hook = json_get(file.root, "hook");
+    struct hook_call call;
 
     if (flaw) {
         checklist_add(list, engine, VERDICT_PROBLEM, "repair or remove it",
@@ -138,11 +140,13 @@ static void load_file(struct checklist *list, const char *engine, struct hook_fi
         loaded->has_flaw = true;
         return;
     }
-    if (access(json_get_string(hook, "path") ?: json_string(hook) ?: "", F_OK) < 0) {
-        if (hook_call_read(list->arena, hook, NULL))
-            loaded->skipped = file;
-        return;
+    if (hook_call_read(list->arena, hook, &call) && access(call.path, F_OK) < 0) {
+        loaded->skipped = file;
+        loaded->missing_program = call.path;
+        file.root = NULL; /* a guarded call still takes the place of an earlier file of its name */
     }
+    if (access(json_get_string(hook, "path") ?: json_string(hook) ?: "", F_OK) < 0)
+        return;
     each (earlier, loaded->in_effect) {
         if (same(earlier->name, file.name)) {
             *earlier = file;
@@ -218,7 +222,7 @@ enum reach hooks_dir_check(struct checklist *list, const char *engine, strings d
         return check_conditions(list, engine, ours, remedy, wiring);
     if (loaded.skipped.path)
         checklist_add(list, engine, VERDICT_PROBLEM, remedy, "%s names %s, which is missing and is skipped in silence",
-                      loaded.skipped.path, json_get_string(json_get(loaded.skipped.root, "hook"), "path"));
+                      loaded.skipped.path, loaded.missing_program);
     else
         checklist_add(list, engine, VERDICT_WARNING, remedy, "no file names the hook in %s",
                       dirs.count ? join(list->arena, dirs, " or ") : "its hooks_dir, which is empty");

@@ -1,9 +1,11 @@
 #include "engine/hooks_setup.h"
 
 #include "base/file.h"
+#include "engine/engines.h"
 #include "engine/hooks_dir.h"
 #include "engine/toml.h"
 
+#include <glob.h>
 #include <unistd.h>
 
 /* The last drop-in that sets hooks_dir decides. */
@@ -65,8 +67,12 @@ struct hooks_choice hooks_choose(struct setup *setup, struct hooks_places places
 
 int hooks_write_file(struct setup *setup, struct hooks_choice choice, struct error *error)
 {
+    struct hook_call call = setup->call;
+
+    /* podman shares the file, and so keeps the guard wherever CRI-O is installed. */
+    call.is_guarded |= engine_is_installed(&crio_engine, setup->config);
     return setup_file(setup, arena_printf(setup->arena, "%s/" HOOK_FILE, choice.directory),
-                      hooks_dir_file(setup->arena, &setup->call, setup->always), error);
+                      hooks_dir_file(setup->arena, &call, setup->always), error);
 }
 
 int hooks_write_drop_in(struct setup *setup, struct hooks_places places, struct hooks_choice choice,
@@ -111,6 +117,21 @@ void hooks_check_drop_in(struct checklist *list, const char *engine, strings fil
                           "%s sets hooks_dir, and so no hook in %s runs, which another file lists", drop_in, *dir);
 }
 
+/* A container keeps the hooks that it was created with, and its runtime calls poststop when it is deleted. */
+static int cover_calls_of_containers(struct setup *setup, struct error *error)
+{
+    static const char *const patterns[] = {"/run/crun/*/config.json", "/run/runc/*/state.json",
+                                           "/run/containers/storage/*-containers/*/userdata/config.json"};
+    CLEANUP(globfree) glob_t found = {0};
+
+    for (size_t i = 0; !setup->config->rootless && i < LENGTH(patterns); i++)
+        glob(patterns[i], i ? GLOB_APPEND : 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (setup_cover_calls_in(setup, setup_read_json(setup, found.gl_pathv[i]), error) < 0)
+            return -1;
+    return 0;
+}
+
 int hooks_undo(struct setup *setup, struct hooks_places places, struct error *error)
 {
     const char *const files[][2] = {{places.usual_hooks, HOOK_FILE},
@@ -122,5 +143,5 @@ int hooks_undo(struct setup *setup, struct hooks_places places, struct error *er
         if (setup_file(setup, arena_printf(setup->arena, "%s/%s", files[i][0], files[i][1]), (struct text){0}, error) <
             0)
             return -1;
-    return 0;
+    return cover_calls_of_containers(setup, error);
 }

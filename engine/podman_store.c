@@ -55,26 +55,80 @@ static const char *store_of(struct arena *arena, const char *bundle)
     return store;
 }
 
+static const char *const container_lists[] = {"volatile-containers.json", "containers.json"};
+
+struct stored_container {
+    const struct json *entry, *metadata; /* both NULL if the store does not know it */
+};
+
+static struct stored_container find_container(struct arena *arena, const char *bundle, const char *id)
+{
+    const char *store = store_of(arena, bundle);
+    struct stored_container found = {0};
+
+    for (size_t i = 0; store && !found.entry && i < LENGTH(container_lists); i++) {
+        const struct json *entry = find_entry(arena, arena_printf(arena, "%s/%s", store, container_lists[i]), id);
+
+        found.entry = same(json_get_string(entry, "id"), id) ? entry : NULL;
+    }
+
+    const char *nested = json_get_string(found.entry, "metadata");
+    if (nested)
+        json_parse(arena, nested, strlen(nested), &found.metadata, &(struct error){0});
+    return found;
+}
+
+static const char *present_name(const struct json *entry)
+{
+    return json_string(json_first(json_get(entry, "names")));
+}
+
 void podman_look_up(struct arena *arena, const char *bundle, struct container *container)
 {
-    static const char *const files[] = {"volatile-containers.json", "containers.json"};
-    const char *store = store_of(arena, bundle);
+    const struct stored_container found = find_container(arena, bundle, container->id);
 
-    for (size_t i = 0; store && i < LENGTH(files); i++) {
-        const struct json *entry = find_entry(arena, arena_printf(arena, "%s/%s", store, files[i]), container->id);
-        const char *nested = json_get_string(entry, "metadata");
-        const struct json *metadata = NULL;
-        struct error ignored;
-
-        if (!same(json_get_string(entry, "id"), container->id))
-            continue;
-        if (nested)
-            json_parse(arena, nested, strlen(nested), &metadata, &ignored);
-        container->name = json_string(json_first(json_get(entry, "names"))) ?: json_get_string(metadata, "name");
-        container->image = json_get_string(metadata, "image-name");
-        container->image_id = digest_from_reference(arena, json_get_string(entry, "image"));
+    if (!found.entry)
         return;
+    container->name = present_name(found.entry) ?: json_get_string(found.metadata, "name");
+    container->image = json_get_string(found.metadata, "image-name");
+    container->image_id = digest_from_reference(arena, json_get_string(found.entry, "image"));
+}
+
+/* The metadata keeps the name that the container was created with. */
+const char *podman_new_name(struct arena *arena, const char *bundle, const char *id)
+{
+    const struct stored_container found = find_container(arena, bundle, id);
+    const char *first_name = json_get_string(found.metadata, "name");
+
+    return first_name && !same(first_name, present_name(found.entry)) ? present_name(found.entry) : NULL;
+}
+
+static const char *default_storage(struct arena *arena)
+{
+    if (!geteuid())
+        return "/var/lib/containers/storage";
+
+    const char *data = getenv("XDG_DATA_HOME") ?: arena_printf(arena, "%s/.local/share", getenv("HOME") ?: "");
+    return arena_printf(arena, "%s/containers/storage", data);
+}
+
+const char *podman_find_id(struct arena *arena, const char *name)
+{
+    static const char *const drivers[] = {"overlay", "vfs", "btrfs", "zfs"};
+    SCOPED_ARENA(scratch);
+
+    for (size_t i = 0; i < LENGTH(drivers) * LENGTH(container_lists); i++) {
+        const char *path =
+            arena_printf(&scratch, "%s/%s-containers/%s", default_storage(&scratch),
+                         drivers[i / LENGTH(container_lists)], container_lists[i % LENGTH(container_lists)]);
+        const struct json *list = NULL;
+
+        json_load(&scratch, AT_FDCWD, path, &list, &(struct error){0});
+        json_each (entry, list)
+            if (same(present_name(entry), name))
+                return arena_strdup(arena, json_get_string(entry, "id"));
     }
+    return NULL;
 }
 
 /* Opening either would wait for podman's lock. Both hold a pod's configuration and state as plain JSON. */

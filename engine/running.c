@@ -29,12 +29,19 @@ static void add_annotations(struct arena *arena, struct oci_state *state)
                 arena_strdup(arena, member->key), arena_strndup(arena, member->text, LONGEST_ANNOTATION + 1)};
 }
 
+/* 0 if it cannot be read. `path` may be NULL. */
+static pid_t read_pid_file(const char *path)
+{
+    SCOPED_ARENA(scratch);
+
+    return (pid_t)strtol(sys_read(&scratch, NULL, "%s", path ?: "") ?: "", NULL, 10);
+}
+
 /* A pid file may be stale, or belong to another monitor's container. */
 static void add_if_running(struct arena *arena, struct candidate candidate, running_list *found)
 {
-    const char *pid_text = candidate.pid_file ? sys_read(arena, NULL, "%s", candidate.pid_file) : NULL;
     struct running_container container = {
-        .state = {candidate.id, "running", candidate.bundle, .pid = (pid_t)strtol(pid_text ?: "", NULL, 10)}};
+        .state = {candidate.id, "running", candidate.bundle, .pid = read_pid_file(candidate.pid_file)}};
     struct process process;
 
     if (!candidate.bundle || process_parent(container.state.pid) != candidate.monitor)
@@ -71,9 +78,8 @@ static void look_at_shim(struct arena *arena, pid_t pid, running_list *found)
 
     each (id, ids) {
         const char *pid_file = arena_printf(&scratch, "%s/%s/init.pid", bundles, *id);
-        pid_t first = (pid_t)strtol(sys_read(&scratch, NULL, "%s", pid_file) ?: "", NULL, 10);
 
-        if (process_parent(first) == pid)
+        if (process_parent(read_pid_file(pid_file)) == pid)
             add_if_running(arena,
                            (struct candidate){pid, arena_strdup(arena, *id), NULL,
                                               arena_printf(arena, "%s/%s", bundles, *id), pid_file},
@@ -91,11 +97,56 @@ static bool is_own_kind(struct arena *arena, pid_t pid)
     return process_pid_namespace(pid) == pid_namespace();
 }
 
+/* From crun's "status" or runc's "state.json". NULL if the directory has neither. */
+static const char *bundle_in_runtime_state(struct arena *arena, const char *directory)
+{
+    SCOPED_ARENA(scratch);
+    const struct json *state = NULL;
+    struct error error;
+
+    if (json_load(&scratch, AT_FDCWD, arena_printf(&scratch, "%s/status", directory), &state, &error) == 0)
+        return arena_strdup(arena, json_get_string(state, "bundle"));
+    json_load(&scratch, AT_FDCWD, arena_printf(&scratch, "%s/state.json", directory), &state, &error);
+    json_each (label, json_get(json_get(state, "config"), "labels"))
+        if (starts_with(json_string(label) ?: "", "bundle="))
+            return arena_strdup(arena, label->text + strlen("bundle="));
+    return NULL;
+}
+
+/* conmon-rs names no container on its command line, so they are found in the runtime's own directory. */
+static void look_at_runtime_root(struct arena *arena, const char *root, indexes monitors, running_list *found)
+{
+    strings ids = sys_list(arena, NULL, "%s", root);
+
+    each (id, ids) {
+        const char *bundle = bundle_in_runtime_state(arena, arena_printf(arena, "%s/%s", root, *id));
+        const char *pid_file = bundle ? arena_printf(arena, "%s/pidfile", bundle) : "";
+        pid_t parent = process_parent(read_pid_file(pid_file));
+
+        each (monitor, monitors)
+            if ((pid_t)*monitor == parent)
+                add_if_running(arena, (struct candidate){parent, *id, NULL, bundle, pid_file}, found);
+    }
+}
+
+static void look_at_conmon_rs(struct arena *arena, indexes monitors, running_list *found)
+{
+    strings seen = {0};
+
+    each (monitor, monitors) {
+        const char *root = conmon_rs_runtime_root(arena, process_arguments(arena, (pid_t)*monitor));
+
+        if (root && !strings_contain(seen, root))
+            look_at_runtime_root(arena, *PUSH(arena, &seen) = root, monitors, found);
+    }
+}
+
 running_list running_containers(struct arena *arena)
 {
     SCOPED_ARENA(scratch);
     strings entries = sys_list(&scratch, NULL, "/proc");
     running_list found = {0};
+    indexes conmon_rs_pids = {0};
 
     each (entry, entries) {
         pid_t pid = (pid_t)strtol(*entry, NULL, 10);
@@ -105,7 +156,10 @@ running_list running_containers(struct arena *arena)
             look_at_conmon(arena, pid, &found);
         if (same(command, "containerd-shim") && is_own_kind(&scratch, pid))
             look_at_shim(arena, pid, &found);
+        if (same(command, "conmonrs") && is_own_kind(&scratch, pid))
+            *PUSH(&scratch, &conmon_rs_pids) = (size_t)pid;
     }
+    look_at_conmon_rs(arena, conmon_rs_pids, &found);
     return found;
 }
 

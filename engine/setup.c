@@ -127,7 +127,7 @@ int setup_cover_calls_in(struct setup *setup, const struct json *document, struc
     if (*setup->root || setup->action == SETUP_PRINT || !has_unguarded_call(document))
         return 0;
     text_add(&script, "#!/bin/sh\n"
-                      "# oci-perf has been removed, but containerd or Docker may still call this path, and would fail\n"
+                      "# oci-perf has been removed, but a container engine may still call this path, and would fail\n"
                       "# the container without it. Once no base_runtime_spec names it, delete it after a reboot.\n"
                       "cat >/dev/null\n"
                       "exit 0\n");

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "engine/engines.h"
+#include "engine/podman_store.h"
 #include "hook/options.h"
 #include "hook/supervisor.h"
 #include "report/codec.h"
@@ -132,12 +133,24 @@ static void prestart(struct start *start, const char *problem)
         skip(start, error.message);
 }
 
+static void follow_rename(const struct config *config, const struct oci_state *state)
+{
+    SCOPED_ARENA(scratch);
+    const char *name = podman_new_name(&scratch, state->bundle, state->id);
+    struct error error;
+
+    if (name && store_rename_latest(config->report_dir, state->id, name, (mode_t)config->report_mode, &error) < 0)
+        log_warning("the report of container %.64s keeps its old name: %s", state->id, error.message);
+}
+
 static void poststop(const struct config *config, const struct oci_state *state, const char *problem)
 {
     if (problem)
         log_warning("%s", problem);
-    if (state->id)
+    if (state->id) {
         finish_container(config, state->id);
+        follow_rename(config, state);
+    }
     if (!problem) /* a mistake in the arguments may be hiding another configuration */
         sweep_reports_sometimes(config);
 }

@@ -159,8 +159,10 @@ static int start_threads(struct agent *agent, struct error *error)
     agent->responder = (struct responder){&agent->tracker, options->behind, -1, .stop_fd = agent->api.stop_fd};
     if (options->plugin.socket && start_plugin(agent, error) < 0)
         return -1;
+    /* Some distributions let no pod write there. Counting matters more than the labels. */
     if (write_features(agent, error) < 0)
-        return -1;
+        log_warning("node-feature-discovery gets no labels: %s; the chart's nodeFeatures.enabled=false turns them off",
+                    error->message);
     if (options->listen && start_front(agent, error) < 0)
         return -1;
     if (!options->listen && !options->behind)

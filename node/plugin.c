@@ -38,6 +38,8 @@ static struct oci_state state_of(struct arena *arena, const struct nri_container
     const struct nri_pod *pod = container->pod;
     const struct annotation identity[] = {{containerd_keys.name, container->name},
                                           {containerd_keys.image, container->image},
+                                          {NRI_ANNOTATION_IMAGE_ID, container->image_id},
+                                          {NRI_ANNOTATION_IMAGE_DIGEST, container->image_digest},
                                           {containerd_keys.namespace, pod->namespace},
                                           {containerd_keys.pod, pod->name},
                                           {containerd_keys.uid, pod->uid},
@@ -111,8 +113,7 @@ static void on_synchronized(void *context, const char *runtime, const char *vers
 
     log_notice("NRI: %s", sentence);
     nri_state_set(plugin->state_file, true, sentence);
-    plugin->may_have_missed_starts =
-        same(runtime, "containerd") && strverscmp(version + (*version == 'v'), "1.7.26") < 0;
+    plugin->may_have_missed_starts = true;
 
     LOCK(&plugin->lock);
     plugin->state = (struct plugin_state){.is_connected = true};
@@ -175,7 +176,10 @@ static void *stay_connected(void *argument)
     return NULL;
 }
 
-/* Before 1.7.26, containerd tells of no start that comes while a plugin registers. A second list has those. */
+/*
+ * CRI-O and several releases of containerd send no event for a container that starts while a plugin registers, and
+ * leave it out of the list. A second list has it. That is cheap, so every runtime is asked, whatever its version.
+ */
 void plugin_upkeep(struct plugin *plugin)
 {
     struct error error;

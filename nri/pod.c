@@ -101,26 +101,40 @@ size_t nri_pod_size(const struct nri_pod *pod)
     return size;
 }
 
-/* A pod can set the other runtime's annotation, but not its own runtime's. */
-static const char *find_image(const Nri__Container *message)
+/* A pod can set the other runtime's annotations, but not its own runtime's. */
+static struct container find_image(struct arena *arena, const Nri__Container *message)
 {
     const struct pairs annotations = {message->annotations, message->n_annotations};
+    const Nri__Image *told = message->image;
     const char *by_crio = value_of(annotations, "io.kubernetes.cri-o.ImageName");
+    struct container found = {.image = value_of(annotations, "io.kubernetes.cri.image-name") ?: by_crio};
 
-    if (message->image && *message->image->name)
-        return message->image->name;
-    if (by_crio && same(value_of(annotations, "io.container.manager"), "cri-o"))
-        return by_crio;
-    return value_of(annotations, "io.kubernetes.cri.image-name") ?: by_crio;
+    if (same(value_of(annotations, "io.container.manager"), "cri-o")) {
+        found.image = by_crio ?: found.image;
+        container_take_crio_digests(arena, &found, value_of(annotations, CRIO_ANNOTATION_IMAGE_REFERENCE),
+                                    value_of(annotations, CRIO_ANNOTATION_IMAGE_DIGESTS));
+    }
+    if (told && *told->name)
+        found.image = told->name;
+    if (told && *told->config_digest)
+        found.image_id = told->config_digest;
+    if (told && *told->digest)
+        found.image_digest = told->digest;
+    return found;
 }
 
 struct nri_container nri_container_copy(struct arena *arena, const Nri__Container *message)
 {
+    SCOPED_ARENA(scratch);
+    const struct container image = find_image(&scratch, message);
+
     return (struct nri_container){
         .id = copy(arena, message->id),
         .pod_id = copy(arena, message->pod_id),
         .name = copy(arena, message->name),
-        .image = copy(arena, find_image(message)),
+        .image = copy(arena, image.image),
+        .image_id = copy(arena, image.image_id),
+        .image_digest = copy(arena, image.image_digest),
         .cgroups_path = copy(arena, message->linux_part ? message->linux_part->cgroups_path : NULL),
         .pid = message->pid <= INT_MAX ? (pid_t)message->pid : 0,
         .has_started = message->state == STATE_RUNNING || message->state == STATE_PAUSED,

@@ -12,10 +12,11 @@ struct nri_pod {
 
 struct nri_container {
     const char *id, *pod_id, *name, *image;
-    const char *cgroups_path;  /* as in the OCI spec */
-    pid_t pid;                 /* 0 if the runtime does not tell */
-    bool has_started;          /* and has not stopped */
-    const struct nri_pod *pod; /* left for the caller to set */
+    const char *image_id, *image_digest; /* as in struct container; "" if the runtime does not tell */
+    const char *cgroups_path;            /* as in the OCI spec */
+    pid_t pid;                           /* 0 if the runtime does not tell */
+    bool has_started;                    /* and has not stopped */
+    const struct nri_pod *pod;           /* left for the caller to set */
 };
 
 struct nri_pod nri_pod_copy(struct arena *arena, const Nri__Pod *message);

@@ -8,7 +8,7 @@
 
 #define SYNCHRONIZE_TIMEOUT (30 * SECOND)
 enum { EVENT_REMOVE_POD = 3, EVENT_START = 6, EVENT_STOP = 10 };
-enum { LONGEST_OWN_MESSAGE = 256, UNPACKING_ROOM = 24 << 20 };
+enum { LONGEST_OWN_MESSAGE = 256, UNPACKING_ROOM = 6 * LONGEST_MESSAGE };
 /* Far above the 250 pods of a large node. */
 enum { MOST_LISTED = 10000, MOST_LISTED_ANNOTATION_BYTES = 16 << 20 };
 
@@ -228,6 +228,9 @@ static int answer(struct session *session, const struct message *message, struct
     else
         log_warning("a message of %zu bytes from the runtime is malformed, or over the limit of %d; it is ignored",
                     message->length, LONGEST_MESSAGE);
+    /* Only the list can be that long. Waiting for another would end in a new connection, and the same list. */
+    if (!message->bytes && !session->is_synchronized)
+        payload = synchronize(session, NULL);
     response.status = &success;
     response.payload = (ProtobufCBinaryData){payload.length, payload.bytes};
 

@@ -6,7 +6,8 @@
 /* The runtime calls the plugin on the first, and the plugin calls the runtime on the second. */
 enum channel { CHANNEL_PLUGIN = 1, CHANNEL_RUNTIME = 2 };
 enum message_type { MESSAGE_REQUEST = 1, MESSAGE_RESPONSE = 2 };
-enum { LONGEST_MESSAGE = 4 << 20, MESSAGE_HEADER = 10 };
+/* ttrpc allows 4 MiB, but a runtime that does not split its list of containers sends up to 16 MiB. */
+enum { LONGEST_MESSAGE = 17 << 20, MESSAGE_HEADER = 10 };
 
 struct message {
     enum channel channel;

@@ -24,14 +24,42 @@ bool conmon_parse(strings arguments, struct conmon *conmon)
                               .name = value_of(arguments, "-n", "--name"),
                               .bundle = value_of(arguments, "-b", "--bundle"),
                               .pid_file = value_of(arguments, "-p", "--container-pidfile"),
-                              .exit_dir = value_of(arguments, NULL, "--exit-dir")};
+                              .exit_dir = value_of(arguments, NULL, "--exit-dir"),
+                              .persist_dir = value_of(arguments, NULL, "--persist-dir")};
     return conmon->id;
+}
+
+static bool is_conmon_rs(strings arguments)
+{
+    return arguments.count && ends_with(arguments.items[0], "conmonrs");
+}
+
+const char *conmon_rs_runtime_root(struct arena *arena, strings arguments)
+{
+    const char *runtime = is_conmon_rs(arguments) ? value_of(arguments, "-r", "--runtime") : NULL;
+
+    if (!runtime)
+        return NULL;
+    return value_of(arguments, NULL, "--runtime-root") ?: arena_printf(arena, "/run/%s", basename(runtime));
+}
+
+/* CRI-O runs conmon-rs in STORE/POD/userdata, and has it write each exit code in STORE/ID/userdata. */
+static bool parse_conmon_rs(struct arena *arena, strings arguments, const char *id, struct conmon *conmon)
+{
+    const char *directory = is_conmon_rs(arguments) ? value_of(arguments, NULL, "--runtime-dir") : NULL;
+
+    if (directory)
+        *conmon = (struct conmon){id, .persist_dir = arena_printf(arena, "%s/../../%s/userdata", directory, id)};
+    return directory;
 }
 
 bool conmon_find(struct arena *arena, pid_t pid, const char *id, struct conmon *conmon)
 {
-    for (int generation = 0; generation < MOST_GENERATIONS && (pid = process_parent(pid)); generation++)
-        if (conmon_parse(process_arguments(arena, pid), conmon) && same(conmon->id, id))
+    for (int generation = 0; generation < MOST_GENERATIONS && (pid = process_parent(pid)); generation++) {
+        strings arguments = process_arguments(arena, pid);
+
+        if ((conmon_parse(arguments, conmon) && same(conmon->id, id)) || parse_conmon_rs(arena, arguments, id, conmon))
             return true;
+    }
     return false;
 }

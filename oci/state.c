@@ -198,13 +198,44 @@ static const char *warn_of_key(struct arena *arena, const char *key)
     return arena_printf(arena, "the annotation \"%s\" is unknown, and was ignored%s", key, hint);
 }
 
-strings oci_annotation_warnings(struct arena *arena, const struct oci_state *state)
+/* A pod's other containers are not known here, so in a pod only a name that resembles this container's is suspect. */
+static bool misnames(const struct oci_state *state, const char *named, const struct container *container)
+{
+    enum { LONGEST_SHORT_NAME = 4 };
+    SCOPED_ARENA(scratch);
+    const char *name = container->name ?: "";
+    size_t stem = strcspn(name, "0123456789");
+
+    if (same(named, name))
+        return false;
+    if (!container->pod.name)
+        return true;
+
+    bool is_numbered_sibling = stem == strcspn(named, "0123456789") && strncmp(name, named, stem) == 0;
+    if (is_numbered_sibling || oci_annotation(state, arena_printf(&scratch, ANNOTATION_PROFILE_OF "%s", name)))
+        return false;
+    /* Short names such as "app" and "api" are one letter apart on purpose. */
+    return edit_distance(named, name) <= 1 && (strlen(name) > LONGEST_SHORT_NAME || !named[strspn(named, name)]);
+}
+
+strings oci_annotation_warnings(struct arena *arena, const struct oci_state *state, const struct container *container)
 {
     strings warnings = {0};
+    size_t misnamed = 0;
 
-    each (annotation, state->annotations)
-        if (is_unknown(annotation->key))
-            *PUSH(arena, &warnings) = warn_of_key(arena, annotation->key);
+    each (annotation, state->annotations) {
+        const char *key = annotation->key;
+
+        if (is_unknown(key))
+            *PUSH(arena, &warnings) = warn_of_key(arena, key);
+        if (starts_with(key, ANNOTATION_PROFILE_OF) && misnamed < MOST_UNDER_PREFIX &&
+            misnames(state, key + strlen(ANNOTATION_PROFILE_OF), container)) {
+            misnamed++;
+            *PUSH(arena, &warnings) =
+                arena_printf(arena, "the annotation \"%s\" was ignored here, since this container's name is \"%.*s\"",
+                             key, LONGEST_SHOWN_KEY, container->name ?: "");
+        }
+    }
     return warnings;
 }
 
@@ -254,6 +285,19 @@ const char *digest_from_reference(struct arena *arena, const char *reference)
     if (at)
         return at + 1;
     return strchr(reference, ':') ? reference : arena_printf(arena, "sha256:%s", reference);
+}
+
+void container_take_crio_digests(struct arena *arena, struct container *container, const char *reference,
+                                 const char *digests)
+{
+    strings listed = split(arena, digests, ",");
+
+    if (reference && !strchr(reference, '@'))
+        container->image_id = digest_from_reference(arena, reference);
+    else
+        *PUSH(arena, &listed) = reference;
+    if (listed.count)
+        container->image_digest = digest_from_reference(arena, listed.items[0]);
 }
 
 const char *image_repository(struct arena *arena, const char *image)

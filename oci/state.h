@@ -47,6 +47,11 @@ const char *container_pod_title(const struct container *container);
 const char *image_repository(struct arena *arena, const char *image);
 /* "sha256:HEX" from that, from bare HEX, or from "NAME@sha256:HEX". NULL or "" gives NULL. */
 const char *digest_from_reference(struct arena *arena, const char *reference);
+#define CRIO_ANNOTATION_IMAGE_REFERENCE "io.kubernetes.cri-o.ImageRef"
+#define CRIO_ANNOTATION_IMAGE_DIGESTS "io.kubernetes.cri-o.ImageRepoDigests"
+/* Sets the image's id and digest from the values of those two annotations, either of which may be NULL. */
+void container_take_crio_digests(struct arena *arena, struct container *container, const char *reference,
+                                 const char *digests);
 /* `cgroup_path` may be NULL. */
 bool container_is_in_kubernetes(const struct container *container, const char *cgroup_path);
 
@@ -74,5 +79,5 @@ bool oci_has_annotation_under(const struct oci_state *state, const char *prefix)
 const char *oci_profile(struct arena *arena, const struct oci_state *state, const char *container_name);
 /* Whether an annotation asks for all of a pod's containers to be counted, if only by being under oci-perf/. */
 bool oci_has_opted_in(const struct oci_state *state);
-/* A message for each of the first few annotations under oci-perf/ that mean nothing. */
-strings oci_annotation_warnings(struct arena *arena, const struct oci_state *state);
+/* A message for each of the first few annotations under oci-perf/ that mean nothing, or that misname `container`. */
+strings oci_annotation_warnings(struct arena *arena, const struct oci_state *state, const struct container *container);

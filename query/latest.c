@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 #include "base/process.h"
+#include "engine/podman_store.h"
+#include "engine/running.h"
 #include "query/query.h"
 
 enum { MOST_RUNS_COMPARED = 200, SHORTEST_RUN_ID = 4, SHORT_RUN_ID = 8, MOST_PODS_NAMED = 10 };
@@ -174,6 +176,35 @@ static struct latest conclude(struct catalogue *catalogue, const struct search *
     return (struct latest){siblings.runs, others};
 }
 
+/* The id of the container to which its engine gives that name now; or NULL. */
+static const char *id_by_present_name(struct arena *arena, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    running_list running = running_containers(&scratch);
+
+    each (container, running)
+        if (!container->identity.container.pod.namespace && same(container->identity.container.name, name))
+            return arena_strdup(arena, container->state.id);
+    return podman_find_id(arena, name);
+}
+
+/* A run has the name that its container had at the start. False unless `name` has gone to a container with a run. */
+static bool find_renamed(struct arena *arena, const struct config *config, const char *name, const struct search *found,
+                         struct latest *latest)
+{
+    const struct report *by_name = &found->latest;
+
+    if (found->seen && (by_name->outcome == OUTCOME_RUNNING || !same(by_name->container.name, name)))
+        return false;
+
+    const struct query query = {.container = id_by_present_name(arena, name)};
+    if (!query.container || same(query.container, by_name->container.id) ||
+        query_latest_matching(arena, config, &query, latest, &(struct error){0}) < 0)
+        return false;
+    latest->runs.items->container.name = name;
+    return true;
+}
+
 int query_latest_named(struct arena *arena, const struct config *config, const char *reference, struct latest *latest,
                        struct error *error)
 {
@@ -193,6 +224,8 @@ int query_latest_named(struct arena *arena, const struct config *config, const c
     int found = search_by_reference(&catalogue, &search, reference, error);
     if (found < 0)
         return -1;
+    if (find_renamed(arena, config, reference, &search, latest))
+        return 0;
     if (!found)
         return fail(error, "no run of a %s \"%s\" in %s; " HOW_TO_LOOK, is_path && !in_pod.name ? "pod" : "container",
                     reference, config->report_dir);

@@ -89,3 +89,40 @@ bool store_has(int dir, const struct report *report)
 
     return faccessat(dir, store_name(&scratch, report), F_OK, 0) == 0;
 }
+
+struct latest_file {
+    const char *id_hash;
+    char name[STORE_NAME_LENGTH + 1];
+};
+
+static void keep_if_later(void *context, const char *name, bool is_directory)
+{
+    struct latest_file *latest = context;
+    struct store_key key;
+
+    if (!is_directory && store_parse_name(name, &key) && starts_with(key.id_hash, latest->id_hash) &&
+        strcmp(name, latest->name) > 0)
+        memcpy(latest->name, name, sizeof latest->name);
+}
+
+int store_rename_latest(const char *path, const char *container_id, const char *name, mode_t mode, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_FD dir = dir_open(AT_FDCWD, path);
+    struct latest_file latest = {store_hash(&scratch, container_id), ""};
+    struct report report;
+
+    dir_each(dir, ".", keep_if_later, &latest);
+    if (!*latest.name)
+        return 0;
+    if (report_load(&scratch, dir, latest.name, &report, error) < 0)
+        return -1;
+    if (!same(report.container.id, container_id) || same(report.container.name, name))
+        return 0;
+    report.container.name = name;
+    if (store_save(dir, &report, mode, error) < 0)
+        return -1;
+    if (!same(latest.name, store_name(&scratch, &report)))
+        unlinkat(dir, latest.name, 0);
+    return 0;
+}

@@ -19,6 +19,8 @@ int store_save(int dir, const struct report *report, mode_t mode, struct error *
 /* store_open, then store_save. The error names the directory. */
 int store_deliver(const char *path, const struct report *report, mode_t mode, struct error *error);
 bool store_has(int dir, const struct report *report);
+/* Gives the container that name in its latest report. Having no report is no failure. */
+int store_rename_latest(const char *path, const char *container_id, const char *name, mode_t mode, struct error *error);
 
 /* The parts of a name that store_name gave. */
 struct store_key {

@@ -60,7 +60,7 @@ void start_init(struct arena *arena, const struct config *config, const struct o
                                   .profile = arena_strndup(arena, start->profile, 256)};
     meter_describe_host(arena, &run->report);
 
-    strings annotation_warnings = oci_annotation_warnings(arena, state);
+    strings annotation_warnings = oci_annotation_warnings(arena, state, &identity.container);
     each (warning, config->warnings)
         add_note(start, *warning);
     each (warning, annotation_warnings)

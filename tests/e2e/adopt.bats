@@ -46,3 +46,37 @@ uncounted() { podman run "${RUN_OPTIONS[@]}" -d --name "$@"; }
     run -1 oci-perf adopt --profile nonsense --all
     contains "$output" nonsense
 }
+
+@test "the containers of conmon-rs are found through the runtime's own directory, under runc and crun" {
+    local id bundle
+    profile $CALLS
+    mkdir -p "$LAB"/state/{runc,crun} "$CGROUPS"/{runc,crun}
+    for id in runc crun; do
+        bundle=$LAB/bundle-$id
+        mkdir "$bundle"
+        echo "{\"annotations\": {$(in_pod shop cart "under-$id" app:1)}}" >"$bundle/config.json"
+    done
+    echo "{\"config\": {\"labels\": [\"a=b\", \"bundle=$LAB/bundle-runc\"]}}" >"$LAB/state/runc/state.json"
+    echo "{\"bundle\": \"$LAB/bundle-crun\"}" >"$LAB/state/crun/status"
+    cp /bin/sh "$LAB/conmonrs"
+    serve "$LAB/conmonrs" -c 'for id in runc crun; do "$0" join "$1/$id" pause & echo $! >"$2/bundle-$id/pidfile"; done; wait' \
+        "$WORKLOAD" "$CGROUPS" "$LAB" --runtime /usr/bin/crun --runtime-root "$LAB/state"
+    for id in runc crun; do eventually grep -q . "$CGROUPS/$id/cgroup.procs"; done
+    eventually test -s "$LAB/bundle-crun/pidfile"
+    oci-perf adopt --all 3>&-
+    oci-perf ls --json | holds 'map(.container.name) | sort == ["under-crun", "under-runc"]'
+}
+
+@test "after podman rename, the new name finds the run while it is live, and its report afterwards" {
+    needs_podman
+    profile $CALLS
+    podman_run --rm --name new "$IMAGE" /workload getppid 1
+    podman_run -d --rm --name old "$IMAGE" /workload getppid 4000 pause
+    podman rename old new
+    eventually expect new '.container.name == "new" and .run.outcome == "running" and .events[0].value >= 4000'
+    podman kill --signal USR1 new
+    has_gone() { ! podman container exists new; }
+    eventually has_gone
+    expect new '.container.name == "new" and .run.outcome == "complete" and .events[0].value >= 4000'
+    has_stored 2
+}

@@ -257,3 +257,11 @@ print(log.recv(999, socket.MSG_DONTWAIT))' "$HOOK"
     has_stored 1
     [ -e "$LAB/reports/notes.txt" ]
 }
+
+@test "a profile for a container of another name is remarked on, unless that may be another of the pod" {
+    noted() { count "$1" && expect "$1" "(.run.notes | map(select(test(\"was ignored here\"))) | length) == $2"; }
+    ANNOTATIONS='"nerdctl/name": "web", "oci-perf/profile.db": "off"' noted alone 1
+    ANNOTATIONS="$(in_pod shop cart web app:1), \"oci-perf/profile.wbe\": \"off\"" noted typo 1
+    expect typo '.run.notes[0] | contains("oci-perf/profile.wbe") and contains("name is \"web\"")'
+    ANNOTATIONS="$(in_pod shop cart app1 app:1), \"oci-perf/profile.app2\": \"off\", \"oci-perf/profile.db\": \"off\"" noted siblings 0
+}

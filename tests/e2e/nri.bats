@@ -24,9 +24,10 @@ pass() { create "$1" getppid 12 && tell start "$@" && end "$1"; }
         exec oci-perf-node --config $LAB/config.json --nri=$LAB/nri/nri.sock'" 2>"$LAB/plugin.log"
     eventually grep -q 'connected to cri-o 1.33.0' "$LAB/plugin.log"
     tell start app "\"cgroup\": \"${PARENT//-/_}.slice:crio:app\", \"own_annotations\": {\"io.container.manager\": \"cri-o\",
-        \"io.kubernetes.cri-o.ImageName\": \"true:1\", \"io.kubernetes.cri.image-name\": \"forged:1\"}"
+        \"io.kubernetes.cri-o.ImageName\": \"true:1\", \"io.kubernetes.cri.image-name\": \"forged:1\",
+        \"io.kubernetes.cri-o.ImageRef\": \"1d\", \"io.kubernetes.cri-o.ImageRepoDigests\": \"true@sha256:d1\"}"
     release "$id"
-    eventually expect app '.run.outcome == "complete" and .events[0].value == 21 and .container.image == "true:1"'
+    eventually expect app '.run.outcome == "complete" and .events[0].value == 21 and (.container | [.image, .image_id, .image_digest]) == ["true:1", "sha256:1d", "sha256:d1"]'
     tell start lost '"cgroup": "/nowhere"'
     expect lost '.run.outcome == "skipped"'
 }
@@ -36,12 +37,51 @@ pass() { create "$1" getppid 12 && tell start "$@" && end "$1"; }
     start_runtime containerd v2.3.0
     start_plugin
     for what in garbage PostStartContainer; do tell $what none; done
-    tell start huge '"padding": 5000000'
-    grep -q 'over the limit of 4194304' "$LAB/plugin.log"
+    tell start huge '"padding": 18000000'
+    grep -q 'over the limit of 17825792' "$LAB/plugin.log"
     create app getppid 34
-    tell StartContainer app '"padding": 3000000'
+    tell StartContainer app '"padding": 3000000, "digest": "sha256:d1", "config_digest": "sha256:1d"'
     end app
     eventually runs 'length == 1 and .[0].events[0].value == 34 and .[0].run.outcome == "complete" and .[0].host.name == "n1"'
+    expect app '.container | .image_id == "sha256:1d" and .image_digest == "sha256:d1"'
+}
+
+@test "a container that starts while the agent connects is found by a second list" {
+    with_keepers
+    start_runtime cri-o 1.34.0
+    start_plugin
+    create unannounced
+    described unannounced >"$LAB/nri/listed"
+    eventually expect unannounced '.run.outcome == "running"'
+}
+
+@test "an unsplit list of 16 MB is read; after a longer one the agent stays connected, and counts what starts" {
+    with_keepers
+    start_runtime cri-o 1.30.0
+    touch "$LAB/nri/unsplit"
+    create old
+    described old '"padding": 16000000' >"$LAB/nri/listed"
+    start_plugin
+    eventually expect old '.run.outcome == "running"'
+    stop_plugin
+    described old '"padding": 18000000' >"$LAB/nri/listed"
+    : >"$LAB/plugin.log"
+    start_plugin
+    eventually grep -q 'connected to cri-o' "$LAB/plugin.log"
+    grep -q 'list of containers is malformed or too long' "$LAB/plugin.log"
+    pass new
+    expect new '.events[0].value == 12'
+}
+
+@test "an agent that cannot write the file for node-feature-discovery says so, and counts" {
+    with_keepers
+    start_runtime containerd 2.1.0
+    mkdir "$LAB/features.d"
+    mount -t tmpfs -o ro tmpfs "$LAB/features.d"
+    start_plugin --features-file "$LAB/features.d/oci-perf"
+    eventually grep -q 'node-feature-discovery gets no labels.*Read-only' "$LAB/plugin.log"
+    pass app
+    expect app '.events[0].value == 12'
 }
 
 # bats test_tags=plain

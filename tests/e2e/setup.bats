@@ -346,3 +346,22 @@ END
     [ "$(ls "$prefix/bin")" = oci-perf-hook ]
     (set -o pipefail && head -c 1M /dev/zero | env -i "$prefix/bin/oci-perf-hook" --opt-in)
 }
+
+@test "a container that was created with the hook can be deleted after the hook has gone" {
+    host_with_crio
+    install -D -t "$LAB/prefix" "$BIN"/oci-perf{,-hook}
+    local call
+    on_host "$LAB/prefix/oci-perf" setup crio podman
+    mapfile -t call < <(jq -r '.hook | .path, .args[1:][]' "$HOST$LOCAL/oci-perf.json")
+    finds crio ok 'containers with an annotation'
+    rm "$LAB/prefix/oci-perf-hook"
+    finds crio problem "names $LAB/prefix/oci-perf-hook, which is missing"
+    on_host oci-perf setup --undo
+    (set -o pipefail && head -c 1M /dev/zero | env -i PATH=/usr/bin "${call[@]}")
+    [ ! -e "$HOST/run/oci-perf-hook.stand-in" ]
+
+    # The package's own file calls the hook directly.
+    jq '{hooks: {poststop: [.hook]}}' "$ROOT/hooks.d/oci-perf.json" | put /run/crun/app/config.json
+    on_host oci-perf setup --undo
+    [ -e "$HOST/run/oci-perf-hook.stand-in" ]
+}

@@ -1,6 +1,7 @@
 """A stand-in for a runtime's side of NRI. Its socket is DIRECTORY/nri.sock.
 
-  nri_runtime.py serve DIRECTORY NAME VERSION   lists the containers of DIRECTORY/listed, one to a line and to a message
+  nri_runtime.py serve DIRECTORY NAME VERSION   lists the containers of DIRECTORY/listed, one to a line and to a message;
+                                                all in one message if DIRECTORY/unsplit exists
   nri_runtime.py call DIRECTORY WHAT CONTAINER  prints the status of the answer, and the nanoseconds that it took
   nri_runtime.py sample DIRECTORY               writes a request's payload there, for the fuzzer
 
@@ -59,7 +60,7 @@ def container_of(spec):
     return (field(1, spec["id"]) + field(2, "id-" + spec.get("pod", "cart")) + field(3, spec.get("name", spec["id"])) +
             field(4, spec.get("state", 3)) + pairs(6, spec.get("own_annotations", {})) +
             field(8, spec.get("env", "") + "x" * spec.get("padding", 0)) + field(11, field(5, spec.get("cgroup", ""))) +
-            field(12, spec.get("pid", 0)))
+            field(12, spec.get("pid", 0)) + field(22, field(2, spec.get("digest", "")) + field(3, spec.get("config_digest", ""))))
 
 
 class Plugin:
@@ -90,6 +91,10 @@ class Plugin:
         call, _ = self.receive()
         self.send(RUNTIME, call, RESPONSE, b"")
         _, answer = self.call("Configure", field(2, name) + field(3, version))
+        if os.path.exists("unsplit"):
+            whole = b"".join(field(1, pod_of(spec)) + field(2, container_of(spec)) for spec in listed)
+            assert self.call("Synchronize", whole) == (0, {})
+            return answer[2]
         # Each container comes a message before its pod.
         for spec in listed:
             for part in field(2, container_of(spec)), field(1, pod_of(spec)):
