@@ -56,7 +56,7 @@ $(BUILD)/%.o: %.c Makefile VERSION
 BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(WERROR),-Werror)
 
-$(BUILD)/%.bpf.o: source/%.bpf.c $(wildcard source/*_layout.h source/*.bpf.h)
+$(BUILD)/%.bpf.o: source/%.bpf.c $(wildcard source/*_layout.h source/*.bpf.h) cgroup/anon_peak.h cgroup/inner_totals.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 

@@ -135,11 +135,11 @@ int dir_list(struct arena *arena, int dir, const char *path, strings *names)
     return dir_each(dir, path, add_name, &(struct name_list){arena, names, false});
 }
 
-strings dir_list_directories(struct arena *arena, const char *path)
+strings dir_list_directories(struct arena *arena, int dir, const char *path)
 {
     strings names = {0};
 
-    dir_each(AT_FDCWD, path, add_name, &(struct name_list){arena, &names, true});
+    dir_each(dir, path, add_name, &(struct name_list){arena, &names, true});
     return names;
 }
 

@@ -40,7 +40,7 @@ int dir_each(int dir, const char *path, entry_visitor *visit, void *context);
 /* The same, as a list. */
 int dir_list(struct arena *arena, int dir, const char *path, strings *names);
 /* Only those of directories; none if it cannot be read. */
-strings dir_list_directories(struct arena *arena, const char *path);
+strings dir_list_directories(struct arena *arena, int dir, const char *path);
 /* The sorted names in a directory under `root`; none if it cannot be read. */
 strings sys_list(struct arena *arena, const char *root, const char *format, ...) PRINTF(3, 4);
 

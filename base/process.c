@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -17,7 +18,7 @@
 #endif
 
 /* Fields of /proc/PID/stat, counted from the one after the command's name. */
-enum { FIELD_STATE = 0, FIELD_PARENT = 1, FIELD_THREADS = 17, FIELD_START = 19, FIELD_EXIT = 49 };
+enum { FIELD_STATE = 0, FIELD_PARENT = 1, FIELD_FLAGS = 6, FIELD_THREADS = 17, FIELD_START = 19, FIELD_EXIT = 49 };
 
 static const char *stat_field(const char *after_name, int field)
 {
@@ -45,8 +46,27 @@ enum process_state process_inspect(pid_t pid, struct process *process, struct er
         error_set(error, "process %d has already ended", pid);
         return PROCESS_ENDED;
     }
-    *process = (struct process){pid, strtoull(stat_field(after_name, FIELD_START), NULL, 10)};
+    *process = (struct process){pid, .start_ticks = strtoull(stat_field(after_name, FIELD_START), NULL, 10)};
+    sscanf(stat, "%*s (%15[^)]", process->command);
     return PROCESS_ALIVE;
+}
+
+int process_open_status(pid_t pid)
+{
+    SCOPED_ARENA(scratch);
+
+    return open(arena_printf(&scratch, "/proc/%d/stat", pid), O_RDONLY | O_CLOEXEC);
+}
+
+enum process_stage process_stage(int status_file)
+{
+    enum { FLAG_EXITING = 4 };
+    char stat[256] = "";
+
+    if (pread(status_file, stat, sizeof stat - 1, 0) <= 0)
+        return PROCESS_REAPED;
+    return strtoul(stat_field(strrchr(stat, ')'), FIELD_FLAGS), NULL, 10) & FLAG_EXITING ? PROCESS_EXITING
+                                                                                         : PROCESS_GOING_ON;
 }
 
 bool process_has_ended(const struct process *process)
@@ -140,7 +160,7 @@ struct exit_state process_exit(int pidfd)
     return exit_state_of(info.wait_status);
 }
 
-static bool kernel_is_at_least(const char *version)
+bool kernel_is_at_least(const char *version)
 {
     struct utsname system;
 

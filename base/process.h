@@ -11,6 +11,7 @@
 struct process {
     pid_t pid;
     uint64_t start_ticks; /* since boot; with the pid, unique until the next boot */
+    char command[16];     /* its name when it was inspected */
 };
 
 enum process_state {
@@ -32,6 +33,12 @@ strings process_arguments(struct arena *arena, pid_t pid);
 /* On CLOCK_BOOTTIME, rounded down to a tick. */
 uint64_t process_start_ns(const struct process *process);
 
+/* /proc/PID/stat, for a process that cannot open it later; -1 with errno set. */
+int process_open_status(pid_t pid);
+enum process_stage { PROCESS_GOING_ON, PROCESS_EXITING, PROCESS_REAPED };
+/* Of the process whose status file that is. A zombie is still exiting. */
+enum process_stage process_stage(int status_file);
+
 /* A pidfd that the caller owns; -1 with errno set. */
 int process_open(pid_t pid);
 int process_signal(int pidfd, int signal);
@@ -42,6 +49,8 @@ bool process_wait(int pidfd, uint64_t deadline);
 /* Known from Linux 6.15, once its parent has reaped it. The pidfd then hangs up. */
 struct exit_state process_exit(int pidfd);
 bool kernel_tells_exits(void);
+/* For what nothing but the version tells. `version` is such as "6.2". */
+bool kernel_is_at_least(const char *version);
 /* As wait(2) would give it, for a process that has ended and that its parent has not reaped yet. Otherwise -1. */
 int process_zombie_status(const struct process *process);
 /* The request that process_exit makes, for a seccomp filter. */

@@ -69,13 +69,38 @@ struct disk_bytes disk_bytes_parse(const char *contents, const struct stacked_dr
     return disk_sums_result(&sums);
 }
 
-bool v1_counts_disk_bytes(const struct cgroup *cgroup)
+/* Device-mapper and md pass their I/O on to disks that are looked at in their own right. */
+static bool needs_counting(struct arena *arena, const char *root, const char *disk)
+{
+    bool has_medium = strtoull(sys_read(arena, root, "/sys/block/%s/size", disk) ?: "", NULL, 10);
+    bool is_hidden = same(sys_read(arena, root, "/sys/block/%s/hidden", disk), "1");
+
+    return has_medium && !is_hidden && !sys_list(arena, root, "/sys/block/%s/slaves", disk).count;
+}
+
+/* The hierarchy's top lists each disk that is counted, in lines that begin "MAJOR:MINOR ". */
+enum disk_coverage v1_disk_coverage(const char *root, const struct cgroup *cgroup)
 {
     SCOPED_ARENA(scratch);
     size_t path_length = same(cgroup->path, "/") ? 0 : strlen(cgroup->path);
     int top_length = (int)(strlen(cgroup->directory) - MIN(path_length, strlen(cgroup->directory)));
-    const char *all =
-        sys_read(&scratch, NULL, "%.*s/%s", top_length, cgroup->directory, cgroup_file_name(FILE_IO_STAT, 1));
+    const char *path =
+        arena_printf(&scratch, "%.*s/%s", top_length, cgroup->directory, cgroup_file_name(FILE_IO_STAT, 1));
+    struct text counted = {.arena = &scratch};
 
-    return !all || strchr(all, ':');
+    text_add(&counted, "\n");
+    if (file_read(AT_FDCWD, path, &counted, &(struct error){0}) < 0)
+        return DISKS_ALL_COUNTED;
+    if (!strchr(text_string(&counted), ':'))
+        return DISKS_NONE_COUNTED;
+
+    strings disks = sys_list(&scratch, root, "/sys/block");
+    each (disk, disks) {
+        const char *number = sys_read(&scratch, root, "/sys/block/%s/dev", *disk);
+
+        if (number && !strstr(counted.bytes, arena_printf(&scratch, "\n%s ", number)) &&
+            needs_counting(&scratch, root, *disk))
+            return DISKS_SOME_COUNTED;
+    }
+    return DISKS_ALL_COUNTED;
 }

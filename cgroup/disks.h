@@ -25,5 +25,10 @@ struct disk_bytes disk_sums_result(const struct disk_sums *sums);
 
 /* From io.stat, or v1's blkio.throttle.io_service_bytes_recursive. */
 struct disk_bytes disk_bytes_parse(const char *contents, const struct stacked_drivers *stacked);
-/* From Linux 6.10, v1 counts a disk's bytes only once some cgroup has had a limit on that disk. */
-bool v1_counts_disk_bytes(const struct cgroup *cgroup);
+
+enum disk_coverage { DISKS_ALL_COUNTED, DISKS_SOME_COUNTED, DISKS_NONE_COUNTED };
+/*
+ * From Linux 6.10, v1 counts a disk's bytes only once some cgroup has had a limit on that disk. `cgroup` is any of the
+ * blkio hierarchy, and `root` the replaceable root of /sys/block, or NULL.
+ */
+enum disk_coverage v1_disk_coverage(const char *root, const struct cgroup *cgroup);

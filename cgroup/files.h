@@ -13,17 +13,27 @@ enum cgroup_file {
     FILE_CPU_PRESSURE,
     FILE_MEMORY_PRESSURE,
     FILE_IO_PRESSURE,
+    FILE_MEMORY_USAGE,
     FILE_MEMORY_PEAK,
     FILE_MEMORY_STAT,
     FILE_MEMORY_EVENTS,
+    FILE_MEMORY_LOCAL_EVENTS,
+    FILE_V1_MEMORY_FAILURES,
+    FILE_V1_SWAP_FAILURES,
+    FILE_OOM_GROUP,
     FILE_IO_STAT,
     FILE_PIDS_PEAK,
-    FILE_CPU_LIMIT, /* the limits come last */
+    FILE_PIDS_EVENTS,
+    FILE_PIDS_LOCAL_EVENTS,
+    FILE_CPU_LIMIT,
     FILE_V1_CPU_PERIOD,
     FILE_MEMORY_LIMIT,
     FILE_PIDS_LIMIT,
     FILE_COUNT,
 };
+
+/* A set of files has a bit for each. */
+#define FILE_BIT(file) (1U << FILE_##file)
 
 enum file_result {
     FILE_READ,
@@ -42,8 +52,9 @@ struct cgroup_files {
 /* Room for memory.stat, and for io.stat with a hundred disks. */
 typedef char file_contents[16384];
 
-void cgroup_files_open(const struct controllers *controllers, struct cgroup_files *files);
-void cgroup_files_open_limits(const struct controllers *controllers, struct cgroup_files *files);
+/* Each opens the files of the set `wanted`. The others read as FILE_ABSENT. */
+void cgroup_files_open(const struct controllers *controllers, unsigned wanted, struct cgroup_files *files);
+void cgroup_files_open_at(int directory, int version, unsigned wanted, struct cgroup_files *files);
 void cgroup_files_close(struct cgroup_files *files);
 /* Allocates nothing, and makes one system call. `contents` is "" unless it gives FILE_READ. */
 enum file_result cgroup_file_read(const struct cgroup_files *files, enum cgroup_file file, file_contents contents);

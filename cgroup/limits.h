@@ -1,26 +1,39 @@
-/* The limits on a container's CPU time, memory and processes. */
+/* One cgroup's limits on CPU time, memory and processes, and how often each has held its tasks back. */
 #pragma once
 
 #include "base/resource.h"
 #include "cgroup/files.h"
 
-struct limits_above {
-    struct limits limits;       /* the tightest among the ancestors of its cgroups */
-    struct controllers holders; /* the ancestors that have the CPU and the memory limit; no directory where none has */
+enum limit_kind { LIMIT_CPU, LIMIT_MEMORY, LIMIT_PIDS, LIMIT_KINDS };
+
+struct limit {
+    bool is_known;      /* false once its cgroup has gone */
+    double value;       /* in CPUs, bytes or pids; 0 for no limit */
+    uint64_t period_ns; /* of a CPU limit */
 };
 
-struct limits_above limits_find_above(struct arena *arena, const struct controllers *controllers);
+enum controller limit_controller(enum limit_kind kind);
+/* The file that holds the limit. A cgroup without it lacks the controller. */
+enum cgroup_file limit_file(enum limit_kind kind);
+/* The set of files that limit_read needs; and the set that limit_hits needs. */
+unsigned limit_files(enum limit_kind kind);
+unsigned limit_hit_files(enum limit_kind kind);
 
-/* The container's own, which may change while it runs. Each is unknown once its cgroup has gone, and 0 for no limit. */
-struct own_limits {
-    struct own_limit {
-        bool is_known;
-        double value;
-    } cpus, memory_bytes, pids;
-};
+struct limit limit_read(const struct cgroup_files *files, enum limit_kind kind);
+/*
+ * What this very cgroup's limit has done: nanoseconds of throttling, charges that met the memory limit, or refused
+ * forks. Before Linux 6.11 and on v1, the forks are instead those of its own tasks, whichever limit refused them.
+ * Returns false if the cgroup has gone.
+ */
+bool limit_hits(const struct cgroup_files *files, enum limit_kind kind, uint64_t *hits);
+/* For how long a CPU limit can throttle a task at a time. */
+uint64_t limit_longest_stall_ns(struct limit cpus);
+static inline bool limit_is_tighter(double limit, double known)
+{
+    return limit > 0 && (!(known > 0) || limit < known);
+}
 
-struct own_limits own_limits_read(const struct cgroup_files *files);
-/* Reads the holders' limits again, since a pod may be resized. */
-void limits_above_refresh(struct limits_above *above, const struct cgroup_files *holders_files);
-/* Takes the tighter of each pair, and leaves alone what is unknown. */
-void limits_update(struct limits *limits, struct limits above, struct own_limits own);
+/* From a cpu.stat or a cpu.stat.local of either version. */
+bool throttling_parse(const char *contents, uint64_t *throttled_ns);
+/* From a memory.oom_control: whether a task waits for memory, since the OOM killer is disabled. */
+bool oom_control_tells_of_hang(const char *contents);

@@ -35,7 +35,7 @@ static const char *find_below(const struct search *search, const char *above, un
         return holds_process(search, path) ? arena_strdup(search->arena, *path ? path : "/") : NULL;
     }
 
-    strings children = dir_list_directories(&scratch, arena_printf(&scratch, "%s%s", search->top, above));
+    strings children = dir_list_directories(&scratch, AT_FDCWD, arena_printf(&scratch, "%s%s", search->top, above));
     each (child, children) {
         const char *found = find_below(search, arena_printf(&scratch, "%s/%s", above, *child), unnamed_levels - 1);
 

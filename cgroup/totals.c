@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#include <unistd.h>
+
 #define NEEDS_DELEGATION(controller)                                                                                   \
     "its cgroup lacks the " controller                                                                                 \
     " controller; enable that in the parent's cgroup.subtree_control, or with systemd's Delegate="
@@ -24,7 +26,7 @@ static bool load(struct reading *reading, enum cgroup_file file)
 
 static struct total counted(uint64_t value)
 {
-    return (struct total){value, STATUS_COUNTED, NULL};
+    return (struct total){value, STATUS_COUNTED, .reason = NULL};
 }
 
 /* For a number that the latest file did not give. `if_absent` is the reason if the kernel has no such file or line. */
@@ -40,12 +42,12 @@ static struct total missing(const struct reading *reading, const char *if_absent
     };
 
     if (reading->result == FILE_GONE)
-        return (struct total){0, STATUS_INVALID, NULL};
+        return (struct total){0, STATUS_INVALID, .reason = NULL};
     if (reading->result == FILE_DENIED)
-        return (struct total){0, STATUS_DENIED, "this user may not read the files of its cgroup"};
+        return (struct total){0, STATUS_DENIED, .reason = "this user may not read the files of its cgroup"};
     if (reading->result == FILE_NO_CGROUP)
-        return (struct total){0, STATUS_UNSUPPORTED, without_cgroup[cgroup_file_controller(reading->file)]};
-    return (struct total){0, STATUS_UNSUPPORTED, if_absent};
+        return (struct total){0, STATUS_UNSUPPORTED, .reason = without_cgroup[cgroup_file_controller(reading->file)]};
+    return (struct total){0, STATUS_UNSUPPORTED, .reason = if_absent};
 }
 
 static struct total by_key(const struct reading *reading, const char *key, uint64_t factor, const char *if_absent)
@@ -88,14 +90,6 @@ static void read_cpu_time(struct reading *reading)
     reading->totals[RESOURCE_CPU_SYSTEM] = by_key(reading, "system_usec", MICROSECOND, "its cgroup has no cpu.stat");
 }
 
-bool throttling_parse(const char *contents, uint64_t *throttled_ns)
-{
-    if (!keyed_number(contents, "throttled_usec", throttled_ns))
-        return keyed_number(contents, "throttled_time", throttled_ns);
-    *throttled_ns *= MICROSECOND;
-    return true;
-}
-
 /* Returns what its own limit did, which is 0 without the controller. The local figure has its ancestors' too. */
 static uint64_t read_throttling(struct reading *reading)
 {
@@ -134,42 +128,127 @@ static void read_pressure(struct reading *reading)
     reading->totals[RESOURCE_IO_PRESSURE] = pressure(reading, "some ");
 }
 
-static struct total refaults(struct reading *reading)
+/* On v1, only the lines that begin with "total_" include the cgroups below. Returns false if it finds none. */
+static bool add_up_memory_stat(const struct reading *reading, const char *const *keys, uint64_t *sum)
 {
-    /* One figure before Linux 5.9. On v1, only the totals include the cgroups below. */
-    static const char *const keys[][3] = {
-        {"total_workingset_refault", "total_workingset_refault_anon", "total_workingset_refault_file"},
-        {"workingset_refault", "workingset_refault_anon", "workingset_refault_file"}};
-    bool is_v1 = reading->files->versions[FILE_MEMORY_STAT] == 1, is_found = false;
-    uint64_t sum = 0;
+    bool is_found = false;
 
-    if (!load(reading, FILE_MEMORY_STAT))
-        return missing(reading, NEEDS_DELEGATION("memory"));
-    for (size_t i = 0; i < LENGTH(keys[0]); i++) {
-        uint64_t pages = 0;
+    for (*sum = 0; *keys; keys++) {
+        const char *key = *keys + (reading->files->versions[FILE_MEMORY_STAT] == 1 ? 0 : strlen("total_"));
+        uint64_t number = 0;
 
-        is_found |= keyed_number(reading->contents, keys[is_v1 ? 0 : 1][i], &pages);
-        sum += pages;
+        is_found |= keyed_number(reading->contents, key, &number);
+        *sum += number;
     }
-    return is_found ? counted(sum) : missing(reading, "cgroup v1 has it from Linux 6.1");
+    return is_found;
 }
 
-static void read_memory(struct reading *reading)
+#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* A fault brings in one page or one huge page, and v1 does not tell which. */
+static uint64_t most_faulted_bytes(const struct reading *reading)
+{
+    const uint64_t page = (unsigned)getpagesize(), huge_page = page * (page / sizeof(uint64_t));
+    uint64_t faults, huge_faults;
+
+    add_up_memory_stat(reading, KEYS("total_pgfault"), &faults);
+    add_up_memory_stat(reading, KEYS("total_thp_fault_alloc"), &huge_faults);
+    return faults * page + (reading->files->versions[FILE_MEMORY_STAT] == 1 ? faults : huge_faults) * huge_page;
+}
+
+/* Leaves memory.stat in the reading. The watermark comes first, so that what it rose by is in the usage too. */
+static bool sample_memory(struct reading *reading, struct memory_sample *sample)
+{
+    uint64_t watermark = whole_file(reading, FILE_MEMORY_PEAK, "").value, usage, anon;
+
+    totals_read_memory_usage(reading->files, &usage);
+    if (!load(reading, FILE_MEMORY_STAT))
+        return false;
+    add_up_memory_stat(reading, KEYS("total_inactive_anon", "total_active_anon", "total_unevictable"), &anon);
+    *sample = (struct memory_sample){anon, usage, watermark, most_faulted_bytes(reading)};
+    return true;
+}
+
+bool totals_read_memory_usage(const struct cgroup_files *files, uint64_t *usage)
+{
+    file_contents contents;
+    bool is_read = cgroup_file_read(files, FILE_MEMORY_USAGE, contents) == FILE_READ;
+
+    *usage = strtoull(contents, NULL, 10);
+    return is_read;
+}
+
+bool totals_sample_memory(const struct cgroup_files *files, struct memory_sample *sample)
+{
+    struct reading reading;
+
+    reading.files = files;
+    return sample_memory(&reading, sample);
+}
+
+static void read_memory_stat(struct reading *reading, struct memory_sample *sample)
+{
+    struct total *anon = &reading->totals[RESOURCE_MEMORY_ANON_PEAK],
+                 *refaults = &reading->totals[RESOURCE_MEMORY_REFAULTS];
+    uint64_t pages;
+
+    if (!sample_memory(reading, sample)) {
+        *anon = *refaults = missing(reading, NEEDS_DELEGATION("memory"));
+        return;
+    }
+    *anon = counted(0);
+    /* One figure before Linux 5.9. */
+    if (add_up_memory_stat(
+            reading, KEYS("total_workingset_refault", "total_workingset_refault_anon", "total_workingset_refault_file"),
+            &pages))
+        *refaults = counted(pages);
+    else
+        *refaults = missing(reading, "cgroup v1 has it from Linux 6.1");
+}
+
+/* The kernel counts group kills from Linux 5.17, and on the cgroup that was killed, which may be the parent. */
+static void read_oom_events(struct reading *reading, struct cgroup_totals *totals)
+{
+    struct total *kills = &reading->totals[RESOURCE_OOM_KILLS];
+
+    load(reading, FILE_MEMORY_EVENTS);
+    *kills = by_key(reading, "oom_kill", 1, NEEDS_DELEGATION("memory"));
+    keyed_number(reading->contents, "oom_group_kill", &totals->oom_group_kills);
+    totals->hangs_at_memory_limit = oom_control_tells_of_hang(reading->contents);
+    totals->oom_kills_are_local = reading->files->versions[FILE_MEMORY_EVENTS] == 1;
+    if (kills->value && !totals->oom_group_kills)
+        totals->oom_group_kills = whole_file(reading, FILE_OOM_GROUP, "").value;
+}
+
+static void read_memory(struct reading *reading, struct cgroup_totals *totals)
 {
     bool has_controller = reading->files->openings[FILE_MEMORY_STAT] != FILE_ABSENT;
 
     reading->totals[RESOURCE_MEMORY_PEAK] = whole_file(
         reading, FILE_MEMORY_PEAK, has_controller ? "cgroup v2 has it from Linux 5.19" : NEEDS_DELEGATION("memory"));
-    load(reading, FILE_MEMORY_EVENTS);
-    reading->totals[RESOURCE_OOM_KILLS] = by_key(reading, "oom_kill", 1, NEEDS_DELEGATION("memory"));
-    reading->totals[RESOURCE_MEMORY_REFAULTS] = refaults(reading);
+    read_oom_events(reading, totals);
+    read_memory_stat(reading, &totals->memory);
 }
 
-void mark_v1_writes(struct total *written)
+void totals_mark_v1_io(const struct disk_facts *disks, struct total totals[RESOURCE_COUNT])
 {
-    if (written->status == STATUS_COUNTED)
-        *written = (struct total){written->value, STATUS_INCOMPLETE,
-                                  "cgroup v1 leaves out writes that the kernel flushes later"};
+    for (enum resource i = RESOURCE_IO_READ; i <= RESOURCE_IO_WRITTEN; i++) {
+        struct total *bytes = &totals[i];
+
+        if (bytes->status != STATUS_COUNTED || (i == RESOURCE_IO_READ && disks->coverage == DISKS_ALL_COUNTED))
+            continue;
+        if (disks->coverage == DISKS_ALL_COUNTED)
+            *bytes = (struct total){bytes->value, STATUS_INCOMPLETE,
+                                    .reason = "cgroup v1 leaves out writes that the kernel flushes later"};
+        else if (disks->coverage == DISKS_SOME_COUNTED)
+            *bytes = (struct total){bytes->value, STATUS_INCOMPLETE,
+                                    .reason = "cgroup v1 counts a disk's bytes only once it has had a limit, and some "
+                                              "here have had none; use cgroup v2"};
+        else
+            *bytes =
+                (struct total){0, STATUS_UNSUPPORTED,
+                               .reason = "cgroup v1 counts a disk's bytes only once it has had a limit; use cgroup v2"};
+    }
 }
 
 static void read_io(struct reading *reading, const struct disk_facts *disks)
@@ -180,33 +259,54 @@ static void read_io(struct reading *reading, const struct disk_facts *disks)
         *read = *written = missing(reading, NEEDS_DELEGATION("io"));
         return;
     }
-    if (disks->are_uncounted) {
-        *read = *written =
-            missing(reading, "cgroup v1 counts a disk's bytes only once it has had a limit; use cgroup v2");
-        return;
-    }
 
     struct disk_bytes bytes = disk_bytes_parse(reading->contents, &disks->stacked);
     *read = counted(bytes.read);
     *written = counted(bytes.written);
     if (reading->files->versions[FILE_IO_STAT] == 1)
-        mark_v1_writes(written);
+        totals_mark_v1_io(disks, reading->totals);
+}
+
+static void read_pids(struct reading *reading, struct cgroup_totals *totals)
+{
+    bool has_controller = reading->files->openings[FILE_PIDS_LIMIT] != FILE_ABSENT;
+
+    reading->totals[RESOURCE_PIDS_PEAK] =
+        whole_file(reading, FILE_PIDS_PEAK, has_controller ? "it needs Linux 6.1" : NEEDS_DELEGATION("pids"));
+    load(reading, FILE_PIDS_EVENTS);
+    reading->totals[RESOURCE_PIDS_REFUSED] = by_key(reading, "max", 1, NEEDS_DELEGATION("pids"));
+    totals->refusals_are_local = reading->files->openings[FILE_PIDS_LOCAL_EVENTS] == FILE_ABSENT;
 }
 
 void totals_read(const struct cgroup_files *files, const struct disk_facts *disks, struct cgroup_totals *totals)
 {
     struct reading reading; /* not cleared: most of its pages are never touched */
-    bool has_pids = files->openings[FILE_PIDS_LIMIT] != FILE_ABSENT;
 
+    *totals = (struct cgroup_totals){0};
     reading.files = files;
     reading.totals = totals->of;
-    read_memory(&reading);
+    read_memory(&reading, totals);
     read_cpu_time(&reading);
     totals->own_throttled_ns = read_throttling(&reading);
     read_pressure(&reading);
     read_io(&reading, disks);
-    totals->of[RESOURCE_PIDS_PEAK] =
-        whole_file(&reading, FILE_PIDS_PEAK, has_pids ? "it needs Linux 6.1" : NEEDS_DELEGATION("pids"));
+    read_pids(&reading, totals);
+    for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
+        totals->limits[kind] = limit_read(files, kind);
+}
+
+bool totals_read_cpu_time(const struct controllers *controllers, uint64_t *cpu_ns)
+{
+    CLEANUP(cgroup_files_close) struct cgroup_files files;
+    struct total totals[RESOURCE_COUNT];
+    struct reading reading;
+
+    cgroup_files_open(controllers, FILE_BIT(CPU_TIME) | FILE_BIT(V1_CPU_TIME), &files);
+    reading.files = &files;
+    reading.totals = totals;
+    read_cpu_time(&reading);
+    *cpu_ns = totals[RESOURCE_CPU_USER].value + totals[RESOURCE_CPU_SYSTEM].value;
+    return totals[RESOURCE_CPU_USER].status == STATUS_COUNTED;
 }
 
 bool totals_cover_ancestors(const struct cgroup_files *files)
@@ -233,5 +333,6 @@ struct disk_facts disk_facts_find(const struct controllers *controllers)
 {
     const struct cgroup *io = &controllers->of[CONTROLLER_IO];
 
-    return (struct disk_facts){stacked_drivers_find(), io->directory && io->version == 1 && !v1_counts_disk_bytes(io)};
+    return (struct disk_facts){stacked_drivers_find(),
+                               io->directory && io->version == 1 ? v1_disk_coverage(NULL, io) : DISKS_ALL_COUNTED};
 }

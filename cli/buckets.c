@@ -15,6 +15,8 @@ struct sorting {
     void *by_key;
     uint64_t seen;
     struct run_set summed;
+    struct nesting nesting;
+    bool is_second_pass;
     indexes contested; /* the runs of which a later report told more than the one that was summed */
 };
 
@@ -82,14 +84,14 @@ static struct bucket *find_bucket(struct sorting *sorting, const struct containe
 }
 
 /* So that a row is the sum of those that "ls" would list. */
-static void add_as_listed(struct bucket *bucket, const struct report *report, bool with_setup)
+static void add_as_listed(struct bucket *bucket, const struct report *report, bool with_setup, enum enclosure enclosure)
 {
     SCOPED_ARENA(scratch);
     struct report listed = with_setup ? *report : report_own_part(&scratch, report);
     finding_list findings = findings_of(&scratch, report);
 
     listed.started += report->duration_ns - listed.duration_ns;
-    sum_add(bucket->sum, &listed);
+    sum_add_enclosed(bucket->sum, &listed, enclosure);
     each (finding, findings)
         bucket->causes |= 1U << finding->cause;
 }
@@ -97,11 +99,17 @@ static void add_as_listed(struct bucket *bucket, const struct report *report, bo
 static void add_to_bucket(struct sorting *sorting, const struct report *report)
 {
     struct bucket *bucket = find_bucket(sorting, &report->container);
+    enum enclosure enclosure = NOT_ENCLOSED;
 
-    if (sorting->request.listed)
-        add_as_listed(bucket, report, sorting->with_setup);
+    /* The name is interned, so it is the same pointer in both passes. */
+    if (sorting->is_second_pass)
+        enclosure = nesting_find(&sorting->nesting, bucket->key.name, report);
     else
-        sum_add(bucket->sum, report);
+        nesting_add(&sorting->nesting, bucket->key.name, report);
+    if (sorting->request.listed)
+        add_as_listed(bucket, report, sorting->with_setup, enclosure);
+    else
+        sum_add_enclosed(bucket->sum, report, enclosure);
 }
 
 static bool take(void *context, struct arena *arena, const struct report *report)
@@ -141,7 +149,8 @@ static bool take_again(void *context, struct arena *arena, const struct report *
 
     if (number >= sorting->seen)
         return true;
-    if (bsearch(&number, sorting->contested.items, sorting->contested.count, sizeof number, compare_numbers))
+    if (sorting->contested.count &&
+        bsearch(&number, sorting->contested.items, sorting->contested.count, sizeof number, compare_numbers))
         return collect_report(&recount->collection, arena, report);
     if (!recount->is_summed[number])
         add_to_bucket(sorting, report);
@@ -149,7 +158,7 @@ static bool take_again(void *context, struct arena *arena, const struct report *
     return true;
 }
 
-/* A sum keeps no reports, so the rare run with two that differ takes a second pass, in which they are merged. */
+/* A sum keeps no reports, so two rare cases take a second pass: a run with two reports that differ, and nested runs. */
 static int sum_again(struct cli *cli, const struct query *query, struct sorting *sorting)
 {
     struct recount recount = {sorting, .is_summed = NEW(cli->arena, bool, sorting->seen)};
@@ -157,6 +166,7 @@ static int sum_again(struct cli *cli, const struct query *query, struct sorting 
     SORT(sorting->contested, compare_numbers);
     recount.collection = *COLLECTION(&recount.contested, 0, cli->arena);
     sorting->buckets.count = 0;
+    sorting->is_second_pass = true;
     arena_tree_free(&sorting->by_key);
     if (query_each(&cli->config, query, take_again, &recount, &cli->error) < 0)
         return -1;
@@ -174,9 +184,10 @@ int buckets_fill(struct cli *cli, const struct query *query, struct bucket_reque
     *sorting = (struct sorting){request, option(cli, "with-setup"), .interner.arena = cli->arena};
 
     int result = query_each(&cli->config, query, take, sorting, &cli->error);
-    if (result == 0 && sorting->contested.count)
+    if (result == 0 && (sorting->contested.count || sorting->nesting.has_nested))
         result = sum_again(cli, query, sorting);
     run_set_free(&sorting->summed);
+    nesting_free(&sorting->nesting);
     arena_tree_free(&sorting->by_key);
     *buckets = sorting->buckets;
     return result;

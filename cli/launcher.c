@@ -308,7 +308,7 @@ static void collect(struct launcher *launcher, struct job *job, struct pace *pac
         if (is_the_engines)
             report->exit_status = (unsigned)status;
         if (is_the_engines && report->exit.how == EXIT_NOT_KNOWN && status < ENGINE_FAILED)
-            report->exit = (struct exit_state){EXIT_BY_CODE, (unsigned)status};
+            report->exit = (struct exit_state){EXIT_BY_CODE, .number = (unsigned)status};
     }
 }
 

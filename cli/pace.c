@@ -128,8 +128,9 @@ void pace_finish(struct pace *pace, struct report *report)
                                                    .reason = "under \"run\" it cannot leave out the delay of -D"};
     report->delay_ns = pace->printer->delay_ns;
     *PUSH(arena, &report->notes) =
-        arena_printf(arena, "the first %s of the program are left out (-D), but for peaks and OOM kills",
+        arena_printf(arena, "the first %s of the program are left out (-D), but for peaks, OOM kills and refused forks",
                      duration_format(arena, pace->printer->delay_ns));
-    if (report->resources.count)
-        report->resources.items[RESOURCE_OOM_KILLS] = whole.resources.items[RESOURCE_OOM_KILLS];
+    for (enum resource i = 0; i < report->resources.count; i++)
+        if (resource_counts_mishaps(i))
+            report->resources.items[i] = whole.resources.items[i];
 }

@@ -8,7 +8,7 @@
 
 #include <unistd.h>
 
-#define WITHOUT_PMU "task-clock, duration_time, page-faults, context-switches or memory_peak"
+#define WITHOUT_PMU "task-clock, duration_time, page-faults, context-switches or memory_anon_peak"
 #define WITHOUT_PMU_OR_ROOT "task-clock, duration_time or page-faults"
 
 /* NULL if a container here may get the cgroup that resources are read from. */

@@ -10,6 +10,7 @@
 #include "source/attribution_loader.h"
 #include "source/attribution_maps.h"
 #include "source/opening.h"
+#include "source/revival.h"
 #include "source/shared_loader.h"
 #include "source/shared_loads.h"
 
@@ -245,8 +246,13 @@ int shared_start(struct cli *cli, const struct plan *plan)
     const struct shared *old = found == SHARED_OK ? &shared : NULL;
     if (found == SHARED_FAILED)
         return -1;
-    if (old && is_up_to_date(cli, old, plan))
-        return follow_config_in_attribution(cli);
+    if (old && is_up_to_date(cli, old, plan)) {
+        int result = follow_config_in_attribution(cli);
+
+        shared_unlock(&lock);
+        revive_counters(&cli->config, old, plan);
+        return result;
+    }
     if (old && check_replacement(cli, old, plan) < 0)
         return -1;
     if (!old && shared_layouts(cli->arena, cli->config.bpf_dir).count && unload(cli) < 0)

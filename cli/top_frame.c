@@ -216,11 +216,26 @@ static struct top_cell add_up(top_lines lines, struct top_column column)
     return total;
 }
 
+/* Without those that run inside another of the list, which has their numbers. */
+static top_lines outermost(struct arena *arena, top_lines lines)
+{
+    CLEANUP(nesting_free) struct nesting nesting = {0};
+    top_lines kept = {0};
+
+    each (line, lines)
+        nesting_add(&nesting, NULL, &line->interval);
+    each (line, lines)
+        if (nesting_find(&nesting, NULL, &line->interval) == NOT_ENCLOSED)
+            *PUSH(arena, &kept) = *line;
+    return kept;
+}
+
 struct top_cell *top_totals(struct arena *arena, const struct top_frame *frame, top_lines lines)
 {
     struct top_cell *totals = NEW(arena, struct top_cell, frame->columns.count);
     struct sum *sum = sum_new(arena);
 
+    lines = outermost(arena, lines);
     each (line, lines)
         sum_add(sum, &line->interval);
 

@@ -8,6 +8,8 @@ static void put_figure(struct json_writer *writer, const struct figure *figure)
 {
     put_string(writer, "status", status_name(figure->sample.status));
     put_string(writer, "reason", figure->sample.reason);
+    if (figure->sample.bound == BOUND_UPPER)
+        put_bool(writer, "upper_bound", true);
     put_double(writer, "median", figure->median, 15);
     put_double(writer, "mean", figure->values ? figure->sample.mean : NAN, 15);
     put_double(writer, "min", figure->least, 15);

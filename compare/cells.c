@@ -90,6 +90,8 @@ static const char *significance_shown(const struct comparison *comparison, const
 {
     const struct change *change = &row->changes[side];
 
+    if (row->figures[0].sample.bound || row->figures[side].sample.bound)
+        return "";
     if (isnan(change->mean.centre))
         return row->figures[row->figures[0].values ? side : 0].sample.reason ?: "";
     if (!change_is_significant(change))

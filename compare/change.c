@@ -9,6 +9,12 @@ static bool are_reliable(const struct figure *before, const struct figure *after
     return MAX(before->sample.status, after->sample.status) < STATUS_INCOMPLETE;
 }
 
+/* Two upper bounds may be alike, and the values below them far apart. */
+static bool are_comparable(const struct figure *before, const struct figure *after)
+{
+    return before->values && after->values && !before->sample.bound && !after->sample.bound;
+}
+
 static struct change change_of_mean(const struct figure *before, const struct figure *after, struct estimate estimate)
 {
     struct change change = unknown;
@@ -60,7 +66,7 @@ struct change change_paired(const struct figure *before, const struct figure *af
     size_t rounds = before->sample.count;
     double *differences = NEW(&scratch, double, rounds);
 
-    if (!before->values || !after->values)
+    if (!are_comparable(before, after))
         return unknown;
     risk = risk_of_each_test(before, after, risk);
     for (size_t i = 0; i < rounds; i++)
@@ -89,7 +95,7 @@ static struct moments moments_of_logarithms(const struct figure *figure)
 struct change change_unpaired(const struct figure *before, const struct figure *after, double risk,
                               double load_difference)
 {
-    if (!before->values || !after->values)
+    if (!are_comparable(before, after))
         return unknown;
 
     /* A number that is the same in every run of each side has shown that the machine does not change it. */

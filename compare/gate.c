@@ -144,16 +144,28 @@ static struct ruling judge_change(const struct trial *trial)
     return judge_interval(trial, change, fact);
 }
 
-/* One run that goes over is enough to be killed at such a limit. */
+/* One run that goes over is enough to be killed at such a limit. An upper bound can only show that none did. */
 static struct ruling judge_peak(const struct trial *trial)
 {
     struct arena *arena = trial->comparison->arena;
     const struct figure *figure = &trial->row->figures[trial->side];
+    const struct side *side = &trial->comparison->sides.items[trial->side];
+    double most_certain = 0;
 
-    return at_face_value(trial, figure->most,
-                         arena_printf(arena, "%s is %s%s", trial->row->name,
-                                      quantity_shown(arena, figure->most, trial->row->unit),
-                                      figure->least < figure->most ? " in the highest run" : ""));
+    each (run, side->runs) {
+        const struct sample one = sample_of((report_list){run, 1}, trial->row->name);
+
+        most_certain = fmax(most_certain, one.bound ? 0 : one.mean);
+    }
+
+    bool is_certain = most_certain == figure->most || rule_is_broken_by(&trial->rule, most_certain);
+    double most = is_certain ? most_certain : figure->most;
+    const char *fact = arena_printf(arena, "%s is %s%s%s", trial->row->name, is_certain ? "" : "at most ",
+                                    quantity_shown(arena, most, trial->row->unit),
+                                    figure->least < figure->most ? " in the highest run" : "");
+    if (!is_certain && rule_is_broken_by(&trial->rule, most))
+        return ruling_of(RULING_UNFIT, arena_printf(arena, "%s: %s", fact, figure->sample.reason ?: ""));
+    return at_face_value(trial, most, fact);
 }
 
 static struct ruling judge_value(const struct trial *trial)
@@ -209,6 +221,16 @@ static const char *why_unfit(const struct comparison *comparison, const struct s
                         naming_side(comparison, "in", side), sample->reason ?: "");
 }
 
+/* NULL unless the side's number is only an upper bound, or is computed from one. */
+static const char *why_bound(const struct comparison *comparison, const struct side *side, const struct sample *sample)
+{
+    if (!sample->bound)
+        return NULL;
+    return arena_printf(comparison->arena, "%s%s is %s",
+                        sample->bound == BOUND_UPPER ? "its value" : "a peak that it reads",
+                        naming_side(comparison, "in", side), sample->reason ?: "an upper bound");
+}
+
 /* Why the rule can neither pass nor fail; or NULL. Gives the rule its number's unit. */
 static const char *find_obstacle(struct trial *trial)
 {
@@ -228,6 +250,10 @@ static const char *find_obstacle(struct trial *trial)
 
     const char *why = is_relative ? why_unfit(trial->comparison, first, &row->figures->sample) : NULL;
     why = why ?: why_unfit(trial->comparison, side, &row->figures[trial->side].sample);
+    if (!why && is_relative)
+        why = why_bound(trial->comparison, first, &row->figures->sample);
+    if (!why && (is_relative || !limits_a_peak(trial)))
+        why = why_bound(trial->comparison, side, &row->figures[trial->side].sample);
     if (!why && is_relative && number_depends_on_machine(first->runs.items, row->name))
         why = mismatch_of_cpus(arena, first, side);
     if (!why && rule_take_unit(&trial->rule, row->unit, &error) < 0)

@@ -47,7 +47,10 @@ const char *mean_shown(struct arena *arena, const struct figure *figure)
 {
     if (!figure->values)
         return "-";
-    return arena_printf(arena, "%s%s", figure->sample.status ? "~" : "",
+    return arena_printf(arena, "%s%s",
+                        figure->sample.bound == BOUND_UPPER ? "≤"
+                        : figure->sample.status             ? "~"
+                                                            : "",
                         quantity_shown(arena, figure->sample.mean, figure->sample.unit));
 }
 

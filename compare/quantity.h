@@ -5,7 +5,7 @@
 
 /* A value with its unit: "1.25 s", "40.2 MiB", "20,025". */
 const char *quantity_shown(struct arena *arena, double value, const char *unit);
-/* The same for a figure's mean, after a "~" if it is estimated or incomplete. "-" if it has no value. */
+/* The same for a figure's mean, after "≤" if it is an upper bound, or else "~" if it is inexact. "-" if it has none. */
 const char *mean_shown(struct arena *arena, const struct figure *figure);
 /* "101–110 ms"; "" if all runs are alike. */
 const char *range_shown(struct arena *arena, const struct figure *figure);

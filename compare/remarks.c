@@ -41,14 +41,13 @@ static const char *setup_remark(const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
     strings known = {0}, unknown = {0};
-    bool is_left_out = false, has_resources = false;
+    bool is_left_out = false;
 
     for (size_t side = 0; side < comparison->sides.count; side++) {
         const struct setup_part *setup = &comparison->means[side].setup;
         const char *letter = comparison->sides.items[side].letter;
 
         is_left_out |= comparison->means[side].is_own_part;
-        has_resources |= resource_value(&comparison->means[side], RESOURCE_MEMORY_PEAK) > 0;
         if (setup->is_known)
             *PUSH(arena, &known) = arena_printf(arena, "%s in %s", duration_format(arena, setup->value), letter);
         else if (!report_began_after_setup(comparison->sides.items[side].runs.items))
@@ -63,8 +62,7 @@ static const char *setup_remark(const struct comparison *comparison)
         known.items[0] = duration_format(arena, comparison->means->setup.value);
     if (!is_left_out)
         return arena_printf(arena, "The runtime's set-up is included, and lasted %s.", join(arena, known, ", "));
-    return arena_printf(arena, "The runtime's set-up lasted %s. It is left out%s.", join(arena, known, ", "),
-                        has_resources ? ", except from resources such as cpu_user" : "");
+    return arena_printf(arena, "The runtime's set-up lasted %s. It is left out.", join(arena, known, ", "));
 }
 
 static const char *outlier_remark(const struct comparison *comparison)
@@ -88,7 +86,8 @@ static const struct sample *worst_sample(const struct comparison *comparison, co
     const struct sample *worst = &row->figures->sample;
 
     for (size_t side = 1; side < comparison->sides.count; side++)
-        if (row->figures[side].sample.status >= worst->status && !side_is_uncounted(&comparison->sides.items[side]))
+        if (row->figures[side].sample.status >= worst->status + (worst->bound != BOUND_NONE) &&
+            !side_is_uncounted(&comparison->sides.items[side]))
             worst = &row->figures[side].sample;
     return worst;
 }
@@ -123,7 +122,7 @@ strings comparison_remarks(const struct comparison *comparison)
     const char *general[] = {method_remark(comparison), summary_remark(comparison), outlier_remark(comparison),
                              steal_remark(comparison), setup_remark(comparison)};
     size_t last = last_counted_side(comparison);
-    remark_list absent = {0}, inexact = {0};
+    remark_list absent = {0}, inexact = {0}, bounds = {0};
     strings remarks = {0};
 
     for (size_t i = 0; i < LENGTH(general); i++)
@@ -135,10 +134,13 @@ strings comparison_remarks(const struct comparison *comparison)
         if (row_is_absent(row, last))
             remarks_add(arena, &absent, row->name, STATUS_UNSUPPORTED, worst->reason ?: "it was not measured");
         else if (row_is_shown(row, last) && worst->status && status_has_value(worst->status))
-            remarks_add(arena, &inexact, row->name, worst->status, worst->reason);
+            remarks_add(arena, worst->bound == BOUND_UPPER ? &bounds : &inexact, row->name, worst->status,
+                        worst->reason);
     }
     each (remark, inexact)
         *PUSH(arena, &remarks) = arena_printf(arena, "~ %s", remark_shown(arena, remark));
+    each (remark, bounds)
+        *PUSH(arena, &remarks) = arena_printf(arena, "≤ %s", remark_shown(arena, remark));
     each (remark, absent)
         *PUSH(arena, &remarks) =
             arena_printf(arena, "Not %s: %s", is_summary ? "measured" : "compared", remark_shown(arena, remark));

@@ -117,7 +117,7 @@ side_list sides_take_comparison(struct arena *arena, side_list sides, size_t *po
 /* A run that failed or was skipped decides no rule, and must not bring the set-up into the other sides' numbers. */
 static bool has_inseparable_setup(const struct report *run)
 {
-    if (run->outcome == OUTCOME_SKIPPED || report_has_failed(run))
+    if (run->outcome == OUTCOME_SKIPPED || report_has_nonzero_exit(run))
         return false;
     return !report_has_own_part(run) && !report_began_after_setup(run);
 }

@@ -28,7 +28,7 @@ static void add_numbers(struct arena *arena, struct benchmark *benchmark)
     each (name, names) {
         struct figure figure = figure_of(arena, side->runs, *name);
 
-        if (figure.sample.status <= STATUS_SCALED &&
+        if (figure.sample.status <= STATUS_SCALED && !figure.sample.bound &&
             (same(*name, DURATION) || report_find_event(side->runs.items, *name)))
             *PUSH(arena, &benchmark->numbers) = (struct number){*name, figure};
     }

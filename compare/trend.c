@@ -128,8 +128,7 @@ void trend_add(struct trend *trend, const struct report *report)
         return;
     }
     /* Beside the others it would look like a regression. */
-    if (!trend->with_setup && !shown.is_own_part && resource_find(name) == RESOURCE_COUNT &&
-        !report_began_after_setup(report)) {
+    if (!trend->with_setup && !shown.is_own_part && !report_began_after_setup(report)) {
         sample.status = STATUS_SCALED;
         trend->lack_own_part++;
     }

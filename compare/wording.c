@@ -35,6 +35,7 @@ const char *main_cause_name(const struct comparison *comparison, size_t side)
 const char *main_cause_shown(const struct comparison *comparison, size_t side)
 {
     static const char *const causes[CAUSE_COUNT] = {[CAUSE_OOM_KILL] = "an OOM kill",
+                                                    [CAUSE_PIDS_LIMIT] = "a pids limit",
                                                     [CAUSE_FAILED] = "a failure",
                                                     [CAUSE_CPU_LIMIT] = "a CPU limit",
                                                     [CAUSE_CPU_CONTENTION] = "other processes on its CPUs",
@@ -84,20 +85,18 @@ static const char *duration_verdict(const struct comparison *comparison, size_t 
                         times);
 }
 
-static bool has_failed(const struct comparison *comparison, size_t side)
-{
-    return report_has_failed(&comparison->means[side]);
-}
-
 const char *verdict_shown(const struct comparison *comparison, size_t side)
 {
     struct arena *arena = comparison->arena;
     const char *letter = comparison->sides.items[side].letter, *cause = main_cause_shown(comparison, side);
     const struct row *cpu_time = comparison_cpu_time(comparison);
     const char *verdict = duration_verdict(comparison, side);
+    const struct report *cut_short = &comparison->means[report_has_nonzero_exit(&comparison->means[side]) ? side : 0];
 
-    if (has_failed(comparison, 0) || has_failed(comparison, side))
-        return arena_printf(arena, "%s failed, so the times mean little.", has_failed(comparison, side) ? letter : "A");
+    if (report_has_nonzero_exit(cut_short))
+        return arena_printf(
+            arena, "%s %s, so the times mean little.", cut_short == comparison->means ? "A" : letter,
+            report_has_failed(cut_short) || resource_value(cut_short, RESOURCE_OOM_KILLS) ? "failed" : "was stopped");
     if (cause)
         return arena_printf(arena, "%s The main cause is %s.", verdict, cause);
     if (!cpu_time || !change_is_significant(&cpu_time->changes[side]) ||

@@ -43,19 +43,19 @@ static void put_top(struct json_writer *writer, const struct top_container *entr
     end_object(writer);
 }
 
-/* As rates, so that they do not change with the window's length: times in seconds a second. Peaks and kills stay. */
-static void put_resources(struct arena *arena, struct json_writer *writer, const struct report *total, bool lacks_some,
+/* As rates, so that they do not change with the window's length: times in seconds a second. Peaks and mishaps stay. */
+static void put_resources(struct arena *arena, struct json_writer *writer, const struct report *total, bool is_inexact,
                           strings *estimates)
 {
     put_object(writer, "resources");
     each (resource, total->resources) {
-        bool is_rate = resource->kind == KIND_COUNTER && resource != report_resource(total, RESOURCE_OOM_KILLS);
+        bool is_rate = resource->kind == KIND_COUNTER && !resource_counts_mishaps(resource_find(resource->name));
         double value = event_value(resource) / (same(resource->unit, "ns") ? SECOND : 1);
 
         if (!status_has_value(resource->status))
             continue;
         put_double(writer, resource->name, is_rate ? value * SECOND / (double)total->duration_ns : value, DIGITS);
-        if (resource->status != STATUS_COUNTED || lacks_some)
+        if (resource->status != STATUS_COUNTED || is_inexact)
             *PUSH(arena, estimates) = resource->name;
     }
     end_object(writer);
@@ -86,12 +86,12 @@ const char *window_summary(struct arena *arena, struct window *window, uint64_t 
             if (!status_has_value(metric->status) || written++ >= metrics)
                 continue;
             put_double(&writer, metric_label(arena, metric), metric->value, DIGITS);
-            if (metric->status != STATUS_COUNTED || window->lacks_some)
+            if (metric->status != STATUS_COUNTED || window->is_inexact)
                 *PUSH(arena, &estimates) = metric_label(arena, metric);
         }
         end_object(&writer);
         if (metrics == MOST_METRICS)
-            put_resources(arena, &writer, &total, window->lacks_some, &estimates);
+            put_resources(arena, &writer, &total, window->is_inexact, &estimates);
         put_strings(&writer, "estimates", estimates);
         put_array(&writer, "top");
         for (size_t i = 0; i < top; i++)

@@ -287,8 +287,11 @@ static bool keep_baseline(void *context, struct arena *arena, const struct repor
 
     (void)arena;
     window_add(&turn->tracker->window, report, &now);
-    *baseline =
-        (struct report){.run_id = arena_strdup(&turn->arena, report->run_id), .duration_ns = report->duration_ns};
+    *baseline = (struct report){.run_id = arena_strdup(&turn->arena, report->run_id),
+                                .cgroup = arena_strdup(&turn->arena, report->cgroup),
+                                .outcome = report->outcome,
+                                .duration_ns = report->duration_ns,
+                                .host.name = arena_strdup(&turn->arena, report->host.name)};
     baseline->events.count = report->events.count;
     baseline->events.items = NEW(&turn->arena, struct report_event, report->events.count);
     baseline->resources.count = report->resources.count;

@@ -15,6 +15,7 @@
 void window_free(struct window *window)
 {
     run_set_free(&window->added);
+    nesting_free(&window->nesting);
     arena_tree_free(&window->containers_by_name);
     arena_free(&window->arena);
 }
@@ -29,6 +30,8 @@ void window_begin(struct window *window, uint64_t start_ns, struct arena *arena,
     window_free(window);
     *window = (struct window){.start_ns = start_ns, .baselines = live};
     SORT(window->baselines, compare_run_ids);
+    each (baseline, window->baselines)
+        nesting_add(&window->nesting, NULL, baseline);
     arena_adopt(&window->arena, arena);
     window->sum = sum_new(&window->arena);
 }
@@ -66,7 +69,7 @@ static void extrapolate(struct report *interval, uint64_t duration_ns)
     for (size_t i = 0; i < report_number_count(interval); i++) {
         struct report_event *number = report_number(interval, i);
 
-        if (number->kind == KIND_PEAK || number == report_resource(interval, RESOURCE_OOM_KILLS))
+        if (number->kind == KIND_PEAK || resource_counts_mishaps(resource_find(number->name)))
             continue;
         number->count.value = count_round((double)number->count.value * factor);
         number->count.enabled_ns = count_round((double)number->count.enabled_ns * factor);
@@ -85,8 +88,9 @@ static struct report latest_stretch(struct arena *arena, const struct report *re
     uint64_t offset = excess(report->duration_ns, MAX(duration_ns, SHORTEST_SAMPLE));
     struct report stretch = report_since_time(arena, report, report->started + offset);
 
-    if (stretch.resources.count)
-        stretch.resources.items[RESOURCE_OOM_KILLS].count.value = 0;
+    for (enum resource i = 0; i < stretch.resources.count; i++)
+        if (resource_counts_mishaps(i))
+            stretch.resources.items[i].count.value = 0;
     return stretch;
 }
 
@@ -198,7 +202,7 @@ void window_add(struct window *window, const struct report *report, const struct
     SCOPED_ARENA(scratch);
 
     struct run_seen seen = run_set_add(&window->added, report);
-    window->lacks_some |= seen.tells_more;
+    window->is_inexact |= seen.tells_more;
     if (!seen.is_new)
         return;
     if (report->outcome == OUTCOME_SKIPPED) {
@@ -213,6 +217,8 @@ void window_add(struct window *window, const struct report *report, const struct
     if (has_gap(window, report, now))
         report_mark_incomplete(&part, "the run covers only a part of its container's time");
     window->counted++;
-    sum_add(window->sum, &part);
+    if (!find_baseline(window, report))
+        window->is_inexact |= nesting_add(&window->nesting, NULL, report);
+    sum_add_enclosed(window->sum, &part, nesting_find(&window->nesting, NULL, report) ? ENCLOSED : NOT_ENCLOSED);
     rank(window, &part);
 }

@@ -27,7 +27,8 @@ struct window {
     report_list baselines; /* the live runs as they were last read before then */
     struct sum *sum;
     struct run_set added;
-    bool lacks_some; /* a run's second report had more than the one that was added */
+    struct nesting nesting;
+    bool is_inexact; /* a run's second report had more than the one that was added, or a run came after one inside it */
     size_t counted, skipped;
     size_t findings[CAUSE_COUNT]; /* how many runs had each */
     LIST(struct top_container *) containers;

@@ -58,8 +58,11 @@ bool conmon_find(struct arena *arena, pid_t pid, const char *id, struct conmon *
     for (int generation = 0; generation < MOST_GENERATIONS && (pid = process_parent(pid)); generation++) {
         strings arguments = process_arguments(arena, pid);
 
-        if ((conmon_parse(arguments, conmon) && same(conmon->id, id)) || parse_conmon_rs(arena, arguments, id, conmon))
+        if ((conmon_parse(arguments, conmon) && same(conmon->id, id)) ||
+            parse_conmon_rs(arena, arguments, id, conmon)) {
+            conmon->pid = pid;
             return true;
+        }
     }
     return false;
 }

@@ -12,6 +12,7 @@ struct conmon {
     const char *id, *name, *bundle, *pid_file; /* each but the first may be NULL */
     /* Where it writes the exit code: in a file named by the id, which the engine soon deletes; and in "exit". */
     const char *exit_dir, *persist_dir;
+    pid_t pid; /* only from conmon_find */
 };
 
 /* False for any other program's command line, and for the conmon of a "podman exec". */

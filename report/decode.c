@@ -20,6 +20,14 @@ static bool get_count(const struct json *object, struct count *count)
     return json_u64(json_get(object, "count") ?: json_get(object, "value"), &count->value);
 }
 
+static struct setup_part get_setup(const struct json *object)
+{
+    struct setup_part setup = {.error = json_get_u64(object, "setup_error")};
+
+    setup.is_known = json_u64(json_get(object, "setup_count") ?: json_get(object, "setup"), &setup.value);
+    return setup;
+}
+
 static bool get_event(struct arena *arena, const struct json *object, struct report_event *event)
 {
     uint64_t group;
@@ -30,9 +38,8 @@ static bool get_event(struct arena *arena, const struct json *object, struct rep
         .reason = json_get_string(object, "reason"),
         .group = json_u64(json_get(object, "group"), &group) && group <= INT_MAX ? (int)group : -1,
         .scale = get_scale(object),
+        .setup = get_setup(object),
     };
-    event->setup.is_known = json_u64(json_get(object, "setup_count") ?: json_get(object, "setup"), &event->setup.value);
-    event->setup.error = json_get_u64(object, "setup_error");
     json_each (item, json_get(object, "pmus")) {
         struct pmu_count *on_pmu = PUSH(arena, &event->pmu_counts);
 
@@ -71,20 +78,29 @@ static bool get_resource(struct arena *arena, const struct json *object, struct 
 
     struct report_event *resource = &report->resources.items[index];
     resource->reason = json_get_string(object, "reason");
+    resource->setup = get_setup(object);
+    resource->is_upper_bound = json_get_bool(object, "upper_bound");
     if (!status_parse(json_get_string(object, "status"), &resource->status))
         return false;
     return json_u64(json_get(object, "value"), &resource->count.value) || !status_has_value(resource->status);
 }
 
-static struct exit_state get_exit(const struct json *object)
+static struct exit_state get_exit(const struct json *run)
 {
+    const struct json *object = json_get(run, "exit"), *stopped = json_get(run, "stopped_by_engine");
+    struct exit_state exit = {0};
     uint64_t number;
 
     if (json_u64(json_get(object, "signal"), &number))
-        return (struct exit_state){EXIT_BY_SIGNAL, (unsigned)MIN(number, INT_MAX)};
-    if (json_u64(json_get(object, "code"), &number))
-        return (struct exit_state){EXIT_BY_CODE, (unsigned)MIN(number, INT_MAX)};
-    return (struct exit_state){0};
+        exit.how = EXIT_BY_SIGNAL;
+    else if (json_u64(json_get(object, "code"), &number))
+        exit.how = EXIT_BY_CODE;
+    else
+        return exit;
+    exit.number = (unsigned)MIN(number, INT_MAX);
+    if (json_is(stopped, JSON_TRUE) || json_is(stopped, JSON_FALSE))
+        exit.stopper = json_is(stopped, JSON_TRUE) ? STOPPER_ENGINE : STOPPER_NONE;
+    return exit;
 }
 
 static void get_attribution(struct arena *arena, const struct json *root, struct attribution *attribution)
@@ -173,7 +189,8 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         .process_key = json_get_string(run, "process_key"),
         .boot = {json_get_string(run, "boot_id"), json_get_u64(run, "started_after_boot_ns")},
         .exit_status = (unsigned)json_get_u64(run, "exit_status"),
-        .exit = get_exit(json_get(run, "exit")),
+        .exit = get_exit(run),
+        .never_started = json_get_bool(run, "never_started"),
         .limits = limits_get(json_get(root, "limits")),
         .sum = {json_get_u64(run, "summed_duration_ns"), json_get_u64(run, "failed_runs")},
         .duration_ns = json_get_u64(run, "duration_ns"),

@@ -68,6 +68,12 @@ static void put_run(struct json_writer *writer, const struct report *report)
     if (report->delay_ns)
         put_u64(writer, "delay_ns", report->delay_ns);
     put_exit(writer, report->exit);
+    if (report->exit.stopper == STOPPER_NOT_KNOWN)
+        put_null(writer, "stopped_by_engine");
+    else
+        put_bool(writer, "stopped_by_engine", report->exit.stopper == STOPPER_ENGINE);
+    if (report->never_started)
+        put_bool(writer, "never_started", true);
     if (report->cpu_spread > 0)
         put_double(writer, "cpu_spread", report->cpu_spread, RATE_DIGITS);
     put_strings(writer, "notes", report->notes);
@@ -200,6 +206,9 @@ static void put_resources(struct json_writer *writer, const struct report *repor
             put_u64(writer, "value", resource->count.value);
         else
             put_null(writer, "value");
+        if (resource->is_upper_bound)
+            put_bool(writer, "upper_bound", true);
+        put_setup(writer, resource);
         put_string(writer, "unit", resource->unit);
         put_string(writer, "reason", resource->reason);
         end_object(writer);

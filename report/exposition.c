@@ -64,6 +64,8 @@ static const struct {
     [RESOURCE_IO_READ] = {"oci_perf_io_read_bytes_total", "container_fs_reads_bytes_total"},
     [RESOURCE_IO_WRITTEN] = {"oci_perf_io_written_bytes_total", "container_fs_writes_bytes_total"},
     [RESOURCE_PIDS_PEAK] = {"oci_perf_pids_peak", NULL},
+    [RESOURCE_MEMORY_ANON_PEAK] = {"oci_perf_memory_anon_peak_bytes", NULL},
+    [RESOURCE_PIDS_REFUSED] = {"oci_perf_pids_refused_total", NULL},
 };
 
 static struct family_type family_type(enum family family)
@@ -233,7 +235,7 @@ static void add_accounting(const struct series *series, const struct report *rep
         text_printf(sample(series, LIMIT_MEMORY, no_label), "%.15g\n", (double)report->limits.memory_bytes);
     if (report->exit.how != EXIT_NOT_KNOWN)
         text_printf(sample(series, EXIT_STATUS, no_label), "%u\n",
-                    report->exit.number + (report->exit.how == EXIT_BY_SIGNAL ? 128 : 0));
+                    report->exit.number + (report->exit.how == EXIT_BY_SIGNAL ? SHELL_SIGNAL_BASE : 0));
     each (finding, findings)
         text_add(sample(series, FINDING, own_label(series, "cause", cause_name(finding->cause))), "1\n");
 }

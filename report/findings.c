@@ -11,12 +11,16 @@
 #define LEAST_SHARE 0.10
 #define SHORTEST_STALL (50 * MILLISECOND)
 
-enum { REFAULTS_A_SECOND = 10000, SHELL_SIGNAL_BASE = 128, LONGEST_NAME = 64 };
+#define RAISE_PARENTS_LIMIT "Raise the limit of its pod or parent cgroup."
+#define RAISE_INNER_LIMIT "Raise it where the container sets it, such as in a systemd unit."
+
+enum { REFAULTS_A_SECOND = 10000, LONGEST_NAME = 64 };
 
 const char *cause_name(enum cause cause)
 {
-    static const char *const names[CAUSE_COUNT] = {
-        "oom_kill", "failed", "cpu_limit", "cpu_contention", "memory_limit", "io", "more_work", "slower_cpu", "idle"};
+    static const char *const names[CAUSE_COUNT] = {"oom_kill",       "pids_limit",   "failed", "cpu_limit",
+                                                   "cpu_contention", "memory_limit", "io",     "more_work",
+                                                   "slower_cpu",     "idle"};
 
     return names[cause];
 }
@@ -49,13 +53,23 @@ static const char *cpu_limit_phrase(struct arena *arena, const struct report *re
     bool is_parents = is_parents_limit(report);
     double cpus = is_parents && !limits->cpus_inherited ? limits->parent_cpus : limits->cpus;
 
+    if (limits->inner_cpus > 0)
+        return arena_printf(arena, "held back by a CPU limit of %.3g on a cgroup inside it", limits->inner_cpus);
     if (!(cpus > 0) || limits->have_changed)
         return is_parents ? "held back by its parent's CPU limit" : "held back by a CPU limit";
     return arena_printf(arena, "held back by %s CPU limit of %.3g", is_parents ? "its parent's" : "its", cpus);
 }
 
-static const char *memory_limit_name(struct arena *arena, const struct limits *limits)
+/* For a report that has reached one. */
+static const char *memory_limit_name(struct arena *arena, const struct report *report)
 {
+    const struct limits *limits = &report->limits;
+
+    if (reached_memory_limit(report) == HOLDER_INNER)
+        return arena_printf(arena, "a memory limit of %s on a cgroup inside it",
+                            bytes_format(arena, (double)limits->inner_memory_bytes));
+    if (reached_memory_limit(report) == HOLDER_PARENT && !limits->memory_inherited)
+        return "its parent's memory limit";
     return arena_printf(arena, "%s memory limit of %s", limits->memory_inherited ? "its parent's" : "its",
                         bytes_format(arena, (double)limits->memory_bytes));
 }
@@ -64,7 +78,34 @@ static const char *memory_phrase(struct arena *arena, const struct report *repor
 {
     if (!reached_memory_limit(report))
         return "short of memory";
-    return arena_printf(arena, "held back by %s", memory_limit_name(arena, &report->limits));
+    return arena_printf(arena, "held back by %s", memory_limit_name(arena, report));
+}
+
+/* The kernel does not tell whose limit refused a fork. The container's own did not, if it never had that many tasks. */
+static enum limit_holder reached_pids_limit(const struct report *report)
+{
+    const struct limits *limits = &report->limits;
+    const struct report_event *peak = report_resource(report, RESOURCE_PIDS_PEAK);
+    bool stayed_below = status_has_value(peak->status) && peak->count.value < limits->pids;
+
+    if (limits->inner_pids && (stayed_below || !limits->pids || !status_has_value(peak->status)))
+        return HOLDER_INNER;
+    if (!limits->pids || (stayed_below && !limits->pids_inherited))
+        return HOLDER_NONE;
+    return limits->pids_inherited ? HOLDER_PARENT : HOLDER_SELF;
+}
+
+static const char *pids_limit_name(struct arena *arena, const struct report *report)
+{
+    enum limit_holder holder = reached_pids_limit(report);
+
+    if (holder == HOLDER_NONE)
+        return "a pids limit";
+    if (holder == HOLDER_INNER)
+        return arena_printf(arena, "a pids limit of %s on a cgroup inside it",
+                            number_grouped(arena, report->limits.inner_pids));
+    return arena_printf(arena, "%s pids limit of %s", holder == HOLDER_PARENT ? "its parent's" : "its",
+                        number_grouped(arena, report->limits.pids));
 }
 
 /* The party that took the most, if the report tells. */
@@ -95,13 +136,17 @@ const char *stall_phrase(struct arena *arena, const struct report *report, enum 
         return cpu_limit_phrase(arena, report);
     if (cause == CAUSE_CPU_CONTENTION)
         return contention_phrase(arena, report);
+    if (cause == CAUSE_PIDS_LIMIT)
+        return arena_printf(arena, "held back by %s", pids_limit_name(arena, report));
     return cause == CAUSE_MEMORY_LIMIT ? memory_phrase(arena, report) : "waited for the disk";
 }
 
 static const char *cpu_limit_remedy(const struct report *report)
 {
+    if (report->limits.inner_cpus > 0)
+        return RAISE_INNER_LIMIT;
     if (is_parents_limit(report))
-        return "Raise the limit of its pod or parent cgroup.";
+        return RAISE_PARENTS_LIMIT;
     return is_in_kubernetes(report) ? "Raise resources.limits.cpu." : "Raise --cpus.";
 }
 
@@ -118,9 +163,22 @@ static const char *memory_remedy(const struct report *report)
 {
     if (!reached_memory_limit(report))
         return "Look for a limit such as memory.high, or free memory on the machine.";
-    if (report->limits.memory_inherited)
-        return "Raise the limit of its pod or parent cgroup.";
+    if (reached_memory_limit(report) != HOLDER_SELF)
+        return reached_memory_limit(report) == HOLDER_INNER ? RAISE_INNER_LIMIT : RAISE_PARENTS_LIMIT;
     return is_in_kubernetes(report) ? "Raise resources.limits.memory." : "Raise --memory.";
+}
+
+static const char *pids_remedy(const struct report *report)
+{
+    enum limit_holder holder = reached_pids_limit(report);
+
+    if (holder == HOLDER_INNER)
+        return RAISE_INNER_LIMIT;
+    if (holder == HOLDER_NONE)
+        return "Look at pids.max on the cgroups above it and inside it.";
+    if (is_in_kubernetes(report))
+        return holder == HOLDER_PARENT ? "Raise the kubelet's podPidsLimit." : "Raise the runtime's pids limit.";
+    return holder == HOLDER_PARENT ? RAISE_PARENTS_LIMIT : "Raise --pids-limit.";
 }
 
 const char *stall_remedy(const struct report *report, enum cause cause)
@@ -131,6 +189,8 @@ const char *stall_remedy(const struct report *report, enum cause cause)
         return contention_remedy(report);
     if (cause == CAUSE_MEMORY_LIMIT)
         return memory_remedy(report);
+    if (cause == CAUSE_PIDS_LIMIT)
+        return pids_remedy(report);
     return "Sync or read less, raise any I/O limit, or use a faster disk or a tmpfs.";
 }
 
@@ -145,17 +205,38 @@ static const char *oom_message(struct arena *arena, const struct report *report)
     const char *where = "";
 
     if (reached_memory_limit(report))
-        where = arena_printf(arena, " at %s", memory_limit_name(arena, &report->limits));
+        where = arena_printf(arena, " at %s", memory_limit_name(arena, report));
     return arena_printf(arena, "Ran out of memory%s: the kernel killed %s process%s. %s", where,
                         number_grouped(arena, kills), kills == 1 ? "" : "es",
                         *where ? memory_remedy(report) : "Give it more memory.");
+}
+
+static const char *pids_message(struct arena *arena, const struct report *report)
+{
+    const struct report_event *refused = report_resource(report, RESOURCE_PIDS_REFUSED);
+
+    return arena_printf(arena, "Reached %s: the kernel refused %s new %s%s. %s", pids_limit_name(arena, report),
+                        number_grouped(arena, refused->count.value),
+                        refused->count.value == 1 ? "process or thread" : "processes or threads",
+                        refused->status == STATUS_SCALED && !report->runs ? ", to it or to others under that limit"
+                                                                          : "",
+                        pids_remedy(report));
+}
+
+static const char *hang_message(struct arena *arena, const struct report *report)
+{
+    return arena_printf(arena,
+                        "Hung at %s: with the OOM killer disabled, its tasks waited for memory. %s Without "
+                        "--oom-kill-disable, the kernel would have killed one.",
+                        reached_memory_limit(report) ? memory_limit_name(arena, report) : "a memory limit",
+                        memory_remedy(report));
 }
 
 static const char *failure_message(struct arena *arena, const struct report *report)
 {
     const struct exit_state *exit = &report->exit;
     const char *remedy = "See its logs: the numbers may cover only a part of its job.";
-    unsigned code = exit_is_failure(*exit) ? exit->number : report->exit_status;
+    unsigned code = exit_is_nonzero(*exit) ? exit->number : report->exit_status;
 
     if (report->sum.failed)
         return arena_printf(arena, "%zu of the %zu runs failed or were killed. \"oci-perf ls\" shows which.",
@@ -165,9 +246,9 @@ static const char *failure_message(struct arena *arena, const struct report *rep
             arena,
             "The command that \"stat\" ran failed with exit code %u, so the numbers may cover only a part of its job.",
             code);
-    if (exit->how == EXIT_BY_SIGNAL && (exit->number == SIGKILL || exit->number == SIGTERM))
-        return arena_printf(arena, "Killed by signal %u (%s). Unless it was stopped on purpose, see who sent that.",
-                            exit->number, strsignal((int)exit->number));
+    if (report->never_started)
+        return "Never started: the runtime could not execute its program, so these numbers are the runtime's. Check "
+               "that the image has the command, and the interpreter or loader that it names.";
     if (exit->how == EXIT_BY_SIGNAL)
         return arena_printf(arena, "Killed by signal %u (%s). %s", exit->number, strsignal((int)exit->number), remedy);
     if (code > SHELL_SIGNAL_BASE && code < SHELL_SIGNAL_BASE + 32)
@@ -189,6 +270,10 @@ static void add_failures(struct arena *arena, const struct report *report, findi
 
     if (was_oom_killed)
         *PUSH(arena, findings) = (struct finding){CAUSE_OOM_KILL, oom_message(arena, report), 0};
+    if (resource_value(report, RESOURCE_PIDS_REFUSED))
+        *PUSH(arena, findings) = (struct finding){CAUSE_PIDS_LIMIT, pids_message(arena, report), 0};
+    if (report->limits.hung_at_memory_limit)
+        *PUSH(arena, findings) = (struct finding){CAUSE_MEMORY_LIMIT, hang_message(arena, report), 0};
     if (report_has_failed(report) && !(was_oom_killed && ended_by_sigkill(report)))
         *PUSH(arena, findings) = (struct finding){CAUSE_FAILED, failure_message(arena, report), 0};
 }
@@ -232,6 +317,8 @@ finding_list findings_of(struct arena *arena, const struct report *whole)
         enum cause cause = stall_cause(stall);
         double ns = stalls.ns[stall];
 
+        if (stall == STALL_MEMORY && report->limits.hung_at_memory_limit)
+            continue;
         if (ns >= least_ns)
             *PUSH(arena, &slow) = (struct finding){cause, stall_message(arena, report, cause, ns), ns};
         else if (stall == STALL_MEMORY && refaults_matter(report, &stalls))

@@ -6,6 +6,7 @@
 /* The last three are only found between two sides: see slowdown.h. */
 enum cause {
     CAUSE_OOM_KILL,
+    CAUSE_PIDS_LIMIT,
     CAUSE_FAILED,
     CAUSE_CPU_LIMIT,
     CAUSE_CPU_CONTENTION,
@@ -32,7 +33,8 @@ finding_list findings_of(struct arena *arena, const struct report *whole);
 /* As the member "findings". */
 void findings_put(struct json_writer *writer, finding_list findings);
 
-/* For the four stalls: what happened, as in "held back by its CPU limit of 0.4"; and what to do about it. */
+/* For the four stalls and CAUSE_PIDS_LIMIT: what happened, as in "held back by its CPU limit of 0.4"; and what to do
+ * about it. */
 const char *stall_phrase(struct arena *arena, const struct report *report, enum cause cause);
 const char *stall_remedy(const struct report *report, enum cause cause);
 /* For qsort: the longest first. */

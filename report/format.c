@@ -72,7 +72,15 @@ const char *limits_shown(struct arena *arena, const struct limits *limits)
         *PUSH(arena, &parts) = arena_printf(arena, "%s of memory%s", bytes_format(arena, (double)limits->memory_bytes),
                                             limits->memory_inherited ? " (its parent's)" : "");
     if (limits->pids)
-        *PUSH(arena, &parts) = arena_printf(arena, "%s pids", number_grouped(arena, limits->pids));
+        *PUSH(arena, &parts) = arena_printf(arena, "%s pids%s", number_grouped(arena, limits->pids),
+                                            limits->pids_inherited ? " (its parent's)" : "");
+    if (limits->inner_cpus > 0)
+        *PUSH(arena, &parts) = arena_printf(arena, "%.3g CPUs (inside it)", limits->inner_cpus);
+    if (limits->inner_memory_bytes)
+        *PUSH(arena, &parts) =
+            arena_printf(arena, "%s of memory (inside it)", bytes_format(arena, (double)limits->inner_memory_bytes));
+    if (limits->inner_pids)
+        *PUSH(arena, &parts) = arena_printf(arena, "%s pids (inside it)", number_grouped(arena, limits->inner_pids));
     if (limits->have_changed)
         *PUSH(arena, &parts) = "after a change during the run";
     return parts.count ? join(arena, parts, ", ") : NULL;
@@ -112,7 +120,7 @@ const char *setup_shown(struct arena *arena, const struct report *report)
                              event_shown(arena, &part, &unit), event->name);
     }
     return arena_printf(arena, "the runtime's set-up, %s: %s",
-                        report->is_own_part ? "counted only in resources" : "included above", join(arena, parts, ", "));
+                        report->is_own_part ? "left out above" : "included above", join(arena, parts, ", "));
 }
 
 const char *failure_shown(struct arena *arena, const struct report *report)
@@ -129,8 +137,14 @@ const char *unfinished_shown(struct arena *arena, const struct report *report)
 {
     if (resource_value(report, RESOURCE_OOM_KILLS))
         return "ran out of memory, and had a process OOM-killed";
-    if (report_has_failed(report))
-        return arena_printf(arena, "failed, with %s", failure_shown(arena, report));
+    if (report->never_started)
+        return "never started its program";
+    if (report_has_nonzero_exit(report))
+        return arena_printf(arena, "%s, with %s",
+                            report_has_failed(report)                ? "failed"
+                            : report->exit.stopper == STOPPER_ENGINE ? "was stopped by its engine"
+                                                                     : "ended",
+                            failure_shown(arena, report));
     if (report->outcome == OUTCOME_RUNNING)
         return "has not ended yet";
     if (report->outcome != OUTCOME_COMPLETE)
@@ -153,7 +167,9 @@ const char *run_summary(struct arena *arena, const struct report *report)
     struct text summary = {.arena = arena};
     const char *started = time_format(arena, report->started);
 
-    text_add(&summary, outcome_name(report->outcome));
+    text_add(&summary, report->never_started ? "only the runtime ran" : outcome_name(report->outcome));
+    if (report->exit.stopper == STOPPER_ENGINE)
+        text_add(&summary, ", stopped by its engine");
     if (report->runs)
         text_printf(&summary, ", %s of %zu run%s", *report->run_id ? "mean" : "sum", report->runs,
                     report->runs == 1 ? "" : "s");
@@ -201,11 +217,17 @@ const char *remark_shown(struct arena *arena, const struct remark *remark)
 
 strings report_remarks(struct arena *arena, const struct report *report)
 {
+    unsigned signal = report_unexplained_signal(report);
     remark_list by_reason = {0};
     strings lines = {0};
 
     if (report->reason)
         *PUSH(arena, &lines) = arena_printf(arena, "%s: %s", outcome_name(report->outcome), report->reason);
+    if (signal)
+        *PUSH(arena, &lines) =
+            arena_printf(arena, "%s signal %u (%s); whether its engine sent that, to stop it, is not known",
+                         report->exit.how == EXIT_BY_SIGNAL ? "it was ended by" : "its exit code stands for", signal,
+                         strsignal((int)signal));
     if (report->setup.is_known)
         *PUSH(arena, &lines) = setup_shown(arena, report);
     if (stolen_ns(report) > 0)

@@ -60,7 +60,7 @@ const char *limits_shown(struct arena *arena, const struct limits *limits);
 const char *wait_shown(struct arena *arena, const struct cpu_wait *wait);
 /* One sentence on the runtime's set-up, and whether the numbers have it; NULL if it is not known. */
 const char *setup_shown(struct arena *arena, const struct report *report);
-/* For a run that has failed: "exit status 3" or "signal 9". */
+/* For a run with a nonzero exit: "exit status 3" or "signal 9". */
 const char *failure_shown(struct arena *arena, const struct report *report);
 /* For a run of which report_has_finished is false: "failed, with signal 9", "is partial: REASON" or the like. */
 const char *unfinished_shown(struct arena *arena, const struct report *report);

@@ -99,7 +99,8 @@ static void add_setup(struct arena *arena, struct text *out, const struct report
     add_row(out, report,
             (struct row){"setup", "duration_time", whole_number(arena, report->setup.value), "ns",
                          .status = status_name(STATUS_COUNTED)});
-    each (event, report->events) {
+    for (size_t i = 0; i < report_number_count(report); i++) {
+        const struct report_event *event = report_number(report, i);
         struct report_event part = {event->name, event->unit, .scale = event->scale, .count.value = event->setup.value};
 
         part.status = event->setup.error ? STATUS_SCALED : STATUS_COUNTED;

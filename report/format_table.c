@@ -131,10 +131,10 @@ static void add_events(struct table *table)
 static void add_resources(struct arena *arena, struct text *out, const struct report *report, bool colour)
 {
     static const enum resource order[RESOURCE_COUNT] = {
-        RESOURCE_CPU_USER,        RESOURCE_CPU_SYSTEM,  RESOURCE_CPU_THROTTLED,   RESOURCE_CPU_PRESSURE,
-        RESOURCE_CPU_STARVED,     RESOURCE_PIDS_PEAK,   RESOURCE_MEMORY_PRESSURE, RESOURCE_MEMORY_PEAK,
-        RESOURCE_MEMORY_REFAULTS, RESOURCE_IO_PRESSURE, RESOURCE_IO_READ,         RESOURCE_IO_WRITTEN,
-        RESOURCE_OOM_KILLS};
+        RESOURCE_CPU_USER,        RESOURCE_CPU_SYSTEM,      RESOURCE_CPU_THROTTLED,    RESOURCE_CPU_PRESSURE,
+        RESOURCE_CPU_STARVED,     RESOURCE_MEMORY_PRESSURE, RESOURCE_MEMORY_ANON_PEAK, RESOURCE_MEMORY_PEAK,
+        RESOURCE_MEMORY_REFAULTS, RESOURCE_IO_PRESSURE,     RESOURCE_IO_READ,          RESOURCE_IO_WRITTEN,
+        RESOURCE_PIDS_PEAK,       RESOURCE_PIDS_REFUSED,    RESOURCE_OOM_KILLS};
     struct columns columns = {.arena = arena, .alignment = "rLrLrL", .colour = colour};
     const char *limits = limits_shown(arena, &report->limits);
     size_t shown = 0;
@@ -147,7 +147,10 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
         if (shown++ % 3 == 0)
             columns_row(&columns);
         columns_add(&columns, resource->count.value ? STYLE_BOLD : STYLE_DIM,
-                    arena_printf(arena, "%s%s%s", shown % 3 == 1 ? "" : "  ", resource->status ? "~" : "",
+                    arena_printf(arena, "%s%s%s", shown % 3 == 1 ? "" : "  ",
+                                 resource->is_upper_bound ? "≤"
+                                 : resource->status       ? "~"
+                                                          : "",
                                  resource_shown(arena, resource)));
         columns_add(&columns, resource->count.value ? STYLE_PLAIN : STYLE_DIM, resource->name);
     }

@@ -107,7 +107,9 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
             continue;
         text_printf(&rows, "<tr%s><td>%s</td><td class=\"n\">%s <span class=\"warn\">%s</span></td><td>",
                     resource->count.value ? "" : " class=\"dim\"", resource->name, resource_shown(arena, resource),
-                    resource->status ? status_name(resource->status) : "");
+                    resource->is_upper_bound ? "at most"
+                    : resource->status       ? status_name(resource->status)
+                                             : "");
         add_timeline(arena, &rows, report, resource);
         text_printf(&rows, "</td><td class=\"dim\">%s</td></tr>\n",
                     escaped(arena, resource_types[resource - report->resources.items].description));

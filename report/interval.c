@@ -5,8 +5,8 @@ static struct report copy_without_setup(struct arena *arena, const struct report
     struct report copy = report_copy_totals(arena, report);
 
     copy.setup = (struct setup_part){0};
-    each (event, copy.events)
-        event->setup = (struct setup_part){0};
+    for (size_t i = 0; i < report_number_count(&copy); i++)
+        report_number(&copy, i)->setup = (struct setup_part){0};
     return copy;
 }
 

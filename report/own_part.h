@@ -13,8 +13,8 @@ bool report_has_own_part(const struct report *report);
 bool reports_have_own_part(report_list reports);
 
 /*
- * The report itself if it has no own part, or is one. Resources cover the whole run still, and so does a metric that
- * reads one.
+ * The report itself if it has no own part, or is one. A peak that the set-up may have reached becomes an upper bound.
+ * Each number keeps its `setup`, which is estimated for a resource that lacks it.
  */
 struct report report_own_part(struct arena *arena, const struct report *report);
 report_list reports_own_part(struct arena *arena, report_list reports);

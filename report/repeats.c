@@ -1,8 +1,20 @@
 #include "report/repeats.h"
 
+#include "metrics/program.h"
 #include "report/sum.h"
 
 #include <math.h>
+
+static bool reads_upper_bound(const struct report *report, const struct report_metric *metric)
+{
+    SCOPED_ARENA(scratch);
+    indexes resources = program_resources(&scratch, metric->program);
+
+    each (resource, resources)
+        if (report_resource(report, *resource)->is_upper_bound)
+            return true;
+    return false;
+}
 
 static struct sample one_value(const struct report *report, const char *name)
 {
@@ -14,11 +26,23 @@ static struct sample one_value(const struct report *report, const char *name)
     bool is_resource = event == report_resource(report, resource_find(name));
     const struct report_metric *metric = !event || is_resource ? report_find_metric(report, name) : NULL;
     if (metric)
-        return (struct sample){1, metric->value, 0, metric->status, metric->reason, metric->unit};
+        return (struct sample){1,
+                               metric->value,
+                               0,
+                               metric->status,
+                               metric->reason,
+                               metric->unit,
+                               reads_upper_bound(report, metric) ? BOUND_IN_FORMULA : BOUND_NONE};
     if (event)
-        return (struct sample){1, event_value(event), 0, event->status, event->reason, event->unit};
+        return (struct sample){1,
+                               event_value(event),
+                               0,
+                               event->status,
+                               event->reason,
+                               event->unit,
+                               event->is_upper_bound ? BOUND_UPPER : BOUND_NONE};
     if (same(name, "duration_time"))
-        return (struct sample){1, (double)report->duration_ns, 0, STATUS_COUNTED, NULL, "ns"};
+        return (struct sample){1, (double)report->duration_ns, 0, STATUS_COUNTED, .unit = "ns"};
     return (struct sample){.status = STATUS_INVALID, .reason = "it is not in the report", .unit = ""};
 }
 
@@ -36,13 +60,16 @@ struct sample sample_of(report_list reports, const char *name)
         squares += distance * (one.mean - sample.mean);
         sample.unit = *one.unit ? one.unit : sample.unit;
         any_value |= status_has_value(one.status);
-        if (one.status > sample.status) {
+        sample.bound = MAX(sample.bound, one.bound);
+        if (one.status > sample.status || (one.bound && one.status == sample.status)) {
             sample.status = one.status;
             sample.reason = one.reason;
         }
     }
     if (any_value && !status_has_value(sample.status))
         sample.reason = SOME_LACK_IT;
+    if (sample.status > STATUS_SCALED)
+        sample.bound = BOUND_NONE;
     sample.variance = sample.count > 1 ? squares / (double)(sample.count - 1) : NAN;
     return sample;
 }
@@ -60,6 +87,7 @@ static void take_mean(report_list reports, struct report_event *number)
     number->reason = sample.reason;
     number->count.value = status_has_value(sample.status) ? count_round(sample.mean / number->scale) : 0;
     number->spread = relative_error(sample);
+    number->is_upper_bound = sample.bound == BOUND_UPPER;
 }
 
 /* Of the event of that name, or with NULL of the duration. */
@@ -103,20 +131,30 @@ static struct attribution mean_attribution(struct arena *arena, report_list repo
     return mean;
 }
 
+static int badness_of_exit(const struct report *report)
+{
+    if (exit_is_nonzero(report->exit))
+        return report_has_failed(report) ? 3 : 2;
+    return report->exit.how == EXIT_NOT_KNOWN;
+}
+
 /* What went wrong in one run must not be averaged away. */
 static void keep_worst(struct report *mean, const struct report *report)
 {
-    mean->exit_status = mean->exit_status ?: report->exit_status;
-    if (!exit_is_failure(mean->exit) && (exit_is_failure(report->exit) || report->exit.how == EXIT_NOT_KNOWN))
+    if (badness_of_exit(report) > badness_of_exit(mean))
         mean->exit = report->exit;
+    mean->exit_status = mean->exit_status ?: report->exit_status;
+    mean->never_started |= report->never_started;
+    mean->limits.hung_at_memory_limit |= report->limits.hung_at_memory_limit;
     if (report->outcome > mean->outcome) {
         mean->outcome = report->outcome;
         mean->reason = report->reason;
     }
-    if (resource_value(report, RESOURCE_OOM_KILLS) && mean->resources.count) {
-        struct count *kills = &mean->resources.items[RESOURCE_OOM_KILLS].count;
+    for (enum resource i = 0; i < mean->resources.count; i++) {
+        struct count *count = &mean->resources.items[i].count;
 
-        kills->value = MAX(kills->value, 1);
+        if (resource_counts_mishaps(i) && resource_value(report, i))
+            count->value = MAX(count->value, 1);
     }
 }
 
@@ -128,12 +166,12 @@ struct report report_mean(struct arena *arena, report_list reports)
     mean.duration_ns = count_round(sample_of(reports, "duration_time").mean);
     mean.setup = mean_setup(reports, NULL);
     mean.attribution = mean_attribution(arena, reports);
-    each (event, mean.events) {
-        take_mean(reports, event);
-        event->setup = mean_setup(reports, event->name);
+    for (size_t i = 0; i < report_number_count(&mean); i++) {
+        struct report_event *number = report_number(&mean, i);
+
+        take_mean(reports, number);
+        number->setup = mean_setup(reports, number->name);
     }
-    each (resource, mean.resources)
-        take_mean(reports, resource);
     each (metric, mean.metrics) {
         struct sample sample = sample_of(reports, metric_label(arena, metric));
 

@@ -9,6 +9,7 @@ struct sample {
     double mean, variance;
     enum status status; /* the worst; without a value if any run lacks the number */
     const char *reason, *unit;
+    enum { BOUND_NONE, BOUND_UPPER, BOUND_IN_FORMULA } bound; /* in any run, it is or it reads an upper bound */
 };
 
 /* `name` is an event, a resource, a metric's label, or "duration_time". */

@@ -5,6 +5,7 @@
 #include "pmu/syntax.h"
 
 #include <math.h>
+#include <signal.h>
 
 const char *outcome_name(enum outcome outcome)
 {
@@ -72,19 +73,36 @@ uint64_t resource_value(const struct report *report, enum resource resource)
     return status_has_value(number->status) ? number->count.value : 0;
 }
 
+bool report_has_nonzero_exit(const struct report *report)
+{
+    return exit_is_nonzero(report->exit) || report->exit_status || report->sum.failed || report->never_started;
+}
+
+unsigned report_unexplained_signal(const struct report *report)
+{
+    struct exit_state exit = report->exit;
+
+    if (exit.how == EXIT_NOT_KNOWN && !report_has_failed_command(report))
+        exit = (struct exit_state){EXIT_BY_CODE, .number = report->exit_status};
+
+    unsigned signal = exit.stopper == STOPPER_NOT_KNOWN ? exit_signal(exit) : 0;
+    return signal == SIGTERM || (signal == SIGKILL && !resource_value(report, RESOURCE_OOM_KILLS)) ? signal : 0;
+}
+
 bool report_has_failed(const struct report *report)
 {
-    return exit_is_failure(report->exit) || report->exit_status || report->sum.failed;
+    return report_has_nonzero_exit(report) && report->exit.stopper != STOPPER_ENGINE &&
+           !report_unexplained_signal(report);
 }
 
 bool report_has_failed_command(const struct report *report)
 {
-    return same(report->run_id, STAT_RUN_ID) && report->exit_status && !exit_is_failure(report->exit);
+    return same(report->run_id, STAT_RUN_ID) && report->exit_status && !exit_is_nonzero(report->exit);
 }
 
 bool report_has_finished(const struct report *report)
 {
-    return report->outcome == OUTCOME_COMPLETE && !report_has_failed(report) && !report->was_interrupted &&
+    return report->outcome == OUTCOME_COMPLETE && !report_has_nonzero_exit(report) && !report->was_interrupted &&
            !resource_value(report, RESOURCE_OOM_KILLS);
 }
 
@@ -178,6 +196,7 @@ static void mark_all_incomplete(report_event_list numbers, const char *reason)
         if (status_has_value(number->status)) {
             number->status = STATUS_INCOMPLETE;
             number->reason = reason;
+            number->is_upper_bound = false;
         }
     }
 }
@@ -270,6 +289,8 @@ const char *report_title(struct arena *arena, const struct report *report)
 
 const char *exit_format(struct arena *arena, const struct report *report)
 {
+    if (report->never_started)
+        return "never started";
     if (report->exit.how == EXIT_BY_SIGNAL)
         return arena_printf(arena, "signal %u", report->exit.number);
     if (report->exit.how == EXIT_BY_CODE)

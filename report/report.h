@@ -29,6 +29,7 @@ struct report_event {
     double spread;                     /* of a mean over repeats: its relative standard error. Not stored. */
     enum number_kind kind;
     struct setup_part setup;
+    bool is_upper_bound; /* see struct total */
 };
 typedef LIST(struct report_event) report_event_list;
 
@@ -70,6 +71,7 @@ struct report {
     const char *process_key;           /* equal for the runs of one container process, whichever hook counted them */
     unsigned exit_status;              /* of the engine under `oci-perf run`, or of the command under `stat` */
     struct exit_state exit;
+    bool never_started; /* the runtime ended without executing the container's program */
     enum outcome outcome;
     uint64_t started, ended, duration_ns; /* a running one has "ended" at its latest reading */
     struct setup_part setup;              /* of the duration */
@@ -121,11 +123,15 @@ void report_add_resources(struct arena *arena, struct report *report, const char
 const struct report_event *report_resource(const struct report *report, size_t resource);
 /* 0 if it has no value. */
 uint64_t resource_value(const struct report *report, enum resource resource);
-/* Whether the container, or any in a sum, exited with an error or was killed. */
+/* Whether the container, the engine under `run` or the command under `stat` ended with anything but exit code 0. */
+bool report_has_nonzero_exit(const struct report *report);
+/* SIGTERM or SIGKILL, if one of them ended it and nothing tells whether the engine sent that; else 0. */
+unsigned report_unexplained_signal(const struct report *report);
+/* Whether the container, or any in a sum, ended with an error. A stop that the engine may have asked for is none. */
 bool report_has_failed(const struct report *report);
 /* Whether it counts as failed only because the command that `stat` ran beside it did. */
 bool report_has_failed_command(const struct report *report);
-/* Whether it was counted from start to end, and no failure, OOM kill or interruption cut its work short. */
+/* Whether it was counted from start to end, and no failure, stop, OOM kill or interruption cut its work short. */
 bool report_has_finished(const struct report *report);
 
 /* Marks the resources and attribution, where they have a value, and so the metrics that read them. */
@@ -166,5 +172,5 @@ const char *metric_label(struct arena *arena, const struct report_metric *metric
 int compare_starts(const void *a, const void *b);
 /* The container's name, or else its short id. */
 const char *report_title(struct arena *arena, const struct report *report);
-/* "exit 3" or "signal 9"; NULL if it is not known. */
+/* "exit 3", "signal 9" or "never started"; NULL if it is not known. */
 const char *exit_format(struct arena *arena, const struct report *report);

@@ -173,7 +173,7 @@ static void credit_setups_throttling(struct comparison *comparison)
     move_time(comparison, CAUSE_IDLE, CAUSE_CPU_LIMIT, rise_ns);
 }
 
-/* I/O and reclaim also cost time in the kernel; and a wait for a file system's journal is not counted as pressure. */
+/* I/O and reclaim also cost time in the kernel. Without pressure files, the waits of thrashing look like idle time. */
 static void credit_disk_work(struct comparison *comparison)
 {
     const double *parts = comparison->parts;
@@ -183,11 +183,21 @@ static void credit_disk_work(struct comparison *comparison)
 
     if (!began_to_thrash && waited_ns < LEAST_SHARE * comparison->slowdown_ns)
         return;
-
-    bool lacks_pressure = !both_know(comparison, STALL_IO);
-    move_time(comparison, CAUSE_IDLE, cause, lacks_pressure ? INFINITY : waited_ns);
+    if (!both_know(comparison, STALL_IO))
+        move_time(comparison, CAUSE_IDLE, cause, INFINITY);
     move_time(comparison, CAUSE_MORE_WORK, cause,
               resource_rise(comparison, RESOURCE_CPU_SYSTEM) / parallelism(&comparison->a));
+}
+
+/* The kernel counts no time for these: a task sleeps at the memory limit, or before it tries to fork again. */
+static void credit_refusals(struct comparison *comparison)
+{
+    const struct report *a = comparison->a.report, *b = comparison->b.report;
+
+    if (b->limits.hung_at_memory_limit && !a->limits.hung_at_memory_limit)
+        move_time(comparison, CAUSE_IDLE, CAUSE_MEMORY_LIMIT, INFINITY);
+    if (resource_value(b, RESOURCE_PIDS_REFUSED) > 2 * resource_value(a, RESOURCE_PIDS_REFUSED))
+        move_time(comparison, CAUSE_IDLE, CAUSE_PIDS_LIMIT, INFINITY);
 }
 
 /* The CPU time that more instructions do not account for is that of the same ones running worse. */
@@ -274,6 +284,10 @@ static const char *describe_idle(const struct comparison *comparison)
     if (knows_all && parallelism(&comparison->a) > SEVERAL_CPUS)
         return "was idle, or fewer of its threads had work: they slept, or waited for a lock or the network. Look at "
                "what they wait for.";
+    /* The kernel does not count a wait for the journal as I/O pressure. */
+    if (knows_all && comparison->parts[CAUSE_IO] >= LEAST_SHARE * comparison->slowdown_ns)
+        return "was idle: it slept, or waited for a lock, the network or a file system's journal. Look at what it "
+               "waits for.";
     if (knows_all)
         return "was idle: it slept, or waited for a lock or the network. Look at what it waits for.";
     return "was idle, or held back by what was not measured on both sides, such as a neighbour or the disk. \"oci-perf "
@@ -329,15 +343,21 @@ static bool has_cause(finding_list findings, enum cause cause)
     return false;
 }
 
-static finding_list find_new_failures(struct arena *arena, const struct report *a, const struct report *b,
-                                      const char *letter)
+/* Those that `causes` has with their time are left out. */
+static finding_list find_new_failures(const struct comparison *comparison, finding_list causes)
 {
-    finding_list before = findings_of(arena, a), now = findings_of(arena, b), failures = {0};
+    struct arena *arena = comparison->arena;
+    finding_list before = findings_of(arena, comparison->a.report), now = findings_of(arena, comparison->b.report);
+    finding_list failures = {0};
 
-    each (finding, now)
-        if (finding->cause <= CAUSE_FAILED && !has_cause(before, finding->cause))
-            *PUSH(arena, &failures) =
-                (struct finding){finding->cause, arena_printf(arena, "%s: %s", letter, finding->message), 0};
+    each (finding, now) {
+        bool is_hang = finding->cause == CAUSE_MEMORY_LIMIT && comparison->b.report->limits.hung_at_memory_limit;
+
+        if ((finding->cause <= CAUSE_FAILED || is_hang) && !has_cause(before, finding->cause) &&
+            !has_cause(causes, finding->cause))
+            *PUSH(arena, &failures) = (struct finding){
+                finding->cause, arena_printf(arena, "%s: %s", comparison->request.letter, finding->message), 0};
+    }
     return failures;
 }
 
@@ -345,24 +365,24 @@ struct slowdown slowdown_between(struct arena *arena, const struct report *a, co
                                  struct slowdown_request request)
 {
     struct comparison comparison = {.arena = arena, .request = request};
-    struct slowdown slowdown = {.findings = find_new_failures(arena, a, b, request.letter)};
 
     describe_sides(&comparison, a, b);
     /* The duration of a run that was seen only in part says nothing of its job. */
     bool are_whole = a->outcome == OUTCOME_COMPLETE && b->outcome == OUTCOME_COMPLETE;
     if (!are_whole || !is_slower(&comparison))
-        return slowdown;
+        return (struct slowdown){.findings = find_new_failures(&comparison, (finding_list){0})};
     split_work_from_stalls(&comparison);
     fit_to_slowdown(&comparison);
     credit_setups_throttling(&comparison);
     credit_lost_parallelism(&comparison);
     credit_disk_work(&comparison);
+    credit_refusals(&comparison);
     split_by_instructions(&comparison);
 
     finding_list causes = name_causes(&comparison);
+    struct slowdown slowdown = {.findings = find_new_failures(&comparison, causes), .ns = comparison.slowdown_ns};
     each (cause, causes)
         *PUSH(arena, &slowdown.findings) = *cause;
-    slowdown.ns = comparison.slowdown_ns;
     slowdown.lacks_steal = comparison.slowdown_ns != (double)b->duration_ns - (double)a->duration_ns;
     return slowdown;
 }

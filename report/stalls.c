@@ -1,7 +1,6 @@
 #include "report/stalls.h"
 
 #include "base/clock.h"
-#include "report/own_part.h"
 
 /* No machine has smaller pages, so the bytes of refaults are never overrated. */
 enum { SMALLEST_PAGE = 4096, FEWEST_REFAULTS = 1000 };
@@ -27,16 +26,20 @@ double stalls_base_ns(const struct report *report)
     return (double)(report->sum.duration_ns ?: report->duration_ns);
 }
 
-bool reached_memory_limit(const struct report *report)
+enum limit_holder reached_memory_limit(const struct report *report)
 {
     const struct limits *limits = &report->limits;
+    bool is_near = memory_is_near_limit(resource_value(report, RESOURCE_MEMORY_PEAK), limits->memory_bytes);
 
-    if (!limits->memory_bytes)
-        return false;
+    if (is_near)
+        return limits->memory_inherited ? HOLDER_PARENT : HOLDER_SELF;
+    if (limits->inner_memory_bytes)
+        return HOLDER_INNER;
     /* Others share an ancestor's limit, and may fill it. */
-    if (limits->memory_inherited || !has(report, RESOURCE_MEMORY_PEAK))
-        return true;
-    return value(report, RESOURCE_MEMORY_PEAK) >= 0.9 * (double)limits->memory_bytes;
+    if (limits->parent_memory_reached)
+        return HOLDER_PARENT;
+    return limits->memory_bytes && !limits->memory_inherited && !has(report, RESOURCE_MEMORY_PEAK) ? HOLDER_SELF
+                                                                                                   : HOLDER_NONE;
 }
 
 static double cpu_time(const struct report *report)
@@ -44,31 +47,34 @@ static double cpu_time(const struct report *report)
     return value(report, RESOURCE_CPU_USER) + value(report, RESOURCE_CPU_SYSTEM);
 }
 
+static bool is_exact_but_for_setup(const struct report *report, const struct report_event *number)
+{
+    return number->status == STATUS_COUNTED ||
+           (number->status == STATUS_SCALED && report->is_own_part && number->setup.error);
+}
+
 double stolen_ns(const struct report *report)
 {
     const struct report_event *clock = report_find_count(report, "task-clock");
-    bool are_exact = clock && clock->status == STATUS_COUNTED &&
-                     report_resource(report, RESOURCE_CPU_USER)->status == STATUS_COUNTED &&
-                     report_resource(report, RESOURCE_CPU_SYSTEM)->status == STATUS_COUNTED;
+    const struct report_event *user = report_resource(report, RESOURCE_CPU_USER);
 
-    if (!are_exact || !clock->count.value)
+    if (!clock || clock->status != STATUS_COUNTED || !is_exact_but_for_setup(report, user) ||
+        !is_exact_but_for_setup(report, report_resource(report, RESOURCE_CPU_SYSTEM)))
         return 0;
 
-    double whole_clock_ns = event_value(clock) + (report->is_own_part ? (double)clock->setup.value : 0);
-    double share = 1 - cpu_time(report) / whole_clock_ns;
-    double ns = share * event_value(clock);
-    return share >= LEAST_STOLEN_SHARE && ns >= LEAST_STOLEN_NS ? ns : 0;
+    double ns = event_value(clock) - cpu_time(report);
+    return ns >= LEAST_STOLEN_SHARE * event_value(clock) && ns >= LEAST_STOLEN_NS ? ns : 0;
 }
 
-static double whole_ns(const struct report *report)
+static double length_ns(const struct report *report)
 {
-    return MAX((double)(report->sum.duration_ns ?: report_whole_duration_ns(report)), 1);
+    return MAX(stalls_base_ns(report), 1);
 }
 
 /* For a wait that is summed over CPUs or threads: at least so many of those were running or waiting at once. */
 static double least_parallelism(const struct report *report, double waited_ns)
 {
-    return MAX((cpu_time(report) + waited_ns) / whole_ns(report), 1);
+    return MAX((cpu_time(report) + waited_ns) / length_ns(report), 1);
 }
 
 /*
@@ -78,7 +84,7 @@ static double least_parallelism(const struct report *report, double waited_ns)
 static double pressure_factor(const struct report *report)
 {
     const struct report_event *migrations = report_find_count(report, "cpu-migrations");
-    double windows = MAX(whole_ns(report) / PRESSURE_WINDOW, 1);
+    double windows = MAX(length_ns(report) / PRESSURE_WINDOW, 1);
     double spread = report->cpu_spread;
 
     if (migrations)
@@ -97,9 +103,16 @@ static double find_throttling(const struct report *report)
     const struct limits *limits = &report->limits;
     double summed_ns = value(report, RESOURCE_CPU_THROTTLED);
     double parallelism = least_parallelism(report, summed_ns);
+    bool lacks_cpu_time = report_resource(report, RESOURCE_CPU_USER)->status >
+                          MAX(report_resource(report, RESOURCE_CPU_THROTTLED)->status, STATUS_SCALED);
 
-    if (!limits_parent_throttles(limits) && !limits->have_changed && cpu_time(report) > 0)
+    if (!limits_parent_throttles(limits) && !(limits->inner_cpus > 0) && !limits->have_changed &&
+        cpu_time(report) > 0 && !lacks_cpu_time)
         parallelism = MAX(parallelism, limits->cpus * (1 + summed_ns / cpu_time(report)));
+    /* An estimate from the parent may have time in which only other containers were held back. */
+    if (report_resource(report, RESOURCE_CPU_THROTTLED)->status == STATUS_SCALED && limits_parent_throttles(limits) &&
+        has(report, RESOURCE_CPU_PRESSURE))
+        return MIN(summed_ns / parallelism, value(report, RESOURCE_CPU_PRESSURE) * pressure_factor(report));
     return summed_ns / parallelism;
 }
 
@@ -136,10 +149,12 @@ static void find_contention(const struct report *report, struct stalls *stalls)
 {
     bool has_attribution = report->attribution.is_wanted && status_has_value(report->attribution.status);
     bool knows_throttling = has(report, RESOURCE_CPU_THROTTLED) || !(report->limits.cpus > 0);
+    bool lacks_inner_throttling =
+        report->limits.inner_cpus > 0 && report_resource(report, RESOURCE_CPU_THROTTLED)->status != STATUS_COUNTED;
     enum resource pressure = has(report, RESOURCE_CPU_STARVED) ? RESOURCE_CPU_STARVED : RESOURCE_CPU_PRESSURE;
     double waited_ns;
 
-    if (has(report, pressure) && knows_throttling)
+    if (has(report, pressure) && knows_throttling && !lacks_inner_throttling)
         waited_ns = (value(report, pressure) - pressure_of_throttling(report, stalls)) * pressure_factor(report);
     else if (has_attribution)
         waited_ns = contention_by_attribution(report);
@@ -150,24 +165,6 @@ static void find_contention(const struct report *report, struct stalls *stalls)
     stalls->ns[STALL_CPU_CONTENTION] = MAX(waited_ns - time_to_wake(report), 0);
     stalls->is_known[STALL_CPU_CONTENTION] = true;
     stalls->behind_own_threads_ns = MAX(value(report, RESOURCE_CPU_PRESSURE) - value(report, pressure), 0);
-}
-
-/* The set-up waited for a CPU in proportion to the CPU time that it used, but no longer than it was off the CPU. */
-static void leave_out_setup(const struct report *report, struct stalls *stalls)
-{
-    const struct report_event *clock = report_find_count(report, "task-clock");
-    double waited_ns = stalls->ns[STALL_CPU_LIMIT] + stalls->ns[STALL_CPU_CONTENTION];
-
-    if (!report->is_own_part || !clock || !clock->setup.value || !(waited_ns > 0) || !(cpu_time(report) > 0))
-        return;
-
-    /* This has also what the runtime did before prestart, which the clock has not seen. */
-    double setup_cpu_ns = MAX(cpu_time(report) - event_value(clock), 0);
-    double off_for_each_on = (double)excess(report->setup.value, clock->setup.value) / (double)clock->setup.value;
-    double share = MIN(setup_cpu_ns / cpu_time(report), setup_cpu_ns * off_for_each_on / waited_ns);
-    stalls->setup_throttled_ns = stalls->ns[STALL_CPU_LIMIT] * share;
-    stalls->ns[STALL_CPU_LIMIT] *= 1 - share;
-    stalls->ns[STALL_CPU_CONTENTION] *= 1 - share;
 }
 
 /* Contention is the roughest figure, so it gives way if the parts overfill the run by less than threads would. */
@@ -214,8 +211,9 @@ struct stalls stalls_of(const struct report *report)
 
     stalls.ns[STALL_CPU_LIMIT] = find_throttling(report);
     stalls.is_known[STALL_CPU_LIMIT] = has(report, RESOURCE_CPU_THROTTLED);
+    if (report->is_own_part)
+        stalls.setup_throttled_ns = (double)report_resource(report, RESOURCE_CPU_THROTTLED)->setup.error;
     find_contention(report, &stalls);
-    leave_out_setup(report, &stalls);
     fit_contention(report, &stalls);
     find_memory_and_io(report, &stalls);
     for (size_t i = 0; i < STALL_COUNT; i++)

@@ -9,11 +9,10 @@ struct stalls {
     double ns[STALL_COUNT]; /* each at most the run's duration; 0 if it is not known */
     bool is_known[STALL_COUNT];
     double behind_own_threads_ns; /* no stall: the container ran meanwhile */
-    double setup_throttled_ns;    /* that was taken to be the set-up's, and left out */
+    double setup_throttled_ns;    /* that was left out as the set-up's, but may be the program's */
     bool is_thrashing;            /* it read back much of what it had been made to evict */
 };
 
-/* Of the program alone if the report is its own part, although resources cover the set-up too. */
 struct stalls stalls_of(const struct report *report);
 /*
  * The part of task-clock in which a hypervisor or interrupts had the CPU, as far as the cgroup's CPU time shows it.
@@ -22,5 +21,8 @@ struct stalls stalls_of(const struct report *report);
 double stolen_ns(const struct report *report);
 /* What a stall is a share of: the run, or the runs of a sum laid end to end. */
 double stalls_base_ns(const struct report *report);
-/* Whether the container's memory came to a limit, as far as the report tells. */
-bool reached_memory_limit(const struct report *report);
+
+/* Whose limit a container met. */
+enum limit_holder { HOLDER_NONE, HOLDER_SELF, HOLDER_PARENT, HOLDER_INNER };
+/* The memory limit that it came to, as far as the report tells. */
+enum limit_holder reached_memory_limit(const struct report *report);

@@ -28,6 +28,8 @@ struct sum {
     size_t *resource_runs;
     LIST(struct metric_sum) metrics;
     interval_list intervals;
+    size_t enclosed_runs;
+    bool lacks_enclosed_part;
 };
 
 /* Gives a list room for so many more items, and no more. They are added with APPEND. */
@@ -99,11 +101,14 @@ static void add_value(struct interner *interner, struct report_event *total, siz
         total->status = STATUS_COUNTED;
         total->reason = NULL;
     }
-    worsen(interner, total, number->status, number->reason);
-    if (number->kind == KIND_PEAK)
-        total->count.value = MAX(total->count.value, number->count.value);
-    else
+    if (!number->is_upper_bound)
+        worsen(interner, total, number->status, number->reason);
+    if (number->kind != KIND_PEAK) {
         count_add(&total->count, &number->count);
+    } else if (number->count.value >= total->count.value) {
+        total->count.value = number->count.value;
+        total->is_upper_bound = number->is_upper_bound;
+    }
     if (count_has_overflowed(&total->count))
         worsen(interner, total, STATUS_INCOMPLETE, COUNT_OVERFLOW_REASON);
 }
@@ -296,6 +301,17 @@ void sum_add(struct sum *sum, const struct report *report)
             add_metric(sum, report, metric, positions);
 }
 
+void sum_add_enclosed(struct sum *sum, const struct report *report, enum enclosure enclosure)
+{
+    if (enclosure == NOT_ENCLOSED) {
+        sum_add(sum, report);
+        return;
+    }
+    sum->enclosed_runs++;
+    sum->lacks_enclosed_part |= enclosure == PARTLY_ENCLOSED;
+    sum->report.sum.failed += report_has_failed(report);
+}
+
 static int compare_spans(const void *a, const void *b)
 {
     return ORDER(((const struct interval *)a)->start, ((const struct interval *)b)->start);
@@ -321,9 +337,15 @@ struct report sum_result(struct sum *sum, uint64_t duration_ns)
     for (size_t i = 0; i < total->events.count; i++)
         if (sum->event_runs.items[i] < total->runs)
             worsen(sum->interner, &total->events.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
-    for (size_t i = 0; i < total->resources.count; i++)
-        if (sum->resource_runs[i] < total->runs)
-            worsen(sum->interner, &total->resources.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
+    each (resource, total->resources) {
+        if (sum->resource_runs[resource - total->resources.items] < total->runs)
+            worsen(sum->interner, resource, STATUS_INCOMPLETE, SOME_LACK_IT);
+        resource->is_upper_bound &= resource->status <= STATUS_SCALED;
+        if (resource->is_upper_bound) {
+            resource->status = STATUS_SCALED;
+            resource->reason = "an upper bound, as it is in the run with the highest value";
+        }
+    }
     for (size_t i = 0; i < total->metrics.count; i++) {
         struct metric_sum *own = &sum->metrics.items[i];
         struct program_values values = {own->counts.items, own->counts.count,
@@ -337,5 +359,13 @@ struct report sum_result(struct sum *sum, uint64_t duration_ns)
             metric_evaluate(&total->metrics.items[i], &values,
                             &(struct report_event){.status = own->worst, .reason = own->worst_reason});
     }
-    return *total;
+    if (sum->lacks_enclosed_part)
+        report_mark_incomplete(total, "a container inside another also ran while that one was not counted");
+
+    struct report result = *total;
+    result.runs += sum->enclosed_runs;
+    if (sum->enclosed_runs)
+        *PUSH(sum->interner->arena, &result.notes) =
+            "a container that ran inside another is counted once, as a part of that one";
+    return result;
 }

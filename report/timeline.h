@@ -24,3 +24,10 @@ void timeline_add(double *points, uint64_t old_step_ns, uint64_t from_ns, uint64
 double timeline_since(const double *points, uint64_t step_ns, uint64_t duration_ns, uint64_t from_ns);
 /* The length of one point, to turn counts into rates and back. */
 double timeline_seconds(uint64_t step_ns, uint64_t duration_ns, size_t point);
+
+/*
+ * These two are for totals to which the kernel adds a stall only when it ends. Each moves what a step cannot hold into
+ * the steps before it, and keeps the sum. `running` has the CPU time of each step.
+ */
+void timeline_spread_throttling(double *points, const double *running, uint64_t duration_ns, uint64_t longest_stall_ns);
+void timeline_spread_pressure(double *points, uint64_t duration_ns);

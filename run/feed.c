@@ -127,8 +127,7 @@ static const char *why_scaled(const struct summary *summary, const struct source
     if (source->competes_with_shared)
         return "an estimate, scaled up from the time that it had a counter: " SHARED_BACKEND_HOLDS
             SHARED_BACKEND_REMEDY;
-    return source->estimate_reason
-               ?: "an estimate: it shared a counter, and is scaled up from the time that it had one";
+    return "an estimate: it shared a counter, and is scaled up from the time that it had one";
 }
 
 /* An idle CPU's time passes without cycles, and without any work in user space. */

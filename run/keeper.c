@@ -23,6 +23,8 @@
 #define TOLERATED_OVERSLEEP SECOND
 /* How long the engine gets to reap the first process, which is when its exit status becomes known. */
 #define REAP_TIMEOUT (250 * MILLISECOND)
+/* And conmon, which may share a pod's CPU limit, and be throttled for seconds. */
+#define CONMON_TIMEOUT (10 * SECOND)
 
 struct keeper {
     struct start *start;
@@ -98,8 +100,9 @@ static void add_needs_of_sources(struct sandbox *sandbox, struct meter *meter)
 
     each (source, meter->sources) {
         sandbox->allows_bpf |= source->uses_bpf;
-        if (source->directory >= 0 && count < LENGTH(sandbox->readable))
-            sandbox->readable[count++] = &source->directory;
+        each (directory, source->directories)
+            if (count < LENGTH(sandbox->readable))
+                sandbox->readable[count++] = *directory;
     }
 }
 
@@ -193,7 +196,8 @@ static int read_signal(struct keeper *keeper, int fd)
 
 static struct wake wait_once(struct keeper *keeper)
 {
-    uint64_t checkpoint_ns = next_checkpoint(keeper), until_ns = checkpoint_ns;
+    uint64_t checkpoint_ns = next_checkpoint(keeper),
+             until_ns = MIN(checkpoint_ns, meter_drain_due_ns(&keeper->run->meter));
     struct epoll_event ready[8];
     struct wake wake = {0};
 
@@ -285,19 +289,6 @@ static enum ending watch(struct keeper *keeper)
     }
 }
 
-static void find_exit(struct keeper *keeper)
-{
-    struct report *report = &keeper->run->report;
-
-    meter_await_exit(&keeper->run->meter, report, keeper->was_told_to_stop ? 0 : monotonic_ns() + REAP_TIMEOUT,
-                     keeper->stop_requests);
-    if (report->exit.how != EXIT_NOT_KNOWN)
-        return;
-    if (poll(&(struct pollfd){keeper->stop_requests, POLLIN, 0}, 1, 0) > 0)
-        read_signal(keeper, keeper->stop_requests);
-    report->exit = keeper->exit_from_poststop;
-}
-
 static void conclude(struct run *run, enum ending ending)
 {
     switch (ending) {
@@ -320,6 +311,26 @@ static void conclude(struct run *run, enum ending ending)
     }
 }
 
+static void find_exit(struct keeper *keeper, enum ending ending)
+{
+    struct run *run = keeper->run;
+    struct report *report = &run->report;
+    bool may_wait = !keeper->was_told_to_stop && !report->never_started;
+
+    if (meter_await_exit(&run->meter, report, may_wait ? monotonic_ns() + REAP_TIMEOUT : 0, keeper->stop_requests) &&
+        may_wait) {
+        /* The keeper may be killed with its pod meanwhile. */
+        conclude(run, ending);
+        save_checkpoint(keeper);
+        meter_await_exit(&run->meter, report, monotonic_ns() + CONMON_TIMEOUT, keeper->stop_requests);
+    }
+    if (report->exit.how != EXIT_NOT_KNOWN)
+        return;
+    if (poll(&(struct pollfd){keeper->stop_requests, POLLIN, 0}, 1, 0) > 0)
+        read_signal(keeper, keeper->stop_requests);
+    report->exit = keeper->exit_from_poststop;
+}
+
 void keeper_run(struct start *start)
 {
     struct run *run = &start->run;
@@ -335,7 +346,7 @@ void keeper_run(struct start *start)
     priority_lower();
     run->report.ended = MAX(clock_ns(CLOCK_REALTIME), run->report.started);
     if (keeper.first_has_ended)
-        find_exit(&keeper);
+        find_exit(&keeper, ending);
     conclude(run, ending);
 
     /* If the report cannot be written, or the keeper dies on the way, the run's finisher finds the counts here. */

@@ -160,11 +160,30 @@ bool meter_covers_cgroup(const struct meter *meter)
     return false;
 }
 
+static void tell_of_exec(const struct meter *meter, struct source *source)
+{
+    const struct source *backend = meter->sources.items;
+
+    if (backend->exec_ns && source->type->after_exec)
+        source->type->after_exec(source, backend);
+}
+
 void meter_drain(struct meter *meter)
 {
-    each (source, meter->sources)
+    each (source, meter->sources) {
+        tell_of_exec(meter, source);
         if (source->type->drain)
             source->type->drain(source);
+    }
+}
+
+uint64_t meter_drain_due_ns(const struct meter *meter)
+{
+    uint64_t due_ns = UINT64_MAX;
+
+    each (source, meter->sources)
+        due_ns = MIN(due_ns, source->drain_due_ns ?: UINT64_MAX);
+    return due_ns;
 }
 
 void meter_watch(struct meter *meter)
@@ -197,21 +216,25 @@ void meter_leave_maps(struct meter *meter)
             source->type->detach(source);
 }
 
-void meter_await_exit(struct meter *meter, struct report *report, uint64_t deadline, int interrupter)
+bool meter_await_exit(struct meter *meter, struct report *report, uint64_t deadline, int interrupter)
 {
+    bool may_follow = false;
+
     each (source, meter->sources) {
         if (source->type->await_exit) {
-            source->type->await_exit(source, deadline, interrupter);
+            may_follow = source->type->await_exit(source, deadline, interrupter);
             report->exit = source->exit;
         }
     }
+    return may_follow;
 }
 
 enum read_result meter_read(struct meter *meter, const char **lost_reason)
 {
     each (source, meter->sources) {
-        enum read_result result = source->type->read ? source->type->read(source) : READ_OK;
+        tell_of_exec(meter, source);
 
+        enum read_result result = source->type->read ? source->type->read(source) : READ_OK;
         if (result == READ_LOST && lost_reason)
             *lost_reason = source->type->lost_reason;
         if (result != READ_OK)
@@ -363,17 +386,39 @@ static void update_events(const struct update *update)
     }
 }
 
+/* The kernel adds a stall to its total when the stall ends, although the stall began in an earlier step. */
+static void spread_stalls(const struct update *update)
+{
+    struct report_event *resources = update->report->resources.items;
+    const double *user = resources[RESOURCE_CPU_USER].points, *system = resources[RESOURCE_CPU_SYSTEM].points;
+    double running[TIMELINE_POINTS];
+
+    for (size_t i = 0; i < TIMELINE_POINTS; i++)
+        running[i] = (user ? user[i] : 0) + (system ? system[i] : 0);
+    if (resources[RESOURCE_CPU_THROTTLED].points)
+        timeline_spread_throttling(resources[RESOURCE_CPU_THROTTLED].points, running, update->duration_ns,
+                                   update->report->limits.longest_stall_ns);
+    for (enum resource i = RESOURCE_CPU_PRESSURE; i <= RESOURCE_IO_PRESSURE; i++)
+        if (resources[i].points)
+            timeline_spread_pressure(resources[i].points, update->duration_ns);
+}
+
 static void update_resources(const struct update *update, const struct source *source)
 {
     for (size_t i = 0; i < update->report->resources.count; i++) {
         struct report_event *resource = &update->report->resources.items[i];
+        const struct total *total = &source->totals[i];
         uint64_t before = resource->count.value;
 
-        resource->count.value = source->totals[i].value;
-        set_status(resource, source->totals[i].status, source->totals[i].reason);
+        resource->count.value = total->value;
+        resource->setup = total->setup;
+        resource->is_upper_bound = total->is_upper_bound;
+        set_status(resource, total->status, total->reason);
         if (resource->kind == KIND_COUNTER && resource->count.value)
             extend_timeline(update, resource, before, (struct origin){source, i, 1, 1});
     }
+    if (update->report->resources.count)
+        spread_stalls(update);
 }
 
 void meter_update(const struct meter *meter, struct report *report, uint64_t started_ns, uint64_t duration_ns)
@@ -386,6 +431,7 @@ void meter_update(const struct meter *meter, struct report *report, uint64_t sta
             report->setup = (struct setup_part){true, MIN(excess(source->exec_ns, started_ns), duration_ns), 0};
         if (source->exit.how != EXIT_NOT_KNOWN)
             report->exit = source->exit;
+        report->never_started |= source->never_started;
         if (source->limits.are_known)
             report->limits = source->limits;
         if (source->attribution.is_wanted)

@@ -28,8 +28,10 @@ bool meter_is_empty(struct meter *meter);
 void meter_detach(struct meter *meter);
 /* For a process that is about to exit: detaches only the sources that would outlast it. */
 void meter_leave_maps(struct meter *meter);
-/* The operation `await_exit`, and its result into the report. */
-void meter_await_exit(struct meter *meter, struct report *report, uint64_t deadline, int interrupter);
+/* By when meter_drain is to be called, on CLOCK_MONOTONIC; UINT64_MAX if only when a source's fd is readable. */
+uint64_t meter_drain_due_ns(const struct meter *meter);
+/* The operation `await_exit`, and the exit into the report. */
+bool meter_await_exit(struct meter *meter, struct report *report, uint64_t deadline, int interrupter);
 
 /* Reads every source, and stops at the first that fails. Sets `lost_reason` with READ_LOST, unless that is NULL. */
 enum read_result meter_read(struct meter *meter, const char **lost_reason);

@@ -11,6 +11,11 @@ void run_close(struct run *run)
 void run_conclude(struct run *run, const char *partial_because)
 {
     run->report.reason = partial_because ?: run->late;
+    if (run->report.never_started) {
+        run->report.reason = "its program never started, so the numbers are those of the runtime's set-up";
+        if (!exit_signal(run->report.exit))
+            run->report.exit = (struct exit_state){0}; /* the runtime's code is no exit of the program */
+    }
     run->report.outcome = run->report.reason ? OUTCOME_PARTIAL : OUTCOME_COMPLETE;
 }
 

@@ -14,8 +14,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* For a temporary file, and for walking down a v1 cgroup. */
-enum { WORKING_FDS = 16 };
+/* For a temporary file, and for walking down a container's cgroups. */
+enum { WORKING_FDS = 24 };
 
 static void pause_between_steps(const struct sandbox *sandbox)
 {
@@ -158,7 +158,7 @@ static int filter_system_calls(const struct sandbox *sandbox)
         SCMP_SYS(fsync),      SCMP_SYS(getdents64),    SCMP_SYS(brk),          SCMP_SYS(munmap),
         SCMP_SYS(mremap),     SCMP_SYS(madvise),       SCMP_SYS(getpid),       SCMP_SYS(getrandom),
         SCMP_SYS(exit_group), SCMP_SYS(clock_gettime), SCMP_SYS(rt_sigreturn), SCMP_SYS(restart_syscall),
-        SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),   SCMP_SYS(pread64),
+        SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),   SCMP_SYS(pread64),      SCMP_SYS(fstat),
     };
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
 
@@ -166,7 +166,8 @@ static int filter_system_calls(const struct sandbox *sandbox)
         return -1;
     int result = allow_files(filter, sandbox) |
                  ALLOW(mmap, HAS_NONE(2, PROT_EXEC), {3, SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS, MAP_ANONYMOUS});
-    result |= ALLOW(ioctl, IS(1, PROCESS_INFO_IOCTL)) | ALLOW(sched_setscheduler, IS(0, 0));
+    result |=
+        ALLOW(ioctl, IS(1, PROCESS_INFO_IOCTL)) | ALLOW(sched_setscheduler, IS(0, 0)) | ALLOW(fcntl, IS(1, F_NOTIFY));
     if (sandbox->allows_bpf)
         result |= ALLOW(bpf, IS(0, BPF_MAP_LOOKUP_ELEM)) | ALLOW(bpf, IS(0, BPF_MAP_DELETE_ELEM)) |
                   ALLOW(bpf, IS(0, BPF_PROG_TEST_RUN));

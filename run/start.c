@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "engine/engines.h"
+#include "oci/commands.h"
 #include "plan/build.h"
 #include "run/abandoned.h"
 #include "run/directory.h"
@@ -200,6 +201,7 @@ static enum attach_result attach(struct start *start, struct source *source, str
     target->started_ns = run->started_ns;
     target->is_running = start->is_running || run->started_ns >= start->deadline_ns;
     target->awaits_exec = !target->is_running && !start->is_restored && !start->identity.guest_runtime;
+    target->is_runtimes_process = target->awaits_exec && command_is_runtimes_init(run->process.command);
     result = source->type->attach(source, target, error);
     if (result != ATTACH_OK)
         run_remove(run);

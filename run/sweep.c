@@ -7,6 +7,7 @@
 #include "run/finish.h"
 #include "run/keeper_lock.h"
 #include "source/backends.h"
+#include "source/revival.h"
 
 #include <errno.h>
 
@@ -95,6 +96,7 @@ int sweep_ended(const struct config *config, struct sweep *sweep, struct error *
     SCOPED_ARENA(scratch);
     token_list occupied = backends_list_occupied(&scratch, config);
 
+    revive_loaded_counters(config);
     SORT(occupied, token_compare);
     return finish_all_but(occupied, config, NULL, NULL, sweep, error);
 }
@@ -104,6 +106,7 @@ int sweep_runs(const struct config *config, struct sweep *sweep, struct error *e
     int result = sweep_unkept(config, NULL, NULL, sweep, error);
 
     abandoned_collect(config);
+    revive_loaded_counters(config);
     return result;
 }
 

@@ -5,13 +5,12 @@
 #include "source/source.h"
 
 #include <errno.h>
-#include <sys/utsname.h>
 
 struct cgroup_state {
     struct counters counters;
     struct exec_split split;
     ranges online;
-    int cgroup_version;
+    int directory, cgroup_version;
 };
 
 static enum attach_result prepare(struct source *source, const struct source_target *target, struct error *error)
@@ -22,7 +21,7 @@ static enum attach_result prepare(struct source *source, const struct source_tar
 
         return refuse_attach(is_mistake ? ATTACH_FAILED : ATTACH_UNAVAILABLE, error, "%s", target->cgroup_problem);
     }
-    source->fds = MAX(plan_fds(target->plan), 1);
+    source->fds = MAX(counters_fds_on_cgroup(target->plan, target->online.count), 1);
     return ATTACH_OK;
 }
 
@@ -33,6 +32,7 @@ static enum attach_result open_counters(struct source *source, const struct sour
 
     source->state = state;
     state->split = (struct exec_split)EXEC_SPLIT_NONE;
+    state->directory = -1;
     state->online = target->online;
     state->cgroup_version = target->cgroup.version;
     if (counters_open(source->arena, target->plan, counted, &state->counters, error) < 0)
@@ -79,11 +79,12 @@ static enum attach_result attach_to_cgroup(struct source *source, const struct s
 
     struct cgroup_state *state = source->state;
     if (target->awaits_exec)
-        exec_split_open(source->arena, target->plan, &state->counters, target->pid, &state->split);
+        exec_split_open(source->arena, target, &state->counters, &state->split);
     if (state->split.recorder >= 0)
         phantom_time_init(source->arena, target->plan, &state->counters, &state->split.phantom);
     source_add_waker(source, state->split.recorder);
-    source->directory = fd_take(&directory);
+    state->directory = fd_take(&directory);
+    source_add_directory(source, &state->directory);
     return ATTACH_OK;
 }
 
@@ -93,40 +94,28 @@ static enum attach_result attach_to_machine(struct source *source, const struct 
     return open_counters(source, target, (struct target){.kind = TARGET_MACHINE}, error);
 }
 
-/* Nothing but the version tells. See counters_open. */
-static bool has_one_clock_for_two_contexts(void)
-{
-    struct utsname system;
-
-    return uname(&system) == 0 && strverscmp(system.release, "6.2") < 0;
-}
-
 static void watch(struct source *source)
 {
     struct cgroup_state *state = source->state;
 
     if (state->split.recorder >= 0)
-        phantom_time_watch(source->arena, &state->split.phantom, source->directory, state->online);
+        phantom_time_watch(source->arena, &state->split.phantom, state->directory, state->online);
     if (source->cache->hotplug.fd < 0)
         hotplug_watch(&source->cache->hotplug, state->online);
-    if (source->directory >= 0 && has_one_clock_for_two_contexts())
-        source->estimate_reason =
-            "an estimate, scaled up from the time that it had a counter; before Linux 6.2 that is "
-            "too high if others were already counting only software events";
 }
 
 static void drain(struct source *source)
 {
     struct cgroup_state *state = source->state;
 
-    exec_split_drain(&state->split, &state->counters);
+    exec_split_drain(&state->split, &state->counters, source);
 }
 
 static bool is_empty(struct source *source)
 {
     const struct cgroup_state *state = source->state;
 
-    return !cgroup_is_populated(source->directory, state->cgroup_version);
+    return !cgroup_is_populated(state->directory, state->cgroup_version);
 }
 
 static enum read_result read_counters(struct source *source)
@@ -134,7 +123,6 @@ static enum read_result read_counters(struct source *source)
     struct cgroup_state *state = source->state;
 
     exec_split_read(&state->split, &state->counters);
-    source->exec_ns = state->split.exec_ns;
     source->gap = hotplug_gap(&source->cache->hotplug);
     return READ_OK;
 }
@@ -145,7 +133,7 @@ static void detach(struct source *source)
 
     exec_split_close(&state->split);
     counters_close(&state->counters);
-    fd_close(&source->directory);
+    fd_close(&state->directory);
 }
 
 const struct source_type cgroup_source = {

@@ -298,6 +298,46 @@ static void open_part(struct opener *opener, bool may_wait, struct counter **of_
     }
 }
 
+/* The first hardware event that the plan opens on that CPU, or on any with -1. Returns whether there is one. */
+static bool find_hardware(const struct plan *plan, int cpu, union attr *attr)
+{
+    each (event, plan->events) {
+        each (encoding, event->encodings) {
+            if (!event_is_opened(event) || !encoding->core || (cpu >= 0 && !ranges_contain(encoding->cpus, cpu)))
+                continue;
+            *attr = attr_make(event, encoding, false);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_switch_gaps(const struct plan *plan)
+{
+    return find_hardware(plan, -1, &(union attr){0}) && kernel_has_switch_gaps();
+}
+
+size_t counters_fds_on_cgroup(const struct plan *plan, size_t cpus)
+{
+    return plan_fds(plan) + (has_switch_gaps(plan) ? cpus : 0);
+}
+
+static void open_switch_gaps(struct opener *opener, struct counters *counters)
+{
+    if (opener->target.kind != TARGET_CGROUP || !has_switch_gaps(opener->plan))
+        return;
+    opener->needed += opener->places;
+    counters->gaps.items = NEW(opener->arena, struct switch_gap, opener->places);
+    counters->gaps.count = opener->places;
+    for (size_t cpu = 0; cpu < opener->places; cpu++) {
+        union attr hardware;
+
+        counters->gaps.items[cpu].reference = -1;
+        if (find_hardware(opener->plan, (int)cpu, &hardware))
+            switch_gap_open(&counters->gaps.items[cpu], hardware, opener->target.cgroup_fd, (int)cpu);
+    }
+}
+
 static void keep_counters(struct opener *opener, size_t index, const struct counter *opened, struct counters *counters)
 {
     const struct event *event = &opener->plan->events.items[index];
@@ -312,6 +352,9 @@ static void keep_counters(struct opener *opener, size_t index, const struct coun
         counter->event = index;
         counter->encoding = &event->encodings.items[i];
         counter->never_waits = !plan_may_wait(opener->plan, event);
+        counter->gaps = counter->never_waits ? NULL : counters->gaps.items;
+        for (size_t at = 0; counter->gaps && at < counter->cpus.count; at++)
+            switch_gap_watch(opener->arena, &counter->gaps[counter->cpus.items[at]], counter->fds[at]);
         tally->unscaled = follows_task_on_hybrid(opener, &event->encodings.items[i]);
     }
 }
@@ -325,11 +368,8 @@ int counters_open(struct arena *arena, const struct plan *plan, struct target ta
 
     size_up(&opener);
     *counters = (struct counters){.openings = NEW(arena, struct opening, plan->events.count)};
-    /*
-     * Before Linux 6.2, a CPU switches its hardware and its software events one kind after the other on the cgroup's
-     * one clock. The kind that was enabled last goes first, and seems to wait while the other is switched. So that kind
-     * must be the software events, which are known never to wait; a hardware event would be scaled up for nothing.
-     */
+    open_switch_gaps(&opener, counters);
+    /* The kind that is enabled last is switched first, and so has the gaps. For software events those do not matter. */
     open_part(&opener, true, of_event, counters->openings);
     open_part(&opener, false, of_event, counters->openings);
     for (size_t index = 0; index < plan->events.count; index++)
@@ -344,6 +384,18 @@ int counters_open(struct arena *arena, const struct plan *plan, struct target ta
                 plan->profile, opener.needed, (unsigned long long)soft_limit());
 }
 
+/* Returns what read(2) does. */
+static ssize_t read_on_cpu(const struct counter *counter, size_t at, struct reading *reading)
+{
+    ssize_t got = read(counter->fds[at], reading, sizeof *reading);
+
+    if (got == sizeof *reading && counter->never_waits)
+        reading->running_ns = reading->enabled_ns;
+    else if (got == sizeof *reading && counter->gaps)
+        switch_gap_correct(&counter->gaps[counter->cpus.items[at]], reading);
+    return got;
+}
+
 void counters_read(struct counters *counters)
 {
     for (size_t i = 0; i < counters->all.count; i++) {
@@ -356,10 +408,8 @@ void counters_read(struct counters *counters)
 
             if (counter->fds[cpu] < 0)
                 continue;
-            ssize_t got = read(counter->fds[cpu], &reading, sizeof reading);
-            if (got == sizeof reading && counter->never_waits)
-                tally_update(tally, cpu, (struct reading){reading.value, reading.enabled_ns, reading.enabled_ns});
-            else if (got == sizeof reading)
+            ssize_t got = read_on_cpu(counter, cpu, &reading);
+            if (got == sizeof reading)
                 tally_update(tally, cpu, reading);
             else if (got == 0)
                 tally->evicted = true;
@@ -376,11 +426,11 @@ bool counter_peek(const struct counter *counter, struct reading *sum)
     for (size_t cpu = 0; cpu < counter->cpus.count; cpu++) {
         struct reading reading = {0};
 
-        if (counter->fds[cpu] >= 0 && read(counter->fds[cpu], &reading, sizeof reading) != sizeof reading)
+        if (counter->fds[cpu] >= 0 && read_on_cpu(counter, cpu, &reading) != sizeof reading)
             return false;
         sum->value += reading.value;
         sum->enabled_ns += reading.enabled_ns;
-        sum->running_ns += counter->never_waits ? reading.enabled_ns : reading.running_ns;
+        sum->running_ns += reading.running_ns;
     }
     return true;
 }
@@ -396,4 +446,6 @@ bool counters_use_hardware(const struct counters *counters)
 void counters_close(struct counters *counters)
 {
     close_counters(counters->all.items, counters->all.count);
+    each (gap, counters->gaps)
+        switch_gap_close(gap);
 }

@@ -3,12 +3,12 @@
 
 #include "plan/plan.h"
 #include "source/opening.h"
-#include "source/tally.h"
+#include "source/switch_gap.h"
 
 #include <sys/types.h>
 
 /* For the files and sockets that are opened after the counters. */
-enum { SPARE_FDS = 48 };
+enum { SPARE_FDS = 96 };
 
 struct target {
     enum { TARGET_CGROUP, TARGET_TASK, TARGET_MACHINE } kind;
@@ -24,6 +24,7 @@ struct counter {
     const struct encoding *encoding; /* points into the plan */
     ranges cpus;                     /* for a task, -1 for each of its threads */
     int *fds;                        /* -1 for a CPU that went offline */
+    struct switch_gap *gaps;         /* by the CPU's number; NULL if its times need no correction */
 };
 
 /* There is a counter and a tally for each encoding that opened, in the plan's order. */
@@ -31,7 +32,11 @@ struct counters {
     struct opening *openings; /* one for each event of the plan */
     LIST(struct counter) all;
     tally_list tallies;
+    LIST(struct switch_gap) gaps;
 };
+
+/* How many the plan takes on a cgroup. */
+size_t counters_fds_on_cgroup(const struct plan *plan, size_t cpus);
 
 /* One event's failure costs only that event. The whole fails only when fds run out, and then holds none. */
 int counters_open(struct arena *arena, const struct plan *plan, struct target target, struct counters *counters,

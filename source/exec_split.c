@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "pmu/capacity.h"
 #include "source/exit_loss.h"
 #include "source/records.h"
@@ -18,6 +19,8 @@ enum {
 #define LONGEST_DOUBT (100 * MILLISECOND)
 /* Longer than a CPU takes to return from an interrupt, also in a VM. */
 #define TIME_TO_GO_ON (MILLISECOND / 50)
+/* A keeper that looks later than this cannot tell a failure to start from a set-uid program that has run and ended. */
+#define PROMPT_LOOK (20 * MILLISECOND)
 
 struct twin {
     const struct counter *counter; /* or NULL */
@@ -101,14 +104,15 @@ static int open_recorder(pid_t pid)
     return attr_open(&attr, pid, -1, -1, 0);
 }
 
-void exec_split_open(struct arena *arena, const struct plan *plan, const struct counters *counters, pid_t pid,
+void exec_split_open(struct arena *arena, const struct source_target *target, const struct counters *counters,
                      struct exec_split *split)
 {
-    const struct target first = {.kind = TARGET_TASK, .pid = pid, .from_exec = true};
-    struct plan twins = plan_twins(arena, plan, counters);
+    const struct target first = {.kind = TARGET_TASK, .pid = target->pid, .from_exec = true};
+    struct plan twins = plan_twins(arena, target->plan, counters);
     struct error error;
 
-    *split = (struct exec_split){.recorder = open_recorder(pid)};
+    *split = (struct exec_split){.recorder = open_recorder(target->pid),
+                                 .status_file = target->is_runtimes_process ? process_open_status(target->pid) : -1};
     if (split->recorder >= 0)
         split->buffer = records_map(split->recorder, 0);
     if (!split->buffer || counters_open(arena, &twins, first, &split->twins, &error) < 0 || !split->twins.all.count) {
@@ -116,7 +120,7 @@ void exec_split_open(struct arena *arena, const struct plan *plan, const struct 
         return;
     }
     split->twin_of = NEW(arena, struct twin, counters->all.count);
-    pair_up(split, plan, counters);
+    pair_up(split, target->plan, counters);
 }
 
 static void close_recorder(struct exec_split *split)
@@ -125,6 +129,7 @@ static void close_recorder(struct exec_split *split)
         records_unmap(split->buffer);
     split->buffer = NULL;
     fd_close(&split->recorder);
+    fd_close(&split->status_file);
 }
 
 void exec_split_close(struct exec_split *split)
@@ -147,8 +152,10 @@ static void take_record(void *context, const struct record *record)
         news->forks_after++;
     if (type == PERF_RECORD_FORK && !news->exec_ns && record->pid != record->other_pid)
         news->forks_before++;
-    if (type == PERF_RECORD_EXIT)
+    if (type == PERF_RECORD_EXIT) {
         news->has_exited = true;
+        news->exit_ns = record->last_word;
+    }
 }
 
 static bool had_counter_throughout(const struct reading *reading)
@@ -303,17 +310,54 @@ static bool look_again(struct exec_split *split, struct counters *counters)
     return keeps_any;
 }
 
-void exec_split_drain(struct exec_split *split, struct counters *counters)
+/* An event is enabled for just the CPU time of what it counts. */
+static struct setup_part cpu_time_of_setup(struct exec_split *split, const struct counters *counters)
+{
+    const struct counter *twin = split->twins.all.items;
+
+    for (size_t i = 0; i < counters->all.count && !split->news.forks_before; i++) {
+        const struct counter *counter = &counters->all.items[i];
+        struct bracket bracket;
+
+        if (split->twin_of[i].is_on_some_cpus || counters->tallies.items[i].unscaled ||
+            !counter_peek(twin, &bracket.before) || !counter_peek(counter, &bracket.whole) ||
+            !counter_peek(twin, &bracket.after))
+            continue;
+
+        uint64_t cpu_ns = excess(bracket.whole.enabled_ns, phantom_time_of(&split->phantom, counter));
+        uint64_t error_ns = excess(bracket.after.enabled_ns, bracket.before.enabled_ns) / 2;
+        return (struct setup_part){true, excess(cpu_ns, bracket.before.enabled_ns + error_ns), error_ns};
+    }
+    return (struct setup_part){0};
+}
+
+/* The exec of a set-uid program is recorded as an exit too, but its process goes on, for longer than it takes to look.
+ */
+static bool has_exited_as_runtime(const struct exec_split *split)
+{
+    if (split->status_file < 0 || !split->news.has_exited || split->news.exec_ns)
+        return false;
+
+    enum process_stage stage = process_stage(split->status_file);
+    return stage == PROCESS_EXITING || (stage == PROCESS_REAPED && monotonic_ns() < split->news.exit_ns + PROMPT_LOOK);
+}
+
+void exec_split_drain(struct exec_split *split, struct counters *counters, struct source *source)
 {
     struct first_process_news *news = &split->news;
 
     if (split->recorder < 0)
         return;
-    if (!records_drain(split->buffer, take_record, news))
+    if (records_drain(split->buffer, take_record, news))
+        source->never_started = has_exited_as_runtime(split);
+    else
         news->forks_after += FORKS_IF_LOST;
     /* A set-uid program loses its twins before it is mapped, which the records tell as an exit. */
-    if (news->has_mapped_program)
+    if (news->has_mapped_program) {
         split_counts(split, counters);
+        source->exec_ns = split->exec_ns;
+        source->setup_cpu_ns = cpu_time_of_setup(split, counters);
+    }
     if (news->has_mapped_program || news->has_exited || news->forks_before > MOST_FORKS_BEFORE) {
         close_recorder(split);
         exec_split_read(split, counters); /* so that the program's counts are not scaled by the set-up's times */

@@ -8,10 +8,12 @@
 #pragma once
 
 #include "source/phantom_time.h"
+#include "source/source.h"
 
 struct exec_split {
     uint64_t exec_ns; /* CLOCK_MONOTONIC; 0 until the counts have been split, and if they cannot be */
     int recorder;     /* readable when there is news; -1 once none is awaited */
+    int status_file;  /* /proc/PID/stat of a process that is known to be the runtime's; or -1 */
 
     struct perf_event_mmap_page *buffer;
     struct counters twins;
@@ -19,7 +21,7 @@ struct exec_split {
     struct twin *twin_of;        /* one for each counter that is split */
     uint64_t setup_cpu_ns;
     struct first_process_news {
-        uint64_t exec_ns;
+        uint64_t exec_ns, exit_ns;
         bool has_mapped_program, has_exited;
         unsigned forks_before, forks_after;
     } news;
@@ -27,14 +29,14 @@ struct exec_split {
 
 #define EXEC_SPLIT_NONE                                                                                                \
     {                                                                                                                  \
-        .recorder = -1                                                                                                 \
+        .recorder = -1, .status_file = -1                                                                              \
     }
 
 /* Leaves the set-up unknown if the twins cannot be opened. */
-void exec_split_open(struct arena *arena, const struct plan *plan, const struct counters *counters, pid_t pid,
+void exec_split_open(struct arena *arena, const struct source_target *target, const struct counters *counters,
                      struct exec_split *split);
-/* Cheap. Once the exec has come, it gives the tallies of `counters` their set-up. */
-void exec_split_drain(struct exec_split *split, struct counters *counters);
+/* Cheap. Once the exec has come, it gives the tallies of `counters` their set-up, and tells `source` of it. */
+void exec_split_drain(struct exec_split *split, struct counters *counters, struct source *source);
 /* In place of counters_read. */
 void exec_split_read(struct exec_split *split, struct counters *counters);
 void exec_split_close(struct exec_split *split);

@@ -8,11 +8,16 @@
 #include <poll.h>
 #include <unistd.h>
 
+#define LONGEST_PAUSE_MS 50
+
 struct exit_watch {
     pid_t pid;
     int pidfd;
     const char *id;
     bool asks_kernel;
+    int conmon;            /* its pidfd, or -1 */
+    int directory;         /* of conmon's file, or -1 */
+    const char *file_name; /* in it */
 };
 
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
@@ -20,9 +25,20 @@ static enum attach_result attach(struct source *source, const struct source_targ
     if (!target->pid || !target->backend->type->needs_keeper)
         return refuse_attach(ATTACH_UNAVAILABLE, error, "no keeper waits for the container's end");
 
-    const struct exit_watch watch = {target->pid, target->pidfd, target->container->id, false};
+    const struct exit_watch watch = {target->pid, target->pidfd, target->container->id, .conmon = -1, .directory = -1};
     source->state = arena_copy(source->arena, &watch, 1, sizeof watch);
     return ATTACH_OK;
+}
+
+/* While the process lives, a file that is there already can only be that of an earlier start. */
+static void choose_file(struct exit_watch *watch, const char *directory, const char *name)
+{
+    if (watch->directory >= 0 || !directory)
+        return;
+    watch->directory = dir_open(AT_FDCWD, directory);
+    watch->file_name = name;
+    if (faccessat(watch->directory, name, F_OK, 0) == 0 && !process_wait(watch->pidfd, 0))
+        fd_close(&watch->directory);
 }
 
 static void find_teller(struct source *source)
@@ -32,46 +48,56 @@ static void find_teller(struct source *source)
     struct conmon conmon;
 
     watch->asks_kernel = kernel_tells_exits();
-    if (watch->asks_kernel || strchr(watch->id, '/'))
+    if (strchr(watch->id, '/') || !conmon_find(&scratch, watch->pid, watch->id, &conmon))
         return;
-    if (conmon_find(&scratch, watch->pid, watch->id, &conmon) && conmon.exit_dir)
-        source->directory = dir_open(AT_FDCWD, conmon.exit_dir);
-    /* While the process lives, a file can only be that of an earlier start. */
-    if (faccessat(source->directory, watch->id, F_OK, 0) == 0 && !process_wait(watch->pidfd, 0))
-        fd_close(&source->directory);
+    watch->conmon = process_open(conmon.pid);
+    if (watch->asks_kernel)
+        return;
+    choose_file(watch, conmon.persist_dir, "exit");
+    choose_file(watch, conmon.exit_dir, watch->id);
+    source_add_directory(source, &watch->directory);
 }
 
 /* conmon gives a signal as a shell does, so it cannot be told from a code above 128. */
-static struct exit_state read_exit_file(int directory, const char *id)
+static struct exit_state read_exit_file(const struct exit_watch *watch)
 {
-    SCOPED_FD file = openat(directory, id, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    SCOPED_FD file = openat(watch->directory, watch->file_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
     char text[8] = "";
     uint64_t code;
 
     if (file < 0 || read(file, text, sizeof text - 1) <= 0 || !parse_u64(trim(text), &code))
         return (struct exit_state){0};
-    return (struct exit_state){EXIT_BY_CODE, (unsigned)code};
+    return (struct exit_state){EXIT_BY_CODE, .number = (unsigned)code};
 }
 
-static void await_exit(struct source *source, uint64_t deadline, int interrupter)
+static bool await_exit(struct source *source, uint64_t deadline, int interrupter)
 {
     const struct exit_watch *watch = source->state;
-    /* The pidfd is watched for no event but its hanging up. */
-    struct pollfd waits[] = {{interrupter, POLLIN, 0}, {watch->asks_kernel ? watch->pidfd : -1, 0, 0}};
+    /* The container's pidfd is watched for no event but its hanging up. */
+    struct pollfd waits[] = {
+        {interrupter, POLLIN, 0}, {watch->asks_kernel ? watch->pidfd : -1, 0, 0}, {watch->conmon, POLLIN, 0}};
+    /* The engine deletes the file that is named by the id, so that one is looked for often. */
+    int longest_pause_ms = watch->file_name == watch->id ? 1 : LONGEST_PAUSE_MS, pause_ms = 1, ready = 0;
 
-    if (!watch->asks_kernel && source->directory < 0)
-        return;
-    for (bool is_last_look = false;;) {
-        source->exit = watch->asks_kernel ? process_exit(watch->pidfd) : read_exit_file(source->directory, watch->id);
-        if (source->exit.how != EXIT_NOT_KNOWN || is_last_look)
-            return;
-        is_last_look = poll(waits, LENGTH(waits), 1) > 0 || monotonic_ns() >= deadline;
+    if (!watch->asks_kernel && watch->directory < 0)
+        return false;
+    for (bool is_last_look = false;; pause_ms = MIN(pause_ms + pause_ms / 4 + 1, longest_pause_ms)) {
+        source->exit = watch->asks_kernel ? process_exit(watch->pidfd) : read_exit_file(watch);
+        if (source->exit.how != EXIT_NOT_KNOWN)
+            return false;
+        if (is_last_look)
+            return watch->conmon >= 0 && !ready;
+        ready = poll(waits, LENGTH(waits), MIN(pause_ms, milliseconds_until(deadline)));
+        is_last_look = ready > 0 || monotonic_ns() >= deadline;
     }
 }
 
 static void detach(struct source *source)
 {
-    fd_close(&source->directory);
+    struct exit_watch *watch = source->state;
+
+    fd_close(&watch->directory);
+    fd_close(&watch->conmon);
 }
 
 const struct source_type exit_source = {

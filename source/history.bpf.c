@@ -39,12 +39,6 @@ struct {
     __type(value, struct sampler);
 } samplers SEC(".maps");
 
-/* The loader puts those of shared.bpf.c in their place. */
-#define BORROWED(name)                                                                                                 \
-    struct {                                                                                                           \
-        __uint(type, BPF_MAP_TYPE_HASH);                                                                               \
-    } name SEC(".maps")
-
 BORROWED(accounts);
 BORROWED(runs);
 BORROWED(histories);

@@ -1,6 +1,7 @@
 #include "source/revival.h"
 
 #include "base/file.h"
+#include "plan/build.h"
 #include "source/counters.h"
 #include "source/pins.h"
 #include "source/shared_loads.h"
@@ -10,7 +11,8 @@
 struct revival {
     const struct shared *shared;
     const struct plan *plan;
-    int find_stopped, start_over, counters;
+    int find_stopped, keep_to, counters;
+    ranges start_overs; /* that program of each load that reads these counters */
 };
 
 static struct opening opening_at(const struct revival *revival, size_t event)
@@ -30,8 +32,8 @@ static bool stop_together(const struct event *a, const struct event *b)
     return a == b || (a->group >= 0 && a->group == b->group);
 }
 
-/* A bit for each of the load's counters on that CPU that stops when `pinned` does. */
-static uint64_t counters_of(const struct revival *revival, const struct event *pinned, int cpu)
+/* A bit for each of the load's counters on that CPU that stops when `stopped` does. */
+static uint64_t counters_of(const struct revival *revival, const struct event *stopped, int cpu)
 {
     uint64_t mask = 0, next = 1;
 
@@ -41,7 +43,7 @@ static uint64_t counters_of(const struct revival *revival, const struct event *p
         for (size_t i = 0; event_is_opened(event) && !opening.error && i < event->encodings.count; i++) {
             if (!opening_has_encoding(opening, i))
                 continue;
-            if (stop_together(event, pinned) && ranges_contain(event->encodings.items[i].cpus, cpu))
+            if (stop_together(event, stopped) && ranges_contain(event->encodings.items[i].cpus, cpu))
                 mask |= next;
             next <<= 1;
         }
@@ -54,7 +56,7 @@ static bool any_has_stopped(const struct revival *revival, uint64_t mask, int cp
     return mask && run_on_cpu(revival->find_stopped, (uint32_t)cpu, mask) > 0;
 }
 
-static struct plan plan_replacements(struct arena *arena, const struct revival *revival, const struct event *pinned,
+static struct plan plan_replacements(struct arena *arena, const struct revival *revival, const struct event *stopped,
                                      int cpu)
 {
     struct plan part = {.profile = revival->plan->profile, .groups = revival->plan->groups};
@@ -62,7 +64,7 @@ static struct plan plan_replacements(struct arena *arena, const struct revival *
     each (event, revival->plan->events) {
         bool has_opened = !opening_at(revival, (size_t)(event - revival->plan->events.items)).error;
 
-        if (has_opened && stop_together(event, pinned))
+        if (has_opened && stop_together(event, stopped))
             *PUSH(arena, &part.events) = event_on_cpu(arena, event, cpu);
     }
     return part;
@@ -79,11 +81,11 @@ static bool all_count(const struct counters *counters)
 }
 
 /* The old ones go first, so that the program cannot read one of them against the totals that it has started over. */
-static void replace(const struct revival *revival, const struct event *pinned, uint64_t mask, int cpu)
+static void replace(const struct revival *revival, const struct event *stopped, uint64_t mask, int cpu)
 {
     SCOPED_ARENA(scratch);
     CLEANUP(counters_close) struct counters fresh = {0};
-    const struct plan part = plan_replacements(&scratch, revival, pinned, cpu);
+    const struct plan part = plan_replacements(&scratch, revival, stopped, cpu);
     uint32_t first_key = (uint32_t)cpu * revival->shared->info.counters;
     LIST(uint32_t) keys = {0};
 
@@ -96,28 +98,33 @@ static void replace(const struct revival *revival, const struct event *pinned, u
         return;
     each (key, keys)
         map_delete(revival->counters, key);
-    if (run_on_cpu(revival->start_over, (uint32_t)cpu, mask) <= 0)
-        return;
+    each (start_over, revival->start_overs)
+        if (run_on_cpu(*start_over, (uint32_t)cpu, mask) <= 0)
+            return;
     each (key, keys)
         map_replace(revival->counters, key, fresh.all.items[key - keys.items].fds);
 }
 
-static void revive_on_cpu(const struct revival *revival, int cpu)
+/* The last look, at all that were meant, leaves the CPU marked as hotplugged only if one of them is still stopped. */
+static void revive_on_cpu(const struct revival *revival, int cpu, bool is_hotplugged)
 {
     uint64_t all = 0, tried = 0;
 
     each (event, revival->plan->events)
-        if (is_pinned(revival->plan, event))
+        if (is_hotplugged || is_pinned(revival->plan, event))
             all |= counters_of(revival, event, cpu);
+    if (is_hotplugged)
+        run_on_cpu(revival->keep_to, (uint32_t)cpu, all);
     if (!any_has_stopped(revival, all, cpu))
         return;
     each (event, revival->plan->events) {
-        uint64_t mask = is_pinned(revival->plan, event) ? counters_of(revival, event, cpu) & ~tried : 0;
+        uint64_t mask = counters_of(revival, event, cpu) & all & ~tried;
 
         tried |= mask;
         if (any_has_stopped(revival, mask, cpu))
             replace(revival, event, mask, cpu);
     }
+    any_has_stopped(revival, all, cpu);
 }
 
 static bool has_pinned(const struct plan *plan)
@@ -128,28 +135,87 @@ static bool has_pinned(const struct plan *plan)
     return false;
 }
 
-void revive_pinned_counters(const struct shared *shared, const char *bpf_dir, const struct plan *plan)
+/* The online CPUs that the load's program has seen going or coming. */
+static ranges find_hotplugged(struct arena *arena, const struct shared *shared)
+{
+    uint64_t *marks = NEW(arena, uint64_t, shared->info.possible_cpus);
+    ranges marked = {0};
+
+    if (shared->hotplugs < 0 || !map_lookup(shared->hotplugs, &(uint32_t){0}, marks))
+        return marked;
+    for (uint32_t cpu = 0; cpu < shared->info.possible_cpus; cpu++)
+        if (marks[cpu])
+            *PUSH(arena, &marked) = (int)cpu;
+    return marked.count ? ranges_intersect(arena, marked, machine_online_cpus(&(struct machine){.arena = arena}))
+                        : marked;
+}
+
+static void revival_close(struct revival *revival)
+{
+    fd_close(&revival->find_stopped);
+    fd_close(&revival->keep_to);
+    fd_close(&revival->counters);
+    each (start_over, revival->start_overs)
+        fd_close(start_over);
+}
+
+/* A retired load may be reading the same counters, and must start over with them too. */
+static bool open_programs(struct arena *arena, const char *bpf_dir, struct revival *revival)
+{
+    strings directories = shared_retired_dirs(arena, bpf_dir);
+
+    revival->find_stopped = pin_open(bpf_dir, "find_stopped");
+    revival->keep_to = pin_open(bpf_dir, "keep_to");
+    revival->counters = pin_open(bpf_dir, "counters");
+    *PUSH(arena, &directories) = bpf_dir;
+    each (directory, directories) {
+        SCOPED_FD counters = pin_open(*directory, "counters");
+
+        if (map_id(counters) == map_id(revival->counters) &&
+            (*PUSH(arena, &revival->start_overs) = pin_open(*directory, "start_over")) < 0)
+            return false;
+    }
+    return revival->find_stopped >= 0 && revival->counters >= 0;
+}
+
+static bool build_loaded_plan(struct machine *machine, const struct config *config, const struct shared *shared,
+                              struct plan *plan)
+{
+    struct profile profile;
+    struct error error;
+
+    return config_profile(machine->arena, config, shared->info.profile, &profile, &error) == 0 &&
+           plan_build(machine, &profile, config->max_events, plan, &error) == 0 &&
+           plan_fingerprint(plan) == shared->info.fingerprint;
+}
+
+void revive_counters(const struct config *config, const struct shared *shared, const struct plan *plan)
 {
     SCOPED_ARENA(scratch);
+    SCOPED_MACHINE machine = {.arena = &scratch, .tables_dir = config->tables_dir};
+    CLEANUP(revival_close) struct revival revival = {shared, plan, -1, -1, .counters = -1};
+    const ranges hotplugged = find_hotplugged(&scratch, shared);
+    struct plan built;
 
-    /* A retired load may be reading the same counters, and could not be told that they start over. */
-    if (!has_pinned(plan) || shared_retired_dirs(&scratch, bpf_dir).count)
+    if (!hotplugged.count && !(plan && has_pinned(plan)))
         return;
+    if (!plan && !build_loaded_plan(&machine, config, shared, &built))
+        return;
+    revival.plan = plan ?: &built;
 
     /* Whoever holds the lock is doing the same, or is unloading. A counter that runs must never be replaced. */
-    SCOPED_FD lock = dir_open(AT_FDCWD, bpf_dir);
-    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
+    SCOPED_FD lock = dir_open(AT_FDCWD, config->bpf_dir);
+    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0 || !shared_is_in_place(shared, config->bpf_dir) ||
+        !open_programs(&scratch, config->bpf_dir, &revival))
         return;
-
-    SCOPED_FD accounts = pin_open(bpf_dir, "accounts");
-    SCOPED_FD find_stopped = pin_open(bpf_dir, "find_stopped");
-    SCOPED_FD start_over = pin_open(bpf_dir, "start_over");
-    SCOPED_FD counters = pin_open(bpf_dir, "counters");
-    bool is_same_load = accounts >= 0 && map_id(accounts) == map_id(shared->accounts);
-    if (!is_same_load || find_stopped < 0 || start_over < 0 || counters < 0)
-        return;
-
-    const struct revival revival = {shared, plan, find_stopped, start_over, counters};
     for (uint32_t cpu = 0; cpu < shared->info.possible_cpus; cpu++)
-        revive_on_cpu(&revival, (int)cpu);
+        revive_on_cpu(&revival, (int)cpu, ranges_contain(hotplugged, (int)cpu));
+}
+
+void revive_loaded_counters(const struct config *config)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+
+    if (shared_open(&shared, config->bpf_dir, &(struct error){0}) == SHARED_OK)
+        revive_counters(config, &shared, NULL);
 }

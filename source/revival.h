@@ -1,11 +1,19 @@
 /*
- * A pinned event that once finds the PMU full is stopped for good, unless its owner enables it again. The shared
- * backend's have no owner left, so each container's start puts new ones in the place of any that have stopped.
+ * The kernel stops a CPU's counters for good when that CPU goes offline, and a pinned event when it finds the PMU full.
+ * A CPU that comes online has none at all. The shared backend's counters have no owner who would open them again, so
+ * each container's start and each sweep does that.
  */
 #pragma once
 
+#include "config/config.h"
 #include "plan/plan.h"
 #include "source/shared_maps.h"
 
-/* `plan` is the loaded one. Costs nothing unless that has pinned events; gives up where there is still no room. */
-void revive_pinned_counters(const struct shared *shared, const char *bpf_dir, const struct plan *plan);
+/*
+ * `plan` is the loaded one, or NULL to have it built from the configuration, in which case only hotplug is looked for.
+ * Costs one look-up unless a CPU has been hotplugged or the plan has pinned events. Gives up where there is still no
+ * room, or where this process may not open the events.
+ */
+void revive_counters(const struct config *config, const struct shared *shared, const struct plan *plan);
+/* The same for whatever is loaded now, if anything is. */
+void revive_loaded_counters(const struct config *config);

@@ -34,6 +34,12 @@ struct {
     __uint(value_size, sizeof(struct shared_first));
 } firsts SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(key_size, sizeof(struct shared_key));
+    __uint(value_size, sizeof(struct shared_signal));
+} signals SEC(".maps");
+
 /* Large, so it takes memory only for the runs that there are. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -52,6 +58,8 @@ struct known_cgroup {
 
 PER_CPU(cpus, struct shared_cpu, 1);
 PER_CPU(readings, struct shared_readings, 1);
+/* Not 0 while the CPU's counters may have stopped, since it went offline or came online. */
+PER_CPU(hotplugs, __u64, 1);
 PER_CPU(known_cgroups, struct known_cgroup, 1 << KNOWN_CGROUP_BITS);
 
 ARRAY(info, struct shared_info, 1);
@@ -415,7 +423,7 @@ int on_populated(void **arguments)
 }
 
 /* A hook knows a process by its pid in the hook's own namespace, which may be any of those that it is in. */
-static __noinline struct shared_first *find_first(struct task_struct *task)
+static __noinline struct shared_first *find_first(struct task_struct *task, struct shared_key *key)
 {
     enum { DEEPEST_HOOK = 4 };
     struct pid *pid = task->group_leader->thread_pid;
@@ -423,9 +431,10 @@ static __noinline struct shared_first *find_first(struct task_struct *task)
     UP_TO (level, pid->level + 1, DEEPEST_HOOK) {
         struct upid *number =
             (void *)((char *)pid + bpf_core_field_offset(pid->numbers) + level * bpf_core_type_size(struct upid));
-        struct shared_key key = {BPF_CORE_READ(number, ns, ns.inum), (__u64)BPF_CORE_READ(number, nr)};
-        struct shared_first *first = bpf_map_lookup_elem(&firsts, &key);
 
+        *key = (struct shared_key){BPF_CORE_READ(number, ns, ns.inum), (__u64)BPF_CORE_READ(number, nr)};
+
+        struct shared_first *first = bpf_map_lookup_elem(&firsts, key);
         if (first)
             return first;
     }
@@ -451,7 +460,7 @@ SEC("tp_btf/sched_process_exec")
 int on_exec(void **arguments)
 {
     struct task_struct *task = arguments[0];
-    struct shared_first *first = find_first(task);
+    struct shared_first *first = find_first(task, &(struct shared_key){0});
 
     if (!first || first->exec_ns)
         return 0;
@@ -470,7 +479,7 @@ int on_exit(void **arguments)
     enum { SIGNAL_GROUP_EXIT = 4 };
     struct task_struct *task = arguments[0];
     struct signal_struct *signal = task->signal;
-    struct shared_first *first = signal->live.counter ? 0 : find_first(task);
+    struct shared_first *first = signal->live.counter ? 0 : find_first(task, &(struct shared_key){0});
 
     if (!first || first->has_exited)
         return 0;
@@ -479,6 +488,53 @@ int on_exit(void **arguments)
     else
         first->wait_status = task->group_leader->exit_code;
     *(volatile __u32 *)&first->has_exited = 1;
+    return 0;
+}
+
+/* The arguments are: the signal, its siginfo, and the task that gets it. It runs in the process that sends it. */
+SEC("tp_btf/signal_generate")
+int on_signal(void **arguments)
+{
+    enum { NUMBER_OF_SIGKILL = 9, NUMBER_OF_SIGTERM = 15, FROM_KERNEL = 1 };
+    struct task_struct *task = arguments[2], *sender = bpf_get_current_task_btf();
+    struct kernel_siginfo *details = arguments[1];
+    struct shared_signal signal = {.number = (__u32)(long)arguments[0]};
+    struct shared_key key;
+
+    if (task->cgroups->dfl_cgrp->kn->id == sender->cgroups->dfl_cgrp->kn->id)
+        return 0;
+    /* Only kill(2) has a code of 0. So has the signal of cgroup.kill, which comes with no siginfo. */
+    if ((long)details == FROM_KERNEL || BPF_CORE_READ(details, si_code))
+        return 0;
+
+    struct shared_first *first = find_first(task, &key);
+    if (!first || first->has_exited)
+        return 0;
+
+    int asks_to_end = signal.number == NUMBER_OF_SIGKILL || signal.number == NUMBER_OF_SIGTERM;
+    struct shared_signal *earlier = bpf_map_lookup_elem(&signals, &key);
+    if (!asks_to_end && earlier && earlier->number == NUMBER_OF_SIGTERM && earlier->tie.token == first->tie.token)
+        return 0;
+    signal.tie = first->tie;
+    BPF_CORE_READ_STR_INTO(&signal.sender, sender, group_leader, comm);
+    bpf_map_update_elem(&signals, &key, &signal, BPF_ANY);
+    return 0;
+}
+
+static __always_inline void set_hotplug_mark(__u64 value)
+{
+    __u64 *mark = bpf_map_lookup_elem(&hotplugs, &(__u32){0});
+
+    if (mark)
+        *mark = value;
+}
+
+/* The first argument is the CPU that goes or comes. Some of the steps run on that CPU itself. */
+SEC("tp_btf/cpuhp_exit")
+int on_hotplug(void **arguments)
+{
+    if ((__u32)(long)arguments[0] == bpf_get_smp_processor_id())
+        set_hotplug_mark(1);
     return 0;
 }
 
@@ -497,17 +553,38 @@ int flush(void **arguments __attribute__((unused)))
     return enter(cpu, task, 1);
 }
 
-/* These two are attached to nothing either. The argument has a bit for each counter that is meant. See revival.h. */
+/* Global, to be verified once. */
+__noinline int has_stopped(__u32 index)
+{
+    struct bpf_perf_event_value earlier, later;
+
+    return bpf_perf_event_read_value(&counters, index, &earlier, sizeof earlier) ||
+           bpf_perf_event_read_value(&counters, index, &later, sizeof later) || later.enabled == earlier.enabled;
+}
+
+/* These three are attached to nothing either. The argument has a bit for each counter that is meant. See revival.h. */
 SEC("raw_tp")
 int find_stopped(__u64 *arguments)
 {
     __u32 count = settings.counters, first = bpf_get_smp_processor_id() * count;
-    __u64 meant = arguments[0];
-    struct bpf_perf_event_value now;
+    __u64 meant = arguments[0] & ~(settings.clocks | settings.switches);
 
+    set_hotplug_mark(1);
     UP_TO (i, count, SHARED_MOST_COUNTERS)
-        if (meant >> i & 1 && bpf_perf_event_read_value(&counters, first + i, &now, sizeof now))
+        if (meant >> i & 1 && has_stopped(first + i))
             return 1;
+    set_hotplug_mark(0);
+    return 0;
+}
+
+/* For a CPU that was offline at the load: all counters but these are of another kind of core. */
+SEC("raw_tp")
+int keep_to(__u64 *arguments)
+{
+    struct shared_readings *here = readings_here();
+
+    if (here)
+        here->foreign = ~arguments[0];
     return 0;
 }
 

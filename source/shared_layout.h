@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include <linux/types.h>
+#include "cgroup/anon_peak.h"
+#include "cgroup/inner_totals.h"
 
 #define SHARED_LAYOUT "v1"
 #define SHARED_MOST_COUNTERS 64
@@ -41,12 +42,15 @@ struct shared_run {
     char run_dir[152];
 };
 
-/* The key of `firsts`: a pid namespace and a pid in it. Of `endings`: a hierarchy's number and a cgroup's id in it. */
+/*
+ * The key of `firsts` and `signals`: a pid namespace and a pid in it. Of `endings`, `trees` and `setups`: a hierarchy's
+ * number and a cgroup's id in it.
+ */
 struct shared_key {
     __u64 space, id;
 };
 
-/* The values of both begin with the run that they belong to. */
+/* The values of all five begin with the run that they belong to. */
 struct shared_tie {
     __u64 cgroup_id, token;
 };
@@ -61,6 +65,13 @@ struct shared_first {
     struct shared_sum at_exec[SHARED_MOST_COUNTERS];
 };
 
+/* The latest signal that a run's first process was sent from outside its cgroup. SIGTERM and SIGKILL outrank others. */
+struct shared_signal {
+    struct shared_tie tie;
+    __u64 number;
+    char sender[16]; /* its command name */
+};
+
 enum shared_ending_part {
     ENDING_CPU_TIME = 1,
     ENDING_PRESSURE = 2,
@@ -69,11 +80,14 @@ enum shared_ending_part {
     ENDING_REFAULTS = 16,
     ENDING_IO = 32,
     ENDING_PIDS = 64,
+    /* These two are of a struct shared_tree. */
+    ENDING_MEMORY_SAMPLE = 128,
+    ENDING_REFUSALS = 256,
 };
 
 #define ENDING_MOST_DISKS 8
 
-/* What the kernel had accounted to a cgroup when that was removed. */
+/* What the kernel had accounted to a cgroup when that was removed; or in `setups`, to a container at its exec. */
 struct shared_ending {
     struct shared_tie tie;
     __u32 parts;        /* that are known; written last */
@@ -87,6 +101,33 @@ struct shared_ending {
     struct {
         __u64 major, read, written;
     } disks[ENDING_MOST_DISKS];
+};
+
+#define TREE_MOST_ANCESTORS 8
+
+/* Of a cgroup's own tasks. Unlike the kernel's sums for a whole subtree, these never lag. */
+struct shared_usage {
+    __u64 cpu_ns, user_ticks_ns, system_ticks_ns, refaults;
+};
+
+/* Beside each ending: what lies above and inside its cgroup, and the totals for which an ending has no room. */
+struct shared_tree {
+    struct shared_tie tie;
+    struct inner_totals removed; /* of the cgroups inside it that have been removed */
+    struct shared_usage usage;   /* of those too, and of the cgroup itself once that has been removed */
+    __u64 is_from_birth;         /* no cgroup inside it had been removed before this entry was made */
+
+    /* Only in the entry of cgroup v2: the container's memory, sampled while it is on a CPU. */
+    __u64 memory_cgroup_id; /* 0 for none */
+    __u64 sampled_ns;
+    struct anon_peak anon_peak;
+
+    /* As the cgroup was removed. */
+    __u32 parts; /* that are known, and ENDING_IO if the ending's is whole; written last */
+    __u32 has_hung;
+    __u64 oom_group_kills, refusals;
+    struct memory_sample memory;
+    __u64 ancestors_throttled_ns[TREE_MOST_ANCESTORS]; /* by their own limits, from the parent up */
 };
 
 /* What runs on a CPU. Readers go by it to leave alone the CPUs that have nothing for them. */
@@ -145,5 +186,5 @@ struct shared_details {
 
 /* Set by the loader for the programs that read a cgroup's totals. */
 struct totals_settings {
-    __u32 possible_cpus, counters;
+    __u32 possible_cpus, counters, page_size;
 };

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "cgroup/controllers.h"
+#include "cgroup/limits.h"
 #include "pmu/resolve.h"
 #include "source/bpf_object.h"
 #include "source/counters.h"
@@ -13,6 +13,7 @@
 #include "source/shared_match.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -167,6 +168,7 @@ static int size_maps(const struct loading *loading, bool keeps_histories)
                ?: size_map(loading, "accounts", info->capacity, shared_account_size(info->counters))
                ?: size_map(loading, "runs", info->capacity, sizeof(struct shared_run))
                ?: size_map(loading, "firsts", info->capacity, first_size)
+               ?: size_map(loading, "signals", info->capacity, sizeof(struct shared_signal))
                ?: size_map(loading, "histories", keeps_histories ? info->capacity : 1, HISTORY_SIZE(info->counters));
 }
 
@@ -186,6 +188,8 @@ static int load_object(struct loading *loading, struct error *error)
     if (!object)
         return fail_errno(error, "cannot open the embedded BPF program");
     object_load_if_possible(object, kernel, "on_arrival", true);
+    object_load_if_possible(object, kernel, "on_hotplug", true);
+    object_load_if_possible(object, kernel, "on_signal", loading->reads_cgroups);
     object_load_if_possible(object, kernel, "on_exec", can_add_up_cpus());
     settings->deepest = loading->deepest;
     settings->possible_cpus = loading->info.possible_cpus;
@@ -226,7 +230,8 @@ static int fill_counters(const struct loading *loading, struct error *error)
     return 0;
 }
 
-/* No counter is foreign to a CPU that is offline now: if that comes online, its share must be seen to be missing. */
+/* No counter is foreign to a CPU that is offline now: until it has its counters, its share must be seen to be missing.
+ */
 static const struct shared_readings *first_readings(const struct loading *loading)
 {
     struct shared_readings *readings = NEW(loading->arena, struct shared_readings, loading->info.possible_cpus);
@@ -237,6 +242,14 @@ static const struct shared_readings *first_readings(const struct loading *loadin
             if (!ranges_contain(loading->counters.all.items[i].encoding->cpus, *cpu))
                 readings[*cpu].foreign |= UINT64_C(1) << i;
     return readings;
+}
+
+/* Borrowed counters may have stopped before this load's program could see a CPU go. The next start looks. */
+static const uint64_t *first_hotplug_marks(const struct loading *loading)
+{
+    uint64_t *marks = NEW(loading->arena, uint64_t, loading->info.possible_cpus);
+
+    return memset(marks, loading->lender != NULL, loading->info.possible_cpus * sizeof *marks);
 }
 
 static const struct shared_details *describe_details(const struct loading *loading)
@@ -260,6 +273,7 @@ static int fill_maps(const struct loading *loading, struct error *error)
     if (!loading->lender && fill_counters(loading, error) < 0)
         return -1;
     if (!set_only_entry(loading, "readings", first_readings(loading)) ||
+        !set_only_entry(loading, "hotplugs", first_hotplug_marks(loading)) ||
         !set_only_entry(loading, "details", describe_details(loading)) ||
         !set_only_entry(loading, "info", &loading->info))
         return fail_errno(error, "cannot fill the shared backend's maps");
@@ -268,34 +282,40 @@ static int fill_maps(const struct loading *loading, struct error *error)
 
 static int set_totals_settings(const struct loading *loading, const struct bpf_object *object)
 {
-    const struct totals_settings settings = {loading->info.possible_cpus, loading->info.counters};
+    const struct totals_settings settings = {loading->info.possible_cpus, loading->info.counters,
+                                             (unsigned)getpagesize()};
 
     return bpf_map__set_initial_value(object_map(object, ".rodata"), &settings, sizeof settings);
-}
-
-/* A kernel that cannot run this still counts. The totals of a cgroup that has gone are then marked as incomplete. */
-static void load_endings(const struct loading *loading)
-{
-    SCOPED_OBJECT *object = object_open(endings_object, endings_object_end);
-    uint32_t capacity = loading->info.capacity * (uint32_t)controllers_hierarchy_count();
-
-    if (!object || set_totals_settings(loading, object) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "endings"), capacity) < 0 || bpf_object__load(object) < 0 ||
-        object_attach_all(object, loading->place) < 0 ||
-        object_pin_maps(object, (const char *const[]){"endings", NULL}, loading->place) < 0)
-        log_warning(
-            "this kernel refused the shared backend's program for the last totals of a container's cgroup (none before "
-            "Linux 6.1 can run it; --verbose says more); reports will mark those totals as incomplete");
 }
 
 static int lend_maps(const struct loading *loading, const struct bpf_object *borrower)
 {
     static const char *const names[] = {"accounts", "runs", "histories", "cpus", "readings"};
 
-    for (size_t i = 0; i < LENGTH(names); i++)
-        if (bpf_map__reuse_fd(object_map(borrower, names[i]), bpf_map__fd(object_map(loading->object, names[i]))) < 0)
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        struct bpf_map *borrowed = object_map(borrower, names[i]);
+
+        if (borrowed && bpf_map__reuse_fd(borrowed, bpf_map__fd(object_map(loading->object, names[i]))) < 0)
             return -1;
+    }
     return 0;
+}
+
+/* A kernel that cannot run this still counts. The totals of a cgroup that has gone are then marked as incomplete. */
+static void load_endings(const struct loading *loading)
+{
+    SCOPED_OBJECT *object = object_open(endings_object, endings_object_end);
+    uint32_t cgroups = loading->info.capacity * (uint32_t)controllers_hierarchy_count();
+
+    if (!object || set_totals_settings(loading, object) < 0 || lend_maps(loading, object) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "endings"), cgroups) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "trees"), cgroups) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "setups"), loading->info.capacity) < 0 ||
+        bpf_object__load(object) < 0 || object_attach_all(object, loading->place) < 0 ||
+        object_pin_maps(object, (const char *const[]){"endings", "trees", "setups", NULL}, loading->place) < 0)
+        log_warning(
+            "this kernel refused the shared backend's program for the last totals of a container's cgroup (none before "
+            "Linux 6.1 can run it; --verbose says more); reports will mark those totals as incomplete");
 }
 
 static int load_sampler(const struct loading *loading)
@@ -315,7 +335,8 @@ static int load_sampler(const struct loading *loading)
 static int pin_all(const struct loading *loading, struct error *error)
 {
     /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
-    static const char *const maps[] = {"counters", "accounts", "runs", "firsts", "cpus", "details", "info", NULL};
+    static const char *const maps[] = {"counters", "accounts", "runs",    "firsts", "signals",
+                                       "hotplugs", "cpus",     "details", "info",   NULL};
     const struct bpf_object *object = loading->object;
     const struct pin_place place = loading->place;
 
@@ -328,7 +349,8 @@ static int pin_all(const struct loading *loading, struct error *error)
     if (object_attach_all(object, place) < 0)
         return fail_to_load(error, WHAT, "attaching the program");
     if (object_pin_program(object, "find_stopped", place) < 0 || object_pin_program(object, "start_over", place) < 0 ||
-        object_pin_program(object, "flush", place) < 0 || object_pin_maps(object, maps, place) < 0)
+        object_pin_program(object, "keep_to", place) < 0 || object_pin_program(object, "flush", place) < 0 ||
+        object_pin_maps(object, maps, place) < 0)
         return fail_errno(error, "cannot pin in %s/" SHARED_LAYOUT, place.bpf_dir);
     return 0;
 }
@@ -422,6 +444,29 @@ static int check_load(const char *bpf_dir, struct error *error)
     return 0;
 }
 
+/* The maps are charged to the loader's cgroup. In a pod, going over its limit would end in an OOM kill at each start.
+ */
+static int check_memory_limit(const struct loading *loading, struct error *error)
+{
+    CLEANUP(cgroup_files_close) struct cgroup_files files;
+    const struct shared_info *info = &loading->info;
+    uint64_t bytes = (uint64_t)info->capacity * info->possible_cpus * shared_account_size(info->counters);
+    struct controllers controllers = {0};
+    struct cgroup own;
+
+    if (cgroup_of_self(loading->arena, &own, error) == 0)
+        controllers = controllers_find(loading->arena, &own);
+    cgroup_files_open(&controllers, limit_files(LIMIT_MEMORY), &files);
+
+    uint64_t limit = (uint64_t)limit_read(&files, LIMIT_MEMORY).value;
+    if (!limit || bytes <= limit / 2)
+        return 0;
+    return fail(error,
+                "the shared backend's maps would take %" PRIu64 " MiB on %u CPUs, over half of this process's memory "
+                "limit of %" PRIu64 " MiB; raise that limit, or lower \"shared_max_containers\"",
+                bytes >> 20, info->possible_cpus, limit >> 20);
+}
+
 static int prepare(struct loading *loading, struct error *error)
 {
     const struct target machine = {.kind = TARGET_MACHINE};
@@ -434,7 +479,7 @@ static int prepare(struct loading *loading, struct error *error)
         describe_borrowed(loading);
     else if (counters_open(loading->arena, loading->plan, machine, &loading->counters, error) < 0)
         return -1;
-    return describe(loading, error) ?: load_object(loading, error) ?: fill_maps(loading, error);
+    return describe(loading, error) ?: check_memory_limit(loading, error) ?: load_object(loading, error) ?: fill_maps(loading, error);
 }
 
 static int stage(struct loading *loading, struct error *error)

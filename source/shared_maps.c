@@ -37,6 +37,10 @@ static int open_maps(struct shared *shared, const char *bpf_dir)
     shared->cpus = pin_open(bpf_dir, "cpus");
     shared->details = pin_open(bpf_dir, "details");
     shared->endings = pin_open(bpf_dir, "endings");
+    shared->trees = pin_open(bpf_dir, "trees");
+    shared->setups = pin_open(bpf_dir, "setups");
+    shared->signals = pin_open(bpf_dir, "signals");
+    shared->hotplugs = pin_open(bpf_dir, "hotplugs");
     shared->histories = pin_open(bpf_dir, "histories");
     shared->samplers = pin_open(bpf_dir, "samplers");
     shared->start_sampling = pin_open(bpf_dir, "start_sampling");
@@ -96,6 +100,10 @@ void shared_close(struct shared *shared)
     fd_close(&shared->cpus);
     fd_close(&shared->details);
     fd_close(&shared->endings);
+    fd_close(&shared->trees);
+    fd_close(&shared->setups);
+    fd_close(&shared->signals);
+    fd_close(&shared->hotplugs);
     fd_close(&shared->histories);
     fd_close(&shared->samplers);
     fd_close(&shared->start_sampling);
@@ -297,11 +305,13 @@ cgroup_id_list shared_list(struct arena *arena, const struct shared *shared, int
     return (cgroup_id_list){keys.items, keys.count};
 }
 
-/* Large enough for the value of either. */
+/* Large enough for the value of any. */
 union tied_value {
     struct shared_tie tie;
     struct shared_first first;
+    struct shared_signal signal;
     struct shared_ending ending;
+    struct shared_tree tree;
 };
 
 void shared_untie(int map, struct shared_key key, uint64_t token)

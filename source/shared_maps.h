@@ -12,13 +12,14 @@ struct shared {
     int cpus, details;
     int endings; /* and these also before Linux 6.1 */
     int histories, samplers, start_sampling;
-    uint64_t directory; /* the inode of the one that it is pinned in */
+    int trees, setups, signals, hotplugs; /* a load may lack these too, if another version has made it */
+    uint64_t directory;                   /* the inode of the one that it is pinned in */
     struct shared_info info;
 };
 
 #define SHARED_CLOSED                                                                                                  \
     {                                                                                                                  \
-        -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, .directory = 0                                                         \
+        -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, .directory = 0                                         \
     }
 
 #define SHARED_OUTDATED_REMEDY "run \"oci-perf shared start\", which leaves running containers as they are"
@@ -69,6 +70,7 @@ typedef LIST(uint64_t) cgroup_id_list;
 cgroup_id_list shared_list(struct arena *arena, const struct shared *shared, int map);
 size_t shared_account_size(size_t counters);
 
-/* For `firsts` and `endings`: removes an entry if it is that run's; and removes those whose run has no account. */
+/* For the maps whose values begin with a tie: removes an entry if it is that run's; and removes those whose run has no
+ * account. */
 void shared_untie(int map, struct shared_key key, uint64_t token);
 void shared_collect_untied(const struct shared *shared, int map);

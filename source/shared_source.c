@@ -1,5 +1,7 @@
 /* A container's account in the maps of the shared backend. It takes no process and no fd. */
 #include "base/process.h"
+#include "oci/commands.h"
+#include "source/endings.h"
 #include "source/history.h"
 #include "source/pins.h"
 #include "source/revival.h"
@@ -8,6 +10,7 @@
 #include "source/source.h"
 
 #include <linux/magic.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 struct account {
@@ -20,6 +23,7 @@ struct account {
     struct shared_key first; /* its process, in the map of those */
     indexes counters;        /* the load's, one for each tally */
     bool is_whole;           /* those are all of them */
+    bool sees_failed_start;  /* the first process was the runtime's, and the load sees its exec */
 };
 
 static struct shared_tie tie_of(const struct account *account)
@@ -137,8 +141,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     bool is_whole = shared->info.fingerprint == plan_fingerprint(target->plan);
     struct shared_match match;
 
-    if (is_whole)
-        revive_pinned_counters(shared, target->config->bpf_dir, target->plan);
+    revive_counters(target->config, shared, is_whole ? target->plan : NULL);
 
     enum attach_result result = open_account(source, target, error);
     if (result != ATTACH_OK)
@@ -154,7 +157,9 @@ static enum attach_result attach(struct source *source, const struct source_targ
                                     .map_id = map_id(shared->accounts),
                                     .first = {pid_namespace(), (unsigned)target->pid},
                                     .counters = match.counters,
-                                    .is_whole = is_whole};
+                                    .is_whole = is_whole,
+                                    .sees_failed_start =
+                                        target->is_runtimes_process && pin_exists(target->config->bpf_dir, "on_exec")};
     const struct shared_first first = {.tie = {target->cgroup.id, target->token},
                                        .exec_ns = target->awaits_exec ? 0 : SHARED_EXEC_MISSED};
     if (shared->firsts >= 0)
@@ -213,6 +218,31 @@ static bool is_known_to_be_gone(const struct account *account)
     return !account->bpf_device || nearest.device == account->bpf_device;
 }
 
+/* A crash is the program's own failure, even while it is being stopped. */
+static bool is_answer_to(unsigned sent, struct exit_state exit)
+{
+    bool asks_to_end = sent == SIGTERM || sent == SIGKILL;
+
+    return exit_signal(exit) == sent || (asks_to_end && exit.how == EXIT_BY_CODE);
+}
+
+/* An outsider with an unknown name may be an engine too, or an administrator. */
+static void find_stopper(const struct source *source, struct exit_state *exit)
+{
+    const struct account *account = source->state;
+    int signals = source_shared_maps(source)->signals;
+    struct shared_signal sent;
+
+    if (signals < 0)
+        return;
+    exit->stopper = STOPPER_NONE;
+    if (!map_lookup(signals, &account->first, &sent) || sent.tie.token != account->token ||
+        !is_answer_to((unsigned)sent.number, *exit))
+        return;
+    sent.sender[sizeof sent.sender - 1] = '\0';
+    exit->stopper = command_is_engines(sent.sender) ? STOPPER_ENGINE : STOPPER_NOT_KNOWN;
+}
+
 static void read_first_process(struct source *source)
 {
     const struct account *account = source->state;
@@ -220,8 +250,11 @@ static void read_first_process(struct source *source)
 
     if (!find_first_process(source, &first))
         return;
-    if (first.has_exited)
+    if (first.has_exited) {
         source->exit = exit_state_of((int)first.wait_status);
+        find_stopper(source, &source->exit);
+        source->never_started = account->sees_failed_start && !first.exec_ns;
+    }
     if (!first.exec_ns || first.exec_ns == SHARED_EXEC_MISSED)
         return;
     source->exec_ns = first.exec_ns;
@@ -229,6 +262,8 @@ static void read_first_process(struct source *source)
         struct tally *tally = &source->tallies.items[i];
         struct shared_sum sum = first.at_exec[account->counters.items[i]];
 
+        /* An event is enabled for just the container's CPU time, on the CPUs that it counts. */
+        source->setup_cpu_ns = (struct setup_part){true, MAX(source->setup_cpu_ns.value, sum.enabled_ns), 0};
         tally->setup =
             setup_of_reading((struct reading){sum.value, sum.enabled_ns, excess(sum.enabled_ns, sum.waiting_ns)});
         if (!tally->setup.is_known)
@@ -288,6 +323,7 @@ static void save(const struct source *source, struct json_writer *writer)
     put_u64(writer, "cpus", account->cpus);
     put_u64(writer, "bpf_device", account->bpf_device);
     put_u64(writer, "map_id", account->map_id);
+    put_bool(writer, "sees_failed_start", account->sees_failed_start);
     put_array(writer, "tallies");
     each (tally, source->tallies)
         tally_save(tally, writer);
@@ -327,7 +363,8 @@ static int restore(struct source *source, const struct source_target *target, co
                                     json_get_u64(state, "map_id"),
                                     {json_get_u64(state, "pid_namespace"), json_get_u64(state, "pid")},
                                     restore_counters(source->arena, json_get(state, "counters"), tally_count),
-                                    !json_get(state, "counters")};
+                                    !json_get(state, "counters"),
+                                    json_get_bool(state, "sees_failed_start")};
     const struct json *saved = json_first(json_get(state, "tallies"));
 
     if (!account.bpf_dir || !account.cgroup.directory || tally_count > SHARED_MOST_COUNTERS)
@@ -347,6 +384,7 @@ static void detach(struct source *source)
     if (find_load(source) != SHARED_OK)
         return;
     shared_untie(source_shared_maps(source)->firsts, account->first, account->token);
+    shared_untie(source_shared_maps(source)->signals, account->first, account->token);
     shared_unregister(source_shared_maps(source), account->cgroup.id, account->token);
     if (!shared_is_in_place(source_shared_maps(source), account->bpf_dir))
         shared_remove_spent(account->bpf_dir);
@@ -398,7 +436,8 @@ static void collect_in(const char *directory, abandoned_test *is_abandoned, void
         if (source_owner_is_gone(&runs[i], is_abandoned, context))
             shared_unregister(&shared, ids[i], runs[i].token);
     shared_collect_untied(&shared, shared.firsts);
-    shared_collect_untied(&shared, shared.endings);
+    shared_collect_untied(&shared, shared.signals);
+    endings_collect(&shared);
     history_collect(&shared);
     shared_spare_arrivals(&shared, directory);
 }

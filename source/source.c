@@ -7,13 +7,19 @@
 
 struct source source_new(const struct source_type *type, struct arena *arena, struct source_cache *cache)
 {
-    return (struct source){.type = type, .arena = arena, .cache = cache, .directory = -1};
+    return (struct source){.type = type, .arena = arena, .cache = cache};
 }
 
 void source_add_waker(struct source *source, int fd)
 {
     if (fd >= 0)
         *PUSH(source->arena, &source->wakers) = fd;
+}
+
+void source_add_directory(struct source *source, int *fd)
+{
+    if (*fd >= 0)
+        *PUSH(source->arena, &source->directories) = fd;
 }
 
 const struct shared *source_shared_maps(const struct source *source)

@@ -51,6 +51,7 @@ struct source_target {
     bool is_running;                   /* it may have threads and children already */
     bool follows_all_threads;  /* and a source that follows tasks is to open its events on each, whatever that costs */
     bool awaits_exec;          /* the runtime is still setting up, and the process's next exec will be the program */
+    bool is_runtimes_process;  /* its name shows that, so that an exit before the exec is a failure to start */
     bool may_use_part_of_load; /* the shared backend serves it even if that has other events too */
     uint64_t started_ns;       /* CLOCK_MONOTONIC: of the run */
     uint64_t token;            /* the same for one process, and different after a restart */
@@ -102,18 +103,20 @@ struct source {
     size_t fds;               /* that a keeper would hold for it */
     const char *note;         /* for the report, or NULL */
     struct opening *openings; /* one for each event of the plan; NULL if it opened none of them */
-    int directory; /* an fd that it goes on reading through, or -1. A sandbox may put another in its place. */
+    LIST(int *) directories;  /* fds that it goes on reading through. A sandbox may put others in their place. */
     ranges wakers; /* fds on which a keeper waits, to `drain` it in time. `watch` may set this and the above too. */
-    bool uses_bpf; /* a sandbox must let it */
+    uint64_t drain_due_ns; /* CLOCK_MONOTONIC: a keeper calls `drain` by then; 0 for no such time. `drain` moves it. */
+    bool uses_bpf;         /* a sandbox must let it */
     bool competes_with_shared; /* the shared backend held hardware counters when it attached */
     bool includes_idle_time;   /* its events run on a CPU that has nothing to do */
 
     /* From `read`. */
-    tally_list tallies;          /* one for each encoding that opened, in the plan's order */
-    const char *gap;             /* why all its counts may be too low, or NULL */
-    const char *estimate_reason; /* for its scaled counts, if the usual one is not the whole truth; or NULL */
-    uint64_t last_active_ns;     /* when the container last ran, on CLOCK_MONOTONIC; 0 if that is not known */
-    uint64_t exec_ns;            /* when its program began, likewise */
+    tally_list tallies;             /* one for each encoding that opened, in the plan's order */
+    const char *gap;                /* why all its counts may be too low, or NULL */
+    uint64_t last_active_ns;        /* when the container last ran, on CLOCK_MONOTONIC; 0 if that is not known */
+    uint64_t exec_ns;               /* when its program began, likewise. `drain` may set this and the next two. */
+    struct setup_part setup_cpu_ns; /* the CPU time that it had counted by then */
+    bool never_started;             /* the runtime's process ended without executing the program */
     struct exit_state exit;
     const struct total *totals;         /* one for each resource; or NULL */
     LIST(struct source_sample) samples; /* the oldest first */
@@ -154,15 +157,19 @@ struct source_type {
     void (*watch)(struct source *source);
     /* May be NULL. Takes in what the kernel has queued; cheap, and called whenever the keeper wakes. */
     void (*drain)(struct source *source);
+    /* May be NULL. For a companion: called as soon as the backend has an `exec_ns`, and again before each `read`. */
+    void (*after_exec)(struct source *source, const struct source *backend);
     /* For a backend. Whether it is known that none of the container's processes is left. */
     bool (*is_empty)(struct source *source);
     /* NULL only beside `await_exit`. */
     enum read_result (*read)(struct source *source);
     /* May be NULL. Drops what it had up to the last `read`, beside its tallies. Not for one that was restored. */
     void (*reset)(struct source *source);
-    /* May be NULL. Sets `exit` for a first process that has ended, and waits for that until `interrupter` is readable.
+    /*
+     * May be NULL. Sets `exit` for a first process that has ended, and waits for that until the deadline, or until
+     * `interrupter` is readable. Returns true if the exit is still unknown, and whoever is to tell it is still there.
      */
-    void (*await_exit)(struct source *source, uint64_t deadline, int interrupter);
+    bool (*await_exit)(struct source *source, uint64_t deadline, int interrupter);
     /* Both are NULL for a source that only a keeper has. They write and read members of the run's "state". */
     void (*save)(const struct source *source, struct json_writer *writer);
     int (*restore)(struct source *source, const struct source_target *target, const struct json *state,
@@ -181,6 +188,8 @@ extern const struct source_type totals_source, exit_source, attribution_source;
 struct source source_new(const struct source_type *type, struct arena *arena, struct source_cache *cache);
 /* Does nothing for -1. */
 void source_add_waker(struct source *source, int fd);
+/* `fd` must stay where it is. Does nothing if it is -1. */
+void source_add_directory(struct source *source, int *fd);
 /* For `attach`: takes over what the counters have opened. */
 struct counters;
 void source_take_counters(struct source *source, const struct source_target *target, const struct counters *counters);

@@ -102,7 +102,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     if (family_follow(source->arena, threads, target->online, &state->family, &problem) < 0 && !state->standing_gap)
         state->standing_gap = arena_printf(source->arena, "it may be too low: %s", problem.message);
     if (target->awaits_exec)
-        exec_split_open(source->arena, target->plan, counters, target->pid, &state->split);
+        exec_split_open(source->arena, target, counters, &state->split);
 
     source_take_counters(source, target, counters);
     each (fd, state->family.fds)
@@ -121,7 +121,7 @@ static void drain(struct source *source)
 {
     struct task_state *state = source->state;
 
-    exec_split_drain(&state->split, &state->counters);
+    exec_split_drain(&state->split, &state->counters, source);
     family_drain(&state->family);
 }
 
@@ -169,7 +169,6 @@ static enum read_result read_counters(struct source *source)
     struct task_state *state = source->state;
 
     exec_split_read(&state->split, &state->counters);
-    source->exec_ns = state->split.exec_ns;
     source->gap = find_gap(state);
     for (size_t i = 0; i < source->tallies.count; i++)
         weigh_exits(&source->tallies.items[i], state->losses[i], &state->family);

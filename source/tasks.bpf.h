@@ -44,6 +44,9 @@ struct signal_struct {
     int group_exit_code;
     atomic_t live;
 };
+struct kernel_siginfo {
+    int si_code;
+};
 struct sched_info {
     unsigned long pcount;
     unsigned long long run_delay;

@@ -11,7 +11,8 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 enum cgroup_subsys_id { cpu_cgrp_id, io_cgrp_id, memory_cgrp_id, pids_cgrp_id };
 enum psi_states { PSI_IO_SOME, PSI_MEM_SOME, PSI_CPU_SOME, PSI_CPU_FULL, PSI_NONIDLE };
-enum memcg_memory_event { MEMCG_OOM_KILL };
+enum memcg_memory_event { MEMCG_MAX, MEMCG_OOM, MEMCG_OOM_KILL, MEMCG_OOM_GROUP_KILL };
+enum pidcg_event { PIDCG_FORKFAIL };
 enum node_stat_item { WORKINGSET_REFAULT_ANON, NR_VM_NODE_STAT_ITEMS };
 
 struct list_head {
@@ -37,7 +38,7 @@ struct cgroup_rstat_base_cpu {
     struct cgroup_base_stat bstat, last_bstat;
 };
 struct psi_group_cpu {
-    __u32 times[1], times_prev[1];
+    __u32 state_mask, times[1], times_prev[1];
 };
 struct psi_group {
     struct psi_group_cpu *pcpu;
@@ -58,6 +59,8 @@ struct cgroup_root {
     int hierarchy_id;
 };
 struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
     struct list_head children;
 };
 struct cgroup {
@@ -74,6 +77,7 @@ struct cfs_bandwidth {
     __u64 quota, throttled_time;
 };
 struct task_group {
+    struct task_group *parent;
     struct cfs_rq **cfs_rq; /* or in the newest kernels a per-CPU pointer */
     struct cfs_bandwidth cfs_bandwidth;
 };
@@ -81,7 +85,11 @@ struct cfs_rq {
     struct task_group *tg;
     __u64 throttled_clock_self_time;
 };
+typedef struct {
+    __s64 counter;
+} atomic_long_t;
 struct page_counter {
+    atomic_long_t usage;
     unsigned long watermark, max;
 };
 struct memcg_vmstats {
@@ -90,18 +98,19 @@ struct memcg_vmstats {
 struct memcg_vmstats_percpu {
     long state[1], state_prev[1];
 };
-typedef struct {
-    __s64 counter;
-} atomic_long_t;
 struct mem_cgroup {
     struct page_counter memory;
-    atomic_long_t memory_events[1];
+    _Bool oom_group;
+    int oom_kill_disable; /* only where cgroup v1 is built in */
+    atomic_long_t memory_events[1], memory_events_local[1];
     struct memcg_vmstats *vmstats;
     struct memcg_vmstats_percpu *vmstats_percpu;
 };
 struct pids_cgroup {
     __s64 watermark;
     atomic_long_t limit;
+    atomic_long_t events_local[1]; /* from Linux 6.11 */
+    atomic_long_t events_limit;    /* before it */
 };
 struct gendisk {
     int major;
@@ -144,7 +153,13 @@ struct bpf_array {
 
 #define V2_HIERARCHY 0
 
-const volatile struct totals_settings settings = {1, 1};
+const volatile struct totals_settings settings = {1, 1, 1};
+
+/* The loader puts the map of that name from shared.bpf.c in its place. */
+#define BORROWED(name)                                                                                                 \
+    struct {                                                                                                           \
+        __uint(type, BPF_MAP_TYPE_HASH);                                                                               \
+    } name SEC(".maps")
 
 /* Only its address matters: see on_cpu. */
 PER_CPU(landmark, __u64, 1);
@@ -228,10 +243,13 @@ static __noinline __u32 take_cpu_time(struct shared_ending *ending, struct cgrou
     return ENDING_CPU_TIME;
 }
 
+/* A state that goes on is in the kernel's sum up to when that was last made, and not yet in the CPU's own time. */
 static __always_inline __u32 recent_time(struct psi_group_cpu *times, __u64 state)
 {
-    return (__u32)WORD(struct psi_group_cpu, times, times, state) -
-           (__u32)FIRST_ROW_WORD(struct psi_group_cpu, times, times_prev, state);
+    __u32 recent = (__u32)WORD(struct psi_group_cpu, times, times, state) -
+                   (__u32)FIRST_ROW_WORD(struct psi_group_cpu, times, times_prev, state);
+
+    return BPF_CORE_READ(times, state_mask) >> state & 1 && (__s32)recent < 0 ? 0 : recent;
 }
 
 /* A cgroup's pressure is the mean of its CPUs', each weighted by the time that the cgroup had a task there. */
@@ -284,20 +302,29 @@ static long add_local_throttling(__u32 cpu, struct pass *pass)
     return 0;
 }
 
-static __noinline __u32 take_throttling(struct shared_ending *ending, struct task_group *group)
+/* The time is in `sum`, and is 0 before Linux 6.6. `weights` is 0 if the kernel has it and it could not be found. */
+static __always_inline struct pass local_throttling(struct task_group *group)
 {
     struct pass pass = {.subject = group};
 
+    if (bpf_core_field_exists(((struct cfs_rq *)0)->throttled_clock_self_time))
+        bpf_loop(settings.possible_cpus, add_local_throttling, &pass, 0);
+    else
+        pass.weights = 1;
+    return pass;
+}
+
+static __noinline __u32 take_throttling(struct shared_ending *ending, struct task_group *group)
+{
     if (!bpf_core_field_exists(group->cfs_bandwidth.throttled_time) || !group)
         return ENDING_THROTTLING;
     ending->quota_ns = BPF_CORE_READ(group, cfs_bandwidth.quota);
     ending->period_ns = BPF_CORE_READ(group, cfs_bandwidth.period);
     ending->throttled_ns = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
-    if (!bpf_core_field_exists(((struct cfs_rq *)0)->throttled_clock_self_time))
-        return ENDING_THROTTLING;
-    bpf_loop(settings.possible_cpus, add_local_throttling, &pass, 0);
-    ending->local_throttled_ns = pass.sum;
-    return pass.weights ? ENDING_THROTTLING : 0;
+
+    const struct pass local = local_throttling(group);
+    ending->local_throttled_ns = local.sum;
+    return local.weights ? ENDING_THROTTLING : 0;
 }
 
 /* Those of anonymous pages, then those of files. */
@@ -313,18 +340,23 @@ static long add_refaults(__u32 cpu, struct pass *pass)
     return 0;
 }
 
-static __always_inline __u32 take_refaults(struct shared_ending *ending, struct mem_cgroup *memory)
+static __always_inline __u64 place_of_refaults(void)
 {
     /* From Linux 6.10 a cgroup keeps only some of a node's items. These come after five lists and two kinds of slab. */
     enum { PLACE_AMONG_SOME = 7 };
+    int has_all_items = bpf_core_field_size(((struct memcg_vmstats *)0)->state) / sizeof(long) >
+                        bpf_core_enum_value(enum node_stat_item, NR_VM_NODE_STAT_ITEMS);
 
+    return has_all_items ? bpf_core_enum_value(enum node_stat_item, WORKINGSET_REFAULT_ANON) : PLACE_AMONG_SOME;
+}
+
+static __always_inline __u32 take_refaults(struct shared_ending *ending, struct mem_cgroup *memory)
+{
     if (!bpf_core_field_exists(memory->vmstats))
         return 0;
 
     struct memcg_vmstats *sums = BPF_CORE_READ(memory, vmstats);
-    int has_all_items = bpf_core_field_size(sums->state) / sizeof(long) >
-                        bpf_core_enum_value(enum node_stat_item, NR_VM_NODE_STAT_ITEMS);
-    __u64 first = has_all_items ? bpf_core_enum_value(enum node_stat_item, WORKINGSET_REFAULT_ANON) : PLACE_AMONG_SOME;
+    __u64 first = place_of_refaults();
     struct pass pass = {.subject = BPF_CORE_READ(memory, vmstats_percpu), .index = first};
 
     pass.sum =
@@ -334,14 +366,16 @@ static __always_inline __u32 take_refaults(struct shared_ending *ending, struct 
     return ENDING_REFAULTS;
 }
 
+#define MEMORY_EVENTS(memory, array, event)                                                                            \
+    WORD(struct mem_cgroup, memory, array, bpf_core_enum_value(enum memcg_memory_event, event))
+
 static __noinline __u32 take_memory(struct shared_ending *ending, struct mem_cgroup *memory)
 {
     if (!bpf_core_field_exists(memory->memory.watermark) || !memory)
         return 0;
     ending->most_pages = BPF_CORE_READ(memory, memory.max);
     ending->peak_pages = BPF_CORE_READ(memory, memory.watermark);
-    ending->oom_kills =
-        WORD(struct mem_cgroup, memory, memory_events, bpf_core_enum_value(enum memcg_memory_event, MEMCG_OOM_KILL));
+    ending->oom_kills = MEMORY_EVENTS(memory, memory_events, MEMCG_OOM_KILL);
     return ENDING_MEMORY | take_refaults(ending, memory);
 }
 

@@ -1,14 +1,13 @@
 /* The totals that the kernel keeps for a container's cgroups, and its limits. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "cgroup/limits.h"
 #include "source/endings.h"
 #include "source/history.h"
 #include "source/ledger.h"
+#include "source/sampling.h"
 #include "source/source.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* A runtime makes the cgroup about when it starts the process. One that is older may hold another's totals. */
 #define LONGEST_HEAD_START (50 * MILLISECOND)
@@ -21,28 +20,53 @@ struct totals_state {
 
     const char *problem; /* why the container has no totals at all, or NULL */
     struct shared_tie run;
+    bool is_watched; /* the rest is known */
     struct controllers controllers;
     struct disk_facts disks;
-    struct limits_above above;
-    struct cgroup_files *held, *held_above; /* by a keeper; any other opens them for each reading */
-    bool is_final;                          /* the latest reading found the cgroup empty, so a keeper takes no other */
+    struct tree tree;
     struct ledger ledger;
     struct total totals[RESOURCE_COUNT];
 
-    /* An ancestor whose throttling the container's own files leave out; no directory if there is none. */
-    struct cgroup limiter;
-    int limiter_fd;
-    uint64_t limiter_baseline_ns;
+    bool is_runtimes_process;        /* see struct source_target */
+    struct setup_part cpu_before_ns; /* of the cgroup, when the backend began to count */
+    bool has_setup;                  /* the ledger has been told of the exec */
+
+    /* Only a keeper holds files open, and samples. Any other opens them for each reading. */
+    struct cgroup_files *held;
+    struct inner_roots roots;
+    struct sampling sampling;
+    bool is_final;                 /* the latest reading found the cgroup empty, so a keeper takes no other */
+    uint64_t read_ns, read_cpu_ns; /* the time of that reading, and the CPU time that it found */
 };
 
 static struct totals_state *new_state(struct source *source)
 {
     struct totals_state *state = NEW(source->arena, struct totals_state, 1);
 
-    state->limiter_fd = -1;
+    state->sampling.notifications = -1;
     state->ledger = ledger_new();
     source->state = state;
     return state;
+}
+
+/* A machine without the perf_event controller has the other controllers on cgroup v1. */
+static bool find_cgroup(struct arena *arena, const struct source_target *target, struct cgroup *cgroup)
+{
+    *cgroup = target->cgroup;
+    if (!target->cgroup_problem)
+        return cgroup->directory;
+    return target->pid && !cgroups_have_perf_event() &&
+           cgroup_of_container_for(arena, NULL, target->pid, "cpuacct", cgroup, &(struct error){0}) == 0;
+}
+
+/* The runtime waits for the hook now. Later the cgroup's figure would lag, by up to a tick for each running task. */
+static void read_cpu_before(struct arena *arena, struct totals_state *state)
+{
+    struct controllers controllers = {.of[CONTROLLER_CORE] = state->counted};
+
+    if (state->counted.version == 1)
+        controllers = controllers_find(arena, &state->counted);
+    state->cpu_before_ns.is_known = totals_read_cpu_time(&controllers, &state->cpu_before_ns.value);
 }
 
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
@@ -50,14 +74,17 @@ static enum attach_result attach(struct source *source, const struct source_targ
     struct totals_state *state = new_state(source);
 
     (void)error;
-    state->counted = target->cgroup;
     state->process_started_ns = target->process_started_ns;
     state->run_started_ns = target->started_ns;
-    state->is_running = target->is_running;
+    state->ledger.began_late = state->is_running = target->is_running;
+    state->is_runtimes_process = target->is_runtimes_process;
     state->has_keeper = target->pid && target->backend->type->needs_keeper;
     state->run = (struct shared_tie){target->cgroup.id, target->token};
-    if (target->cgroup_problem || !target->cgroup.directory)
+    state->tree.cpus = (unsigned)target->online.count;
+    if (!find_cgroup(source->arena, target, &state->counted))
         state->problem = "it has no cgroup of its own; a rootless container gets one under systemd on cgroup v2";
+    else if (target->awaits_exec)
+        read_cpu_before(source->arena, state);
     return ATTACH_OK;
 }
 
@@ -75,56 +102,32 @@ static bool may_have_had_tenant(const struct totals_state *state)
     return made + LONGEST_HEAD_START < booted + state->process_started_ns;
 }
 
-static void open_limiter(struct totals_state *state)
+static void walk_inner_cgroups(struct totals_state *state)
 {
-    SCOPED_FD directory = cgroup_open(&state->limiter, &(struct error){0});
-
-    state->limiter_fd = openat(directory, "cpu.stat", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-/* False if it has gone. */
-static bool read_limiter(struct totals_state *state, uint64_t *throttled_ns)
-{
-    char contents[512] = "";
+    uint64_t began_ns = monotonic_ns();
 
     if (!state->held)
-        open_limiter(state);
+        inner_roots_open(&state->controllers, &state->roots);
 
-    bool is_read = pread(state->limiter_fd, contents, sizeof contents - 1, 0) > 0;
-    if (!state->held)
-        fd_close(&state->limiter_fd);
-    return is_read && throttling_parse(contents, throttled_ns);
+    bool has_changed = inner_cgroups_walk(&state->tree.inner, &state->roots);
+    if (state->held)
+        sampling_after_walk(&state->sampling, &state->roots, &state->tree.inner, has_changed, began_ns);
+    else
+        inner_roots_close(&state->roots);
 }
 
-static void add_limiters_throttling(struct totals_state *state, struct total *throttled)
+static void plan_samples(struct source *source, const struct cgroup_totals *reading, bool has_memory_changed)
 {
-    uint64_t limiter_ns;
+    struct totals_state *state = source->state;
+    uint64_t now_ns = monotonic_ns(),
+             cpu_ns = reading->of[RESOURCE_CPU_USER].value + reading->of[RESOURCE_CPU_SYSTEM].value;
 
-    if (!state->limiter.directory || !status_has_value(throttled->status))
-        return;
-    if (!read_limiter(state, &limiter_ns)) {
-        throttled->status = STATUS_INVALID;
-        return;
-    }
-    if (limiter_ns <= state->limiter_baseline_ns)
-        return;
-    *throttled =
-        (struct total){throttled->value + limiter_ns - state->limiter_baseline_ns, STATUS_SCALED,
-                       "an estimate: it takes in all the time that its parent was throttled, since this kernel "
-                       "or cgroup has no cpu.stat.local"};
-}
-
-static void refresh_limits_above(struct totals_state *state)
-{
-    struct cgroup_files files;
-
-    if (state->held_above) {
-        limits_above_refresh(&state->above, state->held_above);
-        return;
-    }
-    cgroup_files_open_limits(&state->above.holders, &files);
-    limits_above_refresh(&state->above, &files);
-    cgroup_files_close(&files);
+    state->sampling.is_busy = excess(cpu_ns, state->read_cpu_ns) > (now_ns - state->read_ns) / 100;
+    state->read_ns = now_ns;
+    state->read_cpu_ns = cpu_ns;
+    if (status_has_value(reading->of[RESOURCE_MEMORY_ANON_PEAK].status))
+        sampling_after_memory(&state->sampling, has_memory_changed);
+    source->drain_due_ns = state->is_final ? 0 : sampling_due_ns(&state->sampling);
 }
 
 static void read_files(struct source *source, const struct cgroup_files *files)
@@ -132,20 +135,37 @@ static void read_files(struct source *source, const struct cgroup_files *files)
     struct totals_state *state = source->state;
     const struct shared *shared = source_shared_maps(source);
     struct cgroup_totals reading;
-    struct total *throttled = &reading.of[RESOURCE_CPU_THROTTLED];
 
     state->is_final = totals_occupancy(files) == OCCUPANCY_EMPTY;
     totals_read(files, &state->disks, &reading);
-
-    struct own_limits limits = own_limits_read(files);
-    if (shared)
-        endings_read(shared, &state->controllers, state->run.token, &state->disks.stacked, &reading, &limits);
-    add_limiters_throttling(state, throttled);
+    ancestors_read(state->tree.ancestors);
+    if (state->is_final || monotonic_ns() >= state->sampling.next_walk_ns)
+        walk_inner_cgroups(state);
+    if (shared) {
+        endings_read(shared, &state->controllers, state->run.token, &state->disks, &reading);
+        endings_read_trees(shared, &state->controllers, state->run.token, &reading, &state->tree,
+                           &state->ledger.anon_peak);
+        if (state->controllers.of[CONTROLLER_IO].version == 1)
+            totals_mark_v1_io(&state->disks, reading.of);
+    }
+    if (state->held)
+        plan_samples(source, &reading, anon_peak_is_stale(&state->ledger.anon_peak, reading.memory.usage));
+    tree_complete(&state->tree, &reading, &source->limits);
+    ledger_estimate_anon_peak(&state->ledger, &reading);
     ledger_enter(&state->ledger, reading.of);
-    refresh_limits_above(state);
-    limits_update(&source->limits, state->above.limits, limits);
-    if (status_has_value(throttled->status) && state->above.limits.parent_cpus > 0)
-        source->limits.parent_throttled_most = throttled->value > 2 * reading.own_throttled_ns;
+}
+
+static void hold_files(struct source *source, const struct cgroup_files *files)
+{
+    struct totals_state *state = source->state;
+
+    state->held = arena_copy(source->arena, files, 1, sizeof *files);
+    source_add_waker(source, files->fds[FILE_EVENTS]);
+    inner_roots_open(&state->controllers, &state->roots);
+    for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
+        source_add_directory(source, &state->roots.directories[kind]);
+    sampling_listen(&state->sampling);
+    source_add_waker(source, state->sampling.notifications);
 }
 
 static void watch(struct source *source)
@@ -157,32 +177,39 @@ static void watch(struct source *source)
     if (state->problem)
         return;
     state->controllers = controllers_find(source->arena, &state->counted);
-    if (shared)
-        endings_register(shared, &state->controllers, state->run);
-    cgroup_files_open(&state->controllers, &files);
-    if (state->has_keeper) {
-        state->held = arena_copy(source->arena, &files, 1, sizeof files);
-        source_add_waker(source, files.fds[FILE_EVENTS]);
-    }
+
+    bool needs_baseline = may_have_had_tenant(state);
+    if (shared && !needs_baseline)
+        endings_register(shared, &state->controllers, state->run, &state->ledger.anon_peak, true);
+    cgroup_files_open(&state->controllers, TOTALS_FILES, &files);
+    if (state->has_keeper)
+        hold_files(source, &files);
     state->disks = disk_facts_find(&state->controllers);
-    state->above = limits_find_above(source->arena, &state->controllers);
-    if (state->has_keeper) {
-        state->held_above = NEW(source->arena, struct cgroup_files, 1);
-        cgroup_files_open_limits(&state->above.holders, state->held_above);
-    }
-    if (state->above.holders.of[CONTROLLER_CPU].directory && !totals_cover_ancestors(&files)) {
-        state->limiter = state->above.holders.of[CONTROLLER_CPU];
-        if (state->held)
-            open_limiter(state);
-        read_limiter(state, &state->limiter_baseline_ns);
-    }
+    state->tree.ancestors = ancestors_find(source->arena, &state->controllers, state->has_keeper);
+    state->tree.throttling_covers_ancestors = totals_cover_ancestors(&files);
     read_files(source, &files);
-    if (may_have_had_tenant(state))
+    if (needs_baseline)
         ledger_set_baseline(&state->ledger);
+    if (shared && needs_baseline)
+        endings_register(shared, &state->controllers, state->run, &state->ledger.anon_peak, false);
+    state->is_watched = true;
     if (!state->held)
         cgroup_files_close(&files);
     if (shared)
         history_start(shared, &state->controllers, state->run, state->run_started_ns);
+}
+
+/* The usage is cheap to read. memory.stat is not, so it is read only once the usage has moved. */
+static void sample_memory(struct totals_state *state)
+{
+    struct memory_sample sample;
+    uint64_t usage;
+    bool has_changed =
+        totals_read_memory_usage(state->held, &usage) && anon_peak_is_stale(&state->ledger.anon_peak, usage);
+
+    if (has_changed && totals_sample_memory(state->held, &sample))
+        anon_peak_add(&state->ledger.anon_peak, &sample);
+    sampling_after_memory(&state->sampling, has_changed);
 }
 
 /* systemd removes a cgroup as soon as it hears that it is empty. A keeper hears that too, and must be the faster. */
@@ -198,6 +225,41 @@ static void drain(struct source *source)
         state->is_final = false;
     if (occupancy == OCCUPANCY_EMPTY && !state->is_final)
         read_files(source, state->held);
+    sampling_take_notifications(&state->sampling);
+    if (!state->is_final && schedule_is_due(state->sampling.memory))
+        sample_memory(state);
+    if (!state->is_final && schedule_is_due(state->sampling.inner))
+        walk_inner_cgroups(state);
+    source->drain_due_ns = state->is_final ? 0 : sampling_due_ns(&state->sampling);
+}
+
+/* A keeper reads the files as soon as it hears of the exec. The shared backend has taken them at that very moment. */
+static void after_exec(struct source *source, const struct source *backend)
+{
+    struct totals_state *state = source->state;
+    const struct shared *shared = source_shared_maps(source);
+    struct total before[RESOURCE_COUNT], at_exec[RESOURCE_COUNT];
+    struct exec_readings readings = {.after = at_exec, .cpu_ns = backend->setup_cpu_ns};
+
+    if (state->has_setup || !state->is_watched)
+        return;
+    state->has_setup = true;
+    readings.cpu_ns.is_known &= state->cpu_before_ns.is_known;
+    readings.cpu_ns.value += state->cpu_before_ns.value;
+    if (state->held) {
+        /* The first reading may itself have come after the exec, and then tells nothing of the time before. */
+        memcpy(before, state->read_ns < backend->exec_ns ? state->ledger.latest : (struct total[RESOURCE_COUNT]){0},
+               sizeof before);
+        if (state->read_ns < backend->exec_ns)
+            read_files(source, state->held);
+        readings = (struct exec_readings){before, state->ledger.latest, excess(state->read_ns, backend->exec_ns),
+                                          readings.cpu_ns};
+    } else if (!shared || !endings_read_setup(shared, state->run, &state->disks.stacked, at_exec)) {
+        return;
+    } else if (!state->tree.throttling_covers_ancestors && ancestors_limit_cpu(state->tree.ancestors)) {
+        at_exec[RESOURCE_CPU_THROTTLED].status = STATUS_INVALID;
+    }
+    ledger_set_exec(&state->ledger, readings);
 }
 
 /* Without a keeper, a run may be read only when its cgroup has long had a new tenant. */
@@ -219,6 +281,22 @@ static const char *why_outdated(const struct source *source)
     return "from an earlier reading: its cgroup was removed or reused before it could be read again";
 }
 
+/* A sample has only the throttling of the container's own cgroup. Any other is taken to have come with the pressure. */
+static uint64_t throttling_after(const struct totals_state *state, const uint64_t later[RESOURCE_COUNT])
+{
+    const struct total *now = state->ledger.latest;
+    bool is_own = now[RESOURCE_CPU_THROTTLED].status != STATUS_SCALED &&
+                  !inner_cgroups_totals(&state->tree.inner).cpus.hits &&
+                  (state->tree.throttling_covers_ancestors || !ancestors_limit_cpu(state->tree.ancestors));
+
+    if (is_own)
+        return later[RESOURCE_CPU_THROTTLED];
+    if (later[RESOURCE_CPU_STARVED] == SAMPLE_UNKNOWN || !now[RESOURCE_CPU_STARVED].value)
+        return SAMPLE_UNKNOWN;
+    return count_round((double)now[RESOURCE_CPU_THROTTLED].value * (double)later[RESOURCE_CPU_STARVED] /
+                       (double)now[RESOURCE_CPU_STARVED].value);
+}
+
 static void add_sample(struct source *source, const struct history_sample *sample)
 {
     const struct totals_state *state = source->state;
@@ -226,12 +304,10 @@ static void add_sample(struct source *source, const struct history_sample *sampl
     struct total then[RESOURCE_COUNT];
 
     ending_totals(&sample->totals, &state->disks.stacked, then);
-    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        const struct total *now = &state->ledger.latest[i];
-        bool is_comparable = then[i].status == STATUS_COUNTED && now->status != STATUS_SCALED;
-
-        later[i] = is_comparable ? excess(now->value, then[i].value) : SAMPLE_UNKNOWN;
-    }
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        later[i] =
+            then[i].status == STATUS_COUNTED ? excess(state->ledger.latest[i].value, then[i].value) : SAMPLE_UNKNOWN;
+    later[RESOURCE_CPU_THROTTLED] = throttling_after(state, later);
     *PUSH(source->arena, &source->samples) = (struct source_sample){sample->taken_ns, later};
 }
 
@@ -247,6 +323,15 @@ static void read_history(struct source *source)
         add_sample(source, *sample);
 }
 
+/* For a run whose exec was not seen, as that of a set-uid program is not. */
+static void doubt_low_peaks(struct total totals[RESOURCE_COUNT])
+{
+    for (enum resource i = 0; i < RESOURCE_COUNT; i++)
+        if (resource_types[i].kind == KIND_PEAK && totals[i].status <= STATUS_SCALED &&
+            peak_may_be_setups(i, totals[i].value))
+            totals[i] = (struct total){totals[i].value, STATUS_SCALED, SETUPS_PEAK_REASON, .is_upper_bound = true};
+}
+
 static enum read_result read_totals(struct source *source)
 {
     struct totals_state *state = source->state;
@@ -255,18 +340,23 @@ static enum read_result read_totals(struct source *source)
     source->totals = state->totals;
     if (state->problem) {
         for (size_t i = 0; i < RESOURCE_COUNT; i++)
-            state->totals[i] = (struct total){0, STATUS_UNSUPPORTED, state->problem};
+            state->totals[i] = (struct total){0, STATUS_UNSUPPORTED, .reason = state->problem};
         return READ_OK;
     }
     if (state->held && !state->is_final) {
         read_files(source, state->held);
     } else if (!state->held && !has_new_tenant(source)) {
-        cgroup_files_open(&state->controllers, &files);
+        cgroup_files_open(&state->controllers, TOTALS_FILES, &files);
         read_files(source, &files);
         cgroup_files_close(&files);
     }
     ledger_totals(&state->ledger, why_outdated(source), state->totals);
+    if (state->is_runtimes_process && !state->has_setup)
+        doubt_low_peaks(state->totals);
     read_history(source);
+    /* A reader is never detached. The shared backend remembers the removed cgroups for it. */
+    if (source_shared_maps(source))
+        inner_cgroups_free(&state->tree.inner);
     return READ_OK;
 }
 
@@ -299,12 +389,63 @@ static struct cgroup get_cgroup(const struct json *saved)
                            .hierarchy = hierarchy};
 }
 
+static void put_ancestor(struct json_writer *writer, const struct ancestor_limit *ancestor)
+{
+    put_object(writer, NULL);
+    put_u64(writer, "kind", ancestor->kind);
+    put_cgroup(writer, "cgroup", &ancestor->cgroup);
+    put_u64(writer, "levels_up", ancestor->levels_up);
+    put_bool(writer, "is_containers_own", ancestor->is_containers_own);
+    put_double(writer, "limit", ancestor->limit.value, 17);
+    put_u64(writer, "period_ns", ancestor->limit.period_ns);
+    put_u64(writer, "first_hits", ancestor->first_hits);
+    put_u64(writer, "hits", ancestor->hits);
+    end_object(writer);
+}
+
+static struct ancestor_limit get_ancestor(const struct json *saved)
+{
+    struct ancestor_limit ancestor = {(enum limit_kind)MIN(json_get_u64(saved, "kind"), LIMIT_KINDS - 1),
+                                      get_cgroup(json_get(saved, "cgroup")),
+                                      (unsigned)json_get_u64(saved, "levels_up"),
+                                      json_get_bool(saved, "is_containers_own"),
+                                      {true, 0, json_get_u64(saved, "period_ns")},
+                                      json_get_u64(saved, "first_hits"),
+                                      .hits = json_get_u64(saved, "hits")};
+
+    json_double(json_get(saved, "limit"), &ancestor.limit.value);
+    ancestor.hits = MAX(ancestor.hits, ancestor.first_hits);
+    return ancestor;
+}
+
+/* A run state without "ancestors" has only the tightest limits, and "limiter" where throttling needs the ancestor's. */
+static void migrate_ancestors(struct arena *arena, const struct json *saved, struct tree *tree)
+{
+    const struct limits above = limits_get(json_get(saved, "limits_above"));
+    uint64_t throttled_ns = json_get_u64(saved, "limiter_baseline_ns");
+    const struct ancestor_limit holders[] = {{LIMIT_CPU,
+                                              get_cgroup(json_get(saved, "cpu_holder")),
+                                              0,
+                                              !above.cpus_inherited,
+                                              {.value = above.cpus},
+                                              throttled_ns,
+                                              .hits = throttled_ns},
+                                             {LIMIT_MEMORY, get_cgroup(json_get(saved, "memory_holder")), 0,
+                                              !above.memory_inherited, .limit.value = (double)above.memory_bytes}};
+
+    for (size_t i = 0; i < LENGTH(holders); i++)
+        if (holders[i].cgroup.directory)
+            *PUSH(arena, &tree->ancestors) = holders[i];
+    tree->throttling_covers_ancestors = !get_cgroup(json_get(saved, "limiter")).directory;
+    tree->cpus = UINT16_MAX;
+}
+
 /* Nothing before `watch`: a run whose hook died by then has no totals. */
 static void save(const struct source *source, struct json_writer *writer)
 {
     const struct totals_state *state = source->state;
 
-    if (!state->above.limits.are_known)
+    if (!state->is_watched)
         return;
     put_object(writer, source->type->name);
     put_u64(writer, "token", state->run.token);
@@ -312,15 +453,20 @@ static void save(const struct source *source, struct json_writer *writer)
     for (size_t i = 0; i < CONTROLLER_COUNT; i++)
         put_cgroup(writer, NULL, &state->controllers.of[i]);
     end_array(writer);
-    put_cgroup(writer, "limiter", &state->limiter);
-    put_u64(writer, "limiter_baseline_ns", state->limiter_baseline_ns);
+    put_array(writer, "ancestors");
+    each (ancestor, state->tree.ancestors)
+        put_ancestor(writer, ancestor);
+    end_array(writer);
+    put_bool(writer, "throttling_covers_ancestors", state->tree.throttling_covers_ancestors);
+    put_u64(writer, "cpus", state->tree.cpus);
     put_array(writer, "stacked_majors");
     for (size_t i = 0; i < LENGTH(state->disks.stacked.majors); i++)
         put_u64(writer, NULL, state->disks.stacked.majors[i]);
     end_array(writer);
-    limits_put(writer, "limits_above", &state->above.limits);
-    put_cgroup(writer, "cpu_holder", &state->above.holders.of[CONTROLLER_CPU]);
-    put_cgroup(writer, "memory_holder", &state->above.holders.of[CONTROLLER_MEMORY]);
+    put_u64(writer, "disk_coverage", state->disks.coverage);
+    put_bool(writer, "is_runtimes_process", state->is_runtimes_process);
+    if (state->cpu_before_ns.is_known)
+        put_u64(writer, "cpu_before_ns", state->cpu_before_ns.value);
     limits_put(writer, "limits", &source->limits);
     ledger_save(&state->ledger, writer);
     end_object(writer);
@@ -335,16 +481,22 @@ static int restore(struct source *source, const struct source_target *target, co
 
     (void)tally_count;
     (void)error;
+    state->is_watched = true;
     state->run = (struct shared_tie){target->cgroup.id, json_get_u64(saved, "token")};
     for (size_t i = 0; cgroup && i < CONTROLLER_COUNT; i++, cgroup = cgroup->next)
         state->controllers.of[i] = get_cgroup(cgroup);
+    json_each (ancestor, json_get(saved, "ancestors"))
+        if (get_ancestor(ancestor).cgroup.directory)
+            *PUSH(source->arena, &state->tree.ancestors) = get_ancestor(ancestor);
+    state->tree.throttling_covers_ancestors = json_get_bool(saved, "throttling_covers_ancestors");
+    state->tree.cpus = (unsigned)json_get_u64(saved, "cpus");
+    if (!json_get(saved, "ancestors"))
+        migrate_ancestors(source->arena, saved, &state->tree);
     for (size_t i = 0; major && i < LENGTH(state->disks.stacked.majors); i++, major = major->next)
         json_u64(major, &state->disks.stacked.majors[i]);
-    state->limiter = get_cgroup(json_get(saved, "limiter"));
-    state->limiter_baseline_ns = json_get_u64(saved, "limiter_baseline_ns");
-    state->above.limits = limits_get(json_get(saved, "limits_above"));
-    state->above.holders.of[CONTROLLER_CPU] = get_cgroup(json_get(saved, "cpu_holder"));
-    state->above.holders.of[CONTROLLER_MEMORY] = get_cgroup(json_get(saved, "memory_holder"));
+    state->disks.coverage = (enum disk_coverage)MIN(json_get_u64(saved, "disk_coverage"), DISKS_NONE_COUNTED);
+    state->is_runtimes_process = json_get_bool(saved, "is_runtimes_process");
+    state->cpu_before_ns.is_known = json_u64(json_get(saved, "cpu_before_ns"), &state->cpu_before_ns.value);
     source->limits = limits_get(json_get(saved, "limits"));
     state->ledger = ledger_restore(saved);
     return 0;
@@ -356,14 +508,16 @@ static void detach(struct source *source)
     const struct shared *shared = source_shared_maps(source);
 
     if (shared) {
-        endings_unregister(shared, &state->controllers, state->run.token);
+        endings_unregister(shared, &state->controllers, state->run);
         history_stop(shared, state->run);
     }
-    if (state->held)
+    if (state->held) {
         cgroup_files_close(state->held);
-    if (state->held_above)
-        cgroup_files_close(state->held_above);
-    fd_close(&state->limiter_fd);
+        inner_roots_close(&state->roots);
+    }
+    ancestors_close(state->tree.ancestors);
+    inner_cgroups_free(&state->tree.inner);
+    fd_close(&state->sampling.notifications);
 }
 
 const struct source_type totals_source = {
@@ -371,6 +525,7 @@ const struct source_type totals_source = {
     .attach = attach,
     .watch = watch,
     .drain = drain,
+    .after_exec = after_exec,
     .read = read_totals,
     .reset = reset,
     .save = save,

@@ -219,7 +219,7 @@ for report in reports:
     done
     run -0 oci-perf top -n 2 -I 2000
     # It gave back 39 MiB, and keeps 20. The kernel charges up to 256 KiB ahead on each CPU that it has used.
-    awk '$1 == "limited" {cpus = $2; throttled = $3 + 0; memory = $7; unit = $8; peak = $(NF - 2)} $1 == "TOTAL" {total = $2}
+    awk '$1 == "limited" {cpus = $2; throttled = $3 + 0; memory = $7; unit = $8; peak = $(NF - 4)} $1 == "TOTAL" {total = $2}
         END {exit !(cpus > 0.22 && cpus < 0.28 && total == cpus && throttled > 65 && throttled < 80 &&
             unit == "MiB" && memory >= 20 && memory < 21 && peak > 39)}' <<<"$output"
     screen() { tmux -S "$LAB/tmux" "$@" 3>&-; }

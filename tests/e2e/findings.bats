@@ -13,8 +13,6 @@ begin() {
     job base -- "${JOB[@]}"
 }
 
-has_logged() { podman logs "$1" | grep "$2"; }
-
 # job NAME OPTION... -- STEP...
 job() {
     local name=$1 options=()
@@ -159,6 +157,8 @@ syncs_for() {
         job sync$ms -- "${JOB[@]}" sync "$(syncs_for $ms)"
         finds sync$ms io "Waited for the disk"
     done
+    job both -- "${JOB[@]}" sync "$(syncs_for 400)" sleep 500
+    oci-perf diff --json base both | holds '.findings | map({(.cause): .time_ns}) | add | .io > 1e8 and .idle > 4.5e8'
 }
 
 @test "reclaim under a memory limit" {

@@ -57,7 +57,7 @@ agrees_with_perf() {
     count whole getppid 1100
     run -0 oci-perf show a
     contains "$output" " 100 $CALLS"
-    contains "$output" "the runtime's set-up, counted only in resources: "
+    contains "$output" "the runtime's set-up, left out above: "
     contains "$(oci-perf show --with-setup a)" " 1,000 $CALLS"
     oci-perf show --format csv a | grep -F ",event,$CALLS,1000,"
     oci-perf show --format prometheus a | grep '^oci_perf_events_total.* 1000$'
@@ -94,4 +94,44 @@ agrees_with_perf() {
     else
         contains "$output" " cycles "
     fi
+}
+
+resources_of_a_short_job() {
+    podman_run --rm --name "$BACKEND" "$IMAGE" /workload spin 12
+    podman_run --rm --name "$BACKEND-larger" "$IMAGE" /workload spin 12 keep 150
+    # runc's set-up takes more CPU time than the job.
+    expect "$BACKEND" 'own("task-clock") as $clock | [resource("cpu_user", "cpu_system")] |
+        (map(.value) | add) > 2 * $clock and (map(.value - .setup) | add | near($clock; 0.15))'
+    oci-perf diff --json "$BACKEND" "$BACKEND-larger" | holds '.sides[1].numbers | map({(.name): .}) | add |
+        (.cpu_user.mean + .cpu_system.mean) / .["task-clock"].mean < 1.15 and
+        all(.memory_peak, .memory_anon_peak, .pids_peak; .upper_bound and .status == "scaled" and .change_percent == null)'
+    oci-perf show "$BACKEND" | grep '≤[0-9]* pids_peak'
+    for rule in 'pids_peak>2' 'memory_peak>10%' 'memory_peak<1MiB'; do
+        run -3 oci-perf diff --fail-if "$rule" "$BACKEND" "$BACKEND-larger"
+        contains "$output" "upper bound"
+    done
+    oci-perf diff --fail-if 'pids_peak>20' --fail-if 'memory_peak>64MiB' "$BACKEND" "$BACKEND-larger"
+    podman_run --rm --name "$BACKEND-many" "$IMAGE" /workload sleep 50 workers 24 sleep 50
+    run -1 oci-perf diff --fail-if 'pids_peak>20' "$BACKEND" "$BACKEND-many"
+}
+
+@test "resources leave the set-up out, and a peak that may be the runtime's decides no rule" {
+    needs_podman
+    under_each_backend resources_of_a_short_job
+}
+
+anonymous_peaks() {
+    podman_run --rm --name "$BACKEND-file" "$IMAGE" /workload keep 4000 passes 0 reread 100
+    podman_run --rm --name "$BACKEND-spike" "$IMAGE" /workload sleep 100 faults 12000 sleep 100
+    podman_run --rm --name "$BACKEND-shared" --tmpfs /t -w /t "$IMAGE" /workload passes 1 reread 40
+    expect "$BACKEND-file" '(resource("memory_anon_peak").value | near(4000 * 4096; 0.15)) and resource("memory_peak").value > 1e8'
+    expect "$BACKEND-spike" 'resource("memory_anon_peak") | .status == "scaled" and (.value | near(12000 * 4096; 0.05))'
+    expect "$BACKEND-shared" 'resource("memory_anon_peak").value | near(40 * 1048576; 0.1)'
+    oci-perf diff --fail-if 'memory_anon_peak>32MiB' "$BACKEND-file" "$BACKEND-file"
+    run -1 oci-perf diff --fail-if 'memory_anon_peak>32MiB' "$BACKEND-file" "$BACKEND-spike"
+}
+
+@test "memory_anon_peak has the heap, a short spike and shared memory, and no page cache" {
+    needs_podman
+    under_each_backend anonymous_peaks
 }

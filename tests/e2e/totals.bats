@@ -73,7 +73,7 @@ short_container() {
     podman_run --rm --name "$BACKEND-short" --memory 64m --cpus 1.5 --pids-limit 99 "$IMAGE" /workload faults 2000
     expect "$BACKEND-short" '.run.exit == {code: 0, signal: null} and .findings == [] and
         .limits == {cpus: 1.5, memory_bytes: 67108864, pids: 99} and
-        all(.resources[]; .status == "counted" or (.name | startswith("io_")) and .reason != null) and
+        all(.resources[]; .status == "counted" or (.name | test("^io_|anon")) and .reason != null) and
         (resource("memory_peak").value | . > 8192000 and . < 16e6) and
         resource("cpu_user").value + resource("cpu_system").value > event("task-clock").value * 0.9'
     run -139 podman_run --rm --name "$BACKEND-crash" "$IMAGE" /workload crash 11

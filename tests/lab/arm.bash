@@ -11,6 +11,7 @@ arm_build() {
         BPF_LIBS='-static -lbpf -lelf -lz -lzstd' CLI_LIBS='-static -lyajl_s -lbpf -lelf -lz -lzstd -lm' "${programs[@]}"
     install -D -s --strip-program aarch64-linux-gnu-strip -t "$tree/bin" "${programs[@]}"
     cp "$(find "$ARM_IMAGES/root" -name busybox -type f -executable | head -1)" "$tree/bin"
+    cp "$ROOT/tests/lab/random-tree.sh" "$tree/bin"
     ln -s busybox "$tree/bin/sh"
     install "$1" "$tree/init"
     (cd "$tree" && find . | cpio --quiet -o -H newc) >"$ARM_INITRD"

@@ -89,12 +89,25 @@ holds() {
     }
 }
 
+# About the output of random-tree.sh, on standard input.
+is_right_for_tree() {
+    local input wrong
+    input=$(cat)
+    wrong=$(jq -c -f "$ROOT/tests/lab/random-tree.jq" <<<"$input")
+    [ "$wrong" = '[]' ] || {
+        echo "wrong: $wrong" >&2
+        jq -c '.truth, (.report | .container.id, .resources[], .limits, .findings)' <<<"$input" >&2
+        return 1
+    }
+}
+
 report() { oci-perf show --format json "$1"; }
 expect() { report "$1" | holds "$2"; }
 value() { report "$1" | jq --arg name "$2" 'first(.events[] | select(.name == $name)).value'; }
 stored() { find "$LAB/reports" -name '*.json' 2>/dev/null | wc -l; }
 has_stored() { [ "$(stored)" = "$1" ]; }
 no_keepers() { ! pgrep -f -- "^$HOOK --config $LAB/"; }
+has_logged() { podman logs "$1" | grep "$2"; }
 nothing_left() { [ -z "$(ls -A "$LAB/run")" ] && eventually no_keepers; }
 is_sandboxed() { grep -q '^Seccomp:\s*2' "/proc/$1/status"; }
 

@@ -24,6 +24,26 @@ TEST(a_stacked_disk_is_not_counted_twice)
     assert_true(only_stacked.read == 5 && only_stacked.written == 9);
 }
 
+TEST(on_cgroup_v1_bytes_are_exact_only_if_every_disk_has_had_a_limit)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_TREE(root, &arena);
+    const struct cgroup cgroup = {.path = "/app", .directory = arena_printf(&arena, "%s/blkio/app", root)};
+    const char *counted = "blkio/blkio.throttle.io_service_bytes_recursive";
+    const char *disks[][3] = {{"vda", "254:0", "800"}, {"vdb", "254:16", "800"}, {"loop0", "7:0", "0"}};
+
+    for (size_t i = 0; i < LENGTH(disks); i++) {
+        put_file(root, arena_printf(&arena, "sys/block/%s/dev", disks[i][0]), disks[i][1]);
+        put_file(root, arena_printf(&arena, "sys/block/%s/size", disks[i][0]), disks[i][2]);
+    }
+    put_file(root, counted, "Total 0\n");
+    assert_int_equal(v1_disk_coverage(root, &cgroup), DISKS_NONE_COUNTED);
+    put_file(root, counted, "254:16 Read 0\n254:16 Write 0\nTotal 0\n");
+    assert_int_equal(v1_disk_coverage(root, &cgroup), DISKS_SOME_COUNTED);
+    put_file(root, counted, "254:16 Read 0\n254:0 Read 0\nTotal 0\n");
+    assert_int_equal(v1_disk_coverage(root, &cgroup), DISKS_ALL_COUNTED);
+}
+
 TEST(no_total_falls_and_cpu_time_keeps_its_sum)
 {
     for (uint64_t seed = 11, round = 0; round < 200; round++) {
@@ -292,6 +312,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stacked_disk_is_not_counted_twice),
+        cmocka_unit_test(on_cgroup_v1_bytes_are_exact_only_if_every_disk_has_had_a_limit),
         cmocka_unit_test(no_total_falls_and_cpu_time_keeps_its_sum),
         cmocka_unit_test(a_pmu_tells_more_instructions_from_slower_ones),
         cmocka_unit_test(what_a_hypervisor_took_is_not_more_work),

@@ -55,12 +55,16 @@ scenarios() {
     sleep 0.5
     echo 1 >$CPU1
     end
+    start "$1-after-it-came" loop $LOOP pin 1 loop $LOOP
+    end
     $2
     start "$1-returned" loop $LOOP pause pin 1 loop $LOOP
     kill -USR1 "$pid"
     sleep 0.5
     echo 0 >$CPU1
     echo 1 >$CPU1
+    end
+    start "$1-after-it-returned" loop $LOOP pin 1 loop $LOOP
     end
 
     profile 'task-clock,cs,{instructions,cycles}:u'
@@ -256,6 +260,25 @@ as_hybrid() {
     umount $devices
 }
 
+# trees KERNEL: on cgroup v2, with every controller.
+trees() {
+    profile task-clock
+    mkdir /cg/trees
+    echo +cpu +memory +pids >/cg/cgroup.subtree_control
+    echo +cpu +memory +pids >/cg/trees/cgroup.subtree_control
+    for backend in cgroup shared; do
+        [ $backend = cgroup ] || reload
+        for seed in 6 9 11; do
+            random-tree.sh $seed "$backend-$seed" /cg/trees /cg/trees /cg/trees /cg/trees | result "$1-tree"
+        done
+        start "trees/$1-$backend-group" workers 2 child keep 3000 sleep 500
+        echo 1 >"/cg/$name/memory.oom.group"
+        echo $((8 << 20)) >"/cg/$name/memory.max"
+        end | sed 's|trees/||'
+    done
+    unload
+}
+
 # What must hold on every kernel.
 basics() {
     mount -t cgroup2 cgroup2 /cg
@@ -294,6 +317,7 @@ elif grep -q kernel=6.12 /proc/cmdline; then
     rm /etc/oci-perf/config.json
     oci-perf doctor --json | result doctor-zero
     as_hybrid
+    trees 6.12
 elif grep -q cpus=64 /proc/cmdline; then
     mount -t cgroup2 cgroup2 /cg
     echo +pids >/cg/cgroup.subtree_control
@@ -326,6 +350,12 @@ elif grep -q cgroup=v1 /proc/cmdline; then
     echo 20000 >/cg/v1-totals/cpu.cfs_quota_us
     end
     oci-perf shared start 2>&1 | say v1-shared
+    umount /cg
+    mount -t cgroup -o none,name=plain cgroup /cg
+    profile instructions:u
+    oci-perf doctor --json | result doctor-without-controller
+    start without-controller child exec /bin/workload loop $LOOP
+    end
 else
     mount -t cgroup2 cgroup2 /cg
     echo +pids >/cg/cgroup.subtree_control
@@ -347,6 +377,9 @@ else
     profile 'task-clock,cs,{instructions,cycles}:u'
     start beside-software naps 200
     end
+    profile "$TEN"
+    start ten-beside-software loop $((LOOP * 4))
+    end
     kill -USR1 "$software"
     profile instructions:u
     start alone-naps naps 200
@@ -364,5 +397,6 @@ else
     scenarios cgroup true
     scenarios shared reload
     beside_shared
+    trees 6.1
 fi
 poweroff -f

@@ -66,8 +66,8 @@ both() {
     both naps "all(.events[]; .status == \"counted\" and .running_ns == .enabled_ns) and event(\"cs\").value >= 200 and
         (event(\"instructions:u\").value | near($alone; 1e-3))"
     results default-naps | holds 'all(.events[] | select(.value); .status == "counted" and .value == .raw) and metric("ipc").status == "counted"'
-    results beside-software | holds "event(\"instructions:u\") | (.raw | near($alone; 1e-3)) and
-        (.value == .raw or (.status == \"scaled\" and (.reason | test(\"too high\"))))"
+    results beside-software | holds "event(\"instructions:u\") | .status == \"counted\" and .value == .raw and (.raw | near($alone; 1e-3))"
+    results ten-beside-software | holds "all(.events[]; .status == \"scaled\" and (.value | near(4 * $LOOP; 0.01)))"
 }
 
 @test "a task that is moved while it runs on an isolated CPU is counted from then on, or the count says that it is not" {
@@ -114,10 +114,30 @@ both() {
     both gone ".events[0] | .status == \"counted\" and (.value | near(2 * $LOOP; 0.005))"
 }
 
-@test "with a CPU that comes, or goes and returns, they are right or marked incomplete" {
+@test "with a CPU that comes, or goes and returns, they are right or marked incomplete, and right for the next container" {
     for scenario in came returned; do
         both $scenario ".events[0] | .status == \"incomplete\" or (.value | near(2 * $LOOP; 0.005))"
+        both after-it-$scenario ".events[0] | .status == \"counted\" and (.value | near(2 * $LOOP; 0.005))"
     done
+}
+
+@test "on cgroup v2, random trees have the totals, limits and causes of the kernel's files" {
+    local tree
+    for kernel in 6.1 6.12; do
+        [ "$(results $kernel-tree | wc -l)" = 6 ]
+        while read -r tree; do is_right_for_tree <<<"$tree"; done < <(results $kernel-tree)
+    done
+}
+
+@test "a kill of a whole cgroup counts each of its processes once" {
+    for name in 6.{1,12}-{cgroup,shared}-group; do
+        results "$name" | holds 'resource("oom_kills").value == resource("pids_peak").value and resource("oom_kills").value > 1'
+    done
+}
+
+@test "where no hierarchy has the perf_event controller, the hook follows tasks, as doctor says" {
+    results without-controller | holds ".run.backend == \"task\" and (.events[0].value | near($LOOP; 2e-4))"
+    results doctor-without-controller | holds 'any(.findings[]; .message | test("task backend"))'
 }
 
 @test "live values never go backwards" {

@@ -43,7 +43,7 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
 }
 
 @test "a short container's last totals are had although systemd removes its cgroup at once" {
-    local exact='map(select(all(.resources[]; .[0] == "counted") and .resources.memory_peak[1] > 4096000)) | length'
+    local exact='map(select(all(.resources | del(.memory_anon_peak)[]; .[0] == "counted") and .resources.memory_peak[1] > 4096000)) | length'
     for backend in cgroup shared; do
         echo "# $backend: $(results races-$backend | jq "$exact") of $RACES" >&3
         results races-$backend | holds "length == $RACES and all(.backend == \"$backend\") and ($exact) >= $RACES - ($RACES / 100 | ceil)"
@@ -55,7 +55,7 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
 @test "on cgroup v2 the totals equal the kernel's files" {
     for backend in cgroup shared; do
         # shellcheck disable=SC2016
-        results files-$backend | holds --argjson files "$(results kernel-$backend)" '. as $report | all(.resources[]; .status == "counted") and
+        results files-$backend | holds --argjson files "$(results kernel-$backend)" '. as $report | all(.resources[]; .status == "counted" or .name == "memory_anon_peak") and
             (resource("cpu_user").value + resource("cpu_system").value | near($files.cpu; 0.01)) and
             all($files | keys[] | select(. != "cpu"); . as $name | $report | resource($name).value | near($files[$name]; 0.02))'
         results files-$backend-unread | holds '(resource("io_written").value | near(6291456; 0.1)) and resource("oom_kills").value == 1 and
@@ -70,6 +70,27 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
         results $backend-inherited | holds '.[0] | .limits.cpus_inherited and (resource("cpu_throttled").status | . == "scaled" or . == "incomplete") and .findings[0].cause == "cpu_limit"'
     done
     results shared-limited | holds '.[0] | .commands[0].name == "workload" and .waits[0].behind == "limit"'
+}
+
+@test "equal quotas on crun's cgroup and those above it throttle once, and blame no neighbour" {
+    for backend in cgroup shared; do
+        for report in "$(results $backend-equal)" "$(results $backend-limited | jq '.[0]')"; do
+            # It never sleeps, so it was throttled whenever it did not run.
+            # shellcheck disable=SC2016
+            holds '(.run.duration_ns - event("task-clock").value) as $waited | (resource("cpu_throttled").value | near($waited; 0.15)) and
+                (.findings | map(.cause) - ["failed"]) == ["cpu_limit"]' <<<"$report"
+        done
+    done
+}
+
+@test "under crun, a script without its interpreter never started" {
+    for backend in cgroup shared; do
+        results $backend-unstarted | holds '.run.never_started and (.findings[0].message | startswith("Never started"))'
+    done
+}
+
+@test "a keeper has the exit code that conmon writes two seconds late" {
+    results late | holds '.[0].run | .outcome == "complete" and .exit.code == 5'
 }
 
 @test "a restart policy gives a run for each start" {

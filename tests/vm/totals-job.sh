@@ -32,6 +32,26 @@ against_files() {
     oci-perf show --json "files-$1" | result "files-$1"
 }
 
+# under_crun NAME JQ_FILTER: the container of `races`, changed by that filter.
+under_crun() {
+    jq "$2" race/spec | sed "s/ROUND/$1/" >race/config.json
+    crun --systemd-cgroup run --bundle race "$1" 2>/dev/null
+    oci-perf show --json "$1" | result "$1"
+}
+
+# conmon may share a small quota, and then tells of the exit long after it.
+late_exit() {
+    local conmon pid
+    start_with late 'exec /workload pause exit 5' -d --rm
+    read -r conmon pid < <(podman inspect -f '{{.State.ConmonPid}} {{.State.Pid}}' late)
+    kill -STOP "$conmon"
+    kill -USR1 "$pid"
+    sleep 2
+    kill -CONT "$conmon"
+    until_true test ! -d "/proc/$conmon"
+    runs late
+}
+
 totals_under() {
     races "$1"
     against_files "$1"
@@ -40,9 +60,14 @@ totals_under() {
     runs "$1-limited"
     start_with "$1-inherited" 'exec /workload spin 1000' --rm --cgroup-parent limited.slice
     runs "$1-inherited"
+    # As under CRI-O: the pod, the scope and crun's child of that all have the same quota.
+    under_crun "$1-equal" '.process.args = ["/workload", "spin", "300"] | .linux.cgroupsPath = "limited.slice:equal:ROUND" |
+        .linux.resources.cpu = {quota: 10000, period: 100000}'
+    under_crun "$1-unstarted" '.process.args = ["/script"]'
 }
 
 mkdir race
+echo '#!/absent' | install /dev/stdin rootfs/script
 (cd race && crun spec)
 jq --arg root "$PWD/rootfs" '[{path: "/usr/bin/oci-perf-hook"}] as $call | .hooks = {prestart: $call, poststop: $call} | .root.path = $root |
     .process.terminal = false | .process.args = ["/workload", "faults", "1000"] | .linux.cgroupsPath = "system.slice:race:ROUND"' race/config.json >race/spec
@@ -52,6 +77,7 @@ echo '{"profiles": {"default": {"events": "task-clock,page-faults"}}}' >/etc/oci
 # The emulator runs its CPUs in turn, and may let systemd finish on one before it wakes the keeper on the other.
 echo 0 >/sys/devices/system/cpu/cpu1/online
 totals_under cgroup
+late_exit
 sed -i 's/^{/{"attribution": true, /' /etc/oci-perf/config.json
 oci-perf shared start
 totals_under shared
