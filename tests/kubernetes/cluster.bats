@@ -9,6 +9,11 @@
 export TIMEOUT=60
 FEATURES=/etc/kubernetes/node-feature-discovery/features.d
 CHART=(oci-perf packaging/helm/oci-perf -n oci-perf --set image.repository=localhost/oci-perf-node -f tests/kubernetes/values.yaml)
+if [ -n "${OCI_PERF_LAB_CRIO:-}" ]; then
+    RUNTIME=crio RUNTIME_CONFIG=/etc/crio/crio.conf NRI_ON='enable_nri = true' NRI_OFF='enable_nri = false' IS_UP=(crio status info)
+else
+    RUNTIME=containerd RUNTIME_CONFIG=/etc/containerd/config.toml NRI_ON='disable = false' NRI_OFF='disable = true' IS_UP=(ctr version)
+fi
 
 setup_file() { [ "$(id -u)" != 0 ] || ! cluster_can_run || cluster_open; }
 teardown_file() { cluster_close; }
@@ -51,7 +56,7 @@ scrape_token() {
         kubectl label --local -f - read=yes -o json | jq -c '.spec.podMetricsEndpoints[0].authorization.credentials')
     kubectl -n oci-perf get secret "$(jq -r .name <<<"$reference")" -o json | jq -r --argjson it "$reference" '.data[$it.key] | @base64d'
 }
-restart_containerd() { on_node daemon stop containerd && on_node daemon start containerd && eventually on_node ctr version; }
+restart_runtime() { on_node daemon stop $RUNTIME && on_node daemon start $RUNTIME && eventually on_node "${IS_UP[@]}"; }
 
 @test "one helm install counts a pod that is older than it, and restarts nothing" {
     kubectl create namespace shop
@@ -64,8 +69,8 @@ restart_containerd() { on_node daemon stop containerd && on_node daemon start co
     release_pod getppid 5 pause getppid 77 pause
     eventually shows old "event(\"$CALLS\").value == 77"
     kubectl -n shop get pod old -o json | holds '.status.containerStatuses[0].restartCount == 0'
-    [ "$(grep -c 'starting containerd' "$CLUSTER/share/containerd.log")" = 1 ]
-    [ -z "$(find "$CLUSTER/upper" -type f -newer "$LAB/before" \( -perm /111 -o -path '*/etc/containerd/*' \))" ]
+    [ "$(grep -cE 'starting containerd|Starting CRI-O' "$CLUSTER/share/$RUNTIME.log")" = 1 ]
+    [ -z "$(find "$CLUSTER/upper" -type f -newer "$LAB/before" \( -perm /111 -o -path "*/etc/$RUNTIME/*" \))" ]
     kubectl oci-perf doctor -o json | holds '.[0] | .node == "n1" and all(.findings[]; .status != "problem")'
     node_holds pmu '.nri.connected and .backend == "shared" and (.partial_profiles | index("topdown") == null or .hardware_counts)'
 }
@@ -90,8 +95,13 @@ restart_containerd() { on_node daemon stop containerd && on_node daemon start co
     for workload in deployment/web statefulset/db daemonset/logs; do
         eventually shows $workload ".container.pod.workload == \"$workload\" and own(\"$CALLS\") == 44"
     done
+    kubectl -n shop rollout restart deployment/web
+    kubectl -n shop rollout status deployment/web --timeout 60s
     kubectl -n shop delete deployment web --cascade=foreground
-    eventually made_calls deployment/web 44
+    eventually lists deployment/web 'length == 2 and all(.run.outcome == "complete" and .run.stopped_by_engine and .findings == [])'
+    lists deployment/web --by workload '.[0].findings == []'
+    shows db-0 '.limits.memory_bytes == null'
+    [ $RUNTIME != crio ] || shows db-0 '.container | [.image_id, .image_digest] | all(startswith("sha256:"))'
     lists --by workload 'map(.container.name) | contains(["shop/job/brief", "shop/deployment/web", "shop/crashing"])'
     shows staged 'map({(.container.name): .run.profile}) | add == {init: "default", app: "default", other: "software"}'
     run -0 kubectl oci-perf top -n shop
@@ -230,21 +240,21 @@ END
     await_agent
 }
 
-@test "across a restart of containerd; with NRI off, the log, the Node and doctor give the remedy" {
-    restart_containerd
+@test "across a restart of the runtime; with NRI off, the log, the Node and doctor give the remedy" {
+    restart_runtime
     eventually is_connected
     run_pod restarted getppid 3
     made_calls restarted 3
 
-    on_node sed -i 's/disable = false/disable = true/' /etc/containerd/config.toml
-    restart_containerd
+    on_node sed -i "s/$NRI_ON/$NRI_OFF/" $RUNTIME_CONFIG
+    restart_runtime
     run_pod without-nri getppid 2
-    eventually node_holds pmu '.nri | .connected == false and (.remedy | contains("disable = false"))'
-    agent_has_logged 'NRI is off.*disable = false'
+    eventually node_holds pmu ".nri | .connected == false and (.remedy | contains(\"$NRI_ON\"))"
+    agent_has_logged "NRI is off.*$NRI_ON"
     run -1 kubectl oci-perf doctor
-    contains "$output" "disable = false"
-    on_node sed -i 's/disable = true/disable = false/' /etc/containerd/config.toml
-    restart_containerd
+    contains "$output" "$NRI_ON"
+    on_node sed -i "s/$NRI_OFF/$NRI_ON/" $RUNTIME_CONFIG
+    restart_runtime
     eventually node_holds pmu .nri.connected
     lists old "length == 1 and (.[0] | event(\"$CALLS\").value == 77)"
 }
@@ -289,7 +299,7 @@ END
 }
 
 @test "the small manifest serves the reports of a node, to kubectl too" {
-    on_node ctr -n k8s.io images tag "localhost/oci-perf-node:$(oci-perf --version | cut -d' ' -f2)" \
+    [ $RUNTIME = crio ] || on_node ctr -n k8s.io images tag "localhost/oci-perf-node:$(oci-perf --version | cut -d' ' -f2)" \
         "docker.io/library/oci-perf-node:$(oci-perf --version | cut -d' ' -f2)"
     kubectl apply -f packaging/kubernetes/oci-perf-node.yaml
     await_agent

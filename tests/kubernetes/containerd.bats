@@ -14,7 +14,7 @@ CONFIG=/etc/containerd/config.toml
 
 setup_file() {
     [ "$(id -u)" = 0 ] && cluster_can_run || return 0
-    cluster_open
+    OCI_PERF_LAB_CRIO='' cluster_open
     install -D -t "$CLUSTER/share/bin" "$BIN/oci-perf" "$HOOK"
 }
 teardown_file() { cluster_close; }

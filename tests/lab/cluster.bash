@@ -1,10 +1,23 @@
 # shellcheck shell=bash
 # A real cluster of one node, for the tests and the benchmarks. OCI_PERF_LAB_SUITE=sid gives it containerd 2.
+# OCI_PERF_LAB_CRIO, a directory with the programs crio and pinns, gives it CRI-O in place of containerd.
 
 KUBERNETES=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}/kubernetes
 
 node_can_run() { [[ -e /sys/fs/cgroup/cpuacct/tasks && -e /sys/fs/cgroup/unified/cgroup.procs ]]; }
 cluster_can_run() { [ -x "$KUBERNETES/bin/kubelet" ] && node_can_run; }
+
+# add_crio ROOT: with this machine's conmon and jq, the libraries that ROOT lacks, and the images in its store.
+add_crio() {
+    local programs=("$OCI_PERF_LAB_CRIO"/{crio,pinns} "$(type -P conmon)" "$(type -P jq)") library image
+    local store=("$(type -P podman)" --root "$CLUSTER/containers/storage" --runroot "$CLUSTER/podman" --tmpdir "$CLUSTER/podman"
+        --storage-driver overlay --events-backend none)
+    install -D -t "$CLUSTER/share/crio/bin" "${programs[@]}"
+    for library in $(ldd "${programs[@]}" 2>/dev/null | awk '$2 == "=>" {print $3}' | sort -u); do
+        [ -e "$1$library" ] || install -D -t "$CLUSTER/share/crio/lib" "$library"
+    done
+    for image in "$CLUSTER"/share/*.tar; do unshare --mount "${store[@]}" load --quiet --input "$image" >/dev/null; done
+}
 
 # Sets CLUSTER, its directory.
 cluster_open() {
@@ -17,6 +30,7 @@ cluster_open() {
     "$ROOT/packaging/image/archive" localhost/pause:1 "$CLUSTER/rootfs" /bin/busybox sleep 2147483647 >"$CLUSTER/share/pause.tar"
     "$ROOT/packaging/image/archive" "$IMAGE" "$CLUSTER/rootfs" >"$CLUSTER/share/workload.tar"
     cp "$BIN/oci-perf-node.tar" "$CLUSTER/share"
+    [ -z "${OCI_PERF_LAB_CRIO:-}" ] || add_crio "$files"
     "$ROOT/tests/lab/cluster/node" up "$CLUSTER" "$files" "$KUBERNETES" 3>&-
 }
 
