@@ -165,8 +165,13 @@ static void complete_memory(const struct tree *tree, const struct inner_totals *
     if (!status_has_value(kills->status))
         return;
     kills->value = reading->oom_kills_are_local ? kills->value + inner->oom_kills : MAX(kills->value, inner->oom_kills);
-    /* In a group kill, the kernel counts the process that it chose, and then counts it again as one of the group. */
-    kills->value = MAX(excess(kills->value, reading->oom_group_kills), MIN(kills->value, reading->oom_group_kills));
+    /* The kernel counts the process that it chose, and unless that has exited by then, again as one of the group. */
+    if (reading->oom_group_kills && kills->value > reading->oom_group_kills) {
+        kills->value = MAX(kills->value - reading->oom_group_kills, reading->oom_group_kills);
+        worsen(kills, STATUS_SCALED,
+               "an estimate, and maybe one too low: in a kill of a whole cgroup, the kernel counts one process twice "
+               "unless that exits at once");
+    }
     if (reading->oom_kills_are_local &&
         memory_is_near_limit(peak, limit_of_lost(tree, LIMIT_MEMORY, limits->memory_bytes)))
         worsen(kills, STATUS_INCOMPLETE, LOST_INSIDE);

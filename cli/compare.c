@@ -243,7 +243,7 @@ const struct command compare_command = {
     "mean passes its limit and is significant. Ctrl-C gives the result so far, which is never a pass.\n"
     "Exit status: " GATE_STATUSES ".",
     "oci-perf compare 'app:1 ./bench' 'app:2 ./bench'\n"
-    "oci-perf compare --fail-if 'task-clock>5%' --fail-if 'memory_peak>512MiB' -o result.md app:1 app:2\n"
+    "oci-perf compare --fail-if 'task-clock>5%' --fail-if 'memory_anon_peak>512MiB' -o result.md app:1 app:2\n"
     "oci-perf compare '--cpus 1 app:1' '--cpus 2 app:1' '--cpus 4 app:1'",
     (const struct cli_option[]){{"repeat", 'r', "N", "N rounds; otherwise about 10, and with rules from 20 to 160"},
                                 {"warmup", 0, "N", "N rounds first that do not count; 1 unless given"},

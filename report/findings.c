@@ -247,8 +247,8 @@ static const char *failure_message(struct arena *arena, const struct report *rep
             "The command that \"stat\" ran failed with exit code %u, so the numbers may cover only a part of its job.",
             code);
     if (report->never_started)
-        return "Never started: the runtime could not execute its program, so these numbers are the runtime's. Check "
-               "that the image has the command, and the interpreter or loader that it names.";
+        return "Never started: the runtime could not execute its program. Check that the image has the command, and "
+               "the interpreter or loader that it names.";
     if (exit->how == EXIT_BY_SIGNAL)
         return arena_printf(arena, "Killed by signal %u (%s). %s", exit->number, strsignal((int)exit->number), remedy);
     if (code > SHELL_SIGNAL_BASE && code < SHELL_SIGNAL_BASE + 32)

@@ -167,7 +167,7 @@ const char *run_summary(struct arena *arena, const struct report *report)
     struct text summary = {.arena = arena};
     const char *started = time_format(arena, report->started);
 
-    text_add(&summary, report->never_started ? "only the runtime ran" : outcome_name(report->outcome));
+    text_add(&summary, outcome_name(report->outcome));
     if (report->exit.stopper == STOPPER_ENGINE)
         text_add(&summary, ", stopped by its engine");
     if (report->runs)

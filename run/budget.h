@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 
-/* What a keeper has open beside its sources' fds. */
-enum { KEEPER_OWN_FDS = 32 };
+/* About what a keeper has open beside its events. Most are the files of the container's cgroups. */
+enum { KEEPER_OWN_FDS = 40 };
 
 /* The kernel's table of open files, which every process on the machine draws from. */
 struct file_table {

@@ -256,7 +256,8 @@ static long credit_ancestor(__u32 step __attribute__((unused)), struct climb *cl
 SEC("tp_btf/cgroup_rmdir")
 int on_inner_removal(void **arguments)
 {
-    struct climb climb = {.cgroup = (void *)as_address(arguments[0])};
+    /* Before Linux 6.7 the verifier follows only a loop's first round, and would take a known nesting for constant. */
+    struct climb climb = {.cgroup = (void *)as_address(arguments[0]), .nesting = read_word(&(__u64){0})};
 
     take_inner_totals(&climb);
     add_usage_of(climb.cgroup, &climb.usage);

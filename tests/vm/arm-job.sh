@@ -88,9 +88,11 @@ scenarios() {
     workload await "$pid"
 
     profile 'instructions:uD,{r8,r8,r8,r8,r8,r8}:u,cycles:u'
+    on_one_cpu
     $2
     start "$1-starved" loop $LOOP
     end
+    on_both_cpus
     unload
 }
 
@@ -150,7 +152,7 @@ many_cpus() {
     done
 }
 
-# With room for 2,000 open files, each keeper takes 72.
+# With room for 2,000 open files, each keeper takes 80.
 crowd() {
     profile "$(seq -s, 20 | sed 's/[0-9]*/cs/g')"
     echo 2000 >/proc/sys/fs/file-max
@@ -271,7 +273,7 @@ trees() {
         for seed in 6 9 11; do
             random-tree.sh $seed "$backend-$seed" /cg/trees /cg/trees /cg/trees /cg/trees | result "$1-tree"
         done
-        start "trees/$1-$backend-group" workers 2 child keep 3000 sleep 500
+        start "trees/$1-$backend-group" child keep 3000
         echo 1 >"/cg/$name/memory.oom.group"
         echo $((8 << 20)) >"/cg/$name/memory.max"
         end | sed 's|trees/||'

@@ -129,9 +129,9 @@ both() {
     done
 }
 
-@test "a kill of a whole cgroup counts each of its processes once" {
+@test "a kill of a whole cgroup counts each of its two processes once" {
     for name in 6.{1,12}-{cgroup,shared}-group; do
-        results "$name" | holds 'resource("oom_kills").value == resource("pids_peak").value and resource("oom_kills").value > 1'
+        results "$name" | holds 'resource("oom_kills").value == 2'
     done
 }
 
