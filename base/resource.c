@@ -64,18 +64,15 @@ unsigned exit_signal(struct exit_state exit)
                                                                     : 0;
 }
 
-#define FLAG(member)                                                                                                   \
-    {                                                                                                                  \
-#member, offsetof(struct limits, member)                                                                       \
-    }
+#define FLAG(member) #member, offsetof(struct limits, member)
 
 /* The members of struct limits that are written only when they are true. */
 static const struct {
     const char *key;
     size_t offset;
-} flags[] = {FLAG(parent_throttled_most), FLAG(have_changed),   FLAG(cpus_inherited),
-             FLAG(memory_inherited),      FLAG(pids_inherited), FLAG(parent_memory_reached),
-             FLAG(hung_at_memory_limit)};
+} flags[] = {{FLAG(parent_throttled_most)}, {FLAG(have_changed)},   {FLAG(cpus_inherited)},
+             {FLAG(memory_inherited)},      {FLAG(pids_inherited)}, {FLAG(parent_memory_reached)},
+             {FLAG(hung_at_memory_limit)}};
 
 /* 0 stands for none. */
 static void put_limit(struct json_writer *writer, const char *key, uint64_t limit)

@@ -145,15 +145,15 @@ static bool add_up_memory_stat(const struct reading *reading, const char *const 
 
 #define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* A fault brings in one page or one huge page, and v1 does not tell which. */
-static uint64_t most_faulted_bytes(const struct reading *reading)
+/* A fault brings in one page or one huge page. Only v2 tells which. */
+static uint64_t faulted_bytes(const struct reading *reading)
 {
     const uint64_t page = (unsigned)getpagesize(), huge_page = page * (page / sizeof(uint64_t));
     uint64_t faults, huge_faults;
 
     add_up_memory_stat(reading, KEYS("total_pgfault"), &faults);
     add_up_memory_stat(reading, KEYS("total_thp_fault_alloc"), &huge_faults);
-    return faults * page + (reading->files->versions[FILE_MEMORY_STAT] == 1 ? faults : huge_faults) * huge_page;
+    return MAX(faults * page + huge_faults * huge_page, 1);
 }
 
 /* Leaves memory.stat in the reading. The watermark comes first, so that what it rose by is in the usage too. */
@@ -165,7 +165,7 @@ static bool sample_memory(struct reading *reading, struct memory_sample *sample)
     if (!load(reading, FILE_MEMORY_STAT))
         return false;
     add_up_memory_stat(reading, KEYS("total_inactive_anon", "total_active_anon", "total_unevictable"), &anon);
-    *sample = (struct memory_sample){anon, usage, watermark, most_faulted_bytes(reading)};
+    *sample = (struct memory_sample){anon, usage, watermark, faulted_bytes(reading)};
     return true;
 }
 

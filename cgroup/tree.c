@@ -57,7 +57,8 @@ static void update_limits(const struct tree *tree, const struct limit own[LIMIT_
 
     /* A limit of CPUs may have passed through JSON, and lost its last digit. */
     bool cpus_differ = limits->cpus > before.cpus * 1.001 || before.cpus > limits->cpus * 1.001;
-    limits->have_changed |= before.are_known && (cpus_differ || limits->memory_bytes != before.memory_bytes);
+    limits->have_changed |=
+        before.are_known && (cpus_differ || limits->memory_bytes != before.memory_bytes || limits->pids != before.pids);
 }
 
 /* The throttled times of nested limits overlap, so that the true time lies between their longest and their sum. */

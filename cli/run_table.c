@@ -26,7 +26,7 @@ static const char *exit_cell(struct arena *arena, const struct report *report)
 {
     const char *exit = exit_format(arena, report) ?: "-";
 
-    if (report->exit.stopper == STOPPER_ENGINE && exit_is_nonzero(report->exit))
+    if (report->exit.stopper == STOPPER_ENGINE && exit_is_nonzero(report->exit) && !report->never_started)
         return "stopped";
     return starts_with(exit, "exit ") ? exit + strlen("exit ") : exit;
 }

@@ -216,7 +216,7 @@ static struct top_cell add_up(top_lines lines, struct top_column column)
     return total;
 }
 
-/* Without those that run inside another of the list, which has their numbers. */
+/* Without the numbers that an outer container of the list has too. */
 static top_lines outermost(struct arena *arena, top_lines lines)
 {
     CLEANUP(nesting_free) struct nesting nesting = {0};
@@ -224,9 +224,15 @@ static top_lines outermost(struct arena *arena, top_lines lines)
 
     each (line, lines)
         nesting_add(&nesting, NULL, &line->interval);
-    each (line, lines)
-        if (nesting_find(&nesting, NULL, &line->interval) == NOT_ENCLOSED)
+    each (line, lines) {
+        enum enclosure enclosure = nesting_find(&nesting, NULL, &line->interval);
+
+        if (enclosure == NOT_ENCLOSED)
             *PUSH(arena, &kept) = *line;
+        else if (enclosure == RESOURCES_ENCLOSED)
+            *PUSH(arena, &kept) =
+                (struct top_line){line->title, report_without_enclosed(arena, &line->interval), .memory_bytes = 0};
+    }
     return kept;
 }
 

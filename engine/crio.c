@@ -114,8 +114,7 @@ static int set_up(struct setup *setup, struct error *error)
                     "CRI-O runs with flags that outrank a drop-in; give it a last --hooks-dir=%s, restart it, "
                     "and run this again",
                     choice.directory);
-    /* CRI-O calls poststop when a pod is deleted, perhaps after the hook's removal, and crun then fails the deletion.
-     */
+    /* CRI-O calls poststop when a pod is deleted, perhaps after the hook's removal; crun then fails the deletion. */
     setup->call.is_guarded = true;
     if (hooks_write_file(setup, choice, error) < 0)
         return -1;

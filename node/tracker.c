@@ -288,6 +288,7 @@ static bool keep_baseline(void *context, struct arena *arena, const struct repor
     (void)arena;
     window_add(&turn->tracker->window, report, &now);
     *baseline = (struct report){.run_id = arena_strdup(&turn->arena, report->run_id),
+                                .backend = arena_strdup(&turn->arena, report->backend),
                                 .cgroup = arena_strdup(&turn->arena, report->cgroup),
                                 .outcome = report->outcome,
                                 .duration_ns = report->duration_ns,

@@ -219,6 +219,9 @@ void window_add(struct window *window, const struct report *report, const struct
     window->counted++;
     if (!find_baseline(window, report))
         window->is_inexact |= nesting_add(&window->nesting, NULL, report);
-    sum_add_enclosed(window->sum, &part, nesting_find(&window->nesting, NULL, report) ? ENCLOSED : NOT_ENCLOSED);
+
+    enum enclosure enclosure = nesting_find(&window->nesting, NULL, report);
+    /* What lies outside the outer run is from before the window, or is marked as that run's gap. */
+    sum_add_enclosed(window->sum, &part, enclosure == PARTLY_ENCLOSED ? ENCLOSED : enclosure);
     rank(window, &part);
 }

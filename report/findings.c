@@ -12,6 +12,7 @@
 #define SHORTEST_STALL (50 * MILLISECOND)
 
 #define RAISE_PARENTS_LIMIT "Raise the limit of its pod or parent cgroup."
+#define LIMITS_HAVE_CHANGED "Its limits changed during the run, so this may have been under an earlier one."
 #define RAISE_INNER_LIMIT "Raise it where the container sets it, such as in a systemd unit."
 
 enum { REFAULTS_A_SECOND = 10000, LONGEST_NAME = 64 };
@@ -147,6 +148,10 @@ static const char *cpu_limit_remedy(const struct report *report)
         return RAISE_INNER_LIMIT;
     if (is_parents_limit(report))
         return RAISE_PARENTS_LIMIT;
+    if (report->sum.duration_ns)
+        return "\"oci-perf show\" names the limit of each run.";
+    if (report->limits.are_known && !(report->limits.cpus > 0))
+        return "It was set or lifted during the run, on the container or on a cgroup above it.";
     return is_in_kubernetes(report) ? "Raise resources.limits.cpu." : "Raise --cpus.";
 }
 
@@ -161,6 +166,8 @@ static const char *contention_remedy(const struct report *report)
 
 static const char *memory_remedy(const struct report *report)
 {
+    if (!reached_memory_limit(report) && report->limits.have_changed)
+        return LIMITS_HAVE_CHANGED;
     if (!reached_memory_limit(report))
         return "Look for a limit such as memory.high, or free memory on the machine.";
     if (reached_memory_limit(report) != HOLDER_SELF)
@@ -175,7 +182,8 @@ static const char *pids_remedy(const struct report *report)
     if (holder == HOLDER_INNER)
         return RAISE_INNER_LIMIT;
     if (holder == HOLDER_NONE)
-        return "Look at pids.max on the cgroups above it and inside it.";
+        return report->limits.have_changed ? LIMITS_HAVE_CHANGED
+                                           : "Look at pids.max on it, and on the cgroups above it and inside it.";
     if (is_in_kubernetes(report))
         return holder == HOLDER_PARENT ? "Raise the kubelet's podPidsLimit." : "Raise the runtime's pids limit.";
     return holder == HOLDER_PARENT ? RAISE_PARENTS_LIMIT : "Raise --pids-limit.";
@@ -208,7 +216,7 @@ static const char *oom_message(struct arena *arena, const struct report *report)
         where = arena_printf(arena, " at %s", memory_limit_name(arena, report));
     return arena_printf(arena, "Ran out of memory%s: the kernel killed %s process%s. %s", where,
                         number_grouped(arena, kills), kills == 1 ? "" : "es",
-                        *where ? memory_remedy(report) : "Give it more memory.");
+                        *where || report->limits.have_changed ? memory_remedy(report) : "Give it more memory.");
 }
 
 static const char *pids_message(struct arena *arena, const struct report *report)

@@ -10,6 +10,7 @@
 struct period {
     uint64_t start, end;
     struct period *next;
+    bool follows_tasks;
 };
 
 struct node {
@@ -63,7 +64,7 @@ bool nesting_add(struct nesting *nesting, const void *scope, const struct report
 
     struct node *own = find_or_add(nesting, key_of(scope, report, strlen(report->cgroup)));
     const struct period run = {report->started, report->outcome == OUTCOME_RUNNING ? UINT64_MAX : report->ended,
-                               own->runs};
+                               own->runs, same(report->backend, "task")};
     own->runs = arena_copy(&nesting->arena, &run, 1, sizeof run);
     nesting->has_nested |= own->has_run_below;
     return own->has_run_below;
@@ -82,12 +83,25 @@ enum enclosure nesting_find(const struct nesting *nesting, const void *scope, co
         for (const struct period *outer = found ? (*found)->runs : NULL; outer; outer = outer->next) {
             if (outer->start > report->ended || outer->end < report->started)
                 continue;
-            if (excess(outer->start, report->started) <= SLACK && excess(report->ended, outer->end) <= SLACK)
-                return ENCLOSED;
-            enclosure = PARTLY_ENCLOSED;
+
+            bool is_whole =
+                excess(outer->start, report->started) <= SLACK && excess(report->ended, outer->end) <= SLACK;
+            enclosure = MAX(enclosure, outer->follows_tasks ? RESOURCES_ENCLOSED
+                                       : is_whole           ? ENCLOSED
+                                                            : PARTLY_ENCLOSED);
         }
     }
     return enclosure;
+}
+
+struct report report_without_enclosed(struct arena *arena, const struct report *report)
+{
+    struct report copy = report_copy(arena, report);
+
+    each (resource, copy.resources)
+        if (resource->kind == KIND_COUNTER)
+            resource->count = (struct count){0};
+    return copy;
 }
 
 void nesting_free(struct nesting *nesting)

@@ -13,7 +13,8 @@ struct nesting {
     bool has_nested; /* some run's cgroup lies below another's, although maybe at another time */
 };
 
-enum enclosure { NOT_ENCLOSED, ENCLOSED, PARTLY_ENCLOSED };
+/* The `task` backend follows processes, so only the resources of such a run include those of a run inside it. */
+enum enclosure { NOT_ENCLOSED, RESOURCES_ENCLOSED, PARTLY_ENCLOSED, ENCLOSED };
 
 /*
  * Runs are only nested in those of the same `scope`, which may be any pointer. Keeps nothing of the report. Returns
@@ -22,5 +23,7 @@ enum enclosure { NOT_ENCLOSED, ENCLOSED, PARTLY_ENCLOSED };
 bool nesting_add(struct nesting *nesting, const void *scope, const struct report *report);
 /* For how much of the run's time the set has a run above it. One that is still running encloses all later time. */
 enum enclosure nesting_find(const struct nesting *nesting, const void *scope, const struct report *report);
+/* For RESOURCES_ENCLOSED: a copy in which the resources that add up are 0. */
+struct report report_without_enclosed(struct arena *arena, const struct report *report);
 /* Leaves the set empty and usable. */
 void nesting_free(struct nesting *nesting);

@@ -93,15 +93,19 @@ static struct setup_part estimate_setup(const struct report *whole, enum resourc
     return estimated_share(value, setup_cpu_ns * MIN(1 / (double)cpu_ns, off_for_each_on / (double)MAX(waited_ns, 1)));
 }
 
-static void doubt_peak(struct report_event *peak, enum resource resource)
+static void doubt_peak(struct report *own, enum resource resource)
 {
+    struct report_event *peak = &own->resources.items[resource];
+    bool stayed_at_setup = report_resource(own, RESOURCE_MEMORY_PEAK)->is_upper_bound;
     uint64_t value = peak->count.value;
 
     if (peak->is_upper_bound || peak->status > STATUS_SCALED ||
         !(peak->setup.is_known ? value <= peak->setup.value : peak_may_be_setups(resource, value)))
         return;
     peak->status = STATUS_SCALED;
-    peak->reason = SETUPS_PEAK_REASON;
+    peak->reason = resource == RESOURCE_MEMORY_ANON_PEAK && !stayed_at_setup
+                       ? "an upper bound of what samples found, since the runtime's set-up may have reached it"
+                       : SETUPS_PEAK_REASON;
     peak->is_upper_bound = true;
 }
 
@@ -115,12 +119,17 @@ static void take_setup_out_of_resources(const struct report *whole, struct repor
         if (!status_has_value(resource->status))
             continue;
         if (resource->kind == KIND_PEAK) {
-            doubt_peak(resource, i);
+            doubt_peak(own, i);
             continue;
         }
         if (!resource->setup.is_known)
             resource->setup = estimate_setup(whole, i);
         take_out_setup(resource, MAX(resource->count.value / 100, least_error));
+    }
+    if (status_has_value(report_resource(own, RESOURCE_CPU_PRESSURE)->status)) {
+        struct count *starved = &own->resources.items[RESOURCE_CPU_STARVED].count;
+
+        starved->value = MIN(starved->value, resource_value(own, RESOURCE_CPU_PRESSURE));
     }
 }
 

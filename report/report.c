@@ -86,7 +86,9 @@ unsigned report_unexplained_signal(const struct report *report)
         exit = (struct exit_state){EXIT_BY_CODE, .number = report->exit_status};
 
     unsigned signal = exit.stopper == STOPPER_NOT_KNOWN ? exit_signal(exit) : 0;
-    return signal == SIGTERM || (signal == SIGKILL && !resource_value(report, RESOURCE_OOM_KILLS)) ? signal : 0;
+    return signal == SIGTERM || signal == SIGINT || (signal == SIGKILL && !resource_value(report, RESOURCE_OOM_KILLS))
+               ? signal
+               : 0;
 }
 
 bool report_has_failed(const struct report *report)

@@ -125,7 +125,7 @@ const struct report_event *report_resource(const struct report *report, size_t r
 uint64_t resource_value(const struct report *report, enum resource resource);
 /* Whether the container, the engine under `run` or the command under `stat` ended with anything but exit code 0. */
 bool report_has_nonzero_exit(const struct report *report);
-/* SIGTERM or SIGKILL, if one of them ended it and nothing tells whether the engine sent that; else 0. */
+/* SIGTERM, SIGINT or SIGKILL, if one of them ended it and nothing tells whether the engine sent that; else 0. */
 unsigned report_unexplained_signal(const struct report *report);
 /* Whether the container, or any in a sum, ended with an error. A stop that the engine may have asked for is none. */
 bool report_has_failed(const struct report *report);

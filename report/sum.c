@@ -303,8 +303,12 @@ void sum_add(struct sum *sum, const struct report *report)
 
 void sum_add_enclosed(struct sum *sum, const struct report *report, enum enclosure enclosure)
 {
-    if (enclosure == NOT_ENCLOSED) {
-        sum_add(sum, report);
+    SCOPED_ARENA(scratch);
+
+    if (enclosure <= RESOURCES_ENCLOSED) {
+        const struct report rest = enclosure == NOT_ENCLOSED ? *report : report_without_enclosed(&scratch, report);
+
+        sum_add(sum, &rest);
         return;
     }
     sum->enclosed_runs++;

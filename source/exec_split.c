@@ -331,8 +331,7 @@ static struct setup_part cpu_time_of_setup(struct exec_split *split, const struc
     return (struct setup_part){0};
 }
 
-/* The exec of a set-uid program is recorded as an exit too, but its process goes on, for longer than it takes to look.
- */
+/* The exec of a set-uid program is recorded as an exit too, but its process then goes on. */
 static bool has_exited_as_runtime(const struct exec_split *split)
 {
     if (split->status_file < 0 || !split->news.has_exited || split->news.exec_ns)

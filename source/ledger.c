@@ -79,6 +79,9 @@ static struct setup_part counter_at_exec(const struct exec_readings *readings, s
     uint64_t most = readings->after[resource].value;
     uint64_t least = readings->before ? MIN(readings->before[resource].value, most) : most;
 
+    /* Pressure is a mean over CPUs, whose weights the kernel settles only when the file is read. */
+    if (!readings->before && resource >= RESOURCE_CPU_PRESSURE && resource <= RESOURCE_IO_PRESSURE)
+        return (struct setup_part){true, most, most / 2};
     if (same(resource_types[resource].unit, "ns"))
         least = MAX(least, excess(most, readings->delay_ns));
     return (struct setup_part){true, least + (most - least) / 2, (most - least + 1) / 2};
@@ -109,7 +112,8 @@ void ledger_set_exec(struct ledger *ledger, struct exec_readings readings)
         if (resource_counts_mishaps(i))
             ledger->at_exec[i] = (struct setup_part){.is_known = true};
         else if (resource_types[i].kind == KIND_PEAK)
-            ledger->at_exec[i] = (struct setup_part){status_has_value(peak->status), .value = peak->value};
+            ledger->at_exec[i] = (struct setup_part){status_has_value(peak->status), peak->value,
+                                                     i == RESOURCE_MEMORY_ANON_PEAK ? peak->value : 0};
         else if (status_has_value(readings.after[i].status))
             ledger->at_exec[i] = counter_at_exec(&readings, i);
     }

@@ -230,8 +230,7 @@ static int fill_counters(const struct loading *loading, struct error *error)
     return 0;
 }
 
-/* No counter is foreign to a CPU that is offline now: until it has its counters, its share must be seen to be missing.
- */
+/* No counter is foreign to a CPU that is offline now: until it has counters, its share must be seen to be missing. */
 static const struct shared_readings *first_readings(const struct loading *loading)
 {
     struct shared_readings *readings = NEW(loading->arena, struct shared_readings, loading->info.possible_cpus);
@@ -444,8 +443,7 @@ static int check_load(const char *bpf_dir, struct error *error)
     return 0;
 }
 
-/* The maps are charged to the loader's cgroup. In a pod, going over its limit would end in an OOM kill at each start.
- */
+/* The maps are charged to the loader's cgroup. In a pod, going over its limit would be an OOM kill at each start. */
 static int check_memory_limit(const struct loading *loading, struct error *error)
 {
     CLEANUP(cgroup_files_close) struct cgroup_files files;

@@ -221,9 +221,11 @@ static bool is_known_to_be_gone(const struct account *account)
 /* A crash is the program's own failure, even while it is being stopped. */
 static bool is_answer_to(unsigned sent, struct exit_state exit)
 {
-    bool asks_to_end = sent == SIGTERM || sent == SIGKILL;
+    enum { SYSTEMD_HALT = 37 };
+    bool asks_to_end = sent == SIGTERM || sent == SIGKILL || sent == SIGINT || sent == SYSTEMD_HALT;
 
-    return exit_signal(exit) == sent || (asks_to_end && exit.how == EXIT_BY_CODE);
+    /* An init that halts its pid namespace ends as if by SIGINT. */
+    return exit_signal(exit) == sent || (asks_to_end && (exit.how == EXIT_BY_CODE || exit.number == SIGINT));
 }
 
 /* An outsider with an unknown name may be an engine too, or an administrator. */

@@ -124,6 +124,8 @@ anonymous_peaks() {
     podman_run --rm --name "$BACKEND-file" "$IMAGE" /workload keep 4000 passes 0 reread 100
     podman_run --rm --name "$BACKEND-spike" "$IMAGE" /workload sleep 100 faults 12000 sleep 100
     podman_run --rm --name "$BACKEND-shared" --tmpfs /t -w /t "$IMAGE" /workload passes 1 reread 40
+    podman_run --rm --name "$BACKEND-removed" "$IMAGE" /bin/sh -c 'for n in 1 2 3; do busybox dd if=/dev/zero of=/f bs=64k count=$((n * 400)); busybox rm /f; done' 2>/dev/null
+    expect "$BACKEND-removed" 'resource("memory_anon_peak").value < 8e6 and resource("memory_peak").value > 7e7'
     expect "$BACKEND-file" '(resource("memory_anon_peak").value | near(4000 * 4096; 0.15)) and resource("memory_peak").value > 1e8'
     expect "$BACKEND-spike" 'resource("memory_anon_peak") | .status == "scaled" and (.value | near(12000 * 4096; 0.05))'
     expect "$BACKEND-shared" 'resource("memory_anon_peak").value | near(40 * 1048576; 0.1)'

@@ -96,6 +96,15 @@ nested_containers() {
 @test "a container inside another is added to a sum once" {
     profile "$CALLS"
     under_each_backend nested_containers
+    # Here the outer container's events lack the inner one's, and its resources do not.
+    profile "$CALLS" '"backend": "task"'
+    create task getppid 10 pause
+    prestart task "$(in_pod shop task outer app:1)"
+    release task
+    ANNOTATIONS=$(in_pod shop task inner app:1) count task/inner getppid 1000 spin 100
+    finish task
+    oci-perf export --by pod --pod task | holds '.[0] | .events[0].value == 1010 and
+        (resource("cpu_user").value + resource("cpu_system").value | near(1e8; 0.2))'
 }
 
 one_thread_throttled() {
