@@ -59,8 +59,8 @@ bool peak_may_be_setups(enum resource resource, uint64_t value);
 struct total {
     uint64_t value;
     enum status status;
+    bool is_upper_bound; /* of a peak that something else may have reached; its status is then STATUS_SCALED */
     const char *reason;
-    bool is_upper_bound; /* of a peak that something else may have reached; its status is then STATUS_SCALED or worse */
     struct setup_part setup;
 };
 

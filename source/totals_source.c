@@ -290,7 +290,8 @@ static void doubt_low_peaks(struct total totals[RESOURCE_COUNT])
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
         if (resource_types[i].kind == KIND_PEAK && totals[i].status <= STATUS_SCALED &&
             peak_may_be_setups(i, totals[i].value))
-            totals[i] = (struct total){totals[i].value, STATUS_SCALED, SETUPS_PEAK_REASON, .is_upper_bound = true};
+            totals[i] =
+                (struct total){totals[i].value, STATUS_SCALED, .is_upper_bound = true, .reason = SETUPS_PEAK_REASON};
 }
 
 static enum read_result read_totals(struct source *source)

@@ -11,18 +11,17 @@ struct totals_state {
     uint64_t process_started_ns, run_started_ns;
     bool is_running, has_keeper;
 
-    const char *problem; /* why the container has no totals at all, or NULL */
+    bool is_watched;          /* `watch` has found the cgroups */
+    bool is_runtimes_process; /* see struct source_target */
+    bool has_setup;           /* the ledger has been told of the exec */
+    const char *problem;      /* why the container has no totals at all, or NULL */
     struct shared_tie run;
-    bool is_watched; /* the rest is known */
     struct controllers controllers;
     struct disk_facts disks;
     struct tree tree;
     struct ledger ledger;
     struct total totals[RESOURCE_COUNT];
-
-    bool is_runtimes_process;        /* see struct source_target */
     struct setup_part cpu_before_ns; /* of the cgroup, when the backend began to count */
-    bool has_setup;                  /* the ledger has been told of the exec */
 
     /* Only a keeper holds files open, and samples. Any other opens them for each reading. */
     struct cgroup_files *held;

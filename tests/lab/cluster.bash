@@ -9,14 +9,14 @@ cluster_can_run() { [ -x "$KUBERNETES/bin/kubelet" ] && node_can_run; }
 
 # add_crio ROOT: with this machine's conmon and jq, the libraries that ROOT lacks, and the images in its store.
 add_crio() {
-    local programs=("$OCI_PERF_LAB_CRIO"/{crio,pinns} "$(type -P conmon)" "$(type -P jq)") library image
+    local programs=("$OCI_PERF_LAB_CRIO"/{crio,pinns} "$(type -P conmon)" "$(type -P jq)") library archive
     local store=("$(type -P podman)" --root "$CLUSTER/containers/storage" --runroot "$CLUSTER/podman" --tmpdir "$CLUSTER/podman"
         --storage-driver overlay --events-backend none)
     install -D -t "$CLUSTER/share/crio/bin" "${programs[@]}"
     for library in $(ldd "${programs[@]}" 2>/dev/null | awk '$2 == "=>" {print $3}' | sort -u); do
         [ -e "$1$library" ] || install -D -t "$CLUSTER/share/crio/lib" "$library"
     done
-    for image in "$CLUSTER"/share/*.tar; do unshare --mount "${store[@]}" load --quiet --input "$image" >/dev/null; done
+    for archive in "$CLUSTER"/share/*.tar; do unshare --mount "${store[@]}" load --quiet --input "$archive" >/dev/null; done
 }
 
 # Sets CLUSTER, its directory.

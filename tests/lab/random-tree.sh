@@ -47,7 +47,7 @@ run_at_random() {
 }
 
 # number FILE KEY: 0 if there is none.
-number() { cat "$1" 2>/dev/null | awk -v key="$2" '$1 == key {n = $2} END {printf "%.0f\n", n}'; }
+number() { grep -s . "$1" | awk -v key="$2" '$1 == key {n = $2} END {printf "%.0f\n", n}'; }
 throttled() { echo $(($(number "$cpu/$1/$2" throttled_usec) * 1000 + $(number "$cpu/$1/$2" throttled_time))); }
 first_word() { cat "$@" 2>/dev/null | awk '{print ($1 + 0 > 0 && $1 < 1e15) ? $1 : "null"}'; }
 
