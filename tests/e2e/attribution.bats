@@ -53,6 +53,7 @@ victim() {
     expect victim "([.waits[].wait_ns] | add | near($DELAY; 0.02)) and all(waited(\"one\", \"two\"); near(5e8; 0.1)) and waited(\"host\") > 4.5e8"
 }
 
+# bats test_tags=slow
 @test "a limit is told from a neighbour that runs meanwhile, and from the container's own threads" {
     attribute
     hog near 0
@@ -105,6 +106,7 @@ victim() {
     run -1 grep attribution <(ls "$LAB/bpf/oci-perf/v1")
 }
 
+# bats test_tags=slow
 @test "run and stat load it for themselves, and name a container that nobody counts" {
     needs_bpf
     needs_podman

@@ -61,6 +61,7 @@ assert len(columns) == 3 and len(set(columns)) == 1, columns' "$output"
     expect deadbeef00 '.container.id == "named-deadbeef00"'
 }
 
+# bats test_tags=slow
 @test "show finds the latest of a name among live and ended runs, and one that ends while it looks" {
     for id in one two; do
         create $id
@@ -207,6 +208,7 @@ for report in reports:
     screen kill-server
 }
 
+# bats test_tags=slow
 @test "top has the true CPUs, throttling and memory, with totals, and reaches all of thirty containers at 80 by 24" {
     needs tmux
     create limited faults 10000 keep 5120 spin 60000

@@ -5,6 +5,7 @@
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
+# bats test_tags=slow
 @test "compare takes turns, finds the true change and its cause, and fails only the side that passes the limit" {
     needs_podman
     run -1 --separate-stderr compare -r 6 --json --fail-if "$CALLS>5%" --fail-if 'memory_peak>512MiB' --label commit=4f2a \
@@ -86,6 +87,7 @@
     [ -z "$(podman ps -aq)" ]
 }
 
+# bats test_tags=slow
 @test "run and compare end if Ctrl-C leaves a container that podman has set up and never starts" {
     needs_podman
     cat >"$LAB/engine" <<EOF
@@ -171,6 +173,7 @@ EOF
         map(select(.name | endswith("getppid")).value) == [100, 300] and all(.unit | length > 0)'
 }
 
+# bats test_tags=slow
 @test "labels and the image's digest select runs, and a trend follows a number across commits" {
     needs_podman
     for commit in c:100 a:150 b:120; do

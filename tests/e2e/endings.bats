@@ -41,6 +41,7 @@ never_starts() {
     expect "$BACKEND-failed" '.run.never_started == null and (.findings[0].message | test("logs"))'
 }
 
+# bats test_tags=slow
 @test "a container whose program or interpreter does not exist never started" {
     needs_podman
     echo '#!/absent' | install /dev/stdin "$LAB/script"
@@ -56,6 +57,7 @@ meets_pids_limit() {
     oci-perf diff --json "$BACKEND-free" "$BACKEND" | holds '.cause == "pids_limit" and all(.findings[]; .cause != "idle")'
 }
 
+# bats test_tags=slow
 @test "a pids limit that refuses forks is the cause, and not idle time" {
     needs_podman
     under_each_backend meets_pids_limit

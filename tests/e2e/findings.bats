@@ -51,6 +51,7 @@ finds() {
     oci-perf diff --json work750 base | holds '.cause == null'
 }
 
+# bats test_tags=slow
 @test "a CPU limit, and a parent's" {
     begin
     for percent in 55 20; do

@@ -25,6 +25,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     holds '.outcome == "cannot_judge" and (.changes[] | select(.name == "page-faults") | (.b - .a | near(5800; 0.05)))' <<<"$output"
 }
 
+# bats test_tags=slow
 @test "diff, run and stat exit as compare does: 1 for a regression, 3 for what cannot be judged or goes wrong" {
     needs_podman
     profile $CALLS
@@ -79,6 +80,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     run -3 oci-perf diff --fail-if "$CALLS>5%" "$LAB/base.json" polite
 }
 
+# bats test_tags=slow
 @test "stat's rule passes on a container that ends well, and not on one that crashes or ends under the command" {
     needs_podman
     watched() {
@@ -92,6 +94,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     contains "$output" "the container ended before the command did"
 }
 
+# bats test_tags=slow
 @test "when one of several sides fails or cannot start, the others go on, and all get one summary table" {
     needs cmark-gfm
     needs_podman
@@ -113,6 +116,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     compare -r 1 --warmup 0 --json "$(side)" "$(side spin 200)" | holds '.cause == null and .findings == []'
 }
 
+# bats test_tags=slow
 @test "a verdict comes first and in plain words, the rest is folded, and every later export says the same" {
     needs cmark-gfm
     needs_podman
@@ -151,6 +155,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     holds '.cause == "idle" and any(.rules[]; .outcome == "failed" and (.rule | startswith("duration_time")))' <<<"$output"
 }
 
+# bats test_tags=slow
 @test "each run gets the same input, or the command is refused" {
     needs_podman
     seq 500 >"$LAB/lines"
@@ -214,6 +219,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     run -1 oci-perf diff --fail-if "$CALLS>5%" good.json ./new
 }
 
+# bats test_tags=slow
 @test "diff passes no runs whose command was cut short or could not start, nor other jobs or filters" {
     needs_podman
     make_runs() { oci-perf run --podman "${PODMAN[*]}" -e "$CALLS" "$@" 3>&-; }

@@ -21,6 +21,7 @@ field() { cut -d, -f"$1" | xargs; }
     done
 }
 
+# bats test_tags=slow
 @test "run takes -I and -D, filters a tracepoint, and computes a metric from the command line" {
     needs_podman
     run -0 --separate-stderr run_workload -x, -I 400 -e $CALLS -- getppid 100 sleep 600 getppid 50 sleep 400 getppid 7
@@ -68,6 +69,7 @@ field() { cut -d, -f"$1" | xargs; }
     oci-perf ls --json --pod shop | holds 'map(.container.name) == ["cart"]'
 }
 
+# bats test_tags=slow
 @test "stat ends with its container, and a command's longer life does not thin out the rates" {
     for command in "" "-- sleep 2.5"; do
         create app spin 600

@@ -7,6 +7,7 @@
 
 has_calls() { holds "own(\"$CALLS\") == $2" <"$1"; }
 
+# bats test_tags=slow
 @test "a baseline is replaced only by a run that finished and passed, wherever it lies" {
     needs_podman
     mkdir "$LAB/baselines"
@@ -102,6 +103,7 @@ runs_on_a_full_disk() {
     cat "$LAB"/reports/*.json | holds -s "map(select(.run.backend == \"$BACKEND\" and .run.labels.commit == \"b\") | own(\"$CALLS\")) == [200, 200]"
 }
 
+# bats test_tags=slow
 @test "with the store's disk full, run fails, its runs wait for a sweep, and diff judges them and not the run before" {
     needs_podman
     profile $CALLS
@@ -126,6 +128,7 @@ killed_at() {
     eventually nothing_left
 }
 
+# bats test_tags=slow
 @test "other commands see the container of run or compare, and a kill loses no finished run and leaves no directory" {
     needs_podman
     profile $CALLS

@@ -14,6 +14,7 @@ serves() { scrape | grep -qE "$1"; }
 once() { oci-perf-node --once --kubeconfig "$LAB/kubeconfig" --node-name n1 "$@"; }
 requests() { holds -s "$1" <"$LAB/requests"; }
 
+# bats test_tags=slow
 @test "it serves live and just-ended containers and its own counts, and a stalled client holds up no other" {
     needs promtool
     profile "$CALLS,software/config=99/"

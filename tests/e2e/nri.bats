@@ -198,6 +198,7 @@ END
     eventually runs 'map([.container.id, .run.profile, .run.outcome]) == [["plain", "default", "complete"], ["soft", "software", "complete"]]'
 }
 
+# bats test_tags=slow
 @test "a workload is told by its controller's labels, also where Kubernetes has cut the pod's name" {
     with_keepers
     start_runtime containerd 2.1.0

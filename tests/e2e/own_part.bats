@@ -115,6 +115,7 @@ resources_of_a_short_job() {
     run -1 oci-perf diff --fail-if 'pids_peak>20' "$BACKEND" "$BACKEND-many"
 }
 
+# bats test_tags=slow
 @test "resources leave the set-up out, and a peak that may be the runtime's decides no rule" {
     needs_podman
     under_each_backend resources_of_a_short_job

@@ -192,6 +192,7 @@
     holds 'event("page-faults:u") | .status == "incomplete" and (.reason | test("podman exec"))' <"$LAB/after-exec"
 }
 
+# bats test_tags=slow
 @test "run needs no hook: it passes I/O, signals and the exit status, repeats, and gates" {
     needs_podman
     perf_run() { oci-perf run --podman "${PODMAN[*]}" "$@" 3>&-; }

@@ -225,6 +225,7 @@ twice() {
     contains "$output" "link to nowhere"
 }
 
+# bats test_tags=slow
 @test "half a load is none: its runs end as partial, and new containers get a keeper" {
     needs_bpf
     profile $CALLS
@@ -318,6 +319,7 @@ twice() {
     [ "$(ls "$LAB/bpf/oci-perf")" = v1 ]
 }
 
+# bats test_tags=slow
 @test "new programs take over the same counters, up to a limit of loads, and stop removes them all" {
     needs_bpf
     for round in 1 2 3 4 5; do
@@ -354,6 +356,7 @@ twice() {
     oci-perf export | holds "length == $runs and all(.run.outcome == \"complete\" and .events[0].value == 50)"
 }
 
+# bats test_tags=slow
 @test "run and compare use a load that has all their events, and else open counters of their own" {
     needs_podman
     load_with "page-faults,task-clock,$CALLS"
@@ -371,6 +374,7 @@ twice() {
     contains "$(oci-perf shared status)" "counting 0 containers"
 }
 
+# bats test_tags=slow
 @test "run keeps its counts if the backend is stopped meanwhile, and gives no zero for what was lost" {
     needs_podman
     # meanwhile COMMAND OPTION...: the command comes once the container has made 530 calls, which is before its last 7.

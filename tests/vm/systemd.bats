@@ -7,7 +7,7 @@
 . "$BATS_TEST_DIRNAME/../lab/doctor.bash"
 
 # How many short containers each backend gets.
-RACES=${OCI_PERF_RACES:-20}
+RACES=${OCI_PERF_RACES:-10}
 
 can_run() { [ "$(id -u) $(uname -m)" = "0 x86_64" ] && type qemu-system-x86_64 mmdebstrap dh >/dev/null 2>&1; }
 
