@@ -176,7 +176,9 @@ enum api_result api_call(struct arena *arena, const struct api *api, const struc
     curl_easy_setopt(request.curl, CURLOPT_NOPROGRESS, 0L);
 
     CURLcode code = curl_easy_perform(request.curl);
-    if (code != CURLE_OK) {
+    curl_easy_getinfo(request.curl, CURLINFO_RESPONSE_CODE, &answer->status);
+    /* A server that refuses a request may end the stream without reading it. Its status still tells why. */
+    if (code != CURLE_OK && answer->status < 400) {
         error_set(error, "cannot reach %s: %s", credentials.server,
                   *request.problem ? request.problem : curl_easy_strerror(code));
         return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
@@ -184,7 +186,6 @@ enum api_result api_call(struct arena *arena, const struct api *api, const struc
                    ? API_LASTING
                    : API_PASSING;
     }
-    curl_easy_getinfo(request.curl, CURLINFO_RESPONSE_CODE, &answer->status);
     curl_easy_getinfo(request.curl, CURLINFO_RETRY_AFTER, &retry_after);
     answer->retry_after_ns = (uint64_t)MIN(MAX(retry_after, 0), 3600) * SECOND;
     json_parse(arena, text_string(&request.answer), request.answer.length, &answer->body, error);

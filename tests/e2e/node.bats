@@ -155,7 +155,7 @@ for n in range(999):
 }
 
 @test "401, 409, 429 and 5xx are tried again, after Retry-After; 403 and 404 fail at once, with advice" {
-    start_api 401 409 503 200 429 200 403 404
+    start_api 401 409 503 200 429 200 403 404-cut
     once
     once
     requests '.[5].time - .[4].time >= 2 and all(.path == "/api/v1/nodes/n1" and .type == "application/merge-patch+json")'

@@ -25,10 +25,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if answer == "stall":
             time.sleep(60)
             return
-        self.send_response_only(int(answer))
+        self.send_response_only(int(answer.removesuffix("-cut")))
         if answer == "429":
             self.send_header("Retry-After", "2")
-        self.send_header("Content-Length", "0")
+        self.send_header("Content-Length", "9" if answer.endswith("-cut") else "0")
         self.end_headers()
 
 
