@@ -38,8 +38,8 @@ extern const struct resource_type resource_types[RESOURCE_COUNT];
 /* RESOURCE_COUNT if there is none of that name. */
 enum resource resource_find(const char *name);
 
-/* Whether it counts mishaps, which belong to the run whenever they happened, and are never shown as a rate. */
-static inline bool resource_counts_mishaps(size_t resource)
+/* OOM kills and refused forks belong to the run whenever they happened, and are never shown as a rate. */
+static inline bool resource_is_kill_or_refusal(size_t resource)
 {
     return resource == RESOURCE_OOM_KILLS || resource == RESOURCE_PIDS_REFUSED;
 }

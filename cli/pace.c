@@ -131,6 +131,6 @@ void pace_finish(struct pace *pace, struct report *report)
         arena_printf(arena, "the first %s of the program are left out (-D), but for peaks, OOM kills and refused forks",
                      duration_format(arena, pace->printer->delay_ns));
     for (enum resource i = 0; i < report->resources.count; i++)
-        if (resource_counts_mishaps(i))
+        if (resource_is_kill_or_refusal(i))
             report->resources.items[i] = whole.resources.items[i];
 }

@@ -216,8 +216,8 @@ static struct top_cell add_up(top_lines lines, struct top_column column)
     return total;
 }
 
-/* Without the numbers that an outer container of the list has too. */
-static top_lines outermost(struct arena *arena, top_lines lines)
+/* The lines, less those numbers of a nested container that its outer container's line includes. */
+static top_lines without_nested_numbers(struct arena *arena, top_lines lines)
 {
     CLEANUP(nesting_free) struct nesting nesting = {0};
     top_lines kept = {0};
@@ -241,7 +241,7 @@ struct top_cell *top_totals(struct arena *arena, const struct top_frame *frame, 
     struct top_cell *totals = NEW(arena, struct top_cell, frame->columns.count);
     struct sum *sum = sum_new(arena);
 
-    lines = outermost(arena, lines);
+    lines = without_nested_numbers(arena, lines);
     each (line, lines)
         sum_add(sum, &line->interval);
 

@@ -85,10 +85,13 @@ static const struct sample *worst_sample(const struct comparison *comparison, co
 {
     const struct sample *worst = &row->figures->sample;
 
-    for (size_t side = 1; side < comparison->sides.count; side++)
-        if (row->figures[side].sample.status >= worst->status + (worst->bound != BOUND_NONE) &&
-            !side_is_uncounted(&comparison->sides.items[side]))
-            worst = &row->figures[side].sample;
+    for (size_t side = 1; side < comparison->sides.count; side++) {
+        const struct sample *sample = &row->figures[side].sample;
+        bool is_worse = sample->status > worst->status || (sample->status == worst->status && !worst->bound);
+
+        if (is_worse && !side_is_uncounted(&comparison->sides.items[side]))
+            worst = sample;
+    }
     return worst;
 }
 

@@ -43,13 +43,16 @@ static void put_top(struct json_writer *writer, const struct top_container *entr
     end_object(writer);
 }
 
-/* As rates, so that they do not change with the window's length: times in seconds a second. Peaks and mishaps stay. */
+/*
+ * Writes the resources as rates, so that they do not change with the window's length; times are in seconds a second.
+ * Peaks, OOM kills and refused forks are written as they are.
+ */
 static void put_resources(struct arena *arena, struct json_writer *writer, const struct report *total, bool is_inexact,
                           strings *estimates)
 {
     put_object(writer, "resources");
     each (resource, total->resources) {
-        bool is_rate = resource->kind == KIND_COUNTER && !resource_counts_mishaps(resource_find(resource->name));
+        bool is_rate = resource->kind == KIND_COUNTER && !resource_is_kill_or_refusal(resource_find(resource->name));
         double value = event_value(resource) / (same(resource->unit, "ns") ? SECOND : 1);
 
         if (!status_has_value(resource->status))

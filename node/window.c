@@ -69,7 +69,7 @@ static void extrapolate(struct report *interval, uint64_t duration_ns)
     for (size_t i = 0; i < report_number_count(interval); i++) {
         struct report_event *number = report_number(interval, i);
 
-        if (number->kind == KIND_PEAK || resource_counts_mishaps(resource_find(number->name)))
+        if (number->kind == KIND_PEAK || resource_is_kill_or_refusal(resource_find(number->name)))
             continue;
         number->count.value = count_round((double)number->count.value * factor);
         number->count.enabled_ns = count_round((double)number->count.enabled_ns * factor);
@@ -89,7 +89,7 @@ static struct report latest_stretch(struct arena *arena, const struct report *re
     struct report stretch = report_since_time(arena, report, report->started + offset);
 
     for (enum resource i = 0; i < stretch.resources.count; i++)
-        if (resource_counts_mishaps(i))
+        if (resource_is_kill_or_refusal(i))
             stretch.resources.items[i].count.value = 0;
     return stretch;
 }

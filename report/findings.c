@@ -61,7 +61,7 @@ static const char *cpu_limit_phrase(struct arena *arena, const struct report *re
     return arena_printf(arena, "held back by %s CPU limit of %.3g", is_parents ? "its parent's" : "its", cpus);
 }
 
-/* For a report that has reached one. */
+/* For a report that has reached a memory limit. */
 static const char *memory_limit_name(struct arena *arena, const struct report *report)
 {
     const struct limits *limits = &report->limits;
@@ -166,12 +166,13 @@ static const char *contention_remedy(const struct report *report)
 
 static const char *memory_remedy(const struct report *report)
 {
-    if (!reached_memory_limit(report) && report->limits.have_changed)
-        return LIMITS_HAVE_CHANGED;
-    if (!reached_memory_limit(report))
-        return "Look for a limit such as memory.high, or free memory on the machine.";
-    if (reached_memory_limit(report) != HOLDER_SELF)
-        return reached_memory_limit(report) == HOLDER_INNER ? RAISE_INNER_LIMIT : RAISE_PARENTS_LIMIT;
+    enum limit_holder holder = reached_memory_limit(report);
+
+    if (holder == HOLDER_NONE)
+        return report->limits.have_changed ? LIMITS_HAVE_CHANGED
+                                           : "Look for a limit such as memory.high, or free memory on the machine.";
+    if (holder != HOLDER_SELF)
+        return holder == HOLDER_INNER ? RAISE_INNER_LIMIT : RAISE_PARENTS_LIMIT;
     return is_in_kubernetes(report) ? "Raise resources.limits.memory." : "Raise --memory.";
 }
 
@@ -259,9 +260,11 @@ static const char *failure_message(struct arena *arena, const struct report *rep
                "the interpreter or loader that it names.";
     if (exit->how == EXIT_BY_SIGNAL)
         return arena_printf(arena, "Killed by signal %u (%s). %s", exit->number, strsignal((int)exit->number), remedy);
-    if (code > SHELL_SIGNAL_BASE && code < SHELL_SIGNAL_BASE + 32)
-        return arena_printf(arena, "Failed with exit code %u, which may stand for signal %u (%s). %s", code,
-                            code - SHELL_SIGNAL_BASE, strsignal((int)code - SHELL_SIGNAL_BASE), remedy);
+
+    unsigned signal = exit_signal((struct exit_state){EXIT_BY_CODE, .number = code});
+    if (signal)
+        return arena_printf(arena, "Failed with exit code %u, which may stand for signal %u (%s). %s", code, signal,
+                            strsignal((int)signal), remedy);
     return arena_printf(arena, "Failed with exit code %u. %s", code, remedy);
 }
 

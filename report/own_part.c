@@ -113,7 +113,7 @@ static void take_setup_out_of_resources(const struct report *whole, struct repor
 {
     for (enum resource i = 0; i < own->resources.count; i++) {
         struct report_event *resource = &own->resources.items[i];
-        /* The kernel's own totals lag by more than that. */
+        /* An error of up to a millisecond is negligible, since the kernel's own totals lag by more. */
         uint64_t least_error = same(resource->unit, "ns") ? MILLISECOND : 0;
 
         if (!status_has_value(resource->status))

@@ -153,7 +153,7 @@ static void keep_worst(struct report *mean, const struct report *report)
     for (enum resource i = 0; i < mean->resources.count; i++) {
         struct count *count = &mean->resources.items[i].count;
 
-        if (resource_counts_mishaps(i) && resource_value(report, i))
+        if (resource_is_kill_or_refusal(i) && resource_value(report, i))
             count->value = MAX(count->value, 1);
     }
 }

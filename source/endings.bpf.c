@@ -205,7 +205,6 @@ struct climb {
 
 static __noinline void take_inner_totals(struct climb *climb)
 {
-    enum { BEYOND_ALL_PIDS = (4 << 20) + 1 };
     struct task_group *group = CONTROLLER(climb->cgroup, cpu_cgrp_id);
     struct mem_cgroup *memory = CONTROLLER(climb->cgroup, memory_cgrp_id);
     struct pids_cgroup *pids = CONTROLLER(climb->cgroup, pids_cgrp_id);

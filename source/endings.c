@@ -120,7 +120,6 @@ static double as_limit(uint64_t value, uint64_t least_for_none)
 
 static void take_limit(const struct shared_ending *ending, enum controller controller, struct limit limits[LIMIT_KINDS])
 {
-    enum { BEYOND_ALL_PIDS = (4 << 20) + 1 };
     unsigned page = (unsigned)getpagesize();
 
     if (controller == CONTROLLER_CPU && ending->parts & ENDING_THROTTLING)

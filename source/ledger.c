@@ -23,7 +23,7 @@ static void keep_from_falling(struct total *falling, struct total *other, uint64
 /* The kernel forgets these for a cgroup inside the container once that is removed. An estimate may fall. */
 static struct total keep_what_was_seen(size_t resource, struct total earlier, struct total now)
 {
-    bool may_be_forgotten = resource == RESOURCE_CPU_THROTTLED || resource_counts_mishaps(resource);
+    bool may_be_forgotten = resource == RESOURCE_CPU_THROTTLED || resource_is_kill_or_refusal(resource);
     bool is_better_known = earlier.status == STATUS_SCALED && resource == RESOURCE_PIDS_REFUSED;
 
     if (!may_be_forgotten || is_better_known || !status_has_value(earlier.status) || now.value >= earlier.value)
@@ -109,7 +109,7 @@ void ledger_set_exec(struct ledger *ledger, struct exec_readings readings)
         /* No sample need have fallen on the set-up's own peak, which is at most that of all its memory. */
         const struct total *peak = &readings.after[i == RESOURCE_MEMORY_ANON_PEAK ? RESOURCE_MEMORY_PEAK : i];
 
-        if (resource_counts_mishaps(i))
+        if (resource_is_kill_or_refusal(i))
             ledger->at_exec[i] = (struct setup_part){.is_known = true};
         else if (resource_types[i].kind == KIND_PEAK)
             ledger->at_exec[i] = (struct setup_part){status_has_value(peak->status), peak->value,

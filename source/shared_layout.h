@@ -86,6 +86,8 @@ enum shared_ending_part {
 };
 
 #define ENDING_MOST_DISKS 8
+/* The kernel keeps a pids.max of "max" as this number. */
+#define BEYOND_ALL_PIDS ((4 << 20) + 1)
 
 /* What the kernel had accounted to a cgroup when that was removed; or in `setups`, to a container at its exec. */
 struct shared_ending {

@@ -70,7 +70,9 @@ typedef LIST(uint64_t) cgroup_id_list;
 cgroup_id_list shared_list(struct arena *arena, const struct shared *shared, int map);
 size_t shared_account_size(size_t counters);
 
-/* For the maps whose values begin with a tie: removes an entry if it is that run's; and removes those whose run has no
- * account. */
+/*
+ * For the maps whose values begin with a struct shared_tie. The first removes an entry if it is that run's. The second
+ * removes all entries whose run has no account.
+ */
 void shared_untie(int map, struct shared_key key, uint64_t token);
 void shared_collect_untied(const struct shared *shared, int map);
