@@ -37,7 +37,8 @@ NODE_LIBS ?= $(YAJL) -lcurl -lyaml -lmicrohttpd -lprotobuf-c -lm -pthread
 
 sources = $(filter-out %.bpf.c,$(wildcard $(addsuffix /*.c,$(1))))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
-LIBRARY_DIRS := base oci cgroup pmu metrics config plan source report engine run compare query selftest
+LIBRARY_DIRS := base model oci cgroup pmu metrics config plan counters analysis bpf source store engine run render query \
+	measure selftest
 SOURCE_DIRS := $(LIBRARY_DIRS) nri hold hook cli node
 PROTOBUF := $(BUILD)/generated/nri/api.pb-c
 NRI_OBJECTS := $(call objects,nri) $(PROTOBUF).o
@@ -56,19 +57,19 @@ $(BUILD)/%.o: %.c Makefile VERSION
 BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(WERROR),-Werror)
 
-$(BUILD)/%.bpf.o: source/%.bpf.c $(wildcard source/*_layout.h source/*.bpf.h) cgroup/anon_peak.h cgroup/inner_totals.h
+$(BUILD)/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*_layout.h bpf/*.bpf.h) cgroup/anon_peak.h cgroup/inner_totals.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
-$(BUILD)/source/shared_loader.o: $(BUILD)/shared.bpf.o $(BUILD)/endings.bpf.o $(BUILD)/history.bpf.o
-$(BUILD)/source/attribution_loader.o: $(BUILD)/attribution.bpf.o
+$(BUILD)/bpf/shared_loader.o: $(BUILD)/shared.bpf.o $(BUILD)/endings.bpf.o $(BUILD)/history.bpf.o
+$(BUILD)/bpf/attribution_loader.o: $(BUILD)/attribution.bpf.o
 
 # It runs inside containers, so it is static and takes none of CFLAGS. oci-perf carries it.
 $(BUILD)/oci-perf-hold: hold/main.c engine/docker_hold_paths.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -Os -static -s -Wl,--gc-sections -o $@ $<
 
-$(BUILD)/cli/docker_hold.o: $(BUILD)/oci-perf-hold
+$(BUILD)/measure/docker_hold.o: $(BUILD)/oci-perf-hold
 
 ifdef YAJL_SOURCE
 $(call objects,base): $(BUILD)/generated/yajl

@@ -13,6 +13,12 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* a - b, or 0 if b is larger. */
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
 /*
  * Whatever a function returns through a pointer lives in the arena that it was given. Allocation aborts when memory
  * runs out, so no caller checks; the hook's supervisor turns that into a message and exit 0.

@@ -145,7 +145,7 @@ bool process_wait(int pidfd, uint64_t deadline)
     return TEMP_FAILURE_RETRY(poll(&ended, 1, milliseconds_until(deadline))) > 0;
 }
 
-struct exit_state process_exit(int pidfd)
+int process_exit_status(int pidfd)
 {
     enum { INFO_EXIT = 1 << 3 };
     /* The first version of struct pidfd_info, which older headers lack. */
@@ -156,8 +156,8 @@ struct exit_state process_exit(int pidfd)
     } info = {.mask = INFO_EXIT};
 
     if (ioctl(pidfd, PROCESS_INFO_IOCTL, &info) < 0 || !(info.mask & INFO_EXIT))
-        return (struct exit_state){0};
-    return exit_state_of(info.wait_status);
+        return -1;
+    return info.wait_status;
 }
 
 bool kernel_is_at_least(const char *version)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/resource.h"
 #include "base/text.h"
 
 #include <sys/ioctl.h>
@@ -46,8 +45,8 @@ int process_signal(int pidfd, int signal);
 int process_signal_with(int pidfd, int signal, int value);
 /* Whether the process has ended by that monotonic time; 0 only looks. */
 bool process_wait(int pidfd, uint64_t deadline);
-/* Known from Linux 6.15, once its parent has reaped it. The pidfd then hangs up. */
-struct exit_state process_exit(int pidfd);
+/* As wait(2) would give it, or -1. Known from Linux 6.15, once its parent has reaped it; the pidfd then hangs up. */
+int process_exit_status(int pidfd);
 bool kernel_tells_exits(void);
 /* For what nothing but the version tells. `version` is such as "6.2". */
 bool kernel_is_at_least(const char *version);

@@ -1,8 +1,7 @@
 #include "cgroup/cgroup.h"
 
+#include "base/directory_identity.h"
 #include "base/file.h"
-#include "base/place.h"
-#include "base/status.h"
 
 #include <linux/magic.h>
 #include <sys/stat.h>

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <string.h>
+
 static const struct {
     enum controller controller;
     enum cgroup_file file;

@@ -1,8 +1,8 @@
 /* One cgroup's limits on CPU time, memory and processes, and how often each has held its tasks back. */
 #pragma once
 
-#include "base/resource.h"
 #include "cgroup/files.h"
+#include "model/resource.h"
 
 enum limit_kind { LIMIT_CPU, LIMIT_MEMORY, LIMIT_PIDS, LIMIT_KINDS };
 

@@ -11,7 +11,7 @@
 
 struct reading {
     const struct cgroup_files *files;
-    struct total *totals;
+    struct measurement *totals;
     enum cgroup_file file;
     enum file_result result;
     file_contents contents;
@@ -24,13 +24,13 @@ static bool load(struct reading *reading, enum cgroup_file file)
     return reading->result == FILE_READ;
 }
 
-static struct total counted(uint64_t value)
+static struct measurement counted(uint64_t value)
 {
-    return (struct total){value, STATUS_COUNTED, .reason = NULL};
+    return (struct measurement){value, STATUS_COUNTED, .reason = NULL};
 }
 
 /* For a number that the latest file did not give. `if_absent` is the reason if the kernel has no such file or line. */
-static struct total missing(const struct reading *reading, const char *if_absent)
+static struct measurement missing(const struct reading *reading, const char *if_absent)
 {
     static const char *const without_cgroup[CONTROLLER_COUNT] = {
         [CONTROLLER_CORE] = "it needs a cgroup on cgroup v2; boot with systemd.unified_cgroup_hierarchy=1",
@@ -42,22 +42,23 @@ static struct total missing(const struct reading *reading, const char *if_absent
     };
 
     if (reading->result == FILE_GONE)
-        return (struct total){0, STATUS_INVALID, .reason = NULL};
+        return (struct measurement){0, STATUS_INVALID, .reason = NULL};
     if (reading->result == FILE_DENIED)
-        return (struct total){0, STATUS_DENIED, .reason = "this user may not read the files of its cgroup"};
+        return (struct measurement){0, STATUS_DENIED, .reason = "this user may not read the files of its cgroup"};
     if (reading->result == FILE_NO_CGROUP)
-        return (struct total){0, STATUS_UNSUPPORTED, .reason = without_cgroup[cgroup_file_controller(reading->file)]};
-    return (struct total){0, STATUS_UNSUPPORTED, .reason = if_absent};
+        return (struct measurement){0, STATUS_UNSUPPORTED,
+                                    .reason = without_cgroup[cgroup_file_controller(reading->file)]};
+    return (struct measurement){0, STATUS_UNSUPPORTED, .reason = if_absent};
 }
 
-static struct total by_key(const struct reading *reading, const char *key, uint64_t factor, const char *if_absent)
+static struct measurement by_key(const struct reading *reading, const char *key, uint64_t factor, const char *if_absent)
 {
     uint64_t number;
 
     return keyed_number(reading->contents, key, &number) ? counted(number * factor) : missing(reading, if_absent);
 }
 
-static struct total whole_file(struct reading *reading, enum cgroup_file file, const char *if_absent)
+static struct measurement whole_file(struct reading *reading, enum cgroup_file file, const char *if_absent)
 {
     return load(reading, file) ? counted(strtoull(reading->contents, NULL, 10)) : missing(reading, if_absent);
 }
@@ -69,7 +70,7 @@ uint64_t system_time_by_ticks(uint64_t cpu_ns, uint64_t user_ticks, uint64_t sys
 
 static void read_v1_cpu_time(struct reading *reading)
 {
-    struct total *user = &reading->totals[RESOURCE_CPU_USER], *system = &reading->totals[RESOURCE_CPU_SYSTEM];
+    struct measurement *user = &reading->totals[RESOURCE_CPU_USER], *system = &reading->totals[RESOURCE_CPU_SYSTEM];
     uint64_t user_ticks = 0, system_ticks = 0;
 
     load(reading, FILE_V1_CPU_TICKS);
@@ -105,7 +106,7 @@ static uint64_t read_throttling(struct reading *reading)
 }
 
 /* A line is "some avg10=0.00 avg60=0.00 avg300=0.00 total=0", in microseconds. */
-static struct total pressure(const struct reading *reading, const char *kind)
+static struct measurement pressure(const struct reading *reading, const char *kind)
 {
     const char *line = strstr(reading->contents, kind);
     const char *total = line ? strstr(line, "total=") : NULL;
@@ -188,8 +189,8 @@ bool totals_sample_memory(const struct cgroup_files *files, struct memory_sample
 
 static void read_memory_stat(struct reading *reading, struct memory_sample *sample)
 {
-    struct total *anon = &reading->totals[RESOURCE_MEMORY_ANON_PEAK],
-                 *refaults = &reading->totals[RESOURCE_MEMORY_REFAULTS];
+    struct measurement *anon = &reading->totals[RESOURCE_MEMORY_ANON_PEAK],
+                       *refaults = &reading->totals[RESOURCE_MEMORY_REFAULTS];
     uint64_t pages;
 
     if (!sample_memory(reading, sample)) {
@@ -209,7 +210,7 @@ static void read_memory_stat(struct reading *reading, struct memory_sample *samp
 /* The kernel counts group kills from Linux 5.17, and on the cgroup that was killed, which may be the parent. */
 static void read_oom_events(struct reading *reading, struct cgroup_totals *totals)
 {
-    struct total *kills = &reading->totals[RESOURCE_OOM_KILLS];
+    struct measurement *kills = &reading->totals[RESOURCE_OOM_KILLS];
 
     load(reading, FILE_MEMORY_EVENTS);
     *kills = by_key(reading, "oom_kill", 1, NEEDS_DELEGATION("memory"));
@@ -230,30 +231,31 @@ static void read_memory(struct reading *reading, struct cgroup_totals *totals)
     read_memory_stat(reading, &totals->memory);
 }
 
-void totals_mark_v1_io(const struct disk_facts *disks, struct total totals[RESOURCE_COUNT])
+void totals_mark_v1_io(const struct disk_facts *disks, struct measurement totals[RESOURCE_COUNT])
 {
     for (enum resource i = RESOURCE_IO_READ; i <= RESOURCE_IO_WRITTEN; i++) {
-        struct total *bytes = &totals[i];
+        struct measurement *bytes = &totals[i];
 
         if (bytes->status != STATUS_COUNTED || (i == RESOURCE_IO_READ && disks->coverage == DISKS_ALL_COUNTED))
             continue;
         if (disks->coverage == DISKS_ALL_COUNTED)
-            *bytes = (struct total){bytes->value, STATUS_INCOMPLETE,
-                                    .reason = "cgroup v1 leaves out writes that the kernel flushes later"};
+            *bytes = (struct measurement){bytes->value, STATUS_INCOMPLETE,
+                                          .reason = "cgroup v1 leaves out writes that the kernel flushes later"};
         else if (disks->coverage == DISKS_SOME_COUNTED)
-            *bytes = (struct total){bytes->value, STATUS_INCOMPLETE,
-                                    .reason = "cgroup v1 counts a disk's bytes only once it has had a limit, and some "
-                                              "here have had none; use cgroup v2"};
-        else
             *bytes =
-                (struct total){0, STATUS_UNSUPPORTED,
-                               .reason = "cgroup v1 counts a disk's bytes only once it has had a limit; use cgroup v2"};
+                (struct measurement){bytes->value, STATUS_INCOMPLETE,
+                                     .reason = "cgroup v1 counts a disk's bytes only once it has had a limit, and some "
+                                               "here have had none; use cgroup v2"};
+        else
+            *bytes = (struct measurement){
+                0, STATUS_UNSUPPORTED,
+                .reason = "cgroup v1 counts a disk's bytes only once it has had a limit; use cgroup v2"};
     }
 }
 
 static void read_io(struct reading *reading, const struct disk_facts *disks)
 {
-    struct total *read = &reading->totals[RESOURCE_IO_READ], *written = &reading->totals[RESOURCE_IO_WRITTEN];
+    struct measurement *read = &reading->totals[RESOURCE_IO_READ], *written = &reading->totals[RESOURCE_IO_WRITTEN];
 
     if (!load(reading, FILE_IO_STAT)) {
         *read = *written = missing(reading, NEEDS_DELEGATION("io"));
@@ -298,7 +300,7 @@ void totals_read(const struct cgroup_files *files, const struct disk_facts *disk
 bool totals_read_cpu_time(const struct controllers *controllers, uint64_t *cpu_ns)
 {
     CLEANUP(cgroup_files_close) struct cgroup_files files;
-    struct total totals[RESOURCE_COUNT];
+    struct measurement totals[RESOURCE_COUNT];
     struct reading reading;
 
     cgroup_files_open(controllers, FILE_BIT(CPU_TIME) | FILE_BIT(V1_CPU_TIME), &files);

@@ -15,7 +15,8 @@ struct disk_facts disk_facts_find(const struct controllers *controllers);
 
 /* One reading of the container's own cgroups. tree.h adds what lies above and inside them. */
 struct cgroup_totals {
-    struct total of[RESOURCE_COUNT]; /* one whose file has gone is STATUS_INVALID; memory_anon_peak has no value yet */
+    struct measurement
+        of[RESOURCE_COUNT]; /* one whose file has gone is STATUS_INVALID; memory_anon_peak has no value yet */
     struct limit limits[LIMIT_KINDS];
     struct memory_sample memory; /* if memory_anon_peak has a status with a value */
     uint64_t own_throttled_ns;   /* the part of its throttling that its own limit caused */
@@ -37,7 +38,7 @@ bool totals_read_cpu_time(const struct controllers *controllers, uint64_t *cpu_n
 bool totals_read_memory_usage(const struct cgroup_files *files, uint64_t *usage);
 bool totals_sample_memory(const struct cgroup_files *files, struct memory_sample *sample);
 /* Marks the bytes that cgroup v1 has counted, as far as that misses any. */
-void totals_mark_v1_io(const struct disk_facts *disks, struct total totals[RESOURCE_COUNT]);
+void totals_mark_v1_io(const struct disk_facts *disks, struct measurement totals[RESOURCE_COUNT]);
 /* CPU time is exact. The kernel splits it by where the clock's ticks found the container. */
 uint64_t system_time_by_ticks(uint64_t cpu_ns, uint64_t user_ticks, uint64_t system_ticks);
 /* Whether the kernel tells this cgroup how long its ancestors' limits held it back, as it does from Linux 6.6. */

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-static void worsen(struct total *total, enum status status, const char *reason)
+static void worsen(struct measurement *total, enum status status, const char *reason)
 {
     if (status_has_value(total->status) && status > total->status) {
         total->status = status;
@@ -75,7 +75,7 @@ static void overlap_add(struct overlap *overlap, uint64_t ns)
 /* A shared ancestor is also throttled while this container has nothing to run. Pressure shows for how long it had. */
 static uint64_t most_throttled_ns(const struct tree *tree, const struct cgroup_totals *reading)
 {
-    const struct total *pressure = &reading->of[RESOURCE_CPU_PRESSURE];
+    const struct measurement *pressure = &reading->of[RESOURCE_CPU_PRESSURE];
 
     return status_has_value(pressure->status) ? pressure->value * tree->cpus : UINT64_MAX;
 }
@@ -83,7 +83,7 @@ static uint64_t most_throttled_ns(const struct tree *tree, const struct cgroup_t
 /* Returns what the container's own limit did, on its cgroup or on crun's parent of that. */
 static uint64_t add_ancestors_throttling(const struct tree *tree, struct cgroup_totals *reading, struct overlap *all)
 {
-    struct total *throttled = &reading->of[RESOURCE_CPU_THROTTLED];
+    struct measurement *throttled = &reading->of[RESOURCE_CPU_THROTTLED];
     uint64_t own_ns = reading->own_throttled_ns;
 
     each (ancestor, tree->ancestors) {
@@ -113,7 +113,7 @@ static void complete_throttling(const struct tree *tree, const struct inner_tota
                                 struct cgroup_totals *reading, struct limits *limits)
 {
     const uint64_t usual_period_ns = 100 * MILLISECOND;
-    struct total *throttled = &reading->of[RESOURCE_CPU_THROTTLED];
+    struct measurement *throttled = &reading->of[RESOURCE_CPU_THROTTLED];
     struct overlap all = {throttled->value, throttled->value};
     double lost_limit = tree->inner.lost[LIMIT_CPU].tightest_limit;
 
@@ -155,7 +155,7 @@ static uint64_t limit_of_lost(const struct tree *tree, enum limit_kind kind, uin
 static void complete_memory(const struct tree *tree, const struct inner_totals *inner, struct cgroup_totals *reading,
                             struct limits *limits)
 {
-    struct total *kills = &reading->of[RESOURCE_OOM_KILLS];
+    struct measurement *kills = &reading->of[RESOURCE_OOM_KILLS];
     uint64_t peak = reading->of[RESOURCE_MEMORY_PEAK].value;
 
     each (ancestor, tree->ancestors)
@@ -179,7 +179,7 @@ static void complete_memory(const struct tree *tree, const struct inner_totals *
 }
 
 /* From Linux 6.11, cgroup v2 counts a refused fork only on the cgroup whose limit refused it, and above that. */
-static void add_ancestors_refusals(const struct tree *tree, struct total *refused)
+static void add_ancestors_refusals(const struct tree *tree, struct measurement *refused)
 {
     each (ancestor, tree->ancestors) {
         if (ancestor->kind != LIMIT_PIDS || !hits_in_run(ancestor))
@@ -194,7 +194,7 @@ static void add_ancestors_refusals(const struct tree *tree, struct total *refuse
 static void complete_pids(const struct tree *tree, const struct inner_totals *inner, struct cgroup_totals *reading,
                           struct limits *limits)
 {
-    struct total *refused = &reading->of[RESOURCE_PIDS_REFUSED], *peak = &reading->of[RESOURCE_PIDS_PEAK];
+    struct measurement *refused = &reading->of[RESOURCE_PIDS_REFUSED], *peak = &reading->of[RESOURCE_PIDS_PEAK];
     uint64_t lost_limit = limit_of_lost(tree, LIMIT_PIDS, limits->pids);
 
     if (!status_has_value(refused->status))

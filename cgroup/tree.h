@@ -4,6 +4,7 @@
 #include "cgroup/ancestors.h"
 #include "cgroup/inner.h"
 #include "cgroup/totals.h"
+#include "model/limits.h"
 
 #define LOST_INSIDE "a cgroup inside the container was removed before its last totals could be read"
 

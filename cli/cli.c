@@ -1,8 +1,8 @@
 #include "cli/cli.h"
 
-#include "cli/output_file.h"
+#include "analysis/own_part.h"
+#include "base/output_file.h"
 #include "cli/perf_flags.h"
-#include "report/own_part.h"
 
 #include <errno.h>
 #include <getopt.h>

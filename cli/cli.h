@@ -3,10 +3,10 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "compare/formats.h"
 #include "config/config.h"
 #include "pmu/machine.h"
-#include "report/columns.h"
+#include "render/columns.h"
+#include "render/formats.h"
 
 enum { EXIT_REGRESSION = 1, EXIT_USAGE = 2, EXIT_CANNOT_JUDGE = 3 };
 

@@ -1,11 +1,11 @@
 /* compare: several jobs, which take turns so that the machine's load falls on all alike. */
 #include "base/clock.h"
 #include "cli/judge.h"
-#include "cli/launcher.h"
-#include "cli/preflight.h"
 #include "cli/profile_options.h"
 #include "cli/selection.h"
 #include "cli/sides.h"
+#include "measure/launcher.h"
+#include "measure/preflight.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* diff: runs that have already been made. */
 #include "cli/judge.h"
-#include "cli/load_runs.h"
+#include "query/load_runs.h"
 
 static int run(struct cli *cli)
 {

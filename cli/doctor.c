@@ -1,19 +1,19 @@
 /* doctor: why is nothing counted? */
-#include "base/checklist.h"
+#include "bpf/attribution_maps.h"
 #include "cgroup/cgroup.h"
 #include "cli/cli.h"
 #include "cli/doctor_engines.h"
 #include "cli/doctor_shared.h"
 #include "cli/profile_options.h"
+#include "counters/counters.h"
+#include "counters/probe.h"
+#include "engine/checklist.h"
 #include "plan/build.h"
 #include "pmu/table.h"
 #include "query/query.h"
 #include "query/uncounted.h"
 #include "run/directory.h"
-#include "source/attribution_maps.h"
 #include "source/backends.h"
-#include "source/counters.h"
-#include "source/probe.h"
 
 #include <errno.h>
 #include <inttypes.h>

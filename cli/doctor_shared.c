@@ -1,9 +1,9 @@
 #include "cli/doctor_shared.h"
 
+#include "bpf/shared_loader.h"
 #include "cli/profile_options.h"
 #include "cli/shared.h"
 #include "run/directory.h"
-#include "source/shared_loader.h"
 
 #include <unistd.h>
 

@@ -1,10 +1,10 @@
 #include "cli/doctor_trial.h"
 
 #include "base/file.h"
-#include "cli/docker_hold.h"
 #include "engine/trial.h"
+#include "measure/docker_hold.h"
 #include "query/query.h"
-#include "report/store.h"
+#include "store/store.h"
 
 #include <ftw.h>
 #include <signal.h>

@@ -1,10 +1,10 @@
 #include "cli/judge.h"
 
-#include "cli/load_runs.h"
-#include "cli/output_file.h"
-#include "cli/own_hook.h"
-#include "cli/preflight.h"
-#include "compare/wording.h"
+#include "base/output_file.h"
+#include "measure/own_hook.h"
+#include "measure/preflight.h"
+#include "query/load_runs.h"
+#include "render/wording.h"
 
 #include <libgen.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* What compare, diff, run and stat have in common as gates: their rules, their result and their exit status. */
 #pragma once
 
+#include "analysis/gate.h"
 #include "cli/cli.h"
-#include "compare/gate.h"
 
 #define OPTION_FAIL_IF                                                                                                 \
     {                                                                                                                  \

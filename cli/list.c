@@ -1,6 +1,6 @@
 /* list: what can be counted on a machine. */
-#include "base/resource.h"
 #include "cli/cli.h"
+#include "model/resource.h"
 #include "plan/metrics.h"
 #include "pmu/generic.h"
 #include "pmu/meaning.h"
@@ -134,7 +134,7 @@ static int run(struct cli *cli)
     offer_pmus(&listing, &cli->machine);
     offer_events(&listing, &cli->machine);
     listing.kind = "resources";
-    for (const struct resource_type *type = resource_types; type < resource_types + RESOURCE_COUNT; type++)
+    for (const struct number_type *type = resource_types; type < resource_types + RESOURCE_COUNT; type++)
         offer(&listing, type->name, *type->unit ? type->unit : NULL, type->description);
     listing.kind = "metrics";
     each (profile, cli->config.profiles)

@@ -1,6 +1,6 @@
 /* oci-perf: everything that a person types. */
+#include "base/output_file.h"
 #include "cli/cli.h"
-#include "cli/output_file.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

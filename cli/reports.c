@@ -1,9 +1,9 @@
 /* ls and export. */
-#include "cli/delivery.h"
-#include "cli/run_table.h"
 #include "cli/selection.h"
 #include "query/latest.h"
 #include "query/query.h"
+#include "render/run_list.h"
+#include "render/stream.h"
 
 enum { USUAL_LIMIT = 100 };
 

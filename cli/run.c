@@ -1,10 +1,10 @@
 /* run: one container, once or several times, with its input and output passed through. */
 #include "base/clock.h"
 #include "cli/judge.h"
-#include "cli/launcher.h"
-#include "cli/preflight.h"
 #include "cli/profile_options.h"
 #include "cli/selection.h"
+#include "measure/launcher.h"
+#include "measure/preflight.h"
 
 #include <unistd.h>
 

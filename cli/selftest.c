@@ -2,10 +2,10 @@
 #include "selftest/selftest.h"
 #include "base/child.h"
 #include "base/clock.h"
+#include "bpf/shared_maps.h"
 #include "cli/cli.h"
+#include "counters/probe.h"
 #include "pmu/pmu.h"
-#include "source/probe.h"
-#include "source/shared_maps.h"
 
 #include <math.h>
 #include <signal.h>

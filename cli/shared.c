@@ -1,18 +1,18 @@
 /* shared: loads, shows and removes the shared backend. */
 #include "cli/shared.h"
 
+#include "bpf/attribution_loader.h"
+#include "bpf/attribution_maps.h"
+#include "bpf/pinned_restart.h"
+#include "bpf/shared_loader.h"
+#include "bpf/shared_loads.h"
 #include "cgroup/cgroup.h"
 #include "cli/profile_options.h"
+#include "counters/opening.h"
 #include "plan/build.h"
 #include "pmu/capacity.h"
 #include "run/guests.h"
 #include "run/sweep.h"
-#include "source/attribution_loader.h"
-#include "source/attribution_maps.h"
-#include "source/opening.h"
-#include "source/revival.h"
-#include "source/shared_loader.h"
-#include "source/shared_loads.h"
 
 /* Each adds to the cost of a switch. */
 enum { MOST_RETIRED_LOADS = 4 };

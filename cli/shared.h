@@ -1,9 +1,9 @@
 /* Loading and removing the shared backend, for the commands that do. */
 #pragma once
 
+#include "bpf/shared_maps.h"
 #include "cli/cli.h"
 #include "plan/plan.h"
-#include "source/shared_maps.h"
 
 /* Why it cannot be loaded on this machine, as far as that shows without a try; or NULL. */
 const char *shared_obstacle(struct cli *cli);

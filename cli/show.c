@@ -1,11 +1,11 @@
 /* show: the latest run of a container, or a file of reports. */
-#include "cli/delivery.h"
+#include "analysis/repeats.h"
 #include "cli/selection.h"
 #include "query/latest.h"
 #include "query/query.h"
 #include "query/uncounted.h"
-#include "report/codec.h"
-#include "report/repeats.h"
+#include "render/stream.h"
+#include "store/codec.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 /* The sides of `compare`, as they are typed. */
 #pragma once
 
-#include "cli/launcher.h"
+#include "measure/launcher.h"
 
 enum { MOST_SIDES = 26 };
 typedef LIST(struct job) job_list;

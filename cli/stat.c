@@ -1,16 +1,16 @@
 /* stat: counts what is already running. */
+#include "analysis/interval.h"
+#include "analysis/repeats.h"
 #include "base/child.h"
 #include "base/clock.h"
 #include "cli/judge.h"
-#include "cli/own_attribution.h"
-#include "cli/printer.h"
 #include "cli/profile_options.h"
-#include "cli/repeat_input.h"
 #include "cli/selection.h"
-#include "cli/watch_set.h"
+#include "measure/own_attribution.h"
+#include "measure/printer.h"
+#include "measure/repeat_input.h"
+#include "measure/watch_set.h"
 #include "plan/build.h"
-#include "report/interval.h"
-#include "report/repeats.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,10 +1,10 @@
 #include "cli/top_frame.h"
 
+#include "analysis/interval.h"
+#include "analysis/stalls.h"
+#include "analysis/sum.h"
 #include "cgroup/cgroup.h"
 #include "metrics/program.h"
-#include "report/interval.h"
-#include "report/stalls.h"
-#include "report/sum.h"
 
 #include <math.h>
 #include <strings.h>
@@ -64,7 +64,7 @@ static void choose_columns(struct top_frame *frame, const char *wanted)
                 (same(event->name, wanted) || !has_rate_metric(total, (size_t)(event - total->events.items))))
                 add_column(frame, event->name, TOP_RATE);
     for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
-        const struct resource_type *type = &resource_types[i];
+        const struct number_type *type = &resource_types[i];
 
         each (total, frame->totals)
             if (resource_value(total, i) ||
@@ -175,7 +175,7 @@ static struct top_cell number_in(const struct report *report, const char *name)
 /* The cgroup's own figure is there under any profile. */
 static struct top_cell cpu_time_in(const struct report *report)
 {
-    const struct report_event *clock = report_find_count(report, "task-clock");
+    const struct number *clock = report_find_count(report, "task-clock");
     struct top_cell user = number_in(report, "cpu_user"), system = number_in(report, "cpu_system");
 
     if (clock)
@@ -259,7 +259,7 @@ struct top_cell *top_totals(struct arena *arena, const struct top_frame *frame, 
 
 const char *top_cell_shown(struct arena *arena, struct top_column column, struct top_cell cell)
 {
-    const struct report_event resource = {.unit = cell.unit, .count.value = count_round(cell.value)};
+    const struct number resource = {.unit = cell.unit, .count.value = count_round(cell.value)};
     const char *mark = cell.is_inexact ? "~" : "";
 
     if (isnan(cell.value))

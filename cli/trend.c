@@ -1,7 +1,7 @@
 /* trend: one number over the stored runs, or over files of them. */
-#include "compare/trend.h"
-#include "cli/load_runs.h"
+#include "analysis/trend.h"
 #include "cli/selection.h"
+#include "query/load_runs.h"
 #include "query/query.h"
 
 #include <unistd.h>

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/checklist.h"
 #include "config/config.h"
+#include "engine/checklist.h"
 #include "engine/hook_call.h"
 #include "oci/state.h"
 

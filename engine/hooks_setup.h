@@ -1,7 +1,7 @@
 /* Putting the hook's file where podman or CRI-O will take it, with no effect on their other hooks. */
 #pragma once
 
-#include "base/checklist.h"
+#include "engine/checklist.h"
 #include "engine/setup.h"
 
 #define OWN_HOOKS "/etc/oci-perf/hooks.d"

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/checklist.h"
 #include "config/config.h"
+#include "engine/checklist.h"
 
 #define NRI_REMEDY                                                                                                     \
     "for containerd 1.7, set disable = false under [plugins.\"io.containerd.nri.v1.nri\"] in its config.toml, or for " \

@@ -6,13 +6,13 @@
 #include "engine/podman_store.h"
 #include "hook/options.h"
 #include "hook/supervisor.h"
-#include "report/codec.h"
-#include "report/store.h"
 #include "run/directory.h"
 #include "run/finish.h"
 #include "run/keeper.h"
 #include "run/record.h"
 #include "run/sweep.h"
+#include "store/codec.h"
+#include "store/store.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

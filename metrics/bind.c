@@ -1,7 +1,7 @@
 #include "metrics/bind.h"
 
-#include "base/resource.h"
 #include "base/text.h"
+#include "model/resource.h"
 
 #include <math.h>
 

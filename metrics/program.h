@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "base/resource.h"
 #include "metrics/bind.h"
+#include "model/resource.h"
 
 /* positions[i] is where the report has bound->events.items[i]. */
 const char *program_write(struct arena *arena, const struct bound *bound, const size_t *positions);

@@ -2,12 +2,12 @@
 
 #include "base/file.h"
 #include "base/json_writer.h"
+#include "bpf/shared_maps.h"
+#include "counters/counters.h"
 #include "engine/nri_state.h"
 #include "plan/build.h"
 #include "pmu/pmu.h"
 #include "run/directory.h"
-#include "source/counters.h"
-#include "source/shared_maps.h"
 
 #include <ctype.h>
 

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "config/config.h"
+#include "counters/probe.h"
 #include "node/plugin.h"
-#include "source/probe.h"
 
 struct abilities {
     const char *cpu;

@@ -1,8 +1,8 @@
 /* A skipped run becomes an Event on its pod, where its owner looks. Any thread may add one. */
 #pragma once
 
+#include "model/report.h"
 #include "node/api.h"
-#include "report/report.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /* Counts a node's containers as an NRI plugin: it keeps up the connection, and calls the hook for each start. */
 #pragma once
 
-#include "node/roster.h"
+#include "node/container_queue.h"
 
 #include <stdatomic.h>
 

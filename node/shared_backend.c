@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "bpf/shared_maps.h"
 #include "engine/hook_call.h"
 #include "plan/build.h"
-#include "source/shared_maps.h"
 
 #include <unistd.h>
 

@@ -53,7 +53,7 @@ static void put_resources(struct arena *arena, struct json_writer *writer, const
     put_object(writer, "resources");
     each (resource, total->resources) {
         bool is_rate = resource->kind == KIND_COUNTER && !resource_is_kill_or_refusal(resource_find(resource->name));
-        double value = event_value(resource) / (same(resource->unit, "ns") ? SECOND : 1);
+        double value = number_value(resource) / (same(resource->unit, "ns") ? SECOND : 1);
 
         if (!status_has_value(resource->status))
             continue;

@@ -6,8 +6,8 @@
 #include "base/process.h"
 #include "node/lock.h"
 #include "query/live.h"
-#include "report/codec.h"
-#include "report/store.h"
+#include "store/codec.h"
+#include "store/store.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -294,9 +294,9 @@ static bool keep_baseline(void *context, struct arena *arena, const struct repor
                                 .duration_ns = report->duration_ns,
                                 .host.name = arena_strdup(&turn->arena, report->host.name)};
     baseline->events.count = report->events.count;
-    baseline->events.items = NEW(&turn->arena, struct report_event, report->events.count);
+    baseline->events.items = NEW(&turn->arena, struct number, report->events.count);
     baseline->resources.count = report->resources.count;
-    baseline->resources.items = NEW(&turn->arena, struct report_event, report->resources.count);
+    baseline->resources.items = NEW(&turn->arena, struct number, report->resources.count);
     for (size_t i = 0; i < report_number_count(report); i++)
         report_number(baseline, i)->count = report_number(report, i)->count;
     return true;

@@ -4,7 +4,7 @@
 #include "config/config.h"
 #include "node/events.h"
 #include "node/summary.h"
-#include "report/exposition.h"
+#include "render/exposition.h"
 
 enum { MOST_ENDED = 4096 };
 

@@ -1,8 +1,8 @@
 #include "node/window.h"
 
+#include "analysis/interval.h"
+#include "analysis/repeats.h"
 #include "base/clock.h"
-#include "report/interval.h"
-#include "report/repeats.h"
 
 #include <math.h>
 #include <search.h>
@@ -67,7 +67,7 @@ static void extrapolate(struct report *interval, uint64_t duration_ns)
     double factor = (double)duration_ns / (double)interval->duration_ns;
 
     for (size_t i = 0; i < report_number_count(interval); i++) {
-        struct report_event *number = report_number(interval, i);
+        struct number *number = report_number(interval, i);
 
         if (number->kind == KIND_PEAK || resource_is_kill_or_refusal(resource_find(number->name)))
             continue;
@@ -173,7 +173,7 @@ static struct top_container *entry_of(struct window *window, const struct report
 static void rank(struct window *window, struct report *part)
 {
     const struct sample cpu_time = cpu_time_of(part), ipc = number_of(part, "ipc");
-    const struct report_event *cycles = report_find_count(part, "cycles");
+    const struct number *cycles = report_find_count(part, "cycles");
 
     if (!(cpu_time.mean > 0))
         return;
@@ -184,8 +184,8 @@ static void rank(struct window *window, struct report *part)
     entry->memory_peak = fmax(entry->memory_peak, number_of(part, "memory_peak").mean);
     entry->is_estimate |= cpu_time.status != STATUS_COUNTED;
     if (cycles && ipc.status <= STATUS_SCALED) {
-        entry->cycles += event_value(cycles);
-        entry->instructions += event_value(cycles) * ipc.mean;
+        entry->cycles += number_value(cycles);
+        entry->instructions += number_value(cycles) * ipc.mean;
     }
 }
 

@@ -1,9 +1,9 @@
 /* What the node's containers did in an interval of time, for the annotation oci-perf/summary. */
 #pragma once
 
-#include "report/findings.h"
-#include "report/run_set.h"
-#include "report/sum.h"
+#include "analysis/findings.h"
+#include "analysis/run_set.h"
+#include "analysis/sum.h"
 
 enum { MOST_TOP_CONTAINERS = 50 };
 

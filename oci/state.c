@@ -239,20 +239,6 @@ strings oci_annotation_warnings(struct arena *arena, const struct oci_state *sta
     return warnings;
 }
 
-bool container_is_in_kubernetes(const struct container *container, const char *cgroup_path)
-{
-    return container->pod.namespace || (cgroup_path && strstr(cgroup_path, "kubepods"));
-}
-
-const char *container_title(struct arena *arena, const struct container *container)
-{
-    bool is_hash = strspn(container->id, "0123456789abcdef") >= 32;
-
-    if (container->name)
-        return container->name;
-    return is_hash ? arena_strndup(arena, container->id, 12) : container->id;
-}
-
 struct text oci_state_encode(struct arena *arena, const struct oci_state *state)
 {
     struct text json = {.arena = arena};
@@ -271,22 +257,6 @@ struct text oci_state_encode(struct arena *arena, const struct oci_state *state)
     return json;
 }
 
-const char *container_pod_title(const struct container *container)
-{
-    return container->pod.podman_name ?: container->pod.name;
-}
-
-const char *digest_from_reference(struct arena *arena, const char *reference)
-{
-    const char *at = reference ? strrchr(reference, '@') : NULL;
-
-    if (!reference || !*reference)
-        return NULL;
-    if (at)
-        return at + 1;
-    return strchr(reference, ':') ? reference : arena_printf(arena, "sha256:%s", reference);
-}
-
 void container_take_crio_digests(struct arena *arena, struct container *container, const char *reference,
                                  const char *digests)
 {
@@ -298,11 +268,4 @@ void container_take_crio_digests(struct arena *arena, struct container *containe
         *PUSH(arena, &listed) = reference;
     if (listed.count)
         container->image_digest = digest_from_reference(arena, listed.items[0]);
-}
-
-const char *image_repository(struct arena *arena, const char *image)
-{
-    const char *last_part = strrchr(image, '/') ?: image;
-
-    return arena_strndup(arena, image, (size_t)(last_part - image) + strcspn(last_part, ":@"));
 }

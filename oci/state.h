@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/container.h"
 
 #include <sys/types.h>
 
@@ -27,33 +28,11 @@ struct oci_state {
     LIST(struct annotation) annotations; /* only those that were asked for */
 };
 
-/* Whatever is unknown is NULL. All of it is a tenant's text, cut to a bounded length. */
-struct container {
-    const char *id, *name, *image;
-    struct {
-        const char *namespace, *name, *uid;
-        const char *workload;    /* such as "deployment/shop" */
-        const char *podman_name; /* under podman, where `name` is the pod's short id */
-    } pod;
-    const char *image_id;     /* the digest of the image's configuration, as "sha256:HEX" */
-    const char *image_digest; /* that of its manifest, by which a registry knows it */
-};
-
-/* Its name, or else its short id. */
-const char *container_title(struct arena *arena, const struct container *container);
-/* The name by which a person knows its pod, or NULL. */
-const char *container_pod_title(const struct container *container);
-/* An image's name without its tag or digest. */
-const char *image_repository(struct arena *arena, const char *image);
-/* "sha256:HEX" from that, from bare HEX, or from "NAME@sha256:HEX". NULL or "" gives NULL. */
-const char *digest_from_reference(struct arena *arena, const char *reference);
 #define CRIO_ANNOTATION_IMAGE_REFERENCE "io.kubernetes.cri-o.ImageRef"
 #define CRIO_ANNOTATION_IMAGE_DIGESTS "io.kubernetes.cri-o.ImageRepoDigests"
 /* Sets the image's id and digest from the values of those two annotations, either of which may be NULL. */
 void container_take_crio_digests(struct arena *arena, struct container *container, const char *reference,
                                  const char *digests);
-/* `cgroup_path` may be NULL. */
-bool container_is_in_kubernetes(const struct container *container, const char *cgroup_path);
 
 struct state_request {
     /* The annotations to keep besides oci-perf's own. A key that ends in "." stands for the first few under it. */

@@ -1,7 +1,7 @@
 /* An event, resolved for one machine. */
 #pragma once
 
-#include "base/status.h"
+#include "model/status.h"
 #include "pmu/pmu.h"
 #include "pmu/syntax.h"
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/number.h"
 #include "pmu/event.h"
 
 /* From the weakest claim to the strongest. A run's files store these numbers. */

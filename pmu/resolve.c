@@ -1,6 +1,6 @@
 #include "pmu/resolve.h"
 
-#include "base/resource.h"
+#include "model/resource.h"
 #include "pmu/alias.h"
 #include "pmu/generic.h"
 #include "pmu/table.h"

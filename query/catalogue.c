@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "report/codec.h"
+#include "store/codec.h"
 
 #include <errno.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "query/live.h"
-#include "query/shelf.h"
+#include "query/page.h"
 
 /* How long a person's query waits for keepers to read their counters. */
 #define QUERY_KEEPER_TIMEOUT SECOND

@@ -1,7 +1,7 @@
 /* Which runs are meant. */
 #pragma once
 
-#include "report/report.h"
+#include "model/report.h"
 
 /* NULL or 0 selects all. */
 struct query {

@@ -1,7 +1,7 @@
 /* Views of the runs that are still in run_dir. */
 #pragma once
 
-#include "report/keep.h"
+#include "model/copy.h"
 #include "run/directory.h"
 
 struct live_options {

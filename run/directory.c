@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "report/store.h"
+#include "store/store.h"
 
 #include <errno.h>
 #include <inttypes.h>

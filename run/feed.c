@@ -157,8 +157,7 @@ static enum status judge(const struct summary *summary, const struct feed *feed,
     return *reason ? STATUS_SCALED : STATUS_COUNTED;
 }
 
-void feed_apply(const struct feed *feed, const struct source *source, const struct tally *tallies,
-                struct report_event *event)
+void feed_apply(const struct feed *feed, const struct source *source, const struct tally *tallies, struct number *event)
 {
     struct summary summary = summarize(tallies, (size_t)feed->tallies, source->gap);
 

@@ -1,8 +1,8 @@
 /* What gives one of a report's events its value and its status. */
 #pragma once
 
+#include "model/report.h"
 #include "pmu/least_count.h"
-#include "report/report.h"
 #include "source/source.h"
 
 enum { FEED_NONE = 0, FEED_DURATION = -1 };
@@ -20,7 +20,7 @@ struct feed feed_of(struct arena *arena, const struct event *event, struct openi
 bool feed_gives_value(const struct feed *feed);
 /* Sets the event's count and status from its tallies, of which `tallies` is the first. */
 void feed_apply(const struct feed *feed, const struct source *source, const struct tally *tallies,
-                struct report_event *event);
+                struct number *event);
 
 /* As members of a run's "state". */
 void feeds_save(feed_list feeds, struct json_writer *writer);

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "report/store.h"
 #include "run/directory.h"
 #include "run/keeper_lock.h"
 #include "run/record.h"
+#include "store/store.h"
 
 #include <signal.h>
 

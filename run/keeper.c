@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "report/store.h"
 #include "run/directory.h"
 #include "run/priority.h"
 #include "run/record.h"
 #include "run/sandbox.h"
+#include "store/store.h"
 
 #include <errno.h>
 #include <malloc.h>

@@ -1,8 +1,8 @@
 #include "run/meter.h"
 
+#include "bpf/history_layout.h"
 #include "metrics/program.h"
 #include "pmu/resolve.h"
-#include "source/history_layout.h"
 
 #include <linux/perf_event.h>
 #include <math.h>
@@ -11,9 +11,9 @@
 _Static_assert(HISTORY_SAMPLES == TIMELINE_POINTS && HISTORY_FIRST_STEP_NS == TIMELINE_FIRST_STEP_NS,
                "the shared backend samples at the timeline's steps");
 
-static struct report_event describe_event(struct arena *arena, const struct event *event, struct opening opening)
+static struct number describe_event(struct arena *arena, const struct event *event, struct opening opening)
 {
-    struct report_event described = {
+    struct number described = {
         .name = event->name, .unit = event->unit ?: "", .group = event->group, .scale = event->scale};
 
     described.status = opening_status(arena, event, opening, &described.reason);
@@ -85,7 +85,7 @@ void meter_describe(struct meter *meter, const struct plan *plan, struct report 
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct event *event = &plan->events.items[i];
         struct opening opening = openings[event->copy_of ? event->copy_of - 1 : i];
-        struct report_event described = describe_event(arena, event, opening);
+        struct number described = describe_event(arena, event, opening);
         struct feed *feed = PUSH(arena, &meter->feeds);
 
         if (described.status == STATUS_COUNTED) {
@@ -274,7 +274,7 @@ bool meter_has_estimates(const struct meter *meter)
     return false;
 }
 
-static void set_status(struct report_event *event, enum status status, const char *reason)
+static void set_status(struct number *event, enum status status, const char *reason)
 {
     event->status = status;
     event->reason = reason;
@@ -320,8 +320,7 @@ static bool lies_within(const struct update *update, const struct source_sample 
     return offset_ns > update->report->duration_ns && offset_ns < update->duration_ns;
 }
 
-static void extend_timeline(const struct update *update, struct report_event *number, uint64_t before,
-                            struct origin origin)
+static void extend_timeline(const struct update *update, struct number *number, uint64_t before, struct origin origin)
 {
     uint64_t from_ns = update->report->duration_ns, step_ns = update->report->timeline.step_ns;
     double left = (double)excess(number->count.value, before);
@@ -364,7 +363,7 @@ static void update_events(const struct update *update)
     if (source)
         report->cpu_spread = tally_cpu_spread(source->tallies.items);
     for (size_t i = 0; i < meter->feeds.count; i++) {
-        struct report_event *event = &report->events.items[i];
+        struct number *event = &report->events.items[i];
         uint64_t before = event->count.value;
         const struct feed *feed = &meter->feeds.items[i];
 
@@ -389,7 +388,7 @@ static void update_events(const struct update *update)
 /* The kernel adds a stall to its total when the stall ends, although the stall began in an earlier step. */
 static void spread_stalls(const struct update *update)
 {
-    struct report_event *resources = update->report->resources.items;
+    struct number *resources = update->report->resources.items;
     const double *user = resources[RESOURCE_CPU_USER].points, *system = resources[RESOURCE_CPU_SYSTEM].points;
     double running[TIMELINE_POINTS];
 
@@ -406,8 +405,8 @@ static void spread_stalls(const struct update *update)
 static void update_resources(const struct update *update, const struct source *source)
 {
     for (size_t i = 0; i < update->report->resources.count; i++) {
-        struct report_event *resource = &update->report->resources.items[i];
-        const struct total *total = &source->totals[i];
+        struct number *resource = &update->report->resources.items[i];
+        const struct measurement *total = &source->totals[i];
         uint64_t before = resource->count.value;
 
         resource->count.value = total->value;

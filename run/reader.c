@@ -1,8 +1,8 @@
 #include "run/reader.h"
 
 #include "base/clock.h"
+#include "base/directory_identity.h"
 #include "base/file.h"
-#include "base/place.h"
 #include "run/record.h"
 
 #include <linux/magic.h>

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "report/codec.h"
 #include "run/directory.h"
 #include "source/backends.h"
+#include "store/codec.h"
 
 #include <errno.h>
 

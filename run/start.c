@@ -303,7 +303,7 @@ static void log_refusals(const struct run *run, const struct plan *plan)
     strings said = {0};
 
     for (size_t i = 0; i < plan->events.count; i++) {
-        const struct report_event *event = &run->report.events.items[i];
+        const struct number *event = &run->report.events.items[i];
 
         if (!feed_gives_value(&run->meter.feeds.items[i]))
             log_refusal(run, &said, event->name, event->reason, plan->events.items[i].lacks_pmu);

@@ -1,13 +1,13 @@
 #include "run/sweep.h"
 
 #include "base/file.h"
-#include "report/retention.h"
+#include "bpf/pinned_restart.h"
 #include "run/abandoned.h"
 #include "run/directory.h"
 #include "run/finish.h"
 #include "run/keeper_lock.h"
 #include "source/backends.h"
-#include "source/revival.h"
+#include "store/retention.h"
 
 #include <errno.h>
 

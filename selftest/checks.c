@@ -109,16 +109,16 @@ const char *accuracy_name(enum accuracy accuracy)
     return names[accuracy];
 }
 
-static bool has_read_zero(const struct report_event *event)
+static bool has_read_zero(const struct number *event)
 {
     return event->count.running_ns && !event->count.raw;
 }
 
 /* An ordinary user's events end in ":u". */
-static const struct report_event *find_event(const struct report *report, const char *name)
+static const struct number *find_event(const struct report *report, const char *name)
 {
     each (event, report->events)
-        if (event_is_named(event, name))
+        if (number_is_named(event, name))
             return event;
     return NULL;
 }
@@ -145,12 +145,12 @@ static bool rests_on_zero(const struct report *report, const struct report_metri
 /* Returns whether it has no value, or a zero, because a counter read zero. */
 static bool take_reading(const struct report *report, struct test_result *result)
 {
-    const struct report_event *event = find_event(report, result->name);
+    const struct number *event = find_event(report, result->name);
     const struct report_metric *metric = event ? NULL : find_metric(report, result->name, result->pmu);
 
     result->is_metric = !event;
     if (event) {
-        result->value = event_value(event);
+        result->value = number_value(event);
         result->unit = event->unit;
         result->status = event->status;
         result->reason = event->reason;

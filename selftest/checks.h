@@ -1,7 +1,7 @@
 /* What each built-in event and metric must read for a known workload, and the verdict on what it did read. */
 #pragma once
 
-#include "report/report.h"
+#include "model/report.h"
 #include "selftest/subject.h"
 
 enum basis {

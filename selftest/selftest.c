@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "bpf/shared_loader.h"
 #include "plan/build.h"
 #include "run/meter.h"
-#include "source/shared_loader.h"
 
 #include <poll.h>
 #include <sched.h>

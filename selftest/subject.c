@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/status.h"
-#include "source/workloads.h"
+#include "counters/workloads.h"
+#include "model/status.h"
 
 #include <inttypes.h>
 #include <sched.h>

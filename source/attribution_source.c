@@ -1,5 +1,5 @@
 /* A container's account in the maps of attribution. Whatever goes wrong here costs the run nothing but that. */
-#include "source/pins.h"
+#include "bpf/pins.h"
 #include "source/source.h"
 
 #include <errno.h>

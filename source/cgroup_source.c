@@ -1,6 +1,6 @@
 /* Perf fds on a cgroup, or on the whole machine: one for each event and CPU. */
 #include "base/file.h"
-#include "source/counters.h"
+#include "counters/counters.h"
 #include "source/exec_split.h"
 #include "source/source.h"
 

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "counters/exit_loss.h"
+#include "counters/records.h"
 #include "pmu/capacity.h"
-#include "source/exit_loss.h"
-#include "source/records.h"
 
 enum {
     MOST_FORKS_BEFORE = 16, /* a first process that forks more is a program already, and will never exec */

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "source/phantom_time.h"
+#include "counters/phantom_time.h"
 #include "source/source.h"
 
 struct exec_split {

@@ -82,7 +82,7 @@ static bool await_exit(struct source *source, uint64_t deadline, int interrupter
     if (!watch->asks_kernel && watch->directory < 0)
         return false;
     for (bool is_last_look = false;; pause_ms = MIN(pause_ms + pause_ms / 4 + 1, longest_pause_ms)) {
-        source->exit = watch->asks_kernel ? process_exit(watch->pidfd) : read_exit_file(watch);
+        source->exit = watch->asks_kernel ? exit_state_of(process_exit_status(watch->pidfd)) : read_exit_file(watch);
         if (source->exit.how != EXIT_NOT_KNOWN)
             return false;
         if (is_last_look)

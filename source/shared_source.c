@@ -1,12 +1,12 @@
 /* A container's account in the maps of the shared backend. It takes no process and no fd. */
 #include "base/process.h"
+#include "bpf/endings.h"
+#include "bpf/history.h"
+#include "bpf/pinned_restart.h"
+#include "bpf/pins.h"
+#include "bpf/shared_loads.h"
+#include "bpf/shared_match.h"
 #include "oci/commands.h"
-#include "source/endings.h"
-#include "source/history.h"
-#include "source/pins.h"
-#include "source/revival.h"
-#include "source/shared_loads.h"
-#include "source/shared_match.h"
 #include "source/source.h"
 
 #include <linux/magic.h>

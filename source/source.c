@@ -1,6 +1,6 @@
 #include "source/source.h"
 
-#include "source/counters.h"
+#include "counters/counters.h"
 
 #include "base/file.h"
 #include <stdio.h>

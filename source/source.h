@@ -8,18 +8,20 @@
  */
 #pragma once
 
-#include "base/attribution.h"
+#include "base/directory_identity.h"
 #include "base/json_writer.h"
-#include "base/place.h"
+#include "bpf/attribution_maps.h"
+#include "bpf/shared_maps.h"
 #include "cgroup/cgroup.h"
 #include "config/config.h"
+#include "counters/hotplug.h"
+#include "counters/opening.h"
+#include "counters/tally.h"
+#include "model/attribution.h"
+#include "model/exit.h"
+#include "model/limits.h"
 #include "oci/state.h"
 #include "plan/plan.h"
-#include "source/attribution_maps.h"
-#include "source/hotplug.h"
-#include "source/opening.h"
-#include "source/shared_maps.h"
-#include "source/tally.h"
 
 /* Each but the first comes with an error. */
 enum attach_result {
@@ -118,7 +120,7 @@ struct source {
     struct setup_part setup_cpu_ns; /* the CPU time that it had counted by then */
     bool never_started;             /* the runtime's process ended without executing the program */
     struct exit_state exit;
-    const struct total *totals;         /* one for each resource; or NULL */
+    const struct measurement *totals;   /* one for each resource; or NULL */
     LIST(struct source_sample) samples; /* the oldest first */
     struct limits limits;
     struct attribution attribution; /* its lists last until the next `read` */

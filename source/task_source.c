@@ -1,10 +1,10 @@
 /* Perf fds on the container's first process, which its children inherit. An ordinary user may have these. */
 #include "base/clock.h"
-#include "source/counters.h"
-#include "source/exec_sessions.h"
+#include "counters/counters.h"
+#include "counters/exec_sessions.h"
+#include "counters/exit_loss.h"
+#include "counters/process_tree.h"
 #include "source/exec_split.h"
-#include "source/exit_loss.h"
-#include "source/family.h"
 #include "source/source.h"
 
 struct task_state {

@@ -1,8 +1,8 @@
 /* The totals that the kernel keeps for a container's cgroups, and its limits. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "source/endings.h"
-#include "source/history.h"
+#include "bpf/endings.h"
+#include "bpf/history.h"
 #include "source/totals_state.h"
 
 #include <sys/stat.h>
@@ -199,7 +199,7 @@ static void after_exec(struct source *source, const struct source *backend)
 {
     struct totals_state *state = source->state;
     const struct shared *shared = source_shared_maps(source);
-    struct total before[RESOURCE_COUNT], at_exec[RESOURCE_COUNT];
+    struct measurement before[RESOURCE_COUNT], at_exec[RESOURCE_COUNT];
     struct exec_readings readings = {.after = at_exec, .cpu_ns = backend->setup_cpu_ns};
 
     if (state->has_setup || !state->is_watched)
@@ -209,7 +209,8 @@ static void after_exec(struct source *source, const struct source *backend)
     readings.cpu_ns.value += state->cpu_before_ns.value;
     if (state->held) {
         /* The first reading may itself have come after the exec, and then tells nothing of the time before. */
-        memcpy(before, state->read_ns < backend->exec_ns ? state->ledger.latest : (struct total[RESOURCE_COUNT]){0},
+        memcpy(before,
+               state->read_ns < backend->exec_ns ? state->ledger.latest : (struct measurement[RESOURCE_COUNT]){0},
                sizeof before);
         if (state->read_ns < backend->exec_ns)
             read_files(source, state->held);
@@ -245,7 +246,7 @@ static const char *why_outdated(const struct source *source)
 /* A sample has only the throttling of the container's own cgroup. Any other is taken to have come with the pressure. */
 static uint64_t throttling_after(const struct totals_state *state, const uint64_t later[RESOURCE_COUNT])
 {
-    const struct total *now = state->ledger.latest;
+    const struct measurement *now = state->ledger.latest;
     bool is_own = now[RESOURCE_CPU_THROTTLED].status != STATUS_SCALED &&
                   !inner_cgroups_totals(&state->tree.inner).cpus.hits &&
                   (state->tree.throttling_covers_ancestors || !ancestors_limit_cpu(state->tree.ancestors));
@@ -262,7 +263,7 @@ static void add_sample(struct source *source, const struct history_sample *sampl
 {
     const struct totals_state *state = source->state;
     uint64_t *later = NEW(source->arena, uint64_t, RESOURCE_COUNT);
-    struct total then[RESOURCE_COUNT];
+    struct measurement then[RESOURCE_COUNT];
 
     ending_totals(&sample->totals, &state->disks.stacked, then);
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
@@ -285,13 +286,13 @@ static void read_history(struct source *source)
 }
 
 /* For a run whose exec was not seen, as that of a set-uid program is not. */
-static void doubt_low_peaks(struct total totals[RESOURCE_COUNT])
+static void doubt_low_peaks(struct measurement totals[RESOURCE_COUNT])
 {
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
         if (resource_types[i].kind == KIND_PEAK && totals[i].status <= STATUS_SCALED &&
             peak_may_be_setups(i, totals[i].value))
-            totals[i] =
-                (struct total){totals[i].value, STATUS_SCALED, .is_upper_bound = true, .reason = SETUPS_PEAK_REASON};
+            totals[i] = (struct measurement){totals[i].value, STATUS_SCALED, .is_upper_bound = true,
+                                             .reason = SETUPS_PEAK_REASON};
 }
 
 static enum read_result read_totals(struct source *source)
@@ -302,7 +303,7 @@ static enum read_result read_totals(struct source *source)
     source->totals = state->totals;
     if (state->problem) {
         for (size_t i = 0; i < RESOURCE_COUNT; i++)
-            state->totals[i] = (struct total){0, STATUS_UNSUPPORTED, .reason = state->problem};
+            state->totals[i] = (struct measurement){0, STATUS_UNSUPPORTED, .reason = state->problem};
         return READ_OK;
     }
     if (state->held && !state->is_final) {

@@ -1,8 +1,8 @@
 /* What totals_source.c knows of one run, and the part of that which the run's state keeps for a reader. */
 #pragma once
 
-#include "source/ledger.h"
-#include "source/sampling.h"
+#include "cgroup/ledger.h"
+#include "cgroup/sampling.h"
 #include "source/source.h"
 
 struct totals_state {
@@ -20,7 +20,7 @@ struct totals_state {
     struct disk_facts disks;
     struct tree tree;
     struct ledger ledger;
-    struct total totals[RESOURCE_COUNT];
+    struct measurement totals[RESOURCE_COUNT];
     struct setup_part cpu_before_ns; /* of the cgroup, when the backend began to count */
 
     /* Only a keeper holds files open, and samples. Any other opens them for each reading. */

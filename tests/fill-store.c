@@ -4,8 +4,8 @@
  */
 #include "base/clock.h"
 #include "base/file.h"
-#include "report/codec.h"
-#include "report/store.h"
+#include "store/codec.h"
+#include "store/store.h"
 
 #include <stdio.h>
 
@@ -22,7 +22,7 @@ static void enlarge(struct arena *arena, struct report *report, uint64_t events)
     each (resource, report->resources)
         resource->status = STATUS_COUNTED;
     while (report->events.count < events) {
-        struct report_event event = report->events.items[0];
+        struct number event = report->events.items[0];
 
         event.name = arena_printf(arena, "some_vendors.event_%zu", report->events.count);
         *PUSH(arena, &report->events) = event;
@@ -57,7 +57,7 @@ int main(int count, char **arguments)
         struct text json = {.arena = &arena};
 
         *PUSH(&arena, &report.events) =
-            (struct report_event){"page-faults", "", .group = -1, .scale = 1, .count = {i, i, 1, 1}};
+            (struct number){"page-faults", "", .group = -1, .scale = 1, .count = {i, i, 1, 1}};
         if (has_events)
             enlarge(&arena, &report, events);
         report_put(&(struct json_writer){.out = &json}, &report);

@@ -132,7 +132,7 @@ lint: $(PROTOBUF).h
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/strict WERROR=1 all
 	printf '%s\n' $(filter-out %.bpf.c %.h,$(C_FILES)) | \
 		xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- $(LANGUAGE) $(TIDY_FLAGS)
-	clang-tidy --quiet source/*.bpf.c -- $(BPF_FLAGS) $(TIDY_FLAGS)
+	clang-tidy --quiet bpf/*.bpf.c -- $(BPF_FLAGS) $(TIDY_FLAGS)
 
 format:
 	clang-format -i $(C_FILES)

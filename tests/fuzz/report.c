@@ -1,10 +1,10 @@
 /* Reports and the files of runs, through every format. What is written must be read back. */
-#include "compare/formats.h"
-#include "compare/gate.h"
-#include "report/codec.h"
-#include "report/sum.h"
+#include "analysis/gate.h"
+#include "analysis/sum.h"
+#include "render/formats.h"
 #include "run/directory.h"
 #include "run/record.h"
+#include "store/codec.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)

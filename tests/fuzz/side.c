@@ -1,6 +1,6 @@
 /* What "compare" is given: a side, and a rule. */
+#include "analysis/rule.h"
 #include "base/child.h"
-#include "compare/rule.h"
 #include "engine/secrets.h"
 #include "tests/fuzz/fuzz.h"
 

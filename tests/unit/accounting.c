@@ -1,10 +1,10 @@
 /* Totals from the kernel's text, and findings from totals. */
+#include "analysis/own_part.h"
+#include "analysis/slowdown.h"
 #include "base/clock.h"
 #include "cgroup/disks.h"
+#include "cgroup/ledger.h"
 #include "node/summary.h"
-#include "report/own_part.h"
-#include "report/slowdown.h"
-#include "source/ledger.h"
 #include "tests/unit/unit.h"
 
 static const struct slowdown_request single_runs = {"B", NAN, false};
@@ -47,7 +47,7 @@ TEST(on_cgroup_v1_bytes_are_exact_only_if_every_disk_has_had_a_limit)
 TEST(no_total_falls_and_cpu_time_keeps_its_sum)
 {
     for (uint64_t seed = 11, round = 0; round < 200; round++) {
-        struct total reading[RESOURCE_COUNT] = {0}, before[RESOURCE_COUNT] = {0}, now[RESOURCE_COUNT];
+        struct measurement reading[RESOURCE_COUNT] = {0}, before[RESOURCE_COUNT] = {0}, now[RESOURCE_COUNT];
         struct ledger ledger = ledger_new();
 
         for (uint64_t step = 0, cpu_ns = 0; step < 20; step++) {
@@ -71,8 +71,7 @@ TEST(no_total_falls_and_cpu_time_keeps_its_sum)
 
 static void add_count(struct arena *arena, struct report *report, const char *name, double value)
 {
-    *PUSH(arena, &report->events) =
-        (struct report_event){name, "", .group = -1, .scale = 1, .count.value = (uint64_t)value};
+    *PUSH(arena, &report->events) = (struct number){name, "", .group = -1, .scale = 1, .count.value = (uint64_t)value};
 }
 
 static void set_total(struct report *report, enum resource resource, double value)

@@ -1,6 +1,6 @@
 /* What users type for a comparison: rules, sides, and the secrets among a container's arguments. */
+#include "analysis/rule.h"
 #include "base/child.h"
-#include "compare/rule.h"
 #include "engine/secrets.h"
 #include "tests/unit/unit.h"
 

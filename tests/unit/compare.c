@@ -1,8 +1,8 @@
 /* The statistics of a comparison against known values and in simulations. */
+#include "analysis/quantity.h"
 #include "base/clock.h"
-#include "compare/cells.h"
-#include "compare/quantity.h"
-#include "compare/wording.h"
+#include "render/cells.h"
+#include "render/wording.h"
 #include "tests/unit/unit.h"
 
 /* From any table of Student's distribution. */
@@ -112,11 +112,11 @@ static struct report simulated_run(struct arena *arena, struct simulation *simul
     double cpu_ns = (double)SECOND * factor * exp(simulation->noise * normal(&simulation->seed));
 
     run.duration_ns = (uint64_t)(cpu_ns * exp(0.01 * normal(&simulation->seed)));
-    *PUSH(arena, &run.events) = (struct report_event){"task-clock", "ns", .scale = 1, .count.value = (uint64_t)cpu_ns};
+    *PUSH(arena, &run.events) = (struct number){"task-clock", "ns", .scale = 1, .count.value = (uint64_t)cpu_ns};
     for (size_t i = 0; i < simulation->other_events; i++)
         *PUSH(arena, &run.events) =
-            (struct report_event){arena_printf(arena, "event%zu", i), "", .scale = 1,
-                                  .count.value = (uint64_t)(1e6 * exp(0.1 * normal(&simulation->seed)))};
+            (struct number){arena_printf(arena, "event%zu", i), "", .scale = 1,
+                            .count.value = (uint64_t)(1e6 * exp(0.1 * normal(&simulation->seed)))};
     return run;
 }
 
@@ -331,7 +331,7 @@ static report_list runs_with_faults(struct arena *arena, const uint64_t *faults)
 
         *run = (struct report){
             .container = {"id", .name = "job"}, .run_id = "run", .exit.how = EXIT_BY_CODE, .duration_ns = SECOND};
-        *PUSH(arena, &run->events) = (struct report_event){"page-faults", "", .scale = 1, .count.value = *faults};
+        *PUSH(arena, &run->events) = (struct number){"page-faults", "", .scale = 1, .count.value = *faults};
         *PUSH(arena, &run->metrics) =
             (struct report_metric){"fault_rate", .unit = "/s", .scale = 1, .program = "e0 t /"};
         report_add_resources(arena, run, "not simulated");
@@ -409,8 +409,7 @@ TEST(work_that_may_not_have_finished_never_passes)
     b[3].items[1].outcome = OUTCOME_PARTIAL;
     b[4].items[1].outcome = OUTCOME_RUNNING;
     b[5].items[1].was_interrupted = true;
-    b[6].items[1].resources.items[RESOURCE_OOM_KILLS] =
-        (struct report_event){"oom_kills", "", .scale = 1, .count.value = 1};
+    b[6].items[1].resources.items[RESOURCE_OOM_KILLS] = (struct number){"oom_kills", "", .scale = 1, .count.value = 1};
     for (size_t i = 0; i < LENGTH(b); i++) {
         assert_int_equal(ruling_on(a, b[i], (struct comparison_request){0}, "page-faults>5%"), RULING_UNFIT);
         assert_int_equal(ruling_on(a, b[i], (struct comparison_request){0}, "page-faults>5k"), RULING_UNFIT);
@@ -433,7 +432,7 @@ TEST(a_longer_run_on_a_busier_machine_is_no_regression)
     assert_int_equal(ruling_on(runs[0], runs[1], (struct comparison_request){0}, "duration_time>5%"), RULING_FAILED);
     for (size_t i = 0; i < runs[1].count; i++)
         runs[1].items[i].resources.items[RESOURCE_CPU_STARVED] =
-            (struct report_event){"cpu_starved", "ns", .scale = 1, .count.value = SECOND + i * MILLISECOND};
+            (struct number){"cpu_starved", "ns", .scale = 1, .count.value = SECOND + i * MILLISECOND};
     assert_int_equal(ruling_on(runs[0], runs[1], (struct comparison_request){0}, "duration_time>5%"), RULING_UNDECIDED);
 }
 

@@ -1,10 +1,10 @@
 /* Scaling, statuses, the timeline and sums. */
 #include "base/clock.h"
 #include "node/summary.h"
-#include "report/format.h"
+#include "render/format.h"
 #include "run/meter.h"
 
-#include "report/codec.h"
+#include "store/codec.h"
 #include "tests/unit/unit.h"
 
 /* A report of two events, of which the first is on `pmus` PMUs, and of their ratio. */
@@ -19,7 +19,7 @@ static struct fixture make_fixture(struct arena *arena, int pmus)
     struct source *source = PUSH(arena, &fixture.meter.sources);
 
     for (int i = 0; i < 2; i++) {
-        *PUSH(arena, &fixture.report.events) = (struct report_event){i ? "b" : "a", "", .group = -1, .scale = 1};
+        *PUSH(arena, &fixture.report.events) = (struct number){i ? "b" : "a", "", .group = -1, .scale = 1};
         PUSH(arena, &fixture.meter.feeds)->tallies = i ? 1 : pmus;
     }
     for (int i = 0; i <= pmus; i++)
@@ -31,8 +31,7 @@ static struct fixture make_fixture(struct arena *arena, int pmus)
     return fixture;
 }
 
-static const struct report_event *give(struct fixture *fixture, size_t tally, struct reading reading,
-                                       uint64_t duration_ns)
+static const struct number *give(struct fixture *fixture, size_t tally, struct reading reading, uint64_t duration_ns)
 {
     tally_update(&fixture->meter.sources.items->tallies.items[tally], 0, reading);
     tally_settle(&fixture->meter.sources.items->tallies.items[tally]);
@@ -76,7 +75,7 @@ TEST(statuses_and_the_shares_of_a_hybrid)
     assert_int_equal(give(&fixture, 1, (struct reading){0, 50, 0}, 2)->status, STATUS_STARVED);
     assert_int_equal(fixture.report.metrics.items->status, STATUS_STARVED);
     /* One PMU's rate must not stand in for the other's. */
-    const struct report_event *event = give(&fixture, 0, (struct reading){1000, 10, 10}, 3);
+    const struct number *event = give(&fixture, 0, (struct reading){1000, 10, 10}, 3);
     assert_true(event->status == STATUS_INCOMPLETE && event->count.value == 1000);
     event = give(&fixture, 1, (struct reading){50, 100, 50}, 4);
     assert_true(event->status == STATUS_SCALED && event->count.value == 1100 &&

@@ -1,0 +1,440 @@
+#include "analysis/gate.h"
+
+#include "analysis/mismatch.h"
+#include "analysis/quantity.h"
+#include "base/units.h"
+#include "render/format.h"
+
+#include <math.h>
+
+/* An interval that reaches this many times the limit says too little for a pass. */
+#define FARTHEST_REACH 3
+/* Ten rounds miss a cost that falls on one run in five once in nine times, and twenty rounds once in 87. */
+enum { FEWEST_LOOKS_TO_PASS = 2, MOST_LOOKS_WHILE_UNSURE = 3 };
+
+/* The rule that is being judged, and on what. */
+struct trial {
+    const struct comparison *comparison;
+    struct rule rule;
+    const struct row *row;
+    size_t side;
+};
+
+static struct ruling ruling_of(enum ruling_outcome outcome, const char *detail)
+{
+    return (struct ruling){.outcome = outcome, .detail = detail};
+}
+
+/* Says what the runs leave open, and how many would keep the estimate's interval from `value`. */
+static struct ruling open_ruling(const struct trial *trial, enum ruling_outcome outcome, const char *detail,
+                                 struct estimate estimate, double value)
+{
+    struct arena *arena = trial->comparison->arena;
+    size_t needed = estimate_count_to_exclude(estimate, value);
+    const char *remedy;
+
+    if (needed)
+        remedy = arena_printf(arena, "to be sure, it would take about %zu runs of each side (-r %zu)", needed, needed);
+    else if (estimate.drift > 0)
+        remedy = "the machine's speed or load may have changed between the sides, which \"oci-perf compare\" cancels";
+    else
+        remedy = arena_printf(arena, "to be sure, it would take over %s runs of each side",
+                              number_grouped(arena, MOST_VALUES_NEEDED));
+    return (struct ruling){
+        .outcome = outcome, .detail = arena_printf(arena, "%s; %s", detail, remedy), .runs_needed = needed};
+}
+
+static struct ruling at_face_value(const struct trial *trial, double value, const char *fact)
+{
+    return ruling_of(rule_is_broken_by(&trial->rule, value) ? RULING_FAILED : RULING_PASSED, fact);
+}
+
+static bool is_always(const struct figure *figure, double value)
+{
+    return figure->least == value && figure->most == value;
+}
+
+static const char *change_as_fact(struct arena *arena, const char *name, struct percentages change)
+{
+    const char *interval = interval_shown(arena, change);
+    double percent = change.centre;
+
+    if (isinf(percent))
+        return arena_printf(arena, "%s was 0, and no longer is", name);
+    return arena_printf(arena, "%s %s%s", name,
+                        is_shown_as_factor(percent) ? arena_printf(arena, "is %s as high", change_shown(arena, percent))
+                                                    : arena_printf(arena, "changed by %+.2f%%", percent),
+                        *interval ? arena_printf(arena, " (interval %s)", interval) : "");
+}
+
+/* The mean decides a pass, since it has the whole cost. A typical run can only add evidence against the side. */
+static struct ruling judge_interval(const struct trial *trial, const struct change *change, const char *fact)
+{
+    struct arena *arena = trial->comparison->arena;
+    const struct rule *rule = &trial->rule;
+    const struct estimate estimate = change->estimate;
+    /* A rule such as 'task-clock>-10%' demands a gain, and is broken by no change at all. */
+    bool demands_gain = rule_is_broken_by(rule, 0) && rule->limit != 0;
+    double worse = rule->is_upper_limit ? 1 : -1, to_unit = change->base / 100;
+    double harmless = demands_gain ? rule->limit : 0, farthest = demands_gain ? 0 : FARTHEST_REACH * rule->limit;
+    double worst_end = estimate.centre + worse * estimate.margin;
+    double typical_best_end = rule->is_upper_limit ? change->typical.low : change->typical.high;
+    bool typical_is_past = rule_is_broken_by(rule, change->typical.centre) && worse * (typical_best_end - harmless) > 0;
+    const char *typical = arena_printf(arena, "in a typical run %s", change_as_fact(arena, "it", change->typical));
+
+    if (rule_is_broken_by(rule, change->mean.centre)) {
+        /* If a typical run keeps to the limit, the excess lies in a few rounds, and is what must be no chance. */
+        bool typical_is_within = !isnan(change->typical.centre) && !rule_is_broken_by(rule, change->typical.centre);
+        double to_exclude = (typical_is_within ? rule->limit : harmless) * to_unit;
+
+        if (estimate_excludes(estimate, to_exclude))
+            return ruling_of(RULING_FAILED, fact);
+        if (typical_is_past)
+            return ruling_of(RULING_FAILED,
+                             arena_printf(arena, "%s, and %s",
+                                          change_as_fact(arena, trial->row->name,
+                                                         (struct percentages){change->mean.centre, NAN, NAN}),
+                                          typical));
+        return open_ruling(trial, RULING_UNDECIDED,
+                           arena_printf(arena, "%s, but these runs cannot tell that from chance", fact), estimate,
+                           to_exclude);
+    }
+    if (!rule_is_broken_by(rule, worst_end / to_unit))
+        return ruling_of(RULING_PASSED, fact);
+    if (typical_is_past)
+        return open_ruling(trial, RULING_UNDECIDED, arena_printf(arena, "%s, but %s", fact, typical), estimate,
+                           rule->limit * to_unit);
+    if (worse * (worst_end - farthest * to_unit) >= 0)
+        return open_ruling(trial, RULING_UNDECIDED,
+                           arena_printf(arena, "%s, and that interval reaches too far past the limit", fact), estimate,
+                           farthest * to_unit);
+
+    struct ruling ruling =
+        open_ruling(trial, RULING_UNSURE,
+                    arena_printf(arena, "%s, which is within the limit, although not all of its interval is", fact),
+                    estimate, rule->limit * to_unit);
+    double typical_worst_end = rule->is_upper_limit ? change->typical.high : change->typical.low;
+    double twice = (rule->limit + farthest) / 2; /* for a rule that demands a gain, half of that gain */
+
+    ruling.may_be_twice_the_limit =
+        worse * (worst_end / to_unit - twice) >= 0 || worse * (typical_worst_end - twice) >= 0;
+    return ruling;
+}
+
+static struct ruling judge_change(const struct trial *trial)
+{
+    struct arena *arena = trial->comparison->arena;
+    const struct comparison_request *request = &trial->comparison->request;
+    const struct row *row = trial->row;
+    const struct change *change = &row->changes[trial->side];
+    const char *fact = change_as_fact(arena, row->name, change->mean);
+    double first = row->figures->least;
+
+    if (isnan(change->estimate.margin) && (request->is_paired || request->needs_repeats))
+        return ruling_of(RULING_UNFIT, arena_printf(arena,
+                                                    "%s, but one run cannot tell a change from chance; that takes 2 "
+                                                    "runs of each side or more (-r 10)",
+                                                    fact));
+    if (isnan(change->estimate.margin))
+        return at_face_value(trial, change->mean.centre, fact);
+    if (is_always(row->figures, first) && is_always(&row->figures[trial->side], first))
+        return at_face_value(trial, 0,
+                             arena_printf(arena, "%s is %s in every run of both sides", row->name,
+                                          quantity_shown(arena, first, row->unit)));
+    return judge_interval(trial, change, fact);
+}
+
+/* One run that goes over is enough to be killed at such a limit. An upper bound can only show that none did. */
+static struct ruling judge_peak(const struct trial *trial)
+{
+    struct arena *arena = trial->comparison->arena;
+    const struct figure *figure = &trial->row->figures[trial->side];
+    const struct side *side = &trial->comparison->sides.items[trial->side];
+    double most_certain = 0;
+
+    each (run, side->runs) {
+        const struct sample one = sample_of((report_list){run, 1}, trial->row->name);
+
+        most_certain = fmax(most_certain, one.bound ? 0 : one.mean);
+    }
+
+    bool is_certain = most_certain == figure->most || rule_is_broken_by(&trial->rule, most_certain);
+    double most = is_certain ? most_certain : figure->most;
+    const char *fact = arena_printf(arena, "%s is %s%s%s", trial->row->name, is_certain ? "" : "at most ",
+                                    quantity_shown(arena, most, trial->row->unit),
+                                    figure->least < figure->most ? " in the highest run" : "");
+    if (!is_certain && rule_is_broken_by(&trial->rule, most))
+        return ruling_of(RULING_UNFIT, arena_printf(arena, "%s: %s", fact, figure->sample.reason ?: ""));
+    return at_face_value(trial, most, fact);
+}
+
+static struct ruling judge_value(const struct trial *trial)
+{
+    struct arena *arena = trial->comparison->arena;
+    const struct figure *figure = &trial->row->figures[trial->side];
+    size_t runs = figure->sample.count, past = 0;
+    struct estimate estimate = estimate_mean(figure->values, runs, 0, 0.05);
+    const char *fact = arena_printf(arena, "%s is %s", trial->row->name, mean_shown(arena, figure));
+
+    for (size_t i = 0; i < runs; i++)
+        past += rule_is_broken_by(&trial->rule, figure->values[i]);
+    if (figure->least < figure->most)
+        fact = arena_printf(arena, "%s (range %s)", fact, range_shown(arena, figure));
+    if (past == 0 || past == runs)
+        return at_face_value(trial, figure->least, fact);
+    fact = arena_printf(arena, "%s, and past the limit in %zu of %zu runs", fact, past, runs);
+    if (estimate_excludes(estimate, trial->rule.limit))
+        return at_face_value(trial, estimate.centre, fact);
+    return open_ruling(trial, RULING_UNDECIDED, fact, estimate, trial->rule.limit);
+}
+
+static bool limits_a_peak(const struct trial *trial)
+{
+    enum resource resource = resource_find(trial->row->name);
+
+    return trial->rule.is_upper_limit && resource != RESOURCE_COUNT && resource_types[resource].kind == KIND_PEAK;
+}
+
+/* " of B" or " in B"; but "" for a job that is judged alone, since nothing shows its letter. */
+static const char *naming_side(const struct comparison *comparison, const char *preposition, const struct side *side)
+{
+    return comparison->sides.count > 1 ? arena_printf(comparison->arena, " %s %s", preposition, side->letter) : "";
+}
+
+/* A job that was cut short did less, and would seem cheaper. NULL if all of the side's runs finished. */
+static const char *why_unfinished(const struct comparison *comparison, const struct side *side)
+{
+    struct arena *arena = comparison->arena;
+    const struct report *run = side_unfinished_run(side);
+
+    return run ? arena_printf(arena, "a run%s %s", naming_side(comparison, "of", side), unfinished_shown(arena, run))
+               : NULL;
+}
+
+/* NULL if the side's runs finished, and all have the number. */
+static const char *why_unfit(const struct comparison *comparison, const struct side *side, const struct sample *sample)
+{
+    if (side_unfinished_run(side) || sample->status <= STATUS_SCALED)
+        return why_unfinished(comparison, side);
+    return arena_printf(comparison->arena, "it is %s%s: %s",
+                        sample->status == STATUS_INCOMPLETE ? "incomplete" : "missing",
+                        naming_side(comparison, "in", side), sample->reason ?: "");
+}
+
+/* NULL unless the side's number is only an upper bound, or is computed from one. */
+static const char *why_bound(const struct comparison *comparison, const struct side *side, const struct sample *sample)
+{
+    if (!sample->bound)
+        return NULL;
+    return arena_printf(comparison->arena, "%s%s is %s",
+                        sample->bound == BOUND_UPPER ? "its value" : "a peak that it reads",
+                        naming_side(comparison, "in", side), sample->reason ?: "an upper bound");
+}
+
+/* Why the rule can neither pass nor fail; or NULL. Gives the rule its number's unit. */
+static const char *find_obstacle(struct trial *trial)
+{
+    struct arena *arena = trial->comparison->arena;
+    const struct side *first = trial->comparison->sides.items, *side = first + trial->side;
+    const struct row *row = trial->row;
+    bool is_relative = trial->rule.is_relative;
+    struct error error;
+
+    if (!row) {
+        const char *hint = did_you_mean(arena, trial->rule.name, sides_number_names(arena, trial->comparison->sides));
+
+        return why_unfit(trial->comparison, is_relative && !side_unfinished_run(side) ? first : side,
+                         &(struct sample){.status = STATUS_INVALID,
+                                          .reason = arena_printf(arena, "it is not in the report%s", hint)});
+    }
+
+    const char *why = is_relative ? why_unfit(trial->comparison, first, &row->figures->sample) : NULL;
+    why = why ?: why_unfit(trial->comparison, side, &row->figures[trial->side].sample);
+    if (!why && is_relative)
+        why = why_bound(trial->comparison, first, &row->figures->sample);
+    if (!why && (is_relative || !limits_a_peak(trial)))
+        why = why_bound(trial->comparison, side, &row->figures[trial->side].sample);
+    if (!why && is_relative && number_depends_on_machine(first->runs.items, row->name))
+        why = mismatch_of_cpus(arena, first, side);
+    if (!why && rule_take_unit(&trial->rule, row->unit, &error) < 0)
+        return arena_strdup(arena, error.message);
+    return why;
+}
+
+/* `stat` counts a stretch of a container's life, and a report without resources is from before exits were recorded. */
+static bool may_hide_failure(const struct report *run)
+{
+    return run->exit.how == EXIT_NOT_KNOWN && !same(run->run_id, STAT_RUN_ID) && run->resources.count;
+}
+
+/* Why the rule cannot pass, although it can fail; or NULL. */
+static const char *find_doubt(const struct trial *trial)
+{
+    struct arena *arena = trial->comparison->arena;
+    const struct side *first = trial->comparison->sides.items, *side = first + trial->side;
+
+    if (trial->comparison->request.unfinished)
+        return trial->comparison->request.unfinished;
+    each (run, side->runs)
+        if (may_hide_failure(run))
+            return arena_printf(arena, "the exit of a run%s is not known, so it may have failed",
+                                naming_side(trial->comparison, "of", side));
+    if (!trial->rule.is_relative)
+        return mismatch_within(arena, side);
+    return mismatch_within(arena, first)
+               ?: mismatch_within(arena, side)
+               ?: mismatch_of_delays(arena, first, side)
+               ?: mismatch_of_filters(arena, first, side, trial->row->name)
+               ?: mismatch_of_formulas(arena, first, side, trial->row->name);
+}
+
+static struct ruling judge(struct trial trial)
+{
+    const char *obstacle = find_obstacle(&trial);
+
+    if (obstacle || !trial.row)
+        return ruling_of(RULING_UNFIT, obstacle);
+
+    struct ruling ruling = trial.rule.is_relative  ? judge_change(&trial)
+                           : limits_a_peak(&trial) ? judge_peak(&trial)
+                                                   : judge_value(&trial);
+    const char *doubt = ruling.outcome <= RULING_UNSURE ? find_doubt(&trial) : NULL;
+    return doubt ? ruling_of(RULING_UNFIT, doubt) : ruling;
+}
+
+static struct judgement judgement_without_rulings(struct arena *arena, const struct comparison_request *request,
+                                                  size_t sides)
+{
+    struct judgement judgement = {sides, .with_setup = request->with_setup, .unfinished = request->unfinished};
+
+    each (rule, request->rules)
+        *PUSH(arena, &judgement.rules) = rule->text;
+    return judgement;
+}
+
+const struct judgement *judgement_planned(struct arena *arena, const struct comparison_request *request, size_t sides)
+{
+    struct judgement *planned = NEW(arena, struct judgement, 1);
+
+    *planned = judgement_without_rulings(arena, request, sides);
+    planned->unfinished = "the command that makes these runs has not ended, or was killed";
+    return planned;
+}
+
+void gate_judge(struct comparison *comparison)
+{
+    struct arena *arena = comparison->arena;
+    const struct comparison_request *request = &comparison->request;
+    struct judgement *judgement = &comparison->judgement;
+
+    *judgement = judgement_without_rulings(arena, request, comparison->sides.count);
+    for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++) {
+        each (rule, request->rules) {
+            struct ruling ruling =
+                judge((struct trial){comparison, *rule, comparison_row_of_rule(comparison, rule), side});
+
+            ruling.rule = rule->text;
+            ruling.side = comparison->sides.items[side].letter;
+            *PUSH(arena, &judgement->rulings) = ruling;
+        }
+    }
+    /* Sides that took turns were one piece of work, so one that did not finish keeps the whole from passing. */
+    each (side, comparison->sides)
+        if (request->is_paired && !judgement->unfinished)
+            judgement->unfinished = why_unfinished(comparison, side);
+}
+
+/* The runs are stored again one after the other when their command ends, and it may have been killed among them. */
+static const struct judgement *stored_judgement(side_list sides)
+{
+    const struct judgement *found = NULL;
+
+    each (side, sides)
+        each (run, side->runs)
+            if (run->judgement && (!found || (found->unfinished && !found->rulings.count)))
+                found = run->judgement;
+    return found;
+}
+
+const char *gate_why_cut_short(report_list runs)
+{
+    const struct judgement *stored = stored_judgement((side_list){&(struct side){.runs = runs}, 1});
+
+    return stored ? stored->unfinished : NULL;
+}
+
+/* Sides that were not run for one comparison may each have the judgement of another. */
+static const struct judgement *own_judgement(side_list sides)
+{
+    return sides.count == 1 || sides_took_turns(sides) ? stored_judgement(sides) : NULL;
+}
+
+enum gate_verdict gate_stored_verdict(side_list sides)
+{
+    const struct judgement *stored = own_judgement(sides);
+
+    return stored ? gate_verdict(&(struct comparison){.judgement = *stored}) : GATE_NO_VERDICT;
+}
+
+struct comparison gate_restore(struct arena *arena, side_list sides, bool with_setup)
+{
+    struct comparison_request request = {sides_took_turns(sides), with_setup, .looks = sides.items->runs.items->looks};
+    const struct judgement *stored = own_judgement(sides);
+
+    if (stored) {
+        struct rule rule;
+
+        request.with_setup |= stored->with_setup;
+        request.unfinished = stored->unfinished;
+        each (text, stored->rules)
+            if (rule_parse(arena, *text, &rule, &(struct error){0}) == 0)
+                *PUSH(arena, &request.rules) = rule;
+    }
+
+    struct comparison comparison = comparison_make(arena, sides, request);
+    if (stored)
+        comparison.judgement = *stored;
+    else
+        gate_judge(&comparison);
+    return comparison;
+}
+
+const struct ruling *gate_worst_ruling(const struct comparison *comparison)
+{
+    const struct ruling *worst = NULL;
+
+    each (ruling, comparison->judgement.rulings)
+        if (!worst || ruling->outcome > worst->outcome)
+            worst = ruling;
+    return worst;
+}
+
+enum gate_verdict gate_verdict(const struct comparison *comparison)
+{
+    const struct ruling *worst = gate_worst_ruling(comparison);
+
+    if (worst && worst->outcome == RULING_FAILED)
+        return GATE_FAILED;
+    if (comparison->judgement.unfinished || (worst && worst->outcome >= RULING_UNDECIDED))
+        return GATE_CANNOT_JUDGE;
+    return worst ? GATE_PASSED : GATE_NO_VERDICT;
+}
+
+bool gate_wants_more_rounds(const struct comparison *comparison, unsigned looks_done)
+{
+    /* More rounds change nothing for a side that has failed a rule, or is unfit for one. */
+    static const unsigned most_looks[RULING_FAILED + 1] = {[RULING_PASSED] = FEWEST_LOOKS_TO_PASS,
+                                                           [RULING_UNSURE] = MOST_LOOKS_WHILE_UNSURE,
+                                                           [RULING_UNDECIDED] = GATE_MOST_LOOKS};
+
+    for (size_t side = 1; side < comparison->sides.count; side++) {
+        enum ruling_outcome worst = RULING_PASSED;
+
+        each (ruling, comparison->judgement.rulings)
+            if (same(ruling->side, comparison->sides.items[side].letter))
+                worst = MAX(worst, ruling->may_be_twice_the_limit ? RULING_UNDECIDED : ruling->outcome);
+        if (looks_done < MIN(most_looks[worst], comparison->request.looks))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,175 @@
+#include "analysis/own_part.h"
+
+#include "base/clock.h"
+
+bool report_began_after_setup(const struct report *report)
+{
+    return report->delay_ns || same(report->run_id, STAT_RUN_ID);
+}
+
+bool report_has_own_part(const struct report *report)
+{
+    each (event, report->events)
+        if (status_has_value(event->status) && !event->setup.is_known)
+            return false;
+    return report->setup.is_known;
+}
+
+bool reports_have_own_part(report_list reports)
+{
+    each (report, reports)
+        if (!report_has_own_part(report))
+            return false;
+    return true;
+}
+
+/* A time is never the same twice, but a count may be known to the last digit. The report's file tells of any error. */
+static uint64_t negligible_error(const struct number *event)
+{
+    return event->count.value / (same(event->unit, "ns") ? 100 : 10000);
+}
+
+static void take_out_setup(struct number *event, uint64_t negligible)
+{
+    struct count *count = &event->count;
+    uint64_t setup = MIN(event->setup.value, count->value);
+
+    count->value -= setup;
+    count->raw -= MIN(setup, count->raw);
+    event->pmu_counts.count = 0;
+    if (event->status == STATUS_COUNTED && event->setup.error > negligible) {
+        event->status = STATUS_SCALED;
+        event->reason = "an estimate: the runtime's set-up could not be taken out exactly (--with-setup leaves it in)";
+    }
+}
+
+/* The timeline keeps the whole run's time, in which the program starts late. */
+static double *points_without_setup(struct arena *arena, const struct number *event)
+{
+    double *points = arena_copy(arena, event->points, TIMELINE_POINTS, sizeof *points);
+    double left = (double)event->setup.value;
+
+    for (size_t i = 0; i < TIMELINE_POINTS; i++) {
+        double taken = MIN(left, points[i]);
+
+        points[i] = event->count.value ? points[i] - taken : 0;
+        left -= taken;
+    }
+    return points;
+}
+
+static struct setup_part estimated_share(uint64_t whole, double share)
+{
+    uint64_t part = count_round((double)whole * MIN(share, 1));
+
+    return (struct setup_part){true, part, part};
+}
+
+/*
+ * For a resource whose set-up was not measured. The cgroup's CPU time exceeds task-clock by what the runtime did before
+ * prestart. The set-up waited for a CPU in proportion to the CPU time that it used, but no longer than it was off the
+ * CPU. Any other time may be the set-up's for as long as that lasted.
+ */
+static struct setup_part estimate_setup(const struct report *whole, enum resource resource)
+{
+    const uint64_t longest_before_prestart_ns = 100 * MILLISECOND;
+    const struct number *clock = report_find_count(whole, "task-clock");
+    uint64_t value = resource_value(whole, resource);
+    uint64_t cpu_ns = resource_value(whole, RESOURCE_CPU_USER) + resource_value(whole, RESOURCE_CPU_SYSTEM);
+
+    if (!same(resource_types[resource].unit, "ns"))
+        return (struct setup_part){true, 0, 0};
+    if (resource > RESOURCE_CPU_STARVED || !clock || !clock->setup.value || !cpu_ns)
+        return (struct setup_part){true, 0, MIN(value, whole->setup.value)};
+
+    double setup_cpu_ns =
+        (double)(clock->setup.value + MIN(excess(cpu_ns, clock->count.value), longest_before_prestart_ns));
+    if (resource <= RESOURCE_CPU_SYSTEM)
+        return estimated_share(value, setup_cpu_ns / (double)cpu_ns);
+
+    double off_for_each_on = (double)excess(whole->setup.value, clock->setup.value) / (double)clock->setup.value;
+    uint64_t waited_ns =
+        MAX(resource_value(whole, RESOURCE_CPU_THROTTLED), resource_value(whole, RESOURCE_CPU_PRESSURE));
+    return estimated_share(value, setup_cpu_ns * MIN(1 / (double)cpu_ns, off_for_each_on / (double)MAX(waited_ns, 1)));
+}
+
+static void doubt_peak(struct report *own, enum resource resource)
+{
+    struct number *peak = &own->resources.items[resource];
+    bool stayed_at_setup = report_resource(own, RESOURCE_MEMORY_PEAK)->is_upper_bound;
+    uint64_t value = peak->count.value;
+
+    if (peak->is_upper_bound || peak->status > STATUS_SCALED ||
+        !(peak->setup.is_known ? value <= peak->setup.value : peak_may_be_setups(resource, value)))
+        return;
+    peak->status = STATUS_SCALED;
+    peak->reason = resource == RESOURCE_MEMORY_ANON_PEAK && !stayed_at_setup
+                       ? "an upper bound of what samples found, since the runtime's set-up may have reached it"
+                       : SETUPS_PEAK_REASON;
+    peak->is_upper_bound = true;
+}
+
+static void take_setup_out_of_resources(const struct report *whole, struct report *own)
+{
+    for (enum resource i = 0; i < own->resources.count; i++) {
+        struct number *resource = &own->resources.items[i];
+        /* An error of up to a millisecond is negligible, since the kernel's own totals lag by more. */
+        uint64_t least_error = same(resource->unit, "ns") ? MILLISECOND : 0;
+
+        if (!status_has_value(resource->status))
+            continue;
+        if (resource->kind == KIND_PEAK) {
+            doubt_peak(own, i);
+            continue;
+        }
+        if (!resource->setup.is_known)
+            resource->setup = estimate_setup(whole, i);
+        take_out_setup(resource, MAX(resource->count.value / 100, least_error));
+    }
+    if (status_has_value(report_resource(own, RESOURCE_CPU_PRESSURE)->status)) {
+        struct count *starved = &own->resources.items[RESOURCE_CPU_STARVED].count;
+
+        starved->value = MIN(starved->value, resource_value(own, RESOURCE_CPU_PRESSURE));
+    }
+}
+
+struct report report_own_part(struct arena *arena, const struct report *report)
+{
+    if (report->is_own_part || !report_has_own_part(report))
+        return *report;
+
+    struct report own = report_copy(arena, report);
+    own.is_own_part = true;
+    own.setup.value = MIN(own.setup.value, own.duration_ns);
+    own.duration_ns -= own.setup.value;
+    each (event, own.events)
+        if (status_has_value(event->status))
+            take_out_setup(event, negligible_error(event));
+    take_setup_out_of_resources(report, &own);
+    for (size_t i = 0; i < report_number_count(&own); i++) {
+        struct number *number = report_number(&own, i);
+
+        if (number->points && status_has_value(number->status))
+            number->points = points_without_setup(arena, number);
+    }
+    report_evaluate(&own);
+    /* A doubt about the duration is marked on the metrics alone, and is lost by computing them again. */
+    for (size_t i = 0; i < own.metrics.count; i++)
+        if (report->metrics.items[i].status == STATUS_INCOMPLETE && own.metrics.items[i].status < STATUS_INCOMPLETE)
+            own.metrics.items[i] = report->metrics.items[i];
+    return own;
+}
+
+report_list reports_own_part(struct arena *arena, report_list reports)
+{
+    report_list parts = {0};
+
+    each (report, reports)
+        *PUSH(arena, &parts) = report_own_part(arena, report);
+    return parts;
+}
+
+uint64_t report_whole_duration_ns(const struct report *report)
+{
+    return report->duration_ns + (report->is_own_part ? report->setup.value : 0);
+}

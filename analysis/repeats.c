@@ -1,0 +1,191 @@
+#include "analysis/repeats.h"
+
+#include "analysis/sum.h"
+#include "metrics/program.h"
+
+#include <math.h>
+
+static bool reads_upper_bound(const struct report *report, const struct report_metric *metric)
+{
+    SCOPED_ARENA(scratch);
+    indexes resources = program_resources(&scratch, metric->program);
+
+    each (resource, resources)
+        if (report_resource(report, *resource)->is_upper_bound)
+            return true;
+    return false;
+}
+
+static struct sample one_value(const struct report *report, const char *name)
+{
+    const struct number *event = report_find_number(report, name);
+
+    if (report->outcome == OUTCOME_SKIPPED)
+        return (struct sample){.status = STATUS_INVALID, .reason = report->reason ?: "the run was skipped", .unit = ""};
+    /* A profile may have had a metric of a resource's name before there were resources. */
+    bool is_resource = event == report_resource(report, resource_find(name));
+    const struct report_metric *metric = !event || is_resource ? report_find_metric(report, name) : NULL;
+    if (metric)
+        return (struct sample){1,
+                               metric->value,
+                               0,
+                               metric->status,
+                               metric->reason,
+                               metric->unit,
+                               reads_upper_bound(report, metric) ? BOUND_IN_FORMULA : BOUND_NONE};
+    if (event)
+        return (struct sample){1,
+                               number_value(event),
+                               0,
+                               event->status,
+                               event->reason,
+                               event->unit,
+                               event->is_upper_bound ? BOUND_UPPER : BOUND_NONE};
+    if (same(name, "duration_time"))
+        return (struct sample){1, (double)report->duration_ns, 0, STATUS_COUNTED, .unit = "ns"};
+    return (struct sample){.status = STATUS_INVALID, .reason = "it is not in the report", .unit = ""};
+}
+
+struct sample sample_of(report_list reports, const char *name)
+{
+    struct sample sample = {.unit = ""};
+    double squares = 0;
+    bool any_value = false;
+
+    each (report, reports) {
+        struct sample one = one_value(report, name);
+        double distance = one.mean - sample.mean;
+
+        sample.mean += distance / (double)++sample.count;
+        squares += distance * (one.mean - sample.mean);
+        sample.unit = *one.unit ? one.unit : sample.unit;
+        any_value |= status_has_value(one.status);
+        sample.bound = MAX(sample.bound, one.bound);
+        if (one.status > sample.status || (one.bound && one.status == sample.status)) {
+            sample.status = one.status;
+            sample.reason = one.reason;
+        }
+    }
+    if (any_value && !status_has_value(sample.status))
+        sample.reason = SOME_LACK_IT;
+    if (sample.status > STATUS_SCALED)
+        sample.bound = BOUND_NONE;
+    sample.variance = sample.count > 1 ? squares / (double)(sample.count - 1) : NAN;
+    return sample;
+}
+
+static double relative_error(struct sample sample)
+{
+    return sample.mean == 0 ? 0 : sqrt(sample.variance / (double)sample.count) / fabs(sample.mean);
+}
+
+static void take_mean(report_list reports, struct number *number)
+{
+    struct sample sample = sample_of(reports, number->name);
+
+    number->status = sample.status;
+    number->reason = sample.reason;
+    number->count.value = status_has_value(sample.status) ? count_round(sample.mean / number->scale) : 0;
+    number->spread = relative_error(sample);
+    number->is_upper_bound = sample.bound == BOUND_UPPER;
+}
+
+/* Of the event of that name, or with NULL of the duration. */
+static struct setup_part mean_setup(report_list reports, const char *name)
+{
+    double value = 0, error = 0;
+
+    each (report, reports) {
+        const struct number *event = report_find_number(report, name);
+        struct setup_part part = name && event ? event->setup : report->setup;
+
+        if (!part.is_known || (name && !event))
+            return (struct setup_part){0};
+        value += (double)part.value / (double)reports.count;
+        error += (double)part.error / (double)reports.count;
+    }
+    return (struct setup_part){true, count_round(value), count_round(error)};
+}
+
+static struct attribution mean_attribution(struct arena *arena, report_list reports)
+{
+    struct attribution mean = {.is_wanted = true};
+
+    each (report, reports) {
+        const struct attribution *one = &report->attribution;
+
+        if (!one->is_wanted || !status_has_value(one->status))
+            return *one;
+        if (one->status > mean.status) {
+            mean.status = one->status;
+            mean.reason = one->reason;
+        }
+        each (command, one->commands)
+            attribution_add_command(arena, &mean,
+                                    (struct command_time){command->name, command->cpu_ns / reports.count});
+        each (wait, one->waits)
+            attribution_add_wait(arena, &mean,
+                                 (struct cpu_wait){wait->behind, wait->id, wait->name, wait->wait_ns / reports.count});
+    }
+    attribution_rank(arena, &mean);
+    return mean;
+}
+
+static int badness_of_exit(const struct report *report)
+{
+    if (exit_is_nonzero(report->exit))
+        return report_has_failed(report) ? 3 : 2;
+    return report->exit.how == EXIT_NOT_KNOWN;
+}
+
+/* What went wrong in one run must not be averaged away. */
+static void keep_worst(struct report *mean, const struct report *report)
+{
+    if (badness_of_exit(report) > badness_of_exit(mean))
+        mean->exit = report->exit;
+    mean->exit_status = mean->exit_status ?: report->exit_status;
+    mean->never_started |= report->never_started;
+    mean->limits.hung_at_memory_limit |= report->limits.hung_at_memory_limit;
+    if (report->outcome > mean->outcome) {
+        mean->outcome = report->outcome;
+        mean->reason = report->reason;
+    }
+    for (enum resource i = 0; i < mean->resources.count; i++) {
+        struct count *count = &mean->resources.items[i].count;
+
+        if (resource_is_kill_or_refusal(i) && resource_value(report, i))
+            count->value = MAX(count->value, 1);
+    }
+}
+
+struct report report_mean(struct arena *arena, report_list reports)
+{
+    struct report mean = report_copy_totals(arena, reports.items);
+
+    mean.runs = reports.count;
+    mean.duration_ns = count_round(sample_of(reports, "duration_time").mean);
+    mean.setup = mean_setup(reports, NULL);
+    mean.attribution = mean_attribution(arena, reports);
+    for (size_t i = 0; i < report_number_count(&mean); i++) {
+        struct number *number = report_number(&mean, i);
+
+        take_mean(reports, number);
+        number->setup = mean_setup(reports, number->name);
+    }
+    each (metric, mean.metrics) {
+        struct sample sample = sample_of(reports, metric_label(arena, metric));
+
+        metric->status = sample.status;
+        metric->reason = sample.reason;
+        metric->value = sample.mean;
+        metric->spread = relative_error(sample);
+    }
+    mean.cpu_spread = 0;
+    each (report, reports) {
+        mean.cpu_spread += report->cpu_spread / (double)reports.count;
+        keep_worst(&mean, report);
+        if (!same(report->backend, mean.backend))
+            mean.backend = NULL;
+    }
+    return mean;
+}

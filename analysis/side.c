@@ -1,0 +1,338 @@
+#include "analysis/side.h"
+
+#include "analysis/own_part.h"
+#include "analysis/stalls.h"
+#include "analysis/statistics.h"
+#include "metrics/program.h"
+#include "render/format.h"
+
+#include <math.h>
+
+/* The kernel charges memory to a cgroup in batches, and a disk moves pages. */
+enum { MEMORY_STEP = 256 << 10, DISK_STEP = 4 << 10 };
+
+static const char *find_title(struct arena *arena, report_list runs)
+{
+    const struct report *first = runs.items;
+    const char *pod = container_pod_title(&first->container);
+
+    if (first->title)
+        return first->title;
+    /* Each repeat may have got another random name. */
+    if (first->container.image && !same(first->container.name, runs.items[runs.count - 1].container.name))
+        return first->container.image;
+    if (pod && *first->container.id)
+        return arena_printf(arena, "%s/%s", pod, report_title(arena, first));
+    return report_title(arena, first);
+}
+
+const char *side_letter(struct arena *arena, size_t index)
+{
+    return index <= 'Z' - 'A' ? arena_printf(arena, "%c", (char)('A' + index)) : arena_printf(arena, "%zu", index + 1);
+}
+
+void sides_add(struct arena *arena, side_list *sides, report_list runs)
+{
+    const char *letter = side_letter(arena, sides->count);
+
+    *PUSH(arena, sides) = (struct side){letter, find_title(arena, runs), runs};
+}
+
+static side_list sides_of(struct arena *arena, report_list reports)
+{
+    /* The runs of a series lie together, but for those of the other sides of its comparison. */
+    enum { NEAREST = 64 };
+    LIST(report_list) groups = {0};
+    side_list sides = {0};
+
+    each (report, reports) {
+        report_list *group = NULL;
+
+        for (size_t i = excess(groups.count, NEAREST); report->series && i < groups.count; i++)
+            if (same(groups.items[i].items->series, report->series))
+                group = &groups.items[i];
+        *PUSH(arena, group ?: PUSH(arena, &groups)) = *report;
+    }
+    each (group, groups)
+        sides_add(arena, &sides, *group);
+    return sides;
+}
+
+uint64_t report_began(const struct report *report)
+{
+    uint64_t time;
+
+    return parse_u64(report->series, &time) ? time : report->started;
+}
+
+static int compare_ages(const void *left, const void *right)
+{
+    const struct report *a = left, *b = right;
+
+    return ORDER(report_began(a), report_began(b)) ?: ORDER(a->started, b->started);
+}
+
+static side_list sides_by_age(struct arena *arena, report_list reports)
+{
+    reports.items = arena_copy(arena, reports.items, reports.count, sizeof *reports.items);
+    SORT(reports, compare_ages);
+    return sides_of(arena, reports);
+}
+
+/* `compare` numbers its series in a row. */
+static size_t count_in_turns(side_list sides)
+{
+    SCOPED_ARENA(scratch);
+    uint64_t first, series;
+    size_t count = 0;
+
+    if (!parse_u64(sides.items->runs.items->series, &first))
+        return 1;
+    each (side, sides) {
+        const struct report *run = side->runs.items;
+
+        if (!same(run->side, side_letter(&scratch, count)) || !parse_u64(run->series, &series) ||
+            series != first + count)
+            break;
+        count++;
+    }
+    return MAX(count, 1);
+}
+
+bool sides_took_turns(side_list sides)
+{
+    return sides.count > 1 && count_in_turns(sides) == sides.count;
+}
+
+side_list sides_take_comparison(struct arena *arena, side_list sides, size_t *position)
+{
+    size_t count = count_in_turns((side_list){sides.items + *position, sides.count - *position});
+    side_list taken = {0};
+
+    while (taken.count < count)
+        sides_add(arena, &taken, sides.items[(*position)++].runs);
+    return taken;
+}
+
+/* A run that failed or was skipped decides no rule, and must not bring the set-up into the other sides' numbers. */
+static bool has_inseparable_setup(const struct report *run)
+{
+    if (run->outcome == OUTCOME_SKIPPED || report_has_nonzero_exit(run))
+        return false;
+    return !report_has_own_part(run) && !report_began_after_setup(run);
+}
+
+side_list sides_own_part(struct arena *arena, side_list sides)
+{
+    side_list own = {0};
+
+    each (side, sides) {
+        each (run, side->runs)
+            if (has_inseparable_setup(run))
+                return sides;
+        *PUSH(arena, &own) = (struct side){side->letter, side->title, reports_own_part(arena, side->runs)};
+    }
+    return own;
+}
+
+side_list sides_to_show(struct arena *arena, report_list reports, const struct format_options *options)
+{
+    /* A file of an export has the latest run first, and the sides of a comparison belong in their own order. */
+    bool is_by_age = options->as_list || (reports.count && reports.items->looks);
+
+    return is_by_age ? sides_by_age(arena, reports) : sides_of(arena, reports);
+}
+
+static void add_once(struct arena *arena, strings *list, const char *text)
+{
+    if (!strings_contain(*list, text))
+        *PUSH(arena, list) = text;
+}
+
+strings sides_number_names(struct arena *arena, side_list sides)
+{
+    strings names = {0};
+
+    add_once(arena, &names, DURATION);
+    each (side, sides)
+        each (event, side->runs.items->events)
+            add_once(arena, &names, event->name);
+    each (side, sides)
+        each (metric, side->runs.items->metrics)
+            add_once(arena, &names, metric_label(arena, metric));
+    each (side, sides)
+        each (resource, side->runs.items->resources)
+            add_once(arena, &names, resource->name);
+    return names;
+}
+
+const struct report *side_typical_run(const struct side *side)
+{
+    SCOPED_ARENA(scratch);
+    double median = figure_of(&scratch, side->runs, DURATION).median;
+    const struct report *nearest = side->runs.items;
+
+    each (run, side->runs)
+        if (fabs((double)run->duration_ns - median) < fabs((double)nearest->duration_ns - median))
+            nearest = run;
+    return nearest;
+}
+
+const struct report *side_unfinished_run(const struct side *side)
+{
+    each (run, side->runs)
+        if (!report_has_finished(run))
+            return run;
+    return NULL;
+}
+
+bool side_is_uncounted(const struct side *side)
+{
+    each (run, side->runs)
+        if (run->outcome == OUTCOME_SKIPPED)
+            return true;
+    return false;
+}
+
+double side_load(const struct side *side)
+{
+    double lost_ns = 0, duration_ns = 0;
+
+    each (run, side->runs) {
+        lost_ns += stalls_of(run).ns[STALL_CPU_CONTENTION] + stolen_ns(run);
+        duration_ns += stalls_base_ns(run);
+    }
+    return fmin(lost_ns / fmax(duration_ns, 1), 1);
+}
+
+static bool is_repeat_of(const struct report *run, const struct report *first)
+{
+    if (!same(run->container.image, first->container.image) || !same(run->profile, first->profile))
+        return false;
+    if (run->knows_options && first->knows_options && !strings_equal(run->options, first->options))
+        return false;
+    return same(run->container.name, first->container.name) || (run->series && same(run->series, first->series));
+}
+
+strings side_cautions(struct arena *arena, const struct side *side)
+{
+    strings cautions = {0};
+
+    each (run, side->runs) {
+        if (run->outcome == OUTCOME_RUNNING)
+            add_once(arena, &cautions, "a container is still running, so its counts are those so far");
+        else if (!report_has_finished(run))
+            add_once(arena, &cautions, arena_printf(arena, "a run %s", unfinished_shown(arena, run)));
+        if (run->outcome != OUTCOME_SKIPPED && !is_repeat_of(run, side->runs.items))
+            add_once(arena, &cautions,
+                     "these may not be repeats of one job: their names, images, options or profiles differ");
+    }
+    return cautions;
+}
+
+const char *job_name(struct arena *arena, const struct report *report)
+{
+    const char *image = report->container.image, *title = report->title ?: image;
+
+    if (!title || (!report->title && report->container.pod.namespace))
+        return report_title(arena, report);
+
+    const char *tag = image ? image + strlen(image_repository(arena, image)) : "";
+    const char *found = *tag ? strstr(title, tag) : NULL;
+    return found ? arena_printf(arena, "%.*s%s", (int)(found - title), title, found + strlen(tag)) : title;
+}
+
+static double step_of_event(const struct number *event)
+{
+    if (!same(event->unit, "bytes"))
+        return event->scale;
+    return event->kind == KIND_PEAK ? MEMORY_STEP : DISK_STEP;
+}
+
+/* A rate of one migration in a second is no finer than the one migration. */
+static double step_of_metric(const struct report *report, const struct report_metric *metric)
+{
+    SCOPED_ARENA(scratch);
+    indexes inputs = program_inputs(&scratch, metric->program);
+    double step = 0;
+
+    each (input, inputs)
+        if (*input < report->events.count && report->events.items[*input].count.value)
+            step = fmax(step, fabs(metric->value) / (double)report->events.items[*input].count.value);
+    return step;
+}
+
+static double step_of(const struct report *report, const char *name)
+{
+    const struct number *event = report_find_number(report, name);
+
+    each (metric, report->metrics)
+        if (same(metric->name, name))
+            return step_of_metric(report, metric);
+    return event ? step_of_event(event) : 0;
+}
+
+struct figure figure_of(struct arena *arena, report_list runs, const char *name)
+{
+    struct figure figure = {sample_of(runs, name), .median = NAN, .least = NAN, .most = NAN};
+
+    if (!status_has_value(figure.sample.status))
+        return figure;
+
+    double *values = NEW(arena, double, runs.count);
+    bool *is_outlier = NEW(arena, bool, runs.count);
+    for (size_t i = 0; i < runs.count; i++) {
+        values[i] = sample_of((report_list){&runs.items[i], 1}, name).mean;
+        figure.least = fmin(figure.least, values[i]);
+        figure.most = fmax(figure.most, values[i]);
+        figure.step = fmax(figure.step, step_of(&runs.items[i], name));
+    }
+    figure.values = values;
+    figure.median = median_of(values, runs.count);
+    figure.outliers = outliers_find(values, runs.count, figure.step, is_outlier);
+    figure.is_outlier = is_outlier;
+    return figure;
+}
+
+static bool event_depends_on_machine(const struct number *event)
+{
+    static const char *const counts_of_work[] = {"instructions", "branches", "page-faults", "faults", "minor-faults"};
+    enum resource resource = resource_find(event->name);
+
+    if (resource != RESOURCE_COUNT)
+        return same(event->unit, "ns") || resource == RESOURCE_MEMORY_REFAULTS;
+    for (size_t i = 0; i < LENGTH(counts_of_work); i++)
+        if (number_is_named(event, counts_of_work[i]))
+            return false;
+    return !starts_with(event->name, "syscalls:") && !starts_with(event->name, "raw_syscalls:");
+}
+
+bool number_depends_on_machine(const struct report *run, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    const struct report_metric *metric = report_find_metric(run, name);
+    const struct number *event = report_find_number(run, name);
+
+    if (!metric)
+        return !event || event_depends_on_machine(event);
+
+    strings inputs = metric_input_names(&scratch, run, metric);
+    each (input, inputs)
+        if (event_depends_on_machine(report_find_number(run, *input)))
+            return true;
+    return !metric->program || program_reads_duration(metric->program);
+}
+
+strings metric_input_names(struct arena *arena, const struct report *run, const struct report_metric *metric)
+{
+    indexes events = program_inputs(arena, metric->program), resources = program_resources(arena, metric->program);
+    strings names = {0};
+
+    each (event, events)
+        if (*event < run->events.count)
+            *PUSH(arena, &names) = run->events.items[*event].name;
+    each (resource, resources)
+        if (*resource < run->resources.count)
+            *PUSH(arena, &names) = run->resources.items[*resource].name;
+    return names;
+}

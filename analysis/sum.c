@@ -1,0 +1,374 @@
+#include "analysis/sum.h"
+
+#include "base/clock.h"
+#include "metrics/program.h"
+
+#include <math.h>
+
+struct interval {
+    uint64_t start, end;
+};
+typedef LIST(struct interval) interval_list;
+
+/* Each metric has sums of its own, over just the runs that have all its inputs, so that a ratio's sides match. */
+struct metric_sum {
+    LIST(double) counts; /* by the sum's event */
+    double *resources;   /* NULL unless it reads any */
+    interval_list intervals;
+    enum status worst;
+    const char *worst_reason;
+};
+
+/* There may be tens of thousands at once, so its lists have no room to spare, and its strings are shared. */
+struct sum {
+    struct interner *interner;
+    const char *const *only;
+    struct report report;
+    indexes event_runs; /* how many runs had a value for each event */
+    size_t *resource_runs;
+    LIST(struct metric_sum) metrics;
+    interval_list intervals;
+    size_t enclosed_runs;
+    bool lacks_enclosed_part;
+};
+
+/* Gives a list room for so many more items, and no more. They are added with APPEND. */
+#define WIDEN(arena, list, more) ((list).items = widen(arena, (list).items, (list).count, more, sizeof *(list).items))
+#define APPEND(list) (&(list).items[(list).count++])
+
+static void *widen(struct arena *arena, void *items, size_t count, size_t more, size_t size)
+{
+    void *wider = more ? arena_alloc(arena, count + more, size) : items;
+
+    return more && count ? memcpy(wider, items, count * size) : wider;
+}
+
+struct sum *sum_new_among(struct interner *interner, const char *const *only)
+{
+    struct sum *sum = NEW(interner->arena, struct sum, 1);
+
+    *sum = (struct sum){interner, only, .report = {.container.id = "", .run_id = "", .started = UINT64_MAX}};
+    return sum;
+}
+
+struct sum *sum_new(struct arena *arena)
+{
+    struct interner *interner = NEW(arena, struct interner, 1);
+
+    interner->arena = arena;
+    return sum_new_among(interner, NULL);
+}
+
+static bool is_wanted(const struct sum *sum, const char *name)
+{
+    for (const char *const *wanted = sum->only; wanted && *wanted; wanted++)
+        if (same(*wanted, name))
+            return true;
+    return !sum->only;
+}
+
+static const struct number *find_name(number_list events, const char *name)
+{
+    each (event, events)
+        if (same(event->name, name))
+            return event;
+    return NULL;
+}
+
+static void worsen(struct interner *interner, struct number *event, enum status status, const char *reason)
+{
+    if (status > event->status) {
+        event->status = status;
+        event->reason = intern(interner, reason);
+    }
+}
+
+static void worsen_metric(struct sum *sum, struct metric_sum *own, enum status status, const char *reason)
+{
+    if (status > own->worst) {
+        own->worst = status;
+        own->worst_reason = intern(sum->interner, reason);
+    }
+}
+
+/* `runs` counts those that had a value. Until one has, the total says why the first had none. */
+static void add_value(struct interner *interner, struct number *total, size_t *runs, const struct number *number)
+{
+    if (!status_has_value(number->status))
+        return;
+    if (!(*runs)++) {
+        total->status = STATUS_COUNTED;
+        total->reason = NULL;
+    }
+    if (!number->is_upper_bound)
+        worsen(interner, total, number->status, number->reason);
+    if (number->kind != KIND_PEAK) {
+        count_add(&total->count, &number->count);
+    } else if (number->count.value >= total->count.value) {
+        total->count.value = number->count.value;
+        total->is_upper_bound = number->is_upper_bound;
+    }
+    if (count_has_overflowed(&total->count))
+        worsen(interner, total, STATUS_INCOMPLETE, COUNT_OVERFLOW_REASON);
+}
+
+static void add_resources(struct sum *sum, const struct report *report)
+{
+    if (!report->resources.count || sum->only)
+        return;
+
+    bool is_first = !sum->report.resources.count;
+    report_add_resources(sum->interner->arena, &sum->report, NULL);
+    sum->resource_runs = sum->resource_runs ?: NEW(sum->interner->arena, size_t, RESOURCE_COUNT);
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        struct number *total = &sum->report.resources.items[i];
+        const struct number *resource = &report->resources.items[i];
+
+        if (is_first) {
+            total->status = resource->status;
+            total->reason = intern(sum->interner, resource->reason);
+        }
+        add_value(sum->interner, total, &sum->resource_runs[i], resource);
+    }
+}
+
+static size_t add_event(struct sum *sum, const struct number *event, bool is_first_of_name)
+{
+    const struct number *known = find_name(sum->report.events, event->name);
+    size_t index = known ? (size_t)(known - sum->report.events.items) : sum->report.events.count;
+
+    if (!known) {
+        *APPEND(sum->event_runs) = 0;
+        *APPEND(sum->report.events) = (struct number){intern(sum->interner, event->name),
+                                                      intern(sum->interner, event->unit),
+                                                      intern(sum->interner, event->reason),
+                                                      event->status,
+                                                      .group = -1,
+                                                      .scale = event->scale};
+    }
+    if (is_first_of_name)
+        add_value(sum->interner, &sum->report.events.items[index], &sum->event_runs.items[index], event);
+    return index;
+}
+
+static struct interval interval_of(const struct report *report)
+{
+    return (struct interval){report->started, report->started + report->duration_ns};
+}
+
+static void add_metric_resources(struct sum *sum, struct metric_sum *own, const struct report *report,
+                                 const char *program)
+{
+    SCOPED_ARENA(scratch);
+    indexes read = program_resources(&scratch, program);
+
+    if (!read.count)
+        return;
+    own->resources = own->resources ?: NEW(sum->interner->arena, double, RESOURCE_COUNT);
+    for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
+        double value = (double)resource_value(report, i);
+
+        if (resource_types[i].kind == KIND_PEAK)
+            own->resources[i] = MAX(own->resources[i], value);
+        else
+            own->resources[i] += value;
+    }
+    each (index, read)
+        worsen_metric(sum, own, report_resource(report, *index)->status, report_resource(report, *index)->reason);
+}
+
+/* The number of metrics if it has none such. */
+static size_t find_metric(const struct sum *sum, const struct report_metric *wanted)
+{
+    each (metric, sum->report.metrics)
+        if (same(metric->name, wanted->name) && same(metric->pmu, wanted->pmu))
+            return (size_t)(metric - sum->report.metrics.items);
+    return sum->metrics.count;
+}
+
+static void add_metric(struct sum *sum, const struct report *report, const struct report_metric *metric,
+                       const size_t *positions)
+{
+    SCOPED_ARENA(scratch);
+    struct arena *arena = sum->interner->arena;
+    const char *program = program_renumber(&scratch, metric->program, positions, report->events.count);
+    size_t index = find_metric(sum, metric);
+
+    if (index == sum->metrics.count) {
+        *APPEND(sum->metrics) = (struct metric_sum){0};
+        *APPEND(sum->report.metrics) =
+            (struct report_metric){intern(sum->interner, metric->name),   intern(sum->interner, metric->pmu),
+                                   intern(sum->interner, metric->unit),   intern(sum->interner, metric->reason),
+                                   MAX(metric->status, STATUS_UNDEFINED), .value = NAN};
+    }
+
+    struct report_metric *total = &sum->report.metrics.items[index];
+    struct metric_sum *own = &sum->metrics.items[index];
+    indexes inputs = program_inputs(&scratch, metric->program);
+    if (!program || metric->status > STATUS_UNDEFINED || (total->program && !same(total->program, program)))
+        return;
+    total->program = total->program ?: intern(sum->interner, program);
+    total->scale = metric->scale;
+    total->split |= metric->split;
+    /* Its events may be right, and its duration not. */
+    if (metric->status == STATUS_INCOMPLETE)
+        worsen_metric(sum, own, metric->status, metric->reason);
+    WIDEN(arena, own->counts, sum->report.events.count - own->counts.count);
+    own->counts.count = sum->report.events.count;
+    *PUSH(arena, &own->intervals) = interval_of(report);
+    add_metric_resources(sum, own, report, program);
+
+    bool *added = NEW(&scratch, bool, own->counts.count);
+    each (input, inputs) {
+        if (*input >= report->events.count || added[positions[*input]])
+            continue;
+        const struct number *event = &report->events.items[*input];
+        added[positions[*input]] = true;
+        own->counts.items[positions[*input]] += (double)event->count.value;
+        worsen_metric(sum, own, event->status, event->reason);
+    }
+}
+
+/* Those that are wanted for themselves, or by a metric. */
+static bool *find_wanted_events(struct arena *arena, const struct sum *sum, const struct report *report)
+{
+    bool *wanted = NEW(arena, bool, report->events.count);
+
+    each (event, report->events)
+        wanted[event - report->events.items] = is_wanted(sum, event->name);
+    each (metric, report->metrics) {
+        indexes inputs =
+            sum->only && is_wanted(sum, metric->name) ? program_inputs(arena, metric->program) : (indexes){0};
+
+        each (input, inputs)
+            if (*input < report->events.count)
+                wanted[*input] = true;
+    }
+    return wanted;
+}
+
+/* An event is there twice if two groups need it. */
+static bool is_first_wanted(const struct report *report, const bool *wanted, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (wanted[i] && same(report->events.items[i].name, report->events.items[index].name))
+            return false;
+    return true;
+}
+
+static void make_room(struct sum *sum, const struct report *report, const bool *wanted_events)
+{
+    struct arena *arena = sum->interner->arena;
+    size_t new_events = 0, new_metrics = 0;
+
+    each (event, report->events)
+        new_events += wanted_events[event - report->events.items] && !find_name(sum->report.events, event->name);
+    each (metric, report->metrics)
+        new_metrics += is_wanted(sum, metric->name) && find_metric(sum, metric) == sum->metrics.count;
+    WIDEN(arena, sum->report.events, new_events);
+    WIDEN(arena, sum->event_runs, new_events);
+    WIDEN(arena, sum->report.metrics, new_metrics);
+    WIDEN(arena, sum->metrics, new_metrics);
+}
+
+void sum_add(struct sum *sum, const struct report *report)
+{
+    SCOPED_ARENA(scratch);
+    size_t *positions = NEW(&scratch, size_t, report->events.count);
+    const bool *wanted = find_wanted_events(&scratch, sum, report);
+    struct report *total = &sum->report;
+
+    make_room(sum, report, wanted);
+    total->runs++;
+    total->sum.duration_ns += report->duration_ns;
+    total->sum.failed += report_has_failed(report);
+    total->started = MIN(total->started, report->started);
+    total->ended = MAX(total->ended, report->ended);
+    total->outcome = MAX(total->outcome, MIN(report->outcome, OUTCOME_PARTIAL));
+    if (total->outcome == OUTCOME_PARTIAL)
+        total->reason = "some of its runs are partial or were skipped";
+    *PUSH(sum->interner->arena, &sum->intervals) = interval_of(report);
+    for (size_t i = 0; i < report->events.count; i++) {
+        const struct number *event = &report->events.items[i];
+
+        if (wanted[i])
+            positions[i] = add_event(sum, event, is_first_wanted(report, wanted, i));
+    }
+    add_resources(sum, report);
+    each (metric, report->metrics)
+        if (is_wanted(sum, metric->name))
+            add_metric(sum, report, metric, positions);
+}
+
+void sum_add_enclosed(struct sum *sum, const struct report *report, enum enclosure enclosure)
+{
+    SCOPED_ARENA(scratch);
+
+    if (enclosure <= RESOURCES_ENCLOSED) {
+        const struct report rest = enclosure == NOT_ENCLOSED ? *report : report_without_enclosed(&scratch, report);
+
+        sum_add(sum, &rest);
+        return;
+    }
+    sum->enclosed_runs++;
+    sum->lacks_enclosed_part |= enclosure == PARTLY_ENCLOSED;
+    sum->report.sum.failed += report_has_failed(report);
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+    return ORDER(((const struct interval *)a)->start, ((const struct interval *)b)->start);
+}
+
+static uint64_t time_covered(interval_list intervals)
+{
+    uint64_t covered = 0, reached = 0;
+
+    SORT(intervals, compare_spans);
+    each (interval, intervals) {
+        covered += excess(interval->end, MAX(interval->start, reached));
+        reached = MAX(reached, interval->end);
+    }
+    return covered;
+}
+
+struct report sum_result(struct sum *sum, uint64_t duration_ns)
+{
+    struct report *total = &sum->report;
+
+    total->duration_ns = duration_ns ?: time_covered(sum->intervals);
+    for (size_t i = 0; i < total->events.count; i++)
+        if (sum->event_runs.items[i] < total->runs)
+            worsen(sum->interner, &total->events.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
+    each (resource, total->resources) {
+        if (sum->resource_runs[resource - total->resources.items] < total->runs)
+            worsen(sum->interner, resource, STATUS_INCOMPLETE, SOME_LACK_IT);
+        resource->is_upper_bound &= resource->status <= STATUS_SCALED;
+        if (resource->is_upper_bound) {
+            resource->status = STATUS_SCALED;
+            resource->reason = "an upper bound, as it is in the run with the highest value";
+        }
+    }
+    for (size_t i = 0; i < total->metrics.count; i++) {
+        struct metric_sum *own = &sum->metrics.items[i];
+        struct program_values values = {own->counts.items, own->counts.count,
+                                        .seconds = (double)(duration_ns ?: time_covered(own->intervals)) / SECOND};
+
+        if (own->intervals.count < total->runs)
+            worsen_metric(sum, own, STATUS_INCOMPLETE, SOME_LACK_IT);
+        if (own->resources)
+            memcpy(values.resources, own->resources, sizeof values.resources);
+        if (own->intervals.count)
+            metric_evaluate(&total->metrics.items[i], &values,
+                            &(struct number){.status = own->worst, .reason = own->worst_reason});
+    }
+    if (sum->lacks_enclosed_part)
+        report_mark_incomplete(total, "a container inside another also ran while that one was not counted");
+
+    struct report result = *total;
+    result.runs += sum->enclosed_runs;
+    if (sum->enclosed_runs)
+        *PUSH(sum->interner->arena, &result.notes) =
+            "a container that ran inside another is counted once, as a part of that one";
+    return result;
+}

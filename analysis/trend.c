@@ -1,0 +1,211 @@
+#include "analysis/trend.h"
+
+#include "analysis/own_part.h"
+#include "analysis/rule.h"
+#include "analysis/statistics.h"
+#include "base/clock.h"
+#include "engine/secrets.h"
+
+#include <math.h>
+
+/* A build often has a directory of its own, and would otherwise start a new line each time. */
+static bool names_host_path(const char *option)
+{
+    static const char *const starts[] = {"-v ", "--volume ", "--mount ", "--env-file ", "--cgroup-parent "};
+
+    for (size_t i = 0; i < LENGTH(starts); i++)
+        if (starts_with(option, starts[i]))
+            return true;
+    return false;
+}
+
+static const char *limits_of(struct arena *arena, const struct report *report)
+{
+    const struct limits *limits = &report->limits;
+
+    return limits_shown(arena, &(struct limits){true, limits->cpus, .memory_bytes = limits->memory_bytes}) ?: "";
+}
+
+/* A run whose options are not known, as one that a hook counted, joins the first line with its job and limits. */
+static struct trend_line *line_of(struct trend *trend, const struct report *report)
+{
+    SCOPED_ARENA(scratch);
+    const char *job = job_name(&scratch, report), *limits = limits_of(&scratch, report);
+    struct trend_line *found = NULL;
+    strings options = {0};
+
+    each (option, report->options)
+        if (!names_host_path(*option))
+            *PUSH(&scratch, &options) = *option;
+    if (report->delay_ns)
+        *PUSH(&scratch, &options) = arena_printf(&scratch, "-D %g", (double)report->delay_ns / MILLISECOND);
+    each (line, trend->lines)
+        if (!found && same(line->job, job) && same(line->limits, limits) &&
+            (!line->knows_options || !report->knows_options || strings_equal(line->options, options)))
+            found = line;
+    if (!found) {
+        found = PUSH(trend->arena, &trend->lines);
+        found->job = arena_strdup(trend->arena, job);
+        found->limits = arena_strdup(trend->arena, limits);
+    }
+    each (option, options)
+        if (!found->knows_options)
+            *PUSH(trend->arena, &found->options) = arena_strdup(trend->arena, *option);
+    found->knows_options |= report->knows_options;
+    return found;
+}
+
+static const char *point_key(struct arena *arena, const struct report *report, const char *label)
+{
+    const char *series = report->series ?: report->run_id, *options = join(arena, report->options, "\n");
+    bool has_hidden_value = strstr(options, HIDDEN_MARK) || strstr(report->title ?: "", HIDDEN_MARK);
+
+    if (!label || has_hidden_value)
+        return series;
+    return arena_printf(arena, "%s\n%s\n%s\n%llu", label, report->container.image ?: "", options,
+                        (unsigned long long)report->delay_ns);
+}
+
+/* The runs come in order, so a series is among the last points. A label's value may come again at any time. */
+static struct trend_point *point_of(struct trend *trend, struct trend_line *line, const char *key)
+{
+    enum { NEAREST = 64 };
+    size_t first = trend->label_key ? 0 : excess(line->points.count, NEAREST);
+
+    for (size_t i = line->points.count; i > first; i--)
+        if (same(line->points.items[i - 1].key, key))
+            return &line->points.items[i - 1];
+
+    struct trend_point *point = PUSH(trend->arena, &line->points);
+    *point = (struct trend_point){arena_strdup(trend->arena, key), .started = UINT64_MAX};
+    return point;
+}
+
+static void note_lack(struct trend *trend, strings names, const char *reason)
+{
+    if (trend->lack_value++)
+        return;
+    trend->reason = arena_strdup(trend->arena, reason);
+    each (name, names)
+        *PUSH(trend->arena, &trend->other_numbers) = arena_strdup(trend->arena, *name);
+}
+
+static void add_value(struct trend *trend, const struct report *report, const char *label, struct sample sample)
+{
+    SCOPED_ARENA(scratch);
+    const char *image = report->container.image;
+    struct trend_point *point = point_of(trend, line_of(trend, report), point_key(&scratch, report, label));
+
+    point->label = point->label ?: arena_strdup(trend->arena, label);
+    point->image = point->image ?: arena_strdup(trend->arena, image);
+    point->started = MIN(point->started, report_began(report));
+    point->is_inexact |= sample.status != STATUS_COUNTED;
+    *PUSH(trend->arena, &point->values) = sample.mean;
+    trend->unit = trend->unit ?: arena_strdup(trend->arena, sample.unit);
+}
+
+void trend_add(struct trend *trend, const struct report *report)
+{
+    SCOPED_ARENA(scratch);
+    const char *label = trend->label_key ? label_value(report->labels, trend->label_key) : NULL;
+    struct report shown = trend->with_setup ? *report : report_own_part(&scratch, report);
+    struct side side = {.runs = {&shown, 1}};
+
+    if (trend->label_key && !label) {
+        trend->lack_label++;
+        return;
+    }
+    if (!report_has_finished(report)) {
+        trend->failed++;
+        return;
+    }
+
+    strings names = sides_number_names(&scratch, (side_list){&side, 1});
+    const char *name = rule_find_number(&scratch, &(struct rule){.name = trend->number}, names);
+    struct sample sample = name ? sample_of(side.runs, name) : (struct sample){.status = STATUS_INVALID};
+    if (!status_has_value(sample.status)) {
+        note_lack(trend, names, sample.reason);
+        return;
+    }
+    /* Beside the others it would look like a regression. */
+    if (!trend->with_setup && !shown.is_own_part && !report_began_after_setup(report)) {
+        sample.status = STATUS_SCALED;
+        trend->lack_own_part++;
+    }
+    add_value(trend, report, label, sample);
+}
+
+static int compare_points(const void *left, const void *right)
+{
+    const struct trend_point *a = left, *b = right;
+
+    return ORDER(a->started, b->started) ?: strcmp(a->key, b->key);
+}
+
+/* The job, with those of the line's settings that another line of the job lacks. */
+static const char *name_of_line(const struct trend *trend, const struct trend_line *line)
+{
+    strings settings = {0};
+    bool has_other_limits = false;
+
+    each (option, line->options) {
+        bool is_common = true;
+
+        each (other, trend->lines)
+            is_common &= !same(other->job, line->job) || strings_contain(other->options, *option);
+        if (!is_common)
+            *PUSH(trend->arena, &settings) = *option;
+    }
+    each (other, trend->lines)
+        has_other_limits |= same(other->job, line->job) && !same(other->limits, line->limits);
+    if (!settings.count && has_other_limits)
+        *PUSH(trend->arena, &settings) = *line->limits ? line->limits : "no limits";
+    return settings.count ? arena_printf(trend->arena, "%s (%s)", line->job, join(trend->arena, settings, " "))
+                          : line->job;
+}
+
+void trend_finish(struct trend *trend)
+{
+    strings names = {0};
+
+    each (line, trend->lines)
+        *PUSH(trend->arena, &names) = name_of_line(trend, line);
+    for (size_t i = 0; i < names.count; i++)
+        trend->lines.items[i].job = names.items[i];
+    each (line, trend->lines) {
+        SORT(line->points, compare_points);
+        each (point, line->points) {
+            SCOPED_ARENA(scratch);
+            const double *sorted = values_sorted(&scratch, point->values.items, point->values.count);
+
+            point->mean = moments_of(sorted, point->values.count).mean;
+            point->median = median_of(sorted, point->values.count);
+            point->least = sorted[0];
+            point->most = sorted[point->values.count - 1];
+        }
+    }
+}
+
+static void add_remark(const struct trend *trend, strings *remarks, size_t runs, const char *what)
+{
+    if (runs)
+        *PUSH(trend->arena, remarks) =
+            arena_printf(trend->arena, "Left out: %zu run%s %s", runs, runs == 1 ? "" : "s", what);
+}
+
+strings trend_remarks(const struct trend *trend)
+{
+    struct arena *arena = trend->arena;
+    strings remarks = {0};
+
+    add_remark(trend, &remarks, trend->lack_label, arena_printf(arena, "without the label %s", trend->label_key ?: ""));
+    add_remark(trend, &remarks, trend->failed, "that failed, or did not run to a counted end");
+    add_remark(trend, &remarks, trend->lack_value,
+               arena_printf(arena, "without %s%s%s", trend->number, trend->reason ? ": " : "", trend->reason ?: ""));
+    if (trend->lack_own_part)
+        *PUSH(arena, &remarks) = arena_printf(arena,
+                                              "~ The runtime's set-up is not known for %zu of the runs, and so is "
+                                              "included there; --with-setup includes it in all",
+                                              trend->lack_own_part);
+    return remarks;
+}

@@ -1,0 +1,243 @@
+#include "bpf/endings.h"
+
+#include "bpf/pins.h"
+
+#include <unistd.h>
+
+#define LAGGING "the last seconds of the cgroups inside the container may be missing"
+
+static struct shared_key key_of(const struct cgroup *cgroup)
+{
+    return (struct shared_key){cgroup->hierarchy, cgroup->id};
+}
+
+/* Every controller that is on cgroup v2 shares the core's entry. */
+static bool has_own_entry(const struct controllers *controllers, enum controller controller)
+{
+    const struct cgroup *cgroup = &controllers->of[controller];
+
+    return cgroup->directory && (controller == CONTROLLER_CORE || cgroup->version == 1);
+}
+
+void endings_register(const struct shared *shared, const struct controllers *controllers, struct shared_tie run,
+                      const struct anon_peak *anon_peak, bool is_from_birth)
+{
+    const struct cgroup *memory = &controllers->of[CONTROLLER_MEMORY];
+    const struct shared_tree tree = {run, .is_from_birth = is_from_birth,
+                                     .memory_cgroup_id = memory->directory ? memory->id : 0, .anon_peak = *anon_peak};
+
+    for (enum controller controller = 0; shared->endings >= 0 && controller < CONTROLLER_COUNT; controller++) {
+        const struct shared_key key = key_of(&controllers->of[controller]);
+
+        if (!has_own_entry(controllers, controller))
+            continue;
+        map_replace(shared->trees, &key, &tree);
+        map_replace(shared->endings, &key, &(struct shared_ending){.tie = run});
+    }
+}
+
+static struct shared_key key_of_setup(struct shared_tie run)
+{
+    return (struct shared_key){0, run.cgroup_id};
+}
+
+void endings_unregister(const struct shared *shared, const struct controllers *controllers, struct shared_tie run)
+{
+    shared_untie(shared->setups, key_of_setup(run), run.token);
+    for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++) {
+        if (!has_own_entry(controllers, controller))
+            continue;
+        shared_untie(shared->endings, key_of(&controllers->of[controller]), run.token);
+        shared_untie(shared->trees, key_of(&controllers->of[controller]), run.token);
+    }
+}
+
+void endings_collect(const struct shared *shared)
+{
+    shared_collect_untied(shared, shared->endings);
+    shared_collect_untied(shared, shared->trees);
+    shared_collect_untied(shared, shared->setups);
+}
+
+static struct disk_bytes add_up_disks(const struct shared_ending *ending, const struct stacked_drivers *stacked)
+{
+    struct disk_sums sums = {0};
+
+    for (size_t i = 0; i < ENDING_MOST_DISKS; i++)
+        disk_sums_add(&sums, stacked, ending->disks[i].major,
+                      (struct disk_bytes){ending->disks[i].read, ending->disks[i].written});
+    return disk_sums_result(&sums);
+}
+
+static void take_ending(const struct shared_ending *ending, enum controller controller,
+                        const struct stacked_drivers *stacked, struct measurement *totals)
+{
+    uint64_t system_ns = system_time_by_ticks(ending->cpu_ns, ending->user_ticks_ns, ending->system_ticks_ns);
+    struct disk_bytes bytes = add_up_disks(ending, stacked);
+    const struct {
+        enum controller controller;
+        enum shared_ending_part part;
+        uint64_t value;
+    } found[RESOURCE_COUNT] = {
+        [RESOURCE_CPU_USER] = {CONTROLLER_CORE, ENDING_CPU_TIME, excess(ending->cpu_ns, system_ns)},
+        [RESOURCE_CPU_SYSTEM] = {CONTROLLER_CORE, ENDING_CPU_TIME, system_ns},
+        [RESOURCE_CPU_THROTTLED] = {CONTROLLER_CPU, ENDING_THROTTLING,
+                                    MAX(ending->throttled_ns, ending->local_throttled_ns)},
+        [RESOURCE_CPU_PRESSURE] = {CONTROLLER_CORE, ENDING_PRESSURE, ending->cpu_some_ns},
+        [RESOURCE_CPU_STARVED] = {CONTROLLER_CORE, ENDING_PRESSURE, ending->cpu_full_ns},
+        [RESOURCE_MEMORY_PRESSURE] = {CONTROLLER_CORE, ENDING_PRESSURE, ending->memory_some_ns},
+        [RESOURCE_IO_PRESSURE] = {CONTROLLER_CORE, ENDING_PRESSURE, ending->io_some_ns},
+        [RESOURCE_MEMORY_PEAK] = {CONTROLLER_MEMORY, ENDING_MEMORY, ending->peak_pages * (unsigned)getpagesize()},
+        [RESOURCE_MEMORY_REFAULTS] = {CONTROLLER_MEMORY, ENDING_REFAULTS, ending->refaults},
+        [RESOURCE_OOM_KILLS] = {CONTROLLER_MEMORY, ENDING_MEMORY, ending->oom_kills},
+        [RESOURCE_IO_READ] = {CONTROLLER_IO, ENDING_IO, bytes.read},
+        [RESOURCE_IO_WRITTEN] = {CONTROLLER_IO, ENDING_IO, bytes.written},
+        [RESOURCE_PIDS_PEAK] = {CONTROLLER_PIDS, ENDING_PIDS, ending->peak_pids},
+    };
+
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        if (totals[i].status != STATUS_INVALID || found[i].controller != controller || !(ending->parts & found[i].part))
+            continue;
+        totals[i] = (struct measurement){found[i].value, STATUS_COUNTED, .reason = NULL};
+        if (ending->had_children && found[i].part & (ENDING_CPU_TIME | ENDING_REFAULTS | ENDING_IO))
+            totals[i] = (struct measurement){found[i].value, STATUS_INCOMPLETE, .reason = LAGGING};
+    }
+}
+
+void ending_totals(const struct shared_ending *ending, const struct stacked_drivers *stacked,
+                   struct measurement totals[RESOURCE_COUNT])
+{
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        totals[i] = (struct measurement){.status = STATUS_INVALID};
+    for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++)
+        take_ending(ending, controller, stacked, totals);
+}
+
+static double as_limit(uint64_t value, uint64_t least_for_none)
+{
+    return value < least_for_none ? (double)value : 0;
+}
+
+static void take_limit(const struct shared_ending *ending, enum controller controller, struct limit limits[LIMIT_KINDS])
+{
+    unsigned page = (unsigned)getpagesize();
+
+    if (controller == CONTROLLER_CPU && ending->parts & ENDING_THROTTLING)
+        limits[LIMIT_CPU] = (struct limit){
+            true, as_limit(ending->quota_ns, INT64_MAX) / (double)MAX(ending->period_ns, 1), ending->period_ns};
+    if (controller == CONTROLLER_MEMORY && ending->parts & ENDING_MEMORY)
+        limits[LIMIT_MEMORY] = (struct limit){true, .value = as_limit(ending->most_pages * page, INT64_MAX / 2)};
+    if (controller == CONTROLLER_PIDS && ending->parts & ENDING_PIDS)
+        limits[LIMIT_PIDS] = (struct limit){true, .value = as_limit(ending->most_pids, BEYOND_ALL_PIDS)};
+}
+
+void endings_read(const struct shared *shared, const struct controllers *controllers, uint64_t token,
+                  const struct disk_facts *disks, struct cgroup_totals *totals)
+{
+    for (enum controller controller = 0; shared->endings >= 0 && controller < CONTROLLER_COUNT; controller++) {
+        const struct cgroup *cgroup = &controllers->of[controller];
+        const struct shared_key key = key_of(cgroup);
+        struct shared_ending ending;
+
+        if (!cgroup->directory || !map_lookup(shared->endings, &key, &ending) || ending.tie.token != token)
+            continue;
+        take_ending(&ending, controller, &disks->stacked, totals->of);
+        take_limit(&ending, controller, totals->limits);
+        if (controller == CONTROLLER_CPU && ending.parts & ENDING_THROTTLING)
+            totals->own_throttled_ns = ending.throttled_ns;
+    }
+}
+
+/* The ancestors may have gone since, or have been throttled for other containers. */
+static void take_ancestors_throttling(const struct shared_tree *entry, ancestor_list ancestors)
+{
+    each (ancestor, ancestors) {
+        if (ancestor->kind != LIMIT_CPU || ancestor->levels_up - 1 >= TREE_MOST_ANCESTORS)
+            continue;
+        ancestor->hits = MAX(entry->ancestors_throttled_ns[ancestor->levels_up - 1], ancestor->first_hits);
+        ancestor->is_current = true;
+    }
+}
+
+static void replace_lagging(struct measurement *total, uint64_t value)
+{
+    if (total->status == STATUS_INCOMPLETE && same(total->reason, LAGGING))
+        *total = (struct measurement){value, STATUS_COUNTED, .reason = NULL};
+}
+
+static void take_usage(const struct shared_tree *entry, struct measurement *totals)
+{
+    const struct shared_usage *usage = &entry->usage;
+    uint64_t system_ns = system_time_by_ticks(usage->cpu_ns, usage->user_ticks_ns, usage->system_ticks_ns);
+
+    if (entry->parts & ENDING_CPU_TIME) {
+        replace_lagging(&totals[RESOURCE_CPU_USER], excess(usage->cpu_ns, system_ns));
+        replace_lagging(&totals[RESOURCE_CPU_SYSTEM], system_ns);
+    }
+    if (entry->parts & ENDING_REFAULTS)
+        replace_lagging(&totals[RESOURCE_MEMORY_REFAULTS], usage->refaults);
+    for (enum resource i = RESOURCE_IO_READ; entry->parts & ENDING_IO && i <= RESOURCE_IO_WRITTEN; i++)
+        replace_lagging(&totals[i], totals[i].value);
+}
+
+static void take_tree(const struct shared_tree *entry, struct cgroup_totals *totals, struct tree *tree)
+{
+    take_usage(entry, totals->of);
+    inner_totals_add(&tree->inner.removed, &entry->removed);
+    if (entry->parts & ENDING_THROTTLING)
+        take_ancestors_throttling(entry, tree->ancestors);
+    if (entry->parts & ENDING_MEMORY_SAMPLE) {
+        totals->of[RESOURCE_MEMORY_ANON_PEAK] = (struct measurement){.status = STATUS_COUNTED};
+        totals->memory = entry->memory;
+        totals->oom_group_kills = entry->oom_group_kills;
+        totals->hangs_at_memory_limit = entry->has_hung;
+    }
+    if (entry->parts & ENDING_REFUSALS) {
+        totals->of[RESOURCE_PIDS_REFUSED] = (struct measurement){entry->refusals, .status = STATUS_COUNTED};
+        totals->refusals_are_local = true;
+    }
+}
+
+/* Controllers that are mounted together on cgroup v1 share an entry too. */
+static bool is_first_with_entry(const struct controllers *controllers, enum controller controller)
+{
+    for (enum controller earlier = 0; earlier < controller; earlier++)
+        if (same(controllers->of[earlier].directory, controllers->of[controller].directory))
+            return false;
+    return has_own_entry(controllers, controller);
+}
+
+void endings_read_trees(const struct shared *shared, const struct controllers *controllers, uint64_t token,
+                        struct cgroup_totals *totals, struct tree *tree, struct anon_peak *anon_peak)
+{
+    bool is_followed = false;
+
+    for (enum controller controller = 0; shared->trees >= 0 && controller < CONTROLLER_COUNT; controller++) {
+        const struct shared_key key = key_of(&controllers->of[controller]);
+        struct shared_tree entry;
+
+        if (!is_first_with_entry(controllers, controller) || !map_lookup(shared->trees, &key, &entry) ||
+            entry.tie.token != token)
+            continue;
+        if (!is_followed) {
+            tree->inner.removed = (struct inner_totals){0};
+            memset(tree->inner.lost, 0, sizeof tree->inner.lost);
+        }
+        is_followed = true;
+        take_tree(&entry, totals, tree);
+        if (controller == CONTROLLER_CORE)
+            *anon_peak = entry.anon_peak;
+    }
+}
+
+bool endings_read_setup(const struct shared *shared, struct shared_tie run, const struct stacked_drivers *stacked,
+                        struct measurement totals[RESOURCE_COUNT])
+{
+    const struct shared_key key = key_of_setup(run);
+    struct shared_ending setup;
+
+    if (shared->setups < 0 || !map_lookup(shared->setups, &key, &setup) || setup.tie.token != run.token || !setup.parts)
+        return false;
+    ending_totals(&setup, stacked, totals);
+    return true;
+}

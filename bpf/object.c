@@ -1,0 +1,126 @@
+#include "bpf/object.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "bpf/pins.h"
+
+#include <errno.h>
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level == LIBBPF_WARN && log_is_verbose() ? vfprintf(stderr, format, arguments) : 0;
+}
+
+struct bpf_object *object_open(const char *start, const char *end)
+{
+    libbpf_set_print(print_libbpf);
+    return bpf_object__open_mem(start, (uintptr_t)end - (uintptr_t)start, NULL);
+}
+
+void object_close(struct bpf_object **object)
+{
+    bpf_object__close(*object);
+}
+
+struct bpf_map *object_map(const struct bpf_object *object, const char *name)
+{
+    return bpf_object__find_map_by_name(object, name);
+}
+
+struct bpf_program *object_program(const struct bpf_object *object, const char *name)
+{
+    return bpf_object__find_program_by_name(object, name);
+}
+
+void kernel_types_free(struct btf **types)
+{
+    btf__free(*types);
+}
+
+bool object_load_if_possible(const struct bpf_object *object, const struct btf *kernel, const char *name, bool wanted)
+{
+    SCOPED_ARENA(scratch);
+    struct bpf_program *optional = object_program(object, name);
+    const char *type = arena_printf(&scratch, "btf_trace_%s", strchr(bpf_program__section_name(optional), '/') + 1);
+    bool loads = wanted && kernel && btf__find_by_name_kind(kernel, type, BTF_KIND_TYPEDEF) > 0;
+
+    bpf_program__set_autoload(optional, loads);
+    return loads;
+}
+
+/* The last line of the log is a summary, and the one before it says what is wrong. */
+static const char *verdict_in(struct arena *arena, const char *log)
+{
+    enum { TAIL = 1000 };
+    strings lines = split(arena, log + excess(strlen(log), TAIL), "\n");
+
+    while (lines.count && starts_with(lines.items[lines.count - 1], "processed "))
+        lines.count--;
+    return lines.count ? lines.items[lines.count - 1] : NULL;
+}
+
+/* The verifier gives EACCES too, so only its log tells its refusal from a lack of privilege. */
+int object_load(struct bpf_object *object, const char *what, struct error *error)
+{
+    enum { LOG_BYTES = 16 << 20 }; /* its pages are not touched unless the verifier writes to them */
+    SCOPED_ARENA(scratch);
+    char *log = arena_alloc(&scratch, LOG_BYTES, 1);
+
+    for (struct bpf_program *program = NULL; (program = bpf_object__next_program(object, program));)
+        bpf_program__set_log_buf(program, log, LOG_BYTES);
+    if (bpf_object__load(object) == 0)
+        return 0;
+
+    const char *verdict = verdict_in(&scratch, log);
+    if (!verdict)
+        return fail_to_load(error, what, "loading the program");
+    if (log_is_verbose())
+        fputs(log, stderr);
+    return fail(error,
+                "this kernel's verifier refuses the BPF program of %s: \"%s\". From Linux 5.11 on that is a fault of "
+                "oci-perf; please report it with the output of --verbose",
+                what, verdict);
+}
+
+static int pin(int fd, struct pin_place place, const char *name)
+{
+    SCOPED_ARENA(scratch);
+
+    return bpf_obj_pin(fd, pin_path(&scratch, place.bpf_dir, arena_printf(&scratch, "%s%s", place.prefix, name))) < 0
+               ? -1
+               : 0;
+}
+
+int object_attach_all(const struct bpf_object *object, struct pin_place place)
+{
+    for (struct bpf_program *program = NULL; (program = bpf_object__next_program(object, program));) {
+        if (!bpf_program__autoload(program) || bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+            continue;
+        SCOPED_FD link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
+
+        if (link < 0 || pin(link, place, bpf_program__name(program)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int object_pin_program(const struct bpf_object *object, const char *name, struct pin_place place)
+{
+    return pin(bpf_program__fd(object_program(object, name)), place, name);
+}
+
+int object_pin_maps(const struct bpf_object *object, const char *const *names, struct pin_place place)
+{
+    for (; *names; names++)
+        if (pin(bpf_map__fd(object_map(object, *names)), place, *names) < 0)
+            return -1;
+    return 0;
+}
+
+int fail_to_load(struct error *error, const char *what, const char *step)
+{
+    if (errno == EPERM || errno == EACCES)
+        return fail_errno(error, "the kernel denies %s (it needs BPF: root, and no lockdown): %s", what, step);
+    return fail_errno(error, "this kernel cannot run %s (it needs Linux 5.11 with BTF; --verbose says more): %s", what,
+                      step);
+}

@@ -1,0 +1,221 @@
+#include "bpf/pinned_restart.h"
+
+#include "base/file.h"
+#include "bpf/pins.h"
+#include "bpf/shared_loads.h"
+#include "counters/counters.h"
+#include "plan/build.h"
+
+#include <sys/file.h>
+
+struct revival {
+    const struct shared *shared;
+    const struct plan *plan;
+    int find_stopped, keep_to, counters;
+    ranges start_overs; /* that program of each load that reads these counters */
+};
+
+static struct opening opening_at(const struct revival *revival, size_t event)
+{
+    const struct shared_info *info = &revival->shared->info;
+
+    return (struct opening){info->openings[event].error, info->openings[event].flags};
+}
+
+static bool is_pinned(const struct plan *plan, const struct event *event)
+{
+    return event_is_opened(event) && event->modifiers & MODIFIER_PINNED && plan_may_wait(plan, event);
+}
+
+static bool stop_together(const struct event *a, const struct event *b)
+{
+    return a == b || (a->group >= 0 && a->group == b->group);
+}
+
+/* A bit for each of the load's counters on that CPU that stops when `stopped` does. */
+static uint64_t counters_of(const struct revival *revival, const struct event *stopped, int cpu)
+{
+    uint64_t mask = 0, next = 1;
+
+    each (event, revival->plan->events) {
+        struct opening opening = opening_at(revival, (size_t)(event - revival->plan->events.items));
+
+        for (size_t i = 0; event_is_opened(event) && !opening.error && i < event->encodings.count; i++) {
+            if (!opening_has_encoding(opening, i))
+                continue;
+            if (stop_together(event, stopped) && ranges_contain(event->encodings.items[i].cpus, cpu))
+                mask |= next;
+            next <<= 1;
+        }
+    }
+    return mask;
+}
+
+static bool any_has_stopped(const struct revival *revival, uint64_t mask, int cpu)
+{
+    return mask && run_on_cpu(revival->find_stopped, (uint32_t)cpu, mask) > 0;
+}
+
+static struct plan plan_replacements(struct arena *arena, const struct revival *revival, const struct event *stopped,
+                                     int cpu)
+{
+    struct plan part = {.profile = revival->plan->profile, .groups = revival->plan->groups};
+
+    each (event, revival->plan->events) {
+        bool has_opened = !opening_at(revival, (size_t)(event - revival->plan->events.items)).error;
+
+        if (has_opened && stop_together(event, stopped))
+            *PUSH(arena, &part.events) = event_on_cpu(arena, event, cpu);
+    }
+    return part;
+}
+
+static bool all_count(const struct counters *counters)
+{
+    struct reading reading;
+
+    each (counter, counters->all)
+        if (!counter_peek(counter, &reading))
+            return false;
+    return true;
+}
+
+/* The old ones go first, so that the program cannot read one of them against the totals that it has started over. */
+static void replace(const struct revival *revival, const struct event *stopped, uint64_t mask, int cpu)
+{
+    SCOPED_ARENA(scratch);
+    CLEANUP(counters_close) struct counters fresh = {0};
+    const struct plan part = plan_replacements(&scratch, revival, stopped, cpu);
+    uint32_t first_key = (uint32_t)cpu * revival->shared->info.counters;
+    LIST(uint32_t) keys = {0};
+
+    for (uint32_t i = 0; i < SHARED_MOST_COUNTERS; i++)
+        if (mask >> i & 1)
+            *PUSH(&scratch, &keys) = first_key + i;
+    if (counters_open(&scratch, &part, (struct target){.kind = TARGET_MACHINE}, &fresh, &(struct error){0}) < 0)
+        return;
+    if (fresh.all.count != keys.count || !all_count(&fresh))
+        return;
+    each (key, keys)
+        map_delete(revival->counters, key);
+    each (start_over, revival->start_overs)
+        if (run_on_cpu(*start_over, (uint32_t)cpu, mask) <= 0)
+            return;
+    each (key, keys)
+        map_replace(revival->counters, key, fresh.all.items[key - keys.items].fds);
+}
+
+/* The last look, at all that were meant, leaves the CPU marked as hotplugged only if one of them is still stopped. */
+static void revive_on_cpu(const struct revival *revival, int cpu, bool is_hotplugged)
+{
+    uint64_t all = 0, tried = 0;
+
+    each (event, revival->plan->events)
+        if (is_hotplugged || is_pinned(revival->plan, event))
+            all |= counters_of(revival, event, cpu);
+    if (is_hotplugged)
+        run_on_cpu(revival->keep_to, (uint32_t)cpu, all);
+    if (!any_has_stopped(revival, all, cpu))
+        return;
+    each (event, revival->plan->events) {
+        uint64_t mask = counters_of(revival, event, cpu) & all & ~tried;
+
+        tried |= mask;
+        if (any_has_stopped(revival, mask, cpu))
+            replace(revival, event, mask, cpu);
+    }
+    any_has_stopped(revival, all, cpu);
+}
+
+static bool has_pinned(const struct plan *plan)
+{
+    each (event, plan->events)
+        if (is_pinned(plan, event))
+            return true;
+    return false;
+}
+
+/* The online CPUs that the load's program has seen going or coming. */
+static ranges find_hotplugged(struct arena *arena, const struct shared *shared)
+{
+    uint64_t *marks = NEW(arena, uint64_t, shared->info.possible_cpus);
+    ranges marked = {0};
+
+    if (shared->hotplugs < 0 || !map_lookup(shared->hotplugs, &(uint32_t){0}, marks))
+        return marked;
+    for (uint32_t cpu = 0; cpu < shared->info.possible_cpus; cpu++)
+        if (marks[cpu])
+            *PUSH(arena, &marked) = (int)cpu;
+    return marked.count ? ranges_intersect(arena, marked, machine_online_cpus(&(struct machine){.arena = arena}))
+                        : marked;
+}
+
+static void revival_close(struct revival *revival)
+{
+    fd_close(&revival->find_stopped);
+    fd_close(&revival->keep_to);
+    fd_close(&revival->counters);
+    each (start_over, revival->start_overs)
+        fd_close(start_over);
+}
+
+/* A retired load may be reading the same counters, and must start over with them too. */
+static bool open_programs(struct arena *arena, const char *bpf_dir, struct revival *revival)
+{
+    strings directories = shared_retired_dirs(arena, bpf_dir);
+
+    revival->find_stopped = pin_open(bpf_dir, "find_stopped");
+    revival->keep_to = pin_open(bpf_dir, "keep_to");
+    revival->counters = pin_open(bpf_dir, "counters");
+    *PUSH(arena, &directories) = bpf_dir;
+    each (directory, directories) {
+        SCOPED_FD counters = pin_open(*directory, "counters");
+
+        if (map_id(counters) == map_id(revival->counters) &&
+            (*PUSH(arena, &revival->start_overs) = pin_open(*directory, "start_over")) < 0)
+            return false;
+    }
+    return revival->find_stopped >= 0 && revival->counters >= 0;
+}
+
+static bool build_loaded_plan(struct machine *machine, const struct config *config, const struct shared *shared,
+                              struct plan *plan)
+{
+    struct profile profile;
+    struct error error;
+
+    return config_profile(machine->arena, config, shared->info.profile, &profile, &error) == 0 &&
+           plan_build(machine, &profile, config->max_events, plan, &error) == 0 &&
+           plan_fingerprint(plan) == shared->info.fingerprint;
+}
+
+void revive_counters(const struct config *config, const struct shared *shared, const struct plan *plan)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_MACHINE machine = {.arena = &scratch, .tables_dir = config->tables_dir};
+    CLEANUP(revival_close) struct revival revival = {shared, plan, -1, -1, .counters = -1};
+    const ranges hotplugged = find_hotplugged(&scratch, shared);
+    struct plan built;
+
+    if (!hotplugged.count && !(plan && has_pinned(plan)))
+        return;
+    if (!plan && !build_loaded_plan(&machine, config, shared, &built))
+        return;
+    revival.plan = plan ?: &built;
+
+    /* Whoever holds the lock is doing the same, or is unloading. A counter that runs must never be replaced. */
+    SCOPED_FD lock = dir_open(AT_FDCWD, config->bpf_dir);
+    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0 || !shared_is_in_place(shared, config->bpf_dir) ||
+        !open_programs(&scratch, config->bpf_dir, &revival))
+        return;
+    for (uint32_t cpu = 0; cpu < shared->info.possible_cpus; cpu++)
+        revive_on_cpu(&revival, (int)cpu, ranges_contain(hotplugged, (int)cpu));
+}
+
+void revive_loaded_counters(const struct config *config)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+
+    if (shared_open(&shared, config->bpf_dir, &(struct error){0}) == SHARED_OK)
+        revive_counters(config, &shared, NULL);
+}

@@ -1,0 +1,536 @@
+#include "bpf/shared_loader.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "bpf/history_layout.h"
+#include "bpf/object.h"
+#include "bpf/pins.h"
+#include "bpf/shared_loads.h"
+#include "bpf/shared_match.h"
+#include "cgroup/limits.h"
+#include "counters/counters.h"
+#include "pmu/resolve.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+EMBED_OBJECT(shared);
+EMBED_OBJECT(endings);
+EMBED_OBJECT(history);
+
+#define WHAT "the shared backend"
+
+int shared_lock(const char *bpf_dir, struct shared_lock *lock, struct error *error)
+{
+    enum { MOST_ATTEMPTS = 1000 };
+
+    *lock = (struct shared_lock){bpf_dir, -1};
+    if (!is_on_bpffs(bpf_dir))
+        return 0;
+    /* The last holder removes an empty directory, and whoever waited on that one must start again. */
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        SCOPED_FD dir = dir_ensure(bpf_dir, 0700, error);
+        struct stat locked, named;
+
+        if (dir < 0 && error->code == ENOENT)
+            continue;
+        if (dir < 0)
+            return -1;
+        if (flock(dir, LOCK_EX) < 0 || fstat(dir, &locked) < 0)
+            return fail_errno(error, "cannot lock %s", bpf_dir);
+        if (stat(bpf_dir, &named) == 0 && named.st_ino == locked.st_ino) {
+            lock->dir = fd_take(&dir);
+            return 0;
+        }
+    }
+    return fail(error, "cannot lock %s: it is a link to nowhere, or is removed again and again", bpf_dir);
+}
+
+void shared_unlock(struct shared_lock *lock)
+{
+    if (lock->dir >= 0)
+        rmdir(lock->bpf_dir);
+    fd_close(&lock->dir);
+}
+
+static uint64_t hash_programs(void)
+{
+    uint64_t hash = hash_bytes(HASH_SEED, shared_object, (uintptr_t)shared_object_end - (uintptr_t)shared_object);
+
+    hash = hash_bytes(hash, endings_object, (uintptr_t)endings_object_end - (uintptr_t)endings_object);
+    return hash_bytes(hash, history_object, (uintptr_t)history_object_end - (uintptr_t)history_object);
+}
+
+bool shared_is_this_versions(const struct shared *shared)
+{
+    struct shared_details details;
+
+    return map_lookup(shared->details, &(uint32_t){0}, &details) && details.programs == hash_programs();
+}
+
+/* A load as it is made. */
+struct loading {
+    struct arena *arena;
+    const struct plan *plan;
+    unsigned deepest;            /* the level of the deepest cgroup that can have an account */
+    bool reads_cgroups;          /* for their last totals and their history */
+    const struct shared *lender; /* whose counters it is to read too, in place of new ones; or NULL */
+    const char *lender_dir;
+    struct counters counters; /* with no fds if they are borrowed */
+    struct shared_info info;
+    struct shared_settings settings;
+    struct bpf_object *object;
+    struct pin_place place;
+};
+
+static void loading_close(struct loading *loading)
+{
+    object_close(&loading->object);
+    if (!loading->lender)
+        counters_close(&loading->counters);
+}
+
+static void note_short_cut(struct shared_settings *settings, const struct event *event, const struct encoding *encoding,
+                           uint64_t bit)
+{
+    bool is_software = encoding->type == PERF_TYPE_SOFTWARE;
+
+    if (event->group >= 0 || event->only_cpus.count || (!is_software && encoding->type != PERF_TYPE_TRACEPOINT))
+        return;
+    if (event_is_clock(event))
+        settings->clocks |= bit;
+    else if (is_software && encoding->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES && !event->modifiers)
+        settings->switches |= bit;
+    else if (!settings->reference)
+        settings->reference = bit;
+    else
+        settings->untimed |= bit;
+}
+
+/* Software events outside groups never wait for a counter, which allows short cuts. */
+static struct shared_settings settings_for(const struct plan *plan, const struct counters *counters)
+{
+    struct shared_settings settings = {0};
+
+    each (counter, counters->all)
+        note_short_cut(&settings, &plan->events.items[counter->event], counter->encoding,
+                       UINT64_C(1) << settings.counters++);
+    return settings;
+}
+
+/* Returns whether one of them will run after each call from another CPU. */
+static bool choose_call_programs(struct arena *arena, const struct bpf_object *object, const struct btf *kernel)
+{
+    /* Before Linux 6.5 only each architecture's interrupts have tracepoints, and Xen sends its calls another way. */
+    bool has_general = object_load_if_possible(object, kernel, "on_call", true);
+    bool by_interrupt = !has_general && !same(sys_read(arena, NULL, "/sys/hypervisor/type"), "xen");
+    bool has_x86 = object_load_if_possible(object, kernel, "on_x86_call", by_interrupt);
+
+    object_load_if_possible(object, kernel, "on_x86_one_call", has_x86);
+
+    bool has_arm = object_load_if_possible(object, kernel, "on_arm_ipi", by_interrupt && !has_x86);
+    return has_general || has_x86 || has_arm;
+}
+
+/* From Linux 5.19. Before it, the runtime's set-up is not told from the program. */
+static bool can_add_up_cpus(void)
+{
+    return libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem, NULL) > 0;
+}
+
+/* From Linux 6.1. Before it, a tracing program's maps must have all their memory from the start. */
+static bool can_keep_histories(const struct btf *kernel)
+{
+    return kernel && btf__find_by_name_kind(kernel, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0;
+}
+
+static int size_map(const struct loading *loading, const char *name, size_t entries, size_t value_size)
+{
+    struct bpf_map *map = object_map(loading->object, name);
+
+    return bpf_map__set_max_entries(map, (uint32_t)entries) ?: bpf_map__set_value_size(map, (uint32_t)value_size);
+}
+
+static int size_maps(const struct loading *loading, bool keeps_histories)
+{
+    const struct shared_info *info = &loading->info;
+    size_t first_size = offsetof(struct shared_first, at_exec) + info->counters * sizeof(struct shared_sum);
+
+    if (!keeps_histories)
+        bpf_map__set_map_flags(object_map(loading->object, "histories"), 0);
+    return size_map(loading, "counters", (size_t)info->counters * info->possible_cpus, sizeof(int))
+               ?: size_map(loading, "accounts", info->capacity, shared_account_size(info->counters))
+               ?: size_map(loading, "runs", info->capacity, sizeof(struct shared_run))
+               ?: size_map(loading, "firsts", info->capacity, first_size)
+               ?: size_map(loading, "signals", info->capacity, sizeof(struct shared_signal))
+               ?: size_map(loading, "histories", keeps_histories ? info->capacity : 1, HISTORY_SIZE(info->counters));
+}
+
+static int borrow_counters(const struct loading *loading)
+{
+    SCOPED_FD counters = pin_open(loading->lender_dir, "counters");
+
+    return counters < 0 ? -1 : bpf_map__reuse_fd(object_map(loading->object, "counters"), counters);
+}
+
+static int load_object(struct loading *loading, struct error *error)
+{
+    SCOPED_KERNEL_TYPES(kernel);
+    struct shared_settings *settings = &loading->settings;
+    struct bpf_object *object = loading->object = object_open(shared_object, shared_object_end);
+
+    if (!object)
+        return fail_errno(error, "cannot open the embedded BPF program");
+    object_load_if_possible(object, kernel, "on_arrival", true);
+    object_load_if_possible(object, kernel, "on_hotplug", true);
+    object_load_if_possible(object, kernel, "on_signal", loading->reads_cgroups);
+    object_load_if_possible(object, kernel, "on_exec", can_add_up_cpus());
+    settings->deepest = loading->deepest;
+    settings->possible_cpus = loading->info.possible_cpus;
+    settings->sees_moves = choose_call_programs(loading->arena, object, kernel);
+
+    bool keeps_histories =
+        object_load_if_possible(object, kernel, "on_tick", loading->reads_cgroups && can_keep_histories(kernel));
+    if (bpf_map__set_initial_value(object_map(object, ".rodata"), settings, sizeof *settings) < 0 ||
+        size_maps(loading, keeps_histories) < 0)
+        return fail_to_load(error, WHAT, "sizing its maps");
+    if (loading->lender && borrow_counters(loading) < 0)
+        return fail_errno(error, "cannot take over the counters of the load in %s", loading->lender_dir);
+    return object_load(object, WHAT, error);
+}
+
+static bool set_only_entry(const struct loading *loading, const char *map, const void *value)
+{
+    return map_replace(bpf_map__fd(object_map(loading->object, map)), &(uint32_t){0}, value);
+}
+
+/* A counter that the program does not read stays out of the map, and so closes with the loader. */
+static int fill_counters(const struct loading *loading, struct error *error)
+{
+    const struct shared_info *info = &loading->info;
+    uint64_t unread = loading->settings.switches | loading->settings.clocks;
+    int map = bpf_map__fd(object_map(loading->object, "counters"));
+
+    for (uint32_t i = 0; i < info->counters; i++) {
+        const struct counter *counter = &loading->counters.all.items[i];
+
+        for (size_t at = 0; !(unread >> i & 1) && at < counter->cpus.count; at++) {
+            uint32_t cpu = (uint32_t)counter->cpus.items[at], key = cpu * info->counters + i;
+
+            if (counter->fds[at] >= 0 && cpu < info->possible_cpus && !map_replace(map, &key, &counter->fds[at]))
+                return fail_errno(error, "BPF cannot read one of the profile's events");
+        }
+    }
+    return 0;
+}
+
+/* No counter is foreign to a CPU that is offline now: until it has counters, its share must be seen to be missing. */
+static const struct shared_readings *first_readings(const struct loading *loading)
+{
+    struct shared_readings *readings = NEW(loading->arena, struct shared_readings, loading->info.possible_cpus);
+    ranges online = machine_online_cpus(&(struct machine){.arena = loading->arena});
+
+    each (cpu, online)
+        for (uint32_t i = 0; i < loading->info.counters && (uint32_t)*cpu < loading->info.possible_cpus; i++)
+            if (!ranges_contain(loading->counters.all.items[i].encoding->cpus, *cpu))
+                readings[*cpu].foreign |= UINT64_C(1) << i;
+    return readings;
+}
+
+/* Borrowed counters may have stopped before this load's program could see a CPU go. The next start looks. */
+static const uint64_t *first_hotplug_marks(const struct loading *loading)
+{
+    uint64_t *marks = NEW(loading->arena, uint64_t, loading->info.possible_cpus);
+
+    return memset(marks, loading->lender != NULL, loading->info.possible_cpus * sizeof *marks);
+}
+
+static const struct shared_details *describe_details(const struct loading *loading)
+{
+    struct shared_details *details = NEW(loading->arena, struct shared_details, 1);
+
+    details->programs = hash_programs();
+    for (size_t i = 0; i < loading->plan->events.count; i++) {
+        const struct event *event = &loading->plan->events.items[i];
+
+        details->events[i].fingerprint = event_is_opened(event) ? event_fingerprint(event) : 0;
+        details->events[i].group = event->group;
+    }
+    for (uint32_t i = loading->info.counters; i-- > 0;)
+        details->events[loading->counters.all.items[i].event].first_counter = i;
+    return details;
+}
+
+static int fill_maps(const struct loading *loading, struct error *error)
+{
+    if (!loading->lender && fill_counters(loading, error) < 0)
+        return -1;
+    if (!set_only_entry(loading, "readings", first_readings(loading)) ||
+        !set_only_entry(loading, "hotplugs", first_hotplug_marks(loading)) ||
+        !set_only_entry(loading, "details", describe_details(loading)) ||
+        !set_only_entry(loading, "info", &loading->info))
+        return fail_errno(error, "cannot fill the shared backend's maps");
+    return 0;
+}
+
+static int set_totals_settings(const struct loading *loading, const struct bpf_object *object)
+{
+    const struct totals_settings settings = {loading->info.possible_cpus, loading->info.counters,
+                                             (unsigned)getpagesize()};
+
+    return bpf_map__set_initial_value(object_map(object, ".rodata"), &settings, sizeof settings);
+}
+
+static int lend_maps(const struct loading *loading, const struct bpf_object *borrower)
+{
+    static const char *const names[] = {"accounts", "runs", "histories", "cpus", "readings"};
+
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        struct bpf_map *borrowed = object_map(borrower, names[i]);
+
+        if (borrowed && bpf_map__reuse_fd(borrowed, bpf_map__fd(object_map(loading->object, names[i]))) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* A kernel that cannot run this still counts. The totals of a cgroup that has gone are then marked as incomplete. */
+static void load_endings(const struct loading *loading)
+{
+    SCOPED_OBJECT *object = object_open(endings_object, endings_object_end);
+    uint32_t cgroups = loading->info.capacity * (uint32_t)controllers_hierarchy_count();
+
+    if (!object || set_totals_settings(loading, object) < 0 || lend_maps(loading, object) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "endings"), cgroups) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "trees"), cgroups) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "setups"), loading->info.capacity) < 0 ||
+        bpf_object__load(object) < 0 || object_attach_all(object, loading->place) < 0 ||
+        object_pin_maps(object, (const char *const[]){"endings", "trees", "setups", NULL}, loading->place) < 0)
+        log_warning(
+            "this kernel refused the shared backend's program for the last totals of a container's cgroup (none before "
+            "Linux 6.1 can run it; --verbose says more); reports will mark those totals as incomplete");
+}
+
+static int load_sampler(const struct loading *loading)
+{
+    SCOPED_OBJECT *object = object_open(history_object, history_object_end);
+
+    if (!object || !bpf_program__autoload(object_program(loading->object, "on_tick")))
+        return -1;
+    if (set_totals_settings(loading, object) < 0 ||
+        bpf_map__set_max_entries(object_map(object, "samplers"), loading->info.capacity) < 0 ||
+        lend_maps(loading, object) < 0 || bpf_object__load(object) < 0)
+        return -1;
+    return object_pin_maps(object, (const char *const[]){"samplers", "histories", NULL}, loading->place)
+               ?: object_pin_program(object, "start_sampling", loading->place);
+}
+
+static int pin_all(const struct loading *loading, struct error *error)
+{
+    /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
+    static const char *const maps[] = {"counters", "accounts", "runs",    "firsts", "signals",
+                                       "hotplugs", "cpus",     "details", "info",   NULL};
+    const struct bpf_object *object = loading->object;
+    const struct pin_place place = loading->place;
+
+    if (loading->reads_cgroups) {
+        load_endings(loading);
+        if (load_sampler(loading) < 0)
+            log_warning("this kernel refused the shared backend's program for timelines (none before Linux 6.1 can run "
+                        "it; --verbose says more); they will have only the shape that sweeps and scrapes give them");
+    }
+    if (object_attach_all(object, place) < 0)
+        return fail_to_load(error, WHAT, "attaching the program");
+    if (object_pin_program(object, "find_stopped", place) < 0 || object_pin_program(object, "start_over", place) < 0 ||
+        object_pin_program(object, "keep_to", place) < 0 || object_pin_program(object, "flush", place) < 0 ||
+        object_pin_maps(object, maps, place) < 0)
+        return fail_errno(error, "cannot pin in %s/" SHARED_LAYOUT, place.bpf_dir);
+    return 0;
+}
+
+/* The counters that the lender has opened for the same plan. */
+static void describe_borrowed(struct loading *loading)
+{
+    const struct shared_info *lent = &loading->lender->info;
+    struct counters *counters = &loading->counters;
+
+    counters->openings = NEW(loading->arena, struct opening, loading->plan->events.count);
+    for (size_t index = 0; index < loading->plan->events.count; index++) {
+        const struct event *event = &loading->plan->events.items[index];
+        const struct opening opening = {lent->openings[index].error, lent->openings[index].flags};
+
+        counters->openings[index] = opening;
+        for (size_t i = 0; event_is_opened(event) && !opening.error && i < event->encodings.count; i++)
+            if (opening_has_encoding(opening, i))
+                *PUSH(loading->arena, &counters->all) =
+                    (struct counter){.event = index, .encoding = &event->encodings.items[i]};
+    }
+}
+
+static int describe(struct loading *loading, struct error *error)
+{
+    const struct plan *plan = loading->plan;
+    const struct counters *counters = &loading->counters;
+    struct shared_info *info = &loading->info;
+    const char *reason = NULL;
+
+    if (counters->all.count > SHARED_MOST_COUNTERS || plan->events.count > LENGTH(info->openings))
+        return fail(error, "profile \"%s\" has %zu counters; the shared backend takes at most %d", plan->profile,
+                    MAX(counters->all.count, plan->events.count), SHARED_MOST_COUNTERS);
+    for (size_t i = 0; i < plan->events.count; i++) {
+        info->openings[i].error = counters->openings[i].error;
+        info->openings[i].flags = counters->openings[i].flags;
+        if (!reason)
+            opening_status(loading->arena, &plan->events.items[i], counters->openings[i], &reason);
+    }
+    if (!counters->all.count)
+        return fail(error, "no event of profile \"%s\" can be counted: %s", plan->profile, reason ?: "it has none");
+    info->instance = clock_ns(CLOCK_REALTIME);
+    info->fingerprint = plan_fingerprint(plan);
+    info->counters = (uint32_t)counters->all.count;
+    info->events = (uint32_t)plan->events.count;
+    info->possible_cpus = (uint32_t)MAX(libbpf_num_possible_cpus(), 1);
+    snprintf(info->profile, sizeof info->profile, "%s", plan->profile);
+    loading->settings = settings_for(plan, counters);
+    return 0;
+}
+
+/* A pinned one reads as the end of a file while it has no counter, and tries again when it is enabled. */
+static const struct counter *enable_stopped(const struct counters *counters)
+{
+    const struct counter *stopped = NULL;
+    struct reading reading;
+
+    each (counter, counters->all) {
+        if (counter_peek(counter, &reading))
+            continue;
+        for (size_t at = 0; at < counter->cpus.count; at++)
+            ioctl(counter->fds[at], PERF_EVENT_IOC_ENABLE, 0);
+        stopped = stopped ?: counter;
+    }
+    return stopped;
+}
+
+/* The kernel frees the counters of a load some time after that has gone. */
+static void wait_for_room(const struct plan *plan, const struct counters *counters)
+{
+    uint64_t deadline_ns = monotonic_ns() + 2 * SECOND;
+    const struct counter *stopped;
+
+    while ((stopped = enable_stopped(counters)) && monotonic_ns() < deadline_ns)
+        usleep(10000);
+    if (stopped)
+        log_warning("%s is pinned, and other pinned events hold every counter that it could have; it counts from the "
+                    "first container that starts once one is free",
+                    plan->events.items[stopped->event].name);
+}
+
+/* A load whose flush does not work could never be read right. It also tells each CPU what runs there. */
+static int check_load(const char *bpf_dir, struct error *error)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+
+    if (shared_open(&shared, bpf_dir, error) != SHARED_OK)
+        return -1;
+    if (!run_on_each_cpu(shared.flush, shared.info.possible_cpus))
+        return fail_to_load(error, WHAT, "running the program on each CPU");
+    return 0;
+}
+
+/* The maps are charged to the loader's cgroup. In a pod, going over its limit would be an OOM kill at each start. */
+static int check_memory_limit(const struct loading *loading, struct error *error)
+{
+    CLEANUP(cgroup_files_close) struct cgroup_files files;
+    const struct shared_info *info = &loading->info;
+    uint64_t bytes = (uint64_t)info->capacity * info->possible_cpus * shared_account_size(info->counters);
+    struct controllers controllers = {0};
+    struct cgroup own;
+
+    if (cgroup_of_self(loading->arena, &own, error) == 0)
+        controllers = controllers_find(loading->arena, &own);
+    cgroup_files_open(&controllers, limit_files(LIMIT_MEMORY), &files);
+
+    uint64_t limit = (uint64_t)limit_read(&files, LIMIT_MEMORY).value;
+    if (!limit || bytes <= limit / 2)
+        return 0;
+    return fail(error,
+                "the shared backend's maps would take %" PRIu64 " MiB on %u CPUs, over half of this process's memory "
+                "limit of %" PRIu64 " MiB; raise that limit, or lower \"shared_max_containers\"",
+                bytes >> 20, info->possible_cpus, limit >> 20);
+}
+
+static int prepare(struct loading *loading, struct error *error)
+{
+    const struct target machine = {.kind = TARGET_MACHINE};
+
+    each (event, loading->plan->events)
+        if (event->filter)
+            return fail(error, "%s has a filter, which the shared backend cannot apply; load another profile",
+                        event->name);
+    if (loading->lender)
+        describe_borrowed(loading);
+    else if (counters_open(loading->arena, loading->plan, machine, &loading->counters, error) < 0)
+        return -1;
+    return describe(loading, error) ?: check_memory_limit(loading, error) ?: load_object(loading, error) ?: fill_maps(loading, error);
+}
+
+static int stage(struct loading *loading, struct error *error)
+{
+    const char *staged = loading->place.bpf_dir;
+    SCOPED_FD layout = dir_ensure(pin_path(loading->arena, staged, ""), 0700, error);
+
+    if (layout < 0)
+        return -1;
+    if (counters_use_hardware(&loading->counters))
+        shared_mark_hardware(staged);
+    return pin_all(loading, error) ?: check_load(staged, error);
+}
+
+static int load(struct loading *loading, const struct config *config, const struct shared *old, struct error *error)
+{
+    const char *staged = shared_staging_dir(loading->arena, config->bpf_dir);
+
+    loading->info.capacity = (uint32_t)config->shared_max_containers;
+    loading->place = (struct pin_place){staged, ""};
+    if (shared_remove_dir(staged, error) < 0 || prepare(loading, error) < 0)
+        return -1;
+    if (stage(loading, error) < 0 || shared_promote(config->bpf_dir, old, error) < 0) {
+        shared_remove_dir(staged, &(struct error){0});
+        return -1;
+    }
+    if (!loading->lender)
+        wait_for_room(loading->plan, &loading->counters);
+    return 0;
+}
+
+int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, const struct shared *old,
+                struct error *error)
+{
+    CLEANUP(loading_close) struct loading loading = {arena, plan, SHARED_DEEPEST, .reads_cgroups = true};
+    struct shared_match match;
+
+    /* A second set of the same counters would have to take turns with the first, until its last container has ended. */
+    if (old && shared_match_whole(arena, old, plan, &match) && shared_list(arena, old, old->accounts).count) {
+        loading.lender = old;
+        loading.lender_dir = config->bpf_dir;
+    }
+    return load(&loading, config, old, error);
+}
+
+int shared_load_privately(struct arena *arena, const struct plan *plan, unsigned level, struct config *config,
+                          struct error *error)
+{
+    CLEANUP(loading_close) struct loading loading = {arena, plan, .deepest = MIN(level, SHARED_DEEPEST)};
+    SCOPED_FD mount = private_bpf_dir(arena, &config->bpf_dir);
+
+    if (mount < 0)
+        return fail_to_load(error, WHAT, "making a BPF file system");
+    config->shared_max_containers = 1;
+    return load(&loading, config, NULL, error) < 0 ? -1 : fd_take(&mount);
+}

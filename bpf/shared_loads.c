@@ -1,0 +1,159 @@
+#include "bpf/shared_loads.h"
+
+#include "base/directory_identity.h"
+#include "base/file.h"
+#include "bpf/attribution_maps.h"
+#include "bpf/pins.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RETIRED "retired-"
+
+bool is_on_bpffs(const char *directory)
+{
+    struct ancestor nearest;
+
+    return nearest_ancestor(directory, &nearest) && nearest.file_system == BPF_FS_MAGIC;
+}
+
+strings shared_layouts(struct arena *arena, const char *bpf_dir)
+{
+    strings names = sys_list(arena, NULL, "%s", bpf_dir), layouts = {0};
+    uint64_t number;
+
+    each (name, names)
+        if (**name == 'v' && parse_u64(*name + 1, &number))
+            *PUSH(arena, &layouts) = *name;
+    return layouts;
+}
+
+const char *shared_retired_dir(struct arena *arena, const char *bpf_dir, uint64_t instance)
+{
+    return arena_printf(arena, "%s/" RETIRED "%" PRIu64, bpf_dir, instance);
+}
+
+const char *shared_staging_dir(struct arena *arena, const char *bpf_dir)
+{
+    return arena_printf(arena, "%s/staged", bpf_dir);
+}
+
+strings shared_retired_dirs(struct arena *arena, const char *bpf_dir)
+{
+    strings names = sys_list(arena, NULL, "%s", bpf_dir), paths = {0};
+
+    each (name, names)
+        if (starts_with(*name, RETIRED))
+            *PUSH(arena, &paths) = arena_printf(arena, "%s/%s", bpf_dir, *name);
+    return paths;
+}
+
+static int remove_layouts(const char *directory, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    strings layouts = shared_layouts(&scratch, directory);
+
+    each (layout, layouts) {
+        /* What says "ready" goes first, so that no hook takes what is left for a whole load. */
+        unlink(arena_printf(&scratch, "%s/%s/info", directory, *layout));
+        if (dir_remove(AT_FDCWD, arena_printf(&scratch, "%s/%s", directory, *layout)) < 0)
+            return fail_errno(error, "cannot remove %s/%s", directory, *layout);
+    }
+    return 0;
+}
+
+int shared_remove_dir(const char *directory, struct error *error)
+{
+    if (remove_layouts(directory, error) < 0)
+        return -1;
+    return rmdir(directory) < 0 && errno != ENOENT ? fail_errno(error, "cannot remove %s", directory) : 0;
+}
+
+int shared_unload(const char *bpf_dir, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    strings others = shared_retired_dirs(&scratch, bpf_dir);
+
+    if (!is_on_bpffs(bpf_dir))
+        return 0;
+    *PUSH(&scratch, &others) = shared_staging_dir(&scratch, bpf_dir);
+    each (directory, others)
+        if (shared_remove_dir(*directory, error) < 0)
+            return -1;
+    return remove_layouts(bpf_dir, error);
+}
+
+/* A hook that adds an account after this look finds that the load has been retired, and takes the account back. */
+static void remove_if_spent(const char *directory)
+{
+    SCOPED_ARENA(scratch);
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    struct error error;
+    enum shared_result result = shared_open(&shared, directory, &error);
+
+    if (result == SHARED_ABSENT || (result == SHARED_OK && !shared_list(&scratch, &shared, shared.accounts).count))
+        shared_remove_dir(directory, &error);
+}
+
+void shared_remove_spent(const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+    strings retired = shared_retired_dirs(&scratch, bpf_dir);
+    SCOPED_FD lock = retired.count ? dir_open(AT_FDCWD, bpf_dir) : -1;
+
+    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
+        return;
+    each (directory, retired)
+        remove_if_spent(*directory);
+}
+
+static int move_load(const char *from, const char *to, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+
+    if (rename(pin_path(&scratch, from, ""), pin_path(&scratch, to, "")) < 0)
+        return fail_errno(error, "cannot move the load in %s to %s", from, to);
+    return 0;
+}
+
+/* Attribution belongs to no load, and goes on beside the next one. */
+static int hand_on_attribution(const char *from, const char *to, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    strings pins = attribution_pins(&scratch, from);
+
+    each (pin, pins)
+        if (link(pin_path(&scratch, from, *pin), pin_path(&scratch, to, *pin)) < 0)
+            return fail_errno(error, "cannot pin %s in %s", *pin, to);
+    return 0;
+}
+
+static int set_aside(const char *bpf_dir, const char *retired, struct error *error)
+{
+    if (mkdir(retired, 0700) < 0 && errno != EEXIST)
+        return fail_errno(error, "cannot create %s", retired);
+    return move_load(bpf_dir, retired, error);
+}
+
+int shared_promote(const char *bpf_dir, const struct shared *old, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const char *staged = shared_staging_dir(&scratch, bpf_dir);
+    const char *retired = old ? shared_retired_dir(&scratch, bpf_dir, old->info.instance) : NULL;
+
+    if (retired && (hand_on_attribution(bpf_dir, staged, error) < 0 || set_aside(bpf_dir, retired, error) < 0))
+        return -1;
+    if (move_load(staged, bpf_dir, error) < 0)
+        return -1;
+    rmdir(staged);
+    if (retired) {
+        attribution_unload(retired);
+        remove_if_spent(retired);
+    }
+    return 0;
+}

@@ -1,0 +1,340 @@
+#include "bpf/shared_maps.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "bpf/pins.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* After so long and so many, a kernel that has announced every switch is taken to be one that does. */
+#define TRIAL_TIME (10 * MINUTE)
+#define TRIAL_SWITCHES 100000
+
+static int open_maps(struct shared *shared, const char *bpf_dir)
+{
+    /* Without these the maps would still open, and read zero. Asking first also answers one who may not use bpf(). */
+    static const char *const unopened[] = {"on_switch", "on_move", "counters"};
+
+    for (size_t i = 0; i < LENGTH(unopened); i++)
+        if (!pin_exists(bpf_dir, unopened[i]))
+            return -1;
+
+    SCOPED_FD info = pin_open(bpf_dir, "info");
+    if (info < 0 || !map_lookup(info, &(uint32_t){0}, &shared->info))
+        return -1;
+    shared->accounts = pin_open(bpf_dir, "accounts");
+    if (shared->accounts < 0)
+        return -1;
+    shared->flush = pin_open(bpf_dir, "flush");
+    if (shared->flush < 0)
+        return -1;
+    shared->runs = pin_open(bpf_dir, "runs");
+    if (shared->runs < 0)
+        return errno == ENOENT ? 0 : -1;
+    shared->firsts = pin_open(bpf_dir, "firsts");
+    shared->cpus = pin_open(bpf_dir, "cpus");
+    shared->details = pin_open(bpf_dir, "details");
+    shared->endings = pin_open(bpf_dir, "endings");
+    shared->trees = pin_open(bpf_dir, "trees");
+    shared->setups = pin_open(bpf_dir, "setups");
+    shared->signals = pin_open(bpf_dir, "signals");
+    shared->hotplugs = pin_open(bpf_dir, "hotplugs");
+    shared->histories = pin_open(bpf_dir, "histories");
+    shared->samplers = pin_open(bpf_dir, "samplers");
+    shared->start_sampling = pin_open(bpf_dir, "start_sampling");
+    return pin_exists(bpf_dir, "on_populated") ? 0 : -1;
+}
+
+/* 0 if there is none. Keeps errno. */
+static uint64_t directory_of(const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+    struct stat status;
+    int cause = errno;
+    bool exists = stat(pin_path(&scratch, bpf_dir, ""), &status) == 0;
+
+    errno = cause;
+    return exists ? status.st_ino : 0;
+}
+
+bool shared_is_in_place(const struct shared *shared, const char *bpf_dir)
+{
+    return directory_of(bpf_dir) == shared->directory;
+}
+
+/* A load that is replaced meanwhile would give some maps of each. */
+static int open_one_load(struct shared *shared, const char *bpf_dir)
+{
+    for (;;) {
+        shared->directory = directory_of(bpf_dir);
+
+        int result = open_maps(shared, bpf_dir);
+        if (shared_is_in_place(shared, bpf_dir))
+            return result;
+        shared_close(shared);
+    }
+}
+
+enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error)
+{
+    *shared = (struct shared)SHARED_CLOSED;
+    if (open_one_load(shared, bpf_dir) == 0)
+        return SHARED_OK;
+    shared_close(shared);
+    if (errno == ENOENT) {
+        error_set(error, "this version's shared backend is not loaded in %s; run \"oci-perf shared start\"", bpf_dir);
+        return SHARED_ABSENT;
+    }
+    error_set_errno(error, "cannot use the shared backend in %s", bpf_dir);
+    return SHARED_FAILED;
+}
+
+void shared_close(struct shared *shared)
+{
+    fd_close(&shared->accounts);
+    fd_close(&shared->flush);
+    fd_close(&shared->runs);
+    fd_close(&shared->firsts);
+    fd_close(&shared->cpus);
+    fd_close(&shared->details);
+    fd_close(&shared->endings);
+    fd_close(&shared->trees);
+    fd_close(&shared->setups);
+    fd_close(&shared->signals);
+    fd_close(&shared->hotplugs);
+    fd_close(&shared->histories);
+    fd_close(&shared->samplers);
+    fd_close(&shared->start_sampling);
+}
+
+const char *shared_shortcoming(const struct shared *shared)
+{
+    if (shared->runs < 0)
+        return "the shared backend was loaded by an earlier oci-perf, whose program miscounts a cgroup that is reused "
+               "or "
+               "nested very deep, and a task that is moved while it runs";
+    if (shared->firsts < 0)
+        return "the shared backend was loaded by an earlier oci-perf, whose program sees no exec, exit or final totals";
+    return "the shared backend was loaded by another version of oci-perf";
+}
+
+#define HARDWARE_MARK "hardware"
+
+bool shared_holds_hardware(const char *bpf_dir)
+{
+    return pin_exists(bpf_dir, HARDWARE_MARK);
+}
+
+/* A BPF file system has no plain files. */
+int shared_mark_hardware(const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+
+    return symlink(".", pin_path(&scratch, bpf_dir, HARDWARE_MARK));
+}
+
+/* What runs on each possible CPU; NULL if the load does not tell. */
+static const struct shared_cpu *shared_cpus(struct arena *arena, const struct shared *shared)
+{
+    struct shared_cpu *cpus = NEW(arena, struct shared_cpu, shared->info.possible_cpus);
+
+    return shared->cpus >= 0 && map_lookup(shared->cpus, &(uint32_t){0}, cpus) ? cpus : NULL;
+}
+
+void shared_spare_arrivals(const struct shared *shared, const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+    const struct shared_cpu *cpus = shared_cpus(&scratch, shared);
+    uint64_t switches = 0;
+
+    for (uint32_t cpu = 0; cpus && cpu < shared->info.possible_cpus; cpu++) {
+        if (cpus[cpu].has_missed_switch)
+            return;
+        switches += cpus[cpu].switches;
+    }
+    if (switches >= TRIAL_SWITCHES && excess(clock_ns(CLOCK_REALTIME), shared->info.instance) >= TRIAL_TIME)
+        unlink(pin_path(&scratch, bpf_dir, "on_arrival"));
+}
+
+/* Where the cgroup may be running; or with 0, where any that is counted is. */
+static bool flush_for(const struct shared *shared, uint64_t cgroup_id)
+{
+    SCOPED_ARENA(scratch);
+
+    /* This makes every CPU look for a cgroup's owners anew at its next switch. */
+    if (run_here(shared->flush, NULL, 0) < 0)
+        return false;
+
+    const struct shared_cpu *cpus = shared_cpus(&scratch, shared);
+    if (!cpus)
+        return run_on_each_cpu(shared->flush, shared->info.possible_cpus);
+    for (uint32_t cpu = 0; cpu < shared->info.possible_cpus; cpu++) {
+        bool is_concerned = cgroup_id ? cgroup_may_be_within(cpus[cpu].cgroup, cgroup_id) : cpus[cpu].owner_count;
+
+        if (is_concerned && !run_if_online(shared->flush, cpu))
+            return false;
+    }
+    return true;
+}
+
+bool shared_flush(const struct shared *shared)
+{
+    return flush_for(shared, 0);
+}
+
+size_t shared_account_size(size_t counters)
+{
+    return offsetof(struct shared_account, sums) + counters * sizeof(struct shared_sum);
+}
+
+static struct shared_account *account_on(const struct shared *shared, void *accounts, size_t cpu)
+{
+    return (void *)((char *)accounts + cpu * shared_account_size(shared->info.counters));
+}
+
+/* With room for a whole struct at the last CPU's place. */
+static void *new_accounts(struct arena *arena, const struct shared *shared)
+{
+    return arena_alloc(
+        arena, shared->info.possible_cpus * shared_account_size(shared->info.counters) + sizeof(struct shared_account),
+        1);
+}
+
+static enum shared_result explain_refusal(const struct shared *shared, struct error *error)
+{
+    if (errno == EEXIST) {
+        error_set(error, "the shared backend already counts this cgroup for another run");
+        return SHARED_TAKEN;
+    }
+    if (errno == E2BIG) {
+        error_set(error,
+                  "the shared backend is full with %u containers; run \"oci-perf sweep\", or raise "
+                  "\"shared_max_containers\" and load it again",
+                  shared->info.capacity);
+        return SHARED_FULL;
+    }
+    error_set_errno(error, "cannot add the container to the shared backend");
+    return SHARED_FAILED;
+}
+
+/* The entry in `runs` comes first and goes last, so that no account is ever left without a word of its owner. */
+enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_id, const struct shared_run *run,
+                                   struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct shared_account *accounts = new_accounts(&scratch, shared);
+
+    accounts->run = run->token;
+    if (shared->runs >= 0 && !map_insert(shared->runs, &cgroup_id, run))
+        return explain_refusal(shared, error);
+    if (!map_insert(shared->accounts, &cgroup_id, accounts)) {
+        enum shared_result result = explain_refusal(shared, error);
+
+        map_delete(shared->runs, &cgroup_id);
+        return result;
+    }
+    if (flush_for(shared, cgroup_id))
+        return SHARED_OK;
+    error_set_errno(error, "cannot tell every CPU of the container's account in the shared backend");
+    shared_unregister(shared, cgroup_id, run->token);
+    return SHARED_FAILED;
+}
+
+bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct shared_run *run)
+{
+    return shared->runs >= 0 && map_lookup(shared->runs, &cgroup_id, run);
+}
+
+static void *look_up(struct arena *arena, const struct shared *shared, uint64_t cgroup_id, uint64_t token)
+{
+    struct shared_account *accounts = new_accounts(arena, shared);
+
+    if (!map_lookup(shared->accounts, &cgroup_id, accounts))
+        return NULL;
+    errno = ENOENT;
+    return accounts->run == token ? accounts : NULL;
+}
+
+void shared_unregister(const struct shared *shared, uint64_t cgroup_id, uint64_t token)
+{
+    SCOPED_ARENA(scratch);
+    struct shared_run run;
+
+    if (look_up(&scratch, shared, cgroup_id, token) && map_delete(shared->accounts, &cgroup_id))
+        flush_for(shared, cgroup_id);
+    if (shared_find_run(shared, cgroup_id, &run) && run.token == token)
+        map_delete(shared->runs, &cgroup_id);
+}
+
+enum shared_result shared_read(const struct shared *shared, struct shared_tie run, indexes counters, tally_list tallies,
+                               uint64_t *last_seen)
+{
+    SCOPED_ARENA(scratch);
+    void *accounts = look_up(&scratch, shared, run.cgroup_id, run.token);
+
+    if (!accounts)
+        return errno == ENOENT ? SHARED_ABSENT : SHARED_FAILED;
+    *last_seen = 0;
+    for (size_t i = 0; i < tallies.count; i++) {
+        struct tally *tally = &tallies.items[i];
+        size_t counter = counters.items[i];
+
+        if (counter >= shared->info.counters)
+            continue;
+        for (size_t cpu = 0; cpu < MIN(tally->cpus, shared->info.possible_cpus); cpu++) {
+            const struct shared_account *account = account_on(shared, accounts, cpu);
+            struct shared_sum sum = account->sums[counter];
+
+            tally_update(
+                tally, cpu,
+                (struct reading){sum.value, sum.enabled_ns, sum.enabled_ns - MIN(sum.waiting_ns, sum.enabled_ns)});
+            tally->failed |= account->failed >> counter & 1;
+            *last_seen = MAX(*last_seen, account->last_seen_ns);
+        }
+        tally_settle(tally);
+    }
+    return SHARED_OK;
+}
+
+cgroup_id_list shared_list(struct arena *arena, const struct shared *shared, int map)
+{
+    struct map_keys keys = map_list(arena, map, sizeof(uint64_t), shared->info.capacity);
+
+    return (cgroup_id_list){keys.items, keys.count};
+}
+
+/* Large enough for the value of any. */
+union tied_value {
+    struct shared_tie tie;
+    struct shared_first first;
+    struct shared_signal signal;
+    struct shared_ending ending;
+    struct shared_tree tree;
+};
+
+void shared_untie(int map, struct shared_key key, uint64_t token)
+{
+    union tied_value value;
+
+    if (map >= 0 && map_lookup(map, &key, &value) && value.tie.token == token)
+        map_delete(map, &key);
+}
+
+void shared_collect_untied(const struct shared *shared, int map)
+{
+    SCOPED_ARENA(scratch);
+    struct map_keys listed = map_list(&scratch, map, sizeof(struct shared_key), (size_t)shared->info.capacity * 8);
+    const struct shared_key *keys = listed.items;
+
+    for (size_t i = 0; i < listed.count; i++) {
+        union tied_value value;
+        struct shared_run run;
+
+        if (!map_lookup(map, &keys[i], &value))
+            continue;
+        if (!shared_find_run(shared, value.tie.cgroup_id, &run) || run.token != value.tie.token)
+            shared_untie(map, keys[i], value.tie.token);
+    }
+}

@@ -1,0 +1,90 @@
+#include "bpf/shared_match.h"
+
+#include "bpf/pins.h"
+
+enum { ANY_GROUP = -1 };
+
+struct load {
+    const struct shared_info *info;
+    struct shared_details details;
+};
+
+static struct opening opening_at(const struct shared_info *info, size_t event)
+{
+    return (struct opening){info->openings[event].error, info->openings[event].flags};
+}
+
+bool shared_match_whole(struct arena *arena, const struct shared *shared, const struct plan *plan,
+                        struct shared_match *match)
+{
+    const struct shared_info *info = &shared->info;
+
+    if (info->fingerprint != plan_fingerprint(plan) || info->events != plan->events.count)
+        return false;
+    *match = (struct shared_match){.openings = NEW(arena, struct opening, info->events)};
+    for (size_t i = 0; i < info->events; i++)
+        match->openings[i] = opening_at(info, i);
+    for (size_t i = 0; i < info->counters; i++)
+        *PUSH(arena, &match->counters) = i;
+    return true;
+}
+
+/* -1 if the load has no such event there. */
+static ptrdiff_t find_event(const struct load *load, const struct event *event, int group)
+{
+    uint64_t fingerprint = event_fingerprint(event);
+
+    for (size_t i = 0; i < MIN(load->info->events, LENGTH(load->details.events)); i++) {
+        bool is_in_group = group == ANY_GROUP || load->details.events[i].group == group;
+
+        if (is_in_group && load->details.events[i].fingerprint == fingerprint)
+            return (ptrdiff_t)i;
+    }
+    return -1;
+}
+
+static bool holds_members(const struct load *load, int loaded_group, const struct plan *plan, int group)
+{
+    each (event, plan->events)
+        if (event_is_opened(event) && event->group == group && find_event(load, event, loaded_group) < 0)
+            return false;
+    return true;
+}
+
+static ptrdiff_t find_counterpart(const struct load *load, const struct plan *plan, const struct event *event)
+{
+    if (event->group < 0 || !plan_may_wait(plan, event))
+        return find_event(load, event, ANY_GROUP);
+    for (int group = 0; group < (int)load->info->events; group++)
+        if (holds_members(load, group, plan, event->group))
+            return find_event(load, event, group);
+    return -1;
+}
+
+bool shared_match_part(struct arena *arena, const struct shared *shared, const struct plan *plan,
+                       struct shared_match *match)
+{
+    struct load load = {.info = &shared->info};
+
+    if (shared_match_whole(arena, shared, plan, match))
+        return true;
+    if (shared->details < 0 || !map_lookup(shared->details, &(uint32_t){0}, &load.details))
+        return false;
+    *match = (struct shared_match){.openings = NEW(arena, struct opening, plan->events.count)};
+    each (event, plan->events) {
+        if (!event_is_opened(event))
+            continue;
+
+        ptrdiff_t found = find_counterpart(&load, plan, event);
+        if (found < 0)
+            return false;
+
+        struct opening opening = opening_at(load.info, (size_t)found);
+        size_t counter = load.details.events[found].first_counter;
+        match->openings[event - plan->events.items] = opening;
+        for (size_t i = 0; !opening.error && i < event->encodings.count; i++)
+            if (opening_has_encoding(opening, i))
+                *PUSH(arena, &match->counters) = counter++;
+    }
+    return match->counters.count && match->counters.count <= SHARED_MOST_COUNTERS;
+}

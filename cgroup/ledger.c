@@ -1,0 +1,206 @@
+#include "cgroup/ledger.h"
+
+#include "base/clock.h"
+
+struct ledger ledger_new(void)
+{
+    struct ledger ledger = {0};
+
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        ledger.latest[i].status = STATUS_INVALID;
+    return ledger;
+}
+
+/* A new split of CPU time may give one side less than it had. The sum is kept, and neither side goes backwards. */
+static void keep_from_falling(struct measurement *falling, struct measurement *other, uint64_t earlier)
+{
+    uint64_t fall = MIN(excess(earlier, falling->value), other->value);
+
+    falling->value += fall;
+    other->value -= fall;
+}
+
+/* The kernel forgets these for a cgroup inside the container once that is removed. An estimate may fall. */
+static struct measurement keep_what_was_seen(size_t resource, struct measurement earlier, struct measurement now)
+{
+    bool may_be_forgotten = resource == RESOURCE_CPU_THROTTLED || resource_is_kill_or_refusal(resource);
+    bool is_better_known = earlier.status == STATUS_SCALED && resource == RESOURCE_PIDS_REFUSED;
+
+    if (!may_be_forgotten || is_better_known || !status_has_value(earlier.status) || now.value >= earlier.value)
+        return now;
+    if (now.status == STATUS_COUNTED && earlier.value - now.value > earlier.value / 100)
+        return (struct measurement){earlier.value, STATUS_INCOMPLETE, .reason = LOST_INSIDE};
+    now.value = earlier.value;
+    return now;
+}
+
+void ledger_enter(struct ledger *ledger, const struct measurement reading[RESOURCE_COUNT])
+{
+    struct measurement *user = &ledger->latest[RESOURCE_CPU_USER], *system = &ledger->latest[RESOURCE_CPU_SYSTEM];
+    uint64_t earlier_user_ns = user->value, earlier_system_ns = system->value;
+
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        struct measurement *latest = &ledger->latest[i];
+        bool was_never_there = latest->status == STATUS_UNSUPPORTED;
+
+        /* A cgroup that is being removed may seem to lack a controller. */
+        if (!status_has_value(reading[i].status) && latest->status != STATUS_INVALID) {
+            ledger->is_current[i] = false;
+        } else if (!was_never_there) {
+            *latest = keep_what_was_seen(i, *latest, reading[i]);
+            ledger->is_current[i] = true;
+        }
+    }
+    keep_from_falling(user, system, earlier_user_ns);
+    keep_from_falling(system, user, earlier_system_ns);
+}
+
+void ledger_estimate_anon_peak(struct ledger *ledger, struct cgroup_totals *reading)
+{
+    struct measurement *peak = &reading->of[RESOURCE_MEMORY_ANON_PEAK];
+
+    if (!status_has_value(peak->status))
+        return;
+    anon_peak_add(&ledger->anon_peak, &reading->memory);
+    *peak =
+        (struct measurement){MAX(ledger->anon_peak.bytes, ledger->latest[RESOURCE_MEMORY_ANON_PEAK].value),
+                             STATUS_SCALED, .reason = "an estimate from samples, since the kernel keeps no such peak"};
+}
+
+void ledger_set_baseline(struct ledger *ledger)
+{
+    ledger->latest[RESOURCE_MEMORY_ANON_PEAK].value = ledger->anon_peak.bytes = ledger->anon_peak.last.anon;
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        ledger->baseline[i] = i == RESOURCE_MEMORY_ANON_PEAK ? 0 : ledger->latest[i].value;
+}
+
+/* What the total was at the exec lies between two bounds. A time cannot have grown by more than the delay. */
+static struct setup_part counter_at_exec(const struct exec_readings *readings, size_t resource)
+{
+    uint64_t most = readings->after[resource].value;
+    uint64_t least = readings->before ? MIN(readings->before[resource].value, most) : most;
+
+    /* Pressure is a mean over CPUs, whose weights the kernel settles only when the file is read. */
+    if (!readings->before && resource >= RESOURCE_CPU_PRESSURE && resource <= RESOURCE_IO_PRESSURE)
+        return (struct setup_part){true, most, most / 2};
+    if (same(resource_types[resource].unit, "ns"))
+        least = MAX(least, excess(most, readings->delay_ns));
+    return (struct setup_part){true, least + (most - least) / 2, (most - least + 1) / 2};
+}
+
+/* The cgroup's own figure lags by up to a tick for a task that is on a CPU, but only it tells user from system time. */
+static void set_cpu_time_at_exec(struct ledger *ledger, const struct exec_readings *readings)
+{
+    const uint64_t tick_ns = 4 * MILLISECOND;
+    uint64_t user_ns = readings->after[RESOURCE_CPU_USER].value, system_ns = readings->after[RESOURCE_CPU_SYSTEM].value;
+    uint64_t least_ns = excess(user_ns + system_ns, readings->delay_ns);
+    struct setup_part all = readings->cpu_ns;
+
+    if (!all.is_known)
+        all = (struct setup_part){true, least_ns + readings->delay_ns / 2, readings->delay_ns / 2 + tick_ns};
+    all.value = MAX(all.value, least_ns);
+    system_ns = system_time_by_ticks(all.value, user_ns, system_ns);
+    ledger->at_exec[RESOURCE_CPU_SYSTEM] = (struct setup_part){true, system_ns, all.error};
+    ledger->at_exec[RESOURCE_CPU_USER] = (struct setup_part){true, excess(all.value, system_ns), all.error};
+}
+
+void ledger_set_exec(struct ledger *ledger, struct exec_readings readings)
+{
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        /* No sample need have fallen on the set-up's own peak, which is at most that of all its memory. */
+        const struct measurement *peak = &readings.after[i == RESOURCE_MEMORY_ANON_PEAK ? RESOURCE_MEMORY_PEAK : i];
+
+        if (resource_is_kill_or_refusal(i))
+            ledger->at_exec[i] = (struct setup_part){.is_known = true};
+        else if (resource_types[i].kind == KIND_PEAK)
+            ledger->at_exec[i] = (struct setup_part){status_has_value(peak->status), peak->value,
+                                                     i == RESOURCE_MEMORY_ANON_PEAK ? peak->value : 0};
+        else if (status_has_value(readings.after[i].status))
+            ledger->at_exec[i] = counter_at_exec(&readings, i);
+    }
+    if (status_has_value(readings.after[RESOURCE_CPU_USER].status))
+        set_cpu_time_at_exec(ledger, &readings);
+}
+
+static struct measurement since_baseline(const struct ledger *ledger, size_t resource)
+{
+    struct measurement total = ledger->latest[resource];
+    uint64_t baseline = ledger->baseline[resource];
+
+    total.setup = ledger->at_exec[resource];
+    if (resource_types[resource].kind == KIND_COUNTER) {
+        total.value = excess(total.value, baseline);
+        total.setup.value = excess(total.setup.value, baseline);
+    } else if (total.value == baseline &&
+               (!peak_may_be_setups(resource, baseline) || (baseline && ledger->began_late))) {
+        total.status = STATUS_SCALED;
+        total.reason = "an upper bound: its cgroup had reached that before counting began";
+        total.is_upper_bound = true;
+    }
+    return total;
+}
+
+/* The split into user and system time has changed since the exec. The sum of the two set-ups is kept. */
+static void move_surplus_setup(struct measurement *from, struct measurement *to)
+{
+    to->setup.value += excess(from->setup.value, from->value);
+    from->setup.value = MIN(from->setup.value, from->value);
+}
+
+void ledger_totals(const struct ledger *ledger, const char *if_outdated, struct measurement totals[RESOURCE_COUNT])
+{
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        totals[i] = since_baseline(ledger, i);
+        if (totals[i].status == STATUS_INVALID) {
+            totals[i].reason = "its cgroup was gone before it could be read";
+        } else if (status_has_value(totals[i].status) && !ledger->is_current[i]) {
+            totals[i].status = STATUS_INCOMPLETE;
+            totals[i].reason = if_outdated;
+            totals[i].is_upper_bound = false;
+        }
+    }
+    move_surplus_setup(&totals[RESOURCE_CPU_USER], &totals[RESOURCE_CPU_SYSTEM]);
+    move_surplus_setup(&totals[RESOURCE_CPU_SYSTEM], &totals[RESOURCE_CPU_USER]);
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        totals[i].setup.value = MIN(totals[i].setup.value, totals[i].value);
+}
+
+void ledger_save(const struct ledger *ledger, struct json_writer *writer)
+{
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        put_object(writer, resource_types[i].name);
+        put_u64(writer, "value", ledger->latest[i].value);
+        put_string(writer, "status", status_name(ledger->latest[i].status));
+        if (ledger->latest[i].reason)
+            put_string(writer, "reason", ledger->latest[i].reason);
+        if (ledger->baseline[i])
+            put_u64(writer, "baseline", ledger->baseline[i]);
+        end_object(writer);
+    }
+    put_bool(writer, "began_late", ledger->began_late);
+    put_object(writer, "memory_sample");
+    put_u64(writer, "anon", ledger->anon_peak.last.anon);
+    put_u64(writer, "usage", ledger->anon_peak.last.usage);
+    put_u64(writer, "watermark", ledger->anon_peak.last.watermark);
+    put_u64(writer, "faulted", ledger->anon_peak.last.faulted);
+    end_object(writer);
+}
+
+struct ledger ledger_restore(const struct json *saved)
+{
+    const struct json *sample = json_get(saved, "memory_sample");
+    struct ledger ledger = ledger_new();
+
+    ledger.began_late = json_get_bool(saved, "began_late");
+    ledger.anon_peak.last = (struct memory_sample){json_get_u64(sample, "anon"), json_get_u64(sample, "usage"),
+                                                   json_get_u64(sample, "watermark"), json_get_u64(sample, "faulted")};
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        const struct json *entry = json_get(saved, resource_types[i].name);
+
+        ledger.latest[i].value = json_get_u64(entry, "value");
+        ledger.latest[i].reason = json_get_string(entry, "reason");
+        status_parse(json_get_string(entry, "status"), &ledger.latest[i].status);
+        ledger.baseline[i] = json_get_u64(entry, "baseline");
+    }
+    return ledger;
+}

@@ -1,0 +1,34 @@
+#include "measure/own_attribution.h"
+
+#include "bpf/attribution_loader.h"
+#include "bpf/attribution_maps.h"
+#include "measure/targets.h"
+
+int own_attribution_load(struct cli *cli, struct config *config)
+{
+    struct error error;
+    int holder = attribution_load_privately(cli->arena, config, &error);
+
+    config->attribution = true;
+    if (holder < 0) {
+        log_warning("%s", error.message);
+        config->attribution_dir = "/nonexistent"; /* never the shared backend's, where it would take a run's account */
+    }
+    return holder;
+}
+
+void own_attribution_name_neighbours(struct cli *cli, const struct config *config)
+{
+    CLEANUP(attribution_close) struct attribution_maps maps;
+
+    if (!attribution_open(&maps, config->attribution_dir))
+        return;
+
+    subject_list running = subjects_running(cli);
+    each (subject, running) {
+        bool is_in_kubernetes = container_is_in_kubernetes(&subject->container, subject->cgroup.path);
+
+        attribution_name(&maps, subject->cgroup.id,
+                         config_allows_naming(config, is_in_kubernetes) ? &subject->container : NULL);
+    }
+}

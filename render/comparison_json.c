@@ -1,0 +1,140 @@
+/* A comparison for programs. docs/comparing.md lists the fields. */
+#include "render/wording.h"
+#include "render/writers.h"
+
+#include <math.h>
+
+static void put_figure(struct json_writer *writer, const struct figure *figure)
+{
+    put_string(writer, "status", status_name(figure->sample.status));
+    put_string(writer, "reason", figure->sample.reason);
+    if (figure->sample.bound == BOUND_UPPER)
+        put_bool(writer, "upper_bound", true);
+    put_double(writer, "median", figure->median, 15);
+    put_double(writer, "mean", figure->values ? figure->sample.mean : NAN, 15);
+    put_double(writer, "min", figure->least, 15);
+    put_double(writer, "max", figure->most, 15);
+    put_u64(writer, "outliers", figure->outliers);
+    put_array(writer, "values");
+    for (size_t i = 0; figure->values && i < figure->sample.count; i++)
+        put_double(writer, NULL, figure->values[i], 15);
+    end_array(writer);
+}
+
+static void put_significance(struct json_writer *writer, const char *key, const struct change *change)
+{
+    if (isnan(change->estimate.margin))
+        put_null(writer, key);
+    else
+        put_bool(writer, key, change_is_significant(change));
+}
+
+static void put_change(struct json_writer *writer, const struct change *change)
+{
+    put_double(writer, "change_percent", change->mean.centre, 6);
+    put_double(writer, "low_percent", change->mean.low, 6);
+    put_double(writer, "high_percent", change->mean.high, 6);
+    put_double(writer, "typical_percent", change->typical.centre, 6);
+    put_significance(writer, "significant", change);
+}
+
+static void put_side(struct json_writer *writer, const struct comparison *comparison, size_t index)
+{
+    const struct side *side = &comparison->sides.items[index];
+    const struct report *first = side->runs.items;
+
+    put_object(writer, NULL);
+    put_string(writer, "side", side->letter);
+    put_string(writer, "title", side->title);
+    put_string(writer, "image", first->container.image);
+    put_string(writer, "image_id", first->container.image_id);
+    put_string(writer, "image_digest", first->container.image_digest);
+    put_object(writer, "labels");
+    each (label, first->labels)
+        put_string(writer, label->key, label->value);
+    end_object(writer);
+    put_u64(writer, "runs", side->runs.count);
+    put_string(writer, "verdict", index ? verdict_shown(comparison, index) : NULL);
+    put_string(writer, "cause", main_cause_name(comparison, index));
+    findings_put(writer, comparison->slowdowns[index].findings);
+    put_array(writer, "numbers");
+    each (row, comparison->rows) {
+        put_object(writer, NULL);
+        put_string(writer, "name", row->name);
+        put_string(writer, "unit", row->unit);
+        put_figure(writer, &row->figures[index]);
+        if (index)
+            put_change(writer, &row->changes[index]);
+        end_object(writer);
+    }
+    end_array(writer);
+    end_object(writer);
+}
+
+static void put_changes(struct json_writer *writer, const struct comparison *comparison, size_t side)
+{
+    put_array(writer, "changes");
+    each (row, comparison->rows) {
+        const struct figure *a = row->figures, *b = &row->figures[side];
+        const struct change *change = &row->changes[side];
+
+        put_object(writer, NULL);
+        put_string(writer, "name", row->name);
+        put_double(writer, "a", a->values ? a->sample.mean : NAN, 15);
+        put_double(writer, "b", b->values ? b->sample.mean : NAN, 15);
+        put_string(writer, "status", status_name(MAX(a->sample.status, b->sample.status)));
+        put_change(writer, change);
+        put_double(writer, "noise_percent", change->estimate.margin / change->base * 100, 6);
+        put_significance(writer, "exceeds_noise", change);
+        end_object(writer);
+    }
+    end_array(writer);
+}
+
+static void put_rulings(struct json_writer *writer, const struct comparison *comparison)
+{
+    strings failed = {0};
+
+    put_array(writer, "rules");
+    each (ruling, comparison->judgement.rulings) {
+        const char *message = ruling_shown(comparison, ruling);
+
+        put_object(writer, NULL);
+        ruling_put_members(writer, ruling);
+        put_string(writer, "message", message);
+        end_object(writer);
+        if (ruling->outcome >= RULING_UNDECIDED)
+            *PUSH(comparison->arena, &failed) = message;
+    }
+    end_array(writer);
+    put_strings(writer, "failed", failed);
+}
+
+/* The outcome and summary are of all sides. The other fields at the top are of the second side against the first. */
+void comparison_as_json(struct text *out, const struct comparison *comparison, const struct format_options *options)
+{
+    static const char *const outcomes[] = {
+        [GATE_PASSED] = "passed", [GATE_FAILED] = "failed", [GATE_CANNOT_JUDGE] = "cannot_judge"};
+    struct json_writer writer = {.out = out, .line_depth = 2};
+    size_t second = comparison->sides.count > 1;
+
+    (void)options;
+    put_object(&writer, NULL);
+    put_string(&writer, "outcome", outcomes[gate_verdict(comparison)]);
+    put_string(&writer, "summary", comparison_headline(comparison).sentence);
+    put_string(&writer, "verdict", second ? verdict_shown(comparison, second) : NULL);
+    put_string(&writer, "cause", main_cause_name(comparison, second));
+    put_string(&writer, "method", comparison->request.is_paired ? "rounds" : "means");
+    put_bool(&writer, "with_setup", !comparison->means->is_own_part);
+    put_bool(&writer, "interrupted", comparison->request.unfinished);
+    findings_put(&writer, comparison->slowdowns[second].findings);
+    put_changes(&writer, comparison, second);
+    put_rulings(&writer, comparison);
+    put_strings(&writer, "warnings", comparison->warnings);
+    writer.line_depth = 4;
+    put_array(&writer, "sides");
+    for (size_t side = 0; side < comparison->sides.count; side++)
+        put_side(&writer, comparison, side);
+    end_array(&writer);
+    end_object(&writer);
+}

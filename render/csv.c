@@ -1,0 +1,159 @@
+/* CSV for spreadsheets: one row for each number of each run. */
+#include "analysis/findings.h"
+#include "base/clock.h"
+#include "render/format.h"
+
+#include <inttypes.h>
+
+/* A spreadsheet runs a cell that starts like a formula, quoted or not; an apostrophe makes it text. */
+void csv_add_cell(struct text *out, const char *text, const char *after)
+{
+    SCOPED_ARENA(scratch);
+
+    text = printable(&scratch, text);
+    bool quoted = strpbrk(text, ",;\"") || (*after && strstr(text, after));
+    char first = text[strspn(text, " ")];
+    text_add(out, quoted ? "\"" : "");
+    text_add(out, first && strchr("=+-@", first) ? "'" : "");
+    for (; *text; text++)
+        text_append(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    text_printf(out, "%s%s", quoted ? "\"" : "", after);
+}
+
+static void add_row_start(struct text *out, const struct report *report, const char *kind, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    const struct container *container = &report->container;
+    const char *cells[] = {container->id,
+                           container->name,
+                           container->image,
+                           container->pod.namespace,
+                           container->pod.name,
+                           report->run_id,
+                           outcome_name(report->outcome),
+                           time_format(&scratch, report->started),
+                           arena_printf(&scratch, "%" PRIu64, report->duration_ns),
+                           kind,
+                           name};
+
+    for (size_t i = 0; i < LENGTH(cells); i++)
+        csv_add_cell(out, cells[i], ",");
+}
+
+static const char *exact_value(struct arena *arena, const struct number *event)
+{
+    return event->scale == 1 ? arena_printf(arena, "%" PRIu64, event->count.value)
+                             : arena_printf(arena, "%.15g", number_value(event));
+}
+
+/* The cells after a row's start. Any may be NULL. */
+struct row {
+    const char *kind, *name, *value, *unit, *status, *percent_counted, *reason;
+};
+
+static void add_row(struct text *out, const struct report *report, struct row row)
+{
+    add_row_start(out, report, row.kind, row.name);
+    text_printf(out, "%s,", row.value ?: "");
+    csv_add_cell(out, row.unit, ",");
+    text_printf(out, "%s,%s,", row.status ?: "", row.percent_counted ?: "");
+    csv_add_cell(out, row.reason, "\n");
+}
+
+static const char *whole_number(struct arena *arena, uint64_t number)
+{
+    return arena_printf(arena, "%" PRIu64, number);
+}
+
+static struct row row_of_number(struct arena *arena, const char *kind, const struct number *number)
+{
+    const char *value = status_has_value(number->status) ? exact_value(arena, number) : NULL;
+
+    return (struct row){kind, number->name, value, number->unit, status_name(number->status), NULL, number->reason};
+}
+
+static void add_counts(struct arena *arena, struct text *out, const struct report *report)
+{
+    each (event, report->events) {
+        struct row row = row_of_number(arena, "event", event);
+
+        if (row.value)
+            row.percent_counted = arena_printf(arena, "%.2f", count_coverage(&event->count) * 100);
+        add_row(out, report, row);
+    }
+    each (metric, report->metrics) {
+        const char *value = status_has_value(metric->status) ? arena_printf(arena, "%.15g", metric->value) : NULL;
+
+        add_row(out, report,
+                (struct row){"metric", metric_label(arena, metric), value, metric->unit, status_name(metric->status),
+                             NULL, metric->reason});
+    }
+    each (resource, report->resources)
+        add_row(out, report, row_of_number(arena, "resource", resource));
+}
+
+static void add_setup(struct arena *arena, struct text *out, const struct report *report)
+{
+    if (!report->setup.is_known)
+        return;
+    add_row(out, report,
+            (struct row){"setup", "duration_time", whole_number(arena, report->setup.value), "ns",
+                         .status = status_name(STATUS_COUNTED)});
+    for (size_t i = 0; i < report_number_count(report); i++) {
+        const struct number *event = report_number(report, i);
+        struct number part = {event->name, event->unit, .scale = event->scale, .count.value = event->setup.value};
+
+        part.status = event->setup.error ? STATUS_SCALED : STATUS_COUNTED;
+        if (event->setup.is_known && status_has_value(event->status) && !starts_with(event->name, "duration_time"))
+            add_row(out, report, row_of_number(arena, "setup", &part));
+    }
+}
+
+static void add_circumstances(struct arena *arena, struct text *out, const struct report *report)
+{
+    const struct limits *limits = &report->limits;
+    const char *attribution = status_name(report->attribution.status);
+    finding_list findings = findings_of(arena, report);
+
+    each (label, report->labels)
+        add_row(out, report, (struct row){"label", label->key, .reason = label->value});
+    if (report->only_cpu)
+        add_row(out, report, (struct row){"cpu", .name = report->only_cpu});
+    if (report->exit.how != EXIT_NOT_KNOWN)
+        add_row(out, report,
+                (struct row){"exit", report->exit.how == EXIT_BY_CODE ? "code" : "signal",
+                             .value = whole_number(arena, report->exit.number)});
+    if (limits->cpus > 0)
+        add_row(out, report, (struct row){"limit", "cpus", .value = arena_printf(arena, "%.15g", limits->cpus)});
+    if (limits->memory_bytes)
+        add_row(out, report,
+                (struct row){"limit", "memory_bytes", whole_number(arena, limits->memory_bytes), .unit = "bytes"});
+    if (limits->pids)
+        add_row(out, report, (struct row){"limit", "pids", .value = whole_number(arena, limits->pids)});
+    each (command, report->attribution.commands)
+        add_row(
+            out, report,
+            (struct row){"command", command->name, whole_number(arena, command->cpu_ns), "ns", .status = attribution});
+    each (wait, report->attribution.waits)
+        add_row(out, report,
+                (struct row){"wait", wait_shown(arena, wait), whole_number(arena, wait->wait_ns), "ns",
+                             .status = attribution});
+    each (finding, findings)
+        add_row(out, report, (struct row){"finding", cause_name(finding->cause), .reason = finding->message});
+}
+
+void format_csv(struct text *out, report_list reports, const struct format_options *options)
+{
+    if (!options->continued && !format_runs_before(options))
+        text_add(out, "container_id,container,image,namespace,pod,run,outcome,started,duration_ns,kind,name,value,unit,"
+                      "status,percent_counted,reason\n");
+    each (report, reports) {
+        SCOPED_ARENA(scratch);
+
+        if (report->reason)
+            add_row(out, report, (struct row){"run", .reason = report->reason});
+        add_counts(&scratch, out, report);
+        add_setup(&scratch, out, report);
+        add_circumstances(&scratch, out, report);
+    }
+}

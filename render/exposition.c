@@ -1,0 +1,294 @@
+#include "render/exposition.h"
+
+#include "analysis/findings.h"
+#include "base/clock.h"
+#include "render/format.h"
+
+#include <inttypes.h>
+
+enum family {
+    EVENTS,
+    EVENT_COVERAGE,
+    EVENT_INCOMPLETE,
+    FIRST_RESOURCE,
+    RESOURCE_ESTIMATED = FIRST_RESOURCE + RESOURCE_COUNT,
+    RESOURCE_INCOMPLETE,
+    LIMIT_CPUS,
+    LIMIT_MEMORY,
+    EXIT_STATUS,
+    FINDING,
+    METRIC,
+    DURATION,
+    FAMILY_COUNT,
+};
+
+struct family_type {
+    const char *own, *cadvisors, *type, *help;
+};
+
+static const struct family_type family_types[FAMILY_COUNT] = {
+    [EVENTS] = {"oci_perf_events_total", "container_perf_events_total", "counter",
+                "Perf events of one run of a container; the clocks count nanoseconds."},
+    [EVENT_COVERAGE] = {"oci_perf_event_counted_ratio", "container_perf_events_scaling_ratio", "gauge",
+                        "Share of its time in which the event had a counter; below 1 the count is an estimate."},
+    [EVENT_INCOMPLETE] = {"oci_perf_event_incomplete", NULL, "gauge", "Present while a count is too low, or may be."},
+    [RESOURCE_ESTIMATED] = {"oci_perf_resource_estimated", NULL, "gauge", "Present while a resource is an estimate."},
+    [RESOURCE_INCOMPLETE] = {"oci_perf_resource_incomplete", NULL, "gauge",
+                             "Present while a resource is too low, or may be."},
+    [LIMIT_CPUS] = {"oci_perf_limit_cpus", NULL, "gauge", "The tightest CPU limit, its own or an ancestor's."},
+    [LIMIT_MEMORY] = {"oci_perf_limit_memory_bytes", "container_spec_memory_limit_bytes", "gauge",
+                      "The tightest memory limit, its own or an ancestor's."},
+    [EXIT_STATUS] = {"oci_perf_run_exit_status", NULL, "gauge",
+                     "How the run ended: its exit code, or 128 plus the signal."},
+    [FINDING] = {"oci_perf_finding", NULL, "gauge",
+                 "Present for each cause that took a real share of the run so far, or ended it."},
+    [METRIC] = {"oci_perf_metric", NULL, "gauge", "A metric of the profile, over the whole run so far."},
+    [DURATION] = {"oci_perf_run_duration_seconds", NULL, "gauge",
+                  "How long the run has been counted, and its outcome."},
+};
+
+static const struct {
+    const char *own, *cadvisors;
+} resource_families[RESOURCE_COUNT] = {
+    [RESOURCE_CPU_USER] = {"oci_perf_cpu_user_seconds_total", "container_cpu_user_seconds_total"},
+    [RESOURCE_CPU_SYSTEM] = {"oci_perf_cpu_system_seconds_total", "container_cpu_system_seconds_total"},
+    [RESOURCE_CPU_THROTTLED] = {"oci_perf_cpu_throttled_seconds_total", "container_cpu_cfs_throttled_seconds_total"},
+    [RESOURCE_CPU_PRESSURE] = {"oci_perf_cpu_pressure_seconds_total", "container_pressure_cpu_waiting_seconds_total"},
+    [RESOURCE_CPU_STARVED] = {"oci_perf_cpu_starved_seconds_total", "container_pressure_cpu_stalled_seconds_total"},
+    [RESOURCE_MEMORY_PRESSURE] = {"oci_perf_memory_pressure_seconds_total",
+                                  "container_pressure_memory_waiting_seconds_total"},
+    [RESOURCE_IO_PRESSURE] = {"oci_perf_io_pressure_seconds_total", "container_pressure_io_waiting_seconds_total"},
+    [RESOURCE_MEMORY_PEAK] = {"oci_perf_memory_peak_bytes", "container_memory_max_usage_bytes"},
+    [RESOURCE_MEMORY_REFAULTS] = {"oci_perf_memory_refaults_total", NULL},
+    [RESOURCE_OOM_KILLS] = {"oci_perf_oom_kills_total", "container_oom_events_total"},
+    [RESOURCE_IO_READ] = {"oci_perf_io_read_bytes_total", "container_fs_reads_bytes_total"},
+    [RESOURCE_IO_WRITTEN] = {"oci_perf_io_written_bytes_total", "container_fs_writes_bytes_total"},
+    [RESOURCE_PIDS_PEAK] = {"oci_perf_pids_peak", NULL},
+    [RESOURCE_MEMORY_ANON_PEAK] = {"oci_perf_memory_anon_peak_bytes", NULL},
+    [RESOURCE_PIDS_REFUSED] = {"oci_perf_pids_refused_total", NULL},
+};
+
+static struct family_type family_type(enum family family)
+{
+    if (family_types[family].own)
+        return family_types[family];
+
+    size_t resource = family - FIRST_RESOURCE;
+    return (struct family_type){resource_families[resource].own, resource_families[resource].cadvisors,
+                                resource_types[resource].kind == KIND_PEAK ? "gauge" : "counter",
+                                resource_types[resource].description};
+}
+
+static const char *family_name(const struct exposition *exposition, enum family family)
+{
+    const struct family_type type = family_type(family);
+
+    return exposition->cadvisor && type.cadvisors ? type.cadvisors : type.own;
+}
+
+static struct text *begin_family(struct exposition *exposition, const char *name, const char *type, const char *help)
+{
+    struct text *text = PUSH(exposition->passages.bytes.arena, &exposition->families);
+
+    text->arena = exposition->passages.bytes.arena;
+    text_printf(text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+    return text;
+}
+
+static void begin_families(struct exposition *exposition)
+{
+    for (enum family family = (enum family)exposition->families.count; family < FAMILY_COUNT; family++)
+        begin_family(exposition, family_name(exposition, family), family_type(family).type, family_type(family).help);
+}
+
+/* Whether it starts with what `printable` writes for a byte, or with what is written here for a backslash. */
+static bool starts_like_escape(const char *text)
+{
+    if (!starts_with(text, "\\x") || strspn(text + 2, "0123456789abcdef") < 2)
+        return false;
+    return !strchr("234567", text[2]) || starts_with(text, "\\x7f") || starts_with(text, "\\x5c");
+}
+
+/* Printable, and different for different names. systemd's own escapes, such as \x2d, stay as they are. */
+static const char *distinct_printable(struct arena *arena, const char *name)
+{
+    struct text marked = {.arena = arena};
+
+    if (!strchr(name, '\\'))
+        return printable(arena, name);
+    for (; *name; name++) {
+        text_append(&marked, name, 1);
+        if (starts_like_escape(name))
+            text_add(&marked, "x5c");
+    }
+    return printable(arena, marked.bytes);
+}
+
+static void add_label(struct text *labels, const char *name, const char *value)
+{
+    if (!value || !*value)
+        return;
+    text_printf(labels, "%s%s=\"", labels->length ? "," : "", name);
+    for (value = distinct_printable(labels->arena, value); *value;) {
+        size_t plain = strcspn(value, "\"\\");
+
+        text_append(labels, value, plain);
+        value += plain;
+        if (*value)
+            text_printf(labels, "\\%c", *value++);
+    }
+    text_add(labels, "\"");
+}
+
+/* The run's label makes a restart a new series, so that no counter goes backwards. */
+static const char *run_labels(struct arena *arena, const struct report *report, bool cadvisor)
+{
+    const struct container *container = &report->container;
+    struct text labels = {.arena = arena};
+
+    add_label(&labels, "namespace", container->pod.namespace);
+    add_label(&labels, "pod", container->pod.name);
+    add_label(&labels, "container", *container->id ? report_title(arena, report) : NULL);
+    add_label(&labels, "image", container->image);
+    add_label(&labels, "workload", container->pod.workload);
+    add_label(&labels, "id", cadvisor ? report->cgroup : container->id);
+    add_label(&labels, "name", cadvisor ? container->id : NULL);
+    add_label(&labels, "run", report->run_id);
+    return arena_printf(arena, "{%s", text_string(&labels));
+}
+
+/* What one run's samples have in common. */
+struct series {
+    struct exposition *exposition;
+    struct arena *scratch;
+    uint32_t labels; /* a passage that starts with the brace */
+    bool has_labels;
+};
+
+/* The passage from the run's labels to the value, with one more label unless `value` is NULL. */
+static uint32_t own_label(const struct series *series, const char *name, const char *value)
+{
+    struct text label = {.arena = series->scratch};
+
+    add_label(&label, name, value);
+    const char *comma = label.length && series->has_labels ? "," : "";
+    return passages_add(&series->exposition->passages,
+                        arena_printf(series->scratch, "%s%s} ", comma, text_string(&label)));
+}
+
+/* Returns the text to which the value is to be added. */
+static struct text *sample(const struct series *series, enum family family, uint32_t label)
+{
+    struct exposition *exposition = series->exposition;
+    struct text *text = &exposition->families.items[family];
+
+    packed_add_passage(text, passages_add(&exposition->passages, family_name(exposition, family)));
+    packed_add_passage(text, series->labels);
+    packed_add_passage(text, label);
+    return text;
+}
+
+static void add_event(const struct series *series, const struct number *event)
+{
+    uint32_t label = own_label(series, "event", event->name);
+
+    if (event->scale == 1)
+        text_printf(sample(series, EVENTS, label), "%" PRIu64 "\n", event->count.value);
+    else
+        text_printf(sample(series, EVENTS, label), "%.15g\n", number_value(event));
+    text_printf(sample(series, EVENT_COVERAGE, label), "%.15g\n", count_coverage(&event->count));
+    if (event->status == STATUS_INCOMPLETE)
+        text_add(sample(series, EVENT_INCOMPLETE, label), "1\n");
+}
+
+static void add_resources(const struct series *series, const struct report *report, uint32_t no_label)
+{
+    for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
+        const struct number *resource = report_resource(report, i);
+        uint64_t value = resource_value(report, i);
+
+        if (!status_has_value(resource->status))
+            continue;
+
+        struct text *text = sample(series, (enum family)(FIRST_RESOURCE + i), no_label);
+        if (same(resource_types[i].unit, "ns"))
+            text_printf(text, "%" PRIu64 ".%09" PRIu64 "\n", value / SECOND, value % SECOND);
+        else
+            text_printf(text, "%" PRIu64 "\n", value);
+        if (resource->status == STATUS_COUNTED)
+            continue;
+
+        enum family doubt = resource->status == STATUS_SCALED ? RESOURCE_ESTIMATED : RESOURCE_INCOMPLETE;
+        text_add(sample(series, doubt, own_label(series, "resource", resource->name)), "1\n");
+    }
+}
+
+static void add_accounting(const struct series *series, const struct report *report)
+{
+    finding_list findings = findings_of(series->scratch, report);
+    uint32_t no_label = own_label(series, NULL, NULL);
+
+    add_resources(series, report, no_label);
+    if (report->limits.cpus > 0)
+        text_printf(sample(series, LIMIT_CPUS, no_label), "%.15g\n", report->limits.cpus);
+    if (report->limits.memory_bytes)
+        text_printf(sample(series, LIMIT_MEMORY, no_label), "%.15g\n", (double)report->limits.memory_bytes);
+    if (report->exit.how != EXIT_NOT_KNOWN)
+        text_printf(sample(series, EXIT_STATUS, no_label), "%u\n",
+                    report->exit.number + (report->exit.how == EXIT_BY_SIGNAL ? SHELL_SIGNAL_BASE : 0));
+    each (finding, findings)
+        text_add(sample(series, FINDING, own_label(series, "cause", cause_name(finding->cause))), "1\n");
+}
+
+static void add_metrics(const struct series *series, const struct report *report)
+{
+    strings added = {0};
+
+    each (metric, report->metrics) {
+        const char *name = metric_label(series->scratch, metric);
+
+        if (!status_has_value(metric->status) || strings_contain(added, name))
+            continue;
+        *PUSH(series->scratch, &added) = name;
+        text_printf(sample(series, METRIC, own_label(series, "metric", name)), "%.9g\n", metric->value);
+    }
+}
+
+void exposition_add(struct exposition *exposition, const struct report *report)
+{
+    SCOPED_ARENA(scratch);
+    const char *labels = run_labels(&scratch, report, exposition->cadvisor);
+    size_t known = exposition->passages.bytes.length;
+    const struct series series = {exposition, &scratch, passages_add(&exposition->passages, labels),
+                                  !same(labels, "{")};
+
+    if (series.labels < known)
+        return;
+    begin_families(exposition);
+    each (event, report->events)
+        if (status_has_value(event->status) && report_find_number(report, event->name) == event)
+            add_event(&series, event);
+    add_accounting(&series, report);
+    add_metrics(&series, report);
+    text_printf(sample(&series, DURATION, own_label(&series, "outcome", outcome_name(report->outcome))), "%.6f\n",
+                (double)report->duration_ns / SECOND);
+}
+
+struct text *exposition_add_family(struct exposition *exposition, const char *name, const char *type, const char *help)
+{
+    begin_families(exposition);
+    return begin_family(exposition, name, type, help);
+}
+
+void exposition_close(struct exposition *exposition)
+{
+    begin_families(exposition);
+    passages_close(&exposition->passages);
+}
+
+struct unpacker exposition_unpacker(const struct exposition *exposition, const struct text *family)
+{
+    const struct text *passages = &exposition->passages.bytes;
+
+    return (struct unpacker){passages->bytes, family->bytes, passages->length, .packed_length = family->length};
+}

@@ -1,0 +1,63 @@
+#include "render/formats.h"
+
+#include "render/writers.h"
+
+static const struct format formats[] = {
+    {"table", NULL, format_table, .write_comparison = comparison_as_table},
+    {"json", ".json", format_json, .write_comparison = comparison_as_json},
+    {"markdown", ".md", format_markdown, comparison_as_markdown, .sums_up_repeats = true},
+    {"html", ".html", format_html, comparison_as_html, .is_document = true, .sums_up_repeats = true},
+    {"csv", ".csv", .write = format_csv},
+    {"perf-csv", NULL, .write = format_perf_csv},
+    {"perf-json", NULL, .write = format_perf_json},
+    {"prometheus", ".prom", format_prometheus, .is_document = true},
+    {"benchstat", NULL, format_benchstat, .sums_up_repeats = true, .needs_all_at_once = true},
+    {"bencher", NULL, format_bencher, .is_document = true, .sums_up_repeats = true, .needs_all_at_once = true},
+    {"github-benchmark", NULL, format_github_benchmark, .is_document = true, .sums_up_repeats = true,
+     .needs_all_at_once = true},
+};
+
+const struct format *format_find(const char *name)
+{
+    for (size_t i = 0; i < LENGTH(formats); i++)
+        if (same(name, formats[i].name))
+            return &formats[i];
+    return NULL;
+}
+
+const struct format *format_of_file(const char *path)
+{
+    for (size_t i = 0; path && i < LENGTH(formats); i++)
+        if (formats[i].extension && ends_with(path, formats[i].extension))
+            return &formats[i];
+    return NULL;
+}
+
+bool format_is_perfs(const struct format *format)
+{
+    return format->write == format_perf_csv || format->write == format_perf_json;
+}
+
+void format_comparison(const struct format *format, struct text *out, const struct comparison *comparison,
+                       const struct format_options *options)
+{
+    struct format_options of_sides = *options;
+    report_list runs = {0};
+
+    if (format->write_comparison) {
+        format->write_comparison(out, comparison, options);
+        return;
+    }
+    /* A side of `diff` need not have been one series. */
+    each (side, comparison->whole_sides) {
+        each (run, side->runs) {
+            struct report *copy = PUSH(comparison->arena, &runs);
+
+            *copy = *run;
+            copy->series = copy->side = side->letter;
+            copy->looks = 0;
+        }
+    }
+    of_sides.as_list = false;
+    format->write(out, runs, &of_sides);
+}

@@ -1,0 +1,159 @@
+#include "render/remarks.h"
+
+#include "analysis/own_part.h"
+#include "base/clock.h"
+#include "render/cells.h"
+
+static const char *method_remark(const struct comparison *comparison)
+{
+    size_t rounds = comparison->sides.items->runs.count;
+
+    if (comparison->sides.count == 1 && comparison->judgement.sides > 1)
+        return arena_printf(comparison->arena, "The verdict is of a comparison of %zu sides, of which this is one.",
+                            comparison->judgement.sides);
+    if (comparison->sides.count == 1)
+        return NULL;
+    if (comparison->request.is_paired && rounds == 1)
+        return "One round cannot tell a change from chance.";
+    if (comparison->request.is_paired)
+        return arena_printf(comparison->arena, "Means of %zu rounds. All intervals hold at once with 95%% confidence.",
+                            rounds);
+    if (!side_has_repeats(comparison, 1))
+        return "The noise is not known: that takes repeats (\"oci-perf compare\", or \"run -r N\").";
+    return "Means. All intervals hold at once with 95% confidence. They allow for a change in the machine's speed or "
+           "load between the sides, which \"oci-perf compare\" would cancel.";
+}
+
+static const char *summary_remark(const struct comparison *comparison)
+{
+    return comparison->sides.count > 2 ? "In the table of all sides, a change in brackets is not significant." : NULL;
+}
+
+static const char *steal_remark(const struct comparison *comparison)
+{
+    for (size_t side = 1; side < comparison->sides.count; side++)
+        if (comparison->slowdowns[side].lacks_steal)
+            return "The causes leave out the time in which a hypervisor or interrupts had the CPU.";
+    return NULL;
+}
+
+static const char *setup_remark(const struct comparison *comparison)
+{
+    struct arena *arena = comparison->arena;
+    strings known = {0}, unknown = {0};
+    bool is_left_out = false;
+
+    for (size_t side = 0; side < comparison->sides.count; side++) {
+        const struct setup_part *setup = &comparison->means[side].setup;
+        const char *letter = comparison->sides.items[side].letter;
+
+        is_left_out |= comparison->means[side].is_own_part;
+        if (setup->is_known)
+            *PUSH(arena, &known) = arena_printf(arena, "%s in %s", duration_format(arena, setup->value), letter);
+        else if (!report_began_after_setup(comparison->sides.items[side].runs.items))
+            *PUSH(arena, &unknown) = letter;
+    }
+    if (!known.count)
+        return NULL;
+    if (unknown.count && !is_left_out)
+        return arena_printf(arena, "The runtime's set-up is included, since it is not known for %s.",
+                            join(arena, unknown, ", "));
+    if (comparison->sides.count == 1)
+        known.items[0] = duration_format(arena, comparison->means->setup.value);
+    if (!is_left_out)
+        return arena_printf(arena, "The runtime's set-up is included, and lasted %s.", join(arena, known, ", "));
+    return arena_printf(arena, "The runtime's set-up lasted %s. It is left out.", join(arena, known, ", "));
+}
+
+static const char *outlier_remark(const struct comparison *comparison)
+{
+    struct arena *arena = comparison->arena;
+    strings found = {0};
+
+    each (row, comparison->rows)
+        for (size_t side = 0; row->is_key && side < comparison->sides.count; side++)
+            if (row->figures[side].outliers)
+                *PUSH(arena, &found) = arena_printf(arena, "%zu in %s's %s", row->figures[side].outliers,
+                                                    comparison->sides.items[side].letter, row->name);
+    if (!found.count)
+        return NULL;
+    return arena_printf(arena, "Outliers, which count in the means: %s. The job may vary, or the machine was busy.",
+                        join(arena, found, ", "));
+}
+
+static const struct sample *worst_sample(const struct comparison *comparison, const struct row *row)
+{
+    const struct sample *worst = &row->figures->sample;
+
+    for (size_t side = 1; side < comparison->sides.count; side++) {
+        const struct sample *sample = &row->figures[side].sample;
+        bool is_worse = sample->status > worst->status || (sample->status == worst->status && !worst->bound);
+
+        if (is_worse && !side_is_uncounted(&comparison->sides.items[side]))
+            worst = sample;
+    }
+    return worst;
+}
+
+/* With the sides that have it, unless all do. */
+static const char *note_shown(const struct comparison *comparison, const char *note)
+{
+    struct arena *arena = comparison->arena;
+    strings letters = {0};
+
+    each (side, comparison->sides)
+        if (strings_contain(side->runs.items->notes, note))
+            *PUSH(arena, &letters) = side->letter;
+    if (letters.count == comparison->sides.count)
+        return note;
+    return arena_printf(arena, "Only in %s: %s", join(arena, letters, ", "), note);
+}
+
+static size_t last_counted_side(const struct comparison *comparison)
+{
+    size_t side = comparison->sides.count - 1;
+
+    while (side > 1 && side_is_uncounted(&comparison->sides.items[side]))
+        side--;
+    return side;
+}
+
+strings comparison_remarks(const struct comparison *comparison)
+{
+    struct arena *arena = comparison->arena;
+    bool is_summary = comparison->sides.count == 1;
+    const char *general[] = {method_remark(comparison), summary_remark(comparison), outlier_remark(comparison),
+                             steal_remark(comparison), setup_remark(comparison)};
+    size_t last = last_counted_side(comparison);
+    remark_list absent = {0}, inexact = {0}, bounds = {0};
+    strings remarks = {0};
+
+    for (size_t i = 0; i < LENGTH(general); i++)
+        if (general[i])
+            *PUSH(arena, &remarks) = general[i];
+    each (row, comparison->rows) {
+        const struct sample *worst = worst_sample(comparison, row);
+
+        if (row_is_absent(row, last))
+            remarks_add(arena, &absent, row->name, STATUS_UNSUPPORTED, worst->reason ?: "it was not measured");
+        else if (row_is_shown(row, last) && worst->status && status_has_value(worst->status))
+            remarks_add(arena, worst->bound == BOUND_UPPER ? &bounds : &inexact, row->name, worst->status,
+                        worst->reason);
+    }
+    each (remark, inexact)
+        *PUSH(arena, &remarks) = arena_printf(arena, "~ %s", remark_shown(arena, remark));
+    each (remark, bounds)
+        *PUSH(arena, &remarks) = arena_printf(arena, "≤ %s", remark_shown(arena, remark));
+    each (remark, absent)
+        *PUSH(arena, &remarks) =
+            arena_printf(arena, "Not %s: %s", is_summary ? "measured" : "compared", remark_shown(arena, remark));
+    each (side, comparison->sides) {
+        each (note, side->runs.items->notes) {
+            const char *remark = note_shown(comparison, *note);
+
+            if (!strings_contain(remarks, remark))
+                *PUSH(arena, &remarks) = remark;
+        }
+    }
+    return remarks;
+}

@@ -1,0 +1,244 @@
+/* The table for a terminal. */
+#include "analysis/findings.h"
+#include "analysis/own_part.h"
+#include "base/clock.h"
+#include "render/columns.h"
+#include "render/format.h"
+
+enum { SPARKLINE_WIDTH = 16 };
+
+struct table {
+    struct arena *arena;
+    const struct report *report;
+    struct columns columns;
+};
+
+static const char *sparkline(struct arena *arena, rate_list rates)
+{
+    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    size_t stride = rates.count > SPARKLINE_WIDTH ? 2 : 1;
+    struct text line = {.arena = arena};
+    double highest = 0;
+
+    for (size_t i = 0; i < rates.count; i += stride) {
+        rates.items[i] = (rates.items[i] + rates.items[MIN(i + stride, rates.count) - 1]) / 2;
+        highest = MAX(highest, rates.items[i]);
+    }
+    for (size_t i = 0; i < rates.count; i += stride)
+        text_add(&line,
+                 bars[highest > 0 && rates.items[i] <= highest ? (size_t)(rates.items[i] / highest * 7 + 0.5) : 0]);
+    return text_string(&line);
+}
+
+static const char *spread(struct table *table, double relative_error)
+{
+    bool is_mean = table->report->runs > 1 && *table->report->run_id;
+
+    return is_mean ? arena_printf(table->arena, "± %.2f%%", relative_error * 100) : "";
+}
+
+static void add_event_cells(struct table *table, const struct number *event, const char *bracket)
+{
+    bool has_value = status_has_value(event->status);
+    const char *unit, *value = event_shown(table->arena, event, &unit), *caveat = "";
+
+    if (event->status == STATUS_SCALED && count_coverage(&event->count) >= 1)
+        caveat = "(estimate)";
+    else if (event->status == STATUS_SCALED)
+        caveat = arena_printf(table->arena, "(scaled, %.1f%% counted)", MIN(count_coverage(&event->count) * 100, 99.9));
+    else if (event->status == STATUS_INCOMPLETE)
+        caveat = "(incomplete)";
+    columns_row(&table->columns);
+    columns_add(&table->columns, has_value ? STYLE_BOLD : STYLE_DIM, value);
+    columns_add(&table->columns, STYLE_PLAIN, unit);
+    columns_add(&table->columns, STYLE_DIM, has_value ? spread(table, event->spread) : "");
+    columns_add(&table->columns, STYLE_DIM, bracket);
+    columns_add(&table->columns, has_value ? STYLE_PLAIN : STYLE_DIM, event->name);
+    columns_add(&table->columns, STYLE_WARNING, caveat);
+    columns_add(&table->columns, STYLE_GOOD, sparkline(table->arena, event_rates(table->arena, table->report, event)));
+}
+
+static void add_metric_cells(struct table *table, const struct report_metric *metric)
+{
+    const char *caveat = metric->status == STATUS_SCALED       ? " (estimate)"
+                         : metric->status == STATUS_INCOMPLETE ? " (incomplete)"
+                                                               : "";
+
+    columns_add(&table->columns, STYLE_DIM, "#");
+    columns_add(&table->columns, metric->over_threshold ? STYLE_BAD : STYLE_BOLD,
+                number_rounded(table->arena, metric->value));
+    columns_add(&table->columns, STYLE_PLAIN, metric->unit);
+    columns_add(&table->columns, STYLE_DIM, spread(table, metric->spread));
+    columns_add(&table->columns, STYLE_PLAIN,
+                arena_printf(table->arena, "%s%s%s", metric_label(table->arena, metric), caveat,
+                             metric->over_threshold ? " (over its threshold)" : ""));
+}
+
+/* A metric without a value is left to the remarks. */
+static void add_metrics(struct table *table, ptrdiff_t home, const char *bracket)
+{
+    bool row_is_free = home >= 0;
+
+    each (metric, table->report->metrics) {
+        if (!status_has_value(metric->status) || metric_home(table->report, metric) != home)
+            continue;
+        if (!row_is_free)
+            columns_line(&table->columns, STYLE_DIM, "", "", "", bracket, "", "", "", NULL);
+        row_is_free = false;
+        add_metric_cells(table, metric);
+    }
+}
+
+static void add_event(struct table *table, const struct number *event, bool first, bool last)
+{
+    add_event_cells(table, event, first && last ? "" : first ? "┌" : last ? "└" : "│");
+    add_metrics(table, event - table->report->events.items, last ? "" : "│");
+    each (on_pmu, event->pmu_counts) {
+        if (!status_has_value(event->status))
+            break;
+        const char *unit,
+            *value = event_shown(table->arena,
+                                 &(struct number){.unit = event->unit, .scale = event->scale, .count = on_pmu->count},
+                                 &unit);
+        columns_line(&table->columns, STYLE_DIM,
+                     on_pmu->count.running_ns || !on_pmu->count.enabled_ns ? value : "<starved>", unit, "",
+                     last ? "" : "│", arena_printf(table->arena, "  on %s", on_pmu->pmu), NULL);
+    }
+}
+
+/* A group's members are listed together, at the place of the first. What this machine lacks is left to the remarks. */
+static void add_events(struct table *table)
+{
+    const struct number *events = table->report->events.items;
+    size_t count = table->report->events.count;
+    bool *listed = NEW(table->arena, bool, count);
+
+    for (size_t i = 0; i < count; i++)
+        listed[i] = events[i].status == STATUS_UNSUPPORTED;
+    for (size_t first = 0; first < count; first++) {
+        indexes members = {0};
+
+        for (size_t i = first; i < count; i++)
+            if (!listed[i] && (i == first || (events[i].group >= 0 && events[i].group == events[first].group)))
+                listed[*PUSH(table->arena, &members) = i] = true;
+        for (size_t i = 0; i < members.count; i++)
+            add_event(table, &events[members.items[i]], i == 0, i + 1 == members.count);
+    }
+    add_metrics(table, -1, "");
+}
+
+/* Three to a row, by topic. One without a value is left to the remarks. */
+static void add_resources(struct arena *arena, struct text *out, const struct report *report, bool colour)
+{
+    static const enum resource order[RESOURCE_COUNT] = {
+        RESOURCE_CPU_USER,        RESOURCE_CPU_SYSTEM,      RESOURCE_CPU_THROTTLED,    RESOURCE_CPU_PRESSURE,
+        RESOURCE_CPU_STARVED,     RESOURCE_MEMORY_PRESSURE, RESOURCE_MEMORY_ANON_PEAK, RESOURCE_MEMORY_PEAK,
+        RESOURCE_MEMORY_REFAULTS, RESOURCE_IO_PRESSURE,     RESOURCE_IO_READ,          RESOURCE_IO_WRITTEN,
+        RESOURCE_PIDS_PEAK,       RESOURCE_PIDS_REFUSED,    RESOURCE_OOM_KILLS};
+    struct columns columns = {.arena = arena, .alignment = "rLrLrL", .colour = colour};
+    const char *limits = limits_shown(arena, &report->limits);
+    size_t shown = 0;
+
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        const struct number *resource = report_resource(report, order[i]);
+
+        if (!status_has_value(resource->status))
+            continue;
+        if (shown++ % 3 == 0)
+            columns_row(&columns);
+        columns_add(&columns, resource->count.value ? STYLE_BOLD : STYLE_DIM,
+                    arena_printf(arena, "%s%s%s", shown % 3 == 1 ? "" : "  ",
+                                 resource->is_upper_bound ? "≤"
+                                 : resource->status       ? "~"
+                                                          : "",
+                                 resource_shown(arena, resource)));
+        columns_add(&columns, resource->count.value ? STYLE_PLAIN : STYLE_DIM, resource->name);
+    }
+    text_add(out, shown ? "\n" : "");
+    columns_render(&columns, "  ", out);
+    if (shown && limits)
+        text_printf(out, "  limits: %s\n", limits);
+}
+
+static void add_share(struct columns *columns, uint64_t ns, uint64_t all_ns, const char *name)
+{
+    columns_row(columns);
+    columns_add(columns, STYLE_BOLD, duration_format(columns->arena, ns));
+    columns_add(columns, STYLE_DIM, arena_printf(columns->arena, "%.0f%%", (double)ns / (double)MAX(all_ns, 1) * 100));
+    columns_add(columns, STYLE_PLAIN, name);
+}
+
+static void add_attribution(struct arena *arena, struct text *out, const struct attribution *attribution, bool colour)
+{
+    struct columns commands = {.arena = arena, .alignment = "rrl", .colour = colour}, waits = commands;
+    const char *caveat = attribution->status ? " (incomplete)" : "";
+    uint64_t cpu_ns = 0, waited_ns = 0;
+
+    each (command, attribution->commands)
+        cpu_ns += command->cpu_ns;
+    each (wait, attribution->waits)
+        waited_ns += wait->wait_ns;
+    each (command, attribution->commands)
+        add_share(&commands, command->cpu_ns, cpu_ns, command->name);
+    each (wait, attribution->waits)
+        add_share(&waits, wait->wait_ns, waited_ns, wait_shown(arena, wait));
+    if (cpu_ns)
+        text_printf(out, "\n  CPU time by command%s:\n", caveat);
+    columns_render(&commands, "    ", out);
+    if (waited_ns)
+        text_printf(out, "\n  Waited %s for a CPU%s, behind:\n", duration_format(arena, waited_ns), caveat);
+    columns_render(&waits, "    ", out);
+}
+
+static void add_heading(struct arena *arena, struct text *out, const struct report *report, bool colour)
+{
+    const struct container *container = &report->container;
+    const char *title = report_title(arena, report), *summary = run_summary(arena, report);
+    finding_list findings = findings_of(arena, report);
+    struct text rest = {.arena = arena};
+
+    if (report->only_cpu)
+        text_printf(&rest, "  on %s", report->only_cpu);
+    if (container->image && !same(container->image, title))
+        text_printf(&rest, "  %s", container->image);
+    if (container->pod.name && *container->id)
+        text_printf(&rest, "  pod %s%s%s", container->pod.namespace ?: "", container->pod.namespace ? "/" : "",
+                    container_pod_title(container));
+    if (container->pod.workload && *container->id)
+        text_printf(&rest, " of %s", container->pod.workload);
+    if (report->outcome != OUTCOME_SKIPPED)
+        text_printf(&rest, "  %s", ending_shown(arena, report, "  "));
+    add_styled(out, colour, STYLE_BOLD, printable(arena, title));
+    text_printf(out, "%s\n", printable(arena, rest.bytes));
+    each (finding, findings) {
+        add_styled(out, colour, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING,
+                   printable(arena, finding->message));
+        text_add(out, "\n");
+    }
+    if (container->name && *container->id)
+        summary = arena_printf(arena, "%s, id %.12s", summary, container->id);
+    add_styled(out, colour, STYLE_DIM, printable(arena, summary));
+    text_add(out, "\n");
+}
+
+void format_table(struct text *out, report_list reports, const struct format_options *options)
+{
+    each (whole, reports) {
+        SCOPED_ARENA(scratch);
+        const struct report shown = options->with_setup ? *whole : report_own_part(&scratch, whole), *report = &shown;
+        struct table table = {&scratch, report, {&scratch, "rLllLlllRLll", options->colour, 0, {0}}};
+        strings remarks = report_remarks(&scratch, report);
+
+        text_add(out, whole == reports.items && !format_runs_before(options) ? "" : "\n");
+        add_heading(&scratch, out, report, options->colour);
+        add_events(&table);
+        text_add(out, table.columns.rows.count ? "\n" : "");
+        columns_render(&table.columns, "  ", out);
+        add_resources(&scratch, out, report, options->colour);
+        add_attribution(&scratch, out, &report->attribution, options->colour);
+        text_add(out, remarks.count ? "\n" : "");
+        each (remark, remarks)
+            add_wrapped(&scratch, out, options->colour,
+                        remark == remarks.items && report->reason ? STYLE_WARNING : STYLE_DIM, *remark);
+    }
+}

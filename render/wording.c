@@ -1,0 +1,239 @@
+#include "render/wording.h"
+
+#include "analysis/quantity.h"
+#include "render/format.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#define LARGE_CHANGE_PERCENT 10
+#define WIDE_INTERVAL_PERCENT 50
+
+const char *side_shown(struct arena *arena, const struct side *side)
+{
+    const struct report *first = side->runs.items;
+    const char *image = first->container.image;
+    bool is_sum = side->runs.count == 1 && first->runs && !*first->run_id;
+    size_t runs = is_sum ? first->runs : side->runs.count;
+    strings facts = {0};
+
+    if (image && !strstr(side->title, strrchr(image, '/') ? strrchr(image, '/') + 1 : image))
+        *PUSH(arena, &facts) = image;
+    each (label, first->labels)
+        *PUSH(arena, &facts) = arena_printf(arena, "%s=%s", label->key, label->value);
+    *PUSH(arena, &facts) = arena_printf(arena, "%s%zu run%s", is_sum ? "sum of " : "", runs, runs == 1 ? "" : "s");
+    return arena_printf(arena, "%s  (%s)", side->title, join(arena, facts, ", "));
+}
+
+const char *main_cause_name(const struct comparison *comparison, size_t side)
+{
+    if (side >= comparison->sides.count || !comparison->slowdowns[side].findings.count)
+        return NULL;
+    return cause_name(comparison->slowdowns[side].findings.items->cause);
+}
+
+const char *main_cause_shown(const struct comparison *comparison, size_t side)
+{
+    static const char *const causes[CAUSE_COUNT] = {[CAUSE_OOM_KILL] = "an OOM kill",
+                                                    [CAUSE_PIDS_LIMIT] = "a pids limit",
+                                                    [CAUSE_FAILED] = "a failure",
+                                                    [CAUSE_CPU_LIMIT] = "a CPU limit",
+                                                    [CAUSE_CPU_CONTENTION] = "other processes on its CPUs",
+                                                    [CAUSE_MEMORY_LIMIT] = "a memory limit",
+                                                    [CAUSE_IO] = "waiting for the disk",
+                                                    [CAUSE_MORE_WORK] = "more work",
+                                                    [CAUSE_SLOWER_CPU] = "the same work running more slowly",
+                                                    [CAUSE_IDLE] = "idle time"};
+    finding_list findings = comparison->slowdowns[side].findings;
+
+    return findings.count ? causes[findings.items->cause] : NULL;
+}
+
+/* "+4.1%; interval +2.0% to +6.3%", for use in brackets. */
+static const char *change_in_brackets(struct arena *arena, const struct change *change)
+{
+    bool is_typical = change_is_only_typical(change);
+    struct percentages shown = is_typical ? change->typical : change->mean;
+    const char *interval = interval_shown(arena, shown);
+
+    return arena_printf(arena, "%s%s%s%s", change_shown(arena, shown.centre), is_typical ? " in a typical run" : "",
+                        *interval ? "; interval " : "", interval);
+}
+
+static const char *duration_verdict(const struct comparison *comparison, size_t side)
+{
+    struct arena *arena = comparison->arena;
+    const struct row *row = comparison_row(comparison, DURATION);
+    const struct change *change = &row->changes[side];
+    const char *letter = comparison->sides.items[side].letter;
+
+    if (isnan(change->mean.centre))
+        return arena_printf(arena, "%s cannot be compared with A.", letter);
+
+    const char *times = arena_printf(arena, "%s against %s (%s)", mean_shown(arena, &row->figures[side]),
+                                     mean_shown(arena, row->figures), change_in_brackets(arena, change));
+    if (!side_has_repeats(comparison, side))
+        return arena_printf(arena, "%s took %s. One run cannot tell a change from chance.", letter, times);
+    if (change_is_significant(change))
+        return arena_printf(arena, "%s is %s than A: %s.", letter, change->mean.centre > 0 ? "slower" : "faster",
+                            times);
+    if (comparison->slowdowns[side].ns > 0)
+        return arena_printf(arena, "%s took longer than A, but the machine's load had changed: %s.", letter, times);
+    if (fabs(change->mean.centre) < LARGE_CHANGE_PERCENT && change->mean.high < WIDE_INTERVAL_PERCENT)
+        return arena_printf(arena, "%s is not measurably slower or faster than A: %s.", letter, times);
+    return arena_printf(arena, "The runs vary too much to tell whether %s is slower or faster than A: %s.", letter,
+                        times);
+}
+
+const char *verdict_shown(const struct comparison *comparison, size_t side)
+{
+    struct arena *arena = comparison->arena;
+    const char *letter = comparison->sides.items[side].letter, *cause = main_cause_shown(comparison, side);
+    const struct row *cpu_time = comparison_cpu_time(comparison);
+    const char *verdict = duration_verdict(comparison, side);
+    const struct report *cut_short = &comparison->means[report_has_nonzero_exit(&comparison->means[side]) ? side : 0];
+
+    if (report_has_nonzero_exit(cut_short))
+        return arena_printf(
+            arena, "%s %s, so the times mean little.", cut_short == comparison->means ? "A" : letter,
+            report_has_failed(cut_short) || resource_value(cut_short, RESOURCE_OOM_KILLS) ? "failed" : "was stopped");
+    if (cause)
+        return arena_printf(arena, "%s The main cause is %s.", verdict, cause);
+    if (!cpu_time || !change_is_significant(&cpu_time->changes[side]) ||
+        change_is_significant(&comparison_row(comparison, DURATION)->changes[side]))
+        return verdict;
+    return arena_printf(arena, "%s uses %s CPU time than A (%s). %s", letter,
+                        cpu_time->changes[side].mean.centre > 0 ? "more" : "less",
+                        change_in_brackets(arena, &cpu_time->changes[side]), verdict);
+}
+
+const char *ruling_outcome_shown(enum ruling_outcome outcome)
+{
+    if (outcome <= RULING_UNSURE)
+        return "passed";
+    return outcome == RULING_FAILED ? "failed" : "cannot be judged";
+}
+
+const char *ruling_shown(const struct comparison *comparison, const struct ruling *ruling)
+{
+    struct arena *arena = comparison->arena;
+
+    return arena_printf(arena, "gate '%s' %s%s: %s", ruling->rule, ruling_outcome_shown(ruling->outcome),
+                        comparison->judgement.sides > 2 ? arena_printf(arena, " for %s", ruling->side) : "",
+                        ruling->detail);
+}
+
+static const char *as_sentence(struct arena *arena, const char *clause)
+{
+    char *sentence = arena_printf(arena, "%s.", clause);
+
+    *sentence = (char)toupper((unsigned char)*sentence);
+    return sentence;
+}
+
+/* The ruling that the headline is about; NULL if that is about unfinished work, or there are no rules. */
+static const struct ruling *ruling_of_headline(const struct comparison *comparison)
+{
+    const struct ruling *worst = gate_worst_ruling(comparison);
+
+    return comparison->judgement.unfinished && worst && worst->outcome != RULING_FAILED ? NULL : worst;
+}
+
+static const char *reason_for_verdict(const struct comparison *comparison)
+{
+    struct arena *arena = comparison->arena;
+    const struct judgement *judgement = &comparison->judgement;
+    const struct ruling *worst = ruling_of_headline(comparison);
+
+    if (!worst)
+        return as_sentence(arena, judgement->unfinished);
+
+    const char *side = judgement->sides > 1 ? worst->side : "The job";
+    if (worst->outcome == RULING_FAILED)
+        return arena_printf(arena, "%s breaks the rule '%s': %s.", side, worst->rule, worst->detail);
+    if (worst->outcome >= RULING_UNDECIDED)
+        return arena_printf(arena, "%s may or may not keep to the rule '%s': %s.", side, worst->rule, worst->detail);
+    if (judgement->rulings.count == 1)
+        return arena_printf(arena, "%s keeps to the rule '%s': %s.", side, worst->rule, worst->detail);
+    return arena_printf(arena, "%s keeps to %s.", judgement->sides > 2 ? "Every side" : side,
+                        judgement->rules.count > 1 ? "every rule" : arena_printf(arena, "the rule '%s'", worst->rule));
+}
+
+static const struct headline headlines[] = {[GATE_PASSED] = {"Passed", .style = STYLE_GOOD},
+                                            [GATE_FAILED] = {"Failed", .style = STYLE_BAD},
+                                            [GATE_CANNOT_JUDGE] = {"Cannot be judged", .style = STYLE_WARNING}};
+
+struct headline overall_headline(struct arena *arena, side_list sides)
+{
+    size_t counts[LENGTH(headlines)] = {0};
+
+    for (size_t done = 0; done < sides.count;) {
+        SCOPED_ARENA(scratch);
+
+        counts[gate_stored_verdict(sides_take_comparison(&scratch, sides, &done))]++;
+    }
+
+    size_t passed = counts[GATE_PASSED], failed = counts[GATE_FAILED], open = counts[GATE_CANNOT_JUDGE];
+    if (passed + failed + open < 2)
+        return headlines[GATE_NO_VERDICT];
+
+    struct headline headline = headlines[failed ? GATE_FAILED : open ? GATE_CANNOT_JUDGE : GATE_PASSED];
+    headline.sentence =
+        arena_printf(arena, "Of the %zu results below, %zu passed, %zu failed, and %zu cannot be judged.",
+                     passed + failed + open, passed, failed, open);
+    return headline;
+}
+
+struct headline comparison_headline(const struct comparison *comparison)
+{
+    struct headline headline = headlines[gate_verdict(comparison)];
+
+    headline.sentence = headline.word ? reason_for_verdict(comparison) : NULL;
+    return headline;
+}
+
+void statements_add_findings(struct arena *arena, statement_list *statements, finding_list findings)
+{
+    each (finding, findings)
+        *PUSH(arena, statements) =
+            (struct statement){finding->message, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING};
+}
+
+statement_list side_statements(const struct comparison *comparison, size_t side)
+{
+    statement_list statements = {0};
+
+    *PUSH(comparison->arena, &statements) = (struct statement){verdict_shown(comparison, side), STYLE_BOLD};
+    statements_add_findings(comparison->arena, &statements, comparison->slowdowns[side].findings);
+    return statements;
+}
+
+statement_list ruling_statements(const struct comparison *comparison, enum ruling_choice choice)
+{
+    static const enum style styles[] = {[RULING_PASSED] = STYLE_GOOD,
+                                        [RULING_UNSURE] = STYLE_GOOD,
+                                        [RULING_UNDECIDED] = STYLE_WARNING,
+                                        [RULING_UNFIT] = STYLE_WARNING,
+                                        [RULING_FAILED] = STYLE_BAD};
+    struct arena *arena = comparison->arena;
+    const struct judgement *judgement = &comparison->judgement;
+    const struct ruling *headline = ruling_of_headline(comparison);
+    statement_list statements = {0};
+    bool tells_of_unfinished = false;
+
+    each (ruling, judgement->rulings) {
+        bool has_passed = ruling->outcome <= RULING_UNSURE, is_unfinished = same(ruling->detail, judgement->unfinished);
+        bool is_in_headline = headline ? ruling == headline : is_unfinished;
+
+        if (choice == RULINGS_ALL || (choice == RULINGS_PASSED ? has_passed : !has_passed && !is_in_headline))
+            *PUSH(arena, &statements) = (struct statement){ruling_shown(comparison, ruling), styles[ruling->outcome]};
+        tells_of_unfinished |= is_unfinished;
+    }
+    if (choice == RULINGS_ALL && judgement->unfinished && !tells_of_unfinished)
+        *PUSH(arena, &statements) =
+            (struct statement){arena_printf(arena, "not finished: %s", judgement->unfinished), STYLE_WARNING};
+    each (warning, comparison->warnings)
+        if (choice != RULINGS_PASSED)
+            *PUSH(arena, &statements) = (struct statement){arena_printf(arena, "warning: %s", *warning), STYLE_WARNING};
+    return statements;
+}
