@@ -11,34 +11,27 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static pid_t spawn(const char *const *command, const posix_spawn_file_actions_t *actions)
+pid_t child_start_on(struct arena *arena, strings command, const int fds[3], struct error *error)
 {
+    char **words = memcpy(NEW(arena, char *, command.count + 1), command.items, command.count * sizeof(char *));
+    posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none;
     pid_t pid;
 
+    posix_spawn_file_actions_init(&actions);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        posix_spawn_file_actions_adddup2(&actions, fds[stream], stream);
     sigemptyset(&none);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int refusal = posix_spawnp(&pid, command[0], actions, &attributes, (char *const *)(uintptr_t)command, environ);
+
+    int code = posix_spawnp(&pid, words[0], &actions, &attributes, words, environ);
     posix_spawnattr_destroy(&attributes);
-    errno = refusal;
-    return refusal ? -1 : pid;
-}
-
-pid_t child_start_on(struct arena *arena, strings command, const int fds[3], struct error *error)
-{
-    const char **words = NEW(arena, const char *, command.count + 1);
-    posix_spawn_file_actions_t actions;
-
-    posix_spawn_file_actions_init(&actions);
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        posix_spawn_file_actions_adddup2(&actions, fds[stream], stream);
-
-    pid_t pid = spawn(memcpy(words, command.items, command.count * sizeof *words), &actions);
     posix_spawn_file_actions_destroy(&actions);
-    return pid < 0 ? fail_errno(error, "cannot run %s", words[0]) : pid;
+    errno = code;
+    return code ? fail_errno(error, "cannot run %s", words[0]) : pid;
 }
 
 /* A file in memory, not a pipe: neither side can be left waiting for the other. */
@@ -90,21 +83,13 @@ int child_exit_status(int wait_status)
 const char *child_output(struct arena *arena, const char *const *command)
 {
     struct text output = {.arena = arena};
-    posix_spawn_file_actions_t actions;
-    int ends[2], status = 1;
+    strings words = {0};
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    while (*command)
+        *PUSH(arena, &words) = *command++;
+    if (child_run(words, (struct child_streams){.output = &output}, UINT64_MAX, &(struct error){0}) != 0)
         return NULL;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    pid_t pid = spawn(command, &actions);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    for (ssize_t got; (got = read(ends[0], text_reserve(&output, 4096), 4096)) > 0;)
-        output.length += (size_t)got;
-    close(ends[0]);
-    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0 ? trim(output.bytes) : NULL;
+    return trim(output.bytes);
 }
 
 /* wordexp would expand "$HOME" and "*" on the host, and refuse "|" and ";". */

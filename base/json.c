@@ -39,7 +39,7 @@ static const char *copy_string(struct builder *builder, const void *bytes, size_
 }
 
 /* After each token: hands over an item of the list, if that ends one. */
-static int pass_on_item(struct builder *builder)
+static int visit_finished_item(struct builder *builder)
 {
     bool ends_item = builder->is_list && builder->depth == 1 && builder->root;
 
@@ -67,7 +67,7 @@ static int add_value(struct builder *builder, enum json_type type, const char *t
             return 0;
         builder->ends[++builder->depth] = &value->first;
     }
-    return ++builder->values <= MOST_VALUES && pass_on_item(builder);
+    return ++builder->values <= MOST_VALUES && visit_finished_item(builder);
 }
 
 static int on_null(void *builder)
@@ -122,10 +122,10 @@ static int on_end(void *context)
 
     builder->depth--;
     builder->accepted = yajl_get_bytes_consumed(builder->parser);
-    return pass_on_item(builder);
+    return visit_finished_item(builder);
 }
 
-static void pass_over(struct builder *builder, const char *bytes, size_t length)
+static void advance_position(struct builder *builder, const char *bytes, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
         builder->line += bytes[i] == '\n';
@@ -135,12 +135,13 @@ static void pass_over(struct builder *builder, const char *bytes, size_t length)
 
 static int fail_at(struct builder *builder, const char *bytes, size_t offset, const char *cause, struct error *error)
 {
-    pass_over(builder, bytes, offset);
+    advance_position(builder, bytes, offset);
     return fail(error, "%zu:%zu: %s", builder->line, builder->column, cause);
 }
 
 /* yajl's own position is somewhere in the token that it refused, which starts after the last that it took. */
-static int explain(struct builder *builder, yajl_status status, const char *bytes, size_t length, struct error *error)
+static int explain_syntax_error(struct builder *builder, yajl_status status, const char *bytes, size_t length,
+                                struct error *error)
 {
     size_t consumed = MIN(yajl_get_bytes_consumed(builder->parser), length), at = builder->accepted;
     bool after_comma = false;
@@ -198,7 +199,7 @@ static void start_parser(struct builder *builder, bool more_may_follow)
     yajl_config(builder->parser, yajl_dont_validate_strings, 1);
 }
 
-static int take_bytes(struct builder *builder, const char *bytes, size_t length, bool are_last, struct error *error)
+static int parse_bytes(struct builder *builder, const char *bytes, size_t length, bool are_last, struct error *error)
 {
     bool are_first = builder->line == 1 && builder->column == 1;
 
@@ -212,9 +213,9 @@ static int take_bytes(struct builder *builder, const char *bytes, size_t length,
     if (builder->was_stopped)
         return 0;
     if (status != yajl_status_ok)
-        return explain(builder, status, bytes, length, error);
+        return explain_syntax_error(builder, status, bytes, length, error);
     if (!are_last)
-        pass_over(builder, bytes, length);
+        advance_position(builder, bytes, length);
     else if (builder->depth)
         return fail_at(builder, bytes, length, "the text ends before its last bracket is closed", error);
     else if (!builder->root && !builder->is_list)
@@ -229,7 +230,7 @@ static int parse(struct arena *arena, const char *bytes, size_t length, bool mor
 
     start_parser(&builder, more_may_follow);
 
-    int result = take_bytes(&builder, bytes, length, true, error);
+    int result = parse_bytes(&builder, bytes, length, true, error);
     yajl_free(builder.parser);
     *root = builder.root;
     return result;
@@ -259,7 +260,7 @@ int json_load(struct arena *arena, int dir, const char *path, const struct json 
     return 0;
 }
 
-static int take_file(struct builder *builder, int fd, const char *path, struct error *error)
+static int parse_file(struct builder *builder, int fd, const char *path, struct error *error)
 {
     enum { CHUNK = 1 << 20 };
     SCOPED_ARENA(scratch);
@@ -272,7 +273,7 @@ static int take_file(struct builder *builder, int fd, const char *path, struct e
         builder->item_bytes += (size_t)got;
         if (builder->item_bytes > LARGEST_FILE)
             return fail(error, "%s: one value in it is larger than %d MiB", path, LARGEST_FILE >> 20);
-        if (take_bytes(builder, chunk, (size_t)got, !got, error) < 0)
+        if (parse_bytes(builder, chunk, (size_t)got, !got, error) < 0)
             return fail(error, "%s:%s", path, error->message);
     }
     return 0;
@@ -288,7 +289,7 @@ int json_load_each(const char *path, json_item_visitor *visit, void *context, st
         return -1;
     start_parser(&builder, false);
 
-    int result = take_file(&builder, fd, path, error);
+    int result = parse_file(&builder, fd, path, error);
     yajl_free(builder.parser);
     if (result == 0 && builder.root)
         visit(context, &arena, builder.root);

@@ -64,44 +64,21 @@ static void emit(const char *message, bool to_syslog)
     }
 }
 
-static void say(bool to_syslog, const char *format, va_list arguments)
-{
-    SCOPED_ARENA(scratch);
-    char message[LONGEST_LINE];
-
-    vsnprintf(message, sizeof message, format, arguments);
-    emit(printable(&scratch, message), to_syslog);
-}
-
 void log_plain(const char *message)
 {
     emit(message, true);
 }
 
-void log_warning(const char *format, ...)
+void log_message(enum log_level level, const char *format, ...)
 {
+    SCOPED_ARENA(scratch);
+    char message[LONGEST_LINE];
     va_list arguments;
 
+    if (level == LOG_LEVEL_DEBUG && !sink.verbose)
+        return;
     va_start(arguments, format);
-    say(true, format, arguments);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-}
-
-void log_notice(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    say(false, format, arguments);
-    va_end(arguments);
-}
-
-void log_debug(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    if (sink.verbose)
-        say(false, format, arguments);
-    va_end(arguments);
+    emit(printable(&scratch, message), level == LOG_LEVEL_WARNING);
 }

@@ -76,11 +76,3 @@ size_t unpack(struct unpacker *unpacker, char *out, size_t room)
     }
     return given;
 }
-
-void unpack_all(struct unpacker unpacker, struct text *out)
-{
-    char chunk[16384];
-
-    for (size_t length; (length = unpack(&unpacker, chunk, sizeof chunk));)
-        text_append(out, chunk, length);
-}

@@ -28,5 +28,3 @@ struct unpacker {
 
 /* Gives the next bytes, and returns how many: fewer than `room` only at the end. */
 size_t unpack(struct unpacker *unpacker, char *out, size_t room);
-/* Appends all that is left. */
-void unpack_all(struct unpacker unpacker, struct text *out);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* It leaves the session and blocks signals, so that what ends the command's process group does not end it too. */
-static _Noreturn void remove_when_closed(const char *path, int lifeline)
+static _Noreturn void remove_when_closed(const char *path, int pipe_fd)
 {
     sigset_t all;
     char byte;
@@ -17,7 +17,7 @@ static _Noreturn void remove_when_closed(const char *path, int lifeline)
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     setsid();
-    dup2(lifeline, STDIN_FILENO);
+    dup2(pipe_fd, STDIN_FILENO);
     close_fds_from(STDOUT_FILENO);
     while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
         continue;
@@ -54,7 +54,7 @@ void temporary_directory_close(struct temporary_directory *directory)
 {
     if (!directory->path)
         return;
-    fd_close(&directory->lifeline);
+    fd_close(&directory->pipe_fd);
     waitpid(directory->remover, NULL, 0);
     directory->path = NULL;
 }

@@ -9,7 +9,7 @@
 struct temporary_directory {
     const char *path; /* NULL unless it is open */
     pid_t remover;
-    int lifeline; /* a pipe to the remover, which acts when it is closed */
+    int pipe_fd; /* a pipe to the remover, which acts when it is closed */
 };
 
 /* Makes a directory of mode 0700 whose name is `prefix` and six random characters. */

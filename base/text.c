@@ -49,6 +49,14 @@ const char *text_string(const struct text *text)
     return text->bytes ? text->bytes : "";
 }
 
+bool starts_with_any(const char *string, strings prefixes)
+{
+    each (prefix, prefixes)
+        if (starts_with(string, *prefix))
+            return true;
+    return false;
+}
+
 bool ends_with(const char *string, const char *suffix)
 {
     size_t length = strlen(string), suffix_length = strlen(suffix);

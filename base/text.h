@@ -29,6 +29,10 @@ static inline bool starts_with(const char *string, const char *prefix)
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+/* A list of the arguments, valid until the end of the enclosing block. It cannot be pushed to. */
+#define STRINGS(...) ((strings){(const char *[]){__VA_ARGS__}, LENGTH(((const char *[]){__VA_ARGS__}))})
+
+bool starts_with_any(const char *string, strings prefixes);
 bool ends_with(const char *string, const char *suffix);
 /* In place. */
 char *trim(char *string);

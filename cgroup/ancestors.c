@@ -41,10 +41,10 @@ static void open_files(const struct ancestor_limit *ancestor, unsigned wanted, s
 /* Of the two files for refused forks, only the newer one tells what an ancestor's limit did. */
 static unsigned files_of(const struct ancestor_limit *ancestor)
 {
-    return (limit_files(ancestor->kind) | limit_hit_files(ancestor->kind)) & ~FILE_BIT(PIDS_EVENTS);
+    return (limit_files(ancestor->kind) | limit_types[ancestor->kind].hit_files) & ~FILE_BIT(PIDS_EVENTS);
 }
 
-static void read_one(struct ancestor_limit *ancestor)
+static void read_ancestor(struct ancestor_limit *ancestor)
 {
     struct cgroup_files opened;
     const struct cgroup_files *files = ancestor->held ?: &opened;
@@ -74,11 +74,11 @@ static bool has_limit(const struct ancestor_limit *ancestor)
 static void add_limited(struct arena *arena, struct cgroup cgroup, enum limit_kind kind, ancestor_list *ancestors)
 {
     SCOPED_ARENA(scratch);
-    bool is_cruns_child = cgroup.directory && ends_with(cgroup.path, "/container");
+    bool is_crun_subgroup = cgroup.directory && ends_with(cgroup.path, "/container");
 
     for (unsigned levels_up = 1; move_to_parent(&scratch, &cgroup); levels_up++) {
         struct ancestor_limit ancestor = {kind, cgroup, levels_up,
-                                          .is_containers_own = is_cruns_child && levels_up == 1};
+                                          .is_containers_own = is_crun_subgroup && levels_up == 1};
 
         if (kind != LIMIT_CPU && holds_all_pods(cgroup.path))
             return;
@@ -95,11 +95,11 @@ ancestor_list ancestors_find(struct arena *arena, const struct controllers *cont
     ancestor_list ancestors = {0};
 
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++)
-        add_limited(arena, controllers->of[limit_controller(kind)], kind, &ancestors);
+        add_limited(arena, controllers->of[limit_types[kind].controller], kind, &ancestors);
     each (ancestor, ancestors) {
         if (holds_files)
             open_files(ancestor, files_of(ancestor), ancestor->held = NEW(arena, struct cgroup_files, 1));
-        read_one(ancestor);
+        read_ancestor(ancestor);
         ancestor->first_hits = ancestor->hits;
     }
     return ancestors;
@@ -108,7 +108,7 @@ ancestor_list ancestors_find(struct arena *arena, const struct controllers *cont
 void ancestors_read(ancestor_list ancestors)
 {
     each (ancestor, ancestors)
-        read_one(ancestor);
+        read_ancestor(ancestor);
 }
 
 bool ancestors_limit_cpu(ancestor_list ancestors)

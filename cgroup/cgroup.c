@@ -132,7 +132,6 @@ static bool is_populated(int fd, int version, int levels)
     SCOPED_ARENA(scratch);
     SCOPED_FD file = openat(fd, version == 2 ? "cgroup.events" : "cgroup.procs", O_RDONLY | O_CLOEXEC);
     char start[64] = "";
-    strings children = {0};
 
     if (file < 0 || read(file, start, sizeof start - 1) < 0)
         return false;
@@ -141,8 +140,8 @@ static bool is_populated(int fd, int version, int levels)
     if (*start)
         return true;
     fd_close(&file);
-    if (levels)
-        dir_list(&scratch, fd, ".", &children);
+
+    strings children = levels ? dir_list_directories(&scratch, fd, ".") : (strings){0};
     each (name, children) {
         SCOPED_FD child = dir_open(fd, *name);
 
@@ -223,10 +222,9 @@ pid_list cgroup_processes(struct arena *arena, const struct cgroup *cgroup)
 static void walk(struct arena *arena, int fd, const char *path, strings *paths)
 {
     SCOPED_ARENA(scratch);
-    strings children = {0};
+    strings children = dir_list_directories(&scratch, fd, ".");
 
     *PUSH(arena, paths) = path;
-    dir_list(&scratch, fd, ".", &children);
     SORT(children, compare_strings);
     each (name, children) {
         SCOPED_FD child = dir_open(fd, *name);

@@ -10,11 +10,6 @@ static const char *own_membership(struct arena *arena)
     return cgroup_membership(arena, NULL, 0, &(struct error){0}) ?: "";
 }
 
-static const char *last_name(const char *path)
-{
-    return strrchr(path, '/') + 1;
-}
-
 static bool holds_only_members(const struct cgroup *cgroup, const struct cgroup *counted)
 {
     SCOPED_ARENA(scratch);
@@ -34,13 +29,11 @@ static bool holds_only_members(const struct cgroup *cgroup, const struct cgroup 
 /* Where a runtime does not use a hierarchy, the container stays in the cgroup of whatever started it. */
 static bool is_containers_own(struct arena *arena, struct cgroup *cgroup, const struct cgroup *counted)
 {
-    struct error error;
+    bool has_same_name = same(basename(cgroup->path), basename(counted->path));
 
-    if (!same(last_name(cgroup->path), last_name(counted->path)) && same(cgroup->path, "/"))
+    if ((!has_same_name && same(cgroup->path, "/")) || cgroup_locate(arena, NULL, cgroup, &(struct error){0}) < 0)
         return false;
-    if (cgroup_locate(arena, NULL, cgroup, &error) < 0)
-        return false;
-    return same(last_name(cgroup->path), last_name(counted->path)) || holds_only_members(cgroup, counted);
+    return has_same_name || holds_only_members(cgroup, counted);
 }
 
 static struct cgroup find_one(struct arena *arena, const struct cgroup *counted, const char *membership,

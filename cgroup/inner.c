@@ -32,10 +32,10 @@ void inner_roots_open(const struct controllers *controllers, struct inner_roots 
 {
     *roots = (struct inner_roots){.directories = {-1, -1, -1}};
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++) {
-        const struct cgroup *cgroup = &controllers->of[limit_controller(kind)];
+        const struct cgroup *cgroup = &controllers->of[limit_types[kind].controller];
         enum limit_kind first = 0;
 
-        while (!same(controllers->of[limit_controller(first)].directory, cgroup->directory))
+        while (!same(controllers->of[limit_types[first].controller].directory, cgroup->directory))
             first++;
         roots->kinds[first] |= 1U << kind;
         roots->versions[first] = cgroup->version;
@@ -51,7 +51,7 @@ void inner_roots_close(struct inner_roots *roots)
 }
 
 /* Not fstat(3), which uses a system call that also takes a path, and that a keeper may not make. */
-static bool inspect(int directory, struct stat *status)
+static bool stat_directory(int directory, struct stat *status)
 {
     return syscall(SYS_fstat, directory, status) == 0;
 }
@@ -84,13 +84,14 @@ static bool read_cgroup(int directory, int version, unsigned nesting, struct inn
     CLEANUP(cgroup_files_close) struct cgroup_files files;
     const enum limit_kind kind = cgroup->kind;
     struct inner_totals *totals = &cgroup->totals;
-    unsigned wanted = limit_files(kind) | limit_hit_files(kind) | (kind == LIMIT_CPU ? FILE_BIT(LOCAL_THROTTLING) : 0);
+    unsigned wanted =
+        limit_files(kind) | limit_types[kind].hit_files | (kind == LIMIT_CPU ? FILE_BIT(LOCAL_THROTTLING) : 0);
     uint64_t hits;
 
     cgroup_files_open_at(directory, version, wanted, &files);
 
     const struct limit limit = limit_read(&files, kind);
-    if (files.openings[limit_file(kind)] != FILE_READ || !limit.is_known || !limit_hits(&files, kind, &hits))
+    if (files.openings[limit_types[kind].file] != FILE_READ || !limit.is_known || !limit_hits(&files, kind, &hits))
         return false;
     cgroup->limit = limit.value;
     if (kind == LIMIT_CPU) {
@@ -114,7 +115,7 @@ static void visit(struct walk *walk, int directory, unsigned depth, unsigned nes
     unsigned nesting_below = nesting;
     struct stat status;
 
-    if (!inspect(directory, &status))
+    if (!stat_directory(directory, &status))
         return;
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++) {
         struct inner_cgroup cgroup = {kind, status.st_ino, .is_empty = is_empty};
@@ -135,7 +136,7 @@ static void visit_children(struct walk *walk, int parent, unsigned depth, unsign
     SCOPED_ARENA(scratch);
     struct stat status;
 
-    if (!inspect(parent, &status) || status.st_nlink <= LINKS_WITHOUT_CHILDREN)
+    if (!stat_directory(parent, &status) || status.st_nlink <= LINKS_WITHOUT_CHILDREN)
         return;
     walk->visited += status.st_nlink - LINKS_WITHOUT_CHILDREN;
     if (depth > DEEPEST || walk->visited > MOST_CGROUPS) {

@@ -1,6 +1,15 @@
 #include "cgroup/ledger.h"
 
 #include "base/clock.h"
+#include "base/json_fields.h"
+
+static const struct json_field sample_fields[] = {
+    FIELD(memory_sample, "anon", anon, ALWAYS),
+    FIELD(memory_sample, "usage", usage, ALWAYS),
+    FIELD(memory_sample, "watermark", watermark, ALWAYS),
+    FIELD(memory_sample, "faulted", faulted, ALWAYS),
+    {0},
+};
 
 struct ledger ledger_new(void)
 {
@@ -21,7 +30,7 @@ static void keep_from_falling(struct measurement *falling, struct measurement *o
 }
 
 /* The kernel forgets these for a cgroup inside the container once that is removed. An estimate may fall. */
-static struct measurement keep_what_was_seen(size_t resource, struct measurement earlier, struct measurement now)
+static struct measurement keep_earlier_if_lost(size_t resource, struct measurement earlier, struct measurement now)
 {
     bool may_be_forgotten = resource == RESOURCE_CPU_THROTTLED || resource_is_kill_or_refusal(resource);
     bool is_better_known = earlier.status == STATUS_SCALED && resource == RESOURCE_PIDS_REFUSED;
@@ -47,7 +56,7 @@ void ledger_enter(struct ledger *ledger, const struct measurement reading[RESOUR
         if (!status_has_value(reading[i].status) && latest->status != STATUS_INVALID) {
             ledger->is_current[i] = false;
         } else if (!was_never_there) {
-            *latest = keep_what_was_seen(i, *latest, reading[i]);
+            *latest = keep_earlier_if_lost(i, *latest, reading[i]);
             ledger->is_current[i] = true;
         }
     }
@@ -178,22 +187,15 @@ void ledger_save(const struct ledger *ledger, struct json_writer *writer)
         end_object(writer);
     }
     put_bool(writer, "began_late", ledger->began_late);
-    put_object(writer, "memory_sample");
-    put_u64(writer, "anon", ledger->anon_peak.last.anon);
-    put_u64(writer, "usage", ledger->anon_peak.last.usage);
-    put_u64(writer, "watermark", ledger->anon_peak.last.watermark);
-    put_u64(writer, "faulted", ledger->anon_peak.last.faulted);
-    end_object(writer);
+    put_struct(writer, "memory_sample", sample_fields, &ledger->anon_peak.last);
 }
 
 struct ledger ledger_restore(const struct json *saved)
 {
-    const struct json *sample = json_get(saved, "memory_sample");
     struct ledger ledger = ledger_new();
 
     ledger.began_late = json_get_bool(saved, "began_late");
-    ledger.anon_peak.last = (struct memory_sample){json_get_u64(sample, "anon"), json_get_u64(sample, "usage"),
-                                                   json_get_u64(sample, "watermark"), json_get_u64(sample, "faulted")};
+    get_fields(NULL, json_get(saved, "memory_sample"), sample_fields, &ledger.anon_peak.last);
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
         const struct json *entry = json_get(saved, resource_types[i].name);
 

@@ -4,35 +4,16 @@
 
 #include <string.h>
 
-static const struct {
-    enum controller controller;
-    enum cgroup_file file;
-    unsigned more_files, hit_files;
-} kinds[LIMIT_KINDS] = {
+const struct limit_type limit_types[LIMIT_KINDS] = {
     [LIMIT_CPU] = {CONTROLLER_CPU, FILE_CPU_LIMIT, FILE_BIT(V1_CPU_PERIOD), FILE_BIT(THROTTLING)},
     [LIMIT_MEMORY] = {CONTROLLER_MEMORY, FILE_MEMORY_LIMIT, 0,
                       FILE_BIT(MEMORY_LOCAL_EVENTS) | FILE_BIT(V1_MEMORY_FAILURES) | FILE_BIT(V1_SWAP_FAILURES)},
     [LIMIT_PIDS] = {CONTROLLER_PIDS, FILE_PIDS_LIMIT, 0, FILE_BIT(PIDS_EVENTS) | FILE_BIT(PIDS_LOCAL_EVENTS)},
 };
 
-enum controller limit_controller(enum limit_kind kind)
-{
-    return kinds[kind].controller;
-}
-
-enum cgroup_file limit_file(enum limit_kind kind)
-{
-    return kinds[kind].file;
-}
-
 unsigned limit_files(enum limit_kind kind)
 {
-    return 1U << kinds[kind].file | kinds[kind].more_files;
-}
-
-unsigned limit_hit_files(enum limit_kind kind)
-{
-    return kinds[kind].hit_files;
+    return 1U << limit_types[kind].file | limit_types[kind].more_files;
 }
 
 /* v1 writes "no limit" as -1, or as nearly 2^63; v2 as "max". All give 0. */
@@ -47,7 +28,7 @@ struct limit limit_read(const struct cgroup_files *files, enum limit_kind kind)
 {
     file_contents contents;
 
-    if (cgroup_file_read(files, kinds[kind].file, contents) == FILE_GONE)
+    if (cgroup_file_read(files, limit_types[kind].file, contents) == FILE_GONE)
         return (struct limit){0};
 
     double value = (double)parse_limit(contents);
@@ -78,7 +59,7 @@ bool limit_hits(const struct cgroup_files *files, enum limit_kind kind, uint64_t
     for (enum cgroup_file file = 0; file < FILE_COUNT; file++) {
         uint64_t number = 0;
 
-        if (!(kinds[kind].hit_files & 1U << file) || (file == FILE_PIDS_EVENTS && has_local_events))
+        if (!(limit_types[kind].hit_files & 1U << file) || (file == FILE_PIDS_EVENTS && has_local_events))
             continue;
         if (cgroup_file_read(files, file, contents) == FILE_GONE)
             return false;

@@ -12,12 +12,15 @@ struct limit {
     uint64_t period_ns; /* of a CPU limit */
 };
 
-enum controller limit_controller(enum limit_kind kind);
-/* The file that holds the limit. A cgroup without it lacks the controller. */
-enum cgroup_file limit_file(enum limit_kind kind);
-/* The set of files that limit_read needs; and the set that limit_hits needs. */
+/* Where the kernel keeps each kind of limit. */
+extern const struct limit_type {
+    enum controller controller;
+    enum cgroup_file file;          /* holds the limit; a cgroup without this file lacks the controller */
+    unsigned more_files, hit_files; /* sets of files: what else limit_read needs, and what limit_hits needs */
+} limit_types[LIMIT_KINDS];
+
+/* The set of files that limit_read needs. */
 unsigned limit_files(enum limit_kind kind);
-unsigned limit_hit_files(enum limit_kind kind);
 
 struct limit limit_read(const struct cgroup_files *files, enum limit_kind kind);
 /*

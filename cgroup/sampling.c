@@ -22,7 +22,7 @@ void sampling_listen(struct sampling *sampling)
     sampling->notifications = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void plan(struct schedule *schedule, bool has_changed, bool goes_on)
+static void schedule_next(struct schedule *schedule, bool has_changed, bool goes_on)
 {
     schedule->pause_ns = has_changed ? SHORTEST_PAUSE : MIN(MAX(2 * schedule->pause_ns, SHORTEST_PAUSE), LONGEST_PAUSE);
     schedule->due_ns = goes_on || schedule->pause_ns < LONGEST_PAUSE ? monotonic_ns() + schedule->pause_ns : 0;
@@ -30,7 +30,7 @@ static void plan(struct schedule *schedule, bool has_changed, bool goes_on)
 
 void sampling_after_memory(struct sampling *sampling, bool has_changed)
 {
-    plan(&sampling->memory, has_changed, sampling->is_busy);
+    schedule_next(&sampling->memory, has_changed, sampling->is_busy);
 }
 
 /* Not inotify, of which a user has 128 instances that the kubelet needs too. A directory's notification fires once. */
@@ -43,7 +43,7 @@ void sampling_after_walk(struct sampling *sampling, const struct inner_roots *ro
         inner->present.count || inner->is_cut ? now_ns + PAUSE_FOR_EACH_WALK * (now_ns - began_ns) : 0;
     sampling->inner = (struct schedule){0, sampling->inner.pause_ns};
     if (inner->present.count || has_changed) {
-        plan(&sampling->inner, has_changed, true);
+        schedule_next(&sampling->inner, has_changed, true);
         sampling->inner.due_ns = MAX(sampling->inner.due_ns, sampling->next_walk_ns);
     }
     for (enum limit_kind kind = 0; sampling->notifications >= 0 && kind < LIMIT_KINDS; kind++)

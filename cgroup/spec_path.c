@@ -13,7 +13,8 @@ static void add_slice(struct text *path, const char *slice)
     text_printf(path, "/%s", slice);
 }
 
-const char *cgroup_path_of_spec(struct arena *arena, const char *spec_path)
+/* Turns systemd's SLICE:PREFIX:NAME into the path of its scope. NULL for the root, and for what is no path at all. */
+static const char *cgroup_path_of_spec(struct arena *arena, const char *spec_path)
 {
     strings parts = split(arena, spec_path, ":");
     struct text path = {.arena = arena};

@@ -129,22 +129,21 @@ static void read_pressure(struct reading *reading)
     reading->totals[RESOURCE_IO_PRESSURE] = pressure(reading, "some ");
 }
 
-/* On v1, only the lines that begin with "total_" include the cgroups below. Returns false if it finds none. */
-static bool add_up_memory_stat(const struct reading *reading, const char *const *keys, uint64_t *sum)
+/* Sums lines of memory.stat; false if it has none of them. On v1, only the "total_" lines include the cgroups below. */
+static bool add_up_memory_stat(const struct reading *reading, strings keys, uint64_t *sum)
 {
+    size_t skipped = reading->files->versions[FILE_MEMORY_STAT] == 1 ? 0 : strlen("total_");
     bool is_found = false;
 
-    for (*sum = 0; *keys; keys++) {
-        const char *key = *keys + (reading->files->versions[FILE_MEMORY_STAT] == 1 ? 0 : strlen("total_"));
+    *sum = 0;
+    each (key, keys) {
         uint64_t number = 0;
 
-        is_found |= keyed_number(reading->contents, key, &number);
+        is_found |= keyed_number(reading->contents, *key + skipped, &number);
         *sum += number;
     }
     return is_found;
 }
-
-#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* A fault brings in one page or one huge page. Only v2 tells which. */
 static uint64_t faulted_bytes(const struct reading *reading)
@@ -152,8 +151,8 @@ static uint64_t faulted_bytes(const struct reading *reading)
     const uint64_t page = (unsigned)getpagesize(), huge_page = page * (page / sizeof(uint64_t));
     uint64_t faults, huge_faults;
 
-    add_up_memory_stat(reading, KEYS("total_pgfault"), &faults);
-    add_up_memory_stat(reading, KEYS("total_thp_fault_alloc"), &huge_faults);
+    add_up_memory_stat(reading, STRINGS("total_pgfault"), &faults);
+    add_up_memory_stat(reading, STRINGS("total_thp_fault_alloc"), &huge_faults);
     return MAX(faults * page + huge_faults * huge_page, 1);
 }
 
@@ -165,7 +164,7 @@ static bool sample_memory(struct reading *reading, struct memory_sample *sample)
     totals_read_memory_usage(reading->files, &usage);
     if (!load(reading, FILE_MEMORY_STAT))
         return false;
-    add_up_memory_stat(reading, KEYS("total_inactive_anon", "total_active_anon", "total_unevictable"), &anon);
+    add_up_memory_stat(reading, STRINGS("total_inactive_anon", "total_active_anon", "total_unevictable"), &anon);
     *sample = (struct memory_sample){anon, usage, watermark, faulted_bytes(reading)};
     return true;
 }
@@ -200,7 +199,8 @@ static void read_memory_stat(struct reading *reading, struct memory_sample *samp
     *anon = counted(0);
     /* One figure before Linux 5.9. */
     if (add_up_memory_stat(
-            reading, KEYS("total_workingset_refault", "total_workingset_refault_anon", "total_workingset_refault_file"),
+            reading,
+            STRINGS("total_workingset_refault", "total_workingset_refault_anon", "total_workingset_refault_file"),
             &pages))
         *refaults = counted(pages);
     else
@@ -233,24 +233,19 @@ static void read_memory(struct reading *reading, struct cgroup_totals *totals)
 
 void totals_mark_v1_io(const struct disk_facts *disks, struct measurement totals[RESOURCE_COUNT])
 {
-    for (enum resource i = RESOURCE_IO_READ; i <= RESOURCE_IO_WRITTEN; i++) {
-        struct measurement *bytes = &totals[i];
+    static const char *const reasons[] = {
+        [DISKS_ALL_COUNTED] = "cgroup v1 leaves out writes that the kernel flushes later",
+        [DISKS_SOME_COUNTED] =
+            "cgroup v1 counts a disk's bytes only once it has had a limit, and some here have had none; use cgroup v2",
+        [DISKS_NONE_COUNTED] = "cgroup v1 counts a disk's bytes only once it has had a limit; use cgroup v2",
+    };
+    bool has_value = disks->coverage != DISKS_NONE_COUNTED;
 
-        if (bytes->status != STATUS_COUNTED || (i == RESOURCE_IO_READ && disks->coverage == DISKS_ALL_COUNTED))
-            continue;
-        if (disks->coverage == DISKS_ALL_COUNTED)
-            *bytes = (struct measurement){bytes->value, STATUS_INCOMPLETE,
-                                          .reason = "cgroup v1 leaves out writes that the kernel flushes later"};
-        else if (disks->coverage == DISKS_SOME_COUNTED)
-            *bytes =
-                (struct measurement){bytes->value, STATUS_INCOMPLETE,
-                                     .reason = "cgroup v1 counts a disk's bytes only once it has had a limit, and some "
-                                               "here have had none; use cgroup v2"};
-        else
-            *bytes = (struct measurement){
-                0, STATUS_UNSUPPORTED,
-                .reason = "cgroup v1 counts a disk's bytes only once it has had a limit; use cgroup v2"};
-    }
+    for (enum resource i = RESOURCE_IO_READ; i <= RESOURCE_IO_WRITTEN; i++)
+        if (totals[i].status == STATUS_COUNTED && (i == RESOURCE_IO_WRITTEN || disks->coverage != DISKS_ALL_COUNTED))
+            totals[i] = (struct measurement){has_value ? totals[i].value : 0,
+                                             has_value ? STATUS_INCOMPLETE : STATUS_UNSUPPORTED,
+                                             .reason = reasons[disks->coverage]};
 }
 
 static void read_io(struct reading *reading, const struct disk_facts *disks)

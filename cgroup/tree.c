@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-static void worsen(struct measurement *total, enum status status, const char *reason)
+static void degrade_status(struct measurement *total, enum status status, const char *reason)
 {
     if (status_has_value(total->status) && status > total->status) {
         total->status = status;
@@ -99,12 +99,13 @@ static uint64_t add_ancestors_throttling(const struct tree *tree, struct cgroup_
             continue;
         overlap_add(all, ns);
         if (!ancestor->is_containers_own && ns > own_ns)
-            worsen(throttled, STATUS_SCALED,
-                   "an estimate from the time that its parent was throttled, since this kernel or cgroup has no "
-                   "cpu.stat.local");
+            degrade_status(
+                throttled, STATUS_SCALED,
+                "an estimate from the time that its parent was throttled, since this kernel or cgroup has no "
+                "cpu.stat.local");
         if (!ancestor->is_current)
-            worsen(throttled, STATUS_INCOMPLETE,
-                   "its parent cgroup was removed before its throttling could be read again");
+            degrade_status(throttled, STATUS_INCOMPLETE,
+                           "its parent cgroup was removed before its throttling could be read again");
     }
     return own_ns;
 }
@@ -125,10 +126,10 @@ static void complete_throttling(const struct tree *tree, const struct inner_tota
         overlap_add(&all, inner->throttled_ns[i]);
     throttled->value = all.longest_ns;
     if (all.sum_ns - all.longest_ns > all.longest_ns / 100)
-        worsen(throttled, STATUS_SCALED,
-               "an estimate: nested CPU limits held it back, and this is the longest of their times");
+        degrade_status(throttled, STATUS_SCALED,
+                       "an estimate: nested CPU limits held it back, and this is the longest of their times");
     if (lost_limit > 0)
-        worsen(throttled, STATUS_INCOMPLETE, LOST_INSIDE);
+        degrade_status(throttled, STATUS_INCOMPLETE, LOST_INSIDE);
 
     limits->parent_throttled_most = limits->parent_cpus > 0 && outer_ns > 2 * own_ns;
     if (inner->cpus.hits > outer_ns)
@@ -143,7 +144,7 @@ static void complete_throttling(const struct tree *tree, const struct inner_tota
 }
 
 /* The tighter of the container's limit and those of the inner cgroups whose last totals are missing; or 0. */
-static uint64_t limit_of_lost(const struct tree *tree, enum limit_kind kind, uint64_t containers)
+static uint64_t limit_of_removed(const struct tree *tree, enum limit_kind kind, uint64_t containers)
 {
     double lost = tree->inner.lost[kind].tightest_limit;
 
@@ -169,13 +170,14 @@ static void complete_memory(const struct tree *tree, const struct inner_totals *
     /* The kernel counts the process that it chose, and unless that has exited by then, again as one of the group. */
     if (reading->oom_group_kills && kills->value > reading->oom_group_kills) {
         kills->value = MAX(kills->value - reading->oom_group_kills, reading->oom_group_kills);
-        worsen(kills, STATUS_SCALED,
-               "an estimate, and maybe one too low: in a kill of a whole cgroup, the kernel counts one process twice "
-               "unless that exits at once");
+        degrade_status(
+            kills, STATUS_SCALED,
+            "an estimate, and maybe one too low: in a kill of a whole cgroup, the kernel counts one process twice "
+            "unless that exits at once");
     }
     if (reading->oom_kills_are_local &&
-        memory_is_near_limit(peak, limit_of_lost(tree, LIMIT_MEMORY, limits->memory_bytes)))
-        worsen(kills, STATUS_INCOMPLETE, LOST_INSIDE);
+        memory_is_near_limit(peak, limit_of_removed(tree, LIMIT_MEMORY, limits->memory_bytes)))
+        degrade_status(kills, STATUS_INCOMPLETE, LOST_INSIDE);
 }
 
 /* From Linux 6.11, cgroup v2 counts a refused fork only on the cgroup whose limit refused it, and above that. */
@@ -186,8 +188,8 @@ static void add_ancestors_refusals(const struct tree *tree, struct measurement *
             continue;
         refused->value += hits_in_run(ancestor);
         if (!ancestor->is_containers_own)
-            worsen(refused, STATUS_SCALED,
-                   "an estimate: it has all that its parent's limit refused, to other containers too");
+            degrade_status(refused, STATUS_SCALED,
+                           "an estimate: it has all that its parent's limit refused, to other containers too");
     }
 }
 
@@ -195,14 +197,14 @@ static void complete_pids(const struct tree *tree, const struct inner_totals *in
                           struct limits *limits)
 {
     struct measurement *refused = &reading->of[RESOURCE_PIDS_REFUSED], *peak = &reading->of[RESOURCE_PIDS_PEAK];
-    uint64_t lost_limit = limit_of_lost(tree, LIMIT_PIDS, limits->pids);
+    uint64_t lost_limit = limit_of_removed(tree, LIMIT_PIDS, limits->pids);
 
     if (!status_has_value(refused->status))
         return;
     if (reading->refusals_are_local) {
         refused->value += inner->pids_refused;
         if (lost_limit && (!status_has_value(peak->status) || peak->value >= lost_limit))
-            worsen(refused, STATUS_INCOMPLETE, LOST_INSIDE);
+            degrade_status(refused, STATUS_INCOMPLETE, LOST_INSIDE);
     } else {
         refused->value = MAX(refused->value, inner->pids_refused);
         add_ancestors_refusals(tree, refused);
@@ -212,7 +214,7 @@ static void complete_pids(const struct tree *tree, const struct inner_totals *in
         limits->inner_pids = inner->pids.value;
     /* The kernel raises a cgroup's peak before it finds that an ancestor refuses the fork. */
     if (refused->value && (double)limits->pids != reading->limits[LIMIT_PIDS].value && status_has_value(peak->status)) {
-        worsen(peak, STATUS_SCALED, "an upper bound: it may include a fork that its parent's limit refused");
+        degrade_status(peak, STATUS_SCALED, "an upper bound: it may include a fork that its parent's limit refused");
         peak->is_upper_bound = true;
     }
 }
@@ -229,9 +231,9 @@ void tree_complete(const struct tree *tree, struct cgroup_totals *reading, struc
     complete_pids(tree, &inner, reading, limits);
     if (!tree->inner.is_cut)
         return;
-    worsen(&reading->of[RESOURCE_CPU_THROTTLED], STATUS_INCOMPLETE, too_many);
+    degrade_status(&reading->of[RESOURCE_CPU_THROTTLED], STATUS_INCOMPLETE, too_many);
     if (reading->oom_kills_are_local)
-        worsen(&reading->of[RESOURCE_OOM_KILLS], STATUS_INCOMPLETE, too_many);
+        degrade_status(&reading->of[RESOURCE_OOM_KILLS], STATUS_INCOMPLETE, too_many);
     if (reading->refusals_are_local)
-        worsen(&reading->of[RESOURCE_PIDS_REFUSED], STATUS_INCOMPLETE, too_many);
+        degrade_status(&reading->of[RESOURCE_PIDS_REFUSED], STATUS_INCOMPLETE, too_many);
 }

@@ -13,103 +13,47 @@ const char *backend_name(enum backend backend)
     return backends[backend];
 }
 
-static bool backend_parse(const char *name, enum backend *backend)
-{
-    for (size_t i = 0; i < LENGTH(backends); i++) {
-        if (same(name, backends[i])) {
-            *backend = (enum backend)i;
-            return true;
-        }
-    }
-    return false;
-}
-
-struct setting;
-typedef int setter(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
-                   struct error *error);
-
-typedef void putter(struct json_writer *writer, const struct setting *setting, const struct config *config);
-
-struct setting {
-    const char *key;
-    setter *set;
-    putter *put;
-    size_t offset;
-    double least, most;
-    uint64_t factor; /* from the file's unit to the field's; 0 for a whole number */
+enum setting_type {
+    SETTING_PATH,
+    SETTING_FLAG,
+    SETTING_CHOICE,
+    SETTING_NUMBER,
+    SETTING_MODE,
+    SETTING_BACKEND,
+    SETTING_PROFILES
 };
 
-#define FIELD(type) (*(type *)(void *)((char *)config + setting->offset))
-#define VALUE(type) (*(type const *)(const void *)((const char *)config + setting->offset))
+#define MEMBER(type, member) SETTING_##type, .offset = offsetof(struct config, member)
 
-static int set_path(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
-                    struct error *error)
-{
-    const char *path = json_string(value);
-
-    if (!path || *path != '/')
-        return fail(error, "must be an absolute path: a hook's working directory is the container's bundle");
-    FIELD(const char *) = arena_strdup(arena, path);
-    return 0;
-}
-
-static int set_flag(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
-                    struct error *error)
-{
-    (void)arena;
-    if (value->type != JSON_TRUE && value->type != JSON_FALSE)
-        return fail(error, "must be true or false, without quotes");
-    FIELD(bool) = value->type == JSON_TRUE;
-    return 0;
-}
-
-static int set_choice(struct arena *arena, const struct setting *setting, const struct json *value,
-                      struct config *config, struct error *error)
-{
-    (void)arena;
-    if (same(json_string(value), "auto"))
-        FIELD(enum choice) = CHOICE_AUTO;
-    else if (value->type == JSON_TRUE || value->type == JSON_FALSE)
-        FIELD(enum choice) = value->type == JSON_TRUE ? CHOICE_YES : CHOICE_NO;
-    else
-        return fail(error, "must be \"auto\", or true or false without quotes");
-    return 0;
-}
-
-static int set_number(struct arena *arena, const struct setting *setting, const struct json *value,
-                      struct config *config, struct error *error)
-{
-    double number;
-
-    (void)arena;
-    if (!json_double(value, &number) || number < setting->least || number > setting->most ||
-        (!setting->factor && number != (double)(uint64_t)number))
-        return fail(error, "must be a %snumber from %.10g to %.10g, without quotes", setting->factor ? "" : "whole ",
-                    setting->least, setting->most);
-    FIELD(uint64_t) = (uint64_t)(number * (double)(setting->factor ?: 1));
-    return 0;
-}
-
-static int set_mode(struct arena *arena, const struct setting *setting, const struct json *value, struct config *config,
-                    struct error *error)
-{
-    const char *mode = value->text ? value->text + (*value->text == '0') : "";
-
-    (void)arena;
-    if (!same(mode, "600") && !same(mode, "640") && !same(mode, "644"))
-        return fail(error, "must be \"0600\", \"0640\" or \"0644\"");
-    FIELD(uint64_t) = strtoul(mode, NULL, 8);
-    return 0;
-}
-
-static int set_backend(struct arena *arena, const struct setting *setting, const struct json *value,
-                       struct config *config, struct error *error)
-{
-    (void)arena;
-    if (!backend_parse(json_string(value), &FIELD(enum backend)))
-        return fail(error, "must be \"auto\", \"cgroup\", \"shared\" or \"task\", not \"%s\"", value->text ?: "");
-    return 0;
-}
+static const struct setting {
+    const char *key;
+    enum setting_type type;
+    size_t offset;
+    double least, most;
+    uint64_t factor; /* from the file's unit to the member's; 0 for a whole number */
+} settings[] = {
+    {"report_dir", MEMBER(PATH, report_dir)},
+    {"run_dir", MEMBER(PATH, run_dir)},
+    {"tables_dir", MEMBER(PATH, tables_dir)},
+    {"bpf_dir", MEMBER(PATH, bpf_dir)},
+    {"backend", MEMBER(BACKEND, backend)},
+    {"strict", MEMBER(FLAG, strict)},
+    {"verbose", MEMBER(FLAG, verbose)},
+    {"allow_annotation_events", MEMBER(FLAG, allow_annotation_events)},
+    {"attribution", MEMBER(FLAG, attribution)},
+    {"name_neighbours", MEMBER(CHOICE, name_neighbours)},
+    {"checkpoint_seconds", MEMBER(NUMBER, checkpoint_ns), 0.001, 1e7, SECOND},
+    {"linger_seconds", MEMBER(NUMBER, linger_ns), 0, 1e7, SECOND},
+    {"report_mode", MEMBER(MODE, report_mode)},
+    {"max_fds_per_container", MEMBER(NUMBER, max_fds_per_container), 1, 1e9},
+    {"max_fds_per_node", MEMBER(NUMBER, max_fds_per_node), 1, 1e9},
+    {"max_state_bytes", MEMBER(NUMBER, max_state_bytes), 1024, 1e9},
+    {"max_events", MEMBER(NUMBER, max_events), 1, 1e5},
+    {"max_reports", MEMBER(NUMBER, max_reports), 0, 1e9},
+    {"max_report_age_days", MEMBER(NUMBER, max_report_age_ns), 0, 1e5, DAY},
+    {"shared_max_containers", MEMBER(NUMBER, shared_max_containers), 1, 1e6},
+    {"profiles", MEMBER(PROFILES, profiles)},
+};
 
 /* An unknown key may come from a later version, and must not cost the counts. */
 static void warn_of_key(struct arena *arena, struct config *config, const char *where, const char *key, strings known)
@@ -184,10 +128,8 @@ static int read_profile(struct arena *arena, const struct json *object, struct c
     return 0;
 }
 
-static int set_profiles(struct arena *arena, const struct setting *setting, const struct json *value,
-                        struct config *config, struct error *error)
+static int read_profiles(struct arena *arena, const struct json *value, struct config *config, struct error *error)
 {
-    (void)setting;
     if (value->type != JSON_OBJECT)
         return fail(error, "must be an object that has a profile under each name");
     json_each (object, value)
@@ -196,37 +138,59 @@ static int set_profiles(struct arena *arena, const struct setting *setting, cons
     return 0;
 }
 
-static void put_path(struct json_writer *writer, const struct setting *setting, const struct config *config)
+static int read_number(const struct setting *setting, const struct json *value, uint64_t *member, struct error *error)
 {
-    put_string(writer, setting->key, VALUE(const char *));
+    double number;
+
+    if (!json_double(value, &number) || number < setting->least || number > setting->most ||
+        (!setting->factor && number != (double)(uint64_t)number))
+        return fail(error, "must be a %snumber from %.10g to %.10g, without quotes", setting->factor ? "" : "whole ",
+                    setting->least, setting->most);
+    *member = (uint64_t)(number * (double)(setting->factor ?: 1));
+    return 0;
 }
 
-static void put_flag(struct json_writer *writer, const struct setting *setting, const struct config *config)
+static int read_setting(struct arena *arena, const struct setting *setting, const struct json *value,
+                        struct config *config, struct error *error)
 {
-    put_bool(writer, setting->key, VALUE(bool));
-}
+    void *member = (char *)config + setting->offset;
+    const char *string = json_string(value), *text = value->text ?: "";
+    bool is_true = value->type == JSON_TRUE, is_boolean = is_true || value->type == JSON_FALSE;
 
-static void put_choice(struct json_writer *writer, const struct setting *setting, const struct config *config)
-{
-    if (VALUE(enum choice) == CHOICE_AUTO)
-        put_string(writer, setting->key, "auto");
-    else
-        put_bool(writer, setting->key, VALUE(enum choice) == CHOICE_YES);
-}
-
-static void put_number(struct json_writer *writer, const struct setting *setting, const struct config *config)
-{
-    put_double(writer, setting->key, (double)VALUE(uint64_t) / (double)(setting->factor ?: 1), 15);
-}
-
-static void put_mode(struct json_writer *writer, const struct setting *setting, const struct config *config)
-{
-    put_string(writer, setting->key, arena_printf(writer->out->arena, "%04o", (unsigned)VALUE(uint64_t)));
-}
-
-static void put_backend(struct json_writer *writer, const struct setting *setting, const struct config *config)
-{
-    put_string(writer, setting->key, backend_name(VALUE(enum backend)));
+    switch (setting->type) {
+    case SETTING_PATH:
+        if (!string || *string != '/')
+            return fail(error, "must be an absolute path: a hook's working directory is the container's bundle");
+        *(const char **)member = arena_strdup(arena, string);
+        return 0;
+    case SETTING_FLAG:
+        if (!is_boolean)
+            return fail(error, "must be true or false, without quotes");
+        *(bool *)member = is_true;
+        return 0;
+    case SETTING_CHOICE:
+        if (!is_boolean && !same(string, "auto"))
+            return fail(error, "must be \"auto\", or true or false without quotes");
+        *(enum choice *)member = !is_boolean ? CHOICE_AUTO : is_true ? CHOICE_YES : CHOICE_NO;
+        return 0;
+    case SETTING_MODE:
+        if (!strings_contain(STRINGS("600", "640", "644"), text + (*text == '0')))
+            return fail(error, "must be \"0600\", \"0640\" or \"0644\"");
+        *(uint64_t *)member = strtoul(text, NULL, 8);
+        return 0;
+    case SETTING_BACKEND:
+        for (enum backend backend = 0; backend < LENGTH(backends); backend++) {
+            if (same(string, backends[backend])) {
+                *(enum backend *)member = backend;
+                return 0;
+            }
+        }
+        return fail(error, "must be \"auto\", \"cgroup\", \"shared\" or \"task\", not \"%s\"", text);
+    case SETTING_NUMBER:
+        return read_number(setting, value, member, error);
+    default:
+        return read_profiles(arena, value, config, error);
+    }
 }
 
 static void put_events(struct json_writer *writer, const struct profile *profile)
@@ -245,9 +209,9 @@ static void put_events(struct json_writer *writer, const struct profile *profile
     end_array(writer);
 }
 
-static void put_profiles(struct json_writer *writer, const struct setting *setting, const struct config *config)
+static void put_profiles(struct json_writer *writer, const char *key, const struct config *config)
 {
-    put_object(writer, setting->key);
+    put_object(writer, key);
     each (profile, config->profiles) {
         put_object(writer, profile->name);
         put_events(writer, profile);
@@ -264,36 +228,27 @@ static void put_profiles(struct json_writer *writer, const struct setting *setti
     end_object(writer);
 }
 
-#define KIND(kind) set_##kind, put_##kind
-#define AT(field) .offset = offsetof(struct config, field)
-#define COUNT(field, least, most)                                                                                      \
-    {                                                                                                                  \
-#field, KIND(number), AT(field), least, most, 0                                                                \
-    }
+static void put_setting(struct json_writer *writer, const struct setting *setting, const struct config *config)
+{
+    const void *member = (const char *)config + setting->offset;
 
-static const struct setting settings[] = {
-    {"report_dir", KIND(path), AT(report_dir)},
-    {"run_dir", KIND(path), AT(run_dir)},
-    {"tables_dir", KIND(path), AT(tables_dir)},
-    {"bpf_dir", KIND(path), AT(bpf_dir)},
-    {"backend", KIND(backend), AT(backend)},
-    {"strict", KIND(flag), AT(strict)},
-    {"verbose", KIND(flag), AT(verbose)},
-    {"allow_annotation_events", KIND(flag), AT(allow_annotation_events)},
-    {"attribution", KIND(flag), AT(attribution)},
-    {"name_neighbours", KIND(choice), AT(name_neighbours)},
-    {"checkpoint_seconds", KIND(number), AT(checkpoint_ns), 0.001, 1e7, SECOND},
-    {"linger_seconds", KIND(number), AT(linger_ns), 0, 1e7, SECOND},
-    {"report_mode", KIND(mode), AT(report_mode)},
-    COUNT(max_fds_per_container, 1, 1e9),
-    COUNT(max_fds_per_node, 1, 1e9),
-    COUNT(max_state_bytes, 1024, 1e9),
-    COUNT(max_events, 1, 1e5),
-    COUNT(max_reports, 0, 1e9),
-    {"max_report_age_days", KIND(number), AT(max_report_age_ns), 0, 1e5, DAY},
-    COUNT(shared_max_containers, 1, 1e6),
-    {"profiles", KIND(profiles), AT(profiles)},
-};
+    if (setting->type == SETTING_PATH)
+        put_string(writer, setting->key, *(const char *const *)member);
+    else if (setting->type == SETTING_FLAG)
+        put_bool(writer, setting->key, *(const bool *)member);
+    else if (setting->type == SETTING_CHOICE && *(const enum choice *)member == CHOICE_AUTO)
+        put_string(writer, setting->key, "auto");
+    else if (setting->type == SETTING_CHOICE)
+        put_bool(writer, setting->key, *(const enum choice *)member == CHOICE_YES);
+    else if (setting->type == SETTING_MODE)
+        put_string(writer, setting->key, arena_printf(writer->out->arena, "%04o", (unsigned)*(const uint64_t *)member));
+    else if (setting->type == SETTING_BACKEND)
+        put_string(writer, setting->key, backend_name(*(const enum backend *)member));
+    else if (setting->type == SETTING_NUMBER)
+        put_double(writer, setting->key, (double)*(const uint64_t *)member / (double)(setting->factor ?: 1), 15);
+    else
+        put_profiles(writer, setting->key, config);
+}
 
 static int apply_member(struct arena *arena, const struct json *member, struct config *config, struct error *error)
 {
@@ -301,7 +256,7 @@ static int apply_member(struct arena *arena, const struct json *member, struct c
 
     for (const struct setting *setting = settings; setting < settings + LENGTH(settings); setting++)
         if (same(member->key, setting->key))
-            return setting->set(arena, setting, member, config, error) < 0 ? fail_within(error, "\"%s\"", member->key)
+            return read_setting(arena, setting, member, config, error) < 0 ? fail_within(error, "\"%s\"", member->key)
                                                                            : 0;
     for (size_t i = 0; i < LENGTH(settings); i++)
         *PUSH(arena, &known) = settings[i].key;
@@ -388,7 +343,7 @@ const char *config_encode(struct arena *arena, const struct config *config)
 
     put_object(&writer, NULL);
     for (const struct setting *setting = settings; setting < settings + LENGTH(settings); setting++)
-        setting->put(&writer, setting, config);
+        put_setting(&writer, setting, config);
     end_object(&writer);
     return trim(json.bytes);
 }

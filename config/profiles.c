@@ -43,25 +43,21 @@ const char *profile_filter(const struct profile *profile, size_t list)
     return NULL;
 }
 
+/* The last definition in the file wins, then a built-in profile. */
 static bool find(struct arena *arena, const struct config *config, const char *name, struct profile *profile)
 {
-    bool found = false;
-
-    each (own, config->profiles) {
-        if (same(own->name, name)) {
+    *profile = (struct profile){0};
+    each (own, config->profiles)
+        if (same(own->name, name))
             *profile = *own;
-            found = true;
-        }
-    }
-    for (const struct builtin *builtin = builtins; !found && builtin < builtins + LENGTH(builtins); builtin++) {
+    for (const struct builtin *builtin = builtins; !profile->name && builtin < builtins + LENGTH(builtins); builtin++) {
         if (same(builtin->name, name)) {
             *profile = (struct profile){.name = builtin->name, .description = builtin->description};
             *PUSH(arena, &profile->events) = builtin->events;
             profile_add_metrics(arena, profile, builtin->metrics);
-            found = true;
         }
     }
-    return found;
+    return profile->name;
 }
 
 static strings profile_names(struct arena *arena, const struct config *config)

@@ -1,7 +1,6 @@
 #include "metrics/bind.h"
 
 #include "base/text.h"
-#include "model/resource.h"
 
 #include <math.h>
 
@@ -69,41 +68,6 @@ static struct expr *bind_metric(struct binding *binding, const struct metric *me
     return binding->references.items[index].value = value;
 }
 
-static struct expr *bind_fact(struct binding *binding, const struct metric *from, struct expr *expr)
-{
-    double value;
-    enum fact_result result = binding->binder->find_fact(binding->binder, from, expr, &value, binding->error);
-
-    if (result == FACT_KNOWN)
-        return constant(expr, value);
-    if (result == FACT_MISTAKEN)
-        return NULL;
-    expr->kind = EXPR_REFUSED;
-    expr->name = arena_strdup(binding->binder->arena, binding->error->message);
-    return expr;
-}
-
-static struct expr *bind_name(struct binding *binding, const struct metric *from, struct expr *expr)
-{
-    struct binder *binder = binding->binder;
-    struct metric named;
-
-    if (same(expr->name, "duration_time")) {
-        expr->kind = EXPR_DURATION;
-    } else if (binder->find_metric(binder, from, expr->name, &named)) {
-        return bind_metric(binding, &named, named.formula);
-    } else if (resource_find(expr->name) < RESOURCE_COUNT && !binder->lists_event(binder, expr->name)) {
-        expr->kind = EXPR_RESOURCE;
-        expr->event = resource_find(expr->name);
-    } else {
-        expr->kind = EXPR_EVENT;
-        expr->event = binder->find_event(binder, from, expr->name);
-        if (binder->is_fact(binder, expr->event))
-            return bind_fact(binding, from, expr);
-    }
-    return expr;
-}
-
 static struct expr *bind_operator(struct binding *binding, const struct metric *from, struct expr *expr)
 {
     struct expr **operands = expr->operands;
@@ -130,22 +94,29 @@ static struct expr *bind_operator(struct binding *binding, const struct metric *
 
 static struct expr *bind_expr(struct binding *binding, const struct metric *from, struct expr *expr)
 {
+    struct binder *binder = binding->binder;
+    struct metric named;
+
     if (++binding->terms > METRIC_MOST_TERMS) {
         error_set(binding->error, "it has more than %d terms", METRIC_MOST_TERMS);
         return NULL;
     }
     if (expr_arity(expr->kind))
         return bind_operator(binding, from, expr);
-    if (expr->kind == EXPR_NUMBER)
-        return expr;
-    return expr->kind == EXPR_NAME ? bind_name(binding, from, expr) : bind_fact(binding, from, expr);
+    if (expr->kind == EXPR_NAME && same(expr->name, "duration_time"))
+        expr->kind = EXPR_DURATION;
+    else if (expr->kind == EXPR_NAME && binder->find_metric(binder, from, expr->name, &named))
+        return bind_metric(binding, &named, named.formula);
+    else if (expr->kind != EXPR_NUMBER && binder->bind_leaf(binder, from, expr, binding->error) < 0)
+        return NULL;
+    return expr;
 }
 
 static void collect(struct arena *arena, struct expr *expr, struct bound *bound)
 {
-    if (expr->height == UINT32_MAX)
+    if (expr->is_visited)
         return;
-    expr->height = UINT32_MAX; /* visited */
+    expr->is_visited = true;
     for (unsigned i = 0; i < expr_arity(expr->kind); i++)
         collect(arena, expr->operands[i], bound);
     if (expr->kind == EXPR_REFUSED)

@@ -4,25 +4,16 @@
 #include "metrics/expr.h"
 #include "metrics/metric.h"
 
-enum fact_result {
-    FACT_KNOWN,
-    FACT_UNAVAILABLE, /* this machine does not tell, which matters only if the formula comes to need it */
-    FACT_MISTAKEN,    /* no machine would */
-};
-
-/* What binding asks of its caller. `from` is the metric whose formula has the name. */
+/* The caller's knowledge of the machine and the profile. `from` is the metric whose formula is being bound. */
 struct binder {
     struct arena *arena;
+    /* Returns whether `name` is a metric that `from` may refer to, and sets `found` to its definition. */
     bool (*find_metric)(struct binder *binder, const struct metric *from, const char *name, struct metric *found);
-    /* Any number that stands for the event to the caller. */
-    size_t (*find_event)(struct binder *binder, const struct metric *from, const char *name);
-    /* Whether that stands for a figure of the tables, and not for a count. */
-    bool (*is_fact)(struct binder *binder, size_t event);
-    /* The value of that, a literal, has_event, source_count or strcmp_cpuid_str. Sets the error unless it is known. */
-    enum fact_result (*find_fact)(struct binder *binder, const struct metric *from, const struct expr *question,
-                                  double *value, struct error *error);
-    /* Whether the profile gives that name to an event of its own, which then hides a resource. */
-    bool (*lists_event)(struct binder *binder, const char *name);
+    /*
+     * Turns any other name, a literal, or a call of has_event, source_count or strcmp_cpuid_str into an EXPR_NUMBER,
+     * EXPR_EVENT, EXPR_RESOURCE or EXPR_REFUSED, in place. Fails only if no machine could give `leaf` a meaning.
+     */
+    int (*bind_leaf)(struct binder *binder, const struct metric *from, struct expr *leaf, struct error *error);
 };
 
 struct bound {

@@ -168,7 +168,7 @@ static struct expr *take_number(struct parser *parser)
 
 static struct expr *take_conditional(struct parser *parser);
 
-static struct expr *then(struct parser *parser, struct expr *expr, char wanted)
+static struct expr *expect_after(struct parser *parser, struct expr *expr, char wanted)
 {
     char message[] = "expected ' '";
 
@@ -181,10 +181,10 @@ static struct expr *take_call(struct parser *parser, int kind)
     if (!take(parser, '('))
         return refuse(parser, "expected '('");
     if (!expr_arity(kind))
-        return then(parser, take_name(parser, kind), ')');
+        return expect_after(parser, take_name(parser, kind), ')');
 
-    struct expr *first = then(parser, take_conditional(parser), ',');
-    return first ? node(parser, kind, first, then(parser, take_conditional(parser), ')'), NULL) : NULL;
+    struct expr *first = expect_after(parser, take_conditional(parser), ',');
+    return first ? node(parser, kind, first, expect_after(parser, take_conditional(parser), ')'), NULL) : NULL;
 }
 
 static struct expr *take_operand(struct parser *parser)
@@ -209,7 +209,7 @@ static struct expr *take_operand(struct parser *parser)
     if (function < LENGTH(functions))
         expr = take_call(parser, functions[function].kind);
     else if (take(parser, '('))
-        expr = then(parser, take_conditional(parser), ')');
+        expr = expect_after(parser, take_conditional(parser), ')');
     else if (take(parser, '#'))
         expr = take_name(parser, EXPR_LITERAL);
     else

@@ -31,8 +31,9 @@ struct expr {
     const char *name; /* with '@' and escapes resolved */
     size_t event;
     struct expr *operands[3];
-    unsigned height;
-    size_t step; /* where a program has it, counted from 1 */
+    unsigned height; /* of the subtree, as parsed */
+    bool is_visited; /* private to metric_bind */
+    size_t step;     /* where a program has it, counted from 1 */
 };
 
 /* An error starts with "column N: ". */

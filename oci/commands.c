@@ -13,11 +13,6 @@ bool command_is_runtimes_init(const char *command)
 
 bool command_is_engines(const char *command)
 {
-    static const char *const prefixes[] = {"runc",   "crun", "youki",      "conmon",
-                                           "podman", "crio", "containerd", "dockerd"};
-
-    for (size_t i = 0; i < LENGTH(prefixes); i++)
-        if (starts_with(command, prefixes[i]))
-            return true;
-    return false;
+    return starts_with_any(command,
+                           STRINGS("runc", "crun", "youki", "conmon", "podman", "crio", "containerd", "dockerd"));
 }

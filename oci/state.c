@@ -31,47 +31,36 @@ static size_t count_under(const struct oci_state *state, const char *prefix)
     return count;
 }
 
-static void keep_value(struct parser *parser, const char *key, const char *value)
+static void keep(struct parser *parser, const char *key, size_t longest_key, const char *value, size_t longest_value)
 {
-    const struct annotation kept = {arena_strdup(parser->arena, key),
-                                    arena_strndup(parser->arena, value, LONGEST_ANNOTATION + 1)};
-
-    *PUSH(parser->arena, &parser->state->annotations) = kept;
+    *PUSH(parser->arena, &parser->state->annotations) = (struct annotation){
+        arena_strndup(parser->arena, key, longest_key), arena_strndup(parser->arena, value, longest_value)};
 }
 
-/* A tenant may send any number of these, and only their presence matters. */
+/* A tenant may send any number of keys under a prefix. Only their presence matters, so a few are kept, without values.
+ */
 static void keep_key_under(struct parser *parser, const char *key, const char *prefix, size_t most)
 {
     if (starts_with(key, prefix) && count_under(parser->state, prefix) < most)
-        *PUSH(parser->arena, &parser->state->annotations) =
-            (struct annotation){arena_strndup(parser->arena, key, LONGEST_SHOWN_KEY), ""};
-}
-
-/* Which of them is this container's is known only when all the annotations have been read. */
-static void keep_container_profile(struct parser *parser, const char *key, const char *value)
-{
-    if (count_under(parser->state, ANNOTATION_PROFILE_OF) < MOST_CONTAINER_PROFILES)
-        *PUSH(parser->arena, &parser->state->annotations) =
-            (struct annotation){arena_strndup(parser->arena, key, LONGEST_SHOWN_KEY),
-                                arena_strndup(parser->arena, value, LONGEST_PROFILE_NAME)};
+        keep(parser, key, LONGEST_SHOWN_KEY, "", 0);
 }
 
 static void take_annotation(struct parser *parser, const char *key, const char *value)
 {
     if (starts_with(key, ANNOTATION_PROFILE_OF)) {
-        keep_container_profile(parser, key, value);
-        return;
+        /* Every container's profile is kept, since this container's name may come in a later annotation. */
+        if (count_under(parser->state, ANNOTATION_PROFILE_OF) < MOST_CONTAINER_PROFILES)
+            keep(parser, key, LONGEST_SHOWN_KEY, value, LONGEST_PROFILE_NAME);
+    } else if (strings_contain(OWN_KEYS, key) || strings_contain(parser->keys, key)) {
+        keep(parser, key, strlen(key), value, LONGEST_ANNOTATION + 1);
+    } else {
+        if (starts_with(key, ANNOTATION_PREFIX))
+            keep_key_under(parser, key, ANNOTATION_PREFIX,
+                           MOST_UNDER_PREFIX + OWN_KEYS.count + count_under(parser->state, ANNOTATION_PROFILE_OF));
+        each (wanted, parser->keys)
+            if (ends_with(*wanted, "."))
+                keep_key_under(parser, key, *wanted, MOST_UNDER_PREFIX);
     }
-    if (strings_contain(OWN_KEYS, key) || strings_contain(parser->keys, key)) {
-        keep_value(parser, key, value);
-        return;
-    }
-    if (starts_with(key, ANNOTATION_PREFIX))
-        keep_key_under(parser, key, ANNOTATION_PREFIX,
-                       MOST_UNDER_PREFIX + LENGTH(own_keys) + count_under(parser->state, ANNOTATION_PROFILE_OF));
-    each (wanted, parser->keys)
-        if (ends_with(*wanted, "."))
-            keep_key_under(parser, key, *wanted, MOST_UNDER_PREFIX);
 }
 
 static void take_member(void *context, const char *parent, const struct json *member)
@@ -121,13 +110,13 @@ int oci_state_read(struct arena *arena, int fd, struct state_request request, st
     SCOPED_ARENA(scratch);
     struct parser parser = {arena, request.keys, state};
     struct json_stream *stream = json_stream_open(&scratch, LONGEST_STRING, take_member, &parser);
-    struct error mistake;
+    struct error syntax_error;
 
     *state = (struct oci_state){0};
     ssize_t total = feed_all(fd, stream, request.deadline_ns);
     if (total < 0)
         error_set_errno(error, "cannot read the container's state");
-    bool is_json = json_stream_close(stream, &mistake) == 0;
+    bool is_json = json_stream_close(stream, &syntax_error) == 0;
 
     if (total < 0)
         return -1;
@@ -137,7 +126,7 @@ int oci_state_read(struct arena *arena, int fd, struct state_request request, st
         return fail(error, "the container's state has %zd bytes, and the budget is %zu; raise \"max_state_bytes\"",
                     total, request.most_bytes);
     if (!is_json)
-        return fail(error, "the container's state is not valid JSON: %s", mistake.message);
+        return fail(error, "the container's state is not valid JSON: %s", syntax_error.message);
     return state->id ? 0 : fail(error, "the container's state has no \"id\"");
 }
 
@@ -199,7 +188,7 @@ static const char *warn_of_key(struct arena *arena, const char *key)
 }
 
 /* A pod's other containers are not known here, so in a pod only a name that resembles this container's is suspect. */
-static bool misnames(const struct oci_state *state, const char *named, const struct container *container)
+static bool looks_mistyped(const struct oci_state *state, const char *named, const struct container *container)
 {
     enum { LONGEST_SHORT_NAME = 4 };
     SCOPED_ARENA(scratch);
@@ -229,7 +218,7 @@ strings oci_annotation_warnings(struct arena *arena, const struct oci_state *sta
         if (is_unknown(key))
             *PUSH(arena, &warnings) = warn_of_key(arena, key);
         if (starts_with(key, ANNOTATION_PROFILE_OF) && misnamed < MOST_UNDER_PREFIX &&
-            misnames(state, key + strlen(ANNOTATION_PROFILE_OF), container)) {
+            looks_mistyped(state, key + strlen(ANNOTATION_PROFILE_OF), container)) {
             misnamed++;
             *PUSH(arena, &warnings) =
                 arena_printf(arena, "the annotation \"%s\" was ignored here, since this container's name is \"%.*s\"",

@@ -45,7 +45,7 @@ static const struct event *find_namesake(event_list events, const struct event *
 }
 
 /* Sums, rules and Prometheus know an event by its name, so of two with one name= they would see only the first. */
-static void settle_name_clashes(struct arena *arena, event_list events)
+static void resolve_name_clashes(struct arena *arena, event_list events)
 {
     each (event, events) {
         if (!event->written || !find_namesake(events, event))
@@ -61,7 +61,7 @@ static void settle_name_clashes(struct arena *arena, event_list events)
     }
 }
 
-static bool stands_alone(const struct event *event)
+static bool may_share_counter(const struct event *event)
 {
     return event->status == STATUS_COUNTED && event->group < 0 && !event->copy_of;
 }
@@ -73,7 +73,7 @@ static void share_counters(struct arena *arena, event_list events)
         bool is_on_core = event->encodings.count && event->encodings.items->core;
 
         for (const struct event *earlier = events.items; is_on_core && earlier < event; earlier++) {
-            if (!stands_alone(event) || !stands_alone(earlier) || !generic_events_coincide(earlier, event))
+            if (!may_share_counter(event) || !may_share_counter(earlier) || !generic_events_coincide(earlier, event))
                 continue;
             event->copy_of = (size_t)(earlier - events.items) + 1;
             event->remark = arena_printf(arena, "on this CPU, %s is the same event as %s", event->name, earlier->name);
@@ -100,11 +100,11 @@ int plan_build(struct machine *machine, const struct profile *profile, size_t ma
         name_by_filters(machine->arena, plan->events);
     plan->groups = context.groups;
     if (plan->events.count <= max_events) {
-        grouping_settle_listed(machine, plan);
+        grouping_adjust_listed(machine, plan);
         share_counters(machine->arena, plan->events);
         plan_add_metrics(machine, profile, max_events, plan);
         grouping_renumber(machine->arena, plan);
-        settle_name_clashes(machine->arena, plan->events);
+        resolve_name_clashes(machine->arena, plan->events);
     }
     if (plan->events.count > max_events)
         return fail(error, "profile \"%s\" needs %zu events or more, and the budget is %zu; raise \"max_events\"",

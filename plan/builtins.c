@@ -11,23 +11,21 @@ typedef const char *definer(const struct builtin *builtin, struct pmu *core, con
 
 struct builtin {
     const char *name, *scale_unit, *groups, *description;
-    const char *formula; /* wherever `define` has no other */
-    definer *define;     /* or NULL */
-    struct {
-        const char *formula, *needs;
-    } on_arm;
+    const char *formula;     /* wherever `define` has no other */
+    definer *define;         /* or NULL */
+    const char *arm_formula; /* begins with the event that an Arm CPU may lack */
     enum topdown_share share;
 };
 
 /* Arm's generic branch and TLB events are not the retired branches and the page walks that they are elsewhere. */
-static const char *with_arms_own_events(const struct builtin *builtin, struct pmu *core, const char **refusal)
+static const char *with_arm_events(const struct builtin *builtin, struct pmu *core, const char **refusal)
 {
-    const char *needed = builtin->on_arm.needs;
-
     if (core_vendor(core) != VENDOR_ARM)
         return builtin->formula;
+
+    const char *needed = split(core->machine->arena, builtin->arm_formula, " ").items[0];
     if (core_lists_event(core, needed) || core_known_event(core, needed))
-        return builtin->on_arm.formula;
+        return builtin->arm_formula;
     *refusal = arena_printf(core->machine->arena,
                             "it needs Arm's event %s, which this CPU or its hypervisor does not offer", needed);
     return NULL;
@@ -38,7 +36,7 @@ static const char *of_last_level(const struct builtin *builtin, struct pmu *core
     enum core_vendor vendor = core_vendor(core);
 
     if (vendor == VENDOR_INTEL || vendor == VENDOR_ARM)
-        return with_arms_own_events(builtin, core, refusal);
+        return with_arm_events(builtin, core, refusal);
     if (vendor == VENDOR_AMD)
         *refusal = "AMD counts its last level of cache, L3, in an uncore PMU, which cannot tell containers apart; "
                    "cache_mpki and cache_miss_rate are of L2 here";
@@ -74,20 +72,10 @@ static const struct builtin builtins[] = {
     {"ipc", NULL, NULL, "Instructions per cycle", .formula = "instructions / cycles"},
     {"cpi", NULL, NULL, "Cycles per instruction", .formula = "cycles / instructions"},
     {"ghz", "1GHz", NULL, "Clock frequency while running", .formula = "cycles / task\\-clock"},
-    {"branch_miss_rate",
-     "100%",
-     "branch",
-     "Share of retired branches that were mispredicted",
-     .formula = "branch\\-misses / branches",
-     with_arms_own_events,
-     {"br_mis_pred_retired / branches", "br_mis_pred_retired"}},
-    {"branch_mpki",
-     "1000MPKI",
-     "branch",
-     "Mispredicted branches retired per 1,000 instructions",
-     .formula = "branch\\-misses / instructions",
-     with_arms_own_events,
-     {"br_mis_pred_retired / instructions", "br_mis_pred_retired"}},
+    {"branch_miss_rate", "100%", "branch", "Share of retired branches that were mispredicted",
+     .formula = "branch\\-misses / branches", with_arm_events, "br_mis_pred_retired / branches"},
+    {"branch_mpki", "1000MPKI", "branch", "Mispredicted branches retired per 1,000 instructions",
+     .formula = "branch\\-misses / instructions", with_arm_events, "br_mis_pred_retired / instructions"},
     {"cache_miss_rate", "100%", "cache", "Share of cache-references missed: last level on Intel, L2 on AMD, L1 on Arm",
      .formula = "cache\\-misses / cache\\-references"},
     {"cache_mpki", "1000MPKI", "cache",
@@ -97,34 +85,14 @@ static const struct builtin builtins[] = {
      .formula = "L1\\-dcache\\-load\\-misses / L1\\-dcache\\-loads", except_on_atom},
     {"l1d_mpki", "1000MPKI", "cache", "L1 data cache misses per 1,000 instructions",
      .formula = "L1\\-dcache\\-load\\-misses / instructions", except_on_atom},
-    {"llc_miss_rate",
-     "100%",
-     "cache",
-     "Share of requests to the last level of cache that missed it",
-     .formula = "cache\\-misses / cache\\-references",
-     of_last_level,
-     {"ll_cache_miss_rd / ll_cache_rd", "ll_cache_miss_rd"}},
-    {"llc_mpki",
-     "1000MPKI",
-     "cache",
-     "Misses of the last level of cache per 1,000 instructions",
-     .formula = "cache\\-misses / instructions",
-     of_last_level,
-     {"ll_cache_miss_rd / instructions", "ll_cache_miss_rd"}},
-    {"dtlb_mpki",
-     "1000MPKI",
-     "memory",
-     "Page walks for data per 1,000 instructions; on Intel, for loads only",
-     .formula = "dTLB\\-load\\-misses / instructions",
-     with_arms_own_events,
-     {"dtlb_walk / instructions", "dtlb_walk"}},
-    {"itlb_mpki",
-     "1000MPKI",
-     "memory",
-     "Page walks for code per 1,000 instructions",
-     .formula = "iTLB\\-load\\-misses / instructions",
-     with_arms_own_events,
-     {"itlb_walk / instructions", "itlb_walk"}},
+    {"llc_miss_rate", "100%", "cache", "Share of requests to the last level of cache that missed it",
+     .formula = "cache\\-misses / cache\\-references", of_last_level, "ll_cache_miss_rd / ll_cache_rd"},
+    {"llc_mpki", "1000MPKI", "cache", "Misses of the last level of cache per 1,000 instructions",
+     .formula = "cache\\-misses / instructions", of_last_level, "ll_cache_miss_rd / instructions"},
+    {"dtlb_mpki", "1000MPKI", "memory", "Page walks for data per 1,000 instructions; on Intel, for loads only",
+     .formula = "dTLB\\-load\\-misses / instructions", with_arm_events, "dtlb_walk / instructions"},
+    {"itlb_mpki", "1000MPKI", "memory", "Page walks for code per 1,000 instructions",
+     .formula = "iTLB\\-load\\-misses / instructions", with_arm_events, "itlb_walk / instructions"},
     {"topdown_retiring", "100%", "topdown", "Share of pipeline slots that did useful work", TOPDOWN(SHARE_RETIRING)},
     {"topdown_bad_speculation", "100%", "topdown", "Share of pipeline slots spent on work that was thrown away",
      TOPDOWN(SHARE_BAD_SPECULATION)},

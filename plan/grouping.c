@@ -8,12 +8,13 @@ enum { UNGROUPED = -1, ANY_GROUP = -2 };
 
 typedef LIST(const struct event *) event_set;
 
-static bool any_encoding(const struct event *event, bool (*test)(const struct encoding *))
+/* The first encoding that passes `test`; NULL if none does, or the event is refused. */
+static const struct encoding *find_encoding(const struct event *event, bool (*test)(const struct encoding *))
 {
     each (encoding, event->encodings)
         if (event->status == STATUS_COUNTED && test(encoding))
-            return true;
-    return false;
+            return encoding;
+    return NULL;
 }
 
 static bool is_on_core(const struct encoding *encoding)
@@ -21,7 +22,7 @@ static bool is_on_core(const struct encoding *encoding)
     return encoding->core;
 }
 
-static bool keeps_to_itself(const struct event *event)
+static bool is_pinned_or_exclusive(const struct event *event)
 {
     return event->modifiers & (MODIFIER_PINNED | MODIFIER_EXCLUSIVE);
 }
@@ -31,7 +32,7 @@ static ptrdiff_t find_in(const struct plan *plan, const struct event *event, int
     each (other, plan->events) {
         if (other->copy_of || (group != ANY_GROUP && other->group != group))
             continue;
-        if (group == UNGROUPED && keeps_to_itself(other))
+        if (group == UNGROUPED && is_pinned_or_exclusive(other))
             continue;
         if (events_equal(other, event))
             return other - plan->events.items;
@@ -71,10 +72,7 @@ bool grouping_fits(struct machine *machine, const struct plan *plan, int group)
 
 static const struct encoding *topdown_encoding(const struct event *event)
 {
-    each (encoding, event->encodings)
-        if (event->status == STATUS_COUNTED && needs_slots_leader(encoding))
-            return encoding;
-    return NULL;
+    return find_encoding(event, needs_slots_leader);
 }
 
 /* Moves an ungrouped instance into the group, or else adds one. A copy is weak, so that its group may dissolve. */
@@ -93,14 +91,14 @@ static size_t join_group(struct machine *machine, struct plan *plan, const struc
 }
 
 /* Intel derives the topdown-* events from their leader's count, so its filter holds for them all. */
-static unsigned filter_of(const struct event *event)
+static unsigned exclusions_of(const struct event *event)
 {
     return event->modifiers & (MODIFIERS_LEVEL | MODIFIER_GUEST | MODIFIER_HOST | MODIFIER_NON_IDLE);
 }
 
-static bool have_one_filter(const struct event *a, const struct event *b)
+static bool have_same_exclusions(const struct event *a, const struct event *b)
 {
-    return filter_of(a) == filter_of(b) && ranges_equal(a->only_cpus, b->only_cpus);
+    return exclusions_of(a) == exclusions_of(b) && ranges_equal(a->only_cpus, b->only_cpus);
 }
 
 static struct event slots_for(struct machine *machine, const struct event *topdown)
@@ -110,7 +108,7 @@ static struct event slots_for(struct machine *machine, const struct event *topdo
     event_list parsed = {0};
 
     for (unsigned bit = 0; MODIFIER_LETTERS[bit]; bit++)
-        if (filter_of(topdown) >> bit & 1)
+        if (exclusions_of(topdown) >> bit & 1)
             name = syntax_add_modifier(machine->arena, name, strchr(name, ':'), MODIFIER_LETTERS[bit]);
     events_parse(&context, name, &parsed);
     parsed.items->only_cpus = topdown->only_cpus;
@@ -124,7 +122,7 @@ static void add_slots_leader(struct machine *machine, struct plan *plan, int gro
     const struct event *topdown = NULL, *leader = NULL;
 
     each (event, plan->events) {
-        if (event->group == group && !leader && any_encoding(event, is_slots))
+        if (event->group == group && !leader && find_encoding(event, is_slots))
             leader = event;
         if (event->group == group && !topdown && topdown_encoding(event))
             topdown = event;
@@ -134,7 +132,7 @@ static void add_slots_leader(struct machine *machine, struct plan *plan, int gro
 
     const struct event slots = leader ? *leader : slots_for(machine, topdown);
     each (event, plan->events) {
-        if (event->group != group || !topdown_encoding(event) || filter_of(event) == filter_of(&slots))
+        if (event->group != group || !topdown_encoding(event) || exclusions_of(event) == exclusions_of(&slots))
             continue;
         event->status = STATUS_UNSUPPORTED;
         event->reason = arena_printf(machine->arena,
@@ -149,7 +147,7 @@ static void add_slots_leader(struct machine *machine, struct plan *plan, int gro
 static int topdown_group(struct plan *plan, const struct event *topdown)
 {
     each (event, plan->events)
-        if (event->group >= 0 && topdown_encoding(event) && have_one_filter(event, topdown))
+        if (event->group >= 0 && topdown_encoding(event) && have_same_exclusions(event, topdown))
             return event->group;
     return plan->groups++;
 }
@@ -167,7 +165,7 @@ static void gather_topdown(struct machine *machine, struct plan *plan)
         add_slots_leader(machine, plan, group);
 }
 
-void grouping_settle_listed(struct machine *machine, struct plan *plan)
+void grouping_adjust_listed(struct machine *machine, struct plan *plan)
 {
     each (event, plan->events) {
         int group = event->group;
@@ -184,10 +182,10 @@ static bool suits_one_leader(event_set set)
     const struct event *first = NULL;
 
     each (event, set) {
-        if (!topdown_encoding(*event) && !any_encoding(*event, is_slots))
+        if (!topdown_encoding(*event) && !find_encoding(*event, is_slots))
             continue;
         first = first ?: *event;
-        if (!have_one_filter(first, *event))
+        if (!have_same_exclusions(first, *event))
             return false;
     }
     return true;
@@ -203,7 +201,7 @@ static size_t overlap(struct machine *machine, const struct plan *plan, event_se
 {
     SCOPED_ARENA(scratch);
     event_set all = members(&scratch, plan, group);
-    bool takes_no_more = all.count && keeps_to_itself(all.items[0]);
+    bool takes_no_more = all.count && is_pinned_or_exclusive(all.items[0]);
     size_t present = 0;
 
     each (event, wanted) {
@@ -219,7 +217,7 @@ static size_t overlap(struct machine *machine, const struct plan *plan, event_se
     return can_be_one_group(machine, all) ? present : 0;
 }
 
-static bool was_written(const struct plan *plan, int group)
+static bool is_users_group(const struct plan *plan, int group)
 {
     each (event, plan->events)
         if (event->group == group && !(event->modifiers & MODIFIER_WEAK))
@@ -243,10 +241,10 @@ static void absorb_groups(struct machine *machine, struct plan *plan, event_set 
                 *PUSH(&scratch, &all) = *event;
         }
         each (event, theirs) {
-            helps = helps && !keeps_to_itself(*event) && find_in(plan, *event, group) < 0;
+            helps = helps && !is_pinned_or_exclusive(*event) && find_in(plan, *event, group) < 0;
             *PUSH(&scratch, &all) = *event;
         }
-        if (helps && !(was_written(plan, group) && was_written(plan, other)) && can_be_one_group(machine, all))
+        if (helps && !(is_users_group(plan, group) && is_users_group(plan, other)) && can_be_one_group(machine, all))
             each (event, plan->events)
                 event->group = event->group == other ? group : event->group;
     }
@@ -275,15 +273,15 @@ static int choose_group(struct machine *machine, struct plan *plan, event_set wa
     return plan->groups++;
 }
 
-bool grouping_place(struct machine *machine, struct plan *plan, const struct event *const *needed, size_t count,
-                    bool may_group, size_t *positions)
+bool grouping_add_events(struct machine *machine, struct plan *plan, const struct event *const *needed, size_t count,
+                         bool may_group, size_t *positions)
 {
     SCOPED_ARENA(scratch);
     event_set wanted = {0};
 
     /* Software events never wait for a counter, and pinned ones always have theirs. */
     for (size_t i = 0; i < count; i++)
-        if (any_encoding(needed[i], is_on_core) && !keeps_to_itself(needed[i]))
+        if (find_encoding(needed[i], is_on_core) && !is_pinned_or_exclusive(needed[i]))
             *PUSH(&scratch, &wanted) = needed[i];
 
     int group = wanted.count > 1 && may_group ? choose_group(machine, plan, wanted) : UNGROUPED;

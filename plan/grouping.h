@@ -7,11 +7,11 @@
  * Finds or adds a metric's events, so that those which need the CPU's counters share a group. Returns false if they
  * were not grouped although they should be. positions[i] is then where needed[i] is in the plan.
  */
-bool grouping_place(struct machine *machine, struct plan *plan, const struct event *const *needed, size_t count,
-                    bool may_group, size_t *positions);
+bool grouping_add_events(struct machine *machine, struct plan *plan, const struct event *const *needed, size_t count,
+                         bool may_group, size_t *positions);
 
 /* Dissolves the weak groups that do not fit, and gives Intel's topdown-* events their leader. */
-void grouping_settle_listed(struct machine *machine, struct plan *plan);
+void grouping_adjust_listed(struct machine *machine, struct plan *plan);
 /* Numbers the groups from 0 in the order of their first events. */
 void grouping_renumber(struct arena *arena, struct plan *plan);
 bool grouping_fits(struct machine *machine, const struct plan *plan, int group);

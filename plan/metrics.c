@@ -85,11 +85,6 @@ static struct event *listed_event(const struct planner *planner, const char *nam
     return found;
 }
 
-static bool lists_event(struct binder *binder, const char *name)
-{
-    return listed_event((struct planner *)binder, name);
-}
-
 static bool find_metric(struct binder *binder, const struct metric *from, const char *name, struct metric *found)
 {
     struct planner *planner = (struct planner *)binder;
@@ -133,7 +128,7 @@ static struct event parse_event(struct planner *planner, const struct metric *fr
 }
 
 /* A name= term may put another event in the place of a generic one, on purpose or not. */
-static void remark_on_stand_in(struct planner *planner, const char *name)
+static void remark_on_substitute(struct planner *planner, const char *name)
 {
     struct event *listed = listed_event(planner, name);
 
@@ -142,12 +137,11 @@ static void remark_on_stand_in(struct planner *planner, const char *name)
                                       listed->written, name);
 }
 
-static size_t find_event(struct binder *binder, const struct metric *from, const char *name)
+/* Returns the event's index in `planner->named`, where it is added if need be. */
+static size_t find_event(struct planner *planner, const struct metric *from, const char *name)
 {
-    struct planner *planner = (struct planner *)binder;
-
     if (from->builtin && !from->pmu)
-        remark_on_stand_in(planner, name);
+        remark_on_substitute(planner, name);
     each (named, planner->named)
         if (same(named->name, name) && same(named->pmu, from->pmu))
             return (size_t)(named - planner->named.items);
@@ -160,46 +154,49 @@ static size_t find_event(struct binder *binder, const struct metric *from, const
     return planner->named.count - 1;
 }
 
-/* EVENT:R. One that the tables have no figure for is refused as any other event is. */
-static bool is_fact(struct binder *binder, size_t index)
+static int set_constant(struct expr *leaf, double number)
 {
-    const struct event *event = &((struct planner *)binder)->named.items[index].event;
-
-    return event->modifiers & MODIFIER_LATENCY && event->retirement_latency > 0;
+    *leaf = (struct expr){.kind = EXPR_NUMBER, .number = number};
+    return 0;
 }
 
-static enum fact_result find_fact(struct binder *binder, const struct metric *from, const struct expr *question,
-                                  double *value, struct error *error)
+/* A refusal is no error, since the formula may not take that branch. */
+static int set_refused(struct expr *leaf, const char *reason)
+{
+    *leaf = (struct expr){.kind = EXPR_REFUSED, .name = reason};
+    return 0;
+}
+
+static int bind_leaf(struct binder *binder, const struct metric *from, struct expr *leaf, struct error *error)
 {
     struct planner *planner = (struct planner *)binder;
+    double value;
 
-    if (question->kind == EXPR_LITERAL) {
-        if (machine_literal(planner->machine, from->pmu, question->name, value, error) == 0)
-            return FACT_KNOWN;
-        return literal_exists(question->name) ? FACT_UNAVAILABLE : FACT_MISTAKEN;
-    }
-    if (question->kind == EXPR_CPU_MATCHES) {
-        *value = machine_cpu_matches(planner->machine, question->name);
-        return FACT_KNOWN;
+    if (leaf->kind == EXPR_CPU_MATCHES)
+        return set_constant(leaf, machine_cpu_matches(planner->machine, leaf->name));
+    if (leaf->kind == EXPR_LITERAL && machine_literal(planner->machine, from->pmu, leaf->name, &value, error) == 0)
+        return set_constant(leaf, value);
+    if (leaf->kind == EXPR_LITERAL)
+        return literal_exists(leaf->name) ? set_refused(leaf, arena_strdup(binder->arena, error->message)) : -1;
+    /* An event of the profile hides a resource of the same name. */
+    if (leaf->kind == EXPR_NAME && resource_find(leaf->name) < RESOURCE_COUNT && !listed_event(planner, leaf->name)) {
+        *leaf = (struct expr){.kind = EXPR_RESOURCE, .event = resource_find(leaf->name)};
+        return 0;
     }
 
-    size_t index = find_event(binder, from, question->name);
-    const struct event *event = &planner->named.items[index].event;
-    bool exists = event->status == STATUS_COUNTED;
-    if (question->kind == EXPR_EVENT) {
-        *value = event->retirement_latency;
-        return FACT_KNOWN;
-    }
-    if (question->kind == EXPR_HAS_EVENT) {
-        *value = exists;
-        return FACT_KNOWN;
-    }
-    if (!exists) {
-        error_set(error, "%s: %s", event->name, event->reason);
-        return FACT_UNAVAILABLE;
-    }
-    *value = (double)event->encodings.count;
-    return FACT_KNOWN;
+    leaf->event = find_event(planner, from, leaf->name);
+    const struct event *event = &planner->named.items[leaf->event].event;
+    if (leaf->kind == EXPR_HAS_EVENT)
+        return set_constant(leaf, event->status == STATUS_COUNTED);
+    if (leaf->kind == EXPR_SOURCE_COUNT && event->status != STATUS_COUNTED)
+        return set_refused(leaf, arena_printf(binder->arena, "%s: %s", event->name, event->reason));
+    if (leaf->kind == EXPR_SOURCE_COUNT)
+        return set_constant(leaf, (double)event->encodings.count);
+    /* EVENT:R is a constant from the tables. Without one there, it is refused like any other event. */
+    if (event->modifiers & MODIFIER_LATENCY && event->retirement_latency > 0)
+        return set_constant(leaf, event->retirement_latency);
+    leaf->kind = EXPR_EVENT;
+    return 0;
 }
 
 static bool may_group(struct machine *machine, const char *constraint)
@@ -249,8 +246,8 @@ static void plan_metric(struct planner *planner, const struct metric *metric, st
     } else if (bound.refusal) {
         refuse(planned, STATUS_UNSUPPORTED, bound.refusal);
     } else {
-        planned->split = !grouping_place(planner->machine, planner->plan, needed, bound.events.count,
-                                         may_group(planner->machine, metric->constraint), positions);
+        planned->split = !grouping_add_events(planner->machine, planner->plan, needed, bound.events.count,
+                                              may_group(planner->machine, metric->constraint), positions);
         planned->program = program_write(arena, &bound, positions);
     }
 }
@@ -319,11 +316,7 @@ static const char *choose_by_name(struct planner *planner, const char *name)
 void plan_add_metrics(struct machine *machine, const struct profile *profile, size_t max_events, struct plan *plan)
 {
     struct arena *arena = machine->arena;
-    struct planner planner = {{arena, find_metric, find_event, is_fact, find_fact, lists_event},
-                              machine,
-                              profile,
-                              plan,
-                              .listed = plan->events.count};
+    struct planner planner = {{arena, find_metric, bind_leaf}, machine, profile, plan, .listed = plan->events.count};
     LIST(struct plan_metric) unknown = {0};
 
     each (item, profile->metrics)

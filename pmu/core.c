@@ -39,15 +39,17 @@ static const struct known_event zen[] = {
     {0},
 };
 
-/* Every Neoverse has these, though an old kernel does not list them all. */
-#define NEOVERSE_EVENTS                                                                                                \
-    {"br_mis_pred", "event=0x10"}, {"br_retired", "event=0x21"}, {"br_mis_pred_retired", "event=0x22"},                \
-        {"dtlb_walk", "event=0x34"},                                                                                   \
-    {                                                                                                                  \
-        "itlb_walk", "event=0x35"                                                                                      \
-    }
-static const struct known_event neoverse[] = {NEOVERSE_EVENTS, {0}};
-static const struct known_event neoverse_3[] = {NEOVERSE_EVENTS, {"stall_frontend_flush", "event=0x8162"}, {0}};
+/* Every Neoverse has these events, though an old kernel does not list them all. Only N3 and V3 have the first. */
+static const struct known_event neoverse_3[] = {
+    {"stall_frontend_flush", "event=0x8162"},
+    {"br_mis_pred", "event=0x10"},
+    {"br_retired", "event=0x21"},
+    {"br_mis_pred_retired", "event=0x22"},
+    {"dtlb_walk", "event=0x34"},
+    {"itlb_walk", "event=0x35"},
+    {0},
+};
+#define NEOVERSE (neoverse_3 + 1)
 static const struct known_event kunpeng[] = {{"inst_spec", "event=0x1b"}, {"fetch_bubble", "event=0x2014"}, {0}};
 static const struct known_event olympus[] = {
     {"cpu_slot", "event=0x1e1"},
@@ -75,12 +77,12 @@ static const struct core_design x86_designs[] = {
 };
 
 static const struct core_design arm_designs[] = {
-    {"0x410fd0c0", NULL, TOPDOWN_UNKNOWN, 0, neoverse}, /* N1 */
-    {"0x410fd400", NULL, TOPDOWN_NEOVERSE_V1, 8, neoverse},
-    {"0x410fd493", NULL, TOPDOWN_NEOVERSE_N2, 5, neoverse},
-    {"0x410fd490", NULL, TOPDOWN_NEOVERSE_N2_EARLY, 5, neoverse},
-    {"0x6d0fd490", NULL, TOPDOWN_NEOVERSE_N2_EARLY, 5, neoverse}, /* Cobalt 100 is an N2 r0p0 */
-    {"0x410fd4f0", NULL, TOPDOWN_NEOVERSE_N2, 8, neoverse},       /* V2 */
+    {"0x410fd0c0", NULL, TOPDOWN_UNKNOWN, 0, NEOVERSE}, /* N1 */
+    {"0x410fd400", NULL, TOPDOWN_NEOVERSE_V1, 8, NEOVERSE},
+    {"0x410fd493", NULL, TOPDOWN_NEOVERSE_N2, 5, NEOVERSE},
+    {"0x410fd490", NULL, TOPDOWN_NEOVERSE_N2_EARLY, 5, NEOVERSE},
+    {"0x6d0fd490", NULL, TOPDOWN_NEOVERSE_N2_EARLY, 5, NEOVERSE}, /* Cobalt 100 is an N2 r0p0 */
+    {"0x410fd4f0", NULL, TOPDOWN_NEOVERSE_N2, 8, NEOVERSE},       /* V2 */
     {"0x410fd8e0", NULL, TOPDOWN_NEOVERSE_N3, 5, neoverse_3},
     {"0x410fd830", NULL, TOPDOWN_NEOVERSE_N3, 10, neoverse_3}, /* V3AE */
     {"0x410fd840", NULL, TOPDOWN_NEOVERSE_N3, 10, neoverse_3}, /* V3 */
@@ -102,33 +104,19 @@ enum core_vendor core_vendor(struct pmu *core)
     return starts_with(id, "AuthenticAMD-") || starts_with(id, "HygonGenuine-") ? VENDOR_AMD : VENDOR_OTHER;
 }
 
-static const struct core_design *find_arm_design(struct pmu *core)
-{
-    uint64_t midr = core->cpus.count ? machine_midr(core->machine, core->cpus.items[0]) : 0;
-    const struct core_design *design = arm_designs;
-
-    while (design->ids && !midr_matches(design->ids, midr))
-        design++;
-    return design;
-}
-
-static const struct core_design *find_x86_design(struct pmu *core)
-{
-    const struct core_design *design = x86_designs;
-
-    for (; design->ids; design++) {
-        bool is_of_pmu = !design->pmu || same(design->pmu, core->name);
-
-        if (is_of_pmu && machine_cpu_matches(core->machine, design->ids))
-            break;
-    }
-    return design;
-}
-
 const struct core_design *core_design(struct pmu *core)
 {
-    if (!core->design)
-        core->design = core_vendor(core) == VENDOR_ARM ? find_arm_design(core) : find_x86_design(core);
+    if (core->design)
+        return core->design;
+
+    bool is_arm = core_vendor(core) == VENDOR_ARM;
+    uint64_t midr = is_arm && core->cpus.count ? machine_midr(core->machine, core->cpus.items[0]) : 0;
+    for (core->design = is_arm ? arm_designs : x86_designs; core->design->ids; core->design++) {
+        if (core->design->pmu && !same(core->design->pmu, core->name))
+            continue;
+        if (is_arm ? midr_matches(core->design->ids, midr) : machine_cpu_matches(core->machine, core->design->ids))
+            break;
+    }
     return core->design;
 }
 

@@ -15,41 +15,6 @@ enum frequency { RARE, WITH_MISSES, ALWAYS, IS_INSTRUCTIONS, IS_CYCLES };
 
 #define CACHE_READ(cache, result) (PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
 
-static enum frequency of_generic(uint64_t config)
-{
-    switch (config) {
-    case PERF_COUNT_HW_CPU_CYCLES:
-        return IS_CYCLES;
-    case PERF_COUNT_HW_INSTRUCTIONS:
-        return IS_INSTRUCTIONS;
-    case PERF_COUNT_HW_CACHE_REFERENCES:
-    case PERF_COUNT_HW_CACHE_MISSES:
-    case PERF_COUNT_HW_BRANCH_MISSES:
-        return WITH_MISSES;
-    default:
-        return ALWAYS;
-    }
-}
-
-static enum frequency of_cache(uint64_t config)
-{
-    switch (config) {
-    case CACHE_READ(L1D, ACCESS):
-    case CACHE_READ(BPU, ACCESS):
-        return ALWAYS;
-    case CACHE_READ(L1D, MISS):
-    case CACHE_READ(L1I, MISS):
-    case CACHE_READ(LL, ACCESS):
-    case CACHE_READ(DTLB, ACCESS):
-    case CACHE_READ(DTLB, MISS):
-    case CACHE_READ(ITLB, MISS):
-    case CACHE_READ(BPU, MISS):
-        return WITH_MISSES;
-    default:
-        return RARE;
-    }
-}
-
 /* The codes of the generic events, and of those that the built-in metrics read. Each list ends with 0. */
 static const struct codes {
     uint64_t cycles, instructions;
@@ -72,13 +37,25 @@ static bool is_among(uint64_t config, const uint64_t *codes)
 
 static enum frequency frequency_of(const struct encoding *encoding)
 {
+    static const uint64_t generic_misses[] = {PERF_COUNT_HW_CACHE_REFERENCES, PERF_COUNT_HW_CACHE_MISSES,
+                                              PERF_COUNT_HW_BRANCH_MISSES, 0};
+    static const uint64_t cache_misses[] = {
+        CACHE_READ(L1D, MISS),  CACHE_READ(L1I, MISS),  CACHE_READ(LL, ACCESS), CACHE_READ(DTLB, ACCESS),
+        CACHE_READ(DTLB, MISS), CACHE_READ(ITLB, MISS), CACHE_READ(BPU, MISS),  0};
     const struct codes *codes = &codes_of[core_vendor(encoding->core)];
     uint64_t config = encoding->config[0];
+    uint32_t id = (uint32_t)config; /* of a generic event, whose upper half may name a PMU */
 
-    if (encoding->type == PERF_TYPE_HARDWARE)
-        return of_generic((uint32_t)config);
-    if (encoding->type == PERF_TYPE_HW_CACHE)
-        return of_cache((uint32_t)config);
+    if (encoding->type == PERF_TYPE_HARDWARE) {
+        if (id == PERF_COUNT_HW_CPU_CYCLES || id == PERF_COUNT_HW_INSTRUCTIONS)
+            return id == PERF_COUNT_HW_CPU_CYCLES ? IS_CYCLES : IS_INSTRUCTIONS;
+        return is_among(id, generic_misses) ? WITH_MISSES : ALWAYS;
+    }
+    if (encoding->type == PERF_TYPE_HW_CACHE) {
+        if (id == CACHE_READ(L1D, ACCESS) || id == CACHE_READ(BPU, ACCESS))
+            return ALWAYS;
+        return is_among(id, cache_misses) ? WITH_MISSES : RARE;
+    }
     if (!config)
         return RARE;
     if (config == codes->cycles)
@@ -91,7 +68,7 @@ static enum frequency frequency_of(const struct encoding *encoding)
 }
 
 /* Arm's kernel lists an event, and opens a generic one, only if the CPU and any hypervisor say that it counts. */
-static bool is_vouched_for(const struct encoding *encoding)
+static bool is_known_to_count(const struct encoding *encoding)
 {
     bool is_generic = encoding->type == PERF_TYPE_HARDWARE || encoding->type == PERF_TYPE_HW_CACHE;
 
@@ -111,7 +88,7 @@ static enum least_count of_encoding(const struct encoding *encoding, bool has_bo
     /* Emulators list Arm's stall events, and count none. */
     if (frequency >= ALWAYS && (has_both_levels || core_vendor(encoding->core) == VENDOR_ARM))
         return LEAST_SOME;
-    if (is_vouched_for(encoding))
+    if (is_known_to_count(encoding))
         return LEAST_ZERO;
     return frequency == RARE ? LEAST_UNKNOWN : LEAST_SOME;
 }

@@ -2,7 +2,6 @@
 #include "base/file.h"
 #include "pmu/core.h"
 
-#include <errno.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -10,29 +9,12 @@
 #include <cpuid.h>
 #endif
 
-static double smt_on(struct machine *machine)
-{
-    return same(sys_read(machine->arena, machine->root, "/sys/devices/system/cpu/smt/active"), "1");
-}
-
-/* A container's counts never cover whole cores: a neighbour may run on the sibling thread. */
-static double core_wide(struct machine *machine)
-{
-    (void)machine;
-    return 0;
-}
-
 static double present_cpus(struct machine *machine)
 {
     const char *list = sys_read(machine->arena, machine->root, "/sys/devices/system/cpu/present");
     ranges present;
 
     return ranges_parse(machine->arena, list, LARGEST_CPU, &present) ? (double)present.count : -1;
-}
-
-static double online_cpus(struct machine *machine)
-{
-    return (double)machine_online_cpus(machine).count;
 }
 
 static double distinct_sets(struct machine *machine, const char *topology_file)
@@ -53,28 +35,6 @@ static double distinct_sets(struct machine *machine, const char *topology_file)
     return (double)sets.count;
 }
 
-static double cores(struct machine *machine)
-{
-    return distinct_sets(machine, "thread_siblings_list");
-}
-
-static double packages(struct machine *machine)
-{
-    return distinct_sets(machine, "core_siblings_list");
-}
-
-static double dies(struct machine *machine)
-{
-    double count = distinct_sets(machine, "die_cpus_list");
-
-    return count < 0 ? packages(machine) : count;
-}
-
-static double has_pmem(struct machine *machine)
-{
-    return access(arena_printf(machine->arena, "%s/sys/firmware/acpi/tables/NFIT", machine->root ?: ""), F_OK) == 0;
-}
-
 static double tsc_frequency(struct machine *machine)
 {
 #ifdef __x86_64__
@@ -88,55 +48,76 @@ static double tsc_frequency(struct machine *machine)
     return nominal && ends_with(nominal, "GHz") ? strtod(nominal + 2, NULL) * 1e9 : -1;
 }
 
-static double width_of(struct pmu *core)
+/* `core_pmu` may be NULL, for the first core PMU. */
+static double pipeline_width(struct machine *machine, const char *core_pmu)
 {
+    pmu_list cores = pmu_cores(machine);
+    struct pmu *core = core_pmu ? pmu_find(machine, core_pmu) : cores.count ? cores.items[0] : NULL;
+
     return core && core->core && core_width(core) ? (double)core_width(core) : -1;
 }
 
-static double slots(struct machine *machine)
-{
-    pmu_list core_pmus = pmu_cores(machine);
+enum literal { SMT_ON, CORE_WIDE, CPUS, ONLINE_CPUS, CORES, DIES, PACKAGES, HAS_PMEM, TSC_FREQUENCY, SLOTS, LITERALS };
 
-    return width_of(core_pmus.count ? core_pmus.items[0] : NULL);
+static const char *names[LITERALS] = {"smt_on",   "core_wide",    "num_cpus", "num_cpus_online", "num_cores",
+                                      "num_dies", "num_packages", "has_pmem", "system_tsc_freq", "slots"};
+
+/* For the literals that a machine may fail to tell. */
+static const char *const meanings[LITERALS] = {[CPUS] = "its number of CPUs",
+                                               [CORES] = "its number of cores",
+                                               [DIES] = "its number of dies",
+                                               [PACKAGES] = "its number of packages",
+                                               [TSC_FREQUENCY] = "the frequency of its TSC",
+                                               [SLOTS] = "its pipeline's width"};
+
+static double read_literal(struct machine *machine, const char *core_pmu, enum literal literal)
+{
+    double dies = literal == DIES ? distinct_sets(machine, "die_cpus_list") : -1;
+
+    switch (literal) {
+    case SMT_ON:
+        return same(sys_read(machine->arena, machine->root, "/sys/devices/system/cpu/smt/active"), "1");
+    case CORE_WIDE: /* a container's counts never cover whole cores: a neighbour may run on the sibling thread */
+        return 0;
+    case CPUS:
+        return present_cpus(machine);
+    case ONLINE_CPUS:
+        return (double)machine_online_cpus(machine).count;
+    case CORES:
+        return distinct_sets(machine, "thread_siblings_list");
+    case DIES: /* a kernel that knows no dies has one for each package */
+    case PACKAGES:
+        return dies >= 0 ? dies : distinct_sets(machine, "core_siblings_list");
+    case HAS_PMEM:
+        return access(arena_printf(machine->arena, "%s/sys/firmware/acpi/tables/NFIT", machine->root ?: ""), F_OK) == 0;
+    case TSC_FREQUENCY:
+        return tsc_frequency(machine);
+    default:
+        return pipeline_width(machine, core_pmu);
+    }
 }
 
-static const struct {
-    const char *name;
-    double (*read)(struct machine *machine);
-    const char *meaning;
-} literals[] = {
-    {"smt_on", smt_on, "whether SMT is on"},
-    {"core_wide", core_wide, "whether whole cores are counted"},
-    {"num_cpus", present_cpus, "its number of CPUs"},
-    {"num_cpus_online", online_cpus, "its number of online CPUs"},
-    {"num_cores", cores, "its number of cores"},
-    {"num_dies", dies, "its number of dies"},
-    {"num_packages", packages, "its number of packages"},
-    {"has_pmem", has_pmem, "whether it has persistent memory"},
-    {"system_tsc_freq", tsc_frequency, "the frequency of its TSC"},
-    {"slots", slots, "its pipeline's width"},
-};
+static enum literal find_literal(const char *name)
+{
+    enum literal literal = 0;
+
+    while (literal < LITERALS && strcasecmp(name, names[literal]) != 0)
+        literal++;
+    return literal;
+}
 
 int machine_literal(struct machine *machine, const char *core_pmu, const char *name, double *value, struct error *error)
 {
-    strings names = {0};
+    enum literal literal = find_literal(name);
 
-    for (size_t i = 0; i < LENGTH(literals); i++) {
-        if (strcasecmp(name, literals[i].name) == 0) {
-            bool is_of_core = core_pmu && literals[i].read == slots;
-
-            *value = is_of_core ? width_of(pmu_find(machine, core_pmu)) : literals[i].read(machine);
-            return *value >= 0 ? 0 : fail(error, "#%s: this machine does not tell %s", name, literals[i].meaning);
-        }
-        *PUSH(machine->arena, &names) = literals[i].name;
-    }
-    return fail(error, "there is no literal #%s%s", name, did_you_mean(machine->arena, name, names));
+    if (literal == LITERALS)
+        return fail(error, "there is no literal #%s%s", name,
+                    did_you_mean(machine->arena, name, (strings){names, LITERALS}));
+    *value = read_literal(machine, core_pmu, literal);
+    return *value >= 0 ? 0 : fail(error, "#%s: this machine does not tell %s", name, meanings[literal]);
 }
 
 bool literal_exists(const char *name)
 {
-    for (size_t i = 0; i < LENGTH(literals); i++)
-        if (strcasecmp(name, literals[i].name) == 0)
-            return true;
-    return false;
+    return find_literal(name) < LITERALS;
 }

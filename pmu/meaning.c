@@ -58,13 +58,8 @@ const char *generic_meaning(struct pmu *core, uint32_t type, uint64_t config)
 /* The kernel has cache events of their own for these cores, where a device tree names the PMU. */
 static bool tells_loads_from_stores(const struct pmu *core)
 {
-    static const char *const names[] = {"armv8_cortex_a57", "armv8_cortex_a72", "armv8_cortex_a73", "armv8_cavium",
-                                        "armv8_brcm"};
-
-    for (size_t i = 0; i < LENGTH(names); i++)
-        if (starts_with(core->name, names[i]))
-            return true;
-    return false;
+    return starts_with_any(
+        core->name, STRINGS("armv8_cortex_a57", "armv8_cortex_a72", "armv8_cortex_a73", "armv8_cavium", "armv8_brcm"));
 }
 
 static bool are_pair(const struct encoding *a, const char *a_name, const struct encoding *b, const char *b_name)

@@ -1,7 +1,6 @@
 #include "pmu/resolve.h"
 
 #include "model/resource.h"
-#include "pmu/alias.h"
 #include "pmu/generic.h"
 #include "pmu/table.h"
 #include "pmu/terms.h"
@@ -55,7 +54,7 @@ static bool add_on_pmu(struct resolver *resolver, struct pmu *pmu, term_list ter
     return pmu->uncore ? REFUSE(resolver, STATUS_UNSUPPORTED, 0, UNCORE_REASON, pmu->name) : encoded;
 }
 
-static bool add_everywhere(struct resolver *resolver, const char *pmu, uint32_t type, uint64_t config)
+static bool add_on_all_cpus(struct resolver *resolver, const char *pmu, uint32_t type, uint64_t config)
 {
     return add_encoding(resolver, NULL, resolver->syntax->terms,
                         (struct encoding){pmu, NULL, type, {config}, .cpus = machine_online_cpus(resolver->machine)});
@@ -68,7 +67,7 @@ static bool add_on_cores(struct resolver *resolver, uint32_t type, uint64_t conf
     bool hybrid = pmu_cores(resolver->machine).count > 1;
 
     if (!cores.count)
-        return add_everywhere(resolver, "cpu", type, config) && refuse_for_lack_of_pmu(resolver);
+        return add_on_all_cpus(resolver, "cpu", type, config) && refuse_for_lack_of_pmu(resolver);
     each (core, cores) {
         struct encoding encoding = {(*core)->name, *core, type, {config}, .cpus = (*core)->cpus};
 
@@ -86,7 +85,7 @@ static bool add_numbered(struct resolver *resolver, uint32_t type, uint64_t conf
 {
     if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW)
         return add_on_cores(resolver, type, config);
-    return add_everywhere(resolver, type == PERF_TYPE_SOFTWARE ? "software" : "", type, config);
+    return add_on_all_cpus(resolver, type == PERF_TYPE_SOFTWARE ? "software" : "", type, config);
 }
 
 /* NAME/TERMS/ is PMU/NAME,TERMS/ on every PMU that has the name. Returns whether any has. */
@@ -134,15 +133,34 @@ static bool add_alias(struct resolver *resolver)
     return found;
 }
 
+/* Every name that stands for an event without a PMU before it. */
+static strings event_names(struct machine *machine)
+{
+    struct arena *arena = machine->arena;
+    strings names = generic_cache_names(arena), pmus = pmu_names(machine);
+    table_rows rows = table_all(machine, TABLE_EVENTS);
+
+    for (const struct generic_event *event = generic_events; event->name; event++) {
+        *PUSH(arena, &names) = event->name;
+        if (event->alias)
+            *PUSH(arena, &names) = event->alias;
+    }
+    *PUSH(arena, &names) = "duration_time";
+    each (name, pmus) {
+        strings aliases = pmu_entries(&(struct pmu){.machine = machine, .name = *name}, "events");
+
+        each (alias, aliases)
+            *PUSH(arena, &names) = *alias;
+    }
+    each (row, rows)
+        *PUSH(arena, &names) = row->name;
+    return names;
+}
+
 static bool is_uncore_name(const char *name)
 {
-    static const char *const prefixes[] = {"uncore_", "UNC_",    "unc_",    "cstate_", "amd_l3",
-                                           "amd_df",  "amd_umc", "arm_cmn", "arm_dsu"};
-
-    for (size_t i = 0; i < LENGTH(prefixes); i++)
-        if (starts_with(name, prefixes[i]))
-            return true;
-    return same(name, "power");
+    return same(name, "power") || starts_with_any(name, STRINGS("uncore_", "UNC_", "unc_", "cstate_", "amd_l3",
+                                                                "amd_df", "amd_umc", "arm_cmn", "arm_dsu"));
 }
 
 static bool refuse_unknown(struct resolver *resolver)
@@ -316,7 +334,7 @@ static void resolve(struct resolver *resolver, event_list *events)
         const char *after_glob = strstr(strchr(syntax->text, ':'), syntax->tail.text) + strlen(syntax->tail.text);
 
         one.event.name = arena_printf(one.machine->arena, "%s%s", tracepoint->name, after_glob);
-        add_everywhere(&one, "tracepoint", PERF_TYPE_TRACEPOINT, tracepoint->id);
+        add_on_all_cpus(&one, "tracepoint", PERF_TYPE_TRACEPOINT, tracepoint->id);
         finish_event(&one, events);
     }
 }
@@ -368,27 +386,4 @@ bool events_equal(const struct event *a, const struct event *b)
             return false;
     }
     return a->encodings.count || same(a->name, b->name);
-}
-
-strings event_names(struct machine *machine)
-{
-    struct arena *arena = machine->arena;
-    strings names = generic_cache_names(arena), pmus = pmu_names(machine);
-    table_rows rows = table_all(machine, TABLE_EVENTS);
-
-    for (const struct generic_event *event = generic_events; event->name; event++) {
-        *PUSH(arena, &names) = event->name;
-        if (event->alias)
-            *PUSH(arena, &names) = event->alias;
-    }
-    *PUSH(arena, &names) = "duration_time";
-    each (name, pmus) {
-        strings aliases = pmu_entries(&(struct pmu){.machine = machine, .name = *name}, "events");
-
-        each (alias, aliases)
-            *PUSH(arena, &names) = *alias;
-    }
-    each (row, rows)
-        *PUSH(arena, &names) = row->name;
-    return names;
 }

@@ -10,5 +10,3 @@ void events_parse(struct event_context *context, const char *list, event_list *e
 bool event_is_clock(const struct event *event);
 /* Whether two events count the same thing. */
 bool events_equal(const struct event *a, const struct event *b);
-/* Every name that stands for an event without a PMU before it. */
-strings event_names(struct machine *machine);

@@ -1,6 +1,5 @@
 #include "pmu/terms.h"
 
-#include "pmu/alias.h"
 #include "pmu/core.h"
 #include "pmu/generic.h"
 #include "pmu/table.h"
@@ -8,6 +7,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
+#include <strings.h>
 
 struct application {
     const struct event_context *context;
@@ -17,6 +17,9 @@ struct application {
     struct encoding *encoding;
 };
 
+#define SAMPLING_TERMS                                                                                                 \
+    STRINGS("call-graph", "stack-size", "max-stack", "branch_type", "time", "nr", "overwrite", "inherit",              \
+            "aux-output", "no-inherit", "no-overwrite", "aux-sample-size")
 #define REFUSE(to, status, at, ...) event_refuse((to)->context->machine, (to)->event, status, at, __VA_ARGS__)
 
 bool event_refuse(struct machine *machine, struct event *event, enum status status, size_t at, const char *format, ...)
@@ -60,11 +63,51 @@ void generic_encode(struct pmu *core, uint32_t type, uint64_t config, struct enc
     }
 }
 
-static bool is_one_of(const char *key, const char *const *words)
+static bool sysfs_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
 {
-    while (*words && !same(key, *words))
-        words++;
-    return *words;
+    struct arena *arena = pmu->machine->arena;
+
+    *alias = (struct pmu_alias){.terms = pmu_read(pmu, arena_printf(arena, "events/%s", name)), .is_listed = true};
+    if (!alias->terms)
+        return false;
+    alias->unit = pmu_read(pmu, arena_printf(arena, "events/%s.unit", name));
+    if (!parse_double(pmu_read(pmu, arena_printf(arena, "events/%s.scale", name)), &alias->scale))
+        alias->scale = 1;
+    return true;
+}
+
+static bool table_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
+{
+    table_rows rows = table_find(pmu->machine, TABLE_EVENTS, name);
+
+    each (row, rows) {
+        if (*row->pmu && !same(row->pmu, pmu->name))
+            continue;
+        char *unit;
+        double scale = strtod(row->scale_unit, &unit);
+
+        *alias = (struct pmu_alias){row->definition, unit, unit == row->scale_unit ? 1 : scale,
+                                    .retirement_latency = strtod(row->retirement_latency, NULL)};
+        return true;
+    }
+    return false;
+}
+
+bool pmu_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
+{
+    if (!pmu_is_entry_name(name))
+        return false;
+    if (sysfs_alias(pmu, name, alias))
+        return true;
+    if (pmu->core && table_alias(pmu, name, alias))
+        return true;
+
+    strings names = pmu_entries(pmu, "events");
+    each (other, names)
+        if (strcasecmp(*other, name) == 0)
+            return sysfs_alias(pmu, *other, alias);
+    *alias = (struct pmu_alias){.terms = pmu->core ? core_known_event(pmu, name) : NULL, .scale = 1};
+    return alias->terms;
 }
 
 static bool refuse_unknown(struct application *to, struct word key)
@@ -197,10 +240,6 @@ static bool add_cpus(struct application *to, const struct term *term)
 
 static bool apply_term(struct application *to, const struct term *term)
 {
-    static const char *const harmless[] = {"period", "freq", "metric-id", NULL};
-    static const char *const for_sampling[] = {
-        "call-graph", "stack-size", "max-stack",    "branch_type",     "time", "nr", "overwrite", "inherit",
-        "aux-output", "no-inherit", "no-overwrite", "aux-sample-size", NULL};
     const char *key = term->key.text, *value = term->value.text;
     struct pmu_field whole_word;
     uint64_t number;
@@ -210,7 +249,7 @@ static bool apply_term(struct application *to, const struct term *term)
         to->event->name = value ?: to->event->name;
         return value || REFUSE(to, STATUS_INVALID, term->key.at, "\"name\" needs a value");
     }
-    if (is_one_of(key, harmless))
+    if (strings_contain(STRINGS("period", "freq", "metric-id"), key))
         return true;
     if (same(key, "cpu"))
         return add_cpus(to, term);
@@ -224,7 +263,7 @@ static bool apply_term(struct application *to, const struct term *term)
     const struct pmu_field *field = find_field(to, key, &whole_word);
     if (field)
         return set_number(to, field, term);
-    if (is_one_of(key, for_sampling))
+    if (strings_contain(SAMPLING_TERMS, key))
         return REFUSE(to, STATUS_UNSUPPORTED, 0, "\"%s\" has no meaning for a container's counts", key);
     if (!value || (parse_u64(value, &number) && number == 1))
         return apply_name(to, term->key);

@@ -15,3 +15,13 @@ bool terms_apply(const struct event_context *context, struct pmu *pmu, term_list
 void generic_encode(struct pmu *core, uint32_t type, uint64_t config, struct encoding *encoding);
 /* "r1a8" or "r0x1a8". */
 bool parse_raw(const char *name, uint64_t *config);
+
+struct pmu_alias {
+    const char *terms, *unit;
+    double scale;
+    bool is_listed; /* in sysfs */
+    double retirement_latency;
+};
+
+/* From events/, the imported tables or what is known of the core, without regard to case. */
+bool pmu_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias);
