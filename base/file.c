@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -170,12 +169,6 @@ int write_all(int fd, const char *bytes, size_t length)
     return 0;
 }
 
-/* Until its directory is synced, a new name may be lost in a power cut. Some file systems have no such call. */
-static int dir_sync(int dir)
-{
-    return fsync(dir) < 0 && errno != EINVAL ? -1 : 0;
-}
-
 static int write_text(const void *text, int fd)
 {
     return write_all(fd, ((const struct text *)text)->bytes, ((const struct text *)text)->length);
@@ -198,7 +191,8 @@ static int replace_with(int dir, const char *name, file_writer *writer, const vo
         unlinkat(dir, temporary, 0);
         return -1;
     }
-    if (options.durable && dir_sync(dir) < 0)
+    /* Until its directory is synced, a new name may be lost in a power cut. Some file systems cannot sync one. */
+    if (options.durable && fsync(dir) < 0 && errno != EINVAL)
         return fail_errno(error, "cannot sync the directory of %s", name);
     return 0;
 }

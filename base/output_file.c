@@ -133,5 +133,5 @@ void output_file_close(struct output_file *file)
         fclose(file->spool);
     else
         fd_close(&file->fd);
-    *file = (struct output_file)OUTPUT_FILE_CLOSED;
+    *file = (struct output_file){.fd = -1};
 }

@@ -10,10 +10,6 @@ struct output_file {
     int fd;      /* to write to */
     FILE *spool; /* an unnamed file that `fd` belongs to; NULL for a pipe or a device, which is written at once */
 };
-#define OUTPUT_FILE_CLOSED                                                                                             \
-    {                                                                                                                  \
-        .fd = -1                                                                                                       \
-    }
 
 /* Both return -1 with errno set. */
 int output_file_open(struct output_file *file, const char *path);

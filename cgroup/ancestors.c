@@ -63,14 +63,6 @@ static void read_ancestor(struct ancestor_limit *ancestor)
         cgroup_files_close(&opened);
 }
 
-static bool has_limit(const struct ancestor_limit *ancestor)
-{
-    CLEANUP(cgroup_files_close) struct cgroup_files files;
-
-    open_files(ancestor, limit_files(ancestor->kind), &files);
-    return limit_read(&files, ancestor->kind).value > 0;
-}
-
 static void add_limited(struct arena *arena, struct cgroup cgroup, enum limit_kind kind, ancestor_list *ancestors)
 {
     SCOPED_ARENA(scratch);
@@ -82,7 +74,10 @@ static void add_limited(struct arena *arena, struct cgroup cgroup, enum limit_ki
 
         if (kind != LIMIT_CPU && holds_all_pods(cgroup.path))
             return;
-        if (!has_limit(&ancestor))
+
+        CLEANUP(cgroup_files_close) struct cgroup_files files;
+        open_files(&ancestor, limit_files(kind), &files);
+        if (limit_read(&files, kind).value <= 0)
             continue;
         ancestor.cgroup.path = "";
         ancestor.cgroup.directory = arena_strdup(arena, cgroup.directory);

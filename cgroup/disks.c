@@ -20,14 +20,6 @@ struct stacked_drivers stacked_drivers_find(void)
     return stacked;
 }
 
-static bool is_stacked(const struct stacked_drivers *stacked, uint64_t major)
-{
-    for (size_t i = 0; i < LENGTH(stacked->majors); i++)
-        if (stacked->majors[i] == major)
-            return true;
-    return false;
-}
-
 static uint64_t number_in_line(const char *line, const char *before)
 {
     const char *found = memmem(line, strcspn(line, "\n"), before, strlen(before));
@@ -38,7 +30,11 @@ static uint64_t number_in_line(const char *line, const char *before)
 void disk_sums_add(struct disk_sums *sums, const struct stacked_drivers *stacked, uint64_t major,
                    struct disk_bytes bytes)
 {
-    if (is_stacked(stacked, major)) {
+    bool is_stacked = false;
+
+    for (size_t i = 0; i < LENGTH(stacked->majors); i++)
+        is_stacked |= stacked->majors[i] == major;
+    if (is_stacked) {
         sums->most_on_stacked.read = MAX(sums->most_on_stacked.read, bytes.read);
         sums->most_on_stacked.written = MAX(sums->most_on_stacked.written, bytes.written);
     } else {

@@ -86,7 +86,7 @@ static bool is_in_first_cgroup_namespace(void)
 }
 
 /* Reading the table of mounts would take a twentieth of a prestart. */
-static bool is_at_usual_place(struct arena *arena, struct cgroup *cgroup)
+static bool is_under_usual_mount(struct arena *arena, struct cgroup *cgroup)
 {
     static const char *const tops[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
 
@@ -103,18 +103,14 @@ static bool is_at_usual_place(struct arena *arena, struct cgroup *cgroup)
     return false;
 }
 
-static const char *directory_in(struct arena *arena, const char *root, const struct mount *mount, const char *path)
-{
-    const char *below = path + (same(mount->subtree, "/") ? 0 : strlen(mount->subtree));
-
-    return arena_printf(arena, "%s%s%s", root ?: "", mount->point, strcmp(below, "/") == 0 ? "" : below);
-}
-
+/* Whether the cgroup can be reached through this mount. Sets its directory and id. */
 static bool serves(struct arena *arena, const char *root, const struct mount *mount, struct cgroup *cgroup)
 {
     if (!cgroup_path_within(cgroup->path, mount->subtree))
         return false;
-    cgroup->directory = directory_in(arena, root, mount, cgroup->path);
+
+    const char *below = cgroup->path + (same(mount->subtree, "/") ? 0 : strlen(mount->subtree));
+    cgroup->directory = arena_printf(arena, "%s%s%s", root ?: "", mount->point, same(below, "/") ? "" : below);
     return is_reachable(root, cgroup);
 }
 
@@ -194,8 +190,22 @@ static int list_mounts(struct arena *arena, const struct cgroup *hierarchy, moun
     return 0;
 }
 
-static int fail_to_locate(struct arena *arena, mount_list mounts, struct cgroup *cgroup, struct error *error)
+int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error)
 {
+    bool is_in_namespace = !root && !is_in_first_cgroup_namespace();
+    mount_list mounts = {0};
+
+    if (!root && !is_in_namespace && is_under_usual_mount(arena, cgroup))
+        return 0;
+
+    int found = is_in_namespace ? list_mounts(arena, cgroup, &mounts, error)
+                                : read_mounts(arena, root, cgroup, cgroup, &mounts, error);
+    if (found)
+        return MIN(found, 0);
+    each (mount, mounts)
+        if (is_in_namespace && !cgroup_path_within(cgroup->path, "/..") && serves(arena, NULL, mount, cgroup))
+            return 0;
+
     cgroup->directory = NULL;
     each (mount, mounts)
         if (cgroup_path_within(cgroup->path, mount->subtree))
@@ -203,33 +213,6 @@ static int fail_to_locate(struct arena *arena, mount_list mounts, struct cgroup 
     return fail(error, "no mount of %s shows the cgroup %s; mount it under /sys/fs/cgroup",
                 cgroup->version == 2 ? "cgroup2" : arena_printf(arena, "the %s controller", cgroup->controller),
                 cgroup->path);
-}
-
-static int locate_in_namespace(struct arena *arena, struct cgroup *cgroup, struct error *error)
-{
-    mount_list mounts = {0};
-
-    if (list_mounts(arena, cgroup, &mounts, error) < 0)
-        return -1;
-    each (mount, mounts)
-        if (!cgroup_path_within(cgroup->path, "/..") && serves(arena, NULL, mount, cgroup))
-            return 0;
-    return fail_to_locate(arena, mounts, cgroup, error);
-}
-
-int cgroup_locate(struct arena *arena, const char *root, struct cgroup *cgroup, struct error *error)
-{
-    mount_list mounts = {0};
-
-    if (!root && !is_in_first_cgroup_namespace())
-        return locate_in_namespace(arena, cgroup, error);
-    if (!root && is_at_usual_place(arena, cgroup))
-        return 0;
-
-    int is_served = read_mounts(arena, root, cgroup, cgroup, &mounts, error);
-    if (is_served < 0)
-        return -1;
-    return is_served ? 0 : fail_to_locate(arena, mounts, cgroup, error);
 }
 
 int cgroup_top(struct arena *arena, struct cgroup *top, struct error *error)

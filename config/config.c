@@ -291,29 +291,23 @@ int config_apply(struct arena *arena, const struct json *root, struct config *co
     return result;
 }
 
-static int load(struct arena *arena, const char *path, struct config *config, struct error *error)
+int config_load(struct arena *arena, const char *path, struct config *config, struct error *error)
 {
     const char *usual = config_defaults(arena, config), *variable = getenv("OCI_PERF_CONFIG");
     const struct json *root;
-    struct error later;
 
     config->path = path ?: variable && *variable ? variable : usual;
-    if (json_load(arena, AT_FDCWD, config->path, &root, error) == 0)
-        return config_apply(arena, root, config, error) < 0 ? fail_within(error, "%s", config->path) : 0;
+    if (json_load(arena, AT_FDCWD, config->path, &root, error) == 0) {
+        config->is_broken = config_apply(arena, root, config, error) < 0;
+        return config->is_broken ? fail_within(error, "%s", config->path) : 0;
+    }
     if (config->path == usual && error->code == ENOENT) {
         config->path = NULL;
         return 0;
     }
-    config_apply(arena, root, config, &later);
+    config_apply(arena, root, config, &(struct error){0}); /* the settings that came before the syntax error */
+    config->is_broken = true;
     return -1;
-}
-
-int config_load(struct arena *arena, const char *path, struct config *config, struct error *error)
-{
-    int result = load(arena, path, config, error);
-
-    config->is_broken = result < 0;
-    return result;
 }
 
 int config_decode(struct arena *arena, const char *json, struct config *config, struct error *error)

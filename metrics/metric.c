@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <strings.h>
 
 struct metric metric_from_json(const struct json *object)
 {
@@ -32,16 +31,4 @@ double metric_scale(const struct metric *metric, const char **unit)
     for (*unit = has_factor ? end : text; isspace((unsigned char)**unit);)
         ++*unit;
     return has_factor ? factor : 1;
-}
-
-bool metric_in_group(const struct metric *metric, const char *group)
-{
-    for (const char *at = metric->groups; at && *at;) {
-        size_t length = strcspn(at, ";");
-
-        if (length == strlen(group) && strncasecmp(at, group, length) == 0)
-            return true;
-        at += length + (at[length] == ';');
-    }
-    return false;
 }

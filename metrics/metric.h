@@ -15,5 +15,3 @@ typedef LIST(struct metric) metric_list;
 struct metric metric_from_json(const struct json *object);
 /* Splits "100%" into its factor and unit. */
 double metric_scale(const struct metric *metric, const char **unit);
-/* Without regard to case. */
-bool metric_in_group(const struct metric *metric, const char *group);

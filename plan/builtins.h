@@ -4,9 +4,8 @@
 #include "metrics/metric.h"
 #include "pmu/machine.h"
 
-strings builtin_metric_names(struct arena *arena);
 /*
- * The metric as this machine has it: with a formula, or with a refusal. Where the cores of a hybrid differ in it, one
- * for each core PMU that has it. None if there is no such name.
+ * The built-in metric called `name`, or all of them for NULL, each with this machine's formula or a refusal. Where the
+ * cores of a hybrid CPU need different formulas, a metric appears once for each core PMU that can count it.
  */
-metric_list builtin_metric(struct machine *machine, const char *name);
+metric_list builtin_metrics(struct machine *machine, const char *name);

@@ -37,15 +37,8 @@ static struct metric metric_from_row(struct table_row row)
 metric_list metrics_available(struct machine *machine)
 {
     table_rows rows = table_all(machine, TABLE_METRICS);
-    strings names = builtin_metric_names(machine->arena);
-    metric_list metrics = {0};
+    metric_list metrics = builtin_metrics(machine, NULL);
 
-    each (name, names) {
-        metric_list builtins = builtin_metric(machine, *name);
-
-        each (builtin, builtins)
-            *PUSH(machine->arena, &metrics) = *builtin;
-    }
     each (row, rows)
         *PUSH(machine->arena, &metrics) = metric_from_row(table_row_copy(machine->arena, row));
     return metrics;
@@ -62,7 +55,7 @@ static metric_list metrics_named(struct planner *planner, const char *name, bool
         if (!only_tables && compare(own->name, name) == 0)
             *PUSH(arena, &found) = *own;
     if (!only_tables && !found.count)
-        found = builtin_metric(planner->machine, any_case ? lowercase(arena, name) : name);
+        found = builtin_metrics(planner->machine, any_case ? lowercase(arena, name) : name);
 
     table_rows rows = found.count ? (table_rows){0} : table_find(planner->machine, TABLE_METRICS, name);
     each (row, rows)
@@ -294,12 +287,15 @@ static const char *choose_by_name(struct planner *planner, const char *name)
             *PUSH(arena, &all) = *own;
     each (metric, all) {
         strings groups = split(arena, metric->groups, ";");
+        bool is_wanted = same(name, "all");
 
-        if (metric_in_group(metric, name) || same(name, "all"))
-            *PUSH(arena, &found) = *metric;
         *PUSH(arena, &known) = metric->name;
-        each (group, groups)
+        each (group, groups) {
+            is_wanted |= strcasecmp(*group, name) == 0;
             *PUSH(arena, &known) = *group;
+        }
+        if (is_wanted)
+            *PUSH(arena, &found) = *metric;
     }
     each (metric, found)
         choose(planner, metric);

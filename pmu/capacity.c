@@ -89,14 +89,6 @@ static unsigned general_with_watchdog(struct pmu *core, struct demand demand)
     return demand.general + (needs_general && machine_has_watchdog(core->machine));
 }
 
-static bool fits_on(struct pmu *core, const struct event *const *events, size_t count)
-{
-    struct demand demand = demand_on(core, events, count);
-
-    /* No PMU has fewer than four, so the usual small group costs no further look. */
-    return demand.general < 4 || general_with_watchdog(core, demand) <= capacity_general(core);
-}
-
 unsigned capacity_left(struct pmu *core, const struct event *const *events, size_t count)
 {
     return (unsigned)excess(capacity_general(core), general_with_watchdog(core, demand_on(core, events, count)));
@@ -106,8 +98,12 @@ bool capacity_fits(struct machine *machine, const struct event *const *events, s
 {
     pmu_list cores = pmu_cores(machine);
 
-    each (core, cores)
-        if (!fits_on(*core, events, count))
+    each (core, cores) {
+        struct demand demand = demand_on(*core, events, count);
+
+        /* No PMU has fewer than four counters, so the usual small group reads no further file. */
+        if (demand.general >= 4 && general_with_watchdog(*core, demand) > capacity_general(*core))
             return false;
+    }
     return true;
 }

@@ -83,15 +83,6 @@ static bool take_modifier(struct arena *arena, const char *word, struct perf_spe
     return true;
 }
 
-static bool is_tracepoint(struct machine *machine, strings words)
-{
-    tracepoint_list matches = {0};
-
-    if (words.count == 2)
-        tracepoints_match(machine, words.items[0], words.items[1], &matches, &(struct error){0});
-    return matches.count;
-}
-
 int libpfm_name_translate(struct machine *machine, const char *libpfm_name, struct perf_spelling *spelling,
                           struct error *error)
 {
@@ -124,7 +115,11 @@ int libpfm_name_translate(struct machine *machine, const char *libpfm_name, stru
     } else if (words.count > 2) {
         return fail(error, "perf takes one unit mask for a name; write it as a custom event");
     } else {
-        spelling->name = join(arena, words, is_tracepoint(machine, words) ? ":" : ".");
+        tracepoint_list tracepoints = {0};
+
+        if (words.count == 2)
+            tracepoints_match(machine, words.items[0], words.items[1], &tracepoints, &(struct error){0});
+        spelling->name = join(arena, words, tracepoints.count ? ":" : ".");
     }
     return 0;
 }

@@ -3,7 +3,6 @@
 #include "base/file.h"
 
 #include <fnmatch.h>
-#include <strings.h>
 
 #define DEVICES "/sys/bus/event_source/devices"
 

@@ -186,13 +186,6 @@ static bool refuse_unknown(struct resolver *resolver)
                   is_pmu ? "event or PMU" : "event", head.text, hint);
 }
 
-static pmu_list named_pmus(struct resolver *resolver)
-{
-    const char *name = resolver->syntax->head.text;
-
-    return same(name, ANY_CORE_PMU) ? chosen_cores(resolver) : pmu_match(resolver->machine, name);
-}
-
 static bool add_named(struct resolver *resolver)
 {
     const struct event_syntax *syntax = resolver->syntax;
@@ -211,7 +204,9 @@ static bool add_named(struct resolver *resolver)
         return REFUSE(resolver, STATUS_INVALID, syntax->head.at,
                       "%s is no event but a resource, which every report has; leave it out of the list", name);
 
-    pmu_list pmus = syntax->has_terms ? named_pmus(resolver) : (pmu_list){0};
+    pmu_list pmus = {0};
+    if (syntax->has_terms)
+        pmus = same(name, ANY_CORE_PMU) ? chosen_cores(resolver) : pmu_match(resolver->machine, name);
     each (pmu, pmus)
         add_on_pmu(resolver, *pmu, syntax->terms);
     if (pmus.count)

@@ -66,11 +66,6 @@ static bool take_terms(struct parser *parser, term_list *terms)
     return true;
 }
 
-static bool is_modifiers(const char *word)
-{
-    return !word[strspn(word, MODIFIER_LETTERS)];
-}
-
 static bool read_modifiers(struct parser *parser, struct word word, unsigned *modifiers)
 {
     for (size_t i = 0; word.text[i]; i++) {
@@ -107,7 +102,7 @@ static bool take_event_parts(struct parser *parser, struct event_syntax *event)
     if (take(parser, ':')) {
         if (!take_word(parser, "", "expected modifiers or a tracepoint", &event->tail))
             return false;
-        if (is_modifiers(event->tail.text)) {
+        if (!event->tail.text[strspn(event->tail.text, MODIFIER_LETTERS)]) {
             read_modifiers(parser, event->tail, &event->modifiers);
             event->tail.text = NULL;
         }
@@ -177,7 +172,7 @@ static void take_group(struct parser *parser, struct group_syntax *group)
 {
     size_t opening = parser->at - 1;
     unsigned modifiers = 0;
-    bool sound;
+    bool is_valid;
 
     group->braced = true;
     do {
@@ -186,14 +181,14 @@ static void take_group(struct parser *parser, struct group_syntax *group)
             continue;
     } while (!strchr("}", peek(parser)));
     if (take(parser, '}'))
-        sound = (!take(parser, ':') || take_modifiers(parser, &modifiers)) &&
-                (at_event_end(parser) || mistake(parser, parser->at, "expected ':', ',' or the end"));
+        is_valid = (!take(parser, ':') || take_modifiers(parser, &modifiers)) &&
+                   (at_event_end(parser) || mistake(parser, parser->at, "expected ':', ',' or the end"));
     else
-        sound = mistake(parser, opening, "this group is never closed");
-    if (!sound)
+        is_valid = mistake(parser, opening, "this group is never closed");
+    if (!is_valid)
         parser->at = end_of_faulty_event(parser->source, parser->at, false);
     each (event, group->events) {
-        if (sound)
+        if (is_valid)
             inherit_modifiers(parser->arena, event, modifiers);
         else if (!event->mistake.text)
             event->mistake = parser->mistake;
