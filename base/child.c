@@ -34,7 +34,7 @@ pid_t child_start_on(struct arena *arena, strings command, const int fds[3], str
     return code ? fail_errno(error, "cannot run %s", words[0]) : pid;
 }
 
-/* A file in memory, not a pipe: neither side can be left waiting for the other. */
+/* A memfd, not a pipe, so that neither process can block on the other. */
 static int open_stream(const struct text *text)
 {
     return text ? memfd_create("stream", MFD_CLOEXEC) : open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -42,7 +42,7 @@ const char *time_format(struct arena *arena, uint64_t time)
                         utc.tm_hour, utc.tm_min, utc.tm_sec, (unsigned)(time % SECOND / MICROSECOND));
 }
 
-/* One of the separators, if any are given, then exactly `width` digits that make at most `largest`. */
+/* Reads one of `separators`, unless that is "", then exactly `width` digits whose value is at most `largest`. */
 static bool take_field(const char **at, const char *separators, unsigned width, unsigned largest, unsigned *field)
 {
     const char *c = *at;

@@ -1,4 +1,4 @@
-/* Times and durations, in nanoseconds. */
+/* Reads clocks, and parses and formats times. Times and durations are in nanoseconds. */
 #pragma once
 
 #include "base/arena.h"
@@ -14,17 +14,18 @@
 
 uint64_t clock_ns(clockid_t clock);
 uint64_t monotonic_ns(void);
-/* For poll: rounded up, and 0 once the deadline has passed. */
+/* A timeout for poll(2) that lasts until `deadline` on CLOCK_MONOTONIC. It is rounded up, and never negative. */
 int milliseconds_until(uint64_t deadline);
+/* Returns early if a signal handler runs. */
 void sleep_ns(uint64_t duration);
 
-/* RFC 3339 in UTC, to the microsecond. */
+/* Formats a time since the epoch as RFC 3339 in UTC, to the microsecond. */
 const char *time_format(struct arena *arena, uint64_t time);
-/* RFC 3339, or a date alone. A missing zone is UTC. */
+/* Parses RFC 3339, or a date alone; a missing zone means UTC. Returns false for anything else, and for NULL. */
 bool time_parse(const char *string, uint64_t *time);
 
-/* "850 ms", "12.5 s", "3 h 20 min". */
+/* Formats a duration for people, such as "850 ms", "12.5 s" or "3 h 20 min". */
 const char *duration_format(struct arena *arena, uint64_t duration);
-/* A number with one of ms, s, m, h, d. */
+/* Parses a number followed by ms, s, m, min, h or d. Returns false for anything else, or a negative number. */
 bool duration_parse(const char *string, uint64_t *duration);
 uint64_t timespec_ns(struct timespec time);

@@ -1,28 +1,29 @@
 /*
- * Whether a path means here what it meant to another process. In a container it may lead nowhere, or to something else,
- * and then its being empty proves nothing.
+ * Tells whether a path leads to the same directory here as it did for another process. Inside a container the path may
+ * lead nowhere, or somewhere else, and a missing file then proves nothing.
  */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What a directory was when it was noted. Plain data, to be kept in a file or a map. */
+/* Identifies a directory. It has no pointers, so it can be stored in a file or a BPF map. */
 struct place {
     uint64_t device, inode, parent_inode;
 };
 
-/* All zero if the directory cannot be found. */
+/* The identity of `directory`; all zero if that or its parent cannot be found. */
 struct place place_of(const char *directory);
-/* Whether the path leads to that directory, to one that has replaced it, or to where it was removed from. */
+/* Whether `directory` is the identified directory, has replaced it, or has been removed from the same parent. */
 bool place_is_in_sight(struct place place, const char *directory);
 
-/* The first of a path and its ancestors that exists. */
+/* The longest part of a path that exists. */
 struct ancestor {
     uint64_t device, inode;
-    long file_system; /* a magic number of statfs */
-    unsigned levels_up;
+    long file_system;   /* a magic number of statfs */
+    unsigned levels_up; /* 0 if the whole path exists */
     bool is_mount_root; /* false before Linux 5.8 */
 };
 
+/* Fills in `ancestor` for `path`. Returns false if no part of the path can be examined. */
 bool nearest_ancestor(const char *path, struct ancestor *ancestor);

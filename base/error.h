@@ -1,4 +1,7 @@
-/* The one error convention: a function returns -1 (or NULL) and leaves a message in its caller's struct error. */
+/*
+ * Errors. Throughout the project, a function that takes a struct error returns -1 or NULL when it fails, and leaves a
+ * message for people in that struct, which the caller owns. After a success the struct's contents are undefined.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -8,13 +11,14 @@ struct error {
     char message[768];
 };
 
+/* Replaces the message, and clears `code`. In all three functions, an argument may point into the old message. */
 void error_set(struct error *error, const char *format, ...) PRINTF(2, 3);
-/* Appends the text of errno, and keeps errno. */
+/* Replaces the message, appends ": " and the text of errno, and stores errno in `code`. Preserves errno. */
 void error_set_errno(struct error *error, const char *format, ...) PRINTF(2, 3);
-/* Puts "context: " before the message. */
+/* Puts the formatted text and ": " before the message, and keeps `code`. */
 void error_add_context(struct error *error, const char *format, ...) PRINTF(2, 3);
 
-/* Each is -1, for `return fail(...)`. */
+/* These call the functions above and evaluate to -1, for `return fail(...)`. */
 #define fail(error, ...) (error_set(error, __VA_ARGS__), -1)
 #define fail_errno(error, ...) (error_set_errno(error, __VA_ARGS__), -1)
 #define fail_within(error, ...) (error_add_context(error, __VA_ARGS__), -1)

@@ -1,4 +1,4 @@
-/* Whole files and directories. `dir` is a directory fd or AT_FDCWD. */
+/* Reads, writes and lists files and directories. A relative path starts at `dir`, a directory fd or AT_FDCWD. */
 #pragma once
 
 #include "base/error.h"
@@ -7,11 +7,11 @@
 #include <fcntl.h>
 #include <sys/types.h>
 
-/* Closes *fd unless it is -1, and keeps errno. */
+/* Closes *fd unless it is negative, and sets it to -1. Preserves errno. A SCOPED_FD is closed as its block ends. */
 void fd_close(int *fd);
 #define SCOPED_FD CLEANUP(fd_close) int
 
-/* Moves an fd out of a SCOPED_FD. */
+/* Returns *fd and sets it to -1, so that a SCOPED_FD stays open. */
 static inline int fd_take(int *fd)
 {
     int taken = *fd;
@@ -20,47 +20,52 @@ static inline int fd_take(int *fd)
     return taken;
 }
 
+/* Returns a directory fd that the caller owns, or -1 with errno set. */
 int dir_open(int dir, const char *path);
-/* By whatever paths. Ones that lead nowhere, or are NULL, are compared as text. */
+/* Whether two paths lead to one file. If either is NULL or leads nowhere, they are compared as strings. */
 bool is_same_file(const char *a, const char *b);
 
 enum { LARGEST_FILE = 64 << 20 };
 
-/* A regular file, for reading. Never waits for a FIFO. */
+/* Opens a regular file or character device for reading, and never blocks. The caller owns the fd. */
 int file_open(int dir, const char *path, struct error *error);
-/* Appends such a file to `contents`. One of over LARGEST_FILE is an error. */
+/* Appends a file to `contents`. Fails as file_open does, on a read error, or if the total exceeds LARGEST_FILE. */
 int file_read(int dir, const char *path, struct text *contents, struct error *error);
-/* The same, but a symbolic link is an error. */
+/* Like file_read, but fails if `path` itself is a symbolic link. */
 int file_read_no_follow(int dir, const char *path, struct text *contents, struct error *error);
-/* A small kernel file, trimmed and cut at a page, under `root` (NULL or "" for this machine). NULL with errno set. */
+/*
+ * Reads up to 4 KiB of a kernel file, and trims it. Returns NULL with errno set on failure. The formatted path lies
+ * under `root`, which holds a copy of another machine's /sys and /proc, or is NULL for this machine.
+ */
 char *sys_read(struct arena *arena, const char *root, const char *format, ...) PRINTF(3, 4);
-/* Each name in a directory but for "." and "..", unsorted. -1 with errno set. */
+/* dir_each calls `visit` for each entry except "." and "..", unsorted. Returns -1 with errno set on failure. */
 typedef void entry_visitor(void *context, const char *name, bool is_directory);
 int dir_each(int dir, const char *path, entry_visitor *visit, void *context);
-/* The same, as a list. */
+/* Appends to `names` what dir_each would visit. Returns -1 with errno set on failure. */
 int dir_list(struct arena *arena, int dir, const char *path, strings *names);
-/* Only those of directories; none if it cannot be read. */
+/* The unsorted names of the subdirectories; empty if the directory cannot be read. */
 strings dir_list_directories(struct arena *arena, int dir, const char *path);
-/* The sorted names in a directory under `root`; none if it cannot be read. */
+/* The sorted names in a directory; empty if it cannot be read. `root` is as for sys_read. */
 strings sys_list(struct arena *arena, const char *root, const char *format, ...) PRINTF(3, 4);
 
+/* Goes on after a short or interrupted write. Returns 0, or -1 with errno set. */
 int write_all(int fd, const char *bytes, size_t length);
 
 struct file_options {
     mode_t mode;
-    bool durable; /* survives a power cut; `dir` must then be a real fd */
+    bool durable; /* sync the file and its directory; `dir` must then be a real fd */
 };
 
-/* Readers see the old file or the new one, never a part. The temporary file is ".NAME.tmp"; one writer at a time. */
+/* Replaces the file `name` atomically, by renaming ".NAME.tmp". Only one process at a time may write a name. */
 int file_replace(int dir, const char *name, const struct text *contents, struct file_options options,
                  struct error *error);
-/* The same by path, for a file that everybody may read; creates its directory. */
+/* Like file_replace, but durable and with mode 0644. Creates the file's directory if that is missing. */
 int file_install(const char *path, const struct text *contents, struct error *error);
-/* The same for contents that are not in memory as a whole. The writer returns -1 with errno set. */
+/* file_install_with is file_install for contents that `writer` streams. A writer fails with -1 and errno set. */
 typedef int file_writer(const void *contents, int fd);
 int file_install_with(const char *path, file_writer *writer, const void *contents, struct error *error);
 
-/* Opens a directory, creating it with `mode` and its parents with 0755 if need be. */
+/* Opens a directory, first creating it with `mode` and its parents with 0755 if need be. The caller owns the fd. */
 int dir_ensure(const char *path, mode_t mode, struct error *error);
-/* Removes a directory with the files in it. -1 with errno set. */
+/* Removes a directory and its files. Returns -1 with errno set on failure, as when it has a subdirectory. */
 int dir_remove(int dir, const char *name);

@@ -15,7 +15,7 @@ struct builder {
     size_t depth, values;
     yajl_handle parser;
     size_t accepted;     /* where the last good token ends, in the bytes that are being fed */
-    size_t line, column; /* at which those begin */
+    size_t line, column; /* of the first byte that is being fed */
 
     /* For json_load_each. `arena` then holds one item at a time. */
     json_item_visitor *visit;
@@ -38,7 +38,7 @@ static const char *copy_string(struct builder *builder, const void *bytes, size_
     return copy;
 }
 
-/* After each token: hands over an item of the list, if that ends one. */
+/* Called after each token. If the token ends an item of the top-level array, gives that item to the visitor. */
 static int visit_finished_item(struct builder *builder)
 {
     bool ends_item = builder->is_list && builder->depth == 1 && builder->root;
@@ -139,7 +139,7 @@ static int fail_at(struct builder *builder, const char *bytes, size_t offset, co
     return fail(error, "%zu:%zu: %s", builder->line, builder->column, cause);
 }
 
-/* yajl's own position is somewhere in the token that it refused, which starts after the last that it took. */
+/* yajl's position is somewhere inside the bad token, so the error points just past the last good token. */
 static int explain_syntax_error(struct builder *builder, yajl_status status, const char *bytes, size_t length,
                                 struct error *error)
 {
@@ -154,7 +154,7 @@ static int explain_syntax_error(struct builder *builder, yajl_status status, con
         return fail_at(builder, bytes, at, "not JSON, or not saved as UTF-8", error);
     if (at < length && bytes[at] == '/') /* a comment lies between */
         at = consumed - 1;
-    if (at < length && (bytes[at] == '\'' || bytes[at] == '\xe2')) /* the latter starts a typographic quote */
+    if (at < length && (bytes[at] == '\'' || bytes[at] == '\xe2')) /* 0xe2 starts a typographic quote */
         return fail_at(builder, bytes, at, "JSON's strings take straight double quotes", error);
     if (after_comma && at < length && strchr("]}", bytes[at]))
         return fail_at(builder, bytes, at, "JSON allows no comma after the last item", error);
@@ -171,7 +171,7 @@ static bool feed(yajl_handle parser, const char *text)
     return yajl_parse(parser, (const unsigned char *)text, strlen(text)) == yajl_status_ok;
 }
 
-/* For a text that has given no value. It is empty if a value could follow it, as none can in an open comment. */
+/* For a text without a value. Tells an empty text from an open comment or string by feeding one more value. */
 static int finish_empty(struct builder *builder, const char *bytes, size_t length, struct error *error)
 {
     if (feed(builder->parser, "\n") && builder->root)
@@ -184,7 +184,7 @@ static int finish_empty(struct builder *builder, const char *bytes, size_t lengt
                               error);
 }
 
-/* `builder` has its arena, and any visitor. */
+/* `builder` must have its arena set, and its visitor if there is one. */
 static void start_parser(struct builder *builder, bool more_may_follow)
 {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,   NULL,     on_number, on_string,

@@ -104,7 +104,7 @@ struct json_stream *json_stream_open(struct arena *arena, size_t longest_string,
     return stream;
 }
 
-/* Whether the next byte of the text goes to yajl, which would gather the whole of a string, however long. */
+/* Whether to pass a byte to yajl. The end of a long string is dropped, since yajl would buffer all of it. */
 static bool is_kept(struct json_stream *stream, char byte)
 {
     bool is_escaped = stream->after_backslash;

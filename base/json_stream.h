@@ -1,19 +1,19 @@
-/* Reads a JSON object of any size in little memory, for a caller who wants a few of its members. */
+/* Parses a JSON object of any size in bounded memory, for a caller that needs only a few of its members. */
 #pragma once
 
 #include "base/json.h"
 
 /*
- * Sees each string and number that is a member of the object, with a NULL `parent`, or of an object in it, with that
- * one's key. Nothing that it is given outlasts the call.
+ * Called for each string or number in the top-level object, with a NULL `parent`, and for each in an object directly
+ * inside it, with that object's key as `parent`. The arguments are valid only during the call.
  */
 typedef void json_visitor(void *context, const char *parent, const struct json *member);
 
 struct json_stream;
 
-/* A string is cut short where it is written with more than `longest_string` bytes. The stream lives in `arena`. */
+/* Starts a parser. Strings are truncated to `longest_string` bytes, counted with their escapes as written. */
 struct json_stream *json_stream_open(struct arena *arena, size_t longest_string, json_visitor *visit, void *context);
-/* Overwrites the bytes. After a mistake the rest is ignored. */
+/* Parses the next bytes, and overwrites them. Input after a syntax error is ignored. */
 void json_stream_feed(struct json_stream *stream, char *bytes, size_t length);
-/* Must be called. Fails if the text was not one whole JSON value. */
+/* Frees the parser, and so must always be called. Fails unless the input was one complete JSON value. */
 int json_stream_close(struct json_stream *stream, struct error *error);

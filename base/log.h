@@ -1,11 +1,11 @@
-/* Messages for people: one line each on standard error, with controls escaped. */
+/* Prints messages for people on standard error: one line each, after "oci-perf: ", with controls escaped. */
 #pragma once
 
 #include "base/arena.h"
 
-/* Sends warnings to syslog as well: crun throws a hook's standard error away. */
+/* Sends warnings to syslog as well, because crun discards a hook's standard error. */
 void log_to_syslog(void);
-/* Connects now, for a process that is about to lose the right to. Returns the fd, or -1. */
+/* Connects to syslog ahead of a sandbox. Returns the fd, which must stay open; -1 if syslog is off or absent. */
 int log_connect(void);
 void log_set_verbose(void);
 bool log_is_verbose(void);
@@ -16,5 +16,5 @@ void log_message(enum log_level level, const char *format, ...) PRINTF(2, 3);
 #define log_warning(...) log_message(LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_notice(...) log_message(LOG_LEVEL_NOTICE, __VA_ARGS__)
 #define log_debug(...) log_message(LOG_LEVEL_DEBUG, __VA_ARGS__)
-/* A warning that needs no memory; the message must be printable. */
+/* Logs a warning without allocating memory. `message` is not escaped. */
 void log_plain(const char *message);

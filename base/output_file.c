@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Such a path stands for a file that somebody has open, and that therefore must not be exchanged for another. */
+/* Whether the path refers to a process's open file. A rename would leave that process with the old file. */
 static bool names_open_file(const char *path)
 {
     return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") || starts_with(path, "/proc/");
@@ -23,7 +23,7 @@ bool output_file_has_contents(const char *path)
     return !names_open_file(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
 }
 
-/* Beside the file if that can be, since the directory for temporary files may be in memory. */
+/* Prefers the file's own directory, since the directory for temporary files may be in memory. */
 static FILE *open_spool(const char *path)
 {
     SCOPED_ARENA(scratch);
@@ -53,7 +53,7 @@ static int copy_spool(const struct output_file *file, int target)
     return copied < 0 || fsync(target) < 0 ? -1 : 0;
 }
 
-/* Gives the spool that name if it lies in the same file system, and else copies it there. */
+/* Links the spool at `path`, or copies it there from another file system. Takes the owner and mode of `old`. */
 static int write_new_file(const struct output_file *file, const char *path, const struct stat *old)
 {
     SCOPED_ARENA(scratch);
@@ -81,7 +81,7 @@ static int replace_by_rename(const struct output_file *file, const char *path, c
     return -1;
 }
 
-/* For a file that has other names, is another user's, or is mounted by itself. The room is taken first. */
+/* For a file with hard links, another owner, or a mount of its own. Reserves the space before it writes. */
 static int overwrite(const struct output_file *file)
 {
     SCOPED_FD target = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);

@@ -1,4 +1,4 @@
-/* Lists such as "0,2-7", which sysfs uses for CPUs and for the bits of a field. */
+/* Sets of small numbers, written like "0,2-7", as sysfs does for CPUs and for the bits of a field. */
 #pragma once
 
 #include "base/arena.h"
@@ -6,7 +6,7 @@
 /* Ascending, each number once. */
 typedef LIST(int) ranges;
 
-/* False for bad syntax or a number above `largest`. An empty string is an empty list. */
+/* Sets `numbers` from `string`; "" is the empty set. False for NULL, bad syntax, or a number above `largest`. */
 bool ranges_parse(struct arena *arena, const char *string, int largest, ranges *numbers);
 const char *ranges_format(struct arena *arena, ranges numbers);
 bool ranges_contain(ranges numbers, int number);

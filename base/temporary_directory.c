@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* It leaves the session and blocks signals, so that what ends the command's process group does not end it too. */
+/* The remover leaves the session and blocks signals, to survive a signal to its parent's process group. */
 static _Noreturn void remove_when_closed(const char *path, int pipe_fd)
 {
     sigset_t all;

@@ -1,4 +1,4 @@
-/* A directory of files that is removed when its command ends, even by SIGKILL: a child process waits for that. */
+/* A temporary directory that a child process removes when this process ends, even if it ends by SIGKILL. */
 #pragma once
 
 #include "base/error.h"
@@ -9,11 +9,11 @@
 struct temporary_directory {
     const char *path; /* NULL unless it is open */
     pid_t remover;
-    int pipe_fd; /* a pipe to the remover, which acts when it is closed */
+    int pipe_fd; /* the remover acts when this end of its pipe is closed */
 };
 
-/* Makes a directory of mode 0700 whose name is `prefix` and six random characters. */
+/* Creates a directory of mode 0700 at `prefix` plus six random characters. It must get no subdirectories. */
 int temporary_directory_open(struct arena *arena, const char *prefix, struct temporary_directory *directory,
                              struct error *error);
-/* Returns when it has been removed. */
+/* Removes the directory, and waits until that is done. Does nothing unless it is open. */
 void temporary_directory_close(struct temporary_directory *directory);

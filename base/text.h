@@ -1,4 +1,4 @@
-/* Strings: building, splitting, cleaning, hashing and reading numbers. */
+/* Builds, splits, compares, escapes and hashes strings, and parses numbers. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,13 +12,15 @@ struct text {
     size_t length, capacity;
 };
 
-/* Room for `more` bytes and a NUL after the current end. */
+/* Makes room for `more` bytes and a NUL, and returns the end of the text. The caller then advances `length`. */
 char *text_reserve(struct text *text, size_t more);
 void text_append(struct text *text, const char *bytes, size_t length);
 void text_add(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) PRINTF(2, 3);
+/* The text so far, without a copy; "" if nothing has been added. */
 const char *text_string(const struct text *text);
 
+/* Whether two strings are equal. NULL equals only NULL. */
 static inline bool same(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
@@ -34,44 +36,44 @@ static inline bool starts_with(const char *string, const char *prefix)
 
 bool starts_with_any(const char *string, strings prefixes);
 bool ends_with(const char *string, const char *suffix);
-/* In place. */
+/* Cuts trailing white space off in place, and returns a pointer past the leading white space. */
 char *trim(char *string);
 char *lowercase(struct arena *arena, const char *string);
-/* The trimmed, non-empty pieces between any of the separators. */
+/* Splits at any character of `separators`, trims the pieces, and drops the empty ones. `string` may be NULL. */
 strings split(struct arena *arena, const char *string, const char *separators);
 const char *join(struct arena *arena, strings list, const char *separator);
 bool strings_contain(strings list, const char *string);
 bool strings_equal(strings a, strings b);
-/* For qsort over strings. */
+/* Compares two items of a `strings`, for SORT or qsort(3). */
 int compare_strings(const void *a, const void *b);
 
-/* The length of the valid UTF-8 sequence at the start of a non-empty string, or 0. */
+/* Decodes the first character of `string`, and returns its length in bytes; 0 if it is not valid UTF-8. */
 size_t utf8_decode(const char *string, uint32_t *code_point);
-/* Terminal controls, and the marks that reorder or break a line. */
+/* Whether a character is a terminal control, or a Unicode mark that breaks a line or reorders its text. */
 bool is_control(uint32_t code_point);
 /* A copy that is safe on a terminal and in a log: controls and broken UTF-8 become \xNN. NULL gives "". */
 const char *printable(struct arena *arena, const char *string);
 
-/* The whole string as a decimal or 0x number. */
+/* Parses a decimal or 0x number. Returns false for NULL, a sign, trailing text or overflow. */
 bool parse_u64(const char *string, uint64_t *value);
-/* The whole string as a finite number. */
+/* Parses a finite number. Returns false for NULL or trailing text. */
 bool parse_double(const char *string, double *value);
 
-/* FNV-1a, for naming files and noticing changes. Its values are stored, so it must stay as it is. */
+/* 64-bit FNV-1a, which is not cryptographic. Start from HASH_SEED. Hashes are stored, so never change this. */
 #define HASH_SEED UINT64_C(0xcbf29ce484222325)
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length);
 uint64_t hash_string(const char *string);
 
-/* Copies strings into an arena, and as a rule only once those that recur. Start with `{.arena = arena}`. */
+/* Copies strings into an arena, and reuses recent copies of equal strings. Start with `{.arena = arena}`. */
 struct interner {
     struct arena *arena;
     const char *recent[512]; /* by hash */
 };
 
-/* NULL gives NULL. */
+/* Returns a copy of `string` that may be shared, or NULL for NULL. */
 const char *intern(struct interner *interner, const char *string);
 
-/* Edits that turn a into b, without regard to case; swapping two neighbours is one edit. */
+/* The number of one-letter edits that turn `a` into `b`, ignoring case. Swapping neighbours is one edit. */
 size_t edit_distance(const char *a, const char *b);
-/* "; did you mean "a" or "b"?" with the candidates nearest to a mistyped word, or "" if none is near. */
+/* A suffix for a message, such as `; did you mean "a" or "b"?`. It is "" if no candidate resembles `word`. */
 const char *did_you_mean(struct arena *arena, const char *word, strings candidates);

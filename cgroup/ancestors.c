@@ -38,7 +38,7 @@ static void open_files(const struct ancestor_limit *ancestor, unsigned wanted, s
     cgroup_files_open_at(directory, ancestor->cgroup.version, wanted, files);
 }
 
-/* Of the two files for refused forks, only the newer one tells what an ancestor's limit did. */
+/* Leaves out pids.events: only pids.events.local counts the forks that this ancestor's own limit refused. */
 static unsigned files_of(const struct ancestor_limit *ancestor)
 {
     return (limit_files(ancestor->kind) | limit_types[ancestor->kind].hit_files) & ~FILE_BIT(PIDS_EVENTS);

@@ -1,6 +1,6 @@
 /*
- * The peak of the memory that cannot be dropped. The kernel keeps a peak only of all memory, page cache included, so
- * this one is estimated from samples. BPF programs include this too.
+ * Estimates a cgroup's peak of anonymous memory from samples. The kernel keeps only a peak of all memory, which
+ * includes the page cache. BPF programs include this file too.
  */
 #pragma once
 
@@ -11,14 +11,14 @@ struct memory_sample {
     __u64 anon;      /* on the kernel's lists of anonymous and of unevictable pages, which hold shared memory too */
     __u64 usage;     /* all that is charged to the cgroup */
     __u64 watermark; /* the kernel's peak of `usage`; 0 if it keeps none */
-    __u64 faulted;   /* what all page faults so far have brought in; 0 if that is not known */
+    __u64 faulted;   /* the memory that all page faults so far have mapped; 0 if unknown */
 };
 
-/* Start with all zero for a new cgroup. For an older one, start with a sample in `last`. */
+/* Start with all zero for a new cgroup. For a cgroup that has run already, start with a sample in `last`. */
 struct anon_peak {
-    __u64 bytes;
+    __u64 bytes; /* the estimate */
     struct memory_sample last;
-    __u32 anon_grew, rest_grew; /* between the last two samples */
+    __u32 anon_grew, rest_grew; /* whether anonymous and other memory grew between the last two samples */
 };
 
 #define ANON_PEAK_LEAST_STEP (1ULL << 20)
@@ -28,7 +28,7 @@ static inline __u64 anon_peak_excess(__u64 a, __u64 b)
     return a > b ? a - b : 0;
 }
 
-/* Whether the cgroup's memory has moved far enough since the last sample to be worth another. */
+/* Whether `usage` has changed enough since the last sample to justify a new sample. */
 static inline int anon_peak_is_stale(const struct anon_peak *peak, __u64 usage)
 {
     __u64 moved = anon_peak_excess(usage, peak->last.usage) + anon_peak_excess(peak->last.usage, usage);
@@ -37,10 +37,10 @@ static inline int anon_peak_is_stale(const struct anon_peak *peak, __u64 usage)
 }
 
 /*
- * A peak between two samples shows as a rise of the watermark. What the page cache and the kernel's own memory (the
- * rest) do not explain of that watermark was anonymous, unless the rest was larger in between too: a file may have been
- * written and removed. So the rise counts in full only where anonymous memory alone had been growing, as it also does
- * without faults in a tmpfs. Otherwise it counts as far as page faults explain it.
+ * Estimates a peak between the last sample and `now`, or returns 0. Such a peak raises the watermark. The watermark
+ * less the rest (page cache and kernel memory) was anonymous, unless the rest also peaked, as when a file is written
+ * and removed. So that difference counts in full only if anonymous memory alone had been growing, which in a tmpfs
+ * needs no page faults. Otherwise it counts only as far as page faults explain it.
  */
 static inline __u64 anon_peak_between(const struct anon_peak *peak, const struct memory_sample *now)
 {
@@ -66,7 +66,7 @@ static inline void anon_peak_add(struct anon_peak *peak, const struct memory_sam
         peak->bytes = between;
     if (now->anon > peak->bytes)
         peak->bytes = now->anon;
-    /* The first sample has all that the runtime's set-up took. */
+    /* Growth up to the first sample is the runtime's set-up, and says nothing about the program. */
     peak->anon_grew = peak->last.usage && anon_growth >= 4 * ANON_PEAK_LEAST_STEP;
     peak->rest_grew = peak->last.usage && rest_growth >= ANON_PEAK_LEAST_STEP + anon_growth / 16;
     peak->last = *now;

@@ -103,7 +103,7 @@ void cgroup_climb_to_container(struct arena *arena, struct cgroup *cgroup, const
     struct cgroup top = *cgroup;
     struct error error;
 
-    /* That is crun's, and may have conmon beside it. */
+    /* crun runs the container in a child called "container". conmon may be in a sibling, so stop at that child. */
     if (below && cgroup_path_within(below, "/container"))
         below = strchr(below + 1, '/');
     if (!below)
@@ -126,7 +126,7 @@ int cgroup_open(const struct cgroup *cgroup, struct error *error)
     return fd_take(&fd);
 }
 
-/* v1 has to be walked. That holds an fd for each level, of which a keeper has few. */
+/* v1 has no cgroup.events, so it is walked. Each level holds an fd, and a keeper has few to spare. */
 static bool is_populated(int fd, int version, int levels)
 {
     SCOPED_ARENA(scratch);
@@ -156,7 +156,7 @@ bool cgroup_is_populated(int fd, int version)
     return is_populated(fd, version, 12);
 }
 
-/* A container has no cgroups mounted, or sees its own at the top, and so would miss every other. */
+/* A missing directory proves nothing inside a container, which has no cgroup mount or sees only its own subtree. */
 static bool is_known_to_be_gone(const struct cgroup *cgroup)
 {
     struct ancestor nearest;

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 
-/* No v1 hierarchy has the first. */
+/* "(core)" matches no v1 hierarchy, and so selects v2. */
 static const char *const v1_names[CONTROLLER_COUNT] = {"(core)", "cpuacct", "cpu", "memory", "blkio", "pids"};
 
 static const char *own_membership(struct arena *arena)

@@ -1,4 +1,4 @@
-/* A container's cgroup for each controller that accounts for something. On cgroup v2 they are all the same one. */
+/* Finds a container's cgroup for each controller whose totals are reported. On cgroup v2 they are all one cgroup. */
 #pragma once
 
 #include "cgroup/cgroup.h"
@@ -14,10 +14,10 @@ enum controller {
 };
 
 struct controllers {
-    struct cgroup of[CONTROLLER_COUNT]; /* no directory where the container has no cgroup of its own */
+    struct cgroup of[CONTROLLER_COUNT]; /* `directory` is NULL if the container has no cgroup of its own there */
 };
 
-/* From its cgroup for perf_event. If that was not found through a process, the others are taken to have its path. */
+/* Starts from `counted`, the located perf_event cgroup. Without its `membership`, assumes one path everywhere. */
 struct controllers controllers_find(struct arena *arena, const struct cgroup *counted);
-/* How many hierarchies they may lie in on this machine. */
+/* The most hierarchies that a container's cgroups can lie in on this machine. */
 size_t controllers_hierarchy_count(void);

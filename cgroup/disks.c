@@ -43,7 +43,7 @@ void disk_sums_add(struct disk_sums *sums, const struct stacked_drivers *stacked
     }
 }
 
-/* Some stacked drivers pass their I/O on in nobody's name, and then theirs is taken. */
+/* Some stacked drivers charge the disks below to no cgroup. The stacked device's own bytes are used then. */
 struct disk_bytes disk_sums_result(const struct disk_sums *sums)
 {
     return (struct disk_bytes){sums->on_disks.read ?: sums->most_on_stacked.read,
@@ -65,7 +65,7 @@ struct disk_bytes disk_bytes_parse(const char *contents, const struct stacked_dr
     return disk_sums_result(&sums);
 }
 
-/* Device-mapper and md pass their I/O on to disks that are looked at in their own right. */
+/* False for an empty or hidden disk, and for one that passes its I/O to other disks, which are checked themselves. */
 static bool needs_counting(struct arena *arena, const char *root, const char *disk)
 {
     bool has_medium = strtoull(sys_read(arena, root, "/sys/block/%s/size", disk) ?: "", NULL, 10);

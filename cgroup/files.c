@@ -46,7 +46,7 @@ const char *cgroup_file_name(enum cgroup_file file, int version)
     return version == 1 ? names[file].v1 : names[file].v2;
 }
 
-/* A cgroup that is being removed loses its controllers' files first, and this one last. */
+/* Classifies errno after a failed open. A cgroup that is being removed loses cgroup.procs after its other files. */
 static enum file_result explain_refusal(int directory)
 {
     if (errno == EACCES || errno == EPERM)

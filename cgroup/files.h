@@ -1,4 +1,4 @@
-/* The files of a container's cgroups, held open: at its end there may be only microseconds to read them in. */
+/* Keeps a container's cgroup files open, because at its exit there may be only microseconds left to read them. */
 #pragma once
 
 #include "cgroup/controllers.h"
@@ -32,35 +32,36 @@ enum cgroup_file {
     FILE_COUNT,
 };
 
-/* A set of files has a bit for each. */
+/* A set of files is an unsigned with one bit for each file. FILE_BIT(CPU_TIME) is the bit of FILE_CPU_TIME. */
 #define FILE_BIT(file) (1U << FILE_##file)
 
 enum file_result {
     FILE_READ,
-    FILE_NO_CGROUP, /* the container has none of its own for that controller */
+    FILE_NO_CGROUP, /* the container has no cgroup of its own for the file's controller */
     FILE_ABSENT,    /* the kernel is too old, or the controller is off */
     FILE_DENIED,
-    FILE_GONE, /* the cgroup has been removed, or is out of this process's sight */
+    FILE_GONE, /* the cgroup has been removed, or this process cannot see it */
 };
 
 struct cgroup_files {
     int fds[FILE_COUNT];
-    enum file_result openings[FILE_COUNT];
-    int versions[FILE_COUNT];
+    enum file_result openings[FILE_COUNT]; /* FILE_READ if the file was opened; else why not */
+    int versions[FILE_COUNT];              /* of each file's cgroup: 1 or 2 */
 };
 
 /* Room for memory.stat, and for io.stat with a hundred disks. */
 typedef char file_contents[16384];
 
-/* Each opens the files of the set `wanted`. The others read as FILE_ABSENT. */
+/* Opens the set `wanted`; other files read as FILE_ABSENT. Close `files` with cgroup_files_close. */
 void cgroup_files_open(const struct controllers *controllers, unsigned wanted, struct cgroup_files *files);
+/* Like cgroup_files_open, for the one cgroup whose directory fd is given. With -1, the files read as FILE_GONE. */
 void cgroup_files_open_at(int directory, int version, unsigned wanted, struct cgroup_files *files);
 void cgroup_files_close(struct cgroup_files *files);
-/* Allocates nothing, and makes one system call. `contents` is "" unless it gives FILE_READ. */
+/* Reads a file with one system call, and allocates nothing. `contents` is "" unless the result is FILE_READ. */
 enum file_result cgroup_file_read(const struct cgroup_files *files, enum cgroup_file file, file_contents contents);
 
 enum controller cgroup_file_controller(enum cgroup_file file);
-/* NULL if that version has no such file. */
+/* The file's name on cgroup `version`, or NULL if that version has no such file. */
 const char *cgroup_file_name(enum cgroup_file file, int version);
-/* The number after `key` at the start of a line, as in "oom_kill 2". */
+/* Parses the number after `key` at the start of a line, as in "oom_kill 2". False if there is no such line. */
 bool keyed_number(const char *contents, const char *key, uint64_t *number);

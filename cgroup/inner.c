@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A tenant chooses how many there are. Each level holds an fd, of which a keeper has few. */
+/* A container can create any number of cgroups. Each level of a walk holds an fd, and a keeper has few to spare. */
 enum { MOST_CGROUPS = 2000, DEEPEST = 8 };
 
 /* One cgroup, for one kind of limit. */
@@ -16,7 +16,7 @@ struct inner_cgroup {
     uint64_t id;
     double limit;
     struct inner_totals totals;
-    bool is_empty, has_finished; /* the second: it is empty after it had tasks, so its totals are final */
+    bool is_empty, has_finished; /* has_finished: it had tasks and is empty, so its totals are final */
 };
 
 struct walk {
@@ -25,7 +25,7 @@ struct walk {
     unsigned kinds;
     int version;
     size_t visited;
-    bool is_cut;
+    bool is_truncated;
 };
 
 void inner_roots_open(const struct controllers *controllers, struct inner_roots *roots)
@@ -50,13 +50,13 @@ void inner_roots_close(struct inner_roots *roots)
         fd_close(&roots->directories[kind]);
 }
 
-/* Not fstat(3), which uses a system call that also takes a path, and that a keeper may not make. */
+/* glibc's fstat uses a system call that also takes a path, which the keeper's seccomp filter forbids. */
 static bool stat_directory(int directory, struct stat *status)
 {
     return syscall(SYS_fstat, directory, status) == 0;
 }
 
-/* While its own limit throttles a cgroup, its local figure has the limits above it too, each stall once. */
+/* For a cgroup that its own limit throttles, cpu.stat.local adds its ancestors' throttling without overlap. */
 static uint64_t throttled_ns_of(const struct cgroup_files *files, uint64_t by_own_limit_ns)
 {
     file_contents contents;
@@ -140,7 +140,7 @@ static void visit_children(struct walk *walk, int parent, unsigned depth, unsign
         return;
     walk->visited += status.st_nlink - LINKS_WITHOUT_CHILDREN;
     if (depth > DEEPEST || walk->visited > MOST_CGROUPS) {
-        walk->is_cut = true;
+        walk->is_truncated = true;
         return;
     }
 
@@ -183,9 +183,9 @@ bool inner_cgroups_walk(struct inner_cgroups *inner, const struct inner_roots *r
         if (roots->directories[kind] >= 0)
             visit_children(&walk, roots->directories[kind], 1, 0);
     }
-    inner->is_cut |= walk.is_cut;
-    /* What a cut walk has not reached is not gone, and must not be added a second time when it is seen again. */
-    if (walk.is_cut) {
+    inner->is_truncated |= walk.is_truncated;
+    /* A cgroup that a truncated walk missed would count as removed, and then count twice when it is seen again. */
+    if (walk.is_truncated) {
         arena_free(&walk.arena);
         return false;
     }

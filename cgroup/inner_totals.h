@@ -1,11 +1,11 @@
-/* The totals of the cgroups inside a container; see inner.h. BPF programs include this too. */
+/* The totals of the cgroups inside a container that the kernel does not add up; see inner.h. BPF uses this too. */
 #pragma once
 
 #include <linux/types.h>
 
 #define INNER_NESTINGS 4
 
-/* The limit of one kind that had the most hits; see limit_hits. */
+/* Of the limits of one kind, the limit with the most hits, as limit_hits defines them. */
 struct inner_limit {
     __u64 hits;
     __u64 value; /* in bytes or pids; a CPU limit in billionths of a CPU */
@@ -13,8 +13,8 @@ struct inner_limit {
 
 struct inner_totals {
     /*
-     * By how many other throttled cgroups lie between the cgroup and the container. Those of one index never lie inside
-     * each other, so their times add up. Nested limits throttle the same tasks at the same time, so theirs do not.
+     * Indexed by the number of throttled cgroups between a cgroup and the container. Cgroups with one index are never
+     * nested, so their times add up. Nested limits throttle the same tasks at once, so different indexes overlap.
      */
     __u64 throttled_ns[INNER_NESTINGS];
     __u64 oom_kills, pids_refused;
@@ -22,6 +22,7 @@ struct inner_totals {
     struct inner_limit cpus, memory, pids;
 };
 
+/* Replaces `kept` if `value` is a limit, which 0 is not, and has more hits. */
 static inline void inner_limit_keep_most_hit(struct inner_limit *kept, __u64 hits, __u64 value)
 {
     if (value && hits > kept->hits)

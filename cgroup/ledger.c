@@ -13,14 +13,14 @@ static const struct json_field sample_fields[] = {
 
 struct ledger ledger_new(void)
 {
-    struct ledger ledger = {0};
+    struct ledger run = {0};
 
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        ledger.latest[i].status = STATUS_INVALID;
-    return ledger;
+        run.latest[i].status = STATUS_INVALID;
+    return run;
 }
 
-/* A new split of CPU time may give one side less than it had. The sum is kept, and neither side goes backwards. */
+/* The kernel may shift CPU time between user and system. Keeps their sum, and stops `falling` from decreasing. */
 static void keep_from_falling(struct measurement *falling, struct measurement *other, uint64_t earlier)
 {
     uint64_t fall = MIN(excess(earlier, falling->value), other->value);
@@ -29,7 +29,7 @@ static void keep_from_falling(struct measurement *falling, struct measurement *o
     other->value -= fall;
 }
 
-/* The kernel forgets these for a cgroup inside the container once that is removed. An estimate may fall. */
+/* Throttling, kills and refused forks fall when an inner cgroup is removed. Only estimated refusals may truly fall. */
 static struct measurement keep_earlier_if_lost(size_t resource, struct measurement earlier, struct measurement now)
 {
     bool may_be_forgotten = resource == RESOURCE_CPU_THROTTLED || resource_is_kill_or_refusal(resource);
@@ -38,52 +38,51 @@ static struct measurement keep_earlier_if_lost(size_t resource, struct measureme
     if (!may_be_forgotten || is_better_known || !status_has_value(earlier.status) || now.value >= earlier.value)
         return now;
     if (now.status == STATUS_COUNTED && earlier.value - now.value > earlier.value / 100)
-        return (struct measurement){earlier.value, STATUS_INCOMPLETE, .reason = LOST_INSIDE};
+        return (struct measurement){earlier.value, STATUS_INCOMPLETE, .reason = INNER_CGROUP_REMOVED_REASON};
     now.value = earlier.value;
     return now;
 }
 
-void ledger_enter(struct ledger *ledger, const struct measurement reading[RESOURCE_COUNT])
+void ledger_enter(struct ledger *run, const struct measurement reading[RESOURCE_COUNT])
 {
-    struct measurement *user = &ledger->latest[RESOURCE_CPU_USER], *system = &ledger->latest[RESOURCE_CPU_SYSTEM];
+    struct measurement *user = &run->latest[RESOURCE_CPU_USER], *system = &run->latest[RESOURCE_CPU_SYSTEM];
     uint64_t earlier_user_ns = user->value, earlier_system_ns = system->value;
 
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        struct measurement *latest = &ledger->latest[i];
+        struct measurement *latest = &run->latest[i];
         bool was_never_there = latest->status == STATUS_UNSUPPORTED;
 
         /* A cgroup that is being removed may seem to lack a controller. */
         if (!status_has_value(reading[i].status) && latest->status != STATUS_INVALID) {
-            ledger->is_current[i] = false;
+            run->is_current[i] = false;
         } else if (!was_never_there) {
             *latest = keep_earlier_if_lost(i, *latest, reading[i]);
-            ledger->is_current[i] = true;
+            run->is_current[i] = true;
         }
     }
     keep_from_falling(user, system, earlier_user_ns);
     keep_from_falling(system, user, earlier_system_ns);
 }
 
-void ledger_estimate_anon_peak(struct ledger *ledger, struct cgroup_totals *reading)
+void ledger_estimate_anon_peak(struct ledger *run, struct cgroup_totals *reading)
 {
     struct measurement *peak = &reading->of[RESOURCE_MEMORY_ANON_PEAK];
 
     if (!status_has_value(peak->status))
         return;
-    anon_peak_add(&ledger->anon_peak, &reading->memory);
-    *peak =
-        (struct measurement){MAX(ledger->anon_peak.bytes, ledger->latest[RESOURCE_MEMORY_ANON_PEAK].value),
-                             STATUS_SCALED, .reason = "an estimate from samples, since the kernel keeps no such peak"};
+    anon_peak_add(&run->anon_peak, &reading->memory);
+    *peak = (struct measurement){MAX(run->anon_peak.bytes, run->latest[RESOURCE_MEMORY_ANON_PEAK].value), STATUS_SCALED,
+                                 .reason = "an estimate from samples, since the kernel keeps no such peak"};
 }
 
-void ledger_set_baseline(struct ledger *ledger)
+void ledger_set_baseline(struct ledger *run)
 {
-    ledger->latest[RESOURCE_MEMORY_ANON_PEAK].value = ledger->anon_peak.bytes = ledger->anon_peak.last.anon;
+    run->latest[RESOURCE_MEMORY_ANON_PEAK].value = run->anon_peak.bytes = run->anon_peak.last.anon;
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        ledger->baseline[i] = i == RESOURCE_MEMORY_ANON_PEAK ? 0 : ledger->latest[i].value;
+        run->baseline[i] = i == RESOURCE_MEMORY_ANON_PEAK ? 0 : run->latest[i].value;
 }
 
-/* What the total was at the exec lies between two bounds. A time cannot have grown by more than the delay. */
+/* The total at the exec lies between the two readings. A time cannot have grown by more than the delay. */
 static struct setup_part counter_at_exec(const struct exec_readings *readings, size_t resource)
 {
     uint64_t most = readings->after[resource].value;
@@ -98,7 +97,7 @@ static struct setup_part counter_at_exec(const struct exec_readings *readings, s
 }
 
 /* The cgroup's own figure lags by up to a tick for a task that is on a CPU, but only it tells user from system time. */
-static void set_cpu_time_at_exec(struct ledger *ledger, const struct exec_readings *readings)
+static void set_cpu_time_at_exec(struct ledger *run, const struct exec_readings *readings)
 {
     const uint64_t tick_ns = 4 * MILLISECOND;
     uint64_t user_ns = readings->after[RESOURCE_CPU_USER].value, system_ns = readings->after[RESOURCE_CPU_SYSTEM].value;
@@ -109,39 +108,38 @@ static void set_cpu_time_at_exec(struct ledger *ledger, const struct exec_readin
         all = (struct setup_part){true, least_ns + readings->delay_ns / 2, readings->delay_ns / 2 + tick_ns};
     all.value = MAX(all.value, least_ns);
     system_ns = system_time_by_ticks(all.value, user_ns, system_ns);
-    ledger->at_exec[RESOURCE_CPU_SYSTEM] = (struct setup_part){true, system_ns, all.error};
-    ledger->at_exec[RESOURCE_CPU_USER] = (struct setup_part){true, excess(all.value, system_ns), all.error};
+    run->at_exec[RESOURCE_CPU_SYSTEM] = (struct setup_part){true, system_ns, all.error};
+    run->at_exec[RESOURCE_CPU_USER] = (struct setup_part){true, excess(all.value, system_ns), all.error};
 }
 
-void ledger_set_exec(struct ledger *ledger, struct exec_readings readings)
+void ledger_set_exec(struct ledger *run, struct exec_readings readings)
 {
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        /* No sample need have fallen on the set-up's own peak, which is at most that of all its memory. */
+        /* The samples may have missed the set-up's anonymous peak. Its peak of all memory is an upper bound. */
         const struct measurement *peak = &readings.after[i == RESOURCE_MEMORY_ANON_PEAK ? RESOURCE_MEMORY_PEAK : i];
 
         if (resource_is_kill_or_refusal(i))
-            ledger->at_exec[i] = (struct setup_part){.is_known = true};
+            run->at_exec[i] = (struct setup_part){.is_known = true};
         else if (resource_types[i].kind == KIND_PEAK)
-            ledger->at_exec[i] = (struct setup_part){status_has_value(peak->status), peak->value,
-                                                     i == RESOURCE_MEMORY_ANON_PEAK ? peak->value : 0};
+            run->at_exec[i] = (struct setup_part){status_has_value(peak->status), peak->value,
+                                                  i == RESOURCE_MEMORY_ANON_PEAK ? peak->value : 0};
         else if (status_has_value(readings.after[i].status))
-            ledger->at_exec[i] = counter_at_exec(&readings, i);
+            run->at_exec[i] = counter_at_exec(&readings, i);
     }
     if (status_has_value(readings.after[RESOURCE_CPU_USER].status))
-        set_cpu_time_at_exec(ledger, &readings);
+        set_cpu_time_at_exec(run, &readings);
 }
 
-static struct measurement since_baseline(const struct ledger *ledger, size_t resource)
+static struct measurement since_baseline(const struct ledger *run, size_t resource)
 {
-    struct measurement total = ledger->latest[resource];
-    uint64_t baseline = ledger->baseline[resource];
+    struct measurement total = run->latest[resource];
+    uint64_t baseline = run->baseline[resource];
 
-    total.setup = ledger->at_exec[resource];
+    total.setup = run->at_exec[resource];
     if (resource_types[resource].kind == KIND_COUNTER) {
         total.value = excess(total.value, baseline);
         total.setup.value = excess(total.setup.value, baseline);
-    } else if (total.value == baseline &&
-               (!peak_may_be_setups(resource, baseline) || (baseline && ledger->began_late))) {
+    } else if (total.value == baseline && (!peak_may_be_setups(resource, baseline) || (baseline && run->began_late))) {
         total.status = STATUS_SCALED;
         total.reason = "an upper bound: its cgroup had reached that before counting began";
         total.is_upper_bound = true;
@@ -149,20 +147,20 @@ static struct measurement since_baseline(const struct ledger *ledger, size_t res
     return total;
 }
 
-/* The split into user and system time has changed since the exec. The sum of the two set-ups is kept. */
+/* If user and system time have shifted since the exec, moves the set-up's excess from one to the other. */
 static void move_surplus_setup(struct measurement *from, struct measurement *to)
 {
     to->setup.value += excess(from->setup.value, from->value);
     from->setup.value = MIN(from->setup.value, from->value);
 }
 
-void ledger_totals(const struct ledger *ledger, const char *if_outdated, struct measurement totals[RESOURCE_COUNT])
+void ledger_totals(const struct ledger *run, const char *if_outdated, struct measurement totals[RESOURCE_COUNT])
 {
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        totals[i] = since_baseline(ledger, i);
+        totals[i] = since_baseline(run, i);
         if (totals[i].status == STATUS_INVALID) {
             totals[i].reason = "its cgroup was gone before it could be read";
-        } else if (status_has_value(totals[i].status) && !ledger->is_current[i]) {
+        } else if (status_has_value(totals[i].status) && !run->is_current[i]) {
             totals[i].status = STATUS_INCOMPLETE;
             totals[i].reason = if_outdated;
             totals[i].is_upper_bound = false;
@@ -174,35 +172,35 @@ void ledger_totals(const struct ledger *ledger, const char *if_outdated, struct 
         totals[i].setup.value = MIN(totals[i].setup.value, totals[i].value);
 }
 
-void ledger_save(const struct ledger *ledger, struct json_writer *writer)
+void ledger_save(const struct ledger *run, struct json_writer *writer)
 {
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
         put_object(writer, resource_types[i].name);
-        put_u64(writer, "value", ledger->latest[i].value);
-        put_string(writer, "status", status_name(ledger->latest[i].status));
-        if (ledger->latest[i].reason)
-            put_string(writer, "reason", ledger->latest[i].reason);
-        if (ledger->baseline[i])
-            put_u64(writer, "baseline", ledger->baseline[i]);
+        put_u64(writer, "value", run->latest[i].value);
+        put_string(writer, "status", status_name(run->latest[i].status));
+        if (run->latest[i].reason)
+            put_string(writer, "reason", run->latest[i].reason);
+        if (run->baseline[i])
+            put_u64(writer, "baseline", run->baseline[i]);
         end_object(writer);
     }
-    put_bool(writer, "began_late", ledger->began_late);
-    put_struct(writer, "memory_sample", sample_fields, &ledger->anon_peak.last);
+    put_bool(writer, "began_late", run->began_late);
+    put_struct(writer, "memory_sample", sample_fields, &run->anon_peak.last);
 }
 
 struct ledger ledger_restore(const struct json *saved)
 {
-    struct ledger ledger = ledger_new();
+    struct ledger run = ledger_new();
 
-    ledger.began_late = json_get_bool(saved, "began_late");
-    get_fields(NULL, json_get(saved, "memory_sample"), sample_fields, &ledger.anon_peak.last);
+    run.began_late = json_get_bool(saved, "began_late");
+    get_fields(NULL, json_get(saved, "memory_sample"), sample_fields, &run.anon_peak.last);
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
         const struct json *entry = json_get(saved, resource_types[i].name);
 
-        ledger.latest[i].value = json_get_u64(entry, "value");
-        ledger.latest[i].reason = json_get_string(entry, "reason");
-        status_parse(json_get_string(entry, "status"), &ledger.latest[i].status);
-        ledger.baseline[i] = json_get_u64(entry, "baseline");
+        run.latest[i].value = json_get_u64(entry, "value");
+        run.latest[i].reason = json_get_string(entry, "reason");
+        status_parse(json_get_string(entry, "status"), &run.latest[i].status);
+        run.baseline[i] = json_get_u64(entry, "baseline");
     }
-    return ledger;
+    return run;
 }

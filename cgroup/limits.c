@@ -72,7 +72,7 @@ bool limit_hits(const struct cgroup_files *files, enum limit_kind kind, uint64_t
     return true;
 }
 
-/* The kernel notices at a tick that the quota is spent. What the task took beyond it comes out of later periods. */
+/* The kernel notices a spent quota only at a tick, and takes the overrun out of later periods. */
 uint64_t limit_longest_stall_ns(struct limit cpus)
 {
     const double usual_tick_ns = 4.0 * MILLISECOND;

@@ -1,4 +1,4 @@
-/* One cgroup's limits on CPU time, memory and processes, and how often each has held its tasks back. */
+/* Reads one cgroup's limits on CPU time, memory and processes, and how much each limit has held its tasks back. */
 #pragma once
 
 #include "cgroup/files.h"
@@ -22,21 +22,23 @@ extern const struct limit_type {
 /* The set of files that limit_read needs. */
 unsigned limit_files(enum limit_kind kind);
 
+/* Reads a limit from the open `files`. A cgroup that lacks the controller has no limit. */
 struct limit limit_read(const struct cgroup_files *files, enum limit_kind kind);
 /*
- * What this very cgroup's limit has done: nanoseconds of throttling, charges that met the memory limit, or refused
- * forks. Before Linux 6.11 and on v1, the forks are instead those of its own tasks, whichever limit refused them.
- * Returns false if the cgroup has gone.
+ * Reads the hits of this cgroup's own limit: nanoseconds of throttling, charges that met the memory limit, or refused
+ * forks. On v1 and before Linux 6.11, it counts its own tasks' forks, whichever limit refused them. False if it is
+ * gone.
  */
 bool limit_hits(const struct cgroup_files *files, enum limit_kind kind, uint64_t *hits);
-/* For how long a CPU limit can throttle a task at a time. */
+/* The longest time for which a CPU limit can throttle a task at once; 0 for no limit. */
 uint64_t limit_longest_stall_ns(struct limit cpus);
+/* Whether `limit` is lower than `known`, where 0 stands for no limit. */
 static inline bool limit_is_tighter(double limit, double known)
 {
     return limit > 0 && (!(known > 0) || limit < known);
 }
 
-/* From a cpu.stat or a cpu.stat.local of either version. */
+/* Parses the throttled time in cpu.stat or cpu.stat.local, on v1 or v2. False if it is not there. */
 bool throttling_parse(const char *contents, uint64_t *throttled_ns);
-/* From a memory.oom_control: whether a task waits for memory, since the OOM killer is disabled. */
+/* Whether the `contents` of memory.oom_control show a task that waits because the OOM killer is disabled. */
 bool oom_control_tells_of_hang(const char *contents);

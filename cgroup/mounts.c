@@ -1,4 +1,7 @@
-/* Where a cgroup is mounted. */
+/*
+ * Finds the mount that shows a cgroup. In a private cgroup namespace, /proc/PID/cgroup gives paths from the namespace's
+ * root. If a mount shows cgroups above that root, the paths are rewritten to start at the top of that mount.
+ */
 #include "base/file.h"
 #include "cgroup/cgroup.h"
 
@@ -64,7 +67,7 @@ static bool is_of_hierarchy(struct arena *arena, const struct mount *mount, cons
     return same(mount->type, "cgroup") && strings_contain(split(arena, mount->options, ","), cgroup->controller);
 }
 
-/* A later mount may cover this one. Another machine's files are taken on trust. */
+/* Checks the directory, which a later mount may cover, and sets the id. Another machine's files are not checked. */
 static bool is_reachable(const char *root, struct cgroup *cgroup)
 {
     struct statfs filesystem;
@@ -85,7 +88,7 @@ static bool is_in_first_cgroup_namespace(void)
     return readlink("/proc/self/ns/cgroup", link, sizeof link - 1) > 0 && same(link, "cgroup:[4026531835]");
 }
 
-/* Reading the table of mounts would take a twentieth of a prestart. */
+/* Tries the usual mount points first, since reading mountinfo would take a twentieth of a prestart. */
 static bool is_under_usual_mount(struct arena *arena, struct cgroup *cgroup)
 {
     static const char *const tops[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
@@ -124,7 +127,10 @@ static void drop_covered(mount_list *mounts, const char *point)
     mounts->count = kept;
 }
 
-/* Cgroups are mounted early, and a busy node has thousands of later mounts: it stops at one that serves `wanted`. */
+/*
+ * Lists the mounts of `hierarchy`. Unless `wanted` is NULL, stops and returns 1 at the first mount that shows it:
+ * cgroups are mounted early, and a busy node has thousands of later mounts.
+ */
 static int read_mounts(struct arena *arena, const char *root, const struct cgroup *hierarchy, struct cgroup *wanted,
                        mount_list *mounts, struct error *error)
 {
@@ -176,7 +182,7 @@ static struct outer_mount find_outer(mount_list mounts, int version)
     return best;
 }
 
-/* With an outer mount, paths start from its top, as cgroup_membership gives them; so no other mount serves. */
+/* If there is an outer mount, lists only that mount, because cgroup_membership's paths start at its top. */
 static int list_mounts(struct arena *arena, const struct cgroup *hierarchy, mount_list *mounts, struct error *error)
 {
     if (read_mounts(arena, NULL, hierarchy, NULL, mounts, error) < 0)
@@ -230,7 +236,7 @@ int cgroup_top(struct arena *arena, struct cgroup *top, struct error *error)
             highest = mount->subtree;
     }
     top->path = highest ?: "/";
-    top->membership = NULL; /* that was this process's */
+    top->membership = NULL; /* it described this process's cgroup */
     return cgroup_locate(arena, NULL, top, error);
 }
 
@@ -251,7 +257,7 @@ static bool holds_process(const struct search *search, const char *path)
     return strstr(members.bytes, search->pid);
 }
 
-/* Tries every name for each level that has none. */
+/* Searches for the process's cgroup, trying every directory at each level that the namespace hides. */
 static const char *find_below(const struct search *search, const char *above, unsigned unnamed_levels)
 {
     SCOPED_ARENA(scratch);

@@ -9,7 +9,7 @@
 
 #define SHORTEST_PAUSE (20 * MILLISECOND)
 #define LONGEST_PAUSE (250 * MILLISECOND)
-/* A walk is followed by a pause of at least so many times its length. */
+/* The pause after a walk is at least this many times as long as the walk. */
 enum { PAUSE_FOR_EACH_WALK = 200 };
 
 void sampling_listen(struct sampling *sampling)
@@ -33,14 +33,14 @@ void sampling_after_memory(struct sampling *sampling, bool has_changed)
     schedule_next(&sampling->memory, has_changed, sampling->is_busy);
 }
 
-/* Not inotify, of which a user has 128 instances that the kubelet needs too. A directory's notification fires once. */
+/* Uses dnotify, which must be renewed each time. A user has only 128 inotify instances, and the kubelet needs them. */
 void sampling_after_walk(struct sampling *sampling, const struct inner_roots *roots, const struct inner_cgroups *inner,
                          bool has_changed, uint64_t began_ns)
 {
     uint64_t now_ns = monotonic_ns();
 
     sampling->next_walk_ns =
-        inner->present.count || inner->is_cut ? now_ns + PAUSE_FOR_EACH_WALK * (now_ns - began_ns) : 0;
+        inner->present.count || inner->is_truncated ? now_ns + PAUSE_FOR_EACH_WALK * (now_ns - began_ns) : 0;
     sampling->inner = (struct schedule){0, sampling->inner.pause_ns};
     if (inner->present.count || has_changed) {
         schedule_next(&sampling->inner, has_changed, true);

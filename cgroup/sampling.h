@@ -1,7 +1,6 @@
 /*
- * When a keeper looks at a container's memory, and at the cgroups inside it, between two readings. The kernel keeps no
- * peak of anonymous memory, and forgets a removed cgroup, so a reading at the end would miss both. Each is looked at
- * often while it changes, and ever less often while it does not.
+ * Schedules a keeper's samples of a container's memory, and its walks of the cgroups inside the container. One reading
+ * at the end would miss the peak of anonymous memory, and any removed cgroup. Pauses grow while nothing changes.
  */
 #pragma once
 
@@ -14,19 +13,20 @@ struct schedule {
 
 struct sampling {
     struct schedule memory, inner;
-    uint64_t next_walk_ns; /* not before then, so that many cgroups cost the keeper only a small share of a CPU */
+    uint64_t next_walk_ns; /* the earliest next walk, so that many cgroups cost only a small share of a CPU */
     bool is_busy;          /* the container used a CPU between the last two readings */
-    int notifications;     /* readable once a cgroup has been made in the container's; -1 if that is not watched */
+    int notifications;     /* a signalfd, readable once an inner cgroup has been created; -1 for none */
 };
 
-/* Blocks SIGIO, by which the kernel tells of a new cgroup, and opens `notifications`. */
+/* Blocks SIGIO, by which the kernel announces a new cgroup, and opens `notifications`. The caller closes it. */
 void sampling_listen(struct sampling *sampling);
-/* Each takes what a look that has just ended found, and plans the next. */
+/* Schedules the next memory sample. Sampling stops once the container is idle and its memory is steady. */
 void sampling_after_memory(struct sampling *sampling, bool has_changed);
+/* Schedules the next walk after one that began at `began_ns`, and asks to be notified of new cgroups. */
 void sampling_after_walk(struct sampling *sampling, const struct inner_roots *roots, const struct inner_cgroups *inner,
                          bool has_changed, uint64_t began_ns);
-/* Plans a walk if a cgroup has been made. */
+/* Schedules a walk if a cgroup has been created. Never blocks. */
 void sampling_take_notifications(struct sampling *sampling);
 bool schedule_is_due(struct schedule schedule);
-/* The earlier of the two times; 0 if neither is planned. */
+/* When the next sample or walk is due, on CLOCK_MONOTONIC; 0 if neither is scheduled. */
 uint64_t sampling_due_ns(const struct sampling *sampling);

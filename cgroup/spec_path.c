@@ -57,7 +57,7 @@ pid_t cgroup_first_process(const char *spec_path)
     struct cgroup cgroup;
     struct error error;
 
-    /* Its own tells which hierarchy has perf_event. */
+    /* This process's own cgroup tells which hierarchy has perf_event. */
     if (cgroup_of_process(&scratch, NULL, 0, &cgroup, &error) < 0)
         return 0;
     cgroup.path = cgroup_path_of_spec(&scratch, spec_path);

@@ -91,7 +91,7 @@ static void read_cpu_time(struct reading *reading)
     reading->totals[RESOURCE_CPU_SYSTEM] = by_key(reading, "system_usec", MICROSECOND, "its cgroup has no cpu.stat");
 }
 
-/* Returns what its own limit did, which is 0 without the controller. The local figure has its ancestors' too. */
+/* Returns the throttling by the cgroup's own limit. The total takes cpu.stat.local, which includes ancestors. */
 static uint64_t read_throttling(struct reading *reading)
 {
     uint64_t own_ns = 0, local_ns = 0;
@@ -156,7 +156,7 @@ static uint64_t faulted_bytes(const struct reading *reading)
     return MAX(faults * page + huge_faults * huge_page, 1);
 }
 
-/* Leaves memory.stat in the reading. The watermark comes first, so that what it rose by is in the usage too. */
+/* Leaves memory.stat loaded. Reads the watermark first, so that the usage includes whatever raised it. */
 static bool sample_memory(struct reading *reading, struct memory_sample *sample)
 {
     uint64_t watermark = whole_file(reading, FILE_MEMORY_PEAK, "").value, usage, anon;

@@ -20,7 +20,7 @@ struct tightest {
     bool is_inherited;
 };
 
-/* Where two are equal, the nearer is the one to raise first. */
+/* Of two equal limits, takes the nearer, which a user would have to raise first. */
 static struct tightest find_tightest(const struct tree *tree, enum limit_kind kind, struct limit own, bool only_shared)
 {
     struct tightest tightest = {own, false};
@@ -72,7 +72,7 @@ static void overlap_add(struct overlap *overlap, uint64_t ns)
     overlap->sum_ns += ns;
 }
 
-/* A shared ancestor is also throttled while this container has nothing to run. Pressure shows for how long it had. */
+/* A shared ancestor is also throttled while this container is idle. CPU pressure bounds the container's part. */
 static uint64_t most_throttled_ns(const struct tree *tree, const struct cgroup_totals *reading)
 {
     const struct measurement *pressure = &reading->of[RESOURCE_CPU_PRESSURE];
@@ -80,7 +80,7 @@ static uint64_t most_throttled_ns(const struct tree *tree, const struct cgroup_t
     return status_has_value(pressure->status) ? pressure->value * tree->cpus : UINT64_MAX;
 }
 
-/* Returns what the container's own limit did, on its cgroup or on crun's parent of that. */
+/* Returns the throttling by the container's own limit, which under crun may be on the parent cgroup. */
 static uint64_t add_ancestors_throttling(const struct tree *tree, struct cgroup_totals *reading, struct overlap *all)
 {
     struct measurement *throttled = &reading->of[RESOURCE_CPU_THROTTLED];
@@ -129,7 +129,7 @@ static void complete_throttling(const struct tree *tree, const struct inner_tota
         degrade_status(throttled, STATUS_SCALED,
                        "an estimate: nested CPU limits held it back, and this is the longest of their times");
     if (lost_limit > 0)
-        degrade_status(throttled, STATUS_INCOMPLETE, LOST_INSIDE);
+        degrade_status(throttled, STATUS_INCOMPLETE, INNER_CGROUP_REMOVED_REASON);
 
     limits->parent_throttled_most = limits->parent_cpus > 0 && outer_ns > 2 * own_ns;
     if (inner->cpus.hits > outer_ns)
@@ -167,7 +167,7 @@ static void complete_memory(const struct tree *tree, const struct inner_totals *
     if (!status_has_value(kills->status))
         return;
     kills->value = reading->oom_kills_are_local ? kills->value + inner->oom_kills : MAX(kills->value, inner->oom_kills);
-    /* The kernel counts the process that it chose, and unless that has exited by then, again as one of the group. */
+    /* In a group kill, the kernel counts its chosen victim twice, unless the victim has exited by then. */
     if (reading->oom_group_kills && kills->value > reading->oom_group_kills) {
         kills->value = MAX(kills->value - reading->oom_group_kills, reading->oom_group_kills);
         degrade_status(
@@ -177,7 +177,7 @@ static void complete_memory(const struct tree *tree, const struct inner_totals *
     }
     if (reading->oom_kills_are_local &&
         memory_is_near_limit(peak, limit_of_removed(tree, LIMIT_MEMORY, limits->memory_bytes)))
-        degrade_status(kills, STATUS_INCOMPLETE, LOST_INSIDE);
+        degrade_status(kills, STATUS_INCOMPLETE, INNER_CGROUP_REMOVED_REASON);
 }
 
 /* From Linux 6.11, cgroup v2 counts a refused fork only on the cgroup whose limit refused it, and above that. */
@@ -204,7 +204,7 @@ static void complete_pids(const struct tree *tree, const struct inner_totals *in
     if (reading->refusals_are_local) {
         refused->value += inner->pids_refused;
         if (lost_limit && (!status_has_value(peak->status) || peak->value >= lost_limit))
-            degrade_status(refused, STATUS_INCOMPLETE, LOST_INSIDE);
+            degrade_status(refused, STATUS_INCOMPLETE, INNER_CGROUP_REMOVED_REASON);
     } else {
         refused->value = MAX(refused->value, inner->pids_refused);
         add_ancestors_refusals(tree, refused);
@@ -229,7 +229,7 @@ void tree_complete(const struct tree *tree, struct cgroup_totals *reading, struc
     complete_throttling(tree, &inner, reading, limits);
     complete_memory(tree, &inner, reading, limits);
     complete_pids(tree, &inner, reading, limits);
-    if (!tree->inner.is_cut)
+    if (!tree->inner.is_truncated)
         return;
     degrade_status(&reading->of[RESOURCE_CPU_THROTTLED], STATUS_INCOMPLETE, too_many);
     if (reading->oom_kills_are_local)

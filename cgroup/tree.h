@@ -1,4 +1,4 @@
-/* A container's totals and limits, from its own cgroups and those above and inside them. It reads nothing itself. */
+/* Combines a container's totals and limits with those of the cgroups above it and inside it. It reads no files. */
 #pragma once
 
 #include "cgroup/ancestors.h"
@@ -6,7 +6,7 @@
 #include "cgroup/totals.h"
 #include "model/limits.h"
 
-#define LOST_INSIDE "a cgroup inside the container was removed before its last totals could be read"
+#define INNER_CGROUP_REMOVED_REASON "a cgroup inside the container was removed before its last totals could be read"
 
 struct tree {
     ancestor_list ancestors;
@@ -16,7 +16,7 @@ struct tree {
 };
 
 /*
- * Completes the reading's cpu_throttled, oom_kills, pids_refused and pids_peak, and brings `limits` up to date. A limit
- * that the reading does not know stays as it is.
+ * Adds the ancestors and inner cgroups to the reading's cpu_throttled, oom_kills, pids_refused and pids_peak, and
+ * updates `limits`. A limit that is unknown in the reading keeps its value.
  */
 void tree_complete(const struct tree *tree, struct cgroup_totals *reading, struct limits *limits);

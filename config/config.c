@@ -55,7 +55,7 @@ static const struct setting {
     {"profiles", MEMBER(PROFILES, profiles)},
 };
 
-/* An unknown key may come from a later version, and must not cost the counts. */
+/* An unknown key is only a warning: it may be meant for a later version, and must not stop the counting. */
 static void warn_of_key(struct arena *arena, struct config *config, const char *where, const char *key, strings known)
 {
     *PUSH(arena, &config->warnings) =

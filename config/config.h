@@ -1,4 +1,4 @@
-/* The configuration file, its defaults, and the profiles. */
+/* Reads the configuration file, and provides its defaults and the profiles, which say what to count. */
 #pragma once
 
 #include "base/json.h"
@@ -9,15 +9,15 @@ enum choice { CHOICE_AUTO, CHOICE_NO, CHOICE_YES };
 
 const char *backend_name(enum backend backend);
 
-/* A metric or group by name, or a definition in perf's JSON form. */
+/* A metric or group by name, in which case `definition` is NULL; or a metric defined in perf's JSON form. */
 struct profile_metric {
     const char *name;
     const struct json *definition;
 };
 
-/* The kernel's filter for the tracepoints of one of a profile's lists. */
+/* A kernel filter for the tracepoints in one item of a profile's `events`. */
 struct event_filter {
-    size_t list;
+    size_t list; /* the index of that item */
     const char *expression;
 };
 
@@ -29,10 +29,11 @@ struct profile {
 };
 typedef LIST(struct profile) profile_list;
 
+/* docs/configuration.md describes the settings. */
 struct config {
     const char *path; /* NULL if no file was read */
     const char *report_dir, *run_dir, *tables_dir, *bpf_dir;
-    const char *attribution_dir; /* in no file: where a command has loaded attribution for itself; or NULL */
+    const char *attribution_dir; /* not a setting: where a command has pinned its own attribution programs; or NULL */
     enum backend backend;
     bool strict, allow_annotation_events, verbose;
     bool attribution;
@@ -41,39 +42,41 @@ struct config {
     uint64_t report_mode;
     uint64_t max_fds_per_container, max_fds_per_node, max_state_bytes, max_events;
     uint64_t max_reports, max_report_age_ns, shared_max_containers;
-    profile_list profiles; /* the file's own */
-    strings warnings;      /* unknown keys */
+    profile_list profiles; /* only those that the file defines */
+    strings warnings;      /* of unknown and repeated keys */
     bool rootless;
-    bool is_broken; /* its file has a mistake, so any setting may be a default in place of the one meant */
+    bool is_broken; /* the file has an error, so any setting may hold its default by accident */
 };
 
 /*
- * `path` may be NULL. After an error the configuration still holds the defaults and every sound setting, so that a
- * report of the failure goes where it is expected.
+ * Loads `path`; if that is NULL, $OCI_PERF_CONFIG, or else the default file, which need not exist. Fails for an
+ * unreadable file, bad JSON or a bad value. `config` then still holds the defaults and every valid setting, so that a
+ * report of the failure goes to the expected directory.
  */
 int config_load(struct arena *arena, const char *path, struct config *config, struct error *error);
-/* The same from the text of config_encode, in place of a file. */
+/* Like config_load, but from the text that config_encode returned. */
 int config_decode(struct arena *arena, const char *json, struct config *config, struct error *error);
-/* Every setting as JSON, so that another process comes to the same configuration. */
+/* Every setting and profile as one line of JSON, to hand this configuration to another process. */
 const char *config_encode(struct arena *arena, const struct config *config);
-/* Applies a parsed file over what `config` holds. */
+/* Applies a parsed file, which must outlive `config`. Goes on after a bad value, and fails with the first. */
 int config_apply(struct arena *arena, const struct json *root, struct config *config, struct error *error);
 
-/* Whether the file has no mistake and no unknown or repeated key, any of which may hide a setting that was meant. */
+/* Whether the file has no error and no unknown or repeated key, any of which may hide an intended setting. */
 bool config_is_understood(const struct config *config);
-/* Whether a container's name may stand in other containers' reports, and theirs in its own. */
+/* Whether a container and its neighbours may be named in each other's reports, by `name_neighbours`. */
 bool config_allows_naming(const struct config *config, bool is_in_kubernetes);
 
-/* Sets the defaults, and returns where the file is looked for. */
+/* Resets `config` to the defaults for this user, and returns the path of the default file. */
 const char *config_defaults(struct arena *arena, struct config *config);
-/* A rootless user's XDG directory, such as ("XDG_CONFIG_HOME", ".config"). */
+/* The environment's `variable` if that is an absolute path; else `under_home` in the user's home directory. */
 const char *xdg_directory(struct arena *arena, const char *variable, const char *under_home);
 
-/* The file's, then the built-in ones that it does not replace. */
+/* The file's profiles, then the built-in profiles that the file does not replace. */
 profile_list config_profiles(struct arena *arena, const struct config *config);
+/* Sets `profile` to the file's or the built-in profile called `name`. Fails if there is neither. */
 int config_profile(struct arena *arena, const struct config *config, const char *name, struct profile *profile,
                    struct error *error);
-/* NULL if that list has none. */
+/* The filter for profile->events.items[list], or NULL. */
 const char *profile_filter(const struct profile *profile, size_t list);
-/* Adds the metrics of a list as perf's -M takes it. */
+/* Appends the metrics and groups named in `list`, as perf's -M takes it. */
 void profile_add_metrics(struct arena *arena, struct profile *profile, const char *list);

@@ -1,4 +1,4 @@
-/* What holds where the file says nothing. */
+/* The default settings and paths, for root and for a rootless user. */
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* The built-in profiles, and choosing one. */
+/* The built-in profiles, and the look-up of a profile by name. */
 #include "base/text.h"
 #include "config/config.h"
 

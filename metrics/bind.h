@@ -1,4 +1,4 @@
-/* Gives a formula's names their meaning on one machine, and drops the branches that it cannot take. */
+/* Binds the names in a metric's formula to events, resources and constants, and drops branches that cannot be taken. */
 #pragma once
 
 #include "metrics/expr.h"
@@ -16,12 +16,13 @@ struct binder {
     int (*bind_leaf)(struct binder *binder, const struct metric *from, struct expr *leaf, struct error *error);
 };
 
+/* A bound formula, in the binder's arena. Referenced metrics are inlined, and may share nodes. */
 struct bound {
     struct expr *root;
-    indexes events;      /* those that it needs, each once, in the order written */
+    indexes events;      /* the `event` of each EXPR_EVENT, without repeats, in the order written */
     const char *refusal; /* why it has no value on this machine, or NULL */
 };
 
-/* `formula` is the metric's own, or its threshold. Fails for bad syntax, a cycle, or a limit of expr.h. */
+/* Binds `formula`, the metric's own or its threshold. Fails for bad syntax, a cycle, or a limit of expr.h. */
 int metric_bind(struct binder *binder, const struct metric *metric, const char *formula, struct bound *bound,
                 struct error *error);

@@ -1,9 +1,9 @@
-/* Runtimes and engines, known by the command names of their processes, as in /proc/PID/comm. */
+/* Recognizes container runtimes and engines by the command name of a process, as in /proc/PID/comm. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Whether a container's first process of that name is still the runtime's, and so has not executed the program. */
+/* Whether a container's first process with this name is still the runtime, and has yet to exec the program. */
 bool command_is_runtimes_init(const char *command);
-/* Whether a signal from a process of that name, outside the container, was sent on behalf of a container engine. */
+/* Whether a process with this name, outside any container, belongs to a container engine or runtime. */
 bool command_is_engines(const char *command);

@@ -5,7 +5,7 @@
 /* The runtime may still stand between conmon and the container's first process. */
 enum { MOST_GENERATIONS = 4 };
 
-/* What follows this is another program's command line. */
+/* The arguments after this option are another program's command line. */
 #define EXIT_COMMAND "--exit-command"
 
 static const char *value_of(strings arguments, const char *letter, const char *word)

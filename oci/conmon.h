@@ -1,6 +1,6 @@
 /*
- * conmon, which podman and CRI-O leave beside each container, and conmon-rs, which CRI-O may leave beside each pod.
- * Their command lines say much of those containers.
+ * Reads facts about a container from the command line of its monitor: conmon, which podman and CRI-O start for each
+ * container, or conmon-rs, which CRI-O may start for each pod.
  */
 #pragma once
 
@@ -8,16 +8,17 @@
 
 #include <sys/types.h>
 
+/* Every string but `id` may be NULL. */
 struct conmon {
-    const char *id, *name, *bundle, *pid_file; /* each but the first may be NULL */
-    /* Where it writes the exit code: in a file named by the id, which the engine soon deletes; and in "exit". */
+    const char *id, *name, *bundle, *pid_file;
+    /* The exit code is written to exit_dir/ID, which the engine soon deletes, and to persist_dir/exit. */
     const char *exit_dir, *persist_dir;
-    pid_t pid; /* only from conmon_find */
+    pid_t pid; /* set only by conmon_find */
 };
 
-/* False for any other program's command line, and for the conmon of a "podman exec". */
+/* Fills in `conmon` with pointers into `arguments`. False for other programs, and for the conmon of an exec. */
 bool conmon_parse(strings arguments, struct conmon *conmon);
-/* The directory in which the runtime of a conmon-rs keeps its containers' state; NULL for any other command line. */
+/* The runtime's state directory, given the command line of conmon-rs; NULL for any other command line. */
 const char *conmon_rs_runtime_root(struct arena *arena, strings arguments);
-/* Looks for the conmon of the container `id` among the ancestors of its first process. */
+/* Finds the monitor of container `id` among the ancestors of its first process, `pid`. False if there is none. */
 bool conmon_find(struct arena *arena, pid_t pid, const char *id, struct conmon *conmon);

@@ -1,4 +1,4 @@
-/* The state that a runtime gives a hook, and who the container is. */
+/* The container state that an OCI runtime writes to a hook's standard input, and oci-perf's annotations in it. */
 #pragma once
 
 #include "base/error.h"
@@ -15,7 +15,7 @@
 /* Followed by the name of one of the pod's containers. */
 #define ANNOTATION_PROFILE_OF ANNOTATION_PROFILE "."
 
-/* A longer value may be cut, but is then still longer than this. */
+/* A longer value is truncated to one byte more than this, so that the caller can tell. */
 enum { LONGEST_ANNOTATION = 65536 };
 
 struct annotation {
@@ -23,40 +23,41 @@ struct annotation {
 };
 
 struct oci_state {
-    const char *id, *status, *bundle;
+    const char *id, *status, *bundle;    /* NULL if absent */
     pid_t pid;                           /* 0 if there is none */
-    LIST(struct annotation) annotations; /* only those that were asked for */
+    LIST(struct annotation) annotations; /* only oci-perf's own, and those in the state_request */
 };
 
 #define CRIO_ANNOTATION_IMAGE_REFERENCE "io.kubernetes.cri-o.ImageRef"
 #define CRIO_ANNOTATION_IMAGE_DIGESTS "io.kubernetes.cri-o.ImageRepoDigests"
-/* Sets the image's id and digest from the values of those two annotations, either of which may be NULL. */
+/* Sets the image's id and digest from the values of the two annotations above. Either may be NULL. */
 void container_take_crio_digests(struct arena *arena, struct container *container, const char *reference,
                                  const char *digests);
 
 struct state_request {
-    /* The annotations to keep besides oci-perf's own. A key that ends in "." stands for the first few under it. */
+    /* More annotations to keep. A key that ends in "." keeps the first few keys with that prefix, without values. */
     strings keys;
     size_t most_bytes;
     uint64_t deadline_ns; /* CLOCK_MONOTONIC */
 };
 
 /*
- * Reads `fd` to its end, even past a mistake or the limit: a runtime takes a closed pipe for a failure. Memory does not
- * grow with the state. After an error, `state` holds what came before it: state->id says whether the container is
- * known.
+ * Reads a state from `fd` in bounded memory. Reads on after an error, until the end or the deadline, because a runtime
+ * takes a closed pipe for a failed hook. Fails if the state is empty, too large, not JSON, or has no id. `state` then
+ * holds what was parsed, which may include the id.
  */
 int oci_state_read(struct arena *arena, int fd, struct state_request request, struct oci_state *state,
                    struct error *error);
 
-/* As a runtime would send it. */
+/* The state as JSON, in the form that a runtime sends. */
 struct text oci_state_encode(struct arena *arena, const struct oci_state *state);
 
+/* The value of the last annotation called `key`, or NULL. */
 const char *oci_annotation(const struct oci_state *state, const char *key);
 bool oci_has_annotation_under(const struct oci_state *state, const char *prefix);
-/* The profile that the annotations choose for the container of that name, or NULL. The name may be NULL. */
+/* The profile annotated for `container_name`, which may be NULL; else the pod's profile; else NULL. */
 const char *oci_profile(struct arena *arena, const struct oci_state *state, const char *container_name);
-/* Whether an annotation asks for all of a pod's containers to be counted, if only by being under oci-perf/. */
+/* Whether the whole pod is to be counted: it has an oci-perf/ key other than "workload" and "profile.NAME". */
 bool oci_has_opted_in(const struct oci_state *state);
-/* A message for each of the first few annotations under oci-perf/ that mean nothing, or that misname `container`. */
+/* Warnings of the first few oci-perf/ annotations that are unknown, or seem to misspell the container's name. */
 strings oci_annotation_warnings(struct arena *arena, const struct oci_state *state, const struct container *container);

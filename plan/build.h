@@ -1,12 +1,12 @@
-/* Makes the plan of a profile. */
+/* Builds a plan: the events, groups and formulas with which one machine counts a profile. */
 #pragma once
 
 #include "config/config.h"
 #include "plan/plan.h"
 
 /*
- * Fails only for a profile that is empty or has more than `max_events`; all else is refused item by item. The plan
- * lives in the machine's arena, and points into the profile.
+ * Builds `plan` in the machine's arena, with pointers into `profile`. Fails only if the profile is empty or needs more
+ * than `max_events`, or the online CPUs are unknown. Other problems are recorded in the event or metric concerned.
  */
 int plan_build(struct machine *machine, const struct profile *profile, size_t max_events, struct plan *plan,
                struct error *error);

@@ -6,7 +6,7 @@
 /* The four parts of the pipeline's slots in level 1 of the top-down method. */
 enum topdown_share { SHARE_RETIRING, SHARE_BAD_SPECULATION, SHARE_FRONTEND, SHARE_BACKEND, SHARE_COUNT };
 
-/* In these, #slots is the core's width. */
+/* The vendors' formulas for those parts. #slots is the core's width. */
 #define ALL_SLOTS "(#slots * cycles)"
 #define OF_SLOTS(event) "(" event ") / " ALL_SLOTS
 
@@ -82,7 +82,7 @@ static const struct method arm_plain = {"stall_slot",
 static const struct method arm_in_cycles = {"stall_frontend",
                                             {NULL, NULL, "stall_frontend / cycles", "stall_backend / cycles"}};
 
-/* Only sysfs tells what this PMU has. Imported tables also name what a guest is not given. */
+/* Asks sysfs, because imported tables also name events that a virtual machine is not given. */
 static bool is_possible(struct pmu *core, const struct method *method)
 {
     bool needs_width = strstr(method->formulas[SHARE_BACKEND], "#slots");
@@ -188,7 +188,7 @@ static void of_topdown(const struct builtin *builtin, struct pmu *core, struct m
         metric->description = arena_printf(core->machine->arena, "%s; here of cycles instead", builtin->description);
 }
 
-/* With no PMU at all, "cycles" gives these the refusal that every hardware event has. */
+/* On a machine without a PMU, the formula "cycles" gets these metrics refused like any hardware event. */
 #define TOPDOWN(which) .formula = "cycles", .adapt = of_topdown, .share = which
 
 static const struct builtin builtins[] = {

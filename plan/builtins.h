@@ -1,4 +1,4 @@
-/* The built-in metrics. Each means one thing, so its formula may differ from one CPU to the next. */
+/* The built-in metrics. Each has the same meaning on every CPU, so its formula may differ between CPUs. */
 #pragma once
 
 #include "metrics/metric.h"

@@ -90,7 +90,7 @@ static size_t join_group(struct machine *machine, struct plan *plan, const struc
     return index;
 }
 
-/* Intel derives the topdown-* events from their leader's count, so its filter holds for them all. */
+/* Intel derives the topdown-* events from their leader's count, so the leader's exclusions apply to them all. */
 static unsigned exclusions_of(const struct event *event)
 {
     return event->modifiers & (MODIFIERS_LEVEL | MODIFIER_GUEST | MODIFIER_HOST | MODIFIER_NON_IDLE);
@@ -225,7 +225,7 @@ static bool is_users_group(const struct plan *plan, int group)
     return false;
 }
 
-/* Where there is room for a whole other group, taking it in saves counting one of its events twice. */
+/* Merges other groups into `group` where they fit whole, which saves counting a wanted event twice. */
 static void absorb_groups(struct machine *machine, struct plan *plan, event_set wanted, int group)
 {
     for (int other = 0; other < plan->groups; other++) {

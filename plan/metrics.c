@@ -64,7 +64,7 @@ static metric_list metrics_named(struct planner *planner, const char *name, bool
     return found;
 }
 
-/* The one that keeps the name if there are several: an event's own name outranks a name= term. */
+/* The profile's event called `name`, or NULL. An event's own name outranks a name= term. */
 static struct event *listed_event(const struct planner *planner, const char *name)
 {
     struct event *found = NULL;
@@ -98,7 +98,7 @@ static bool find_metric(struct binder *binder, const struct metric *from, const 
 static struct event parse_event(struct planner *planner, const struct metric *from, const char *name)
 {
     bool by_user = !from->from_table && !from->builtin;
-    struct event_context context = {.machine = planner->machine, .core_pmu = from->pmu, .terse = !by_user};
+    struct event_context context = {.machine = planner->machine, .core_pmu = from->pmu, .skips_suggestions = !by_user};
     const struct event *listed = from->from_table || from->pmu ? NULL : listed_event(planner, name);
     event_list events = {0};
 
@@ -109,7 +109,7 @@ static struct event parse_event(struct planner *planner, const struct metric *fr
         return (struct event){.name = name, .status = STATUS_INVALID, .reason = "a formula's name must be one event"};
 
     struct event event = events.items[0];
-    /* A name that this machine lacks is nobody's mistake, so there is nothing to point at. */
+    /* The user did not write this name, so the event is unsupported and not invalid, and the column is dropped. */
     if (event.status == STATUS_INVALID && !by_user) {
         event.status = STATUS_UNSUPPORTED;
         event.reason += event.mistake.at ? strcspn(event.reason, ":") + 2 : 0;
@@ -272,7 +272,7 @@ static void choose(struct planner *planner, const struct metric *metric)
     *PUSH(planner->machine->arena, &planner->chosen) = *metric;
 }
 
-/* Returns what to say if the name is neither a metric nor a group. */
+/* Chooses a metric, or a group's metrics. Returns NULL, or a message if `name` is neither. */
 static const char *choose_by_name(struct planner *planner, const char *name)
 {
     struct arena *arena = planner->machine->arena;

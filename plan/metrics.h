@@ -1,11 +1,11 @@
-/* The part of planning that finds a profile's metrics and brings in their events. */
+/* Adds a profile's metrics to a plan, together with the events that their formulas need. */
 #pragma once
 
 #include "config/config.h"
 #include "metrics/metric.h"
 #include "plan/plan.h"
 
-/* The built-in metrics, then those of the imported tables. */
+/* The built-in metrics, then the metrics of the imported vendor tables. */
 metric_list metrics_available(struct machine *machine);
-/* Stops early once the plan has more than `max_events`. */
+/* Appends the metrics, refused ones included. Stops early once the plan has more than `max_events` events. */
 void plan_add_metrics(struct machine *machine, const struct profile *profile, size_t max_events, struct plan *plan);

@@ -1,18 +1,18 @@
 /*
- * How many events a core PMU counts at once. The kernel checks a group against an empty PMU only, so it accepts one
- * that will never run beside the NMI watchdog; the plan has to know better.
+ * Predicts how many events a core PMU can count at once. The kernel checks a group only against an empty PMU, so it
+ * accepts groups that can never be scheduled beside the NMI watchdog.
  */
 #pragma once
 
 #include "pmu/event.h"
 
-/* General-purpose counters, by kind of CPU. */
+/* The number of general-purpose counters that this kind of CPU is taken to have. */
 unsigned capacity_general(struct pmu *core);
-/* How many of those the events and the watchdog leave free. */
+/* The number of general-purpose counters that the `count` events and the watchdog leave free. */
 unsigned capacity_left(struct pmu *core, const struct event *const *events, size_t count);
-/* Whether the events' encodings on every core PMU fit together, and beside the watchdog if there is one. */
+/* Whether every core PMU can count all `count` events at once, beside the watchdog if that is on. */
 bool capacity_fits(struct machine *machine, const struct event *const *events, size_t count);
 
-/* Intel's topdown-* events, which the kernel opens only in a group led by `slots`. */
+/* Whether this is one of Intel's topdown-* events, which the kernel opens only in a group led by `slots`. */
 bool needs_slots_leader(const struct encoding *encoding);
 bool is_slots(const struct encoding *encoding);

@@ -1,34 +1,34 @@
-/* An event, resolved for one machine. */
+/* A perf event as resolved for one machine: its encoding on each PMU, or the reason why it cannot be counted. */
 #pragma once
 
 #include "model/status.h"
 #include "pmu/pmu.h"
 #include "pmu/syntax.h"
 
-/* An event on one PMU. */
+/* The type and config of an event on one PMU, as in perf_event_attr. */
 struct encoding {
     const char *pmu;
-    struct pmu *core; /* NULL unless it takes one of the CPU's counters */
+    struct pmu *core; /* NULL unless the event needs a counter of a core PMU */
     uint32_t type;
     uint64_t config[CONFIG_WORDS];
-    ranges cpus;
+    ranges cpus;    /* the online CPUs to open it on */
     bool is_listed; /* sysfs has it by name */
 };
 
 struct event {
     const char *name;
-    const char *written; /* its text in the list, if a name= term has given it another name; else NULL */
-    enum status status;  /* STATUS_COUNTED unless it is refused */
+    const char *written; /* its text in the event list, if a name= term has renamed it; else NULL */
+    enum status status;  /* STATUS_COUNTED unless it is refused, for `reason` */
     const char *reason;
-    const char *remark;  /* on one that counts, but not quite as it was written; or NULL */
+    const char *remark;  /* a note for the user on an event that is not counted quite as written; or NULL */
     bool lacks_pmu;      /* it is refused only because the machine has no hardware counters */
-    struct word mistake; /* the list, and where in it an invalid event went wrong */
-    unsigned modifiers;
-    const char *filter; /* of a tracepoint; or NULL */
+    struct word mistake; /* the whole event list, and the offset of the error if the event is invalid */
+    unsigned modifiers;  /* MODIFIER_* bits */
+    const char *filter;  /* of a tracepoint; or NULL */
     const char *unit;
-    double scale;
+    double scale;              /* multiplies the count to give a value in `unit` */
     double retirement_latency; /* the tables' mean, in cycles; 0 if they have none */
-    ranges only_cpus;          /* that cpu= terms name, online or not; none for all */
+    ranges only_cpus;          /* the CPUs that cpu= terms name, online or not; empty for all */
     bool per_core;             /* perf's "percore", which matters only where CPUs are shown apart */
     bool is_duration;          /* duration_time, which needs no counter */
     LIST(struct encoding) encodings;
@@ -37,9 +37,10 @@ struct event {
 };
 typedef LIST(struct event) event_list;
 
+/* The settings and state of events_parse. Start with `{.machine = machine}`. */
 struct event_context {
     struct machine *machine;
-    const char *core_pmu; /* confines the CPU's events to one PMU of a hybrid; or NULL */
-    bool terse;           /* no time is spent on suggestions */
-    int groups;           /* how many have been numbered */
+    const char *core_pmu;   /* confines the CPU's events to one PMU of a hybrid; or NULL */
+    bool skips_suggestions; /* spend no time on "did you mean" */
+    int groups;             /* the number that the next group will get */
 };

@@ -64,7 +64,7 @@ static bool cache_allows(int cache, int operation)
     return allowed[cache] >> operation & 1;
 }
 
-/* The row of the word at *at, which is then passed along with its hyphen; or -1. */
+/* Matches a word at *at, and skips it and its hyphen. Returns the word's row, or -1. */
 static int take_word(const char **at, const char *const words[][SPELLINGS], size_t rows)
 {
     for (size_t row = 0; row < rows; row++) {

@@ -1,4 +1,4 @@
-/* The names that the kernel itself maps to each CPU's events. */
+/* perf's generic events, such as "cycles" and "LLC-loads", which the kernel maps to each CPU's own events. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,10 +13,10 @@ struct generic_event {
     const char *description;
 };
 
-/* Hardware and software events; the last has no name. */
+/* The hardware and software events. The array ends with an entry without a name. */
 extern const struct generic_event generic_events[];
 
-/* Also takes cache events, TYPE[-OPERATION][-RESULT]. */
+/* Finds a name in generic_events, or parses a cache event, CACHE[-OPERATION][-RESULT]. False if it is neither. */
 bool generic_lookup(const char *name, uint32_t *type, uint64_t *config);
 /* The usual spelling of every valid cache event. */
 strings generic_cache_names(struct arena *arena);

@@ -7,10 +7,11 @@
 
 /* Any shorter time on the CPU proves nothing. */
 #define LONG_ENOUGH MILLISECOND
-/* For each ns on the CPU: a quarter of the slowest clock that a throttled CPU has, and 50 times less than that. */
+/* Per ns on the CPU. Cycles: a quarter of the slowest clock of a throttled CPU. Instructions: a fiftieth of that. */
 #define FEWEST_CYCLES 0.05
 #define FEWEST_INSTRUCTIONS 0.001
 
+/* How often a program causes an event. WITH_MISSES needs a cache miss or a misprediction. */
 enum frequency { RARE, WITH_MISSES, ALWAYS, IS_INSTRUCTIONS, IS_CYCLES };
 
 #define CACHE_READ(cache, result) (PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_##result << 16)

@@ -1,15 +1,15 @@
-/* Event names as libpfm4 writes them, which is how cAdvisor takes them: [PMU::]EVENT[:UMASK][:MODIFIER[=VALUE]]... */
+/* Translates the event names of libpfm4 and cAdvisor, [PMU::]EVENT[:UMASK][:MODIFIER[=VALUE]]..., into perf's. */
 #pragma once
 
 #include "pmu/machine.h"
 
-/* The same in perf's words, which the caller puts together. */
+/* The parts of an event in perf's syntax, for the caller to join. */
 struct perf_spelling {
     const char *name;
     strings terms;
     const char *modifiers; /* may be "" */
 };
 
-/* Fails for what perf cannot say. Whether this machine has the event is another matter. */
+/* Allocates in the machine's arena. Fails if perf cannot express the name, but not if this machine lacks it. */
 int libpfm_name_translate(struct machine *machine, const char *libpfm_name, struct perf_spelling *spelling,
                           struct error *error);

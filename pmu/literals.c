@@ -1,4 +1,4 @@
-/* The facts about a machine that formulas name with '#'. Each reader gives a negative number for "not known". */
+/* The facts about a machine that formulas name with '#'. The static functions return -1 for an unknown value. */
 #include "base/file.h"
 #include "pmu/core.h"
 

@@ -1,4 +1,4 @@
-/* The PMUs in sysfs. Only what is asked for is read. */
+/* Reads the performance monitoring units (PMUs) in /sys/bus/event_source/devices, each on first use. */
 #pragma once
 
 #include "pmu/machine.h"
@@ -6,6 +6,7 @@
 /* config, config1, config2 and config3. */
 enum { CONFIG_WORDS = 4 };
 
+/* A file in a PMU's "format" directory: the bits of a config word that a term such as "umask" sets. */
 struct pmu_field {
     const char *name;
     int word; /* -1 if the PMU has no such field */
@@ -16,32 +17,33 @@ struct pmu {
     struct machine *machine;
     const char *name;
     uint32_t type;
-    ranges cpus; /* the online ones that it serves */
+    ranges cpus; /* the online CPUs that it counts on */
     bool core;   /* it has the CPU's own counters */
     bool uncore; /* it counts for a whole socket or device */
     LIST(struct pmu_field) fields;
-    const struct core_design *design; /* once core.h has found it */
+    const struct core_design *design; /* cached by core_design */
 };
 
-/* NULL if there is none of that name. */
+/* The PMU called `name`, or NULL. Each call returns the same object. */
 struct pmu *pmu_find(struct machine *machine, const char *name);
 strings pmu_names(struct machine *machine);
-/* None on most virtual machines; several on hybrid Intel and big.LITTLE. */
+/* The core PMUs with an online CPU, ordered by type. Most VMs have none; hybrid Intel and big.LITTLE have several. */
 pmu_list pmu_cores(struct machine *machine);
-/* Those that a name stands for: itself, a glob's matches, or for "imc" each "uncore_imc_N". */
+/* The PMUs that a name or glob matches. "uncore_" and a final number are optional: "imc" matches "uncore_imc_0". */
 pmu_list pmu_match(struct machine *machine, const char *pattern);
 bool pmu_name_is_core(const char *name);
 
+/* The trimmed contents of a file in the PMU's directory, or NULL. */
 const char *pmu_read(const struct pmu *pmu, const char *file);
-/* The names in "format" or "events", without the files that only describe an alias. */
+/* The sorted names in `directory`, "format" or "events", without attribute files such as NAME.scale. */
 strings pmu_entries(const struct pmu *pmu, const char *directory);
-/* Whether a user's word could be one of those names, and so is safe in a path. */
+/* Whether a user's word could be a name from pmu_entries, and so is safe in a path. */
 bool pmu_is_entry_name(const char *name);
 
-/* NULL if there is no such field, or its file cannot be understood. */
+/* The field `name`, valid until the next call; NULL if the PMU lacks it, or its format cannot be parsed. */
 const struct pmu_field *pmu_field(struct pmu *pmu, const char *name);
-/* Spreads a value over the field's bits, lowest first. False if it does not fit. */
+/* Writes `value` into the field's bits of `config`, lowest bit first. False if the value does not fit. */
 bool pmu_field_set(const struct pmu_field *field, uint64_t value, uint64_t config[CONFIG_WORDS]);
 uint64_t pmu_field_largest(const struct pmu_field *field);
-/* 0 for "config" to 3 for "config3", else -1. */
+/* The index of a config word, from 0 for "config" to 3 for "config3"; -1 for any other name. */
 int config_word(const char *name);

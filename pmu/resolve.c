@@ -176,9 +176,9 @@ static bool refuse_unknown(struct resolver *resolver)
                       head.text);
     if (is_pmu && (pmu_name_is_core(head.text) || same(head.text, ANY_CORE_PMU)) && !pmu_cores(machine).count)
         return refuse_for_lack_of_pmu(resolver);
-    if (!resolver->context->terse && is_pmu)
+    if (!resolver->context->skips_suggestions && is_pmu)
         hint = did_you_mean(machine->arena, head.text, pmu_names(machine));
-    if (!resolver->context->terse && !*hint)
+    if (!resolver->context->skips_suggestions && !*hint)
         hint = did_you_mean(machine->arena, head.text, event_names(machine));
     if (!is_pmu && (!*hint || strchr(head.text, '.')) && table_problem(machine))
         hint = arena_printf(machine->arena, "; if it is a vendor's name, %s", table_problem(machine));
@@ -225,7 +225,7 @@ static void refuse_tracepoint(struct resolver *resolver)
     const char *name = arena_printf(machine->arena, "%s:%s", syntax->head.text, syntax->tail.text), *hint = "";
     strings siblings = tracepoint_names(machine, syntax->head.text);
 
-    if (!resolver->context->terse)
+    if (!resolver->context->skips_suggestions)
         hint = did_you_mean(machine->arena, name, siblings.count ? siblings : tracepoint_names(machine, "*"));
     REFUSE(resolver, STATUS_INVALID, siblings.count ? syntax->tail.at : syntax->head.at,
            "this kernel has no tracepoint \"%s\"%s", name, hint);

@@ -1,12 +1,12 @@
-/* From what a user writes to what the kernel is given. */
+/* Resolves an event list, as perf's -e takes it, into the encodings that perf_event_open(2) needs. */
 #pragma once
 
 #include "pmu/event.h"
 
-/* Appends a list's events. What cannot be counted is appended too, with its status and reason. */
+/* Appends the events of `list`, which must outlive them. Refused events are appended too, with a reason. */
 void events_parse(struct event_context *context, const char *list, event_list *events);
 
-/* task-clock or cpu-clock. */
+/* Whether the event is task-clock or cpu-clock. */
 bool event_is_clock(const struct event *event);
-/* Whether two events count the same thing. */
+/* Whether two events count the same thing, whatever their groups and scheduling modifiers. */
 bool events_equal(const struct event *a, const struct event *b);

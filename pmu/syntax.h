@@ -1,4 +1,4 @@
-/* The grammar of perf's event lists. It knows no names: what they mean is for event.h. */
+/* Parses the syntax of perf's event lists. resolve.h gives the names their meaning. */
 #pragma once
 
 #include "base/error.h"
@@ -21,7 +21,7 @@ enum {
     MODIFIERS_WITHOUT_EFFECT = 1 << 9 | 1 << 10 | 1 << 11 | 1 << 14, /* p, P, S and X change no count */
 };
 
-/* A piece of the list, and its offset there. */
+/* A piece of an event list, and its byte offset in the list. */
 struct word {
     const char *text;
     size_t at;
@@ -39,7 +39,7 @@ struct event_syntax {
     bool has_terms;
     term_list terms;
     unsigned modifiers;
-    struct word mistake; /* its text is the message, or NULL */
+    struct word mistake; /* a syntax error's message and offset; `text` is NULL if there is none */
 };
 
 /* An event outside braces is a group of one that is not `braced`. */
@@ -49,9 +49,9 @@ struct group_syntax {
 };
 typedef LIST(struct group_syntax) list_syntax;
 
-/* Never fails: a mistake is recorded in the event that has it, and the rest is still read. */
+/* Parses `list` into groups. Never fails: a syntax error is recorded in its event, and parsing goes on. */
 list_syntax syntax_parse(struct arena *arena, const char *list);
-/* The contents of an alias. */
+/* Appends the terms of a text such as "event=0x3c,umask=1". Returns false for bad syntax. */
 bool syntax_parse_terms(struct arena *arena, const char *text, term_list *terms);
-/* An event's name with one more modifier letter. */
+/* Appends the modifier `letter` to an event's name, after a colon if the name needs one. */
 const char *syntax_add_modifier(struct arena *arena, const char *name, bool has_modifiers, char letter);

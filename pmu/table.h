@@ -1,4 +1,4 @@
-/* A CPU's vendor events and metrics, compiled into one sorted file that the hook maps instead of parsing. */
+/* The vendor's events and metrics for one CPU, compiled into a sorted file that the hook can map without parsing. */
 #pragma once
 
 #include "base/text.h"
@@ -8,7 +8,7 @@
 
 enum table_kind { TABLE_EVENTS, TABLE_METRICS, TABLE_KINDS };
 
-/* An absent field is "". */
+/* One event or metric. An absent field is "". */
 struct table_row {
     const char *name;
     const char *pmu;        /* "" for any core PMU */
@@ -22,17 +22,17 @@ struct table_row {
 };
 typedef LIST(struct table_row) table_rows;
 
-/* What tables must have been compiled for to be used here: the id of each kind of core, without its version. */
+/* Identifies the CPUs that a table suits: an x86 id, or the MIDR of each kind of core without its revision. */
 const char *table_cpu_key(struct machine *machine, bool with_stepping);
-/* Sorts the rows. */
+/* Returns the contents of a TABLE_FILE. Sorts `rows` in place. */
 struct text table_compile(struct arena *arena, const char *cpu_key, table_rows rows[TABLE_KINDS]);
 
-/* NULL if the machine's tables can be used, else why not. */
+/* Loads the machine's tables on first use. Returns NULL if they are usable, and else a message with the remedy. */
 const char *table_problem(struct machine *machine);
-/* Whether there is a file of tables at all, usable or not. */
+/* Whether the machine has a TABLE_FILE, usable or not. */
 bool table_is_imported(struct machine *machine);
-/* Without regard to case; one row for each PMU that has the name. Copies. */
+/* Copies of the rows called `name`, ignoring case: one for each PMU. Empty if the tables are not usable. */
 table_rows table_find(struct machine *machine, enum table_kind kind, const char *name);
-/* The strings last until machine_close. */
+/* All rows of a kind. Their strings are valid only until machine_close; table_row_copy makes them last. */
 table_rows table_all(struct machine *machine, enum table_kind kind);
 struct table_row table_row_copy(struct arena *arena, const struct table_row *row);

@@ -56,7 +56,7 @@ void generic_encode(struct pmu *core, uint32_t type, uint64_t config, struct enc
     encoding->config[0] = pmu_cores(core->machine).count > 1 ? config | (uint64_t)core->type << 32 : config;
     if (!is_branches || core_vendor(core) != VENDOR_ARM)
         return;
-    /* That is what today's kernels take. Those before 6.4 take an event that Neoverse lacks. */
+    /* Linux maps "branches" to BR_RETIRED from 6.4 on. Earlier kernels map it to an event that Neoverse lacks. */
     if (core_lists_event(core, "br_retired") || core_known_event(core, "br_retired")) {
         encoding->type = core->type;
         encoding->config[0] = ARM_BR_RETIRED;
@@ -117,7 +117,7 @@ static bool refuse_unknown(struct application *to, struct word key)
 
     if (!to->pmu)
         return REFUSE(to, STATUS_INVALID, key.at, "\"%s\" needs a PMU, as in cpu/%s/", key.text, key.text);
-    if (to->context->terse)
+    if (to->context->skips_suggestions)
         return REFUSE(to, STATUS_INVALID, key.at, "%s has no term or event \"%s\"", to->pmu->name, key.text);
 
     strings fields = pmu_entries(to->pmu, "format"), aliases = pmu_entries(to->pmu, "events");

@@ -1,4 +1,4 @@
-/* The tracepoints in tracefs. */
+/* Looks up the kernel's tracepoints in tracefs. If that is not mounted, uses a private mount. */
 #pragma once
 
 #include "pmu/machine.h"
@@ -9,8 +9,8 @@ struct tracepoint {
 };
 typedef LIST(struct tracepoint) tracepoint_list;
 
-/* Both parts may be globs. Fails only if tracefs cannot be read. */
+/* Appends the tracepoints that match two names or globs. Fails only if tracefs cannot be read. */
 int tracepoints_match(struct machine *machine, const char *subsystem, const char *event, tracepoint_list *matches,
                       struct error *error);
-/* Without their ids, which take a read each. */
+/* "SUBSYSTEM:EVENT" for each tracepoint of the matching subsystems. Reads no ids; empty without tracefs. */
 strings tracepoint_names(struct machine *machine, const char *subsystem);
