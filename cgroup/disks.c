@@ -81,7 +81,7 @@ enum disk_coverage v1_disk_coverage(const char *root, const struct cgroup *cgrou
     size_t path_length = same(cgroup->path, "/") ? 0 : strlen(cgroup->path);
     int top_length = (int)(strlen(cgroup->directory) - MIN(path_length, strlen(cgroup->directory)));
     const char *path =
-        arena_printf(&scratch, "%.*s/%s", top_length, cgroup->directory, cgroup_file_name(FILE_IO_STAT, 1));
+        arena_printf(&scratch, "%.*s/%s", top_length, cgroup->directory, cgroup_file_types[FILE_IO_STAT].v1);
     struct text counted = {.arena = &scratch};
 
     text_add(&counted, "\n");

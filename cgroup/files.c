@@ -5,10 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-static const struct {
-    enum controller controller;
-    const char *v2, *v1;
-} names[FILE_COUNT] = {
+const struct cgroup_file_type cgroup_file_types[FILE_COUNT] = {
     [FILE_EVENTS] = {CONTROLLER_CORE, "cgroup.events", NULL},
     [FILE_CPU_TIME] = {CONTROLLER_CORE, "cpu.stat", NULL},
     [FILE_V1_CPU_TIME] = {CONTROLLER_CPUACCT, NULL, "cpuacct.usage"},
@@ -36,16 +33,6 @@ static const struct {
     [FILE_PIDS_LIMIT] = {CONTROLLER_PIDS, "pids.max", "pids.max"},
 };
 
-enum controller cgroup_file_controller(enum cgroup_file file)
-{
-    return names[file].controller;
-}
-
-const char *cgroup_file_name(enum cgroup_file file, int version)
-{
-    return version == 1 ? names[file].v1 : names[file].v2;
-}
-
 /* Classifies errno after a failed open. A cgroup that is being removed loses cgroup.procs after its other files. */
 static enum file_result explain_refusal(int directory)
 {
@@ -60,7 +47,7 @@ static enum file_result explain_refusal(int directory)
 
 static void open_file(int directory, int version, enum cgroup_file file, struct cgroup_files *files)
 {
-    const char *name = cgroup_file_name(file, version);
+    const char *name = version == 1 ? cgroup_file_types[file].v1 : cgroup_file_types[file].v2;
 
     files->versions[file] = version;
     files->fds[file] = directory >= 0 && name ? openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
@@ -89,7 +76,7 @@ static void open_files_of(const struct cgroup *cgroup, enum controller controlle
     SCOPED_FD directory = -1;
 
     for (enum cgroup_file file = 0; file < FILE_COUNT; file++) {
-        if (names[file].controller != controller || !(wanted & 1U << file))
+        if (cgroup_file_types[file].controller != controller || !(wanted & 1U << file))
             continue;
         if (cgroup->directory && directory < 0)
             directory = cgroup_open(cgroup, &(struct error){0});

@@ -60,8 +60,11 @@ void cgroup_files_close(struct cgroup_files *files);
 /* Reads a file with one system call, and allocates nothing. `contents` is "" unless the result is FILE_READ. */
 enum file_result cgroup_file_read(const struct cgroup_files *files, enum cgroup_file file, file_contents contents);
 
-enum controller cgroup_file_controller(enum cgroup_file file);
-/* The file's name on cgroup `version`, or NULL if that version has no such file. */
-const char *cgroup_file_name(enum cgroup_file file, int version);
+/* Each file's controller, and its names on cgroup v2 and v1. A name is NULL if that version has no such file. */
+extern const struct cgroup_file_type {
+    enum controller controller;
+    const char *v2, *v1;
+} cgroup_file_types[FILE_COUNT];
+
 /* Parses the number after `key` at the start of a line, as in "oom_kill 2". False if there is no such line. */
 bool keyed_number(const char *contents, const char *key, uint64_t *number);

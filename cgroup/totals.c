@@ -47,7 +47,7 @@ static struct measurement missing(const struct reading *reading, const char *if_
         return (struct measurement){0, STATUS_DENIED, .reason = "this user may not read the files of its cgroup"};
     if (reading->result == FILE_NO_CGROUP)
         return (struct measurement){0, STATUS_UNSUPPORTED,
-                                    .reason = without_cgroup[cgroup_file_controller(reading->file)]};
+                                    .reason = without_cgroup[cgroup_file_types[reading->file].controller]};
     return (struct measurement){0, STATUS_UNSUPPORTED, .reason = if_absent};
 }
 

@@ -177,7 +177,8 @@ void grouping_adjust_listed(struct machine *machine, struct plan *plan)
     gather_topdown(machine, plan);
 }
 
-static bool suits_one_leader(event_set set)
+/* The events must fit, and all of Intel's top-down events among them must suit one `slots` leader. */
+static bool can_be_one_group(struct machine *machine, event_set set)
 {
     const struct event *first = NULL;
 
@@ -188,12 +189,7 @@ static bool suits_one_leader(event_set set)
         if (!have_same_exclusions(first, *event))
             return false;
     }
-    return true;
-}
-
-static bool can_be_one_group(struct machine *machine, event_set set)
-{
-    return suits_one_leader(set) && capacity_fits(machine, set.items, set.count);
+    return capacity_fits(machine, set.items, set.count);
 }
 
 /* How many of the wanted events the group has, if the others would fit in too; else 0. */

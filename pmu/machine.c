@@ -12,9 +12,9 @@
 
 void machine_close(struct machine *machine)
 {
-    if (machine->table.mapping)
-        munmap(machine->table.mapping, machine->table.size);
-    machine->table.mapping = NULL;
+    if (machine->table.header)
+        munmap(machine->table.header, machine->table.size);
+    machine->table.header = NULL;
     if (machine->tracepoints)
         fd_close(machine->tracepoints);
     machine->tracepoints = NULL;

@@ -23,7 +23,7 @@ struct machine {
     const char *cpu_id;
     bool is_x86_guest; /* known with the id */
     struct table {
-        void *mapping; /* NULL unless the vendor tables are loaded */
+        struct table_header *header; /* the start of the mapped vendor tables; NULL unless they are loaded */
         size_t size;
     } table;
     const char *table_problem;

@@ -70,24 +70,21 @@ static bool are_pair(const struct encoding *a, const char *a_name, const struct 
     return in_order || reversed;
 }
 
-static bool encodings_coincide(const struct encoding *a, const struct encoding *b)
-{
-    if (!a->core || a->core != b->core || a->type == b->type)
-        return false;
-    if (core_vendor(a->core) != VENDOR_ARM || tells_loads_from_stores(a->core))
-        return false;
-    return are_pair(a, "cache-references", b, "L1-dcache-loads") ||
-           are_pair(a, "cache-misses", b, "L1-dcache-load-misses");
-}
-
 bool generic_events_coincide(const struct event *a, const struct event *b)
 {
     if (!a->encodings.count || a->encodings.count != b->encodings.count)
         return false;
     if (a->modifiers != b->modifiers || !ranges_equal(a->only_cpus, b->only_cpus))
         return false;
-    for (size_t i = 0; i < a->encodings.count; i++)
-        if (!encodings_coincide(&a->encodings.items[i], &b->encodings.items[i]))
+    for (size_t i = 0; i < a->encodings.count; i++) {
+        const struct encoding *left = &a->encodings.items[i], *right = &b->encodings.items[i];
+
+        if (!left->core || left->core != right->core || core_vendor(left->core) != VENDOR_ARM ||
+            tells_loads_from_stores(left->core))
             return false;
+        if (!are_pair(left, "cache-references", right, "L1-dcache-loads") &&
+            !are_pair(left, "cache-misses", right, "L1-dcache-load-misses"))
+            return false;
+    }
     return true;
 }

@@ -14,7 +14,7 @@
 #define MAGIC "oci-perf"
 enum { TABLE_VERSION = 1, FIELDS = sizeof(struct table_row) / sizeof(const char *) };
 
-struct header {
+struct table_header {
     char magic[8];
     uint32_t version, size, cpu_key, counts[TABLE_KINDS];
 };
@@ -63,7 +63,7 @@ struct text table_compile(struct arena *arena, const char *cpu_key, table_rows r
 {
     size_t index_size = (rows[TABLE_EVENTS].count + rows[TABLE_METRICS].count) * FIELDS * sizeof(uint32_t);
     uint32_t *index = arena_alloc(arena, index_size, 1), *next = index;
-    struct header header = {.magic = MAGIC, .version = TABLE_VERSION};
+    struct table_header header = {.magic = MAGIC, .version = TABLE_VERSION};
     struct text file = {.arena = arena};
 
     text_reserve(&file, sizeof header + index_size + 1);
@@ -82,20 +82,15 @@ struct text table_compile(struct arena *arena, const char *cpu_key, table_rows r
     return file;
 }
 
-static const struct header *header_of(const struct table *table)
-{
-    return table->mapping;
-}
-
 static const char *string_at(const struct table *table, uint32_t offset)
 {
-    return offset < table->size ? (const char *)table->mapping + offset : "";
+    return offset < table->size ? (const char *)table->header + offset : "";
 }
 
 static struct table_row row_at(const struct table *table, enum table_kind kind, size_t index)
 {
-    size_t position = index + (kind == TABLE_METRICS ? header_of(table)->counts[TABLE_EVENTS] : 0);
-    const uint32_t *offsets = (const uint32_t *)(header_of(table) + 1) + position * FIELDS;
+    size_t position = index + (kind == TABLE_METRICS ? table->header->counts[TABLE_EVENTS] : 0);
+    const uint32_t *offsets = (const uint32_t *)(table->header + 1) + position * FIELDS;
     union row_fields result;
 
     for (size_t field = 0; field < FIELDS; field++)
@@ -105,7 +100,7 @@ static struct table_row row_at(const struct table *table, enum table_kind kind, 
 
 static int check(struct machine *machine, const struct table *table, const char *path, struct error *error)
 {
-    const struct header *header = header_of(table);
+    const struct table_header *header = table->header;
     uint64_t rows = (uint64_t)header->counts[TABLE_EVENTS] + header->counts[TABLE_METRICS];
 
     if (memcmp(header->magic, MAGIC, sizeof header->magic) != 0 || header->size != table->size ||
@@ -136,14 +131,14 @@ static int load(struct machine *machine, struct error *error)
         return fail(error, "no vendor tables are imported");
     if (fd < 0 || fstat(fd, &status) < 0)
         return fail_errno(error, "%s", path);
-    if ((size_t)status.st_size < sizeof(struct header))
+    if ((size_t)status.st_size < sizeof(struct table_header))
         return fail(error, "%s is damaged", path);
 
     struct table table = {mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0), (size_t)status.st_size};
-    if (table.mapping == MAP_FAILED)
+    if (table.header == MAP_FAILED)
         return fail_errno(error, "%s", path);
     if (check(machine, &table, path, error) < 0) {
-        munmap(table.mapping, table.size);
+        munmap(table.header, table.size);
         return -1;
     }
     machine->table = table;
@@ -154,7 +149,7 @@ const char *table_problem(struct machine *machine)
 {
     struct error error;
 
-    if (!machine->table.mapping && !machine->table_problem && load(machine, &error) < 0)
+    if (!machine->table.header && !machine->table_problem && load(machine, &error) < 0)
         machine->table_problem = arena_printf(machine->arena, "%s: run \"oci-perf tables import\"", error.message);
     return machine->table_problem;
 }
@@ -175,7 +170,7 @@ struct table_row table_row_copy(struct arena *arena, const struct table_row *row
 
 table_rows table_find(struct machine *machine, enum table_kind kind, const char *name)
 {
-    size_t count = table_problem(machine) ? 0 : header_of(&machine->table)->counts[kind], low = 0;
+    size_t count = table_problem(machine) ? 0 : machine->table.header->counts[kind], low = 0;
     table_rows rows = {0};
 
     for (size_t high = count; low < high;) {
@@ -198,7 +193,7 @@ table_rows table_find(struct machine *machine, enum table_kind kind, const char 
 
 table_rows table_all(struct machine *machine, enum table_kind kind)
 {
-    size_t count = table_problem(machine) ? 0 : header_of(&machine->table)->counts[kind];
+    size_t count = table_problem(machine) ? 0 : machine->table.header->counts[kind];
     table_rows rows = {0};
 
     for (size_t i = 0; i < count; i++)
