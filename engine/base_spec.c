@@ -38,27 +38,17 @@ struct text base_spec_file(struct arena *arena, const struct json *spec, const s
     return file;
 }
 
-/* Unlinks the first child that the test picks. */
-static void drop(const struct json *parent, bool (*test)(const struct json *))
+/* Unlinks the first child of `parent` that has the key `name`, or that is a mount at `name`. */
+static void drop(const struct json *parent, const char *name)
 {
     if (!parent)
         return;
     for (struct json **link = &((struct json *)(uintptr_t)parent)->first; *link; link = &(*link)->next) {
-        if (test(*link)) {
+        if (same((*link)->key ?: json_get_string(*link, "destination"), name)) {
             *link = (*link)->next;
             return;
         }
     }
-}
-
-static bool is_rlimits(const struct json *member)
-{
-    return same(member->key, "rlimits");
-}
-
-static bool is_run_mount(const struct json *mount)
-{
-    return same(json_get_string(mount, "destination"), "/run");
 }
 
 int base_spec_default(struct arena *arena, const struct json **spec, struct error *error)
@@ -69,9 +59,9 @@ int base_spec_default(struct arena *arena, const struct json **spec, struct erro
         return fail(error, "cannot get containerd's default spec from \"ctr oci spec\"; give one with --base");
     if (json_parse(arena, printed, strlen(printed), spec, error) < 0)
         return -1;
-    /* ctr's default has these two, which Kubernetes' containers do not get otherwise: 1,024 fds would break many. */
-    drop(json_get(*spec, "process"), is_rlimits);
-    drop(json_get(*spec, "mounts"), is_run_mount);
+    /* Kubernetes' containers do not otherwise get these two of ctr's defaults. 1,024 fds would break many. */
+    drop(json_get(*spec, "process"), "rlimits");
+    drop(json_get(*spec, "mounts"), "/run");
     return 0;
 }
 

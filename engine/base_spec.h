@@ -1,14 +1,14 @@
-/* The OCI spec from which containerd's CRI makes each container's. */
+/* containerd's base_runtime_spec: the OCI spec from which its CRI plugin derives the spec of each container. */
 #pragma once
 
 #include "engine/hook_call.h"
 
-/* What CRI starts from when it has none. */
+/* Gets the spec that CRI uses when it has no base spec, by running "ctr oci spec". Fails if ctr does. */
 int base_spec_default(struct arena *arena, const struct json **spec, struct error *error);
-/* A spec's "hooks": the others' that are not ours, and the call unless it is NULL. */
+/* Writes a "hooks" member: the hooks in `others` except oci-perf's, and then `call`. Both may be NULL. */
 void base_spec_put_hooks(struct arena *arena, struct json_writer *writer, const struct json *others,
                          const struct hook_call *call);
-/* The spec with the hook added, or for a NULL call taken out. */
+/* The JSON text of `spec`, with `call` in place of any oci-perf hook. A NULL `call` only removes the hook. */
 struct text base_spec_file(struct arena *arena, const struct json *spec, const struct hook_call *call);
-/* Whether it calls the hook before a container starts. */
+/* Whether `spec` calls oci-perf's hook before a container starts. If so, sets `call`. */
 bool base_spec_call(struct arena *arena, const struct json *spec, struct hook_call *call);

@@ -1,4 +1,4 @@
-/* What was checked about a machine and with what result, as `doctor` shows it. */
+/* The results of the checks that `oci-perf doctor` makes of a machine. */
 #pragma once
 
 #include "base/arena.h"
@@ -16,6 +16,6 @@ struct checklist {
     LIST(struct check) checks;
 };
 
-/* All but VERDICT_OK need a remedy. Only the message is copied. */
+/* Appends a result. `remedy` may be NULL only for VERDICT_OK. `subject` and `remedy` are not copied. */
 void checklist_add(struct checklist *list, const char *subject, enum verdict verdict, const char *remedy,
                    const char *format, ...) PRINTF(5, 6);

@@ -13,7 +13,7 @@
 #define REPLACED "# replaced by \"oci-perf setup\": "
 #define ADDED_HEADER "[engine]" ADDED "\n"
 
-/* Each with its line break, if it has one. */
+/* Splits `text` into lines, each of which keeps its line break. */
 static strings lines_of(struct arena *arena, const char *text)
 {
     strings lines = {0};
@@ -37,7 +37,7 @@ static struct text without_change(struct arena *arena, const char *contents)
         else if (!strstr(*line, ADDED) || **line == '[')
             *PUSH(arena, &kept) = *line;
     }
-    /* The header stays if somebody has put more below it. */
+    /* The added header must stay if the owner has put other keys below it. */
     if (kept.count && same(kept.items[kept.count - 1], ADDED_HEADER))
         kept.count--;
     text_add(&result, join(arena, kept, ""));
@@ -62,8 +62,8 @@ static struct text with_setting(struct arena *arena, const char *contents, const
     return result;
 }
 
-/* A table that is written inline, or with dotted keys, does not take a line of its own in the same way. */
-static bool is_sound(struct arena *arena, const struct text *edited, const struct json *engine_before)
+/* Whether the edited file still parses, has hooks_dir, and has lost no key of its "engine" table. */
+static bool is_valid_edit(struct arena *arena, const struct text *edited, const struct json *engine_before)
 {
     const struct json *root;
 
@@ -74,7 +74,7 @@ static bool is_sound(struct arena *arena, const struct text *edited, const struc
     return json_get(json_get(root, "engine"), "hooks_dir");
 }
 
-/* Behind any symbolic link, and with its owner and mode: it may hold secrets. */
+/* Replaces the file behind any symbolic link. Keeps its owner and mode, because it may hold secrets. */
 static int replace(const char *path, const struct text *contents, struct error *error)
 {
     char real[PATH_MAX];
@@ -111,13 +111,13 @@ int conf_set_hook_dirs(const char *path, strings dirs, struct error *error)
         const char *setting = arena_printf(&arena, "%s = %s", keys[i], toml_array(&arena, dirs));
         struct text edited = with_setting(&arena, text_string(&contents), json_get(root, "engine"), setting);
 
-        if (is_sound(&arena, &edited, json_get(root, "engine")))
+        if (is_valid_edit(&arena, &edited, json_get(root, "engine")))
             return replace(path, &edited, error);
     }
     return fail(error, "%s has its \"engine\" table inline", path);
 }
 
-int conf_take_back(const char *path, struct error *error)
+int conf_undo_edit(const char *path, struct error *error)
 {
     SCOPED_ARENA(arena);
     struct text contents = {.arena = &arena};

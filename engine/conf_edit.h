@@ -1,12 +1,13 @@
 /*
- * Setting hooks_dir in a containers.conf that is somebody else's and has no drop-ins. The change is marked in the file
- * itself, so that taking it back keeps whatever its owner has changed meanwhile.
+ * Edits hooks_dir in a user's own containers.conf, for which podman reads no drop-ins. Comments in the file mark the
+ * edit, so that undoing it keeps whatever the owner has changed since.
  */
 #pragma once
 
 #include "base/error.h"
 #include "base/text.h"
 
+/* Sets hooks_dir to `dirs`. Fails if the file is unreadable or no TOML, or its "engine" table is inline. */
 int conf_set_hook_dirs(const char *path, strings dirs, struct error *error);
-/* A file that is gone, or has no such change, is left alone. */
-int conf_take_back(const char *path, struct error *error);
+/* Undoes conf_set_hook_dirs. Succeeds without a change if the file is missing or has no marked edit. */
+int conf_undo_edit(const char *path, struct error *error);

@@ -13,16 +13,16 @@
 
 enum { MOST_FILES = 256 };
 
-/* By the version of the configuration. */
+/* The CRI plugin's name in versions 1, 2 and 3 of the configuration. */
 static const char *const cri_plugins[] = {"cri", "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.runtime"};
 
-/* A file without a version is of the first. */
+/* A file without a version has version 1. */
 static const char *cri_plugin_for(uint64_t version)
 {
     return cri_plugins[MIN(MAX(version, 1), LENGTH(cri_plugins)) - 1];
 }
 
-/* An import may leave it out. */
+/* An imported file without a version has the main file's. */
 static const char *cri_plugin_in(const struct containerd_config *config, const struct config_file *file)
 {
     return cri_plugin_for(json_get_u64(file->root, "version") ?: json_get_u64(config->files.items->root, "version"));
@@ -112,7 +112,7 @@ static void guess_runtimes(struct arena *arena, struct containerd_config *config
             (struct cri_runtime){"runc", .keys = split(arena, "containerd.runtimes.runc", ".")};
 }
 
-/* containerd runs without a file, but does not dump that. */
+/* containerd can run without a file, but "config dump" then fails. */
 static int ask(struct arena *arena, struct containerd_config *config, struct error *error)
 {
     const char *path = config->files.items->path, *verb = access(path, F_OK) == 0 ? "dump" : "default";
@@ -143,7 +143,7 @@ int containerd_config_load(struct arena *arena, const char *root, struct contain
     strings disabled = json_strings(arena, json_get(effective ?: config->files.items->root, "disabled_plugins"));
     const struct json *server = json_get(effective, "grpc") ?: plugin_table(effective, "io.containerd.server.v1.grpc");
 
-    /* From 2.2 it has imports of its own. */
+    /* From 2.2 on, containerd has default imports. */
     add_imports(arena, root, config, (struct config_file){config->files.items->path, effective});
     add_runtimes(arena, config, plugin_table(effective, cri_plugin_for(json_get_u64(effective, "version"))));
     if (!config->runtimes.count)
@@ -155,7 +155,7 @@ int containerd_config_load(struct arena *arena, const char *root, struct contain
     return result;
 }
 
-/* containerd 1 lists the files that it has loaded, its main one too. Early ones miss a relative pattern's. */
+/* containerd 1 lists the files that it has loaded. Early releases skip those of a relative pattern. */
 static bool is_loaded(struct arena *arena, const struct containerd_config *config, const struct config_file *file)
 {
     strings loaded = json_strings(arena, json_get(config->effective, "imports"));
@@ -166,7 +166,7 @@ static bool is_loaded(struct arena *arena, const struct containerd_config *confi
     return !strings_contain(loaded, config->files.items->path);
 }
 
-/* Before containerd 2, the last file that speaks of a plugin replaces all that the others say of it. */
+/* Before containerd 2, the last file that has a plugin's table replaces that table as a whole. */
 static const struct config_file *find_deciding_file(struct arena *arena, const struct containerd_config *config)
 {
     const struct config_file *deciding = config->files.items;
@@ -177,19 +177,19 @@ static const struct config_file *find_deciding_file(struct arena *arena, const s
     return deciding;
 }
 
-struct table_place containerd_table_place(struct arena *arena, const struct containerd_config *config,
-                                          const struct cri_runtime *runtime)
+struct table_location containerd_locate_table(struct arena *arena, const struct containerd_config *config,
+                                              const struct cri_runtime *runtime)
 {
     const struct config_file *file = find_deciding_file(arena, config);
     const char *plugin = cri_plugin_in(config, file);
-    struct table_place place = {.path = file->path};
+    struct table_location location = {.path = file->path};
     struct text header = {.arena = arena};
 
     if (!json_first(file->root)) {
         uint64_t version = json_get_u64(config->effective, "version") ?: 2;
 
         plugin = cri_plugin_for(version);
-        place.version_line = arena_printf(arena, "version = %u", (unsigned)version);
+        location.version_line = arena_printf(arena, "version = %u", (unsigned)version);
     }
 
     const struct json *table = plugin_table(file->root, plugin);
@@ -199,9 +199,9 @@ struct table_place containerd_table_place(struct arena *arena, const struct cont
         table = json_get(table, *key);
     }
     text_add(&header, "]");
-    place.header = header.bytes;
-    place.line = toml_lines(table).first;
-    return place;
+    location.header = header.bytes;
+    location.line = toml_lines(table).first;
+    return location;
 }
 
 bool containerd_file_is_obsolete(const struct containerd_config *config)

@@ -1,4 +1,4 @@
-/* containerd's configuration as it prints it: with its defaults, its imports and its migrations. */
+/* Reads containerd's effective configuration: its files, with their imports, defaults and migrations. */
 #pragma once
 
 #include "base/json.h"
@@ -6,10 +6,10 @@
 
 #define CONTAINERD_DIRECTORY "/etc/containerd"
 
-/* What a pod's runtime class chooses. */
+/* One of CRI's runtimes, which a pod selects by its RuntimeClass. */
 struct cri_runtime {
     const char *name;
-    strings keys;                 /* of its table, below the plugin's */
+    strings keys;                 /* the path of its TOML table, below the CRI plugin's */
     const char *type, *base_spec; /* NULL if not set */
     strings pod_annotations;
 };
@@ -22,31 +22,32 @@ struct config_file {
 struct containerd_config {
     struct daemon daemon;
     const char *address;
+    /* What "containerd config dump" prints; NULL for an image, or if that fails. */
     const struct json *effective;
     LIST(struct config_file) files;    /* the main one, then its imports in their order */
     LIST(struct cri_runtime) runtimes; /* the default one first */
-    strings import_directories;        /* of its patterns */
+    strings import_directories;        /* the directories of the imports that have a wildcard */
     bool lacks_cri;
 };
 
 /*
- * That of the daemon if it runs, and else that of the usual file. For an image under `root`, or after an error, it has
- * all but `effective`, and the runtimes are those that the files name.
+ * Loads the running daemon's configuration, or else the default file. `root` is an image's directory, or "". Fails if
+ * containerd cannot dump its configuration; `config` is then still filled in from the files, as it is for an image.
  */
 int containerd_config_load(struct arena *arena, const char *root, struct containerd_config *config,
                            struct error *error);
 
-/* Where a runtime's settings belong. */
-struct table_place {
+/* Where in containerd's files a runtime's settings belong. */
+struct table_location {
     const char *path;
     const char *header;
-    unsigned line;            /* at which the file has that table; 0 if it has none */
-    const char *version_line; /* that the file must begin with, since it says nothing yet; or NULL */
+    unsigned line;            /* where that table begins; 0 if the file lacks it */
+    const char *version_line; /* the first line that an empty file needs; else NULL */
 };
 
-struct table_place containerd_table_place(struct arena *arena, const struct containerd_config *config,
-                                          const struct cri_runtime *runtime);
-/* containerd 2 starts with a file of version 1, but ignores what that says of CRI. */
+struct table_location containerd_locate_table(struct arena *arena, const struct containerd_config *config,
+                                              const struct cri_runtime *runtime);
+/* Whether the main file has version 1 under containerd 2, which starts but ignores the file's CRI settings. */
 bool containerd_file_is_obsolete(const struct containerd_config *config);
 /* Whether a pod's oci-perf/ annotations reach its containers. */
 bool runtime_passes_annotations(const struct cri_runtime *runtime);

@@ -1,9 +1,9 @@
-#include "engine/containerd_setup.h"
-
+/* `oci-perf setup containerd`: writes base specs that call the hook, and says how config.toml must name them. */
 #include "base/child.h"
 #include "base/file.h"
 #include "engine/base_spec.h"
 #include "engine/containerd_config.h"
+#include "engine/setup.h"
 #include "engine/toml.h"
 #include "oci/state.h"
 
@@ -19,7 +19,7 @@ static bool is_ours(const char *path)
     return path && starts_with(path, CONTAINERD_DIRECTORY "/" SPEC_NAME);
 }
 
-/* Runtimes share the usual file only if that changes nothing else for them. */
+/* Runtimes share USUAL_SPEC only if they would otherwise have the same base spec. */
 static const char *spec_path_for(struct setup *setup, const struct containerd_config *config,
                                  const struct cri_runtime *runtime)
 {
@@ -38,7 +38,7 @@ static const char *spec_path_for(struct setup *setup, const struct containerd_co
     return arena_printf(setup->arena, CONTAINERD_DIRECTORY "/" SPEC_NAME "-%s.json", name);
 }
 
-/* The one in use may hold limits, mounts or hooks that the runtime's containers need. */
+/* Starts from the base spec in use, whose limits, mounts or hooks the runtime's containers may need. */
 static int load_spec(struct setup *setup, const struct cri_runtime *runtime, const struct json **spec,
                      struct error *error)
 {
@@ -49,8 +49,9 @@ static int load_spec(struct setup *setup, const struct cri_runtime *runtime, con
         in_use = NULL;
     if (!path && in_use)
         path = arena_printf(setup->arena, "%s%s", setup->root, in_use);
-    if ((path ? json_load(setup->arena, AT_FDCWD, path, spec, error) : base_spec_default(setup->arena, spec, error)) <
-        0)
+    int result =
+        path ? json_load(setup->arena, AT_FDCWD, path, spec, error) : base_spec_default(setup->arena, spec, error);
+    if (result < 0)
         return -1;
     return json_get(*spec, "ociVersion") ? 0 : fail(error, "%s is not an OCI runtime spec", path ?: "what ctr printed");
 }
@@ -64,12 +65,12 @@ static int write_spec(struct setup *setup, const struct cri_runtime *runtime, co
     if (!setup->always)
         call.arguments = command_with(setup->arena, call.arguments, "--opt-in", NULL);
     if (load_spec(setup, runtime, &spec, error) < 0 ||
-        setup_cover_calls_in(setup, setup_read_json(setup, path), error) < 0)
+        setup_leave_stub_for(setup, setup_read_json(setup, path), error) < 0)
         return -1;
     return setup_file(setup, path, base_spec_file(setup->arena, spec, &call), error);
 }
 
-/* The lines that its table lacks. In a table that is new, containerd 1 takes none of the defaults. */
+/* The lines that the runtime's table lacks. containerd 1 gives a new table none of the defaults. */
 static const char *missing_settings(struct arena *arena, const struct cri_runtime *runtime, const char *spec_path,
                                     bool is_new_table)
 {
@@ -85,26 +86,24 @@ static const char *missing_settings(struct arena *arena, const struct cri_runtim
     return text_string(&lines);
 }
 
-/* A table or a key that is there twice keeps containerd from starting, so the words differ by what the file has. */
+/* Returns whether an edit is needed. A repeated table or key stops containerd, so the advice must fit the file. */
 static bool advise(struct setup *setup, const struct containerd_config *config, const struct cri_runtime *runtime,
                    const char *spec_path)
 {
     struct arena *arena = setup->arena;
-    struct table_place place = containerd_table_place(arena, config, runtime);
-    const char *settings = missing_settings(arena, runtime, spec_path, !place.line);
+    struct table_location location = containerd_locate_table(arena, config, runtime);
+    const char *settings = missing_settings(arena, runtime, spec_path, !location.line);
+    const char *where = arena_printf(arena, "Add to the end of %s:", location.path);
 
     if (!*missing_settings(arena, runtime, spec_path, false))
         return false;
-    if (place.line)
-        setup_advise(setup, arena_printf(arena,
-                                         "In %s, the table at line %u needs these lines, in place of any with the "
-                                         "same keys:\n  %s%s",
-                                         place.path, place.line, place.header, settings));
-    else if (place.version_line && runtime == config->runtimes.items)
-        setup_advise(setup, arena_printf(arena, "Add to the end of %s:\n  %s\n  %s%s", place.path, place.version_line,
-                                         place.header, settings));
-    else
-        setup_advise(setup, arena_printf(arena, "Add to the end of %s:\n  %s%s", place.path, place.header, settings));
+    if (location.line)
+        where = arena_printf(
+            arena, "In %s, the table at line %u needs these lines, in place of any with the same keys:", location.path,
+            location.line);
+    else if (location.version_line && runtime == config->runtimes.items)
+        where = arena_printf(arena, "%s\n  %s", where, location.version_line);
+    setup_advise(setup, arena_printf(arena, "%s\n  %s%s", where, location.header, settings));
     return true;
 }
 
@@ -143,8 +142,8 @@ static bool holds_string(const struct json *value, const char *ending)
     return ends_with(json_string(value) ?: "", ending);
 }
 
-/* One that is no TOML may be the template of one. */
-static bool file_names(struct arena *arena, const char *path, const char *spec_name)
+/* A file that is not valid TOML may be a template, and is searched as text. */
+static bool file_mentions(struct arena *arena, const char *path, const char *spec_name)
 {
     struct text contents = {.arena = arena};
     const struct json *root;
@@ -156,8 +155,9 @@ static bool file_names(struct arena *arena, const char *path, const char *spec_n
     return holds_string(root, spec_name);
 }
 
-/* Also a file that is overridden now, or that only a later containerd will import. NULL if there is none. */
-static const char *find_file_naming(struct setup *setup, const struct containerd_config *config, const char *spec_name)
+/* A file that names the spec, even one that is overridden or not imported yet; or NULL. */
+static const char *find_file_mentioning(struct setup *setup, const struct containerd_config *config,
+                                        const char *spec_name)
 {
     static const char *const directories[] = {CONTAINERD_DIRECTORY, CONTAINERD_DIRECTORY "/conf.d"};
     struct arena *arena = setup->arena;
@@ -173,28 +173,28 @@ static const char *find_file_naming(struct setup *setup, const struct containerd
                 *PUSH(arena, &paths) = arena_printf(arena, "%s%s/%s", setup->root, directories[i], *name);
     }
     each (path, paths)
-        if (file_names(arena, *path, spec_name))
+        if (file_mentions(arena, *path, spec_name))
             return *path;
     return holds_string(config->effective, spec_name) ? "containerd's configuration" : NULL;
 }
 
-/* containerd runs no pod without a base spec that its configuration names, so then only the hook is taken out. */
+/* containerd starts no pod if a configured base spec is missing, so such a spec only loses the hook. */
 static int undo_spec(struct setup *setup, const struct containerd_config *config, const char *name, struct error *error)
 {
     const char *path = arena_printf(setup->arena, CONTAINERD_DIRECTORY "/%s", name);
-    const char *naming = find_file_naming(setup, config, name);
+    const char *mentioned_in = find_file_mentioning(setup, config, name);
     const struct json *spec = setup_read_json(setup, path);
 
-    if (setup_cover_calls_in(setup, spec, error) < 0)
+    if (setup_leave_stub_for(setup, spec, error) < 0)
         return -1;
-    if (!naming)
+    if (!mentioned_in)
         return setup_file(setup, path, (struct text){0}, error);
-    if (spec && setup_disarm(setup, path, base_spec_file(setup->arena, spec, NULL), error) < 0)
+    if (spec && setup_remove_hook_from(setup, path, base_spec_file(setup->arena, spec, NULL), error) < 0)
         return -1;
     setup_advise(setup, arena_printf(setup->arena,
                                      "%s stays, since %s names it. Counting ends when containerd is "
                                      "restarted, or the hook is removed.",
-                                     path, naming));
+                                     path, mentioned_in));
     return 0;
 }
 
@@ -205,9 +205,9 @@ static int undo(struct setup *setup, const struct containerd_config *config, str
     each (name, names)
         if (starts_with(*name, SPEC_NAME) && ends_with(*name, ".json") && undo_spec(setup, config, *name, error) < 0)
             return -1;
-    /* One that was written by hand is not ours to change. */
+    /* A hand-written spec is left as it is, and may still call the hook. */
     each (runtime, config->runtimes)
-        if (runtime->base_spec && setup_cover_calls_in(setup, setup_read_json(setup, runtime->base_spec), error) < 0)
+        if (runtime->base_spec && setup_leave_stub_for(setup, setup_read_json(setup, runtime->base_spec), error) < 0)
             return -1;
     return 0;
 }
@@ -219,7 +219,7 @@ int containerd_set_up(struct setup *setup, struct error *error)
 
     if (setup->action == SETUP_UNDO)
         return undo(setup, &config, error);
-    /* Before containerd is installed, its files must do. */
+    /* If containerd is not installed yet, its files are enough. */
     if (loaded < 0 && program_path(setup->arena, "containerd"))
         return -1;
     return write_specs(setup, &config, error);

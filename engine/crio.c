@@ -1,4 +1,4 @@
-/* CRI-O. */
+/* CRI-O, which calls the hooks of hooks.d directories: identifying its containers, set-up, and `doctor`'s checks. */
 #include "base/file.h"
 #include "engine/daemon.h"
 #include "engine/engine.h"
@@ -21,30 +21,30 @@ const struct identity_keys crio_keys = {
     .type = "io.kubernetes.cri-o.ContainerType",
 };
 
-static bool has_made(const struct oci_state *state)
+static bool is_creator(const struct oci_state *state)
 {
     return same(oci_annotation(state, ANNOTATION_MANAGER), "cri-o");
 }
 
-static void complete(struct arena *arena, const struct oci_state *state, struct identity *identity)
+static void add_details(struct arena *arena, const struct oci_state *state, struct identity *identity)
 {
     container_take_crio_digests(arena, &identity->container, oci_annotation(state, CRIO_ANNOTATION_IMAGE_REFERENCE),
                                 oci_annotation(state, CRIO_ANNOTATION_IMAGE_DIGESTS));
 }
 
 const struct engine_identity crio_identity = {
-    &crio_keys, {CRIO_ANNOTATION_IMAGE_REFERENCE, CRIO_ANNOTATION_IMAGE_DIGESTS}, has_made, complete};
+    &crio_keys, {CRIO_ANNOTATION_IMAGE_REFERENCE, CRIO_ANNOTATION_IMAGE_DIGESTS}, is_creator, add_details};
 
 /* Where CRI-O takes its hook directories from. */
 struct crio {
     struct daemon daemon;
     const char *file, *drop_ins;
-    strings files;       /* in the order in which it reads them */
-    strings forced_dirs; /* by --hooks-dir, which outranks them all */
+    strings files;       /* in the order in which CRI-O reads them */
+    strings forced_dirs; /* from --hooks-dir, which overrides the files */
     strings dirs;
 };
 
-/* It reads every file, whatever its name, and goes down into directories. */
+/* CRI-O reads every drop-in, whatever its name, and descends into subdirectories. */
 static void list_drop_ins(struct arena *arena, const char *directory, strings *files)
 {
     strings names = sys_list(arena, NULL, "%s", directory);
@@ -60,7 +60,7 @@ static void list_drop_ins(struct arena *arena, const char *directory, strings *f
     }
 }
 
-/* "crio config" leaves what is the default as a comment. */
+/* "crio config" prints a default value only as a comment. */
 static bool ask_for_dirs(struct arena *arena, struct crio *crio)
 {
     strings command = command_with(arena, (strings){0}, "crio", "--config-dir", crio->drop_ins, NULL);
@@ -98,17 +98,17 @@ static int crio_load(struct arena *arena, const char *root, struct crio *crio, s
 
 static int set_up(struct setup *setup, struct error *error)
 {
-    struct hooks_places places = {LOCAL_HOOKS, OWN_HOOKS, DROP_INS, SECTION};
+    struct hooks_paths paths = {LOCAL_HOOKS, OWN_HOOKS, DROP_INS, SECTION};
     struct crio crio;
     int loaded = crio_load(setup->arena, setup->root, &crio, error);
 
-    places.drop_ins = *crio.drop_ins ? crio.drop_ins : DROP_INS;
+    paths.drop_ins = *crio.drop_ins ? crio.drop_ins : DROP_INS;
     if (setup->action == SETUP_UNDO)
-        return hooks_undo(setup, places, error);
+        return hooks_undo(setup, paths, error);
     if (loaded < 0)
         return -1;
 
-    struct hooks_choice choice = hooks_choose(setup, places, crio.dirs);
+    struct hooks_choice choice = hooks_choose(setup, paths, crio.dirs);
     if (choice.changes_dirs && (crio.forced_dirs.count || !*crio.drop_ins))
         return fail(error,
                     "CRI-O runs with flags that outrank a drop-in; give it a last --hooks-dir=%s, restart it, "
@@ -120,13 +120,13 @@ static int set_up(struct setup *setup, struct error *error)
         return -1;
     if (!choice.changes_dirs)
         return 0;
-    if (hooks_write_drop_in(setup, places, choice, error) < 0)
+    if (hooks_write_drop_in(setup, paths, choice, error) < 0)
         return -1;
     setup_advise(setup, "CRI-O reads its drop-ins when it starts: systemctl restart crio");
     return 0;
 }
 
-/* It watches its hook directories, but learns which they are only when it starts. */
+/* CRI-O watches its hook directories for changes, but reads the list of them only when it starts. */
 static const char *find_missed_change(struct arena *arena, const struct crio *crio)
 {
     strings deciding = {0}, unused = {0};
@@ -135,7 +135,7 @@ static const char *find_missed_change(struct arena *arena, const struct crio *cr
     each (file, crio->files)
         if (toml_load(arena, *file, &root, &(struct error){0}) == 0 && hooks_dir_apply(arena, root, SECTION, &unused))
             *PUSH(arena, &deciding) = *file;
-    /* One that has been deleted may have set them. */
+    /* A deleted drop-in may have set hooks_dir; the directory's ctime shows a deletion. */
     *PUSH(arena, &deciding) = crio->drop_ins;
     return crio->forced_dirs.count ? NULL : daemon_missed_change(&crio->daemon, deciding);
 }

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #define ANSWER_TIMEOUT MINUTE
-/* A process's start is known to a tick, and no daemon has read its files that early. */
+/* A process's start time is known only to one clock tick. No daemon reads its files within that tick. */
 #define START_TICK (10 * MILLISECOND)
 
 static bool is_named(pid_t pid, const char *program)
@@ -18,14 +18,14 @@ static bool is_named(pid_t pid, const char *program)
     return same(sys_read(&scratch, NULL, "/proc/%d/comm", pid), program);
 }
 
-/* Anybody can give a process that name, and its flags choose the files that root then reads. */
-static bool is_the_machines(struct arena *arena, pid_t pid)
+/* Any user can give a process the daemon's name, and its flags choose the files that root then reads. */
+static bool is_host_daemon(struct arena *arena, pid_t pid)
 {
     const char *status = sys_read(arena, NULL, "/proc/%d/status", pid) ?: "";
 
     if (!strstr(status, "\nUid:\t0\t0\t") || process_pid_namespace(pid) != pid_namespace())
         return false;
-    /* Its sockets must be those that a client finds from here. */
+    /* The daemon's sockets must be those that a client in this mount namespace finds. */
     return is_same_file("/run", arena_printf(arena, "/proc/%d/root/run", pid)) &&
            !is_named(process_parent(pid), "dockerd");
 }
@@ -37,11 +37,11 @@ struct daemon daemon_find(struct arena *arena, const char *program)
     uint64_t booted_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
     struct process oldest = {0}, process;
 
-    /* A younger one is a command such as "containerd config dump". */
+    /* A younger process of that name is a command such as "containerd config dump". */
     each (entry, entries) {
         pid_t pid = (pid_t)strtol(*entry, NULL, 10);
 
-        if (!pid || !is_named(pid, program) || !is_the_machines(&scratch, pid))
+        if (!pid || !is_named(pid, program) || !is_host_daemon(&scratch, pid))
             continue;
         if (process_inspect(pid, &process, &(struct error){0}) != PROCESS_ALIVE)
             continue;
@@ -79,7 +79,7 @@ const char *daemon_last_flag(struct arena *arena, const struct daemon *daemon, c
     return values.count ? values.items[values.count - 1] : usual;
 }
 
-/* Not by mtime, which mv and "cp -p" keep. */
+/* Uses ctime, because mv and "cp -p" keep mtime. */
 const char *daemon_missed_change(const struct daemon *daemon, strings paths)
 {
     struct stat status;
@@ -90,8 +90,8 @@ const char *daemon_missed_change(const struct daemon *daemon, strings paths)
     return NULL;
 }
 
-/* Docker ends with a line that points to its help. */
-static const char *last_words(struct arena *arena, const struct text *errors)
+/* Skips the hint to try --help with which Docker ends an error. */
+static const char *last_error_line(struct arena *arena, const struct text *errors)
 {
     strings lines = split(arena, text_string(errors), "\n");
 
@@ -108,7 +108,7 @@ const char *engine_ask(struct arena *arena, strings command, struct error *error
         child_run(command, (struct child_streams){NULL, &output, &errors}, monotonic_ns() + ANSWER_TIMEOUT, error);
 
     if (status > 0)
-        error_set(error, "%.600s", last_words(arena, &errors));
+        error_set(error, "%.600s", last_error_line(arena, &errors));
     return status ? NULL : trim(arena_strdup(arena, text_string(&output)));
 }
 

@@ -1,4 +1,4 @@
-/* An engine's daemon as it runs now, which is not always as its files say. */
+/* Finds an engine's running daemon, whose flags may override its files, and runs an engine's commands. */
 #pragma once
 
 #include "base/error.h"
@@ -12,17 +12,17 @@ struct daemon {
     uint64_t started_ns; /* CLOCK_REALTIME */
 };
 
-/* The machine's own: not one in a container, a user's, or the containerd that Docker starts for itself. */
+/* The host's oldest root process named `program`. Ignores those in containers, and Docker's own containerd. */
 struct daemon daemon_find(struct arena *arena, const char *program);
-/* Every value of a flag, by its name or its letter, in each of the spellings that Go's programs take. */
+/* Each value of the flag `name` or `letter` (may be NULL), after one dash or two, with or without "=". */
 strings daemon_flag(struct arena *arena, const struct daemon *daemon, const char *name, const char *letter);
-/* The last of them, or else `usual`. */
+/* The flag's last value, or `usual` if the flag was not given. */
 const char *daemon_last_flag(struct arena *arena, const struct daemon *daemon, const char *name, const char *letter,
                              const char *usual);
-/* The first of the files that has changed since it started, or NULL. */
+/* The first of `paths` that has changed since the daemon started; NULL if none has, or no daemon runs. */
 const char *daemon_missed_change(const struct daemon *daemon, strings paths);
 
-/* What an engine's program prints. If it fails or hangs, NULL, and its last words are the error. */
+/* Runs `command` and returns its trimmed output. Fails with its last error line, or after a minute's wait. */
 const char *engine_ask(struct arena *arena, strings command, struct error *error);
-/* A command of those words, and then the others up to a NULL. */
+/* A new list: `words`, followed by the other arguments up to a NULL. */
 strings command_with(struct arena *arena, strings words, ...) __attribute__((sentinel));

@@ -1,7 +1,7 @@
-/* Where the program of hold/ finds things inside a container. /dev can take a mount even under --read-only. */
+/* Paths inside a Docker container that hold/main.c uses. They are in /dev, which is writable under --read-only. */
 #pragma once
 
 #define HOLD_DIRECTORY "/dev/.oci-perf"
 #define HOLD_SOCKET "socket"
-/* There only if the user asked for --init. */
+/* Docker's own init, which is mounted only if the user gave --init. */
 #define HOLD_REAL_INIT "/dev/.oci-perf-init"

@@ -1,6 +1,6 @@
 /*
- * What each engine's file provides. There are two tables, so that the hook, which only identifies containers, links
- * none of the set-up.
+ * The interface that the file of each container engine (podman, CRI-O, containerd, Docker) implements. It has two
+ * tables so that the hook, which only identifies containers, links none of the code for `setup` and `doctor`.
  */
 #pragma once
 
@@ -11,11 +11,11 @@
 
 struct identity {
     struct container container;
-    bool is_pause;             /* it only holds a pod's namespaces */
+    bool is_pause;             /* the container only holds its pod's namespaces */
     const char *guest_runtime; /* "Kata" or "gVisor", whose processes the host does not see; else NULL */
 };
 
-/* The annotations in which an engine tells who a container is. */
+/* The names of the annotations in which an engine describes a container. `runtime` may be NULL. */
 struct identity_keys {
     const char *name, *image, *namespace, *pod, *uid, *type, *runtime;
 };
@@ -27,10 +27,11 @@ struct identity_keys {
 
 struct engine_identity {
     const struct identity_keys *keys;
-    const char *other_keys[3]; /* that it reads; the hook keeps no annotation that is not named */
-    bool (*has_made)(const struct oci_state *state);
-    /* May be NULL. Adds what the keys do not tell; that may point into `arena` or the state. */
-    void (*complete)(struct arena *arena, const struct oci_state *state, struct identity *identity);
+    const char *other_keys[3]; /* further annotations that the engine's code reads; the hook drops the rest */
+    /* Whether this engine created the container. */
+    bool (*is_creator)(const struct oci_state *state);
+    /* Adds what `keys` do not give. The added strings may point into `arena` or into `state`. */
+    void (*add_details)(struct arena *arena, const struct oci_state *state, struct identity *identity);
 };
 
 extern const struct identity_keys crio_keys, containerd_keys;
@@ -39,10 +40,10 @@ extern const struct engine_identity podman_identity, crio_identity, docker_ident
 struct setup;
 struct trial;
 
-/* For which containers an engine calls the hook, of those that its set-up is meant for. */
+/* Whether an engine calls the hook for none, some or all of the containers that it was set up to count. */
 enum reach { REACH_NONE, REACH_SOME, REACH_ALL };
 
-/* How it does so. */
+/* How an engine calls the hook, as `doctor` has found it. */
 struct wiring {
     const char *summary; /* for doctor's "ok" */
     struct hook_call call;
@@ -55,11 +56,11 @@ struct engine {
     const char *name;
     const char *program; /* on PATH if the engine is installed */
     bool serves_rootless;
-    /* Writes, prints or takes back the engine's files, as the set-up says. */
+    /* Writes, prints or removes the engine's files, according to `setup->action`. */
     int (*set_up)(struct setup *setup, struct error *error);
-    /* For `doctor`. Adds a finding unless it returns REACH_ALL; only then does it fill in the wiring. */
+    /* For `doctor`. Either returns REACH_ALL with `integration` filled in, or adds the reason to `list`. */
     enum reach (*check)(struct checklist *list, const struct config *config, struct wiring *wiring);
-    /* Runs a container that should be counted, and removes it. May be NULL. */
+    /* Optional. Runs a container that the hook should count, and then removes the container. */
     int (*run_trial)(struct trial *trial, const struct wiring *wiring, struct error *error);
 };
 

@@ -1,14 +1,19 @@
 #include "engine/engines.h"
 
 #include "base/child.h"
-#include "base/text.h"
-#include "engine/guest.h"
+#include "base/file.h"
+#include "base/process.h"
+
+/* Kata's runtime adds these annotations itself. A tenant can set Kata's other annotations under any runtime. */
+#define ANNOTATION_KATA_PREFIX "io.katacontainers.pkg.oci."
+#define KATA "Kata"
+#define GVISOR "gVisor"
 
 enum { LONGEST_TEXT = 1024 };
 
 const struct engine *const engines[] = {&podman_engine, &crio_engine, &containerd_engine, &docker_engine, NULL};
 
-/* containerd is last, and takes whatever is left: under CRI-O, a pod can forge its keys. */
+/* containerd comes last and takes whatever is left, because under CRI-O a pod can forge containerd's keys. */
 static const struct engine_identity *const identities[] = {&crio_identity, &podman_identity, &docker_identity,
                                                            &containerd_identity};
 
@@ -31,6 +36,48 @@ strings engine_annotation_keys(struct arena *arena)
     return all;
 }
 
+static const char *by_handler(const char *handler)
+{
+    if (strstr(handler, "kata"))
+        return KATA;
+    return strstr(handler, "runsc") || strstr(handler, "gvisor") ? GVISOR : NULL;
+}
+
+/* Dragonball runs inside Kata's shim. */
+static bool is_hypervisor(const char *program)
+{
+    static const char *const names[] = {"qemu-system-", "qemu-kvm",   "cloud-hypervisor",    "firecracker",
+                                        "jailer",       "stratovirt", "containerd-shim-kata"};
+
+    for (size_t i = 0; i < LENGTH(names); i++)
+        if (starts_with(program, names[i]))
+            return true;
+    return false;
+}
+
+/* As a container's first process, gVisor reports its own kernel, and Kata its hypervisor. */
+static const char *by_process(pid_t pid)
+{
+    SCOPED_ARENA(scratch);
+    const char *first_argument = sys_read(&scratch, NULL, "/proc/%d/cmdline", pid) ?: "";
+    const char *program = basename(first_argument);
+
+    if (same(program, "runsc-sandbox"))
+        return GVISOR;
+    /* A hypervisor in a pid namespace of its own is just the program of an ordinary container. */
+    if (is_hypervisor(program) && process_pid_namespace(pid) == pid_namespace())
+        return KATA;
+    return NULL;
+}
+
+/* "Kata", "gVisor" or NULL. `handler` names the pod's RuntimeClass; it is NULL except under NRI. */
+static const char *guest_runtime_of(const struct oci_state *state, const char *handler)
+{
+    if (oci_has_annotation_under(state, ANNOTATION_KATA_PREFIX))
+        return KATA;
+    return by_handler(handler ?: "") ?: by_process(state->pid);
+}
+
 static struct identity from_annotations(const struct oci_state *state, const struct identity_keys *keys)
 {
     return (struct identity){
@@ -46,11 +93,11 @@ static struct identity from_annotations(const struct oci_state *state, const str
     };
 }
 
-static const struct engine_identity *find_maker(const struct oci_state *state)
+static const struct engine_identity *find_creator(const struct oci_state *state)
 {
     size_t index = 0;
 
-    while (index + 1 < LENGTH(identities) && !identities[index]->has_made(state))
+    while (index + 1 < LENGTH(identities) && !identities[index]->is_creator(state))
         index++;
     return identities[index];
 }
@@ -58,8 +105,8 @@ static const struct engine_identity *find_maker(const struct oci_state *state)
 struct identity engine_identify(struct arena *arena, const struct oci_state *state)
 {
     SCOPED_ARENA(scratch);
-    const struct engine_identity *maker = find_maker(state);
-    struct identity identity = from_annotations(state, maker->keys);
+    const struct engine_identity *creator = find_creator(state);
+    struct identity identity = from_annotations(state, creator->keys);
     struct container *container = &identity.container;
     const char **texts[] = {&container->id,
                             &container->name,
@@ -72,8 +119,7 @@ struct identity engine_identify(struct arena *arena, const struct oci_state *sta
                             &container->image_id,
                             &container->image_digest};
 
-    if (maker->complete)
-        maker->complete(&scratch, state, &identity);
+    creator->add_details(&scratch, state, &identity);
     for (size_t i = 0; i < LENGTH(texts); i++) {
         const char *text = *texts[i];
 

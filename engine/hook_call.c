@@ -11,12 +11,12 @@
 #define IGNORE_STATE "cat >/dev/null; exit 0"
 #define GUARD "test -x \"$0\" && exec \"$0\" \"$@\"; " IGNORE_STATE
 
-/* Well past the hook's own deadline: a runtime's timeout fails the container. */
+/* Much longer than the hook's own deadline, because a runtime's timeout fails the container. */
 enum { RUNTIME_TIMEOUT_SECONDS = 30 };
 
 const char *const hook_stages[2] = {"createRuntime", "poststop"};
 
-const char *own_program_path(struct arena *arena, const char *name, struct error *error)
+static const char *own_program_path(struct arena *arena, const char *name, struct error *error)
 {
     char self[PATH_MAX] = "";
     const char *slash = readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
@@ -31,6 +31,16 @@ const char *own_program_path(struct arena *arena, const char *name, struct error
 const char *hook_path(struct arena *arena, struct error *error)
 {
     return own_program_path(arena, HOOK_NAME, error);
+}
+
+int own_command(struct arena *arena, const char *name, const struct config *config, strings *command,
+                struct error *error)
+{
+    *command = (strings){0};
+    *PUSH(arena, command) = own_program_path(arena, name, error);
+    if (config->path)
+        *PUSH(arena, command) = arena_printf(arena, "--config=%s", config->path);
+    return *command->items ? 0 : -1;
 }
 
 int hook_call_make(struct arena *arena, const struct config *config, bool config_is_named, struct hook_call *call,

@@ -1,4 +1,4 @@
-/* How an engine is told to call the hook. */
+/* The entry in an engine's configuration that makes the runtime call oci-perf-hook: writing it, and reading it. */
 #pragma once
 
 #include "base/json_writer.h"
@@ -8,26 +8,31 @@ struct hook_call {
     const char *path;
     strings arguments; /* after the program's name */
     strings environment;
-    /* Through a shell that does nothing once the hook is gone, for an engine that would then fail the container. */
+    /* Call through a shell that exits 0 if the hook has been uninstalled, where the container would otherwise fail. */
     bool is_guarded;
 };
 
-/* One of oci-perf's programs: beside this one, or else on PATH. NULL with an error if there is none. */
-const char *own_program_path(struct arena *arena, const char *name, struct error *error);
+/* The path of oci-perf-hook: beside this program, or else on PATH. Fails if the hook is in neither place. */
 const char *hook_path(struct arena *arena, struct error *error);
-/* Passes the configuration's file on if the user has named it, and for a rootless user the way to its directories. */
+/* Starts a command line for the oci-perf program `name`, found in the same way, with --config for `config`. */
+int own_command(struct arena *arena, const char *name, const struct config *config, strings *command,
+                struct error *error);
+/*
+ * Makes the call for `config`. Passes --config if `config_is_named`, and for a rootless user HOME and the XDG
+ * variables. Fails as hook_path does.
+ */
 int hook_call_make(struct arena *arena, const struct config *config, bool config_is_named, struct hook_call *call,
                    struct error *error);
-/* The members of an OCI hook. `profile` may be NULL. */
+/* Writes the members of an OCI hook object. Adds --profile unless `profile` is NULL. */
 void hook_call_put(struct json_writer *writer, const struct hook_call *call, const char *profile);
 
-/* The stages at which an OCI spec or a CDI spec calls it. */
+/* The two stages at which a base spec or a CDI spec calls the hook: createRuntime and poststop. */
 extern const char *const hook_stages[2];
-/* Whether an OCI hook, as JSON, is ours. `call` is then what it does, and may be NULL. */
+/* Whether the OCI hook object `hook` calls oci-perf-hook. If so, fills in `call` unless that is NULL. */
 bool hook_call_read(struct arena *arena, const struct json *hook, struct hook_call *call);
-/* The value of one of its options, "" for a flag, or NULL. */
+/* The last value of the option `name`, such as "--config": "" for a flag, and NULL if it is absent. */
 const char *hook_call_option(const struct hook_call *call, const char *name);
-/* Whether a document calls the hook anywhere without the guard. */
+/* Whether any object in `document` calls oci-perf-hook directly, and not through the shell. */
 bool has_unguarded_call(const struct json *document);
-/* The members of an OCI hook that does nothing. */
+/* Writes the members of an OCI hook object that does nothing. */
 void idle_hook_put(struct json_writer *writer);

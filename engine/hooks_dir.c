@@ -65,7 +65,7 @@ int hooks_dir_configured(struct arena *arena, strings files, const char *section
     return 0;
 }
 
-/* Engines take neither a byte-order mark nor comments, as json_parse does. */
+/* json_parse accepts a byte-order mark and comments, but engines do not. */
 static bool is_plain_json(const char *text)
 {
     bool is_in_string = false;
@@ -81,8 +81,8 @@ static bool is_plain_json(const char *text)
     return true;
 }
 
-/* Why an engine refuses the file, or NULL. One without a version is of the older schema. */
-static const char *find_flaw(struct arena *arena, const char *path, const struct json **root)
+/* Why an engine would refuse the file, or NULL. A file without a version has the schema 0.1.0. */
+static const char *find_defect(struct arena *arena, const char *path, const struct json **root)
 {
     strings stages =
         split(arena, "precreate prestart createRuntime createContainer startContainer poststart poststop", " ");
@@ -120,30 +120,32 @@ struct hook_file {
     const struct json *root;
 };
 
-/* What an engine makes of its directories. */
+/* The hook files that an engine loads from its directories. */
 struct loaded_hooks {
     LIST(struct hook_file) in_effect;
-    struct hook_file skipped; /* one of ours whose program is missing */
+    struct hook_file skipped; /* a file of oci-perf's whose program is missing */
     const char *missing_program;
-    bool has_flaw;
+    bool has_defect;
 };
 
-static void load_file(struct checklist *list, const char *engine, struct hook_file file, struct loaded_hooks *loaded)
+static void load_file(struct checklist *list, const char *engine, const char *dir, const char *name,
+                      struct loaded_hooks *loaded)
 {
-    const char *flaw = find_flaw(list->arena, file.path, &file.root);
+    struct hook_file file = {name, .path = arena_printf(list->arena, "%s/%s", dir, name)};
+    const char *defect = find_defect(list->arena, file.path, &file.root);
     const struct json *hook = json_get(file.root, "hook");
     struct hook_call call;
 
-    if (flaw) {
+    if (defect) {
         checklist_add(list, engine, VERDICT_PROBLEM, "repair or remove it",
-                      "%s is malformed, which stops every container from starting: %s", file.path, flaw);
-        loaded->has_flaw = true;
+                      "%s is malformed, which stops every container from starting: %s", file.path, defect);
+        loaded->has_defect = true;
         return;
     }
     if (hook_call_read(list->arena, hook, &call) && access(call.path, F_OK) < 0) {
         loaded->skipped = file;
         loaded->missing_program = call.path;
-        file.root = NULL; /* a guarded call still takes the place of an earlier file of its name */
+        file.root = NULL; /* a guarded call still overrides an earlier file of that name */
     }
     if (access(json_get_string(hook, "path") ?: json_string(hook) ?: "", F_OK) < 0)
         return;
@@ -156,21 +158,6 @@ static void load_file(struct checklist *list, const char *engine, struct hook_fi
     *PUSH(list->arena, &loaded->in_effect) = file;
 }
 
-static struct loaded_hooks load_hooks(struct checklist *list, const char *engine, strings dirs)
-{
-    struct loaded_hooks loaded = {0};
-
-    each (dir, dirs) {
-        strings names = sys_list(list->arena, NULL, "%s", *dir);
-
-        each (name, names)
-            if (ends_with(*name, ".json"))
-                load_file(list, engine,
-                          (struct hook_file){*name, .path = arena_printf(list->arena, "%s/%s", *dir, *name)}, &loaded);
-    }
-    return loaded;
-}
-
 static size_t count_members(const struct json *object)
 {
     size_t count = 0;
@@ -180,7 +167,7 @@ static size_t count_members(const struct json *object)
     return count;
 }
 
-/* Conditions are ANDed, so one more than ours leaves containers out. */
+/* An engine requires all the conditions under "when", so any extra condition leaves containers out. */
 static enum reach check_conditions(struct checklist *list, const char *engine, struct hook_file file,
                                    const char *remedy, struct wiring *wiring)
 {
@@ -209,10 +196,17 @@ static enum reach check_conditions(struct checklist *list, const char *engine, s
 enum reach hooks_dir_check(struct checklist *list, const char *engine, strings dirs, struct wiring *wiring)
 {
     const char *remedy = arena_printf(list->arena, "run \"oci-perf setup %s\"", engine);
-    struct loaded_hooks loaded = load_hooks(list, engine, dirs);
+    struct loaded_hooks loaded = {0};
     struct hook_file ours = {0};
 
-    if (loaded.has_flaw)
+    each (dir, dirs) {
+        strings names = sys_list(list->arena, NULL, "%s", *dir);
+
+        each (name, names)
+            if (ends_with(*name, ".json"))
+                load_file(list, engine, *dir, *name, &loaded);
+    }
+    if (loaded.has_defect)
         return REACH_NONE;
     each (file, loaded.in_effect)
         if (!json_get_bool(json_get(ours.root, "when"), "always") &&

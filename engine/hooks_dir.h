@@ -1,18 +1,18 @@
-/* The hooks.d directories through which podman and CRI-O find hooks. */
+/* The hooks.d directories in which podman and CRI-O find hooks: oci-perf's file there, and `doctor`'s check. */
 #pragma once
 
 #include "engine/engine.h"
 
 #define SYSTEM_HOOKS "/usr/share/containers/oci/hooks.d"
 #define LOCAL_HOOKS "/etc/containers/oci/hooks.d"
-/* Of two files with one name, an engine takes only that of the later directory. */
+/* Of two files with the same name, an engine uses only the one in the later directory. */
 #define HOOK_FILE "oci-perf.json"
 
-/* For every container, or else for those with an oci-perf/ annotation. */
+/* The text of HOOK_FILE. It selects every container if `always`, and else those with an oci-perf/ annotation. */
 struct text hooks_dir_file(struct arena *arena, const struct hook_call *call, bool always);
-/* Applies what a TOML document sets as hooks_dir in a section such as "crio.runtime". Returns whether it sets it. */
+/* Applies hooks_dir from a TOML `section`, such as "crio.runtime", to `dirs`. Returns whether it is set there. */
 bool hooks_dir_apply(struct arena *arena, const struct json *document, const char *section, strings *dirs);
-/* The engines' default with some files applied in turn, for when the engine cannot be asked. */
+/* Sets `dirs` to SYSTEM_HOOKS and applies each of `files`. Skips a missing file, and fails for a malformed one. */
 int hooks_dir_configured(struct arena *arena, strings files, const char *section, strings *dirs, struct error *error);
-/* An engine's `check`, given its directories. */
+/* The `check` operation of struct engine, for an engine named `engine` that reads `dirs`. */
 enum reach hooks_dir_check(struct checklist *list, const char *engine, strings dirs, struct wiring *wiring);

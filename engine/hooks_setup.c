@@ -17,47 +17,43 @@ static bool is_same_directory(const char *listed, const char *directory)
     return starts_with(listed, directory) && !listed[strlen(directory) + strspn(listed + strlen(directory), "/")];
 }
 
-static bool has_file(struct setup *setup, const char *directory, const char *name)
-{
-    return access(arena_printf(setup->arena, "%s%s/%s", setup->root, directory, name), F_OK) == 0;
-}
-
-/* Whether a file of that name in the directory is the one that the engine takes. */
-static bool prevails(struct setup *setup, strings dirs, const char *directory, const char *name)
+/* Whether the engine would use a file `name` in `directory`, rather than one in a later directory. */
+static bool takes_precedence(struct setup *setup, strings dirs, const char *directory, const char *name)
 {
     for (size_t i = dirs.count; i > 0; i--) {
         const char *listed = dirs.items[i - 1];
+        const char *path = arena_printf(setup->arena, "%s%s/%s", setup->root, listed, name);
         bool may_get_packages_file = same(name, HOOK_FILE) && is_same_directory(listed, SYSTEM_HOOKS);
 
         if (is_same_directory(listed, directory))
             return true;
-        if (may_get_packages_file || has_file(setup, listed, name))
+        if (may_get_packages_file || access(path, F_OK) == 0)
             return false;
     }
     return false;
 }
 
-/* Such a file may be malformed, or be one that its owner has switched off on purpose. */
-static bool has_dormant_hooks(struct setup *setup, strings dirs, const char *directory)
+/* Whether `directory` has a hook that the engine ignores. It may be malformed, or switched off on purpose. */
+static bool has_inactive_hooks(struct setup *setup, strings dirs, const char *directory)
 {
     strings names = sys_list(setup->arena, setup->root, "%s", directory);
 
     each (name, names)
-        if (ends_with(*name, ".json") && !same(*name, HOOK_FILE) && !prevails(setup, dirs, directory, *name))
+        if (ends_with(*name, ".json") && !same(*name, HOOK_FILE) && !takes_precedence(setup, dirs, directory, *name))
             return true;
     return false;
 }
 
-struct hooks_choice hooks_choose(struct setup *setup, struct hooks_places places, strings dirs)
+struct hooks_choice hooks_choose(struct setup *setup, struct hooks_paths paths, strings dirs)
 {
-    struct hooks_choice choice = {places.usual_hooks, .changes_dirs = true};
+    struct hooks_choice choice = {paths.usual_hooks, .changes_dirs = true};
 
-    if (prevails(setup, dirs, places.own_hooks, HOOK_FILE))
-        return (struct hooks_choice){places.own_hooks, .dirs = dirs};
-    if (prevails(setup, dirs, places.usual_hooks, HOOK_FILE))
-        return (struct hooks_choice){places.usual_hooks, .dirs = dirs};
-    if (has_dormant_hooks(setup, dirs, places.usual_hooks))
-        choice.directory = places.own_hooks;
+    if (takes_precedence(setup, dirs, paths.own_hooks, HOOK_FILE))
+        return (struct hooks_choice){paths.own_hooks, .dirs = dirs};
+    if (takes_precedence(setup, dirs, paths.usual_hooks, HOOK_FILE))
+        return (struct hooks_choice){paths.usual_hooks, .dirs = dirs};
+    if (has_inactive_hooks(setup, dirs, paths.usual_hooks))
+        choice.directory = paths.own_hooks;
     each (dir, dirs)
         if (!is_same_directory(*dir, choice.directory))
             *PUSH(setup->arena, &choice.dirs) = *dir;
@@ -69,23 +65,22 @@ int hooks_write_file(struct setup *setup, struct hooks_choice choice, struct err
 {
     struct hook_call call = setup->call;
 
-    /* podman shares the file, and so keeps the guard wherever CRI-O is installed. */
+    /* podman shares the file with CRI-O, so the call is guarded wherever CRI-O is installed. */
     call.is_guarded |= engine_is_installed(&crio_engine, setup->config);
     return setup_file(setup, arena_printf(setup->arena, "%s/" HOOK_FILE, choice.directory),
                       hooks_dir_file(setup->arena, &call, setup->always), error);
 }
 
-int hooks_write_drop_in(struct setup *setup, struct hooks_places places, struct hooks_choice choice,
-                        struct error *error)
+int hooks_write_drop_in(struct setup *setup, struct hooks_paths paths, struct hooks_choice choice, struct error *error)
 {
     struct arena *arena = setup->arena;
-    strings others = sys_list(arena, setup->root, "%s", places.drop_ins);
+    strings others = sys_list(arena, setup->root, "%s", paths.drop_ins);
     bool is_followed = others.count && strcmp(others.items[others.count - 1], DROP_IN) > 0;
     struct text file = {.arena = arena};
 
-    text_printf(&file, "# Written by \"oci-perf setup\".\n[%s]\nhooks_dir = %s\n", places.section,
+    text_printf(&file, "# Written by \"oci-perf setup\".\n[%s]\nhooks_dir = %s\n", paths.section,
                 toml_array(arena, choice.dirs));
-    return setup_file(setup, arena_printf(arena, "%s/%s", places.drop_ins, is_followed ? LATE_DROP_IN : DROP_IN), file,
+    return setup_file(setup, arena_printf(arena, "%s/%s", paths.drop_ins, is_followed ? LATE_DROP_IN : DROP_IN), file,
                       error);
 }
 
@@ -118,7 +113,7 @@ void hooks_check_drop_in(struct checklist *list, const char *engine, strings fil
 }
 
 /* A container keeps the hooks that it was created with, and its runtime calls poststop when it is deleted. */
-static int cover_calls_of_containers(struct setup *setup, struct error *error)
+static int leave_stub_for_containers(struct setup *setup, struct error *error)
 {
     static const char *const patterns[] = {"/run/crun/*/config.json", "/run/runc/*/state.json",
                                            "/run/containers/storage/*-containers/*/userdata/config.json"};
@@ -127,21 +122,20 @@ static int cover_calls_of_containers(struct setup *setup, struct error *error)
     for (size_t i = 0; !setup->config->rootless && i < LENGTH(patterns); i++)
         glob(patterns[i], i ? GLOB_APPEND : 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
-        if (setup_cover_calls_in(setup, setup_read_json(setup, found.gl_pathv[i]), error) < 0)
+        if (setup_leave_stub_for(setup, setup_read_json(setup, found.gl_pathv[i]), error) < 0)
             return -1;
     return 0;
 }
 
-int hooks_undo(struct setup *setup, struct hooks_places places, struct error *error)
+int hooks_undo(struct setup *setup, struct hooks_paths paths, struct error *error)
 {
-    const char *const files[][2] = {{places.usual_hooks, HOOK_FILE},
-                                    {places.own_hooks, HOOK_FILE},
-                                    {places.drop_ins, DROP_IN},
-                                    {places.drop_ins, LATE_DROP_IN}};
+    const char *files[] = {arena_printf(setup->arena, "%s/" HOOK_FILE, paths.usual_hooks),
+                           arena_printf(setup->arena, "%s/" HOOK_FILE, paths.own_hooks),
+                           arena_printf(setup->arena, "%s/" DROP_IN, paths.drop_ins),
+                           arena_printf(setup->arena, "%s/" LATE_DROP_IN, paths.drop_ins)};
 
     for (size_t i = 0; i < LENGTH(files); i++)
-        if (setup_file(setup, arena_printf(setup->arena, "%s/%s", files[i][0], files[i][1]), (struct text){0}, error) <
-            0)
+        if (setup_file(setup, files[i], (struct text){0}, error) < 0)
             return -1;
-    return cover_calls_of_containers(setup, error);
+    return leave_stub_for_containers(setup, error);
 }

@@ -6,24 +6,25 @@
 
 #define STATE_FILE "nri-plugin"
 
-/* The bytes that are locked. During an upgrade two plugins hold each. */
-enum claim { CLAIM_RUNNING, CLAIM_CONNECTED };
+/* The offsets of the locked bytes. The locks are shared, because two plugins run during an upgrade. */
+enum lock_byte { LOCK_RUNNING, LOCK_CONNECTED };
 
 static const char *state_path(struct arena *arena, const struct config *config)
 {
     return arena_printf(arena, "%s/" STATE_FILE, config->run_dir);
 }
 
-static int set_claim(int fd, enum claim claim, bool holds)
+static int set_lock(int fd, enum lock_byte lock_byte, bool holds)
 {
-    return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = holds ? F_RDLCK : F_UNLCK, .l_start = claim, .l_len = 1});
+    return fcntl(fd, F_OFD_SETLK,
+                 &(struct flock){.l_type = holds ? F_RDLCK : F_UNLCK, .l_start = lock_byte, .l_len = 1});
 }
 
-static bool is_claimed(const struct config *config, enum claim claim)
+static bool is_locked(const struct config *config, enum lock_byte lock_byte)
 {
     SCOPED_ARENA(scratch);
     SCOPED_FD fd = open(state_path(&scratch, config), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    struct flock lock = {.l_type = F_WRLCK, .l_start = claim, .l_len = 1};
+    struct flock lock = {.l_type = F_WRLCK, .l_start = lock_byte, .l_len = 1};
 
     return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
@@ -36,17 +37,17 @@ int nri_state_open(const struct config *config, struct error *error)
         return -1;
 
     SCOPED_FD fd = openat(dir, STATE_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-    if (fd < 0 || set_claim(fd, CLAIM_RUNNING, true) < 0)
+    if (fd < 0 || set_lock(fd, LOCK_RUNNING, true) < 0)
         return fail_errno(error, "%s/" STATE_FILE, config->run_dir);
     return fd_take(&fd);
 }
 
-/* In place, since a new file would not have the old one's locks. */
-void nri_state_set(int fd, bool is_connected, const char *sentence)
+/* Writes in place, because a new file would not have the old file's locks. */
+void nri_state_set(int fd, bool is_connected, const char *status_text)
 {
-    set_claim(fd, CLAIM_CONNECTED, is_connected);
+    set_lock(fd, LOCK_CONNECTED, is_connected);
     if (ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0)
-        write_all(fd, sentence, strlen(sentence));
+        write_all(fd, status_text, strlen(status_text));
 }
 
 void nri_state_remove(const struct config *config)
@@ -58,24 +59,25 @@ void nri_state_remove(const struct config *config)
 
 bool nri_plugin_is_running(const struct config *config)
 {
-    return is_claimed(config, CLAIM_RUNNING);
+    return is_locked(config, LOCK_RUNNING);
 }
 
 bool nri_plugin_is_connected(const struct config *config)
 {
-    return is_claimed(config, CLAIM_CONNECTED);
+    return is_locked(config, LOCK_CONNECTED);
 }
 
 bool nri_check(struct checklist *list, const struct config *config)
 {
-    const char *sentence = sys_read(list->arena, NULL, "%s", state_path(list->arena, config));
+    const char *status_text = sys_read(list->arena, NULL, "%s", state_path(list->arena, config));
     bool is_connected = nri_plugin_is_connected(config);
 
     if (is_connected)
-        checklist_add(list, "NRI", VERDICT_OK, NULL, "%s", sentence ?: "");
+        checklist_add(list, "NRI", VERDICT_OK, NULL, "%s", status_text ?: "");
     else if (nri_plugin_is_running(config))
-        checklist_add(list, "NRI", VERDICT_PROBLEM, NRI_REMEDY, "the plugin counts no container: %s", sentence ?: "");
-    else if (sentence)
+        checklist_add(list, "NRI", VERDICT_PROBLEM, NRI_REMEDY, "the plugin counts no container: %s",
+                      status_text ?: "");
+    else if (status_text)
         checklist_add(list, "NRI", VERDICT_WARNING, "see the log of oci-perf-node", "the plugin has stopped");
     return is_connected;
 }

@@ -1,11 +1,10 @@
-/* podman, as root and rootless. */
+/* podman, as root and rootless: identifying its containers, and `doctor`'s checks. */
 #include "base/file.h"
 #include "engine/daemon.h"
 #include "engine/engine.h"
 #include "engine/hooks_dir.h"
 #include "engine/hooks_setup.h"
 #include "engine/podman_conf.h"
-#include "engine/podman_setup.h"
 #include "engine/podman_store.h"
 #include "engine/trial.h"
 
@@ -16,12 +15,12 @@
 #define PAUSE_SUFFIX "-infra"
 enum { SHORT_ID_LENGTH = 12 };
 
-static bool has_made(const struct oci_state *state)
+static bool is_creator(const struct oci_state *state)
 {
     return same(oci_annotation(state, ANNOTATION_MANAGER), "libpod") || oci_annotation(state, ANNOTATION_AUTOREMOVE);
 }
 
-/* A report names a pod by its short id, which is sure to be had: the pause container is "ID-infra". */
+/* A report names a pod by its short id, which is always available: the pause container is called "ID-infra". */
 static const char *find_pod_name(struct arena *arena, const struct oci_state *state)
 {
     struct container pause = {.id = oci_annotation(state, ANNOTATION_PAUSE_ID)};
@@ -36,7 +35,7 @@ static const char *find_pod_name(struct arena *arena, const struct oci_state *st
     return arena_strndup(arena, name, strlen(name) - strlen(PAUSE_SUFFIX));
 }
 
-/* Whether the bundle's program only sleeps: catatonit with -P, or that of Kubernetes' pause image. */
+/* Whether the spec's program only sleeps: catatonit with -P, or the program of Kubernetes' pause image. */
 static bool runs_pause_program(struct arena *arena, const struct json *spec)
 {
     const char *command = join(arena, json_strings(arena, json_get(json_get(spec, "process"), "args")), " ");
@@ -63,7 +62,7 @@ static bool is_pause(struct arena *arena, const struct oci_state *state, const s
     return runs_pause_program(arena, spec);
 }
 
-static void complete(struct arena *arena, const struct oci_state *state, struct identity *identity)
+static void add_details(struct arena *arena, const struct oci_state *state, struct identity *identity)
 {
     struct container *container = &identity->container;
 
@@ -76,9 +75,9 @@ static void complete(struct arena *arena, const struct oci_state *state, struct 
         container->pod.podman_name = podman_look_up_pod(arena, state->bundle, container->pod.name);
 }
 
-/* For pods it writes CRI-O's annotations. */
+/* podman describes pods with CRI-O's annotations. */
 const struct engine_identity podman_identity = {
-    &crio_keys, {ANNOTATION_AUTOREMOVE, ANNOTATION_PAUSE_ID}, has_made, complete};
+    &crio_keys, {ANNOTATION_AUTOREMOVE, ANNOTATION_PAUSE_ID}, is_creator, add_details};
 
 static bool is_closed_to_others(const char *path)
 {
@@ -87,7 +86,7 @@ static bool is_closed_to_others(const char *path)
     return stat(path, &status) == 0 && !(status.st_mode & S_IROTH);
 }
 
-/* A drop-in that was written under a strict umask. */
+/* Warns of a drop-in that was written under a strict umask. */
 static void check_readable_by_users(struct checklist *list, strings files)
 {
     each (file, files) {
@@ -126,7 +125,7 @@ static enum reach check(struct checklist *list, const struct config *config, str
     return reach;
 }
 
-/* The limits are given since podman's own can be above what this user may set. */
+/* Sets the limits, because podman's defaults can exceed what this user may set. */
 static int run_trial(struct trial *trial, const struct wiring *wiring, struct error *error)
 {
     struct arena *arena = trial->arena;

@@ -82,7 +82,7 @@ static strings split_csv(struct arena *arena, const char *line)
     return fields;
 }
 
-/* "podman info" leaves them out. Its help gives the outcome of all its files as the flag's default. */
+/* "podman info" omits the hook directories, but --help shows them as the default of --hooks-dir. */
 static int ask(const struct podman_conf *conf, strings *dirs, struct error *error)
 {
     struct arena *arena = conf->arena;
@@ -106,7 +106,7 @@ int podman_conf_hook_dirs(const struct podman_conf *conf, strings *dirs, struct 
 {
     if ((conf->podman.count ? ask : read_files)(conf, dirs, error) < 0)
         return -1;
-    /* What root's podman falls back on. */
+    /* Root's podman falls back on these two. */
     if (!dirs->count && !conf->rootless)
         *dirs = command_with(conf->arena, *dirs, SYSTEM_HOOKS, LOCAL_HOOKS, NULL);
     return 0;

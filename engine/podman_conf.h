@@ -1,4 +1,4 @@
-/* Where podman looks for hooks. Each version has its own rules for finding containers.conf, so podman is asked. */
+/* Finds podman's hook directories. Each version finds containers.conf by other rules, so podman itself is asked. */
 #pragma once
 
 #include "base/error.h"
@@ -9,17 +9,18 @@
 struct podman_conf {
     struct arena *arena;
     bool rootless;
-    strings podman;         /* the command to ask; with none, the usual files are read */
-    const char *root;       /* goes before those */
-    const char *named_file; /* that the environment puts in their place, or after them; may be NULL */
+    strings podman;         /* the command that runs podman; if empty, the default files are read */
+    const char *root;       /* a prefix for the default files' paths, or "" */
+    const char *named_file; /* from CONTAINERS_CONF or CONTAINERS_CONF_OVERRIDE; may be NULL */
 };
 
-/* As this process's environment has it. */
+/* Describes the podman that this process's PATH and environment select. */
 struct podman_conf podman_conf_here(struct arena *arena, bool rootless);
-/* The directory of containers.conf for this kind of user. */
+/* The directory of containers.conf: /etc/containers, or a rootless user's own. */
 const char *podman_conf_directory(const struct podman_conf *conf);
-/* The usual ones, in the order in which podman reads them; some may not exist. */
+/* `named_file`, or else the default files in the order in which podman reads them. Some may not exist. */
 strings podman_conf_files(const struct podman_conf *conf);
+/* Sets `dirs` to the hook directories. Fails if podman fails or is remote, or if a file is malformed. */
 int podman_conf_hook_dirs(const struct podman_conf *conf, strings *dirs, struct error *error);
-/* The same for some podman command, as well as can be told. */
+/* The hook directories of the command `podman`, or by the files if that command fails. */
 strings podman_hook_dirs(struct arena *arena, strings podman, bool rootless);

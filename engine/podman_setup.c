@@ -1,5 +1,4 @@
-#include "engine/podman_setup.h"
-
+/* `oci-perf setup podman`: writes the hook's file, and makes podman read its directory. */
 #include "base/file.h"
 #include "engine/conf_edit.h"
 #include "engine/daemon.h"
@@ -10,17 +9,17 @@
 #include <limits.h>
 #include <unistd.h>
 
-/* A line for each file of CONTAINERS_CONF that was changed: a package's removal does not have that variable. */
+/* Lists the files named by CONTAINERS_CONF that were edited. A package's removal does not have that variable. */
 #define EDITED_FILES "edited"
 
-static struct hooks_places places_of(const struct podman_conf *conf)
+static struct hooks_paths paths_of(const struct podman_conf *conf)
 {
     struct arena *arena = conf->arena;
     const char *directory = podman_conf_directory(conf);
     const char *own = arena_printf(arena, "%s/oci-perf/hooks.d", xdg_directory(arena, "XDG_CONFIG_HOME", ".config"));
 
-    return (struct hooks_places){arena_printf(arena, "%s/oci/hooks.d", directory), conf->rootless ? own : OWN_HOOKS,
-                                 arena_printf(arena, "%s/containers.conf.d", directory), PODMAN_SECTION};
+    return (struct hooks_paths){arena_printf(arena, "%s/oci/hooks.d", directory), conf->rootless ? own : OWN_HOOKS,
+                                arena_printf(arena, "%s/containers.conf.d", directory), PODMAN_SECTION};
 }
 
 static strings edited_files(struct setup *setup)
@@ -55,10 +54,10 @@ static int undo(struct setup *setup, const struct podman_conf *conf, struct erro
 {
     strings edited = edited_files(setup);
 
-    if (hooks_undo(setup, places_of(conf), error) < 0)
+    if (hooks_undo(setup, paths_of(conf), error) < 0)
         return -1;
     each (path, edited) {
-        if (conf_take_back(*path, error) < 0)
+        if (conf_undo_edit(*path, error) < 0)
             return -1;
         text_printf(setup->out, "Restored hooks_dir in %s\n", *path);
     }
@@ -74,7 +73,7 @@ static int choose(struct setup *setup, const struct podman_conf *conf, struct ho
     by_files.podman = (strings){0};
     if (podman_conf_hook_dirs(conf, &dirs, error) < 0 && podman_conf_hook_dirs(&by_files, &dirs, error) < 0)
         return fail_within(error, "cannot tell where podman looks for hooks");
-    *choice = hooks_choose(setup, places_of(conf), dirs);
+    *choice = hooks_choose(setup, paths_of(conf), dirs);
     return 0;
 }
 
@@ -88,7 +87,7 @@ static int set_up_under(struct setup *setup, const struct podman_conf *conf, str
         return 0;
 
     int result = conf->named_file ? edit_named_file(setup, conf->named_file, choice.dirs, error)
-                                  : hooks_write_drop_in(setup, places_of(conf), choice, error);
+                                  : hooks_write_drop_in(setup, paths_of(conf), choice, error);
     if (result < 0 || setup->action == SETUP_PRINT)
         return result;
     if (choose(setup, conf, &choice, error) < 0)
@@ -104,20 +103,18 @@ static int set_up_under(struct setup *setup, const struct podman_conf *conf, str
 int podman_set_up(struct setup *setup, struct error *error)
 {
     struct podman_conf here = podman_conf_here(setup->arena, setup->config->rootless), usual = here;
-    /* Root's podman would answer for root. */
+    /* When root sets up for a rootless user, podman would answer with root's directories. */
     bool can_ask = here.podman.count && !*setup->root && here.rootless == (geteuid() != 0);
 
     if (setup->action == SETUP_UNDO)
         return undo(setup, &here, error);
     usual.root = setup->root;
     usual.named_file = NULL;
-    usual.podman = here.podman = (strings){0};
-    if (can_ask) {
-        here.podman = command_with(setup->arena, here.podman, "podman", NULL);
-        usual.podman = command_with(setup->arena, usual.podman, "env", "-u", "CONTAINERS_CONF", "-u",
-                                    "CONTAINERS_CONF_OVERRIDE", "podman", NULL);
-    }
-    /* Both, since a service that runs podman does not have this shell's variables. */
+    if (can_ask)
+        usual.podman = split(setup->arena, "env -u CONTAINERS_CONF -u CONTAINERS_CONF_OVERRIDE podman", " ");
+    else
+        usual.podman = here.podman = (strings){0};
+    /* Sets up for the default files too, because a service that runs podman lacks this shell's variables. */
     if (set_up_under(setup, &usual, error) < 0)
         return -1;
     return here.named_file && !*setup->root ? set_up_under(setup, &here, error) : 0;

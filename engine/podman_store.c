@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "config/config.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,7 +10,7 @@
 /* The file grows with the number of containers, and the newest is last. */
 enum { FIRST_TAIL = 4096, LONGEST_TAIL = 64 << 20 };
 
-/* Parses only the entry whose id begins so. */
+/* Parses only the entry whose id begins with `id`, searching from the end of the file. */
 static const struct json *find_entry(struct arena *arena, const char *path, const char *id)
 {
     const char *opening = arena_printf(arena, "{\"id\":\"%s", id);
@@ -26,10 +27,9 @@ static const struct json *find_entry(struct arena *arena, const char *path, cons
         ssize_t got = pread(fd, bytes, tail, (off_t)(size - tail));
         const char *entry = got > 0 ? memmem(bytes, (size_t)got, opening, strlen(opening)) : NULL;
 
-        if (entry) {
+        if (entry)
             return json_parse_first(arena, entry, (size_t)(bytes + got - entry), &root, &ignored) == 0 ? root : NULL;
-        }
-        /* The id is there but laid out otherwise than podman does today: take the slow way. */
+        /* The id is in the file, but in an unexpected layout: parse the whole file. */
         if (tail == size && got > 0 && memmem(bytes, (size_t)got, id, strlen(id))) {
             json_parse(arena, bytes, (size_t)got, &root, &ignored);
             json_each (candidate, root)
@@ -58,7 +58,7 @@ static const char *store_of(struct arena *arena, const char *bundle)
 static const char *const container_lists[] = {"volatile-containers.json", "containers.json"};
 
 struct stored_container {
-    const struct json *entry, *metadata; /* both NULL if the store does not know it */
+    const struct json *entry, *metadata; /* both NULL if the store does not know the container */
 };
 
 static struct stored_container find_container(struct arena *arena, const char *bundle, const char *id)
@@ -78,7 +78,7 @@ static struct stored_container find_container(struct arena *arena, const char *b
     return found;
 }
 
-static const char *present_name(const struct json *entry)
+static const char *current_name(const struct json *entry)
 {
     return json_string(json_first(json_get(entry, "names")));
 }
@@ -89,7 +89,7 @@ void podman_look_up(struct arena *arena, const char *bundle, struct container *c
 
     if (!found.entry)
         return;
-    container->name = present_name(found.entry) ?: json_get_string(found.metadata, "name");
+    container->name = current_name(found.entry) ?: json_get_string(found.metadata, "name");
     container->image = json_get_string(found.metadata, "image-name");
     container->image_id = digest_from_reference(arena, json_get_string(found.entry, "image"));
 }
@@ -100,16 +100,14 @@ const char *podman_new_name(struct arena *arena, const char *bundle, const char 
     const struct stored_container found = find_container(arena, bundle, id);
     const char *first_name = json_get_string(found.metadata, "name");
 
-    return first_name && !same(first_name, present_name(found.entry)) ? present_name(found.entry) : NULL;
+    return first_name && !same(first_name, current_name(found.entry)) ? current_name(found.entry) : NULL;
 }
 
 static const char *default_storage(struct arena *arena)
 {
     if (!geteuid())
         return "/var/lib/containers/storage";
-
-    const char *data = getenv("XDG_DATA_HOME") ?: arena_printf(arena, "%s/.local/share", getenv("HOME") ?: "");
-    return arena_printf(arena, "%s/containers/storage", data);
+    return arena_printf(arena, "%s/containers/storage", xdg_directory(arena, "XDG_DATA_HOME", ".local/share"));
 }
 
 const char *podman_find_id(struct arena *arena, const char *name)
@@ -125,13 +123,13 @@ const char *podman_find_id(struct arena *arena, const char *name)
 
         json_load(&scratch, AT_FDCWD, path, &list, &(struct error){0});
         json_each (entry, list)
-            if (same(present_name(entry), name))
+            if (same(current_name(entry), name))
                 return arena_strdup(arena, json_get_string(entry, "id"));
     }
     return NULL;
 }
 
-/* Opening either would wait for podman's lock. Both hold a pod's configuration and state as plain JSON. */
+/* Both hold a pod's state as plain JSON, and are searched as bytes: opening one would wait for podman's lock. */
 static const char *const databases[] = {"libpod/bolt_state.db", "db.sql"};
 
 const char *podman_look_up_pod(struct arena *arena, const char *bundle, const char *id_start)

@@ -11,17 +11,15 @@
     "--authfile --cidfile --conmon-pidfile --creds -d --detach -h --hostname -l --label --label-file --name "          \
     "--pidfile --pull -q --quiet --replace --rm --rmi --tls-verify"
 
-/* Each returns whether it has taken the next word as a value. */
+/* take_long and take_letters return whether they have consumed `next` as a value. */
 
 static bool take_long(struct arena *arena, struct run_arguments *arguments, const char *word, const char *next)
 {
     const char *equals = strchr(word, '=');
     bool takes_next = !equals && !strings_contain(split(arena, FLAGS, " "), word);
+    const char *value = equals ? equals + 1 : takes_next ? next : NULL;
 
-    *PUSH(arena, &arguments->options) =
-        (struct run_option){arena_strndup(arena, word, strcspn(word, "=")), equals       ? equals + 1
-                                                                            : takes_next ? next
-                                                                                         : NULL};
+    *PUSH(arena, &arguments->options) = (struct run_option){arena_strndup(arena, word, strcspn(word, "=")), value};
     return takes_next;
 }
 

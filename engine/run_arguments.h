@@ -1,4 +1,4 @@
-/* The arguments of "podman run" or "docker run", as far as counting depends on them. */
+/* Parses the arguments of "podman run" or "docker run" into the options, and the image with its command. */
 #pragma once
 
 #include "base/text.h"
@@ -14,16 +14,16 @@ struct run_arguments {
     strings job; /* the image and its command; none if no image is named */
 };
 
+/* Parses the words after "run". An unknown option is assumed to take a value. The result points into `words`. */
 struct run_arguments run_arguments_parse(struct arena *arena, strings words);
-/* The last value of an option, or NULL. */
+/* The last value of the option `name`: "true" for a bare flag, and NULL if the option is absent. */
 const char *run_option_value(const struct run_arguments *arguments, const char *name);
 bool run_flag_is_set(const struct run_arguments *arguments, const char *name);
 bool run_is_detached(const struct run_arguments *arguments);
-/* Each option that can change what a run measures, as "--cpus 2". They are sorted, so that two lists can be compared.
- */
+/* The options that can change a measurement, each as "--cpus 2". They are sorted, so that lists can be compared. */
 strings run_options_with_effect(struct arena *arena, const struct run_arguments *arguments);
-/* The words with a space between them, and quotes around those that have one. */
+/* Joins `words` with spaces for display, and quotes each word that is empty or has a space. */
 const char *words_shown(struct arena *arena, strings words);
-/* The image and command of one of several, after those of its options that not all of them have. */
+/* A title for `one` among the `count` of `all`: the options that are not common to all, then image and command. */
 const char *run_arguments_title(struct arena *arena, const struct run_arguments *one, const struct run_arguments *all,
                                 size_t count);

@@ -55,7 +55,7 @@ static void add_if_running(struct arena *arena, struct candidate candidate, runn
         *PUSH(arena, found) = container;
 }
 
-static void look_at_conmon(struct arena *arena, pid_t pid, running_list *found)
+static void scan_conmon(struct arena *arena, pid_t pid, running_list *found)
 {
     struct conmon conmon;
 
@@ -63,17 +63,17 @@ static void look_at_conmon(struct arena *arena, pid_t pid, running_list *found)
         add_if_running(arena, (struct candidate){pid, conmon.id, conmon.name, conmon.bundle, conmon.pid_file}, found);
 }
 
-/* A shim of containerd works in its first container's bundle. Those of its pod's other containers lie beside that. */
-static void look_at_shim(struct arena *arena, pid_t pid, running_list *found)
+/* A shim's working directory is its first container's bundle. The pod's other bundles are its siblings. */
+static void scan_shim(struct arena *arena, pid_t pid, running_list *found)
 {
     SCOPED_ARENA(scratch);
-    char workplace[PATH_MAX] = "";
+    char cwd[PATH_MAX] = "";
 
-    if (readlink(arena_printf(&scratch, "/proc/%d/cwd", pid), workplace, sizeof workplace - 1) < 0)
+    if (readlink(arena_printf(&scratch, "/proc/%d/cwd", pid), cwd, sizeof cwd - 1) < 0)
         return;
 
-    /* Through /proc, since the shim may see other mounts. The way back down names containerd's namespace. */
-    const char *bundles = arena_printf(&scratch, "/proc/%d/cwd/../../%s", pid, basename(dirname(workplace)));
+    /* Goes through /proc, because the shim may see other mounts. The last part is containerd's namespace. */
+    const char *bundles = arena_printf(&scratch, "/proc/%d/cwd/../../%s", pid, basename(dirname(cwd)));
     strings ids = sys_list(&scratch, NULL, "%s", bundles);
 
     each (id, ids) {
@@ -87,8 +87,8 @@ static void look_at_shim(struct arena *arena, pid_t pid, running_list *found)
     }
 }
 
-/* Anybody can give a process that name, also inside a container. */
-static bool is_own_kind(struct arena *arena, pid_t pid)
+/* Any user can give a process a monitor's name, even inside a container. */
+static bool is_own_process(struct arena *arena, pid_t pid)
 {
     struct stat status;
 
@@ -97,7 +97,7 @@ static bool is_own_kind(struct arena *arena, pid_t pid)
     return process_pid_namespace(pid) == pid_namespace();
 }
 
-/* From crun's "status" or runc's "state.json". NULL if the directory has neither. */
+/* The bundle's path, from crun's "status" or runc's "state.json". NULL if the directory has neither. */
 static const char *bundle_in_runtime_state(struct arena *arena, const char *directory)
 {
     SCOPED_ARENA(scratch);
@@ -114,7 +114,7 @@ static const char *bundle_in_runtime_state(struct arena *arena, const char *dire
 }
 
 /* conmon-rs names no container on its command line, so they are found in the runtime's own directory. */
-static void look_at_runtime_root(struct arena *arena, const char *root, indexes monitors, running_list *found)
+static void scan_runtime_root(struct arena *arena, const char *root, indexes monitors, running_list *found)
 {
     strings ids = sys_list(arena, NULL, "%s", root);
 
@@ -129,7 +129,7 @@ static void look_at_runtime_root(struct arena *arena, const char *root, indexes 
     }
 }
 
-static void look_at_conmon_rs(struct arena *arena, indexes monitors, running_list *found)
+static void scan_conmon_rs(struct arena *arena, indexes monitors, running_list *found)
 {
     strings seen = {0};
 
@@ -137,7 +137,7 @@ static void look_at_conmon_rs(struct arena *arena, indexes monitors, running_lis
         const char *root = conmon_rs_runtime_root(arena, process_arguments(arena, (pid_t)*monitor));
 
         if (root && !strings_contain(seen, root))
-            look_at_runtime_root(arena, *PUSH(arena, &seen) = root, monitors, found);
+            scan_runtime_root(arena, *PUSH(arena, &seen) = root, monitors, found);
     }
 }
 
@@ -152,14 +152,14 @@ running_list running_containers(struct arena *arena)
         pid_t pid = (pid_t)strtol(*entry, NULL, 10);
         const char *command = pid ? sys_read(&scratch, NULL, "/proc/%d/comm", pid) : NULL;
 
-        if (same(command, "conmon") && is_own_kind(&scratch, pid))
-            look_at_conmon(arena, pid, &found);
-        if (same(command, "containerd-shim") && is_own_kind(&scratch, pid))
-            look_at_shim(arena, pid, &found);
-        if (same(command, "conmonrs") && is_own_kind(&scratch, pid))
+        if (same(command, "conmon") && is_own_process(&scratch, pid))
+            scan_conmon(arena, pid, &found);
+        if (same(command, "containerd-shim") && is_own_process(&scratch, pid))
+            scan_shim(arena, pid, &found);
+        if (same(command, "conmonrs") && is_own_process(&scratch, pid))
             *PUSH(&scratch, &conmon_rs_pids) = (size_t)pid;
     }
-    look_at_conmon_rs(arena, conmon_rs_pids, &found);
+    scan_conmon_rs(arena, conmon_rs_pids, &found);
     return found;
 }
 

@@ -1,6 +1,6 @@
 /*
- * The containers that run now, whichever engine made them and whether or not they are counted. They are found through
- * the monitors that engines leave beside them, so no engine is asked and none has to answer.
+ * Lists the running containers of every engine, counted or not. They are found through their monitor processes (conmon,
+ * conmon-rs, containerd's shims), so an engine that hangs cannot block the search.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct running_container {
 };
 typedef LIST(struct running_container) running_list;
 
-/* Only this user's, and no pod's pause container. */
+/* This user's running containers, without pods' pause containers. */
 running_list running_containers(struct arena *arena);
-/* Those of that name or id; or else those whose id begins so. */
+/* The containers whose name or id equals `reference`; if there are none, those whose id begins with it. */
 running_list running_named(struct arena *arena, running_list all, const char *reference);

@@ -32,7 +32,7 @@ static bool is_short_number(const char *text)
     return strlen(text) <= LONGEST_SHORT_NUMBER && !text[strspn(text, DIGITS ".")];
 }
 
-/* Returns its number, from 1. */
+/* Returns the value's number, counted from 1. */
 static size_t remember(struct secrets *secrets, const char *value)
 {
     each (known, secrets->values)
@@ -52,7 +52,7 @@ static void remember_password_in(struct secrets *secrets, const char *value)
         remember(secrets, arena_strndup(secrets->arena, colon + 1, (size_t)(host - colon) - 1));
 }
 
-/* The word up to `secret`, which points into it, and then the mark. */
+/* `word`, with everything from `secret` on replaced by the mark. `secret` points into `word`. */
 static const char *hide_from(struct secrets *secrets, const char *word, const char *secret)
 {
     size_t number = remember(secrets, secret);
@@ -62,7 +62,7 @@ static const char *hide_from(struct secrets *secrets, const char *word, const ch
                         secrets->are_numbered ? arena_printf(secrets->arena, "-%zu", number) : "");
 }
 
-/* "--api-key" does, whatever its value. "--max-tokens" does unless its value is a short number. */
+/* "--api-key" names a credential whatever its value. "--max-tokens" does unless its value is a short number. */
 static bool names_credential(const char *name, size_t length, const char *value)
 {
     SCOPED_ARENA(scratch);
@@ -161,7 +161,7 @@ static const char *hide_in_word(struct secrets *secrets, const char *word)
     return secret ? hide_from(secrets, word, secret) : word;
 }
 
-/* For NAME=VALUE, whatever the name. */
+/* Hides the value of NAME=VALUE, unless that is a short number under a harmless name. */
 static const char *hide_variable(struct secrets *secrets, const char *variable)
 {
     const char *value = strchr(variable, '=');
@@ -198,7 +198,7 @@ static void advance(struct command_state *state, const char *word)
             state->password_option = password_options[i].option;
 }
 
-/* As curl's -u, also at the end of other letters, and ab's -A. */
+/* Whether `option` takes user:password, as do curl's -u, also at the end of other letters, and ab's -A. */
 static bool takes_user(const char *option)
 {
     bool is_letters = *option == '-' && !option[1 + strspn(option + 1, ALPHANUMERIC)];
@@ -269,7 +269,7 @@ static void remember_own_environment(struct secrets *secrets, const char *prefix
             hide_variable(secrets, *variable);
 }
 
-/* NAME and PREFIX* take values from this process. Those are on no command line, but the container may print them. */
+/* NAME and PREFIX* take their values from this process's environment, and the container may print those values. */
 static const char *hide_environment_option(struct secrets *secrets, const char *variable)
 {
     if (strchr(variable, '='))

@@ -1,6 +1,6 @@
 /*
- * Keeps secrets on a container's command line out of reports and messages. A secret is the value of an environment
- * variable, unless it is a short number, or an argument that looks like a credential. docs/comparing.md lists those.
+ * Keeps secrets on a container's command line out of reports and messages. A secret is an argument that looks like a
+ * credential, or any environment variable's value other than a short number. docs/comparing.md has the rules.
  */
 #pragma once
 
@@ -9,14 +9,14 @@
 /* The start of the text that stands for a secret. */
 #define HIDDEN_MARK "[hidden"
 
-/* The secrets that have been hidden so far. Start with the first two members. */
+/* The secrets that have been hidden so far. The caller sets `arena` and `are_numbered`. */
 struct secrets {
     struct arena *arena;
-    bool are_numbered; /* as "[hidden-2]", with one number for each value, so that sides can be told apart */
+    bool are_numbered; /* show "[hidden-2]", with a number for each value, so that differing values stay visible */
     strings values;
 };
 
-/* A copy of the options and the job, with each secret replaced. It is for showing: it has no `words` to run. */
+/* Copies `options` and `job` for display, with each secret replaced and remembered. `words` stays empty. */
 struct run_arguments secrets_hide_arguments(struct secrets *secrets, const struct run_arguments *arguments);
-/* A copy of a container's or an engine's output, without the values that have been hidden so far. */
+/* Copies a container's or an engine's output, replacing each remembered secret of four bytes or more. */
 const char *secrets_hide_output(const struct secrets *secrets, const char *output);

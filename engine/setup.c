@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* The packages and "make uninstall" put it in the hook's place. After a reboot no engine remembers an old call. */
+/* The packages and "make uninstall" put this script in the hook's place. No old call survives a reboot. */
 #define STAND_IN "/run/oci-perf-hook.stand-in"
 
 const char *setup_state_path(const struct setup *setup, const char *name)
@@ -18,14 +18,14 @@ const char *setup_state_path(const struct setup *setup, const char *name)
     return arena_printf(arena, "%s%s/oci-perf/setup/%s", setup->root, state, name);
 }
 
-/* What a path held before the first set-up is kept elsewhere, since engines read every file beside it. */
+/* Backups are kept in another directory, because engines read every file beside the original. */
 static const char *backup_path(const struct setup *setup, const char *path)
 {
     return setup_state_path(setup, join(setup->arena, split(setup->arena, path, "/"), "_"));
 }
 
-/* doctor takes a file that is newer than a daemon for one that the daemon has not read. */
-static bool holds_already(const char *path, const struct text *contents)
+/* An unchanged file is not rewritten, or `doctor` would conclude from its ctime that a daemon has not read it. */
+static bool has_contents(const char *path, const struct text *contents)
 {
     SCOPED_ARENA(scratch);
     struct text now = {.arena = &scratch};
@@ -59,15 +59,6 @@ static int restore(struct setup *setup, const char *path, const char *backup, st
     return unlink(backup) < 0 ? fail_errno(error, "%s", backup) : 0;
 }
 
-/* The name goes to standard error, so that the output can be saved as the file. */
-static int print(const char *path, const struct text *contents, struct error *error)
-{
-    log_notice("%s:", path);
-    if (write_all(STDOUT_FILENO, contents->bytes, contents->length) < 0)
-        return fail_errno(error, "standard output");
-    return 0;
-}
-
 int setup_file(struct setup *setup, const char *path, struct text contents, struct error *error)
 {
     const char *backup = backup_path(setup, path);
@@ -76,13 +67,15 @@ int setup_file(struct setup *setup, const char *path, struct text contents, stru
     if (strings_contain(setup->done, path))
         return 0;
     *PUSH(setup->arena, &setup->done) = path;
-    if (setup->action == SETUP_PRINT)
-        return print(target, &contents, error);
+    if (setup->action == SETUP_PRINT) {
+        log_notice("%s:", target); /* to standard error, so that standard output can be saved as the file */
+        return write_all(STDOUT_FILENO, contents.bytes, contents.length) < 0 ? fail_errno(error, "standard output") : 0;
+    }
     if (setup->action == SETUP_UNDO)
         return restore(setup, target, backup, error);
     if (back_up(setup, target, backup, error) < 0)
         return -1;
-    if (!holds_already(target, &contents) && file_install(target, &contents, error) < 0)
+    if (!has_contents(target, &contents) && file_install(target, &contents, error) < 0)
         return -1;
     text_printf(setup->out, "Wrote %s\n", target);
     return 0;
@@ -108,11 +101,11 @@ const struct json *setup_read_json(struct setup *setup, const char *path)
     return json_load(setup->arena, AT_FDCWD, target, &document, &(struct error){0}) < 0 ? NULL : document;
 }
 
-int setup_disarm(struct setup *setup, const char *path, struct text contents, struct error *error)
+int setup_remove_hook_from(struct setup *setup, const char *path, struct text contents, struct error *error)
 {
     const char *target = arena_printf(setup->arena, "%s%s", setup->root, path);
 
-    if (holds_already(target, &contents))
+    if (has_contents(target, &contents))
         return 0;
     if (file_install(target, &contents, error) < 0)
         return -1;
@@ -120,7 +113,7 @@ int setup_disarm(struct setup *setup, const char *path, struct text contents, st
     return 0;
 }
 
-int setup_cover_calls_in(struct setup *setup, const struct json *document, struct error *error)
+int setup_leave_stub_for(struct setup *setup, const struct json *document, struct error *error)
 {
     struct text script = {.arena = setup->arena};
 

@@ -74,7 +74,7 @@ static int read_code_point(struct parser *parser, size_t digits, struct text *st
     return 0;
 }
 
-/* After the backslash. */
+/* Reads what follows a backslash. */
 static int read_escape(struct parser *parser, bool is_multiline, struct text *string)
 {
     static const char letters[] = "btnfre\"\\", meanings[] = "\b\t\n\f\r\033\"\\";
@@ -197,7 +197,7 @@ static int read_pair(struct parser *parser, struct node *table, unsigned depth)
     return read_value(parser, node, depth);
 }
 
-/* Of an array or an inline table, after its opening bracket. */
+/* Reads the items of an array or an inline table, after its opening bracket. */
 static int read_items(struct parser *parser, struct node *node, enum json_type type, unsigned depth)
 {
     const char *closing = type == JSON_ARRAY ? "]" : "}";
@@ -256,7 +256,7 @@ static int read_value(struct parser *parser, struct node *node, unsigned depth)
     return result;
 }
 
-/* After its first bracket. */
+/* Reads a table's header, after its first bracket. */
 static int read_header(struct parser *parser, struct node *root, struct node **table)
 {
     bool is_item = take(parser, "[");

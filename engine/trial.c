@@ -2,7 +2,7 @@
 
 #include "engine/daemon.h"
 
-/* Not "run --rm", which would not tell the id. */
+/* Uses "create" and "start", because "run --rm" would not print the id. */
 int trial_run(struct trial *trial, strings client, strings arguments, struct error *error)
 {
     struct arena *arena = trial->arena;

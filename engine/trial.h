@@ -1,4 +1,4 @@
-/* The container with which `doctor` proves its answer. It needs no image from anywhere, and no network. */
+/* The trial container that `doctor` runs to prove that an engine calls the hook. It needs no image or network. */
 #pragma once
 
 #include "base/error.h"
@@ -8,11 +8,11 @@
 
 struct trial {
     struct arena *arena;
-    const char *name;      /* used by nothing else */
+    const char *name;      /* unique to this trial */
     const char *directory; /* for an engine's files; removed afterwards */
-    const char *rootfs;    /* holds TRIAL_PROGRAM, which ends at once */
+    const char *rootfs;    /* holds TRIAL_PROGRAM, which exits at once */
     const char *id;        /* set once the container exists */
 };
 
-/* For podman and Docker: creates the container with those arguments before its program, runs it, and removes it. */
+/* Creates, runs and removes the container with `client` (podman or docker). `arguments` end with the image. */
 int trial_run(struct trial *trial, strings client, strings arguments, struct error *error);

@@ -26,7 +26,7 @@ static bool counts(const struct abilities *abilities, const struct event *event,
     return !abilities->is_tested || !probe_reads_too_little(event, rings);
 }
 
-/* AMD's CPUs cannot have these, and are advertised for the built-in "cache" profile even so. */
+/* AMD's CPUs lack these two metrics, but the built-in "cache" profile is still advertised as complete. */
 static bool is_of_last_level(const struct plan_metric *metric)
 {
     return !metric->from_table && (same(metric->name, "llc_mpki") || same(metric->name, "llc_miss_rate"));
@@ -91,7 +91,7 @@ struct abilities abilities_probe(struct arena *arena, const struct config *confi
     return abilities;
 }
 
-/* From a pod the pins may be out of sight, but not the runs that use them. */
+/* A pod may not see the shared backend's pins, but it sees the runs that have no keeper and so use them. */
 static bool shared_is_in_use(struct arena *arena, const struct config *config)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;

@@ -1,4 +1,4 @@
-/* What this node can count, found by trying: for the annotation oci-perf/pmu and for node-feature-discovery. */
+/* Tests what this node can count, for the Node's annotation oci-perf/pmu and for node-feature-discovery. */
 #pragma once
 
 #include "base/text.h"
@@ -8,16 +8,16 @@
 
 struct abilities {
     const char *cpu;
-    /* The agent may open events. If not, the hook still may, and the rest is what the machine's description promises.
-     */
+    /* Whether the agent could open events. If not, the other members rest on the machine's description alone. */
     bool is_tested;
     bool is_hardware_known;
     struct probe hardware;
-    strings whole, partial; /* the profiles of which all counts, and of which more than the clock does */
+    strings whole, partial; /* the profiles that count completely, and those that count more than clocks */
 };
 
 struct abilities abilities_probe(struct arena *arena, const struct config *config);
-/* At most 3 KiB. `plugin` may be NULL. */
+/* The JSON of oci-perf/pmu, with profiles left out to fit 3 KiB. `plugin` is NULL without an NRI plugin. */
 const char *abilities_annotation(struct arena *arena, const struct abilities *abilities, const struct config *config,
                                  const struct plugin_state *plugin);
+/* The text of the file of labels for node-feature-discovery. */
 struct text abilities_features(struct arena *arena, const struct abilities *abilities);

@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "node/stop.h"
 
-#include <poll.h>
 #include <stdio.h>
 #include <sys/random.h>
 
-/* In case the Node was made anew. The server stores and announces nothing for a patch that changes nothing. */
+/* Repeats a patch in case the Node was recreated. The server ignores a patch that changes nothing. */
 #define REPEAT_UNCHANGED HOUR
 #define FIRST_RETRY (SECOND / 2)
 #define LONGEST_RETRY (5 * MINUTE)
@@ -37,7 +37,7 @@ static void describe_node(struct annotator *annotator)
 }
 
 /* Returns whether the plugin has gained or lost its runtime. */
-static bool look_at_plugin(struct annotator *annotator)
+static bool update_plugin_state(struct annotator *annotator)
 {
     bool was_connected = annotator->plugin_state.is_connected;
 
@@ -60,7 +60,7 @@ static int summarize(struct annotator *annotator, struct error *error)
     return 0;
 }
 
-/* After a failure, sets when to try again. */
+/* Sends the patch. After a failure, schedules the next attempt. */
 static enum api_result attempt(struct annotator *annotator, struct error *error)
 {
     SCOPED_ARENA(arena);
@@ -92,7 +92,7 @@ static enum api_result attempt(struct annotator *annotator, struct error *error)
         annotator->sent_at = monotonic_ns();
         annotator->next_attempt = annotator->failures = 0;
     } else {
-        uint64_t first = result == API_LASTING ? MIN(annotator->interval_ns, 15 * SECOND) : FIRST_RETRY;
+        uint64_t first = result == API_PERMANENT ? MIN(annotator->interval_ns, 15 * SECOND) : FIRST_RETRY;
         uint64_t pause = MIN(first << MIN(annotator->failures, 10), LONGEST_RETRY);
 
         annotator->failures++;
@@ -101,7 +101,7 @@ static enum api_result attempt(struct annotator *annotator, struct error *error)
     return result;
 }
 
-/* Before a plugin's start there may have been no counting, so its first window does not reach back. */
+/* Nothing may have been counted before the plugin started, so the first window begins at its start. */
 static void begin_first_window(struct annotator *annotator, uint64_t now)
 {
     SCOPED_ARENA(scratch);
@@ -117,8 +117,8 @@ uint64_t annotator_step(struct annotator *annotator)
     uint64_t now = monotonic_ns();
     struct error error;
 
-    /* A node that counts nothing should not look well for minutes. */
-    if (look_at_plugin(annotator) && annotator->next_summary) {
+    /* Report a lost connection at once, or a node that counts nothing would look healthy for minutes. */
+    if (update_plugin_state(annotator) && annotator->next_summary) {
         describe_node(annotator);
         annotator->next_attempt = annotator->next_attempt ?: now;
     }
@@ -149,9 +149,8 @@ int annotator_once(struct annotator *annotator, struct error *error)
     if (!annotator->removes && summarize(annotator, error) < 0)
         return -1;
     for (enum api_result result; (result = attempt(annotator, error)) != API_DONE;)
-        if (result == API_LASTING || annotator->failures == ATTEMPTS_ONCE || annotator->next_attempt > deadline ||
-            poll(&(struct pollfd){annotator->api->stop_fd, POLLIN, 0}, 1,
-                 milliseconds_until(annotator->next_attempt)) != 0)
+        if (result == API_PERMANENT || annotator->failures == ATTEMPTS_ONCE || annotator->next_attempt > deadline ||
+            stop_wait(annotator->api->stop_fd, milliseconds_until(annotator->next_attempt)))
             return -1;
     return 0;
 }

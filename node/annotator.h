@@ -1,4 +1,4 @@
-/* Keeps the Node's two annotations: when to summarise, when to patch, and when to try again. */
+/* Maintains the Node's annotations oci-perf/pmu and oci-perf/summary: schedules summaries, patches and retries. */
 #pragma once
 
 #include "node/abilities.h"
@@ -11,6 +11,7 @@ struct annotations {
     char pmu[ANNOTATIONS_ROOM], summary[ANNOTATIONS_ROOM]; /* a summary of "" is not sent */
 };
 
+/* The caller sets the members above the blank line. With `removes`, only `api` and `interval_ns` are needed. */
 struct annotator {
     const struct api *api;
     struct tracker *tracker;
@@ -20,13 +21,13 @@ struct annotator {
     size_t top;
     bool removes;
 
-    struct plugin_state plugin_state; /* as it was last looked at */
+    struct plugin_state plugin_state; /* at the last step */
     struct annotations wanted, sent;
     uint64_t next_summary, next_attempt, sent_at; /* monotonic; next_attempt is 0 while nothing is to be sent */
     unsigned failures;
 };
 
-/* Does what is due, and returns when to call again. */
+/* Makes the summary or patch that is due, and logs a failure. Returns the next due time (CLOCK_MONOTONIC). */
 uint64_t annotator_step(struct annotator *annotator);
-/* One patch, with a few retries. */
+/* Patches the Node once. Retries a transient failure, for up to five attempts within 20 s. */
 int annotator_once(struct annotator *annotator, struct error *error);

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "node/stop.h"
 
 #include <curl/curl.h>
-#include <poll.h>
 #include <sys/mman.h>
 
 enum { TIMEOUT_SECONDS = 10, LONGEST_ANSWER = 1 << 20 };
@@ -38,7 +38,7 @@ static size_t on_data(char *bytes, size_t size, size_t count, void *answer)
 static int on_progress(void *api, curl_off_t down_total, curl_off_t down, curl_off_t up_total, curl_off_t up)
 {
     (void)down_total, (void)down, (void)up_total, (void)up;
-    return poll(&(struct pollfd){((const struct api *)api)->stop_fd, POLLIN, 0}, 1, 0) > 0;
+    return stop_wait(((const struct api *)api)->stop_fd, 0);
 }
 
 static const char *url_part(struct request *request, CURLUPart which)
@@ -87,7 +87,7 @@ static void add_header(struct request *request, const char *header)
     request->headers = curl_slist_append(request->headers, printable(request->arena, header));
 }
 
-/* That authority alone. libcurl takes one from memory only from 7.77 on, and RHEL 9 has 7.76. */
+/* Trusts only this authority. It goes through a memfd: libcurl takes a blob from 7.77 on, and RHEL 9 has 7.76. */
 static int set_authority(struct request *request, const struct text *pem, struct error *error)
 {
     if (!pem->length)
@@ -129,7 +129,8 @@ static const char *advice_for(const struct api_request *asked, long status)
     }
 }
 
-static enum api_result judge(const struct api_request *asked, const struct api_answer *answer, struct error *error)
+static enum api_result classify_answer(const struct api_request *asked, const struct api_answer *answer,
+                                       struct error *error)
 {
     long status = answer->status;
 
@@ -138,8 +139,8 @@ static enum api_result judge(const struct api_request *asked, const struct api_a
     error_set(error, "cannot %s: HTTP %ld: %s (%.300s)", asked->purpose, status, advice_for(asked, status),
               json_get_string(answer->body, "message") ?: "no message");
     /* A 401 may be a token that was just being rotated. */
-    return status == 401 || status == 408 || status == 409 || status == 429 || status >= 500 ? API_PASSING
-                                                                                             : API_LASTING;
+    return status == 401 || status == 408 || status == 409 || status == 429 || status >= 500 ? API_TRANSIENT
+                                                                                             : API_PERMANENT;
 }
 
 enum api_result api_call(struct arena *arena, const struct api *api, const struct api_request *asked,
@@ -153,9 +154,9 @@ enum api_result api_call(struct arena *arena, const struct api *api, const struc
     *answer = (struct api_answer){0};
     if (credentials_load(arena, api->kubeconfigs, &credentials, error) < 0 ||
         set_address(&request, &credentials, asked->path, error) < 0)
-        return API_LASTING;
+        return API_PERMANENT;
     if (set_authority(&request, &credentials.authority, error) < 0)
-        return API_PASSING;
+        return API_TRANSIENT;
     add_header(&request, same(asked->method, "PATCH") ? "Content-Type: application/merge-patch+json"
                                                       : "Content-Type: application/json");
     /* The answer need not carry the whole object. */
@@ -183,13 +184,13 @@ enum api_result api_call(struct arena *arena, const struct api *api, const struc
                   *request.problem ? request.problem : curl_easy_strerror(code));
         return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
                        code == CURLE_SSL_CACERT_BADFILE
-                   ? API_LASTING
-                   : API_PASSING;
+                   ? API_PERMANENT
+                   : API_TRANSIENT;
     }
     curl_easy_getinfo(request.curl, CURLINFO_RETRY_AFTER, &retry_after);
     answer->retry_after_ns = (uint64_t)MIN(MAX(retry_after, 0), 3600) * SECOND;
     json_parse(arena, text_string(&request.answer), request.answer.length, &answer->body, error);
-    return judge(asked, answer, error);
+    return classify_answer(asked, answer, error);
 }
 
 bool is_api_name(const char *name)

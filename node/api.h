@@ -1,4 +1,4 @@
-/* One request to the Kubernetes API. */
+/* Sends requests to the Kubernetes API server. */
 #pragma once
 
 #include "base/json.h"
@@ -12,7 +12,7 @@ struct api {
 
 struct api_request {
     const char *method, *path;
-    const char *body;                      /* JSON, or NULL. That of a PATCH is merged */
+    const char *body;                      /* JSON, or NULL; for a PATCH, a merge patch */
     const char *purpose;                   /* for the error, which starts "cannot PURPOSE" */
     const char *if_forbidden, *if_missing; /* advice, for 403 and 404 */
 };
@@ -20,16 +20,17 @@ struct api_request {
 struct api_answer {
     long status;             /* 0 if none came */
     uint64_t retry_after_ns; /* what the server asked for, or 0 */
-    const struct json *body; /* of an object only the metadata; may be NULL */
+    const struct json *body; /* may be NULL; an object may have only its metadata */
 };
 
 enum api_result {
     API_DONE,
-    API_PASSING, /* may work in a moment */
-    API_LASTING, /* will not work until somebody acts */
+    API_TRANSIENT, /* may work in a moment */
+    API_PERMANENT, /* will not work until an administrator acts */
 };
 
+/* Sends `asked` and waits up to 10 s. Always fills in `answer`, and sets the error unless it returns API_DONE. */
 enum api_result api_call(struct arena *arena, const struct api *api, const struct api_request *asked,
                          struct api_answer *answer, struct error *error);
-/* Whether it is safe in a path, as the name of every Node, namespace and pod is. */
+/* Whether `name` (may be NULL) has the form of a Node's, namespace's or pod's name, and so is safe in a URL. */
 bool is_api_name(const char *name);

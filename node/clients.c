@@ -3,24 +3,27 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/packed_text.h"
-#include "node/listen.h"
 
 #include <microhttpd.h>
+#include <netdb.h>
 #include <sys/socket.h>
+
+/* The kernel would keep megabytes for each client that does not read, and charge them to the agent. */
+enum { SEND_BUFFER_BYTES = 48 << 10 };
 
 enum { IDLE_SECONDS = 30, MOST_CONNECTIONS = 448, SPARE_CONNECTIONS = 64, MOST_WAITING = 256 };
 enum { BLOCK_BYTES = 16 << 10, MOST_ANSWER_BYTES = 24 << 20 };
 
-enum stage { IDLE, WAITING, ASKED, ANSWERED, TURNED_AWAY, SENDING };
+enum stage { IDLE, WAITING, ASKED, ANSWERED, REJECTED, SENDING };
 
 struct client {
-    struct client *next;
+    TAILQ_ENTRY(client) link;
     struct clients *clients;
     struct MHD_Connection *connection;
     enum stage stage;
     bool is_dropped;
     uint64_t active_ns;
-    uint64_t number; /* of its question */
+    uint64_t number; /* orders the waiting questions */
     struct question *question;
     struct answer *answer;
     struct unpacker position;
@@ -31,7 +34,7 @@ static size_t answer_size(const struct answer *answer)
     return (size_t)answer->header.passages_length + answer->header.packed_length;
 }
 
-static void let_go_of_answer(struct client *client)
+static void release_answer(struct client *client)
 {
     struct answer *answer = client->answer;
 
@@ -42,13 +45,13 @@ static void let_go_of_answer(struct client *client)
     free(answer);
 }
 
-/* The library closes it at its next turn. */
+/* libmicrohttpd closes the connection when it next runs. */
 static void drop(struct client *client)
 {
     shutdown(MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, SHUT_RDWR);
     client->is_dropped = true;
     client->clients->count--;
-    let_go_of_answer(client);
+    release_answer(client);
 }
 
 static bool is_suspended(const struct client *client)
@@ -60,22 +63,13 @@ static struct client *longest_idle(const struct clients *clients, bool must_have
 {
     struct client *found = NULL;
 
-    for (struct client *client = clients->first; client; client = client->next) {
+    for (struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, link)) {
         if (client->is_dropped || is_suspended(client) || (must_have_answer && !client->answer))
             continue;
         if (!found || client->active_ns < found->active_ns)
             found = client;
     }
     return found;
-}
-
-static struct client **link_to(struct clients *clients, const struct client *client)
-{
-    struct client **link = &clients->first;
-
-    while (*link != client)
-        link = &(*link)->next;
-    return link;
 }
 
 static struct client *add_client(struct clients *clients, struct MHD_Connection *connection)
@@ -88,7 +82,7 @@ static struct client *add_client(struct clients *clients, struct MHD_Connection 
     if (!client)
         return NULL;
     *client = (struct client){.clients = clients, .connection = connection, .active_ns = monotonic_ns()};
-    *link_to(clients, NULL) = client;
+    TAILQ_INSERT_TAIL(&clients->all, client, link);
     clients->count++;
     return client;
 }
@@ -101,9 +95,9 @@ static void on_connection(void *clients, struct MHD_Connection *connection, void
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         *context = add_client(clients, connection);
     } else if (client) {
-        *link_to(clients, client) = client->next;
+        TAILQ_REMOVE(&client->clients->all, client, link);
         client->clients->count -= !client->is_dropped;
-        let_go_of_answer(client);
+        release_answer(client);
         free(client->question);
         free(client);
     }
@@ -121,7 +115,7 @@ static void on_completed(void *unused, struct MHD_Connection *connection, void *
 
     (void)unused, (void)state, (void)code;
     if (client) {
-        let_go_of_answer(client);
+        release_answer(client);
         client->stage = IDLE;
     }
 }
@@ -200,7 +194,7 @@ static enum MHD_Result ask(struct client *client, const char *path, bool with_ar
     return MHD_YES;
 }
 
-/* Its time does not depend on how much of `sent` is right. */
+/* Compares in a time that does not depend on how much of `sent` is right. */
 static bool is_token(const char *sent, const char *token)
 {
     size_t length = strlen(token), sent_length = strlen(sent);
@@ -225,12 +219,15 @@ static const char *why_unauthorized(const char *token_file, struct MHD_Connectio
     return "/metrics needs the agent's bearer token; in Kubernetes that is in the Secret oci-perf-metrics\n";
 }
 
-static enum MHD_Result on_request(struct MHD_Connection *connection, const char *path, const char *method, void **state,
-                                  bool is_query)
+static enum MHD_Result on_request(void *for_queries, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload, size_t *upload_size,
+                                  void **state)
 {
     struct client *client = client_of(connection);
+    bool is_query = for_queries;
 
-    if (!client || client->is_dropped)
+    (void)version, (void)upload;
+    if (*upload_size || !client || client->is_dropped)
         return MHD_NO;
     client->active_ns = monotonic_ns();
     if (!same(method, "GET") && !same(method, "HEAD"))
@@ -251,20 +248,41 @@ static enum MHD_Result on_request(struct MHD_Connection *connection, const char 
     const char *refusal = token_file ? why_unauthorized(token_file, connection) : NULL;
     if (refusal)
         return say(connection, MHD_HTTP_UNAUTHORIZED, refusal);
-    if (client->stage == TURNED_AWAY || !client->clients->has_responder)
+    if (client->stage == REJECTED || !client->clients->has_responder)
         return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
                    "the agent behind this front is not running; see its log\n");
     return ask(client, path, is_query);
 }
 
-static enum MHD_Result on_any_request(void *for_queries, struct MHD_Connection *connection, const char *path,
-                                      const char *method, const char *version, const char *upload, size_t *upload_size,
-                                      void **state)
+static int listen_on(const char *address, bool must_be_loopback, struct error *error)
 {
-    (void)version, (void)upload;
-    if (*upload_size)
-        return MHD_NO;
-    return on_request(connection, path, method, state, for_queries);
+    SCOPED_ARENA(scratch);
+    const char *colon = strrchr(address, ':');
+    struct addrinfo *found = NULL;
+    uint64_t port;
+
+    if (!colon || !parse_u64(colon + 1, &port) || port > UINT16_MAX)
+        return fail(error, "--listen takes ADDRESS:PORT, such as 127.0.0.1:9753, or \"off\"; not \"%s\"", address);
+
+    const char *host =
+        join(&scratch, split(&scratch, arena_strndup(&scratch, address, (size_t)(colon - address)), "[]"), "");
+    if (must_be_loopback && !same(host, "127.0.0.1") && !same(host, "::1"))
+        return fail(error, "queries have no authentication, so they are served only on 127.0.0.1 or [::1]; not on %s",
+                    address);
+
+    int problem = getaddrinfo(*host ? host : NULL, colon + 1,
+                              &(struct addrinfo){.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM}, &found);
+    if (problem)
+        return fail(error, "cannot listen on %s: %s", address, gai_strerror(problem));
+
+    SCOPED_FD fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool listens = fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+                   setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int)) == 0 &&
+                   bind(fd, found->ai_addr, found->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0;
+    if (!listens)
+        error_set_errno(error, "cannot listen on %s", address);
+    freeaddrinfo(found);
+    return listens ? fd_take(&fd) : -1;
 }
 
 struct MHD_Daemon *clients_listen(struct clients *clients, const char *address, bool for_queries, struct error *error)
@@ -274,7 +292,7 @@ struct MHD_Daemon *clients_listen(struct clients *clients, const char *address, 
     if (fd < 0)
         return NULL;
     error_set(error, "cannot serve on %s", address);
-    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_any_request,
+    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request,
                             for_queries ? clients : NULL, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_TIMEOUT,
                             (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT,
                             (unsigned)(MOST_CONNECTIONS + SPARE_CONNECTIONS), MHD_OPTION_NOTIFY_CONNECTION,
@@ -285,13 +303,13 @@ const struct question *clients_next_question(struct clients *clients, bool may_s
 {
     const struct client *next = NULL;
 
-    for (const struct client *client = clients->first; client; client = client->next) {
+    for (const struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, link)) {
         if (client->stage != WAITING || (!may_scrape && same(client->question->words, QUESTION_METRICS)))
             continue;
         if (!next || client->number < next->number)
             next = client;
     }
-    for (struct client *client = clients->first; next && client; client = client->next)
+    for (struct client *client = TAILQ_FIRST(&clients->all); next && client; client = TAILQ_NEXT(client, link))
         if (client->stage == WAITING && memcmp(client->question, next->question, sizeof *next->question) == 0)
             client->stage = ASKED;
     return next ? next->question : NULL;
@@ -310,7 +328,7 @@ void clients_answer(struct clients *clients, struct answer *answer)
     for (struct client *idle; clients->answer_bytes > MOST_ANSWER_BYTES && (idle = longest_idle(clients, true));)
         drop(idle);
     answer->readers = 0;
-    for (struct client *client = clients->first; client; client = client->next) {
+    for (struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, link)) {
         if (client->stage == ASKED) {
             client->answer = answer;
             answer->readers++;
@@ -323,9 +341,9 @@ void clients_answer(struct clients *clients, struct answer *answer)
         free(answer);
 }
 
-void clients_turn_away(struct clients *clients)
+void clients_reject_waiting(struct clients *clients)
 {
-    for (struct client *client = clients->first; client; client = client->next)
+    for (struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, link))
         if (is_suspended(client))
-            resume(client, TURNED_AWAY);
+            resume(client, REJECTED);
 }

@@ -1,13 +1,14 @@
 /*
- * The front's HTTP clients. None can make it wait, or keep much of its memory: those who ask at the same time share
- * one packed answer, and when connections or answers run short, the client that has been idle longest is dropped.
+ * The HTTP server of the agent's front. No client can block the server or hold much memory: clients that ask at the
+ * same time share one answer, and when connections or memory run short, the longest idle client is dropped.
  */
 #pragma once
 
 #include "node/link.h"
 
+#include <sys/queue.h>
+
 struct MHD_Daemon;
-struct client;
 
 struct answer {
     struct answer_header header;
@@ -15,27 +16,27 @@ struct answer {
     char bytes[];
 };
 
-/* Start with all zero, but for `token_file`. */
+/* Start with all zero, set `token_file`, and call TAILQ_INIT on `all`. */
 struct clients {
-    const char *token_file; /* holds the bearer token that a scrape must send; NULL if it needs none */
-    struct client *first;   /* in the order of their connecting */
+    const char *token_file;   /* holds the bearer token that a scrape must send; NULL if it needs none */
+    TAILQ_HEAD(, client) all; /* in the order in which they connected */
     size_t count, waiting;
     size_t answer_bytes; /* of the answers that are being read */
-    uint64_t questions;  /* how many have come */
+    uint64_t questions;  /* the number received so far */
     bool has_responder;
 };
 
 /*
- * Serves on HOST:PORT, [IPV6]:PORT, or :PORT for every interface, with no thread of its own. An address for queries
- * must be on loopback.
+ * Starts a libmicrohttpd daemon, which the caller runs and stops, on HOST:PORT, [IPV6]:PORT or :PORT. Fails if the
+ * address cannot be bound, or if `for_queries` is set and the address is not on loopback.
  */
 struct MHD_Daemon *clients_listen(struct clients *clients, const char *address, bool for_queries, struct error *error);
 /*
- * The question that has waited longest, or NULL. All who have asked it by now get the next answer. Scrapes are passed
- * over unless `may_scrape`.
+ * The oldest waiting question, or NULL. Every client that has asked the same question gets the next answer. Requests
+ * for /metrics are skipped unless `may_scrape`.
  */
 const struct question *clients_next_question(struct clients *clients, bool may_scrape);
-/* Takes over the answer, which came from malloc. */
+/* Sends `answer` to the clients of the last question. Takes ownership of `answer`, which must come from malloc. */
 void clients_answer(struct clients *clients, struct answer *answer);
-/* Tells all who wait that nobody is there to answer. */
-void clients_turn_away(struct clients *clients);
+/* Answers every waiting client with HTTP 503, because there is no responder. */
+void clients_reject_waiting(struct clients *clients);

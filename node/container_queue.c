@@ -4,17 +4,17 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "node/lock.h"
+#include "node/stop.h"
 #include "run/directory.h"
 #include "run/finish.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 
 #define CHECK_INTERVAL (2 * SECOND)
-/* Past the hook's own timeout, and short of the two seconds after which a runtime drops its plugin. */
+/* Longer than the hook's own timeout, and shorter than the 2 s after which a runtime drops a plugin. */
 #define HOOK_DEADLINE SECOND
 
-enum standing {
+enum stage {
     TO_ADOPT,
     JUST_STARTED, /* the hook has been called */
     COUNTED,
@@ -22,84 +22,84 @@ enum standing {
     STOPPED,
 };
 
-struct roster_entry {
-    struct roster_entry *next;
-    enum standing standing;
+struct queued_container {
+    struct queued_container *next;
+    enum stage stage;
     struct process process;
     const char *state;
-    char id[]; /* and after it the state */
+    char id[]; /* followed by the text of `state` */
 };
 
-void roster_call_hook(const struct roster *roster, const char *state)
+void container_queue_call_hook(const struct container_queue *queue, const char *state)
 {
     SCOPED_ARENA(scratch);
     struct text input = {.arena = &scratch};
     struct error error;
 
     text_add(&input, state);
-    if (child_run(roster->prestart, (struct child_streams){.input = &input}, monotonic_ns() + HOOK_DEADLINE, &error) <
-        0)
+    if (child_run(queue->prestart, (struct child_streams){.input = &input}, monotonic_ns() + HOOK_DEADLINE, &error) < 0)
         log_warning("%s", error.message);
 }
 
-static void post(struct roster *roster, const char *id, pid_t pid, const char *state, enum standing standing)
+static void post(struct container_queue *queue, const char *id, pid_t pid, const char *state, enum stage stage)
 {
     size_t id_size = strlen(id) + 1, state_size = strlen(state) + 1;
-    struct roster_entry *entry = calloc(1, sizeof *entry + id_size + state_size);
+    struct queued_container *entry = calloc(1, sizeof *entry + id_size + state_size);
 
     if (!entry)
         return;
-    entry->standing = standing;
+    entry->stage = stage;
     entry->state = memcpy((char *)memcpy(entry->id, id, id_size) + id_size, state, state_size);
-    if (standing != STOPPED && process_inspect(pid, &entry->process, &(struct error){0}) != PROCESS_ALIVE) {
+    if (stage != STOPPED && process_inspect(pid, &entry->process, &(struct error){0}) != PROCESS_ALIVE) {
         free(entry);
         return;
     }
 
-    LOCK(&roster->lock);
-    *roster->news_end = entry;
-    roster->news_end = &entry->next;
-    /* The container that is just starting has more need of the CPU. */
-    if (standing != JUST_STARTED)
-        eventfd_write(roster->wakeup, 1);
+    LOCK(&queue->lock);
+    *queue->pending_end = entry;
+    queue->pending_end = &entry->next;
+    /* Do not wake the thread for a container that is just starting: the container needs the CPU more. */
+    if (stage != JUST_STARTED)
+        eventfd_write(queue->wakeup, 1);
 }
 
-void roster_add(struct roster *roster, const char *id, pid_t pid, const char *state, bool needs_adopting)
+void container_queue_add(struct container_queue *queue, const char *id, pid_t pid, const char *state,
+                         bool needs_adopting)
 {
-    post(roster, id, pid, state, needs_adopting ? TO_ADOPT : JUST_STARTED);
+    post(queue, id, pid, state, needs_adopting ? TO_ADOPT : JUST_STARTED);
 }
 
-void roster_remove(struct roster *roster, const char *id)
+void container_queue_remove(struct container_queue *queue, const char *id)
 {
-    post(roster, id, 0, "", STOPPED);
+    post(queue, id, 0, "", STOPPED);
 }
 
-static struct roster_entry *take_news(struct roster *roster)
+static struct queued_container *take_pending(struct container_queue *queue)
 {
-    LOCK(&roster->lock);
-    struct roster_entry *news = roster->news;
+    LOCK(&queue->lock);
+    struct queued_container *pending = queue->pending;
 
-    roster->news = NULL;
-    roster->news_end = &roster->news;
-    return news;
+    queue->pending = NULL;
+    queue->pending_end = &queue->pending;
+    return pending;
 }
 
-static void drop(struct roster_entry **link)
+static void drop(struct queued_container **link)
 {
-    struct roster_entry *entry = *link;
+    struct queued_container *entry = *link;
 
     *link = entry->next;
     free(entry);
 }
 
-static void take_in(struct roster *roster, struct roster_entry *entry)
+static void process_entry(struct container_queue *queue, struct queued_container *entry)
 {
-    struct roster_entry **link = &roster->known;
+    struct queued_container **link = &queue->known;
 
     while (*link && !same((*link)->id, entry->id))
         link = &(*link)->next;
-    if (entry->standing == STOPPED) {
-        finish_container(roster->config, entry->id);
+    if (entry->stage == STOPPED) {
+        finish_container(queue->config, entry->id);
         if (*link)
             drop(link);
         free(entry);
@@ -133,35 +133,30 @@ static bool has_run(strings runs, const char *id)
            bsearch(run_prefix(&scratch, id), runs.items, runs.count, sizeof *runs.items, compare_with_prefix);
 }
 
-static void adopt(struct roster *roster, struct roster_entry *entry)
+static void adopt(struct container_queue *queue, struct queued_container *entry)
 {
     SCOPED_ARENA(scratch);
 
-    roster_call_hook(roster, entry->state);
-    entry->standing = has_run(sorted_runs(&scratch, roster->config), entry->id) ? COUNTED : SKIPPED;
+    container_queue_call_hook(queue, entry->state);
+    entry->stage = has_run(sorted_runs(&scratch, queue->config), entry->id) ? COUNTED : SKIPPED;
 }
 
-static bool is_stopping(const struct roster *roster)
-{
-    return poll(&(struct pollfd){roster->stop_fd, POLLIN, 0}, 1, 0) > 0;
-}
-
-/* A run ends before its container does if its keeper dies, as it does with the pod of the agent that started it. */
-static void check_all(struct roster *roster)
+/* A container loses its run if the keeper dies, as keepers do with the pod of the agent that started them. */
+static void check_all(struct container_queue *queue)
 {
     SCOPED_ARENA(scratch);
-    strings runs = sorted_runs(&scratch, roster->config);
+    strings runs = sorted_runs(&scratch, queue->config);
 
-    for (struct roster_entry **link = &roster->known; *link;) {
-        struct roster_entry *entry = *link;
+    for (struct queued_container **link = &queue->known; *link;) {
+        struct queued_container *entry = *link;
 
         if (has_run(runs, entry->id)) {
-            entry->standing = COUNTED;
+            entry->stage = COUNTED;
         } else if (process_has_ended(&entry->process)) {
             drop(link);
             continue;
-        } else if (entry->standing != SKIPPED && !is_stopping(roster)) {
-            adopt(roster, entry);
+        } else if (entry->stage != SKIPPED && !stop_wait(queue->stop_fd, 0)) {
+            adopt(queue, entry);
         }
         link = &entry->next;
     }
@@ -169,43 +164,43 @@ static void check_all(struct roster *roster)
 
 static void *work(void *argument)
 {
-    struct roster *roster = argument;
+    struct container_queue *queue = argument;
     uint64_t next_check = 0;
 
-    while (!is_stopping(roster)) {
-        struct pollfd waits[] = {{roster->wakeup, POLLIN, 0}, {roster->stop_fd, POLLIN, 0}};
+    while (!stop_wait(queue->stop_fd, 0)) {
+        struct pollfd waits[] = {{queue->wakeup, POLLIN, 0}, {queue->stop_fd, POLLIN, 0}};
 
         poll(waits, LENGTH(waits), milliseconds_until(next_check));
-        eventfd_read(roster->wakeup, &(eventfd_t){0});
-        for (struct roster_entry *entry = take_news(roster), *next; entry; entry = next) {
+        eventfd_read(queue->wakeup, &(eventfd_t){0});
+        for (struct queued_container *entry = take_pending(queue), *next; entry; entry = next) {
             next = entry->next;
-            next_check = entry->standing == TO_ADOPT ? 0 : next_check;
-            take_in(roster, entry);
+            next_check = entry->stage == TO_ADOPT ? 0 : next_check;
+            process_entry(queue, entry);
         }
         if (monotonic_ns() >= next_check) {
-            check_all(roster);
+            check_all(queue);
             next_check = monotonic_ns() + CHECK_INTERVAL;
         }
     }
     return NULL;
 }
 
-int roster_start(struct roster *roster, struct error *error)
+int container_queue_start(struct container_queue *queue, struct error *error)
 {
-    pthread_mutex_init(&roster->lock, NULL);
-    roster->news_end = &roster->news;
-    roster->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (roster->wakeup < 0 || pthread_create(&roster->thread, NULL, work, roster) != 0)
+    pthread_mutex_init(&queue->lock, NULL);
+    queue->pending_end = &queue->pending;
+    queue->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (queue->wakeup < 0 || pthread_create(&queue->thread, NULL, work, queue) != 0)
         return fail(error, "cannot start a thread");
     return 0;
 }
 
-void roster_stop(struct roster *roster)
+void container_queue_stop(struct container_queue *queue)
 {
-    pthread_join(roster->thread, NULL);
-    fd_close(&roster->wakeup);
-    while (roster->news)
-        drop(&roster->news);
-    while (roster->known)
-        drop(&roster->known);
+    pthread_join(queue->thread, NULL);
+    fd_close(&queue->wakeup);
+    while (queue->pending)
+        drop(&queue->pending);
+    while (queue->known)
+        drop(&queue->known);
 }

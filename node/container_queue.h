@@ -1,6 +1,6 @@
 /*
- * The containers that the NRI plugin has heard of. A thread of its own does what no container need wait for: it adopts
- * those that ran already or have lost their run, and finishes the runs of those that have stopped.
+ * The containers that the NRI plugin knows of, and a thread for the work that need not delay any container. The thread
+ * starts counting running containers that have no run, and finishes the runs of stopped containers.
  */
 #pragma once
 
@@ -9,9 +9,10 @@
 
 #include <pthread.h>
 
-struct roster_entry;
+struct queued_container;
 
-struct roster {
+/* The caller sets the members above the blank line. */
+struct container_queue {
     const struct config *config;
     strings prestart; /* the hook's command line */
     int stop_fd;
@@ -19,17 +20,19 @@ struct roster {
     pthread_t thread;
     pthread_mutex_t lock;
     int wakeup;
-    struct roster_entry *news, **news_end; /* in order; under the lock */
-    struct roster_entry *known;            /* the thread's own */
+    struct queued_container *pending, **pending_end; /* not yet seen by the thread; guarded by `lock` */
+    struct queued_container *known;                  /* used only by the thread */
 };
 
-int roster_start(struct roster *roster, struct error *error);
-/* Once `stop_fd` is readable. */
-void roster_stop(struct roster *roster);
+int container_queue_start(struct container_queue *queue, struct error *error);
+/* Joins the thread and frees the entries. `stop_fd` must already be readable. */
+void container_queue_stop(struct container_queue *queue);
 
-/* `state` is the JSON with which the hook adopts it. Neither of these two waits for more than the lock. */
-void roster_add(struct roster *roster, const char *id, pid_t pid, const char *state, bool needs_adopting);
-void roster_remove(struct roster *roster, const char *id);
+/* Queues a container, unless `pid` has ended. `state` is the OCI state for the hook, and is copied. */
+void container_queue_add(struct container_queue *queue, const char *id, pid_t pid, const char *state,
+                         bool needs_adopting);
+/* Queues the end of a container. Like container_queue_add, it waits only for the lock. */
+void container_queue_remove(struct container_queue *queue, const char *id);
 
-/* Runs the hook for a container, and waits for it. A failure is logged. */
-void roster_call_hook(const struct roster *roster, const char *state);
+/* Runs the hook's prestart with the OCI state `state`, and waits up to a second. Logs a failure. */
+void container_queue_call_hook(const struct container_queue *queue, const char *state);

@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-
-#include <poll.h>
+#include "node/stop.h"
 
 #define DELETION_TIMEOUT MINUTE
 enum { HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403, HTTP_NOT_FOUND = 404, POLL_MILLISECONDS = 300 };
@@ -50,7 +49,7 @@ bool daemonset_has_left_node(const struct api *api, const struct daemonset *daem
         return answer.status == HTTP_NOT_FOUND || answer.status == HTTP_UNAUTHORIZED || answer.status == HTTP_FORBIDDEN;
 
     const struct json *metadata = json_get(answer.body, "metadata");
-    /* An upgrade starts the new pod before it stops the old. So after a change, no new pod means no more this node. */
+    /* An upgrade starts the new pod first. So a changed DaemonSet with no new pod here has left this node. */
     bool has_changed = daemonset->generation && json_get_u64(metadata, "generation") != daemonset->generation;
     return has_changed || json_get_string(metadata, "deletionTimestamp");
 }
@@ -67,9 +66,9 @@ int daemonset_delete(const struct api *api, const struct daemonset *daemonset, s
         if (answer.status == HTTP_NOT_FOUND)
             return 0;
         is_accepted |= result == API_DONE;
-        if (result == API_LASTING)
+        if (result == API_PERMANENT)
             return -1;
-        if (poll(&(struct pollfd){api->stop_fd, POLLIN, 0}, 1, POLL_MILLISECONDS) > 0)
+        if (stop_wait(api->stop_fd, POLL_MILLISECONDS))
             return fail(error, "stopped before the DaemonSet's pods were gone");
     }
     if (is_accepted)

@@ -1,21 +1,21 @@
 /*
- * The DaemonSet that runs the agent. A signal does not say whether the agent is being replaced or removed, and only in
- * the second case may it take away what it has left on the node.
+ * Queries and deletes the DaemonSet that runs the agent. SIGTERM does not say whether the agent is being replaced or
+ * removed, and only a removed agent may delete its annotations, labels and pins.
  */
 #pragma once
 
 #include "node/api.h"
 
 struct daemonset {
-    const char *path;    /* in the API; NULL if the agent has not been told of one */
+    const char *path;    /* its path in the API; NULL without --daemonset */
     uint64_t generation; /* when the agent started; 0 if that is not known */
 };
 
-/* From NAMESPACE/NAME. */
+/* Sets `path` from `text`. Fails unless `text` is NAMESPACE/NAME. */
 int daemonset_parse(struct arena *arena, const char *text, struct daemonset *daemonset, struct error *error);
+/* Reads `generation` from the server, and leaves it unchanged if the request fails. */
 void daemonset_note_generation(const struct api *api, struct daemonset *daemonset);
-/* For an agent that is stopping with no other beside it: whether none will follow. False if the server does not tell.
- */
+/* For the last agent on a node, as it stops: whether no agent will follow. False if the server is unreachable. */
 bool daemonset_has_left_node(const struct api *api, const struct daemonset *daemonset);
-/* Returns when its pods are gone, which needs their RBAC to outlast them; or after a minute, if a node is down. */
+/* Deletes the DaemonSet, and waits up to a minute for its pods to end, since they need their RBAC until then. */
 int daemonset_delete(const struct api *api, const struct daemonset *daemonset, struct error *error);

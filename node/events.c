@@ -38,7 +38,7 @@ void events_add(struct events *events, const struct report *skipped)
     if (!is_api_name(container->pod.namespace) || !is_api_name(container->pod.name))
         return;
 
-    /* Its first words only: further on, a reason may have a pid, which differs at each restart. */
+    /* Only the start of the reason: the rest may hold a pid, which differs at each restart. */
     uint64_t key = hash_string(arena_printf(&scratch, "%s/%s/%s/%s/%.8s", container->pod.namespace, container->pod.name,
                                             container->pod.uid ?: "", name, reason));
     LOCK(&events->lock);
@@ -57,17 +57,17 @@ void events_add(struct events *events, const struct report *skipped)
 static bool take_next(struct events *events, struct pod_event *event)
 {
     LOCK(&events->lock);
-    uint64_t now = monotonic_ns(), spent_until = MAX(events->spent_until_ns, now) + EVENT_INTERVAL;
+    uint64_t now = monotonic_ns(), rate_limit = MAX(events->rate_limit_ns, now) + EVENT_INTERVAL;
 
-    if (!events->pending_count || spent_until > now + BURST * EVENT_INTERVAL)
+    if (!events->pending_count || rate_limit > now + BURST * EVENT_INTERVAL)
         return false;
-    events->spent_until_ns = spent_until;
+    events->rate_limit_ns = rate_limit;
     *event = events->pending[0];
     memmove(events->pending, events->pending + 1, --events->pending_count * sizeof *event);
     return true;
 }
 
-/* Named by its key, so that the server refuses a second one for as long as it keeps the first. */
+/* The name holds the key, so that the server refuses a duplicate for as long as it keeps the first Event. */
 static const char *event_name(struct arena *arena, const struct pod_event *event)
 {
     size_t length = strnlen(event->pod, LONGEST_NAME_PREFIX);

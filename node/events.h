@@ -1,4 +1,4 @@
-/* A skipped run becomes an Event on its pod, where its owner looks. Any thread may add one. */
+/* Reports each skipped run as a Kubernetes Event on its pod, where the pod's owner will look. Thread-safe. */
 #pragma once
 
 #include "model/report.h"
@@ -9,11 +9,11 @@
 enum { MOST_PENDING_EVENTS = 32, REMEMBERED_EVENTS = 256 };
 
 struct pod_event {
-    uint64_t key; /* the same for one container of one pod, and one reason */
+    uint64_t key; /* a hash of the pod, the container and the reason */
     char namespace[64], pod[254], uid[64], message[768];
 };
 
-/* Start with the api, and the lock initialized. */
+/* The caller sets `api` and initializes `lock`. */
 struct events {
     const struct api *api;
     pthread_mutex_t lock;
@@ -23,9 +23,10 @@ struct events {
         uint64_t key, added_ns;
     } recent[REMEMBERED_EVENTS]; /* a ring */
     size_t added;
-    uint64_t spent_until_ns; /* each Event moves this on, and none is sent while it is far ahead */
+    uint64_t rate_limit_ns; /* each Event adds 10 s; none is sent that would put this over 100 s ahead */
 };
 
+/* Queues an Event, unless the run has no pod, the queue is full, or the same Event was queued in the last 30 min. */
 void events_add(struct events *events, const struct report *skipped);
-/* Sends what the rate allows. One that fails is logged, and not sent again. */
+/* Sends the queued Events that the rate limit allows. An Event that fails is logged and dropped. */
 void events_send(struct events *events);

@@ -8,12 +8,13 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#define LONGEST_REST (2 * SECOND)
+#define LONGEST_SCRAPE_PAUSE (2 * SECOND)
 
 int front_open(struct front *front, const char *address, const char *queries_address, struct error *error)
 {
     const char *addresses[] = {address, queries_address};
 
+    TAILQ_INIT(&front->clients.all);
     front->clients.has_responder = front->link >= 0;
     for (size_t i = 0; i < LENGTH(addresses); i++) {
         if (!addresses[i])
@@ -31,7 +32,7 @@ static void lose_responder(struct front *front)
     free(front->incoming.answer);
     front->incoming = (__typeof__(front->incoming)){0};
     front->clients.has_responder = false;
-    clients_turn_away(&front->clients);
+    clients_reject_waiting(&front->clients);
 }
 
 static void accept_responder(struct front *front)
@@ -59,7 +60,7 @@ static void ask_next(struct front *front)
         lose_responder(front);
 }
 
-/* Returns whether all `length` bytes have come, or -1. */
+/* Returns 1 once all `length` bytes have come, 0 before that, and -1 if the link has failed. */
 static int receive_up_to(struct front *front, void *bytes, size_t length)
 {
     size_t *received = &front->incoming.received;
@@ -103,15 +104,15 @@ static void on_link(struct front *front)
         return;
     /* However often clients ask, scrapes take no more than about half a CPU. */
     if (front->incoming.is_scrape)
-        front->next_scrape_ns = now + MIN(now - front->incoming.asked_ns, LONGEST_REST);
+        front->next_scrape_ns = now + MIN(now - front->incoming.asked_ns, LONGEST_SCRAPE_PAUSE);
     clients_answer(&front->clients, front->incoming.answer);
     front->incoming = (__typeof__(front->incoming)){0};
 }
 
 static int timeout_milliseconds(const struct front *front)
 {
-    bool waits_for_rest = front->clients.waiting && !front->incoming.is_awaited;
-    MHD_UNSIGNED_LONG_LONG shortest = waits_for_rest ? (unsigned)milliseconds_until(front->next_scrape_ns) : INT32_MAX;
+    bool waits_for_pause = front->clients.waiting && !front->incoming.is_awaited;
+    MHD_UNSIGNED_LONG_LONG shortest = waits_for_pause ? (unsigned)milliseconds_until(front->next_scrape_ns) : INT32_MAX;
     MHD_UNSIGNED_LONG_LONG timeout;
 
     for (size_t i = 0; i < LENGTH(front->daemons); i++)

@@ -1,8 +1,9 @@
-/* The part of the agent that listens. It needs no privilege: a responder has all the answers. */
+/* The front: the part of the agent that listens for HTTP. It needs no privilege, as a responder does the work. */
 #pragma once
 
 #include "node/clients.h"
 
+/* The caller sets the members above the blank line, and `clients.token_file`. */
 struct front {
     int stop_fd;
     int link;     /* to the responder, or -1 */
@@ -20,8 +21,9 @@ struct front {
     uint64_t next_scrape_ns;
 };
 
-/* Takes over the link and the listener. Either address may be NULL. The caller closes it, even after a failure. */
+/* Listens for scrapes and for queries; either address may be NULL. Call front_close even after a failure. */
 int front_open(struct front *front, const char *address, const char *queries_address, struct error *error);
-/* Until `stop_fd` is readable. It has the signature of a thread. */
+/* A thread's function: serves a struct front until its `stop_fd` is readable. */
 void *front_run(void *front);
+/* Stops listening, and closes `link` and `listener`. */
 void front_close(struct front *front);

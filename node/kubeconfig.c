@@ -156,7 +156,7 @@ static int refuse_unsupported(struct arena *arena, const struct json *cluster, c
     return 0;
 }
 
-/* Left out, the agent would act with more rights than the file means it to have. */
+/* Without these headers, the agent would act with more rights than the kubeconfig intends. */
 static strings impersonation_of(struct arena *arena, const struct json *user)
 {
     strings headers = {0};

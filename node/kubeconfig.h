@@ -1,25 +1,26 @@
-/* How to reach the API server. Loaded for every request, since tokens and certificates rotate on disk. */
+/* Loads the API server's address and credentials. Do so for each request: tokens and certificates rotate. */
 #pragma once
 
 #include "base/error.h"
 #include "base/text.h"
 
-/* What is absent is NULL or empty. */
+/* A member that is absent is NULL or empty. */
 struct credentials {
     const char *server, *server_name, *proxy, *token;
     struct text authority, certificate, key; /* PEM */
     strings impersonation;                   /* HTTP headers */
 };
 
-/* As for kubectl, the first file that sets a value or a name has it, and those of $KUBECONFIG may be missing. */
+/* As with kubectl, the first file that sets a value wins, and files from $KUBECONFIG may be missing. */
 struct kubeconfigs {
     strings paths;
     bool are_from_environment;
 };
 
-/* The file of --kubeconfig, unless that is NULL; else those of $KUBECONFIG. */
+/* `option`, the value of --kubeconfig; or the files of $KUBECONFIG if `option` is NULL. */
 struct kubeconfigs kubeconfigs_find(struct arena *arena, const char *option);
+/* Whether the environment shows that this process runs in a pod. */
 bool in_cluster(void);
-/* With no kubeconfig, from the pod's service account. */
+/* Reads the kubeconfigs, or else the pod's service account. Refuses exec plugins, passwords and unverified TLS. */
 int credentials_load(struct arena *arena, struct kubeconfigs kubeconfigs, struct credentials *credentials,
                      struct error *error);

@@ -1,4 +1,4 @@
-/* A mutex that is held to the end of the enclosing scope. */
+/* LOCK(&mutex) locks a mutex until the end of the enclosing scope. */
 #pragma once
 
 #include "base/arena.h"

@@ -48,62 +48,39 @@ static const char usage[] =
     "  oci-perf-node --listen 127.0.0.1:9753\n"
     "  oci-perf-node --once --kubeconfig /etc/kubernetes/kubelet.conf\n";
 
-enum {
-    CONFIG = 256,
-    LISTEN,
-    TOKEN_FILE,
-    CADVISOR,
-    KEEP_ENDED,
-    TEXTFILE,
-    KUBECONFIG,
-    NODE,
-    INTERVAL,
-    TOP,
-    NO_ANNOTATE,
-    REMOVE,
-    FEATURES,
-    EVENTS,
-    ONCE,
-    NRI,
-    PROFILE,
-    OPT_IN,
-    NAMESPACE,
-    EXCLUDE,
-    DAEMONSET,
-    DELETE,
-    FRONT,
-    QUERIES,
-    BEHIND,
-    SHOW_VERSION,
-    END,
-};
+enum { KEEP_ENDED = 256, INTERVAL, TOP, NRI, NAMESPACE, EXCLUDE, DAEMONSET, SHOW_VERSION };
+enum { FLAG_AT = 1 << 10, TEXT_AT = 1 << 11 };
+
+/* getopt_long's results for an option that only sets a bool or a string: the result encodes the member's offset. */
+#define FLAG(member) (FLAG_AT + (int)offsetof(struct options, member))
+#define TEXT(member) (TEXT_AT + (int)offsetof(struct options, member))
 
 static const struct option known[] = {
-    {"config", required_argument, NULL, CONFIG},
-    {"listen", required_argument, NULL, LISTEN},
-    {"token-file", required_argument, NULL, TOKEN_FILE},
-    {"cadvisor-names", no_argument, NULL, CADVISOR},
+    {"config", required_argument, NULL, TEXT(config)},
+    {"listen", required_argument, NULL, TEXT(listen)},
+    {"token-file", required_argument, NULL, TEXT(token_file)},
+    {"cadvisor-names", no_argument, NULL, FLAG(cadvisor)},
     {"keep-ended", required_argument, NULL, KEEP_ENDED},
-    {"textfile", required_argument, NULL, TEXTFILE},
-    {"kubeconfig", required_argument, NULL, KUBECONFIG},
-    {"node-name", required_argument, NULL, NODE},
+    {"textfile", required_argument, NULL, TEXT(textfile)},
+    {"kubeconfig", required_argument, NULL, TEXT(kubeconfig)},
+    {"node-name", required_argument, NULL, TEXT(node)},
     {"interval", required_argument, NULL, INTERVAL},
     {"top", required_argument, NULL, TOP},
-    {"no-annotate", no_argument, NULL, NO_ANNOTATE},
-    {"remove-annotations", no_argument, NULL, REMOVE},
-    {"features-file", required_argument, NULL, FEATURES},
-    {"events", no_argument, NULL, EVENTS},
-    {"once", no_argument, NULL, ONCE},
+    {"no-annotate", no_argument, NULL, FLAG(declines_to_annotate)},
+    {"remove-annotations", no_argument, NULL, FLAG(removes_annotations)},
+    {"features-file", required_argument, NULL, TEXT(features_file)},
+    {"events", no_argument, NULL, FLAG(events)},
+    {"once", no_argument, NULL, FLAG(once)},
     {"nri", optional_argument, NULL, NRI},
-    {"profile", required_argument, NULL, PROFILE},
-    {"opt-in", no_argument, NULL, OPT_IN},
+    {"profile", required_argument, NULL, TEXT(plugin.profile)},
+    {"opt-in", no_argument, NULL, FLAG(plugin.opt_in)},
     {"namespace", required_argument, NULL, NAMESPACE},
     {"exclude-namespace", required_argument, NULL, EXCLUDE},
     {"daemonset", required_argument, NULL, DAEMONSET},
-    {"delete-daemonset", no_argument, NULL, DELETE},
-    {"front", required_argument, NULL, FRONT},
-    {"queries", required_argument, NULL, QUERIES},
-    {"behind", required_argument, NULL, BEHIND},
+    {"delete-daemonset", no_argument, NULL, FLAG(deletes_daemonset)},
+    {"front", required_argument, NULL, TEXT(front)},
+    {"queries", required_argument, NULL, TEXT(queries)},
+    {"behind", required_argument, NULL, TEXT(behind)},
     {"version", no_argument, NULL, SHOW_VERSION},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -114,39 +91,6 @@ static int take_time(const char *value, uint64_t *time, struct error *error)
     if (!duration_parse(value, time) || *time < SECOND || *time > 30 * DAY)
         return fail(error, "\"%s\" is not a time from 1s to 30d, such as 90s or 5m", value);
     return 0;
-}
-
-/* Returns whether it is one of those that are stored as they come. */
-static bool take_plain(struct options *options, int which, const char *value)
-{
-    const char **texts[END] = {
-        [CONFIG] = &options->config,
-        [LISTEN] = &options->listen,
-        [TEXTFILE] = &options->textfile,
-        [KUBECONFIG] = &options->kubeconfig,
-        [NODE] = &options->node,
-        [FEATURES] = &options->features_file,
-        [PROFILE] = &options->plugin.profile,
-        [FRONT] = &options->front,
-        [QUERIES] = &options->queries,
-        [BEHIND] = &options->behind,
-        [TOKEN_FILE] = &options->token_file,
-    };
-    bool *flags[END] = {
-        [CADVISOR] = &options->cadvisor,
-        [NO_ANNOTATE] = &options->declines_to_annotate,
-        [REMOVE] = &options->removes_annotations,
-        [EVENTS] = &options->events,
-        [ONCE] = &options->once,
-        [OPT_IN] = &options->plugin.opt_in,
-        [DELETE] = &options->deletes_daemonset,
-    };
-
-    if (texts[which])
-        *texts[which] = value;
-    if (flags[which])
-        *flags[which] = true;
-    return texts[which] || flags[which];
 }
 
 static int take_option(struct arena *arena, struct options *options, int which, const char *value, struct error *error)
@@ -178,7 +122,13 @@ static int take_option(struct arena *arena, struct options *options, int which, 
     case DAEMONSET:
         return daemonset_parse(arena, value, &options->daemonset, error);
     default:
-        return take_plain(options, which, value) ? 0 : fail(error, "see \"oci-perf-node --help\"");
+        if (which < FLAG_AT)
+            return fail(error, "see \"oci-perf-node --help\"");
+        if (which < TEXT_AT)
+            *(bool *)((char *)options + (which - FLAG_AT)) = true;
+        else
+            *(const char **)((char *)options + (which - TEXT_AT)) = value;
+        return 0;
     }
 }
 

@@ -1,4 +1,4 @@
-/* The agent's command line. */
+/* Parses the command line of oci-perf-node. */
 #pragma once
 
 #include "node/daemonset.h"
@@ -7,7 +7,7 @@
 struct options {
     const char *answer; /* for --help and --version: what to print instead of doing anything */
     const char *config, *textfile, *features_file, *kubeconfig, *node, *token_file;
-    const char *listen, *queries; /* NULL for nowhere */
+    const char *listen, *queries; /* addresses; NULL for not listening */
     const char *front, *behind;
     uint64_t keep_ended_ns, interval_ns, top;
     bool cadvisor, events, once, declines_to_annotate, removes_annotations, deletes_daemonset;
@@ -15,4 +15,5 @@ struct options {
     struct plugin_options plugin;
 };
 
+/* Fills in the defaults too. Fails for an unknown option, an invalid value, or options that conflict. */
 int options_parse(struct arena *arena, int count, char **arguments, struct options *options, struct error *error);

@@ -8,12 +8,12 @@
 #include "engine/hook_call.h"
 #include "engine/nri_state.h"
 #include "node/lock.h"
+#include "node/stop.h"
 #include "nri/session.h"
 #include "run/priority.h"
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -32,7 +32,7 @@ static bool matches_any(strings globs, const char *name)
     return false;
 }
 
-/* As containerd would describe it to a hook, whichever the runtime. */
+/* The OCI state that containerd would give a hook, whichever runtime is in use. */
 static struct oci_state state_of(struct arena *arena, const struct nri_container *container)
 {
     const struct nri_pod *pod = container->pod;
@@ -77,15 +77,15 @@ static void take_container(struct plugin *plugin, const struct nri_container *co
 
     if (!is_wanted(&plugin->options, container, &state))
         return;
-    /* CRI-O tells none before 1.36. */
+    /* CRI-O passes no pid before 1.36. */
     state.pid = state.pid ?: cgroup_first_process(container->cgroups_path);
 
     const char *to_adopt = oci_state_encode(&arena, &state).bytes;
     state.status = "created";
-    /* One that runs and cannot be found gets a report of that, too. */
+    /* A running container whose process cannot be found gets a "skipped" report from the hook. */
     if (is_starting || !state.pid)
-        roster_call_hook(&plugin->roster, oci_state_encode(&arena, &state).bytes);
-    roster_add(&plugin->roster, container->id, state.pid, to_adopt, !is_starting);
+        container_queue_call_hook(&plugin->queue, oci_state_encode(&arena, &state).bytes);
+    container_queue_add(&plugin->queue, container->id, state.pid, to_adopt, !is_starting);
 }
 
 static void on_listed(void *plugin, const struct nri_container *container)
@@ -102,7 +102,7 @@ static void on_stopped(void *context, const char *id)
 {
     struct plugin *plugin = context;
 
-    roster_remove(&plugin->roster, id);
+    container_queue_remove(&plugin->queue, id);
 }
 
 static void on_synchronized(void *context, const char *runtime, const char *version)
@@ -146,11 +146,6 @@ static int connect_to_runtime(const char *path, struct error *error)
     return fail_errno(error, "cannot connect to %s", path);
 }
 
-static bool stops_within(const struct plugin *plugin, uint64_t pause_ns)
-{
-    return poll(&(struct pollfd){plugin->stop_fd, POLLIN, 0}, 1, (int)(pause_ns / MILLISECOND)) > 0;
-}
-
 static void *stay_connected(void *argument)
 {
     struct plugin *plugin = argument;
@@ -159,7 +154,7 @@ static void *stay_connected(void *argument)
     if (!priority_raise_for_hooks())
         log_notice("the kernel refuses real-time priority here, so while the node's CPUs are full, the time added to "
                    "a container's start depends on this pod's CPU request");
-    for (uint64_t pause = 0; !stops_within(plugin, pause);) {
+    for (uint64_t pause = 0; !stop_wait(plugin->stop_fd, (int)(pause / MILLISECOND));) {
         struct error error;
         int socket = connect_to_runtime(plugin->options.socket, &error);
         uint64_t longest = socket < 0 ? LONGEST_PAUSE_UNCONNECTED : LONGEST_PAUSE_DROPPED, began = monotonic_ns();
@@ -170,7 +165,7 @@ static void *stay_connected(void *argument)
 
         bool has_served = plugin_state(plugin).is_connected && monotonic_ns() - began > SECOND;
         pause = has_served ? FIRST_PAUSE : MIN(MAX(pause * 2, FIRST_PAUSE), longest);
-        if (!stops_within(plugin, 0))
+        if (!stop_wait(plugin->stop_fd, 0))
             on_failure(plugin, error.message);
     }
     return NULL;
@@ -187,7 +182,7 @@ void plugin_upkeep(struct plugin *plugin)
     if (!atomic_exchange(&plugin->may_have_missed_starts, false))
         return;
 
-    SCOPED_FD socket = stops_within(plugin, SECOND) ? -1 : connect_to_runtime(plugin->options.socket, &error);
+    SCOPED_FD socket = stop_wait(plugin->stop_fd, 1000) ? -1 : connect_to_runtime(plugin->options.socket, &error);
     if (socket >= 0)
         nri_serve(socket, plugin->stop_fd, &(struct nri_handler){plugin, .on_listed = on_listed}, &error);
 }
@@ -200,35 +195,31 @@ struct plugin_state plugin_state(struct plugin *plugin)
 
 static int make_prestart(const struct plugin *plugin, struct arena *arena, strings *command, struct error *error)
 {
-    const char *hook = hook_path(arena, error);
-
-    if (!hook)
+    if (own_command(arena, "oci-perf-hook", plugin->config, command, error) < 0)
         return -1;
-    *PUSH(arena, command) = hook;
     *PUSH(arena, command) = "--timeout=500ms"; /* all the node's starts wait for this one */
     *PUSH(arena, command) = arena_printf(arena, "--profile=%s", plugin->options.profile);
     *PUSH(arena, command) = arena_printf(arena, "--host=%s", plugin->node);
-    if (plugin->config->path)
-        *PUSH(arena, command) = arena_printf(arena, "--config=%s", plugin->config->path);
     *PUSH(arena, command) = "prestart";
     return 0;
 }
 
 int plugin_start(struct plugin *plugin, struct arena *arena, struct error *error)
 {
-    plugin->roster = (struct roster){plugin->config, .stop_fd = plugin->stop_fd};
+    plugin->queue = (struct container_queue){plugin->config, .stop_fd = plugin->stop_fd};
     pthread_mutex_init(&plugin->lock, NULL);
     plugin->state_file = nri_state_open(plugin->config, error);
     if (plugin->state_file < 0)
         return -1;
-    if (make_prestart(plugin, arena, &plugin->roster.prestart, error) < 0 || roster_start(&plugin->roster, error) < 0)
+    if (make_prestart(plugin, arena, &plugin->queue.prestart, error) < 0 ||
+        container_queue_start(&plugin->queue, error) < 0)
         return -1;
     if (pthread_create(&plugin->thread, NULL, stay_connected, plugin) != 0)
         return fail(error, "cannot start a thread");
     for (uint64_t deadline = monotonic_ns() + FIRST_ATTEMPT_TIMEOUT; monotonic_ns() < deadline;) {
         const struct plugin_state state = plugin_state(plugin);
 
-        if (state.is_connected || *state.problem || stops_within(plugin, 10 * MILLISECOND))
+        if (state.is_connected || *state.problem || stop_wait(plugin->stop_fd, 10))
             break;
     }
     return 0;
@@ -237,6 +228,6 @@ int plugin_start(struct plugin *plugin, struct arena *arena, struct error *error
 void plugin_stop(struct plugin *plugin)
 {
     pthread_join(plugin->thread, NULL);
-    roster_stop(&plugin->roster);
+    container_queue_stop(&plugin->queue);
     fd_close(&plugin->state_file);
 }

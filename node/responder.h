@@ -1,16 +1,14 @@
-/* Answers the front's questions, on a thread of its own. It listens on nothing. */
+/* The responder: the part of the agent that answers the front's scrapes and queries. It listens on nothing. */
 #pragma once
 
 #include "node/tracker.h"
 
 struct responder {
     struct tracker *tracker;
-    const char *front_name; /* of a front in another process, to which it connects again and again */
-    int link;               /* or else its end of a socket pair, which it takes over */
+    const char *front_name; /* names a front in another process, to which the responder keeps reconnecting */
+    int link;               /* if `front_name` is NULL: one end of a socket pair, which the responder closes */
     int stop_fd;
-    pthread_t thread;
 };
 
-int responder_start(struct responder *responder, struct error *error);
-/* Once `stop_fd` is readable. */
-void responder_stop(struct responder *responder);
+/* A thread's function: serves a struct responder until its `stop_fd` is readable or its socket pair closes. */
+void *responder_run(void *responder);

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "bpf/shared_maps.h"
+#include "engine/daemon.h"
 #include "engine/hook_call.h"
 #include "plan/build.h"
 
@@ -13,7 +14,7 @@
 #define WITHOUT_SHARED                                                                                                 \
     "without the shared backend each container has a keeper, and a restart of the agent makes its run partial"
 
-static const char *mark_path(struct arena *arena, const struct config *config)
+static const char *marker_path(struct arena *arena, const struct config *config)
 {
     return arena_printf(arena, "%s/shared-is-the-agents", config->run_dir);
 }
@@ -22,27 +23,22 @@ static bool is_ours(const struct config *config)
 {
     SCOPED_ARENA(scratch);
 
-    return access(mark_path(&scratch, config), F_OK) == 0;
+    return access(marker_path(&scratch, config), F_OK) == 0;
 }
 
-/* Through the command, so that the agent, which stays, links no libbpf. `profile` may be NULL. */
+/* Runs "oci-perf shared ACTION", so that the long-lived agent need not link libbpf. `profile` may be NULL. */
 static void run_shared(const struct config *config, const char *action, const char *profile)
 {
     SCOPED_ARENA(arena);
     struct text said = {.arena = &arena};
-    strings command = {0};
     struct error error;
+    strings command;
+    int found = own_command(&arena, "oci-perf", config, &command, &error);
 
-    *PUSH(&arena, &command) = own_program_path(&arena, "oci-perf", &error);
-    if (config->path)
-        *PUSH(&arena, &command) = arena_printf(&arena, "--config=%s", config->path);
-    *PUSH(&arena, &command) = "shared";
-    *PUSH(&arena, &command) = action;
-    if (profile) {
-        *PUSH(&arena, &command) = arena_printf(&arena, "--profile=%s", profile);
-        *PUSH(&arena, &command) = "--replace";
-    }
-    if (!*command.items ||
+    command = command_with(&arena, command, "shared", action, NULL);
+    if (profile)
+        command = command_with(&arena, command, arena_printf(&arena, "--profile=%s", profile), "--replace", NULL);
+    if (found < 0 ||
         child_run(command, (struct child_streams){NULL, &said, &said}, monotonic_ns() + MINUTE, &error) < 0)
         text_add(&said, error.message);
 
@@ -83,15 +79,15 @@ int shared_backend_load(const struct config *config, const char *profile_name, s
         return 0;
     }
 
-    /* Marked first, so that no crash leaves pins that nobody owns. */
+    /* The marker comes first, so that a crash cannot leave pins that no agent owns. */
     SCOPED_FD run_dir = dir_ensure(config->run_dir, 0700, error);
-    if (!loaded && file_install(mark_path(&arena, config), &(struct text){.arena = &arena}, error) < 0)
+    if (!loaded && file_install(marker_path(&arena, config), &(struct text){.arena = &arena}, error) < 0)
         return -1;
     run_shared(config, "start", profile_name);
     if (loaded_fingerprint(config) == plan_fingerprint(&plan))
         return 0;
     if (!loaded_fingerprint(config))
-        unlink(mark_path(&arena, config));
+        unlink(marker_path(&arena, config));
     log_notice(WITHOUT_SHARED);
     return 0;
 }
@@ -104,5 +100,5 @@ void shared_backend_unload(const struct config *config)
         return;
     run_shared(config, "stop", NULL);
     if (!loaded_fingerprint(config))
-        unlink(mark_path(&scratch, config));
+        unlink(marker_path(&scratch, config));
 }

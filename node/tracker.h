@@ -1,4 +1,4 @@
-/* Follows the node's runs: the live ones, and those that ended a short while ago. Any thread may call. */
+/* Follows the node's live and recently ended runs, for scrapes and for the Node's summary. Thread-safe. */
 #pragma once
 
 #include "config/config.h"
@@ -8,30 +8,33 @@
 
 enum { MOST_ENDED = 4096 };
 
-/* Only a name is kept, and the report is read again for each scrape, so that churn costs no memory. */
+/* Only the file's name is kept, and each scrape rereads the report, so that short-lived runs cost no memory. */
 struct ended_run {
     char file[96];
     uint64_t noticed_ns; /* CLOCK_BOOTTIME */
     uint64_t process;    /* run_process_hash */
-    bool regressed;      /* it holds less than was already served */
+    bool regressed;      /* the report holds lower counts than a scrape has already served */
 };
 
+/* A live run in the last scrape: the hash of its run id, and how much of the run was served. */
 struct served {
     uint64_t run, duration_ns;
 };
 
 typedef LIST(struct served) served_list;
 
+/* The caller sets the members above the blank line. */
 struct tracker {
     const struct config *config;
     uint64_t keep_ended_ns;
     bool cadvisor;
-    bool is_summarized;    /* somebody turns its window over */
-    struct events *events; /* which hears of skipped runs; may be NULL */
+    bool is_summarized;    /* Ends the window, begins the next, and returns the ended window's window_summary. Fails as
+                              tracker_scrape does. */
+    struct events *events; /* receives the skipped runs; may be NULL */
 
     pthread_mutex_t lock;
     const char *boot_id;
-    bool has_started; /* so a report that it notices is one that no earlier agent has counted */
+    bool has_started; /* the first scan is over, so no earlier agent has counted a new report */
     int inotify, watch;
     uint64_t complete_until; /* every report written before this wall-clock time has been noticed */
     struct ended_run *ended; /* a ring */
@@ -42,14 +45,14 @@ struct tracker {
     uint64_t outcomes[OUTCOME_SKIPPED + 1], unreadable, patch_failures;
 };
 
-/* The first window reaches back by `window_ns`. */
+/* Starts watching report_dir. The first window begins `window_ns` ago. `arena` must outlive the tracker. */
 void tracker_start(struct tracker *tracker, struct arena *arena, uint64_t window_ns);
 void tracker_stop(struct tracker *tracker);
 /* Takes in the reports that have been written since the last call. */
 void tracker_update(struct tracker *tracker);
 void tracker_count_patch_failure(struct tracker *tracker);
 
-/* The exposition comes back closed. */
+/* Fills in and closes `exposition` with the series for Prometheus. Fails if the live runs cannot be listed. */
 int tracker_scrape(struct tracker *tracker, struct arena *arena, struct exposition *exposition, struct error *error);
 /* Ends the window and begins the next. See window_summary. */
 const char *tracker_summarize(struct tracker *tracker, struct arena *arena, size_t top, size_t room,

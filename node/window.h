@@ -1,4 +1,4 @@
-/* What the node's containers did in an interval of time, for the annotation oci-perf/summary. */
+/* Adds up what the node's containers did in a window of time, for the Node's annotation oci-perf/summary. */
 #pragma once
 
 #include "analysis/findings.h"
@@ -7,13 +7,13 @@
 
 enum { MOST_TOP_CONTAINERS = 50 };
 
-/* One instant, on each clock. Only runs that are not of this boot are placed by the wall clock, which may step. */
+/* One instant on each clock. The wall clock may jump, and is used only for runs of another boot. */
 struct moment {
     uint64_t monotonic_ns, boot_ns, wall_ns;
     const char *boot_id;
 };
 
-/* The runs of one name in one pod, so that a restarted container stands once. */
+/* The totals of all runs of one container name in one pod, so that a restarted container appears once. */
 struct top_container {
     const char *namespace, *pod, *name;
     double cpu_seconds, throttled_seconds, memory_peak;
@@ -24,21 +24,21 @@ struct top_container {
 struct window {
     struct arena arena;
     uint64_t start_ns;     /* CLOCK_MONOTONIC */
-    report_list baselines; /* the live runs as they were last read before then */
+    report_list baselines; /* the last readings of the live runs before `start_ns` */
     struct sum *sum;
     struct run_set added;
     struct nesting nesting;
-    bool is_inexact; /* a run's second report had more than the one that was added, or a run came after one inside it */
+    bool is_inexact; /* a run's later report had more counts, or a run was added after one nested in it */
     size_t counted, skipped;
-    size_t findings[CAUSE_COUNT]; /* how many runs had each */
+    size_t findings[CAUSE_COUNT]; /* the number of runs with a finding of each cause */
     LIST(struct top_container *) containers;
     void *containers_by_name;
 };
 
-/* Drops what the window held. `live` lies in `arena`, which it takes over. */
+/* Empties the window and restarts it. `live` gives the baselines and lies in `arena`, which the window adopts. */
 void window_begin(struct window *window, uint64_t start_ns, struct arena *arena, report_list live);
 /* Whether an ended run lasted into the window. */
 bool window_overlaps(const struct window *window, const struct report *report, const struct moment *now);
-/* When the run ends, or when the window does. One that has been added, in whatever guise, is ignored. */
+/* Adds the run's part in the window. Call when the run or the window ends; a run that was added is ignored. */
 void window_add(struct window *window, const struct report *report, const struct moment *now);
 void window_free(struct window *window);
