@@ -1,6 +1,6 @@
 /*
- * Stands in for docker-init under "oci-perf run" and "compare": it holds a container until its counters are open, and
- * then becomes the container's program. Whatever goes wrong, that program runs.
+ * Replaces docker-init under "oci-perf run" and "compare". It delays a container until its counters are open, and then
+ * executes the container's program, even if the wait has failed.
  */
 #include "engine/docker_hold_paths.h"
 
@@ -12,20 +12,20 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 10, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { TIMEOUT_SECONDS = 10, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-/* The other end learns this process's pid from the connection, and hangs up when it is ready. */
+/* oci-perf learns this process's pid from the connection, and closes the connection once the counters are open. */
 static void await_counters(void)
 {
     const struct sockaddr_un address = {AF_UNIX, HOLD_DIRECTORY "/" HOLD_SOCKET};
-    const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+    const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     char nothing;
 
     if (fd < 0)
         return;
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     if (connect(fd, (const struct sockaddr *)&address, sizeof address) == 0)
         recv(fd, &nothing, 1, 0);
     close(fd);
@@ -36,7 +36,7 @@ int main(int count, char **arguments)
 {
     bool has_init = access(HOLD_REAL_INIT, X_OK) == 0;
 
-    /* Without arguments it is the program of doctor's trial container. */
+    /* Without arguments this is the program of doctor's trial container. */
     if (count == 1)
         return 0;
     if (count < 3)

@@ -22,8 +22,8 @@
 
 struct invocation {
     struct options options;
-    const char *mistake; /* in the arguments, or NULL */
-    uint64_t started_ns; /* CLOCK_BOOTTIME */
+    const char *argument_error; /* NULL if the arguments are valid */
+    uint64_t started_ns;        /* CLOCK_BOOTTIME */
 };
 
 static int load_config(struct arena *arena, const struct options *options, struct config *config, struct error *error)
@@ -32,8 +32,8 @@ static int load_config(struct arena *arena, const struct options *options, struc
                                 : config_load(arena, options->config, config, error);
 }
 
-/* The last word of a worker is the report that its container gets if the worker hangs. */
-static void leave_report_of_hang(const struct start *start)
+/* Gives the supervisor the report that the container gets if this worker hangs. */
+static void prepare_hang_report(const struct start *start)
 {
     SCOPED_ARENA(scratch);
     struct text json = {.arena = &scratch};
@@ -41,7 +41,7 @@ static void leave_report_of_hang(const struct start *start)
         &scratch, start, "the hook hung for 15 seconds and was killed; look for a stuck file system under run_dir");
 
     report_put(&(struct json_writer){.out = &json}, &report);
-    supervisor_leave_last_word(&json);
+    supervisor_set_hang_report(&json);
 }
 
 static void deliver_skipped_report(struct arena *arena, const struct config *config, struct report *report)
@@ -53,10 +53,10 @@ static void deliver_skipped_report(struct arena *arena, const struct config *con
         log_warning("nor can its report be written: %s", error.message);
 }
 
-static void save_report_of_hang(const struct job *job, const char *json)
+static void save_hang_report(const struct supervised_work *supervised, const char *json)
 {
     SCOPED_ARENA(arena);
-    const struct invocation *invocation = job->argument;
+    const struct invocation *invocation = supervised->argument;
     const struct json *root;
     struct config config;
     struct report report;
@@ -81,7 +81,7 @@ static void skip(struct start *start, const char *problem)
     supervisor_release(false);
 }
 
-/* For a deadline that passed in the moment between recording the run and releasing the runtime. */
+/* Handles a deadline that passed between recording the run and releasing the runtime. */
 static void mark_late(struct run *run)
 {
     struct error error;
@@ -92,12 +92,12 @@ static void mark_late(struct run *run)
     run_save_checkpoint(run, &error);
 }
 
-static void go_on_counting(struct start *start)
+static void release_and_count(struct start *start)
 {
     struct run *run = &start->run;
 
     if (!run->keeper)
-        run_let_go(run); /* before anybody can look */
+        run_let_go(run); /* unlock the run before the container starts and a reader looks for it */
     if (!supervisor_release(true))
         mark_late(run);
     if (run->keeper) {
@@ -122,11 +122,11 @@ static void prestart(struct start *start, const char *problem)
         skip(start, problem);
         return;
     }
-    leave_report_of_hang(start);
+    prepare_hang_report(start);
 
     enum attach_result result = start_counting(start, &error);
     if (result == ATTACH_OK)
-        go_on_counting(start);
+        release_and_count(start);
     else if (result == ATTACH_ALREADY_COUNTED)
         supervisor_release(true);
     else
@@ -182,10 +182,10 @@ static const char *default_profile(const struct options *options, const struct o
     return options->profile ?: "default";
 }
 
-static void handle_prestart(const struct job *job, struct arena *arena, const struct config *config,
+static void handle_prestart(const struct supervised_work *supervised, struct arena *arena, const struct config *config,
                             const struct oci_state *state, const char *problem)
 {
-    const struct invocation *invocation = job->argument;
+    const struct invocation *invocation = supervised->argument;
     const struct options *options = &invocation->options;
     struct start start;
 
@@ -198,7 +198,7 @@ static void handle_prestart(const struct job *job, struct arena *arena, const st
     }
     start_init(arena, config, state, default_profile(options, state), &start);
     start.hook_started_ns = invocation->started_ns;
-    start.deadline_ns = job->deadline_ns;
+    start.deadline_ns = supervised->deadline_ns;
     start.run.report.series = options->series;
     if (options->host)
         start.run.report.host.name = options->host;
@@ -212,11 +212,11 @@ static void handle_prestart(const struct job *job, struct arena *arena, const st
     prestart(&start, problem);
 }
 
-static void work(const struct job *job)
+static void work(const struct supervised_work *supervised)
 {
-    const struct invocation *invocation = job->argument;
+    const struct invocation *invocation = supervised->argument;
     const struct options *options = &invocation->options;
-    const char *problem = invocation->mistake;
+    const char *problem = invocation->argument_error;
     struct error config_error, state_error;
     struct arena arena = {0}; /* a keeper's sandbox leaves it little to do but exit, so this is never freed */
     struct oci_state state;
@@ -238,7 +238,7 @@ static void work(const struct job *job)
     if (may_be_poststop(options, &state))
         poststop(&config, &state, problem);
     if (may_be_prestart(options, &state))
-        handle_prestart(job, &arena, &config, &state, problem);
+        handle_prestart(supervised, &arena, &config, &state, problem);
     else
         supervisor_release(true);
 }
@@ -249,13 +249,14 @@ int main(int count, char **arguments)
     struct error error;
 
     if (options_parse(count, arguments, &invocation.options, &error) < 0)
-        invocation.mistake = error.message;
+        invocation.argument_error = error.message;
     if (invocation.options.answer)
         return fputs(invocation.options.answer, stdout) < 0;
 
-    const struct job job = {work, save_report_of_hang, &invocation, monotonic_ns() + invocation.options.timeout_ns};
+    const struct supervised_work supervised = {work, save_hang_report, &invocation,
+                                               monotonic_ns() + invocation.options.timeout_ns};
     /* Every time here is in UTC, and gmtime_r would still load the machine's zone at each container's start. */
     setenv("TZ", "UTC0", true);
     log_to_syslog();
-    _exit(supervise(&job));
+    _exit(supervise(&supervised));
 }

@@ -29,20 +29,23 @@ static const char usage[] =
     "Example:\n"
     "  runc state app | oci-perf-hook --verbose prestart\n";
 
-enum { OPERAND = 1, CONFIG = 256, CONFIG_JSON, PROFILE, SERIES, HOST, TIMEOUT, OPT_IN, ATTRIBUTION_DIR, SHOW_VERSION };
+enum { OPERAND = 1, TIMEOUT = 256, OPT_IN, SHOW_VERSION, TEXT_AT };
+
+/* getopt_long's result for an option whose value is stored as it is: the result encodes the member's offset. */
+#define TEXT(member) (TEXT_AT + (int)offsetof(struct options, member))
 
 static const struct option known[] = {
-    {"config", required_argument, NULL, CONFIG},
-    {"config-json", required_argument, NULL, CONFIG_JSON},
-    {"profile", required_argument, NULL, PROFILE},
-    {"series", required_argument, NULL, SERIES},
+    {"config", required_argument, NULL, TEXT(config)},
+    {"config-json", required_argument, NULL, TEXT(config_json)},
+    {"profile", required_argument, NULL, TEXT(profile)},
+    {"series", required_argument, NULL, TEXT(series)},
     {"opt-in", no_argument, NULL, OPT_IN},
     {"verbose", no_argument, NULL, 'v'},
     {"help", no_argument, NULL, 'h'},
-    {"host", required_argument, NULL, HOST},
+    {"host", required_argument, NULL, TEXT(host)},
     {"timeout", required_argument, NULL, TIMEOUT},
     {"version", no_argument, NULL, SHOW_VERSION},
-    {"attribution-dir", required_argument, NULL, ATTRIBUTION_DIR},
+    {"attribution-dir", required_argument, NULL, TEXT(attribution_dir)},
     {0},
 };
 
@@ -74,46 +77,23 @@ static int take_timeout(struct options *options, const char *word, struct error 
 
 static int take_option(struct options *options, int which, const char *word, struct error *error)
 {
-    switch (which) {
-    case OPERAND:
+    if (which == OPERAND)
         return take_stage(options, optarg, error);
-    case CONFIG:
-        options->config = optarg;
-        return 0;
-    case CONFIG_JSON:
-        options->config_json = optarg;
-        return 0;
-    case PROFILE:
-        options->profile = optarg;
-        return 0;
-    case SERIES:
-        options->series = optarg;
-        return 0;
-    case HOST:
-        options->host = optarg;
-        return 0;
-    case ATTRIBUTION_DIR:
-        options->attribution_dir = optarg;
-        return 0;
-    case TIMEOUT:
+    if (which == TIMEOUT)
         return take_timeout(options, optarg, error);
-    case OPT_IN:
-        options->opt_in = true;
-        return 0;
-    case 'v':
-        options->verbose = true;
-        return 0;
-    case 'h':
-        options->answer = usage;
-        return 0;
-    case SHOW_VERSION:
-        options->answer = "oci-perf-hook " VERSION "\n";
-        return 0;
-    case ':':
+    if (which == ':')
         return fail(error, "the hook's option %.100s needs a value", word);
-    default:
+    if (which >= TEXT_AT)
+        *(const char **)((char *)options + (which - TEXT_AT)) = optarg;
+    else if (which == OPT_IN)
+        options->opt_in = true;
+    else if (which == 'v')
+        options->verbose = true;
+    else if (which == 'h' || which == SHOW_VERSION)
+        options->answer = which == 'h' ? usage : "oci-perf-hook " VERSION "\n";
+    else
         return refuse(word, error);
-    }
+    return 0;
 }
 
 int options_parse(int count, char **arguments, struct options *options, struct error *error)
@@ -121,7 +101,7 @@ int options_parse(int count, char **arguments, struct options *options, struct e
     int result = 0;
 
     *options = (struct options){.timeout_ns = LONGEST_TIMEOUT};
-    /* getopt_long passes a word only with its last letter, so the word is taken beforehand. */
+    /* getopt_long advances optind only at the end of "-abc", so the word for a message is noted beforehand. */
     for (int word = 1, which; (which = getopt_long(count, arguments, "-:vh", known, NULL)) != -1; word = optind)
         if (take_option(options, which, arguments[word], error) < 0)
             result = -1;

@@ -1,4 +1,4 @@
-/* The hook's command line. */
+/* Parses the command line of oci-perf-hook. */
 #pragma once
 
 #include "base/error.h"
@@ -13,5 +13,5 @@ struct options {
     const char *answer; /* for --help and --version: what to print instead of doing anything */
 };
 
-/* After a mistake, `options` still holds all that was understood. */
+/* Fails for an unknown or invalid argument, but still stores every valid argument in `options`. */
 int options_parse(int count, char **arguments, struct options *options, struct error *error);

@@ -12,20 +12,20 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* The first byte of a packet on the channel. Any other packet is a message for people, which has no such characters. */
-enum { SAYS_STRICT = 1, SAYS_LAST_WORD, SAYS_SUCCESS, SAYS_FAILURE, SAYS_TOO_LATE };
+/* The first byte of a control packet. Any other packet is a log message, which never has these bytes. */
+enum { SAYS_STRICT = 1, SAYS_HANG_REPORT, SAYS_SUCCESS, SAYS_FAILURE, SAYS_TOO_LATE };
 enum { LONGEST_PACKET = 60 << 10 };
 
 #define EXTRA_TIME (21 * SECOND / 2)
 #define DRAIN_TIME SECOND
-/* Alarms end a worker whose watchdog could not be started, and a watchdog that hangs as its worker did. */
+/* Alarms end a worker whose watchdog could not be started, and a watchdog that hangs too. */
 enum { WORKER_ALARM_SECONDS = 18, WATCHDOG_ALARM_SECONDS = 3 };
 
 struct supervisor {
     int channel;
     pid_t worker;
     bool is_strict;
-    char *packet, *last_word;
+    char *packet, *hang_report;
 };
 
 enum ending { WORKER_SUCCEEDED, WORKER_FAILED, WORKER_DIED, WORKER_IS_LATE };
@@ -38,9 +38,9 @@ static void detach_from_stdio(void)
         dup2(null, fd);
 }
 
-static _Noreturn void run_worker(const struct job *job, int channel)
+static _Noreturn void run_worker(const struct supervised_work *supervised, int channel)
 {
-    /* runc waits for the end of these pipes, even after its timeout. */
+    /* runc waits until the hook's output pipes close, even after its timeout. */
     dup2(channel, STDOUT_FILENO);
     dup2(channel, STDERR_FILENO);
     close_fds_from(STDERR_FILENO + 1);
@@ -48,7 +48,7 @@ static _Noreturn void run_worker(const struct job *job, int channel)
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
     signal(SIGALRM, SIG_DFL);
     alarm(WORKER_ALARM_SECONDS);
-    job->work(job);
+    supervised->work(supervised);
     _exit(0);
 }
 
@@ -73,8 +73,8 @@ static enum ending relay(struct supervisor *supervisor, uint64_t deadline_ns)
             return WORKER_FAILED;
         if (*packet == SAYS_STRICT)
             supervisor->is_strict = true;
-        else if (*packet == SAYS_LAST_WORD)
-            memcpy(supervisor->last_word, packet + 1, (size_t)got);
+        else if (*packet == SAYS_HANG_REPORT)
+            memcpy(supervisor->hang_report, packet + 1, (size_t)got);
         else if (is_ready(STDERR_FILENO, POLLOUT, deadline_ns)) /* a reader that has stopped must not stop the hook */
             write_all(STDERR_FILENO, packet, (size_t)got);
     }
@@ -90,7 +90,7 @@ static void drain_input(struct supervisor *supervisor, uint64_t deadline_ns)
             return;
 }
 
-static void start_watchdog(struct supervisor *supervisor, const struct job *job)
+static void start_watchdog(struct supervisor *supervisor, const struct supervised_work *supervised)
 {
     /* Opened while the worker is this process's child, and its pid cannot be another's. */
     SCOPED_FD worker = process_open(supervisor->worker);
@@ -99,13 +99,13 @@ static void start_watchdog(struct supervisor *supervisor, const struct job *job)
         return;
     setsid();
     detach_from_stdio();
-    if (relay(supervisor, job->deadline_ns + EXTRA_TIME) != WORKER_IS_LATE)
+    if (relay(supervisor, supervised->deadline_ns + EXTRA_TIME) != WORKER_IS_LATE)
         _exit(0);
     process_signal(worker, SIGKILL);
     signal(SIGALRM, SIG_DFL);
     alarm(WATCHDOG_ALARM_SECONDS);
-    if (*supervisor->last_word)
-        job->on_killed(job, supervisor->last_word);
+    if (*supervisor->hang_report)
+        supervised->on_killed(supervised, supervisor->hang_report);
     _exit(0);
 }
 
@@ -114,20 +114,20 @@ static bool say(int channel, char what)
     return send(channel, &what, 1, MSG_NOSIGNAL) == 1;
 }
 
-static int await_worker(struct supervisor *supervisor, const struct job *job)
+static int await_worker(struct supervisor *supervisor, const struct supervised_work *supervised)
 {
-    switch (relay(supervisor, job->deadline_ns)) {
+    switch (relay(supervisor, supervised->deadline_ns)) {
     case WORKER_SUCCEEDED:
         return 0;
     case WORKER_FAILED:
         break;
     case WORKER_DIED:
         log_plain("the hook's worker died; the container goes on, and may not be counted");
-        drain_input(supervisor, job->deadline_ns);
+        drain_input(supervisor, supervised->deadline_ns);
         break;
     case WORKER_IS_LATE:
         say(supervisor->channel, SAYS_TOO_LATE);
-        start_watchdog(supervisor, job);
+        start_watchdog(supervisor, supervised);
         if (!is_ready(STDERR_FILENO, POLLOUT, 0))
             close(STDERR_FILENO);
         log_plain("the hook has reached its deadline; the container goes on without waiting");
@@ -146,26 +146,27 @@ static int open_channel(int ends[2])
     return 0;
 }
 
-int supervise(const struct job *job)
+int supervise(const struct supervised_work *supervised)
 {
     /* Not on the stack, where they would push the worker's frames on to further pages. */
-    static char packet[LONGEST_PACKET + 1], last_word[LONGEST_PACKET];
+    static char packet[LONGEST_PACKET + 1], hang_report[LONGEST_PACKET];
     int ends[2];
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     /* Neither the worker nor the watchdog may keep what the runtime has left open. */
     close_fds_from(STDERR_FILENO + 1);
-    /* A real fork: the OOM killer takes all who share their memory with its victim. */
+    /* Not vfork: the OOM killer kills every process that shares memory with its victim. */
     pid_t worker = open_channel(ends) == 0 ? fork() : -1;
     if (worker < 0) {
         log_plain("cannot start the hook's worker: no process, memory or fd is left; the container is not counted");
         return 0;
     }
     if (!worker)
-        run_worker(job, ends[1]);
+        run_worker(supervised, ends[1]);
     close(ends[1]);
-    return await_worker(&(struct supervisor){ends[0], worker, .packet = packet, .last_word = last_word}, job);
+    return await_worker(&(struct supervisor){ends[0], worker, .packet = packet, .hang_report = hang_report},
+                        supervised);
 }
 
 void supervisor_be_strict(void)
@@ -173,9 +174,9 @@ void supervisor_be_strict(void)
     say(STDERR_FILENO, SAYS_STRICT);
 }
 
-void supervisor_leave_last_word(const struct text *text)
+void supervisor_set_hang_report(const struct text *text)
 {
-    struct iovec parts[] = {{&(char){SAYS_LAST_WORD}, 1}, {text->bytes, text->length}};
+    struct iovec parts[] = {{&(char){SAYS_HANG_REPORT}, 1}, {text->bytes, text->length}};
 
     if (text->length < LONGEST_PACKET)
         sendmsg(STDERR_FILENO, &(struct msghdr){.msg_iov = parts, .msg_iovlen = LENGTH(parts)}, MSG_NOSIGNAL);
@@ -187,7 +188,7 @@ bool supervisor_release(bool success)
 
     /* Before the runtime goes on: it may signal the hook's process group once the hook has returned. */
     setsid();
-    /* Asked first: a watchdog that has heard the release closes the channel, and takes the answer with it. */
+    /* Read first: a watchdog that receives the release closes the channel, which discards this packet. */
     recv(STDERR_FILENO, &answer, 1, MSG_DONTWAIT);
     bool was_heard = say(STDERR_FILENO, success ? SAYS_SUCCESS : SAYS_FAILURE);
     detach_from_stdio();

@@ -1,29 +1,30 @@
 /*
- * The process that the runtime waits for does none of the work. It starts a worker, passes its messages on, and exits
- * when the worker says so, dies, or takes too long. So no crash, hung file system or held pipe can reach the container.
+ * Protects the container from the hook. The process that the runtime waits for, the supervisor, only forks a worker and
+ * relays its messages. It exits when the worker releases it, dies or misses the deadline, so that no crash or hung file
+ * system can affect the container.
  *
- * A worker that is only slow may still count most of the run, so it gets some more time after that. One that hangs must
- * not keep the engine's monitor alive: a watchdog, which the supervisor leaves behind, then kills it.
+ * A late worker may still count most of the run, so it gets 10.5 s more. Then a watchdog, which the supervisor leaves
+ * behind, kills the worker so that it cannot keep the engine's monitor process alive.
  */
 #pragma once
 
 #include "base/text.h"
 
-struct job {
+struct supervised_work {
     /* Runs in the worker, whose standard error leads to the supervisor. */
-    void (*work)(const struct job *job);
-    /* Runs in the watchdog after it has killed the worker, if that has left a last word. */
-    void (*on_killed)(const struct job *job, const char *last_word);
+    void (*work)(const struct supervised_work *supervised);
+    /* Runs in the watchdog after it has killed the worker, if the worker had set a hang report. */
+    void (*on_killed)(const struct supervised_work *supervised, const char *hang_report);
     const void *argument;
     uint64_t deadline_ns; /* CLOCK_MONOTONIC: the runtime waits no longer */
 };
 
-/* Returns the hook's exit status. */
-int supervise(const struct job *job);
+/* Runs the work in a worker. Returns the hook's exit status, which is 0 unless a strict worker has failed. */
+int supervise(const struct supervised_work *supervised);
 
-/* For the worker: from now on, anything but a successful release makes the hook exit 1. */
+/* Called by the worker: makes the hook exit 1 unless the worker releases it with success. */
 void supervisor_be_strict(void);
-/* For the worker: what `on_killed` is to be given. Of more than 60 KiB nothing arrives. */
-void supervisor_leave_last_word(const struct text *text);
-/* For the worker: lets the runtime go on, and lets go of stdio. False if the runtime had already gone on. */
+/* Called by the worker: sets the text that `on_killed` receives. A text of 60 KiB or more is ignored. */
+void supervisor_set_hang_report(const struct text *text);
+/* Called by the worker: lets the runtime continue, and detaches from stdio. False if the deadline had passed. */
 bool supervisor_release(bool success);

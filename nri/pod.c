@@ -4,7 +4,7 @@
 
 enum { LONGEST_TEXT = 1024, MOST_ANNOTATIONS = 256 };
 enum { STATE_PAUSED = 2, STATE_RUNNING = 3 };
-/* Kubernetes cuts an owner's name and its dash to the first length, and then adds so many random letters. */
+/* For a pod's name, Kubernetes cuts "OWNER-" to 58 bytes and adds five random letters. */
 enum { LONGEST_GENERATED_PREFIX = 58, RANDOM_LETTERS = 5 };
 
 struct pairs {
@@ -101,11 +101,11 @@ size_t nri_pod_size(const struct nri_pod *pod)
     return size;
 }
 
-/* A pod can set the other runtime's annotations, but not its own runtime's. */
+/* A pod can forge the annotations of the runtime that is not in use, so the running one's take precedence. */
 static struct container find_image(struct arena *arena, const Nri__Container *message)
 {
     const struct pairs annotations = {message->annotations, message->n_annotations};
-    const Nri__Image *told = message->image;
+    const Nri__Image *reported = message->image;
     const char *by_crio = value_of(annotations, "io.kubernetes.cri-o.ImageName");
     struct container found = {.image = value_of(annotations, "io.kubernetes.cri.image-name") ?: by_crio};
 
@@ -114,12 +114,12 @@ static struct container find_image(struct arena *arena, const Nri__Container *me
         container_take_crio_digests(arena, &found, value_of(annotations, CRIO_ANNOTATION_IMAGE_REFERENCE),
                                     value_of(annotations, CRIO_ANNOTATION_IMAGE_DIGESTS));
     }
-    if (told && *told->name)
-        found.image = told->name;
-    if (told && *told->config_digest)
-        found.image_id = told->config_digest;
-    if (told && *told->digest)
-        found.image_digest = told->digest;
+    if (reported && *reported->name)
+        found.image = reported->name;
+    if (reported && *reported->config_digest)
+        found.image_id = reported->config_digest;
+    if (reported && *reported->digest)
+        found.image_digest = reported->digest;
     return found;
 }
 

@@ -18,16 +18,16 @@ struct listing {
     LIST(struct nri_pod) pods;
     LIST(struct nri_container) containers;
     size_t annotation_bytes;
-    bool is_cut;
+    bool is_truncated;
 };
 
 struct session {
     const struct nri_handler *handler;
     struct wire wire;
-    struct scratch unpacked;
+    struct secret_buffer unpacked;
     struct listing listing;
     char runtime[64], version[64];
-    bool list_is_whole, is_synchronized;
+    bool list_is_complete, is_synchronized;
 };
 
 struct packed {
@@ -38,7 +38,7 @@ struct packed {
 static void session_close(struct session *session)
 {
     wire_close(&session->wire);
-    scratch_close(&session->unpacked);
+    secret_buffer_close(&session->unpacked);
     arena_free(&session->listing.arena);
 }
 
@@ -50,21 +50,21 @@ static struct packed pack(const ProtobufCMessage *message)
     return packed;
 }
 
-static void *take_memory(void *scratch, size_t size)
+static void *allocate(void *buffer, size_t size)
 {
-    return scratch_take(scratch, size);
+    return secret_buffer_take(buffer, size);
 }
 
-static void leave_memory(void *scratch, void *memory)
+static void skip_free(void *buffer, void *memory)
 {
-    (void)scratch, (void)memory;
+    (void)buffer, (void)memory;
 }
 
-/* NULL if it is malformed, or takes too much memory. */
+/* Decodes a message of `type`. NULL if the message is malformed or needs too much memory. */
 static const void *unpack_as(struct session *session, const ProtobufCMessageDescriptor *type,
                              const unsigned char *bytes, size_t length)
 {
-    ProtobufCAllocator allocator = {take_memory, leave_memory, &session->unpacked};
+    ProtobufCAllocator allocator = {allocate, skip_free, &session->unpacked};
 
     return protobuf_c_message_unpack(type, &allocator, length, bytes);
 }
@@ -74,7 +74,7 @@ static int register_plugin(struct session *session, struct error *error)
     Nri__Registration registration = NRI__REGISTRATION__INIT;
     Nri__Request request = NRI__REQUEST__INIT;
 
-    /* Late among the plugins, so that little comes between the start of the counts and that of the program. */
+    /* A late index, so that few other plugins run between the start of counting and the program's start. */
     registration.index = (char[]){"90"};
     registration.name = session->handler->on_starting ? (char[]){"oci-perf"} : (char[]){"oci-perf-list"};
     struct packed payload = pack(&registration.base);
@@ -108,7 +108,7 @@ static struct packed configure(struct session *session, const Nri__ConfigureRequ
 
     snprintf(session->runtime, sizeof session->runtime, "%s", request ? request->runtime_name : "");
     snprintf(session->version, sizeof session->version, "%s", request ? request->runtime_version : "");
-    /* No events would mean all. So one that only lists asks for an event that no container waits for. */
+    /* An empty mask means all events, so a plugin that only lists asks for one that delays no container. */
     response.events =
         session->handler->on_starting ? event_bit(EVENT_START) | event_bit(EVENT_STOP) : event_bit(EVENT_REMOVE_POD);
     return pack(&response.base);
@@ -127,8 +127,8 @@ static void add_to_listing(struct listing *listing, const Nri__SynchronizeReques
     }
     for (size_t i = 0; i < containers; i++)
         *PUSH(&listing->arena, &listing->containers) = nri_container_copy(&listing->arena, request->containers[i]);
-    listing->is_cut |= pods < request->n_pods || containers < request->n_containers ||
-                       listing->annotation_bytes >= MOST_LISTED_ANNOTATION_BYTES;
+    listing->is_truncated |= pods < request->n_pods || containers < request->n_containers ||
+                             listing->annotation_bytes >= MOST_LISTED_ANNOTATION_BYTES;
 }
 
 static struct packed synchronize(struct session *session, const Nri__SynchronizeRequest *request)
@@ -138,9 +138,9 @@ static struct packed synchronize(struct session *session, const Nri__Synchronize
     if (request)
         add_to_listing(&session->listing, request);
     else
-        session->listing.is_cut = true;
+        session->listing.is_truncated = true;
     response.more = request && request->more;
-    session->list_is_whole = !response.more;
+    session->list_is_complete = !response.more;
     return pack(&response.base);
 }
 
@@ -149,12 +149,12 @@ static int compare_pod_ids(const void *a, const void *b)
     return strcmp(((const struct nri_pod *)a)->id, ((const struct nri_pod *)b)->id);
 }
 
-static void hand_over_listing(struct session *session)
+static void deliver_listing(struct session *session)
 {
     const struct nri_handler *handler = session->handler;
     struct listing *listing = &session->listing;
 
-    if (listing->is_cut)
+    if (listing->is_truncated)
         log_warning("the runtime's list of containers is malformed or too long; some that run already are not counted");
     SORT(listing->pods, compare_pod_ids);
     each (container, listing->containers) {
@@ -167,14 +167,14 @@ static void hand_over_listing(struct session *session)
     }
     arena_free(&listing->arena);
     *listing = (struct listing){0};
-    session->list_is_whole = false;
+    session->list_is_complete = false;
     session->is_synchronized = true;
     if (handler->on_synchronized)
         handler->on_synchronized(handler->context, session->runtime, session->version);
 }
 
-static void tell_event(const struct nri_handler *handler, int event, const Nri__Pod *pod_message,
-                       const Nri__Container *container_message)
+static void deliver_event(const struct nri_handler *handler, int event, const Nri__Pod *pod_message,
+                          const Nri__Container *container_message)
 {
     SCOPED_ARENA(arena);
 
@@ -190,7 +190,7 @@ static void tell_event(const struct nri_handler *handler, int event, const Nri__
         handler->on_stopped(handler->context, container.id);
 }
 
-/* Up to NRI 0.11 a start is a StateChange; from 0.12 it has a method of its own. An empty answer suits every other. */
+/* Up to NRI 0.11 a start is a StateChange; later it has its own method. Other methods get an empty response. */
 static struct packed handle(struct session *session, const Nri__Request *request)
 {
     const unsigned char *bytes = request->payload.data;
@@ -205,12 +205,12 @@ static struct packed handle(struct session *session, const Nri__Request *request
         const Nri__StateChange *change = unpack_as(session, &nri__state_change__descriptor, bytes, length);
 
         if (change)
-            tell_event(session->handler, change->event, change->pod, change->container);
+            deliver_event(session->handler, change->event, change->pod, change->container);
     } else if (is_start || same(request->method, "StopContainer")) {
         const Nri__ContainerRequest *event = unpack_as(session, &nri__container_request__descriptor, bytes, length);
 
         if (event)
-            tell_event(session->handler, is_start ? EVENT_START : EVENT_STOP, event->pod, event->container);
+            deliver_event(session->handler, is_start ? EVENT_START : EVENT_STOP, event->pod, event->container);
     }
     return (struct packed){0};
 }
@@ -228,7 +228,7 @@ static int answer(struct session *session, const struct message *message, struct
     else
         log_warning("a message of %zu bytes from the runtime is malformed, or over the limit of %d; it is ignored",
                     message->length, LONGEST_MESSAGE);
-    /* Only the list can be that long. Waiting for another would end in a new connection, and the same list. */
+    /* Only the list can be too long. Waiting for another would end in a reconnection, and the same list. */
     if (!message->bytes && !session->is_synchronized)
         payload = synchronize(session, NULL);
     response.status = &success;
@@ -251,8 +251,8 @@ static int take_message(struct session *session, uint64_t deadline_ns, struct er
         result = check_registration(session, &message, error);
     else if (message.type == MESSAGE_REQUEST)
         result = answer(session, &message, error);
-    wire_forget(&session->wire, &message);
-    scratch_wipe(&session->unpacked);
+    wire_release_message(&session->wire, &message);
+    secret_buffer_wipe(&session->unpacked);
     return result;
 }
 
@@ -262,13 +262,13 @@ int nri_serve(int socket, int stop_fd, const struct nri_handler *handler, struct
     uint64_t deadline_ns = monotonic_ns() + SYNCHRONIZE_TIMEOUT;
 
     if (wire_open(&session.wire, socket, stop_fd, error) < 0 ||
-        scratch_open(&session.unpacked, UNPACKING_ROOM, error) < 0 || register_plugin(&session, error) < 0)
+        secret_buffer_open(&session.unpacked, UNPACKING_ROOM, error) < 0 || register_plugin(&session, error) < 0)
         return -1;
     while (handler->on_starting || !session.is_synchronized) {
         if (take_message(&session, session.is_synchronized ? UINT64_MAX : deadline_ns, error) < 0)
             return -1;
-        if (session.list_is_whole)
-            hand_over_listing(&session);
+        if (session.list_is_complete)
+            deliver_listing(&session);
     }
     return 0;
 }

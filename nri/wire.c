@@ -26,7 +26,7 @@ int wire_open(struct wire *wire, int socket, int stop_fd, struct error *error)
 {
     *wire = (struct wire){socket, .stop_fd = stop_fd};
     for (size_t i = 0; i < LENGTH(wire->inboxes); i++)
-        if (scratch_open(&wire->inboxes[i].body, LONGEST_MESSAGE, error) < 0)
+        if (secret_buffer_open(&wire->inboxes[i].body, LONGEST_MESSAGE, error) < 0)
             return -1;
     return 0;
 }
@@ -34,7 +34,7 @@ int wire_open(struct wire *wire, int socket, int stop_fd, struct error *error)
 void wire_close(struct wire *wire)
 {
     for (size_t i = 0; i < LENGTH(wire->inboxes); i++)
-        scratch_close(&wire->inboxes[i].body);
+        secret_buffer_close(&wire->inboxes[i].body);
 }
 
 static int receive_bytes(const struct wire *wire, unsigned char *bytes, size_t length, uint64_t deadline_ns,
@@ -74,21 +74,21 @@ static int begin_frame(struct wire *wire, uint64_t deadline_ns, struct error *er
 /* Takes as much of the frame as belongs to the inbox's header, or else to its body. */
 static int receive_part(struct wire *wire, struct inbox *inbox, uint64_t deadline_ns, struct error *error)
 {
-    unsigned char *place = inbox->header + MIN(inbox->received, MESSAGE_HEADER);
+    unsigned char *destination = inbox->header + MIN(inbox->received, MESSAGE_HEADER);
     size_t wanted = MESSAGE_HEADER - MIN(inbox->received, MESSAGE_HEADER);
 
     if (!wanted) {
         size_t length = get_u32(inbox->header), at = inbox->received - MESSAGE_HEADER;
 
-        /* One that is too long is written over itself, only to be got out of the way. */
-        place = inbox->body.bytes + (length > LONGEST_MESSAGE ? 0 : at);
+        /* A message that is too long is discarded, by reading each part to the start of the buffer. */
+        destination = inbox->body.bytes + (length > LONGEST_MESSAGE ? 0 : at);
         wanted = MIN(length - at, LONGEST_MESSAGE);
         inbox->body.used = MIN(length, LONGEST_MESSAGE);
     }
     wanted = MIN(wanted, wire->frame_left);
     wire->frame_left -= wanted;
     inbox->received += wanted;
-    return receive_bytes(wire, place, wanted, deadline_ns, error);
+    return receive_bytes(wire, destination, wanted, deadline_ns, error);
 }
 
 int wire_receive(struct wire *wire, uint64_t deadline_ns, struct message *message, struct error *error)
@@ -110,11 +110,11 @@ int wire_receive(struct wire *wire, uint64_t deadline_ns, struct message *messag
     }
 }
 
-void wire_forget(struct wire *wire, const struct message *message)
+void wire_release_message(struct wire *wire, const struct message *message)
 {
     struct inbox *inbox = &wire->inboxes[message->channel - CHANNEL_PLUGIN];
 
-    scratch_wipe(&inbox->body);
+    secret_buffer_wipe(&inbox->body);
     inbox->received = 0;
 }
 
