@@ -1,4 +1,4 @@
-/* explain: the plan for a profile, without opening anything. */
+/* `oci-perf explain`: shows how a profile would be counted, without opening any event. */
 #include "cli/cli.h"
 #include "cli/profile_options.h"
 #include "metrics/program.h"
@@ -17,7 +17,7 @@ static const char *status_word(enum status status)
     return status == STATUS_COUNTED ? "ok" : status_name(status);
 }
 
-static bool leads(struct arena *arena, const struct plan *plan, const struct event *event)
+static bool is_group_leader(struct arena *arena, const struct plan *plan, const struct event *event)
 {
     indexes order = event->group < 0 ? (indexes){0} : plan_opening_order(arena, plan);
 
@@ -103,7 +103,8 @@ static void write_json(struct cli *cli, const struct plan *plan)
         put_array(&writer, "attrs");
         each (encoding, event->encodings)
             if (event->status == STATUS_COUNTED || event->lacks_pmu)
-                put_attr(&writer, cli->arena, encoding, attr_make(event, encoding, leads(cli->arena, plan, event)));
+                put_attr(&writer, cli->arena, encoding,
+                         attr_make(event, encoding, is_group_leader(cli->arena, plan, event)));
         end_array(&writer);
         end_object(&writer);
     }
@@ -144,15 +145,15 @@ static void point_at_mistakes(struct cli *cli, const struct plan *plan)
 static void write_meanings(struct cli *cli, const struct plan *plan)
 {
     struct columns meanings = new_columns(cli, "l");
-    strings said = {0};
+    strings shown = {0};
 
     each (event, plan->events) {
-        if (!meaning_of(event) || strings_contain(said, event->name))
+        if (!meaning_of(event) || strings_contain(shown, event->name))
             continue;
-        *PUSH(cli->arena, &said) = event->name;
+        *PUSH(cli->arena, &shown) = event->name;
         columns_line(&meanings, STYLE_PLAIN, event->name, meaning_of(event), NULL);
     }
-    text_add(&cli->out, said.count ? "\nOn this CPU:\n" : "");
+    text_add(&cli->out, shown.count ? "\nOn this CPU:\n" : "");
     columns_render(&meanings, "  ", &cli->out);
     each (event, plan->events)
         if (event->remark)
@@ -172,7 +173,7 @@ static void write_table(struct cli *cli, const struct plan *plan)
                    *remark = event_remark(cli, plan, event);
 
         each (encoding, event->encodings) {
-            union attr attr = attr_make(event, encoding, leads(arena, plan, event));
+            union attr attr = attr_make(event, encoding, is_group_leader(arena, plan, event));
 
             if (event->status == STATUS_COUNTED)
                 columns_line(&events, STYLE_PLAIN, event->name, group, encoding->pmu,

@@ -1,4 +1,4 @@
-/* Help, the man page, and the words that a shell completes. */
+/* `oci-perf help`: help for each command, the man page, and the words that a shell completes. */
 #include "cli/cli.h"
 #include "query/query.h"
 
@@ -83,7 +83,7 @@ static void write_manual(struct cli *cli)
         ".SH SEE ALSO\n.BR oci-perf-hook (1),\n.BR oci-perf-node (1),\n.BR oci-perf-config (5),\n.BR perf-stat (1)\n");
 }
 
-static bool offer_container(void *context, struct arena *arena, const struct report *report)
+static bool complete_container(void *context, struct arena *arena, const struct report *report)
 {
     struct cli *cli = context;
     const char *title = report_title(arena, report);
@@ -93,7 +93,7 @@ static bool offer_container(void *context, struct arena *arena, const struct rep
     return cli->out.length < 4096;
 }
 
-/* Offers what may follow the words so far; nothing means a file. */
+/* Prints the words that may follow the operands. No output tells the shell to complete a file's name. */
 static void complete(struct cli *cli)
 {
     const char *last = cli->operands.count ? cli->operands.items[cli->operands.count - 1] : "", *words = NULL;
@@ -124,7 +124,7 @@ static void complete(struct cli *cli)
     for (const struct command *const *known = commands; *known && (!command || command == &help_command); known++)
         text_printf(&cli->out, "%s\n", (*known)->name);
     if (command && strstr(command->operands, "CONTAINER"))
-        query_each(&cli->config, &(struct query){0}, offer_container, cli, &cli->error);
+        query_each(&cli->config, &(struct query){0}, complete_container, cli, &cli->error);
     else if (command && same(last, command->name))
         words = command->operands;
 

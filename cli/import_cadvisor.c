@@ -1,4 +1,4 @@
-/* import-cadvisor: the profile that counts what cAdvisor's perf_events_config does. */
+/* `oci-perf import-cadvisor`: converts cAdvisor's perf_events_config into a profile. */
 #include "cli/cli.h"
 #include "pmu/core.h"
 #include "pmu/libpfm_name.h"
@@ -17,10 +17,10 @@ struct importer {
     struct arena *arena;
     const struct json *custom_events;
     strings names;           /* of the events so far */
-    const char *lack_of_pmu; /* the reason of any that is refused for it */
+    const char *lack_of_pmu; /* why an event was refused for lack of a PMU; NULL if none was */
 };
 
-/* cAdvisor takes strings, and reads them as C does. */
+/* cAdvisor takes each number as a string, in C's notation. */
 static int read_config_word(const struct json *word, uint64_t *number, struct error *error)
 {
     const char *text = word->text ?: "";
@@ -60,7 +60,7 @@ static int spell_custom(struct arena *arena, const struct json *custom, struct p
     return 0;
 }
 
-/* The last of that name, as in cAdvisor. */
+/* The last custom event called `name`, as in cAdvisor. */
 static const struct json *find_custom(const struct importer *importer, const char *name)
 {
     const struct json *found = NULL;
@@ -71,7 +71,7 @@ static const struct json *find_custom(const struct importer *importer, const cha
     return found;
 }
 
-/* It keeps cAdvisor's name, and so the label that Prometheus has it under. */
+/* The event in perf's syntax. It keeps cAdvisor's name, and so its label in Prometheus. */
 static const char *write_event(struct arena *arena, struct perf_spelling spelling, const char *name)
 {
     const char *plain =
@@ -83,7 +83,7 @@ static const char *write_event(struct arena *arena, struct perf_spelling spellin
     return arena_printf(arena, "%s/%s/%s", spelling.name, join(arena, spelling.terms, ","), spelling.modifiers);
 }
 
-/* Intel alone has generic events for the last level of cache under each of libpfm's names. */
+/* Only on Intel do the generic events behind libpfm's "LLC" names all count the last-level cache. */
 static void warn_if_not_last_level(const char *name, const struct encoding *encoding)
 {
     if (!encoding->core || strncasecmp(name, "llc", strlen("llc")) != 0 || core_vendor(encoding->core) == VENDOR_INTEL)
@@ -94,7 +94,7 @@ static void warn_if_not_last_level(const char *name, const struct encoding *enco
         log_warning("what %s counts on this CPU: %s", name, meaning);
 }
 
-static void warn_if_unfit(struct importer *importer, const char *name, const char *written)
+static void warn_if_uncountable(struct importer *importer, const char *name, const char *written)
 {
     event_list events = {0};
 
@@ -129,7 +129,7 @@ static int import_event(struct importer *importer, const struct json *item, stri
         return fail_within(&cli->error, "event \"%.100s\"", name);
 
     const char *written = write_event(importer->arena, spelling, name);
-    warn_if_unfit(importer, name, written);
+    warn_if_uncountable(importer, name, written);
     *PUSH(importer->arena, &importer->names) = name;
     *PUSH(importer->arena, group) = written;
     return 0;
@@ -152,7 +152,7 @@ static int import_events(struct importer *importer, const struct json *events, s
     return 0;
 }
 
-static void warn_of_the_rest(const struct importer *importer, const struct json *root)
+static void warn_of_omissions(const struct importer *importer, const struct json *root)
 {
     strings uncore = {0};
 
@@ -189,7 +189,7 @@ static int import(struct cli *cli, const struct json *root, strings *lists)
             return fail(&cli->error, "it has more than %zu custom events; raise \"max_events\"", customs - 1);
     if (import_events(&importer, events, lists) < 0)
         return -1;
-    warn_of_the_rest(&importer, root);
+    warn_of_omissions(&importer, root);
     return lists->count ? 0 : fail(&cli->error, "it has no core events, and only those can belong to a container");
 }
 

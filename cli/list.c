@@ -1,4 +1,4 @@
-/* list: what can be counted on a machine. */
+/* `oci-perf list`: the PMUs, events, resources, metrics and profiles of a machine. */
 #include "cli/cli.h"
 #include "model/resource.h"
 #include "plan/metrics.h"
@@ -23,7 +23,7 @@ static bool is_wanted(const struct listing *listing, const char *text)
     return text && (strcasestr(text, listing->pattern) || fnmatch(listing->pattern, text, FNM_CASEFOLD) == 0);
 }
 
-static void offer(struct listing *listing, const char *name, const char *tag, const char *description)
+static void list_entry(struct listing *listing, const char *name, const char *tag, const char *description)
 {
     struct arena *arena = listing->cli->arena;
     struct text *out = &listing->cli->out;
@@ -52,7 +52,7 @@ static void offer(struct listing *listing, const char *name, const char *tag, co
     listing->shown_kind = listing->kind;
 }
 
-static void offer_pmus(struct listing *listing, struct machine *machine)
+static void list_pmus(struct listing *listing, struct machine *machine)
 {
     strings names = pmu_names(machine);
 
@@ -62,22 +62,22 @@ static void offer_pmus(struct listing *listing, struct machine *machine)
         strings terms = pmu ? pmu_entries(pmu, "format") : (strings){0};
 
         if (pmu)
-            offer(listing, *name, pmu->uncore ? "uncore: not per container" : NULL,
-                  arena_printf(machine->arena, "type %u, CPUs %s%s%s", pmu->type,
-                               ranges_format(machine->arena, pmu->cpus), terms.count ? ", terms " : "",
-                               join(machine->arena, terms, " ")));
+            list_entry(listing, *name, pmu->uncore ? "uncore: not per container" : NULL,
+                       arena_printf(machine->arena, "type %u, CPUs %s%s%s", pmu->type,
+                                    ranges_format(machine->arena, pmu->cpus), terms.count ? ", terms " : "",
+                                    join(machine->arena, terms, " ")));
     }
 }
 
-static const char *describe_generic(struct machine *machine, const char *name, const char *anywhere)
+static const char *describe_generic(struct machine *machine, const char *name, const char *fallback)
 {
     pmu_list cores = pmu_cores(machine);
     uint64_t config;
     uint32_t type;
 
     if (!cores.count || !generic_lookup(name, &type, &config))
-        return anywhere;
-    return generic_meaning(cores.items[0], type, config) ?: anywhere;
+        return fallback;
+    return generic_meaning(cores.items[0], type, config) ?: fallback;
 }
 
 static const char *describe_metric(struct arena *arena, const struct metric *metric)
@@ -87,7 +87,7 @@ static const char *describe_metric(struct arena *arena, const struct metric *met
     return metric->pmu ? arena_printf(arena, "On %s: %s", metric->pmu, metric->description) : metric->description;
 }
 
-static void offer_events(struct listing *listing, struct machine *machine)
+static void list_events(struct listing *listing, struct machine *machine)
 {
     const char *hardware = pmu_cores(machine).count ? "hardware" : "hardware: no PMU here";
     strings caches = generic_cache_names(machine->arena), pmus = pmu_names(machine);
@@ -95,28 +95,28 @@ static void offer_events(struct listing *listing, struct machine *machine)
 
     listing->kind = "events";
     for (const struct generic_event *event = generic_events; event->name; event++)
-        offer(listing, event->name, event->type == PERF_TYPE_SOFTWARE ? "software" : hardware,
-              event->alias ? arena_printf(machine->arena, "%s; also %s", event->description, event->alias)
-                           : describe_generic(machine, event->name, event->description));
+        list_entry(listing, event->name, event->type == PERF_TYPE_SOFTWARE ? "software" : hardware,
+                   event->alias ? arena_printf(machine->arena, "%s; also %s", event->description, event->alias)
+                                : describe_generic(machine, event->name, event->description));
     each (name, caches)
-        offer(listing, *name, hardware, describe_generic(machine, *name, "Cache event"));
+        list_entry(listing, *name, hardware, describe_generic(machine, *name, "Cache event"));
     each (name, pmus) {
         struct pmu *pmu = pmu_find(machine, *name);
         strings aliases = pmu && !pmu->uncore ? pmu_entries(pmu, "events") : (strings){0};
 
         each (alias, aliases)
-            offer(listing, arena_printf(machine->arena, "%s/%s/", *name, *alias), NULL,
-                  pmu_read(pmu, arena_printf(machine->arena, "events/%s", *alias)));
+            list_entry(listing, arena_printf(machine->arena, "%s/%s/", *name, *alias), NULL,
+                       pmu_read(pmu, arena_printf(machine->arena, "events/%s", *alias)));
     }
     each (row, rows)
         if (!*row->pmu || pmu_name_is_core(row->pmu))
-            offer(listing, row->name, *row->pmu ? row->pmu : NULL, row->description);
+            list_entry(listing, row->name, *row->pmu ? row->pmu : NULL, row->description);
 
-    /* There are thousands, so only on request. */
+    /* There are thousands of tracepoints, so they are listed only for a pattern. */
     strings tracepoints = *listing->pattern ? tracepoint_names(machine, "*") : (strings){0};
     listing->kind = "tracepoints";
     each (name, tracepoints)
-        offer(listing, *name, NULL, NULL);
+        list_entry(listing, *name, NULL, NULL);
 }
 
 static int run(struct cli *cli)
@@ -131,23 +131,23 @@ static int run(struct cli *cli)
         return -1;
     if (listing.json)
         put_array(&writer, NULL);
-    offer_pmus(&listing, &cli->machine);
-    offer_events(&listing, &cli->machine);
+    list_pmus(&listing, &cli->machine);
+    list_events(&listing, &cli->machine);
     listing.kind = "resources";
     for (const struct number_type *type = resource_types; type < resource_types + RESOURCE_COUNT; type++)
-        offer(&listing, type->name, *type->unit ? type->unit : NULL, type->description);
+        list_entry(&listing, type->name, *type->unit ? type->unit : NULL, type->description);
     listing.kind = "metrics";
     each (profile, cli->config.profiles)
         each (own, profile->metrics)
             if (own->definition)
-                offer(&listing, own->name, arena_printf(cli->arena, "in profile %s", profile->name),
-                      metric_from_json(own->definition).description);
+                list_entry(&listing, own->name, arena_printf(cli->arena, "in profile %s", profile->name),
+                           metric_from_json(own->definition).description);
     each (metric, metrics)
-        offer(&listing, metric->name, metric->groups && *metric->groups ? metric->groups : NULL,
-              describe_metric(cli->arena, metric));
+        list_entry(&listing, metric->name, metric->groups && *metric->groups ? metric->groups : NULL,
+                   describe_metric(cli->arena, metric));
     listing.kind = "profiles";
     each (profile, profiles)
-        offer(&listing, profile->name, NULL, profile->description);
+        list_entry(&listing, profile->name, NULL, profile->description);
     if (listing.json)
         end_array(&writer);
     if (cli_flush(cli) < 0)

@@ -1,5 +1,5 @@
-/* The flags of perf stat that oci-perf does not take. */
+/* Advice for users who give oci-perf a flag of perf stat that it does not support. */
 #pragma once
 
-/* For "-C" or "--cpu=0": what to do instead, or why there is nothing. NULL if perf stat has no such flag. */
+/* What to do instead of `word`, such as "-C" or "--cpu=0". NULL if `word` is not one of those flags. */
 const char *perf_flag_advice(const char *word);

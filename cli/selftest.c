@@ -1,4 +1,4 @@
-/* selftest: known workloads against this machine's counters. */
+/* `oci-perf selftest`: prints how this machine's counters fare against workloads with known counts. */
 #include "selftest/selftest.h"
 #include "base/child.h"
 #include "base/clock.h"
@@ -36,7 +36,7 @@ static void put_pmus(struct cli *cli, struct json_writer *writer)
     end_array(writer);
 }
 
-/* Nothing that names the machine or its owner, since this goes into bug reports. */
+/* Writes nothing that identifies the machine or its owner, because the output goes into bug reports. */
 static void put_machine(struct cli *cli, struct json_writer *writer)
 {
     struct machine *machine = &cli->machine;
@@ -103,7 +103,7 @@ static void write_json(struct cli *cli, const struct selftest *selftest)
     end_object(&writer);
 }
 
-static const char *figure(struct arena *arena, double number, const char *unit)
+static const char *format_value(struct arena *arena, double number, const char *unit)
 {
     if (same(unit, "ns"))
         return duration_format(arena, count_round(number));
@@ -126,25 +126,25 @@ static void add_row(struct columns *columns, const struct test_result *result)
     columns_add(columns, STYLE_BOLD, label_of(arena, result));
     columns_add(columns, STYLE_PLAIN,
                 arena_printf(arena, "%s%s", result->status == STATUS_SCALED ? "~" : "",
-                             figure(arena, result->value, result->unit)));
+                             format_value(arena, result->value, result->unit)));
     columns_add(columns, STYLE_DIM,
-                arena_printf(arena, "%s to %s", figure(arena, result->least, result->unit),
-                             figure(arena, result->most, result->unit)));
+                arena_printf(arena, "%s to %s", format_value(arena, result->least, result->unit),
+                             format_value(arena, result->most, result->unit)));
     columns_add(columns, STYLE_DIM, work_name(result->work));
 }
 
-static bool is_lacking(const struct test_result *result, const char *backend)
+static bool is_unavailable(const struct test_result *result, const char *backend)
 {
     return same(result->backend, backend) && result->accuracy == ACCURACY_NOT_AVAILABLE;
 }
 
-/* A line for each reason. */
-static void write_lacking(struct cli *cli, const struct selftest *selftest, const char *backend, strings *said)
+/* Lists the unavailable events and metrics, in one line for each reason. */
+static void write_unavailable(struct cli *cli, const struct selftest *selftest, const char *backend, strings *shown)
 {
     strings reasons = {0};
 
     each (result, selftest->results)
-        if (is_lacking(result, backend) && !strings_contain(reasons, result->reason))
+        if (is_unavailable(result, backend) && !strings_contain(reasons, result->reason))
             *PUSH(cli->arena, &reasons) = result->reason;
     each (reason, reasons) {
         strings names = {0};
@@ -152,14 +152,14 @@ static void write_lacking(struct cli *cli, const struct selftest *selftest, cons
         each (result, selftest->results) {
             const char *label = label_of(cli->arena, result);
 
-            if (is_lacking(result, backend) && same(result->reason, *reason) && !strings_contain(names, label))
+            if (is_unavailable(result, backend) && same(result->reason, *reason) && !strings_contain(names, label))
                 *PUSH(cli->arena, &names) = label;
         }
 
         const char *list = join(cli->arena, names, ", ");
-        if (names.count > 3 && strings_contain(*said, list))
+        if (names.count > 3 && strings_contain(*shown, list))
             list = arena_printf(cli->arena, "%s and %zu more, as above", names.items[0], names.count - 1);
-        *PUSH(cli->arena, said) = list;
+        *PUSH(cli->arena, shown) = list;
         add_wrapped(cli->arena, &cli->out, wants_colour(STDOUT_FILENO), STYLE_DIM,
                     arena_printf(cli->arena, "not available: %s: %s", list, *reason));
     }
@@ -167,7 +167,7 @@ static void write_lacking(struct cli *cli, const struct selftest *selftest, cons
 
 static void write_table(struct cli *cli, const struct selftest *selftest)
 {
-    strings said = {0};
+    strings shown = {0};
 
     each (backend, selftest->backends) {
         struct columns columns = new_columns(cli, "llrll");
@@ -180,7 +180,7 @@ static void write_table(struct cli *cli, const struct selftest *selftest)
                 add_row(&columns, result);
         if (columns.rows.count > 1)
             columns_render(&columns, "  ", &cli->out);
-        write_lacking(cli, selftest, backend->name, &said);
+        write_unavailable(cli, selftest, backend->name, &shown);
         if (backend->problem)
             add_wrapped(cli->arena, &cli->out, columns.colour, STYLE_WARNING,
                         arena_printf(cli->arena, "does not work here: %s", backend->problem));

@@ -1,4 +1,4 @@
-/* setup: writes, prints or takes back what each engine needs. */
+/* `oci-perf setup`: writes, prints or removes the files that make each engine call the hook. */
 #include "engine/setup.h"
 #include "cli/setup_shared.h"
 #include "engine/engines.h"
@@ -14,8 +14,8 @@ static strings engine_names(struct arena *arena)
     return names;
 }
 
-/* An engine's files may be left after the engine has gone. */
-static bool is_meant(const struct engine *engine, const struct setup *setup)
+/* --undo covers engines that are not installed too, because their files may have outlived them. */
+static bool is_chosen_by_default(const struct engine *engine, const struct setup *setup)
 {
     if (setup->action == SETUP_UNDO)
         return engine->serves_rootless || !setup->config->rootless;
@@ -34,14 +34,14 @@ static int choose_engines(struct cli *cli, const struct setup *setup, strings *c
         *PUSH(cli->arena, chosen) = name;
     }
     for (const struct engine *const *engine = engines; *engine && !cli->operands.count; engine++)
-        if (is_meant(*engine, setup))
+        if (is_chosen_by_default(*engine, setup))
             *PUSH(cli->arena, chosen) = (*engine)->name;
     if (!chosen->count)
         return fail(&cli->error, "found no engine on PATH; name one of %s", join(cli->arena, known, ", "));
     return 0;
 }
 
-/* One engine's trouble is no reason to leave the others as they are. */
+/* Goes on to the other engines when one fails. */
 static int set_up_each(struct cli *cli, struct setup *setup, strings chosen)
 {
     int status = EXIT_SUCCESS;
@@ -54,7 +54,7 @@ static int set_up_each(struct cli *cli, struct setup *setup, strings chosen)
         if ((*engine)->set_up(setup, &error) < 0) {
             log_warning("%s: %s", (*engine)->name, error.message);
             status = EXIT_FAILURE;
-        } else if (*engine != &docker_engine) { /* which never counts all its containers */
+        } else if (*engine != &docker_engine) { /* Docker never counts all its containers */
             *PUSH(cli->arena, &done) = (*engine)->name;
         }
     }

@@ -7,8 +7,8 @@
 
 #define GETPPID "syscalls:sys_enter_getppid"
 
-/* Where two answers are of one name, the one that must be above zero comes first. */
-static const struct known_answer of_software[] = {
+/* Where a name has two answers, the answer that must be above zero comes first. */
+static const struct known_answer software_answers[] = {
     {"task-clock", WORK_SPIN, BASIS_PER_STEP, 0.98, 1.02, MILLISECOND},
     {"cpu-clock", WORK_SPIN, BASIS_PER_STEP, 0.98, 1.02, MILLISECOND},
     {"cpus_utilized", WORK_SPIN, BASIS_STEPS_PER_SECOND, 0.98e-9, 1.02e-9, MILLISECOND},
@@ -26,7 +26,7 @@ static const struct known_answer of_software[] = {
 };
 
 /* Instructions and branches are exact. The rest have room for what differs between CPUs, such as prefetching. */
-static const struct known_answer of_branches[] = {
+static const struct known_answer branch_answers[] = {
     {"instructions", WORK_LOOP, BASIS_PER_STEP, 1.998, 2.04, 0},
     {"branches", WORK_LOOP, BASIS_PER_STEP, 0.999, 1.02, 0},
     {"cycles", WORK_LOOP, BASIS_PER_STEP, 0.2, 8, 0},
@@ -43,7 +43,7 @@ static const struct known_answer of_branches[] = {
 };
 
 /* A step has three instructions, so one miss for each is 333 MPKI. A page walk may miss the caches as well. */
-static const struct known_answer of_caches[] = {
+static const struct known_answer cache_answers[] = {
     {"cache-references", WORK_FAR_CHASE, BASIS_PER_STEP, 0.7, 30, 0},
     {"cache-misses", WORK_FAR_CHASE, BASIS_PER_STEP, 0.7, 8, 0},
     {"L1-dcache-loads", WORK_NEAR_CHASE, BASIS_PER_STEP, 0.95, 1.2, 0},
@@ -63,7 +63,7 @@ static const struct known_answer of_caches[] = {
 };
 
 /* Each page is missed once at the least, which is every sixteenth step, even by a TLB that could hold them all. */
-static const struct known_answer of_tlbs[] = {
+static const struct known_answer tlb_answers[] = {
     {"dTLB-load-misses", WORK_FAR_CHASE, BASIS_PER_STEP, 0.05, 2, 0},
     {"dtlb_mpki", WORK_FAR_CHASE, BASIS_AS_IS, 15, 670, 0},
     {"iTLB-load-misses", WORK_CALLS, BASIS_PER_STEP, 0.2, 5, 0},
@@ -73,7 +73,7 @@ static const struct known_answer of_tlbs[] = {
     {0},
 };
 
-static const struct known_answer of_topdown[] = {
+static const struct known_answer topdown_answers[] = {
     {"topdown_retiring", WORK_STEADY_BRANCHES, BASIS_AS_IS, 5, 101, 0},
     {"topdown_bad_speculation", WORK_RANDOM_BRANCHES, BASIS_AS_IS, 10, 101, 0},
     {"topdown_frontend_bound", WORK_CALLS, BASIS_AS_IS, 15, 101, 0},
@@ -81,7 +81,7 @@ static const struct known_answer of_topdown[] = {
     {0},
 };
 
-static const struct known_answer of_other_cycles[] = {
+static const struct known_answer other_cycle_answers[] = {
     {"ref-cycles", WORK_SPIN, BASIS_PER_STEP, 0.2, 7, 0},
     {"bus-cycles", WORK_SPIN, BASIS_PER_STEP, 0.005, 7, 0},
     {"stalled-cycles-frontend", WORK_CALLS, BASIS_PER_STEP, 1, 20000, 0},
@@ -91,14 +91,15 @@ static const struct known_answer of_other_cycles[] = {
 
 const struct event_trial trials[] = {
     {"task-clock,cpu-clock,page-faults,minor-faults,major-faults,context-switches,cpu-migrations," GETPPID,
-     "cpus_utilized,fault_rate,major_fault_rate,switch_rate,migration_rate", false, of_software},
+     "cpus_utilized,fault_rate,major_fault_rate,switch_rate,migration_rate", false, software_answers},
     {"task-clock,cycles,instructions,branches,branch-misses", "ipc,cpi,ghz,branch_miss_rate,branch_mpki", true,
-     of_branches},
+     branch_answers},
     {"instructions,cache-references,cache-misses,L1-dcache-loads,L1-dcache-load-misses",
-     "cache_miss_rate,cache_mpki,l1d_miss_rate,l1d_mpki,llc_miss_rate,llc_mpki", true, of_caches},
-    {"instructions,dTLB-load-misses,iTLB-load-misses", "dtlb_mpki,itlb_mpki", true, of_tlbs},
-    {"", "topdown_retiring,topdown_bad_speculation,topdown_frontend_bound,topdown_backend_bound", true, of_topdown},
-    {"ref-cycles,bus-cycles,stalled-cycles-frontend,stalled-cycles-backend", "", true, of_other_cycles},
+     "cache_miss_rate,cache_mpki,l1d_miss_rate,l1d_mpki,llc_miss_rate,llc_mpki", true, cache_answers},
+    {"instructions,dTLB-load-misses,iTLB-load-misses", "dtlb_mpki,itlb_mpki", true, tlb_answers},
+    {"", "topdown_retiring,topdown_bad_speculation,topdown_frontend_bound,topdown_backend_bound", true,
+     topdown_answers},
+    {"ref-cycles,bus-cycles,stalled-cycles-frontend,stalled-cycles-backend", "", true, other_cycle_answers},
     {0},
 };
 
@@ -131,7 +132,7 @@ static const struct report_metric *find_metric(const struct report *report, cons
     return NULL;
 }
 
-static bool rests_on_zero(const struct report *report, const struct report_metric *metric)
+static bool has_zero_input(const struct report *report, const struct report_metric *metric)
 {
     SCOPED_ARENA(scratch);
     indexes inputs = program_inputs(&scratch, metric->program);
@@ -142,7 +143,7 @@ static bool rests_on_zero(const struct report *report, const struct report_metri
     return false;
 }
 
-/* Returns whether it has no value, or a zero, because a counter read zero. */
+/* Copies the value into `result`. Returns whether the value is zero or missing because a counter read zero. */
 static bool take_reading(const struct report *report, struct test_result *result)
 {
     const struct number *event = find_event(report, result->name);
@@ -165,7 +166,7 @@ static bool take_reading(const struct report *report, struct test_result *result
     result->unit = metric->unit;
     result->status = metric->status;
     result->reason = metric->reason;
-    return !(fabs(result->value) > 0) && rests_on_zero(report, metric);
+    return !(fabs(result->value) > 0) && has_zero_input(report, metric);
 }
 
 static void set_bounds(const struct known_answer *answer, const struct steps *steps, uint64_t duration_ns,

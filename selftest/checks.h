@@ -1,9 +1,10 @@
-/* What each built-in event and metric must read for a known workload, and the verdict on what it did read. */
+/* The values that built-in events and metrics must have for known workloads, and the verdicts on measured values. */
 #pragma once
 
 #include "model/report.h"
 #include "selftest/subject.h"
 
+/* What a known answer's bounds are multiplied by: nothing, the workload's steps, or its steps per second. */
 enum basis {
     BASIS_AS_IS,
     BASIS_PER_STEP,
@@ -15,17 +16,17 @@ struct known_answer {
     enum work work;
     enum basis basis;
     double least, most;
-    double more_steps; /* for what starting and ending the workload adds */
+    double more_steps; /* raises the upper bound, for the cost of starting and ending the workload */
 };
 
-/* As many as a PMU counts at once. */
+/* Events and metrics, as lists with commas, that are few enough for a PMU to count at once. */
 struct event_trial {
     const char *events, *metrics;
     bool needs_pmu;
-    const struct known_answer *answers; /* the last has no name */
+    const struct known_answer *answers; /* ends with an entry that has no name */
 };
 
-/* The last has no events. */
+/* Ends with an entry whose `events` is NULL. */
 extern const struct event_trial trials[];
 
 enum accuracy { ACCURACY_RIGHT, ACCURACY_WRONG, ACCURACY_READS_ZERO, ACCURACY_NOT_AVAILABLE };
@@ -45,6 +46,6 @@ struct test_result {
 typedef LIST(struct test_result) test_result_list;
 
 const char *accuracy_name(enum accuracy accuracy);
-/* `report` is of the workload alone. `steps` is NULL if that was not run, since nothing could count it. */
+/* Compares `report`, which covers only the workload, with `answer`. `steps` is NULL if the workload did not run. */
 struct test_result answer_judge(const struct known_answer *answer, const struct report *report, const char *pmu,
                                 const struct steps *steps);

@@ -7,7 +7,7 @@
 
 struct tested_backend {
     const char *name;
-    const char *problem; /* why it does not work here, or NULL */
+    const char *problem; /* why the backend does not work here, or NULL */
 };
 
 struct selftest {
@@ -16,6 +16,6 @@ struct selftest {
     uint64_t duration_ns;
 };
 
-/* All of it lives in the machine's arena. It stops early, with an error, once `interrupter` is readable. */
+/* Fills in `selftest` from the machine's arena. Fails if the child dies or the fd `interrupter` becomes readable. */
 int selftest_run(struct machine *machine, const struct config *config, int interrupter, struct selftest *selftest,
                  struct error *error);

@@ -83,12 +83,7 @@ static void unmap_pages(struct worker *worker)
     worker->page_count = 0;
 }
 
-static void map_fresh_pages(struct worker *worker)
-{
-    map_pages(worker, FAULTS, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-}
-
-/* Of a file that has no name, and is on the disk but not in the page cache. */
+/* Maps an unnamed file whose pages are on the disk but not in the page cache. */
 static void map_pages_on_disk(struct worker *worker)
 {
     SCOPED_FD file = open("/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
@@ -100,12 +95,7 @@ static void map_pages_on_disk(struct worker *worker)
     map_pages(worker, MAJOR_FAULTS, MAP_PRIVATE, file);
 }
 
-static void make_rings_cold(struct worker *worker)
-{
-    rings_make_cold(&worker->rings);
-}
-
-/* For a CPU; 0 if the kernel does not tell. */
+/* How long this thread has waited for a CPU; 0 if the kernel does not say. */
 static uint64_t waited_ns(void)
 {
     SCOPED_ARENA(scratch);
@@ -116,25 +106,17 @@ static uint64_t waited_ns(void)
 }
 
 /* The kernel's own account of CPU time leaves out what a hypervisor took, and perf's clocks do not. */
-static struct steps spin(struct worker *worker)
+static struct steps spin(void)
 {
     uint64_t began_ns = monotonic_ns(), waited_before_ns = waited_ns();
     uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-    (void)worker;
     while (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns < 20 * MILLISECOND)
         work_loop(LOOP_STEPS / 100);
     cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 
     uint64_t off_cpu_ns = excess(waited_ns(), waited_before_ns);
     return (struct steps){cpu_ns, excess(monotonic_ns() - began_ns, off_cpu_ns)};
-}
-
-static struct steps write_pages(struct worker *worker)
-{
-    for (size_t page = 0; page < worker->page_count; page++)
-        ((volatile char *)worker->pages)[page * (size_t)getpagesize()] = 1;
-    return exactly(worker->page_count);
 }
 
 static struct steps read_pages(struct worker *worker)
@@ -146,11 +128,10 @@ static struct steps read_pages(struct worker *worker)
     return exactly((uint64_t)(usage().ru_majflt - before));
 }
 
-static struct steps nap(struct worker *worker)
+static struct steps nap(void)
 {
     struct rusage before = usage();
 
-    (void)worker;
     for (int i = 0; i < NAPS; i++)
         sleep_ns(100 * MICROSECOND);
 
@@ -170,75 +151,75 @@ static struct steps hop(struct worker *worker)
     return exactly(hops);
 }
 
-static struct steps call_system(struct worker *worker)
+/* Does what must come before the workload and must not be counted. */
+static void prepare(struct worker *worker, enum work work)
 {
-    (void)worker;
-    for (int i = 0; i < SYSTEM_CALLS; i++)
-        syscall(SYS_getppid);
-    return exactly(SYSTEM_CALLS);
+    if (work == WORK_FAULTS)
+        map_pages(worker, FAULTS, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    else if (work == WORK_MAJOR_FAULTS)
+        map_pages_on_disk(worker);
+    else if (work == WORK_FAR_CHASE || work == WORK_CALLS)
+        rings_make_cold(&worker->rings);
 }
 
-static struct steps loop(struct worker *worker)
+static struct steps run_workload(struct worker *worker, enum work work)
 {
-    (void)worker;
-    work_loop(LOOP_STEPS);
-    return exactly(LOOP_STEPS);
+    switch (work) {
+    case WORK_SPIN:
+        return spin();
+    case WORK_FAULTS:
+        for (size_t page = 0; page < worker->page_count; page++)
+            ((volatile char *)worker->pages)[page * (size_t)getpagesize()] = 1;
+        return exactly(worker->page_count);
+    case WORK_MAJOR_FAULTS:
+        return read_pages(worker);
+    case WORK_NAPS:
+        return nap();
+    case WORK_HOPS:
+        return hop(worker);
+    case WORK_SYSTEM_CALLS:
+        for (int i = 0; i < SYSTEM_CALLS; i++)
+            syscall(SYS_getppid);
+        return exactly(SYSTEM_CALLS);
+    case WORK_LOOP:
+        work_loop(LOOP_STEPS);
+        return exactly(LOOP_STEPS);
+    case WORK_RANDOM_BRANCHES:
+    case WORK_STEADY_BRANCHES:
+        work_branches(BRANCH_STEPS, work == WORK_RANDOM_BRANCHES);
+        return exactly(BRANCH_STEPS);
+    case WORK_FAR_CHASE:
+        work_chase(worker->rings.far, worker->rings.far_steps);
+        return exactly(worker->rings.far_steps);
+    case WORK_NEAR_CHASE:
+        work_chase(worker->rings.near, NEAR_STEPS);
+        return exactly(NEAR_STEPS);
+    case WORK_CALLS:
+        if (!worker->rings.has_code)
+            break;
+        work_calls(&worker->rings);
+        return exactly(worker->rings.pages);
+    case WORK_COUNT:
+        break;
+    }
+    return exactly(0);
 }
 
-static struct steps branch_at_random(struct worker *worker)
-{
-    (void)worker;
-    work_branches(BRANCH_STEPS, true);
-    return exactly(BRANCH_STEPS);
-}
-
-static struct steps branch_steadily(struct worker *worker)
-{
-    (void)worker;
-    work_branches(BRANCH_STEPS, false);
-    return exactly(BRANCH_STEPS);
-}
-
-static struct steps chase_far(struct worker *worker)
-{
-    work_chase(worker->rings.far, worker->rings.far_steps);
-    return exactly(worker->rings.far_steps);
-}
-
-static struct steps chase_near(struct worker *worker)
-{
-    work_chase(worker->rings.near, NEAR_STEPS);
-    return exactly(NEAR_STEPS);
-}
-
-static struct steps call_pages(struct worker *worker)
-{
-    if (!worker->rings.has_code)
-        return exactly(0);
-    work_calls(&worker->rings);
-    return exactly(worker->rings.pages);
-}
-
-static const struct workload {
-    const char *name;
-    struct steps (*run)(struct worker *worker);
-    void (*prepare)(struct worker *worker); /* or NULL */
-    const char *obstacle;
+static const struct {
+    const char *name, *obstacle;
 } workloads[WORK_COUNT] = {
-    [WORK_SPIN] = {"20 ms of CPU time", spin, NULL, NULL},
-    [WORK_FAULTS] = {"fresh pages", write_pages, map_fresh_pages, "there is no memory for its workload"},
-    [WORK_MAJOR_FAULTS] = {"pages from the disk", read_pages, map_pages_on_disk,
-                           "its workload needs /var/tmp on a disk"},
-    [WORK_NAPS] = {"short sleeps", nap, NULL, NULL},
-    [WORK_HOPS] = {"moves between two CPUs", hop, NULL, "its workload needs two CPUs"},
-    [WORK_SYSTEM_CALLS] = {"system calls", call_system, NULL, NULL},
-    [WORK_LOOP] = {"a counted loop", loop, NULL, NULL},
-    [WORK_RANDOM_BRANCHES] = {"random branches", branch_at_random, NULL, NULL},
-    [WORK_STEADY_BRANCHES] = {"predictable branches", branch_steadily, NULL, NULL},
-    [WORK_FAR_CHASE] = {"pointers beyond caches and TLB", chase_far, make_rings_cold, NULL},
-    [WORK_NEAR_CHASE] = {"pointers inside L1 and TLB", chase_near, NULL, NULL},
-    [WORK_CALLS] = {"calls beyond the TLB", call_pages, make_rings_cold,
-                    "its workload needs executable memory, which this system forbids"},
+    [WORK_SPIN] = {"20 ms of CPU time", NULL},
+    [WORK_FAULTS] = {"fresh pages", "there is no memory for its workload"},
+    [WORK_MAJOR_FAULTS] = {"pages from the disk", "its workload needs /var/tmp on a disk"},
+    [WORK_NAPS] = {"short sleeps", NULL},
+    [WORK_HOPS] = {"moves between two CPUs", "its workload needs two CPUs"},
+    [WORK_SYSTEM_CALLS] = {"system calls", NULL},
+    [WORK_LOOP] = {"a counted loop", NULL},
+    [WORK_RANDOM_BRANCHES] = {"random branches", NULL},
+    [WORK_STEADY_BRANCHES] = {"predictable branches", NULL},
+    [WORK_FAR_CHASE] = {"pointers beyond caches and TLB", NULL},
+    [WORK_NEAR_CHASE] = {"pointers inside L1 and TLB", NULL},
+    [WORK_CALLS] = {"calls beyond the TLB", "its workload needs executable memory, which this system forbids"},
 };
 
 const char *work_name(enum work work)
@@ -251,17 +232,17 @@ const char *work_obstacle(enum work work)
     return workloads[work].obstacle ?: "its workload did nothing";
 }
 
-static bool receive(int socket, void *message, size_t size)
+static bool receive_message(int socket, void *message, size_t size)
 {
     return recv(socket, message, size, 0) == (ssize_t)size;
 }
 
-static bool answer(int socket, const void *message, size_t size)
+static bool send_message(int socket, const void *message, size_t size)
 {
     return send(socket, message, size, MSG_NOSIGNAL) == (ssize_t)size;
 }
 
-/* A request to prepare, its answer, a byte to start, and the steps. It ends when the socket closes. */
+/* The child's loop: receives a request, confirms it, awaits a start byte, and sends the steps. */
 static void serve(int socket)
 {
     struct worker worker = {0};
@@ -272,23 +253,20 @@ static void serve(int socket)
         rings_make(RING_BYTES, &worker.rings, &(struct error){0}) < 0)
         return;
     rings_add_code(&worker.rings);
-    while (receive(socket, &request, sizeof request)) {
-        const struct workload *workload = &workloads[request.work];
-
+    while (receive_message(socket, &request, sizeof request)) {
         worker.cpu = request.cpu;
         move_to(request.cpu);
         unmap_pages(&worker);
-        if (workload->prepare)
-            workload->prepare(&worker);
-        if (!answer(socket, "", 1) || !receive(socket, &start, 1))
+        prepare(&worker, request.work);
+        if (!send_message(socket, "", 1) || !receive_message(socket, &start, 1))
             return;
 
-        struct steps steps = workload->run(&worker);
-        answer(socket, &steps, sizeof steps);
+        struct steps steps = run_workload(&worker, request.work);
+        send_message(socket, &steps, sizeof steps);
     }
 }
 
-/* Those of selftests that were killed. The kernel refuses to remove one that holds a process. */
+/* Removes the cgroups of selftests that were killed. The kernel refuses to remove a cgroup with a process. */
 static void remove_abandoned_cgroups(struct arena *arena, const char *parent)
 {
     strings names = sys_list(arena, NULL, "%s", parent);
@@ -346,7 +324,7 @@ int test_subject_start(struct arena *arena, struct test_subject *subject, struct
     if (move_to_own_cgroup(arena, subject, &problem) < 0)
         subject->cgroup_problem = arena_strdup(arena, problem.message);
 
-    /* If it has died, no backend is to blame. */
+    /* A first workload shows that the child is alive, so that no backend is blamed for its death. */
     struct steps steps;
     if (test_subject_prepare(subject, WORK_SYSTEM_CALLS, sched_getcpu(), error) < 0)
         return -1;
@@ -365,7 +343,7 @@ void test_subject_stop(struct test_subject *subject)
 static int ask(const struct test_subject *subject, const void *request, size_t request_size, void *reply,
                size_t reply_size, struct error *error)
 {
-    if (answer(subject->socket, request, request_size) && receive(subject->socket, reply, reply_size))
+    if (send_message(subject->socket, request, request_size) && receive_message(subject->socket, reply, reply_size))
         return 0;
     return fail(error, "the workloads' process has died; it needs %d MiB of memory", RING_BYTES >> 20);
 }

@@ -1,4 +1,4 @@
-/* The process that selftest counts: a child that works on request, in a cgroup of its own where it can have one. */
+/* The child process that `selftest` counts. It runs workloads on request, in a cgroup of its own if possible. */
 #pragma once
 
 #include "cgroup/cgroup.h"
@@ -19,16 +19,16 @@ enum work {
     WORK_COUNT,
 };
 
-/* How many steps a workload took, by its own account. Of time in ns, that is known only between two bounds. */
+/* Bounds on the steps that a workload took, by its own count. They differ only for WORK_SPIN, whose step is 1 ns. */
 struct steps {
-    uint64_t least, most; /* 0 if it cannot be done here */
+    uint64_t least, most; /* 0 if the workload cannot run here */
 };
 
 struct test_subject {
     pid_t pid;
     int socket;
     struct cgroup cgroup;
-    const char *cgroup_problem; /* why it has none, or NULL */
+    const char *cgroup_problem; /* why the child has no cgroup of its own, or NULL */
 };
 
 #define TEST_SUBJECT_NONE                                                                                              \
@@ -36,14 +36,16 @@ struct test_subject {
         .socket = -1                                                                                                   \
     }
 
+/* Forks the child. Start with TEST_SUBJECT_NONE, and call test_subject_stop even after a failure. */
 int test_subject_start(struct arena *arena, struct test_subject *subject, struct error *error);
 /* Ends the child, and removes its cgroup. */
 void test_subject_stop(struct test_subject *subject);
 
-/* Has it move to that CPU, and do whatever must come before the workload and is not to be counted. */
+/* Moves the child to `cpu`, where it does the uncounted preparation for `work`. Fails if the child has died. */
 int test_subject_prepare(const struct test_subject *subject, enum work work, int cpu, struct error *error);
+/* Runs the prepared workload and waits for its end. Fails if the child has died. */
 int test_subject_work(const struct test_subject *subject, struct steps *steps, struct error *error);
 
 const char *work_name(enum work work);
-/* For one that gave no steps. */
+/* The reason to show when the workload reports no steps. */
 const char *work_obstacle(enum work work);
