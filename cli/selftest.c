@@ -192,11 +192,11 @@ static void write_table(struct cli *cli, const struct selftest *selftest)
                 duration_format(cli->arena, selftest->duration_ns),
                 printable(cli->arena, machine_cpu_name(&cli->machine)));
     if (count_results(selftest, ACCURACY_READS_ZERO))
-        text_add(&cli->out,
-                 "What reads zero is accepted but not counted by this CPU or its hypervisor. Reports mark it.\n");
+        text_add(&cli->out, "This CPU or its hypervisor accepts the events that read zero, but does not count them. "
+                            "Reports mark them.\n");
     if (count_results(selftest, ACCURACY_WRONG))
-        text_add(&cli->out,
-                 "Do not trust what is wrong. Please report it, with the output of \"oci-perf selftest --json\".\n");
+        text_add(&cli->out, "Do not trust the numbers marked wrong. Please report them, with the output of \"oci-perf "
+                            "selftest --json\".\n");
 }
 
 static int run(struct cli *cli)

@@ -143,7 +143,7 @@ static enum reach containerd_check(struct checklist *list, const struct config *
     const char *changed = daemon_missed_change(&containerd.daemon, outcomes.files);
     if (reach != REACH_NONE && changed) {
         checklist_add(list, SUBJECT, VERDICT_WARNING, "systemctl restart containerd",
-                      "it has not been restarted since %s changed, and makes containers as it did before", changed);
+                      "it has not been restarted since %s changed, and so still uses its old configuration", changed);
         return REACH_SOME;
     }
     if (reach != REACH_ALL)

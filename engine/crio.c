@@ -159,8 +159,7 @@ static enum reach check(struct checklist *list, const struct config *config, str
     if (reach != REACH_ALL || !changed)
         return reach;
     checklist_add(list, "crio", VERDICT_WARNING, "systemctl restart crio",
-                  "it has not been restarted since %s changed, and so still has the hook directories of before",
-                  changed);
+                  "it has not been restarted since %s changed, and so still uses its old hook directories", changed);
     return REACH_SOME;
 }
 

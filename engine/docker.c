@@ -44,8 +44,7 @@ static const char *find_directory(struct arena *arena, const char *bundle, const
     return NULL;
 }
 
-/* Reads the daemon's files. Asking the daemon would deadlock: its answer waits for the start that waits for the hook.
- */
+/* Reads the daemon's files. Asking the daemon would deadlock, since the daemon is waiting for this hook. */
 static void add_details(struct arena *arena, const struct oci_state *state, struct identity *identity)
 {
     struct container *container = &identity->container;
@@ -255,7 +254,8 @@ static enum reach check(struct checklist *list, const struct config *config, str
     each (profile, wanted) {
         if (reach == REACH_ALL && !strings_contain(cdi_devices_in(arena, spec), *profile)) {
             checklist_add(list, "docker", VERDICT_WARNING, SETUP_REMEDY,
-                          CDI_SPEC " is older than the profile \"%s\", so Docker refuses that as a device", *profile);
+                          CDI_SPEC " is older than the profile \"%s\", so Docker refuses that profile as a device",
+                          *profile);
             reach = REACH_SOME;
         }
     }

@@ -1,4 +1,4 @@
-/* Paths inside a Docker container that hold/main.c uses. They are in /dev, which is writable under --read-only. */
+/* Paths in a Docker container for hold/main.c. They are in /dev, which can take a mount even under --read-only. */
 #pragma once
 
 #define HOLD_DIRECTORY "/dev/.oci-perf"

@@ -47,7 +47,7 @@ enum reach { REACH_NONE, REACH_SOME, REACH_ALL };
 struct wiring {
     const char *summary; /* for doctor's "ok" */
     struct hook_call call;
-    bool is_always;
+    bool is_always;          /* every container is counted, not only those that opt in */
     strings client;          /* the command that reaches the engine; none if it cannot run a container now */
     const struct json *spec; /* containerd's base spec */
 };

@@ -182,7 +182,7 @@ static enum reach check_conditions(struct checklist *list, const char *engine, s
         return REACH_NONE;
     }
     if (count_members(when) != (size_t)is_usual + is_always || !count_members(when)) {
-        checklist_add(list, engine, VERDICT_WARNING, arena_printf(list->arena, "if that is not meant, %s", remedy),
+        checklist_add(list, engine, VERDICT_WARNING, arena_printf(list->arena, "if that is not intended, %s", remedy),
                       "%s has a \"when\" of its own, and no container that fails it is counted", file.path);
         return REACH_SOME;
     }

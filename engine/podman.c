@@ -108,7 +108,7 @@ static enum reach check(struct checklist *list, const struct config *config, str
     strings dirs;
 
     if (podman_conf_hook_dirs(&conf, &dirs, &error) < 0) {
-        checklist_add(list, "podman", VERDICT_WARNING, "see to it that \"podman info\" works, with a local podman",
+        checklist_add(list, "podman", VERDICT_WARNING, "make sure that \"podman info\" works, with a local podman",
                       "cannot tell where it looks for hooks: %s", error.message);
         return REACH_NONE;
     }

@@ -50,7 +50,7 @@ static void deliver_skipped_report(struct arena *arena, const struct config *con
 
     meter_describe_cpu(arena, report);
     if (store_deliver(config->report_dir, report, (mode_t)config->report_mode, &error) < 0)
-        log_warning("nor can its report be written: %s", error.message);
+        log_warning("the container's report cannot be written either: %s", error.message);
 }
 
 static void save_hang_report(const struct supervised_work *supervised, const char *json)

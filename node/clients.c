@@ -17,7 +17,7 @@ enum { BLOCK_BYTES = 16 << 10, MOST_ANSWER_BYTES = 24 << 20 };
 enum stage { IDLE, WAITING, ASKED, ANSWERED, REJECTED, SENDING };
 
 struct client {
-    TAILQ_ENTRY(client) link;
+    TAILQ_ENTRY(client) entry;
     struct clients *clients;
     struct MHD_Connection *connection;
     enum stage stage;
@@ -63,7 +63,7 @@ static struct client *longest_idle(const struct clients *clients, bool must_have
 {
     struct client *found = NULL;
 
-    for (struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, link)) {
+    for (struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, entry)) {
         if (client->is_dropped || is_suspended(client) || (must_have_answer && !client->answer))
             continue;
         if (!found || client->active_ns < found->active_ns)
@@ -82,7 +82,7 @@ static struct client *add_client(struct clients *clients, struct MHD_Connection 
     if (!client)
         return NULL;
     *client = (struct client){.clients = clients, .connection = connection, .active_ns = monotonic_ns()};
-    TAILQ_INSERT_TAIL(&clients->all, client, link);
+    TAILQ_INSERT_TAIL(&clients->all, client, entry);
     clients->count++;
     return client;
 }
@@ -95,7 +95,7 @@ static void on_connection(void *clients, struct MHD_Connection *connection, void
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         *context = add_client(clients, connection);
     } else if (client) {
-        TAILQ_REMOVE(&client->clients->all, client, link);
+        TAILQ_REMOVE(&client->clients->all, client, entry);
         client->clients->count -= !client->is_dropped;
         release_answer(client);
         free(client->question);
@@ -303,13 +303,13 @@ const struct question *clients_next_question(struct clients *clients, bool may_s
 {
     const struct client *next = NULL;
 
-    for (const struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, link)) {
+    for (const struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, entry)) {
         if (client->stage != WAITING || (!may_scrape && same(client->question->words, QUESTION_METRICS)))
             continue;
         if (!next || client->number < next->number)
             next = client;
     }
-    for (struct client *client = TAILQ_FIRST(&clients->all); next && client; client = TAILQ_NEXT(client, link))
+    for (struct client *client = TAILQ_FIRST(&clients->all); next && client; client = TAILQ_NEXT(client, entry))
         if (client->stage == WAITING && memcmp(client->question, next->question, sizeof *next->question) == 0)
             client->stage = ASKED;
     return next ? next->question : NULL;
@@ -328,7 +328,7 @@ void clients_answer(struct clients *clients, struct answer *answer)
     for (struct client *idle; clients->answer_bytes > MOST_ANSWER_BYTES && (idle = longest_idle(clients, true));)
         drop(idle);
     answer->readers = 0;
-    for (struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, link)) {
+    for (struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, entry)) {
         if (client->stage == ASKED) {
             client->answer = answer;
             answer->readers++;
@@ -343,7 +343,7 @@ void clients_answer(struct clients *clients, struct answer *answer)
 
 void clients_reject_waiting(struct clients *clients)
 {
-    for (struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, link))
+    for (struct client *client = TAILQ_FIRST(&clients->all); client; client = TAILQ_NEXT(client, entry))
         if (is_suspended(client))
             resume(client, REJECTED);
 }

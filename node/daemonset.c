@@ -24,7 +24,7 @@ static enum api_result call(struct arena *arena, const struct api *api, const st
                                         daemonset->path,
                                         deletes ? "{\"propagationPolicy\": \"Foreground\"}" : NULL,
                                         deletes ? "delete the DaemonSet" : "read the DaemonSet",
-                                        "this identity may not; apply the chart's RBAC",
+                                        "this identity lacks the permission; apply the chart's RBAC",
                                         "there is none"};
 
     return api_call(arena, api, &request, answer, error);

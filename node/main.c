@@ -315,6 +315,7 @@ static int track(struct agent *agent, struct error *error)
     return result;
 }
 
+/* Runs the agent until `stop_fd` is readable, or for one round with --once. */
 static int agent_run(const struct options *options, int stop_fd, struct error *error)
 {
     SCOPED_ARENA(arena);

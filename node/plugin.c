@@ -129,7 +129,7 @@ static void on_failure(struct plugin *plugin, const char *problem)
     if (strncmp(state->problem, problem, sizeof state->problem - 1) == 0)
         return;
     snprintf(state->problem, sizeof state->problem, "%.*s", LONGEST_PLUGIN_STATE - 1, problem);
-    log_warning("NRI: %s. If that lasts: " NRI_REMEDY, problem);
+    log_warning("NRI: %s. If this persists: " NRI_REMEDY, problem);
     nri_state_set(plugin->state_file, false, problem);
 }
 

@@ -14,11 +14,10 @@
 #include <unistd.h>
 
 #define QUERY_TIMEOUT (20 * SECOND)
-/* The command's memory counts against the limit of the agent's container. */
-enum { MOST_RUNS_LISTED = 1000, LONGEST_OUTPUT = 16 << 20, EXIT_USAGE = 2 };
-
 #define SELECTION "name image namespace pod pod-uid workload label digest "
 
+/* A query's memory counts against the limit of the agent's container. */
+enum { MOST_RUNS_LISTED = 1000, LONGEST_OUTPUT = 16 << 20, EXIT_USAGE = 2 };
 enum { HTTP_OK = 200, HTTP_SERVER_ERROR = 500, RECONNECT_MILLISECONDS = 200, QUIET_ATTEMPTS = 50 };
 
 /* Receives (POLLIN) or sends (POLLOUT) all the bytes. False if the link has closed or the agent is stopping. */

@@ -31,10 +31,7 @@ struct test_subject {
     const char *cgroup_problem; /* why the child has no cgroup of its own, or NULL */
 };
 
-#define TEST_SUBJECT_NONE                                                                                              \
-    {                                                                                                                  \
-        .socket = -1                                                                                                   \
-    }
+#define TEST_SUBJECT_NONE ((struct test_subject){.socket = -1})
 
 /* Forks the child. Start with TEST_SUBJECT_NONE, and call test_subject_stop even after a failure. */
 int test_subject_start(struct arena *arena, struct test_subject *subject, struct error *error);
