@@ -17,6 +17,7 @@ HOOKSDIR ?= $(if $(filter /usr/local,$(PREFIX)),/usr/share,$(DATADIR))/container
 
 BUILD := build
 CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
@@ -42,6 +43,7 @@ LIBRARY_DIRS := base model oci cgroup pmu metrics config plan counters analysis 
 SOURCE_DIRS := $(LIBRARY_DIRS) nri hold hook cli node
 PROTOBUF := $(BUILD)/generated/nri/api.pb-c
 NRI_OBJECTS := $(call objects,nri) $(PROTOBUF).o
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-node)
 
 .PHONY: all clean FORCE
@@ -61,8 +63,11 @@ $(BUILD)/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*_layout.h bpf/*.bpf.h) cgroup/anon
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
-$(BUILD)/bpf/shared_loader.o: $(BUILD)/shared.bpf.o $(BUILD)/endings.bpf.o $(BUILD)/history.bpf.o
-$(BUILD)/bpf/attribution_loader.o: $(BUILD)/attribution.bpf.o
+$(BUILD)/generated/%.skel.h: $(BUILD)/%.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< >$@
+
+$(BUILD)/bpf/shared_loader.o $(BUILD)/bpf/attribution_loader.o lint test-old-headers: $(SKELETONS)
 
 # It runs inside containers, so it is static and takes none of CFLAGS. oci-perf carries it.
 $(BUILD)/oci-perf-hold: hold/main.c engine/docker_hold_paths.h

@@ -5,55 +5,50 @@
 #include "bpf/object.h"
 #include "bpf/pins.h"
 
+#include <attribution.skel.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-EMBED_OBJECT(attribution);
 
 #define WHAT "attribution"
 
 /* The kernel may hold back this many entries of an LRU map for each CPU. */
 enum { LRU_BATCH = 128 };
 
-static int size_maps(struct bpf_object *object, const struct attribution_info *info)
+static void skeleton_close(struct attribution_bpf **bpf)
 {
-    /* Names outlast their containers, so there is room for as many again that have ended. */
-    uint32_t names = 2 * info->capacity + LRU_BATCH * info->possible_cpus;
-
-    if (bpf_map__set_max_entries(object_map(object, "histories"), info->possible_cpus) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "accounts"), info->capacity) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "names"), names) < 0)
-        return -1;
-    return 0;
+    attribution_bpf__destroy(*bpf);
 }
 
-static int prime(struct bpf_object *object, const struct attribution_info *info)
+static int size_maps(const struct attribution_bpf *bpf, const struct attribution_info *info)
 {
-    if (!map_replace(bpf_map__fd(object_map(object, "info")), &(uint32_t){0}, info))
-        return -1;
+    /* Names outlast their containers, so the map has room for as many ended containers as live ones. */
+    uint32_t names = 2 * info->capacity + LRU_BATCH * info->possible_cpus;
 
-    LIBBPF_OPTS(bpf_test_run_opts, here);
-    return bpf_prog_test_run_opts(bpf_program__fd(object_program(object, "note_host")), &here) < 0 ? -1 : 0;
+    return bpf_map__set_max_entries(bpf->maps.histories, info->possible_cpus)
+               ?: bpf_map__set_max_entries(bpf->maps.accounts, info->capacity)
+               ?: bpf_map__set_max_entries(bpf->maps.names, names);
 }
 
 int attribution_load(const struct config *config, struct error *error)
 {
-    static const char *const maps[] = {"accounts", "names", "histories", "info", NULL};
     const struct attribution_info info = {(uint32_t)MAX(libbpf_num_possible_cpus(), 1),
                                           (uint32_t)config->shared_max_containers};
     const struct pin_place place = {config->attribution_dir ?: config->bpf_dir, ATTRIBUTION_PIN("")};
-    SCOPED_OBJECT *object = object_open(attribution_object, attribution_object_end);
     SCOPED_KERNEL_TYPES(kernel);
+    CLEANUP(skeleton_close) struct attribution_bpf *bpf = attribution_bpf__open();
 
-    if (!object || size_maps(object, &info) < 0)
+    if (!bpf || size_maps(bpf, &info) < 0)
         return fail_to_load(error, WHAT, "sizing its maps");
-    object_load_if_possible(object, kernel, "on_arrival", true);
-    if (object_load(object, WHAT, error) < 0)
+    program_load_if(bpf->progs.on_arrival, kernel, true);
+    if (object_load(bpf->obj, WHAT, error) < 0)
         return -1;
-    if (prime(object, &info) < 0)
+    if (!map_replace(bpf_map__fd(bpf->maps.info), &(uint32_t){0}, &info) ||
+        run_here(bpf_program__fd(bpf->progs.note_host), NULL, 0) < 0)
         return fail_to_load(error, WHAT, "running the program");
-    if (object_attach_all(object, place) == 0 && object_pin_program(object, "flush", place) == 0 &&
-        object_pin_maps(object, maps, place) == 0)
+    bpf_program__unload(bpf->progs.note_host);
+
+    struct bpf_map *const maps[] = {bpf->maps.accounts, bpf->maps.names, bpf->maps.histories, bpf->maps.info, NULL};
+    if (object_pin(bpf->obj, maps, place) == 0)
         return 0;
     fail_to_load(error, WHAT, "attaching the program");
     attribution_unload(place.bpf_dir);

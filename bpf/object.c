@@ -11,25 +11,10 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
     return level == LIBBPF_WARN && log_is_verbose() ? vfprintf(stderr, format, arguments) : 0;
 }
 
-struct bpf_object *object_open(const char *start, const char *end)
+struct btf *kernel_types_load(void)
 {
     libbpf_set_print(print_libbpf);
-    return bpf_object__open_mem(start, (uintptr_t)end - (uintptr_t)start, NULL);
-}
-
-void object_close(struct bpf_object **object)
-{
-    bpf_object__close(*object);
-}
-
-struct bpf_map *object_map(const struct bpf_object *object, const char *name)
-{
-    return bpf_object__find_map_by_name(object, name);
-}
-
-struct bpf_program *object_program(const struct bpf_object *object, const char *name)
-{
-    return bpf_object__find_program_by_name(object, name);
+    return btf__load_vmlinux_btf();
 }
 
 void kernel_types_free(struct btf **types)
@@ -37,14 +22,13 @@ void kernel_types_free(struct btf **types)
     btf__free(*types);
 }
 
-bool object_load_if_possible(const struct bpf_object *object, const struct btf *kernel, const char *name, bool wanted)
+bool program_load_if(struct bpf_program *program, const struct btf *kernel, bool wanted)
 {
     SCOPED_ARENA(scratch);
-    struct bpf_program *optional = object_program(object, name);
-    const char *type = arena_printf(&scratch, "btf_trace_%s", strchr(bpf_program__section_name(optional), '/') + 1);
+    const char *type = arena_printf(&scratch, "btf_trace_%s", strchr(bpf_program__section_name(program), '/') + 1);
     bool loads = wanted && kernel && btf__find_by_name_kind(kernel, type, BTF_KIND_TYPEDEF) > 0;
 
-    bpf_program__set_autoload(optional, loads);
+    bpf_program__set_autoload(program, loads);
     return loads;
 }
 
@@ -86,33 +70,26 @@ static int pin(int fd, struct pin_place place, const char *name)
 {
     SCOPED_ARENA(scratch);
 
-    return bpf_obj_pin(fd, pin_path(&scratch, place.bpf_dir, arena_printf(&scratch, "%s%s", place.prefix, name))) < 0
-               ? -1
-               : 0;
+    return bpf_obj_pin(fd, pin_path(&scratch, place.bpf_dir, arena_printf(&scratch, "%s%s", place.prefix, name)));
 }
 
-int object_attach_all(const struct bpf_object *object, struct pin_place place)
+/* A tracing program stays attached as long as its link is pinned. Any other is pinned itself, to be run on demand. */
+static int pin_program(const struct bpf_program *program, struct pin_place place)
 {
-    for (struct bpf_program *program = NULL; (program = bpf_object__next_program(object, program));) {
-        if (!bpf_program__autoload(program) || bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
-            continue;
-        SCOPED_FD link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
+    if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+        return pin(bpf_program__fd(program), place, bpf_program__name(program));
 
-        if (link < 0 || pin(link, place, bpf_program__name(program)) < 0)
+    SCOPED_FD link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
+    return link < 0 ? -1 : pin(link, place, bpf_program__name(program));
+}
+
+int object_pin(const struct bpf_object *object, struct bpf_map *const *maps, struct pin_place place)
+{
+    for (struct bpf_program *program = NULL; (program = bpf_object__next_program(object, program));)
+        if (bpf_program__fd(program) >= 0 && pin_program(program, place) < 0)
             return -1;
-    }
-    return 0;
-}
-
-int object_pin_program(const struct bpf_object *object, const char *name, struct pin_place place)
-{
-    return pin(bpf_program__fd(object_program(object, name)), place, name);
-}
-
-int object_pin_maps(const struct bpf_object *object, const char *const *names, struct pin_place place)
-{
-    for (; *names; names++)
-        if (pin(bpf_map__fd(object_map(object, *names)), place, *names) < 0)
+    for (; *maps; maps++)
+        if (pin(bpf_map__fd(*maps), place, bpf_map__name(*maps)) < 0)
             return -1;
     return 0;
 }

@@ -1,4 +1,4 @@
-/* What the loaders of the embedded BPF programs have in common. Only they use libbpf; the hook links none of it. */
+/* The steps of loading a BPF object that all loaders share. They use libbpf, so the hook must call none of them. */
 #pragma once
 
 #include "base/error.h"
@@ -7,40 +7,22 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
-/* Defines NAME_object and NAME_object_end, around what the build has made of source/NAME.bpf.c. */
-#define EMBED_OBJECT(name)                                                                                             \
-    __asm__(".pushsection .rodata\n"                                                                                   \
-            ".balign 8\n" #name "_object: .incbin \"" EMBEDDED "/" #name ".bpf.o\"\n" #name "_object_end:\n"           \
-            ".popsection");                                                                                            \
-    extern const char name##_object[] __attribute__((visibility("hidden")));                                           \
-    extern const char name##_object_end[] __attribute__((visibility("hidden")))
-
-/* NULL with errno set. */
-struct bpf_object *object_open(const char *start, const char *end);
-void object_close(struct bpf_object **object);
-#define SCOPED_OBJECT CLEANUP(object_close) struct bpf_object
-
-struct bpf_map *object_map(const struct bpf_object *object, const char *name);
-struct bpf_program *object_program(const struct bpf_object *object, const char *name);
-
-/* The kernel's own BTF, or NULL. It is slow to read, so that is done once for each load. */
+/* Reads the kernel's BTF, which is slow; NULL if there is none. Call it first: it also silences libbpf's warnings. */
+struct btf *kernel_types_load(void);
 void kernel_types_free(struct btf **types);
-#define SCOPED_KERNEL_TYPES(name) CLEANUP(kernel_types_free) struct btf *name = btf__load_vmlinux_btf()
-/* Returns whether the kernel has the program's tracepoint. Unless `wanted`, the program is left out even so. */
-bool object_load_if_possible(const struct bpf_object *object, const struct btf *kernel, const char *name, bool wanted);
-/* `what` is "the shared backend" or the like. */
+#define SCOPED_KERNEL_TYPES(name) CLEANUP(kernel_types_free) struct btf *name = kernel_types_load()
+
+/* Marks a tp_btf program for loading if it is `wanted` and the kernel has its tracepoint. Returns whether it did. */
+bool program_load_if(struct bpf_program *program, const struct btf *kernel, bool wanted);
+/* Loads an object into the kernel. The error names `what`, as in "the shared backend", and quotes the verifier. */
 int object_load(struct bpf_object *object, const char *what, struct error *error);
 
-/* Where an object's pins go, and with what their names begin. */
 struct pin_place {
-    const char *bpf_dir, *prefix;
+    const char *bpf_dir;
+    const char *prefix; /* of each pin's name */
 };
 
-/* Attaches each loaded program that has a tracepoint, and pins that. These three give -1 with errno set. */
-int object_attach_all(const struct bpf_object *object, struct pin_place place);
-int object_pin_program(const struct bpf_object *object, const char *name, struct pin_place place);
-/* The list ends with NULL. */
-int object_pin_maps(const struct bpf_object *object, const char *const *names, struct pin_place place);
-
-/* For a failure of any other step, with errno set. */
+/* Attaches and pins the loaded programs, then pins `maps` in order, up to a NULL. Returns -1 with errno set. */
+int object_pin(const struct bpf_object *object, struct bpf_map *const *maps, struct pin_place place);
+/* Sets the error from errno for a failed `step` of loading `what`, and returns -1. */
 int fail_to_load(struct error *error, const char *what, const char *step);

@@ -13,16 +13,15 @@
 #include "pmu/resolve.h"
 
 #include <errno.h>
+#include <final_totals.skel.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <samples.skel.h>
+#include <shared.skel.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-EMBED_OBJECT(shared);
-EMBED_OBJECT(endings);
-EMBED_OBJECT(history);
 
 #define WHAT "the shared backend"
 
@@ -61,10 +60,16 @@ void shared_unlock(struct shared_lock *lock)
 
 static uint64_t hash_programs(void)
 {
-    uint64_t hash = hash_bytes(HASH_SEED, shared_object, (uintptr_t)shared_object_end - (uintptr_t)shared_object);
+    const void *(*const objects[])(size_t *) = {shared_bpf__elf_bytes, final_totals_bpf__elf_bytes,
+                                                samples_bpf__elf_bytes};
+    uint64_t hash = HASH_SEED;
 
-    hash = hash_bytes(hash, endings_object, (uintptr_t)endings_object_end - (uintptr_t)endings_object);
-    return hash_bytes(hash, history_object, (uintptr_t)history_object_end - (uintptr_t)history_object);
+    for (size_t i = 0, size; i < LENGTH(objects); i++) {
+        const void *bytes = objects[i](&size);
+
+        hash = hash_bytes(hash, bytes, size);
+    }
+    return hash;
 }
 
 bool shared_is_this_versions(const struct shared *shared)
@@ -85,13 +90,13 @@ struct loading {
     struct counters counters; /* with no fds if they are borrowed */
     struct shared_info info;
     struct shared_settings settings;
-    struct bpf_object *object;
+    struct shared_bpf *bpf;
     struct pin_place place;
 };
 
 static void loading_close(struct loading *loading)
 {
-    object_close(&loading->object);
+    shared_bpf__destroy(loading->bpf);
     if (!loading->lender)
         counters_close(&loading->counters);
 }
@@ -125,16 +130,16 @@ static struct shared_settings settings_for(const struct plan *plan, const struct
 }
 
 /* Returns whether one of them will run after each call from another CPU. */
-static bool choose_call_programs(struct arena *arena, const struct bpf_object *object, const struct btf *kernel)
+static bool choose_call_programs(struct arena *arena, const struct shared_bpf *bpf, const struct btf *kernel)
 {
     /* Before Linux 6.5 only each architecture's interrupts have tracepoints, and Xen sends its calls another way. */
-    bool has_general = object_load_if_possible(object, kernel, "on_call", true);
+    bool has_general = program_load_if(bpf->progs.on_call, kernel, true);
     bool by_interrupt = !has_general && !same(sys_read(arena, NULL, "/sys/hypervisor/type"), "xen");
-    bool has_x86 = object_load_if_possible(object, kernel, "on_x86_call", by_interrupt);
+    bool has_x86 = program_load_if(bpf->progs.on_x86_call, kernel, by_interrupt);
 
-    object_load_if_possible(object, kernel, "on_x86_one_call", has_x86);
+    program_load_if(bpf->progs.on_x86_one_call, kernel, has_x86);
 
-    bool has_arm = object_load_if_possible(object, kernel, "on_arm_ipi", by_interrupt && !has_x86);
+    bool has_arm = program_load_if(bpf->progs.on_arm_ipi, kernel, by_interrupt && !has_x86);
     return has_general || has_x86 || has_arm;
 }
 
@@ -150,64 +155,63 @@ static bool can_keep_histories(const struct btf *kernel)
     return kernel && btf__find_by_name_kind(kernel, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0;
 }
 
-static int size_map(const struct loading *loading, const char *name, size_t entries, size_t value_size)
+static int size_map(struct bpf_map *map, size_t entries, size_t value_size)
 {
-    struct bpf_map *map = object_map(loading->object, name);
-
     return bpf_map__set_max_entries(map, (uint32_t)entries) ?: bpf_map__set_value_size(map, (uint32_t)value_size);
 }
 
 static int size_maps(const struct loading *loading, bool keeps_histories)
 {
     const struct shared_info *info = &loading->info;
+    const struct shared_bpf *bpf = loading->bpf;
     size_t first_size = offsetof(struct shared_first, at_exec) + info->counters * sizeof(struct shared_sum);
 
     if (!keeps_histories)
-        bpf_map__set_map_flags(object_map(loading->object, "histories"), 0);
-    return size_map(loading, "counters", (size_t)info->counters * info->possible_cpus, sizeof(int))
-               ?: size_map(loading, "accounts", info->capacity, shared_account_size(info->counters))
-               ?: size_map(loading, "runs", info->capacity, sizeof(struct shared_run))
-               ?: size_map(loading, "firsts", info->capacity, first_size)
-               ?: size_map(loading, "signals", info->capacity, sizeof(struct shared_signal))
-               ?: size_map(loading, "histories", keeps_histories ? info->capacity : 1, HISTORY_SIZE(info->counters));
+        bpf_map__set_map_flags(bpf->maps.histories, 0);
+    return size_map(bpf->maps.counters, (size_t)info->counters * info->possible_cpus, sizeof(int))
+               ?: size_map(bpf->maps.accounts, info->capacity, shared_account_size(info->counters))
+               ?: size_map(bpf->maps.runs, info->capacity, sizeof(struct shared_run))
+               ?: size_map(bpf->maps.firsts, info->capacity, first_size)
+               ?: size_map(bpf->maps.signals, info->capacity, sizeof(struct shared_signal))
+               ?: size_map(bpf->maps.histories, keeps_histories ? info->capacity : 1, HISTORY_SIZE(info->counters));
 }
 
 static int borrow_counters(const struct loading *loading)
 {
     SCOPED_FD counters = pin_open(loading->lender_dir, "counters");
 
-    return counters < 0 ? -1 : bpf_map__reuse_fd(object_map(loading->object, "counters"), counters);
+    return counters < 0 ? -1 : bpf_map__reuse_fd(loading->bpf->maps.counters, counters);
 }
 
 static int load_object(struct loading *loading, struct error *error)
 {
     SCOPED_KERNEL_TYPES(kernel);
     struct shared_settings *settings = &loading->settings;
-    struct bpf_object *object = loading->object = object_open(shared_object, shared_object_end);
+    struct shared_bpf *bpf = loading->bpf = shared_bpf__open();
 
-    if (!object)
+    if (!bpf)
         return fail_errno(error, "cannot open the embedded BPF program");
-    object_load_if_possible(object, kernel, "on_arrival", true);
-    object_load_if_possible(object, kernel, "on_hotplug", true);
-    object_load_if_possible(object, kernel, "on_signal", loading->reads_cgroups);
-    object_load_if_possible(object, kernel, "on_exec", can_add_up_cpus());
+    program_load_if(bpf->progs.on_arrival, kernel, true);
+    program_load_if(bpf->progs.on_hotplug, kernel, true);
+    program_load_if(bpf->progs.on_signal, kernel, loading->reads_cgroups);
+    program_load_if(bpf->progs.on_exec, kernel, can_add_up_cpus());
     settings->deepest = loading->deepest;
     settings->possible_cpus = loading->info.possible_cpus;
-    settings->sees_moves = choose_call_programs(loading->arena, object, kernel);
+    settings->sees_moves = choose_call_programs(loading->arena, bpf, kernel);
+    bpf->rodata->settings = *settings;
 
     bool keeps_histories =
-        object_load_if_possible(object, kernel, "on_tick", loading->reads_cgroups && can_keep_histories(kernel));
-    if (bpf_map__set_initial_value(object_map(object, ".rodata"), settings, sizeof *settings) < 0 ||
-        size_maps(loading, keeps_histories) < 0)
+        program_load_if(bpf->progs.on_tick, kernel, loading->reads_cgroups && can_keep_histories(kernel));
+    if (size_maps(loading, keeps_histories) < 0)
         return fail_to_load(error, WHAT, "sizing its maps");
     if (loading->lender && borrow_counters(loading) < 0)
         return fail_errno(error, "cannot take over the counters of the load in %s", loading->lender_dir);
-    return object_load(object, WHAT, error);
+    return object_load(bpf->obj, WHAT, error);
 }
 
-static bool set_only_entry(const struct loading *loading, const char *map, const void *value)
+static bool set_only_entry(const struct bpf_map *map, const void *value)
 {
-    return map_replace(bpf_map__fd(object_map(loading->object, map)), &(uint32_t){0}, value);
+    return map_replace(bpf_map__fd(map), &(uint32_t){0}, value);
 }
 
 /* A counter that the program does not read stays out of the map, and so closes with the loader. */
@@ -215,7 +219,7 @@ static int fill_counters(const struct loading *loading, struct error *error)
 {
     const struct shared_info *info = &loading->info;
     uint64_t unread = loading->settings.switches | loading->settings.clocks;
-    int map = bpf_map__fd(object_map(loading->object, "counters"));
+    int map = bpf_map__fd(loading->bpf->maps.counters);
 
     for (uint32_t i = 0; i < info->counters; i++) {
         const struct counter *counter = &loading->counters.all.items[i];
@@ -271,87 +275,73 @@ static int fill_maps(const struct loading *loading, struct error *error)
 {
     if (!loading->lender && fill_counters(loading, error) < 0)
         return -1;
-    if (!set_only_entry(loading, "readings", first_readings(loading)) ||
-        !set_only_entry(loading, "hotplugs", first_hotplug_marks(loading)) ||
-        !set_only_entry(loading, "details", describe_details(loading)) ||
-        !set_only_entry(loading, "info", &loading->info))
+    if (!set_only_entry(loading->bpf->maps.readings, first_readings(loading)) ||
+        !set_only_entry(loading->bpf->maps.hotplugs, first_hotplug_marks(loading)) ||
+        !set_only_entry(loading->bpf->maps.details, describe_details(loading)) ||
+        !set_only_entry(loading->bpf->maps.info, &loading->info))
         return fail_errno(error, "cannot fill the shared backend's maps");
     return 0;
 }
 
-static int set_totals_settings(const struct loading *loading, const struct bpf_object *object)
+static struct totals_settings totals_settings_for(const struct shared_info *info)
 {
-    const struct totals_settings settings = {loading->info.possible_cpus, loading->info.counters,
-                                             (unsigned)getpagesize()};
-
-    return bpf_map__set_initial_value(object_map(object, ".rodata"), &settings, sizeof settings);
+    return (struct totals_settings){info->possible_cpus, info->counters, (unsigned)getpagesize()};
 }
 
-static int lend_maps(const struct loading *loading, const struct bpf_object *borrower)
+/* Makes the map `name` of another object the very map that the main object has under that name. */
+#define SHARE_MAP(loading, other, name) bpf_map__reuse_fd((other)->maps.name, bpf_map__fd((loading)->bpf->maps.name))
+
+static int load_final_totals(const struct loading *loading, struct final_totals_bpf *bpf)
 {
-    static const char *const names[] = {"accounts", "runs", "histories", "cpus", "readings"};
-
-    for (size_t i = 0; i < LENGTH(names); i++) {
-        struct bpf_map *borrowed = object_map(borrower, names[i]);
-
-        if (borrowed && bpf_map__reuse_fd(borrowed, bpf_map__fd(object_map(loading->object, names[i]))) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-/* A kernel that cannot run this still counts. The totals of a cgroup that has gone are then marked as incomplete. */
-static void load_endings(const struct loading *loading)
-{
-    SCOPED_OBJECT *object = object_open(endings_object, endings_object_end);
+    struct bpf_map *const maps[] = {bpf->maps.endings, bpf->maps.trees, bpf->maps.setups, NULL};
     uint32_t cgroups = loading->info.capacity * (uint32_t)controllers_hierarchy_count();
 
-    if (!object || set_totals_settings(loading, object) < 0 || lend_maps(loading, object) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "endings"), cgroups) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "trees"), cgroups) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "setups"), loading->info.capacity) < 0 ||
-        bpf_object__load(object) < 0 || object_attach_all(object, loading->place) < 0 ||
-        object_pin_maps(object, (const char *const[]){"endings", "trees", "setups", NULL}, loading->place) < 0)
+    bpf->rodata->settings = totals_settings_for(&loading->info);
+    return SHARE_MAP(loading, bpf, runs) ?: SHARE_MAP(loading, bpf, cpus) ?: SHARE_MAP(loading, bpf, readings)
+        ?: bpf_map__set_max_entries(bpf->maps.endings, cgroups) ?: bpf_map__set_max_entries(bpf->maps.trees, cgroups)
+        ?: bpf_map__set_max_entries(bpf->maps.setups, loading->info.capacity)
+        ?: bpf_object__load(bpf->obj) ?: object_pin(bpf->obj, maps, loading->place);
+}
+
+static int load_samples(const struct loading *loading, struct samples_bpf *bpf)
+{
+    struct bpf_map *const maps[] = {bpf->maps.samplers, bpf->maps.histories, NULL};
+
+    bpf->rodata->settings = totals_settings_for(&loading->info);
+    return SHARE_MAP(loading, bpf, accounts) ?: SHARE_MAP(loading, bpf, runs) ?: SHARE_MAP(loading, bpf, histories)
+        ?: SHARE_MAP(loading, bpf, cpus) ?: SHARE_MAP(loading, bpf, readings)
+        ?: bpf_map__set_max_entries(bpf->maps.samplers, loading->info.capacity)
+        ?: bpf_object__load(bpf->obj) ?: object_pin(bpf->obj, maps, loading->place);
+}
+
+/* The backend counts without these two objects, so a kernel that refuses them gets only a warning. */
+static void load_cgroup_readers(const struct loading *loading)
+{
+    struct final_totals_bpf *totals = final_totals_bpf__open();
+    struct samples_bpf *samples = samples_bpf__open();
+
+    if (!totals || load_final_totals(loading, totals) < 0)
         log_warning(
             "this kernel refused the shared backend's program for the last totals of a container's cgroup (none before "
             "Linux 6.1 can run it; --verbose says more); reports will mark those totals as incomplete");
-}
-
-static int load_sampler(const struct loading *loading)
-{
-    SCOPED_OBJECT *object = object_open(history_object, history_object_end);
-
-    if (!object || !bpf_program__autoload(object_program(loading->object, "on_tick")))
-        return -1;
-    if (set_totals_settings(loading, object) < 0 ||
-        bpf_map__set_max_entries(object_map(object, "samplers"), loading->info.capacity) < 0 ||
-        lend_maps(loading, object) < 0 || bpf_object__load(object) < 0)
-        return -1;
-    return object_pin_maps(object, (const char *const[]){"samplers", "histories", NULL}, loading->place)
-               ?: object_pin_program(object, "start_sampling", loading->place);
+    if (!samples || !bpf_program__autoload(loading->bpf->progs.on_tick) || load_samples(loading, samples) < 0)
+        log_warning("this kernel refused the shared backend's program for timelines (none before Linux 6.1 can run "
+                    "it; --verbose says more); they will have only the shape that sweeps and scrapes give them");
+    final_totals_bpf__destroy(totals);
+    samples_bpf__destroy(samples);
 }
 
 static int pin_all(const struct loading *loading, struct error *error)
 {
+    const struct shared_bpf *bpf = loading->bpf;
     /* A perf event array is emptied when its last pin goes. "info" is last: to a hook it means "ready". */
-    static const char *const maps[] = {"counters", "accounts", "runs",    "firsts", "signals",
-                                       "hotplugs", "cpus",     "details", "info",   NULL};
-    const struct bpf_object *object = loading->object;
-    const struct pin_place place = loading->place;
+    struct bpf_map *const maps[] = {
+        bpf->maps.counters, bpf->maps.accounts, bpf->maps.runs,    bpf->maps.firsts, bpf->maps.signals,
+        bpf->maps.hotplugs, bpf->maps.cpus,     bpf->maps.details, bpf->maps.info,   NULL};
 
-    if (loading->reads_cgroups) {
-        load_endings(loading);
-        if (load_sampler(loading) < 0)
-            log_warning("this kernel refused the shared backend's program for timelines (none before Linux 6.1 can run "
-                        "it; --verbose says more); they will have only the shape that sweeps and scrapes give them");
-    }
-    if (object_attach_all(object, place) < 0)
-        return fail_to_load(error, WHAT, "attaching the program");
-    if (object_pin_program(object, "find_stopped", place) < 0 || object_pin_program(object, "start_over", place) < 0 ||
-        object_pin_program(object, "keep_to", place) < 0 || object_pin_program(object, "flush", place) < 0 ||
-        object_pin_maps(object, maps, place) < 0)
-        return fail_errno(error, "cannot pin in %s/" SHARED_LAYOUT, place.bpf_dir);
-    return 0;
+    if (loading->reads_cgroups)
+        load_cgroup_readers(loading);
+    return object_pin(bpf->obj, maps, loading->place) < 0 ? fail_to_load(error, WHAT, "attaching the program") : 0;
 }
 
 /* The counters that the lender has opened for the same plan. */

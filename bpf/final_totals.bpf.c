@@ -307,7 +307,7 @@ static __always_inline void *unless_inherited(struct cgroup_subsys_state *contro
 SEC("tp_btf/sched_process_exec")
 int on_setup_end(void **arguments)
 {
-    static struct shared_ending empty; /* not const: the loader sets all of .rodata */
+    static struct shared_ending empty;
     struct task_struct *task = (void *)as_address(arguments[0]);
     struct css_set *set = BPF_CORE_READ(task, cgroups);
     struct cgroup *cgroup = BPF_CORE_READ(set, dfl_cgrp);
