@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/kernel.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #ifndef SYS_close_range
@@ -160,17 +160,9 @@ int process_exit_status(int pidfd)
     return info.wait_status;
 }
 
-bool kernel_is_at_least(const char *version)
-{
-    struct utsname system;
-
-    return uname(&system) == 0 && strverscmp(system.release, version) >= 0;
-}
-
-/* Nothing but the version tells beforehand. */
 bool kernel_tells_exits(void)
 {
-    return kernel_is_at_least("6.15");
+    return kernel_has(KERNEL_PIDFD_EXIT_STATUS);
 }
 
 /* Before Linux 5.17 the field has the first thread's status, which need not be that of the process. */
@@ -178,7 +170,7 @@ int process_zombie_status(const struct process *process)
 {
     SCOPED_ARENA(scratch);
     /* A reader that may not trace the process is shown a status of 0. It may not see the namespace either. */
-    bool may_read = kernel_is_at_least("5.17") && process_pid_namespace(process->pid);
+    bool may_read = kernel_has(KERNEL_ZOMBIE_STATUS) && process_pid_namespace(process->pid);
     const char *stat = may_read ? sys_read(&scratch, NULL, "/proc/%d/stat", process->pid) : NULL;
     const char *after_name = stat ? strrchr(stat, ')') : NULL;
 

@@ -48,8 +48,6 @@ bool process_wait(int pidfd, uint64_t deadline);
 /* As wait(2) would give it, or -1. Known from Linux 6.15, once its parent has reaped it; the pidfd then hangs up. */
 int process_exit_status(int pidfd);
 bool kernel_tells_exits(void);
-/* For what nothing but the version tells. `version` is such as "6.2". */
-bool kernel_is_at_least(const char *version);
 /* As wait(2) would give it, for a process that has ended and that its parent has not reaped yet. Otherwise -1. */
 int process_zombie_status(const struct process *process);
 /* The request that process_exit makes, for a seccomp filter. */

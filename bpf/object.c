@@ -22,6 +22,17 @@ void kernel_types_free(struct btf **types)
     btf__free(*types);
 }
 
+bool kernel_has_bpf(const struct btf *types, enum kernel_feature feature)
+{
+    const struct kernel_probe *probe = &kernel_probes[feature];
+
+    if (probe->method == PROBE_BTF_TYPE)
+        return types && btf__find_by_name(types, probe->subject) > 0;
+    if (probe->method == PROBE_PERCPU_HELPER)
+        return libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem, NULL) > 0;
+    return kernel_has(feature);
+}
+
 bool program_load_if(struct bpf_program *program, const struct btf *kernel, bool wanted)
 {
     SCOPED_ARENA(scratch);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/kernel.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
@@ -11,6 +12,8 @@
 struct btf *kernel_types_load(void);
 void kernel_types_free(struct btf **types);
 #define SCOPED_KERNEL_TYPES(name) CLEANUP(kernel_types_free) struct btf *name = kernel_types_load()
+/* Like kernel_has, but also runs the probes that need libbpf. `types` may be NULL. */
+bool kernel_has_bpf(const struct btf *types, enum kernel_feature feature);
 
 /* Marks a tp_btf program for loading if it is `wanted` and the kernel has its tracepoint. Returns whether it did. */
 bool program_load_if(struct bpf_program *program, const struct btf *kernel, bool wanted);

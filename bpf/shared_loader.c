@@ -143,18 +143,6 @@ static bool choose_call_programs(struct arena *arena, const struct shared_bpf *b
     return has_general || has_x86 || has_arm;
 }
 
-/* From Linux 5.19. Before it, the runtime's set-up is not told from the program. */
-static bool can_add_up_cpus(void)
-{
-    return libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem, NULL) > 0;
-}
-
-/* From Linux 6.1. Before it, a tracing program's maps must have all their memory from the start. */
-static bool can_keep_histories(const struct btf *kernel)
-{
-    return kernel && btf__find_by_name_kind(kernel, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0;
-}
-
 static int size_map(struct bpf_map *map, size_t entries, size_t value_size)
 {
     return bpf_map__set_max_entries(map, (uint32_t)entries) ?: bpf_map__set_value_size(map, (uint32_t)value_size);
@@ -194,14 +182,14 @@ static int load_object(struct loading *loading, struct error *error)
     program_load_if(bpf->progs.on_arrival, kernel, true);
     program_load_if(bpf->progs.on_hotplug, kernel, true);
     program_load_if(bpf->progs.on_signal, kernel, loading->reads_cgroups);
-    program_load_if(bpf->progs.on_exec, kernel, can_add_up_cpus());
+    program_load_if(bpf->progs.on_exec, kernel, kernel_has_bpf(kernel, KERNEL_BPF_PERCPU_LOOKUP));
     settings->deepest = loading->deepest;
     settings->possible_cpus = loading->info.possible_cpus;
     settings->sees_moves = choose_call_programs(loading->arena, bpf, kernel);
     bpf->rodata->settings = *settings;
 
-    bool keeps_histories =
-        program_load_if(bpf->progs.on_tick, kernel, loading->reads_cgroups && can_keep_histories(kernel));
+    bool keeps_histories = program_load_if(bpf->progs.on_tick, kernel,
+                                           loading->reads_cgroups && kernel_has_bpf(kernel, KERNEL_BPF_ALLOCATOR));
     if (size_maps(loading, keeps_histories) < 0)
         return fail_to_load(error, WHAT, "sizing its maps");
     if (loading->lender && borrow_counters(loading) < 0)

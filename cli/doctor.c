@@ -1,5 +1,6 @@
 /* doctor: why is nothing counted? */
 #include "bpf/attribution_maps.h"
+#include "bpf/object.h"
 #include "cgroup/cgroup.h"
 #include "cli/cli.h"
 #include "cli/doctor_engines.h"
@@ -135,6 +136,25 @@ static void check_privileges(struct doctor *doctor, int for_cgroups, int for_tas
 }
 
 static void check_kernel(struct doctor *doctor)
+{
+    SCOPED_KERNEL_TYPES(types);
+    size_t before = doctor->list.checks.count;
+
+    for (enum kernel_feature feature = 0; feature < KERNEL_FEATURE_COUNT; feature++) {
+        const struct kernel_probe *probe = &kernel_probes[feature];
+
+        /* Without BTF its types cannot be probed, and the line about BTF covers them. */
+        if (!kernel_has_bpf(types, feature) && (types || probe->method != PROBE_BTF_TYPE))
+            checklist_add(&doctor->list, "kernel", VERDICT_WARNING,
+                          arena_printf(doctor->cli->arena, "if that matters, use Linux %s or later%s", probe->since,
+                                       probe->method == PROBE_VERSION ? "" : ", with this feature enabled"),
+                          "it has no %s, so %s", probe->name, probe->loss);
+    }
+    if (doctor->list.checks.count == before)
+        checklist_add(&doctor->list, "kernel", VERDICT_OK, NULL, "it has every optional feature that oci-perf uses");
+}
+
+static void check_perf_access(struct doctor *doctor)
 {
     struct cli *cli = doctor->cli;
     const char *paranoid = sys_read(cli->arena, NULL, "/proc/sys/kernel/perf_event_paranoid");
@@ -348,6 +368,7 @@ static int run(struct cli *cli)
         return -1;
     size_t fds = check_configuration(&doctor);
     check_kernel(&doctor);
+    check_perf_access(&doctor);
     check_hardware(&doctor);
     check_limits(&doctor, fds);
     check_file_table(&doctor, fds);
@@ -364,10 +385,10 @@ const struct command doctor_command = {
     "doctor",
     "",
     "find out why nothing is counted",
-    "Checks the configuration, cgroups, privileges, the hardware counters (by counting a loop), limits,\n"
-    "and whether each installed engine will call the hook. Under podman, containerd and Docker it then runs\n"
-    "a container of its own, sees whether that is counted, and removes it with its report. It pulls nothing.\n"
-    "Run it as the user who runs the containers.\n"
+    "Checks the configuration, the kernel, cgroups, privileges, the hardware counters (by counting a loop),\n"
+    "limits, and whether each installed engine will call the hook. Under podman, containerd and Docker it then\n"
+    "runs a container of its own, sees whether that is counted, and removes it with its report. It pulls\n"
+    "nothing. Run it as the user who runs the containers.\n"
     "Exits 1 if it finds a problem; warnings do not count.",
     "oci-perf doctor\noci-perf doctor --json | jq '.findings[] | select(.remedy)'",
     (const struct cli_option[]){OPTION_JSON, {"no-trial", 0, NULL, "start no container"}, {0}},

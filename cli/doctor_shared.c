@@ -1,11 +1,10 @@
 #include "cli/doctor_shared.h"
 
+#include "base/kernel.h"
 #include "bpf/shared_loader.h"
 #include "cli/profile_options.h"
 #include "cli/shared.h"
 #include "run/directory.h"
-
-#include <unistd.h>
 
 #define SUBJECT "shared backend"
 
@@ -59,7 +58,7 @@ static const char *why_it_would_pay(struct cli *cli, bool is_every_container_cou
 
 static bool may_work(struct cli *cli)
 {
-    return !cli->config.rootless && !shared_obstacle(cli) && access("/sys/kernel/btf/vmlinux", F_OK) == 0;
+    return !cli->config.rootless && !shared_obstacle(cli) && kernel_has(KERNEL_BTF);
 }
 
 void doctor_check_shared(struct cli *cli, struct checklist *list, bool is_every_container_counted)

@@ -1,6 +1,7 @@
 #include "counters/counters.h"
 
 #include "base/file.h"
+#include "base/kernel.h"
 #include "base/log.h"
 #include "plan/attr.h"
 #include "pmu/generic.h"
@@ -314,7 +315,7 @@ static bool find_hardware(const struct plan *plan, int cpu, union attr *attr)
 
 static bool has_switch_gaps(const struct plan *plan)
 {
-    return find_hardware(plan, -1, &(union attr){0}) && kernel_has_switch_gaps();
+    return find_hardware(plan, -1, &(union attr){0}) && !kernel_has(KERNEL_ONE_PERF_CONTEXT);
 }
 
 size_t counters_fds_on_cgroup(const struct plan *plan, size_t cpus)

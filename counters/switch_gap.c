@@ -1,15 +1,9 @@
 #include "counters/switch_gap.h"
 
 #include "base/file.h"
-#include "base/process.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-bool kernel_has_switch_gaps(void)
-{
-    return !kernel_is_at_least("6.2");
-}
 
 /* A group's member stays among the events of its leader's kind when the leader is closed. */
 void switch_gap_open(struct switch_gap *gap, union attr hardware, int cgroup_fd, int cpu)

@@ -20,7 +20,6 @@ struct switch_gap {
     uint64_t gap_ns;        /* of the watched events, when they were last found not to have waited */
 };
 
-bool kernel_has_switch_gaps(void);
 /* Before the hardware events are opened. `hardware` is any of them. Without a reference, nothing is ever corrected. */
 void switch_gap_open(struct switch_gap *gap, union attr hardware, int cgroup_fd, int cpu);
 /* Once the event is enabled. */
