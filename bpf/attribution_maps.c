@@ -21,7 +21,7 @@ bool attribution_open(struct attribution_maps *maps, const char *bpf_dir)
     maps->names = pin_open(bpf_dir, ATTRIBUTION_PIN("names"));
     maps->flush = pin_open(bpf_dir, ATTRIBUTION_PIN("flush"));
     maps->histories = pin_open(bpf_dir, ATTRIBUTION_PIN("histories"));
-    if (maps->accounts >= 0 && maps->names >= 0 && maps->flush >= 0)
+    if (maps->accounts >= 0 && maps->names >= 0 && maps->flush >= 0 && maps->histories >= 0)
         return true;
     attribution_close(maps);
     return false;
@@ -62,7 +62,7 @@ static bool flush_for(const struct attribution_maps *maps, uint64_t cgroup_id)
         struct cpu_history history;
         bool is_concerned = true;
 
-        if (maps->histories >= 0 && map_lookup(maps->histories, &cpu, &history))
+        if (map_lookup(maps->histories, &cpu, &history))
             is_concerned = cgroup_id ? cgroup_may_be_within(history.cgroup_id, cgroup_id) : history.account_id;
         if (is_concerned && !run_if_online(maps->flush, cpu))
             return false;

@@ -12,10 +12,28 @@
 #define TRIAL_TIME (10 * MINUTE)
 #define TRIAL_SWITCHES 100000
 
+/* The fds of struct shared. Each member has the name of its pin. */
+#define PIN(member) #member, offsetof(struct shared, member)
+static const struct pin {
+    const char *name;
+    size_t offset;
+    bool is_optional;
+} pins[] = {
+    {PIN(accounts), false}, {PIN(flush), false},         {PIN(runs), false},    {PIN(firsts), false},
+    {PIN(cpus), false},     {PIN(details), false},       {PIN(endings), true},  {PIN(trees), true},
+    {PIN(setups), true},    {PIN(signals), true},        {PIN(hotplugs), true}, {PIN(histories), true},
+    {PIN(samplers), true},  {PIN(start_sampling), true},
+};
+
+static int *fd_of(struct shared *shared, const struct pin *pin)
+{
+    return (void *)((char *)shared + pin->offset);
+}
+
 static int open_maps(struct shared *shared, const char *bpf_dir)
 {
-    /* Without these the maps would still open, and read zero. Asking first also answers one who may not use bpf(). */
-    static const char *const unopened[] = {"on_switch", "on_move", "counters"};
+    /* Without these pins the maps would still open, and read zero. Looking for them takes no right to call bpf(). */
+    static const char *const unopened[] = {"on_switch", "on_move", "on_populated", "counters"};
 
     for (size_t i = 0; i < LENGTH(unopened); i++)
         if (!pin_exists(bpf_dir, unopened[i]))
@@ -24,27 +42,10 @@ static int open_maps(struct shared *shared, const char *bpf_dir)
     SCOPED_FD info = pin_open(bpf_dir, "info");
     if (info < 0 || !map_lookup(info, &(uint32_t){0}, &shared->info))
         return -1;
-    shared->accounts = pin_open(bpf_dir, "accounts");
-    if (shared->accounts < 0)
-        return -1;
-    shared->flush = pin_open(bpf_dir, "flush");
-    if (shared->flush < 0)
-        return -1;
-    shared->runs = pin_open(bpf_dir, "runs");
-    if (shared->runs < 0)
-        return errno == ENOENT ? 0 : -1;
-    shared->firsts = pin_open(bpf_dir, "firsts");
-    shared->cpus = pin_open(bpf_dir, "cpus");
-    shared->details = pin_open(bpf_dir, "details");
-    shared->endings = pin_open(bpf_dir, "endings");
-    shared->trees = pin_open(bpf_dir, "trees");
-    shared->setups = pin_open(bpf_dir, "setups");
-    shared->signals = pin_open(bpf_dir, "signals");
-    shared->hotplugs = pin_open(bpf_dir, "hotplugs");
-    shared->histories = pin_open(bpf_dir, "histories");
-    shared->samplers = pin_open(bpf_dir, "samplers");
-    shared->start_sampling = pin_open(bpf_dir, "start_sampling");
-    return pin_exists(bpf_dir, "on_populated") ? 0 : -1;
+    for (const struct pin *pin = pins; pin < pins + LENGTH(pins); pin++)
+        if ((*fd_of(shared, pin) = pin_open(bpf_dir, pin->name)) < 0 && !pin->is_optional)
+            return -1;
+    return 0;
 }
 
 /* 0 if there is none. Keeps errno. */
@@ -93,31 +94,14 @@ enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struc
 
 void shared_close(struct shared *shared)
 {
-    fd_close(&shared->accounts);
-    fd_close(&shared->flush);
-    fd_close(&shared->runs);
-    fd_close(&shared->firsts);
-    fd_close(&shared->cpus);
-    fd_close(&shared->details);
-    fd_close(&shared->endings);
-    fd_close(&shared->trees);
-    fd_close(&shared->setups);
-    fd_close(&shared->signals);
-    fd_close(&shared->hotplugs);
-    fd_close(&shared->histories);
-    fd_close(&shared->samplers);
-    fd_close(&shared->start_sampling);
+    for (const struct pin *pin = pins; pin < pins + LENGTH(pins); pin++)
+        fd_close(fd_of(shared, pin));
 }
 
 const char *shared_shortcoming(const struct shared *shared)
 {
-    if (shared->runs < 0)
-        return "the shared backend was loaded by an earlier oci-perf, whose program miscounts a cgroup that is reused "
-               "or "
-               "nested very deep, and a task that is moved while it runs";
-    if (shared->firsts < 0)
-        return "the shared backend was loaded by an earlier oci-perf, whose program sees no exec, exit or final totals";
-    return "the shared backend was loaded by another version of oci-perf";
+    (void)shared;
+    return SHARED_OUTDATED;
 }
 
 #define HARDWARE_MARK "hardware"
@@ -140,7 +124,7 @@ static const struct shared_cpu *shared_cpus(struct arena *arena, const struct sh
 {
     struct shared_cpu *cpus = NEW(arena, struct shared_cpu, shared->info.possible_cpus);
 
-    return shared->cpus >= 0 && map_lookup(shared->cpus, &(uint32_t){0}, cpus) ? cpus : NULL;
+    return map_lookup(shared->cpus, &(uint32_t){0}, cpus) ? cpus : NULL;
 }
 
 void shared_spare_arrivals(const struct shared *shared, const char *bpf_dir)
@@ -227,7 +211,7 @@ enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_
     struct shared_account *accounts = new_accounts(&scratch, shared);
 
     accounts->run = run->token;
-    if (shared->runs >= 0 && !map_insert(shared->runs, &cgroup_id, run))
+    if (!map_insert(shared->runs, &cgroup_id, run))
         return explain_refusal(shared, error);
     if (!map_insert(shared->accounts, &cgroup_id, accounts)) {
         enum shared_result result = explain_refusal(shared, error);
@@ -244,7 +228,7 @@ enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_
 
 bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct shared_run *run)
 {
-    return shared->runs >= 0 && map_lookup(shared->runs, &cgroup_id, run);
+    return map_lookup(shared->runs, &cgroup_id, run);
 }
 
 static void *look_up(struct arena *arena, const struct shared *shared, uint64_t cgroup_id, uint64_t token)

@@ -22,6 +22,7 @@ struct shared {
         -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, .directory = 0                                         \
     }
 
+#define SHARED_OUTDATED "the shared backend was loaded by another version of oci-perf"
 #define SHARED_OUTDATED_REMEDY "run \"oci-perf shared start\", which leaves running containers as they are"
 
 enum shared_result {

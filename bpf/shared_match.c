@@ -68,7 +68,7 @@ bool shared_match_part(struct arena *arena, const struct shared *shared, const s
 
     if (shared_match_whole(arena, shared, plan, match))
         return true;
-    if (shared->details < 0 || !map_lookup(shared->details, &(uint32_t){0}, &load.details))
+    if (!map_lookup(shared->details, &(uint32_t){0}, &load.details))
         return false;
     *match = (struct shared_match){.openings = NEW(arena, struct opening, plan->events.count)};
     each (event, plan->events) {

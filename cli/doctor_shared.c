@@ -33,7 +33,7 @@ static void check_load(struct cli *cli, struct checklist *list, const struct sha
         checklist_add(list, SUBJECT, VERDICT_WARNING, "run \"oci-perf shared start\" again, with that profile",
                       "profile \"%s\" has changed since it was loaded, so new containers do not use it", profile);
     else if (!shared_is_this_versions(shared))
-        checklist_add(list, SUBJECT, VERDICT_WARNING, SHARED_OUTDATED_REMEDY, "%s", shared_shortcoming(shared));
+        checklist_add(list, SUBJECT, VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_OUTDATED);
     else if (containers >= shared->info.capacity)
         checklist_add(list, SUBJECT, VERDICT_WARNING,
                       "raise \"shared_max_containers\", and run \"oci-perf shared start\" again",

@@ -69,7 +69,7 @@ static void add_notes(struct cli *cli, const struct shared *shared, size_t on_re
                     "Containers that an earlier load goes on counting, with its events, until they end: %zu.\n",
                     on_retired);
     if (!shared_is_this_versions(shared))
-        text_printf(&cli->out, "Note: %s; " SHARED_OUTDATED_REMEDY ".\n", shared_shortcoming(shared));
+        text_add(&cli->out, "Note: " SHARED_OUTDATED "; " SHARED_OUTDATED_REMEDY ".\n");
 }
 
 static int status(struct cli *cli)
