@@ -35,18 +35,8 @@ ARRAY(histories, struct cpu_history, 1);
 ARRAY(task_marks, struct task_mark, TASK_SLOTS);
 ARRAY(queue_marks, struct queue_mark, QUEUE_SLOTS);
 ARRAY(info, struct attribution_info, 1);
-
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(key_size, sizeof(__u64));
-    __uint(value_size, sizeof(struct attribution_account));
-} accounts SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(key_size, sizeof(__u64));
-    __uint(value_size, sizeof(struct attribution_name));
-} names SEC(".maps");
+HASH(accounts, __u64, struct attribution_account);
+MAP(names, LRU_HASH, __u64, struct attribution_name, 0, 0);
 
 static __always_inline __u64 excess(__u64 a, __u64 b)
 {

@@ -12,16 +12,9 @@ struct task_struct {
 };
 #pragma clang attribute pop
 
-#define BY_CGROUP(name, value)                                                                                         \
-    struct {                                                                                                           \
-        __uint(type, BPF_MAP_TYPE_HASH);                                                                               \
-        __uint(key_size, sizeof(struct shared_key));                                                                   \
-        __uint(value_size, sizeof(value));                                                                             \
-    } name SEC(".maps")
-
-BY_CGROUP(endings, struct shared_ending);
-BY_CGROUP(trees, struct shared_tree);
-BY_CGROUP(setups, struct shared_ending);
+HASH(endings, struct shared_key, struct shared_ending);
+HASH(trees, struct shared_key, struct shared_tree);
+HASH(setups, struct shared_key, struct shared_ending);
 
 BORROWED(runs);
 BORROWED(cpus);

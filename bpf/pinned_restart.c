@@ -3,10 +3,9 @@
 #include "base/file.h"
 #include "bpf/pins.h"
 #include "bpf/shared_loads.h"
+#include "bpf/shared_lock.h"
 #include "counters/counters.h"
 #include "plan/build.h"
-
-#include <sys/file.h>
 
 struct revival {
     const struct shared *shared;
@@ -204,9 +203,8 @@ void revive_counters(const struct config *config, const struct shared *shared, c
     revival.plan = plan ?: &built;
 
     /* Whoever holds the lock is doing the same, or is unloading. A counter that runs must never be replaced. */
-    SCOPED_FD lock = dir_open(AT_FDCWD, config->bpf_dir);
-    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0 || !shared_is_in_place(shared, config->bpf_dir) ||
-        !open_programs(&scratch, config->bpf_dir, &revival))
+    SCOPED_FD lock = shared_try_lock(config->bpf_dir);
+    if (lock < 0 || !shared_is_in_place(shared, config->bpf_dir) || !open_programs(&scratch, config->bpf_dir, &revival))
         return;
     for (uint32_t cpu = 0; cpu < shared->info.possible_cpus; cpu++)
         revive_on_cpu(&revival, (int)cpu, ranges_contain(hotplugged, (int)cpu));

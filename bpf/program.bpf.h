@@ -12,12 +12,15 @@ char program_license[] SEC("license") = "Dual MIT/GPL";
 /* Unrolled: before Linux 6.7 the verifier refuses a loop or not by how the compiler happened to lay it out. */
 #define UP_TO(i, count, most) _Pragma("unroll") for (__u32 i = 0; i < (most); i++) if (i < (count))
 
-#define ARRAY_OF_TYPE(map_type, name, value, entries)                                                                  \
+/* Defines a map. Where `entries` is 0, the loader sets the number. */
+#define MAP(name, map_type, key, value, entries, flags)                                                                \
     struct {                                                                                                           \
-        __uint(type, map_type);                                                                                        \
+        __uint(type, BPF_MAP_TYPE_##map_type);                                                                         \
+        __uint(map_flags, flags);                                                                                      \
         __uint(max_entries, entries);                                                                                  \
-        __uint(key_size, sizeof(__u32));                                                                               \
+        __uint(key_size, sizeof(key));                                                                                 \
         __uint(value_size, sizeof(value));                                                                             \
     } name SEC(".maps")
-#define ARRAY(...) ARRAY_OF_TYPE(BPF_MAP_TYPE_ARRAY, __VA_ARGS__)
-#define PER_CPU(...) ARRAY_OF_TYPE(BPF_MAP_TYPE_PERCPU_ARRAY, __VA_ARGS__)
+#define ARRAY(name, value, entries) MAP(name, ARRAY, __u32, value, entries, 0)
+#define PER_CPU(name, value, entries) MAP(name, PERCPU_ARRAY, __u32, value, entries, 0)
+#define HASH(name, key, value) MAP(name, HASH, key, value, 0, 0)

@@ -1,26 +1,17 @@
 #include "bpf/shared_loads.h"
 
-#include "base/directory_identity.h"
 #include "base/file.h"
 #include "bpf/attribution_maps.h"
 #include "bpf/pins.h"
+#include "bpf/shared_lock.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define RETIRED "retired-"
-
-bool is_on_bpffs(const char *directory)
-{
-    struct ancestor nearest;
-
-    return nearest_ancestor(directory, &nearest) && nearest.file_system == BPF_FS_MAGIC;
-}
 
 strings shared_layouts(struct arena *arena, const char *bpf_dir)
 {
@@ -104,9 +95,9 @@ void shared_remove_spent(const char *bpf_dir)
 {
     SCOPED_ARENA(scratch);
     strings retired = shared_retired_dirs(&scratch, bpf_dir);
-    SCOPED_FD lock = retired.count ? dir_open(AT_FDCWD, bpf_dir) : -1;
+    SCOPED_FD lock = retired.count ? shared_try_lock(bpf_dir) : -1;
 
-    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
+    if (lock < 0)
         return;
     each (directory, retired)
         remove_if_spent(*directory);

@@ -22,4 +22,3 @@ void shared_remove_spent(const char *bpf_dir);
 int shared_remove_dir(const char *directory, struct error *error);
 /* Removes every load and layout. */
 int shared_unload(const char *bpf_dir, struct error *error);
-bool is_on_bpffs(const char *directory);

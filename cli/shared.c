@@ -6,6 +6,7 @@
 #include "bpf/pinned_restart.h"
 #include "bpf/shared_loader.h"
 #include "bpf/shared_loads.h"
+#include "bpf/shared_lock.h"
 #include "cgroup/cgroup.h"
 #include "cli/profile_options.h"
 #include "counters/opening.h"

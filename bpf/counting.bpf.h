@@ -1,0 +1,405 @@
+/* Credits each CPU's counters to the containers that ran on it, whenever the CPU changes cgroup. */
+#pragma once
+
+#include "bpf/history_layout.h"
+#include "bpf/tasks.bpf.h"
+
+/* Set by the loader, as are the maps' sizes. */
+const volatile struct shared_settings settings = {.counters = 1};
+/* Until a counted cgroup has had a new tenant, a switch need not ask whether this one has. */
+volatile __u64 any_was_reused;
+/* Goes up whenever a cgroup's owners may have changed. */
+volatile __u64 generation = 1;
+
+MAP(counters, PERF_EVENT_ARRAY, __u32, __u32, 0, BPF_F_PRESERVE_ELEMS);
+MAP(accounts, PERCPU_HASH, __u64, struct shared_account, 0, 0);
+HASH(runs, __u64, struct shared_run);
+/* Its values are large, so they are allocated only for the runs that exist. */
+MAP(histories, HASH, __u64, struct history, 0, BPF_F_NO_PREALLOC);
+
+#define KNOWN_CGROUP_BITS 8
+
+/* Spares a switch the walk up the cgroups, with a look-up at each. */
+struct known_cgroup {
+    __u64 id, generation;
+    __u64 owner; /* its only one; or 0 */
+};
+
+PER_CPU(cpus, struct shared_cpu, 1);
+PER_CPU(readings, struct shared_readings, 1);
+PER_CPU(known_cgroups, struct known_cgroup, 1 << KNOWN_CGROUP_BITS);
+
+ARRAY(info, struct shared_info, 1);
+ARRAY(details, struct shared_details, 1);
+
+/* Most of a read is the kernel looking at its clock, so that is done only for counters that can be multiplexed. */
+static __always_inline long read_one(const struct shared_readings *here, __u64 switches, __u32 first, __u32 i,
+                                     struct bpf_perf_event_value *now)
+{
+    *now = (struct bpf_perf_event_value){here->read_ns, here->read_ns, here->read_ns};
+    if (settings.switches >> i & 1)
+        now->counter = switches;
+    if ((settings.clocks | settings.switches) >> i & 1)
+        return 0;
+    if (!(settings.untimed >> i & 1))
+        return bpf_perf_event_read_value(&counters, first + i, now, sizeof *now);
+    now->counter = bpf_perf_event_read(&counters, first + i);
+    return (__s64)now->counter < 0 || here->failed & settings.reference;
+}
+
+/* Leaves each counter's advance since the last read in `step`. */
+static __noinline void read_counters(const struct shared_cpu *cpu, struct shared_readings *here)
+{
+    __u32 count = settings.counters, first = bpf_get_smp_processor_id() * count;
+
+    here->failed = 0;
+    here->read_ns = bpf_ktime_get_ns();
+    UP_TO (i, count, SHARED_MOST_COUNTERS) {
+        struct shared_sum *total = &here->counters[i].total, *step = &here->counters[i].step;
+        struct bpf_perf_event_value now;
+
+        /* A counter whose clock stands still was stopped when its CPU went offline. */
+        if (read_one(here, cpu->switches, first, i, &now) || now.enabled == total->enabled_ns) {
+            here->failed |= 1ULL << i;
+            *step = (struct shared_sum){0};
+            continue;
+        }
+        step->value = now.counter - total->value;
+        step->enabled_ns = now.enabled - total->enabled_ns;
+        step->waiting_ns = now.enabled - now.running - total->waiting_ns;
+        *total = (struct shared_sum){now.counter, now.enabled, now.enabled - now.running};
+    }
+}
+
+static __noinline void add_steps(struct shared_account *account, const struct shared_readings *here)
+{
+    __u32 count = settings.counters;
+
+    UP_TO (i, count, SHARED_MOST_COUNTERS) {
+        account->sums[i].value += here->counters[i].step.value;
+        account->sums[i].enabled_ns += here->counters[i].step.enabled_ns;
+        account->sums[i].waiting_ns += here->counters[i].step.waiting_ns;
+    }
+}
+
+static __always_inline void credit_owners(const struct shared_cpu *cpu, struct shared_readings *here)
+{
+    __u64 failed = here->failed;
+
+    read_counters(cpu, here);
+    failed = (failed | here->failed) & ~here->foreign;
+
+    UP_TO (owner, cpu->owner_count, SHARED_MOST_OWNERS) {
+        struct shared_account *account = bpf_map_lookup_elem(&accounts, &here->owners[owner]);
+
+        if (!account)
+            continue;
+        account->last_seen_ns = here->read_ns;
+        account->failed |= failed;
+        add_steps(account, here);
+    }
+}
+
+/* A run's first process may leave its cgroup empty and come back. Any other that comes is a new tenant's. */
+static __noinline int belongs_to_run(__u64 id, __u32 pid)
+{
+    struct shared_run *run = bpf_map_lookup_elem(&runs, &id);
+
+    if (!run)
+        return 1;
+    if (!run->first_pid)
+        run->first_pid = pid;
+    if (run->occupancy != SHARED_REUSED)
+        return 1;
+    if (run->first_pid != pid)
+        return 0;
+    run->occupancy = SHARED_OCCUPIED;
+    return 1;
+}
+
+/* In a map and not on the stack, where the verifier would follow each count that it can have. */
+struct search {
+    __u32 pid, count;
+    __u32 depends_on_task; /* the cgroup has had a new tenant */
+    __u64 owners[SHARED_MOST_OWNERS];
+};
+
+/* One for a change of cgroup, and one for a move, which a flush may interrupt. */
+enum { SEARCH_TO_ENTER, SEARCH_TO_MARK, SEARCH_COUNT };
+PER_CPU(searches, struct search, SEARCH_COUNT);
+
+/* Global: the verifier then checks it once, and not for each level. */
+__noinline int add_owner(__u32 purpose, __u64 id)
+{
+    struct search *search = bpf_map_lookup_elem(&searches, &purpose);
+    struct shared_account *account = bpf_map_lookup_elem(&accounts, &id);
+
+    if (!search || !account)
+        return 0;
+
+    int is_first_time_here = !account->last_seen_ns;
+    if ((is_first_time_here || any_was_reused) && !belongs_to_run(id, search->pid)) {
+        search->depends_on_task = 1;
+        return 0;
+    }
+
+    __u32 count = search->count;
+    if (count < SHARED_MOST_OWNERS) {
+        search->owners[count] = id;
+        search->count = count + 1;
+    } else {
+        account->failed = ~0ULL;
+    }
+    return 0;
+}
+
+static __noinline struct search *find_owners(__u32 purpose, struct cgroup *cgroup, __u32 pid)
+{
+    struct search *search = bpf_map_lookup_elem(&searches, &purpose);
+    __u32 deepest = settings.deepest;
+
+    if (!search)
+        return 0;
+    search->pid = pid;
+    search->depends_on_task = 0;
+    search->count = 0;
+    /* A container may nest cgroups to any depth, so from far below only the top levels are visited. */
+    if ((__u32)cgroup->level > deepest) {
+        UP_TO (step, deepest, SHARED_DEEPEST)
+            add_owner(purpose, ancestor_id(cgroup, deepest - step));
+        return search;
+    }
+    UP_TO (step, deepest, SHARED_DEEPEST) {
+        if (!cgroup->self.parent)
+            break;
+        add_owner(purpose, cgroup->kn->id);
+        cgroup = cgroup->self.parent->cgroup;
+    }
+    return search;
+}
+
+static __always_inline void take_owners(struct shared_cpu *cpu, struct shared_readings *here, struct cgroup *cgroup,
+                                        __u32 pid)
+{
+    __u64 id = cpu->cgroup, now = generation;
+    __u32 slot = id * 0x9e3779b97f4a7c15ULL >> (64 - KNOWN_CGROUP_BITS);
+    struct known_cgroup *known = bpf_map_lookup_elem(&known_cgroups, &slot);
+
+    if (!known)
+        return;
+    if (known->id == id && known->generation == now) {
+        cpu->owner_count = known->owner != 0;
+        if (known->owner)
+            here->owners[0] = known->owner;
+        return;
+    }
+
+    struct search *search = find_owners(SEARCH_TO_ENTER, cgroup, pid);
+    if (!search)
+        return;
+    cpu->owner_count = search->count;
+    __builtin_memcpy(here->owners, search->owners, sizeof here->owners);
+    if (search->count <= 1 && !search->depends_on_task)
+        *known = (struct known_cgroup){id, now, search->count ? search->owners[0] : 0};
+}
+
+static __always_inline struct shared_cpu *this_cpu(void)
+{
+    return bpf_map_lookup_elem(&cpus, &(__u32){0});
+}
+
+static __always_inline struct shared_readings *readings_here(void)
+{
+    return bpf_map_lookup_elem(&readings, &(__u32){0});
+}
+
+/*
+ * What ran is taken from the CPU's own record, not from the task that leaves: that task may have been moved to another
+ * cgroup meanwhile, which would then be credited with time that it never had.
+ */
+static __noinline void change_cgroup(struct shared_cpu *cpu, struct cgroup *cgroup, __u32 pid)
+{
+    struct shared_readings *here = readings_here();
+
+    if (!here)
+        return;
+    *(volatile __u16 *)&cpu->busy = 1;
+
+    int was_counted = *(volatile __u32 *)&cpu->owner_count != 0;
+    if (was_counted)
+        credit_owners(cpu, here);
+    *(volatile __u64 *)&cpu->cgroup = cgroup->kn->id;
+    take_owners(cpu, here, cgroup, pid);
+    if (!was_counted && cpu->owner_count)
+        read_counters(cpu, here);
+    *(volatile __u16 *)&cpu->busy = 0;
+}
+
+static __always_inline int enter(struct shared_cpu *cpu, struct task_struct *task, int even_if_same)
+{
+    struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+
+    if (!cpu || cpu->busy)
+        return 0;
+    cpu->task = (__u64)task;
+    if (cpu->cgroup != cgroup->kn->id || even_if_same)
+        change_cgroup(cpu, cgroup, task->tgid);
+    return 0;
+}
+
+static __always_inline int is_where_expected(struct shared_cpu *cpu, struct task_struct *task)
+{
+    return cpu->cgroup == task->cgroups->dfl_cgrp->kn->id;
+}
+
+/* The task came into its cgroup unseen, so nobody can tell what it did there: both sides are incomplete. */
+static __always_inline void enter_late(struct shared_cpu *cpu, struct task_struct *task)
+{
+    struct shared_readings *here = readings_here();
+
+    if (!here)
+        return;
+    here->failed = ~0ULL;
+    enter(cpu, task, 0);
+    here->failed = ~0ULL;
+}
+
+/* The arguments are: preempted, the task that leaves, the task that comes. */
+SEC("tp_btf/sched_switch")
+int on_switch(void **arguments)
+{
+    struct task_struct *leaving = arguments[1], *coming = arguments[2];
+    struct shared_cpu *cpu = this_cpu();
+
+    if (!cpu)
+        return 0;
+
+    int may_have_come_unseen = cpu->task != (__u64)leaving || !settings.sees_moves;
+    if (may_have_come_unseen && !is_where_expected(cpu, leaving))
+        enter_late(cpu, leaving);
+    cpu->switches++;
+    return enter(cpu, coming, 0);
+}
+
+/* Some kernels do not announce every switch. From Linux 6.16, the task that comes announces itself as well. */
+SEC("tp_btf/sched_exit_tp")
+int on_arrival(void **arguments __attribute__((unused)))
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct shared_cpu *cpu = this_cpu();
+
+    if (!cpu || cpu->task == (__u64)task)
+        return 0;
+    cpu->has_missed_switch |= cpu->task != 0;
+    return enter(cpu, task, 0);
+}
+
+static __always_inline int has_step_ended(const struct shared_cpu *cpu, const struct shared_readings *here)
+{
+    __u64 now_ns = bpf_ktime_get_ns();
+
+    UP_TO (owner, cpu->owner_count, SHARED_MOST_OWNERS) {
+        struct history *history = bpf_map_lookup_elem(&histories, &here->owners[owner]);
+
+        if (history && here->read_ns < history->due_ns && history->due_ns <= now_ns)
+            return 1;
+    }
+    return 0;
+}
+
+/* A task may keep its CPU for seconds. What it has done must be in the account by the time that a sample is taken. */
+SEC("tp_btf/hrtimer_expire_exit")
+int on_tick(void **arguments __attribute__((unused)))
+{
+    struct shared_cpu *cpu = this_cpu();
+    struct shared_readings *here = readings_here();
+
+    if (!cpu || !here || !cpu->owner_count || cpu->busy || !has_step_ended(cpu, here))
+        return 0;
+    *(volatile __u16 *)&cpu->busy = 1;
+    credit_owners(cpu, here);
+    *(volatile __u16 *)&cpu->busy = 0;
+    return 0;
+}
+
+static __always_inline void mark_incomplete(struct cgroup *cgroup, __u32 pid)
+{
+    struct search *found = find_owners(SEARCH_TO_MARK, cgroup, pid);
+
+    UP_TO (owner, found ? found->count : 0, SHARED_MOST_OWNERS) {
+        struct shared_account *account = bpf_map_lookup_elem(&accounts, &found->owners[owner]);
+
+        if (account)
+            account->failed = ~0ULL;
+    }
+}
+
+/* The arguments are: the new cgroup, its path, and the task. One that moves itself changes cgroup without a switch. */
+SEC("tp_btf/cgroup_attach_task")
+int on_move(void **arguments)
+{
+    struct task_struct *moved = arguments[2], *mover = bpf_get_current_task_btf();
+    struct shared_cpu *cpu = this_cpu();
+
+    /* It may be running elsewhere, and be moved on again before that CPU ever notices. */
+    if (!settings.sees_moves && moved->tgid != mover->tgid)
+        mark_incomplete(arguments[0], moved->tgid);
+    return enter(cpu, mover, 0);
+}
+
+/*
+ * A task that another moves may go on running with no switch, as on an isolated CPU. The kernel then interrupts that
+ * CPU, for the sake of its own cgroup events. So look again after each call from another CPU, at whichever of these
+ * tracepoints the loader has chosen.
+ */
+static __always_inline int after_call(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct shared_cpu *cpu = this_cpu();
+
+    return cpu && cpu->task == (__u64)task ? enter(cpu, task, 0) : 0;
+}
+
+#define AFTER_CALL(name, tracepoint)                                                                                   \
+    SEC("tp_btf/" tracepoint) int name(void **arguments __attribute__((unused)))                                       \
+    {                                                                                                                  \
+        return after_call();                                                                                           \
+    }
+
+AFTER_CALL(on_call, "csd_function_exit")
+AFTER_CALL(on_x86_call, "call_function_exit")
+AFTER_CALL(on_x86_one_call, "call_function_single_exit")
+AFTER_CALL(on_arm_ipi, "ipi_exit")
+
+/* The arguments are: the cgroup, its path, and whether it now has processes, in it or below. */
+SEC("tp_btf/cgroup_notify_populated")
+int on_populated(void **arguments)
+{
+    struct cgroup *cgroup = arguments[0];
+    int is_populated = (int)(long)arguments[2];
+    struct shared_run *run = bpf_map_lookup_elem(&runs, &(__u64){cgroup->kn->id});
+
+    if (run && !is_populated && run->occupancy == SHARED_OCCUPIED)
+        run->occupancy = SHARED_EMPTIED;
+    if (run && is_populated && run->occupancy == SHARED_EMPTIED) {
+        run->occupancy = SHARED_REUSED;
+        any_was_reused = 1;
+        __sync_fetch_and_add(&generation, 1);
+    }
+    return 0;
+}
+
+/* Attached to nothing: it is run before a read, and after an account is added or removed, on the CPUs concerned. */
+SEC("raw_tp")
+int flush(void **arguments __attribute__((unused)))
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct shared_cpu *cpu = this_cpu();
+
+    __sync_fetch_and_add(&generation, 1);
+    if (!cpu || cpu->busy)
+        return 0;
+    if (!settings.sees_moves && cpu->task == (__u64)task && !is_where_expected(cpu, task))
+        enter_late(cpu, task);
+    return enter(cpu, task, 1);
+}
