@@ -35,6 +35,13 @@ void attribution_close(struct attribution_maps *maps)
     fd_close(&maps->histories);
 }
 
+bool attribution_is_loaded(const char *bpf_dir)
+{
+    CLEANUP(attribution_close) struct attribution_maps maps;
+
+    return attribution_open(&maps, bpf_dir);
+}
+
 strings attribution_pins(struct arena *arena, const char *bpf_dir)
 {
     strings all = sys_list(arena, NULL, "%s/" SHARED_LAYOUT, bpf_dir), own = {0};

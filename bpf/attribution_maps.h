@@ -22,6 +22,7 @@ struct attribution_maps {
 /* Leaves the maps closed, with errno set, if it gives false. */
 bool attribution_open(struct attribution_maps *maps, const char *bpf_dir);
 void attribution_close(struct attribution_maps *maps);
+bool attribution_is_loaded(const char *bpf_dir);
 /* The names of all that it has pinned. */
 strings attribution_pins(struct arena *arena, const char *bpf_dir);
 void attribution_unload(const char *bpf_dir);

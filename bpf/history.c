@@ -96,14 +96,15 @@ void history_stop(const struct shared *shared, struct shared_tie run)
 void history_collect(const struct shared *shared)
 {
     SCOPED_ARENA(arena);
-    cgroup_id_list ids = shared_list(&arena, shared, shared->histories);
+    struct map_keys keys = map_list(&arena, shared->histories, sizeof(uint64_t), shared->info.capacity);
+    const uint64_t *ids = keys.items;
 
-    each (id, ids) {
+    for (size_t i = 0; i < keys.count; i++) {
         SCOPED_ARENA(scratch);
-        const struct history *history = look_up(&scratch, shared, *id);
+        const struct history *history = look_up(&scratch, shared, ids[i]);
         struct shared_run run;
 
-        if (history && (!shared_find_run(shared, *id, &run) || run.token != history->tie.token))
+        if (history && (!shared_find_run(shared, ids[i], &run) || run.token != history->tie.token))
             history_stop(shared, history->tie);
     }
 }

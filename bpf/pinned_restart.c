@@ -4,22 +4,15 @@
 #include "bpf/pins.h"
 #include "bpf/shared_loads.h"
 #include "bpf/shared_lock.h"
-#include "counters/counters.h"
-#include "plan/build.h"
+#include "bpf/shared_match.h"
 
 struct revival {
     const struct shared *shared;
     const struct plan *plan;
     int find_stopped, keep_to, counters;
-    ranges start_overs; /* that program of each load that reads these counters */
+    ranges start_overs;     /* that program of each load that reads these counters */
+    struct counters loaded; /* without fds */
 };
-
-static struct opening opening_at(const struct revival *revival, size_t event)
-{
-    const struct shared_info *info = &revival->shared->info;
-
-    return (struct opening){info->openings[event].error, info->openings[event].flags};
-}
 
 static bool is_pinned(const struct plan *plan, const struct event *event)
 {
@@ -34,19 +27,12 @@ static bool stop_together(const struct event *a, const struct event *b)
 /* A bit for each of the load's counters on that CPU that stops when `stopped` does. */
 static uint64_t counters_of(const struct revival *revival, const struct event *stopped, int cpu)
 {
-    uint64_t mask = 0, next = 1;
+    uint64_t mask = 0;
 
-    each (event, revival->plan->events) {
-        struct opening opening = opening_at(revival, (size_t)(event - revival->plan->events.items));
-
-        for (size_t i = 0; event_is_opened(event) && !opening.error && i < event->encodings.count; i++) {
-            if (!opening_has_encoding(opening, i))
-                continue;
-            if (stop_together(event, stopped) && ranges_contain(event->encodings.items[i].cpus, cpu))
-                mask |= next;
-            next <<= 1;
-        }
-    }
+    each (counter, revival->loaded.all)
+        if (stop_together(&revival->plan->events.items[counter->event], stopped) &&
+            ranges_contain(counter->encoding->cpus, cpu))
+            mask |= UINT64_C(1) << (counter - revival->loaded.all.items);
     return mask;
 }
 
@@ -60,12 +46,9 @@ static struct plan plan_replacements(struct arena *arena, const struct revival *
 {
     struct plan part = {.profile = revival->plan->profile, .groups = revival->plan->groups};
 
-    each (event, revival->plan->events) {
-        bool has_opened = !opening_at(revival, (size_t)(event - revival->plan->events.items)).error;
-
-        if (has_opened && stop_together(event, stopped))
+    each (event, revival->plan->events)
+        if (!revival->loaded.openings[event - revival->plan->events.items].error && stop_together(event, stopped))
             *PUSH(arena, &part.events) = event_on_cpu(arena, event, cpu);
-    }
     return part;
 }
 
@@ -177,17 +160,6 @@ static bool open_programs(struct arena *arena, const char *bpf_dir, struct reviv
     return revival->find_stopped >= 0 && revival->counters >= 0;
 }
 
-static bool build_loaded_plan(struct machine *machine, const struct config *config, const struct shared *shared,
-                              struct plan *plan)
-{
-    struct profile profile;
-    struct error error;
-
-    return config_profile(machine->arena, config, shared->info.profile, &profile, &error) == 0 &&
-           plan_build(machine, &profile, config->max_events, plan, &error) == 0 &&
-           plan_fingerprint(plan) == shared->info.fingerprint;
-}
-
 void revive_counters(const struct config *config, const struct shared *shared, const struct plan *plan)
 {
     SCOPED_ARENA(scratch);
@@ -198,9 +170,10 @@ void revive_counters(const struct config *config, const struct shared *shared, c
 
     if (!hotplugged.count && !(plan && has_pinned(plan)))
         return;
-    if (!plan && !build_loaded_plan(&machine, config, shared, &built))
+    if (!plan && !shared_rebuild_plan(&machine, config, shared, &built))
         return;
     revival.plan = plan ?: &built;
+    revival.loaded = shared_describe_counters(&scratch, shared, revival.plan);
 
     /* Whoever holds the lock is doing the same, or is unloading. A counter that runs must never be replaced. */
     SCOPED_FD lock = shared_try_lock(config->bpf_dir);

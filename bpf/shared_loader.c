@@ -62,8 +62,7 @@ struct loading {
 static void loading_close(struct loading *loading)
 {
     shared_bpf__destroy(loading->bpf);
-    if (!loading->lender)
-        counters_close(&loading->counters);
+    counters_close(&loading->counters);
 }
 
 static void note_short_cut(struct shared_settings *settings, const struct event *event, const struct encoding *encoding,
@@ -297,25 +296,6 @@ static int pin_all(const struct loading *loading, struct error *error)
     return object_pin(bpf->obj, maps, loading->place) < 0 ? fail_to_load(error, WHAT, "attaching the program") : 0;
 }
 
-/* The counters that the lender has opened for the same plan. */
-static void describe_borrowed(struct loading *loading)
-{
-    const struct shared_info *lent = &loading->lender->info;
-    struct counters *counters = &loading->counters;
-
-    counters->openings = NEW(loading->arena, struct opening, loading->plan->events.count);
-    for (size_t index = 0; index < loading->plan->events.count; index++) {
-        const struct event *event = &loading->plan->events.items[index];
-        const struct opening opening = {lent->openings[index].error, lent->openings[index].flags};
-
-        counters->openings[index] = opening;
-        for (size_t i = 0; event_is_opened(event) && !opening.error && i < event->encodings.count; i++)
-            if (opening_has_encoding(opening, i))
-                *PUSH(loading->arena, &counters->all) =
-                    (struct counter){.event = index, .encoding = &event->encodings.items[i]};
-    }
-}
-
 static int describe(struct loading *loading, struct error *error)
 {
     const struct plan *plan = loading->plan;
@@ -417,7 +397,7 @@ static int prepare(struct loading *loading, struct error *error)
             return fail(error, "%s has a filter, which the shared backend cannot apply; load another profile",
                         event->name);
     if (loading->lender)
-        describe_borrowed(loading);
+        loading->counters = shared_describe_counters(loading->arena, loading->lender, loading->plan);
     else if (counters_open(loading->arena, loading->plan, machine, &loading->counters, error) < 0)
         return -1;
     return describe(loading, error) ?: check_memory_limit(loading, error) ?: load_object(loading, error) ?: fill_maps(loading, error);
@@ -459,7 +439,7 @@ int shared_load(struct arena *arena, const struct plan *plan, const struct confi
     struct shared_match match;
 
     /* A second set of the same counters would have to take turns with the first, until its last container has ended. */
-    if (old && shared_match_whole(arena, old, plan, &match) && shared_list(arena, old, old->accounts).count) {
+    if (old && shared_match_whole(arena, old, plan, &match) && shared_container_count(old)) {
         loading.lender = old;
         loading.lender_dir = config->bpf_dir;
     }

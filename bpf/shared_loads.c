@@ -44,6 +44,21 @@ strings shared_retired_dirs(struct arena *arena, const char *bpf_dir)
     return paths;
 }
 
+size_t shared_count_on_retired(const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+    strings retired = shared_retired_dirs(&scratch, bpf_dir);
+    size_t containers = 0;
+
+    each (directory, retired) {
+        CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+
+        if (shared_open(&shared, *directory, &(struct error){0}) == SHARED_OK)
+            containers += shared_container_count(&shared);
+    }
+    return containers;
+}
+
 static int remove_layouts(const char *directory, struct error *error)
 {
     SCOPED_ARENA(scratch);
@@ -82,12 +97,11 @@ int shared_unload(const char *bpf_dir, struct error *error)
 /* A hook that adds an account after this look finds that the load has been retired, and takes the account back. */
 static void remove_if_spent(const char *directory)
 {
-    SCOPED_ARENA(scratch);
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
     struct error error;
     enum shared_result result = shared_open(&shared, directory, &error);
 
-    if (result == SHARED_ABSENT || (result == SHARED_OK && !shared_list(&scratch, &shared, shared.accounts).count))
+    if (result == SHARED_ABSENT || (result == SHARED_OK && !shared_container_count(&shared)))
         shared_remove_dir(directory, &error);
 }
 

@@ -13,6 +13,7 @@ strings shared_layouts(struct arena *arena, const char *bpf_dir);
 const char *shared_retired_dir(struct arena *arena, const char *bpf_dir, uint64_t instance);
 const char *shared_staging_dir(struct arena *arena, const char *bpf_dir);
 strings shared_retired_dirs(struct arena *arena, const char *bpf_dir);
+size_t shared_count_on_retired(const char *bpf_dir);
 
 /* Puts the load of the staging directory in place. `old` is retired, and may be NULL. */
 int shared_promote(const char *bpf_dir, const struct shared *old, struct error *error);

@@ -282,11 +282,11 @@ enum shared_result shared_read(const struct shared *shared, struct shared_tie ru
     return SHARED_OK;
 }
 
-cgroup_id_list shared_list(struct arena *arena, const struct shared *shared, int map)
+size_t shared_container_count(const struct shared *shared)
 {
-    struct map_keys keys = map_list(arena, map, sizeof(uint64_t), shared->info.capacity);
+    SCOPED_ARENA(scratch);
 
-    return (cgroup_id_list){keys.items, keys.count};
+    return map_list(&scratch, shared->accounts, sizeof(uint64_t), shared->info.capacity).count;
 }
 
 /* Large enough for the value of any. */

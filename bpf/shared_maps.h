@@ -66,9 +66,7 @@ bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct sha
 enum shared_result shared_read(const struct shared *shared, struct shared_tie run, indexes counters, tally_list tallies,
                                uint64_t *last_seen);
 
-/* The keys of `accounts` or of `runs`. */
-typedef LIST(uint64_t) cgroup_id_list;
-cgroup_id_list shared_list(struct arena *arena, const struct shared *shared, int map);
+size_t shared_container_count(const struct shared *shared);
 size_t shared_account_size(size_t counters);
 
 /*

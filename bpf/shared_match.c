@@ -1,6 +1,7 @@
 #include "bpf/shared_match.h"
 
 #include "bpf/pins.h"
+#include "plan/build.h"
 
 enum { ANY_GROUP = -1 };
 
@@ -12,6 +13,32 @@ struct load {
 static struct opening opening_at(const struct shared_info *info, size_t event)
 {
     return (struct opening){info->openings[event].error, info->openings[event].flags};
+}
+
+bool shared_rebuild_plan(struct machine *machine, const struct config *config, const struct shared *shared,
+                         struct plan *plan)
+{
+    struct profile profile;
+    struct error error;
+
+    return config_profile(machine->arena, config, shared->info.profile, &profile, &error) == 0 &&
+           plan_build(machine, &profile, config->max_events, plan, &error) == 0 &&
+           plan_fingerprint(plan) == shared->info.fingerprint;
+}
+
+struct counters shared_describe_counters(struct arena *arena, const struct shared *shared, const struct plan *plan)
+{
+    struct counters counters = {.openings = NEW(arena, struct opening, plan->events.count)};
+
+    for (size_t index = 0; index < plan->events.count; index++) {
+        const struct event *event = &plan->events.items[index];
+        const struct opening opening = counters.openings[index] = opening_at(&shared->info, index);
+
+        for (size_t i = 0; event_is_opened(event) && !opening.error && i < event->encodings.count; i++)
+            if (opening_has_encoding(opening, i))
+                *PUSH(arena, &counters.all) = (struct counter){.event = index, .encoding = &event->encodings.items[i]};
+    }
+    return counters;
 }
 
 bool shared_match_whole(struct arena *arena, const struct shared *shared, const struct plan *plan,

@@ -308,14 +308,13 @@ static void check_accounting(struct doctor *doctor)
 {
     struct cli *cli = doctor->cli;
     running_list uncounted = uncounted_containers(cli->arena, &cli->config);
-    CLEANUP(attribution_close) struct attribution_maps maps = ATTRIBUTION_CLOSED;
 
     if (sys_read(cli->arena, NULL, "/proc/pressure/cpu"))
         checklist_add(&doctor->list, "pressure", VERDICT_OK, NULL, "the kernel keeps pressure figures");
     else
         checklist_add(&doctor->list, "pressure", VERDICT_WARNING, "boot with psi=1",
                       "the kernel keeps no pressure figures, so no finding can name a neighbour or the disk");
-    if (cli->config.attribution && !attribution_open(&maps, cli->config.bpf_dir))
+    if (cli->config.attribution && !attribution_is_loaded(cli->config.bpf_dir))
         checklist_add(&doctor->list, "attribution", VERDICT_WARNING, "run \"oci-perf shared start\" as root",
                       "the configuration asks for it, and it is not loaded");
     if (uncounted.count)

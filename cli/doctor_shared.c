@@ -2,8 +2,9 @@
 
 #include "base/kernel.h"
 #include "bpf/shared_loader.h"
+#include "bpf/shared_match.h"
 #include "cli/profile_options.h"
-#include "cli/shared.h"
+#include "measure/shared_control.h"
 #include "run/directory.h"
 
 #define SUBJECT "shared backend"
@@ -21,7 +22,7 @@ static bool serves_default_profile(struct cli *cli, const struct shared_info *in
 static void check_load(struct cli *cli, struct checklist *list, const struct shared *shared)
 {
     const char *profile = shared->info.profile;
-    size_t containers = shared_list(cli->arena, shared, shared->accounts).count;
+    size_t containers = shared_container_count(shared);
 
     if (cli->config.backend == BACKEND_SHARED && !serves_default_profile(cli, &shared->info))
         checklist_add(list, SUBJECT, VERDICT_PROBLEM,
@@ -29,7 +30,7 @@ static void check_load(struct cli *cli, struct checklist *list, const struct sha
                       "it has other events than the default profile, those of \"%s\" at the time, so containers are "
                       "skipped",
                       profile);
-    else if (!shared_is_current(cli, shared, &(struct plan){0}))
+    else if (!shared_rebuild_plan(&cli->machine, &cli->config, shared, &(struct plan){0}))
         checklist_add(list, SUBJECT, VERDICT_WARNING, "run \"oci-perf shared start\" again, with that profile",
                       "profile \"%s\" has changed since it was loaded, so new containers do not use it", profile);
     else if (!shared_is_this_versions(shared))
@@ -58,7 +59,7 @@ static const char *why_it_would_pay(struct cli *cli, bool is_every_container_cou
 
 static bool may_work(struct cli *cli)
 {
-    return !cli->config.rootless && !shared_obstacle(cli) && kernel_has(KERNEL_BTF);
+    return !cli->config.rootless && !shared_obstacle(cli->arena, cli->config.bpf_dir) && kernel_has(KERNEL_BTF);
 }
 
 void doctor_check_shared(struct cli *cli, struct checklist *list, bool is_every_container_counted)

@@ -1,8 +1,8 @@
 #include "cli/setup_shared.h"
 
 #include "cli/profile_options.h"
-#include "cli/shared.h"
 #include "engine/daemon.h"
+#include "measure/shared_control.h"
 
 #include <unistd.h>
 
@@ -154,7 +154,8 @@ static bool load(struct switchboard *board)
                     printable(cli->arena, shared.info.profile));
         return false;
     }
-    if (plan_of_profile(cli, "default", &plan) < 0 || shared_start(cli, &plan) < 0) {
+    if (plan_of_profile(cli, "default", &plan) < 0 ||
+        shared_start(&cli->machine, &cli->config, &plan, false, &cli->out, &cli->error) < 0) {
         text_printf(&cli->out, "The shared backend is not turned on, so each container gets a keeper: %s\n",
                     printable(cli->arena, cli->error.message));
         return false;
@@ -162,7 +163,7 @@ static bool load(struct switchboard *board)
     if (!was_loaded)
         note(board, LOADED);
     text_printf(&cli->out, "Turned on the shared backend, which counts all containers with one set of counters.\n%s\n",
-                shared_leaves(cli, &plan));
+                shared_describe_pmu_use(&cli->machine, cli->config.bpf_dir, &plan));
     return true;
 }
 
@@ -184,7 +185,8 @@ static bool is_engine(const char *word)
 
 static int switch_off(const struct switchboard *board)
 {
-    if (strings_contain(board->record, LOADED) && shared_stop(board->cli) < 0)
+    if (strings_contain(board->record, LOADED) &&
+        shared_stop(&board->cli->config, &board->cli->out, &board->cli->error) < 0)
         return -1;
     for (size_t i = 0; i < LENGTH(units); i++) {
         if (!strings_contain(board->record, units[i]))
