@@ -26,8 +26,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonlitera
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated -DVERSION='"$(VERSION)"' -DEMBEDDED='"$(BUILD)"'
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %.o %.a,$^)
 
-# Loading a shared library costs each container's start as much as opening its counters. So by default the hook takes
-# its three from their archives, where those are installed; STATIC=1 takes libc's too, and STATIC=0 none.
+# Loading a shared library delays a container's start as much as opening its counters does. So by default the hook links
+# its three libraries statically, if their archives are installed. STATIC=1 links libc statically too; STATIC=0, nothing.
 ARCHIVES := libyajl_s.a libcap.a libseccomp.a
 STATIC ?= $(if $(filter $(ARCHIVES),$(foreach archive,$(ARCHIVES),$(shell $(CC) -print-file-name=$(archive)))),0,libraries)
 # RHEL 10 has no yajl. YAJL_SOURCE=DIRECTORY compiles it from its source, into each program.
@@ -55,7 +55,7 @@ $(BUILD)/%.o: %.c Makefile VERSION
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -ffunction-sections -fdata-sections -MMD -MP -c -o $@ $<
 
-# The kernel's headers for this architecture lie where only the host's compiler looks.
+# The kernel's headers for this architecture are in a directory that clang does not search for the BPF target.
 BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(WERROR),-Werror)
 
@@ -63,13 +63,13 @@ $(BUILD)/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*_layout.h bpf/*.bpf.h) cgroup/anon
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
-$(BUILD)/generated/%.skel.h: $(BUILD)/%.bpf.o
+$(SKELETONS): $(BUILD)/generated/%.skel.h: $(BUILD)/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< >$@
 
 $(BUILD)/bpf/shared_loader.o $(BUILD)/bpf/attribution_loader.o lint test-old-headers: $(SKELETONS)
 
-# It runs inside containers, so it is static and takes none of CFLAGS. oci-perf carries it.
+# oci-perf-hold runs inside containers, so it is static and ignores CFLAGS. It is embedded in oci-perf.
 $(BUILD)/oci-perf-hold: hold/main.c engine/docker_hold_paths.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -Os -static -s -Wl,--gc-sections -o $@ $<
@@ -88,7 +88,7 @@ $(BUILD)/yajl/%.o: $(YAJL_SOURCE)/src/%.c $(BUILD)/generated/yajl
 	$(CC) -isystem $(BUILD)/generated $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 endif
 
-# An archive, so that each program takes only what it calls, and needs only the libraries of that.
+# An archive, so that each program links only the objects that it calls, and only the libraries that those need.
 $(BUILD)/liboci-perf.a: $(call objects,$(LIBRARY_DIRS))
 	@rm -f $@
 	$(AR) rcs $@ $^

@@ -11,7 +11,7 @@ const struct kernel_probe kernel_probes[KERNEL_FEATURE_COUNT] = {
                     "/sys/kernel/btf/vmlinux"},
     [KERNEL_LANDLOCK] = {"Landlock", "5.13", "keepers are confined with detached mounts instead", PROBE_LANDLOCK},
     [KERNEL_ZOMBIE_STATUS] = {"exit status of zombies in /proc", "5.17",
-                              "a run that has lost its keeper may lack its exit status", PROBE_VERSION},
+                              "the exit status of a container that is reaped late may be missing", PROBE_VERSION},
     [KERNEL_BPF_PERCPU_LOOKUP] = {"BPF look-up on other CPUs", "5.19",
                                   "the shared backend cannot tell the runtime's set-up from the program",
                                   PROBE_PERCPU_HELPER},

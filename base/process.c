@@ -17,7 +17,7 @@
 #define SYS_close_range 436
 #endif
 
-/* Fields of /proc/PID/stat, counted from the one after the command's name. */
+/* Fields of /proc/PID/stat, numbered from the first field after the command's name. */
 enum { FIELD_STATE = 0, FIELD_PARENT = 1, FIELD_FLAGS = 6, FIELD_THREADS = 17, FIELD_START = 19, FIELD_EXIT = 49 };
 
 static const char *stat_field(const char *after_name, int field)
@@ -27,12 +27,18 @@ static const char *stat_field(const char *after_name, int field)
     return after_name ? after_name + 1 : "";
 }
 
+/* The rest of /proc/PID/stat from the end of the command's name, which may itself contain spaces; or NULL. */
+static const char *read_stat(struct arena *arena, pid_t pid)
+{
+    return strrchr(sys_read(arena, NULL, "/proc/%d/stat", pid) ?: "", ')');
+}
+
 enum process_state process_inspect(pid_t pid, struct process *process, struct error *error)
 {
     SCOPED_ARENA(scratch);
     const char *stat = sys_read(&scratch, NULL, "/proc/%d/stat", pid);
 
-    /* /proc may hide a process, or be that of another pid namespace. */
+    /* /proc may hide a live process, or belong to another pid namespace. */
     if (!stat && (kill(pid, 0) == 0 || errno != ESRCH)) {
         error_set(error, "cannot read /proc/%d/stat", pid);
         return PROCESS_UNKNOWN;
@@ -40,7 +46,7 @@ enum process_state process_inspect(pid_t pid, struct process *process, struct er
 
     const char *after_name = stat ? strrchr(stat, ')') : NULL;
     char state = *stat_field(after_name, FIELD_STATE);
-    /* A first thread that has left before the others shows as a zombie too. */
+    /* A process whose main thread has exited before its other threads shows as a zombie too. */
     bool has_other_threads = strtol(stat_field(after_name, FIELD_THREADS), NULL, 10) > 1;
     if (!state || (strchr("ZX", state) && !has_other_threads)) {
         error_set(error, "process %d has already ended", pid);
@@ -83,9 +89,8 @@ bool process_has_ended(const struct process *process)
 pid_t process_parent(pid_t pid)
 {
     SCOPED_ARENA(scratch);
-    const char *stat = sys_read(&scratch, NULL, "/proc/%d/stat", pid);
 
-    return stat ? (pid_t)strtol(stat_field(strrchr(stat, ')'), FIELD_PARENT), NULL, 10) : 0;
+    return (pid_t)strtol(stat_field(read_stat(&scratch, pid), FIELD_PARENT), NULL, 10);
 }
 
 strings process_arguments(struct arena *arena, pid_t pid)
@@ -106,11 +111,11 @@ bool process_is_outside_family(pid_t pid, pid_t ancestor)
     SCOPED_ARENA(scratch);
 
     for (int generation = 0; pid > 0 && generation < MOST_GENERATIONS; generation++) {
-        const char *stat = pid == ancestor ? NULL : sys_read(&scratch, NULL, "/proc/%d/stat", pid);
+        const char *after_name = pid == ancestor ? NULL : read_stat(&scratch, pid);
 
-        if (!stat)
+        if (!after_name)
             return false;
-        pid = (pid_t)strtol(stat_field(strrchr(stat, ')'), FIELD_PARENT), NULL, 10);
+        pid = (pid_t)strtol(stat_field(after_name, FIELD_PARENT), NULL, 10);
     }
     return pid <= 0;
 }
@@ -165,14 +170,13 @@ bool kernel_tells_exits(void)
     return kernel_has(KERNEL_PIDFD_EXIT_STATUS);
 }
 
-/* Before Linux 5.17 the field has the first thread's status, which need not be that of the process. */
+/* Before Linux 5.17 the field holds the main thread's status, which may differ from the process's. */
 int process_zombie_status(const struct process *process)
 {
     SCOPED_ARENA(scratch);
-    /* A reader that may not trace the process is shown a status of 0. It may not see the namespace either. */
+    /* A reader without ptrace access is shown a status of 0. Reading the namespace tests for that access. */
     bool may_read = kernel_has(KERNEL_ZOMBIE_STATUS) && process_pid_namespace(process->pid);
-    const char *stat = may_read ? sys_read(&scratch, NULL, "/proc/%d/stat", process->pid) : NULL;
-    const char *after_name = stat ? strrchr(stat, ')') : NULL;
+    const char *after_name = may_read ? read_stat(&scratch, process->pid) : NULL;
 
     if (*stat_field(after_name, FIELD_STATE) != 'Z' || strtol(stat_field(after_name, FIELD_THREADS), NULL, 10) != 1 ||
         strtoull(stat_field(after_name, FIELD_START), NULL, 10) != process->start_ticks)
@@ -213,7 +217,7 @@ uid_t host_uid(void)
 
     if (!at)
         return uid;
-    /* An engine maps root to its user alone; a system container maps a whole range, and its root is a real one. */
+    /* A rootless engine maps root to one user. A system container maps a whole range, and its root counts as root. */
     unsigned long inside = strtoul(at, &at, 10), outside = strtoul(at, &at, 10), length = strtoul(at, &at, 10);
     return inside == 0 && length == 1 ? (uid_t)outside : uid;
 }

@@ -1,8 +1,8 @@
 /*
- * Charges a container's CPU time to its commands, and its time on the run queue to whoever had the CPU meanwhile.
+ * BPF programs that charge a container's CPU time to its commands, and its run-queue waits to whoever had the CPU.
  *
- * The kernel adds each wait to the task's run_delay. Each CPU remembers who ran on it of late, so the wait can be split
- * among all who ran in it, and not just the last.
+ * The kernel adds each wait to the task's run_delay. Each CPU remembers who ran on it recently, so a wait can be split
+ * among all who ran during it, and not charged to the last alone.
  */
 #include "bpf/attribution_layout.h"
 #include "bpf/tasks.bpf.h"
@@ -14,7 +14,7 @@
 #define PARTY_HOST 0ULL
 #define PARTY_UNKNOWN_CONTAINER (~0ULL)
 
-/* How things stood when a task's waits were last charged. */
+/* A task's figures when its waits were last charged. */
 struct task_mark {
     __u64 start_time, run_delay, at_ns;
     __u64 queue, throttled_ns;
@@ -53,7 +53,7 @@ static __always_inline __u64 most(__u64 a, __u64 b)
     return a > b ? a : b;
 }
 
-/* Global, as are two more below: the verifier then checks it once, and not for each call. */
+/* Global, like the next two functions, so that the verifier checks it once and not for each call. */
 __noinline int charge_table(__u64 account_id, __u64 is_command, __u64 key_start, __u64 key_end, __u64 ns)
 {
     struct attribution_account *account = bpf_map_lookup_elem(&accounts, &account_id);
@@ -95,7 +95,7 @@ __noinline int charge_party(__u64 account_id, __u64 party, __u64 ns)
     return 0;
 }
 
-/* A wait that is longer than the CPU's memory is shared out as the part that it remembers. */
+/* Splits a wait among those who ran during it. A wait older than the CPU's history is split like its known part. */
 __noinline int share_out_wait(__u32 cpu, __u64 account_id, __u64 until_ns, __u64 waited_ns)
 {
     struct cpu_history *history = bpf_map_lookup_elem(&histories, &cpu);
@@ -148,7 +148,7 @@ static __always_inline __u64 overlap_with_latest_throttling(const struct task_ma
     return least(mark->length_ns, excess(mark->over_ns, now->at_ns - waited_ns));
 }
 
-/* Of the throttling since the task last ran, some may have passed while it slept. */
+/* The part of a wait that throttling caused. Some throttling since the task last ran may have passed while it slept. */
 static __always_inline __u64 throttled_part(const struct task_mark *before, const struct task_mark *now,
                                             __u64 waited_ns)
 {
@@ -171,7 +171,7 @@ static __always_inline __u64 uncharged_wait(struct task_struct *task, const stru
     return task->sched_info.pcount <= 1 ? task->sched_info.run_delay : 0;
 }
 
-/* Charges what the task has waited since this was last done, which it did on that CPU and up to that time. */
+/* Charges the task's waits since the last charge, taking them to have been on `cpu` and to have ended at `until_ns`. */
 static __noinline void charge_waits(struct task_struct *task, __u32 cpu, __u64 account_id, __u64 until_ns, __u64 now_ns)
 {
     struct task_mark *mark = mark_of(task), now = {task->start_time, task->sched_info.run_delay, until_ns, 0, 0};
@@ -202,7 +202,7 @@ struct identity {
     __u64 party, account_id;
 };
 
-/* Returns whether to look further up, which is done once for each account. */
+/* Considers one cgroup, and returns whether to go on to its parent. Above a container that is done only once. */
 static __noinline int consider(struct identity *identity, __u64 id)
 {
     struct attribution_account *account = bpf_map_lookup_elem(&accounts, &id);
@@ -279,8 +279,8 @@ static __noinline void begin_stint(struct cpu_history *history, struct task_stru
     }
 }
 
-/* Charges all that `current` is due so far, and goes on with `next`, which may be the same. */
-static __always_inline int turn_over(struct task_struct *current, struct task_struct *next, int looks_again)
+/* Charges the CPU time and waits of `current` so far, and goes on with `next`, which may be the same task. */
+static __always_inline int charge_and_switch(struct task_struct *current, struct task_struct *next, int rechecks_cgroup)
 {
     __u32 cpu = bpf_get_smp_processor_id();
     struct cpu_history *history = bpf_map_lookup_elem(&histories, &cpu);
@@ -293,35 +293,35 @@ static __always_inline int turn_over(struct task_struct *current, struct task_st
     charge_command(history, now_ns);
     if (history->account_id && history->task == (__u64)current)
         charge_waits(current, cpu, history->account_id, history->arrived_ns, now_ns);
-    if (looks_again)
+    if (rechecks_cgroup)
         history->cgroup_id = 0;
     begin_stint(history, next, now_ns);
     *(volatile __u64 *)&history->busy = 0;
     return 0;
 }
 
-static __always_inline int look_again(void)
+static __always_inline int recheck_cgroup(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
 
-    return turn_over(task, task, 1);
+    return charge_and_switch(task, task, 1);
 }
 
 /* The arguments are: preempted, the task that leaves, the task that comes. */
 SEC("tp_btf/sched_switch")
 int on_switch(void **arguments)
 {
-    return turn_over(arguments[1], arguments[2], 0);
+    return charge_and_switch(arguments[1], arguments[2], 0);
 }
 
-/* Some kernels do not announce every switch. From Linux 6.16, the task that comes announces itself as well. */
+/* Some kernels miss sched_switch at some switches. From Linux 6.16, this tracepoint fires in the arriving task. */
 SEC("tp_btf/sched_exit_tp")
 int on_arrival(void **arguments __attribute__((unused)))
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct cpu_history *history = bpf_map_lookup_elem(&histories, &(__u32){bpf_get_smp_processor_id()});
 
-    return history && history->task != (__u64)task ? turn_over(task, task, 0) : 0;
+    return history && history->task != (__u64)task ? charge_and_switch(task, task, 0) : 0;
 }
 
 /* The first argument is the task. What it has waited so far, it waited on the CPU that it leaves. */
@@ -347,23 +347,23 @@ int on_migration(void **arguments)
 SEC("tp_btf/sched_process_exec")
 int on_exec(void **arguments)
 {
-    return turn_over(arguments[0], arguments[0], 0);
+    return charge_and_switch(arguments[0], arguments[0], 0);
 }
 
 SEC("tp_btf/cgroup_attach_task")
 int on_move(void **arguments __attribute__((unused)))
 {
-    return look_again();
+    return recheck_cgroup();
 }
 
-/* Attached to nothing: it is run before a read, and after an account is added, on the CPUs concerned. */
+/* Not attached: user space runs it on the CPUs concerned before a read, and after adding a container. */
 SEC("raw_tp")
 int flush(void **arguments __attribute__((unused)))
 {
-    return look_again();
+    return recheck_cgroup();
 }
 
-/* Run once by the loader. */
+/* Run once by the loader, to record the level of its pid namespace. */
 SEC("raw_tp")
 int note_host(void **arguments __attribute__((unused)))
 {

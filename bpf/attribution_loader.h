@@ -1,13 +1,13 @@
-/* Loads and pins attribution: beside the shared backend, or for one command alone. */
+/* Loads the BPF programs of attribution, which split a container's CPU time by command and its waits by cause. */
 #pragma once
 
 #include "config/config.h"
 
-/* Needs the shared backend's lock and its directory. Leaves nothing pinned after a failure. */
+/* Pins beside the loaded shared backend, whose lock the caller holds. If the kernel refuses, nothing stays pinned. */
 int attribution_load(const struct config *config, struct error *error);
 
 /*
- * Loads it into a BPF file system that is mounted nowhere, and points the configuration's attribution_dir there.
- * Returns the fd that keeps it all alive, so nothing outlasts this process, however that ends.
+ * Loads into a private BPF file system, and points config->attribution_dir there. Returns an fd; attribution is
+ * unloaded when that fd is closed, however the process ends.
  */
 int attribution_load_privately(struct arena *arena, struct config *config, struct error *error);

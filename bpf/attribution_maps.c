@@ -62,7 +62,7 @@ void attribution_unload(const char *bpf_dir)
         unlink(pin_path(&scratch, bpf_dir, *pin));
 }
 
-/* Where the cgroup may be running; or with 0, where any that has an account is. */
+/* Runs the flush program on each CPU where the cgroup may be running; or with 0, where any attributed cgroup is. */
 static bool flush_for(const struct attribution_maps *maps, uint64_t cgroup_id)
 {
     for (uint32_t cpu = 0; cpu < maps->info.possible_cpus; cpu++) {

@@ -1,4 +1,4 @@
-/* Uses the pinned maps of attribution. Callers need no lock. */
+/* Adds, reads and removes containers in attribution's pinned maps. Needs neither libbpf nor a lock. */
 #pragma once
 
 #include "base/error.h"
@@ -9,8 +9,7 @@
 #define ATTRIBUTION_PIN(name) "attribution_" name
 
 struct attribution_maps {
-    int accounts, names, flush;
-    int histories; /* -1 for a load of an earlier release */
+    int accounts, names, flush, histories;
     struct attribution_info info;
 };
 
@@ -19,21 +18,22 @@ struct attribution_maps {
         .accounts = -1, .names = -1, .flush = -1, .histories = -1                                                      \
     }
 
-/* Leaves the maps closed, with errno set, if it gives false. */
+/* Opens the maps in `bpf_dir`, for attribution_close. Returns false with errno set, and the maps closed. */
 bool attribution_open(struct attribution_maps *maps, const char *bpf_dir);
 void attribution_close(struct attribution_maps *maps);
 bool attribution_is_loaded(const char *bpf_dir);
-/* The names of all that it has pinned. */
+/* The names of attribution's pins in `bpf_dir`. */
 strings attribution_pins(struct arena *arena, const char *bpf_dir);
+/* Removes attribution's pins, which detaches its programs. */
 void attribution_unload(const char *bpf_dir);
-/* Brings the accounts up to date, and interrupts only the CPUs on which one of them runs now. */
+/* Brings the entries up to date, by interrupting the CPUs that run an attributed container. False with errno set. */
 bool attribution_flush(const struct attribution_maps *maps);
 
-/* Makes a cgroup known as a container. With NULL, others' reports do not say which. */
+/* Records that a cgroup is a container. If `container` is NULL, it stays anonymous in its neighbours' reports. */
 void attribution_name(const struct attribution_maps *maps, uint64_t cgroup_id, const struct container *container);
-/* Replaces any account of an earlier run. False with errno set. */
+/* Starts to attribute a cgroup's time for `owner`, replacing the entry of any earlier run. False with errno set. */
 bool attribution_register(const struct attribution_maps *maps, uint64_t cgroup_id, const struct shared_run *owner);
-/* Leaves the account alone if it is another run's. */
+/* Deletes a cgroup's entry, unless it belongs to a run with another token. */
 void attribution_unregister(const struct attribution_maps *maps, uint64_t cgroup_id, uint64_t token);
 /* False if that run has no account, with errno set. */
 bool attribution_read(struct arena *arena, const struct attribution_maps *maps, struct shared_tie run,

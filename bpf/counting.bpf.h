@@ -1,4 +1,7 @@
-/* Credits each CPU's counters to the containers that ran on it, whenever the CPU changes cgroup. */
+/*
+ * BPF programs that credit a CPU's counters to the containers that ran there, whenever the CPU changes cgroup. A
+ * cgroup's "owners" are the counted containers among the cgroup and its ancestors.
+ */
 #pragma once
 
 #include "bpf/history_layout.h"
@@ -6,7 +9,7 @@
 
 /* Set by the loader, as are the maps' sizes. */
 const volatile struct shared_settings settings = {.counters = 1};
-/* Until a counted cgroup has had a new tenant, a switch need not ask whether this one has. */
+/* Until some counted cgroup has been reused by other processes, a switch need not check for reuse. */
 volatile __u64 any_was_reused;
 /* Goes up whenever a cgroup's owners may have changed. */
 volatile __u64 generation = 1;
@@ -19,10 +22,10 @@ MAP(histories, HASH, __u64, struct history, 0, BPF_F_NO_PREALLOC);
 
 #define KNOWN_CGROUP_BITS 8
 
-/* Spares a switch the walk up the cgroups, with a look-up at each. */
+/* A cache of owners, which spares a switch the walk up the cgroups with a look-up at each level. */
 struct known_cgroup {
     __u64 id, generation;
-    __u64 owner; /* its only one; or 0 */
+    __u64 owner; /* the cgroup's only owner; or 0 */
 };
 
 PER_CPU(cpus, struct shared_cpu, 1);
@@ -100,7 +103,7 @@ static __always_inline void credit_owners(const struct shared_cpu *cpu, struct s
     }
 }
 
-/* A run's first process may leave its cgroup empty and come back. Any other that comes is a new tenant's. */
+/* A run's first process may leave its cgroup empty and come back. Any other process that enters is not the run's. */
 static __noinline int belongs_to_run(__u64 id, __u32 pid)
 {
     struct shared_run *run = bpf_map_lookup_elem(&runs, &id);
@@ -117,18 +120,18 @@ static __noinline int belongs_to_run(__u64 id, __u32 pid)
     return 1;
 }
 
-/* In a map and not on the stack, where the verifier would follow each count that it can have. */
+/* A search for owners. It is in a map: on the stack, the verifier would follow every value of `count`. */
 struct search {
     __u32 pid, count;
-    __u32 depends_on_task; /* the cgroup has had a new tenant */
+    __u32 depends_on_task; /* the cgroup was reused, so the result must not be cached */
     __u64 owners[SHARED_MOST_OWNERS];
 };
 
-/* One for a change of cgroup, and one for a move, which a flush may interrupt. */
+/* A flush may interrupt the search of on_move, so each purpose has its own entry. */
 enum { SEARCH_TO_ENTER, SEARCH_TO_MARK, SEARCH_COUNT };
 PER_CPU(searches, struct search, SEARCH_COUNT);
 
-/* Global: the verifier then checks it once, and not for each level. */
+/* Global, so that the verifier checks this function once, and not for each level. */
 __noinline int add_owner(__u32 purpose, __u64 id)
 {
     struct search *search = bpf_map_lookup_elem(&searches, &purpose);
@@ -252,7 +255,7 @@ static __always_inline int is_where_expected(struct shared_cpu *cpu, struct task
     return cpu->cgroup == task->cgroups->dfl_cgrp->kn->id;
 }
 
-/* The task came into its cgroup unseen, so nobody can tell what it did there: both sides are incomplete. */
+/* The task entered its cgroup unseen, at an unknown time, so the counts of both cgroups are marked incomplete. */
 static __always_inline void enter_late(struct shared_cpu *cpu, struct task_struct *task)
 {
     struct shared_readings *here = readings_here();
@@ -281,7 +284,7 @@ int on_switch(void **arguments)
     return enter(cpu, coming, 0);
 }
 
-/* Some kernels do not announce every switch. From Linux 6.16, the task that comes announces itself as well. */
+/* Some kernels miss sched_switch at some switches. From Linux 6.16, this tracepoint fires in the arriving task. */
 SEC("tp_btf/sched_exit_tp")
 int on_arrival(void **arguments __attribute__((unused)))
 {
@@ -307,7 +310,7 @@ static __always_inline int has_step_ended(const struct shared_cpu *cpu, const st
     return 0;
 }
 
-/* A task may keep its CPU for seconds. What it has done must be in the account by the time that a sample is taken. */
+/* A task may keep its CPU for seconds, so a timer tick credits its counts before a timeline sample is taken. */
 SEC("tp_btf/hrtimer_expire_exit")
 int on_tick(void **arguments __attribute__((unused)))
 {
@@ -334,22 +337,22 @@ static __always_inline void mark_incomplete(struct cgroup *cgroup, __u32 pid)
     }
 }
 
-/* The arguments are: the new cgroup, its path, and the task. One that moves itself changes cgroup without a switch. */
+/* The arguments are: the new cgroup, its path, and the task. A task that moves itself does so without a switch. */
 SEC("tp_btf/cgroup_attach_task")
 int on_move(void **arguments)
 {
     struct task_struct *moved = arguments[2], *mover = bpf_get_current_task_btf();
     struct shared_cpu *cpu = this_cpu();
 
-    /* It may be running elsewhere, and be moved on again before that CPU ever notices. */
+    /* The moved task may be running on another CPU, and be moved again before that CPU notices. */
     if (!settings.sees_moves && moved->tgid != mover->tgid)
         mark_incomplete(arguments[0], moved->tgid);
     return enter(cpu, mover, 0);
 }
 
 /*
- * A task that another moves may go on running with no switch, as on an isolated CPU. The kernel then interrupts that
- * CPU, for the sake of its own cgroup events. So look again after each call from another CPU, at whichever of these
+ * A task that another task moves may run on without a switch, as on an isolated CPU. The kernel then interrupts that
+ * CPU for perf's own cgroup events. So check the cgroup after each call from another CPU, at whichever of these
  * tracepoints the loader has chosen.
  */
 static __always_inline int after_call(void)
@@ -389,7 +392,7 @@ int on_populated(void **arguments)
     return 0;
 }
 
-/* Attached to nothing: it is run before a read, and after an account is added or removed, on the CPUs concerned. */
+/* Not attached: user space runs it on the CPUs concerned before a read, and after adding or removing a container. */
 SEC("raw_tp")
 int flush(void **arguments __attribute__((unused)))
 {

@@ -59,58 +59,58 @@ void endings_collect(const struct shared *shared)
     shared_collect_untied(shared, shared->setups);
 }
 
-static struct disk_bytes add_up_disks(const struct shared_ending *ending, const struct stacked_drivers *stacked)
+static struct disk_bytes add_up_disks(const struct shared_ending *record, const struct stacked_drivers *stacked)
 {
     struct disk_sums sums = {0};
 
     for (size_t i = 0; i < ENDING_MOST_DISKS; i++)
-        disk_sums_add(&sums, stacked, ending->disks[i].major,
-                      (struct disk_bytes){ending->disks[i].read, ending->disks[i].written});
+        disk_sums_add(&sums, stacked, record->disks[i].major,
+                      (struct disk_bytes){record->disks[i].read, record->disks[i].written});
     return disk_sums_result(&sums);
 }
 
-static void take_ending(const struct shared_ending *ending, enum controller controller,
+static void take_record(const struct shared_ending *record, enum controller controller,
                         const struct stacked_drivers *stacked, struct measurement *totals)
 {
-    uint64_t system_ns = system_time_by_ticks(ending->cpu_ns, ending->user_ticks_ns, ending->system_ticks_ns);
-    struct disk_bytes bytes = add_up_disks(ending, stacked);
+    uint64_t system_ns = system_time_by_ticks(record->cpu_ns, record->user_ticks_ns, record->system_ticks_ns);
+    struct disk_bytes bytes = add_up_disks(record, stacked);
     const struct {
         enum controller controller;
         enum shared_ending_part part;
         uint64_t value;
     } found[RESOURCE_COUNT] = {
-        [RESOURCE_CPU_USER] = {CONTROLLER_CORE, ENDING_CPU_TIME, excess(ending->cpu_ns, system_ns)},
+        [RESOURCE_CPU_USER] = {CONTROLLER_CORE, ENDING_CPU_TIME, excess(record->cpu_ns, system_ns)},
         [RESOURCE_CPU_SYSTEM] = {CONTROLLER_CORE, ENDING_CPU_TIME, system_ns},
         [RESOURCE_CPU_THROTTLED] = {CONTROLLER_CPU, ENDING_THROTTLING,
-                                    MAX(ending->throttled_ns, ending->local_throttled_ns)},
-        [RESOURCE_CPU_PRESSURE] = {CONTROLLER_CORE, ENDING_PRESSURE, ending->cpu_some_ns},
-        [RESOURCE_CPU_STARVED] = {CONTROLLER_CORE, ENDING_PRESSURE, ending->cpu_full_ns},
-        [RESOURCE_MEMORY_PRESSURE] = {CONTROLLER_CORE, ENDING_PRESSURE, ending->memory_some_ns},
-        [RESOURCE_IO_PRESSURE] = {CONTROLLER_CORE, ENDING_PRESSURE, ending->io_some_ns},
-        [RESOURCE_MEMORY_PEAK] = {CONTROLLER_MEMORY, ENDING_MEMORY, ending->peak_pages * (unsigned)getpagesize()},
-        [RESOURCE_MEMORY_REFAULTS] = {CONTROLLER_MEMORY, ENDING_REFAULTS, ending->refaults},
-        [RESOURCE_OOM_KILLS] = {CONTROLLER_MEMORY, ENDING_MEMORY, ending->oom_kills},
+                                    MAX(record->throttled_ns, record->local_throttled_ns)},
+        [RESOURCE_CPU_PRESSURE] = {CONTROLLER_CORE, ENDING_PRESSURE, record->cpu_some_ns},
+        [RESOURCE_CPU_STARVED] = {CONTROLLER_CORE, ENDING_PRESSURE, record->cpu_full_ns},
+        [RESOURCE_MEMORY_PRESSURE] = {CONTROLLER_CORE, ENDING_PRESSURE, record->memory_some_ns},
+        [RESOURCE_IO_PRESSURE] = {CONTROLLER_CORE, ENDING_PRESSURE, record->io_some_ns},
+        [RESOURCE_MEMORY_PEAK] = {CONTROLLER_MEMORY, ENDING_MEMORY, record->peak_pages * (unsigned)getpagesize()},
+        [RESOURCE_MEMORY_REFAULTS] = {CONTROLLER_MEMORY, ENDING_REFAULTS, record->refaults},
+        [RESOURCE_OOM_KILLS] = {CONTROLLER_MEMORY, ENDING_MEMORY, record->oom_kills},
         [RESOURCE_IO_READ] = {CONTROLLER_IO, ENDING_IO, bytes.read},
         [RESOURCE_IO_WRITTEN] = {CONTROLLER_IO, ENDING_IO, bytes.written},
-        [RESOURCE_PIDS_PEAK] = {CONTROLLER_PIDS, ENDING_PIDS, ending->peak_pids},
+        [RESOURCE_PIDS_PEAK] = {CONTROLLER_PIDS, ENDING_PIDS, record->peak_pids},
     };
 
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        if (totals[i].status != STATUS_INVALID || found[i].controller != controller || !(ending->parts & found[i].part))
+        if (totals[i].status != STATUS_INVALID || found[i].controller != controller || !(record->parts & found[i].part))
             continue;
         totals[i] = (struct measurement){found[i].value, STATUS_COUNTED, .reason = NULL};
-        if (ending->had_children && found[i].part & (ENDING_CPU_TIME | ENDING_REFAULTS | ENDING_IO))
+        if (record->had_children && found[i].part & (ENDING_CPU_TIME | ENDING_REFAULTS | ENDING_IO))
             totals[i] = (struct measurement){found[i].value, STATUS_INCOMPLETE, .reason = LAGGING};
     }
 }
 
-void ending_totals(const struct shared_ending *ending, const struct stacked_drivers *stacked,
+void ending_totals(const struct shared_ending *record, const struct stacked_drivers *stacked,
                    struct measurement totals[RESOURCE_COUNT])
 {
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
         totals[i] = (struct measurement){.status = STATUS_INVALID};
     for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++)
-        take_ending(ending, controller, stacked, totals);
+        take_record(record, controller, stacked, totals);
 }
 
 static double as_limit(uint64_t value, uint64_t least_for_none)
@@ -118,17 +118,17 @@ static double as_limit(uint64_t value, uint64_t least_for_none)
     return value < least_for_none ? (double)value : 0;
 }
 
-static void take_limit(const struct shared_ending *ending, enum controller controller, struct limit limits[LIMIT_KINDS])
+static void take_limit(const struct shared_ending *record, enum controller controller, struct limit limits[LIMIT_KINDS])
 {
     unsigned page = (unsigned)getpagesize();
 
-    if (controller == CONTROLLER_CPU && ending->parts & ENDING_THROTTLING)
+    if (controller == CONTROLLER_CPU && record->parts & ENDING_THROTTLING)
         limits[LIMIT_CPU] = (struct limit){
-            true, as_limit(ending->quota_ns, INT64_MAX) / (double)MAX(ending->period_ns, 1), ending->period_ns};
-    if (controller == CONTROLLER_MEMORY && ending->parts & ENDING_MEMORY)
-        limits[LIMIT_MEMORY] = (struct limit){true, .value = as_limit(ending->most_pages * page, INT64_MAX / 2)};
-    if (controller == CONTROLLER_PIDS && ending->parts & ENDING_PIDS)
-        limits[LIMIT_PIDS] = (struct limit){true, .value = as_limit(ending->most_pids, BEYOND_ALL_PIDS)};
+            true, as_limit(record->quota_ns, INT64_MAX) / (double)MAX(record->period_ns, 1), record->period_ns};
+    if (controller == CONTROLLER_MEMORY && record->parts & ENDING_MEMORY)
+        limits[LIMIT_MEMORY] = (struct limit){true, .value = as_limit(record->most_pages * page, INT64_MAX / 2)};
+    if (controller == CONTROLLER_PIDS && record->parts & ENDING_PIDS)
+        limits[LIMIT_PIDS] = (struct limit){true, .value = as_limit(record->most_pids, BEYOND_ALL_PIDS)};
 }
 
 void endings_read(const struct shared *shared, const struct controllers *controllers, uint64_t token,
@@ -137,18 +137,18 @@ void endings_read(const struct shared *shared, const struct controllers *control
     for (enum controller controller = 0; shared->endings >= 0 && controller < CONTROLLER_COUNT; controller++) {
         const struct cgroup *cgroup = &controllers->of[controller];
         const struct shared_key key = key_of(cgroup);
-        struct shared_ending ending;
+        struct shared_ending record;
 
-        if (!cgroup->directory || !map_lookup(shared->endings, &key, &ending) || ending.tie.token != token)
+        if (!cgroup->directory || !map_lookup(shared->endings, &key, &record) || record.tie.token != token)
             continue;
-        take_ending(&ending, controller, &disks->stacked, totals->of);
-        take_limit(&ending, controller, totals->limits);
-        if (controller == CONTROLLER_CPU && ending.parts & ENDING_THROTTLING)
-            totals->own_throttled_ns = ending.throttled_ns;
+        take_record(&record, controller, &disks->stacked, totals->of);
+        take_limit(&record, controller, totals->limits);
+        if (controller == CONTROLLER_CPU && record.parts & ENDING_THROTTLING)
+            totals->own_throttled_ns = record.throttled_ns;
     }
 }
 
-/* The ancestors may have gone since, or have been throttled for other containers. */
+/* Uses the throttling recorded at the removal: since then an ancestor may have gone, or throttled other containers. */
 static void take_ancestors_throttling(const struct shared_tree *entry, ancestor_list ancestors)
 {
     each (ancestor, ancestors) {

@@ -1,28 +1,32 @@
-/* A run's entries in the maps of endings.bpf.c: the totals of its cgroups at the exec, and as each was removed. */
+/*
+ * Reads the cgroup totals that the shared backend's BPF programs record at the container's exec, and when each of its
+ * cgroups is removed. If the instance lacks those maps, these functions do nothing.
+ */
 #pragma once
 
 #include "bpf/shared_maps.h"
 #include "cgroup/tree.h"
 
-/* The kernel goes on sampling the container's memory from `anon_peak`. See struct shared_tree for `is_from_birth`. */
+/* Adds entries for the run's cgroups. Memory sampling goes on from `anon_peak`. See struct shared_tree for the rest. */
 void endings_register(const struct shared *shared, const struct controllers *controllers, struct shared_tie run,
                       const struct anon_peak *anon_peak, bool is_from_birth);
+/* Deletes the run's entries. */
 void endings_unregister(const struct shared *shared, const struct controllers *controllers, struct shared_tie run);
-/* Removes the entries of all runs that have no account. */
+/* Deletes the entries of all runs that the backend does not count. */
 void endings_collect(const struct shared *shared);
 
-/* Fills in each total that is STATUS_INVALID and each limit that is unknown, if an ending has it. */
+/* Fills in each total that is STATUS_INVALID, and the limits, from the cgroups that have been removed. */
 void endings_read(const struct shared *shared, const struct controllers *controllers, uint64_t token,
                   const struct disk_facts *disks, struct cgroup_totals *totals);
 /*
- * Adds to `totals` what endings_read cannot, and replaces what `tree` and `anon_peak` know of removed cgroups and of
- * samples with what the kernel has seen. Changes nothing if this load does not follow those.
+ * Completes `totals` from the map `trees`, after final_totals_read. Also replaces the figures for removed inner cgroups
+ * in `tree`, and the memory samples in `anon_peak`, with those that the BPF programs have gathered.
  */
 void endings_read_trees(const struct shared *shared, const struct controllers *controllers, uint64_t token,
                         struct cgroup_totals *totals, struct tree *tree, struct anon_peak *anon_peak);
-/* The totals at the exec, of which those that were not taken are STATUS_INVALID. False if there are none. */
+/* Gives the totals at the exec; a total that was not taken is STATUS_INVALID. False if none were recorded. */
 bool endings_read_setup(const struct shared *shared, struct shared_tie run, const struct stacked_drivers *stacked,
                         struct measurement totals[RESOURCE_COUNT]);
-/* Those of one that has the parts of every hierarchy. What it lacks is STATUS_INVALID. */
-void ending_totals(const struct shared_ending *ending, const struct stacked_drivers *stacked,
+/* Converts a record that covers every cgroup hierarchy. A total that the record lacks is STATUS_INVALID. */
+void ending_totals(const struct shared_ending *record, const struct stacked_drivers *stacked,
                    struct measurement totals[RESOURCE_COUNT]);

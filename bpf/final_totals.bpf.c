@@ -1,4 +1,4 @@
-/* Takes a container's totals at the moments when no process is there to read them. */
+/* BPF programs that record a container's cgroup totals at its exec and at a cgroup's removal, and sample its memory. */
 #include "bpf/totals.bpf.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -21,7 +21,7 @@ BORROWED(cpus);
 BORROWED(readings);
 
 #define MILLISECOND 1000000ULL
-/* Levels of cgroups between one that is removed, or that a task is in, and its container's. */
+/* The most levels that are searched between a cgroup inside a container and the container's own cgroup. */
 #define DEEPEST_INSIDE 64
 
 static __always_inline struct shared_key key_of(struct cgroup *cgroup)
@@ -86,7 +86,7 @@ static __always_inline int has_hung(struct mem_cgroup *memory)
            MEMORY_EVENTS(memory, memory_events_local, MEMCG_OOM);
 }
 
-/* Of the cgroup's own tasks, whichever limit refused them. */
+/* The refused forks of the cgroup's own tasks, whichever limit refused them. */
 static __always_inline __u64 refused_forks(struct pids_cgroup *pids)
 {
     if (bpf_core_field_exists(pids->events_limit))
@@ -120,7 +120,7 @@ static long add_own_usage(__u32 cpu, struct usage_pass *pass)
 
     if (memory && can_sample_memory())
         pass->sum.refaults += REFAULTS(struct memcg_vmstats_percpu, on_cpu(BPF_CORE_READ(memory, vmstats_percpu), cpu),
-                                       state, place_of_refaults());
+                                       state, index_of_refaults());
     if (BPF_CORE_READ(cgroup, root, hierarchy_id) != V2_HIERARCHY)
         return 0;
     if (bpf_core_field_exists(cgroup->rstat_base_cpu)) {
@@ -188,27 +188,27 @@ static __noinline __u32 take_tree(struct shared_tree *tree, struct cgroup *cgrou
     return parts;
 }
 
-/* A cgroup that is being removed, on its way up to the containers that it lies in. */
-struct climb {
+/* The totals of a cgroup that is being removed, while they are added to each container above it. */
+struct removal {
     struct cgroup *cgroup;
     struct inner_totals totals;
     struct shared_usage usage;
     __u64 throttled_ns, nesting;
 };
 
-static __noinline void take_inner_totals(struct climb *climb)
+static __noinline void take_inner_totals(struct removal *removal)
 {
-    struct task_group *group = CONTROLLER(climb->cgroup, cpu_cgrp_id);
-    struct mem_cgroup *memory = CONTROLLER(climb->cgroup, memory_cgrp_id);
-    struct pids_cgroup *pids = CONTROLLER(climb->cgroup, pids_cgrp_id);
-    struct inner_totals *totals = &climb->totals;
+    struct task_group *group = CONTROLLER(removal->cgroup, cpu_cgrp_id);
+    struct mem_cgroup *memory = CONTROLLER(removal->cgroup, memory_cgrp_id);
+    struct pids_cgroup *pids = CONTROLLER(removal->cgroup, pids_cgrp_id);
+    struct inner_totals *totals = &removal->totals;
     __u64 by_own_limit_ns = throttled_by_own_limit(group);
 
     if (by_own_limit_ns && bpf_core_field_exists(group->cfs_bandwidth.quota)) {
         __u64 quota_ns = BPF_CORE_READ(group, cfs_bandwidth.quota), local_ns = local_throttling(group).sum;
         __u64 period_us = (__u64)BPF_CORE_READ(group, cfs_bandwidth.period) / 1000;
 
-        climb->throttled_ns = local_ns > by_own_limit_ns ? local_ns : by_own_limit_ns;
+        removal->throttled_ns = local_ns > by_own_limit_ns ? local_ns : by_own_limit_ns;
         inner_limit_keep_most_hit(&totals->cpus, by_own_limit_ns,
                                   (__s64)quota_ns > 0 ? quota_ns * MILLISECOND / period_us : 0);
     }
@@ -226,34 +226,34 @@ static __noinline void take_inner_totals(struct climb *climb)
     }
 }
 
-static long credit_ancestor(__u32 step __attribute__((unused)), struct climb *climb)
+static long credit_ancestor(__u32 step __attribute__((unused)), struct removal *removal)
 {
-    struct cgroup *below = climb->cgroup, *cgroup = BPF_CORE_READ(below, self.parent, cgroup);
+    struct cgroup *below = removal->cgroup, *cgroup = BPF_CORE_READ(below, self.parent, cgroup);
     const struct shared_key key = key_of(cgroup);
     struct shared_tree *tree = bpf_map_lookup_elem(&trees, &key);
 
     if (tree) {
-        inner_totals_add(&tree->removed, &climb->totals);
-        usage_add(&tree->usage, &climb->usage);
+        inner_totals_add(&tree->removed, &removal->totals);
+        usage_add(&tree->usage, &removal->usage);
         UP_TO (nesting, INNER_NESTINGS, INNER_NESTINGS)
-            tree->removed.throttled_ns[nesting] += climb->nesting == nesting ? climb->throttled_ns : 0;
+            tree->removed.throttled_ns[nesting] += removal->nesting == nesting ? removal->throttled_ns : 0;
     }
-    if (climb->nesting < INNER_NESTINGS - 1 && throttled_by_own_limit(CONTROLLER(cgroup, cpu_cgrp_id)))
-        climb->nesting++;
-    climb->cgroup = cgroup;
+    if (removal->nesting < INNER_NESTINGS - 1 && throttled_by_own_limit(CONTROLLER(cgroup, cpu_cgrp_id)))
+        removal->nesting++;
+    removal->cgroup = cgroup;
     return !cgroup;
 }
 
-/* The argument is the cgroup. Its controllers are told to go offline by now, but do that only later. */
+/* The argument is the cgroup. Its controllers are about to go offline, and can still be read. */
 SEC("tp_btf/cgroup_rmdir")
 int on_inner_removal(void **arguments)
 {
     /* Before Linux 6.7 the verifier follows only a loop's first round, and would take a known nesting for constant. */
-    struct climb climb = {.cgroup = (void *)as_address(arguments[0]), .nesting = read_word(&(__u64){0})};
+    struct removal removal = {.cgroup = (void *)as_address(arguments[0]), .nesting = read_word(&(__u64){0})};
 
-    take_inner_totals(&climb);
-    add_usage_of(climb.cgroup, &climb.usage);
-    bpf_loop(DEEPEST_INSIDE, credit_ancestor, &climb, 0);
+    take_inner_totals(&removal);
+    add_usage_of(removal.cgroup, &removal.usage);
+    bpf_loop(DEEPEST_INSIDE, credit_ancestor, &removal, 0);
     return 0;
 }
 
@@ -262,24 +262,24 @@ int on_removal(void **arguments)
 {
     struct cgroup *cgroup = (void *)as_address(arguments[0]);
     const struct shared_key key = key_of(cgroup);
-    struct shared_ending *ending = bpf_map_lookup_elem(&endings, &key);
+    struct shared_ending *totals = bpf_map_lookup_elem(&endings, &key);
     struct shared_tree *tree = bpf_map_lookup_elem(&trees, &key);
 
     if (tree)
         *(volatile __u32 *)&tree->parts = take_tree(tree, cgroup);
-    if (!ending)
+    if (!totals)
         return 0;
 
-    __u32 parts = take_throttling(ending, CONTROLLER(cgroup, cpu_cgrp_id));
-    parts |= take_memory(ending, CONTROLLER(cgroup, memory_cgrp_id));
-    parts |= take_pids(ending, CONTROLLER(cgroup, pids_cgrp_id));
-    parts |= take_io(ending, CONTROLLER(cgroup, io_cgrp_id), key.space);
+    __u32 parts = take_throttling(totals, CONTROLLER(cgroup, cpu_cgrp_id));
+    parts |= take_memory(totals, CONTROLLER(cgroup, memory_cgrp_id));
+    parts |= take_pids(totals, CONTROLLER(cgroup, pids_cgrp_id));
+    parts |= take_io(totals, CONTROLLER(cgroup, io_cgrp_id), key.space);
     if (key.space == V2_HIERARCHY) {
-        parts |= take_cpu_time(ending, cgroup);
-        parts |= take_pressure(ending, cgroup);
+        parts |= take_cpu_time(totals, cgroup);
+        parts |= take_pressure(totals, cgroup);
     }
-    ending->had_children = has_children(&cgroup->self);
-    *(volatile __u32 *)&ending->parts = parts;
+    totals->had_children = has_children(&cgroup->self);
+    *(volatile __u32 *)&totals->parts = parts;
     return 0;
 }
 
@@ -288,7 +288,7 @@ int on_removal(void **arguments)
          ? (void *)WORD(struct css_set, set, subsys, bpf_core_enum_value(enum cgroup_subsys_id, id))                   \
          : 0)
 
-/* NULL if it is an ancestor's, as on cgroup v2 where the task's own cgroup lacks that controller. */
+/* NULL if the controller is an ancestor's, as on cgroup v2 where the task's own cgroup lacks that controller. */
 static __always_inline void *unless_inherited(struct cgroup_subsys_state *controller, struct cgroup *own)
 {
     struct cgroup *cgroup = BPF_CORE_READ(controller, cgroup);

@@ -6,7 +6,7 @@
 HASH(firsts, struct shared_key, struct shared_first);
 HASH(signals, struct shared_key, struct shared_signal);
 
-/* A hook knows a process by its pid in the hook's own namespace, which may be any of those that it is in. */
+/* The key is a pid in the hook's namespace, which may be any of the task's pid namespaces, so each is tried. */
 static __noinline struct shared_first *find_first(struct task_struct *task, struct shared_key *key)
 {
     enum { DEEPEST_HOOK = 4 };
@@ -39,7 +39,7 @@ static long add_cpu_to_setup(__u32 cpu, struct shared_first **context)
     return 0;
 }
 
-/* The runtime's other threads have been killed by now, so only this CPU's share is not in the account yet. */
+/* The exec has killed the runtime's other threads, so only this CPU's counts remain to be credited. */
 SEC("tp_btf/sched_process_exec")
 int on_exec(void **arguments)
 {
@@ -56,7 +56,7 @@ int on_exec(void **arguments)
     return 0;
 }
 
-/* As wait(2) would tell it, once the last thread goes. */
+/* Records the wait(2) status when the last thread exits. */
 SEC("tp_btf/sched_process_exit")
 int on_exit(void **arguments)
 {
@@ -75,7 +75,7 @@ int on_exit(void **arguments)
     return 0;
 }
 
-/* The arguments are: the signal, its siginfo, and the task that gets it. It runs in the process that sends it. */
+/* The arguments are: the signal, its siginfo, and the receiving task. The program runs in the sender. */
 SEC("tp_btf/signal_generate")
 int on_signal(void **arguments)
 {
@@ -87,7 +87,7 @@ int on_signal(void **arguments)
 
     if (task->cgroups->dfl_cgrp->kn->id == sender->cgroups->dfl_cgrp->kn->id)
         return 0;
-    /* Only kill(2) has a code of 0. So has the signal of cgroup.kill, which comes with no siginfo. */
+    /* Keeps only signals with an si_code of 0: those of kill(2), and of cgroup.kill, which has no siginfo. */
     if ((long)details == FROM_KERNEL || BPF_CORE_READ(details, si_code))
         return 0;
 

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "bpf/pins.h"
 
-/* With room for a whole struct at the last sample's place. */
-static struct history *new_history(struct arena *arena, const struct shared *shared)
+/* A buffer for one value of `histories`, padded so that the last sample's struct is whole. */
+static struct history *new_samples(struct arena *arena, const struct shared *shared)
 {
     return arena_alloc(arena, HISTORY_SIZE(shared->info.counters) + sizeof(struct history_sample), 1);
 }
@@ -17,7 +17,7 @@ void history_start(const struct shared *shared, const struct controllers *contro
                                                              [HISTORY_MEMORY] = CONTROLLER_MEMORY,
                                                              [HISTORY_IO] = CONTROLLER_IO};
     SCOPED_ARENA(scratch);
-    struct history *history = new_history(&scratch, shared);
+    struct history *history = new_samples(&scratch, shared);
     struct history_request request = {.tie = run};
     int directories[HISTORY_CGROUPS];
 
@@ -36,15 +36,15 @@ void history_start(const struct shared *shared, const struct controllers *contro
         fd_close(&directories[i]);
 }
 
-/* NULL if the cgroup has none. */
+/* The cgroup's entry in `histories`, or NULL. */
 static const struct history *look_up(struct arena *arena, const struct shared *shared, uint64_t cgroup_id)
 {
-    struct history *history = shared->histories >= 0 ? new_history(arena, shared) : NULL;
+    struct history *history = shared->histories >= 0 ? new_samples(arena, shared) : NULL;
 
     return history && map_lookup(shared->histories, &cgroup_id, history) ? history : NULL;
 }
 
-/* Of the sample that is due next. */
+/* The length of the step whose sample is due next. */
 static uint64_t present_step(const struct history *history)
 {
     uint64_t step_ns = HISTORY_FIRST_STEP_NS;
@@ -69,7 +69,7 @@ history_samples history_read(struct arena *arena, const struct shared *shared, s
     if (!history || history->tie.token != run.token)
         return samples;
 
-    /* Any other may be half overwritten. */
+    /* A sample that is not at a multiple of the present step may be half overwritten. */
     uint64_t step_ns = present_step(history);
     for (size_t slot = 0; slot < HISTORY_SAMPLES; slot++) {
         const struct history_sample *sample =

@@ -1,22 +1,21 @@
-/* A run's history under the shared backend: its counts and totals so far, at each step of its timeline. */
+/* The timeline samples of the shared backend: a run's counts and cgroup totals so far, at the end of each step. */
 #pragma once
 
 #include "bpf/shared_layout.h"
 
-/* The step doubles whenever the run outgrows the samples, and every other one then makes room. */
+/* The step doubles whenever the samples are used up, and every second sample is then overwritten. */
 #define HISTORY_SAMPLES 32
 #define HISTORY_FIRST_STEP_NS 125000000
 
 struct history_sample {
-    __u64 offset_ns;  /* of the step's end, from the run's start; written last, and 0 in a free slot */
+    __u64 offset_ns;  /* from the run's start to the step's end; written last, and 0 in a free slot */
     __u64 taken_ns;   /* CLOCK_MONOTONIC */
-    __u64 counted_ns; /* likewise: up to when the values go, which is earlier if the container was on a CPU */
+    __u64 counted_ns; /* the time up to which `values` count; before `taken_ns` if the container was running */
     struct shared_ending totals;
     __u64 values[SHARED_MOST_COUNTERS];
 };
 
-/* The value of `histories`, keyed by cgroup id. The samples follow it, each ending after the counters that are loaded.
- */
+/* The value of `histories`, by cgroup id. The samples follow it; their `values` end after the loaded counters. */
 struct history {
     struct shared_tie tie;
     __u64 started_ns, due_ns; /* CLOCK_MONOTONIC: the run's start, and the end of its present step */
@@ -27,11 +26,11 @@ struct history {
 
 enum history_cgroup { HISTORY_CORE, HISTORY_CPU, HISTORY_MEMORY, HISTORY_IO, HISTORY_CGROUPS };
 
-/* What starts the sampling of a run that has a history. */
+/* The argument of the program start_sampling. The run must already have an entry in `histories`. */
 struct history_request {
     struct shared_tie tie;
     struct {
-        __s64 directory; /* an fd of the caller's; or -1 */
+        __s64 directory; /* the caller's fd of the cgroup's directory, or -1 */
         __u64 id;
     } cgroups[HISTORY_CGROUPS];
 };

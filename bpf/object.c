@@ -43,7 +43,7 @@ bool program_load_if(struct bpf_program *program, const struct btf *kernel, bool
     return loads;
 }
 
-/* The last line of the log is a summary, and the one before it says what is wrong. */
+/* Finds the verifier's reason in its log: the last line before the closing summary. */
 static const char *verdict_in(struct arena *arena, const char *log)
 {
     enum { TAIL = 1000 };

@@ -23,7 +23,7 @@ int on_hotplug(void **arguments)
     return 0;
 }
 
-/* Global, to be verified once. */
+/* A stopped counter's enabled time stands still. Global, so that the verifier checks this function once. */
 __noinline int has_stopped(__u32 index)
 {
     struct bpf_perf_event_value earlier, later;
@@ -32,22 +32,25 @@ __noinline int has_stopped(__u32 index)
            bpf_perf_event_read_value(&counters, index, &later, sizeof later) || later.enabled == earlier.enabled;
 }
 
-/* These three are attached to nothing either. The argument has a bit for each counter that is meant. See revival.h. */
+/*
+ * User space runs the three programs below on one CPU, with a mask of counters as the argument. This program returns
+ * whether any of those counters has stopped, and sets the CPU's hotplug mark to match.
+ */
 SEC("raw_tp")
 int find_stopped(__u64 *arguments)
 {
     __u32 count = settings.counters, first = bpf_get_smp_processor_id() * count;
-    __u64 meant = arguments[0] & ~(settings.clocks | settings.switches);
+    __u64 mask = arguments[0] & ~(settings.clocks | settings.switches);
 
     set_hotplug_mark(1);
     UP_TO (i, count, SHARED_MOST_COUNTERS)
-        if (meant >> i & 1 && has_stopped(first + i))
+        if (mask >> i & 1 && has_stopped(first + i))
             return 1;
     set_hotplug_mark(0);
     return 0;
 }
 
-/* For a CPU that was offline at the load: all counters but these are of another kind of core. */
+/* Marks all other counters as those of another kind of core, for a CPU that was offline during loading. */
 SEC("raw_tp")
 int keep_to(__u64 *arguments)
 {
@@ -58,19 +61,20 @@ int keep_to(__u64 *arguments)
     return 0;
 }
 
+/* Resets the totals of counters that are being replaced. Returns 0 if the CPU is busy crediting them. */
 SEC("raw_tp")
 int start_over(__u64 *arguments)
 {
     struct shared_cpu *cpu = this_cpu();
     struct shared_readings *here = readings_here();
     __u32 count = settings.counters;
-    __u64 meant = arguments[0];
+    __u64 mask = arguments[0];
 
     if (!cpu || !here || cpu->busy)
         return 0;
-    here->failed |= meant;
+    here->failed |= mask;
     UP_TO (i, count, SHARED_MOST_COUNTERS)
-        if (meant >> i & 1)
+        if (mask >> i & 1)
             here->counters[i].total = (struct shared_sum){0};
     return 1;
 }

@@ -6,11 +6,11 @@
 #include "bpf/shared_lock.h"
 #include "bpf/shared_match.h"
 
-struct revival {
+struct restart {
     const struct shared *shared;
     const struct plan *plan;
     int find_stopped, keep_to, counters;
-    ranges start_overs;     /* that program of each load that reads these counters */
+    ranges start_overs;     /* the start_over program of each instance that reads these counters */
     struct counters loaded; /* without fds */
 };
 
@@ -24,30 +24,30 @@ static bool stop_together(const struct event *a, const struct event *b)
     return a == b || (a->group >= 0 && a->group == b->group);
 }
 
-/* A bit for each of the load's counters on that CPU that stops when `stopped` does. */
-static uint64_t counters_of(const struct revival *revival, const struct event *stopped, int cpu)
+/* A bit for each of the instance's counters on `cpu` that stops when `stopped` does. */
+static uint64_t counters_of(const struct restart *restart, const struct event *stopped, int cpu)
 {
     uint64_t mask = 0;
 
-    each (counter, revival->loaded.all)
-        if (stop_together(&revival->plan->events.items[counter->event], stopped) &&
+    each (counter, restart->loaded.all)
+        if (stop_together(&restart->plan->events.items[counter->event], stopped) &&
             ranges_contain(counter->encoding->cpus, cpu))
-            mask |= UINT64_C(1) << (counter - revival->loaded.all.items);
+            mask |= UINT64_C(1) << (counter - restart->loaded.all.items);
     return mask;
 }
 
-static bool any_has_stopped(const struct revival *revival, uint64_t mask, int cpu)
+static bool any_has_stopped(const struct restart *restart, uint64_t mask, int cpu)
 {
-    return mask && run_on_cpu(revival->find_stopped, (uint32_t)cpu, mask) > 0;
+    return mask && run_on_cpu(restart->find_stopped, (uint32_t)cpu, mask) > 0;
 }
 
-static struct plan plan_replacements(struct arena *arena, const struct revival *revival, const struct event *stopped,
+static struct plan plan_replacements(struct arena *arena, const struct restart *restart, const struct event *stopped,
                                      int cpu)
 {
-    struct plan part = {.profile = revival->plan->profile, .groups = revival->plan->groups};
+    struct plan part = {.profile = restart->plan->profile, .groups = restart->plan->groups};
 
-    each (event, revival->plan->events)
-        if (!revival->loaded.openings[event - revival->plan->events.items].error && stop_together(event, stopped))
+    each (event, restart->plan->events)
+        if (!restart->loaded.openings[event - restart->plan->events.items].error && stop_together(event, stopped))
             *PUSH(arena, &part.events) = event_on_cpu(arena, event, cpu);
     return part;
 }
@@ -62,13 +62,13 @@ static bool all_count(const struct counters *counters)
     return true;
 }
 
-/* The old ones go first, so that the program cannot read one of them against the totals that it has started over. */
-static void replace(const struct revival *revival, const struct event *stopped, uint64_t mask, int cpu)
+/* The old counters are deleted first, so that the BPF program cannot compare them with totals that are reset. */
+static void replace(const struct restart *restart, const struct event *stopped, uint64_t mask, int cpu)
 {
     SCOPED_ARENA(scratch);
     CLEANUP(counters_close) struct counters fresh = {0};
-    const struct plan part = plan_replacements(&scratch, revival, stopped, cpu);
-    uint32_t first_key = (uint32_t)cpu * revival->shared->info.counters;
+    const struct plan part = plan_replacements(&scratch, restart, stopped, cpu);
+    uint32_t first_key = (uint32_t)cpu * restart->shared->info.counters;
     LIST(uint32_t) keys = {0};
 
     for (uint32_t i = 0; i < SHARED_MOST_COUNTERS; i++)
@@ -79,34 +79,34 @@ static void replace(const struct revival *revival, const struct event *stopped, 
     if (fresh.all.count != keys.count || !all_count(&fresh))
         return;
     each (key, keys)
-        map_delete(revival->counters, key);
-    each (start_over, revival->start_overs)
+        map_delete(restart->counters, key);
+    each (start_over, restart->start_overs)
         if (run_on_cpu(*start_over, (uint32_t)cpu, mask) <= 0)
             return;
     each (key, keys)
-        map_replace(revival->counters, key, fresh.all.items[key - keys.items].fds);
+        map_replace(restart->counters, key, fresh.all.items[key - keys.items].fds);
 }
 
-/* The last look, at all that were meant, leaves the CPU marked as hotplugged only if one of them is still stopped. */
-static void revive_on_cpu(const struct revival *revival, int cpu, bool is_hotplugged)
+/* The last check, of all counters, leaves the CPU marked as hotplugged only if a counter is still stopped. */
+static void restart_on_cpu(const struct restart *restart, int cpu, bool is_hotplugged)
 {
     uint64_t all = 0, tried = 0;
 
-    each (event, revival->plan->events)
-        if (is_hotplugged || is_pinned(revival->plan, event))
-            all |= counters_of(revival, event, cpu);
+    each (event, restart->plan->events)
+        if (is_hotplugged || is_pinned(restart->plan, event))
+            all |= counters_of(restart, event, cpu);
     if (is_hotplugged)
-        run_on_cpu(revival->keep_to, (uint32_t)cpu, all);
-    if (!any_has_stopped(revival, all, cpu))
+        run_on_cpu(restart->keep_to, (uint32_t)cpu, all);
+    if (!any_has_stopped(restart, all, cpu))
         return;
-    each (event, revival->plan->events) {
-        uint64_t mask = counters_of(revival, event, cpu) & all & ~tried;
+    each (event, restart->plan->events) {
+        uint64_t mask = counters_of(restart, event, cpu) & all & ~tried;
 
         tried |= mask;
-        if (any_has_stopped(revival, mask, cpu))
-            replace(revival, event, mask, cpu);
+        if (any_has_stopped(restart, mask, cpu))
+            replace(restart, event, mask, cpu);
     }
-    any_has_stopped(revival, all, cpu);
+    any_has_stopped(restart, all, cpu);
 }
 
 static bool has_pinned(const struct plan *plan)
@@ -117,7 +117,7 @@ static bool has_pinned(const struct plan *plan)
     return false;
 }
 
-/* The online CPUs that the load's program has seen going or coming. */
+/* The online CPUs that the BPF program has seen go offline or come online. */
 static ranges find_hotplugged(struct arena *arena, const struct shared *shared)
 {
     uint64_t *marks = NEW(arena, uint64_t, shared->info.possible_cpus);
@@ -132,39 +132,39 @@ static ranges find_hotplugged(struct arena *arena, const struct shared *shared)
                         : marked;
 }
 
-static void revival_close(struct revival *revival)
+static void restart_close(struct restart *restart)
 {
-    fd_close(&revival->find_stopped);
-    fd_close(&revival->keep_to);
-    fd_close(&revival->counters);
-    each (start_over, revival->start_overs)
+    fd_close(&restart->find_stopped);
+    fd_close(&restart->keep_to);
+    fd_close(&restart->counters);
+    each (start_over, restart->start_overs)
         fd_close(start_over);
 }
 
-/* A retired load may be reading the same counters, and must start over with them too. */
-static bool open_programs(struct arena *arena, const char *bpf_dir, struct revival *revival)
+/* A retired instance may read the same counters, and must then reset its totals too. */
+static bool open_programs(struct arena *arena, const char *bpf_dir, struct restart *restart)
 {
     strings directories = shared_retired_dirs(arena, bpf_dir);
 
-    revival->find_stopped = pin_open(bpf_dir, "find_stopped");
-    revival->keep_to = pin_open(bpf_dir, "keep_to");
-    revival->counters = pin_open(bpf_dir, "counters");
+    restart->find_stopped = pin_open(bpf_dir, "find_stopped");
+    restart->keep_to = pin_open(bpf_dir, "keep_to");
+    restart->counters = pin_open(bpf_dir, "counters");
     *PUSH(arena, &directories) = bpf_dir;
     each (directory, directories) {
         SCOPED_FD counters = pin_open(*directory, "counters");
 
-        if (map_id(counters) == map_id(revival->counters) &&
-            (*PUSH(arena, &revival->start_overs) = pin_open(*directory, "start_over")) < 0)
+        if (map_id(counters) == map_id(restart->counters) &&
+            (*PUSH(arena, &restart->start_overs) = pin_open(*directory, "start_over")) < 0)
             return false;
     }
-    return revival->find_stopped >= 0 && revival->counters >= 0;
+    return restart->find_stopped >= 0 && restart->counters >= 0;
 }
 
 void revive_counters(const struct config *config, const struct shared *shared, const struct plan *plan)
 {
     SCOPED_ARENA(scratch);
     SCOPED_MACHINE machine = {.arena = &scratch, .tables_dir = config->tables_dir};
-    CLEANUP(revival_close) struct revival revival = {shared, plan, -1, -1, .counters = -1};
+    CLEANUP(restart_close) struct restart restart = {shared, plan, -1, -1, .counters = -1};
     const ranges hotplugged = find_hotplugged(&scratch, shared);
     struct plan built;
 
@@ -172,15 +172,15 @@ void revive_counters(const struct config *config, const struct shared *shared, c
         return;
     if (!plan && !shared_rebuild_plan(&machine, config, shared, &built))
         return;
-    revival.plan = plan ?: &built;
-    revival.loaded = shared_describe_counters(&scratch, shared, revival.plan);
+    restart.plan = plan ?: &built;
+    restart.loaded = shared_describe_counters(&scratch, shared, restart.plan);
 
-    /* Whoever holds the lock is doing the same, or is unloading. A counter that runs must never be replaced. */
+    /* The lock's holder is restarting counters too, or unloading. A running counter must never be replaced. */
     SCOPED_FD lock = shared_try_lock(config->bpf_dir);
-    if (lock < 0 || !shared_is_in_place(shared, config->bpf_dir) || !open_programs(&scratch, config->bpf_dir, &revival))
+    if (lock < 0 || !shared_is_in_place(shared, config->bpf_dir) || !open_programs(&scratch, config->bpf_dir, &restart))
         return;
     for (uint32_t cpu = 0; cpu < shared->info.possible_cpus; cpu++)
-        revive_on_cpu(&revival, (int)cpu, ranges_contain(hotplugged, (int)cpu));
+        restart_on_cpu(&restart, (int)cpu, ranges_contain(hotplugged, (int)cpu));
 }
 
 void revive_loaded_counters(const struct config *config)

@@ -1,7 +1,8 @@
 /*
- * The kernel stops a CPU's counters for good when that CPU goes offline, and a pinned event when it finds the PMU full.
- * A CPU that comes online has none at all. The shared backend's counters have no owner who would open them again, so
- * each container's start and each sweep does that.
+ * Reopens counters of the shared backend that have stopped. Each container's start and each sweep does this.
+ *
+ * The kernel stops a CPU's counters for good when the CPU goes offline, and stops a pinned event when the PMU is full.
+ * A CPU that comes online has no counters at all.
  */
 #pragma once
 
@@ -10,10 +11,10 @@
 #include "plan/plan.h"
 
 /*
- * `plan` is the loaded one, or NULL to have it built from the configuration, in which case only hotplug is looked for.
- * Costs one look-up unless a CPU has been hotplugged or the plan has pinned events. Gives up where there is still no
- * room, or where this process may not open the events.
+ * Replaces the stopped counters. `plan` is the instance's plan; with NULL it is rebuilt from `config`, and only
+ * hotplugged CPUs are checked. Costs one map look-up unless a CPU was hotplugged or the plan has pinned events. Gives
+ * up silently if the lock is held, the PMU is still full, or this process may not open the events.
  */
 void revive_counters(const struct config *config, const struct shared *shared, const struct plan *plan);
-/* The same for whatever is loaded now, if anything is. */
+/* Does the same, with no plan, for the instance in config->bpf_dir if there is one. */
 void revive_loaded_counters(const struct config *config);

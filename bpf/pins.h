@@ -1,17 +1,18 @@
-/* Pinned BPF maps and programs, with plain bpf() calls. Each function that gives -1 or false sets errno. */
+/* Thin wrappers of bpf(2), so that the hook needs no libbpf. Each function that returns -1 or false sets errno. */
 #pragma once
 
 #include "base/arena.h"
 
-/* A pin of this version's layout. */
+/* The path of the pin `name` in this version's layout; with "", the directory of the pins. */
 const char *pin_path(struct arena *arena, const char *bpf_dir, const char *name);
-/* Makes a BPF file system that is mounted nowhere. It goes, with all its pins, when the returned fd is closed. */
+/* Makes an unmounted BPF file system, and sets `bpf_dir`. Returns an fd; closing it frees all pins. */
 int private_bpf_dir(struct arena *arena, const char **bpf_dir);
-/* Unlike opening, this also answers one who may not use bpf(). */
+/* Unlike pin_open, this works without the right to call bpf(2). */
 bool pin_exists(const char *bpf_dir, const char *name);
-/* An fd that the caller owns. */
+/* Opens a pinned map or program. The caller closes the fd. */
 int pin_open(const char *bpf_dir, const char *name);
 
+/* Copies the value of `key`; for a per-CPU map, the values of all possible CPUs. Fails with ENOENT if there is none. */
 bool map_lookup(int map, const void *key, void *value);
 /* Fails with EEXIST if the key is there, and with E2BIG if the map is full. */
 bool map_insert(int map, const void *key, const void *value);
@@ -23,7 +24,7 @@ struct map_keys {
     size_t count;
 };
 
-/* No more than `most`, since the walk starts over when the key in hand is removed. */
+/* Lists up to `most` keys. A key may appear twice, since the kernel starts over when the current key is deleted. */
 struct map_keys map_list(struct arena *arena, int map, size_t key_size, size_t most);
 
 struct map_entries {
@@ -31,23 +32,23 @@ struct map_entries {
     size_t count;
 };
 
-/* All of a hash map in one call; none after a failure. */
+/* Reads up to `most` entries of a hash map in one system call. Gives no entries if that fails. */
 struct map_entries map_dump(struct arena *arena, int map, size_t key_size, size_t value_size, size_t most);
 
-/* The kernel's id for the map, or 0. */
+/* The kernel's id for the map; 0 on failure. */
 uint32_t map_id(int map);
-/* Whether the kernel says that there is no such map. It tells only those who have CAP_SYS_ADMIN. */
+/* Whether the kernel confirms that no map has this id. Always false without CAP_SYS_ADMIN. */
 bool map_is_gone(uint32_t id);
 
-/* Runs a raw_tp program there, and gives what it returns. An argument of 0 is none. */
+/* Runs a raw_tp program on `cpu`, by an interrupt, and returns its result. An `argument` of 0 passes none. */
 int run_on_cpu(int program, uint32_t cpu, uint64_t argument);
-/* The same, where an offline CPU is no failure. It takes an interrupt. */
+/* Runs a raw_tp program on `cpu`, without an argument. An offline CPU is skipped, and is no failure. */
 bool run_if_online(int program, uint32_t cpu);
 bool run_on_each_cpu(int program, uint32_t possible_cpus);
-/* On the caller's CPU. `context` may be NULL. */
+/* Runs a program on the caller's CPU, and returns its result. `context` may be NULL. */
 int run_here(int program, const void *context, size_t size);
 
-/* Whether a cgroup may be that one, or lie below it: the kernel numbers them in the order in which they are made. */
+/* False if cgroup `id` cannot be `ancestor_id` or lie below it: the kernel numbers cgroups in order of creation. */
 static inline bool cgroup_may_be_within(uint64_t id, uint64_t ancestor_id)
 {
     return id >= ancestor_id;

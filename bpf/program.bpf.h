@@ -9,7 +9,7 @@
 /* The kernel lets only GPL-compatible programs read counters and its own structures. */
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
-/* Unrolled: before Linux 6.7 the verifier refuses a loop or not by how the compiler happened to lay it out. */
+/* Loops `count` times, up to `most`. Unrolled, since before Linux 6.7 the verifier refuses some compiled loops. */
 #define UP_TO(i, count, most) _Pragma("unroll") for (__u32 i = 0; i < (most); i++) if (i < (count))
 
 /* Defines a map. Where `entries` is 0, the loader sets the number. */

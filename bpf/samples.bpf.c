@@ -1,4 +1,4 @@
-/* Samples each run at the steps of its timeline, as a keeper would, from a timer in the kernel. */
+/* BPF programs that take a run's timeline samples from a kernel timer, since no process watches the run. */
 #include "bpf/history_layout.h"
 #include "bpf/totals.bpf.h"
 
@@ -21,7 +21,7 @@ struct task_struct {
 #pragma clang attribute pop
 
 #define CLOCK_MONOTONIC 1
-/* By then a CPU that has run the container without a break has had a tick, at which it credits the account. */
+/* The delay of a sample, within which a CPU that runs the container without a break has a tick and credits it. */
 #define WAIT_FOR_TICK_NS 5000000
 
 struct sampler {
@@ -64,7 +64,7 @@ static __always_inline void note_if_running(struct summing *summing, __u32 cpu)
             summing->credited_ns = there->read_ns;
 }
 
-static long add_account(__u32 cpu, struct summing *summing)
+static long add_cpu_counts(__u32 cpu, struct summing *summing)
 {
     struct shared_account *account = bpf_map_lookup_percpu_elem(&accounts, &summing->cgroup_id, cpu);
     __u32 count = settings.counters;
@@ -86,14 +86,14 @@ static __noinline void take_counts(struct history_sample *sample, __u64 cgroup_i
 
     UP_TO (i, count, SHARED_MOST_COUNTERS)
         sample->values[i] = 0;
-    bpf_loop(settings.possible_cpus, add_account, &summing, 0);
+    bpf_loop(settings.possible_cpus, add_cpu_counts, &summing, 0);
 
     int has_run_since_due = summing.credited_ns || summing.last_seen_ns > due_ns;
     sample->taken_ns = has_run_since_due ? bpf_ktime_get_ns() : due_ns;
     sample->counted_ns = summing.credited_ns ?: sample->taken_ns;
 }
 
-/* NULL once the memory at its address has become another's. */
+/* NULL if the cgroup has been freed, and its memory reused. */
 static __always_inline struct cgroup *cgroup_of(const struct sampler *sampler, enum history_cgroup which)
 {
     struct cgroup *cgroup = (void *)sampler->cgroups[which].address;
@@ -126,7 +126,7 @@ static __always_inline struct history_sample *sample_at(struct history *history,
     return (void *)((char *)(history + 1) + (offset <= (HISTORY_SAMPLES - 1) * size ? offset : 0));
 }
 
-/* One that is empty, or that is not at the end of a step since the step has doubled. Global, to be verified once. */
+/* Finds a slot that is empty, or whose sample is not at a multiple of the doubled step. Global, to be verified once. */
 __noinline int find_free_slot(__u64 cgroup_id, __u64 step_ns)
 {
     struct history *history = bpf_map_lookup_elem(&histories, &cgroup_id);
@@ -163,7 +163,7 @@ static __always_inline long set_timer(struct sampler *sampler, const struct hist
     return bpf_timer_start(&sampler->timer, due_ns > now_ns ? due_ns - now_ns : 0, 0);
 }
 
-/* A run that is over may wait long for its report, and its samples must not be thinned out meanwhile. */
+/* A run that has ended may wait long for its report, so its samples are not overwritten meanwhile. */
 static int on_step(void *map __attribute__((unused)), __u64 *cgroup_id, struct sampler *sampler)
 {
     struct history *history = bpf_map_lookup_elem(&histories, cgroup_id);
@@ -182,7 +182,7 @@ static int on_step(void *map __attribute__((unused)), __u64 *cgroup_id, struct s
     return 0;
 }
 
-/* The kernel's look-up by id is only for cgroup v2, and from Linux 6.4. */
+/* The address of the cgroup whose directory the caller has open. A look-up by id needs cgroup v2 and Linux 6.4. */
 static __always_inline __u64 cgroup_behind(__s64 directory)
 {
     struct task_struct *caller = (void *)bpf_get_current_task();

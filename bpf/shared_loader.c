@@ -37,20 +37,20 @@ static uint64_t hash_programs(void)
     return hash;
 }
 
-bool shared_is_this_versions(const struct shared *shared)
+bool shared_has_our_programs(const struct shared *shared)
 {
     struct shared_details details;
 
     return map_lookup(shared->details, &(uint32_t){0}, &details) && details.programs == hash_programs();
 }
 
-/* A load as it is made. */
+/* An instance while it is being loaded. */
 struct loading {
     struct arena *arena;
     const struct plan *plan;
-    unsigned deepest;            /* the level of the deepest cgroup that can have an account */
-    bool reads_cgroups;          /* for their last totals and their history */
-    const struct shared *lender; /* whose counters it is to read too, in place of new ones; or NULL */
+    unsigned deepest;            /* the deepest cgroup level at which a container can be counted */
+    bool reads_cgroups;          /* for their final totals and their timeline samples */
+    const struct shared *lender; /* the instance whose counters are reused; NULL to open new counters */
     const char *lender_dir;
     struct counters counters; /* with no fds if they are borrowed */
     struct shared_info info;
@@ -65,8 +65,8 @@ static void loading_close(struct loading *loading)
     counters_close(&loading->counters);
 }
 
-static void note_short_cut(struct shared_settings *settings, const struct event *event, const struct encoding *encoding,
-                           uint64_t bit)
+static void note_shortcut(struct shared_settings *settings, const struct event *event, const struct encoding *encoding,
+                          uint64_t bit)
 {
     bool is_software = encoding->type == PERF_TYPE_SOFTWARE;
 
@@ -82,18 +82,18 @@ static void note_short_cut(struct shared_settings *settings, const struct event 
         settings->untimed |= bit;
 }
 
-/* Software events outside groups never wait for a counter, which allows short cuts. */
+/* Software events outside groups are never multiplexed, so the BPF program can read them more cheaply. */
 static struct shared_settings settings_for(const struct plan *plan, const struct counters *counters)
 {
     struct shared_settings settings = {0};
 
     each (counter, counters->all)
-        note_short_cut(&settings, &plan->events.items[counter->event], counter->encoding,
-                       UINT64_C(1) << settings.counters++);
+        note_shortcut(&settings, &plan->events.items[counter->event], counter->encoding,
+                      UINT64_C(1) << settings.counters++);
     return settings;
 }
 
-/* Returns whether one of them will run after each call from another CPU. */
+/* Chooses the programs that run after each call from another CPU. Returns whether this kernel can have any. */
 static bool choose_call_programs(struct arena *arena, const struct shared_bpf *bpf, const struct btf *kernel)
 {
     /* Before Linux 6.5 only each architecture's interrupts have tracepoints, and Xen sends its calls another way. */
@@ -112,20 +112,20 @@ static int size_map(struct bpf_map *map, size_t entries, size_t value_size)
     return bpf_map__set_max_entries(map, (uint32_t)entries) ?: bpf_map__set_value_size(map, (uint32_t)value_size);
 }
 
-static int size_maps(const struct loading *loading, bool keeps_histories)
+static int size_maps(const struct loading *loading, bool takes_samples)
 {
     const struct shared_info *info = &loading->info;
     const struct shared_bpf *bpf = loading->bpf;
     size_t first_size = offsetof(struct shared_first, at_exec) + info->counters * sizeof(struct shared_sum);
 
-    if (!keeps_histories)
+    if (!takes_samples)
         bpf_map__set_map_flags(bpf->maps.histories, 0);
     return size_map(bpf->maps.counters, (size_t)info->counters * info->possible_cpus, sizeof(int))
                ?: size_map(bpf->maps.accounts, info->capacity, shared_account_size(info->counters))
                ?: size_map(bpf->maps.runs, info->capacity, sizeof(struct shared_run))
                ?: size_map(bpf->maps.firsts, info->capacity, first_size)
                ?: size_map(bpf->maps.signals, info->capacity, sizeof(struct shared_signal))
-               ?: size_map(bpf->maps.histories, keeps_histories ? info->capacity : 1, HISTORY_SIZE(info->counters));
+               ?: size_map(bpf->maps.histories, takes_samples ? info->capacity : 1, HISTORY_SIZE(info->counters));
 }
 
 static int borrow_counters(const struct loading *loading)
@@ -152,12 +152,12 @@ static int load_object(struct loading *loading, struct error *error)
     settings->sees_moves = choose_call_programs(loading->arena, bpf, kernel);
     bpf->rodata->settings = *settings;
 
-    bool keeps_histories = program_load_if(bpf->progs.on_tick, kernel,
-                                           loading->reads_cgroups && kernel_has_bpf(kernel, KERNEL_BPF_ALLOCATOR));
-    if (size_maps(loading, keeps_histories) < 0)
+    bool takes_samples = program_load_if(bpf->progs.on_tick, kernel,
+                                         loading->reads_cgroups && kernel_has_bpf(kernel, KERNEL_BPF_ALLOCATOR));
+    if (size_maps(loading, takes_samples) < 0)
         return fail_to_load(error, WHAT, "sizing its maps");
     if (loading->lender && borrow_counters(loading) < 0)
-        return fail_errno(error, "cannot take over the counters of the load in %s", loading->lender_dir);
+        return fail_errno(error, "cannot take over the counters of the shared backend in %s", loading->lender_dir);
     return object_load(bpf->obj, WHAT, error);
 }
 
@@ -166,7 +166,7 @@ static bool set_only_entry(const struct bpf_map *map, const void *value)
     return map_replace(bpf_map__fd(map), &(uint32_t){0}, value);
 }
 
-/* A counter that the program does not read stays out of the map, and so closes with the loader. */
+/* A counter that the BPF program computes itself stays out of the map, and so is closed when the loader ends. */
 static int fill_counters(const struct loading *loading, struct error *error)
 {
     const struct shared_info *info = &loading->info;
@@ -186,7 +186,7 @@ static int fill_counters(const struct loading *loading, struct error *error)
     return 0;
 }
 
-/* No counter is foreign to a CPU that is offline now: until it has counters, its share must be seen to be missing. */
+/* On an offline CPU no counter is marked foreign, so that its counts show as missing until it gets counters. */
 static const struct shared_readings *first_readings(const struct loading *loading)
 {
     struct shared_readings *readings = NEW(loading->arena, struct shared_readings, loading->info.possible_cpus);
@@ -199,7 +199,7 @@ static const struct shared_readings *first_readings(const struct loading *loadin
     return readings;
 }
 
-/* Borrowed counters may have stopped before this load's program could see a CPU go. The next start looks. */
+/* Reused counters may have stopped before this instance could see it, so the next start checks every CPU. */
 static const uint64_t *first_hotplug_marks(const struct loading *loading)
 {
     uint64_t *marks = NEW(loading->arena, uint64_t, loading->info.possible_cpus);
@@ -324,7 +324,7 @@ static int describe(struct loading *loading, struct error *error)
     return 0;
 }
 
-/* A pinned one reads as the end of a file while it has no counter, and tries again when it is enabled. */
+/* Returns the first stopped counter, or NULL. A pinned event that is enabled again tries for a hardware counter. */
 static const struct counter *enable_stopped(const struct counters *counters)
 {
     const struct counter *stopped = NULL;
@@ -340,8 +340,8 @@ static const struct counter *enable_stopped(const struct counters *counters)
     return stopped;
 }
 
-/* The kernel frees the counters of a load some time after that has gone. */
-static void wait_for_room(const struct plan *plan, const struct counters *counters)
+/* The kernel frees an unloaded instance's hardware counters only after a delay. */
+static void wait_for_counters(const struct plan *plan, const struct counters *counters)
 {
     uint64_t deadline_ns = monotonic_ns() + 2 * SECOND;
     const struct counter *stopped;
@@ -354,8 +354,8 @@ static void wait_for_room(const struct plan *plan, const struct counters *counte
                     plan->events.items[stopped->event].name);
 }
 
-/* A load whose flush does not work could never be read right. It also tells each CPU what runs there. */
-static int check_load(const char *bpf_dir, struct error *error)
+/* Without a working flush no count could be read right. This first flush also tells each CPU what runs there. */
+static int check_flush(const char *bpf_dir, struct error *error)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
 
@@ -412,7 +412,7 @@ static int stage(struct loading *loading, struct error *error)
         return -1;
     if (counters_use_hardware(&loading->counters))
         shared_mark_hardware(staged);
-    return pin_all(loading, error) ?: check_load(staged, error);
+    return pin_all(loading, error) ?: check_flush(staged, error);
 }
 
 static int load(struct loading *loading, const struct config *config, const struct shared *old, struct error *error)
@@ -428,7 +428,7 @@ static int load(struct loading *loading, const struct config *config, const stru
         return -1;
     }
     if (!loading->lender)
-        wait_for_room(loading->plan, &loading->counters);
+        wait_for_counters(loading->plan, &loading->counters);
     return 0;
 }
 

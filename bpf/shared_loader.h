@@ -1,15 +1,21 @@
-/* Loads and pins the shared backend. */
+/* Loads an instance of the shared backend: opens a plan's counters on every CPU, and pins the BPF programs and maps. */
 #pragma once
 
 #include "bpf/shared_maps.h"
 #include "config/config.h"
 #include "plan/plan.h"
 
-/* Whether its programs are those that `shared_load` would load. */
-bool shared_is_this_versions(const struct shared *shared);
-/* Needs the lock. `old` is the load that is in place, or NULL; it is retired. A failure leaves all as it was. */
+/* Whether the instance runs the same BPF programs that this build would load. */
+bool shared_has_our_programs(const struct shared *shared);
+/*
+ * Loads an instance into config->bpf_dir, whose lock the caller holds, and retires `old`, the current instance or NULL.
+ * Fails if the plan does not suit the backend or the kernel refuses a step; `old` then stays in place.
+ */
 int shared_load(struct arena *arena, const struct plan *plan, const struct config *config, const struct shared *old,
                 struct error *error);
-/* For one cgroup at that level, in a `bpf_dir` that it sets. It lasts until the returned fd is closed. */
+/*
+ * Loads an instance for one cgroup at depth `level` into a private BPF file system, and points `config` there. Returns
+ * an fd; the instance is unloaded when the caller closes it.
+ */
 int shared_load_privately(struct arena *arena, const struct plan *plan, unsigned level, struct config *config,
                           struct error *error);

@@ -65,7 +65,7 @@ static int remove_layouts(const char *directory, struct error *error)
     strings layouts = shared_layouts(&scratch, directory);
 
     each (layout, layouts) {
-        /* What says "ready" goes first, so that no hook takes what is left for a whole load. */
+        /* "info" means "ready", so it goes first: no hook must take the remains for a whole instance. */
         unlink(arena_printf(&scratch, "%s/%s/info", directory, *layout));
         if (dir_remove(AT_FDCWD, arena_printf(&scratch, "%s/%s", directory, *layout)) < 0)
             return fail_errno(error, "cannot remove %s/%s", directory, *layout);
@@ -94,8 +94,8 @@ int shared_unload(const char *bpf_dir, struct error *error)
     return remove_layouts(bpf_dir, error);
 }
 
-/* A hook that adds an account after this look finds that the load has been retired, and takes the account back. */
-static void remove_if_spent(const char *directory)
+/* A hook that adds a container after this check finds that the instance is retired, and takes the container out. */
+static void remove_if_idle(const char *directory)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
     struct error error;
@@ -114,20 +114,20 @@ void shared_remove_spent(const char *bpf_dir)
     if (lock < 0)
         return;
     each (directory, retired)
-        remove_if_spent(*directory);
+        remove_if_idle(*directory);
 }
 
-static int move_load(const char *from, const char *to, struct error *error)
+static int move_instance(const char *from, const char *to, struct error *error)
 {
     SCOPED_ARENA(scratch);
 
     if (rename(pin_path(&scratch, from, ""), pin_path(&scratch, to, "")) < 0)
-        return fail_errno(error, "cannot move the load in %s to %s", from, to);
+        return fail_errno(error, "cannot move the shared backend in %s to %s", from, to);
     return 0;
 }
 
-/* Attribution belongs to no load, and goes on beside the next one. */
-static int hand_on_attribution(const char *from, const char *to, struct error *error)
+/* Attribution is independent of the instances, so its pins are linked into the next instance's directory. */
+static int link_attribution(const char *from, const char *to, struct error *error)
 {
     SCOPED_ARENA(scratch);
     strings pins = attribution_pins(&scratch, from);
@@ -138,11 +138,11 @@ static int hand_on_attribution(const char *from, const char *to, struct error *e
     return 0;
 }
 
-static int set_aside(const char *bpf_dir, const char *retired, struct error *error)
+static int retire(const char *bpf_dir, const char *retired, struct error *error)
 {
     if (mkdir(retired, 0700) < 0 && errno != EEXIST)
         return fail_errno(error, "cannot create %s", retired);
-    return move_load(bpf_dir, retired, error);
+    return move_instance(bpf_dir, retired, error);
 }
 
 int shared_promote(const char *bpf_dir, const struct shared *old, struct error *error)
@@ -151,14 +151,14 @@ int shared_promote(const char *bpf_dir, const struct shared *old, struct error *
     const char *staged = shared_staging_dir(&scratch, bpf_dir);
     const char *retired = old ? shared_retired_dir(&scratch, bpf_dir, old->info.instance) : NULL;
 
-    if (retired && (hand_on_attribution(bpf_dir, staged, error) < 0 || set_aside(bpf_dir, retired, error) < 0))
+    if (retired && (link_attribution(bpf_dir, staged, error) < 0 || retire(bpf_dir, retired, error) < 0))
         return -1;
-    if (move_load(staged, bpf_dir, error) < 0)
+    if (move_instance(staged, bpf_dir, error) < 0)
         return -1;
     rmdir(staged);
     if (retired) {
         attribution_unload(retired);
-        remove_if_spent(retired);
+        remove_if_idle(retired);
     }
     return 0;
 }

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* After so long and so many, a kernel that has announced every switch is taken to be one that does. */
+/* A kernel that has announced every switch for this long, and this many, is trusted to go on doing so. */
 #define TRIAL_TIME (10 * MINUTE)
 #define TRIAL_SWITCHES 100000
 
@@ -48,7 +48,7 @@ static int open_maps(struct shared *shared, const char *bpf_dir)
     return 0;
 }
 
-/* 0 if there is none. Keeps errno. */
+/* The inode of the directory that holds the pins, or 0 if there is none. Keeps errno. */
 static uint64_t directory_of(const char *bpf_dir)
 {
     SCOPED_ARENA(scratch);
@@ -65,8 +65,8 @@ bool shared_is_in_place(const struct shared *shared, const char *bpf_dir)
     return directory_of(bpf_dir) == shared->directory;
 }
 
-/* A load that is replaced meanwhile would give some maps of each. */
-static int open_one_load(struct shared *shared, const char *bpf_dir)
+/* Starts again if the instance is replaced meanwhile, which would give some maps of each. */
+static int open_instance(struct shared *shared, const char *bpf_dir)
 {
     for (;;) {
         shared->directory = directory_of(bpf_dir);
@@ -81,7 +81,7 @@ static int open_one_load(struct shared *shared, const char *bpf_dir)
 enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error)
 {
     *shared = (struct shared)SHARED_CLOSED;
-    if (open_one_load(shared, bpf_dir) == 0)
+    if (open_instance(shared, bpf_dir) == 0)
         return SHARED_OK;
     shared_close(shared);
     if (errno == ENOENT) {
@@ -111,7 +111,7 @@ bool shared_holds_hardware(const char *bpf_dir)
     return pin_exists(bpf_dir, HARDWARE_MARK);
 }
 
-/* A BPF file system has no plain files. */
+/* The mark is a symbolic link, since a BPF file system has no plain files. */
 int shared_mark_hardware(const char *bpf_dir)
 {
     SCOPED_ARENA(scratch);
@@ -119,7 +119,7 @@ int shared_mark_hardware(const char *bpf_dir)
     return symlink(".", pin_path(&scratch, bpf_dir, HARDWARE_MARK));
 }
 
-/* What runs on each possible CPU; NULL if the load does not tell. */
+/* What runs on each possible CPU; NULL if the map cannot be read. */
 static const struct shared_cpu *shared_cpus(struct arena *arena, const struct shared *shared)
 {
     struct shared_cpu *cpus = NEW(arena, struct shared_cpu, shared->info.possible_cpus);
@@ -142,12 +142,12 @@ void shared_spare_arrivals(const struct shared *shared, const char *bpf_dir)
         unlink(pin_path(&scratch, bpf_dir, "on_arrival"));
 }
 
-/* Where the cgroup may be running; or with 0, where any that is counted is. */
+/* Runs the flush program on each CPU where the cgroup may be running; or with 0, where any counted cgroup is. */
 static bool flush_for(const struct shared *shared, uint64_t cgroup_id)
 {
     SCOPED_ARENA(scratch);
 
-    /* This makes every CPU look for a cgroup's owners anew at its next switch. */
+    /* This run makes every CPU look up a cgroup's owners again at its next switch. */
     if (run_here(shared->flush, NULL, 0) < 0)
         return false;
 
@@ -173,13 +173,13 @@ size_t shared_account_size(size_t counters)
     return offsetof(struct shared_account, sums) + counters * sizeof(struct shared_sum);
 }
 
-static struct shared_account *account_on(const struct shared *shared, void *accounts, size_t cpu)
+static struct shared_account *counts_on(const struct shared *shared, void *accounts, size_t cpu)
 {
     return (void *)((char *)accounts + cpu * shared_account_size(shared->info.counters));
 }
 
-/* With room for a whole struct at the last CPU's place. */
-static void *new_accounts(struct arena *arena, const struct shared *shared)
+/* A buffer for one value of `accounts` on all CPUs, padded so that the last CPU's struct is whole. */
+static void *new_counts(struct arena *arena, const struct shared *shared)
 {
     return arena_alloc(
         arena, shared->info.possible_cpus * shared_account_size(shared->info.counters) + sizeof(struct shared_account),
@@ -203,12 +203,12 @@ static enum shared_result explain_refusal(const struct shared *shared, struct er
     return SHARED_FAILED;
 }
 
-/* The entry in `runs` comes first and goes last, so that no account is ever left without a word of its owner. */
+/* The entry in `runs` is added first and deleted last, so that a sweep can always tell whose counts these are. */
 enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_id, const struct shared_run *run,
                                    struct error *error)
 {
     SCOPED_ARENA(scratch);
-    struct shared_account *accounts = new_accounts(&scratch, shared);
+    struct shared_account *accounts = new_counts(&scratch, shared);
 
     accounts->run = run->token;
     if (!map_insert(shared->runs, &cgroup_id, run))
@@ -221,7 +221,7 @@ enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_
     }
     if (flush_for(shared, cgroup_id))
         return SHARED_OK;
-    error_set_errno(error, "cannot tell every CPU of the container's account in the shared backend");
+    error_set_errno(error, "cannot tell every CPU that the shared backend counts the container");
     shared_unregister(shared, cgroup_id, run->token);
     return SHARED_FAILED;
 }
@@ -233,7 +233,7 @@ bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct sha
 
 static void *look_up(struct arena *arena, const struct shared *shared, uint64_t cgroup_id, uint64_t token)
 {
-    struct shared_account *accounts = new_accounts(arena, shared);
+    struct shared_account *accounts = new_counts(arena, shared);
 
     if (!map_lookup(shared->accounts, &cgroup_id, accounts))
         return NULL;
@@ -268,7 +268,7 @@ enum shared_result shared_read(const struct shared *shared, struct shared_tie ru
         if (counter >= shared->info.counters)
             continue;
         for (size_t cpu = 0; cpu < MIN(tally->cpus, shared->info.possible_cpus); cpu++) {
-            const struct shared_account *account = account_on(shared, accounts, cpu);
+            const struct shared_account *account = counts_on(shared, accounts, cpu);
             struct shared_sum sum = account->sums[counter];
 
             tally_update(
@@ -289,8 +289,8 @@ size_t shared_container_count(const struct shared *shared)
     return map_list(&scratch, shared->accounts, sizeof(uint64_t), shared->info.capacity).count;
 }
 
-/* Large enough for the value of any. */
-union tied_value {
+/* Large enough for a value of any map whose values begin with a run's id. */
+union run_value {
     struct shared_tie tie;
     struct shared_first first;
     struct shared_signal signal;
@@ -300,7 +300,7 @@ union tied_value {
 
 void shared_untie(int map, struct shared_key key, uint64_t token)
 {
-    union tied_value value;
+    union run_value value;
 
     if (map >= 0 && map_lookup(map, &key, &value) && value.tie.token == token)
         map_delete(map, &key);
@@ -313,7 +313,7 @@ void shared_collect_untied(const struct shared *shared, int map)
     const struct shared_key *keys = listed.items;
 
     for (size_t i = 0; i < listed.count; i++) {
-        union tied_value value;
+        union run_value value;
         struct shared_run run;
 
         if (!map_lookup(map, &keys[i], &value))

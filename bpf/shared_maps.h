@@ -1,19 +1,16 @@
-/* Uses the pinned maps of the shared backend, with plain bpf() calls. Callers need no lock. */
+/* Adds, reads and removes containers in the shared backend's pinned maps. Needs neither libbpf nor a lock. */
 #pragma once
 
 #include "base/error.h"
 #include "bpf/shared_layout.h"
 #include "counters/tally.h"
 
+/* An open instance of the backend: the fds of its pinned maps and programs. */
 struct shared {
-    int accounts, flush;
-    int runs;   /* -1 for a load of the first release */
-    int firsts; /* these three for one of any earlier release */
-    int cpus, details;
-    int endings; /* and these also before Linux 6.1 */
-    int histories, samplers, start_sampling;
-    int trees, setups, signals, hotplugs; /* a load may lack these too, if another version has made it */
-    uint64_t directory;                   /* the inode of the one that it is pinned in */
+    int accounts, flush, runs, firsts, cpus, details;
+    int endings, histories, samplers, start_sampling; /* -1 before Linux 6.1, and in a private instance */
+    int trees, setups, signals, hotplugs;             /* each may be -1 too, as when an earlier release loaded it */
+    uint64_t directory;                               /* the inode of the directory that holds the pins */
     struct shared_info info;
 };
 
@@ -27,51 +24,50 @@ struct shared {
 
 enum shared_result {
     SHARED_OK,
-    SHARED_ABSENT, /* there is no such load, or only a part of one; or no such account */
-    SHARED_TAKEN,  /* the cgroup has an account of another run */
+    SHARED_ABSENT, /* the backend is not loaded, or lacks a pin; or the run has no entry */
+    SHARED_TAKEN,  /* the cgroup is already counted for another run */
     SHARED_FULL,
     SHARED_FAILED,
 };
 
-/* Leaves `shared` closed, and sets the error, unless it gives SHARED_OK. */
+/* Opens the instance in `bpf_dir`, for shared_close. Unless it returns SHARED_OK, sets the error and opens nothing. */
 enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error);
 void shared_close(struct shared *shared);
 /* What to say of a load that is not this version's. */
 const char *shared_shortcoming(const struct shared *shared);
-/* False once another load has taken its place. */
+/* Whether `shared` is still the instance that is pinned in `bpf_dir`. */
 bool shared_is_in_place(const struct shared *shared, const char *bpf_dir);
 
-/* Whether the load takes hardware counters, which every other user of the PMU then has to share or do without. */
+/* Whether the instance in `bpf_dir` holds hardware counters, which other users of the PMU then have to do without. */
 bool shared_holds_hardware(const char *bpf_dir);
-/* Makes that so. Its layout's directory must exist. -1 with errno set. */
+/* Makes shared_holds_hardware true. The directory of the pins must exist. Returns -1 with errno set. */
 int shared_mark_hardware(const char *bpf_dir);
 
-/*
- * Brings the accounts up to date, and interrupts only the CPUs that run a counted container now. False, with errno set,
- * if a CPU's share may be missing.
- */
+/* Brings the counts up to date, by interrupting the CPUs that run a counted container. False with errno set. */
 bool shared_flush(const struct shared *shared);
 
-/* Takes the second program out of each switch, if this kernel has shown no need of it. */
+/* Detaches on_arrival, which costs time at each switch, once this kernel has proved to announce every switch. */
 void shared_spare_arrivals(const struct shared *shared, const char *bpf_dir);
 
-/* Opens an account for `run->token`. Leaves nothing behind, and sets the error, unless it gives SHARED_OK. */
+/* Starts to count a cgroup for `run`. Unless it returns SHARED_OK, sets the error and leaves no entry behind. */
 enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_id, const struct shared_run *run,
                                    struct error *error);
-/* Leaves the account alone if it is another run's. */
+/* Stops counting a cgroup and discards its counts, unless it is counted for a run with another token. */
 void shared_unregister(const struct shared *shared, uint64_t cgroup_id, uint64_t token);
-/* False if the cgroup has no entry in the map of runs. */
+/* Looks the cgroup up in `runs`. False if it has no entry. */
 bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct shared_run *run);
-/* Updates each tally from its own of the load's `counters`. `last_seen` is when the cgroup last ran, or 0. */
+/*
+ * Updates each tally from the instance's counter whose index is at the same position in `counters`. Sets `last_seen` to
+ * when the cgroup last ran (ns on CLOCK_MONOTONIC), or 0. Returns SHARED_OK, SHARED_ABSENT or SHARED_FAILED.
+ */
 enum shared_result shared_read(const struct shared *shared, struct shared_tie run, indexes counters, tally_list tallies,
                                uint64_t *last_seen);
 
 size_t shared_container_count(const struct shared *shared);
+/* The size in bytes of one CPU's value in `accounts`. */
 size_t shared_account_size(size_t counters);
 
-/*
- * For the maps whose values begin with a struct shared_tie. The first removes an entry if it is that run's. The second
- * removes all entries whose run has no account.
- */
+/* Deletes an entry if it belongs to the run with `token`. `map` is -1, or has values that begin with a run's id. */
 void shared_untie(int map, struct shared_key key, uint64_t token);
+/* Deletes every entry of such a map whose run is not in `runs`. */
 void shared_collect_untied(const struct shared *shared, int map);

@@ -5,7 +5,7 @@
 
 enum { ANY_GROUP = -1 };
 
-struct load {
+struct instance {
     const struct shared_info *info;
     struct shared_details details;
 };
@@ -56,58 +56,58 @@ bool shared_match_whole(struct arena *arena, const struct shared *shared, const 
     return true;
 }
 
-/* -1 if the load has no such event there. */
-static ptrdiff_t find_event(const struct load *load, const struct event *event, int group)
+/* The index of the instance's event that equals `event` and is in `group`; or -1. */
+static ptrdiff_t find_event(const struct instance *instance, const struct event *event, int group)
 {
     uint64_t fingerprint = event_fingerprint(event);
 
-    for (size_t i = 0; i < MIN(load->info->events, LENGTH(load->details.events)); i++) {
-        bool is_in_group = group == ANY_GROUP || load->details.events[i].group == group;
+    for (size_t i = 0; i < MIN(instance->info->events, LENGTH(instance->details.events)); i++) {
+        bool is_in_group = group == ANY_GROUP || instance->details.events[i].group == group;
 
-        if (is_in_group && load->details.events[i].fingerprint == fingerprint)
+        if (is_in_group && instance->details.events[i].fingerprint == fingerprint)
             return (ptrdiff_t)i;
     }
     return -1;
 }
 
-static bool holds_members(const struct load *load, int loaded_group, const struct plan *plan, int group)
+static bool holds_members(const struct instance *instance, int loaded_group, const struct plan *plan, int group)
 {
     each (event, plan->events)
-        if (event_is_opened(event) && event->group == group && find_event(load, event, loaded_group) < 0)
+        if (event_is_opened(event) && event->group == group && find_event(instance, event, loaded_group) < 0)
             return false;
     return true;
 }
 
-static ptrdiff_t find_counterpart(const struct load *load, const struct plan *plan, const struct event *event)
+static ptrdiff_t find_counterpart(const struct instance *instance, const struct plan *plan, const struct event *event)
 {
     if (event->group < 0 || !plan_may_wait(plan, event))
-        return find_event(load, event, ANY_GROUP);
-    for (int group = 0; group < (int)load->info->events; group++)
-        if (holds_members(load, group, plan, event->group))
-            return find_event(load, event, group);
+        return find_event(instance, event, ANY_GROUP);
+    for (int group = 0; group < (int)instance->info->events; group++)
+        if (holds_members(instance, group, plan, event->group))
+            return find_event(instance, event, group);
     return -1;
 }
 
 bool shared_match_part(struct arena *arena, const struct shared *shared, const struct plan *plan,
                        struct shared_match *match)
 {
-    struct load load = {.info = &shared->info};
+    struct instance instance = {.info = &shared->info};
 
     if (shared_match_whole(arena, shared, plan, match))
         return true;
-    if (!map_lookup(shared->details, &(uint32_t){0}, &load.details))
+    if (!map_lookup(shared->details, &(uint32_t){0}, &instance.details))
         return false;
     *match = (struct shared_match){.openings = NEW(arena, struct opening, plan->events.count)};
     each (event, plan->events) {
         if (!event_is_opened(event))
             continue;
 
-        ptrdiff_t found = find_counterpart(&load, plan, event);
+        ptrdiff_t found = find_counterpart(&instance, plan, event);
         if (found < 0)
             return false;
 
-        struct opening opening = opening_at(load.info, (size_t)found);
-        size_t counter = load.details.events[found].first_counter;
+        struct opening opening = opening_at(instance.info, (size_t)found);
+        size_t counter = instance.details.events[found].first_counter;
         match->openings[event - plan->events.items] = opening;
         for (size_t i = 0; !opening.error && i < event->encodings.count; i++)
             if (opening_has_encoding(opening, i))

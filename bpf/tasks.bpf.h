@@ -1,4 +1,4 @@
-/* What the BPF programs that follow tasks from cgroup to cgroup have in common. */
+/* The kernel structures for BPF programs that follow tasks from cgroup to cgroup. */
 #pragma once
 
 #include "bpf/program.bpf.h"
@@ -77,7 +77,7 @@ struct task_struct {
 };
 #pragma clang attribute pop
 
-/* The verifier allows no index into a kernel's array, so this takes the slow helper. */
+/* The id of the cgroup's ancestor at `level`. The verifier allows no index into a kernel array, hence the helper. */
 static __noinline __u64 ancestor_id(struct cgroup *cgroup, __u64 level)
 {
     struct cgroup *ancestor = 0;

@@ -1,6 +1,6 @@
 /*
- * Takes a cgroup's totals from the kernel's own structures, for when no process is there to read its files. Whatever
- * this kernel keeps otherwise is left out, and so stays unknown.
+ * Reads a cgroup's totals from the kernel's own structures, for BPF programs. A total that this kernel stores in
+ * another way is left out, and so stays unknown.
  */
 #pragma once
 
@@ -155,7 +155,7 @@ struct bpf_array {
 
 const volatile struct totals_settings settings = {1, 1, 1};
 
-/* The loader puts the map of that name from shared.bpf.c in its place. */
+/* A placeholder, which the loader replaces with the main object's map of the same name. */
 #define BORROWED(name)                                                                                                 \
     struct {                                                                                                           \
         __uint(type, BPF_MAP_TYPE_HASH);                                                                               \
@@ -172,7 +172,7 @@ static __always_inline __u64 read_word(const void *address)
     return word;
 }
 
-/* The verifier allows no index into a kernel's array, and no sums with a pointer that it knows. */
+/* The address of an array's item. The verifier allows no index into a kernel array, nor sums with a typed pointer. */
 #define ITEM(type, pointer, array, index)                                                                              \
     ((char *)(pointer) + bpf_core_field_offset(((type *)0)->array) + (index) * sizeof(((type *)0)->array[0]))
 #define WORD(type, pointer, array, index) read_word(ITEM(type, pointer, array, index))
@@ -188,8 +188,8 @@ static __always_inline char *as_address(const void *pointer)
 }
 
 /*
- * One CPU's copy of per-CPU data. The kernel's table of offsets has no symbol on most builds, but all such data of one
- * CPU lies at the same distance from its pointer, and a map of our own shows which.
+ * The address of one CPU's copy of per-CPU data. The kernel's table of offsets has no symbol on most builds. But a CPU
+ * has the same offset for all such data, so the map `landmark` reveals it.
  */
 static __always_inline void *on_cpu(const void *per_cpu, __u32 cpu)
 {
@@ -204,20 +204,20 @@ static __always_inline void *on_cpu(const void *per_cpu, __u32 cpu)
          ? (void *)WORD(struct cgroup, of, subsys, bpf_core_enum_value(enum cgroup_subsys_id, id))                     \
          : 0)
 
-/* Of a loop over the CPUs. The kernel keeps most totals as a sum so far, and on each CPU what is not in that yet. */
+/* The state of a loop over the CPUs. The kernel keeps most totals as a sum, plus on each CPU a part not yet added. */
 struct pass {
-    struct shared_ending *ending;
+    struct shared_ending *totals;
     void *subject;
     __u64 index, sum, weights;
 };
 
 #define NOT_YET_ADDED(stat, field)                                                                                     \
     (BPF_CORE_READ(stat, bstat.cputime.field) - BPF_CORE_READ(stat, last_bstat.cputime.field))
-#define ADD_CPU_TIME(ending, stat)                                                                                     \
+#define ADD_CPU_TIME(totals, stat)                                                                                     \
     ({                                                                                                                 \
-        (ending)->cpu_ns += NOT_YET_ADDED(stat, sum_exec_runtime);                                                     \
-        (ending)->user_ticks_ns += NOT_YET_ADDED(stat, utime);                                                         \
-        (ending)->system_ticks_ns += NOT_YET_ADDED(stat, stime);                                                       \
+        (totals)->cpu_ns += NOT_YET_ADDED(stat, sum_exec_runtime);                                                     \
+        (totals)->user_ticks_ns += NOT_YET_ADDED(stat, utime);                                                         \
+        (totals)->system_ticks_ns += NOT_YET_ADDED(stat, stime);                                                       \
     })
 
 static long add_cpu_time(__u32 cpu, struct pass *pass)
@@ -226,24 +226,24 @@ static long add_cpu_time(__u32 cpu, struct pass *pass)
 
     if (bpf_core_field_exists(cgroup->rstat_base_cpu)) {
         struct cgroup_rstat_base_cpu *stat = on_cpu(BPF_CORE_READ(cgroup, rstat_base_cpu), cpu);
-        ADD_CPU_TIME(pass->ending, stat);
+        ADD_CPU_TIME(pass->totals, stat);
     } else {
         struct cgroup_rstat_cpu *stat = on_cpu(BPF_CORE_READ(cgroup, rstat_cpu), cpu);
-        ADD_CPU_TIME(pass->ending, stat);
+        ADD_CPU_TIME(pass->totals, stat);
     }
     return 0;
 }
 
-static __noinline __u32 take_cpu_time(struct shared_ending *ending, struct cgroup *cgroup)
+static __noinline __u32 take_cpu_time(struct shared_ending *totals, struct cgroup *cgroup)
 {
-    ending->cpu_ns = BPF_CORE_READ(cgroup, bstat.cputime.sum_exec_runtime);
-    ending->user_ticks_ns = BPF_CORE_READ(cgroup, bstat.cputime.utime);
-    ending->system_ticks_ns = BPF_CORE_READ(cgroup, bstat.cputime.stime);
-    bpf_loop(settings.possible_cpus, add_cpu_time, &(struct pass){.ending = ending, .subject = cgroup}, 0);
+    totals->cpu_ns = BPF_CORE_READ(cgroup, bstat.cputime.sum_exec_runtime);
+    totals->user_ticks_ns = BPF_CORE_READ(cgroup, bstat.cputime.utime);
+    totals->system_ticks_ns = BPF_CORE_READ(cgroup, bstat.cputime.stime);
+    bpf_loop(settings.possible_cpus, add_cpu_time, &(struct pass){.totals = totals, .subject = cgroup}, 0);
     return ENDING_CPU_TIME;
 }
 
-/* A state that goes on is in the kernel's sum up to when that was last made, and not yet in the CPU's own time. */
+/* A CPU's time in `state` that is not yet in the sum. While the state lasts, the sum may be ahead; that gives 0. */
 static __always_inline __u32 recent_time(struct psi_group_cpu *times, __u64 state)
 {
     __u32 recent = (__u32)WORD(struct psi_group_cpu, times, times, state) -
@@ -271,7 +271,7 @@ static __noinline __u64 pressure_of(struct psi_group *group, __u64 state)
     return FIRST_ROW_WORD(struct psi_group, group, total, state) + pass.sum / (pass.weights ?: 1);
 }
 
-static __always_inline __u32 take_pressure(struct shared_ending *ending, struct cgroup *cgroup)
+static __always_inline __u32 take_pressure(struct shared_ending *totals, struct cgroup *cgroup)
 {
     if (!bpf_core_field_exists(((struct psi_group *)0)->pcpu) || !bpf_core_field_exists(cgroup->psi))
         return 0;
@@ -279,10 +279,10 @@ static __always_inline __u32 take_pressure(struct shared_ending *ending, struct 
     struct psi_group *group = BPF_CORE_READ(cgroup, psi);
     if (!group)
         return 0;
-    ending->cpu_some_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_CPU_SOME));
-    ending->cpu_full_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_CPU_FULL));
-    ending->memory_some_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_MEM_SOME));
-    ending->io_some_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_IO_SOME));
+    totals->cpu_some_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_CPU_SOME));
+    totals->cpu_full_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_CPU_FULL));
+    totals->memory_some_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_MEM_SOME));
+    totals->io_some_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_IO_SOME));
     return ENDING_PRESSURE;
 }
 
@@ -302,7 +302,7 @@ static long add_local_throttling(__u32 cpu, struct pass *pass)
     return 0;
 }
 
-/* The time is in `sum`, and is 0 before Linux 6.6. `weights` is 0 if the kernel has it and it could not be found. */
+/* `sum` is the throttled time, or 0 before Linux 6.6. `weights` is 0 if the kernel keeps it but it was not found. */
 static __always_inline struct pass local_throttling(struct task_group *group)
 {
     struct pass pass = {.subject = group};
@@ -314,20 +314,20 @@ static __always_inline struct pass local_throttling(struct task_group *group)
     return pass;
 }
 
-static __noinline __u32 take_throttling(struct shared_ending *ending, struct task_group *group)
+static __noinline __u32 take_throttling(struct shared_ending *totals, struct task_group *group)
 {
     if (!bpf_core_field_exists(group->cfs_bandwidth.throttled_time) || !group)
         return ENDING_THROTTLING;
-    ending->quota_ns = BPF_CORE_READ(group, cfs_bandwidth.quota);
-    ending->period_ns = BPF_CORE_READ(group, cfs_bandwidth.period);
-    ending->throttled_ns = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
+    totals->quota_ns = BPF_CORE_READ(group, cfs_bandwidth.quota);
+    totals->period_ns = BPF_CORE_READ(group, cfs_bandwidth.period);
+    totals->throttled_ns = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
 
     const struct pass local = local_throttling(group);
-    ending->local_throttled_ns = local.sum;
+    totals->local_throttled_ns = local.sum;
     return local.weights ? ENDING_THROTTLING : 0;
 }
 
-/* Those of anonymous pages, then those of files. */
+/* Adds the refaults of anonymous pages and of files, which are neighbours in the array. */
 #define REFAULTS(type, pointer, array, first)                                                                          \
     (WORD(type, pointer, array, first) + WORD(type, pointer, array, (first) + 1))
 
@@ -340,43 +340,43 @@ static long add_refaults(__u32 cpu, struct pass *pass)
     return 0;
 }
 
-static __always_inline __u64 place_of_refaults(void)
+static __always_inline __u64 index_of_refaults(void)
 {
     /* From Linux 6.10 a cgroup keeps only some of a node's items. These come after five lists and two kinds of slab. */
-    enum { PLACE_AMONG_SOME = 7 };
+    enum { INDEX_AMONG_SOME = 7 };
     int has_all_items = bpf_core_field_size(((struct memcg_vmstats *)0)->state) / sizeof(long) >
                         bpf_core_enum_value(enum node_stat_item, NR_VM_NODE_STAT_ITEMS);
 
-    return has_all_items ? bpf_core_enum_value(enum node_stat_item, WORKINGSET_REFAULT_ANON) : PLACE_AMONG_SOME;
+    return has_all_items ? bpf_core_enum_value(enum node_stat_item, WORKINGSET_REFAULT_ANON) : INDEX_AMONG_SOME;
 }
 
-static __always_inline __u32 take_refaults(struct shared_ending *ending, struct mem_cgroup *memory)
+static __always_inline __u32 take_refaults(struct shared_ending *totals, struct mem_cgroup *memory)
 {
     if (!bpf_core_field_exists(memory->vmstats))
         return 0;
 
     struct memcg_vmstats *sums = BPF_CORE_READ(memory, vmstats);
-    __u64 first = place_of_refaults();
+    __u64 first = index_of_refaults();
     struct pass pass = {.subject = BPF_CORE_READ(memory, vmstats_percpu), .index = first};
 
     pass.sum =
         REFAULTS(struct memcg_vmstats, sums, state, first) + REFAULTS(struct memcg_vmstats, sums, state_pending, first);
     bpf_loop(settings.possible_cpus, add_refaults, &pass, 0);
-    ending->refaults = pass.sum;
+    totals->refaults = pass.sum;
     return ENDING_REFAULTS;
 }
 
 #define MEMORY_EVENTS(memory, array, event)                                                                            \
     WORD(struct mem_cgroup, memory, array, bpf_core_enum_value(enum memcg_memory_event, event))
 
-static __noinline __u32 take_memory(struct shared_ending *ending, struct mem_cgroup *memory)
+static __noinline __u32 take_memory(struct shared_ending *totals, struct mem_cgroup *memory)
 {
     if (!bpf_core_field_exists(memory->memory.watermark) || !memory)
         return 0;
-    ending->most_pages = BPF_CORE_READ(memory, memory.max);
-    ending->peak_pages = BPF_CORE_READ(memory, memory.watermark);
-    ending->oom_kills = MEMORY_EVENTS(memory, memory_events, MEMCG_OOM_KILL);
-    return ENDING_MEMORY | take_refaults(ending, memory);
+    totals->most_pages = BPF_CORE_READ(memory, memory.max);
+    totals->peak_pages = BPF_CORE_READ(memory, memory.watermark);
+    totals->oom_kills = MEMORY_EVENTS(memory, memory_events, MEMCG_OOM_KILL);
+    return ENDING_MEMORY | take_refaults(totals, memory);
 }
 
 static long add_disk_bytes(__u32 cpu, struct pass *pass)
@@ -384,8 +384,8 @@ static long add_disk_bytes(__u32 cpu, struct pass *pass)
     struct blkg_iostat_set *stat = on_cpu(pass->subject, cpu);
     __u64 disk = pass->index % ENDING_MOST_DISKS;
 
-    pass->ending->disks[disk].read += BPF_CORE_READ(stat, cur.bytes[0]) - BPF_CORE_READ(stat, last.bytes[0]);
-    pass->ending->disks[disk].written += BPF_CORE_READ(stat, cur.bytes[1]) - BPF_CORE_READ(stat, last.bytes[1]);
+    pass->totals->disks[disk].read += BPF_CORE_READ(stat, cur.bytes[0]) - BPF_CORE_READ(stat, last.bytes[0]);
+    pass->totals->disks[disk].written += BPF_CORE_READ(stat, cur.bytes[1]) - BPF_CORE_READ(stat, last.bytes[1]);
     return 0;
 }
 
@@ -423,45 +423,45 @@ static long add_disk(__u64 index, struct pass *pass)
 {
     struct hlist_node *node = pass->subject;
     struct blkcg_gq *disk = (void *)((char *)node - bpf_core_field_offset(struct blkcg_gq, blkcg_node));
-    struct shared_ending *ending = pass->ending;
+    struct shared_ending *totals = pass->totals;
 
     if (!node || index >= ENDING_MOST_DISKS)
         return 1;
-    ending->disks[index].major = BPF_CORE_READ(disk, q, disk, major);
+    totals->disks[index].major = BPF_CORE_READ(disk, q, disk, major);
     pass->subject = BPF_CORE_READ(node, next);
     if (pass->index != V2_HIERARCHY) {
         struct throtl_grp *policy = bpf_core_type_exists(struct throtl_grp) ? find_throttling_policy(disk) : 0;
 
         if (!policy)
             return 0;
-        ending->disks[index].read =
+        totals->disks[index].read =
             counter_value(&policy->stat_bytes.cpu_cnt[0]) + BPF_CORE_READ(policy, stat_bytes.aux_cnt[0].counter);
-        ending->disks[index].written =
+        totals->disks[index].written =
             counter_value(&policy->stat_bytes.cpu_cnt[1]) + BPF_CORE_READ(policy, stat_bytes.aux_cnt[1].counter);
         return 0;
     }
-    ending->disks[index].read = BPF_CORE_READ(disk, iostat.cur.bytes[0]);
-    ending->disks[index].written = BPF_CORE_READ(disk, iostat.cur.bytes[1]);
+    totals->disks[index].read = BPF_CORE_READ(disk, iostat.cur.bytes[0]);
+    totals->disks[index].written = BPF_CORE_READ(disk, iostat.cur.bytes[1]);
     bpf_loop(settings.possible_cpus, add_disk_bytes,
-             &(struct pass){.ending = ending, .subject = BPF_CORE_READ(disk, iostat_cpu), .index = index}, 0);
+             &(struct pass){.totals = totals, .subject = BPF_CORE_READ(disk, iostat_cpu), .index = index}, 0);
     return 0;
 }
 
-static __noinline __u32 take_io(struct shared_ending *ending, struct blkcg *io, __u64 hierarchy)
+static __noinline __u32 take_io(struct shared_ending *totals, struct blkcg *io, __u64 hierarchy)
 {
     if (!bpf_core_field_exists(io->blkg_list) || !io)
         return 0;
 
-    struct pass pass = {.ending = ending, .subject = BPF_CORE_READ(io, blkg_list.first), .index = hierarchy};
+    struct pass pass = {.totals = totals, .subject = BPF_CORE_READ(io, blkg_list.first), .index = hierarchy};
     bpf_loop(ENDING_MOST_DISKS, add_disk, &pass, 0);
     return pass.subject ? 0 : ENDING_IO;
 }
 
-static __always_inline __u32 take_pids(struct shared_ending *ending, struct pids_cgroup *pids)
+static __always_inline __u32 take_pids(struct shared_ending *totals, struct pids_cgroup *pids)
 {
     if (!bpf_core_field_exists(pids->watermark) || !pids)
         return 0;
-    ending->most_pids = BPF_CORE_READ(pids, limit.counter);
-    ending->peak_pids = BPF_CORE_READ(pids, watermark);
+    totals->most_pids = BPF_CORE_READ(pids, limit.counter);
+    totals->peak_pids = BPF_CORE_READ(pids, watermark);
     return ENDING_PIDS;
 }

@@ -3,8 +3,7 @@
 #include "bpf/object.h"
 #include "cgroup/cgroup.h"
 #include "cli/cli.h"
-#include "cli/doctor_engines.h"
-#include "cli/doctor_shared.h"
+#include "cli/doctor_checks.h"
 #include "cli/profile_options.h"
 #include "counters/counters.h"
 #include "counters/probe.h"
@@ -71,7 +70,7 @@ static void check_default_events(struct doctor *doctor, const struct plan *plan)
                       "no event of profile \"default\" can be counted: %s", reason);
 }
 
-/* Returns the most fds that a profile takes. */
+/* Returns the largest number of fds that any profile takes. */
 static size_t check_configuration(struct doctor *doctor)
 {
     struct cli *cli = doctor->cli;
@@ -114,7 +113,7 @@ static bool may_follow_tasks(const struct config *config)
     return *type;
 }
 
-/* Each refusal is an errno value, or 0. */
+/* `for_cgroups` and `for_tasks` are the errno with which the kernel refuses to count each, or 0. */
 static void check_privileges(struct doctor *doctor, int for_cgroups, int for_tasks)
 {
     bool lacks_controller = for_cgroups == ENOENT;
@@ -198,7 +197,7 @@ static void check_perf_access(struct doctor *doctor)
                       same(paranoid, "2") ? ", in user space only" : "");
 }
 
-/* Those of the default profile that open, and then count nothing. */
+/* The default profile's events that open, and then count nothing. */
 static strings find_idle_events(struct cli *cli)
 {
     CLEANUP(rings_free) struct rings rings = {0};

@@ -1,47 +1,46 @@
-#include "cli/doctor_engines.h"
-
+#include "cli/doctor_checks.h"
 #include "cli/doctor_trial.h"
 #include "engine/engines.h"
 #include "engine/nri_state.h"
 
 #include <unistd.h>
 
-struct examination {
+struct engine_check {
     struct cli *cli;
     struct checklist *list;
     const struct engine *engine;
     const char *setup_remedy;
     struct wiring wiring;
-    struct config config; /* the hook's */
+    struct config config; /* the configuration that the hook gets from this engine */
 };
 
 /* An engine passes on neither our --config nor OCI_PERF_CONFIG. */
-static int load_hooks_config(struct examination *exam, struct error *error)
+static int load_hooks_config(struct engine_check *check, struct error *error)
 {
-    struct arena *arena = exam->cli->arena;
-    const char *path = hook_call_option(&exam->wiring.call, "--config");
+    struct arena *arena = check->cli->arena;
+    const char *path = hook_call_option(&check->wiring.call, "--config");
 
     if (path)
-        return config_load(arena, path, &exam->config, error);
-    path = config_defaults(arena, &exam->config);
-    return access(path, F_OK) == 0 ? config_load(arena, path, &exam->config, error) : 0;
+        return config_load(arena, path, &check->config, error);
+    path = config_defaults(arena, &check->config);
+    return access(path, F_OK) == 0 ? config_load(arena, path, &check->config, error) : 0;
 }
 
-/* Whether the call, as the engine makes it, can count at all. */
-static bool check_call(struct examination *exam)
+/* Returns whether the hook, called as the engine calls it, can count at all. */
+static bool check_call(struct engine_check *check)
 {
-    const struct hook_call *call = &exam->wiring.call;
-    const char *name = exam->engine->name, *profile = hook_call_option(call, "--profile") ?: "default";
+    const struct hook_call *call = &check->wiring.call;
+    const char *name = check->engine->name, *profile = hook_call_option(call, "--profile") ?: "default";
     struct error error;
 
     if (access(call->path, X_OK) < 0)
-        checklist_add(exam->list, name, VERDICT_PROBLEM, exam->setup_remedy,
+        checklist_add(check->list, name, VERDICT_PROBLEM, check->setup_remedy,
                       "it is told to call %s, which cannot be run", call->path);
-    else if (load_hooks_config(exam, &error) < 0)
-        checklist_add(exam->list, name, VERDICT_PROBLEM, "correct the file",
+    else if (load_hooks_config(check, &error) < 0)
+        checklist_add(check->list, name, VERDICT_PROBLEM, "correct the file",
                       "it calls the hook, which skips every container: %s", error.message);
-    else if (config_profile(exam->cli->arena, &exam->config, profile, &(struct profile){0}, &error) < 0)
-        checklist_add(exam->list, name, same(profile, "off") ? VERDICT_WARNING : VERDICT_PROBLEM, exam->setup_remedy,
+    else if (config_profile(check->cli->arena, &check->config, profile, &(struct profile){0}, &error) < 0)
+        checklist_add(check->list, name, same(profile, "off") ? VERDICT_WARNING : VERDICT_PROBLEM, check->setup_remedy,
                       "it calls the hook with --profile %s, so only a container that names another is counted",
                       profile);
     else
@@ -49,60 +48,62 @@ static bool check_call(struct examination *exam)
     return false;
 }
 
-static void check_same_config(struct examination *exam)
+static void check_same_config(struct engine_check *check)
 {
-    if (!is_same_file(exam->config.path, exam->cli->config.path))
-        checklist_add(exam->list, "configuration", VERDICT_WARNING,
-                      arena_printf(exam->cli->arena, "to have it use the one that was checked here, %s with that",
-                                   exam->setup_remedy),
-                      "under %s the hook has another configuration: %s, with reports in %s", exam->engine->name,
-                      exam->config.path ?: "the defaults", exam->config.report_dir);
+    if (!is_same_file(check->config.path, check->cli->config.path))
+        checklist_add(check->list, "configuration", VERDICT_WARNING,
+                      arena_printf(check->cli->arena, "to have it use the one that was checked here, %s with that",
+                                   check->setup_remedy),
+                      "under %s the hook has another configuration: %s, with reports in %s", check->engine->name,
+                      check->config.path ?: "the defaults", check->config.report_dir);
 }
 
-static bool prove(struct examination *exam)
+/* Runs a trial container if the engine allows. Returns false if the trial shows that the hook is not called. */
+static bool check_by_trial(struct engine_check *check)
 {
-    const char *name = exam->engine->name, *summary = exam->wiring.summary;
-    bool can_try = exam->engine->run_trial && exam->wiring.client.count && !option(exam->cli, "no-trial");
+    const char *name = check->engine->name, *summary = check->wiring.summary;
+    bool can_try = check->engine->run_trial && check->wiring.client.count && !option(check->cli, "no-trial");
     struct error why;
 
-    switch (can_try ? doctor_trial(exam->cli->arena, exam->engine, &exam->wiring, &exam->config, &why) : TRIAL_NONE) {
+    switch (can_try ? doctor_trial(check->cli->arena, check->engine, &check->wiring, &check->config, &why)
+                    : TRIAL_NONE) {
     case TRIAL_COUNTED:
-        checklist_add(exam->list, name, VERDICT_OK, NULL, "%s; a trial container was counted", summary);
+        checklist_add(check->list, name, VERDICT_OK, NULL, "%s; a trial container was counted", summary);
         return true;
     case TRIAL_SKIPPED:
-        checklist_add(exam->list, name, VERDICT_PROBLEM, "do as its reason says",
+        checklist_add(check->list, name, VERDICT_PROBLEM, "do as its reason says",
                       "it calls the hook, but a trial container was not counted: %s", why.message);
         return true;
     case TRIAL_UNSEEN:
-        checklist_add(exam->list, name, VERDICT_PROBLEM, "look for lines of oci-perf in the system's log",
+        checklist_add(check->list, name, VERDICT_PROBLEM, "look for lines of oci-perf in the system's log",
                       "it is set up to call the hook, but a trial container left no report in %s",
-                      exam->config.report_dir);
+                      check->config.report_dir);
         return false;
     case TRIAL_NOT_STARTED:
-        checklist_add(exam->list, name, VERDICT_WARNING, "see whether it can run any container",
+        checklist_add(check->list, name, VERDICT_WARNING, "see whether it can run any container",
                       "it is set up to call the hook, but could not run a trial container: %s", why.message);
         return true;
     case TRIAL_NONE:
         break;
     }
-    checklist_add(exam->list, name, VERDICT_OK, NULL, "%s", summary);
+    checklist_add(check->list, name, VERDICT_OK, NULL, "%s", summary);
     return true;
 }
 
 /* Returns whether the engine may call the hook. */
-static bool examine(struct cli *cli, struct checklist *list, const struct engine *engine, bool *counts_all)
+static bool check_engine(struct cli *cli, struct checklist *list, const struct engine *engine, bool *counts_all)
 {
-    struct examination exam = {cli, list, engine,
-                               .setup_remedy = arena_printf(cli->arena, "run \"oci-perf setup %s\"", engine->name)};
-    enum reach reach = engine->check(list, &cli->config, &exam.wiring);
+    struct engine_check check = {cli, list, engine,
+                                 .setup_remedy = arena_printf(cli->arena, "run \"oci-perf setup %s\"", engine->name)};
+    enum reach reach = engine->check(list, &cli->config, &check.wiring);
 
     if (reach != REACH_ALL)
         return reach == REACH_SOME;
-    if (!check_call(&exam))
-        return access(exam.wiring.call.path, X_OK) == 0;
-    check_same_config(&exam);
-    *counts_all |= exam.wiring.is_always;
-    return prove(&exam);
+    if (!check_call(&check))
+        return access(check.wiring.call.path, X_OK) == 0;
+    check_same_config(&check);
+    *counts_all |= check.wiring.is_always;
+    return check_by_trial(&check);
 }
 
 bool doctor_check_engines(struct cli *cli, struct checklist *list)
@@ -110,7 +111,7 @@ bool doctor_check_engines(struct cli *cli, struct checklist *list)
     bool is_counted_by_plugin = nri_check(list, &cli->config), any_calls_hook = false, counts_all = false;
 
     for (const struct engine *const *engine = engines; *engine; engine++)
-        if (engine_is_installed(*engine, &cli->config) && examine(cli, list, *engine, &counts_all))
+        if (engine_is_installed(*engine, &cli->config) && check_engine(cli, list, *engine, &counts_all))
             any_calls_hook = true;
     if (!any_calls_hook && !is_counted_by_plugin)
         checklist_add(list, "engines", VERDICT_WARNING,

@@ -1,8 +1,7 @@
-#include "cli/doctor_shared.h"
-
 #include "base/kernel.h"
 #include "bpf/shared_loader.h"
 #include "bpf/shared_match.h"
+#include "cli/doctor_checks.h"
 #include "cli/profile_options.h"
 #include "measure/shared_control.h"
 #include "run/directory.h"
@@ -11,7 +10,7 @@
 
 enum { MANY_KEEPERS = 10, MANY_CPUS = 32 };
 
-/* As the hook tells. A profile that cannot be planned has a finding of its own. */
+/* Compares the events as the hook does. A profile that cannot be planned is reported by another check. */
 static bool serves_default_profile(struct cli *cli, const struct shared_info *info)
 {
     struct plan plan;
@@ -19,7 +18,7 @@ static bool serves_default_profile(struct cli *cli, const struct shared_info *in
     return plan_of_profile(cli, "default", &plan) < 0 || info->fingerprint == plan_fingerprint(&plan);
 }
 
-static void check_load(struct cli *cli, struct checklist *list, const struct shared *shared)
+static void check_loaded(struct cli *cli, struct checklist *list, const struct shared *shared)
 {
     const char *profile = shared->info.profile;
     size_t containers = shared_container_count(shared);
@@ -33,7 +32,7 @@ static void check_load(struct cli *cli, struct checklist *list, const struct sha
     else if (!shared_rebuild_plan(&cli->machine, &cli->config, shared, &(struct plan){0}))
         checklist_add(list, SUBJECT, VERDICT_WARNING, "run \"oci-perf shared start\" again, with that profile",
                       "profile \"%s\" has changed since it was loaded, so new containers do not use it", profile);
-    else if (!shared_is_this_versions(shared))
+    else if (!shared_has_our_programs(shared))
         checklist_add(list, SUBJECT, VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_OUTDATED);
     else if (containers >= shared->info.capacity)
         checklist_add(list, SUBJECT, VERDICT_WARNING,
@@ -43,8 +42,8 @@ static void check_load(struct cli *cli, struct checklist *list, const struct sha
         checklist_add(list, SUBJECT, VERDICT_OK, NULL, "loaded for profile %s", profile);
 }
 
-/* NULL if it would not. */
-static const char *why_it_would_pay(struct cli *cli, bool is_every_container_counted)
+/* Why loading the shared backend would save time here; NULL if it would not. */
+static const char *reason_to_load(struct cli *cli, bool is_every_container_counted)
 {
     size_t keepers = run_fd_demand(cli->config.run_dir).keepers, cpus = machine_online_cpus(&cli->machine).count;
 
@@ -68,14 +67,14 @@ void doctor_check_shared(struct cli *cli, struct checklist *list, bool is_every_
     struct error error;
 
     if (shared_open(&shared, cli->config.bpf_dir, &error) == SHARED_OK) {
-        check_load(cli, list, &shared);
+        check_loaded(cli, list, &shared);
         return;
     }
     if (cli->config.backend == BACKEND_SHARED)
         checklist_add(list, SUBJECT, VERDICT_PROBLEM, "run \"oci-perf shared start\", or set \"backend\" to \"auto\"",
                       "%s", error.message);
 
-    const char *reason = why_it_would_pay(cli, is_every_container_counted);
+    const char *reason = reason_to_load(cli, is_every_container_counted);
     if (reason && cli->config.backend == BACKEND_AUTO && may_work(cli))
         checklist_add(list, SUBJECT, VERDICT_WARNING,
                       "systemctl enable --now oci-perf-shared oci-perf-sweep.timer, or \"oci-perf shared start\"; to "

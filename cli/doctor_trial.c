@@ -15,7 +15,7 @@
 #define REPORT_TIMEOUT (5 * SECOND)
 #define REPORT_PERIOD (20 * MILLISECOND)
 
-/* Not in /tmp, which may be noexec, or private to a daemon. */
+/* The files go in report_dir, since /tmp may be noexec, or private to a daemon. */
 static int make_files(struct trial *trial, const struct config *config, struct error *error)
 {
     struct arena *arena = trial->arena;
@@ -37,14 +37,14 @@ static int make_files(struct trial *trial, const struct config *config, struct e
                : file_replace(rootfs, basename(TRIAL_PROGRAM), &program, (struct file_options){.mode = 0755}, error);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position)
 {
-    (void)status, (void)kind, (void)place;
+    (void)status, (void)kind, (void)position;
     remove(path);
     return 0;
 }
 
-/* The hook has recorded a run before the container starts, if it ever does. Only its end may take a moment. */
+/* The hook records a run before the container starts, so only the run's end needs waiting for. */
 static const struct report *await_report(struct arena *arena, const struct config *config, const char *id)
 {
     uint64_t deadline = monotonic_ns() + REPORT_TIMEOUT;
@@ -93,14 +93,14 @@ enum trial_result doctor_trial(struct arena *arena, const struct engine *engine,
 {
     enum { OPEN_DIRECTORIES = 8 };
     struct trial trial = {.arena = arena};
-    sigset_t endings, before;
+    sigset_t terminating, before;
 
-    /* They wait until all has been removed. The engine gets the terminal's by itself. */
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    sigaddset(&endings, SIGHUP);
-    sigprocmask(SIG_BLOCK, &endings, &before);
+    /* These signals wait until the trial has been removed. The engine gets the terminal's signals directly. */
+    sigemptyset(&terminating);
+    sigaddset(&terminating, SIGINT);
+    sigaddset(&terminating, SIGTERM);
+    sigaddset(&terminating, SIGHUP);
+    sigprocmask(SIG_BLOCK, &terminating, &before);
 
     enum trial_result result = try_engine(&trial, engine, wiring, config, why);
     if (trial.directory)

@@ -4,5 +4,5 @@
 #include "cli/cli.h"
 #include "engine/setup.h"
 
-/* For those engines. A machine on which it does not work is told so, and that is no failure. */
+/* Does setup->action for the named `engines`. If the backend cannot run here, says so and does not fail. */
 int setup_shared(struct cli *cli, struct setup *setup, strings engines);

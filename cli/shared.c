@@ -14,7 +14,7 @@ static void add_notes(struct cli *cli, const struct shared *shared, size_t on_re
         text_printf(&cli->out,
                     "Containers that an earlier load goes on counting, with its events, until they end: %zu.\n",
                     on_retired);
-    if (!shared_is_this_versions(shared))
+    if (!shared_has_our_programs(shared))
         text_add(&cli->out, "Note: " SHARED_OUTDATED "; " SHARED_OUTDATED_REMEDY ".\n");
 }
 

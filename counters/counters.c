@@ -15,11 +15,11 @@ struct opener {
     struct arena *arena, *scratch;
     const struct plan *plan;
     struct target target;
-    size_t needed;
-    size_t places; /* a group has a leader in each: the CPUs, or for a task the threads and core PMUs */
-    int *leaders;  /* by group and place; 0 for none, else the fd plus 1 */
+    size_t needed;            /* fds */
+    size_t leaders_per_group; /* one for each CPU, or for a task for each thread and core PMU */
+    int *leaders;             /* by group and slot; 0 for none, else the fd plus 1 */
     bool out_of_fds, refused_filter;
-    uint32_t missing; /* the flags of the encodings that the latest event has not opened with */
+    uint32_t missing; /* a flag for each encoding of the latest event that its kind of core lacks */
 };
 
 static bool allow_fds(rlim_t wanted)
@@ -67,7 +67,7 @@ static int try_open(struct opener *opener, struct target target, const struct ev
             log_debug("%s: perf_event_open({%s}, cpu %d, group_fd %d) = %d%s%s", event->name,
                       attr_describe(opener->scratch, &attr), cpu, leader, fd, refusal ? ": " : "",
                       refusal ? strerror(refusal) : "");
-        /* Going on would leave none for the report. */
+        /* Without spare fds the report could not be written. */
         if (fd >= 0 && !allow_fds((rlim_t)fd + SPARE_FDS)) {
             fd_close(&fd);
             refusal = EMFILE;
@@ -81,7 +81,7 @@ static int try_open(struct opener *opener, struct target target, const struct ev
     }
 }
 
-/* A task moves between kinds of core, and a group stays on one. */
+/* A task moves between kinds of core, but a group's events must all be of one kind. */
 static bool follows_task_on_hybrid(const struct opener *opener, const struct encoding *encoding)
 {
     return opener->target.kind == TARGET_TASK && encoding->core && pmu_cores(encoding->core->machine).count > 1;
@@ -96,13 +96,13 @@ static size_t thread_count(const struct opener *opener)
 static int *leader_slot(const struct opener *opener, const struct event *event, const struct encoding *encoding,
                         size_t at)
 {
-    size_t place = at;
+    size_t slot = at;
 
     if (opener->target.kind != TARGET_TASK)
-        place = (size_t)encoding->cpus.items[at];
+        slot = (size_t)encoding->cpus.items[at];
     else if (follows_task_on_hybrid(opener, encoding))
-        place += (1 + (size_t)encoding->cpus.items[0]) * thread_count(opener);
-    return &opener->leaders[(size_t)event->group * opener->places + place];
+        slot += (1 + (size_t)encoding->cpus.items[0]) * thread_count(opener);
+    return &opener->leaders[(size_t)event->group * opener->leaders_per_group + slot];
 }
 
 void counter_close(const struct counter *counter)
@@ -123,7 +123,7 @@ static int open_one(struct opener *opener, const struct event *event, const stru
     int leader = event->group < 0 ? -1 : *leader_slot(opener, event, encoding, at) - 1;
     struct target target = opener->target;
     union attr attr = attr_make(event, encoding, leader < 0);
-    /* A leader waits for its members. Arm checks that a group fits only for events that are to be enabled. */
+    /* A leader stays disabled until its members are open. Arm checks the fit only of events that will be enabled. */
     bool waits = target.from_exec || (event->group >= 0 && leader < 0);
 
     attr.known.enable_on_exec = waits;
@@ -145,12 +145,12 @@ static int open_one(struct opener *opener, const struct event *event, const stru
 }
 
 /* A CPU may have gone offline, or one of several threads may have ended. */
-static bool has_only_gone(const struct opener *opener, int refusal)
+static bool has_vanished(const struct opener *opener, int refusal)
 {
     return refusal == ENODEV || (refusal == ESRCH && opener->target.threads.count);
 }
 
-/* All of an encoding's fds, or none. Returns an errno value. */
+/* Opens all of an encoding's fds, or none. Returns 0 or an errno value. */
 static int open_encoding(struct opener *opener, const struct event *event, const struct encoding *encoding,
                          const struct counter *counter)
 {
@@ -159,7 +159,7 @@ static int open_encoding(struct opener *opener, const struct event *event, const
     for (size_t at = 0; at < counter->cpus.count; at++) {
         counter->fds[at] = open_one(opener, event, encoding, at);
         opened |= counter->fds[at] >= 0;
-        if (counter->fds[at] < 0 && !has_only_gone(opener, errno)) {
+        if (counter->fds[at] < 0 && !has_vanished(opener, errno)) {
             counter_close(counter);
             return errno;
         }
@@ -173,8 +173,8 @@ static bool is_lacking(const struct encoding *encoding, int refusal)
     return refusal == ENOENT || refusal == EOPNOTSUPP || (refusal == EINVAL && encoding->type == PERF_TYPE_HW_CACHE);
 }
 
-/* On every PMU, but for a kind of core that does not have the event; or on none. Returns an errno value. */
-static int open_everywhere(struct opener *opener, const struct event *event, struct counter *counters)
+/* Opens an event on all its PMUs or none, but skips a kind of core that lacks it. Returns 0 or an errno value. */
+static int open_on_all_pmus(struct opener *opener, const struct event *event, struct counter *counters)
 {
     int why_none = ENODEV;
     bool opened = false;
@@ -222,21 +222,21 @@ static struct opening open_event(struct opener *opener, struct event event, stru
     if (event.only_cpus.count && opener->target.kind == TARGET_TASK)
         return (struct opening){EOPNOTSUPP, OPENING_NEEDS_CPUS};
     opener->refused_filter = false;
-    struct opening opening = {open_everywhere(opener, &event, counters), 0};
+    struct opening opening = {open_on_all_pmus(opener, &event, counters), 0};
     if (opener->refused_filter)
         return (struct opening){opening.error, OPENING_BAD_FILTER};
     if (opening.error == EACCES && opener->target.kind == TARGET_TASK && !names_level) {
         if (happens_only_in_kernel(&event))
             return (struct opening){EACCES, target_refusal(opener->target, -1) ? 0 : OPENING_KERNEL_ONLY};
         event.modifiers |= MODIFIER_USER;
-        opening.error = open_everywhere(opener, &event, counters);
+        opening.error = open_on_all_pmus(opener, &event, counters);
         opening.flags = OPENING_USER_ONLY;
     }
     if (event.group < 0 || (opening.error != EINVAL && opening.error != ENOSPC))
         return opening;
 
     event.group = -1;
-    if (open_everywhere(opener, &event, counters) != 0)
+    if (open_on_all_pmus(opener, &event, counters) != 0)
         return opening;
     if (event.modifiers & MODIFIER_WEAK)
         return (struct opening){0, opening.flags | OPENING_LEFT_GROUP};
@@ -259,23 +259,24 @@ static struct counter *make_counters(struct opener *opener, const struct event *
     return counters;
 }
 
-static void size_up(struct opener *opener)
+static void allocate_leaders(struct opener *opener)
 {
-    opener->places = 1;
+    opener->leaders_per_group = 1;
     each (event, opener->plan->events) {
         each (encoding, event->encodings) {
             if (event->status == STATUS_COUNTED && encoding->cpus.count) {
-                opener->places = MAX(opener->places, (size_t)encoding->cpus.items[encoding->cpus.count - 1] + 2);
+                opener->leaders_per_group =
+                    MAX(opener->leaders_per_group, (size_t)encoding->cpus.items[encoding->cpus.count - 1] + 2);
                 opener->needed += opener->target.kind == TARGET_TASK ? thread_count(opener) : encoding->cpus.count;
             }
         }
     }
-    opener->places *= thread_count(opener);
-    opener->leaders = NEW(opener->scratch, int, opener->places *(size_t)opener->plan->groups);
+    opener->leaders_per_group *= thread_count(opener);
+    opener->leaders = NEW(opener->scratch, int, opener->leaders_per_group *(size_t)opener->plan->groups);
 }
 
-/* Opens and enables the events that may have to wait for a counter, or those that never do. */
-static void open_part(struct opener *opener, bool may_wait, struct counter **of_event, struct opening *openings)
+/* Opens and enables either the events that may have to wait for a hardware counter, or all the others. */
+static void open_events(struct opener *opener, bool may_wait, struct counter **of_event, struct opening *openings)
 {
     const struct plan *plan = opener->plan;
     indexes order = plan_opening_order(opener->scratch, plan);
@@ -292,14 +293,14 @@ static void open_part(struct opener *opener, bool may_wait, struct counter **of_
         if (!openings[*index].error)
             openings[*index].flags |= opener->missing;
     }
-    for (size_t i = 0; i < opener->places * (size_t)plan->groups; i++) {
+    for (size_t i = 0; i < opener->leaders_per_group * (size_t)plan->groups; i++) {
         if (opener->leaders[i])
             ioctl(opener->leaders[i] - 1, PERF_EVENT_IOC_ENABLE, 0);
         opener->leaders[i] = 0;
     }
 }
 
-/* The first hardware event that the plan opens on that CPU, or on any with -1. Returns whether there is one. */
+/* Finds the plan's first hardware event on `cpu`, or on any CPU if that is -1. Returns whether there is one. */
 static bool find_hardware(const struct plan *plan, int cpu, union attr *attr)
 {
     each (event, plan->events) {
@@ -327,10 +328,10 @@ static void open_switch_gaps(struct opener *opener, struct counters *counters)
 {
     if (opener->target.kind != TARGET_CGROUP || !has_switch_gaps(opener->plan))
         return;
-    opener->needed += opener->places;
-    counters->gaps.items = NEW(opener->arena, struct switch_gap, opener->places);
-    counters->gaps.count = opener->places;
-    for (size_t cpu = 0; cpu < opener->places; cpu++) {
+    opener->needed += opener->leaders_per_group;
+    counters->gaps.items = NEW(opener->arena, struct switch_gap, opener->leaders_per_group);
+    counters->gaps.count = opener->leaders_per_group;
+    for (size_t cpu = 0; cpu < opener->leaders_per_group; cpu++) {
         union attr hardware;
 
         counters->gaps.items[cpu].reference = -1;
@@ -367,12 +368,14 @@ int counters_open(struct arena *arena, const struct plan *plan, struct target ta
     struct opener opener = {.arena = arena, .scratch = &scratch, .plan = plan, .target = target};
     struct counter **of_event = NEW(&scratch, struct counter *, plan->events.count);
 
-    size_up(&opener);
+    allocate_leaders(&opener);
     *counters = (struct counters){.openings = NEW(arena, struct opening, plan->events.count)};
     open_switch_gaps(&opener, counters);
-    /* The kind that is enabled last is switched first, and so has the gaps. For software events those do not matter. */
-    open_part(&opener, true, of_event, counters->openings);
-    open_part(&opener, false, of_event, counters->openings);
+    /*
+     * The kernel switches the kind enabled last first, which gives it the switch gaps. Software events can bear them.
+     */
+    open_events(&opener, true, of_event, counters->openings);
+    open_events(&opener, false, of_event, counters->openings);
     for (size_t index = 0; index < plan->events.count; index++)
         if (of_event[index] && !counters->openings[index].error)
             keep_counters(&opener, index, of_event[index], counters);
@@ -385,7 +388,7 @@ int counters_open(struct arena *arena, const struct plan *plan, struct target ta
                 plan->profile, opener.needed, (unsigned long long)soft_limit());
 }
 
-/* Returns what read(2) does. */
+/* Reads one fd and corrects its running time. Returns what read(2) does. */
 static ssize_t read_on_cpu(const struct counter *counter, size_t at, struct reading *reading)
 {
     ssize_t got = read(counter->fds[at], reading, sizeof *reading);

@@ -17,8 +17,8 @@ struct exec_sessions {
         .inotify = -1                                                                                                  \
     }
 
-/* False if the container with that first process and id has no conmon, or its bundle cannot be watched. */
+/* Starts to watch the container with first process `pid`. False if it has no conmon, or inotify fails. */
 bool exec_sessions_watch(pid_t pid, const char *id, struct exec_sessions *sessions);
-/* Whether a session existed when the watch began, or has been made since. */
+/* Whether a session existed when the watch began, or has started since. Does not block. */
 bool exec_sessions_any(struct exec_sessions *sessions);
 void exec_sessions_close(struct exec_sessions *sessions);

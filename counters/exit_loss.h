@@ -1,12 +1,12 @@
-/* The kernel takes a task's own counters before the task has finished exiting. */
+/* What a task's counters miss because the kernel detaches them before the task has finished exiting. */
 #pragma once
 
 #include "counters/opening.h"
 
-/* What an event loses by that. */
 enum exit_loss { LOSES_NOTHING, LOSES_A_SWITCH, LOSES_KERNEL_TIME };
 
-/* Roughly what the rest of a small process's exit takes. */
+/* Roughly the CPU time that a small process uses after its counters have been detached. */
 enum { EXIT_COST_NS = 100000 };
 
+/* What `event`, which must have an encoding, misses at each exit. */
 enum exit_loss exit_loss_of(const struct event *event, struct opening opening);

@@ -12,8 +12,8 @@
 #define CAME_ONLINE "a CPU came online during the run, and what ran on it since is missing"
 
 /*
- * The kernel's filter lets only "a CPU came online" through, so that the socket being readable says it all: nothing is
- * ever read from it. Comparing lists of CPUs would miss one that left and returned between two looks.
+ * A socket filter passes only "a CPU came online", so the socket is polled and never read. Comparing lists of CPUs
+ * instead would miss a CPU that left and returned between two checks.
  */
 static int open_uevents(void)
 {
@@ -62,9 +62,9 @@ const char *hotplug_gap(struct hotplug_watch *watch)
 {
     if (!watch->gap && poll(&(struct pollfd){.fd = watch->fd, .events = POLLIN}, 1, 0) > 0)
         watch->gap = CAME_ONLINE;
-    /* A suspend takes the CPUs offline without any event. A second look tells it from a preemption. */
-    for (int look = 0; !watch->gap && time_suspended() > watch->suspended_ns + SECOND; look++)
-        if (look)
+    /* A suspend takes CPUs offline without a uevent. A preemption between the clocks looks alike, so check twice. */
+    for (int check = 0; !watch->gap && time_suspended() > watch->suspended_ns + SECOND; check++)
+        if (check)
             watch->gap = "the machine was suspended during the run, which stops the counters of all CPUs but one";
     return watch->gap;
 }

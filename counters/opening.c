@@ -29,7 +29,7 @@ const char *opening_remedy(struct arena *arena)
     if (has_capability(arena, CAP_SYS_ADMIN) || (has_perfmon && !is_above_two))
         return "this process has the capability to count, so look for a seccomp filter, a security module or kernel "
                "lockdown that forbids perf_event_open";
-    /* Levels above 2 are a patch of Debian and its kin, which asks for CAP_SYS_ADMIN. */
+    /* Levels above 2 come from a patch in Debian and its derivatives, which asks for CAP_SYS_ADMIN. */
     if (has_perfmon)
         return "above level 2 the CAP_PERFMON that this process has is not enough; give it CAP_SYS_ADMIN, or set "
                "kernel.perf_event_paranoid=2";

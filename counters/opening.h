@@ -1,17 +1,17 @@
-/* What the kernel made of one event. Plain data, since the shared backend keeps it in a map. */
+/* The result of perf_event_open(2) for one event. It is plain data, since the shared backend stores it in a map. */
 #pragma once
 
 #include "pmu/event.h"
 
 enum {
-    OPENING_USER_ONLY = 1,   /* ":u" was forced */
-    OPENING_LEFT_GROUP = 2,  /* it counts alone, since its weak group had no room */
-    OPENING_GROUP_FULL = 4,  /* it would open alone, but not in its group */
-    OPENING_KERNEL_ONLY = 8, /* with ":u" it would read a false zero */
+    OPENING_USER_ONLY = 1,   /* the kernel allowed the event only with ":u" */
+    OPENING_LEFT_GROUP = 2,  /* the event counts alone, since its weak group had no room */
+    OPENING_GROUP_FULL = 4,  /* the event would open alone, but not in its group */
+    OPENING_KERNEL_ONLY = 8, /* only ":u" is allowed, with which the event would read a false zero */
     OPENING_BAD_FILTER = 16,
-    OPENING_NEEDS_CPUS = 32, /* it has cpu= terms, and a task's events follow it to every CPU */
-    OPENING_FIRST_MISSING =
-        256, /* from here on, a bit for each of its encodings that this kind of core does not have */
+    OPENING_NEEDS_CPUS = 32, /* the event has cpu= terms, which a task's counters cannot obey */
+    /* This bit and those above it: one for each encoding that its kind of core does not have. */
+    OPENING_FIRST_MISSING = 256,
 };
 
 enum { MOST_PARTIAL_ENCODINGS = 16 };
@@ -21,13 +21,13 @@ struct opening {
     uint32_t flags;
 };
 
-/* Of an event that has opened. */
+/* Whether an event that opened counts with its encoding `index`; a kind of core may lack the event. */
 static inline bool opening_has_encoding(struct opening opening, size_t index)
 {
     return index >= MOST_PARTIAL_ENCODINGS || !(opening.flags & (unsigned)OPENING_FIRST_MISSING << index);
 }
 
-/* STATUS_COUNTED if the event counts; else the refusal, with the cause and its remedy. */
+/* STATUS_COUNTED if the event counts. Otherwise the status to report, with the cause and remedy in `reason`. */
 enum status opening_status(struct arena *arena, const struct event *event, struct opening opening, const char **reason);
-/* What would let this process count when the kernel denies it, given the capabilities that it has already. */
+/* Advice on what would let this process count when the kernel denies it, given the capabilities that it has. */
 const char *opening_remedy(struct arena *arena);

@@ -5,7 +5,7 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
-static void use_clock(struct arena *arena, struct phantom_time *phantom, const struct counter *clock)
+static void set_clock(struct arena *arena, struct phantom_time *phantom, const struct counter *clock)
 {
     phantom->clock = clock;
     phantom->on_cpu = NEW(arena, uint64_t, clock->cpus.count);
@@ -14,12 +14,12 @@ static void use_clock(struct arena *arena, struct phantom_time *phantom, const s
 void phantom_time_init(struct arena *arena, const struct plan *plan, const struct counters *counters,
                        struct phantom_time *phantom)
 {
-    *phantom = (struct phantom_time){.taken_out_ns = NEW(arena, uint64_t, counters->all.count)};
+    *phantom = (struct phantom_time){.subtracted_ns = NEW(arena, uint64_t, counters->all.count)};
     each (counter, counters->all) {
         const struct event *event = &plan->events.items[counter->event];
 
         if (event_is_clock(event) && !event->only_cpus.count && counter->never_waits && !phantom->clock)
-            use_clock(arena, phantom, counter);
+            set_clock(arena, phantom, counter);
     }
 }
 
@@ -32,7 +32,7 @@ void phantom_time_watch(struct arena *arena, struct phantom_time *phantom, int c
     struct error error;
 
     if (!phantom->clock && counters_open(arena, &plan, cgroup, &phantom->own, &error) == 0 && phantom->own.all.count)
-        use_clock(arena, phantom, phantom->own.all.items);
+        set_clock(arena, phantom, phantom->own.all.items);
 }
 
 void phantom_time_measure(struct phantom_time *phantom)
@@ -62,9 +62,9 @@ void phantom_time_take_out(struct phantom_time *phantom, struct counters *counte
 {
     phantom_time_measure(phantom);
     for (size_t i = 0; phantom->clock && i < counters->all.count; i++) {
-        uint64_t due_ns = excess(phantom_time_of(phantom, &counters->all.items[i]), phantom->taken_out_ns[i]);
+        uint64_t due_ns = excess(phantom_time_of(phantom, &counters->all.items[i]), phantom->subtracted_ns[i]);
 
-        phantom->taken_out_ns[i] += tally_shorten(&counters->tallies.items[i], due_ns);
+        phantom->subtracted_ns[i] += tally_shorten(&counters->tallies.items[i], due_ns);
     }
 }
 

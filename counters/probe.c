@@ -9,7 +9,7 @@
 
 enum { LOOP_STEPS = 100000, MOST_COUNTERS = 32 };
 
-/* On this thread. Returns why the list's last event does not count, or NULL. */
+/* Opens the events of `list` on this thread. Returns why the last event does not count, or NULL. */
 static const char *open_list(struct machine *machine, const char *list, struct counters *counters)
 {
     struct profile profile = {.name = "probe"};
@@ -78,7 +78,7 @@ struct probe probe_hardware(struct machine *machine)
     const char *without_fixed_counter = vendor == VENDOR_ARM ? "r3" : "branch-misses";
     while (probe.counters < MOST_COUNTERS && group_opens(machine, without_fixed_counter, probe.counters + 1))
         probe.counters++;
-    /* Elsewhere the watchdog has a fixed counter. */
+    /* On other vendors' CPUs the watchdog uses a fixed counter. */
     if (vendor == VENDOR_AMD && probe.counters && machine_has_watchdog(machine))
         probe.counters--;
     return probe;

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <poll.h>
 
-/* A process leaves some 700 bytes. Buffers count as locked memory, of which a user has 516 KiB a CPU for perf. */
+/* A process causes some 700 bytes of records. Buffers are locked memory, of which perf allows a user 516 KiB a CPU. */
 enum { BUFFER_BYTES = 64 << 10, WAKE_AT_BYTES = 4 << 10 };
 
 static int open_recorder(pid_t pid, int cpu)
@@ -103,7 +103,7 @@ bool family_has_escapee(struct family *family)
     family_drain(family);
 
     uint64_t execs = family->execs;
-    for (int look = 0; look < 5 && family->vdsos < execs; look++) {
+    for (int attempt = 0; attempt < 5 && family->vdsos < execs; attempt++) {
         sleep_ns(MILLISECOND);
         family_drain(family);
     }

@@ -1,10 +1,10 @@
 /*
- * Follows a process and its descendants through the kernel's records of their forks, execs and exits, to learn what
- * their inherited counters have missed.
+ * Follows a process and its descendants through perf's records of forks, execs and exits, to learn what their inherited
+ * counters have missed.
  *
- * The kernel takes the counters from a process that execs a program with other privileges, or one that it may not read.
- * It does so between recording the exec and mapping the program, so such an exec is the one that no record of a new
- * vDSO follows. Counting both needs no order among the CPUs' buffers.
+ * The kernel detaches the counters of a process that execs a program with other privileges, or a program that it may
+ * not read. This happens after the exec is recorded and before the vDSO is mapped. So more exec records than vDSO
+ * records mean that a process has lost its counters, in whatever order the CPUs' buffers are read.
  */
 #pragma once
 
@@ -17,19 +17,19 @@ struct family {
     ranges fds;       /* one for each CPU; readable when its buffer fills, and hung up when all processes have gone */
     ranges other_fds; /* of the threads after the first, which write to the same buffers */
     LIST(struct perf_event_mmap_page *) buffers;
-    uint64_t processes, threads; /* that were started */
+    uint64_t processes, threads; /* how many have been started */
     uint64_t execs, vdsos;
     bool has_lost_records;
 };
 
-/* The threads that a process and its descendants have now; the process itself is first. */
+/* The ids of all current threads of `pid` and its descendants, with `pid` first. */
 ranges family_threads(struct arena *arena, pid_t pid);
-/* Follows those threads, and all that they start. Holds nothing after a failure. */
+/* Follows `threads` and all that they start, on `cpus`. Fails if an event or buffer is refused, and then holds none. */
 int family_follow(struct arena *arena, ranges threads, ranges cpus, struct family *family, struct error *error);
-/* Takes in the records that have come. */
+/* Reads the waiting records into the counts above. Does not block. */
 void family_drain(struct family *family);
-/* The same, then whether a process has lost its counters. Waits a few milliseconds for an exec that is under way. */
+/* Drains, and returns whether a process has lost its counters. Waits up to 5 ms for an exec that is under way. */
 bool family_has_escapee(struct family *family);
-/* Whether no process that is followed is left. */
+/* Whether every followed process has ended. */
 bool family_has_gone(const struct family *family);
 void family_close(struct family *family);

@@ -46,11 +46,11 @@ static void copy_out(const struct perf_event_mmap_page *buffer, uint64_t at, voi
 bool records_drain(struct perf_event_mmap_page *buffer, record_visitor *visit, void *context)
 {
     uint64_t head = __atomic_load_n(&buffer->data_head, __ATOMIC_ACQUIRE), at = buffer->data_tail;
-    /* The kernel tells of a loss only with the next record that fits, and there may be none. */
+    /* The kernel reports a loss only with the next record that fits, so a nearly full buffer counts as a loss. */
     bool has_all = buffer->data_size - (head - at) >= sizeof(struct record) + 256;
 
     while (at < head) {
-        struct record record; /* what is copied from beyond its end is never looked at */
+        struct record record; /* for a short record, the surplus bytes are never used */
 
         copy_out(buffer, at, &record, offsetof(struct record, last_word));
         at += MAX(record.header.size, sizeof record.header);

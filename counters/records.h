@@ -1,25 +1,25 @@
-/* The kernel's records of a process's forks, execs, mappings and exit, from a perf event's buffer. */
+/* Reads the records of forks, execs, mappings and exits from a perf event's ring buffer. */
 #pragma once
 
 #include "plan/attr.h"
 
-/* Laid out as that of a mapping. The others begin alike. */
+/* The start of a PERF_RECORD_MMAP. Other types of record share its first three members. */
 struct record {
     struct perf_event_header header;
-    uint32_t pid, other_pid; /* of a fork, the second is the parent's */
+    uint32_t pid, other_pid; /* in a fork record, `other_pid` is the parent */
     uint64_t address, length, offset;
-    char name[8];       /* or longer */
-    uint64_t last_word; /* the time, if the event asks for that */
+    char name[8];       /* the first bytes of the mapping's name */
+    uint64_t last_word; /* the record's last 8 bytes: its time, if the event samples that */
 };
 
-/* An event that counts nothing, and wakes its reader once so many bytes of records have come. */
+/* The attr of an event that only records, and that wakes its reader once `wake_at_bytes` are waiting. */
 union attr records_attr(uint32_t wake_at_bytes);
-/* A buffer of that size, or a smaller one if locked memory is short. NULL with errno set. */
+/* Maps a buffer of `bytes` (a power of two), or less if locked memory is short. Returns NULL with errno set. */
 struct perf_event_mmap_page *records_map(int fd, size_t bytes);
 void records_unmap(struct perf_event_mmap_page *buffer);
 
 typedef void record_visitor(void *context, const struct record *record);
-/* Returns false if records were lost, or may have been. */
+/* Calls `visit` for each waiting record, and empties the buffer. False if records were lost, or may have been. */
 bool records_drain(struct perf_event_mmap_page *buffer, record_visitor *visit, void *context);
 
 static inline bool record_is_exec(const struct record *record)

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* A group's member stays among the events of its leader's kind when the leader is closed. */
+/* A software event that joins a hardware leader stays among the hardware events after the leader is closed. */
 void switch_gap_open(struct switch_gap *gap, union attr hardware, int cgroup_fd, int cpu)
 {
     union attr software = attr_dummy();

@@ -106,7 +106,7 @@ struct setup_part setup_by_time(const struct count *whole, uint64_t setup_cpu_ns
     return (struct setup_part){true, value, MAX(value, 1)};
 }
 
-/* Only what cannot be had again from the kernel: once a count is scaled, it depends on when it was read. */
+/* An unscaled count can be read from the kernel again. A scaled count depends on when it was read, so it is saved. */
 void tally_save(const struct tally *tally, struct json_writer *writer)
 {
     if (tally->count.running_ns == tally->count.enabled_ns) {

@@ -147,9 +147,8 @@ bool rings_add_code(struct rings *rings)
 
 void work_calls(const struct rings *rings)
 {
-    enum {
-        STRIDE = 97
-    }; /* odd, so that it comes to every page; and long, so that no walk brings the next one's entry */
+    /* Odd, so that every page is visited; and long, so that no page walk caches the entry of the next page. */
+    enum { STRIDE = 97 };
 
     for (size_t i = 0; i < rings->pages; i++) {
         void (*function)(void) = (void (*)(void))(uintptr_t)function_in(rings, i * STRIDE % rings->pages);

@@ -56,7 +56,7 @@ int shared_stop(const struct config *config, struct text *out, struct error *err
 static bool is_up_to_date(const struct config *config, const struct shared *shared, const struct plan *plan)
 {
     return shared->info.fingerprint == plan_fingerprint(plan) &&
-           shared->info.capacity == config->shared_max_containers && shared_is_this_versions(shared);
+           shared->info.capacity == config->shared_max_containers && shared_has_our_programs(shared);
 }
 
 static int check_replacement(const char *bpf_dir, const struct shared *old, const struct plan *plan, bool may_replace,
