@@ -63,9 +63,10 @@ $(BUILD)/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*_layout.h bpf/*.bpf.h) cgroup/anon
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
+# clang-tidy cannot see that libbpf frees a skeleton, and would report leaks in it.
 $(SKELETONS): $(BUILD)/generated/%.skel.h: $(BUILD)/%.bpf.o
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< >$@
+	{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $< && echo '// NOLINTEND'; } >$@
 
 $(BUILD)/bpf/shared_loader.o $(BUILD)/bpf/attribution_loader.o lint test-old-headers: $(SKELETONS)
 

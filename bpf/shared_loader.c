@@ -400,7 +400,9 @@ static int prepare(struct loading *loading, struct error *error)
         loading->counters = shared_describe_counters(loading->arena, loading->lender, loading->plan);
     else if (counters_open(loading->arena, loading->plan, machine, &loading->counters, error) < 0)
         return -1;
-    return describe(loading, error) ?: check_memory_limit(loading, error) ?: load_object(loading, error) ?: fill_maps(loading, error);
+    if (describe(loading, error) < 0 || check_memory_limit(loading, error) < 0)
+        return -1;
+    return load_object(loading, error) ?: fill_maps(loading, error);
 }
 
 static int stage(struct loading *loading, struct error *error)

@@ -68,7 +68,9 @@ static enum trial_result judge(const struct report *report, struct error *why)
         has_count |= status_has_value(event->status);
     if (report->outcome != OUTCOME_SKIPPED && has_count)
         return TRIAL_COUNTED;
-    error_set(why, "%s", report->reason ?: (report->events.count ? report->events.items->reason : NULL) ?: "it has no count");
+
+    const char *event_reason = report->events.count ? report->events.items->reason : NULL;
+    error_set(why, "%s", report->reason ?: event_reason ?: "it has no count");
     return TRIAL_SKIPPED;
 }
 
