@@ -165,11 +165,6 @@ int process_exit_status(int pidfd)
     return info.wait_status;
 }
 
-bool kernel_tells_exits(void)
-{
-    return kernel_has(KERNEL_PIDFD_EXIT_STATUS);
-}
-
 /* Before Linux 5.17 the field holds the main thread's status, which may differ from the process's. */
 int process_zombie_status(const struct process *process)
 {

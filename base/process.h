@@ -47,7 +47,6 @@ int process_signal_with(int pidfd, int signal, int value);
 bool process_wait(int pidfd, uint64_t deadline);
 /* The wait(2) status of a reaped process, whose pidfd has hung up; else -1. Needs KERNEL_PIDFD_EXIT_STATUS. */
 int process_exit_status(int pidfd);
-bool kernel_tells_exits(void);
 /* The wait(2) status of a zombie; else -1. Needs KERNEL_ZOMBIE_STATUS, and ptrace access to the process. */
 int process_zombie_status(const struct process *process);
 /* The ioctl request that process_exit_status makes, for a seccomp filter to allow. */

@@ -35,6 +35,6 @@ void attribution_name(const struct attribution_maps *maps, uint64_t cgroup_id, c
 bool attribution_register(const struct attribution_maps *maps, uint64_t cgroup_id, const struct shared_run *owner);
 /* Deletes a cgroup's entry, unless it belongs to a run with another token. */
 void attribution_unregister(const struct attribution_maps *maps, uint64_t cgroup_id, uint64_t token);
-/* False if that run has no account, with errno set. */
-bool attribution_read(struct arena *arena, const struct attribution_maps *maps, struct shared_tie run,
-                      bool names_neighbours, struct attribution *attribution);
+/* Copies the run's entry into `account`. False with errno set, which is ENOENT if the run has no entry. */
+bool attribution_lookup(const struct attribution_maps *maps, struct shared_tie run,
+                        struct attribution_account *account);

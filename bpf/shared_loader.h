@@ -5,6 +5,9 @@
 #include "config/config.h"
 #include "plan/plan.h"
 
+#define SHARED_OUTDATED "the shared backend was loaded by another version of oci-perf"
+#define SHARED_OUTDATED_REMEDY "run \"oci-perf shared start\", which leaves running containers as they are"
+
 /* Whether the instance runs the same BPF programs that this build would load. */
 bool shared_has_our_programs(const struct shared *shared);
 /*

@@ -98,12 +98,6 @@ void shared_close(struct shared *shared)
         fd_close(fd_of(shared, pin));
 }
 
-const char *shared_shortcoming(const struct shared *shared)
-{
-    (void)shared;
-    return SHARED_OUTDATED;
-}
-
 #define HARDWARE_MARK "hardware"
 
 bool shared_holds_hardware(const char *bpf_dir)

@@ -19,9 +19,6 @@ struct shared {
         -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, .directory = 0                                         \
     }
 
-#define SHARED_OUTDATED "the shared backend was loaded by another version of oci-perf"
-#define SHARED_OUTDATED_REMEDY "run \"oci-perf shared start\", which leaves running containers as they are"
-
 enum shared_result {
     SHARED_OK,
     SHARED_ABSENT, /* the backend is not loaded, or lacks a pin; or the run has no entry */
@@ -33,8 +30,6 @@ enum shared_result {
 /* Opens the instance in `bpf_dir`, for shared_close. Unless it returns SHARED_OK, sets the error and opens nothing. */
 enum shared_result shared_open(struct shared *shared, const char *bpf_dir, struct error *error);
 void shared_close(struct shared *shared);
-/* What to say of a load that is not this version's. */
-const char *shared_shortcoming(const struct shared *shared);
 /* Whether `shared` is still the instance that is pinned in `bpf_dir`. */
 bool shared_is_in_place(const struct shared *shared, const char *bpf_dir);
 
