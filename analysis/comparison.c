@@ -1,12 +1,15 @@
 #include "analysis/comparison.h"
 
 #include "analysis/mismatch.h"
+#include "model/ending.h"
 
 #include <math.h>
 
 /* The chance that anything in a whole table is significant by luck is the sum of these. */
 #define RISK_OF_KEY_ROWS 0.04
 #define RISK_OF_OTHER_ROWS 0.01
+
+enum { MOST_TABLE_ROWS = 16 };
 
 const struct row *comparison_row(const struct comparison *comparison, const char *name)
 {
@@ -57,6 +60,14 @@ static void mark_as_key(struct comparison *comparison, const struct row *row)
         comparison->rows.items[row - comparison->rows.items].is_key = true;
 }
 
+static struct row new_row(const struct comparison *comparison, const char *name, const char *unit)
+{
+    size_t sides = comparison->sides.count;
+
+    return (struct row){name, unit, .figures = NEW(comparison->arena, struct figure, sides),
+                        .changes = NEW(comparison->arena, struct change, sides)};
+}
+
 static void add_rows(struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
@@ -64,7 +75,7 @@ static void add_rows(struct comparison *comparison)
     strings names = sides_number_names(arena, comparison->sides);
 
     each (name, names) {
-        struct row row = {*name, "", false, NEW(arena, struct figure, sides), NEW(arena, struct change, sides)};
+        struct row row = new_row(comparison, *name, "");
 
         for (size_t i = 0; i < sides; i++) {
             row.figures[i] = figure_of(arena, comparison->sides.items[i].runs, row.name);
@@ -78,6 +89,74 @@ static void add_rows(struct comparison *comparison)
         mark_as_key(comparison, comparison_row_of_rule(comparison, rule));
 }
 
+/* The rows that are largest in any side. Their values are not used. */
+static struct table choose_rows(const struct comparison *comparison, const struct table_type *type)
+{
+    struct table chosen = {.type = *type};
+
+    chosen.type.most_rows = SIZE_MAX;
+    for (size_t side = 0; side < comparison->sides.count; side++) {
+        const struct table *mean = tables_find(comparison->means[side].tables, type->name);
+        struct table largest = mean ? *mean : (struct table){0};
+        largest.type.most_rows = MIN(largest.type.most_rows, MOST_TABLE_ROWS);
+        largest = table_ranked(comparison->arena, &largest);
+        each (row, largest.rows)
+            table_add_row(comparison->arena, &chosen, *row);
+    }
+    return table_ranked(comparison->arena, &chosen);
+}
+
+static void add_table_figures(const struct comparison *comparison, size_t side, const struct table *chosen,
+                              row_list rows)
+{
+    SCOPED_ARENA(scratch);
+    const report_list runs = comparison->sides.items[side].runs;
+    const struct table missing = {chosen->type, STATUS_INVALID, .reason = "it is not in the report"};
+    struct sample *samples = NEW(&scratch, struct sample, rows.count * runs.count);
+
+    for (size_t run = 0; run < runs.count; run++) {
+        const struct table table =
+            table_select(&scratch, tables_find(runs.items[run].tables, chosen->type.name) ?: &missing, chosen);
+        for (size_t i = 0; i < MIN(rows.count, table.rows.count); i++)
+            samples[i * runs.count + run] = (struct sample){
+                1, (double)table.rows.items[i].value, 0, table.status, table.reason, .unit = chosen->type.unit};
+    }
+    for (size_t i = 0; i < rows.count; i++)
+        rows.items[i].figures[side] = figure_of_samples(comparison->arena, &samples[i * runs.count], runs.count, 1);
+}
+
+static void add_table(struct comparison *comparison, const struct table_type *type)
+{
+    struct arena *arena = comparison->arena;
+
+    each (known, comparison->tables)
+        if (same(known->type.name, type->name))
+            return;
+
+    const struct table chosen = choose_rows(comparison, type), with_rest = table_select(arena, &chosen, &chosen);
+    struct compared_table *table = PUSH(arena, &comparison->tables);
+    table->type = *type;
+    each (row, with_rest.rows) {
+        *PUSH(arena, &table->rows) = new_row(comparison, table_label(arena, &chosen, row), type->unit);
+        table->rows.items[table->rows.count - 1].is_of_table = true;
+    }
+    for (size_t side = 0; side < comparison->sides.count; side++)
+        add_table_figures(comparison, side, &chosen, table->rows);
+}
+
+/* The numbers and then each table's rows. The copies share their figures and changes with the originals. */
+static row_list all_rows(const struct comparison *comparison)
+{
+    row_list rows = {0};
+
+    each (row, comparison->rows)
+        *PUSH(comparison->arena, &rows) = *row;
+    each (table, comparison->tables)
+        each (row, table->rows)
+            *PUSH(comparison->arena, &rows) = *row;
+    return rows;
+}
+
 /* A number that is 0 throughout can be no false alarm. */
 static bool is_tested(const struct row *row, size_t side)
 {
@@ -87,35 +166,37 @@ static bool is_tested(const struct row *row, size_t side)
 }
 
 /* Bonferroni's rule: the tests of each kind share its risk. */
-static double risk_of_each(const struct comparison *comparison, bool is_key)
+static double risk_of_each(const struct comparison *comparison, row_list rows, bool is_key)
 {
     size_t tests = 0;
 
-    each (row, comparison->rows)
+    each (row, rows)
         for (size_t side = 1; side < comparison->sides.count; side++)
             tests += row->is_key == is_key && is_tested(row, side);
-    tests = MAX(tests, 1) * MAX(comparison->request.looks, 1);
+    tests = MAX(tests, 1) * MAX(comparison->request.interim_tests, 1);
     return (is_key ? RISK_OF_KEY_ROWS : RISK_OF_OTHER_ROWS) / (double)tests;
 }
 
 static void add_changes(struct comparison *comparison)
 {
     const struct side *sides = comparison->sides.items;
-    double key_risk = risk_of_each(comparison, true), other_risk = risk_of_each(comparison, false);
+    const row_list rows = all_rows(comparison);
+    double key_risk = risk_of_each(comparison, rows, true), other_risk = risk_of_each(comparison, rows, false);
 
     for (size_t side = 1; side < comparison->sides.count; side++) {
         double load_difference = side_load(&sides[side]) - side_load(sides);
 
-        each (row, comparison->rows) {
+        each (row, rows) {
             const struct figure *first = row->figures, *other = &row->figures[side];
             double risk = row->is_key ? key_risk : other_risk;
 
             if (side_is_paired(comparison, side))
                 row->changes[side] = change_paired(first, other, risk);
             else
-                row->changes[side] =
-                    change_unpaired(first, other, risk,
-                                    number_depends_on_machine(sides->runs.items, row->name) ? load_difference : NAN);
+                row->changes[side] = change_unpaired(
+                    first, other, risk,
+                    row->is_of_table || number_depends_on_machine(sides->runs.items, row->name) ? load_difference
+                                                                                                : NAN);
         }
     }
 }
@@ -182,8 +263,12 @@ struct comparison comparison_make(struct arena *arena, side_list sides, struct c
                                     .slowdowns = NEW(arena, struct slowdown, sides.count)};
 
     add_rows(&comparison);
+    for (size_t side = 0; side < sides.count; side++)
+        comparison.means[side] = report_mean(arena, comparison.sides.items[side].runs);
+    for (size_t side = 0; side < sides.count; side++)
+        each (table, comparison.means[side].tables)
+            add_table(&comparison, &table->type);
     add_changes(&comparison);
-    comparison.means[0] = report_mean(arena, comparison.sides.items->runs);
     for (size_t side = 1; side < sides.count; side++) {
         add_slowdown(&comparison, side);
         mismatches_add(arena, sides.items, &sides.items[side], &comparison.warnings);

@@ -13,7 +13,7 @@ struct comparison_request {
     bool with_setup;
     rule_list rules;
     bool needs_repeats; /* for a rule on a change; always so if it is paired. Else single runs are taken as exact. */
-    unsigned looks;     /* at how many numbers of rounds a verdict may be given, which share the risk; 0 for one */
+    unsigned interim_tests; /* at how many numbers of rounds a verdict may be given, which share the risk; 0 for one */
     const char *unfinished; /* why not all of the planned work was done; or NULL */
 };
 
@@ -22,6 +22,15 @@ struct row {
     bool is_key;            /* the duration, CPU time, or what a rule names */
     struct figure *figures; /* one for each side */
     struct change *changes; /* likewise, against the first */
+    bool is_of_table;
+};
+
+typedef LIST(struct row) row_list;
+
+/* One of the runs' tables, compared row by row. A row's name is its label, which may be a tenant's text. */
+struct compared_table {
+    struct table_type type;
+    row_list rows; /* the largest of each side, and then the rest */
 };
 
 struct comparison {
@@ -30,7 +39,8 @@ struct comparison {
     side_list whole_sides;
     side_list sides;      /* with the programs' own parts, unless the request or a run forbids that */
     struct report *means; /* one for each side, of the runs from which its causes were found */
-    LIST(struct row) rows;
+    row_list rows;
+    LIST(struct compared_table) tables;
     struct slowdown *slowdowns; /* one for each side, against the first */
     strings warnings;
     struct judgement judgement; /* from gate.h */

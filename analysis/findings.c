@@ -3,6 +3,8 @@
 #include "analysis/own_part.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "model/attribution.h"
+#include "model/ending.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -15,7 +17,7 @@
 #define LIMITS_HAVE_CHANGED "Its limits changed during the run, so this may have been under an earlier one."
 #define RAISE_INNER_LIMIT "Raise it where the container sets it, such as in a systemd unit."
 
-enum { REFAULTS_A_SECOND = 10000, LONGEST_NAME = 64 };
+enum { REFAULTS_A_SECOND = 10000, LONGEST_LABEL = 74 };
 
 const char *cause_name(enum cause cause)
 {
@@ -109,26 +111,20 @@ static const char *pids_limit_name(struct arena *arena, const struct report *rep
                         number_grouped(arena, report->limits.pids));
 }
 
-/* The party that took the most, if the report tells. */
+/* Names who took the most, if the report has attribution. */
 static const char *contention_phrase(struct arena *arena, const struct report *report)
 {
-    const struct cpu_wait *longest = NULL;
+    const struct table *waits = tables_find(report->tables, waits_table.name);
+    const struct table ranked = waits ? table_ranked(arena, waits) : (struct table){0};
 
-    each (wait, report->attribution.waits) {
-        bool is_another = wait->behind == BEHIND_CONTAINER || wait->behind == BEHIND_HOST;
-
-        if (is_another && (!longest || wait->wait_ns > longest->wait_ns))
-            longest = wait;
+    each (wait, ranked.rows) {
+        if (same(wait->cells[WAIT_BEHIND], BEHIND_HOST))
+            return "kept off the CPU, above all by the host's processes,";
+        if (wait_is_behind_others(wait))
+            return arena_printf(arena, "kept off the CPU, above all by %.*s,", LONGEST_LABEL,
+                                table_label(arena, waits, wait));
     }
-    if (!longest)
-        return "kept off the CPU by other processes";
-    if (longest->behind == BEHIND_HOST)
-        return "kept off the CPU, above all by the host's processes,";
-    if (longest->name)
-        return arena_printf(arena, "kept off the CPU, above all by container %.*s,", LONGEST_NAME, longest->name);
-    if (longest->id)
-        return arena_printf(arena, "kept off the CPU, above all by container %.12s,", longest->id);
-    return "kept off the CPU, above all by other containers,";
+    return "kept off the CPU by other processes";
 }
 
 const char *stall_phrase(struct arena *arena, const struct report *report, enum cause cause)
@@ -159,7 +155,7 @@ static const char *contention_remedy(const struct report *report)
 {
     if (is_in_kubernetes(report))
         return "Raise resources.requests.cpu.";
-    if (report->attribution.is_wanted)
+    if (tables_find(report->tables, waits_table.name))
         return "Raise --cpu-shares, or keep them apart with --cpuset-cpus.";
     return "Raise --cpu-shares, or keep them apart with --cpuset-cpus; --attribution names them.";
 }
@@ -247,6 +243,8 @@ static const char *failure_message(struct arena *arena, const struct report *rep
     const char *remedy = "See its logs: the numbers may cover only a part of its job.";
     unsigned code = exit_is_nonzero(*exit) ? exit->number : report->exit_status;
 
+    if (report->sum.failed && report->runs == 1)
+        return "The one run failed or was killed. \"oci-perf ls\" shows it.";
     if (report->sum.failed)
         return arena_printf(arena, "%zu of the %zu runs failed or were killed. \"oci-perf ls\" shows which.",
                             report->sum.failed, report->runs);

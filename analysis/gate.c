@@ -3,7 +3,7 @@
 #include "analysis/mismatch.h"
 #include "analysis/quantity.h"
 #include "base/units.h"
-#include "render/format.h"
+#include "model/ending.h"
 
 #include <math.h>
 
@@ -153,7 +153,7 @@ static struct ruling judge_peak(const struct trial *trial)
     double most_certain = 0;
 
     each (run, side->runs) {
-        const struct sample one = sample_of((report_list){run, 1}, trial->row->name);
+        const struct sample one = sample_of_run(run, trial->row->name);
 
         most_certain = fmax(most_certain, one.bound ? 0 : one.mean);
     }
@@ -190,9 +190,10 @@ static struct ruling judge_value(const struct trial *trial)
 
 static bool limits_a_peak(const struct trial *trial)
 {
-    enum resource resource = resource_find(trial->row->name);
+    const struct report *run = trial->comparison->sides.items[trial->side].runs.items;
+    const struct number *resource = numbers_find(run->resources, trial->row->name);
 
-    return trial->rule.is_upper_limit && resource != RESOURCE_COUNT && resource_types[resource].kind == KIND_PEAK;
+    return trial->rule.is_upper_limit && resource && resource->kind == KIND_PEAK;
 }
 
 /* " of B" or " in B"; but "" for a job that is judged alone, since nothing shows its letter. */
@@ -378,7 +379,8 @@ enum gate_verdict gate_stored_verdict(side_list sides)
 
 struct comparison gate_restore(struct arena *arena, side_list sides, bool with_setup)
 {
-    struct comparison_request request = {sides_took_turns(sides), with_setup, .looks = sides.items->runs.items->looks};
+    struct comparison_request request = {sides_took_turns(sides), with_setup,
+                                         .interim_tests = sides.items->runs.items->interim_tests};
     const struct judgement *stored = own_judgement(sides);
 
     if (stored) {
@@ -433,7 +435,7 @@ bool gate_wants_more_rounds(const struct comparison *comparison, unsigned looks_
         each (ruling, comparison->judgement.rulings)
             if (same(ruling->side, comparison->sides.items[side].letter))
                 worst = MAX(worst, ruling->may_be_twice_the_limit ? RULING_UNDECIDED : ruling->outcome);
-        if (looks_done < MIN(most_looks[worst], comparison->request.looks))
+        if (looks_done < MIN(most_looks[worst], comparison->request.interim_tests))
             return true;
     }
     return false;

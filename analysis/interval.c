@@ -1,40 +1,62 @@
 #include "analysis/interval.h"
 
-static struct report copy_without_setup(struct arena *arena, const struct report *report)
-{
-    struct report copy = report_copy_totals(arena, report);
+#include "analysis/evaluate.h"
+#include "model/copy.h"
 
+static struct report copy_from_offset(struct arena *arena, const struct report *report, uint64_t offset_ns)
+{
+    struct report copy = report_copy(arena, report);
+
+    report_drop_timeline(&copy);
+    copy.started += offset_ns;
+    copy.duration_ns = excess(copy.duration_ns, offset_ns);
     copy.setup = (struct setup_part){0};
     for (size_t i = 0; i < report_number_count(&copy); i++)
         report_number(&copy, i)->setup = (struct setup_part){0};
     return copy;
 }
 
+static void subtract_numbers(number_list numbers, number_list earlier)
+{
+    for (size_t i = 0; i < MIN(numbers.count, earlier.count); i++) {
+        struct number *number = &numbers.items[i];
+        const struct number *before = &earlier.items[i];
+        if (number->kind == KIND_PEAK)
+            continue;
+        number->count = count_subtract(&number->count, &before->count);
+        number->pmu_counts.count = MIN(number->pmu_counts.count, before->pmu_counts.count);
+        each (on_pmu, number->pmu_counts)
+            on_pmu->count =
+                count_subtract(&on_pmu->count, &before->pmu_counts.items[on_pmu - number->pmu_counts.items].count);
+    }
+}
+
 struct report report_since(struct arena *arena, const struct report *now, const struct report *before)
 {
-    struct report interval = copy_without_setup(arena, now);
+    struct report interval = copy_from_offset(arena, now, before->duration_ns);
 
-    interval.duration_ns = excess(now->duration_ns, before->duration_ns);
-    interval.started = now->started + before->duration_ns;
-    for (size_t i = 0; i < MIN(report_number_count(now), report_number_count(before)); i++) {
-        struct count *count = &report_number(&interval, i)->count;
-        const struct count *earlier = &report_number(before, i)->count;
-
-        if (report_number(now, i)->kind == KIND_PEAK)
-            continue;
-        *count = (struct count){excess(count->value, earlier->value), excess(count->raw, earlier->raw),
-                                excess(count->enabled_ns, earlier->enabled_ns),
-                                excess(count->running_ns, earlier->running_ns)};
-    }
+    subtract_numbers(interval.events, before->events);
+    subtract_numbers(interval.resources, before->resources);
+    interval.tables = tables_subtract(arena, now->tables, before->tables);
     report_evaluate(&interval);
     return interval;
 }
 
-void report_take_counts(struct report *earlier, const struct report *now)
+struct report report_since_with_timeline(struct arena *arena, const struct report *now, const struct report *before)
 {
-    earlier->duration_ns = now->duration_ns;
-    for (size_t i = 0; i < MIN(report_number_count(earlier), report_number_count(now)); i++)
-        report_number(earlier, i)->count = report_number(now, i)->count;
+    struct report interval = report_since(arena, now, before);
+
+    interval.timeline = (struct timeline){timeline_step(interval.duration_ns),
+                                          excess(now->timeline.readings, before->timeline.readings)};
+    for (size_t i = 0; i < report_number_count(now); i++) {
+        struct number *number = report_number(&interval, i);
+        if (!report_number(now, i)->points)
+            continue;
+        number->points = NEW(arena, double, TIMELINE_POINTS);
+        timeline_window(report_number(now, i)->points, now->duration_ns, before->duration_ns,
+                        (double)number->count.value, number->points);
+    }
+    return interval;
 }
 
 static double estimate_since(const struct report *report, const struct number *number, uint64_t offset_ns)
@@ -46,17 +68,17 @@ static double estimate_since(const struct report *report, const struct number *n
 
 struct report report_since_time(struct arena *arena, const struct report *report, uint64_t time)
 {
-    struct report interval = copy_without_setup(arena, report);
-    uint64_t offset = MIN(excess(time, report->started), report->duration_ns);
+    uint64_t offset_ns = MIN(excess(time, report->started), report->duration_ns);
+    struct report interval = copy_from_offset(arena, report, offset_ns);
 
-    interval.started += offset;
-    interval.duration_ns -= offset;
-    for (size_t i = 0; offset && i < report_number_count(report); i++) {
+    if (offset_ns)
+        interval.tables.count = 0;
+    for (size_t i = 0; offset_ns && i < report_number_count(report); i++) {
         struct number *number = report_number(&interval, i);
-
         if (number->kind == KIND_PEAK)
             continue;
-        number->count.value = count_round(estimate_since(report, report_number(report, i), offset));
+        number->count.value = count_round(estimate_since(report, report_number(report, i), offset_ns));
+        number->pmu_counts.count = 0;
         if (number->status == STATUS_COUNTED) {
             number->status = STATUS_SCALED;
             number->reason = "an estimate from the run's timeline";

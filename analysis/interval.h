@@ -1,11 +1,12 @@
-/* A part of one run's time, as a report. A peak stays that of the whole run so far. */
+/* The part of a run that lies in an interval of time, as a report. A peak stays the peak of the whole run so far. */
 #pragma once
 
 #include "model/report.h"
 
-/* What was counted after an earlier view of the same run. */
+/* Subtracts `before`, an earlier reading of the same run, from `now`. The result has no timeline, and points into
+ * `now`. */
 struct report report_since(struct arena *arena, const struct report *now, const struct report *before);
-/* Makes a copy of an earlier view into one that report_since takes for the present one. */
-void report_take_counts(struct report *earlier, const struct report *now);
-/* What was counted after a time, estimated from the timeline if the run started earlier. */
+/* As report_since, but the result keeps the part of the timeline that lies after `before`. */
+struct report report_since_with_timeline(struct arena *arena, const struct report *now, const struct report *before);
+/* Estimates from the timeline what was counted after a wall-clock time. Tables have no timeline, and are left out. */
 struct report report_since_time(struct arena *arena, const struct report *report, uint64_t time);

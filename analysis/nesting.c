@@ -1,6 +1,7 @@
 #include "analysis/nesting.h"
 
 #include "base/clock.h"
+#include "model/copy.h"
 
 #include <search.h>
 

@@ -1,6 +1,8 @@
 #include "analysis/own_part.h"
 
+#include "analysis/evaluate.h"
 #include "base/clock.h"
+#include "model/copy.h"
 
 bool report_began_after_setup(const struct report *report)
 {
@@ -118,6 +120,11 @@ static void take_setup_out_of_resources(const struct report *whole, struct repor
 
         if (!status_has_value(resource->status))
             continue;
+        if (i >= RESOURCE_COUNT && !resource->setup.is_known) {
+            resource->reason = resource->reason ?: "it includes the runtime's set-up, whose part was not measured";
+            resource->status = MAX(resource->status, STATUS_SCALED);
+            continue;
+        }
         if (resource->kind == KIND_PEAK) {
             doubt_peak(own, i);
             continue;
@@ -135,11 +142,11 @@ static void take_setup_out_of_resources(const struct report *whole, struct repor
 
 struct report report_own_part(struct arena *arena, const struct report *report)
 {
-    if (report->is_own_part || !report_has_own_part(report))
+    if (report->excludes_setup || !report_has_own_part(report))
         return *report;
 
     struct report own = report_copy(arena, report);
-    own.is_own_part = true;
+    own.excludes_setup = true;
     own.setup.value = MIN(own.setup.value, own.duration_ns);
     own.duration_ns -= own.setup.value;
     each (event, own.events)
@@ -171,5 +178,5 @@ report_list reports_own_part(struct arena *arena, report_list reports)
 
 uint64_t report_whole_duration_ns(const struct report *report)
 {
-    return report->duration_ns + (report->is_own_part ? report->setup.value : 0);
+    return report->duration_ns + (report->excludes_setup ? report->setup.value : 0);
 }

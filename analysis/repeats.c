@@ -1,7 +1,8 @@
 #include "analysis/repeats.h"
 
-#include "analysis/sum.h"
 #include "metrics/program.h"
+#include "model/copy.h"
+#include "model/ending.h"
 
 #include <math.h>
 
@@ -16,7 +17,7 @@ static bool reads_upper_bound(const struct report *report, const struct report_m
     return false;
 }
 
-static struct sample one_value(const struct report *report, const char *name)
+struct sample sample_of_run(const struct report *report, const char *name)
 {
     const struct number *event = report_find_number(report, name);
 
@@ -46,14 +47,14 @@ static struct sample one_value(const struct report *report, const char *name)
     return (struct sample){.status = STATUS_INVALID, .reason = "it is not in the report", .unit = ""};
 }
 
-struct sample sample_of(report_list reports, const char *name)
+struct sample samples_merge(const struct sample *samples, size_t count)
 {
     struct sample sample = {.unit = ""};
     double squares = 0;
     bool any_value = false;
 
-    each (report, reports) {
-        struct sample one = one_value(report, name);
+    for (size_t i = 0; i < count; i++) {
+        const struct sample one = samples[i];
         double distance = one.mean - sample.mean;
 
         sample.mean += distance / (double)++sample.count;
@@ -74,6 +75,16 @@ struct sample sample_of(report_list reports, const char *name)
     return sample;
 }
 
+struct sample sample_of(report_list reports, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    struct sample *samples = NEW(&scratch, struct sample, reports.count);
+
+    each (report, reports)
+        samples[report - reports.items] = sample_of_run(report, name);
+    return samples_merge(samples, reports.count);
+}
+
 static double relative_error(struct sample sample)
 {
     return sample.mean == 0 ? 0 : sqrt(sample.variance / (double)sample.count) / fabs(sample.mean);
@@ -83,6 +94,7 @@ static void take_mean(report_list reports, struct number *number)
 {
     struct sample sample = sample_of(reports, number->name);
 
+    number->pmu_counts.count = 0;
     number->status = sample.status;
     number->reason = sample.reason;
     number->count.value = status_has_value(sample.status) ? count_round(sample.mean / number->scale) : 0;
@@ -107,28 +119,17 @@ static struct setup_part mean_setup(report_list reports, const char *name)
     return (struct setup_part){true, count_round(value), count_round(error)};
 }
 
-static struct attribution mean_attribution(struct arena *arena, report_list reports)
+static table_list mean_tables(struct arena *arena, report_list reports)
 {
-    struct attribution mean = {.is_wanted = true};
+    struct interner interner = {.arena = arena};
+    table_list tables = {0};
 
-    each (report, reports) {
-        const struct attribution *one = &report->attribution;
-
-        if (!one->is_wanted || !status_has_value(one->status))
-            return *one;
-        if (one->status > mean.status) {
-            mean.status = one->status;
-            mean.reason = one->reason;
-        }
-        each (command, one->commands)
-            attribution_add_command(arena, &mean,
-                                    (struct command_time){command->name, command->cpu_ns / reports.count});
-        each (wait, one->waits)
-            attribution_add_wait(arena, &mean,
-                                 (struct cpu_wait){wait->behind, wait->id, wait->name, wait->wait_ns / reports.count});
-    }
-    attribution_rank(arena, &mean);
-    return mean;
+    each (report, reports)
+        tables_add(&interner, &tables, report->tables, report == reports.items);
+    each (table, tables)
+        each (row, table->rows)
+            row->value /= reports.count;
+    return tables;
 }
 
 static int badness_of_exit(const struct report *report)
@@ -160,12 +161,13 @@ static void keep_worst(struct report *mean, const struct report *report)
 
 struct report report_mean(struct arena *arena, report_list reports)
 {
-    struct report mean = report_copy_totals(arena, reports.items);
+    struct report mean = report_copy(arena, reports.items);
 
+    report_drop_timeline(&mean);
     mean.runs = reports.count;
     mean.duration_ns = count_round(sample_of(reports, "duration_time").mean);
     mean.setup = mean_setup(reports, NULL);
-    mean.attribution = mean_attribution(arena, reports);
+    mean.tables = mean_tables(arena, reports);
     for (size_t i = 0; i < report_number_count(&mean); i++) {
         struct number *number = report_number(&mean, i);
 

@@ -1,5 +1,6 @@
 #include "analysis/run_set.h"
 
+#include "analysis/evaluate.h"
 #include "base/clock.h"
 #include "metrics/program.h"
 

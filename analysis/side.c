@@ -4,7 +4,7 @@
 #include "analysis/stalls.h"
 #include "analysis/statistics.h"
 #include "metrics/program.h"
-#include "render/format.h"
+#include "model/ending.h"
 
 #include <math.h>
 
@@ -135,10 +135,10 @@ side_list sides_own_part(struct arena *arena, side_list sides)
     return own;
 }
 
-side_list sides_to_show(struct arena *arena, report_list reports, const struct format_options *options)
+side_list sides_to_show(struct arena *arena, report_list reports, bool is_list)
 {
     /* A file of an export has the latest run first, and the sides of a comparison belong in their own order. */
-    bool is_by_age = options->as_list || (reports.count && reports.items->looks);
+    bool is_by_age = is_list || (reports.count && reports.items->interim_tests);
 
     return is_by_age ? sides_by_age(arena, reports) : sides_of(arena, reports);
 }
@@ -272,26 +272,39 @@ static double step_of(const struct report *report, const char *name)
     return event ? step_of_event(event) : 0;
 }
 
-struct figure figure_of(struct arena *arena, report_list runs, const char *name)
+struct figure figure_of_samples(struct arena *arena, const struct sample *samples, size_t count, double step)
 {
-    struct figure figure = {sample_of(runs, name), .median = NAN, .least = NAN, .most = NAN};
+    struct figure figure = {samples_merge(samples, count), .median = NAN, .least = NAN, .most = NAN};
 
     if (!status_has_value(figure.sample.status))
         return figure;
 
-    double *values = NEW(arena, double, runs.count);
-    bool *is_outlier = NEW(arena, bool, runs.count);
-    for (size_t i = 0; i < runs.count; i++) {
-        values[i] = sample_of((report_list){&runs.items[i], 1}, name).mean;
+    double *values = NEW(arena, double, count);
+    bool *is_outlier = NEW(arena, bool, count);
+    for (size_t i = 0; i < count; i++) {
+        values[i] = samples[i].mean;
         figure.least = fmin(figure.least, values[i]);
         figure.most = fmax(figure.most, values[i]);
-        figure.step = fmax(figure.step, step_of(&runs.items[i], name));
     }
+    figure.step = step;
     figure.values = values;
-    figure.median = median_of(values, runs.count);
-    figure.outliers = outliers_find(values, runs.count, figure.step, is_outlier);
+    figure.median = median_of(values, count);
+    figure.outliers = outliers_find(values, count, step, is_outlier);
     figure.is_outlier = is_outlier;
     return figure;
+}
+
+struct figure figure_of(struct arena *arena, report_list runs, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    struct sample *samples = NEW(&scratch, struct sample, runs.count);
+    double step = 0;
+
+    each (run, runs) {
+        samples[run - runs.items] = sample_of_run(run, name);
+        step = fmax(step, step_of(run, name));
+    }
+    return figure_of_samples(arena, samples, runs.count, step);
 }
 
 static bool event_depends_on_machine(const struct number *event)

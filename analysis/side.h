@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/repeats.h"
-#include "render/format.h"
 
 #define DURATION "duration_time"
 
@@ -18,7 +17,7 @@ uint64_t report_began(const struct report *report);
 const char *side_letter(struct arena *arena, size_t index);
 void sides_add(struct arena *arena, side_list *sides, report_list runs);
 /* One for each series, and for each run that is in none: as they were named, or of a list the oldest first. */
-side_list sides_to_show(struct arena *arena, report_list reports, const struct format_options *options);
+side_list sides_to_show(struct arena *arena, report_list reports, bool is_list);
 /* Whether these are two or more sides of one `compare`, from its first on and in its order. */
 bool sides_took_turns(side_list sides);
 /*
@@ -54,6 +53,8 @@ struct figure {
 };
 
 struct figure figure_of(struct arena *arena, report_list runs, const char *name);
+/* From one sample for each run. */
+struct figure figure_of_samples(struct arena *arena, const struct sample *samples, size_t count, double step);
 /* Whether the machine's speed and load can change that number of a run. They cannot change a count of its work. */
 bool number_depends_on_machine(const struct report *run, const char *name);
 /* The events and resources of the run that the metric's formula reads. */

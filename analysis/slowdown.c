@@ -1,5 +1,6 @@
 #include "analysis/slowdown.h"
 
+#include "analysis/evaluate.h"
 #include "base/clock.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "analysis/stalls.h"
 
 #include "base/clock.h"
+#include "model/attribution.h"
 
 /* No machine has smaller pages, so the bytes of refaults are never overrated. */
 enum { SMALLEST_PAGE = 4096, FEWEST_REFAULTS = 1000 };
@@ -50,7 +51,7 @@ static double cpu_time(const struct report *report)
 static bool is_exact_but_for_setup(const struct report *report, const struct number *number)
 {
     return number->status == STATUS_COUNTED ||
-           (number->status == STATUS_SCALED && report->is_own_part && number->setup.error);
+           (number->status == STATUS_SCALED && report->excludes_setup && number->setup.error);
 }
 
 double stolen_ns(const struct report *report)
@@ -116,15 +117,15 @@ static double find_throttling(const struct report *report)
     return summed_ns / parallelism;
 }
 
-static double contention_by_attribution(const struct report *report)
+static double contention_by_attribution(const struct report *report, const struct table *waits)
 {
     double all_ns = 0, behind_others_ns = 0;
 
-    each (wait, report->attribution.waits) {
-        if (wait->behind != BEHIND_SELF)
-            all_ns += (double)wait->wait_ns;
-        if (wait->behind == BEHIND_CONTAINER || wait->behind == BEHIND_HOST)
-            behind_others_ns += (double)wait->wait_ns;
+    each (wait, waits->rows) {
+        if (!same(wait->cells[WAIT_BEHIND], BEHIND_SELF))
+            all_ns += (double)wait->value;
+        if (wait_is_behind_others(wait))
+            behind_others_ns += (double)wait->value;
     }
     return behind_others_ns / least_parallelism(report, all_ns);
 }
@@ -147,7 +148,9 @@ static double pressure_of_throttling(const struct report *report, const struct s
 /* Pressure includes throttling, so it proves a neighbour only where that is known, or there is no limit. */
 static void find_contention(const struct report *report, struct stalls *stalls)
 {
-    bool has_attribution = report->attribution.is_wanted && status_has_value(report->attribution.status);
+    const struct table *waits = tables_find(report->tables, waits_table.name);
+    /* The incomplete table of a sum or mean may lack whole runs. */
+    bool has_attribution = waits && waits->status <= (report->runs ? STATUS_SCALED : STATUS_INCOMPLETE);
     bool knows_throttling = has(report, RESOURCE_CPU_THROTTLED) || !(report->limits.cpus > 0);
     bool lacks_inner_throttling =
         report->limits.inner_cpus > 0 && report_resource(report, RESOURCE_CPU_THROTTLED)->status != STATUS_COUNTED;
@@ -157,11 +160,11 @@ static void find_contention(const struct report *report, struct stalls *stalls)
     if (has(report, pressure) && knows_throttling && !lacks_inner_throttling)
         waited_ns = (value(report, pressure) - pressure_of_throttling(report, stalls)) * pressure_factor(report);
     else if (has_attribution)
-        waited_ns = contention_by_attribution(report);
+        waited_ns = contention_by_attribution(report, waits);
     else
         return;
     if (has_attribution)
-        waited_ns = MIN(waited_ns, contention_by_attribution(report));
+        waited_ns = MIN(waited_ns, contention_by_attribution(report, waits));
     stalls->ns[STALL_CPU_CONTENTION] = MAX(waited_ns - time_to_wake(report), 0);
     stalls->is_known[STALL_CPU_CONTENTION] = true;
     stalls->behind_own_threads_ns = MAX(value(report, RESOURCE_CPU_PRESSURE) - value(report, pressure), 0);
@@ -211,7 +214,7 @@ struct stalls stalls_of(const struct report *report)
 
     stalls.ns[STALL_CPU_LIMIT] = find_throttling(report);
     stalls.is_known[STALL_CPU_LIMIT] = has(report, RESOURCE_CPU_THROTTLED);
-    if (report->is_own_part)
+    if (report->excludes_setup)
         stalls.setup_throttled_ns = (double)report_resource(report, RESOURCE_CPU_THROTTLED)->setup.error;
     find_contention(report, &stalls);
     fit_contention(report, &stalls);

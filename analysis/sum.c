@@ -1,7 +1,9 @@
 #include "analysis/sum.h"
 
+#include "analysis/evaluate.h"
 #include "base/clock.h"
 #include "metrics/program.h"
+#include "model/ending.h"
 
 #include <math.h>
 
@@ -25,7 +27,7 @@ struct sum {
     const char *const *only;
     struct report report;
     indexes event_runs; /* how many runs had a value for each event */
-    size_t *resource_runs;
+    indexes resource_runs;
     LIST(struct metric_sum) metrics;
     interval_list intervals;
     size_t enclosed_runs;
@@ -67,14 +69,6 @@ static bool is_wanted(const struct sum *sum, const char *name)
     return !sum->only;
 }
 
-static const struct number *find_name(number_list events, const char *name)
-{
-    each (event, events)
-        if (same(event->name, name))
-            return event;
-    return NULL;
-}
-
 static void worsen(struct interner *interner, struct number *event, enum status status, const char *reason)
 {
     if (status > event->status) {
@@ -112,29 +106,25 @@ static void add_value(struct interner *interner, struct number *total, size_t *r
         worsen(interner, total, STATUS_INCOMPLETE, COUNT_OVERFLOW_REASON);
 }
 
-static void add_resources(struct sum *sum, const struct report *report)
+static void add_resource(struct sum *sum, const struct number *resource)
 {
-    if (!report->resources.count || sum->only)
-        return;
+    struct interner *interner = sum->interner;
+    const struct number_type type = {intern(interner, resource->name), intern(interner, resource->unit), resource->kind,
+                                     intern(interner, resource->description)};
+    struct number *total = report_ensure_resource(interner->arena, &sum->report, &type, NULL);
+    size_t index = (size_t)(total - sum->report.resources.items);
 
-    bool is_first = !sum->report.resources.count;
-    report_add_resources(sum->interner->arena, &sum->report, NULL);
-    sum->resource_runs = sum->resource_runs ?: NEW(sum->interner->arena, size_t, RESOURCE_COUNT);
-    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        struct number *total = &sum->report.resources.items[i];
-        const struct number *resource = &report->resources.items[i];
-
-        if (is_first) {
-            total->status = resource->status;
-            total->reason = intern(sum->interner, resource->reason);
-        }
-        add_value(sum->interner, total, &sum->resource_runs[i], resource);
+    if (index >= sum->resource_runs.count) {
+        *PUSH(interner->arena, &sum->resource_runs) = 0;
+        total->status = resource->status;
+        total->reason = intern(interner, resource->reason);
     }
+    add_value(interner, total, &sum->resource_runs.items[index], resource);
 }
 
 static size_t add_event(struct sum *sum, const struct number *event, bool is_first_of_name)
 {
-    const struct number *known = find_name(sum->report.events, event->name);
+    const struct number *known = numbers_find(sum->report.events, event->name);
     size_t index = known ? (size_t)(known - sum->report.events.items) : sum->report.events.count;
 
     if (!known) {
@@ -262,7 +252,7 @@ static void make_room(struct sum *sum, const struct report *report, const bool *
     size_t new_events = 0, new_metrics = 0;
 
     each (event, report->events)
-        new_events += wanted_events[event - report->events.items] && !find_name(sum->report.events, event->name);
+        new_events += wanted_events[event - report->events.items] && !numbers_find(sum->report.events, event->name);
     each (metric, report->metrics)
         new_metrics += is_wanted(sum, metric->name) && find_metric(sum, metric) == sum->metrics.count;
     WIDEN(arena, sum->report.events, new_events);
@@ -294,7 +284,11 @@ void sum_add(struct sum *sum, const struct report *report)
         if (wanted[i])
             positions[i] = add_event(sum, event, is_first_wanted(report, wanted, i));
     }
-    add_resources(sum, report);
+    if (!sum->only) {
+        each (resource, report->resources)
+            add_resource(sum, resource);
+        tables_add(sum->interner, &total->tables, report->tables, total->runs == 1);
+    }
     each (metric, report->metrics)
         if (is_wanted(sum, metric->name))
             add_metric(sum, report, metric, positions);
@@ -341,7 +335,7 @@ struct report sum_result(struct sum *sum, uint64_t duration_ns)
         if (sum->event_runs.items[i] < total->runs)
             worsen(sum->interner, &total->events.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
     each (resource, total->resources) {
-        if (sum->resource_runs[resource - total->resources.items] < total->runs)
+        if (sum->resource_runs.items[resource - total->resources.items] < total->runs)
             worsen(sum->interner, resource, STATUS_INCOMPLETE, SOME_LACK_IT);
         resource->is_upper_bound &= resource->status <= STATUS_SCALED;
         if (resource->is_upper_bound) {

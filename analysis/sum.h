@@ -3,8 +3,6 @@
 
 #include "analysis/nesting.h"
 
-#define SOME_LACK_IT "some of the runs have no value for it"
-
 /*
  * Adds up counters, takes the highest of peaks, and computes each metric again from the sums of its inputs. Keeps
  * nothing of what is added.

@@ -4,7 +4,7 @@
 #include "analysis/rule.h"
 #include "analysis/statistics.h"
 #include "base/clock.h"
-#include "engine/secrets.h"
+#include "model/ending.h"
 
 #include <math.h>
 
@@ -99,6 +99,7 @@ static void add_value(struct trend *trend, const struct report *report, const ch
     point->label = point->label ?: arena_strdup(trend->arena, label);
     point->image = point->image ?: arena_strdup(trend->arena, image);
     point->started = MIN(point->started, report_began(report));
+    point->is_upper_bound |= sample.bound == BOUND_UPPER;
     point->is_inexact |= sample.status != STATUS_COUNTED;
     *PUSH(trend->arena, &point->values) = sample.mean;
     trend->unit = trend->unit ?: arena_strdup(trend->arena, sample.unit);
@@ -128,7 +129,7 @@ void trend_add(struct trend *trend, const struct report *report)
         return;
     }
     /* Beside the others it would look like a regression. */
-    if (!trend->with_setup && !shown.is_own_part && !report_began_after_setup(report)) {
+    if (!trend->with_setup && !shown.excludes_setup && !report_began_after_setup(report)) {
         sample.status = STATUS_SCALED;
         trend->lack_own_part++;
     }

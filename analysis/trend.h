@@ -12,7 +12,7 @@ struct trend_point {
     const char *label, *image; /* either may be NULL */
     uint64_t started;          /* its first run */
     LIST(double) values;
-    bool is_inexact;
+    bool is_inexact, is_upper_bound;  /* in any of its runs */
     double mean, median, least, most; /* from trend_finish */
 };
 

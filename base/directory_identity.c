@@ -8,14 +8,14 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
-struct place place_of(const char *directory)
+struct directory_identity directory_identity_of(const char *directory)
 {
     SCOPED_ARENA(scratch);
     struct stat own, parent;
 
     if (stat(directory, &own) < 0 || stat(dirname(arena_strdup(&scratch, directory)), &parent) < 0)
-        return (struct place){0};
-    return (struct place){own.st_dev, own.st_ino, parent.st_ino};
+        return (struct directory_identity){0};
+    return (struct directory_identity){own.st_dev, own.st_ino, parent.st_ino};
 }
 
 bool nearest_ancestor(const char *path, struct ancestor *ancestor)
@@ -38,7 +38,7 @@ bool nearest_ancestor(const char *path, struct ancestor *ancestor)
     return true;
 }
 
-bool place_is_in_sight(struct place place, const char *directory)
+bool directory_is_visible(struct directory_identity place, const char *directory)
 {
     struct ancestor nearest;
 
@@ -48,5 +48,5 @@ bool place_is_in_sight(struct place place, const char *directory)
         return nearest.levels_up == 1 && nearest.inode == place.parent_inode;
     if (nearest.inode == place.inode)
         return true;
-    return !nearest.is_mount_root && place_of(directory).parent_inode == place.parent_inode;
+    return !nearest.is_mount_root && directory_identity_of(directory).parent_inode == place.parent_inode;
 }

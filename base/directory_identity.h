@@ -8,14 +8,14 @@
 #include <stdint.h>
 
 /* Identifies a directory. It has no pointers, so it can be stored in a file or a BPF map. */
-struct place {
+struct directory_identity {
     uint64_t device, inode, parent_inode;
 };
 
 /* The identity of `directory`; all zero if that or its parent cannot be found. */
-struct place place_of(const char *directory);
+struct directory_identity directory_identity_of(const char *directory);
 /* Whether `directory` is the identified directory, has replaced it, or has been removed from the same parent. */
-bool place_is_in_sight(struct place place, const char *directory);
+bool directory_is_visible(struct directory_identity place, const char *directory);
 
 /* The longest part of a path that exists. */
 struct ancestor {

@@ -9,6 +9,7 @@
 struct error {
     int code; /* the errno of the call that failed, or 0; never set to mean anything else */
     char message[768];
+    bool is_usage; /* the cause is what the user typed; only fail_as_usage sets it */
 };
 
 /* Replaces the message, and clears `code`. In all three functions, an argument may point into the old message. */
@@ -22,3 +23,4 @@ void error_add_context(struct error *error, const char *format, ...) PRINTF(2, 3
 #define fail(error, ...) (error_set(error, __VA_ARGS__), -1)
 #define fail_errno(error, ...) (error_set_errno(error, __VA_ARGS__), -1)
 #define fail_within(error, ...) (error_add_context(error, __VA_ARGS__), -1)
+#define fail_as_usage(error, ...) (error_set(error, __VA_ARGS__), (error)->is_usage = true, -1)

@@ -72,7 +72,7 @@ enum process_stage process_stage(int status_file)
     if (pread(status_file, stat, sizeof stat - 1, 0) <= 0)
         return PROCESS_REAPED;
     return strtoul(stat_field(strrchr(stat, ')'), FIELD_FLAGS), NULL, 10) & FLAG_EXITING ? PROCESS_EXITING
-                                                                                         : PROCESS_GOING_ON;
+                                                                                         : PROCESS_RUNNING;
 }
 
 bool process_has_ended(const struct process *process)
@@ -105,7 +105,7 @@ strings process_arguments(struct arena *arena, pid_t pid)
     return arguments;
 }
 
-bool process_is_outside_family(pid_t pid, pid_t ancestor)
+bool process_is_outside_tree(pid_t pid, pid_t ancestor)
 {
     enum { MOST_GENERATIONS = 256 };
     SCOPED_ARENA(scratch);

@@ -24,7 +24,7 @@ enum process_state process_inspect(pid_t pid, struct process *process, struct er
 /* Whether the process is gone or a zombie, or its pid has been reused. False if /proc hides the pid. */
 bool process_has_ended(const struct process *process);
 /* Whether `pid` is known to be neither `ancestor` nor one of its descendants. False if /proc cannot tell. */
-bool process_is_outside_family(pid_t pid, pid_t ancestor);
+bool process_is_outside_tree(pid_t pid, pid_t ancestor);
 /* The parent's pid; 0 if there is no parent, or /proc does not show the process. */
 pid_t process_parent(pid_t pid);
 /* The process's command line; an empty list if it cannot be read. */
@@ -34,7 +34,7 @@ uint64_t process_start_ns(const struct process *process);
 
 /* Opens /proc/PID/stat, for use inside a sandbox. Returns an fd that the caller closes, or -1 with errno set. */
 int process_open_status(pid_t pid);
-enum process_stage { PROCESS_GOING_ON, PROCESS_EXITING, PROCESS_REAPED };
+enum process_stage { PROCESS_RUNNING, PROCESS_EXITING, PROCESS_REAPED };
 /* How far a process is from its end, given an fd from process_open_status. A zombie is PROCESS_EXITING. */
 enum process_stage process_stage(int status_file);
 

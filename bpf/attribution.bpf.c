@@ -35,7 +35,7 @@ ARRAY(histories, struct cpu_history, 1);
 ARRAY(task_marks, struct task_mark, TASK_SLOTS);
 ARRAY(queue_marks, struct queue_mark, QUEUE_SLOTS);
 ARRAY(info, struct attribution_info, 1);
-HASH(accounts, __u64, struct attribution_account);
+HASH(accounts, __u64, struct attribution_entry);
 MAP(names, LRU_HASH, __u64, struct attribution_name, 0, 0);
 
 static __always_inline __u64 excess(__u64 a, __u64 b)
@@ -56,7 +56,7 @@ static __always_inline __u64 most(__u64 a, __u64 b)
 /* Global, like the next two functions, so that the verifier checks it once and not for each call. */
 __noinline int charge_table(__u64 account_id, __u64 is_command, __u64 key_start, __u64 key_end, __u64 ns)
 {
-    struct attribution_account *account = bpf_map_lookup_elem(&accounts, &account_id);
+    struct attribution_entry *account = bpf_map_lookup_elem(&accounts, &account_id);
 
     if (!account)
         return 0;
@@ -83,7 +83,7 @@ __noinline int charge_party(__u64 account_id, __u64 party, __u64 ns)
     if (party != account_id && party != PARTY_HOST && party != PARTY_UNKNOWN_CONTAINER)
         return charge_table(account_id, 0, party, 0, ns);
 
-    struct attribution_account *account = bpf_map_lookup_elem(&accounts, &account_id);
+    struct attribution_entry *account = bpf_map_lookup_elem(&accounts, &account_id);
     if (!account)
         return 0;
     if (party == account_id)
@@ -189,7 +189,7 @@ static __noinline void charge_waits(struct task_struct *task, __u32 cpu, __u64 a
 
     __u64 waited_ns = uncharged_wait(task, mark);
     __u64 limit_ns = throttled_part(mark, &now, waited_ns);
-    struct attribution_account *account = limit_ns ? bpf_map_lookup_elem(&accounts, &account_id) : 0;
+    struct attribution_entry *account = limit_ns ? bpf_map_lookup_elem(&accounts, &account_id) : 0;
     if (account)
         __sync_fetch_and_add(&account->limit_ns, limit_ns);
     if (waited_ns > limit_ns)
@@ -205,7 +205,7 @@ struct identity {
 /* Considers one cgroup, and returns whether to go on to its parent. Above a container that is done only once. */
 static __noinline int consider(struct identity *identity, __u64 id)
 {
-    struct attribution_account *account = bpf_map_lookup_elem(&accounts, &id);
+    struct attribution_entry *account = bpf_map_lookup_elem(&accounts, &id);
 
     if (account && identity->account_id) {
         account->holds_another = 1;

@@ -21,7 +21,7 @@ struct attribution_table {
 };
 
 /* The value of `accounts`, by cgroup id: one container's run-queue waits by cause, and its CPU time by command. */
-struct attribution_account {
+struct attribution_entry {
     struct shared_run owner;
     __u32 was_seen, holds_another; /* `holds_another`: a nested container has its own entry, and is left out */
     __u64 self_ns, host_ns, limit_ns, unknown_containers_ns;

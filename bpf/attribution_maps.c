@@ -95,12 +95,13 @@ void attribution_name(const struct attribution_maps *maps, uint64_t cgroup_id, c
 
 bool attribution_register(const struct attribution_maps *maps, uint64_t cgroup_id, const struct shared_run *owner)
 {
-    const struct attribution_account account = {.owner = *owner};
+    const struct attribution_entry account = {.owner = *owner};
 
     return map_replace(maps->accounts, &cgroup_id, &account) && flush_for(maps, cgroup_id);
 }
 
-bool attribution_lookup(const struct attribution_maps *maps, struct shared_tie run, struct attribution_account *account)
+bool attribution_lookup(const struct attribution_maps *maps, struct shared_run_id run,
+                        struct attribution_entry *account)
 {
     if (!map_lookup(maps->accounts, &run.cgroup_id, account))
         return false;
@@ -110,8 +111,8 @@ bool attribution_lookup(const struct attribution_maps *maps, struct shared_tie r
 
 void attribution_unregister(const struct attribution_maps *maps, uint64_t cgroup_id, uint64_t token)
 {
-    struct attribution_account account;
+    struct attribution_entry account;
 
-    if (attribution_lookup(maps, (struct shared_tie){cgroup_id, token}, &account))
+    if (attribution_lookup(maps, (struct shared_run_id){cgroup_id, token}, &account))
         map_delete(maps->accounts, &cgroup_id);
 }

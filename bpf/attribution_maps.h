@@ -36,5 +36,5 @@ bool attribution_register(const struct attribution_maps *maps, uint64_t cgroup_i
 /* Deletes a cgroup's entry, unless it belongs to a run with another token. */
 void attribution_unregister(const struct attribution_maps *maps, uint64_t cgroup_id, uint64_t token);
 /* Copies the run's entry into `account`. False with errno set, which is ENOENT if the run has no entry. */
-bool attribution_lookup(const struct attribution_maps *maps, struct shared_tie run,
-                        struct attribution_account *account);
+bool attribution_lookup(const struct attribution_maps *maps, struct shared_run_id run,
+                        struct attribution_entry *account);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/history_layout.h"
+#include "bpf/samples_layout.h"
 #include "bpf/tasks.bpf.h"
 
 /* Set by the loader, as are the maps' sizes. */
@@ -15,10 +15,10 @@ volatile __u64 any_was_reused;
 volatile __u64 generation = 1;
 
 MAP(counters, PERF_EVENT_ARRAY, __u32, __u32, 0, BPF_F_PRESERVE_ELEMS);
-MAP(accounts, PERCPU_HASH, __u64, struct shared_account, 0, 0);
+MAP(accounts, PERCPU_HASH, __u64, struct shared_counts, 0, 0);
 HASH(runs, __u64, struct shared_run);
 /* Its values are large, so they are allocated only for the runs that exist. */
-MAP(histories, HASH, __u64, struct history, 0, BPF_F_NO_PREALLOC);
+MAP(histories, HASH, __u64, struct shared_samples, 0, BPF_F_NO_PREALLOC);
 
 #define KNOWN_CGROUP_BITS 8
 
@@ -74,7 +74,7 @@ static __noinline void read_counters(const struct shared_cpu *cpu, struct shared
     }
 }
 
-static __noinline void add_steps(struct shared_account *account, const struct shared_readings *here)
+static __noinline void add_steps(struct shared_counts *account, const struct shared_readings *here)
 {
     __u32 count = settings.counters;
 
@@ -93,7 +93,7 @@ static __always_inline void credit_owners(const struct shared_cpu *cpu, struct s
     failed = (failed | here->failed) & ~here->foreign;
 
     UP_TO (owner, cpu->owner_count, SHARED_MOST_OWNERS) {
-        struct shared_account *account = bpf_map_lookup_elem(&accounts, &here->owners[owner]);
+        struct shared_counts *account = bpf_map_lookup_elem(&accounts, &here->owners[owner]);
 
         if (!account)
             continue;
@@ -135,7 +135,7 @@ PER_CPU(searches, struct search, SEARCH_COUNT);
 __noinline int add_owner(__u32 purpose, __u64 id)
 {
     struct search *search = bpf_map_lookup_elem(&searches, &purpose);
-    struct shared_account *account = bpf_map_lookup_elem(&accounts, &id);
+    struct shared_counts *account = bpf_map_lookup_elem(&accounts, &id);
 
     if (!search || !account)
         return 0;
@@ -302,9 +302,9 @@ static __always_inline int has_step_ended(const struct shared_cpu *cpu, const st
     __u64 now_ns = bpf_ktime_get_ns();
 
     UP_TO (owner, cpu->owner_count, SHARED_MOST_OWNERS) {
-        struct history *history = bpf_map_lookup_elem(&histories, &here->owners[owner]);
+        struct shared_samples *header = bpf_map_lookup_elem(&histories, &here->owners[owner]);
 
-        if (history && here->read_ns < history->due_ns && history->due_ns <= now_ns)
+        if (header && here->read_ns < header->due_ns && header->due_ns <= now_ns)
             return 1;
     }
     return 0;
@@ -330,7 +330,7 @@ static __always_inline void mark_incomplete(struct cgroup *cgroup, __u32 pid)
     struct search *found = find_owners(SEARCH_TO_MARK, cgroup, pid);
 
     UP_TO (owner, found ? found->count : 0, SHARED_MOST_OWNERS) {
-        struct shared_account *account = bpf_map_lookup_elem(&accounts, &found->owners[owner]);
+        struct shared_counts *account = bpf_map_lookup_elem(&accounts, &found->owners[owner]);
 
         if (account)
             account->failed = ~0ULL;

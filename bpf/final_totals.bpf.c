@@ -12,9 +12,9 @@ struct task_struct {
 };
 #pragma clang attribute pop
 
-HASH(endings, struct shared_key, struct shared_ending);
+HASH(endings, struct shared_key, struct shared_totals);
 HASH(trees, struct shared_key, struct shared_tree);
-HASH(setups, struct shared_key, struct shared_ending);
+HASH(setups, struct shared_key, struct shared_totals);
 
 BORROWED(runs);
 BORROWED(cpus);
@@ -162,28 +162,28 @@ static __noinline __u32 take_tree(struct shared_tree *tree, struct cgroup *cgrou
     struct mem_cgroup *memory = CONTROLLER(cgroup, memory_cgrp_id);
     struct pids_cgroup *pids = CONTROLLER(cgroup, pids_cgrp_id);
     struct cgroup_subsys_state *io = CONTROLLER(cgroup, io_cgrp_id);
-    __u32 parts = io && !has_children(io) ? ENDING_IO : 0;
+    __u32 parts = io && !has_children(io) ? TOTALS_IO : 0;
 
     add_usage_of(cgroup, &tree->usage);
     if (tree->is_from_birth)
-        parts |= (key_of(cgroup).space == V2_HIERARCHY ? ENDING_CPU_TIME : 0) | (memory ? ENDING_REFAULTS : 0);
+        parts |= (key_of(cgroup).space == V2_HIERARCHY ? TOTALS_CPU_TIME : 0) | (memory ? TOTALS_REFAULTS : 0);
     if (group && bpf_core_field_exists(group->parent)) {
         UP_TO (level, TREE_MOST_ANCESTORS, TREE_MOST_ANCESTORS) {
             group = BPF_CORE_READ(group, parent);
             tree->ancestors_throttled_ns[level] = throttled_by_own_limit(group);
         }
-        parts |= ENDING_THROTTLING;
+        parts |= TOTALS_THROTTLING;
     }
     if (memory && can_sample_memory()) {
         sample_memory(memory, memory, &tree->memory);
         tree->has_hung = has_hung(memory);
         tree->oom_group_kills =
             MEMORY_EVENTS(memory, memory_events, MEMCG_OOM_GROUP_KILL) ?: BPF_CORE_READ(memory, oom_group);
-        parts |= ENDING_MEMORY_SAMPLE;
+        parts |= TOTALS_MEMORY_SAMPLE;
     }
     if (pids && bpf_core_field_exists(pids->watermark)) {
         tree->refusals = refused_forks(pids);
-        parts |= ENDING_REFUSALS;
+        parts |= TOTALS_REFUSALS;
     }
     return parts;
 }
@@ -262,7 +262,7 @@ int on_removal(void **arguments)
 {
     struct cgroup *cgroup = (void *)as_address(arguments[0]);
     const struct shared_key key = key_of(cgroup);
-    struct shared_ending *totals = bpf_map_lookup_elem(&endings, &key);
+    struct shared_totals *totals = bpf_map_lookup_elem(&endings, &key);
     struct shared_tree *tree = bpf_map_lookup_elem(&trees, &key);
 
     if (tree)
@@ -300,7 +300,7 @@ static __always_inline void *unless_inherited(struct cgroup_subsys_state *contro
 SEC("tp_btf/sched_process_exec")
 int on_setup_end(void **arguments)
 {
-    static struct shared_ending empty;
+    static struct shared_totals empty;
     struct task_struct *task = (void *)as_address(arguments[0]);
     struct css_set *set = BPF_CORE_READ(task, cgroups);
     struct cgroup *cgroup = BPF_CORE_READ(set, dfl_cgrp);
@@ -311,10 +311,10 @@ int on_setup_end(void **arguments)
         bpf_map_update_elem(&setups, &key, &empty, BPF_NOEXIST))
         return 0;
 
-    struct shared_ending *setup = bpf_map_lookup_elem(&setups, &key);
+    struct shared_totals *setup = bpf_map_lookup_elem(&setups, &key);
     if (!setup)
         return 0;
-    setup->tie = (struct shared_tie){key.id, run->token};
+    setup->run_id = (struct shared_run_id){key.id, run->token};
 
     struct cgroup_subsys_state *io = unless_inherited(CONTROLLER_OF_TASK(set, io_cgrp_id), cgroup);
     __u32 parts = take_cpu_time(setup, cgroup) | take_pressure(setup, cgroup);

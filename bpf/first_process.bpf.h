@@ -3,11 +3,11 @@
 
 #include "bpf/counting.bpf.h"
 
-HASH(firsts, struct shared_key, struct shared_first);
+HASH(firsts, struct shared_key, struct shared_first_process);
 HASH(signals, struct shared_key, struct shared_signal);
 
 /* The key is a pid in the hook's namespace, which may be any of the task's pid namespaces, so each is tried. */
-static __noinline struct shared_first *find_first(struct task_struct *task, struct shared_key *key)
+static __noinline struct shared_first_process *find_first(struct task_struct *task, struct shared_key *key)
 {
     enum { DEEPEST_HOOK = 4 };
     struct pid *pid = task->group_leader->thread_pid;
@@ -18,17 +18,17 @@ static __noinline struct shared_first *find_first(struct task_struct *task, stru
 
         *key = (struct shared_key){BPF_CORE_READ(number, ns, ns.inum), (__u64)BPF_CORE_READ(number, nr)};
 
-        struct shared_first *first = bpf_map_lookup_elem(&firsts, key);
+        struct shared_first_process *first = bpf_map_lookup_elem(&firsts, key);
         if (first)
             return first;
     }
     return 0;
 }
 
-static long add_cpu_to_setup(__u32 cpu, struct shared_first **context)
+static long add_cpu_to_setup(__u32 cpu, struct shared_first_process **context)
 {
-    struct shared_first *first = *context;
-    struct shared_account *account = bpf_map_lookup_percpu_elem(&accounts, &first->tie.cgroup_id, cpu);
+    struct shared_first_process *first = *context;
+    struct shared_counts *account = bpf_map_lookup_percpu_elem(&accounts, &first->run_id.cgroup_id, cpu);
     __u32 count = settings.counters;
 
     UP_TO (i, account ? count : 0, SHARED_MOST_COUNTERS) {
@@ -44,7 +44,7 @@ SEC("tp_btf/sched_process_exec")
 int on_exec(void **arguments)
 {
     struct task_struct *task = arguments[0];
-    struct shared_first *first = find_first(task, &(struct shared_key){0});
+    struct shared_first_process *first = find_first(task, &(struct shared_key){0});
 
     if (!first || first->exec_ns)
         return 0;
@@ -63,7 +63,7 @@ int on_exit(void **arguments)
     enum { SIGNAL_GROUP_EXIT = 4 };
     struct task_struct *task = arguments[0];
     struct signal_struct *signal = task->signal;
-    struct shared_first *first = signal->live.counter ? 0 : find_first(task, &(struct shared_key){0});
+    struct shared_first_process *first = signal->live.counter ? 0 : find_first(task, &(struct shared_key){0});
 
     if (!first || first->has_exited)
         return 0;
@@ -91,15 +91,15 @@ int on_signal(void **arguments)
     if ((long)details == FROM_KERNEL || BPF_CORE_READ(details, si_code))
         return 0;
 
-    struct shared_first *first = find_first(task, &key);
+    struct shared_first_process *first = find_first(task, &key);
     if (!first || first->has_exited)
         return 0;
 
     int asks_to_end = signal.number == NUMBER_OF_SIGKILL || signal.number == NUMBER_OF_SIGTERM;
     struct shared_signal *earlier = bpf_map_lookup_elem(&signals, &key);
-    if (!asks_to_end && earlier && earlier->number == NUMBER_OF_SIGTERM && earlier->tie.token == first->tie.token)
+    if (!asks_to_end && earlier && earlier->number == NUMBER_OF_SIGTERM && earlier->run_id.token == first->run_id.token)
         return 0;
-    signal.tie = first->tie;
+    signal.run_id = first->run_id;
     BPF_CORE_READ_STR_INTO(&signal.sender, sender, group_leader, comm);
     bpf_map_update_elem(&signals, &key, &signal, BPF_ANY);
     return 0;

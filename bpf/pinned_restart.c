@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "bpf/pins.h"
-#include "bpf/shared_loads.h"
+#include "bpf/shared_instances.h"
 #include "bpf/shared_lock.h"
 #include "bpf/shared_match.h"
 
@@ -16,7 +16,7 @@ struct restart {
 
 static bool is_pinned(const struct plan *plan, const struct event *event)
 {
-    return event_is_opened(event) && event->modifiers & MODIFIER_PINNED && plan_may_wait(plan, event);
+    return event_is_opened(event) && event->modifiers & MODIFIER_PINNED && plan_may_multiplex(plan, event);
 }
 
 static bool stop_together(const struct event *a, const struct event *b)
@@ -47,7 +47,7 @@ static struct plan plan_replacements(struct arena *arena, const struct restart *
     struct plan part = {.profile = restart->plan->profile, .groups = restart->plan->groups};
 
     each (event, restart->plan->events)
-        if (!restart->loaded.openings[event - restart->plan->events.items].error && stop_together(event, stopped))
+        if (!restart->loaded.open_results[event - restart->plan->events.items].error && stop_together(event, stopped))
             *PUSH(arena, &part.events) = event_on_cpu(arena, event, cpu);
     return part;
 }
@@ -160,7 +160,7 @@ static bool open_programs(struct arena *arena, const char *bpf_dir, struct resta
     return restart->find_stopped >= 0 && restart->counters >= 0;
 }
 
-void revive_counters(const struct config *config, const struct shared *shared, const struct plan *plan)
+void shared_restart_counters(const struct config *config, const struct shared *shared, const struct plan *plan)
 {
     SCOPED_ARENA(scratch);
     SCOPED_MACHINE machine = {.arena = &scratch, .tables_dir = config->tables_dir};
@@ -183,10 +183,10 @@ void revive_counters(const struct config *config, const struct shared *shared, c
         restart_on_cpu(&restart, (int)cpu, ranges_contain(hotplugged, (int)cpu));
 }
 
-void revive_loaded_counters(const struct config *config)
+void shared_restart_current_counters(const struct config *config)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
 
     if (shared_open(&shared, config->bpf_dir, &(struct error){0}) == SHARED_OK)
-        revive_counters(config, &shared, NULL);
+        shared_restart_counters(config, &shared, NULL);
 }

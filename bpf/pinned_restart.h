@@ -15,6 +15,6 @@
  * hotplugged CPUs are checked. Costs one map look-up unless a CPU was hotplugged or the plan has pinned events. Gives
  * up silently if the lock is held, the PMU is still full, or this process may not open the events.
  */
-void revive_counters(const struct config *config, const struct shared *shared, const struct plan *plan);
+void shared_restart_counters(const struct config *config, const struct shared *shared, const struct plan *plan);
 /* Does the same, with no plan, for the instance in config->bpf_dir if there is one. */
-void revive_loaded_counters(const struct config *config);
+void shared_restart_current_counters(const struct config *config);

@@ -1,5 +1,5 @@
 /* BPF programs that take a run's timeline samples from a kernel timer, since no process watches the run. */
-#include "bpf/history_layout.h"
+#include "bpf/samples_layout.h"
 #include "bpf/totals.bpf.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -26,11 +26,11 @@ struct task_struct {
 
 struct sampler {
     struct bpf_timer timer;
-    struct shared_tie tie;
+    struct shared_run_id run_id;
     __u64 offset_ns, step_ns; /* of the next sample */
     struct {
         __u64 address, id;
-    } cgroups[HISTORY_CGROUPS];
+    } cgroups[SAMPLED_CGROUPS];
 };
 
 struct {
@@ -46,7 +46,7 @@ BORROWED(cpus);
 BORROWED(readings);
 
 struct summing {
-    struct history_sample *sample;
+    struct shared_sample *sample;
     __u64 cgroup_id;
     __u64 last_seen_ns;
     __u64 credited_ns; /* when a CPU that runs the container now last credited it; or 0 */
@@ -66,7 +66,7 @@ static __always_inline void note_if_running(struct summing *summing, __u32 cpu)
 
 static long add_cpu_counts(__u32 cpu, struct summing *summing)
 {
-    struct shared_account *account = bpf_map_lookup_percpu_elem(&accounts, &summing->cgroup_id, cpu);
+    struct shared_counts *account = bpf_map_lookup_percpu_elem(&accounts, &summing->cgroup_id, cpu);
     __u32 count = settings.counters;
 
     if (!account)
@@ -79,7 +79,7 @@ static long add_cpu_counts(__u32 cpu, struct summing *summing)
     return 0;
 }
 
-static __noinline void take_counts(struct history_sample *sample, __u64 cgroup_id, __u64 due_ns)
+static __noinline void take_counts(struct shared_sample *sample, __u64 cgroup_id, __u64 due_ns)
 {
     struct summing summing = {sample, cgroup_id, 0, 0};
     __u32 count = settings.counters;
@@ -94,17 +94,17 @@ static __noinline void take_counts(struct history_sample *sample, __u64 cgroup_i
 }
 
 /* NULL if the cgroup has been freed, and its memory reused. */
-static __always_inline struct cgroup *cgroup_of(const struct sampler *sampler, enum history_cgroup which)
+static __always_inline struct cgroup *cgroup_of(const struct sampler *sampler, enum sampled_cgroup which)
 {
     struct cgroup *cgroup = (void *)sampler->cgroups[which].address;
 
     return BPF_CORE_READ(cgroup, kn, id) == sampler->cgroups[which].id ? cgroup : 0;
 }
 
-static __always_inline void take_totals(struct shared_ending *totals, const struct sampler *sampler)
+static __always_inline void take_totals(struct shared_totals *totals, const struct sampler *sampler)
 {
-    struct cgroup *core = cgroup_of(sampler, HISTORY_CORE), *cpu = cgroup_of(sampler, HISTORY_CPU);
-    struct cgroup *memory = cgroup_of(sampler, HISTORY_MEMORY), *io = cgroup_of(sampler, HISTORY_IO);
+    struct cgroup *core = cgroup_of(sampler, SAMPLED_CORE), *cpu = cgroup_of(sampler, SAMPLED_CPU);
+    struct cgroup *memory = cgroup_of(sampler, SAMPLED_MEMORY), *io = cgroup_of(sampler, SAMPLED_IO);
 
     __builtin_memset(totals, 0, sizeof *totals);
     if (core)
@@ -118,21 +118,21 @@ static __always_inline void take_totals(struct shared_ending *totals, const stru
 }
 
 /* The check is for the verifier of Linux 6.1, which loses track of a product's bounds. */
-static __always_inline struct history_sample *sample_at(struct history *history, __u64 slot)
+static __always_inline struct shared_sample *sample_at(struct shared_samples *header, __u64 slot)
 {
-    __u64 size = HISTORY_SAMPLE_SIZE(settings.counters), offset = slot * size;
+    __u64 size = SHARED_SAMPLE_SIZE(settings.counters), offset = slot * size;
 
     barrier_var(offset);
-    return (void *)((char *)(history + 1) + (offset <= (HISTORY_SAMPLES - 1) * size ? offset : 0));
+    return (void *)((char *)(header + 1) + (offset <= (SHARED_SAMPLES - 1) * size ? offset : 0));
 }
 
 /* Finds a slot that is empty, or whose sample is not at a multiple of the doubled step. Global, to be verified once. */
 __noinline int find_free_slot(__u64 cgroup_id, __u64 step_ns)
 {
-    struct history *history = bpf_map_lookup_elem(&histories, &cgroup_id);
+    struct shared_samples *header = bpf_map_lookup_elem(&histories, &cgroup_id);
 
-    UP_TO (slot, history ? HISTORY_SAMPLES : 0, HISTORY_SAMPLES) {
-        __u64 offset_ns = sample_at(history, slot)->offset_ns;
+    UP_TO (slot, header ? SHARED_SAMPLES : 0, SHARED_SAMPLES) {
+        __u64 offset_ns = sample_at(header, slot)->offset_ns;
 
         if (!offset_ns || offset_ns % step_ns)
             return slot;
@@ -140,25 +140,26 @@ __noinline int find_free_slot(__u64 cgroup_id, __u64 step_ns)
     return 0;
 }
 
-static __always_inline void take_sample(struct history *history, const struct sampler *sampler)
+static __always_inline void take_sample(struct shared_samples *header, const struct sampler *sampler)
 {
-    struct history_sample *sample = sample_at(history, (__u32)find_free_slot(sampler->tie.cgroup_id, sampler->step_ns));
+    struct shared_sample *sample =
+        sample_at(header, (__u32)find_free_slot(sampler->run_id.cgroup_id, sampler->step_ns));
 
-    take_counts(sample, sampler->tie.cgroup_id, history->started_ns + sampler->offset_ns);
+    take_counts(sample, sampler->run_id.cgroup_id, header->started_ns + sampler->offset_ns);
     take_totals(&sample->totals, sampler);
     *(volatile __u64 *)&sample->offset_ns = sampler->offset_ns;
 }
 
 static __always_inline void advance(struct sampler *sampler)
 {
-    if (sampler->offset_ns >= HISTORY_SAMPLES * sampler->step_ns)
+    if (sampler->offset_ns >= SHARED_SAMPLES * sampler->step_ns)
         sampler->step_ns *= 2;
     sampler->offset_ns += sampler->step_ns;
 }
 
-static __always_inline long set_timer(struct sampler *sampler, const struct history *history)
+static __always_inline long set_timer(struct sampler *sampler, const struct shared_samples *header)
 {
-    __u64 due_ns = history->started_ns + sampler->offset_ns + WAIT_FOR_TICK_NS, now_ns = bpf_ktime_get_ns();
+    __u64 due_ns = header->started_ns + sampler->offset_ns + WAIT_FOR_TICK_NS, now_ns = bpf_ktime_get_ns();
 
     return bpf_timer_start(&sampler->timer, due_ns > now_ns ? due_ns - now_ns : 0, 0);
 }
@@ -166,19 +167,19 @@ static __always_inline long set_timer(struct sampler *sampler, const struct hist
 /* A run that has ended may wait long for its report, so its samples are not overwritten meanwhile. */
 static int on_step(void *map __attribute__((unused)), __u64 *cgroup_id, struct sampler *sampler)
 {
-    struct history *history = bpf_map_lookup_elem(&histories, cgroup_id);
+    struct shared_samples *header = bpf_map_lookup_elem(&histories, cgroup_id);
     struct shared_run *run = bpf_map_lookup_elem(&runs, cgroup_id);
 
-    if (!history || !run || run->token != sampler->tie.token)
+    if (!header || !run || run->token != sampler->run_id.token)
         return 0;
 
     int is_running = run->occupancy == SHARED_OCCUPIED;
     if (is_running)
-        take_sample(history, sampler);
+        take_sample(header, sampler);
     advance(sampler);
     if (is_running)
-        history->due_ns = history->started_ns + sampler->offset_ns;
-    set_timer(sampler, history);
+        header->due_ns = header->started_ns + sampler->offset_ns;
+    set_timer(sampler, header);
     return 0;
 }
 
@@ -193,20 +194,21 @@ static __always_inline __u64 cgroup_behind(__s64 directory)
 }
 
 SEC("syscall")
-int start_sampling(const struct history_request *request)
+int start_sampling(const struct sampling_request *request)
 {
-    struct sampler fresh = {.tie = request->tie, .offset_ns = HISTORY_FIRST_STEP_NS, .step_ns = HISTORY_FIRST_STEP_NS};
-    __u64 cgroup_id = fresh.tie.cgroup_id;
+    struct sampler fresh = {
+        .run_id = request->run_id, .offset_ns = SHARED_FIRST_STEP_NS, .step_ns = SHARED_FIRST_STEP_NS};
+    __u64 cgroup_id = fresh.run_id.cgroup_id;
 
-    UP_TO (i, HISTORY_CGROUPS, HISTORY_CGROUPS) {
+    UP_TO (i, SAMPLED_CGROUPS, SAMPLED_CGROUPS) {
         fresh.cgroups[i].address = cgroup_behind(request->cgroups[i].directory);
         fresh.cgroups[i].id = request->cgroups[i].id;
     }
     bpf_map_update_elem(&samplers, &cgroup_id, &fresh, BPF_ANY);
 
     struct sampler *sampler = bpf_map_lookup_elem(&samplers, &cgroup_id);
-    struct history *history = bpf_map_lookup_elem(&histories, &cgroup_id);
-    if (!sampler || !history || bpf_timer_init(&sampler->timer, &samplers, CLOCK_MONOTONIC))
+    struct shared_samples *header = bpf_map_lookup_elem(&histories, &cgroup_id);
+    if (!sampler || !header || bpf_timer_init(&sampler->timer, &samplers, CLOCK_MONOTONIC))
         return 1;
-    return bpf_timer_set_callback(&sampler->timer, on_step) || set_timer(sampler, history);
+    return bpf_timer_set_callback(&sampler->timer, on_step) || set_timer(sampler, header);
 }

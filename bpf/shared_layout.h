@@ -20,7 +20,7 @@ struct shared_sum {
 };
 
 /* The value of `accounts`, by cgroup id: one container's counts on one CPU. `sums` ends after the loaded counters. */
-struct shared_account {
+struct shared_counts {
     __u64 run;          /* the run's token */
     __u64 last_seen_ns; /* CLOCK_MONOTONIC */
     __u64 failed;       /* a bit for each counter that could not be read */
@@ -52,7 +52,7 @@ struct shared_key {
 };
 
 /* Identifies a run. The values of those five maps begin with the id of the run that they belong to. */
-struct shared_tie {
+struct shared_run_id {
     __u64 cgroup_id, token;
 };
 
@@ -60,8 +60,8 @@ struct shared_tie {
 #define SHARED_EXEC_MISSED (~0ULL)
 
 /* The value of `firsts`: a run's first process. `at_exec` ends after the loaded counters. */
-struct shared_first {
-    struct shared_tie tie;
+struct shared_first_process {
+    struct shared_run_id run_id;
     __u64 exec_ns; /* CLOCK_MONOTONIC; 0 until its first exec */
     __u32 has_exited, wait_status;
     struct shared_sum at_exec[SHARED_MOST_COUNTERS];
@@ -69,32 +69,32 @@ struct shared_first {
 
 /* The value of `signals`: the last outside signal to a first process. SIGTERM outranks all signals but SIGKILL. */
 struct shared_signal {
-    struct shared_tie tie;
+    struct shared_run_id run_id;
     __u64 number;
     char sender[16]; /* the sender's command name */
 };
 
 /* Flags that say which members of struct shared_totals are known. */
-enum shared_ending_part {
-    ENDING_CPU_TIME = 1,
-    ENDING_PRESSURE = 2,
-    ENDING_THROTTLING = 4,
-    ENDING_MEMORY = 8,
-    ENDING_REFAULTS = 16,
-    ENDING_IO = 32,
-    ENDING_PIDS = 64,
+enum shared_totals_part {
+    TOTALS_CPU_TIME = 1,
+    TOTALS_PRESSURE = 2,
+    TOTALS_THROTTLING = 4,
+    TOTALS_MEMORY = 8,
+    TOTALS_REFAULTS = 16,
+    TOTALS_IO = 32,
+    TOTALS_PIDS = 64,
     /* These two are used only in struct shared_tree. */
-    ENDING_MEMORY_SAMPLE = 128,
-    ENDING_REFUSALS = 256,
+    TOTALS_MEMORY_SAMPLE = 128,
+    TOTALS_REFUSALS = 256,
 };
 
-#define ENDING_MOST_DISKS 8
+#define TOTALS_MOST_DISKS 8
 /* The kernel keeps a pids.max of "max" as this number. */
 #define BEYOND_ALL_PIDS ((4 << 20) + 1)
 
 /* A cgroup's totals: at its removal in `endings`, at the program's exec in `setups`, or in a timeline sample. */
-struct shared_ending {
-    struct shared_tie tie;
+struct shared_totals {
+    struct shared_run_id run_id;
     __u32 parts;        /* enum shared_totals_part; written last */
     __u32 had_children; /* so the child cgroups' latest CPU time, refaults and I/O may be missing */
     __u64 cpu_ns, user_ticks_ns, system_ticks_ns;
@@ -105,7 +105,7 @@ struct shared_ending {
     __u64 quota_ns, period_ns, most_pages, most_pids; /* the limits; huge where there is none */
     struct {
         __u64 major, read, written;
-    } disks[ENDING_MOST_DISKS];
+    } disks[TOTALS_MOST_DISKS];
 };
 
 #define TREE_MOST_ANCESTORS 8
@@ -117,7 +117,7 @@ struct shared_usage {
 
 /* The value of `trees`: figures of a cgroup's ancestors and descendants, and totals that `endings` has no room for. */
 struct shared_tree {
-    struct shared_tie tie;
+    struct shared_run_id run_id;
     struct inner_totals removed; /* the totals of its descendants that have been removed */
     struct shared_usage usage;   /* of those descendants, and of the cgroup itself once it is removed */
     __u64 is_from_birth;         /* no descendant had been removed before this entry was made */
@@ -177,7 +177,7 @@ struct shared_info {
     struct {
         __s32 error;
         __u32 flags;
-    } openings[2 * SHARED_MOST_COUNTERS];
+    } open_results[2 * SHARED_MOST_COUNTERS];
 };
 
 /* The value of `details`: more about the instance, kept apart so that `info` keeps its layout. */

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "bpf/history_layout.h"
 #include "bpf/object.h"
 #include "bpf/pins.h"
-#include "bpf/shared_loads.h"
+#include "bpf/samples_layout.h"
+#include "bpf/shared_instances.h"
 #include "bpf/shared_match.h"
 #include "cgroup/limits.h"
 #include "counters/counters.h"
@@ -116,16 +116,16 @@ static int size_maps(const struct loading *loading, bool takes_samples)
 {
     const struct shared_info *info = &loading->info;
     const struct shared_bpf *bpf = loading->bpf;
-    size_t first_size = offsetof(struct shared_first, at_exec) + info->counters * sizeof(struct shared_sum);
+    size_t first_size = offsetof(struct shared_first_process, at_exec) + info->counters * sizeof(struct shared_sum);
 
     if (!takes_samples)
         bpf_map__set_map_flags(bpf->maps.histories, 0);
     return size_map(bpf->maps.counters, (size_t)info->counters * info->possible_cpus, sizeof(int))
-               ?: size_map(bpf->maps.accounts, info->capacity, shared_account_size(info->counters))
+               ?: size_map(bpf->maps.accounts, info->capacity, shared_counts_size(info->counters))
                ?: size_map(bpf->maps.runs, info->capacity, sizeof(struct shared_run))
                ?: size_map(bpf->maps.firsts, info->capacity, first_size)
                ?: size_map(bpf->maps.signals, info->capacity, sizeof(struct shared_signal))
-               ?: size_map(bpf->maps.histories, takes_samples ? info->capacity : 1, HISTORY_SIZE(info->counters));
+               ?: size_map(bpf->maps.histories, takes_samples ? info->capacity : 1, SHARED_SAMPLES_SIZE(info->counters));
 }
 
 static int borrow_counters(const struct loading *loading)
@@ -303,14 +303,14 @@ static int describe(struct loading *loading, struct error *error)
     struct shared_info *info = &loading->info;
     const char *reason = NULL;
 
-    if (counters->all.count > SHARED_MOST_COUNTERS || plan->events.count > LENGTH(info->openings))
+    if (counters->all.count > SHARED_MOST_COUNTERS || plan->events.count > LENGTH(info->open_results))
         return fail(error, "profile \"%s\" has %zu counters; the shared backend takes at most %d", plan->profile,
                     MAX(counters->all.count, plan->events.count), SHARED_MOST_COUNTERS);
     for (size_t i = 0; i < plan->events.count; i++) {
-        info->openings[i].error = counters->openings[i].error;
-        info->openings[i].flags = counters->openings[i].flags;
+        info->open_results[i].error = counters->open_results[i].error;
+        info->open_results[i].flags = counters->open_results[i].flags;
         if (!reason)
-            opening_status(loading->arena, &plan->events.items[i], counters->openings[i], &reason);
+            open_result_status(loading->arena, &plan->events.items[i], counters->open_results[i], &reason);
     }
     if (!counters->all.count)
         return fail(error, "no event of profile \"%s\" can be counted: %s", plan->profile, reason ?: "it has none");
@@ -371,7 +371,7 @@ static int check_memory_limit(const struct loading *loading, struct error *error
 {
     CLEANUP(cgroup_files_close) struct cgroup_files files;
     const struct shared_info *info = &loading->info;
-    uint64_t bytes = (uint64_t)info->capacity * info->possible_cpus * shared_account_size(info->counters);
+    uint64_t bytes = (uint64_t)info->capacity * info->possible_cpus * shared_counts_size(info->counters);
     struct controllers controllers = {0};
     struct cgroup own;
 

@@ -121,7 +121,7 @@ static const struct shared_cpu *shared_cpus(struct arena *arena, const struct sh
     return map_lookup(shared->cpus, &(uint32_t){0}, cpus) ? cpus : NULL;
 }
 
-void shared_spare_arrivals(const struct shared *shared, const char *bpf_dir)
+void shared_detach_unneeded(const struct shared *shared, const char *bpf_dir)
 {
     SCOPED_ARENA(scratch);
     const struct shared_cpu *cpus = shared_cpus(&scratch, shared);
@@ -162,21 +162,21 @@ bool shared_flush(const struct shared *shared)
     return flush_for(shared, 0);
 }
 
-size_t shared_account_size(size_t counters)
+size_t shared_counts_size(size_t counters)
 {
-    return offsetof(struct shared_account, sums) + counters * sizeof(struct shared_sum);
+    return offsetof(struct shared_counts, sums) + counters * sizeof(struct shared_sum);
 }
 
-static struct shared_account *counts_on(const struct shared *shared, void *accounts, size_t cpu)
+static struct shared_counts *counts_on(const struct shared *shared, void *accounts, size_t cpu)
 {
-    return (void *)((char *)accounts + cpu * shared_account_size(shared->info.counters));
+    return (void *)((char *)accounts + cpu * shared_counts_size(shared->info.counters));
 }
 
 /* A buffer for one value of `accounts` on all CPUs, padded so that the last CPU's struct is whole. */
 static void *new_counts(struct arena *arena, const struct shared *shared)
 {
     return arena_alloc(
-        arena, shared->info.possible_cpus * shared_account_size(shared->info.counters) + sizeof(struct shared_account),
+        arena, shared->info.possible_cpus * shared_counts_size(shared->info.counters) + sizeof(struct shared_counts),
         1);
 }
 
@@ -202,7 +202,7 @@ enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_
                                    struct error *error)
 {
     SCOPED_ARENA(scratch);
-    struct shared_account *accounts = new_counts(&scratch, shared);
+    struct shared_counts *accounts = new_counts(&scratch, shared);
 
     accounts->run = run->token;
     if (!map_insert(shared->runs, &cgroup_id, run))
@@ -227,7 +227,7 @@ bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct sha
 
 static void *look_up(struct arena *arena, const struct shared *shared, uint64_t cgroup_id, uint64_t token)
 {
-    struct shared_account *accounts = new_counts(arena, shared);
+    struct shared_counts *accounts = new_counts(arena, shared);
 
     if (!map_lookup(shared->accounts, &cgroup_id, accounts))
         return NULL;
@@ -246,8 +246,8 @@ void shared_unregister(const struct shared *shared, uint64_t cgroup_id, uint64_t
         map_delete(shared->runs, &cgroup_id);
 }
 
-enum shared_result shared_read(const struct shared *shared, struct shared_tie run, indexes counters, tally_list tallies,
-                               uint64_t *last_seen)
+enum shared_result shared_read(const struct shared *shared, struct shared_run_id run, indexes counters,
+                               tally_list tallies, uint64_t *last_seen)
 {
     SCOPED_ARENA(scratch);
     void *accounts = look_up(&scratch, shared, run.cgroup_id, run.token);
@@ -262,7 +262,7 @@ enum shared_result shared_read(const struct shared *shared, struct shared_tie ru
         if (counter >= shared->info.counters)
             continue;
         for (size_t cpu = 0; cpu < MIN(tally->cpus, shared->info.possible_cpus); cpu++) {
-            const struct shared_account *account = counts_on(shared, accounts, cpu);
+            const struct shared_counts *account = counts_on(shared, accounts, cpu);
             struct shared_sum sum = account->sums[counter];
 
             tally_update(
@@ -285,22 +285,22 @@ size_t shared_container_count(const struct shared *shared)
 
 /* Large enough for a value of any map whose values begin with a run's id. */
 union run_value {
-    struct shared_tie tie;
-    struct shared_first first;
+    struct shared_run_id run_id;
+    struct shared_first_process first;
     struct shared_signal signal;
-    struct shared_ending ending;
+    struct shared_totals ending;
     struct shared_tree tree;
 };
 
-void shared_untie(int map, struct shared_key key, uint64_t token)
+void shared_delete_entry(int map, struct shared_key key, uint64_t token)
 {
     union run_value value;
 
-    if (map >= 0 && map_lookup(map, &key, &value) && value.tie.token == token)
+    if (map >= 0 && map_lookup(map, &key, &value) && value.run_id.token == token)
         map_delete(map, &key);
 }
 
-void shared_collect_untied(const struct shared *shared, int map)
+void shared_delete_orphans(const struct shared *shared, int map)
 {
     SCOPED_ARENA(scratch);
     struct map_keys listed = map_list(&scratch, map, sizeof(struct shared_key), (size_t)shared->info.capacity * 8);
@@ -312,7 +312,7 @@ void shared_collect_untied(const struct shared *shared, int map)
 
         if (!map_lookup(map, &keys[i], &value))
             continue;
-        if (!shared_find_run(shared, value.tie.cgroup_id, &run) || run.token != value.tie.token)
-            shared_untie(map, keys[i], value.tie.token);
+        if (!shared_find_run(shared, value.run_id.cgroup_id, &run) || run.token != value.run_id.token)
+            shared_delete_entry(map, keys[i], value.run_id.token);
     }
 }

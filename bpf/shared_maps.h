@@ -42,7 +42,7 @@ int shared_mark_hardware(const char *bpf_dir);
 bool shared_flush(const struct shared *shared);
 
 /* Detaches on_arrival, which costs time at each switch, once this kernel has proved to announce every switch. */
-void shared_spare_arrivals(const struct shared *shared, const char *bpf_dir);
+void shared_detach_unneeded(const struct shared *shared, const char *bpf_dir);
 
 /* Starts to count a cgroup for `run`. Unless it returns SHARED_OK, sets the error and leaves no entry behind. */
 enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_id, const struct shared_run *run,
@@ -55,14 +55,14 @@ bool shared_find_run(const struct shared *shared, uint64_t cgroup_id, struct sha
  * Updates each tally from the instance's counter whose index is at the same position in `counters`. Sets `last_seen` to
  * when the cgroup last ran (ns on CLOCK_MONOTONIC), or 0. Returns SHARED_OK, SHARED_ABSENT or SHARED_FAILED.
  */
-enum shared_result shared_read(const struct shared *shared, struct shared_tie run, indexes counters, tally_list tallies,
-                               uint64_t *last_seen);
+enum shared_result shared_read(const struct shared *shared, struct shared_run_id run, indexes counters,
+                               tally_list tallies, uint64_t *last_seen);
 
 size_t shared_container_count(const struct shared *shared);
 /* The size in bytes of one CPU's value in `accounts`. */
-size_t shared_account_size(size_t counters);
+size_t shared_counts_size(size_t counters);
 
 /* Deletes an entry if it belongs to the run with `token`. `map` is -1, or has values that begin with a run's id. */
-void shared_untie(int map, struct shared_key key, uint64_t token);
+void shared_delete_entry(int map, struct shared_key key, uint64_t token);
 /* Deletes every entry of such a map whose run is not in `runs`. */
-void shared_collect_untied(const struct shared *shared, int map);
+void shared_delete_orphans(const struct shared *shared, int map);

@@ -10,9 +10,9 @@ struct instance {
     struct shared_details details;
 };
 
-static struct opening opening_at(const struct shared_info *info, size_t event)
+static struct open_result open_result_at(const struct shared_info *info, size_t event)
 {
-    return (struct opening){info->openings[event].error, info->openings[event].flags};
+    return (struct open_result){info->open_results[event].error, info->open_results[event].flags};
 }
 
 bool shared_rebuild_plan(struct machine *machine, const struct config *config, const struct shared *shared,
@@ -28,14 +28,14 @@ bool shared_rebuild_plan(struct machine *machine, const struct config *config, c
 
 struct counters shared_describe_counters(struct arena *arena, const struct shared *shared, const struct plan *plan)
 {
-    struct counters counters = {.openings = NEW(arena, struct opening, plan->events.count)};
+    struct counters counters = {.open_results = NEW(arena, struct open_result, plan->events.count)};
 
     for (size_t index = 0; index < plan->events.count; index++) {
         const struct event *event = &plan->events.items[index];
-        const struct opening opening = counters.openings[index] = opening_at(&shared->info, index);
+        const struct open_result result = counters.open_results[index] = open_result_at(&shared->info, index);
 
-        for (size_t i = 0; event_is_opened(event) && !opening.error && i < event->encodings.count; i++)
-            if (opening_has_encoding(opening, i))
+        for (size_t i = 0; event_is_opened(event) && !result.error && i < event->encodings.count; i++)
+            if (open_result_has_encoding(result, i))
                 *PUSH(arena, &counters.all) = (struct counter){.event = index, .encoding = &event->encodings.items[i]};
     }
     return counters;
@@ -48,9 +48,9 @@ bool shared_match_whole(struct arena *arena, const struct shared *shared, const 
 
     if (info->fingerprint != plan_fingerprint(plan) || info->events != plan->events.count)
         return false;
-    *match = (struct shared_match){.openings = NEW(arena, struct opening, info->events)};
+    *match = (struct shared_match){.open_results = NEW(arena, struct open_result, info->events)};
     for (size_t i = 0; i < info->events; i++)
-        match->openings[i] = opening_at(info, i);
+        match->open_results[i] = open_result_at(info, i);
     for (size_t i = 0; i < info->counters; i++)
         *PUSH(arena, &match->counters) = i;
     return true;
@@ -80,7 +80,7 @@ static bool holds_members(const struct instance *instance, int loaded_group, con
 
 static ptrdiff_t find_counterpart(const struct instance *instance, const struct plan *plan, const struct event *event)
 {
-    if (event->group < 0 || !plan_may_wait(plan, event))
+    if (event->group < 0 || !plan_may_multiplex(plan, event))
         return find_event(instance, event, ANY_GROUP);
     for (int group = 0; group < (int)instance->info->events; group++)
         if (holds_members(instance, group, plan, event->group))
@@ -97,7 +97,7 @@ bool shared_match_part(struct arena *arena, const struct shared *shared, const s
         return true;
     if (!map_lookup(shared->details, &(uint32_t){0}, &instance.details))
         return false;
-    *match = (struct shared_match){.openings = NEW(arena, struct opening, plan->events.count)};
+    *match = (struct shared_match){.open_results = NEW(arena, struct open_result, plan->events.count)};
     each (event, plan->events) {
         if (!event_is_opened(event))
             continue;
@@ -106,11 +106,11 @@ bool shared_match_part(struct arena *arena, const struct shared *shared, const s
         if (found < 0)
             return false;
 
-        struct opening opening = opening_at(instance.info, (size_t)found);
+        struct open_result result = open_result_at(instance.info, (size_t)found);
         size_t counter = instance.details.events[found].first_counter;
-        match->openings[event - plan->events.items] = opening;
-        for (size_t i = 0; !opening.error && i < event->encodings.count; i++)
-            if (opening_has_encoding(opening, i))
+        match->open_results[event - plan->events.items] = result;
+        for (size_t i = 0; !result.error && i < event->encodings.count; i++)
+            if (open_result_has_encoding(result, i))
                 *PUSH(arena, &match->counters) = counter++;
     }
     return match->counters.count && match->counters.count <= SHARED_MOST_COUNTERS;

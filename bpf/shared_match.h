@@ -12,8 +12,8 @@ bool shared_rebuild_plan(struct machine *machine, const struct config *config, c
 struct counters shared_describe_counters(struct arena *arena, const struct shared *shared, const struct plan *plan);
 
 struct shared_match {
-    struct opening *openings; /* for each event of the plan */
-    indexes counters;         /* for each tally of the plan, the index of the instance's counter */
+    struct open_result *open_results; /* for each event of the plan */
+    indexes counters;                 /* for each tally of the plan, the index of the instance's counter */
 };
 
 /* Fills in `match` if the instance was loaded with exactly the events of `plan`. Returns whether it was. */

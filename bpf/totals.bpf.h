@@ -206,7 +206,7 @@ static __always_inline void *on_cpu(const void *per_cpu, __u32 cpu)
 
 /* The state of a loop over the CPUs. The kernel keeps most totals as a sum, plus on each CPU a part not yet added. */
 struct pass {
-    struct shared_ending *totals;
+    struct shared_totals *totals;
     void *subject;
     __u64 index, sum, weights;
 };
@@ -234,13 +234,13 @@ static long add_cpu_time(__u32 cpu, struct pass *pass)
     return 0;
 }
 
-static __noinline __u32 take_cpu_time(struct shared_ending *totals, struct cgroup *cgroup)
+static __noinline __u32 take_cpu_time(struct shared_totals *totals, struct cgroup *cgroup)
 {
     totals->cpu_ns = BPF_CORE_READ(cgroup, bstat.cputime.sum_exec_runtime);
     totals->user_ticks_ns = BPF_CORE_READ(cgroup, bstat.cputime.utime);
     totals->system_ticks_ns = BPF_CORE_READ(cgroup, bstat.cputime.stime);
     bpf_loop(settings.possible_cpus, add_cpu_time, &(struct pass){.totals = totals, .subject = cgroup}, 0);
-    return ENDING_CPU_TIME;
+    return TOTALS_CPU_TIME;
 }
 
 /* A CPU's time in `state` that is not yet in the sum. While the state lasts, the sum may be ahead; that gives 0. */
@@ -271,7 +271,7 @@ static __noinline __u64 pressure_of(struct psi_group *group, __u64 state)
     return FIRST_ROW_WORD(struct psi_group, group, total, state) + pass.sum / (pass.weights ?: 1);
 }
 
-static __always_inline __u32 take_pressure(struct shared_ending *totals, struct cgroup *cgroup)
+static __always_inline __u32 take_pressure(struct shared_totals *totals, struct cgroup *cgroup)
 {
     if (!bpf_core_field_exists(((struct psi_group *)0)->pcpu) || !bpf_core_field_exists(cgroup->psi))
         return 0;
@@ -283,7 +283,7 @@ static __always_inline __u32 take_pressure(struct shared_ending *totals, struct 
     totals->cpu_full_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_CPU_FULL));
     totals->memory_some_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_MEM_SOME));
     totals->io_some_ns = pressure_of(group, bpf_core_enum_value(enum psi_states, PSI_IO_SOME));
-    return ENDING_PRESSURE;
+    return TOTALS_PRESSURE;
 }
 
 /* A queue points back to its group, which tells which of the two layouts this kernel has. */
@@ -314,17 +314,17 @@ static __always_inline struct pass local_throttling(struct task_group *group)
     return pass;
 }
 
-static __noinline __u32 take_throttling(struct shared_ending *totals, struct task_group *group)
+static __noinline __u32 take_throttling(struct shared_totals *totals, struct task_group *group)
 {
     if (!bpf_core_field_exists(group->cfs_bandwidth.throttled_time) || !group)
-        return ENDING_THROTTLING;
+        return TOTALS_THROTTLING;
     totals->quota_ns = BPF_CORE_READ(group, cfs_bandwidth.quota);
     totals->period_ns = BPF_CORE_READ(group, cfs_bandwidth.period);
     totals->throttled_ns = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
 
     const struct pass local = local_throttling(group);
     totals->local_throttled_ns = local.sum;
-    return local.weights ? ENDING_THROTTLING : 0;
+    return local.weights ? TOTALS_THROTTLING : 0;
 }
 
 /* Adds the refaults of anonymous pages and of files, which are neighbours in the array. */
@@ -350,7 +350,7 @@ static __always_inline __u64 index_of_refaults(void)
     return has_all_items ? bpf_core_enum_value(enum node_stat_item, WORKINGSET_REFAULT_ANON) : INDEX_AMONG_SOME;
 }
 
-static __always_inline __u32 take_refaults(struct shared_ending *totals, struct mem_cgroup *memory)
+static __always_inline __u32 take_refaults(struct shared_totals *totals, struct mem_cgroup *memory)
 {
     if (!bpf_core_field_exists(memory->vmstats))
         return 0;
@@ -363,26 +363,26 @@ static __always_inline __u32 take_refaults(struct shared_ending *totals, struct 
         REFAULTS(struct memcg_vmstats, sums, state, first) + REFAULTS(struct memcg_vmstats, sums, state_pending, first);
     bpf_loop(settings.possible_cpus, add_refaults, &pass, 0);
     totals->refaults = pass.sum;
-    return ENDING_REFAULTS;
+    return TOTALS_REFAULTS;
 }
 
 #define MEMORY_EVENTS(memory, array, event)                                                                            \
     WORD(struct mem_cgroup, memory, array, bpf_core_enum_value(enum memcg_memory_event, event))
 
-static __noinline __u32 take_memory(struct shared_ending *totals, struct mem_cgroup *memory)
+static __noinline __u32 take_memory(struct shared_totals *totals, struct mem_cgroup *memory)
 {
     if (!bpf_core_field_exists(memory->memory.watermark) || !memory)
         return 0;
     totals->most_pages = BPF_CORE_READ(memory, memory.max);
     totals->peak_pages = BPF_CORE_READ(memory, memory.watermark);
     totals->oom_kills = MEMORY_EVENTS(memory, memory_events, MEMCG_OOM_KILL);
-    return ENDING_MEMORY | take_refaults(totals, memory);
+    return TOTALS_MEMORY | take_refaults(totals, memory);
 }
 
 static long add_disk_bytes(__u32 cpu, struct pass *pass)
 {
     struct blkg_iostat_set *stat = on_cpu(pass->subject, cpu);
-    __u64 disk = pass->index % ENDING_MOST_DISKS;
+    __u64 disk = pass->index % TOTALS_MOST_DISKS;
 
     pass->totals->disks[disk].read += BPF_CORE_READ(stat, cur.bytes[0]) - BPF_CORE_READ(stat, last.bytes[0]);
     pass->totals->disks[disk].written += BPF_CORE_READ(stat, cur.bytes[1]) - BPF_CORE_READ(stat, last.bytes[1]);
@@ -423,9 +423,9 @@ static long add_disk(__u64 index, struct pass *pass)
 {
     struct hlist_node *node = pass->subject;
     struct blkcg_gq *disk = (void *)((char *)node - bpf_core_field_offset(struct blkcg_gq, blkcg_node));
-    struct shared_ending *totals = pass->totals;
+    struct shared_totals *totals = pass->totals;
 
-    if (!node || index >= ENDING_MOST_DISKS)
+    if (!node || index >= TOTALS_MOST_DISKS)
         return 1;
     totals->disks[index].major = BPF_CORE_READ(disk, q, disk, major);
     pass->subject = BPF_CORE_READ(node, next);
@@ -447,21 +447,21 @@ static long add_disk(__u64 index, struct pass *pass)
     return 0;
 }
 
-static __noinline __u32 take_io(struct shared_ending *totals, struct blkcg *io, __u64 hierarchy)
+static __noinline __u32 take_io(struct shared_totals *totals, struct blkcg *io, __u64 hierarchy)
 {
     if (!bpf_core_field_exists(io->blkg_list) || !io)
         return 0;
 
     struct pass pass = {.totals = totals, .subject = BPF_CORE_READ(io, blkg_list.first), .index = hierarchy};
-    bpf_loop(ENDING_MOST_DISKS, add_disk, &pass, 0);
-    return pass.subject ? 0 : ENDING_IO;
+    bpf_loop(TOTALS_MOST_DISKS, add_disk, &pass, 0);
+    return pass.subject ? 0 : TOTALS_IO;
 }
 
-static __always_inline __u32 take_pids(struct shared_ending *totals, struct pids_cgroup *pids)
+static __always_inline __u32 take_pids(struct shared_totals *totals, struct pids_cgroup *pids)
 {
     if (!bpf_core_field_exists(pids->watermark) || !pids)
         return 0;
     totals->most_pids = BPF_CORE_READ(pids, limit.counter);
     totals->peak_pids = BPF_CORE_READ(pids, watermark);
-    return ENDING_PIDS;
+    return TOTALS_PIDS;
 }

@@ -52,18 +52,18 @@ static void open_file(int directory, int version, enum cgroup_file file, struct 
     files->versions[file] = version;
     files->fds[file] = directory >= 0 && name ? openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (files->fds[file] >= 0)
-        files->openings[file] = FILE_READ;
+        files->open_results[file] = FILE_READ;
     else if (!name)
-        files->openings[file] = FILE_ABSENT;
+        files->open_results[file] = FILE_ABSENT;
     else
-        files->openings[file] = directory < 0 ? FILE_GONE : explain_refusal(directory);
+        files->open_results[file] = directory < 0 ? FILE_GONE : explain_refusal(directory);
 }
 
 void cgroup_files_open_at(int directory, int version, unsigned wanted, struct cgroup_files *files)
 {
     for (enum cgroup_file file = 0; file < FILE_COUNT; file++) {
         files->fds[file] = -1;
-        files->openings[file] = FILE_ABSENT;
+        files->open_results[file] = FILE_ABSENT;
         files->versions[file] = version;
         if (wanted & 1U << file)
             open_file(directory, version, file, files);
@@ -82,7 +82,7 @@ static void open_files_of(const struct cgroup *cgroup, enum controller controlle
             directory = cgroup_open(cgroup, &(struct error){0});
         open_file(directory, cgroup->version, file, files);
         if (!cgroup->directory)
-            files->openings[file] = FILE_NO_CGROUP;
+            files->open_results[file] = FILE_NO_CGROUP;
     }
 }
 
@@ -96,15 +96,15 @@ void cgroup_files_open(const struct controllers *controllers, unsigned wanted, s
 void cgroup_files_close(struct cgroup_files *files)
 {
     for (enum cgroup_file file = 0; file < FILE_COUNT; file++)
-        if (files->openings[file] == FILE_READ)
+        if (files->open_results[file] == FILE_READ)
             fd_close(&files->fds[file]);
 }
 
 enum file_result cgroup_file_read(const struct cgroup_files *files, enum cgroup_file file, file_contents contents)
 {
     contents[0] = '\0';
-    if (files->openings[file] != FILE_READ)
-        return files->openings[file];
+    if (files->open_results[file] != FILE_READ)
+        return files->open_results[file];
 
     ssize_t got = pread(files->fds[file], contents, sizeof(file_contents) - 1, 0);
     if (got < 0) /* pressure files that are switched off may still be there */

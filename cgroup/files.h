@@ -45,8 +45,8 @@ enum file_result {
 
 struct cgroup_files {
     int fds[FILE_COUNT];
-    enum file_result openings[FILE_COUNT]; /* FILE_READ if the file was opened; else why not */
-    int versions[FILE_COUNT];              /* of each file's cgroup: 1 or 2 */
+    enum file_result open_results[FILE_COUNT]; /* FILE_READ if the file was opened; else why not */
+    int versions[FILE_COUNT];                  /* of each file's cgroup: 1 or 2 */
 };
 
 /* Room for memory.stat, and for io.stat with a hundred disks. */

@@ -91,7 +91,7 @@ static bool read_cgroup(int directory, int version, unsigned nesting, struct inn
     cgroup_files_open_at(directory, version, wanted, &files);
 
     const struct limit limit = limit_read(&files, kind);
-    if (files.openings[limit_types[kind].file] != FILE_READ || !limit.is_known || !limit_hits(&files, kind, &hits))
+    if (files.open_results[limit_types[kind].file] != FILE_READ || !limit.is_known || !limit_hits(&files, kind, &hits))
         return false;
     cgroup->limit = limit.value;
     if (kind == LIMIT_CPU) {

@@ -52,7 +52,7 @@ bool throttling_parse(const char *contents, uint64_t *throttled_ns)
 
 bool limit_hits(const struct cgroup_files *files, enum limit_kind kind, uint64_t *hits)
 {
-    bool has_local_events = files->openings[FILE_PIDS_LOCAL_EVENTS] == FILE_READ;
+    bool has_local_events = files->open_results[FILE_PIDS_LOCAL_EVENTS] == FILE_READ;
     file_contents contents;
 
     *hits = 0;

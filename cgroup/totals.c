@@ -223,7 +223,7 @@ static void read_oom_events(struct reading *reading, struct cgroup_totals *total
 
 static void read_memory(struct reading *reading, struct cgroup_totals *totals)
 {
-    bool has_controller = reading->files->openings[FILE_MEMORY_STAT] != FILE_ABSENT;
+    bool has_controller = reading->files->open_results[FILE_MEMORY_STAT] != FILE_ABSENT;
 
     reading->totals[RESOURCE_MEMORY_PEAK] = whole_file(
         reading, FILE_MEMORY_PEAK, has_controller ? "cgroup v2 has it from Linux 5.19" : NEEDS_DELEGATION("memory"));
@@ -266,13 +266,13 @@ static void read_io(struct reading *reading, const struct disk_facts *disks)
 
 static void read_pids(struct reading *reading, struct cgroup_totals *totals)
 {
-    bool has_controller = reading->files->openings[FILE_PIDS_LIMIT] != FILE_ABSENT;
+    bool has_controller = reading->files->open_results[FILE_PIDS_LIMIT] != FILE_ABSENT;
 
     reading->totals[RESOURCE_PIDS_PEAK] =
         whole_file(reading, FILE_PIDS_PEAK, has_controller ? "it needs Linux 6.1" : NEEDS_DELEGATION("pids"));
     load(reading, FILE_PIDS_EVENTS);
     reading->totals[RESOURCE_PIDS_REFUSED] = by_key(reading, "max", 1, NEEDS_DELEGATION("pids"));
-    totals->refusals_are_local = reading->files->openings[FILE_PIDS_LOCAL_EVENTS] == FILE_ABSENT;
+    totals->refusals_are_local = reading->files->open_results[FILE_PIDS_LOCAL_EVENTS] == FILE_ABSENT;
 }
 
 void totals_read(const struct cgroup_files *files, const struct disk_facts *disks, struct cgroup_totals *totals)

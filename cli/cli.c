@@ -253,7 +253,26 @@ int cli_flush(struct cli *cli)
 void cli_keep_output(struct cli *cli, const char *reason)
 {
     log_warning("%s is left as it was, since %s", option(cli, "output"), reason);
-    cli->has_fallen_short = true;
+    cli->context.has_fallen_short = true;
+}
+
+struct report_stream cli_stream(struct cli *cli, const struct format *format, bool as_list)
+{
+    const struct format_options options = {.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO),
+                                           .as_list = as_list,
+                                           .of_sums = option(cli, "by"),
+                                           .with_setup = option(cli, "with-setup")};
+
+    return REPORT_STREAM(cli->arena, format, options, option_output_file(cli), &cli->error);
+}
+
+int cli_finish_stream(struct cli *cli, struct report_stream *stream)
+{
+    const char *refusal = stream_refusal(stream);
+
+    if (refusal)
+        cli_keep_output(cli, refusal);
+    return refusal ? 0 : stream_finish(stream);
 }
 
 int cli_deliver(struct cli *cli, const struct text *text)

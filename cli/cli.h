@@ -1,12 +1,10 @@
 /* What the commands of oci-perf have in common. Help, the man page and completion are all made from their tables. */
 #pragma once
 
-#include "base/file.h"
-#include "base/log.h"
-#include "config/config.h"
-#include "pmu/machine.h"
+#include "measure/context.h"
 #include "render/columns.h"
 #include "render/formats.h"
+#include "render/stream.h"
 
 enum { EXIT_REGRESSION = 1, EXIT_USAGE = 2, EXIT_CANNOT_JUDGE = 3 };
 
@@ -48,8 +46,7 @@ struct cli {
     struct machine machine;
     struct text out; /* printed when the command returns */
     struct error error;
-    bool is_usage_error;
-    bool has_fallen_short; /* a result was not stored or written, and a warning has said so; it exits as for an error */
+    struct context context; /* points to the members above */
 };
 
 extern const struct command *const commands[];
@@ -78,7 +75,7 @@ int option_check_output(struct cli *cli);
 /* The program's own part of each run; but the runs themselves with --with-setup, or if any lacks that part. */
 report_list option_own_part(struct cli *cli, report_list reports);
 
-#define fail_usage(cli, ...) ((cli)->is_usage_error = true, fail(&(cli)->error, __VA_ARGS__))
+#define fail_usage(cli, ...) fail_as_usage(&(cli)->error, __VA_ARGS__)
 int expect_operands(struct cli *cli, size_t least, size_t most);
 
 bool wants_colour(int fd);
@@ -88,6 +85,10 @@ struct columns new_columns(struct cli *cli, const char *alignment);
 int cli_flush(struct cli *cli);
 /* Warns that the file of --output has not been replaced, and keeps the exit status from being 0. */
 void cli_keep_output(struct cli *cli, const char *reason);
+/* A stream to the file of --output, or else to standard output. */
+struct report_stream cli_stream(struct cli *cli, const struct format *format, bool as_list);
+/* Finishes that stream. If it must not replace the file, this calls cli_keep_output instead. */
+int cli_finish_stream(struct cli *cli, struct report_stream *stream);
 /* Writes to the file of --output, or else leaves the text to be printed. */
 int cli_deliver(struct cli *cli, const struct text *text);
 void help_for(struct cli *cli, const struct command *command);
@@ -111,4 +112,9 @@ void help_for(struct cli *cli, const struct command *command);
 #define OPTION_ATTRIBUTION                                                                                             \
     {                                                                                                                  \
         "attribution", 0, NULL, "say which commands used the CPU, and behind whom it waited; needs BPF"                \
+    }
+#define OPTIONS_ENGINE                                                                                                 \
+    {"podman", 0, "COMMAND", "use podman, as this command with its global options"},                                   \
+    {                                                                                                                  \
+        "docker", 0, "COMMAND", "use Docker, likewise; the default where podman is not installed"                      \
     }

@@ -14,8 +14,8 @@ static int run(struct cli *cli)
     each (operand, cli->operands)
         if (option_spare_input(cli, *operand) < 0)
             return -1;
-    if (load_runs(cli, cli->operands.items[0], &expectation.baseline) < 0 ||
-        load_runs(cli, cli->operands.items[1], &after) < 0)
+    if (load_runs(cli->arena, &cli->config, cli->operands.items[0], &expectation.baseline, &cli->error) < 0 ||
+        load_runs(cli->arena, &cli->config, cli->operands.items[1], &after, &cli->error) < 0)
         return -1;
 
     struct comparison comparison = expectation_judge(cli, &expectation, after, why_cut_short(cli->arena, after, "B"));

@@ -9,11 +9,11 @@
 #include "counters/probe.h"
 #include "engine/checklist.h"
 #include "plan/build.h"
-#include "pmu/table.h"
+#include "pmu/event_table.h"
 #include "query/query.h"
 #include "query/uncounted.h"
 #include "run/directory.h"
-#include "source/backends.h"
+#include "source/registry.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -57,11 +57,11 @@ static void check_default_events(struct doctor *doctor, const struct plan *plan)
     if (target_refusal(self, -1) || counters_open(arena, plan, self, &counters, &error) < 0)
         return;
     for (size_t i = plan->events.count; i > 0; i--) {
-        struct opening opening = counters.openings[i - 1];
+        struct open_result result = counters.open_results[i - 1];
 
-        if (opening.flags & OPENING_NEEDS_CPUS)
+        if (result.flags & OPEN_NEEDS_CPUS)
             return;
-        if (opening_status(arena, &plan->events.items[i - 1], opening, &reason) == STATUS_COUNTED)
+        if (open_result_status(arena, &plan->events.items[i - 1], result, &reason) == STATUS_COUNTED)
             return;
     }
     if (reason)
@@ -90,7 +90,7 @@ static size_t check_configuration(struct doctor *doctor)
         struct plan plan;
 
         if (plan_build(&cli->machine, profile, cli->config.max_events, &plan, &error) < 0 ||
-            plan_find_mistake(&plan, &error) < 0)
+            plan_check_valid(&plan, &error) < 0)
             checklist_add(&doctor->list, "configuration", VERDICT_PROBLEM,
                           arena_printf(cli->arena, "see \"oci-perf explain --profile %s\"", profile->name),
                           "profile \"%s\": %s", profile->name, error.message);
@@ -130,7 +130,7 @@ static void check_privileges(struct doctor *doctor, int for_cgroups, int for_tas
                                        : "run containers as root, to see kernel time and exec too",
                       "cgroups cannot be counted (%s), so the task backend is used", cause);
     else
-        checklist_add(&doctor->list, "privileges", VERDICT_PROBLEM, opening_remedy(doctor->cli->arena),
+        checklist_add(&doctor->list, "privileges", VERDICT_PROBLEM, perf_access_remedy(doctor->cli->arena),
                       "the kernel refuses every event: %s", strerror(for_tasks));
 }
 
@@ -216,7 +216,7 @@ static void check_hardware(struct doctor *doctor)
     struct machine *machine = &doctor->cli->machine;
     struct probe probe = probe_hardware(machine);
     strings idle = probe.counts ? find_idle_events(doctor->cli) : (strings){0};
-    const char *tables = table_problem(machine);
+    const char *tables = event_table_problem(machine);
 
     if (idle.count)
         checklist_add(&doctor->list, "hardware", VERDICT_WARNING,
@@ -307,7 +307,14 @@ static void check_accounting(struct doctor *doctor)
 {
     struct cli *cli = doctor->cli;
     running_list uncounted = uncounted_containers(cli->arena, &cli->config);
+    struct cgroup io;
 
+    if (cgroup_of_membership(cli->arena, sys_read(cli->arena, NULL, "/proc/self/cgroup") ?: "", "blkio", &io) &&
+        io.version == 1)
+        checklist_add(
+            &doctor->list, "cgroup v1", VERDICT_WARNING, "boot with systemd.unified_cgroup_hierarchy=1",
+            "io_written lacks the writes that the kernel flushes later; io_read and io_written lack each disk "
+            "that has never had an I/O limit; and memory_refaults needs Linux 6.1");
     if (sys_read(cli->arena, NULL, "/proc/pressure/cpu"))
         checklist_add(&doctor->list, "pressure", VERDICT_OK, NULL, "the kernel keeps pressure figures");
     else

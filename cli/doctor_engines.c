@@ -10,7 +10,7 @@ struct engine_check {
     struct checklist *list;
     const struct engine *engine;
     const char *setup_remedy;
-    struct wiring wiring;
+    struct integration integration;
     struct config config; /* the configuration that the hook gets from this engine */
 };
 
@@ -18,7 +18,7 @@ struct engine_check {
 static int load_hooks_config(struct engine_check *check, struct error *error)
 {
     struct arena *arena = check->cli->arena;
-    const char *path = hook_call_option(&check->wiring.call, "--config");
+    const char *path = hook_call_option(&check->integration.call, "--config");
 
     if (path)
         return config_load(arena, path, &check->config, error);
@@ -29,7 +29,7 @@ static int load_hooks_config(struct engine_check *check, struct error *error)
 /* Returns whether the hook, called as the engine calls it, can count at all. */
 static bool check_call(struct engine_check *check)
 {
-    const struct hook_call *call = &check->wiring.call;
+    const struct hook_call *call = &check->integration.call;
     const char *name = check->engine->name, *profile = hook_call_option(call, "--profile") ?: "default";
     struct error error;
 
@@ -61,11 +61,11 @@ static void check_same_config(struct engine_check *check)
 /* Runs a trial container if the engine allows. Returns false if the trial shows that the hook is not called. */
 static bool check_by_trial(struct engine_check *check)
 {
-    const char *name = check->engine->name, *summary = check->wiring.summary;
-    bool can_try = check->engine->run_trial && check->wiring.client.count && !option(check->cli, "no-trial");
+    const char *name = check->engine->name, *summary = check->integration.summary;
+    bool can_try = check->engine->run_trial && check->integration.client.count && !option(check->cli, "no-trial");
     struct error why;
 
-    switch (can_try ? doctor_trial(check->cli->arena, check->engine, &check->wiring, &check->config, &why)
+    switch (can_try ? doctor_trial(check->cli->arena, check->engine, &check->integration, &check->config, &why)
                     : TRIAL_NONE) {
     case TRIAL_COUNTED:
         checklist_add(check->list, name, VERDICT_OK, NULL, "%s; a trial container was counted", summary);
@@ -95,14 +95,14 @@ static bool check_engine(struct cli *cli, struct checklist *list, const struct e
 {
     struct engine_check check = {cli, list, engine,
                                  .setup_remedy = arena_printf(cli->arena, "run \"oci-perf setup %s\"", engine->name)};
-    enum reach reach = engine->check(list, &cli->config, &check.wiring);
+    enum reach reach = engine->check(list, &cli->config, &check.integration);
 
     if (reach != REACH_ALL)
         return reach == REACH_SOME;
     if (!check_call(&check))
-        return access(check.wiring.call.path, X_OK) == 0;
+        return access(check.integration.call.path, X_OK) == 0;
     check_same_config(&check);
-    *counts_all |= check.wiring.is_always;
+    *counts_all |= check.integration.is_always;
     return check_by_trial(&check);
 }
 

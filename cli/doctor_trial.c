@@ -74,15 +74,16 @@ static enum trial_result judge(const struct report *report, struct error *why)
     return TRIAL_SKIPPED;
 }
 
-static enum trial_result try_engine(struct trial *trial, const struct engine *engine, const struct wiring *wiring,
-                                    const struct config *config, struct error *why)
+static enum trial_result try_engine(struct trial *trial, const struct engine *engine,
+                                    const struct integration *integration, const struct config *config,
+                                    struct error *why)
 {
     struct arena *arena = trial->arena;
 
     if (make_files(trial, config, why) < 0)
         return TRIAL_NOT_STARTED;
 
-    bool has_run = engine->run_trial(trial, wiring, why) == 0;
+    bool has_run = engine->run_trial(trial, integration, why) == 0;
     const struct report *report = trial->id ? await_report(arena, config, trial->id) : NULL;
     if (!report)
         return has_run ? TRIAL_UNSEEN : TRIAL_NOT_STARTED;
@@ -90,7 +91,7 @@ static enum trial_result try_engine(struct trial *trial, const struct engine *en
     return judge(report, why);
 }
 
-enum trial_result doctor_trial(struct arena *arena, const struct engine *engine, const struct wiring *wiring,
+enum trial_result doctor_trial(struct arena *arena, const struct engine *engine, const struct integration *integration,
                                const struct config *config, struct error *why)
 {
     enum { OPEN_DIRECTORIES = 8 };
@@ -104,7 +105,7 @@ enum trial_result doctor_trial(struct arena *arena, const struct engine *engine,
     sigaddset(&terminating, SIGHUP);
     sigprocmask(SIG_BLOCK, &terminating, &before);
 
-    enum trial_result result = try_engine(&trial, engine, wiring, config, why);
+    enum trial_result result = try_engine(&trial, engine, integration, config, why);
     if (trial.directory)
         nftw(trial.directory, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     sigprocmask(SIG_SETMASK, &before, NULL);

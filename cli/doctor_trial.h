@@ -12,5 +12,5 @@ enum trial_result {
 };
 
 /* Runs the trial, with SIGINT, SIGTERM and SIGHUP blocked. `config` is the configuration that the hook will use. */
-enum trial_result doctor_trial(struct arena *arena, const struct engine *engine, const struct wiring *wiring,
+enum trial_result doctor_trial(struct arena *arena, const struct engine *engine, const struct integration *integration,
                                const struct config *config, struct error *why);

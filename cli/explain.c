@@ -215,7 +215,7 @@ static int run(struct cli *cli)
         log_warning("with %zu events and %zu fds, a container would be skipped: see \"max_events\" and "
                     "\"max_fds_per_container\"",
                     plan.events.count, plan_fds(&plan));
-    return plan_find_mistake(&plan, &cli->error);
+    return plan_check_valid(&plan, &cli->error);
 }
 
 const struct command explain_command = {

@@ -3,6 +3,7 @@
 #include "base/output_file.h"
 #include "measure/own_hook.h"
 #include "measure/preflight.h"
+#include "model/ending.h"
 #include "query/load_runs.h"
 #include "render/wording.h"
 
@@ -17,7 +18,7 @@ int option_request(struct cli *cli, struct comparison_request *request)
                                            .needs_repeats = option(cli, "significant")};
     each (text, texts) {
         if (rule_parse(cli->arena, *text, PUSH(cli->arena, &request->rules), &cli->error) < 0) {
-            cli->is_usage_error = true;
+            cli->error.is_usage = true;
             return -1;
         }
     }
@@ -34,7 +35,7 @@ int option_expectation(struct cli *cli, struct profile *profile, uint64_t repeat
     *expectation = (struct expectation){0};
     if (option_request(cli, &expectation->request) < 0)
         return -1;
-    if (against && load_runs(cli, against, &expectation->baseline) < 0)
+    if (against && load_runs(cli->arena, &cli->config, against, &expectation->baseline, &cli->error) < 0)
         return -1;
     each (rule, expectation->request.rules) {
         if (!rule->is_relative)
@@ -44,7 +45,7 @@ int option_expectation(struct cli *cli, struct profile *profile, uint64_t repeat
         else if (option(cli, "significant") && MIN(repeats, expectation->baseline.count) < 2)
             return fail_usage(cli, "--significant needs repeats (-r 10), here and in %s", against);
     }
-    return preflight_rules(cli, profile, absolute);
+    return preflight_rules(&cli->context, profile, absolute);
 }
 
 const char *why_cut_short(struct arena *arena, report_list runs, const char *letter)
@@ -72,7 +73,7 @@ struct comparison expectation_judge(struct cli *cli, const struct expectation *e
     if (request.rules.count)
         request.unfinished = unfinished ?: why_cut_short(cli->arena, expectation->baseline, "A");
     request.is_paired = sides_took_turns(sides);
-    request.looks = request.is_paired ? runs.items->looks : 0;
+    request.interim_tests = request.is_paired ? runs.items->interim_tests : 0;
 
     struct comparison comparison = comparison_make(cli->arena, sides, request);
     gate_judge(&comparison);

@@ -52,7 +52,7 @@ const char *flaw_of_runs(struct arena *arena, report_list runs);
 const char *flaw_of_result(const struct comparison *comparison, enum contents contents, const char *unfinished);
 /*
  * As cli_deliver. But a result with a flaw replaces no file and joins no baseline: that gives a warning, and sets
- * cli->has_fallen_short. Returns whether the text was delivered, or -1.
+ * cli->context.has_fallen_short. Returns whether the text was delivered, or -1.
  */
 int result_deliver(struct cli *cli, const struct text *text, const char *flaw);
 /* To the file of --output or to standard output. With a file, the table is shown as well. */

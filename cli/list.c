@@ -2,9 +2,9 @@
 #include "cli/cli.h"
 #include "model/resource.h"
 #include "plan/metrics.h"
+#include "pmu/event_table.h"
 #include "pmu/generic.h"
 #include "pmu/meaning.h"
-#include "pmu/table.h"
 #include "pmu/tracepoint.h"
 
 #include <fnmatch.h>
@@ -91,7 +91,7 @@ static void list_events(struct listing *listing, struct machine *machine)
 {
     const char *hardware = pmu_cores(machine).count ? "hardware" : "hardware: no PMU here";
     strings caches = generic_cache_names(machine->arena), pmus = pmu_names(machine);
-    table_rows rows = table_all(machine, TABLE_EVENTS);
+    event_table_rows rows = event_table_all(machine, TABLE_EVENTS);
 
     listing->kind = "events";
     for (const struct generic_event *event = generic_events; event->name; event++)
@@ -152,8 +152,8 @@ static int run(struct cli *cli)
         end_array(&writer);
     if (cli_flush(cli) < 0)
         return -1;
-    if (table_problem(&cli->machine) && (!listing.shown_kind || !*listing.pattern))
-        log_notice("%s", table_problem(&cli->machine));
+    if (event_table_problem(&cli->machine) && (!listing.shown_kind || !*listing.pattern))
+        log_notice("%s", event_table_problem(&cli->machine));
     return listing.shown_kind ? 0 : fail(&cli->error, "nothing matches \"%s\"", listing.pattern);
 }
 

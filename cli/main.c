@@ -71,12 +71,13 @@ static int error_status(const struct cli *cli)
 int main(int count, char **arguments)
 {
     SCOPED_ARENA(arena);
-    struct cli cli = {.arena = &arena, .out.arena = &arena};
+    struct cli cli = {
+        .arena = &arena, .out.arena = &arena, .context = {&arena, &cli.config, &cli.machine, .error = &cli.error}};
     int status = dispatch(&cli, count, arguments);
 
     if (cli_flush(&cli) < 0 || status < 0) {
         log_warning("%s", cli.error.message);
-        status = cli.is_usage_error ? EXIT_USAGE : error_status(&cli);
+        status = cli.error.is_usage ? EXIT_USAGE : error_status(&cli);
         if (status == EXIT_CANNOT_JUDGE && option_output_file(&cli) && !option(&cli, "interval") &&
             output_file_has_contents(option_output_file(&cli)))
             cli_keep_output(&cli, "there is no new result");
@@ -85,5 +86,5 @@ int main(int count, char **arguments)
                     cli.command ? " " : "");
     }
     machine_close(&cli.machine);
-    return !status && cli.has_fallen_short ? error_status(&cli) : status;
+    return !status && cli.context.has_fallen_short ? error_status(&cli) : status;
 }

@@ -1,9 +1,8 @@
 /* ls and export. */
 #include "cli/selection.h"
+#include "query/groups.h"
 #include "query/latest.h"
 #include "query/query.h"
-#include "render/run_list.h"
-#include "render/stream.h"
 
 enum { USUAL_LIMIT = 100 };
 
@@ -13,16 +12,13 @@ enum { USUAL_LIMIT = 100 };
         "limit", 'n', "N", "only the latest N runs; 0 for all"                                                         \
     }
 
-/* The runs go to the table if there is one, and else to the delivery. */
 struct selection {
-    struct cli *cli;
-    struct run_table *table;
-    struct delivery *delivery;
+    struct report_stream stream;
     uint64_t limit, seen;
-    bool has_more, has_failed;
+    bool has_more;
 };
 
-static bool take_run(void *context, struct arena *arena, const struct report *report)
+static bool take(void *context, struct arena *arena, const struct report *report)
 {
     struct selection *selection = context;
 
@@ -30,28 +26,7 @@ static bool take_run(void *context, struct arena *arena, const struct report *re
     if (selection->has_more)
         return false;
     selection->seen++;
-    selection->has_failed = selection->table ? run_table_add_run(selection->table, report) < 0
-                                             : !delivery_add(selection->delivery, arena, report);
-    return !selection->has_failed;
-}
-
-static int take_sums(struct selection *selection, const struct query *query, const char *by)
-{
-    const struct bucket_request request = {by, selection->limit, selection->table ? run_table_numbers : NULL};
-    bucket_list buckets;
-
-    if (buckets_fill(selection->cli, query, request, &buckets) < 0)
-        return -1;
-    selection->seen = buckets.count;
-    each (bucket, buckets) {
-        SCOPED_ARENA(scratch);
-        const struct report sum = bucket_report(*bucket);
-
-        if (selection->table ? run_table_add_sum(selection->table, *bucket) < 0
-                             : !delivery_add(selection->delivery, &scratch, &sum))
-            return -1;
-    }
-    return 0;
+    return stream_add(&selection->stream, arena, report);
 }
 
 static int narrow_to(struct cli *cli, const char *reference, struct query *query)
@@ -69,13 +44,12 @@ static int narrow_to(struct cli *cli, const char *reference, struct query *query
     return 0;
 }
 
-static int select_runs(struct selection *selection, uint64_t usual_limit)
+static int select_runs(struct cli *cli, struct selection *selection)
 {
-    struct cli *cli = selection->cli;
     const char *by = option(cli, "by");
+    bool is_list = selection->stream.format == &run_list_format;
     struct query query;
 
-    selection->limit = by || option(cli, "all") ? 0 : usual_limit;
     if (by && !same(by, "pod") && !same(by, "workload") && !same(by, "namespace") && !same(by, "image"))
         return fail_usage(cli, "--by takes pod, workload, namespace or image, not \"%s\"", by);
     if (expect_operands(cli, 0, 1) < 0 || option_query(cli, &query) < 0 ||
@@ -84,41 +58,33 @@ static int select_runs(struct selection *selection, uint64_t usual_limit)
     if (cli->operands.count && narrow_to(cli, cli->operands.items[0], &query) < 0)
         return -1;
 
-    int result =
-        by ? take_sums(selection, &query, by) : query_each(&cli->config, &query, take_run, selection, &cli->error);
-    if (result < 0 || selection->has_failed)
+    const struct grouping grouping = {by, selection->limit, is_list ? run_list_numbers : NULL,
+                                      option(cli, "with-setup")};
+    if ((by ? query_each_sum(&cli->config, &query, grouping, take, selection, &cli->error)
+            : query_each(&cli->config, &query, take, selection, &cli->error)) < 0)
         return -1;
-    if (!selection->seen && (query_selects_containers(&query) || !selection->table) && !option(cli, "json"))
+    if (!selection->seen && (query_selects_containers(&query) || !is_list) && !option(cli, "json"))
         log_notice("no run matches");
-    return selection->table ? run_table_finish(selection->table) : delivery_finish(selection->delivery);
+    return cli_finish_stream(cli, &selection->stream);
 }
 
-static int ls(struct cli *cli)
+/* "ls" is "export" with a limit, and with a list in place of the table. */
+static int run(struct cli *cli)
 {
+    bool is_ls = cli->command == &ls_command;
     const struct format *format;
 
-    if (option_format(cli, "table", &format) < 0)
+    if (option_format(cli, is_ls ? "table" : "json", &format) < 0)
         return -1;
 
-    CLEANUP(delivery_close) struct delivery delivery = DELIVERY_OF(cli, format, true);
-    CLEANUP(run_table_close) struct run_table table = {cli, .is_of_sums = option(cli, "by")};
-    struct selection selection = {cli, format->write == format_table ? &table : NULL, .delivery = &delivery};
-    if (select_runs(&selection, USUAL_LIMIT) < 0)
-        return -1;
-    if (selection.has_more && !option(cli, "limit"))
+    struct selection selection = {
+        cli_stream(cli, is_ls && format->write == format_table ? &run_list_format : format, true),
+        .limit = is_ls && !option(cli, "by") && !option(cli, "all") ? USUAL_LIMIT : 0};
+    int result = select_runs(cli, &selection);
+    stream_close(&selection.stream);
+    if (result == 0 && selection.has_more && !option(cli, "limit"))
         log_notice("these are the latest %d runs; --all lists every one", USUAL_LIMIT);
-    return 0;
-}
-
-static int export(struct cli *cli)
-{
-    const struct format *format;
-
-    if (option_format(cli, "json", &format) < 0)
-        return -1;
-
-    CLEANUP(delivery_close) struct delivery delivery = DELIVERY_OF(cli, format, true);
-    return select_runs(&(struct selection){cli, .delivery = &delivery}, 0);
+    return result;
 }
 
 const struct command ls_command = {
@@ -134,7 +100,7 @@ const struct command ls_command = {
                                 OPTION_JSON,
                                 OPTION_WITH_SETUP,
                                 {0}},
-    .run = ls};
+    .run = run};
 
 const struct command export_command = {
     "export",
@@ -146,4 +112,4 @@ const struct command export_command = {
     "oci-perf export --by namespace --format table\n"
     "oci-perf export --pod 'checkout-*' --format html -o checkout.html",
     (const struct cli_option[]){OPTIONS_SELECT, OPTION_FORMAT, OPTION_OUTPUT, OPTION_WITH_SETUP, {0}},
-    .run = export};
+    .run = run};

@@ -1,10 +1,12 @@
 /* run: one container, once or several times, with its input and output passed through. */
 #include "base/clock.h"
 #include "cli/judge.h"
+#include "cli/print_options.h"
 #include "cli/profile_options.h"
 #include "cli/selection.h"
 #include "measure/launcher.h"
 #include "measure/preflight.h"
+#include "model/ending.h"
 
 #include <unistd.h>
 
@@ -76,7 +78,7 @@ static int present(struct cli *cli, struct printer *printer, const struct expect
 
         final->unfinished = final->unfinished ?: unfinished;
         job->judgement = final->rules.count || final->unfinished ? final : NULL;
-        job_store_runs(cli, job, 0);
+        job_store_runs(&cli->context, job, 0);
     }
     text_add(&text, is_table ? "\n" : "");
     /* To a program that reads the intervals, their sum would be one more. */
@@ -91,18 +93,17 @@ static int present(struct cli *cli, struct printer *printer, const struct expect
 }
 
 /* Returns the engine's last exit status, or -1. Sets `made` to how many of the repeats gave a report. */
-static int repeat(struct launcher *launcher, struct job *job, struct printer *printer, unsigned repeats, unsigned *made)
+static int repeat(struct cli *cli, struct launcher *launcher, struct job *job, struct printer *printer,
+                  unsigned repeats, unsigned *made)
 {
-    struct cli *cli = launcher->cli;
     int status = 0;
 
     for (*made = 0; *made < repeats && !status && !launcher->interrupted; ++*made) {
-        struct pace pace = {cli->arena, .printer = printer};
         size_t before = job->runs.count;
 
         if (repeats > 1 && !printer->is_as_perf)
             log_notice("run %u of %u", *made + 1, repeats);
-        status = launcher_run(launcher, job, &pace);
+        status = launcher_run(launcher, job, printer);
         if (status < 0)
             return -1;
         if (job->runs.count == before) {
@@ -114,20 +115,21 @@ static int repeat(struct launcher *launcher, struct job *job, struct printer *pr
                         reason);
             /* Otherwise a later "diff" of the container's name would judge the run of an earlier command. */
             if (!*made) {
-                job_add_skipped_run(cli, job, reason);
-                job_store_runs(cli, job, 0);
+                job_add_skipped_run(&cli->context, job, reason);
+                job_store_runs(&cli->context, job, 0);
             }
-            cli->has_fallen_short = true;
+            cli->context.has_fallen_short = true;
             break;
         }
-        job_store_runs(cli, job, before);
+        job_store_runs(&cli->context, job, before);
     }
     return status;
 }
 
 static int take_options(struct cli *cli, struct launcher *launcher, struct job *job, bool is_repeated)
 {
-    if (launcher_choose(launcher, cli) < 0 || option_labels(cli, &job->labels) < 0)
+    if (launcher_choose(launcher, &cli->context, option(cli, "podman"), option(cli, "docker")) < 0 ||
+        option_labels(cli, &job->labels) < 0)
         return -1;
     launcher_set_arguments(launcher, job, cli->operands);
     job->title = option(cli, "title") ?: run_option_value(&job->arguments, "--name");
@@ -152,10 +154,11 @@ static int run(struct cli *cli)
         return fail_usage(cli, "intervals go to standard error as they pass; use 2>FILE instead of -o");
     if (file_takes_format(cli, &printer) && option_spare_input(cli, option(cli, "against")) < 0)
         return -1;
-    if (preflight_profile(cli, &profile) < 0 || option_expectation(cli, &profile, repeats, &expectation) < 0 ||
-        option_check_output(cli) < 0)
+    if (preflight_profile(&cli->context, &profile) < 0 ||
+        option_expectation(cli, &profile, repeats, &expectation) < 0 || option_check_output(cli) < 0)
         return -1;
-    if (take_options(cli, &launcher, &job, repeats > 1) < 0 || launcher_open(&launcher, &profile) < 0)
+    if (take_options(cli, &launcher, &job, repeats > 1) < 0 ||
+        launcher_open(&launcher, &profile, option(cli, "attribution")) < 0)
         return -1;
     if (expectation.request.rules.count || repeats > 1)
         job.judgement = judgement_planned(cli->arena, &expectation.request, expectation.baseline.count ? 2 : 1);
@@ -163,7 +166,7 @@ static int run(struct cli *cli)
     printer.options.width = terminal_width(STDERR_FILENO);
 
     struct printer on_screen = printer_for_screen(cli, &printer);
-    int status = repeat(&launcher, &job, &on_screen, (unsigned)repeats, &made);
+    int status = repeat(cli, &launcher, &job, &on_screen, (unsigned)repeats, &made);
     if (!job.runs.count || (!made && !job.judgement && !expectation.baseline.count))
         return status;
 

@@ -1,7 +1,7 @@
 /* shared: loads, shows and removes the shared backend. */
 #include "bpf/attribution_maps.h"
+#include "bpf/shared_instances.h"
 #include "bpf/shared_loader.h"
-#include "bpf/shared_loads.h"
 #include "bpf/shared_match.h"
 #include "cli/profile_options.h"
 #include "measure/shared_control.h"
@@ -31,7 +31,7 @@ static int status(struct cli *cli)
     bool current = loaded && shared_rebuild_plan(&cli->machine, &cli->config, &shared, &plan);
     size_t containers = shared_container_count(&shared), on_retired = shared_count_on_retired(cli->config.bpf_dir);
     for (size_t i = 0; current && i < plan.events.count; i++)
-        if (plan.events.items[i].status == STATUS_COUNTED && !shared.info.openings[i].error)
+        if (plan.events.items[i].status == STATUS_COUNTED && !shared.info.open_results[i].error)
             *PUSH(cli->arena, &counted) = plan.events.items[i].name;
 
     if (option(cli, "json")) {

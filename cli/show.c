@@ -4,7 +4,6 @@
 #include "query/latest.h"
 #include "query/query.h"
 #include "query/uncounted.h"
-#include "render/stream.h"
 #include "store/codec.h"
 
 #include <sys/stat.h>
@@ -56,18 +55,18 @@ static int add_repeats(struct cli *cli, const struct format *format, const char 
     return 0;
 }
 
-/* The table gives the mean of what are all repeats of one job. Any others go to the delivery as they come. */
+/* The table gives the mean of what are all repeats of one job. Any others go to the stream as they come. */
 struct showing {
-    struct delivery *delivery;
+    struct report_stream *stream;
     bool may_be_repeats;
     report_list repeats;
     struct collection collection;
 };
 
-static void deliver_all(struct delivery *delivery, report_list reports)
+static void add_all(struct report_stream *stream, report_list reports)
 {
     each (report, reports)
-        delivery_add(delivery, delivery->cli->arena, report);
+        stream_add(stream, stream->text.arena, report);
 }
 
 static bool take(void *context, struct arena *arena, const struct report *report)
@@ -78,9 +77,9 @@ static bool take(void *context, struct arena *arena, const struct report *report
     showing->may_be_repeats &= report->series && same(report->series, series);
     if (showing->may_be_repeats)
         return collect_report(&showing->collection, arena, report);
-    deliver_all(showing->delivery, showing->repeats);
+    add_all(showing->stream, showing->repeats);
     showing->repeats.count = 0;
-    return delivery_add(showing->delivery, arena, report);
+    return stream_add(showing->stream, arena, report);
 }
 
 static bool is_file(const char *path)
@@ -103,16 +102,16 @@ static int take_latest(struct cli *cli, const char *reference, struct showing *s
     if (find_latest(cli, reference, &found) < 0)
         return is_file(reference) ? fail(&cli->error, "%s; for the file, write ./%s", cli->error.message, reference)
                                   : -1;
-    if (found.count == 1 && add_repeats(cli, showing->delivery->format, reference, &found) < 0)
+    if (found.count == 1 && add_repeats(cli, showing->stream->format, reference, &found) < 0)
         return -1;
     each (report, found)
         take(showing, cli->arena, report);
     return 0;
 }
 
-static int show_reference(struct cli *cli, const char *reference, struct delivery *delivery)
+static int show_reference(struct cli *cli, const char *reference, struct report_stream *stream)
 {
-    struct showing showing = {delivery, .may_be_repeats = delivery->format->write == format_table};
+    struct showing showing = {stream, .may_be_repeats = stream->format->write == format_table};
 
     showing.collection = *COLLECTION(&showing.repeats, 0, cli->arena);
     if (is_file_of_reports(reference) ? report_load_each(reference, take, &showing, &cli->error) < 0
@@ -122,11 +121,11 @@ static int show_reference(struct cli *cli, const char *reference, struct deliver
         showing.repeats.items[0] = report_mean(cli->arena, option_own_part(cli, showing.repeats));
         showing.repeats.count = 1;
     }
-    deliver_all(delivery, showing.repeats);
-    return delivery->has_failed ? -1 : 0;
+    add_all(stream, showing.repeats);
+    return stream->has_failed ? -1 : 0;
 }
 
-static int show_matching(struct cli *cli, const struct query *query, struct delivery *delivery)
+static int show_matching(struct cli *cli, const struct query *query, struct report_stream *stream)
 {
     struct latest latest;
 
@@ -135,8 +134,8 @@ static int show_matching(struct cli *cli, const struct query *query, struct deli
     if (query_latest_matching(cli->arena, &cli->config, query, &latest, &cli->error) < 0)
         return -1;
     latest_tell_choice(&latest);
-    deliver_all(delivery, latest.runs);
-    return delivery_finish(delivery);
+    add_all(stream, latest.runs);
+    return cli_finish_stream(cli, stream);
 }
 
 static int show(struct cli *cli)
@@ -147,17 +146,17 @@ static int show(struct cli *cli)
     if (option_format(cli, "table", &format) < 0 || option_query(cli, &query) < 0)
         return -1;
 
-    CLEANUP(delivery_close) struct delivery delivery = DELIVERY_OF(cli, format, false);
+    CLEANUP(stream_close) struct report_stream stream = cli_stream(cli, format, false);
     if (query_selects_containers(&query))
-        return show_matching(cli, &query, &delivery);
+        return show_matching(cli, &query, &stream);
     if (expect_operands(cli, 1, SIZE_MAX) < 0)
         return -1;
     each (reference, cli->operands)
-        delivery.holds_all |= is_same_file(*reference, option(cli, "output"));
+        stream.holds_all |= is_same_file(*reference, option(cli, "output"));
     each (reference, cli->operands)
-        if (show_reference(cli, *reference, &delivery) < 0)
+        if (show_reference(cli, *reference, &stream) < 0)
             return -1;
-    return delivery_finish(&delivery);
+    return cli_finish_stream(cli, &stream);
 }
 
 const struct command show_command = {

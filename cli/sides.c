@@ -35,9 +35,8 @@ static int refuse_operator(struct cli *cli, const struct job *job, const char *s
                                    : "");
 }
 
-static int check_job(struct launcher *launcher, const struct job *job, indexes with_operators)
+static int check_job(struct cli *cli, struct launcher *launcher, const struct job *job, indexes with_operators)
 {
-    struct cli *cli = launcher->cli;
     const strings words = job->arguments.words, command = job->arguments.job;
     const char *shown = run_arguments_title(cli->arena, &job->shown, &(struct run_arguments){0}, 1);
 
@@ -54,21 +53,19 @@ static int check_job(struct launcher *launcher, const struct job *job, indexes w
     return launcher_check(launcher, job, true);
 }
 
-static int parse_side(struct launcher *launcher, const char *text, struct job *job)
+static int parse_side(struct cli *cli, struct launcher *launcher, const char *text, struct job *job)
 {
-    struct cli *cli = launcher->cli;
     indexes with_operators = {0};
     strings words;
 
     if (command_split(cli->arena, arena_printf(cli->arena, "--rm %s", text), &words, &with_operators, &cli->error) < 0)
         return fail_usage(cli, "side %s: %s", job->side, arena_strdup(cli->arena, cli->error.message));
     launcher_set_arguments(launcher, job, words);
-    return check_job(launcher, job, with_operators) ?: option_labels(cli, &job->labels);
+    return check_job(cli, launcher, job, with_operators) ?: option_labels(cli, &job->labels);
 }
 
-int option_sides(struct launcher *launcher, uint64_t first_series, job_list *jobs)
+int option_sides(struct cli *cli, struct launcher *launcher, uint64_t first_series, job_list *jobs)
 {
-    struct cli *cli = launcher->cli;
     strings titles = option_all(cli, "title");
     size_t sides = cli->operands.count;
 
@@ -88,7 +85,7 @@ int option_sides(struct launcher *launcher, uint64_t first_series, job_list *job
                             .title = titles.count ? titles.items[i] : NULL,
                             .side = side_letter(cli->arena, i),
                             .is_background = true};
-        if (parse_side(launcher, cli->operands.items[i], job) < 0)
+        if (parse_side(cli, launcher, cli->operands.items[i], job) < 0)
             return -1;
         all[i] = job->shown;
     }

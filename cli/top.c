@@ -1,8 +1,9 @@
 /* top: the live runs, as rates over the last interval. */
 #include "base/child.h"
 #include "base/clock.h"
+#include "cli/cli.h"
 #include "cli/selection.h"
-#include "cli/top_frame.h"
+#include "measure/top_frame.h"
 #include "query/uncounted.h"
 
 #include <math.h>
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 #define ESCAPE "\033"
-enum { DELETE = 127, FIXED_COLUMNS_WIDTH = 58, NARROWEST_TITLE = 10 };
+enum { DELETE = 127, FIXED_COLUMNS_WIDTH = 65, NARROWEST_TITLE = 10 };
 
 struct top {
     struct cli *cli;
@@ -61,18 +62,22 @@ static top_lines lines_to_show(struct arena *arena, struct top *top)
     return lines;
 }
 
-static void add_heading(const struct top *top, struct columns *table, size_t first_column)
+/* On a screen a heading takes two lines, broken after its first underscore, so that the usual columns fit in 80. */
+static void add_heading(const struct top *top, struct columns *table, size_t first_column, bool is_upper_line)
 {
     ptrdiff_t sorted = sort_index(top);
     const char *arrow = top->reversed ? "▲" : "▼";
 
-    columns_line(table, sorted < 0 ? STYLE_HEADING : STYLE_BOLD, "CONTAINER", NULL);
+    columns_line(table, sorted < 0 ? STYLE_HEADING : STYLE_BOLD, is_upper_line ? "" : "CONTAINER", NULL);
     for (size_t i = first_column; i < top->frame.columns.count; i++) {
+        const struct top_column *column = &top->frame.columns.items[i];
+        const char *heading = column->kind == TOP_RATE ? column->alias : column->name;
+        int upper_length = top->on_screen && strchr(heading, '_') ? (int)strcspn(heading, "_") + 1 : 0;
         bool is_sorted = (ptrdiff_t)i == sorted;
 
         columns_add(table, is_sorted ? STYLE_HEADING : STYLE_BOLD,
-                    arena_printf(table->arena, "%s%s", is_sorted && top->on_screen ? arrow : "",
-                                 top->frame.columns.items[i].heading));
+                    is_upper_line ? arena_printf(table->arena, "%s%.*s", is_sorted ? arrow : "", upper_length, heading)
+                                  : heading + upper_length);
     }
 }
 
@@ -89,7 +94,9 @@ static void add_table(const struct top *top, struct columns *table, top_lines li
     bool is_in_sight = sorted < TOP_FIXED_COLUMNS && table->width > FIXED_COLUMNS_WIDTH + NARROWEST_TITLE;
     size_t first_column = top->on_screen && !is_in_sight ? excess(sorted, 1) : 0;
 
-    add_heading(top, table, first_column);
+    if (top->on_screen)
+        add_heading(top, table, first_column, true);
+    add_heading(top, table, first_column, false);
     for (size_t i = top->first_line; i < lines.count && i - top->first_line < top->page; i++) {
         columns_line(table, STYLE_PLAIN, shorten(arena, lines.items[i].title, title_width), NULL);
         for (size_t column = first_column; column < top->frame.columns.count; column++)
@@ -123,7 +130,7 @@ static const char *status_line(struct arena *arena, const struct top *top, size_
 
 static int draw(struct top *top)
 {
-    enum { LINES_AROUND = 3 }; /* the status, the heading and the total */
+    enum { LINES_AROUND = 4 }; /* the status, two of headings, and the total */
     SCOPED_ARENA(scratch);
     struct winsize size = {0};
     struct columns table = {.arena = &scratch, .alignment = "lr", .colour = wants_colour(STDOUT_FILENO)};
@@ -277,7 +284,7 @@ static int follow(struct top *top, uint64_t interval_ns, uint64_t frames)
             due = monotonic_ns() + interval_ns;
             drawn++;
         }
-        if ((is_due && top_frame_advance(&top->frame, top->cli, &top->query, top->sort) < 0) ||
+        if ((is_due && top_frame_advance(&top->frame, &top->cli->context, &top->query, top->sort) < 0) ||
             ((is_due || top->on_screen) && draw(top) < 0))
             return -1;
     }
@@ -308,7 +315,7 @@ static int check_sort(struct top *top)
 
     ptrdiff_t index = top_column_find(&top->frame, top->sort);
     each (total, top->frame.totals) {
-        struct sample sample = sample_of((report_list){total, 1}, top->sort);
+        struct sample sample = sample_of_run(total, top->sort);
 
         has_value |= sample.status <= STATUS_UNDEFINED;
         if (sample.status > STATUS_UNDEFINED && sample.status != STATUS_INVALID)
@@ -333,7 +340,7 @@ static int run(struct cli *cli)
         option_number(cli, "iterations", 1, &frames) < 0 || option_query(cli, &top.query) < 0)
         return -1;
 
-    int result = top_frame_advance(&top.frame, cli, &top.query, top.sort) ?: check_sort(&top);
+    int result = top_frame_advance(&top.frame, &cli->context, &top.query, top.sort) ?: check_sort(&top);
     if (result == 0) {
         top.on_screen = !frames && isatty(STDOUT_FILENO) && !same(getenv("TERM"), "dumb") &&
                         tcgetattr(STDIN_FILENO, &top.terminal) == 0;
@@ -356,7 +363,7 @@ const struct command top_command = {
     "keys scroll, left and right choose the column to sort by, r reverses, / filters by name, and q\n"
     "quits. Into a pipe, or with --iterations, it prints plain lines.",
     "oci-perf top --sort llc_mpki\noci-perf top -n 1 | head",
-    (const struct cli_option[]){{"sort", 's', "COLUMN", "a heading, a metric, an event, a resource, or \"name\""},
+    (const struct cli_option[]){{"sort", 's', "COLUMN", "a metric, an event, a resource, \"memory\" or \"name\""},
                                 {"interval", 'I', "MS", "milliseconds between updates; 1000 unless given"},
                                 {"iterations", 'n', "N", "stop after N updates"},
                                 OPTIONS_CONTAINERS,

@@ -21,18 +21,13 @@ static int gather(struct cli *cli, struct query *query, struct trend *trend)
         return query_each(&cli->config, query, take, trend, &cli->error);
     for (size_t i = 1; i < cli->operands.count; i++) {
         SCOPED_ARENA(scratch);
-        struct cli of_file = *cli;
         report_list reports;
 
-        of_file.arena = &scratch;
         if (access(cli->operands.items[i], F_OK) < 0)
             return fail_errno(&cli->error, "%s (to choose stored runs, use --name, --image or --label)",
                               cli->operands.items[i]);
-        if (load_runs(
-                &of_file,
-                arena_printf(&scratch, "%s%s", strchr(cli->operands.items[i], '/') ? "" : "./", cli->operands.items[i]),
-                &reports) < 0)
-            return fail(&cli->error, "%s", of_file.error.message);
+        if (load_runs_of_path(&scratch, cli->operands.items[i], &reports, &cli->error) < 0)
+            return -1;
         each (report, reports)
             if (query_matches(query, report))
                 take(trend, NULL, report);

@@ -17,7 +17,7 @@ static int tables(struct cli *cli)
     each (warning, import.warnings)
         log_warning("%s", *warning);
 
-    struct text file = table_compile(cli->arena, import.cpu_key, import.rows);
+    struct text file = event_table_compile(cli->arena, import.cpu_key, import.rows);
     if (file_install(path, &file, &cli->error) < 0)
         return -1;
     text_printf(&cli->out, "Compiled %zu events and %zu metrics for %s into %s, from:\n  %s\n",

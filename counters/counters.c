@@ -191,7 +191,7 @@ static int open_on_all_pmus(struct opener *opener, const struct event *event, st
             close_counters(counters, i);
             return refusal;
         }
-        opener->missing |= (unsigned)OPENING_FIRST_MISSING << i;
+        opener->missing |= (unsigned)OPEN_FIRST_MISSING << i;
         why_none = refusal;
     }
     for (size_t i = 0; event->group >= 0 && i < event->encodings.count; i++) {
@@ -215,33 +215,33 @@ static bool happens_only_in_kernel(const struct event *event)
              config == SOFTWARE_CGROUP_SWITCHES));
 }
 
-static struct opening open_event(struct opener *opener, struct event event, struct counter *counters)
+static struct open_result open_event(struct opener *opener, struct event event, struct counter *counters)
 {
     bool names_level = event.modifiers & MODIFIERS_LEVEL;
 
     if (event.only_cpus.count && opener->target.kind == TARGET_TASK)
-        return (struct opening){EOPNOTSUPP, OPENING_NEEDS_CPUS};
+        return (struct open_result){EOPNOTSUPP, OPEN_NEEDS_CPUS};
     opener->refused_filter = false;
-    struct opening opening = {open_on_all_pmus(opener, &event, counters), 0};
+    struct open_result result = {open_on_all_pmus(opener, &event, counters), 0};
     if (opener->refused_filter)
-        return (struct opening){opening.error, OPENING_BAD_FILTER};
-    if (opening.error == EACCES && opener->target.kind == TARGET_TASK && !names_level) {
+        return (struct open_result){result.error, OPEN_BAD_FILTER};
+    if (result.error == EACCES && opener->target.kind == TARGET_TASK && !names_level) {
         if (happens_only_in_kernel(&event))
-            return (struct opening){EACCES, target_refusal(opener->target, -1) ? 0 : OPENING_KERNEL_ONLY};
+            return (struct open_result){EACCES, target_refusal(opener->target, -1) ? 0 : OPEN_KERNEL_ONLY};
         event.modifiers |= MODIFIER_USER;
-        opening.error = open_on_all_pmus(opener, &event, counters);
-        opening.flags = OPENING_USER_ONLY;
+        result.error = open_on_all_pmus(opener, &event, counters);
+        result.flags = OPEN_USER_ONLY;
     }
-    if (event.group < 0 || (opening.error != EINVAL && opening.error != ENOSPC))
-        return opening;
+    if (event.group < 0 || (result.error != EINVAL && result.error != ENOSPC))
+        return result;
 
     event.group = -1;
     if (open_on_all_pmus(opener, &event, counters) != 0)
-        return opening;
+        return result;
     if (event.modifiers & MODIFIER_WEAK)
-        return (struct opening){0, opening.flags | OPENING_LEFT_GROUP};
+        return (struct open_result){0, result.flags | OPEN_LEFT_GROUP};
     close_counters(counters, event.encodings.count);
-    return (struct opening){opening.error, OPENING_GROUP_FULL};
+    return (struct open_result){result.error, OPEN_GROUP_FULL};
 }
 
 static struct counter *make_counters(struct opener *opener, const struct event *event)
@@ -276,7 +276,8 @@ static void allocate_leaders(struct opener *opener)
 }
 
 /* Opens and enables either the events that may have to wait for a hardware counter, or all the others. */
-static void open_events(struct opener *opener, bool may_wait, struct counter **of_event, struct opening *openings)
+static void open_events(struct opener *opener, bool may_wait, struct counter **of_event,
+                        struct open_result *open_results)
 {
     const struct plan *plan = opener->plan;
     indexes order = plan_opening_order(opener->scratch, plan);
@@ -286,12 +287,12 @@ static void open_events(struct opener *opener, bool may_wait, struct counter **o
 
         if (!event_is_opened(event) || opener->out_of_fds)
             continue;
-        if (plan_may_wait(plan, event) != may_wait)
+        if (plan_may_multiplex(plan, event) != may_wait)
             continue;
         of_event[*index] = make_counters(opener, event);
-        openings[*index] = open_event(opener, *event, of_event[*index]);
-        if (!openings[*index].error)
-            openings[*index].flags |= opener->missing;
+        open_results[*index] = open_event(opener, *event, of_event[*index]);
+        if (!open_results[*index].error)
+            open_results[*index].flags |= opener->missing;
     }
     for (size_t i = 0; i < opener->leaders_per_group * (size_t)plan->groups; i++) {
         if (opener->leaders[i])
@@ -345,7 +346,7 @@ static void keep_counters(struct opener *opener, size_t index, const struct coun
     const struct event *event = &opener->plan->events.items[index];
 
     for (size_t i = 0; i < event->encodings.count; i++) {
-        if (!opening_has_encoding(counters->openings[index], i))
+        if (!open_result_has_encoding(counters->open_results[index], i))
             continue;
 
         struct counter *counter = PUSH(opener->arena, &counters->all);
@@ -353,7 +354,7 @@ static void keep_counters(struct opener *opener, size_t index, const struct coun
         *counter = opened[i];
         counter->event = index;
         counter->encoding = &event->encodings.items[i];
-        counter->never_waits = !plan_may_wait(opener->plan, event);
+        counter->never_waits = !plan_may_multiplex(opener->plan, event);
         counter->gaps = counter->never_waits ? NULL : counters->gaps.items;
         for (size_t at = 0; counter->gaps && at < counter->cpus.count; at++)
             switch_gap_watch(opener->arena, &counter->gaps[counter->cpus.items[at]], counter->fds[at]);
@@ -369,15 +370,15 @@ int counters_open(struct arena *arena, const struct plan *plan, struct target ta
     struct counter **of_event = NEW(&scratch, struct counter *, plan->events.count);
 
     allocate_leaders(&opener);
-    *counters = (struct counters){.openings = NEW(arena, struct opening, plan->events.count)};
+    *counters = (struct counters){.open_results = NEW(arena, struct open_result, plan->events.count)};
     open_switch_gaps(&opener, counters);
     /*
      * The kernel switches the kind enabled last first, which gives it the switch gaps. Software events can bear them.
      */
-    open_events(&opener, true, of_event, counters->openings);
-    open_events(&opener, false, of_event, counters->openings);
+    open_events(&opener, true, of_event, counters->open_results);
+    open_events(&opener, false, of_event, counters->open_results);
     for (size_t index = 0; index < plan->events.count; index++)
-        if (of_event[index] && !counters->openings[index].error)
+        if (of_event[index] && !counters->open_results[index].error)
             keep_counters(&opener, index, of_event[index], counters);
     if (!opener.out_of_fds)
         return 0;

@@ -1,7 +1,7 @@
 /* Opens and reads a plan's perf events on a cgroup, a task or the whole machine: one fd for each event and CPU. */
 #pragma once
 
-#include "counters/opening.h"
+#include "counters/open_result.h"
 #include "counters/switch_gap.h"
 #include "plan/plan.h"
 
@@ -31,7 +31,7 @@ struct counter {
 
 /* `all` and `tallies` each have an item for each encoding that opened, in the plan's order. */
 struct counters {
-    struct opening *openings; /* for each event of the plan */
+    struct open_result *open_results; /* for each event of the plan */
     LIST(struct counter) all;
     tally_list tallies;
     LIST(struct switch_gap) gaps;

@@ -6,12 +6,11 @@
 
 #include <linux/perf_event.h>
 
-enum exit_loss exit_loss_of(const struct event *event, struct opening opening)
+enum exit_loss exit_loss_of(const struct event *event, struct open_result opening)
 {
     const struct encoding *encoding = event->encodings.items;
     bool names_level = event->modifiers & MODIFIERS_LEVEL;
-    bool leaves_out_kernel =
-        opening.flags & OPENING_USER_ONLY || (names_level && !(event->modifiers & MODIFIER_KERNEL));
+    bool leaves_out_kernel = opening.flags & OPEN_USER_ONLY || (names_level && !(event->modifiers & MODIFIER_KERNEL));
     uint64_t config = encoding->config[0];
 
     /* The clocks ignore ":u". */

@@ -23,7 +23,7 @@ static const char *open_list(struct machine *machine, const char *list, struct c
         return arena_strdup(machine->arena, error.message);
 
     size_t last = plan.events.count - 1;
-    opening_status(machine->arena, &plan.events.items[last], counters->openings[last], &reason);
+    open_result_status(machine->arena, &plan.events.items[last], counters->open_results[last], &reason);
     return reason;
 }
 

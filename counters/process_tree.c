@@ -20,7 +20,7 @@ static int open_recorder(pid_t pid, int cpu)
     return attr_open(&attr, pid, cpu, -1, 0);
 }
 
-ranges family_threads(struct arena *arena, pid_t pid)
+ranges process_tree_threads(struct arena *arena, pid_t pid)
 {
     SCOPED_ARENA(scratch);
     strings processes = sys_list(&scratch, NULL, "/proc");
@@ -41,7 +41,7 @@ ranges family_threads(struct arena *arena, pid_t pid)
     return threads;
 }
 
-static bool follow_on_cpu(struct arena *arena, ranges threads, int cpu, struct family *family)
+static bool follow_on_cpu(struct arena *arena, ranges threads, int cpu, struct process_tree *tree)
 {
     SCOPED_FD first = open_recorder(threads.items[0], cpu);
     struct perf_event_mmap_page *buffer = first < 0 ? NULL : records_map(first, BUFFER_BYTES);
@@ -49,8 +49,8 @@ static bool follow_on_cpu(struct arena *arena, ranges threads, int cpu, struct f
     if (!buffer)
         return false;
 
-    int owner = *PUSH(arena, &family->fds) = fd_take(&first);
-    *PUSH(arena, &family->buffers) = buffer;
+    int owner = *PUSH(arena, &tree->fds) = fd_take(&first);
+    *PUSH(arena, &tree->buffers) = buffer;
     for (size_t i = 1; i < threads.count; i++) {
         SCOPED_FD other = open_recorder(threads.items[i], cpu);
 
@@ -58,18 +58,19 @@ static bool follow_on_cpu(struct arena *arena, ranges threads, int cpu, struct f
             continue;
         if (other < 0 || ioctl(other, PERF_EVENT_IOC_SET_OUTPUT, owner) < 0)
             return false;
-        *PUSH(arena, &family->other_fds) = fd_take(&other);
+        *PUSH(arena, &tree->other_fds) = fd_take(&other);
     }
     return true;
 }
 
-int family_follow(struct arena *arena, ranges threads, ranges cpus, struct family *family, struct error *error)
+int process_tree_follow(struct arena *arena, ranges threads, ranges cpus, struct process_tree *tree,
+                        struct error *error)
 {
-    *family = (struct family){0};
+    *tree = (struct process_tree){0};
     each (cpu, cpus) {
-        if (!follow_on_cpu(arena, threads, *cpu, family)) {
+        if (!follow_on_cpu(arena, threads, *cpu, tree)) {
             error_set_errno(error, "the container's processes cannot be followed (see kernel.perf_event_mlock_kb)");
-            family_close(family);
+            process_tree_close(tree);
             return -1;
         }
     }
@@ -78,36 +79,36 @@ int family_follow(struct arena *arena, ranges threads, ranges cpus, struct famil
 
 static void take_record(void *context, const struct record *record)
 {
-    struct family *family = context;
+    struct process_tree *tree = context;
     uint32_t type = record->header.type;
 
     if (type == PERF_RECORD_FORK && record->pid == record->other_pid)
-        family->threads++;
+        tree->threads++;
     if (type == PERF_RECORD_FORK && record->pid != record->other_pid)
-        family->processes++;
+        tree->processes++;
     if (record_is_exec(record))
-        family->execs++;
+        tree->execs++;
     if (type == PERF_RECORD_MMAP && strncmp(record->name, "[vdso]", sizeof record->name) == 0)
-        family->vdsos++;
+        tree->vdsos++;
 }
 
-void family_drain(struct family *family)
+void process_tree_drain(struct process_tree *tree)
 {
-    each (buffer, family->buffers)
-        if (!records_drain(*buffer, take_record, family))
-            family->has_lost_records = true;
+    each (buffer, tree->buffers)
+        if (!records_drain(*buffer, take_record, tree))
+            tree->has_lost_records = true;
 }
 
-bool family_has_escapee(struct family *family)
+bool process_tree_has_lost_counters(struct process_tree *tree)
 {
-    family_drain(family);
+    process_tree_drain(tree);
 
-    uint64_t execs = family->execs;
-    for (int attempt = 0; attempt < 5 && family->vdsos < execs; attempt++) {
+    uint64_t execs = tree->execs;
+    for (int attempt = 0; attempt < 5 && tree->vdsos < execs; attempt++) {
         sleep_ns(MILLISECOND);
-        family_drain(family);
+        process_tree_drain(tree);
     }
-    return family->vdsos < execs;
+    return tree->vdsos < execs;
 }
 
 static bool has_hung_up(int fd)
@@ -117,21 +118,21 @@ static bool has_hung_up(int fd)
     return poll(&recorder, 1, 0) > 0 && recorder.revents & POLLHUP;
 }
 
-bool family_has_gone(const struct family *family)
+bool process_tree_has_ended(const struct process_tree *tree)
 {
-    each (fd, family->other_fds)
+    each (fd, tree->other_fds)
         if (!has_hung_up(*fd))
             return false;
-    return !family->fds.count || has_hung_up(family->fds.items[0]);
+    return !tree->fds.count || has_hung_up(tree->fds.items[0]);
 }
 
-void family_close(struct family *family)
+void process_tree_close(struct process_tree *tree)
 {
-    each (buffer, family->buffers)
+    each (buffer, tree->buffers)
         records_unmap(*buffer);
-    each (fd, family->fds)
+    each (fd, tree->fds)
         fd_close(fd);
-    each (fd, family->other_fds)
+    each (fd, tree->other_fds)
         fd_close(fd);
-    family->buffers.count = family->fds.count = family->other_fds.count = 0;
+    tree->buffers.count = tree->fds.count = tree->other_fds.count = 0;
 }

@@ -13,7 +13,7 @@
 
 #include <sys/types.h>
 
-struct family {
+struct process_tree {
     ranges fds;       /* one for each CPU; readable when its buffer fills, and hung up when all processes have gone */
     ranges other_fds; /* of the threads after the first, which write to the same buffers */
     LIST(struct perf_event_mmap_page *) buffers;
@@ -23,13 +23,14 @@ struct family {
 };
 
 /* The ids of all current threads of `pid` and its descendants, with `pid` first. */
-ranges family_threads(struct arena *arena, pid_t pid);
+ranges process_tree_threads(struct arena *arena, pid_t pid);
 /* Follows `threads` and all that they start, on `cpus`. Fails if an event or buffer is refused, and then holds none. */
-int family_follow(struct arena *arena, ranges threads, ranges cpus, struct family *family, struct error *error);
+int process_tree_follow(struct arena *arena, ranges threads, ranges cpus, struct process_tree *tree,
+                        struct error *error);
 /* Reads the waiting records into the counts above. Does not block. */
-void family_drain(struct family *family);
+void process_tree_drain(struct process_tree *tree);
 /* Drains, and returns whether a process has lost its counters. Waits up to 5 ms for an exec that is under way. */
-bool family_has_escapee(struct family *family);
+bool process_tree_has_lost_counters(struct process_tree *tree);
 /* Whether every followed process has ended. */
-bool family_has_gone(const struct family *family);
-void family_close(struct family *family);
+bool process_tree_has_ended(const struct process_tree *tree);
+void process_tree_close(struct process_tree *tree);

@@ -57,7 +57,7 @@ struct outcomes {
 };
 
 static void check_runtime(struct checklist *list, const struct cri_runtime *runtime, struct outcomes *outcomes,
-                          struct wiring *wiring)
+                          struct integration *integration)
 {
     struct arena *arena = list->arena;
     const struct json *spec = NULL;
@@ -84,8 +84,8 @@ static void check_runtime(struct checklist *list, const struct cri_runtime *runt
     *PUSH(arena, outcome) = runtime->name;
     *PUSH(arena, &outcomes->files) = runtime->base_spec;
     /* When runtimes differ, `doctor` describes one that counts only on request. */
-    if (!wiring->spec || (wiring->is_always && !is_always))
-        *wiring = (struct wiring){runtime->base_spec, call, is_always, .spec = spec};
+    if (!integration->spec || (integration->is_always && !is_always))
+        *integration = (struct integration){runtime->base_spec, call, is_always, .spec = spec};
 }
 
 static enum reach report_gaps(struct checklist *list, const struct outcomes *outcomes)
@@ -114,7 +114,7 @@ static enum reach report_gaps(struct checklist *list, const struct outcomes *out
     return counts_any ? REACH_SOME : REACH_NONE;
 }
 
-static enum reach containerd_check(struct checklist *list, const struct config *config, struct wiring *wiring)
+static enum reach containerd_check(struct checklist *list, const struct config *config, struct integration *integration)
 {
     struct arena *arena = list->arena;
     struct containerd_config containerd;
@@ -137,7 +137,7 @@ static enum reach containerd_check(struct checklist *list, const struct config *
     each (directory, containerd.import_directories)
         *PUSH(arena, &outcomes.files) = *directory;
     each (runtime, containerd.runtimes)
-        check_runtime(list, runtime, &outcomes, wiring);
+        check_runtime(list, runtime, &outcomes, integration);
 
     enum reach reach = report_gaps(list, &outcomes);
     const char *changed = daemon_missed_change(&containerd.daemon, outcomes.files);
@@ -148,11 +148,11 @@ static enum reach containerd_check(struct checklist *list, const struct config *
     }
     if (reach != REACH_ALL)
         return reach;
-    wiring->summary = arena_printf(
-        arena, "%sits base spec %s counts %s", containerd.daemon.pid ? "" : "once it runs, ", wiring->summary,
-        wiring->is_always ? "every pod" : "pods with an annotation such as oci-perf/profile: default");
+    integration->summary = arena_printf(
+        arena, "%sits base spec %s counts %s", containerd.daemon.pid ? "" : "once it runs, ", integration->summary,
+        integration->is_always ? "every pod" : "pods with an annotation such as oci-perf/profile: default");
     if (containerd.daemon.pid)
-        wiring->client = command_with(arena, (strings){0}, "ctr", "--address", containerd.address, NULL);
+        integration->client = command_with(arena, (strings){0}, "ctr", "--address", containerd.address, NULL);
     return REACH_ALL;
 }
 
@@ -164,14 +164,14 @@ static void put_members_but(struct json_writer *writer, const struct json *objec
 }
 
 /* Completes the base spec as CRI would. Its other hooks may expect a pod, so they are left out. */
-static struct text trial_spec(const struct trial *trial, const struct wiring *wiring)
+static struct text trial_spec(const struct trial *trial, const struct integration *integration)
 {
     struct arena *arena = trial->arena;
     struct text file = {.arena = arena};
     struct json_writer writer = {.out = &file};
 
     put_object(&writer, NULL);
-    put_members_but(&writer, wiring->spec, split(arena, "root process annotations linux hooks", " "));
+    put_members_but(&writer, integration->spec, split(arena, "root process annotations linux hooks", " "));
     put_object(&writer, "root");
     put_string(&writer, "path", trial->rootfs);
     end_object(&writer);
@@ -180,14 +180,14 @@ static struct text trial_spec(const struct trial *trial, const struct wiring *wi
     put_string(&writer, "cwd", "/");
     end_object(&writer);
     put_object(&writer, "annotations");
-    if (!wiring->is_always)
+    if (!integration->is_always)
         put_string(&writer, ANNOTATION_PROFILE, "default");
     end_object(&writer);
     put_object(&writer, "linux");
-    put_members_but(&writer, json_get(wiring->spec, "linux"), split(arena, "cgroupsPath", " "));
+    put_members_but(&writer, json_get(integration->spec, "linux"), split(arena, "cgroupsPath", " "));
     put_string(&writer, "cgroupsPath", arena_printf(arena, "/%s", trial->name));
     end_object(&writer);
-    base_spec_put_hooks(arena, &writer, NULL, &wiring->call);
+    base_spec_put_hooks(arena, &writer, NULL, &integration->call);
     end_object(&writer);
     return file;
 }
@@ -211,12 +211,12 @@ static void remove_namespace(struct arena *arena, strings ctr)
 }
 
 /* Only a kubelet can ask CRI for a pod, so this uses ctr, in a namespace that no other client looks at. */
-static int containerd_run_trial(struct trial *trial, const struct wiring *wiring, struct error *error)
+static int containerd_run_trial(struct trial *trial, const struct integration *integration, struct error *error)
 {
     struct arena *arena = trial->arena;
     const char *path = arena_printf(arena, "%s/spec.json", trial->directory);
-    strings ctr = command_with(arena, wiring->client, "--namespace", TRIAL_NAMESPACE, NULL);
-    struct text spec = trial_spec(trial, wiring);
+    strings ctr = command_with(arena, integration->client, "--namespace", TRIAL_NAMESPACE, NULL);
+    struct text spec = trial_spec(trial, integration);
 
     if (file_install(path, &spec, error) < 0)
         return -1;

@@ -140,7 +140,7 @@ static const char *find_missed_change(struct arena *arena, const struct crio *cr
     return crio->forced_dirs.count ? NULL : daemon_missed_change(&crio->daemon, deciding);
 }
 
-static enum reach check(struct checklist *list, const struct config *config, struct wiring *wiring)
+static enum reach check(struct checklist *list, const struct config *config, struct integration *integration)
 {
     struct error error;
     struct crio crio;
@@ -154,7 +154,7 @@ static enum reach check(struct checklist *list, const struct config *config, str
     if (!crio.forced_dirs.count)
         hooks_check_drop_in(list, "crio", crio.files, SECTION, crio.dirs);
 
-    enum reach reach = hooks_dir_check(list, "crio", crio.dirs, wiring);
+    enum reach reach = hooks_dir_check(list, "crio", crio.dirs, integration);
     const char *changed = find_missed_change(list->arena, &crio);
     if (reach != REACH_ALL || !changed)
         return reach;

@@ -201,7 +201,7 @@ static strings client_of(struct arena *arena, const struct daemon *daemon)
 }
 
 /* Whether CDI is on depends on the version, the daemon's file and its flags, as they were when it started. */
-static enum reach check_daemon(struct checklist *list, struct wiring *wiring)
+static enum reach check_daemon(struct checklist *list, struct integration *integration)
 {
     struct arena *arena = list->arena;
     struct daemon daemon = daemon_find(arena, "dockerd");
@@ -220,7 +220,7 @@ static enum reach check_daemon(struct checklist *list, struct wiring *wiring)
     strings dirs = json_strings(arena, json_get(info, "CDISpecDirs"));
     const char *version = json_get_string(info, "ServerVersion") ?: "";
     if (strings_contain(dirs, CDI_DIRECTORY) || strings_contain(dirs, CDI_DIRECTORY "/")) {
-        wiring->client = client;
+        integration->client = client;
         return REACH_ALL;
     }
     if (dirs.count)
@@ -237,20 +237,20 @@ static enum reach check_daemon(struct checklist *list, struct wiring *wiring)
     return REACH_NONE;
 }
 
-static enum reach check(struct checklist *list, const struct config *config, struct wiring *wiring)
+static enum reach check(struct checklist *list, const struct config *config, struct integration *integration)
 {
     struct arena *arena = list->arena;
     strings wanted = cdi_devices_for(arena, config);
     const struct json *spec;
 
     if (json_load(arena, AT_FDCWD, CDI_SPEC, &spec, &(struct error){0}) < 0 ||
-        !cdi_device_call(arena, spec, "default", &wiring->call)) {
+        !cdi_device_call(arena, spec, "default", &integration->call)) {
         checklist_add(list, "docker", VERDICT_WARNING, SETUP_REMEDY, "no CDI spec calls the hook");
         return REACH_NONE;
     }
-    wiring->summary = "counts containers that have --device " DEFAULT_DEVICE;
+    integration->summary = "counts containers that have --device " DEFAULT_DEVICE;
 
-    enum reach reach = check_daemon(list, wiring);
+    enum reach reach = check_daemon(list, integration);
     each (profile, wanted) {
         if (reach == REACH_ALL && !strings_contain(cdi_devices_in(arena, spec), *profile)) {
             checklist_add(list, "docker", VERDICT_WARNING, SETUP_REMEDY,
@@ -263,7 +263,7 @@ static enum reach check(struct checklist *list, const struct config *config, str
 }
 
 /* Docker runs only images, so the trial's root directory is imported as an image without a name. */
-static int run_trial(struct trial *trial, const struct wiring *wiring, struct error *error)
+static int run_trial(struct trial *trial, const struct integration *integration, struct error *error)
 {
     struct arena *arena = trial->arena;
     const char *archive = arena_printf(arena, "%s/rootfs.tar", trial->directory);
@@ -272,13 +272,13 @@ static int run_trial(struct trial *trial, const struct wiring *wiring, struct er
                     error))
         return -1;
 
-    const char *image = engine_ask(arena, command_with(arena, wiring->client, "import", archive, NULL), error);
+    const char *image = engine_ask(arena, command_with(arena, integration->client, "import", archive, NULL), error);
     if (!image)
         return -1;
 
-    int result = trial_run(trial, wiring->client,
+    int result = trial_run(trial, integration->client,
                            command_with(arena, (strings){0}, "--device=" DEFAULT_DEVICE, image, NULL), error);
-    engine_ask(arena, command_with(arena, wiring->client, "image", "rm", image, NULL), &(struct error){0});
+    engine_ask(arena, command_with(arena, integration->client, "image", "rm", image, NULL), &(struct error){0});
     return result;
 }
 

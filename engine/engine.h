@@ -44,7 +44,7 @@ struct trial;
 enum reach { REACH_NONE, REACH_SOME, REACH_ALL };
 
 /* How an engine calls the hook, as `doctor` has found it. */
-struct wiring {
+struct integration {
     const char *summary; /* for doctor's "ok" */
     struct hook_call call;
     bool is_always;          /* every container is counted, not only those that opt in */
@@ -59,9 +59,9 @@ struct engine {
     /* Writes, prints or removes the engine's files, according to `setup->action`. */
     int (*set_up)(struct setup *setup, struct error *error);
     /* For `doctor`. Either returns REACH_ALL with `integration` filled in, or adds the reason to `list`. */
-    enum reach (*check)(struct checklist *list, const struct config *config, struct wiring *wiring);
+    enum reach (*check)(struct checklist *list, const struct config *config, struct integration *integration);
     /* Optional. Runs a container that the hook should count, and then removes the container. */
-    int (*run_trial)(struct trial *trial, const struct wiring *wiring, struct error *error);
+    int (*run_trial)(struct trial *trial, const struct integration *integration, struct error *error);
 };
 
 extern const struct engine podman_engine, crio_engine, containerd_engine, docker_engine;

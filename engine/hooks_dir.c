@@ -169,7 +169,7 @@ static size_t count_members(const struct json *object)
 
 /* An engine requires all the conditions under "when", so any extra condition leaves containers out. */
 static enum reach check_conditions(struct checklist *list, const char *engine, struct hook_file file,
-                                   const char *remedy, struct wiring *wiring)
+                                   const char *remedy, struct integration *integration)
 {
     const struct json *when = json_get(file.root, "when"), *annotations = json_get(when, "annotations");
     strings stages = json_strings(list->arena, json_get(file.root, "stages"));
@@ -186,14 +186,14 @@ static enum reach check_conditions(struct checklist *list, const char *engine, s
                       "%s has a \"when\" of its own, and no container that fails it is counted", file.path);
         return REACH_SOME;
     }
-    wiring->is_always = !is_usual && !hook_call_option(&wiring->call, "--opt-in");
-    wiring->summary = arena_printf(
+    integration->is_always = !is_usual && !hook_call_option(&integration->call, "--opt-in");
+    integration->summary = arena_printf(
         list->arena, "%s counts %s", file.path,
-        wiring->is_always ? "every container" : "containers with an annotation such as oci-perf/profile=default");
+        integration->is_always ? "every container" : "containers with an annotation such as oci-perf/profile=default");
     return REACH_ALL;
 }
 
-enum reach hooks_dir_check(struct checklist *list, const char *engine, strings dirs, struct wiring *wiring)
+enum reach hooks_dir_check(struct checklist *list, const char *engine, strings dirs, struct integration *integration)
 {
     const char *remedy = arena_printf(list->arena, "run \"oci-perf setup %s\"", engine);
     struct loaded_hooks loaded = {0};
@@ -210,10 +210,10 @@ enum reach hooks_dir_check(struct checklist *list, const char *engine, strings d
         return REACH_NONE;
     each (file, loaded.in_effect)
         if (!json_get_bool(json_get(ours.root, "when"), "always") &&
-            hook_call_read(list->arena, json_get(file->root, "hook"), &wiring->call))
+            hook_call_read(list->arena, json_get(file->root, "hook"), &integration->call))
             ours = *file;
     if (ours.path)
-        return check_conditions(list, engine, ours, remedy, wiring);
+        return check_conditions(list, engine, ours, remedy, integration);
     if (loaded.skipped.path)
         checklist_add(list, engine, VERDICT_PROBLEM, remedy, "%s names %s, which is missing and is skipped in silence",
                       loaded.skipped.path, loaded.missing_program);

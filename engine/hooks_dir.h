@@ -15,4 +15,4 @@ bool hooks_dir_apply(struct arena *arena, const struct json *document, const cha
 /* Sets `dirs` to SYSTEM_HOOKS and applies each of `files`. Skips a missing file, and fails for a malformed one. */
 int hooks_dir_configured(struct arena *arena, strings files, const char *section, strings *dirs, struct error *error);
 /* The `check` operation of struct engine, for an engine named `engine` that reads `dirs`. */
-enum reach hooks_dir_check(struct checklist *list, const char *engine, strings dirs, struct wiring *wiring);
+enum reach hooks_dir_check(struct checklist *list, const char *engine, strings dirs, struct integration *integration);

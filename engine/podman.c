@@ -100,7 +100,7 @@ static void check_readable_by_users(struct checklist *list, strings files)
     }
 }
 
-static enum reach check(struct checklist *list, const struct config *config, struct wiring *wiring)
+static enum reach check(struct checklist *list, const struct config *config, struct integration *integration)
 {
     struct podman_conf conf = podman_conf_here(list->arena, config->rootless);
     const char *named = getenv("CONTAINERS_CONF");
@@ -118,23 +118,24 @@ static enum reach check(struct checklist *list, const struct config *config, str
     if (!config->rootless)
         check_readable_by_users(list, files);
 
-    enum reach reach = hooks_dir_check(list, "podman", dirs, wiring);
+    enum reach reach = hooks_dir_check(list, "podman", dirs, integration);
     if (reach == REACH_ALL && named && *named)
-        wiring->summary = arena_printf(list->arena, "under CONTAINERS_CONF=%s, %s", named, wiring->summary);
-    wiring->client = conf.podman;
+        integration->summary = arena_printf(list->arena, "under CONTAINERS_CONF=%s, %s", named, integration->summary);
+    integration->client = conf.podman;
     return reach;
 }
 
 /* Sets the limits, because podman's defaults can exceed what this user may set. */
-static int run_trial(struct trial *trial, const struct wiring *wiring, struct error *error)
+static int run_trial(struct trial *trial, const struct integration *integration, struct error *error)
 {
     struct arena *arena = trial->arena;
     strings arguments = command_with(arena, (strings){0}, "--security-opt=label=disable", "--ulimit=nofile=1024:1024",
                                      "--ulimit=nproc=1024:1024", NULL);
 
-    if (!wiring->is_always)
+    if (!integration->is_always)
         *PUSH(arena, &arguments) = "--annotation=" ANNOTATION_PROFILE "=default";
-    return trial_run(trial, wiring->client, command_with(arena, arguments, "--rootfs", trial->rootfs, NULL), error);
+    return trial_run(trial, integration->client, command_with(arena, arguments, "--rootfs", trial->rootfs, NULL),
+                     error);
 }
 
 const struct engine podman_engine = {

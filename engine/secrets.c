@@ -3,6 +3,7 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "model/report.h"
 
 #include <ctype.h>
 #include <unistd.h>

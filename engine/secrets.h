@@ -6,9 +6,6 @@
 
 #include "engine/run_arguments.h"
 
-/* The start of the text that stands for a secret. */
-#define HIDDEN_MARK "[hidden"
-
 /* The secrets that have been hidden so far. The caller sets `arena` and `are_numbered`. */
 struct secrets {
     struct arena *arena;

@@ -48,7 +48,7 @@ static void deliver_skipped_report(struct arena *arena, const struct config *con
 {
     struct error error;
 
-    meter_describe_cpu(arena, report);
+    report_describe_cpu(arena, report);
     if (store_deliver(config->report_dir, report, (mode_t)config->report_mode, &error) < 0)
         log_warning("the container's report cannot be written either: %s", error.message);
 }

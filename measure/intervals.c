@@ -1,89 +1,68 @@
 #include "measure/intervals.h"
 
+#include "analysis/evaluate.h"
 #include "analysis/interval.h"
 #include "analysis/own_part.h"
 #include "base/clock.h"
-#include "base/log.h"
+#include "model/copy.h"
 
-#include <unistd.h>
-
-#define LOOK_AGAIN (3 * MILLISECOND)
-/* After so long, the program's exec is taken to be one that cannot be seen. */
-#define LONGEST_SETUP SECOND
-
-static bool is_in_delay(const struct pace *pace)
+bool intervals_in_delay(const struct intervals *intervals)
 {
-    return pace->printer->delay_ns && !pace->has_origin;
+    return intervals->printer->delay_ns && !intervals->has_origin;
 }
 
-int pace_timeout_ms(const struct pace *pace)
+static struct report counted_part(const struct intervals *intervals, struct arena *arena, const struct report *reading)
 {
-    return is_in_delay(pace) || pace->printer->interval_ns ? milliseconds_until(pace->due_ns) : -1;
+    if (intervals->has_origin)
+        return report_since_with_timeline(arena, reading, &intervals->origin);
+    return intervals->printer->options.with_setup ? *reading : report_own_part(arena, reading);
 }
 
-static struct report counted_part(struct arena *arena, const struct pace *pace, const struct report *report)
-{
-    if (pace->has_origin)
-        return report_since(arena, report, &pace->origin);
-    return pace->printer->options.with_setup ? *report : report_own_part(arena, report);
-}
-
-static void print_interval(struct pace *pace, const struct report *counted)
+uint64_t intervals_due_ns(const struct intervals *intervals, const struct report *latest)
 {
     SCOPED_ARENA(scratch);
-    struct text text = {.arena = &scratch};
-    struct report interval = report_since(&scratch, counted, pace->has_earlier ? &pace->earlier : &(struct report){0});
+    uint64_t interval_ns = intervals->printer->interval_ns;
 
-    printer_add_interval(pace->printer, &text, (report_list){&interval, 1}, counted->duration_ns);
-    write_all(STDERR_FILENO, text.bytes, text.length);
-    if (!pace->has_earlier)
-        pace->earlier = report_copy(pace->arena, counted);
-    pace->has_earlier = true;
-    report_take_counts(&pace->earlier, counted);
+    if (intervals_in_delay(intervals))
+        return latest->setup.value + intervals->printer->delay_ns;
+    if (!interval_ns)
+        return UINT64_MAX;
+
+    uint64_t left_out_ns = latest->duration_ns - counted_part(intervals, &scratch, latest).duration_ns;
+    return left_out_ns + (intervals->previous.duration_ns / interval_ns + 1) * interval_ns;
 }
 
-/* Returns how long after the reading the next is due. */
-static uint64_t take_reading(struct pace *pace, struct arena *arena, const struct report *reading)
+bool intervals_take(struct intervals *intervals, struct arena *arena, const struct report *reading,
+                    struct report *interval)
 {
-    uint64_t interval_ns = pace->printer->interval_ns;
-
-    if (is_in_delay(pace)) {
-        uint64_t left_ns = excess(pace->printer->delay_ns + reading->setup.value, reading->duration_ns);
-
-        if (left_ns)
-            return left_ns;
-        arena_adopt(pace->arena, arena);
-        pace->origin = *reading;
-        pace->has_origin = true;
-        return interval_ns;
+    if (intervals_in_delay(intervals)) {
+        intervals->has_origin = reading->duration_ns >= intervals_due_ns(intervals, reading);
+        if (intervals->has_origin)
+            intervals->origin = report_intern(&(struct interner){.arena = &intervals->origin_arena}, reading);
+        return false;
     }
 
-    struct report counted = counted_part(arena, pace, reading);
-    if (counted.duration_ns / interval_ns > (pace->has_earlier ? pace->earlier.duration_ns / interval_ns : 0))
-        print_interval(pace, &counted);
-    return interval_ns - counted.duration_ns % interval_ns;
+    const struct report counted = counted_part(intervals, arena, reading);
+    if (!intervals->printer->interval_ns || counted.duration_ns <= intervals->previous.duration_ns)
+        return false;
+    *interval = report_since(arena, &counted, &intervals->previous);
+    /* The interval may have a reason of the previous reading. */
+    arena_adopt(arena, &intervals->previous_arena);
+    intervals->previous = report_intern(&(struct interner){.arena = &intervals->previous_arena}, &counted);
+    return true;
 }
 
-void pace_keep(struct pace *pace, struct own_runs *runs)
+static void skip(struct arena *arena, struct report *report, const char *delay)
 {
-    SCOPED_ARENA(scratch);
-    uint64_t asked_ns = monotonic_ns();
+    const char *reason =
+        report->outcome == OUTCOME_PARTIAL
+            ? arena_printf(arena, "it has no reading from after the delay of %s (-D): %s", delay, report->reason)
+            : arena_printf(arena, "it ended within the delay of %s (-D)", delay);
 
-    if (pace_timeout_ms(pace) != 0)
-        return;
-    pace->due_ns = asked_ns + LOOK_AGAIN;
-
-    report_list live = own_runs_live(runs, &scratch, SECOND / 2);
-    if (!live.count || live.items->outcome != OUTCOME_RUNNING)
-        return;
-    if (live.items->setup.is_known || live.items->duration_ns > LONGEST_SETUP)
-        pace->due_ns = asked_ns + take_reading(pace, &scratch, live.items);
-}
-
-static void mark_all_delayed(struct report *report, const char *reason)
-{
+    *report = report_since(arena, report, report);
     report->outcome = OUTCOME_SKIPPED;
     report->reason = reason;
+    report->tables.count = 0;
     for (size_t i = 0; i < report_number_count(report); i++) {
         report_number(report, i)->status = STATUS_UNDEFINED;
         report_number(report, i)->reason = reason;
@@ -91,46 +70,33 @@ static void mark_all_delayed(struct report *report, const char *reason)
     report_evaluate(report);
 }
 
-static const char *why_none_is_left(const struct pace *pace, const struct report *whole)
+void intervals_remove_delay(const struct intervals *intervals, struct arena *arena, struct report *report)
 {
-    const char *delay = duration_format(pace->arena, pace->printer->delay_ns);
-
-    if (whole->outcome == OUTCOME_PARTIAL)
-        return arena_printf(pace->arena, "it has no reading from after the delay of %s (-D): %s", delay, whole->reason);
-    return arena_printf(pace->arena, "it ended within the delay of %s (-D)", delay);
-}
-
-void pace_finish(struct pace *pace, struct report *report)
-{
-    struct arena *arena = pace->arena;
+    const char *delay = duration_format(arena, intervals->printer->delay_ns);
     const struct report whole = *report;
 
-    if (report->outcome == OUTCOME_SKIPPED)
+    if (!intervals->printer->delay_ns)
         return;
-    if (whole.outcome == OUTCOME_PARTIAL && pace->printer->is_as_perf)
-        log_notice("the run is partial: %s", whole.reason);
-
-    /* A run that was cut short has its last saved reading, which may be no later than the last that was seen here. */
-    const struct report counted = counted_part(arena, pace, &whole);
-    if (is_in_delay(pace) || (pace->has_origin && !counted.duration_ns)) {
-        *report = report_since(arena, &whole, &whole);
-        mark_all_delayed(report, why_none_is_left(pace, &whole));
+    /* A run that was cut short has its last saved reading, which may be from before the end of the delay. */
+    if (!intervals->has_origin || whole.duration_ns <= intervals->origin.duration_ns) {
+        skip(arena, report, delay);
         return;
     }
-    if (pace->printer->interval_ns && (!pace->has_earlier || counted.duration_ns > pace->earlier.duration_ns))
-        print_interval(pace, &counted);
-    if (!pace->has_origin)
-        return;
-    *report = counted;
-    if (whole.attribution.is_wanted)
-        report->attribution = (struct attribution){.is_wanted = true,
-                                                   .status = STATUS_UNSUPPORTED,
-                                                   .reason = "under \"run\" it cannot leave out the delay of -D"};
-    report->delay_ns = pace->printer->delay_ns;
+
+    const struct report counted = counted_part(intervals, arena, &whole);
+    *report = report_intern(&(struct interner){.arena = arena}, &counted);
+    report->delay_ns = intervals->printer->delay_ns;
     *PUSH(arena, &report->notes) =
-        arena_printf(arena, "the first %s of the program are left out (-D), but for peaks, OOM kills and refused forks",
-                     duration_format(arena, pace->printer->delay_ns));
-    for (enum resource i = 0; i < report->resources.count; i++)
+        arena_printf(arena, "the first %s are left out (-D), except from peaks, OOM kills and refused forks", delay);
+    for (size_t i = 0; i < report->resources.count; i++)
         if (resource_is_kill_or_refusal(i))
-            report->resources.items[i] = whole.resources.items[i];
+            report->resources.items[i].count = whole.resources.items[i].count;
+    report_evaluate(report);
+}
+
+void intervals_close(struct intervals *intervals)
+{
+    arena_free(&intervals->origin_arena);
+    arena_free(&intervals->previous_arena);
+    *intervals = (struct intervals){.printer = intervals->printer};
 }

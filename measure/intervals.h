@@ -1,22 +1,27 @@
-/* -D and -I for the container of "run", by taking readings while it runs. */
+/* perf stat's -D and -I, for `run` and `stat`: both subtract an earlier reading of a run from a later one. */
 #pragma once
 
-#include "measure/own_runs.h"
-#include "measure/printer.h"
+#include "render/printer.h"
 
-/* Start with the first two, for each run. */
-struct pace {
-    struct arena *arena;
-    struct printer *printer;
-    uint64_t due_ns; /* CLOCK_MONOTONIC */
-    bool has_origin, has_earlier;
-    struct report origin;  /* the reading at the end of the delay */
-    struct report earlier; /* at the end of the last interval; only its numbers change */
+/* For one run. Start with `{printer}`, and end with intervals_close. */
+struct intervals {
+    const struct printer *printer; /* has the lengths of the delay and of an interval */
+    bool has_origin;
+    struct report origin;   /* the reading at the end of the delay */
+    struct report previous; /* what had been counted at the end of the last interval */
+    struct arena origin_arena, previous_arena;
 };
 
-/* For poll; -1 if nothing is due. */
-int pace_timeout_ms(const struct pace *pace);
-/* Does what is due, if anything. */
-void pace_keep(struct pace *pace, struct own_runs *runs);
-/* Prints the last interval, and takes the delay out of the report. */
-void pace_finish(struct pace *pace, struct report *report);
+/* The run's duration at which the next reading is due; UINT64_MAX if none is. `latest` is the latest reading. */
+uint64_t intervals_due_ns(const struct intervals *intervals, const struct report *latest);
+/*
+ * Takes a reading, which ends the delay or else an interval. Returns true, and sets `*interval`, if an interval has
+ * ended. That interval ends at `intervals->previous.duration_ns`, and points into `reading`.
+ */
+bool intervals_take(struct intervals *intervals, struct arena *arena, const struct report *reading,
+                    struct report *interval);
+/* Whether the delay has yet to end. */
+bool intervals_in_delay(const struct intervals *intervals);
+/* Subtracts the delay from the run's final report. A run that has no time left becomes skipped, with the reason. */
+void intervals_remove_delay(const struct intervals *intervals, struct arena *arena, struct report *report);
+void intervals_close(struct intervals *intervals);

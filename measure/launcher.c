@@ -7,6 +7,7 @@
 #include "measure/own_attribution.h"
 #include "run/sweep.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -18,33 +19,34 @@ enum { ENGINE_FAILED = 125, KILL_PERIOD_MS = 100, KILL_ATTEMPTS = 30 };
 #define CONNECT_TIMEOUT (2 * SECOND)
 /* An engine that is interrupted as it starts a container may leave one that waits for ever. */
 #define END_TIMEOUT SECOND
+/* -D and -I count from the program's exec. They look for it this often, and give up after LONGEST_SETUP. */
+#define RETRY_READING (3 * MILLISECOND)
+#define LONGEST_SETUP SECOND
 
-int launcher_choose(struct launcher *launcher, struct cli *cli)
+int launcher_choose(struct launcher *launcher, struct context *context, const char *podman, const char *docker)
 {
-    const char *podman = option(cli, "podman"), *docker = option(cli, "docker");
-
     if (podman && docker)
-        return fail_usage(cli, "give --podman or --docker, but not both");
-    if (!podman && !docker && !program_path(cli->arena, "podman") && !program_path(cli->arena, "docker"))
-        return fail(&cli->error, "neither podman nor docker is on PATH");
-    launcher->cli = cli;
-    launcher->secrets.arena = cli->arena;
-    launcher->is_docker = docker || (!podman && !program_path(cli->arena, "podman"));
+        return fail_as_usage(context->error, "give --podman or --docker, but not both");
+    if (!podman && !docker && !program_path(context->arena, "podman") && !program_path(context->arena, "docker"))
+        return fail(context->error, "neither podman nor docker is on PATH");
+    launcher->context = context;
+    launcher->secrets.arena = context->arena;
+    launcher->is_docker = docker || (!podman && !program_path(context->arena, "podman"));
     launcher->engine_name = launcher->is_docker ? "docker" : "podman";
 
-    const char *command = option(cli, launcher->engine_name) ?: launcher->engine_name;
-    if (command_split(cli->arena, command, &launcher->engine, NULL, &cli->error) < 0 || !launcher->engine.count)
-        return fail_usage(cli, "--%s takes a command, such as '%s --log-level error'", launcher->engine_name,
-                          launcher->engine_name);
+    const char *command = docker ?: podman ?: launcher->engine_name;
+    if (command_split(context->arena, command, &launcher->engine, NULL, context->error) < 0 || !launcher->engine.count)
+        return fail_as_usage(context->error, "--%s takes a command, such as '%s --log-level error'",
+                             launcher->engine_name, launcher->engine_name);
     if (*launcher->engine.items[0] == '-')
-        return fail_usage(cli, "--%s takes a command, as in --%s %s", launcher->engine_name, launcher->engine_name,
-                          launcher->engine_name);
+        return fail_as_usage(context->error, "--%s takes a command, as in --%s %s", launcher->engine_name,
+                             launcher->engine_name, launcher->engine_name);
     return 0;
 }
 
 void launcher_set_arguments(struct launcher *launcher, struct job *job, strings words)
 {
-    job->arguments = run_arguments_parse(launcher->cli->arena, words);
+    job->arguments = run_arguments_parse(launcher->context->arena, words);
     job->shown = secrets_hide_arguments(&launcher->secrets, &job->arguments);
 }
 
@@ -61,13 +63,14 @@ int launcher_check(struct launcher *launcher, const struct job *job, bool is_rep
     const struct run_arguments *arguments = &job->arguments;
     const char *restart = run_option_value(arguments, "--restart") ?: "no";
 
-    if (is_repeated && takes_input(job) && repeat_input_check(launcher->cli, true, &launcher->input) < 0)
+    if (is_repeated && takes_input(job) && repeat_input_check(launcher->context, true, &launcher->input) < 0)
         return -1;
     if (is_repeated && (run_option_value(arguments, "--preserve-fds") || run_option_value(arguments, "--preserve-fd")))
-        return fail_usage(launcher->cli, "the runs would share the fds that --preserve-fds passes, and so not get the "
-                                         "same input; mount the file with -v instead");
-    if (launcher->is_docker && docker_hold_check(arguments, &launcher->cli->error) < 0) {
-        launcher->cli->is_usage_error = true;
+        return fail_as_usage(launcher->context->error,
+                             "the runs would share the fds that --preserve-fds passes, and so not get the "
+                             "same input; mount the file with -v instead");
+    if (launcher->is_docker && docker_hold_check(arguments, launcher->context->error) < 0) {
+        launcher->context->error->is_usage = true;
         return -1;
     }
     if (!same(restart, "no") && !same(restart, "never"))
@@ -91,40 +94,42 @@ void launcher_close(struct launcher *launcher)
     temporary_directory_close(&launcher->hooks_dir);
     fd_close(&launcher->signals);
     close_errors(launcher);
+    intervals_close(&launcher->intervals);
 }
 
 static int set_up_podman(struct launcher *launcher)
 {
-    struct cli *cli = launcher->cli;
-    struct text hook = hooks_dir_file(cli->arena, &launcher->hook.call, true);
+    struct context *context = launcher->context;
+    struct text hook = hooks_dir_file(context->arena, &launcher->hook.call, true);
     const char *parent = getenv("TMPDIR");
-    const char *prefix = arena_printf(cli->arena, "%s/oci-perf-run.", parent && *parent == '/' ? parent : "/tmp");
+    const char *prefix = arena_printf(context->arena, "%s/oci-perf-run.", parent && *parent == '/' ? parent : "/tmp");
 
-    if (temporary_directory_open(cli->arena, prefix, &launcher->hooks_dir, &cli->error) < 0 ||
-        file_install(arena_printf(cli->arena, "%s/" HOOK_FILE, launcher->hooks_dir.path), &hook, &cli->error) < 0)
+    if (temporary_directory_open(context->arena, prefix, &launcher->hooks_dir, context->error) < 0 ||
+        file_install(arena_printf(context->arena, "%s/" HOOK_FILE, launcher->hooks_dir.path), &hook, context->error) <
+            0)
         return -1;
 
     /* --hooks-dir replaces the usual directories, whose other hooks the container may need. */
-    strings hook_dirs = podman_hook_dirs(cli->arena, launcher->engine, cli->config.rootless);
-    *PUSH(cli->arena, &hook_dirs) = launcher->hooks_dir.path;
+    strings hook_dirs = podman_hook_dirs(context->arena, launcher->engine, context->config->rootless);
+    *PUSH(context->arena, &hook_dirs) = launcher->hooks_dir.path;
     each (hook_dir, hook_dirs)
         if (access(*hook_dir, R_OK) == 0)
-            *PUSH(cli->arena, &launcher->engine) = arena_printf(cli->arena, "--hooks-dir=%s", *hook_dir);
+            *PUSH(context->arena, &launcher->engine) = arena_printf(context->arena, "--hooks-dir=%s", *hook_dir);
     return 0;
 }
 
-int launcher_open(struct launcher *launcher, const struct profile *profile)
+int launcher_open(struct launcher *launcher, const struct profile *profile, bool wants_attribution)
 {
-    struct cli *cli = launcher->cli;
+    struct context *context = launcher->context;
 
     launcher->signals = signals_open((const int[]){SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, 0});
-    if (own_hook_open(cli, profile, &launcher->hook) < 0)
+    if (own_hook_open(context, profile, wants_attribution, &launcher->hook) < 0)
         return -1;
     if (!launcher->is_docker)
         return set_up_podman(launcher);
-    launcher->hold.arena = cli->arena;
+    launcher->hold.arena = context->arena;
     launcher->hold.docker = launcher->engine;
-    return docker_hold_open(&launcher->hold, &cli->config, &cli->error);
+    return docker_hold_open(&launcher->hold, context->config, context->error);
 }
 
 static strings engine_command(struct launcher *launcher, const char *subcommand)
@@ -132,44 +137,46 @@ static strings engine_command(struct launcher *launcher, const char *subcommand)
     strings command = {0};
 
     each (word, launcher->engine)
-        *PUSH(launcher->cli->arena, &command) = *word;
-    *PUSH(launcher->cli->arena, &command) = subcommand;
+        *PUSH(launcher->context->arena, &command) = *word;
+    *PUSH(launcher->context->arena, &command) = subcommand;
     return command;
 }
 
 static pid_t start_engine(struct launcher *launcher, const struct job *job)
 {
-    struct cli *cli = launcher->cli;
+    struct context *context = launcher->context;
     strings command = engine_command(launcher, "run");
 
-    if (launcher->is_docker && docker_hold_add_options(&launcher->hold, &job->arguments, &command, &cli->error) < 0)
+    if (launcher->is_docker && docker_hold_add_options(&launcher->hold, &job->arguments, &command, context->error) < 0)
         return -1;
     each (word, job->arguments.words)
-        *PUSH(cli->arena, &command) = *word;
+        *PUSH(context->arena, &command) = *word;
 
     const struct repeat_input none = {.kind = INPUT_EMPTY};
     SCOPED_FD input =
-        repeat_input_open(job->is_background && !takes_input(job) ? &none : &launcher->input, &cli->error);
+        repeat_input_open(job->is_background && !takes_input(job) ? &none : &launcher->input, context->error);
     if (input < 0)
         return -1;
     if (!job->is_background)
-        return child_start_on(cli->arena, command, (const int[]){input, STDOUT_FILENO, STDERR_FILENO}, &cli->error);
+        return child_start_on(context->arena, command, (const int[]){input, STDOUT_FILENO, STDERR_FILENO},
+                              context->error);
 
     SCOPED_FD nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
     close_errors(launcher);
     launcher->errors = tmpfile();
     if (!launcher->errors)
-        return fail_errno(&cli->error, "cannot make a temporary file");
-    return child_start_on(cli->arena, command, (const int[]){input, nothing, fileno(launcher->errors)}, &cli->error);
+        return fail_errno(context->error, "cannot make a temporary file");
+    return child_start_on(context->arena, command, (const int[]){input, nothing, fileno(launcher->errors)},
+                          context->error);
 }
 
 /* Returns the signal that came in time, or 0. What the terminal sends has reached the engine by itself. */
-static int wait_once(struct launcher *launcher, pid_t engine, int timeout_ms)
+static int wait_once(struct launcher *launcher, pid_t engine, int wait_ms)
 {
     struct pollfd waits[] = {{launcher->signals, POLLIN, 0}, {launcher->hold.listener, POLLIN, 0}};
     struct signalfd_siginfo received;
 
-    poll(waits, LENGTH(waits), timeout_ms);
+    poll(waits, LENGTH(waits), wait_ms);
     if (waits[1].revents)
         docker_hold_serve(&launcher->hold, &launcher->hook);
     if (!waits[0].revents || read(launcher->signals, &received, sizeof received) < 0 || received.ssi_signo == SIGCHLD)
@@ -191,8 +198,8 @@ static void ask_engine_about_container(struct launcher *launcher, const char *su
         strings command = engine_command(launcher, subcommand);
 
         if (flag)
-            *PUSH(launcher->cli->arena, &command) = flag;
-        *PUSH(launcher->cli->arena, &command) = report->container.id;
+            *PUSH(launcher->context->arena, &command) = flag;
+        *PUSH(launcher->context->arena, &command) = report->container.id;
         child_run(command, (struct child_streams){0}, monotonic_ns() + 10 * SECOND, &error);
     }
 }
@@ -203,7 +210,57 @@ static void kill_container(struct launcher *launcher)
     ask_engine_about_container(launcher, "kill", NULL);
 }
 
-static int await_engine(struct launcher *launcher, const struct job *job, struct pace *pace, pid_t engine)
+static void take_reading(struct launcher *launcher, const struct report *reading)
+{
+    SCOPED_ARENA(scratch);
+    struct text text = {.arena = &scratch};
+    struct report interval;
+
+    if (!intervals_take(&launcher->intervals, &scratch, reading, &interval))
+        return;
+    printer_add_interval(launcher->printer, &text, (report_list){&interval, 1},
+                         launcher->intervals.previous.duration_ns);
+    write_all(STDERR_FILENO, text.bytes, text.length);
+}
+
+/* For poll: until the next reading for -D or -I, but at most `longest_ms` unless that is negative. */
+static int timeout_ms(const struct launcher *launcher, int longest_ms)
+{
+    if (launcher->reading_due_ns == UINT64_MAX)
+        return longest_ms;
+    return MIN(milliseconds_until(launcher->reading_due_ns), longest_ms < 0 ? INT_MAX : longest_ms);
+}
+
+static void read_if_due(struct launcher *launcher)
+{
+    SCOPED_ARENA(scratch);
+    uint64_t asked_ns = monotonic_ns();
+
+    if (asked_ns < launcher->reading_due_ns)
+        return;
+    launcher->reading_due_ns = asked_ns + RETRY_READING;
+
+    const struct report *live = own_runs_live(&launcher->runs, &scratch, SECOND / 2).items;
+    if (!live || live->outcome != OUTCOME_RUNNING || (!live->setup.is_known && live->duration_ns <= LONGEST_SETUP))
+        return;
+    if (live->duration_ns >= intervals_due_ns(&launcher->intervals, live))
+        take_reading(launcher, live);
+
+    uint64_t due_ns = intervals_due_ns(&launcher->intervals, live);
+    launcher->reading_due_ns = due_ns == UINT64_MAX ? due_ns : asked_ns + excess(due_ns, live->duration_ns);
+}
+
+/* Prints the last interval, and subtracts the delay. */
+static void finish_intervals(struct launcher *launcher, struct report *report)
+{
+    if (report->outcome == OUTCOME_PARTIAL && launcher->printer->is_as_perf)
+        log_notice("the run is partial: %s", report->reason);
+    if (!intervals_in_delay(&launcher->intervals))
+        take_reading(launcher, report);
+    intervals_remove_delay(&launcher->intervals, launcher->context->arena, report);
+}
+
+static int await_engine(struct launcher *launcher, const struct job *job, pid_t engine)
 {
     int status = 0;
 
@@ -214,12 +271,8 @@ static int await_engine(struct launcher *launcher, const struct job *job, struct
             kill_container(launcher);
         if (is_killing && ++attempts >= KILL_ATTEMPTS)
             kill(engine, SIGTERM);
-        wait_once(launcher, job->is_background ? 0 : engine,
-                  is_killing ? KILL_PERIOD_MS
-                  : pace     ? pace_timeout_ms(pace)
-                             : -1);
-        if (pace)
-            pace_keep(pace, &launcher->runs);
+        wait_once(launcher, job->is_background ? 0 : engine, timeout_ms(launcher, is_killing ? KILL_PERIOD_MS : -1));
+        read_if_due(launcher);
     }
     return child_exit_status(status);
 }
@@ -234,20 +287,19 @@ static const char *stop_counting(struct launcher *launcher, const struct job *jo
 }
 
 /* A detached container outlasts the engine. A signal then stops the counting, and leaves the container alone. */
-static int await_reports(struct launcher *launcher, const struct job *job, struct pace *pace)
+static int await_reports(struct launcher *launcher, const struct job *job)
 {
     uint64_t give_up_ns = UINT64_MAX;
     const char *end_because = NULL;
 
     for (int pause = 1;; pause = MIN(pause * 2, 100)) {
         SCOPED_ARENA(scratch);
-        int due = pace ? pace_timeout_ms(pace) : -1;
         struct sweep sweep;
 
         if (!own_runs_live(&launcher->runs, &scratch, 0).count)
             return 0;
         if (sweep_unkept(&launcher->hook.config, launcher->runs.container_id, end_because, &sweep,
-                         &launcher->cli->error) < 0)
+                         launcher->context->error) < 0)
             return -1;
         if (sweep.failed) /* the store has no room, so the run waits in run_dir */
             return 0;
@@ -258,18 +310,17 @@ static int await_reports(struct launcher *launcher, const struct job *job, struc
         if (job->is_background && launcher->interrupted)
             kill_container(launcher);
 
-        bool is_told_to_stop = wait_once(launcher, 0, due < 0 ? pause : MIN(pause, due)) && !job->is_background;
+        bool is_told_to_stop = wait_once(launcher, 0, timeout_ms(launcher, pause)) && !job->is_background;
         if (is_told_to_stop || monotonic_ns() >= give_up_ns)
             end_because = stop_counting(launcher, job);
-        if (pace)
-            pace_keep(pace, &launcher->runs);
+        read_if_due(launcher);
     }
 }
 
 /* The files that the hook reads have only the image's id. */
 static const char *find_digest(struct launcher *launcher, const char *image_id)
 {
-    struct arena *arena = launcher->cli->arena;
+    struct arena *arena = launcher->context->arena;
     const char *digest = label_value(launcher->digests, image_id);
 
     if (!digest) {
@@ -289,9 +340,9 @@ static const char *find_digest(struct launcher *launcher, const char *image_id)
     return digest_from_reference(arena, digest);
 }
 
-static void collect(struct launcher *launcher, struct job *job, struct pace *pace, int status)
+static void collect(struct launcher *launcher, struct job *job, int status)
 {
-    struct arena *arena = launcher->cli->arena;
+    struct arena *arena = launcher->context->arena;
     report_list ended = own_runs_ended(&launcher->runs, arena);
 
     each (found, ended) {
@@ -299,8 +350,8 @@ static void collect(struct launcher *launcher, struct job *job, struct pace *pac
         bool is_first = found == ended.items, is_the_engines = is_first && !run_is_detached(&job->arguments);
 
         *report = *found;
-        if (pace && is_first)
-            pace_finish(pace, report);
+        if (launcher->printer && is_first && report->outcome != OUTCOME_SKIPPED)
+            finish_intervals(launcher, report);
         job_describe_run(arena, job, report);
         report->was_interrupted = launcher->interrupted;
         if (report->container.image_id && !report->container.image_digest)
@@ -312,35 +363,38 @@ static void collect(struct launcher *launcher, struct job *job, struct pace *pac
     }
 }
 
-int launcher_run(struct launcher *launcher, struct job *job, struct pace *pace)
+int launcher_run(struct launcher *launcher, struct job *job, struct printer *printer)
 {
     SCOPED_ARENA(scratch);
     size_t served = launcher->hold.served;
 
+    intervals_close(&launcher->intervals);
+    launcher->intervals.printer = launcher->printer = printer;
+    launcher->reading_due_ns = printer && (printer->delay_ns || printer->interval_ns) ? 0 : UINT64_MAX;
     if (launcher->hook.attribution >= 0)
-        own_attribution_name_neighbours(launcher->cli, &launcher->hook.config);
+        own_attribution_name_neighbours(launcher->context, &launcher->hook.config);
     launcher->runs = own_runs_begin(&scratch, &launcher->hook);
 
     pid_t engine = start_engine(launcher, job);
     if (engine < 0)
         return -1;
 
-    int status = await_engine(launcher, job, pace, engine);
+    int status = await_engine(launcher, job, engine);
     uint64_t deadline_ns = monotonic_ns() + CONNECT_TIMEOUT;
     while (launcher->is_docker && !status && launcher->hold.served == served && monotonic_ns() < deadline_ns)
         wait_once(launcher, 0, milliseconds_until(deadline_ns));
-    if (await_reports(launcher, job, pace) < 0)
+    if (await_reports(launcher, job) < 0)
         return -1;
     /* The signal that ended the container may not have been read yet. */
     while (wait_once(launcher, 0, 0))
         continue;
-    collect(launcher, job, pace, status);
+    collect(launcher, job, status);
     return status;
 }
 
 const char *launcher_explain(struct launcher *launcher, const struct job *job, int status)
 {
-    struct arena *arena = launcher->cli->arena;
+    struct arena *arena = launcher->context->arena;
     const struct run_arguments *arguments = &job->arguments;
     const char *name = run_option_value(arguments, "--name");
     bool frees_name = run_flag_is_set(arguments, "--rm") || run_flag_is_set(arguments, "--replace");
@@ -367,7 +421,7 @@ void launcher_show_errors(struct launcher *launcher)
     if (size <= 0 || pread(errors, tail, MOST_BYTES, MAX(size - MOST_BYTES, 0)) < 0)
         return;
 
-    strings lines = split(launcher->cli->arena, secrets_hide_output(&launcher->secrets, tail), "\r\n");
+    strings lines = split(launcher->context->arena, secrets_hide_output(&launcher->secrets, tail), "\r\n");
     /* A first line that was cut may end in the rest of a secret. */
     for (size_t i = MAX(excess(lines.count, MOST_LINES), size > MOST_BYTES); i < lines.count; i++)
         log_notice("| %s", lines.items[i]);

@@ -4,10 +4,10 @@
 #include "bpf/attribution_maps.h"
 #include "measure/targets.h"
 
-int own_attribution_load(struct cli *cli, struct config *config)
+int own_attribution_load(struct context *context, struct config *config)
 {
     struct error error;
-    int holder = attribution_load_privately(cli->arena, config, &error);
+    int holder = attribution_load_privately(context->arena, config, &error);
 
     config->attribution = true;
     if (holder < 0) {
@@ -17,14 +17,14 @@ int own_attribution_load(struct cli *cli, struct config *config)
     return holder;
 }
 
-void own_attribution_name_neighbours(struct cli *cli, const struct config *config)
+void own_attribution_name_neighbours(struct context *context, const struct config *config)
 {
     CLEANUP(attribution_close) struct attribution_maps maps;
 
     if (!attribution_open(&maps, config->attribution_dir))
         return;
 
-    subject_list running = subjects_running(cli);
+    subject_list running = subjects_running(context);
     each (subject, running) {
         bool is_in_kubernetes = container_is_in_kubernetes(&subject->container, subject->cgroup.path);
 

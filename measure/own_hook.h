@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "cli/cli.h"
 #include "engine/hook_call.h"
+#include "measure/context.h"
 
 /* The start of the hook's series. A stored run that still has it was never collected by its command. */
 #define UNCOLLECTED_SERIES "launch-"
@@ -19,5 +19,6 @@ struct own_hook {
 };
 
 /* `hook->attribution` must be -1 before. Even after a failure, the caller closes it. */
-int own_hook_open(struct cli *cli, const struct profile *profile, struct own_hook *hook);
+int own_hook_open(struct context *context, const struct profile *profile, bool wants_attribution,
+                  struct own_hook *hook);
 void own_hook_close(struct own_hook *hook);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/own_hook.h"
+#include "model/report.h"
 
 struct own_runs {
     struct arena *arena;

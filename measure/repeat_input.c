@@ -19,7 +19,7 @@ static bool has_no_writer(void)
     return poll(&input, 1, 0) > 0;
 }
 
-int repeat_input_check(struct cli *cli, bool is_known_to_be_read, struct repeat_input *input)
+int repeat_input_check(struct context *context, bool is_known_to_be_read, struct repeat_input *input)
 {
     struct stat status;
 
@@ -38,11 +38,11 @@ int repeat_input_check(struct cli *cli, bool is_known_to_be_read, struct repeat_
     }
     if (!has_data() && (!is_known_to_be_read || has_no_writer()))
         return 0;
-    return fail_usage(cli,
-                      "standard input is a %s, so the runs cannot all get the same input; save it to a file and add "
-                      "\"< FILE\", or %s",
-                      isatty(STDIN_FILENO) ? "terminal" : "pipe",
-                      is_known_to_be_read ? "leave out -i" : "add \"< /dev/null\"");
+    return fail_as_usage(context->error,
+                         "standard input is a %s, so the runs cannot all get the same input; save it to a file and add "
+                         "\"< FILE\", or %s",
+                         isatty(STDIN_FILENO) ? "terminal" : "pipe",
+                         is_known_to_be_read ? "leave out -i" : "add \"< /dev/null\"");
 }
 
 int repeat_input_open(const struct repeat_input *input, struct error *error)

@@ -4,8 +4,8 @@
 #include "bpf/attribution_loader.h"
 #include "bpf/attribution_maps.h"
 #include "bpf/pinned_restart.h"
+#include "bpf/shared_instances.h"
 #include "bpf/shared_loader.h"
-#include "bpf/shared_loads.h"
 #include "bpf/shared_lock.h"
 #include "cgroup/cgroup.h"
 #include "pmu/capacity.h"
@@ -138,7 +138,7 @@ int shared_start(struct machine *machine, const struct config *config, const str
     CLEANUP(shared_unlock) struct shared_lock lock = {.dir = -1};
     const char *obstacle = shared_obstacle(machine->arena, config->bpf_dir);
 
-    if (plan_find_mistake(plan, error) < 0)
+    if (plan_check_valid(plan, error) < 0)
         return -1;
     if (obstacle)
         return fail(error, "%s", obstacle);
@@ -153,7 +153,7 @@ int shared_start(struct machine *machine, const struct config *config, const str
         int result = update_attribution(config, error);
 
         shared_unlock(&lock);
-        revive_counters(config, old, plan);
+        shared_restart_counters(config, old, plan);
         return result;
     }
     if (old && check_replacement(config->bpf_dir, old, plan, may_replace, error) < 0)

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cgroup/cgroup.h"
-#include "cli/cli.h"
+#include "measure/context.h"
+#include "model/container.h"
 
 struct subject {
     struct container container;
@@ -13,11 +14,11 @@ struct subject {
 };
 typedef LIST(struct subject) subject_list;
 
-/* A running container of any engine, by id, id prefix or name. */
-int subject_of_container(struct cli *cli, const char *reference, struct subject *subject);
+/* A running container of any engine, by id, id prefix or name. `may_be_command` adds a hint about "--" to the error. */
+int subject_of_container(struct context *context, const char *reference, bool may_be_command, struct subject *subject);
 /* Every running container that has a cgroup of its own, counted or not. */
-subject_list subjects_running(struct cli *cli);
+subject_list subjects_running(struct context *context);
 /* A path in the hierarchy; "" is the whole machine. */
-int subject_of_cgroup(struct cli *cli, const char *name, struct subject *subject);
+int subject_of_cgroup(struct context *context, const char *name, struct subject *subject);
 /* A path, a glob, or a regular expression as perf takes it. */
-int subjects_matching(struct cli *cli, const char *pattern, subject_list *subjects);
+int subjects_matching(struct context *context, const char *pattern, subject_list *subjects);

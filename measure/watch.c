@@ -1,8 +1,9 @@
 #include "measure/watch.h"
 
+#include "analysis/interval.h"
 #include "base/clock.h"
 #include "base/process.h"
-#include "source/backends.h"
+#include "model/copy.h"
 
 #include <unistd.h>
 
@@ -28,81 +29,59 @@ struct watch watch_on_cpu(struct arena *arena, const struct watch *whole, int cp
 }
 
 /* A user may seldom count a cgroup, but may follow the tasks of a container of their own. */
-static int attach_backend(struct cli *cli, struct watch *watch, struct source_target *target,
-                          struct source_cache *cache)
+static int attach(struct context *context, struct watch *watch, struct source_target *target,
+                  struct source_cache *cache)
 {
     const struct subject *subject = &watch->subject;
     bool may_follow_tasks = subject->pid && !watch->only_cpu;
-    struct source source = source_new(backend_in_process(&subject->cgroup), cli->arena, cache);
-    enum attach_result result =
-        subject->cgroup_problem ? ATTACH_UNAVAILABLE : source.type->attach(&source, target, &cli->error);
+    enum extras extras = watch->only_cpu ? EXTRAS_NONE : may_follow_tasks ? EXTRAS_WITH_BACKEND : EXTRAS_ANYWAY;
+    enum attach_result result = ATTACH_UNAVAILABLE;
 
-    if (result == ATTACH_UNAVAILABLE && may_follow_tasks) {
-        target->pid = subject->pid;
-        target->pidfd = watch->pidfd;
-        target->follows_all_threads = true;
-        source = source_new(&task_source, cli->arena, cache);
-        result = source.type->attach(&source, target, &cli->error);
-        target->pid = 0;
-    } else if (subject->cgroup_problem) {
-        return fail(&cli->error, "-A needs root, and a container with a cgroup of its own: %s",
+    if (subject->cgroup_problem && !may_follow_tasks)
+        return fail(context->error, "-A needs root, and a container with a cgroup of its own: %s",
                     subject->cgroup_problem);
+    if (!subject->cgroup_problem) {
+        watch->meter = meter_new(context->arena, cache, subject->cgroup.directory ? &cgroup_source : &machine_source);
+        result = meter_attach(&watch->meter, target, extras, &watch->totals, context->error);
     }
-    /* One that is unavailable has still said why, event by event. */
-    if (result == ATTACH_FAILED)
-        return -1;
-    *PUSH(cli->arena, &watch->meter.sources) = source;
-    return 0;
+    if (result == ATTACH_UNAVAILABLE && may_follow_tasks) {
+        watch->meter = meter_new(context->arena, cache, &task_source);
+        result = meter_attach(&watch->meter, target, extras, &watch->totals, context->error);
+    }
+    /* A backend that is unavailable has still said why, event by event. */
+    return result == ATTACH_FAILED ? -1 : 0;
 }
 
-/* The other companions go by the cgroup, and so are given no process. */
-static void attach_exit_source(struct watch *watch, struct source_target target, struct source_cache *cache)
-{
-    const struct source backend = watch->meter.sources.items[0];
-    struct source source = source_new(&exit_source, watch->meter.arena, cache);
-
-    target.backend = &backend;
-    target.pid = watch->pidfd >= 0 ? watch->subject.pid : 0;
-    target.pidfd = watch->pidfd;
-    if (exit_source.attach(&source, &target, &(struct error){0}) == ATTACH_OK)
-        *PUSH(watch->meter.arena, &watch->meter.sources) = source;
-}
-
-int watch_open(struct cli *cli, struct watch *watch, const struct config *config, struct source_cache *cache)
+int watch_open(struct context *context, struct watch *watch, const struct config *config, struct source_cache *cache,
+               bool wants_exit)
 {
     const struct subject *subject = &watch->subject;
     const char *path = subject->cgroup.path;
-    struct source_target target = {.config = config,
-                                   .plan = &watch->plan,
-                                   .online = machine_online_cpus(&cli->machine),
-                                   .cgroup = subject->cgroup,
-                                   .cgroup_problem = subject->cgroup_problem,
-                                   .container = &subject->container,
-                                   .is_running = true};
 
-    watch->meter = (struct meter){.arena = cli->arena};
     watch->pidfd = subject->pid ? process_open(subject->pid) : -1;
     watch->has_ended = watch->first_has_ended = false;
-    if (attach_backend(cli, watch, &target, cache) < 0)
-        return -1;
-    if (!watch->only_cpu)
-        companions_attach(&watch->meter.sources, &target);
-    if (option(cli, "fail-if"))
-        attach_exit_source(watch, target, cache);
-
-    const struct source *backend = watch->meter.sources.items;
-    watch->report = (struct report){.container = subject->container,
+    watch->totals = (struct report){.container = subject->container,
                                     .run_id = STAT_RUN_ID,
-                                    .backend = backend->type->name,
                                     .only_cpu = watch->only_cpu,
                                     .cgroup = path           ? path + (path[1] != '\0')
                                               : subject->pid ? NULL
                                                              : ""};
-    meter_describe(&watch->meter, &watch->plan, &watch->report);
-    if (watch->only_cpu || (!subject->cgroup.directory && !subject->pid))
-        watch->report.resources.count = 0;
-    meter_describe_host(cli->arena, &watch->report);
-    meter_describe_cpu(cli->arena, &watch->report);
+
+    struct source_target target = {.config = config,
+                                   .plan = &watch->plan,
+                                   .online = machine_online_cpus(context->machine),
+                                   .cgroup = subject->cgroup,
+                                   .cgroup_problem = subject->cgroup_problem,
+                                   .container = &subject->container,
+                                   .pid = subject->pid,
+                                   .pidfd = watch->pidfd,
+                                   .is_running = true,
+                                   .follows_all_threads = true,
+                                   .wants_exit = wants_exit};
+    if (attach(context, watch, &target, cache) < 0)
+        return -1;
+    report_describe_host(context->arena, &watch->totals);
+    report_describe_cpu(context->arena, &watch->totals);
     return 0;
 }
 
@@ -110,14 +89,15 @@ void watch_close(struct watch *watch)
 {
     meter_detach(&watch->meter);
     watch->meter.sources.count = 0;
+    intervals_close(&watch->intervals);
     fd_close(&watch->pidfd);
 }
 
 const char *watch_refusal(const struct watch *watch)
 {
-    const struct report *report = &watch->report;
+    const struct report *report = &watch->totals;
 
-    if (meter_tally_count(&watch->meter))
+    if (event_counts_tally_count(watch->meter.counts))
         return NULL;
     each (event, report->events)
         if (event->status >= STATUS_UNSUPPORTED && event->reason)
@@ -125,12 +105,20 @@ const char *watch_refusal(const struct watch *watch)
     return meter_refusal(&watch->meter, report);
 }
 
-void watch_zero(struct arena *arena, struct watch *watch)
+void watch_start(struct arena *arena, struct watch *watch)
 {
-    meter_read(&watch->meter, NULL);
-    meter_reset(&watch->meter);
-    watch->report.started = clock_ns(CLOCK_REALTIME);
-    watch->earlier = report_copy(arena, &watch->report);
+    watch->totals.started = clock_ns(CLOCK_REALTIME);
+    meter_update(&watch->meter, &watch->totals, 0, 0);
+    watch->at_start = report_copy(arena, &watch->totals);
+}
+
+struct report watch_report(struct arena *arena, const struct watch *watch)
+{
+    struct report report = report_since_with_timeline(arena, &watch->totals, &watch->at_start);
+
+    if (watch->only_cpu || (!watch->subject.cgroup.directory && !watch->subject.pid))
+        report.resources.count = 0;
+    return report;
 }
 
 bool watch_is_over(struct watch *watch)

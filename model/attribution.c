@@ -1,86 +1,58 @@
 #include "model/attribution.h"
 
-#include "base/text.h"
-
-static const char *const behind_names[] = {"container", "self", "host", "limit"};
-
-const char *behind_name(enum behind behind)
+static bool names_no_container(const struct table_row *wait)
 {
-    return behind_names[behind];
+    return !wait->cells[WAIT_ID];
 }
 
-bool behind_parse(const char *name, enum behind *behind)
+static const char *wait_label(struct arena *arena, const struct table_row *wait)
 {
-    for (size_t i = 0; i < LENGTH(behind_names); i++) {
-        if (same(name, behind_names[i])) {
-            *behind = (enum behind)i;
-            return true;
-        }
-    }
-    return false;
+    const char *behind = wait->cells[WAIT_BEHIND];
+
+    if (wait->cells[WAIT_NAME])
+        return arena_printf(arena, "container %s", wait->cells[WAIT_NAME]);
+    if (wait->cells[WAIT_ID])
+        return arena_printf(arena, "container %.12s", wait->cells[WAIT_ID]);
+    if (same(behind, BEHIND_SELF))
+        return "its own threads";
+    if (same(behind, BEHIND_HOST))
+        return "the host";
+    return same(behind, BEHIND_LIMIT) ? "its CPU limit" : "other containers";
 }
 
-void attribution_add_command(struct arena *arena, struct attribution *attribution, struct command_time command)
+const struct table_type commands_table = {
+    .name = "commands",
+    .row_name = "command",
+    .title = "CPU time by command",
+    .columns = {"name"},
+    .value_name = "cpu_ns",
+    .unit = "ns",
+    .most_rows = 10,
+    .rest = "(all other commands)", /* longer than the kernel lets a command's name be */
+    .feature = "attribution",
+};
+
+const struct table_type waits_table = {
+    .name = "waits",
+    .row_name = "wait",
+    .title = "Waited for a CPU behind",
+    .columns = {"behind", "id", "name"},
+    .value_name = "wait_ns",
+    .unit = "ns",
+    .most_rows = 16,
+    .key_count = 2,
+    .rest = BEHIND_CONTAINER,
+    .feature = "attribution",
+    .is_category = names_no_container,
+    .label = wait_label,
+};
+
+const struct table_type *builtin_table_type(const char *name)
 {
-    if (!command.cpu_ns)
-        return;
-    each (known, attribution->commands) {
-        if (same(known->name, command.name)) {
-            known->cpu_ns += command.cpu_ns;
-            return;
-        }
-    }
-    command.name = arena_strdup(arena, command.name);
-    *PUSH(arena, &attribution->commands) = command;
+    return same(name, commands_table.name) ? &commands_table : same(name, waits_table.name) ? &waits_table : NULL;
 }
 
-void attribution_add_wait(struct arena *arena, struct attribution *attribution, struct cpu_wait wait)
+bool wait_is_behind_others(const struct table_row *wait)
 {
-    if (!wait.wait_ns)
-        return;
-    each (known, attribution->waits) {
-        if (known->behind == wait.behind && same(known->id, wait.id)) {
-            known->wait_ns += wait.wait_ns;
-            known->name = known->name ?: arena_strdup(arena, wait.name);
-            return;
-        }
-    }
-    wait.id = arena_strdup(arena, wait.id);
-    wait.name = arena_strdup(arena, wait.name);
-    *PUSH(arena, &attribution->waits) = wait;
-}
-
-static int compare_commands(const void *left, const void *right)
-{
-    const struct command_time *a = left, *b = right;
-
-    return ORDER(same(a->name, OTHER_COMMANDS), same(b->name, OTHER_COMMANDS)) ?: ORDER(b->cpu_ns, a->cpu_ns);
-}
-
-static int compare_waits(const void *left, const void *right)
-{
-    const struct cpu_wait *a = left, *b = right;
-
-    return ORDER(b->wait_ns, a->wait_ns);
-}
-
-void attribution_rank(struct arena *arena, struct attribution *attribution)
-{
-    struct attribution all = *attribution;
-    size_t neighbours = 0;
-
-    SORT(all.commands, compare_commands);
-    SORT(all.waits, compare_waits);
-    *attribution = (struct attribution){all.is_wanted, all.status, .reason = all.reason};
-    each (command, all.commands) {
-        if (attribution->commands.count >= MOST_COMMANDS)
-            command->name = OTHER_COMMANDS;
-        attribution_add_command(arena, attribution, *command);
-    }
-    each (wait, all.waits) {
-        if (wait->id && ++neighbours > MOST_NEIGHBOURS)
-            wait->id = wait->name = NULL;
-        attribution_add_wait(arena, attribution, *wait);
-    }
-    SORT(attribution->waits, compare_waits);
+    return same(wait->cells[WAIT_BEHIND], BEHIND_CONTAINER) || same(wait->cells[WAIT_BEHIND], BEHIND_HOST);
 }

@@ -1,22 +1,28 @@
-/* A report that was read holds its whole JSON tree. Whoever keeps many of them keeps copies, at a tenth of the size. */
+/* Copying reports. */
 #pragma once
 
 #include "model/report.h"
 
-/* Points to nothing outside the interner's arena. Of its lists, only the notes and labels may be added to. */
-struct report report_keep(struct interner *interner, const struct report *report);
-/* The same without its timeline and attribution. */
-struct report report_keep_totals(struct interner *interner, const struct report *report);
+/*
+ * Returns a copy whose numbers, metrics and tables may be changed, but not added to. Its strings, timelines and table
+ * rows still point into the original.
+ */
+struct report report_copy(struct arena *arena, const struct report *report);
+/* Removes the timeline from a copy. */
+void report_drop_timeline(struct report *copy);
+/*
+ * Returns a copy that is independent of the original, and points only into the interner's arena. A decoded report holds
+ * its whole JSON tree, and an independent copy takes a tenth of that memory.
+ */
+struct report report_intern(struct interner *interner, const struct report *report);
 
-/* The report lives in `arena`, which is freed afterwards unless the visitor adopts it. Returns whether to go on. */
-typedef bool report_visitor(void *context, struct arena *arena, const struct report *report);
-
+/* The context of collect_report. */
 struct collection {
     report_list *reports;
-    size_t limit; /* 0 for none */
+    size_t limit; /* visiting stops at this many reports; 0 for no limit */
     struct interner interner;
 };
 
 #define COLLECTION(list, most, in) (&(struct collection){list, most, {.arena = (in)}})
-/* A visitor that keeps each report in a struct collection. */
+/* Appends an independent copy of each report to a struct collection. */
 report_visitor collect_report;

@@ -2,35 +2,32 @@
 
 static const char *const outcomes[] = {"passed", "unsure", "undecided", "unfit", "failed"};
 
-const char *ruling_outcome_name(enum ruling_outcome outcome)
-{
-    return outcomes[outcome];
-}
+static const struct json_field judgement_fields[] = {
+    FIELD(judgement, "sides", sides, ALWAYS),
+    FIELD(judgement, "rules", rules, ALWAYS),
+    FIELD(judgement, "with_setup", with_setup, ALWAYS),
+    FIELD(judgement, "unfinished", unfinished, ALWAYS),
+    {0},
+};
 
-static enum ruling_outcome parse_outcome(const char *name)
-{
-    for (size_t i = 0; i < LENGTH(outcomes); i++)
-        if (same(name, outcomes[i]))
-            return (enum ruling_outcome)i;
-    return RULING_UNFIT;
-}
+static const struct json_field ruling_fields[] = {
+    FIELD(ruling, "rule", rule, ALWAYS),
+    FIELD(ruling, "side", side, ALWAYS),
+    FIELD(ruling, "detail", detail, ALWAYS),
+    FIELD(ruling, "runs_needed", runs_needed, OR_NULL),
+    {0},
+};
 
 void ruling_put_members(struct json_writer *writer, const struct ruling *ruling)
 {
-    put_string(writer, "rule", ruling->rule);
-    put_string(writer, "side", ruling->side);
-    put_string(writer, "outcome", ruling_outcome_name(ruling->outcome));
-    put_string(writer, "detail", ruling->detail);
-    put_index(writer, "runs_needed", ruling->runs_needed ? (int)ruling->runs_needed : -1);
+    put_fields(writer, ruling_fields, ruling);
+    put_string(writer, "outcome", outcomes[ruling->outcome]);
 }
 
 void judgement_put(struct json_writer *writer, const char *key, const struct judgement *judgement)
 {
     put_object(writer, key);
-    put_u64(writer, "sides", judgement->sides);
-    put_strings(writer, "rules", judgement->rules);
-    put_bool(writer, "with_setup", judgement->with_setup);
-    put_string(writer, "unfinished", judgement->unfinished);
+    put_fields(writer, judgement_fields, judgement);
     put_array(writer, "rulings");
     each (ruling, judgement->rulings) {
         put_object(writer, NULL);
@@ -47,32 +44,29 @@ const struct judgement *judgement_get(struct arena *arena, const struct json *ob
         return NULL;
 
     struct judgement *judgement = NEW(arena, struct judgement, 1);
-    judgement->sides = json_get_u64(object, "sides");
-    judgement->rules = json_strings(arena, json_get(object, "rules"));
-    judgement->with_setup = json_get_bool(object, "with_setup");
-    judgement->unfinished = json_get_string(object, "unfinished");
-    json_each (item, json_get(object, "rulings"))
-        *PUSH(arena, &judgement->rulings) =
-            (struct ruling){json_get_string(item, "rule") ?: "", json_get_string(item, "side") ?: "",
-                            json_get_string(item, "detail") ?: "", parse_outcome(json_get_string(item, "outcome")),
-                            .runs_needed = json_get_u64(item, "runs_needed")};
+    get_fields(arena, object, judgement_fields, judgement);
+    json_each (item, json_get(object, "rulings")) {
+        struct ruling got;
+        get_fields(arena, item, ruling_fields, &got);
+        struct ruling *ruling = PUSH(arena, &judgement->rulings);
+        *ruling = (struct ruling){got.rule ?: "", got.side ?: "", got.detail ?: "", RULING_UNFIT,
+                                  .runs_needed = got.runs_needed};
+        for (size_t i = 0; i < LENGTH(outcomes); i++)
+            if (same(json_get_string(item, "outcome"), outcomes[i]))
+                ruling->outcome = (enum ruling_outcome)i;
+    }
     return judgement;
 }
 
-const struct judgement *judgement_keep(struct interner *interner, const struct judgement *judgement)
+const struct judgement *judgement_intern(struct interner *interner, const struct judgement *judgement)
 {
     if (!judgement)
         return NULL;
 
-    struct judgement *kept = NEW(interner->arena, struct judgement, 1);
-    kept->sides = judgement->sides;
-    kept->with_setup = judgement->with_setup;
-    kept->unfinished = intern(interner, judgement->unfinished);
-    each (rule, judgement->rules)
-        *PUSH(interner->arena, &kept->rules) = intern(interner, *rule);
-    each (ruling, judgement->rulings)
-        *PUSH(interner->arena, &kept->rulings) =
-            (struct ruling){intern(interner, ruling->rule), intern(interner, ruling->side),
-                            intern(interner, ruling->detail), ruling->outcome, .runs_needed = ruling->runs_needed};
-    return kept;
+    struct judgement *copy = arena_copy(interner->arena, judgement, 1, sizeof *judgement);
+    intern_fields(interner, judgement_fields, copy);
+    copy->rulings.items = arena_copy(interner->arena, copy->rulings.items, copy->rulings.count, sizeof(struct ruling));
+    each (ruling, copy->rulings)
+        intern_fields(interner, ruling_fields, ruling);
+    return copy;
 }

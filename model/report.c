@@ -1,11 +1,55 @@
 #include "model/report.h"
 
-#include "base/clock.h"
-#include "metrics/program.h"
-#include "pmu/syntax.h"
+const struct json_field container_fields[] = {
+    FIELD(container, "id", id, ALWAYS),
+    FIELD(container, "name", name, ALWAYS),
+    FIELD(container, "image", image, ALWAYS),
+    FIELD(container, "image_id", image_id, IF_SET),
+    FIELD(container, "image_digest", image_digest, IF_SET),
+    {0},
+};
 
-#include <math.h>
-#include <signal.h>
+const struct json_field pod_fields[] = {
+    FIELD(container, "namespace", pod.namespace, ALWAYS),
+    FIELD(container, "name", pod.name, ALWAYS),
+    FIELD(container, "uid", pod.uid, ALWAYS),
+    FIELD(container, "workload", pod.workload, IF_SET),
+    FIELD(container, "podman_name", pod.podman_name, IF_SET),
+    {0},
+};
+
+const struct json_field run_fields[] = {
+    FIELD(report, "id", run_id, ALWAYS),
+    FIELD(report, "reason", reason, ALWAYS),
+    FIELD(report, "backend", backend, ALWAYS),
+    FIELD(report, "profile", profile, ALWAYS),
+    FIELD(report, "cgroup", cgroup, ALWAYS),
+    FIELD(report, "duration_ns", duration_ns, ALWAYS),
+    FIELD(report, "delay_ns", delay_ns, IF_SET),
+    FIELD(report, "never_started", never_started, IF_SET),
+    FIELD(report, "notes", notes, ALWAYS),
+    FIELD(report, "process_key", process_key, IF_SET),
+    FIELD(report, "boot_id", boot.id, IF_SET),
+    FIELD(report, "started_after_boot_ns", boot.started_ns, IF_SET),
+    FIELD(report, "series", series, IF_SET),
+    FIELD(report, "title", title, IF_SET),
+    FIELD(report, "side", side, IF_SET),
+    FIELD(report, "options", options, IF_SET),
+    FIELD(report, "interrupted", was_interrupted, IF_SET),
+    FIELD(report, "looks", interim_tests, IF_SET),
+    FIELD(report, "only_cpu", only_cpu, IF_SET),
+    FIELD(report, "exit_status", exit_status, IF_SET),
+    FIELD(report, "runs", runs, IF_SET),
+    FIELD(report, "summed_duration_ns", sum.duration_ns, IF_SET),
+    {0},
+};
+
+const struct json_field host_fields[] = {
+    FIELD(report, "name", host.name, ALWAYS),
+    FIELD(report, "kernel", host.kernel, ALWAYS),
+    FIELD(report, "cpu", host.cpu, ALWAYS),
+    {0},
+};
 
 const char *outcome_name(enum outcome outcome)
 {
@@ -22,28 +66,16 @@ const char *label_value(label_list labels, const char *key)
     return NULL;
 }
 
-struct report report_copy(struct arena *arena, const struct report *report)
+static struct number unmeasured(const struct number_type *type, const char *reason)
 {
-    struct report copy = *report;
-
-    copy.events.items = arena_copy(arena, report->events.items, report->events.count, sizeof *copy.events.items);
-    copy.resources.items =
-        arena_copy(arena, report->resources.items, report->resources.count, sizeof *copy.resources.items);
-    copy.metrics.items = arena_copy(arena, report->metrics.items, report->metrics.count, sizeof *copy.metrics.items);
-    return copy;
-}
-
-struct report report_copy_totals(struct arena *arena, const struct report *report)
-{
-    struct report copy = report_copy(arena, report);
-
-    copy.timeline = (struct timeline){0};
-    copy.attribution = (struct attribution){0};
-    for (size_t i = 0; i < report_number_count(&copy); i++) {
-        report_number(&copy, i)->pmu_counts.count = 0;
-        report_number(&copy, i)->points = NULL;
-    }
-    return copy;
+    return (struct number){type->name,
+                           type->unit,
+                           reason,
+                           STATUS_INVALID,
+                           .group = -1,
+                           .scale = 1,
+                           .kind = type->kind,
+                           .description = type->description};
 }
 
 void report_add_resources(struct arena *arena, struct report *report, const char *reason)
@@ -51,12 +83,23 @@ void report_add_resources(struct arena *arena, struct report *report, const char
     if (report->resources.count)
         return;
     report->resources = (number_list){NEW(arena, struct number, RESOURCE_COUNT), RESOURCE_COUNT};
-    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        const struct number_type *type = &resource_types[i];
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        report->resources.items[i] = unmeasured(&resource_types[i], reason);
+}
 
-        report->resources.items[i] = (struct number){type->name, type->unit,        reason, STATUS_INVALID, .group = -1,
-                                                     .scale = 1, .kind = type->kind};
-    }
+struct number *report_ensure_resource(struct arena *arena, struct report *report, const struct number_type *type,
+                                      const char *reason)
+{
+    number_list *resources = &report->resources;
+
+    report_add_resources(arena, report, reason);
+    struct number *found = numbers_find(*resources, type->name);
+    if (found)
+        return found;
+    found = NEW(arena, struct number, resources->count + 1);
+    resources->items = memcpy(found, resources->items, resources->count * sizeof *found);
+    found[resources->count] = unmeasured(type, reason);
+    return &found[resources->count++];
 }
 
 const struct number *report_resource(const struct report *report, size_t resource)
@@ -73,176 +116,9 @@ uint64_t resource_value(const struct report *report, enum resource resource)
     return status_has_value(number->status) ? number->count.value : 0;
 }
 
-bool report_has_nonzero_exit(const struct report *report)
-{
-    return exit_is_nonzero(report->exit) || report->exit_status || report->sum.failed || report->never_started;
-}
-
-unsigned report_unexplained_signal(const struct report *report)
-{
-    struct exit_state exit = report->exit;
-
-    if (exit.how == EXIT_NOT_KNOWN && !report_has_failed_command(report))
-        exit = (struct exit_state){EXIT_BY_CODE, .number = report->exit_status};
-
-    unsigned signal = exit.stopper == STOPPER_NOT_KNOWN ? exit_signal(exit) : 0;
-    return signal == SIGTERM || signal == SIGINT || (signal == SIGKILL && !resource_value(report, RESOURCE_OOM_KILLS))
-               ? signal
-               : 0;
-}
-
-bool report_has_failed(const struct report *report)
-{
-    return report_has_nonzero_exit(report) && report->exit.stopper != STOPPER_ENGINE &&
-           !report_unexplained_signal(report);
-}
-
-bool report_has_failed_command(const struct report *report)
-{
-    return same(report->run_id, STAT_RUN_ID) && report->exit_status && !exit_is_nonzero(report->exit);
-}
-
-bool report_has_finished(const struct report *report)
-{
-    return report->outcome == OUTCOME_COMPLETE && !report_has_nonzero_exit(report) && !report->was_interrupted &&
-           !resource_value(report, RESOURCE_OOM_KILLS);
-}
-
-void metric_evaluate(struct report_metric *metric, const struct program_values *values, const struct number *worst)
-{
-    metric->status = worst ? worst->status : STATUS_COUNTED;
-    metric->reason = worst ? worst->reason : NULL;
-    metric->value = program_run(metric->program, values) * metric->scale;
-    if (status_has_value(metric->status) && !isfinite(metric->value)) {
-        metric->status = STATUS_UNDEFINED;
-        metric->reason = "its formula divides by zero";
-    } else if (metric->status == STATUS_SCALED && metric->split) {
-        metric->reason = "an estimate: its events do not fit the PMU together, and were counted at different times";
-    }
-    metric->over_threshold =
-        metric->threshold && status_has_value(metric->status) && program_run(metric->threshold, values) > 0;
-}
-
-/* Like perf, formulas see counts before an alias's .scale. */
-static double formula_value(const struct number *number)
-{
-    return status_has_value(number->status) ? (double)number->count.value : NAN;
-}
-
-static const struct number *worse(const struct number *worst, const struct number *other)
-{
-    return !worst || other->status > worst->status ? other : worst;
-}
-
-bool name_has_one_level(const char *name)
-{
-    const char *modifiers = name + strlen(name);
-
-    while (modifiers > name && strchr(MODIFIER_LETTERS, modifiers[-1]))
-        modifiers--;
-    if (modifiers == name || !strchr(":/", modifiers[-1]))
-        return false;
-    return !strchr(modifiers, 'u') != !strchr(modifiers, 'k');
-}
-
-/* As in cycles:u / task-clock:u, which is what "ghz" becomes for an ordinary user. */
-static bool mixes_levels_with_clock(const struct report *report, indexes inputs)
-{
-    bool has_clock = false, has_other = false;
-
-    each (input, inputs) {
-        const char *name = *input < report->events.count ? report->events.items[*input].name : "";
-        bool is_clock = starts_with(name, "task-clock") || starts_with(name, "cpu-clock");
-
-        has_clock |= is_clock && name_has_one_level(name);
-        has_other |= !is_clock && name_has_one_level(name);
-    }
-    return has_clock && has_other;
-}
-
-void report_evaluate(struct report *report)
-{
-    static const struct number mixed_levels = {
-        .status = STATUS_INCOMPLETE,
-        .reason =
-            "its clock has both user and kernel time, whatever its name says, and its other event only one of them"};
-    SCOPED_ARENA(scratch);
-    double *counts = NEW(&scratch, double, report->events.count);
-    struct program_values values = {counts, report->events.count, .seconds = (double)report->duration_ns / SECOND};
-
-    for (size_t i = 0; i < report->events.count; i++)
-        counts[i] = formula_value(&report->events.items[i]);
-    for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        values.resources[i] = formula_value(report_resource(report, i));
-    each (metric, report->metrics) {
-        indexes inputs = program_inputs(&scratch, metric->program);
-        indexes resources = program_resources(&scratch, metric->program);
-        const struct number *worst = NULL;
-
-        each (input, inputs)
-            if (*input < report->events.count)
-                worst = worse(worst, &report->events.items[*input]);
-        each (resource, resources)
-            worst = worse(worst, report_resource(report, *resource));
-        if (mixes_levels_with_clock(report, inputs))
-            worst = worse(worst, &mixed_levels);
-        if (metric->program)
-            metric_evaluate(metric, &values, worst);
-    }
-}
-
-static void mark_all_incomplete(number_list numbers, const char *reason)
-{
-    each (number, numbers) {
-        if (status_has_value(number->status)) {
-            number->status = STATUS_INCOMPLETE;
-            number->reason = reason;
-            number->is_upper_bound = false;
-        }
-    }
-}
-
-void report_mark_accounting_incomplete(struct report *report, const char *reason)
-{
-    mark_all_incomplete(report->resources, reason);
-    if (report->attribution.is_wanted && status_has_value(report->attribution.status)) {
-        report->attribution.status = STATUS_INCOMPLETE;
-        report->attribution.reason = reason;
-    }
-    report_evaluate(report);
-}
-
-void report_mark_incomplete(struct report *report, const char *reason)
-{
-    mark_all_incomplete(report->events, reason);
-    report_mark_accounting_incomplete(report, reason);
-}
-
-void report_doubt_duration(struct report *report, const char *reason)
-{
-    each (event, report->events) {
-        if (event->status == STATUS_COUNTED && starts_with(event->name, "duration_time")) {
-            event->status = STATUS_SCALED;
-            event->reason = reason;
-        }
-    }
-    each (metric, report->metrics) {
-        if (status_has_value(metric->status) && program_reads_duration(metric->program)) {
-            metric->status = STATUS_INCOMPLETE;
-            metric->reason = reason;
-        }
-    }
-}
-
 const struct number *report_find_number(const struct report *report, const char *name)
 {
-    each (event, report->events)
-        if (same(event->name, name))
-            return event;
-    each (resource, report->resources)
-        if (same(resource->name, name))
-            return resource;
-    return NULL;
+    return numbers_find(report->events, name) ?: numbers_find(report->resources, name);
 }
 
 const struct number *report_find_count(const struct report *report, const char *name)
@@ -276,17 +152,4 @@ int compare_starts(const void *a, const void *b)
 const char *report_title(struct arena *arena, const struct report *report)
 {
     return container_title(arena, &report->container);
-}
-
-const char *exit_format(struct arena *arena, const struct report *report)
-{
-    if (report->never_started)
-        return "never started";
-    if (report->exit.how == EXIT_BY_SIGNAL)
-        return arena_printf(arena, "signal %u", report->exit.number);
-    if (report->exit.how == EXIT_BY_CODE)
-        return arena_printf(arena, "exit %u", report->exit.number);
-    return report->exit_status && !report_has_failed_command(report)
-               ? arena_printf(arena, "exit %u", report->exit_status)
-               : NULL;
 }

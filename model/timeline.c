@@ -52,6 +52,20 @@ double timeline_since(const double *points, uint64_t step_ns, uint64_t duration_
     return sum;
 }
 
+void timeline_window(const double *points, uint64_t duration_ns, uint64_t from_ns, double amount, double *window)
+{
+    uint64_t step_ns = timeline_step(duration_ns), window_step_ns = timeline_step(excess(duration_ns, from_ns));
+
+    /* Backwards, so that the step in which the window begins gets exactly what the later steps leave. */
+    for (size_t i = timeline_points(step_ns, duration_ns); i-- > 0 && overlap(step_ns, i, from_ns, duration_ns) > 0;) {
+        uint64_t start_ns = excess(i * step_ns, from_ns), end_ns = MIN((i + 1) * step_ns, duration_ns) - from_ns;
+        double part = start_ns ? MIN(points[i], amount) : amount;
+        amount -= part;
+        for (size_t point = 0; point < TIMELINE_POINTS; point++)
+            window[point] += part * overlap(window_step_ns, point, start_ns, end_ns) / (double)(end_ns - start_ns);
+    }
+}
+
 /* Not ceil(3), for which the hook would need libm. A twentieth is allowed for the lag of the kernel's totals. */
 static double whole_cpus(double cpus)
 {

@@ -13,7 +13,7 @@
 
 enum { LONGEST_PMU_ANNOTATION = 3072, LONGEST_LABEL = 63 };
 
-static bool counts(const struct abilities *abilities, const struct event *event, struct opening opening,
+static bool counts(const struct abilities *abilities, const struct event *event, struct open_result opening,
                    struct rings *rings)
 {
     bool hardware_may_count = abilities->hardware.counts || !abilities->is_hardware_known;
@@ -54,7 +54,8 @@ static void try_profile(struct machine *machine, const struct profile *profile, 
         return;
     counters_close(&counters);
     each (event, plan.events) {
-        struct opening opening = counters.openings ? counters.openings[event - plan.events.items] : (struct opening){0};
+        struct open_result opening =
+            counters.open_results ? counters.open_results[event - plan.events.items] : (struct open_result){0};
         bool is_counted = counts(abilities, event, opening, rings);
 
         whole &= is_counted;

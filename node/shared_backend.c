@@ -65,7 +65,7 @@ int shared_backend_load(const struct config *config, const char *profile_name, s
 
     if (config_profile(&arena, config, profile_name, &profile, error) < 0)
         return -1;
-    if (plan_build(&machine, &profile, config->max_events, &plan, error) < 0 || plan_find_mistake(&plan, error) < 0)
+    if (plan_build(&machine, &profile, config->max_events, &plan, error) < 0 || plan_check_valid(&plan, error) < 0)
         return fail_within(error, "profile \"%s\"", profile_name);
     if (!is_wanted) {
         shared_backend_unload(config);

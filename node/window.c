@@ -1,5 +1,6 @@
 #include "node/window.h"
 
+#include "analysis/evaluate.h"
 #include "analysis/interval.h"
 #include "analysis/repeats.h"
 #include "base/clock.h"
@@ -118,7 +119,7 @@ static struct report part_in_window(struct arena *arena, const struct window *wi
 
 static struct sample number_of(struct report *report, const char *name)
 {
-    struct sample sample = sample_of((report_list){report, 1}, name);
+    struct sample sample = sample_of_run(report, name);
 
     if (!status_has_value(sample.status))
         sample.mean = 0;

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 /* crun executes a copy of itself through an fd, which gives it that fd's number or the copy's name. */
-bool command_is_runtimes_init(const char *command)
+bool command_is_runtime_init(const char *command)
 {
     bool is_fd_number = *command && !command[strspn(command, "0123456789")];
 
@@ -11,7 +11,7 @@ bool command_is_runtimes_init(const char *command)
            is_fd_number;
 }
 
-bool command_is_engines(const char *command)
+bool command_is_engine(const char *command)
 {
     return starts_with_any(command,
                            STRINGS("runc", "crun", "youki", "conmon", "podman", "crio", "containerd", "dockerd"));

@@ -3,8 +3,8 @@
 #include "metrics/program.h"
 #include "plan/builtins.h"
 #include "plan/grouping.h"
+#include "pmu/event_table.h"
 #include "pmu/resolve.h"
-#include "pmu/table.h"
 
 #include <strings.h>
 
@@ -28,7 +28,7 @@ static const char *or_null(const char *string)
     return *string ? string : NULL;
 }
 
-static struct metric metric_from_row(struct table_row row)
+static struct metric metric_from_row(struct event_table_row row)
 {
     return (struct metric){row.name,       row.definition,         row.scale_unit,   row.groups,        row.description,
                            row.constraint, or_null(row.threshold), or_null(row.pmu), .from_table = true};
@@ -36,7 +36,7 @@ static struct metric metric_from_row(struct table_row row)
 
 metric_list metrics_available(struct machine *machine)
 {
-    table_rows rows = table_all(machine, TABLE_METRICS);
+    event_table_rows rows = event_table_all(machine, TABLE_METRICS);
     metric_list metrics = builtin_metrics(machine, NULL);
 
     each (row, rows)
@@ -57,7 +57,8 @@ static metric_list metrics_named(struct planner *planner, const char *name, bool
     if (!only_tables && !found.count)
         found = builtin_metrics(planner->machine, any_case ? lowercase(arena, name) : name);
 
-    table_rows rows = found.count ? (table_rows){0} : table_find(planner->machine, TABLE_METRICS, name);
+    event_table_rows rows =
+        found.count ? (event_table_rows){0} : event_table_find(planner->machine, TABLE_METRICS, name);
     each (row, rows)
         if (compare(row->name, name) == 0)
             *PUSH(arena, &found) = metric_from_row(*row);
@@ -303,9 +304,9 @@ static const char *choose_by_name(struct planner *planner, const char *name)
         return NULL;
 
     const char *hint = did_you_mean(arena, name, known);
-    if (table_problem(planner->machine))
+    if (event_table_problem(planner->machine))
         hint = arena_printf(arena, "%s%s it is a vendor's, %s", hint, *hint ? " If" : "; if",
-                            table_problem(planner->machine));
+                            event_table_problem(planner->machine));
     return arena_printf(arena, "there is no metric or group \"%s\"%s", name, hint);
 }
 

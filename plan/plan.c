@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-int plan_find_mistake(const struct plan *plan, struct error *error)
+int plan_check_valid(const struct plan *plan, struct error *error)
 {
     each (event, plan->events)
         if (event->status == STATUS_INVALID)
@@ -95,7 +95,7 @@ static bool needs_counter(const struct event *event)
     return false;
 }
 
-bool plan_may_wait(const struct plan *plan, const struct event *event)
+bool plan_may_multiplex(const struct plan *plan, const struct event *event)
 {
     if (event->group < 0)
         return needs_counter(event);

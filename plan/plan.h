@@ -22,7 +22,7 @@ struct plan {
 };
 
 /* Fails with the first invalid event or metric. What this machine merely cannot count is no error. */
-int plan_find_mistake(const struct plan *plan, struct error *error);
+int plan_check_valid(const struct plan *plan, struct error *error);
 /* Whether the event needs fds of its own: it is not refused, not duration_time, and shares no other's counter. */
 bool event_is_opened(const struct event *event);
 /* A copy of `whole` that is restricted to `cpu`. The copy is refused if the event does not count there. */
@@ -34,6 +34,6 @@ uint64_t plan_fingerprint(const struct plan *plan);
 /* Like plan_fingerprint, for one event and regardless of its group. */
 uint64_t event_fingerprint(const struct event *event);
 /* Whether the event may be multiplexed, because it or another member of its group needs a hardware counter. */
-bool plan_may_wait(const struct plan *plan, const struct event *event);
+bool plan_may_multiplex(const struct plan *plan, const struct event *event);
 /* The indexes of all events, in an order in which they can be opened: Intel's `slots` leaders come first. */
 indexes plan_opening_order(struct arena *arena, const struct plan *plan);

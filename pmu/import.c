@@ -104,14 +104,14 @@ static int event_terms(const struct entry *entry, struct text *terms, struct err
  * -1.
  */
 static int vendor_row(struct arena *arena, const struct json *own, const struct json *standard, const char *core_pmu,
-                      struct table_row *row, struct error *error)
+                      struct event_table_row *row, struct error *error)
 {
     const struct entry entry = {arena, own, standard};
     const char *unit = field(&entry, "Unit");
     bool is_on_any_core = !*unit || same(unit, "cpu") || same(unit, "core") || same(unit, "default_core");
     struct text terms = {.arena = arena};
 
-    *row = (struct table_row){
+    *row = (struct event_table_row){
         .name = field(&entry, "MetricName"),
         .pmu = is_on_any_core ? core_pmu : unit,
         .definition = field(&entry, "MetricExpr"),
@@ -169,7 +169,7 @@ static const struct json *find_standard(const struct importer *importer, const c
     return NULL;
 }
 
-static bool has_row(table_rows rows, const struct table_row *row)
+static bool has_row(event_table_rows rows, const struct event_table_row *row)
 {
     each (other, rows)
         if (strcasecmp(other->name, row->name) == 0 && same(other->pmu, row->pmu))
@@ -187,7 +187,7 @@ static int import_file(struct importer *importer, const char *path, const char *
     json_each (entry, entries) {
         const char *inherited = json_get_string(entry, "ArchStdEvent");
         const struct json *standard = inherited ? find_standard(importer, inherited) : NULL;
-        struct table_row row;
+        struct event_table_row row;
         struct error problem;
 
         if (inherited && !standard)

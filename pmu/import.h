@@ -1,11 +1,11 @@
 /* Imports this CPU's events and metrics from the JSON files of Linux's pmu-events or Intel's perfmon. */
 #pragma once
 
-#include "pmu/table.h"
+#include "pmu/event_table.h"
 
 struct import {
     const char *cpu_key; /* see table_cpu_key */
-    table_rows rows[TABLE_KINDS];
+    event_table_rows rows[TABLE_KINDS];
     strings sources, warnings; /* the paths that were read; a message for each entry that was left out */
 };
 

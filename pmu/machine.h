@@ -22,11 +22,11 @@ struct machine {
     bool cores_listed;
     const char *cpu_id;
     bool is_x86_guest; /* known with the id */
-    struct table {
+    struct event_table {
         struct table_header *header; /* the start of the mapped vendor tables; NULL unless they are loaded */
         size_t size;
     } table;
-    const char *table_problem;
+    const char *event_table_problem;
     int *tracepoints; /* the fd of tracefs's "events", once opened */
 };
 

@@ -1,8 +1,8 @@
 #include "pmu/resolve.h"
 
 #include "model/resource.h"
+#include "pmu/event_table.h"
 #include "pmu/generic.h"
-#include "pmu/table.h"
 #include "pmu/terms.h"
 #include "pmu/tracepoint.h"
 
@@ -110,7 +110,7 @@ static bool add_alias(struct resolver *resolver)
     if (found)
         return true;
 
-    table_rows rows = table_find(machine, TABLE_EVENTS, name.text);
+    event_table_rows rows = event_table_find(machine, TABLE_EVENTS, name.text);
     each (row, rows) {
         if (*row->pmu && !pmu_name_is_core(row->pmu))
             REFUSE(resolver, STATUS_UNSUPPORTED, 0, UNCORE_REASON, row->pmu);
@@ -138,7 +138,7 @@ static strings event_names(struct machine *machine)
 {
     struct arena *arena = machine->arena;
     strings names = generic_cache_names(arena), pmus = pmu_names(machine);
-    table_rows rows = table_all(machine, TABLE_EVENTS);
+    event_table_rows rows = event_table_all(machine, TABLE_EVENTS);
 
     for (const struct generic_event *event = generic_events; event->name; event++) {
         *PUSH(arena, &names) = event->name;
@@ -180,8 +180,8 @@ static bool refuse_unknown(struct resolver *resolver)
         hint = did_you_mean(machine->arena, head.text, pmu_names(machine));
     if (!resolver->context->skips_suggestions && !*hint)
         hint = did_you_mean(machine->arena, head.text, event_names(machine));
-    if (!is_pmu && (!*hint || strchr(head.text, '.')) && table_problem(machine))
-        hint = arena_printf(machine->arena, "; if it is a vendor's name, %s", table_problem(machine));
+    if (!is_pmu && (!*hint || strchr(head.text, '.')) && event_table_problem(machine))
+        hint = arena_printf(machine->arena, "; if it is a vendor's name, %s", event_table_problem(machine));
     return REFUSE(resolver, STATUS_INVALID, head.at, "this machine has no %s \"%s\"%s",
                   is_pmu ? "event or PMU" : "event", head.text, hint);
 }
@@ -286,9 +286,9 @@ static void refuse_latency(struct resolver *resolver)
         REFUSE(resolver, STATUS_UNSUPPORTED, 0,
                "the modifier R gives no count; in a formula it stands for the tables' mean latency, %g cycles",
                resolver->event.retirement_latency);
-    else if (table_problem(resolver->machine))
+    else if (event_table_problem(resolver->machine))
         REFUSE(resolver, STATUS_UNSUPPORTED, 0, "the modifier R takes a latency from the vendor's tables, and %s",
-               table_problem(resolver->machine));
+               event_table_problem(resolver->machine));
     else
         REFUSE(resolver, STATUS_UNSUPPORTED, 0,
                "its retirement latency takes sampling, and the imported tables have no RetirementLatencyMean for it "

@@ -1,8 +1,8 @@
 #include "pmu/terms.h"
 
 #include "pmu/core.h"
+#include "pmu/event_table.h"
 #include "pmu/generic.h"
-#include "pmu/table.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
@@ -78,7 +78,7 @@ static bool sysfs_alias(struct pmu *pmu, const char *name, struct pmu_alias *ali
 
 static bool table_alias(struct pmu *pmu, const char *name, struct pmu_alias *alias)
 {
-    table_rows rows = table_find(pmu->machine, TABLE_EVENTS, name);
+    event_table_rows rows = event_table_find(pmu->machine, TABLE_EVENTS, name);
 
     each (row, rows) {
         if (*row->pmu && !same(row->pmu, pmu->name))
@@ -121,7 +121,7 @@ static bool refuse_unknown(struct application *to, struct word key)
         return REFUSE(to, STATUS_INVALID, key.at, "%s has no term or event \"%s\"", to->pmu->name, key.text);
 
     strings fields = pmu_entries(to->pmu, "format"), aliases = pmu_entries(to->pmu, "events");
-    table_rows rows = to->pmu->core ? table_all(machine, TABLE_EVENTS) : (table_rows){0};
+    event_table_rows rows = to->pmu->core ? event_table_all(machine, TABLE_EVENTS) : (event_table_rows){0};
     *PUSH(machine->arena, &known) = "config";
     *PUSH(machine->arena, &known) = "name";
     each (name, fields)
@@ -133,8 +133,8 @@ static bool refuse_unknown(struct application *to, struct word key)
             *PUSH(machine->arena, &known) = row->name;
 
     const char *hint = did_you_mean(machine->arena, key.text, known);
-    if (!*hint && to->pmu->core && strchr(key.text, '.') && table_problem(machine))
-        hint = arena_printf(machine->arena, "; %s", table_problem(machine));
+    if (!*hint && to->pmu->core && strchr(key.text, '.') && event_table_problem(machine))
+        hint = arena_printf(machine->arena, "; %s", event_table_problem(machine));
     else if (!*hint && fields.count)
         hint = arena_printf(machine->arena, "; its terms are %s", join(machine->arena, fields, ", "));
     return REFUSE(to, STATUS_INVALID, key.at, "%s has no term or event \"%s\"%s", to->pmu->name, key.text, hint);

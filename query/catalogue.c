@@ -180,7 +180,7 @@ static bool visit_live(const struct walk *walk, const struct report *live)
     if (!query_matches(walk->query, live))
         return true;
 
-    const struct report own = report_keep(&(struct interner){.arena = &scratch}, live);
+    const struct report own = report_intern(&(struct interner){.arena = &scratch}, live);
     return walk->visit(walk->context, &scratch, &own);
 }
 

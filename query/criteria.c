@@ -56,7 +56,8 @@ static bool matches_container(const struct query *query, const struct container 
         return false;
     if (query->id_start && !starts_with(container->id, query->id_start))
         return false;
-    if (query->pod_uid && container->pod.uid && !same(query->pod_uid, container->pod.uid))
+    /* A run that does not know its pod's uid can still match by the pod's name. */
+    if (query->pod_uid && (container->pod.uid || !query->pod) && !same(query->pod_uid, container->pod.uid))
         return false;
     if (query->digest && !digest_matches(query->digest, container->image_id) &&
         !digest_matches(query->digest, container->image_digest))

@@ -3,25 +3,31 @@
 #include "analysis/findings.h"
 #include "analysis/own_part.h"
 #include "analysis/run_set.h"
+#include "analysis/sum.h"
 #include "query/query.h"
 
 #include <search.h>
 
-struct sorting {
-    struct bucket_request request;
-    bool with_setup;
+struct group {
+    struct container key;
+    struct sum *sum;
+    unsigned causes; /* as in a report's `sum` */
+};
+
+struct summing {
+    struct grouping request;
     struct interner interner;
-    bucket_list buckets;
+    LIST(struct group *) groups;
     void *by_key;
     uint64_t seen;
     struct run_set summed;
     struct nesting nesting;
     bool is_second_pass;
-    indexes contested; /* the runs of which a later report told more than the one that was summed */
+    indexes with_other_reports; /* the runs of which a later report told more than the one that was summed */
 };
 
 /* What the runs of one sum have in common. A pod that nothing owns is a workload of its own. */
-static struct container bucket_key(const char *by, const struct container *container)
+static struct container group_key(const char *by, const struct container *container)
 {
     struct container key = {.id = ""};
 
@@ -44,88 +50,88 @@ static int compare_parts(const char *a, const char *b)
 
 static int compare_keys(const void *left, const void *right)
 {
-    const struct container *a = &((const struct bucket *)left)->key, *b = &((const struct bucket *)right)->key;
+    const struct container *a = &((const struct group *)left)->key, *b = &((const struct group *)right)->key;
 
     return compare_parts(a->pod.name, b->pod.name)
                ?: compare_parts(a->pod.workload, b->pod.workload)
                ?: compare_parts(a->pod.namespace, b->pod.namespace) ?: compare_parts(a->image, b->image);
 }
 
-static struct bucket *new_bucket(struct sorting *sorting, struct container key)
+static struct group *new_group(struct summing *summing, struct container key)
 {
     SCOPED_ARENA(scratch);
     const char **parts[] = {&key.image, &key.pod.namespace, &key.pod.workload, &key.pod.name};
-    struct bucket *bucket = NEW(sorting->interner.arena, struct bucket, 1);
+    struct group *group = NEW(summing->interner.arena, struct group, 1);
     strings title = {0};
 
     for (size_t i = 0; i < LENGTH(parts); i++) {
-        *parts[i] = intern(&sorting->interner, *parts[i]);
+        *parts[i] = intern(&summing->interner, *parts[i]);
         if (*parts[i])
             *PUSH(&scratch, &title) = *parts[i];
     }
-    key.name = intern(&sorting->interner, title.count ? join(&scratch, title, "/")
-                                                      : arena_printf(&scratch, "(no %s)", sorting->request.by));
-    *bucket = (struct bucket){key, .sum = sum_new_among(&sorting->interner, sorting->request.listed)};
-    return bucket;
+    key.name = intern(&summing->interner, title.count ? join(&scratch, title, "/")
+                                                      : arena_printf(&scratch, "(no %s)", summing->request.by));
+    *group = (struct group){key, .sum = sum_new_among(&summing->interner, summing->request.only)};
+    return group;
 }
 
-static struct bucket *find_bucket(struct sorting *sorting, const struct container *container)
+static struct group *find_group(struct summing *summing, const struct container *container)
 {
-    const struct bucket wanted = {.key = bucket_key(sorting->request.by, container)};
-    struct bucket *const *found = tfind(&wanted, &sorting->by_key, compare_keys);
+    const struct group wanted = {.key = group_key(summing->request.by, container)};
+    struct group *const *found = tfind(&wanted, &summing->by_key, compare_keys);
 
     if (found)
         return *found;
 
-    struct bucket *bucket = new_bucket(sorting, wanted.key);
-    tsearch(bucket, &sorting->by_key, compare_keys);
-    *PUSH(sorting->interner.arena, &sorting->buckets) = bucket;
-    return bucket;
+    struct group *group = new_group(summing, wanted.key);
+    tsearch(group, &summing->by_key, compare_keys);
+    *PUSH(summing->interner.arena, &summing->groups) = group;
+    return group;
 }
 
 /* So that a row is the sum of those that "ls" would list. */
-static void add_as_listed(struct bucket *bucket, const struct report *report, bool with_setup, enum enclosure enclosure)
+static void add_as_listed(struct group *group, const struct report *report, bool with_setup, enum enclosure enclosure)
 {
     SCOPED_ARENA(scratch);
     struct report listed = with_setup ? *report : report_own_part(&scratch, report);
     finding_list findings = findings_of(&scratch, report);
 
     listed.started += report->duration_ns - listed.duration_ns;
-    sum_add_enclosed(bucket->sum, &listed, enclosure);
+    sum_add_enclosed(group->sum, &listed, enclosure);
     each (finding, findings)
-        bucket->causes |= 1U << finding->cause;
+        group->causes |= 1U << finding->cause;
 }
 
-static void add_to_bucket(struct sorting *sorting, const struct report *report)
+static void add_to_group(struct summing *summing, const struct report *report)
 {
-    struct bucket *bucket = find_bucket(sorting, &report->container);
+    struct group *group = find_group(summing, &report->container);
     enum enclosure enclosure = NOT_ENCLOSED;
 
     /* The name is interned, so it is the same pointer in both passes. */
-    if (sorting->is_second_pass)
-        enclosure = nesting_find(&sorting->nesting, bucket->key.name, report);
+    if (summing->is_second_pass)
+        enclosure = nesting_find(&summing->nesting, group->key.name, report);
     else
-        nesting_add(&sorting->nesting, bucket->key.name, report);
-    if (sorting->request.listed)
-        add_as_listed(bucket, report, sorting->with_setup, enclosure);
+        nesting_add(&summing->nesting, group->key.name, report);
+    if (summing->request.only)
+        add_as_listed(group, report, summing->request.with_setup, enclosure);
     else
-        sum_add_enclosed(bucket->sum, report, enclosure);
+        sum_add_enclosed(group->sum, report, enclosure);
 }
 
 static bool take(void *context, struct arena *arena, const struct report *report)
 {
-    struct sorting *sorting = context;
-    struct run_seen seen = run_set_add(&sorting->summed, report);
+    struct summing *summing = context;
+    struct run_seen seen = run_set_add(&summing->summed, report);
 
     (void)arena;
     if (seen.tells_more)
-        *PUSH(sorting->interner.arena, &sorting->contested) = seen.number;
+        *PUSH(summing->interner.arena, &summing->with_other_reports) = seen.number;
     if (!seen.is_new)
         return true;
-    if (sorting->request.limit && sorting->seen == sorting->request.limit)
+    if (summing->request.limit && summing->seen == summing->request.limit)
         return false;
-    sorting->seen++;
-    add_to_bucket(sorting, report);
+    summing->seen++;
+    add_to_group(summing, report);
     return true;
 }
 
@@ -135,68 +141,70 @@ static int compare_numbers(const void *a, const void *b)
 }
 
 struct recount {
-    struct sorting *sorting;
+    struct summing *summing;
     bool *is_summed; /* for each run that the first pass took */
-    report_list contested;
+    report_list with_other_reports;
     struct collection collection;
 };
 
 static bool take_again(void *context, struct arena *arena, const struct report *report)
 {
     struct recount *recount = context;
-    struct sorting *sorting = recount->sorting;
-    size_t number = run_set_add(&sorting->summed, report).number;
+    struct summing *summing = recount->summing;
+    size_t number = run_set_add(&summing->summed, report).number;
 
-    if (number >= sorting->seen)
+    if (number >= summing->seen)
         return true;
-    if (sorting->contested.count &&
-        bsearch(&number, sorting->contested.items, sorting->contested.count, sizeof number, compare_numbers))
+    if (summing->with_other_reports.count && bsearch(&number, summing->with_other_reports.items,
+                                                     summing->with_other_reports.count, sizeof number, compare_numbers))
         return collect_report(&recount->collection, arena, report);
     if (!recount->is_summed[number])
-        add_to_bucket(sorting, report);
+        add_to_group(summing, report);
     recount->is_summed[number] = true;
     return true;
 }
 
 /* A sum keeps no reports, so two rare cases take a second pass: a run with two reports that differ, and nested runs. */
-static int sum_again(struct cli *cli, const struct query *query, struct sorting *sorting)
+static int sum_again(const struct config *config, const struct query *query, struct summing *summing,
+                     struct error *error)
 {
-    struct recount recount = {sorting, .is_summed = NEW(cli->arena, bool, sorting->seen)};
+    struct arena *arena = summing->interner.arena;
+    struct recount recount = {summing, .is_summed = NEW(arena, bool, summing->seen)};
 
-    SORT(sorting->contested, compare_numbers);
-    recount.collection = *COLLECTION(&recount.contested, 0, cli->arena);
-    sorting->buckets.count = 0;
-    sorting->is_second_pass = true;
-    arena_tree_free(&sorting->by_key);
-    if (query_each(&cli->config, query, take_again, &recount, &cli->error) < 0)
+    SORT(summing->with_other_reports, compare_numbers);
+    recount.collection = *COLLECTION(&recount.with_other_reports, 0, arena);
+    summing->groups.count = 0;
+    summing->is_second_pass = true;
+    arena_tree_free(&summing->by_key);
+    if (query_each(config, query, take_again, &recount, error) < 0)
         return -1;
 
-    report_list merged = reports_merge_runs(cli->arena, recount.contested);
+    report_list merged = reports_merge_runs(arena, recount.with_other_reports);
     each (report, merged)
-        add_to_bucket(sorting, report);
+        add_to_group(summing, report);
     return 0;
 }
 
-int buckets_fill(struct cli *cli, const struct query *query, struct bucket_request request, bucket_list *buckets)
+int query_each_sum(const struct config *config, const struct query *query, struct grouping grouping,
+                   report_visitor *visit, void *context, struct error *error)
 {
-    struct sorting *sorting = NEW(cli->arena, struct sorting, 1);
+    SCOPED_ARENA(arena);
+    struct summing summing = {grouping, .interner.arena = &arena};
+    int result = query_each(config, query, take, &summing, error);
 
-    *sorting = (struct sorting){request, option(cli, "with-setup"), .interner.arena = cli->arena};
+    if (result == 0 && (summing.with_other_reports.count || summing.nesting.has_nested))
+        result = sum_again(config, query, &summing, error);
+    run_set_free(&summing.summed);
+    nesting_free(&summing.nesting);
+    arena_tree_free(&summing.by_key);
+    each (group, summing.groups) {
+        SCOPED_ARENA(scratch);
+        struct report sum = sum_result((*group)->sum, 0);
 
-    int result = query_each(&cli->config, query, take, sorting, &cli->error);
-    if (result == 0 && (sorting->contested.count || sorting->nesting.has_nested))
-        result = sum_again(cli, query, sorting);
-    run_set_free(&sorting->summed);
-    nesting_free(&sorting->nesting);
-    arena_tree_free(&sorting->by_key);
-    *buckets = sorting->buckets;
+        sum.container = (*group)->key;
+        sum.sum.causes = (*group)->causes;
+        if (result < 0 || !visit(context, &scratch, &sum))
+            break;
+    }
     return result;
-}
-
-struct report bucket_report(const struct bucket *bucket)
-{
-    struct report report = sum_result(bucket->sum, 0);
-
-    report.container = bucket->key;
-    return report;
 }

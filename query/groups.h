@@ -1,24 +1,17 @@
 /* --by: the sums of the runs that have a pod, a workload, a namespace or an image in common. */
 #pragma once
 
-#include "analysis/sum.h"
-#include "cli/cli.h"
+#include "config/config.h"
 #include "query/criteria.h"
 
-struct bucket {
-    struct container key;
-    struct sum *sum;
-    unsigned causes; /* a bit for each that a run of it had */
+struct grouping {
+    const char *by; /* "pod", "workload", "namespace" or "image" */
+    uint64_t limit; /* only the latest so many runs are added; 0 for all */
+    /* For a list: the names of the only numbers that are wanted, up to NULL. The sums then also get `sum.causes`. */
+    const char *const *only;
+    bool with_setup; /* with `only`: the runtime's set-up is not subtracted */
 };
 
-struct bucket_request {
-    const char *by;
-    uint64_t limit;            /* of runs; 0 for none */
-    const char *const *listed; /* for a table: the numbers that it shows, of the program's own part; else NULL */
-};
-
-/* In the order of their latest runs. */
-typedef LIST(struct bucket *) bucket_list;
-int buckets_fill(struct cli *cli, const struct query *query, struct bucket_request request, bucket_list *buckets);
-/* Its sum, under its name. */
-struct report bucket_report(const struct bucket *bucket);
+/* Visits each group's sum, named after the group, the one with the latest run first. Fails as query_each does. */
+int query_each_sum(const struct config *config, const struct query *query, struct grouping grouping,
+                   report_visitor *visit, void *context, struct error *error);

@@ -1,6 +1,7 @@
 #include "query/load_runs.h"
 
 #include "analysis/run_set.h"
+#include "base/file.h"
 #include "query/latest.h"
 #include "query/query.h"
 #include "store/codec.h"
@@ -37,26 +38,31 @@ static bool holds_reports(const char *path)
     return reports.count;
 }
 
-static int load_side(struct cli *cli, const char *reference, report_list *reports)
+/* A run that is there twice would pass for a repeat, and make the noise seem smaller. */
+static int merge_copies(struct arena *arena, const char *reference, report_list *reports, struct error *error)
+{
+    *reports = reports_merge_runs(arena, *reports);
+    return reports->items ? 0 : fail(error, "%s holds no reports", reference);
+}
+
+int load_runs_of_path(struct arena *arena, const char *path, report_list *reports, struct error *error)
+{
+    *reports = (report_list){0};
+    return load_path(arena, path, reports, error) ?: merge_copies(arena, path, reports, error);
+}
+
+int load_runs(struct arena *arena, const struct config *config, const char *reference, report_list *reports,
+              struct error *error)
 {
     struct report latest;
     bool exists = access(reference, F_OK) == 0, is_path = strchr(reference, '/') || ends_with(reference, ".json");
-    bool may_be_in_pod = !exists && split(cli->arena, reference, "/").count == 3;
+    bool may_be_in_pod = !exists && split(arena, reference, "/").count == 3;
 
     *reports = (report_list){0};
-    if ((is_path && !may_be_in_pod) || query_latest(cli->arena, &cli->config, reference, &latest, &cli->error) < 0)
-        return is_path || exists ? load_path(cli->arena, reference, reports, &cli->error) : -1;
+    if ((is_path && !may_be_in_pod) || query_latest(arena, config, reference, &latest, error) < 0)
+        return is_path || exists ? load_runs_of_path(arena, reference, reports, error) : -1;
     if (holds_reports(reference))
-        return fail_usage(cli, "\"%s\" may mean the reports in ./%s, or the container %s; write one of these",
-                          reference, reference, latest.container.id);
-    return query_repeats(cli->arena, &cli->config, &latest, reports, &cli->error);
-}
-
-/* A run that is there twice would pass for a repeat, and make the noise seem smaller. */
-int load_runs(struct cli *cli, const char *reference, report_list *reports)
-{
-    if (load_side(cli, reference, reports) < 0)
-        return -1;
-    *reports = reports_merge_runs(cli->arena, *reports);
-    return reports->items ? 0 : fail(&cli->error, "%s holds no reports", reference);
+        return fail_as_usage(error, "\"%s\" may mean the reports in ./%s, or the container %s; write one of these",
+                             reference, reference, latest.container.id);
+    return query_repeats(arena, config, &latest, reports, error) ?: merge_copies(arena, reference, reports, error);
 }

@@ -1,7 +1,11 @@
-/* The runs that a word on the command line stands for, as a side of a comparison. */
+/* The runs that a word on the command line stands for, as a side of a comparison. Each run is listed once. */
 #pragma once
 
-#include "cli/cli.h"
+#include "config/config.h"
+#include "model/report.h"
 
-/* A file or directory of reports, or a container's latest run along with its repeats. Fails if there is no run. */
-int load_runs(struct cli *cli, const char *reference, report_list *reports);
+/* Loads the reports of a file, or of the *.json files in a directory. Fails if there is none, or one is damaged. */
+int load_runs_of_path(struct arena *arena, const char *path, report_list *reports, struct error *error);
+/* Takes a path, or else a container's latest run with its repeats. Fails also for a word that could mean both. */
+int load_runs(struct arena *arena, const struct config *config, const char *reference, report_list *reports,
+              struct error *error);

@@ -2,6 +2,7 @@
 
 #include "analysis/quantity.h"
 #include "metrics/program.h"
+#include "model/ending.h"
 #include "render/wording.h"
 
 #include <math.h>
@@ -12,23 +13,24 @@
 #define LEAST_EXPLAINING_SHARE 0.25
 enum { LONGEST_TITLE_IN_SUMMARY = 60 };
 
-static bool is_resource(const struct row *row)
+/* Whether the row is worth showing only if both sides have it, and it is not always 0. */
+static bool is_optional(const struct row *row)
 {
-    return resource_find(row->name) != RESOURCE_COUNT;
+    return row->is_of_table || resource_find(row->name) != RESOURCE_COUNT;
 }
 
 bool row_is_absent(const struct row *row, size_t side)
 {
     bool has_first = row->figures[0].values, has_other = row->figures[side].values;
 
-    return is_resource(row) ? !has_first || !has_other : !has_first && !has_other;
+    return is_optional(row) ? !has_first || !has_other : !has_first && !has_other;
 }
 
 bool row_is_shown(const struct row *row, size_t side)
 {
     if (row_is_absent(row, side))
         return false;
-    return row->is_key || !is_resource(row) || row->figures[0].most != 0 || row->figures[side].most != 0;
+    return row->is_key || !is_optional(row) || row->figures[0].most != 0 || row->figures[side].most != 0;
 }
 
 static bool has_changed(const struct comparison *comparison, const struct row *row, size_t side)
@@ -57,7 +59,7 @@ static bool follows_duration(const struct comparison *comparison, const struct r
     const struct report *run = comparison->sides.items->runs.items;
     const struct report_metric *metric = report_find_metric(run, row->name);
 
-    if (!metric || !metric->program || !program_reads_duration(metric->program) ||
+    if (row->is_of_table || !metric || !metric->program || !program_reads_duration(metric->program) ||
         !explains(comparison_row(comparison, DURATION), row, side))
         return false;
 
@@ -155,22 +157,37 @@ static struct cell_table without_empty_columns(struct arena *arena, struct cell_
     return table;
 }
 
-struct cell_table side_table(const struct comparison *comparison, size_t side, enum row_choice choice)
+static struct cell_table table_of_rows(const struct comparison *comparison, const char *title, row_list rows,
+                                       size_t side, enum row_choice choice)
 {
     struct arena *arena = comparison->arena;
     const struct side *first = comparison->sides.items;
     const char *alone = first->runs.count > 1 ? "mean" : "value";
     const char *heading[] = {
-        "", side ? first->letter : alone, "range", first[side].letter, "range", "change", "interval", ""};
+        title, side ? first->letter : alone, "range", first[side].letter, "range", "change", "interval", ""};
     struct cell_table table = {"lrdrdrll", .heading = cells_of(arena, heading, side ? LENGTH(heading) : 3)};
 
     if (side && side_is_uncounted(&first[side]))
         return table;
-    each (row, comparison->rows)
+    each (row, rows)
         if (row_is_shown(row, side) &&
             (choice == ROWS_ALL || is_notable(comparison, row, side) == (choice == ROWS_NOTABLE)))
             *PUSH(arena, &table.rows) = cell_row_of(comparison, row, side);
     return without_empty_columns(arena, table);
+}
+
+cell_tables side_tables(const struct comparison *comparison, size_t side, enum row_choice choice)
+{
+    cell_tables tables = {0};
+
+    for (size_t i = 0; i <= comparison->tables.count; i++) {
+        const struct compared_table *own = i ? &comparison->tables.items[i - 1] : NULL;
+        struct cell_table table =
+            table_of_rows(comparison, own ? own->type.title : "", own ? own->rows : comparison->rows, side, choice);
+        if (table.rows.count)
+            *PUSH(comparison->arena, &tables) = table;
+    }
+    return tables;
 }
 
 /* Of its worst ruling. Without one, "" unless a run did not finish. */
@@ -208,14 +225,14 @@ static struct cell_row summary_row(const struct comparison *comparison, size_t i
                                                 : "";
         line.is_highlighted |= is_significant;
     }
-    /* Where a side has a verdict, that is what the reader looks for. */
+    /* Where a side has a verdict, that is what the reader interim_tests for. */
     if (*outcome)
         line.is_highlighted = !same(outcome, ruling_outcome_shown(RULING_PASSED));
     *PUSH(arena, &line.cells) = main_cause_shown(comparison, index) ?: "";
     return line;
 }
 
-struct cell_table summary_table(const struct comparison *comparison)
+cell_tables summary_table(const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
     struct cell_table table = {0};
@@ -237,5 +254,6 @@ struct cell_table summary_table(const struct comparison *comparison)
     table.alignment = text_string(&alignment);
     for (size_t side = 0; side < comparison->sides.count; side++)
         *PUSH(arena, &table.rows) = summary_row(comparison, side);
-    return without_empty_columns(arena, table);
+    table = without_empty_columns(arena, table);
+    return (cell_tables){arena_copy(arena, &table, 1, sizeof table), 1};
 }

@@ -20,10 +20,15 @@ enum row_choice {
     ROWS_OTHER,
 };
 
-/* That side beside the first; or with 0, the only side. A column with nothing in it is left out. */
-struct cell_table side_table(const struct comparison *comparison, size_t side, enum row_choice choice);
+typedef LIST(struct cell_table) cell_tables;
+
+/*
+ * Sets that side beside the first side; with 0, shows the only side. The first table has the numbers, and one follows
+ * for each of the runs' own tables. Empty columns and tables are left out.
+ */
+cell_tables side_tables(const struct comparison *comparison, size_t side, enum row_choice choice);
 /* A row for each side, with its duration, its CPU time, what the rules name, its verdict and its main cause. */
-struct cell_table summary_table(const struct comparison *comparison);
+cell_tables summary_table(const struct comparison *comparison);
 
 /* Whether the first side or that one lacks the number, so that their table has no line for it. */
 bool row_is_absent(const struct row *row, size_t side);

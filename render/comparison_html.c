@@ -88,17 +88,17 @@ static void add_cells(struct text *out, strings cells, const char *alignment, co
     text_add(out, "</tr>\n");
 }
 
-static void add_table(struct text *out, struct cell_table table)
+static void add_tables(struct text *out, cell_tables tables)
 {
-    if (!table.rows.count)
-        return;
-    text_add(out, "<table><tr>");
-    add_cells(out, table.heading, table.alignment, "th");
-    each (row, table.rows) {
-        text_add(out, row->is_highlighted ? "<tr class=\"warn\">" : "<tr>");
-        add_cells(out, row->cells, table.alignment, "td");
+    each (table, tables) {
+        text_add(out, "<table><tr>");
+        add_cells(out, table->heading, table->alignment, "th");
+        each (row, table->rows) {
+            text_add(out, row->is_highlighted ? "<tr class=\"warn\">" : "<tr>");
+            add_cells(out, row->cells, table->alignment, "td");
+        }
+        text_add(out, "</table>\n");
     }
-    text_add(out, "</table>\n");
 }
 
 static void add_typical_run(struct text *out, const struct side *side, size_t number, bool has_letter)
@@ -126,7 +126,7 @@ static void add_result(struct text *out, const struct comparison *comparison)
         add_statements(out, side_statements(comparison, 1));
     if (sides <= 2)
         add_sides(out, comparison);
-    add_table(out, sides > 2 ? summary_table(comparison) : side_table(comparison, sides - 1, ROWS_NOTABLE));
+    add_tables(out, sides > 2 ? summary_table(comparison) : side_tables(comparison, sides - 1, ROWS_NOTABLE));
     text_add(out, "</section>\n");
 }
 
@@ -139,10 +139,10 @@ static void add_rest(struct text *out, const struct comparison *comparison)
     if (sides > 2)
         add_sides(out, comparison);
     else
-        add_table(out, side_table(comparison, sides - 1, ROWS_OTHER));
+        add_tables(out, side_tables(comparison, sides - 1, ROWS_OTHER));
     for (size_t side = 1; sides > 2 && side < sides; side++) {
         add_statements(out, side_statements(comparison, side));
-        add_table(out, side_table(comparison, side, ROWS_ALL));
+        add_tables(out, side_tables(comparison, side, ROWS_ALL));
     }
     add_statements(out, ruling_statements(comparison, RULINGS_PASSED));
     html_add_list(out, comparison_remarks(comparison));
@@ -267,7 +267,7 @@ static void add_stored_results(struct text *out, side_list sides, const struct f
 void format_html(struct text *out, report_list reports, const struct format_options *options)
 {
     SCOPED_ARENA(arena);
-    side_list sides = sides_to_show(&arena, reports, options);
+    side_list sides = sides_to_show(&arena, reports, options->as_list);
 
     if (is_one_comparison(sides, options)) {
         struct comparison comparison = gate_restore(&arena, sides, options->with_setup);

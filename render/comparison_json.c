@@ -38,6 +38,21 @@ static void put_change(struct json_writer *writer, const struct change *change)
     put_significance(writer, "significant", change);
 }
 
+static void put_rows(struct json_writer *writer, const char *key, row_list rows, size_t side)
+{
+    put_array(writer, key);
+    each (row, rows) {
+        put_object(writer, NULL);
+        put_string(writer, "name", row->name);
+        put_string(writer, "unit", row->unit);
+        put_figure(writer, &row->figures[side]);
+        if (side)
+            put_change(writer, &row->changes[side]);
+        end_object(writer);
+    }
+    end_array(writer);
+}
+
 static void put_side(struct json_writer *writer, const struct comparison *comparison, size_t index)
 {
     const struct side *side = &comparison->sides.items[index];
@@ -57,14 +72,13 @@ static void put_side(struct json_writer *writer, const struct comparison *compar
     put_string(writer, "verdict", index ? verdict_shown(comparison, index) : NULL);
     put_string(writer, "cause", main_cause_name(comparison, index));
     findings_put(writer, comparison->slowdowns[index].findings);
-    put_array(writer, "numbers");
-    each (row, comparison->rows) {
+    put_rows(writer, "numbers", comparison->rows, index);
+    put_array(writer, "tables");
+    each (table, comparison->tables) {
         put_object(writer, NULL);
-        put_string(writer, "name", row->name);
-        put_string(writer, "unit", row->unit);
-        put_figure(writer, &row->figures[index]);
-        if (index)
-            put_change(writer, &row->changes[index]);
+        put_string(writer, "name", table->type.name);
+        put_string(writer, "title", table->type.title);
+        put_rows(writer, "rows", table->rows, index);
         end_object(writer);
     }
     end_array(writer);
@@ -125,7 +139,7 @@ void comparison_as_json(struct text *out, const struct comparison *comparison, c
     put_string(&writer, "verdict", second ? verdict_shown(comparison, second) : NULL);
     put_string(&writer, "cause", main_cause_name(comparison, second));
     put_string(&writer, "method", comparison->request.is_paired ? "rounds" : "means");
-    put_bool(&writer, "with_setup", !comparison->means->is_own_part);
+    put_bool(&writer, "with_setup", !comparison->means->excludes_setup);
     put_bool(&writer, "interrupted", comparison->request.unfinished);
     findings_put(&writer, comparison->slowdowns[second].findings);
     put_changes(&writer, comparison, second);

@@ -51,13 +51,13 @@ static bool has_room_for_ranges(struct arena *arena, struct cell_table table, si
     return true;
 }
 
-static void add_table(struct text *out, struct cell_table table, const struct format_options *options)
+static void add_tables(struct text *out, cell_tables tables, const struct format_options *options)
 {
     SCOPED_ARENA(scratch);
 
-    if (table.rows.count)
+    each (table, tables)
         text_printf(out, "\n%s",
-                    render(&scratch, table, options->colour, has_room_for_ranges(&scratch, table, options->width)));
+                    render(&scratch, *table, options->colour, has_room_for_ranges(&scratch, *table, options->width)));
 }
 
 void comparison_as_table(struct text *out, const struct comparison *comparison, const struct format_options *options)
@@ -75,13 +75,13 @@ void comparison_as_table(struct text *out, const struct comparison *comparison, 
     for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++) {
         if (side)
             add_statements(out, side_statements(comparison, side), options->colour);
-        add_table(out, side_table(comparison, side, ROWS_ALL), options);
+        add_tables(out, side_tables(comparison, side, ROWS_ALL), options);
     }
     text_add(out, "\n");
     each (remark, remarks)
         add_wrapped(arena, out, options->colour, STYLE_DIM, *remark);
     /* Last, so that it is what stays on the screen. */
     if (comparison->sides.count > 2)
-        add_table(out, summary_table(comparison), options);
+        add_tables(out, summary_table(comparison), options);
     add_statements(out, ruling_statements(comparison, RULINGS_ALL), options->colour);
 }

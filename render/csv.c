@@ -109,10 +109,26 @@ static void add_setup(struct arena *arena, struct text *out, const struct report
     }
 }
 
+static void add_table(struct arena *arena, struct text *out, const struct report *report, const struct table *table)
+{
+    const struct table ranked = table_ranked(arena, table);
+    struct row line = {table->type.row_name, .unit = table->type.unit, status_name(table->status),
+                       .reason = table->reason};
+
+    if (!status_has_value(table->status)) {
+        add_row(out, report, line);
+        return;
+    }
+    each (row, ranked.rows) {
+        line.name = table_label(arena, table, row);
+        line.value = whole_number(arena, row->value);
+        add_row(out, report, line);
+    }
+}
+
 static void add_circumstances(struct arena *arena, struct text *out, const struct report *report)
 {
     const struct limits *limits = &report->limits;
-    const char *attribution = status_name(report->attribution.status);
     finding_list findings = findings_of(arena, report);
 
     each (label, report->labels)
@@ -130,14 +146,8 @@ static void add_circumstances(struct arena *arena, struct text *out, const struc
                 (struct row){"limit", "memory_bytes", whole_number(arena, limits->memory_bytes), .unit = "bytes"});
     if (limits->pids)
         add_row(out, report, (struct row){"limit", "pids", .value = whole_number(arena, limits->pids)});
-    each (command, report->attribution.commands)
-        add_row(
-            out, report,
-            (struct row){"command", command->name, whole_number(arena, command->cpu_ns), "ns", .status = attribution});
-    each (wait, report->attribution.waits)
-        add_row(out, report,
-                (struct row){"wait", wait_shown(arena, wait), whole_number(arena, wait->wait_ns), "ns",
-                             .status = attribution});
+    each (table, report->tables)
+        add_table(arena, out, report, table);
     each (finding, findings)
         add_row(out, report, (struct row){"finding", cause_name(finding->cause), .reason = finding->message});
 }

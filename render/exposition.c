@@ -13,6 +13,9 @@ enum family {
     FIRST_RESOURCE,
     RESOURCE_ESTIMATED = FIRST_RESOURCE + RESOURCE_COUNT,
     RESOURCE_INCOMPLETE,
+    OTHER_RESOURCE,
+    TABLE_ROW,
+    TABLE_INCOMPLETE,
     LIMIT_CPUS,
     LIMIT_MEMORY,
     EXIT_STATUS,
@@ -35,6 +38,12 @@ static const struct family_type family_types[FAMILY_COUNT] = {
     [RESOURCE_ESTIMATED] = {"oci_perf_resource_estimated", NULL, "gauge", "Present while a resource is an estimate."},
     [RESOURCE_INCOMPLETE] = {"oci_perf_resource_incomplete", NULL, "gauge",
                              "Present while a resource is too low, or may be."},
+    [OTHER_RESOURCE] = {"oci_perf_resource_value", NULL, "gauge",
+                        "A resource that has no series of its own, over the whole run so far; times are in seconds."},
+    [TABLE_ROW] =
+        {"oci_perf_table_value", NULL, "gauge",
+         "One row of a table, such as a command's CPU time, over the whole run so far; times are in seconds."},
+    [TABLE_INCOMPLETE] = {"oci_perf_table_incomplete", NULL, "gauge", "Present while a table's values are not exact."},
     [LIMIT_CPUS] = {"oci_perf_limit_cpus", NULL, "gauge", "The tightest CPU limit, its own or an ancestor's."},
     [LIMIT_MEMORY] = {"oci_perf_limit_memory_bytes", "container_spec_memory_limit_bytes", "gauge",
                       "The tightest memory limit, its own or an ancestor's."},
@@ -165,15 +174,22 @@ struct series {
     bool has_labels;
 };
 
-/* The passage from the run's labels to the value, with one more label unless `value` is NULL. */
+/* Returns the passage that follows the run's labels: the sample's own labels, and the closing brace. */
+static uint32_t close_labels(const struct series *series, const struct text *labels)
+{
+    const char *comma = labels->length && series->has_labels ? "," : "";
+
+    return passages_add(&series->exposition->passages,
+                        arena_printf(series->scratch, "%s%s} ", comma, text_string(labels)));
+}
+
+/* The same for a sample with one label of its own, or with none if `value` is NULL. */
 static uint32_t own_label(const struct series *series, const char *name, const char *value)
 {
-    struct text label = {.arena = series->scratch};
+    struct text labels = {.arena = series->scratch};
 
-    add_label(&label, name, value);
-    const char *comma = label.length && series->has_labels ? "," : "";
-    return passages_add(&series->exposition->passages,
-                        arena_printf(series->scratch, "%s%s} ", comma, text_string(&label)));
+    add_label(&labels, name, value);
+    return close_labels(series, &labels);
 }
 
 /* Returns the text to which the value is to be added. */
@@ -201,20 +217,24 @@ static void add_event(const struct series *series, const struct number *event)
         text_add(sample(series, EVENT_INCOMPLETE, label), "1\n");
 }
 
+static void add_value(struct text *text, uint64_t value, const char *unit)
+{
+    if (same(unit, "ns"))
+        text_printf(text, "%" PRIu64 ".%09" PRIu64 "\n", value / SECOND, value % SECOND);
+    else
+        text_printf(text, "%" PRIu64 "\n", value);
+}
+
 static void add_resources(const struct series *series, const struct report *report, uint32_t no_label)
 {
-    for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
-        const struct number *resource = report_resource(report, i);
-        uint64_t value = resource_value(report, i);
-
+    each (resource, report->resources) {
+        size_t index = (size_t)(resource - report->resources.items);
         if (!status_has_value(resource->status))
             continue;
-
-        struct text *text = sample(series, (enum family)(FIRST_RESOURCE + i), no_label);
-        if (same(resource_types[i].unit, "ns"))
-            text_printf(text, "%" PRIu64 ".%09" PRIu64 "\n", value / SECOND, value % SECOND);
-        else
-            text_printf(text, "%" PRIu64 "\n", value);
+        add_value(index < RESOURCE_COUNT
+                      ? sample(series, (enum family)(FIRST_RESOURCE + index), no_label)
+                      : sample(series, OTHER_RESOURCE, own_label(series, "resource", resource->name)),
+                  resource->count.value, resource->unit);
         if (resource->status == STATUS_COUNTED)
             continue;
 
@@ -223,12 +243,34 @@ static void add_resources(const struct series *series, const struct report *repo
     }
 }
 
+/* Two rows may have one label, as two containers of one name do. Prometheus would refuse that, so they are added up. */
+static void add_table(const struct series *series, const struct table *table)
+{
+    struct table ranked = table_ranked(series->scratch, table), by_label = {.type.most_rows = SIZE_MAX};
+
+    each (row, ranked.rows)
+        table_add_row(series->scratch, &by_label,
+                      (struct table_row){{table_label(series->scratch, table, row)}, row->value});
+    by_label = table_ranked(series->scratch, &by_label);
+    each (row, by_label.rows) {
+        struct text labels = {.arena = series->scratch};
+        add_label(&labels, "table", table->type.name);
+        add_label(&labels, "row", row->cells[0]);
+        add_value(sample(series, TABLE_ROW, close_labels(series, &labels)), row->value, table->type.unit);
+    }
+    if (table->status != STATUS_COUNTED)
+        text_add(sample(series, TABLE_INCOMPLETE, own_label(series, "table", table->type.name)), "1\n");
+}
+
 static void add_accounting(const struct series *series, const struct report *report)
 {
     finding_list findings = findings_of(series->scratch, report);
     uint32_t no_label = own_label(series, NULL, NULL);
 
     add_resources(series, report, no_label);
+    each (table, report->tables)
+        if (status_has_value(table->status))
+            add_table(series, table);
     if (report->limits.cpus > 0)
         text_printf(sample(series, LIMIT_CPUS, no_label), "%.15g\n", report->limits.cpus);
     if (report->limits.memory_bytes)

@@ -4,6 +4,7 @@
 #include "analysis/stalls.h"
 #include "base/clock.h"
 #include "metrics/program.h"
+#include "model/ending.h"
 #include "render/columns.h"
 #include "store/codec.h"
 
@@ -50,28 +51,25 @@ const char *event_shown(struct arena *arena, const struct number *event, const c
     return event->scale == 1 ? number_grouped(arena, event->count.value) : number_rounded(arena, number_value(event));
 }
 
-const char *resource_shown(struct arena *arena, const struct number *resource)
+const char *value_shown(struct arena *arena, uint64_t value, const char *unit)
 {
-    if (same(resource->unit, "ns"))
-        return resource->count.value ? duration_format(arena, resource->count.value) : "0";
-    if (same(resource->unit, "bytes"))
-        return resource->count.value ? bytes_format(arena, (double)resource->count.value) : "0";
-    return number_grouped(arena, resource->count.value);
+    if (value && same(unit, "ns"))
+        return duration_format(arena, value);
+    if (value && same(unit, "bytes"))
+        return bytes_format(arena, (double)value);
+    return arena_printf(arena, "%s%s%s", number_grouped(arena, value), value && *unit ? " " : "", value ? unit : "");
 }
 
-const char *wait_shown(struct arena *arena, const struct cpu_wait *wait)
+const char *table_heading(struct arena *arena, const struct table *table)
 {
-    static const char *const parties[] = {[BEHIND_CONTAINER] = "other containers",
-                                          [BEHIND_SELF] = "its own threads",
-                                          [BEHIND_HOST] = "the host",
-                                          [BEHIND_LIMIT] = "its CPU limit"};
-
-    if (wait->name)
-        return arena_printf(arena, "container %s", shorten(arena, wait->name, 64));
-    return wait->id ? arena_printf(arena, "container %.12s", wait->id) : parties[wait->behind];
+    return arena_printf(arena, "%s (%s in all%s)", table->type.title,
+                        value_shown(arena, table_total(table), table->type.unit),
+                        table->status == STATUS_SCALED ? ", estimate"
+                        : table->status                ? ", incomplete"
+                                                       : "");
 }
 
-const char *setup_shown(struct arena *arena, const struct report *report)
+static const char *setup_shown(struct arena *arena, const struct report *report)
 {
     enum { MOST_EVENTS = 3 };
     strings parts = {0};
@@ -93,36 +91,10 @@ const char *setup_shown(struct arena *arena, const struct report *report)
                              event_shown(arena, &part, &unit), event->name);
     }
     return arena_printf(arena, "the runtime's set-up, %s: %s",
-                        report->is_own_part ? "left out above" : "included above", join(arena, parts, ", "));
-}
-
-const char *failure_shown(struct arena *arena, const struct report *report)
-{
-    if (report->exit.how == EXIT_BY_SIGNAL)
-        return arena_printf(arena, "signal %u", report->exit.number);
-    if (report->sum.failed)
-        return "an error among those that it sums";
-    return arena_printf(arena, "exit status %u%s", report->exit.number ?: report->exit_status,
-                        report_has_failed_command(report) ? " of the command that \"stat\" ran" : "");
-}
-
-const char *unfinished_shown(struct arena *arena, const struct report *report)
-{
-    if (resource_value(report, RESOURCE_OOM_KILLS))
-        return "ran out of memory, and had a process OOM-killed";
-    if (report->never_started)
-        return "never started its program";
-    if (report_has_nonzero_exit(report))
-        return arena_printf(arena, "%s, with %s",
-                            report_has_failed(report)                ? "failed"
-                            : report->exit.stopper == STOPPER_ENGINE ? "was stopped by its engine"
-                                                                     : "ended",
-                            failure_shown(arena, report));
-    if (report->outcome == OUTCOME_RUNNING)
-        return "has not ended yet";
-    if (report->outcome != OUTCOME_COMPLETE)
-        return arena_printf(arena, "is %s: %s", outcome_name(report->outcome), report->reason ?: "");
-    return "was interrupted";
+                        !report->excludes_setup ? "included above"
+                        : report->tables.count  ? "left out above but for the tables"
+                                                : "left out above",
+                        join(arena, parts, ", "));
 }
 
 const char *ending_shown(struct arena *arena, const struct report *report, const char *separator)
@@ -156,36 +128,45 @@ const char *run_summary(struct arena *arena, const struct report *report)
     return summary.bytes;
 }
 
+const char *machine_limit_of(const char *reason)
+{
+    if (starts_with(reason ?: "", "this machine exposes no hardware PMU"))
+        return "no PMU";
+    return starts_with(reason ?: "", "cgroup v1 ") ? "cgroup v1" : NULL;
+}
+
 void remarks_add(struct arena *arena, remark_list *remarks, const char *name, enum status status, const char *reason)
 {
+    const char *limit = machine_limit_of(reason);
     struct remark *found = NULL;
 
     if (!reason)
         return;
     each (remark, *remarks)
-        if (same(remark->reason, reason))
+        if (limit ? remark->machine_limits.count : same(remark->reason, reason))
             found = remark;
-    if (!found) {
-        found = PUSH(arena, remarks);
-        *found = (struct remark){.reason = reason, .is_unsupported = true};
-    }
-    found->is_unsupported &= status == STATUS_UNSUPPORTED;
+    found = found ?: PUSH(arena, remarks);
+    found->reason = found->reason ?: reason;
+    found->names_all |= status != STATUS_UNSUPPORTED;
+    if (limit && !strings_contain(found->machine_limits, limit))
+        *PUSH(arena, &found->machine_limits) = limit;
     if (!strings_contain(found->names, name))
         *PUSH(arena, &found->names) = name;
 }
 
-const char *remark_shown(struct arena *arena, const struct remark *remark)
+const char *remark_shown(struct arena *arena, const char *prefix, const struct remark *remark)
 {
     enum { LONGEST_LINE = 100 };
-    const char *line = arena_printf(arena, "%s: %s", join(arena, remark->names, ", "), remark->reason);
+    const char *first = remark->names.items[0], *all = join(arena, remark->names, ", ");
+    const char *brief =
+        remark->names.count > 2 ? arena_printf(arena, "%s and %zu more", first, remark->names.count - 1) : all;
 
-    for (strings named = remark->names; remark->is_unsupported && strlen(line) > LONGEST_LINE && named.count > 1;) {
-        named.count = MIN(named.count - 1, 8);
-        if (named.count + 1 < remark->names.count)
-            line = arena_printf(arena, "%s and %zu more: %s", join(arena, named, ", "),
-                                remark->names.count - named.count, remark->reason);
-    }
-    return line;
+    if (remark->machine_limits.count)
+        return arena_printf(arena, "%s: %s %s missing or too low; see \"oci-perf doctor\"",
+                            join(arena, remark->machine_limits, ", "), brief, remark->names.count > 1 ? "are" : "is");
+    return arena_printf(arena, "%s%s: %s", prefix,
+                        remark->names_all || strlen(all) + strlen(remark->reason) < LONGEST_LINE ? all : brief,
+                        remark->reason);
 }
 
 strings report_remarks(struct arena *arena, const struct report *report)
@@ -214,10 +195,11 @@ strings report_remarks(struct arena *arena, const struct report *report)
     each (resource, report->resources)
         if (report->outcome != OUTCOME_SKIPPED)
             remarks_add(arena, &by_reason, resource->name, resource->status, resource->reason);
-    remarks_add(arena, &by_reason, "attribution", report->attribution.status, report->attribution.reason);
+    each (table, report->tables)
+        remarks_add(arena, &by_reason, table->type.feature ?: table->type.name, table->status, table->reason);
     each (remark, by_reason)
         if (!report->reason || !strstr(report->reason, remark->reason))
-            *PUSH(arena, &lines) = remark_shown(arena, remark);
+            *PUSH(arena, &lines) = remark_shown(arena, "", remark);
     each (note, report->notes)
         *PUSH(arena, &lines) = *note;
     return lines;

@@ -12,14 +12,17 @@ struct format_stream {
     /* Writes the text out and empties it. */
     void (*drain)(void *context, struct text *out);
     void *context;
-    FILE *spool; /* a temporary file of the formatter's, or NULL. The stream's owner closes it. */
-    int error;   /* an errno value, if that has failed */
+    FILE *spool;       /* a temporary file of the formatter's, or NULL. The stream's owner closes it. */
+    int error;         /* an errno value, if that has failed */
+    size_t widths[16]; /* of the columns of a list so far */
+    bool has_pods;     /* the list has had a run in a pod */
 };
 
 struct format_options {
     bool colour;
     size_t width;                 /* of the terminal, for a comparison's table; 0 for no limit */
     bool as_list;                 /* JSON: an array even for one report */
+    bool of_sums;                 /* the list: each report is a sum */
     bool continued;               /* CSV: the heading has been written */
     bool with_setup;              /* the table and HTML: the whole run, and not the program's own part */
     const char *separator;        /* perf-csv: NULL for a comma */
@@ -52,32 +55,31 @@ void csv_add_cell(struct text *out, const char *text, const char *after);
 ptrdiff_t metric_home(const struct report *report, const struct report_metric *metric);
 /* An event's value and unit as a person reads them: clocks are in ms. */
 const char *event_shown(struct arena *arena, const struct number *event, const char **unit);
-/* A resource's value with its unit: "1.3 s", "40 MiB". */
-const char *resource_shown(struct arena *arena, const struct number *resource);
-/* Whom a wait was behind: "its own threads", "container web". */
-const char *wait_shown(struct arena *arena, const struct cpu_wait *wait);
-/* One sentence on the runtime's set-up, and whether the numbers have it; NULL if it is not known. */
-const char *setup_shown(struct arena *arena, const struct report *report);
-/* For a run with a nonzero exit: "exit status 3" or "signal 9". */
-const char *failure_shown(struct arena *arena, const struct report *report);
-/* For a run of which report_has_finished is false: "failed, with signal 9", "is partial: REASON" or the like. */
-const char *unfinished_shown(struct arena *arena, const struct report *report);
+/* The value of a resource or a table's row, with its unit: "1.3 s", "40 MiB". */
+const char *value_shown(struct arena *arena, uint64_t value, const char *unit);
+/* A table's title with its total and status: "CPU time by command (1.3 s in all)". */
+const char *table_heading(struct arena *arena, const struct table *table);
 /* "exit 0  1.2 s". */
 const char *ending_shown(struct arena *arena, const struct report *report, const char *separator);
 /* "complete, profile default, cgroup backend, started ...". */
 const char *run_summary(struct arena *arena, const struct report *report);
 
-/* The names of the numbers that are missing or estimated for one reason. */
+/* The numbers that are missing or estimated for one reason. */
 struct remark {
     const char *reason;
     strings names;
-    bool is_unsupported; /* each of them */
+    bool names_all;         /* else all are unsupported, and a long list of them is shortened */
+    strings machine_limits; /* "no PMU" and "cgroup v1", whose reasons share one remark */
 };
-typedef LIST(struct remark) remark_list;
-void remarks_add(struct arena *arena, remark_list *remarks, const char *name, enum status status, const char *reason);
-/* "NAMES: REASON". What this machine cannot count is named only as far as fits one line. */
-const char *remark_shown(struct arena *arena, const struct remark *remark);
 
+typedef LIST(struct remark) remark_list;
+
+/* "no PMU" or "cgroup v1" for the reasons that nearly every report of such a machine has; else NULL. */
+const char *machine_limit_of(const char *reason);
+/* Adds `name` to the remark that has that reason. Does nothing if `reason` is NULL. */
+void remarks_add(struct arena *arena, remark_list *remarks, const char *name, enum status status, const char *reason);
+/* "PREFIX NAMES: REASON"; or for what the machine lacks, a short line without the prefix that points to `doctor`. */
+const char *remark_shown(struct arena *arena, const char *prefix, const struct remark *remark);
 /* One line for each reason why numbers are missing or estimated, with the names that it applies to; then the notes. */
 strings report_remarks(struct arena *arena, const struct report *report);
 /* The event's rate in each point of the timeline; none if the shape is not known. */

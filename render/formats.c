@@ -55,7 +55,7 @@ void format_comparison(const struct format *format, struct text *out, const stru
 
             *copy = *run;
             copy->series = copy->side = side->letter;
-            copy->looks = 0;
+            copy->interim_tests = 0;
         }
     }
     of_sides.as_list = false;

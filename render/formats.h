@@ -19,6 +19,11 @@ struct format {
 
 #define FORMAT_NAMES                                                                                                   \
     "table, json, markdown, html, csv, perf-csv, perf-json, prometheus, benchstat, bencher, github-benchmark"
+/* The table of "ls", with a line for each run or sum. It has no name, and can only be written to a stream. */
+extern const struct format run_list_format;
+/* The names of the numbers that it shows, up to NULL. */
+extern const char *const run_list_numbers[];
+
 /* Both give NULL if there is none. */
 const struct format *format_find(const char *name);
 const struct format *format_of_file(const char *path);

@@ -81,17 +81,17 @@ static void add_cells(struct text *out, strings cells, bool is_bold)
     text_add(out, "|\n");
 }
 
-static void add_table(struct text *out, struct cell_table table)
+static void add_tables(struct text *out, cell_tables tables)
 {
-    if (!table.rows.count)
-        return;
-    add_cells(out, table.heading, false);
-    for (const char *alignment = table.alignment; *alignment; alignment++)
-        text_add(out, *alignment == 'r' ? "| ---: " : "| --- ");
-    text_add(out, "|\n");
-    each (row, table.rows)
-        add_cells(out, row->cells, row->is_highlighted);
-    text_add(out, "\n");
+    each (table, tables) {
+        add_cells(out, table->heading, false);
+        for (const char *alignment = table->alignment; *alignment; alignment++)
+            text_add(out, *alignment == 'r' ? "| ---: " : "| --- ");
+        text_add(out, "|\n");
+        each (row, table->rows)
+            add_cells(out, row->cells, row->is_highlighted);
+        text_add(out, "\n");
+    }
 }
 
 static void begin_fold(struct text *out, const char *label)
@@ -120,15 +120,15 @@ static void add_sides(struct text *out, const struct comparison *comparison)
 }
 
 /* Folds the rows that are left, the rules that passed, and the notes. */
-static void add_rest(struct text *out, const struct comparison *comparison, struct cell_table rows)
+static void add_rest(struct text *out, const struct comparison *comparison, cell_tables tables)
 {
     statement_list passed = ruling_statements(comparison, RULINGS_PASSED);
     strings remarks = comparison_remarks(comparison);
 
-    if (!rows.rows.count && !passed.count && !remarks.count)
+    if (!tables.count && !passed.count && !remarks.count)
         return;
-    begin_fold(out, rows.rows.count ? "Other numbers, and notes" : "Notes");
-    add_table(out, rows);
+    begin_fold(out, tables.count ? "Other numbers, and notes" : "Notes");
+    add_tables(out, tables);
     add_statements(out, passed);
     add_items(out, "", remarks);
     text_add(out, "\n");
@@ -146,29 +146,29 @@ static void add_one_side(struct text *out, const struct comparison *comparison)
     add_statements(out, findings);
     add_items(out, "", cautions);
     text_add(out, cautions.count ? "\n" : "");
-    add_table(out, side_table(comparison, 0, ROWS_NOTABLE));
-    add_rest(out, comparison, side_table(comparison, 0, ROWS_OTHER));
+    add_tables(out, side_tables(comparison, 0, ROWS_NOTABLE));
+    add_rest(out, comparison, side_tables(comparison, 0, ROWS_OTHER));
 }
 
 static void add_two_sides(struct text *out, const struct comparison *comparison)
 {
     add_statements(out, side_statements(comparison, 1));
     add_sides(out, comparison);
-    add_table(out, side_table(comparison, 1, ROWS_NOTABLE));
-    add_rest(out, comparison, side_table(comparison, 1, ROWS_OTHER));
+    add_tables(out, side_tables(comparison, 1, ROWS_NOTABLE));
+    add_rest(out, comparison, side_tables(comparison, 1, ROWS_OTHER));
 }
 
 static void add_several_sides(struct text *out, const struct comparison *comparison)
 {
-    add_table(out, summary_table(comparison));
+    add_tables(out, summary_table(comparison));
     begin_fold(out, "Each side against A");
     add_sides(out, comparison);
     for (size_t side = 1; side < comparison->sides.count; side++) {
         add_statements(out, side_statements(comparison, side));
-        add_table(out, side_table(comparison, side, ROWS_ALL));
+        add_tables(out, side_tables(comparison, side, ROWS_ALL));
     }
     end_fold(out);
-    add_rest(out, comparison, (struct cell_table){0});
+    add_rest(out, comparison, (cell_tables){0});
 }
 
 void comparison_as_markdown(struct text *out, const struct comparison *comparison, const struct format_options *options)
@@ -188,7 +188,7 @@ void comparison_as_markdown(struct text *out, const struct comparison *compariso
 void format_markdown(struct text *out, report_list reports, const struct format_options *options)
 {
     SCOPED_ARENA(arena);
-    side_list sides = sides_to_show(&arena, reports, options);
+    side_list sides = sides_to_show(&arena, reports, options->as_list);
 
     add_headline(out, overall_headline(&arena, sides));
     for (size_t done = 0; done < sides.count;) {

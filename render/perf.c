@@ -68,11 +68,6 @@ static const char *perf_metric_unit(struct arena *arena, const struct report_met
                   : "";
 }
 
-static bool is_mean(const struct report *report)
-{
-    return report->runs > 1 && *report->run_id;
-}
-
 static void add_event_cells(struct text *out, const struct report *report, const struct number *event,
                             const struct format_options *options)
 {
@@ -84,7 +79,7 @@ static void add_event_cells(struct text *out, const struct report *report, const
     csv_add_cell(out, event ? event->name : NULL, separator);
     if (!options->omits_cgroup)
         csv_add_cell(out, event ? perf_cgroup(&scratch, report) : NULL, separator);
-    if (is_mean(report))
+    if (report_is_mean(report))
         text_printf(out, "%s%s", event ? arena_printf(&scratch, "%.2f%%", event->spread * 100) : "", separator);
     if (event)
         text_printf(out, "%" PRIu64 "%s%.2f%s", event->count.running_ns, separator, count_coverage(&event->count) * 100,
@@ -139,7 +134,7 @@ void format_perf_json(struct text *out, report_list reports, const struct format
             }
             if (!options->omits_cgroup)
                 put_string(&writer, "cgroup", perf_cgroup(&scratch, report));
-            if (event && is_mean(report))
+            if (event && report_is_mean(report))
                 put_double(&writer, "variance", event->spread * 100, 4);
             if (event) {
                 put_u64(&writer, "event-runtime", event->count.running_ns);

@@ -3,6 +3,7 @@
 #include "analysis/own_part.h"
 #include "base/clock.h"
 #include "render/cells.h"
+#include "render/format.h"
 
 static const char *method_remark(const struct comparison *comparison)
 {
@@ -47,7 +48,7 @@ static const char *setup_remark(const struct comparison *comparison)
         const struct setup_part *setup = &comparison->means[side].setup;
         const char *letter = comparison->sides.items[side].letter;
 
-        is_left_out |= comparison->means[side].is_own_part;
+        is_left_out |= comparison->means[side].excludes_setup;
         if (setup->is_known)
             *PUSH(arena, &known) = arena_printf(arena, "%s in %s", duration_format(arena, setup->value), letter);
         else if (!report_began_after_setup(comparison->sides.items[side].runs.items))
@@ -62,7 +63,8 @@ static const char *setup_remark(const struct comparison *comparison)
         known.items[0] = duration_format(arena, comparison->means->setup.value);
     if (!is_left_out)
         return arena_printf(arena, "The runtime's set-up is included, and lasted %s.", join(arena, known, ", "));
-    return arena_printf(arena, "The runtime's set-up lasted %s. It is left out.", join(arena, known, ", "));
+    return arena_printf(arena, "The runtime's set-up lasted %s. It is left out%s.", join(arena, known, ", "),
+                        comparison->tables.count ? " of the first table only" : "");
 }
 
 static const char *outlier_remark(const struct comparison *comparison)
@@ -133,20 +135,27 @@ strings comparison_remarks(const struct comparison *comparison)
             *PUSH(arena, &remarks) = general[i];
     each (row, comparison->rows) {
         const struct sample *worst = worst_sample(comparison, row);
+        const char *lack = status_has_value(worst->status) ? row->figures[last].sample.reason : worst->reason;
 
         if (row_is_absent(row, last))
-            remarks_add(arena, &absent, row->name, STATUS_UNSUPPORTED, worst->reason ?: "it was not measured");
+            remarks_add(arena, &absent, row->name, STATUS_UNSUPPORTED, lack ?: "it was not measured");
+        else if (machine_limit_of(worst->reason)) /* these share one line */
+            remarks_add(arena, &absent, row->name, worst->status, worst->reason);
         else if (row_is_shown(row, last) && worst->status && status_has_value(worst->status))
             remarks_add(arena, worst->bound == BOUND_UPPER ? &bounds : &inexact, row->name, worst->status,
                         worst->reason);
     }
+    each (table, comparison->tables) {
+        const char *name = table->type.feature ?: table->type.name;
+        const struct sample *worst = worst_sample(comparison, table->rows.items);
+        remarks_add(arena, status_has_value(worst->status) ? &inexact : &absent, name, worst->status, worst->reason);
+    }
     each (remark, inexact)
-        *PUSH(arena, &remarks) = arena_printf(arena, "~ %s", remark_shown(arena, remark));
+        *PUSH(arena, &remarks) = remark_shown(arena, "~ ", remark);
     each (remark, bounds)
-        *PUSH(arena, &remarks) = arena_printf(arena, "≤ %s", remark_shown(arena, remark));
+        *PUSH(arena, &remarks) = remark_shown(arena, "≤ ", remark);
     each (remark, absent)
-        *PUSH(arena, &remarks) =
-            arena_printf(arena, "Not %s: %s", is_summary ? "measured" : "compared", remark_shown(arena, remark));
+        *PUSH(arena, &remarks) = remark_shown(arena, is_summary ? "Not measured: " : "Not compared: ", remark);
     each (side, comparison->sides) {
         each (note, side->runs.items->notes) {
             const char *remark = note_shown(comparison, *note);

@@ -39,10 +39,8 @@ static void add_timeline(struct arena *arena, struct text *out, const struct rep
 
 static void add_topdown(struct text *out, const struct report *report)
 {
-    static const char *const causes[][2] = {{"retiring", "Retiring"},
-                                            {"bad_speculation", "Bad speculation"},
-                                            {"frontend_bound", "Front-end bound"},
-                                            {"backend_bound", "Back-end bound"}};
+    static const char *const causes[] = {"retiring", "bad_speculation", "frontend_bound", "backend_bound"};
+    const char *names[LENGTH(causes)];
     double shares[LENGTH(causes)], rest = 100;
 
     for (size_t i = 0; i < LENGTH(causes); i++) {
@@ -52,8 +50,10 @@ static void add_topdown(struct text *out, const struct report *report)
                                                : starts_with(metric->name, "topdown_") ? 8
                                                                                        : 0);
 
-            if (isnan(shares[i]) && same(name, causes[i][0]) && status_has_value(metric->status))
+            if (isnan(shares[i]) && same(name, causes[i]) && status_has_value(metric->status)) {
                 shares[i] = MAX(metric->value, 0);
+                names[i] = metric->name;
+            }
         }
         if (isnan(rest -= shares[i]))
             return;
@@ -63,7 +63,7 @@ static void add_topdown(struct text *out, const struct report *report)
         text_printf(out, "<div class=\"c%zu\" style=\"flex:%.2f\"></div>", i, shares[i]);
     text_printf(out, "<div style=\"flex:%.2f\"></div></div><p>", MAX(rest, 0));
     for (size_t i = 0; i < LENGTH(causes); i++)
-        text_printf(out, "<span><i class=\"c%zu\"></i>%s %.1f%%</span>", i, causes[i][1], shares[i]);
+        text_printf(out, "<span><i class=\"c%zu\"></i>%s %.1f%%</span>", i, names[i], shares[i]);
     text_add(out, "</p>\n");
 }
 
@@ -104,13 +104,13 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
         if (!status_has_value(resource->status))
             continue;
         text_printf(&rows, "<tr%s><td>%s</td><td class=\"n\">%s <span class=\"warn\">%s</span></td><td>",
-                    resource->count.value ? "" : " class=\"dim\"", resource->name, resource_shown(arena, resource),
+                    resource->count.value ? "" : " class=\"dim\"", escaped(arena, resource->name),
+                    escaped(arena, value_shown(arena, resource->count.value, resource->unit)),
                     resource->is_upper_bound ? "at most"
                     : resource->status       ? status_name(resource->status)
                                              : "");
         add_timeline(arena, &rows, report, resource);
-        text_printf(&rows, "</td><td class=\"dim\">%s</td></tr>\n",
-                    escaped(arena, resource_types[resource - report->resources.items].description));
+        text_printf(&rows, "</td><td class=\"dim\">%s</td></tr>\n", escaped(arena, resource->description));
     }
     if (rows.length)
         text_printf(out,
@@ -120,18 +120,17 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
         text_printf(out, "<p>Limits: %s</p>\n", escaped(arena, limits));
 }
 
-static void add_attribution(struct arena *arena, struct text *out, const struct attribution *attribution)
+static void add_table(struct arena *arena, struct text *out, const struct table *table)
 {
-    const char *row = "<tr><td>%s</td><td class=\"n\">%s</td></tr>\n";
+    const struct table ranked = table_ranked(arena, table);
 
-    if (!attribution->commands.count && !attribution->waits.count)
+    if (!table_total(table) || !status_has_value(table->status))
         return;
-    text_add(out, "<table><tr><th>Command</th><th class=\"n\">CPU time</th></tr>\n");
-    each (command, attribution->commands)
-        text_printf(out, row, escaped(arena, command->name), duration_format(arena, command->cpu_ns));
-    text_add(out, "</table><table><tr><th>Waited for a CPU behind</th><th class=\"n\">Time</th></tr>\n");
-    each (wait, attribution->waits)
-        text_printf(out, row, escaped(arena, wait_shown(arena, wait)), duration_format(arena, wait->wait_ns));
+    text_printf(out, "<table><tr><th colspan=\"2\">%s</th></tr>\n", escaped(arena, table_heading(arena, table)));
+    each (row, ranked.rows)
+        text_printf(out, "<tr><td>%s</td><td class=\"n\">%s</td></tr>\n",
+                    escaped(arena, table_label(arena, table, row)),
+                    escaped(arena, value_shown(arena, row->value, table->type.unit)));
     text_add(out, "</table>");
 }
 
@@ -152,7 +151,8 @@ void html_add_report(struct text *out, const struct report *report, size_t numbe
                     escaped(&arena, container_pod_title(container)));
     if (container->pod.workload && *container->id)
         text_printf(out, " of %s", escaped(&arena, container->pod.workload));
-    text_printf(out, " &middot; %s</p>\n", ending_shown(&arena, report, " &middot; "));
+    text_printf(out, "%s%s</p>\n", report->outcome == OUTCOME_SKIPPED ? "" : " &middot; ",
+                ending_shown(&arena, report, " &middot; "));
     each (finding, findings)
         text_printf(out, "<p class=\"warn\"><b>%s</b></p>\n", escaped(&arena, finding->message));
     text_printf(out, "<p>%s</p>\n", escaped(&arena, run_summary(&arena, report)));
@@ -167,7 +167,8 @@ void html_add_report(struct text *out, const struct report *report, size_t numbe
     text_add(out, report->events.count ? "</table>" : "");
     add_metrics(&arena, out, report, -1);
     add_resources(&arena, out, report);
-    add_attribution(&arena, out, &report->attribution);
+    each (table, report->tables)
+        add_table(&arena, out, table);
     html_add_list(out, remarks);
     text_add(out, "</section>\n");
 }

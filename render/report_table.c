@@ -7,7 +7,7 @@
 
 enum { SPARKLINE_WIDTH = 16 };
 
-struct table {
+struct event_lines {
     struct arena *arena;
     const struct report *report;
     struct columns columns;
@@ -30,14 +30,12 @@ static const char *sparkline(struct arena *arena, rate_list rates)
     return text_string(&line);
 }
 
-static const char *spread(struct table *table, double relative_error)
+static const char *spread(struct event_lines *table, double relative_error)
 {
-    bool is_mean = table->report->runs > 1 && *table->report->run_id;
-
-    return is_mean ? arena_printf(table->arena, "± %.2f%%", relative_error * 100) : "";
+    return report_is_mean(table->report) ? arena_printf(table->arena, "± %.2f%%", relative_error * 100) : "";
 }
 
-static void add_event_cells(struct table *table, const struct number *event, const char *bracket)
+static void add_event_cells(struct event_lines *table, const struct number *event, const char *bracket)
 {
     bool has_value = status_has_value(event->status);
     const char *unit, *value = event_shown(table->arena, event, &unit), *caveat = "";
@@ -58,7 +56,7 @@ static void add_event_cells(struct table *table, const struct number *event, con
     columns_add(&table->columns, STYLE_GOOD, sparkline(table->arena, event_rates(table->arena, table->report, event)));
 }
 
-static void add_metric_cells(struct table *table, const struct report_metric *metric)
+static void add_metric_cells(struct event_lines *table, const struct report_metric *metric)
 {
     const char *caveat = metric->status == STATUS_SCALED       ? " (estimate)"
                          : metric->status == STATUS_INCOMPLETE ? " (incomplete)"
@@ -75,7 +73,7 @@ static void add_metric_cells(struct table *table, const struct report_metric *me
 }
 
 /* A metric without a value is left to the remarks. */
-static void add_metrics(struct table *table, ptrdiff_t home, const char *bracket)
+static void add_metrics(struct event_lines *table, ptrdiff_t home, const char *bracket)
 {
     bool row_is_free = home >= 0;
 
@@ -89,7 +87,7 @@ static void add_metrics(struct table *table, ptrdiff_t home, const char *bracket
     }
 }
 
-static void add_event(struct table *table, const struct number *event, bool first, bool last)
+static void add_event(struct event_lines *table, const struct number *event, bool first, bool last)
 {
     add_event_cells(table, event, first && last ? "" : first ? "┌" : last ? "└" : "│");
     add_metrics(table, event - table->report->events.items, last ? "" : "│");
@@ -107,7 +105,7 @@ static void add_event(struct table *table, const struct number *event, bool firs
 }
 
 /* A group's members are listed together, at the place of the first. What this machine lacks is left to the remarks. */
-static void add_events(struct table *table)
+static void add_events(struct event_lines *table)
 {
     const struct number *events = table->report->events.items;
     size_t count = table->report->events.count;
@@ -139,8 +137,8 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
     const char *limits = limits_shown(arena, &report->limits);
     size_t shown = 0;
 
-    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        const struct number *resource = report_resource(report, order[i]);
+    for (size_t i = 0; i < report->resources.count; i++) {
+        const struct number *resource = report_resource(report, i < RESOURCE_COUNT ? order[i] : i);
 
         if (!status_has_value(resource->status))
             continue;
@@ -151,7 +149,7 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
                                  resource->is_upper_bound ? "≤"
                                  : resource->status       ? "~"
                                                           : "",
-                                 resource_shown(arena, resource)));
+                                 value_shown(arena, resource->count.value, resource->unit)));
         columns_add(&columns, resource->count.value ? STYLE_PLAIN : STYLE_DIM, resource->name);
     }
     text_add(out, shown ? "\n" : "");
@@ -160,34 +158,22 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
         text_printf(out, "  limits: %s\n", limits);
 }
 
-static void add_share(struct columns *columns, uint64_t ns, uint64_t all_ns, const char *name)
+static void add_table(struct arena *arena, struct text *out, const struct table *table, bool colour)
 {
-    columns_row(columns);
-    columns_add(columns, STYLE_BOLD, duration_format(columns->arena, ns));
-    columns_add(columns, STYLE_DIM, arena_printf(columns->arena, "%.0f%%", (double)ns / (double)MAX(all_ns, 1) * 100));
-    columns_add(columns, STYLE_PLAIN, name);
-}
+    enum { LONGEST_LABEL = 80 };
+    struct columns columns = {.arena = arena, .alignment = "rrl", .colour = colour};
+    const struct table ranked = table_ranked(arena, table);
+    double total = (double)table_total(table);
 
-static void add_attribution(struct arena *arena, struct text *out, const struct attribution *attribution, bool colour)
-{
-    struct columns commands = {.arena = arena, .alignment = "rrl", .colour = colour}, waits = commands;
-    const char *caveat = attribution->status ? " (incomplete)" : "";
-    uint64_t cpu_ns = 0, waited_ns = 0;
-
-    each (command, attribution->commands)
-        cpu_ns += command->cpu_ns;
-    each (wait, attribution->waits)
-        waited_ns += wait->wait_ns;
-    each (command, attribution->commands)
-        add_share(&commands, command->cpu_ns, cpu_ns, command->name);
-    each (wait, attribution->waits)
-        add_share(&waits, wait->wait_ns, waited_ns, wait_shown(arena, wait));
-    if (cpu_ns)
-        text_printf(out, "\n  CPU time by command%s:\n", caveat);
-    columns_render(&commands, "    ", out);
-    if (waited_ns)
-        text_printf(out, "\n  Waited %s for a CPU%s, behind:\n", duration_format(arena, waited_ns), caveat);
-    columns_render(&waits, "    ", out);
+    if (total == 0 || !status_has_value(table->status))
+        return;
+    each (row, ranked.rows) {
+        columns_line(&columns, STYLE_BOLD, value_shown(arena, row->value, table->type.unit), NULL);
+        columns_add(&columns, STYLE_DIM, arena_printf(arena, "%.0f%%", (double)row->value / total * 100));
+        columns_add(&columns, STYLE_PLAIN, shorten(arena, table_label(arena, table, row), LONGEST_LABEL));
+    }
+    text_printf(out, "\n  %s:\n", printable(arena, table_heading(arena, table)));
+    columns_render(&columns, "    ", out);
 }
 
 static void add_heading(struct arena *arena, struct text *out, const struct report *report, bool colour)
@@ -226,7 +212,7 @@ void format_table(struct text *out, report_list reports, const struct format_opt
     each (whole, reports) {
         SCOPED_ARENA(scratch);
         const struct report shown = options->with_setup ? *whole : report_own_part(&scratch, whole), *report = &shown;
-        struct table table = {&scratch, report, {&scratch, "rLllLlllRLll", options->colour, 0, {0}}};
+        struct event_lines table = {&scratch, report, {&scratch, "rLllLlllRLll", options->colour, 0, {0}}};
         strings remarks = report_remarks(&scratch, report);
 
         text_add(out, whole == reports.items && !format_runs_before(options) ? "" : "\n");
@@ -235,7 +221,8 @@ void format_table(struct text *out, report_list reports, const struct format_opt
         text_add(out, table.columns.rows.count ? "\n" : "");
         columns_render(&table.columns, "  ", out);
         add_resources(&scratch, out, report, options->colour);
-        add_attribution(&scratch, out, &report->attribution, options->colour);
+        each (one, report->tables)
+            add_table(&scratch, out, one, options->colour);
         text_add(out, remarks.count ? "\n" : "");
         each (remark, remarks)
             add_wrapped(&scratch, out, options->colour,

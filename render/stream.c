@@ -1,90 +1,88 @@
 #include "render/stream.h"
 
+#include "base/file.h"
+#include "base/log.h"
+#include "model/ending.h"
 #include "store/codec.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-/* A format that sums up repeats is given more at a time, so that it sees them together. */
+/* A format that sums up repeats is given more at a time, so that it sees them together. So is a list, to align it. */
 enum { USUAL_PART = 256, LARGE_PART = 2560 };
 
-void delivery_close(struct delivery *delivery)
+void stream_close(struct report_stream *stream)
 {
-    if (delivery->stream.spool)
-        fclose(delivery->stream.spool);
-    output_file_close(&delivery->file);
-    arena_free(&delivery->arena);
+    if (stream->parts.spool)
+        fclose(stream->parts.spool);
+    output_file_close(&stream->file);
+    arena_free(&stream->arena);
 }
 
 static void drain(void *context, struct text *out)
 {
-    struct delivery *delivery = context;
-    const char *path = option_output_file(delivery->cli);
-    bool is_to_file = path;
+    struct report_stream *stream = context;
 
-    if (is_to_file && delivery->file.fd < 0 && !delivery->has_failed)
-        output_file_open(&delivery->file, path);
+    if (stream->path && stream->file.fd < 0 && !stream->has_failed)
+        output_file_open(&stream->file, stream->path);
 
-    int fd = is_to_file ? delivery->file.fd : STDOUT_FILENO;
-    if (!delivery->has_failed && (fd < 0 || write_all(fd, out->bytes, out->length) < 0)) {
-        error_set_errno(&delivery->cli->error, "%s", is_to_file ? path : "standard output");
-        delivery->has_failed = true;
+    int fd = stream->path ? stream->file.fd : STDOUT_FILENO;
+    if (!stream->has_failed && (fd < 0 || write_all(fd, out->bytes, out->length) < 0)) {
+        error_set_errno(stream->error, "%s", stream->path ?: "standard output");
+        stream->has_failed = true;
     }
     out->length = 0;
 }
 
-static void write_held(struct delivery *delivery, bool goes_on)
+static void write_held(struct report_stream *stream, bool goes_on)
 {
-    struct cli *cli = delivery->cli;
-    struct format_stream *stream = &delivery->stream;
+    struct format_stream *parts = stream->options.stream = &stream->parts;
 
-    stream->goes_on = goes_on;
-    stream->drain = drain;
-    stream->context = delivery;
-    delivery->format->write(&delivery->text, delivery->held,
-                            &(struct format_options){.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO),
-                                                     .as_list = delivery->as_list,
-                                                     .with_setup = option(cli, "with-setup"),
-                                                     .stream = stream});
-    if (stream->error && !delivery->has_failed) {
-        errno = stream->error;
-        error_set_errno(&cli->error, "cannot keep so many runs in a temporary file");
-        delivery->has_failed = true;
+    parts->goes_on = goes_on;
+    parts->drain = drain;
+    parts->context = stream;
+    stream->format->write(&stream->text, stream->held, &stream->options);
+    if (parts->error && !stream->has_failed) {
+        errno = parts->error;
+        error_set_errno(stream->error, "cannot keep so many runs in a temporary file");
+        stream->has_failed = true;
     }
-    drain(delivery, &delivery->text);
-    stream->runs_before += delivery->held.count;
-    arena_free(&delivery->arena);
-    delivery->held = (report_list){0};
+    drain(stream, &stream->text);
+    parts->runs_before += stream->held.count;
+    arena_free(&stream->arena);
+    stream->held = (report_list){0};
 }
 
-static bool is_part_full(const struct delivery *delivery, const struct report *next)
+static bool is_part_full(const struct report_stream *stream, const struct report *next)
 {
-    const report_list *held = &delivery->held;
+    const report_list *held = &stream->held;
 
-    if (delivery->holds_all || delivery->format->needs_all_at_once)
+    if (stream->holds_all || stream->format->needs_all_at_once)
         return false;
-    if (!delivery->format->sums_up_repeats)
+    if (!stream->format->sums_up_repeats && stream->format != &run_list_format)
         return held->count >= USUAL_PART;
     return held->count >= LARGE_PART && !(next->series && same(next->series, held->items[held->count - 1].series));
 }
 
-bool delivery_add(void *context, struct arena *arena, const struct report *report)
+bool stream_add(void *context, struct arena *arena, const struct report *report)
 {
-    struct delivery *delivery = context;
-    bool needs_timelines = !delivery->format->needs_all_at_once;
+    struct report_stream *stream = context;
 
-    ++*(report_has_finished(report) ? &delivery->finished : &delivery->unfinished);
+    ++*(report_has_finished(report) ? &stream->finished : &stream->unfinished);
     /* perf's formats have no place to say this. */
-    if (report->reason && format_is_perfs(delivery->format))
+    if (report->reason && format_is_perfs(stream->format))
         log_notice("%s is %s: %s", report_title(arena, report), outcome_name(report->outcome), report->reason);
-    if (is_part_full(delivery, report))
-        write_held(delivery, true);
-    if (!delivery->held.count)
-        delivery->interner = (struct interner){.arena = &delivery->arena};
+    if (is_part_full(stream, report))
+        write_held(stream, true);
+    if (!stream->held.count)
+        stream->interner = (struct interner){.arena = &stream->arena};
 
-    const struct report kept = (needs_timelines ? report_keep : report_keep_totals)(&delivery->interner, report);
-    *PUSH(&delivery->arena, &delivery->held) = kept;
-    return !delivery->has_failed;
+    struct report copy = report_copy(arena, report);
+    if (stream->format->needs_all_at_once || stream->format == &run_list_format)
+        report_drop_timeline(&copy);
+    copy = report_intern(&stream->interner, &copy);
+    *PUSH(&stream->arena, &stream->held) = copy;
+    return !stream->has_failed;
 }
 
 static bool note_whether_finished(void *context, struct arena *arena, const struct report *report)
@@ -100,30 +98,25 @@ static bool is_baseline(const char *path)
     return report_load_each(path, note_whether_finished, &all_finished, &(struct error){0}) == 0 && all_finished;
 }
 
-/* Why the result must not replace the file at `path`; or NULL. A list of many runs may well have some that failed. */
-static const char *find_flaw(const struct delivery *delivery, const char *path)
+/* A list of many runs may well have some that failed. */
+const char *stream_refusal(const struct report_stream *stream)
 {
-    if (!delivery->finished && !delivery->unfinished)
-        return "no run matches";
-    if (!delivery->finished && delivery->format->needs_all_at_once)
-        return "no run finished";
-    if (delivery->format->write != format_json || !delivery->unfinished || (delivery->as_list && delivery->finished))
+    if (!stream->path || stream->has_failed || !output_file_has_contents(stream->path))
         return NULL;
-    return is_baseline(path) ? "it holds finished runs, and a new one failed or is not complete" : NULL;
+    if (!stream->finished && !stream->unfinished)
+        return "no run matches";
+    if (!stream->finished && stream->format->needs_all_at_once)
+        return "no run finished";
+    if (stream->format->write != format_json || !stream->unfinished || (stream->options.as_list && stream->finished))
+        return NULL;
+    return is_baseline(stream->path) ? "it holds finished runs, and a new one failed or is not complete" : NULL;
 }
 
-int delivery_finish(struct delivery *delivery)
+int stream_finish(struct report_stream *stream)
 {
-    const char *path = option_output_file(delivery->cli);
-    const char *flaw = path && output_file_has_contents(path) ? find_flaw(delivery, path) : NULL;
-
-    if (flaw && !delivery->has_failed) {
-        cli_keep_output(delivery->cli, flaw);
-        return 0;
-    }
-    if (!delivery->has_failed)
-        write_held(delivery, false);
-    if (delivery->has_failed)
+    if (!stream->has_failed)
+        write_held(stream, false);
+    if (stream->has_failed)
         return -1;
-    return output_file_commit(&delivery->file) < 0 ? fail_errno(&delivery->cli->error, "%s", delivery->file.path) : 0;
+    return output_file_commit(&stream->file) < 0 ? fail_errno(stream->error, "%s", stream->file.path) : 0;
 }

@@ -1,32 +1,36 @@
-/* Writes any number of reports in a format, to the file of --output or to standard output, with few in memory. */
+/* Writes any number of reports in one format, to a file or to standard output, and holds only a few in memory. */
 #pragma once
 
+#include "base/error.h"
 #include "base/output_file.h"
-#include "cli/cli.h"
-#include "model/copy.h"
+#include "render/formats.h"
 
-struct delivery {
-    struct cli *cli;
+/* Start with REPORT_STREAM, and end with stream_close. */
+struct report_stream {
     const struct format *format;
-    bool as_list;
-    bool holds_all; /* nothing is written before the last has been added */
-
-    struct format_stream stream;
-    struct text text;
-    struct output_file file; /* opened when there is something to write to it */
+    struct format_options options;
+    const char *path; /* NULL for standard output */
+    struct error *error;
+    bool holds_all; /* nothing is written before stream_finish, as when the output is also an input */
     bool has_failed;
+
+    /* Private. */
+    struct format_stream parts;
+    struct text text;
+    struct output_file file;
     size_t finished, unfinished; /* how many of the runs so far */
-    struct arena arena;          /* of those that are held */
+    struct arena arena;          /* of `held` */
     struct interner interner;
     report_list held;
 };
 
-#define DELIVERY_OF(command, in_format, is_list)                                                                       \
-    {                                                                                                                  \
-        command, in_format, is_list, .text.arena = (command)->arena, .file.fd = -1                                     \
-    }
-void delivery_close(struct delivery *delivery);
+/* `buffer` is an arena for the text that waits to be written. */
+#define REPORT_STREAM(buffer, ...) ((struct report_stream){__VA_ARGS__, .text.arena = (buffer), .file.fd = -1})
 
-/* A report_visitor for a struct delivery. It stops at a failure, which delivery_finish then returns. */
-report_visitor delivery_add;
-int delivery_finish(struct delivery *delivery);
+/* A visitor whose context is the stream. It stops after a failure to write, which stream_finish then returns. */
+report_visitor stream_add;
+/* Why the reports so far are no reason to replace what the file holds, such as a baseline; NULL if they are. */
+const char *stream_refusal(const struct report_stream *stream);
+/* Writes the rest. Only then does a file get its new contents. */
+int stream_finish(struct report_stream *stream);
+void stream_close(struct report_stream *stream);

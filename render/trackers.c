@@ -62,7 +62,7 @@ static void tell_apart(struct arena *arena, benchmark_list benchmarks)
 
 static benchmark_list benchmarks_of(struct arena *arena, report_list reports, const struct format_options *options)
 {
-    side_list sides = sides_to_show(arena, reports, options);
+    side_list sides = sides_to_show(arena, reports, options->as_list);
     benchmark_list benchmarks = {0};
 
     sides = options->with_setup ? sides : sides_own_part(arena, sides);

@@ -29,16 +29,21 @@ static strings cells_of(struct arena *arena, const struct trend *trend, const st
 {
     const struct figure figure = {
         {point->values.count, .unit = trend->unit}, point->values.items, .least = point->least, .most = point->most};
-    double before = point > line->points.items ? point[-1].mean : NAN;
+    /* Two upper bounds may differ although the values below them are equal. */
+    double before =
+        point > line->points.items && !point->is_upper_bound && !point[-1].is_upper_bound ? point[-1].mean : NAN;
     double percent = point->mean == before ? 0 : (point->mean - before) / fabs(before) * 100;
-    const char *cells[] = {
-        shorten(arena, point->label, 40),
-        time_shown(arena, point->started),
-        shorten(arena, point->image, 40),
-        number_grouped(arena, point->values.count),
-        arena_printf(arena, "%s%s", point->is_inexact ? "~" : "", quantity_shown(arena, point->mean, trend->unit)),
-        range_shown(arena, &figure),
-        change_shown(arena, percent)};
+    const char *cells[] = {shorten(arena, point->label, 40),
+                           time_shown(arena, point->started),
+                           shorten(arena, point->image, 40),
+                           number_grouped(arena, point->values.count),
+                           arena_printf(arena, "%s%s",
+                                        point->is_upper_bound ? "≤"
+                                        : point->is_inexact   ? "~"
+                                                              : "",
+                                        quantity_shown(arena, point->mean, trend->unit)),
+                           range_shown(arena, &figure),
+                           change_shown(arena, percent)};
 
     return (strings){arena_copy(arena, cells, LENGTH(cells), sizeof *cells), LENGTH(cells)};
 }
@@ -111,6 +116,8 @@ void trend_as_json(struct text *out, const struct trend *trend)
             put_double(&writer, "min", point->least, 15);
             put_double(&writer, "max", point->most, 15);
             put_bool(&writer, "exact", !point->is_inexact);
+            if (point->is_upper_bound)
+                put_bool(&writer, "upper_bound", true);
             end_object(&writer);
         }
     }

@@ -1,6 +1,7 @@
 #include "render/wording.h"
 
 #include "analysis/quantity.h"
+#include "model/ending.h"
 #include "render/format.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 #include "run/abandoned.h"
 
 #include "run/directory.h"
-#include "source/backends.h"
+#include "source/registry.h"
 
 /* The runs in the run_dir that was asked about last; nearly always there is only one. */
 struct listing {
@@ -34,13 +34,13 @@ static bool is_abandoned(void *context, const struct source_owner *owner)
         list_runs(listing, owner->run_dir);
     if (!listing->is_known || tokens_contain(listing->tokens, owner->token))
         return false;
-    return place_is_in_sight(owner->place, owner->run_dir);
+    return directory_is_visible(owner->identity, owner->run_dir);
 }
 
 void abandoned_collect(const struct config *config)
 {
     struct listing listing = {0};
 
-    backends_collect(config, is_abandoned, &listing);
+    sources_collect(config, is_abandoned, &listing);
     arena_free(&listing.arena);
 }

@@ -13,7 +13,7 @@
 /* "IDHASH-TOKEN-", each of 16 digits. */
 enum { KEY_LENGTH = 34, ID_START_BYTES = 4 };
 
-/* The first release reads a number of fds after the key, and at a letter finds none. */
+/* Separates the key from the hints. */
 #define HINTS_MARK "a"
 /* A podman pod goes by two names. */
 #define ANY_POD "00000000"
@@ -77,7 +77,7 @@ static bool run_filter_passes(const struct run_filter *filter, const char *name)
 
     if (!starts_with(name, filter->prefix))
         return false;
-    /* An earlier release's name has no hints. */
+    /* A name without hints may be any run's. */
     if (!starts_with(name + KEY_LENGTH, HINTS_MARK) || strlen(hints) < 2 * HASH + 2 * ID_START_BYTES)
         return true;
     return starts_with(strchr(name, '-') + 1, filter->token) && starts_with(hints, filter->name) &&

@@ -67,7 +67,7 @@ enum finish_result finish_run(const struct config *config, struct reader *reader
         return FINISH_NOTHING;
 
     /* The counts are safe in the checkpoint before the sources go, and in the report before the checkpoint goes. */
-    bool is_saved = !meter_needs_keeper(&run->meter) && run_save_checkpoint(run, &error) == 0;
+    bool is_saved = !meter_backend(&run->meter)->needs_keeper && run_save_checkpoint(run, &error) == 0;
     bool is_delivered = deliver(config, run, &error) == 0;
     if (is_saved || is_delivered)
         meter_detach(&run->meter);
@@ -97,7 +97,7 @@ static void await_last_exit(struct run *run)
 {
     uint64_t deadline = monotonic_ns() + EXIT_LAG;
 
-    while (!meter_needs_keeper(&run->meter) && !meter_is_empty(&run->meter) && monotonic_ns() < deadline)
+    while (!meter_backend(&run->meter)->needs_keeper && !meter_is_empty(&run->meter) && monotonic_ns() < deadline)
         sleep_ns(MILLISECOND);
 }
 

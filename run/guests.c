@@ -3,7 +3,7 @@
 #include "run/directory.h"
 #include "run/reader.h"
 #include "run/record.h"
-#include "source/backends.h"
+#include "source/registry.h"
 
 struct guests {
     struct arena *arena;
@@ -46,7 +46,7 @@ size_t guests_end(const struct config *config, const char *reason)
     struct guests guests = {&arena, .own_run_dir = config->run_dir};
     size_t ended = 0;
 
-    backends_collect(config, note_guest, &guests);
+    sources_collect(config, note_guest, &guests);
     SORT(guests.tokens, token_compare);
     each (run_dir, guests.run_dirs) {
         strings names = {0};

@@ -1,5 +1,6 @@
 #include "run/keeper.h"
 
+#include "analysis/evaluate.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -143,7 +144,7 @@ static void set_up(struct keeper *keeper)
     meter_watch(&run->meter);
     set_up_waiting(keeper);
     meter_drain(&run->meter);
-    meter_describe_cpu(run->arena, &run->report);
+    report_describe_cpu(run->arena, &run->report);
     if (chdir("/") < 0) /* the bundle must stay free to be unmounted */
         log_warning("cannot leave the bundle");
     log_connect();
@@ -156,7 +157,7 @@ static void take_reading(struct keeper *keeper)
     /* Taken first, so that a freeze in the middle of a long read does not lengthen the run. */
     uint64_t duration_ns = monotonic_ns() - run->started_ns;
 
-    meter_read(&run->meter, NULL);
+    meter_read(&run->meter);
     meter_update(&run->meter, &run->report, run->started_ns, duration_ns);
 }
 

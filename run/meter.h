@@ -1,50 +1,72 @@
-/* Turns a plan and its sources into a report. The keeper, the readers of runs that have none, and `stat` all use it. */
+/*
+ * The meter holds the sources of one run, calls their operations, and keeps the run's report up to date. Everything
+ * that counts makes its sources here: the hook, the readers of a saved run, `stat`, `selftest` and the trial before
+ * `run`.
+ */
 #pragma once
 
-#include "run/feed.h"
+#include "source/registry.h"
 
-#define NO_READING_SAVED "no reading of it was saved"
-
-/* All that it holds, and all that it adds to a report, lives in `arena`. */
+/* All that the meter adds to a report lives in `arena`, once the meter has been detached. */
 struct meter {
     struct arena *arena;
-    source_list sources;
-    feed_list feeds; /* one for each event of the report */
+    source_list sources; /* the backend first */
+    struct event_counts *counts;
+    struct arena rows; /* of the report's tables, from the second update on */
+    bool has_updated;
 };
 
-/* Gives the report its events, resources and metrics, as the sources opened them. They have no value until
- * meter_update. */
-void meter_describe(struct meter *meter, const struct plan *plan, struct report *report);
-/* NULL if any event counts, or a metric needs only resources; else why the first does not. */
-const char *meter_refusal(const struct meter *meter, const struct report *report);
-size_t meter_tally_count(const struct meter *meter);
+/* Which extra sources meter_attach adds to the backend. */
+enum extras {
+    EXTRAS_NONE,
+    EXTRAS_WITH_BACKEND, /* all, if the backend attaches */
+    EXTRAS_ANYWAY,       /* all, even if the backend is unavailable: the resources can still be read */
+};
 
-bool meter_needs_keeper(const struct meter *meter);
-bool meter_covers_cgroup(const struct meter *meter);
-/* Each of these four is the operation of that name, on all sources. */
+/* Returns a meter with a backend that is not attached yet. `cache` must outlive the meter. */
+struct meter meter_new(struct arena *arena, struct source_cache *cache, const struct source_type *backend);
+/* Calls the backend's `prepare`. */
+enum attach_result meter_prepare(struct meter *meter, const struct source_target *target, struct error *error);
+/*
+ * Attaches the sources, and returns the backend's result. If the backend came as far as opening events, the report gets
+ * its events, resources and metrics even after a failure, so that it can say what was refused.
+ */
+enum attach_result meter_attach(struct meter *meter, const struct source_target *target, enum extras extras,
+                                struct report *report, struct error *error);
+/* Adds the numbers that the extra sources declare, as unmeasured, although those are not attached. */
+void meter_describe_extras(struct arena *arena, struct report *report);
+/* Why nothing can be measured; NULL if any event opened, or a metric needs only resources. */
+const char *meter_refusal(const struct meter *meter, const struct report *report);
+
+/* Writes members of a run's "state". Sources that stay in a keeper are left out. */
+void meter_save(const struct meter *meter, struct json_writer *writer);
+/* Rebuilds a new meter's sources from that state, which must outlive it. Returns false if the state is damaged. */
+bool meter_restore(struct meter *meter, const struct cgroup *cgroup, const struct json *state);
+
+static inline const struct source_type *meter_backend(const struct meter *meter)
+{
+    return meter->sources.items->type;
+}
+
+/* Each calls the operation of its name on all sources. See struct source_type. */
 void meter_watch(struct meter *meter);
 void meter_drain(struct meter *meter);
 bool meter_is_empty(struct meter *meter);
-void meter_detach(struct meter *meter);
-/* For a process that is about to exit: detaches only the sources that would outlast it. */
-void meter_leave_maps(struct meter *meter);
-/* By when meter_drain is to be called, on CLOCK_MONOTONIC; UINT64_MAX if only when a source's fd is readable. */
-uint64_t meter_drain_due_ns(const struct meter *meter);
-/* The operation `await_exit`, and the exit into the report. */
 bool meter_await_exit(struct meter *meter, struct report *report, uint64_t deadline, int interrupter);
+void meter_detach(struct meter *meter);
+/* For a process that is about to exit: detaches only the sources whose BPF entries would outlast it. */
+void meter_leave_maps(struct meter *meter);
+/* When meter_drain is due, on CLOCK_MONOTONIC; UINT64_MAX if only a readable fd makes it due. */
+uint64_t meter_drain_due_ns(const struct meter *meter);
 
-/* Reads every source, and stops at the first that fails. Sets `lost_reason` with READ_LOST, unless that is NULL. */
-enum read_result meter_read(struct meter *meter, const char **lost_reason);
-/* Drops what has been read so far. */
-void meter_reset(struct meter *meter);
-/* When the container last ran, as far as the sources have told; or 0. */
-uint64_t meter_last_active_ns(const struct meter *meter);
-/* Whether a value that has been read is an estimate, which a later reading would not make in the same way. */
+/* Reads the sources, and stops at the first that fails. */
+enum read_result meter_read(struct meter *meter);
+/* Puts the latest reading into the report. Its memory does not grow with repeated calls. Times are CLOCK_MONOTONIC. */
+void meter_update(struct meter *meter, struct report *report, uint64_t started_ns, uint64_t duration_ns);
+/* Whether a count was scaled for multiplexing. The result then depends on when it was read, and so must be saved. */
 bool meter_has_estimates(const struct meter *meter);
-/* Puts what has been read into the report. Allocates only once for each number. The start is on CLOCK_MONOTONIC. */
-void meter_update(const struct meter *meter, struct report *report, uint64_t started_ns, uint64_t duration_ns);
 
-/* The host name and kernel. Only for the process that starts a run: a reader may see others. */
-void meter_describe_host(struct arena *arena, struct report *report);
-/* Names the CPU, unless the report does. That is slow in a VM, and the same for every process of one boot. */
-void meter_describe_cpu(struct arena *arena, struct report *report);
+/* Sets the report's host name and kernel. Only for the process that starts a run: a reader may see other ones. */
+void report_describe_host(struct arena *arena, struct report *report);
+/* Sets the CPU's name, unless the report has it. Slow in a VM, so it is kept out of the container's start. */
+void report_describe_cpu(struct arena *arena, struct report *report);

@@ -13,7 +13,7 @@ struct neighbours {
 
 static bool counts_same_cgroup(const struct run *run, const struct run *newcomer)
 {
-    if (run->report.outcome != OUTCOME_RUNNING || !meter_covers_cgroup(&run->meter))
+    if (run->report.outcome != OUTCOME_RUNNING || !meter_backend(&run->meter)->covers_cgroup)
         return false;
     return same(run->boot_id, newcomer->boot_id) && run->cgroup.id == newcomer->cgroup.id;
 }
@@ -55,7 +55,7 @@ static pid_t find_outsider(const struct run *run)
     pid_list members = cgroup_processes(&scratch, &run->cgroup);
 
     each (pid, members)
-        if (process_is_outside_family(*pid, run->process.pid))
+        if (process_is_outside_tree(*pid, run->process.pid))
             return *pid;
     return 0;
 }
@@ -84,9 +84,7 @@ int neighbours_check(const struct config *config, const struct run *newcomer, st
                 newcomer->cgroup.path, outsider);
 }
 
-void neighbours_finish_ended(const struct config *config, const struct run *newcomer, const char *container_id)
+void neighbours_finish_ended(const struct config *config, const struct run *newcomer)
 {
     finish_neighbours(config, newcomer, (struct cut){0});
-    /* A load of the first release cannot tell that the cgroup was empty, so a restart must end its old run. */
-    finish_container(config, container_id);
 }

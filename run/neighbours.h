@@ -9,4 +9,4 @@
  */
 int neighbours_check(const struct config *config, const struct run *newcomer, struct error *error);
 /* Finishes the runs that had the cgroup before the newcomer, and whose poststop has not come yet. */
-void neighbours_finish_ended(const struct config *config, const struct run *newcomer, const char *container_id);
+void neighbours_finish_ended(const struct config *config, const struct run *newcomer);

@@ -1,5 +1,6 @@
 #include "run/reader.h"
 
+#include "analysis/evaluate.h"
 #include "base/clock.h"
 #include "base/directory_identity.h"
 #include "base/file.h"
@@ -76,22 +77,21 @@ static void read_sources(struct reader *reader, struct run *run, struct cut cut)
     bool is_empty = meter_is_empty(&run->meter);
     bool has_ended = is_empty && reader_finds_ended(reader, run);
     uint64_t earlier_duration_ns = run->report.duration_ns;
-    const char *lost_reason;
     struct error error;
 
-    switch (meter_read(&run->meter, &lost_reason)) {
+    switch (meter_read(&run->meter)) {
     case READ_OK:
         break;
     case READ_OUT_OF_REACH:
         return;
     case READ_LOST:
-        conclude_from_checkpoint(run, lost_reason);
+        conclude_from_checkpoint(run, meter_backend(&run->meter)->lost_reason);
         return;
     }
 
     /* Unless the container is known to be running still, its run is measured up to when it was last on a CPU. */
     bool is_running = !is_empty && sees_processes(reader, run);
-    uint64_t until_ns = is_running ? monotonic_ns() : meter_last_active_ns(&run->meter);
+    uint64_t until_ns = is_running ? monotonic_ns() : run->meter.counts->last_active_ns;
     meter_update(&run->meter, &run->report, run->started_ns, until_ns - MIN(run->started_ns, until_ns));
     if (has_ended)
         run_conclude(run, NULL);
@@ -111,11 +111,8 @@ void reader_refresh(struct reader *reader, struct run *run, struct cut cut)
         conclude_from_checkpoint(run, "the machine was restarted; the counts are those last saved");
         return;
     }
-    /* The first release left the host of a run without a keeper to its finisher. */
-    if (reader->is_poststop && !run->report.host.name)
-        meter_describe_host(run->arena, &run->report);
-    meter_describe_cpu(run->arena, &run->report);
-    if (meter_needs_keeper(&run->meter))
+    report_describe_cpu(run->arena, &run->report);
+    if (meter_backend(&run->meter)->needs_keeper)
         conclude_from_checkpoint(run, "its keeper was killed; the counts are those of its last checkpoint");
     else
         read_sources(reader, run, cut);

@@ -3,10 +3,26 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "run/directory.h"
-#include "source/backends.h"
+#include "source/registry.h"
 #include "store/codec.h"
 
 #include <errno.h>
+
+static const struct json_field state_fields[] = {
+    FIELD(run, "pid", process.pid, ALWAYS),
+    FIELD(run, "start_ticks", process.start_ticks, ALWAYS),
+    FIELD(run, "keeper", keeper, ALWAYS),
+    FIELD(run, "boot_id", boot_id, ALWAYS),
+    FIELD(run, "pid_namespace", pid_namespace, ALWAYS),
+    FIELD(run, "started_ns", started_ns, ALWAYS),
+    FIELD(run, "cgroup_directory", cgroup.directory, ALWAYS),
+    FIELD(run, "cgroup_version", cgroup.version, ALWAYS),
+    FIELD(run, "cgroup_id", cgroup.id, ALWAYS),
+    FIELD(run, "report_dir", report_dir, ALWAYS),
+    FIELD(run, "report_mode", report_mode, ALWAYS),
+    FIELD(run, "late", late, ALWAYS),
+    {0},
+};
 
 static struct text encode(struct arena *arena, const struct run *run)
 {
@@ -17,22 +33,8 @@ static struct text encode(struct arena *arena, const struct run *run)
     put_object(&writer, NULL);
     put_object(&writer, "state");
     put_u64(&writer, "version", RUN_STATE_VERSION);
-    put_u64(&writer, "pid", (uint64_t)run->process.pid);
-    put_u64(&writer, "start_ticks", run->process.start_ticks);
-    put_u64(&writer, "keeper", (uint64_t)run->keeper);
-    put_string(&writer, "boot_id", run->boot_id);
-    put_u64(&writer, "pid_namespace", run->pid_namespace);
-    put_u64(&writer, "started_ns", run->started_ns);
-    put_string(&writer, "cgroup_directory", run->cgroup.directory);
-    put_u64(&writer, "cgroup_version", (uint64_t)run->cgroup.version);
-    put_u64(&writer, "cgroup_id", run->cgroup.id);
-    put_string(&writer, "report_dir", run->report_dir);
-    put_u64(&writer, "report_mode", run->report_mode);
-    put_string(&writer, "late", run->late);
-    feeds_save(run->meter.feeds, &writer);
-    each (source, run->meter.sources)
-        if (source->type->save && !run->keeper)
-            source->type->save(source, &writer);
+    put_fields(&writer, state_fields, run);
+    meter_save(&run->meter, &writer);
     end_object(&writer);
     report_put_members(&writer, &run->report);
     end_object(&writer);
@@ -65,43 +67,19 @@ int run_save_checkpoint(const struct run *run, struct error *error)
     return 0;
 }
 
-static void decode_state(struct run *run, const struct json *state)
+static bool restore_state(struct run *run, const struct json *state, struct source_cache *cache)
 {
-    run->process =
-        (struct process){.pid = (pid_t)json_get_u64(state, "pid"), .start_ticks = json_get_u64(state, "start_ticks")};
-    run->keeper = (pid_t)json_get_u64(state, "keeper");
-    run->boot_id = json_get_string(state, "boot_id");
-    run->pid_namespace = json_get_u64(state, "pid_namespace");
-    run->started_ns = json_get_u64(state, "started_ns");
-    run->cgroup = (struct cgroup){.path = run->report.cgroup,
-                                  .directory = json_get_string(state, "cgroup_directory"),
-                                  .version = (int)json_get_u64(state, "cgroup_version"),
-                                  .id = json_get_u64(state, "cgroup_id")};
-    run->report_dir = json_get_string(state, "report_dir");
-    run->report_mode = json_get_u64(state, "report_mode") & 0644;
-    run->late = json_get_string(state, "late");
-}
+    const struct source_type *backend = backend_find(run->report.backend);
 
-static int restore_meter(struct run *run, const struct json *state, struct source_cache *cache, struct error *error)
-{
-    const struct source_type *type = backend_find(run->report.backend);
-    const struct source_target target = {.cgroup = run->cgroup};
-    struct meter *meter = &run->meter;
-
-    *meter = (struct meter){.arena = run->arena, .feeds = feeds_restore(run->arena, state)};
-    if (!type || !run->report_dir || meter->feeds.count != run->report.events.count)
-        return fail(error, "its state is damaged");
-    /* A keeper cannot change its directory's name, and so cannot make its run pass for one that has none. */
-    if (type->needs_keeper != run_has_keeper(run->name))
-        return fail(error, "its state is damaged");
-
-    struct source *source = PUSH(run->arena, &meter->sources);
-    *source = source_new(type, run->arena, cache);
-    if (!type->restore)
-        return 0;
-    if (type->restore(source, &target, state, meter_tally_count(meter), error) < 0)
-        return -1;
-    return companions_restore(&meter->sources, &target, state, error);
+    run->cgroup = (struct cgroup){.path = run->report.cgroup};
+    get_fields(run->arena, state, state_fields, run);
+    run->report_mode &= 0644;
+    /* A keeper cannot change its directory's name, and so cannot make its run pass for a run without a keeper. */
+    if (!backend || !run->report_dir || backend->needs_keeper != run_has_keeper(run->name))
+        return false;
+    run->meter = meter_new(run->arena, cache, backend);
+    return meter_restore(&run->meter, &run->cgroup, state) &&
+           run->meter.counts->inputs.count == run->report.events.count;
 }
 
 static bool is_of_later_version(const struct json *root)
@@ -125,8 +103,10 @@ static enum load_result decode(struct run *run, const struct json *root, struct 
     if (report_from_json(run->arena, root, &run->report, error) < 0)
         return LOAD_DAMAGED;
     report_add_resources(run->arena, &run->report, NO_READING_SAVED);
-    decode_state(run, state);
-    return restore_meter(run, state, cache, error) < 0 ? LOAD_DAMAGED : LOAD_OK;
+    if (restore_state(run, state, cache))
+        return LOAD_OK;
+    error_set(error, "its state is damaged");
+    return LOAD_DAMAGED;
 }
 
 static enum load_result load_file(struct run *run, const char *name, struct source_cache *cache, struct error *error)

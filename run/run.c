@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include "analysis/evaluate.h"
 #include "base/file.h"
 
 void run_close(struct run *run)

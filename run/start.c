@@ -1,9 +1,11 @@
 #include "run/start.h"
 
+#include "analysis/evaluate.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "engine/engines.h"
+#include "model/copy.h"
 #include "oci/commands.h"
 #include "plan/build.h"
 #include "run/abandoned.h"
@@ -12,7 +14,7 @@
 #include "run/neighbours.h"
 #include "run/priority.h"
 #include "run/record.h"
-#include "source/backends.h"
+#include "source/registry.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -51,7 +53,6 @@ void start_init(struct arena *arena, const struct config *config, const struct o
     };
     struct run *run = &start->run;
     run->arena = arena;
-    run->meter.arena = arena;
     run->process.pid = state->pid;
     run->boot_id = boot_id(arena);
     run->report_dir = config->report_dir;
@@ -59,7 +60,7 @@ void start_init(struct arena *arena, const struct config *config, const struct o
     run->report = (struct report){.container = start->identity.container,
                                   .outcome = OUTCOME_RUNNING,
                                   .profile = arena_strndup(arena, start->profile, 256)};
-    meter_describe_host(arena, &run->report);
+    report_describe_host(arena, &run->report);
 
     strings annotation_warnings = oci_annotation_warnings(arena, state, &identity.container);
     each (warning, config->warnings)
@@ -171,7 +172,7 @@ static int record(struct start *start, const struct plan *plan, struct error *er
     else if (monotonic_ns() >= start->deadline_ns)
         run->late = LATE_BY_SLOW_HOOK;
     run->report.reason = run->late;
-    run->keeper = meter_needs_keeper(&run->meter) ? getpid() : 0;
+    run->keeper = meter_backend(&run->meter)->needs_keeper ? getpid() : 0;
     run->pid_namespace = pid_namespace();
     if (run_save_start(run, error) < 0)
         return -1;
@@ -179,21 +180,27 @@ static int record(struct start *start, const struct plan *plan, struct error *er
 }
 
 /* The run's directory is claimed first, since that is what holds the node to its budget of fds. */
-static enum attach_result attach(struct start *start, struct source *source, struct source_target *target,
+static enum attach_result attach(struct start *start, const struct source_type *backend, struct source_target *target,
                                  struct error *error)
 {
     const struct config *config = start->config;
     struct run *run = &start->run;
-    enum attach_result result = source->type->prepare(source, target, error);
+
+    run->meter = meter_new(run->arena, &start->cache, backend);
+    run->report.backend = NULL;
+    run->report.events.count = run->report.metrics.count = 0;
+
+    enum attach_result result = meter_prepare(&run->meter, target, error);
+    size_t fds = run->meter.sources.items->fds;
 
     if (result != ATTACH_OK)
         return result;
-    if (source->fds > config->max_fds_per_container)
+    if (fds > config->max_fds_per_container)
         return refuse_attach(ATTACH_FAILED, error,
                              "profile \"%s\" needs %zu fds, and the budget is %" PRIu64
                              "; raise \"max_fds_per_container\" or use the shared backend",
-                             target->plan->profile, source->fds, config->max_fds_per_container);
-    result = run_claim(run, config, start->id, target->token, source->fds, error);
+                             target->plan->profile, fds, config->max_fds_per_container);
+    result = run_claim(run, config, start->id, target->token, fds, error);
     if (result != ATTACH_OK)
         return result;
     mark_started(run, target->token);
@@ -201,8 +208,9 @@ static enum attach_result attach(struct start *start, struct source *source, str
     target->started_ns = run->started_ns;
     target->is_running = start->is_running || run->started_ns >= start->deadline_ns;
     target->awaits_exec = !target->is_running && !start->is_restored && !start->identity.guest_runtime;
-    target->is_runtimes_process = target->awaits_exec && command_is_runtimes_init(run->process.command);
-    result = source->type->attach(source, target, error);
+    target->is_runtimes_process = target->awaits_exec && command_is_runtime_init(run->process.command);
+    target->has_keeper = backend->needs_keeper;
+    result = meter_attach(&run->meter, target, EXTRAS_WITH_BACKEND, &run->report, error);
     if (result != ATTACH_OK)
         run_remove(run);
     return result;
@@ -213,25 +221,16 @@ static enum attach_result try_backend(struct start *start, const struct source_t
                                       struct error *error)
 {
     struct run *run = &start->run;
+    enum attach_result result = attach(start, type, target, error);
 
-    run->meter.sources = (source_list){0};
-    struct source *source = PUSH(run->arena, &run->meter.sources);
-    *source = source_new(type, run->arena, &start->cache);
-
-    enum attach_result result = attach(start, source, target, error);
     if (result == ATTACH_CGROUP_TAKEN)
-        neighbours_finish_ended(start->config, run, start->id);
+        neighbours_finish_ended(start->config, run);
     if (result == ATTACH_CGROUP_TAKEN || result == ATTACH_NO_ROOM) {
         abandoned_collect(start->config);
-        *source = source_new(type, run->arena, &start->cache);
-        result = attach(start, source, target, error);
+        result = attach(start, type, target, error);
     }
-    if (source->note)
-        add_note(start, source->note);
-    run->report.backend = source->openings ? type->name : NULL;
-    if (result == ATTACH_OK)
-        companions_attach(&run->meter.sources, target);
-    meter_describe(&run->meter, target->plan, &run->report);
+    if (run->meter.sources.items->note)
+        add_note(start, run->meter.sources.items->note);
     if (result == ATTACH_OK && record(start, target->plan, error) < 0) {
         meter_detach(&run->meter);
         run_remove(run);
@@ -305,7 +304,7 @@ static void log_refusals(const struct run *run, const struct plan *plan)
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct number *event = &run->report.events.items[i];
 
-        if (!feed_gives_value(&run->meter.feeds.items[i]))
+        if (!event_input_is_counted(&run->meter.counts->inputs.items[i]))
             log_refusal(run, &said, event->name, event->reason, plan->events.items[i].lacks_pmu);
     }
     each (metric, plan->metrics)
@@ -336,7 +335,9 @@ enum attach_result start_counting(struct start *start, struct error *error)
                                    .pidfd = start->pidfd,
                                    .process_started_ns = process_start_ns(&run->process),
                                    .may_use_part_of_load = run->report.series,
+                                   .wants_exit = true,
                                    .token = make_token(start)};
+    run->report.profile = plan.profile;
     find_cgroup(start, &target);
 
     enum attach_result result = try_backends(start, &target, error);
@@ -377,8 +378,8 @@ struct report start_skipped_report(struct arena *arena, const struct start *star
     report.backend = report.backend ?: backend_name(start->config->backend);
     each (resource, report.resources)
         resource->reason = "the run was skipped";
-    for (size_t i = 0; i < run->meter.feeds.count; i++)
-        if (feed_gives_value(&run->meter.feeds.items[i]))
+    for (size_t i = 0; i < report.events.count; i++)
+        if (event_input_is_counted(&run->meter.counts->inputs.items[i]))
             report.events.items[i].reason = "the run was skipped";
     report_evaluate(&report);
     return report;

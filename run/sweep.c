@@ -6,7 +6,7 @@
 #include "run/directory.h"
 #include "run/finish.h"
 #include "run/keeper_lock.h"
-#include "source/backends.h"
+#include "source/registry.h"
 #include "store/retention.h"
 
 #include <errno.h>
@@ -96,7 +96,7 @@ int sweep_ended(const struct config *config, struct sweep *sweep, struct error *
     SCOPED_ARENA(scratch);
     token_list occupied = backends_list_occupied(&scratch, config);
 
-    revive_loaded_counters(config);
+    shared_restart_current_counters(config);
     SORT(occupied, token_compare);
     return finish_all_but(occupied, config, NULL, NULL, sweep, error);
 }
@@ -106,7 +106,7 @@ int sweep_runs(const struct config *config, struct sweep *sweep, struct error *e
     int result = sweep_unkept(config, NULL, NULL, sweep, error);
 
     abandoned_collect(config);
-    revive_loaded_counters(config);
+    shared_restart_current_counters(config);
     return result;
 }
 

@@ -1,8 +1,10 @@
 #include "selftest/selftest.h"
 
+#include "analysis/interval.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "bpf/shared_loader.h"
+#include "model/copy.h"
 #include "plan/build.h"
 #include "run/meter.h"
 
@@ -30,7 +32,8 @@ struct counting {
     struct plan plan;
     struct source_cache cache;
     struct meter meter;
-    struct report report;
+    struct report totals; /* since the backend attached */
+    struct report report; /* of the latest workload */
     int private_load;
 };
 
@@ -61,7 +64,6 @@ static bool opens_hardware(const struct plan *plan)
 
 static int attach(struct tester *tester, const struct source_type *type, struct counting *counting, struct error *error)
 {
-    struct source source = source_new(type, tester->arena, &counting->cache);
     const struct source_target target = {.config = &counting->config,
                                          .plan = &counting->plan,
                                          .online = machine_online_cpus(tester->machine),
@@ -79,20 +81,23 @@ static int attach(struct tester *tester, const struct source_type *type, struct 
         if (counting->private_load < 0)
             return -1;
     }
-    if (type->prepare(&source, &target, error) != ATTACH_OK || type->attach(&source, &target, error) != ATTACH_OK)
+    counting->meter = meter_new(tester->arena, &counting->cache, type);
+    if (meter_prepare(&counting->meter, &target, error) != ATTACH_OK ||
+        meter_attach(&counting->meter, &target, EXTRAS_NONE, &counting->totals, error) != ATTACH_OK)
         return -1;
-    *PUSH(tester->arena, &counting->meter.sources) = source;
-    meter_describe(&counting->meter, &counting->plan, &counting->report);
+    counting->report = counting->totals;
     meter_watch(&counting->meter);
 
     const char *refusal = meter_refusal(&counting->meter, &counting->report);
     return refusal ? fail(error, "%s", refusal) : 0;
 }
 
-static void read_now(struct counting *counting)
+/* The duration of `totals` grows only by the time for which the workloads run. */
+static void read_now(struct counting *counting, uint64_t worked_ns)
 {
     source_cache_expire(&counting->cache);
-    meter_read(&counting->meter, NULL);
+    meter_read(&counting->meter);
+    meter_update(&counting->meter, &counting->totals, 0, counting->totals.duration_ns + worked_ns);
 }
 
 /* Leaves the workload's counts, and no others, in the report. */
@@ -102,15 +107,14 @@ static int count_work(struct tester *tester, struct counting *counting, enum wor
         return fail(tester->error, "interrupted");
     if (test_subject_prepare(&tester->subject, work, cpu, tester->error) < 0)
         return -1;
-    read_now(counting);
-    meter_reset(&counting->meter);
+    read_now(counting, 0);
 
+    const struct report before = report_copy(tester->arena, &counting->totals);
     uint64_t started_ns = monotonic_ns();
     if (test_subject_work(&tester->subject, steps, tester->error) < 0)
         return -1;
-    read_now(counting);
-    counting->report.duration_ns = 0;
-    meter_update(&counting->meter, &counting->report, started_ns, monotonic_ns() - started_ns);
+    read_now(counting, monotonic_ns() - started_ns);
+    counting->report = report_since(tester->arena, &counting->totals, &before);
     return 0;
 }
 
@@ -211,17 +215,17 @@ static int try_on_each_core(struct tester *tester, const struct event_trial *tri
 /* For a trial that is refused before anything is opened. */
 static void describe_refusals(struct tester *tester, struct counting *counting)
 {
-    struct source none = {.openings = NEW(tester->arena, struct opening, counting->plan.events.count)};
+    struct event_counts none = {.open_results = NEW(tester->arena, struct open_result, counting->plan.events.count)};
 
-    meter_describe(&(struct meter){tester->arena, .sources = {&none, 1}}, &counting->plan, &counting->report);
+    event_counts_describe(tester->arena, &none, &counting->plan, &counting->report);
 }
 
 static int run_trial(struct tester *tester, const struct source_type *type, const struct event_trial *trial,
                      struct tested_backend *backend)
 {
     CLEANUP(counting_close)
-    struct counting counting = {*tester->config, .cache = SOURCE_CACHE_EMPTY, .meter.arena = tester->arena,
-                                .report.backend = type->name, .private_load = -1};
+    struct counting counting = {*tester->config, .cache = SOURCE_CACHE_EMPTY, .report.backend = type->name,
+                                .private_load = -1};
     struct error problem;
 
     if (plan_trial(tester, trial, &counting.plan) < 0)

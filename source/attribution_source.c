@@ -1,17 +1,23 @@
 /* A container's account in the maps of attribution. Whatever goes wrong here costs the run nothing but that. */
 #include "bpf/pins.h"
+#include "model/attribution.h"
 #include "source/source.h"
 
 #include <errno.h>
 
 struct attribution_state {
     const char *bpf_dir;
-    struct shared_tie run;
-    struct shared_run owner; /* not restored */
+    struct shared_run_id run;
     bool names_neighbours;
     const char *refusal; /* why it has no account, or NULL */
-    bool has_keeper;
-    struct arena reading; /* a keeper's: it reads again and again, and must not grow */
+};
+
+static const struct json_field state_fields[] = {
+    FIELD(attribution_state, "bpf_dir", bpf_dir, ALWAYS),
+    FIELD(attribution_state, "token", run.token, ALWAYS),
+    FIELD(attribution_state, "names_neighbours", names_neighbours, ALWAYS),
+    FIELD(attribution_state, "refusal", refusal, ALWAYS),
+    {0},
 };
 
 /* Opens the maps once for all the runs of one load. */
@@ -32,6 +38,7 @@ static const struct attribution_maps *find_maps(struct source *source)
 static const char *open_account(struct source *source, const struct source_target *target)
 {
     const struct attribution_state *state = source->state;
+    const struct shared_run owner = source_owner_describe(target);
 
     if (target->config->rootless)
         return "it needs BPF, and so root";
@@ -46,7 +53,7 @@ static const char *open_account(struct source *source, const struct source_targe
     if (!maps)
         return "its BPF program is not loaded; \"oci-perf shared start\" loads it, and so does --attribution";
     attribution_name(maps, target->cgroup.id, state->names_neighbours ? target->container : NULL);
-    if (attribution_register(maps, target->cgroup.id, &state->owner))
+    if (attribution_register(maps, target->cgroup.id, &owner))
         return NULL;
     if (errno == E2BIG)
         return "its maps are full; run \"oci-perf sweep\", or raise \"shared_max_containers\" and load it again";
@@ -61,81 +68,116 @@ static enum attach_result attach(struct source *source, const struct source_targ
     struct attribution_state *state = NEW(source->arena, struct attribution_state, 1);
     source->state = state;
     state->bpf_dir = target->config->attribution_dir ?: target->config->bpf_dir;
-    state->run = (struct shared_tie){target->cgroup.id, target->token};
-    state->owner = source_owner_describe(target);
+    state->run = (struct shared_run_id){target->cgroup.id, target->token};
     state->names_neighbours =
         config_allows_naming(target->config, container_is_in_kubernetes(target->container, target->cgroup.path));
-    state->has_keeper = target->backend->type->needs_keeper;
     state->refusal = open_account(source, target);
     source->uses_bpf = !state->refusal;
     return ATTACH_OK;
 }
 
-static void set_missing(struct source *source, enum status status, const char *reason)
+/* Whether the BPF table was full for over a hundredth of its time, which a listed row may then be missing. */
+static bool has_dropped_much(const struct attribution_table *table)
 {
-    source->attribution = (struct attribution){.is_wanted = true, .status = status, .reason = reason};
+    uint64_t kept_ns = 0;
+
+    for (size_t i = 0; i < ATTRIBUTION_SLOTS; i++)
+        kept_ns += table->slots[i].ns;
+    return table->dropped_ns > kept_ns / 100;
 }
 
-static enum read_result read_account(struct source *source)
+static struct table *begin_table(struct emitter *out, const struct table_type *type,
+                                 const struct attribution_entry *account, const char *overflow)
 {
-    struct attribution_state *state = source->state;
-    const struct attribution_maps *maps = state->refusal ? NULL : find_maps(source);
-    struct source_cache *cache = source->cache;
+    const char *reason =
+        account->holds_another ? "a container inside this one has its own report, and is left out" : overflow;
 
-    arena_free(&state->reading);
-    if (!maps) {
-        set_missing(source, STATUS_UNSUPPORTED,
-                    state->refusal ?: "its BPF program was unloaded, or is out of this process's sight");
-        return READ_OK;
+    return emit_table(out, type, reason ? STATUS_INCOMPLETE : STATUS_COUNTED, reason);
+}
+
+static void emit_commands(struct emitter *out, const struct attribution_entry *account)
+{
+    struct table *table =
+        begin_table(out, &commands_table, account,
+                    has_dropped_much(&account->commands)
+                        ? "there were too many commands to keep apart: some of each one's time may be among the others"
+                        : NULL);
+
+    for (size_t i = 0; i < ATTRIBUTION_SLOTS; i++) {
+        const struct attribution_slot *slot = &account->commands.slots[i];
+        char name[sizeof slot->key + 1] = "";
+        emit_row(out, table, (struct table_row){{memcpy(name, slot->key, sizeof slot->key)}, slot->ns});
     }
-    if (state->has_keeper || !cache->is_attribution_flushed)
-        cache->is_attribution_flushed = attribution_flush(maps);
-    if (attribution_read(state->has_keeper ? &state->reading : source->arena, maps, state->run, state->names_neighbours,
-                         &source->attribution))
-        return READ_OK;
-    if (errno == EPERM)
-        set_missing(
-            source, STATUS_DENIED,
-            "before Linux 5.19 a keeper, which has no privilege, may not read BPF maps; use the shared backend");
-    else
-        set_missing(source, STATUS_INVALID, "its BPF program was loaded anew while the container ran");
-    return READ_OK;
+    emit_row(out, table, (struct table_row){{commands_table.rest}, account->commands.dropped_ns});
 }
 
-static void reset(struct source *source)
+/* `names` is the map of containers' names, or -1 if this report may not name its neighbours. */
+static void emit_waits(struct emitter *out, const struct attribution_entry *account, int names)
 {
-    struct attribution_state *state = source->state;
-    const struct attribution_maps *maps = state->refusal ? NULL : find_maps(source);
+    struct table *table = begin_table(
+        out, &waits_table, account,
+        has_dropped_much(&account->neighbours)
+            ? "there were too many neighbours to keep apart: some of each one's share may be among the others"
+            : NULL);
 
-    if (maps && !attribution_register(maps, state->run.cgroup_id, &state->owner))
-        state->refusal = "its account could not be started anew";
+    emit_row(out, table, (struct table_row){{BEHIND_SELF}, account->self_ns});
+    emit_row(out, table, (struct table_row){{BEHIND_HOST}, account->host_ns});
+    emit_row(out, table, (struct table_row){{BEHIND_LIMIT}, account->limit_ns});
+    emit_row(out, table,
+             (struct table_row){{BEHIND_CONTAINER}, account->unknown_containers_ns + account->neighbours.dropped_ns});
+    for (size_t i = 0; i < ATTRIBUTION_SLOTS; i++) {
+        const struct attribution_slot *slot = &account->neighbours.slots[i];
+        struct attribution_name entry = {0};
+        if (slot->ns && names >= 0)
+            map_lookup(names, &slot->key[0], &entry);
+        entry.id[sizeof entry.id - 1] = entry.name[sizeof entry.name - 1] = '\0';
+        emit_row(out, table,
+                 (struct table_row){{BEHIND_CONTAINER, *entry.id ? entry.id : NULL, *entry.name ? entry.name : NULL},
+                                    slot->ns});
+    }
+}
+
+static void emit_missing(struct emitter *out, enum status status, const char *reason)
+{
+    emit_table(out, &commands_table, status, reason);
+    emit_table(out, &waits_table, status, reason);
+}
+
+static void emit(struct source *source, struct emitter *out)
+{
+    const struct attribution_state *state = source->state;
+    const struct attribution_maps *maps = state->refusal ? NULL : find_maps(source);
+    struct attribution_entry account;
+
+    if (maps && (source->is_resident || !source->cache->is_attribution_flushed))
+        source->cache->is_attribution_flushed = attribution_flush(maps);
+    if (!maps) {
+        emit_missing(out, STATUS_UNSUPPORTED,
+                     state->refusal ?: "its BPF program was unloaded, or is out of this process's sight");
+    } else if (attribution_lookup(maps, state->run, &account)) {
+        emit_commands(out, &account);
+        emit_waits(out, &account, state->names_neighbours ? maps->names : -1);
+    } else if (errno == EPERM) {
+        emit_missing(
+            out, STATUS_DENIED,
+            "before Linux 5.19 a keeper, which has no privilege, may not read BPF maps; use the shared backend");
+    } else {
+        emit_missing(out, STATUS_INVALID, "its BPF program was loaded anew while the container ran");
+    }
 }
 
 static void save(const struct source *source, struct json_writer *writer)
 {
-    const struct attribution_state *state = source->state;
-
-    put_object(writer, source->type->name);
-    put_string(writer, "bpf_dir", state->bpf_dir);
-    put_u64(writer, "token", state->run.token);
-    put_bool(writer, "names_neighbours", state->names_neighbours);
-    put_string(writer, "refusal", state->refusal);
-    end_object(writer);
+    put_fields(writer, state_fields, source->state);
 }
 
-static int restore(struct source *source, const struct source_target *target, const struct json *saved,
-                   size_t tally_count, struct error *error)
+static enum attach_result restore(struct source *source, const struct source_target *target, const struct json *saved)
 {
-    const struct attribution_state state = {.bpf_dir = json_get_string(saved, "bpf_dir"),
-                                            .run = {target->cgroup.id, json_get_u64(saved, "token")},
-                                            .names_neighbours = json_get_bool(saved, "names_neighbours"),
-                                            .refusal = json_get_string(saved, "refusal")};
+    struct attribution_state *state = source->state = NEW(source->arena, struct attribution_state, 1);
 
-    (void)tally_count;
-    if (!state.bpf_dir)
-        return fail(error, "its state is damaged");
-    source->state = arena_copy(source->arena, &state, 1, sizeof state);
-    return 0;
+    get_fields(source->arena, saved, state_fields, state);
+    state->run.cgroup_id = target->cgroup.id;
+    return state->bpf_dir ? ATTACH_OK : ATTACH_FAILED;
 }
 
 static void detach(struct source *source)
@@ -145,15 +187,13 @@ static void detach(struct source *source)
 
     if (maps)
         attribution_unregister(maps, state->run.cgroup_id, state->run.token);
-    /* A report may still point to the last reading. */
-    arena_adopt(source->arena, &state->reading);
 }
 
 static void collect(const struct config *config, abandoned_test *is_abandoned, void *context)
 {
     SCOPED_ARENA(scratch);
     CLEANUP(attribution_close) struct attribution_maps maps;
-    struct attribution_account account;
+    struct attribution_entry account;
 
     if (!attribution_open(&maps, config->bpf_dir))
         return;
@@ -172,8 +212,7 @@ static void collect(const struct config *config, abandoned_test *is_abandoned, v
 const struct source_type attribution_source = {
     .name = "attribution",
     .attach = attach,
-    .read = read_account,
-    .reset = reset,
+    .emit = emit,
     .save = save,
     .restore = restore,
     .detach = detach,

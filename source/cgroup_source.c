@@ -38,7 +38,7 @@ static enum attach_result open_counters(struct source *source, const struct sour
     if (counters_open(source->arena, target->plan, counted, &state->counters, error) < 0)
         return ATTACH_FAILED;
     source_take_counters(source, target, &state->counters);
-    source->includes_idle_time = counted.kind == TARGET_MACHINE || target->cgroup.id == ROOT_CGROUP_ID;
+    source->counts->includes_idle_time = counted.kind == TARGET_MACHINE || target->cgroup.id == ROOT_CGROUP_ID;
     return ATTACH_OK;
 }
 
@@ -57,7 +57,7 @@ static enum attach_result check_cgroup(const struct source_target *target, struc
 
     SCOPED_ARENA(scratch);
     const char *reason;
-    opening_status(&scratch, &(struct event){0}, (struct opening){.error = refusal}, &reason);
+    open_result_status(&scratch, &(struct event){0}, (struct open_result){.error = refusal}, &reason);
     return refuse_attach(ATTACH_UNAVAILABLE, error, "no event of profile \"%s\" can be counted: %s",
                          target->plan->profile, reason);
 }
@@ -72,7 +72,7 @@ static enum attach_result attach_to_cgroup(struct source *source, const struct s
         return ATTACH_FAILED;
 
     enum attach_result result = open_counters(source, target, counted, error);
-    if (result == ATTACH_OK && !source->tallies.count)
+    if (result == ATTACH_OK && !source->counts->tallies.count)
         result = check_cgroup(target, counted, error);
     if (result != ATTACH_OK)
         return result;
@@ -81,7 +81,7 @@ static enum attach_result attach_to_cgroup(struct source *source, const struct s
     if (target->awaits_exec)
         exec_split_open(source->arena, target, &state->counters, &state->split);
     if (state->split.recorder >= 0)
-        phantom_time_init(source->arena, target->plan, &state->counters, &state->split.phantom);
+        time_inflation_init(source->arena, target->plan, &state->counters, &state->split.inflation);
     source_add_waker(source, state->split.recorder);
     state->directory = fd_take(&directory);
     source_add_directory(source, &state->directory);
@@ -99,7 +99,7 @@ static void watch(struct source *source)
     struct cgroup_state *state = source->state;
 
     if (state->split.recorder >= 0)
-        phantom_time_watch(source->arena, &state->split.phantom, state->directory, state->online);
+        time_inflation_open_clock(source->arena, &state->split.inflation, state->directory, state->online);
     if (source->cache->hotplug.fd < 0)
         hotplug_watch(&source->cache->hotplug, state->online);
 }
@@ -123,7 +123,7 @@ static enum read_result read_counters(struct source *source)
     struct cgroup_state *state = source->state;
 
     exec_split_read(&state->split, &state->counters);
-    source->gap = hotplug_gap(&source->cache->hotplug);
+    source->counts->gap = hotplug_gap(&source->cache->hotplug);
     return READ_OK;
 }
 
@@ -146,6 +146,7 @@ const struct source_type cgroup_source = {
     .drain = drain,
     .is_empty = is_empty,
     .read = read_counters,
+    .emit = source_emit_events,
     .detach = detach,
 };
 
@@ -158,5 +159,6 @@ const struct source_type machine_source = {
     .watch = watch,
     .is_empty = is_empty,
     .read = read_counters,
+    .emit = source_emit_events,
     .detach = detach,
 };

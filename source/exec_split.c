@@ -62,7 +62,7 @@ static struct plan plan_twins(struct arena *arena, const struct plan *plan, cons
         *twin = plan->events.items[i];
         twin->group = -1;
         twin->modifiers &= ~(unsigned)MODIFIER_PINNED;
-        if (counters->openings[i].error || twin->only_cpus.count || (plan_may_wait(&twins, twin) && !has_room))
+        if (counters->open_results[i].error || twin->only_cpus.count || (plan_may_multiplex(&twins, twin) && !has_room))
             twin->status = STATUS_UNSUPPORTED;
         has_clock |= event_is_opened(twin);
     }
@@ -83,7 +83,7 @@ static void pair_up(struct exec_split *split, const struct plan *plan, const str
     for (size_t i = 0; i < counters->all.count; i++) {
         size_t event = counters->all.items[i].event;
 
-        split->twin_of[i].loss = exit_loss_of(&plan->events.items[event], counters->openings[event]);
+        split->twin_of[i].loss = exit_loss_of(&plan->events.items[event], counters->open_results[event]);
         split->twin_of[i].is_on_some_cpus = plan->events.items[event].only_cpus.count;
         for (const struct counter *twin = next; twin < end && twin->event <= event; twin++) {
             if (twin->encoding == counters->all.items[i].encoding) {
@@ -136,7 +136,7 @@ void exec_split_close(struct exec_split *split)
 {
     close_recorder(split);
     counters_close(&split->twins);
-    phantom_time_close(&split->phantom);
+    time_inflation_close(&split->inflation);
 }
 
 static void take_record(void *context, const struct record *record)
@@ -236,7 +236,7 @@ static struct setup_part estimate_by_time(struct exec_split *split, const struct
     if (!counter_peek(counter, &whole) || !counter_peek(split->twins.all.items, &program))
         return (struct setup_part){0};
 
-    uint64_t cpu_ns = excess(whole.enabled_ns, phantom_time_of(&split->phantom, counter));
+    uint64_t cpu_ns = excess(whole.enabled_ns, time_inflation_of(&split->inflation, counter));
     uint64_t setup_cpu_ns = excess(cpu_ns, program.enabled_ns);
     if (!twin->is_on_some_cpus || !split->setup_cpu_ns)
         split->setup_cpu_ns = setup_cpu_ns;
@@ -255,7 +255,7 @@ static void split_counts(struct exec_split *split, struct counters *counters)
     /* Twins spoil the times by which a multiplexed event is scaled, and so must go at once beside one. */
     bool may_keep = split->twins.all.count >= counters->all.count && !split->news.forks_before;
 
-    phantom_time_measure(&split->phantom);
+    time_inflation_measure(&split->inflation);
     for (size_t i = 0; i < counters->all.count; i++) {
         const struct counter *counter = &counters->all.items[i];
         struct tally *tally = &counters->tallies.items[i];
@@ -265,7 +265,7 @@ static void split_counts(struct exec_split *split, struct counters *counters)
         if (twin->counter)
             tally->setup = subtract_twin(counter, twin->counter, tally->unscaled, &whole);
         twin->is_kept = may_keep && tally->setup.is_known && counter->never_waits && twin->loss == LOSES_NOTHING;
-        whole.enabled_ns = excess(whole.enabled_ns, phantom_time_of(&split->phantom, counter));
+        whole.enabled_ns = excess(whole.enabled_ns, time_inflation_of(&split->inflation, counter));
         if (tally->setup.is_known)
             tally->setup.error += allowance_for_exits(&split->news, twin->loss, whole);
         else
@@ -324,7 +324,7 @@ static struct setup_part cpu_time_of_setup(struct exec_split *split, const struc
             !counter_peek(twin, &bracket.after))
             continue;
 
-        uint64_t cpu_ns = excess(bracket.whole.enabled_ns, phantom_time_of(&split->phantom, counter));
+        uint64_t cpu_ns = excess(bracket.whole.enabled_ns, time_inflation_of(&split->inflation, counter));
         uint64_t error_ns = excess(bracket.after.enabled_ns, bracket.before.enabled_ns) / 2;
         return (struct setup_part){true, excess(cpu_ns, bracket.before.enabled_ns + error_ns), error_ns};
     }
@@ -348,14 +348,14 @@ void exec_split_drain(struct exec_split *split, struct counters *counters, struc
     if (split->recorder < 0)
         return;
     if (records_drain(split->buffer, take_record, news))
-        source->never_started = has_exited_as_runtime(split);
+        source->counts->never_started = has_exited_as_runtime(split);
     else
         news->forks_after += FORKS_IF_LOST;
     /* A set-uid program loses its twins before it is mapped, which the records tell as an exit. */
     if (news->has_mapped_program) {
         split_counts(split, counters);
-        source->exec_ns = split->exec_ns;
-        source->setup_cpu_ns = cpu_time_of_setup(split, counters);
+        source->counts->exec_ns = split->exec_ns;
+        source->counts->setup_cpu_ns = cpu_time_of_setup(split, counters);
     }
     if (news->has_mapped_program || news->has_exited || news->forks_before > MOST_FORKS_BEFORE) {
         close_recorder(split);
@@ -365,16 +365,16 @@ void exec_split_drain(struct exec_split *split, struct counters *counters, struc
 
 void exec_split_read(struct exec_split *split, struct counters *counters)
 {
-    if (split->phantom.cpu_ns > LONGEST_SETUP)
+    if (split->inflation.cpu_ns > LONGEST_SETUP)
         close_recorder(split);
 
     bool needs_twins = split->recorder >= 0 || look_again(split, counters);
     if (!needs_twins)
         counters_close(&split->twins);
     counters_read(counters);
-    phantom_time_take_out(&split->phantom, counters);
+    time_inflation_subtract(&split->inflation, counters);
     if (!needs_twins)
-        phantom_time_close(&split->phantom);
+        time_inflation_close(&split->inflation);
     for (size_t i = 0; split->exec_ns && i < counters->tallies.count; i++) {
         struct tally *tally = &counters->tallies.items[i];
 

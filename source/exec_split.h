@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "counters/phantom_time.h"
+#include "counters/time_inflation.h"
 #include "source/source.h"
 
 struct exec_split {
@@ -17,8 +17,8 @@ struct exec_split {
 
     struct perf_event_mmap_page *buffer;
     struct counters twins;
-    struct phantom_time phantom; /* for counters on a cgroup; its user sets it up */
-    struct twin *twin_of;        /* one for each counter that is split */
+    struct time_inflation inflation; /* for counters on a cgroup; its user sets it up */
+    struct twin *twin_of;            /* one for each counter that is split */
     uint64_t setup_cpu_ns;
     struct first_process_news {
         uint64_t exec_ns, exit_ns;

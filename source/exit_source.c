@@ -1,6 +1,7 @@
 /* How the first process ended, for a keeper: from its pidfd, or on older kernels from the file that conmon writes. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/kernel.h"
 #include "base/process.h"
 #include "oci/conmon.h"
 #include "source/source.h"
@@ -22,7 +23,7 @@ struct exit_watch {
 
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
 {
-    if (!target->pid || !target->backend->type->needs_keeper)
+    if (!target->wants_exit || target->pidfd < 0 || !source->is_resident)
         return refuse_attach(ATTACH_UNAVAILABLE, error, "no keeper waits for the container's end");
 
     const struct exit_watch watch = {target->pid, target->pidfd, target->container->id, .conmon = -1, .directory = -1};
@@ -47,7 +48,7 @@ static void find_teller(struct source *source)
     struct exit_watch *watch = source->state;
     struct conmon conmon;
 
-    watch->asks_kernel = kernel_tells_exits();
+    watch->asks_kernel = kernel_has(KERNEL_PIDFD_EXIT_STATUS);
     if (strchr(watch->id, '/') || !conmon_find(&scratch, watch->pid, watch->id, &conmon))
         return;
     watch->conmon = process_open(conmon.pid);
@@ -70,7 +71,7 @@ static struct exit_state read_exit_file(const struct exit_watch *watch)
     return (struct exit_state){EXIT_BY_CODE, .number = (unsigned)code};
 }
 
-static bool await_exit(struct source *source, uint64_t deadline, int interrupter)
+static bool await_exit(struct source *source, uint64_t deadline, int interrupter, struct exit_state *exit)
 {
     const struct exit_watch *watch = source->state;
     /* The container's pidfd is watched for no event but its hanging up. */
@@ -82,8 +83,8 @@ static bool await_exit(struct source *source, uint64_t deadline, int interrupter
     if (!watch->asks_kernel && watch->directory < 0)
         return false;
     for (bool is_last_look = false;; pause_ms = MIN(pause_ms + pause_ms / 4 + 1, longest_pause_ms)) {
-        source->exit = watch->asks_kernel ? exit_state_of(process_exit_status(watch->pidfd)) : read_exit_file(watch);
-        if (source->exit.how != EXIT_NOT_KNOWN)
+        *exit = watch->asks_kernel ? exit_state_of(process_exit_status(watch->pidfd)) : read_exit_file(watch);
+        if (exit->how != EXIT_NOT_KNOWN)
             return false;
         if (is_last_look)
             return watch->conmon >= 0 && !ready;

@@ -1,10 +1,10 @@
 /* A container's account in the maps of the shared backend. It takes no process and no fd. */
 #include "base/process.h"
-#include "bpf/endings.h"
-#include "bpf/history.h"
+#include "bpf/final_totals.h"
 #include "bpf/pinned_restart.h"
 #include "bpf/pins.h"
-#include "bpf/shared_loads.h"
+#include "bpf/samples.h"
+#include "bpf/shared_instances.h"
 #include "bpf/shared_match.h"
 #include "oci/commands.h"
 #include "source/source.h"
@@ -18,17 +18,29 @@ struct account {
     uint64_t instance; /* of the load that has it */
     uint64_t token, cpus;
     struct cgroup cgroup;
-    /* To tell a load that is gone from one that is out of sight. A run of the first release has neither. */
+    /* To tell a load that is gone from one that is out of sight. */
     uint64_t bpf_device, map_id;
     struct shared_key first; /* its process, in the map of those */
     indexes counters;        /* the load's, one for each tally */
     bool is_whole;           /* those are all of them */
     bool sees_failed_start;  /* the first process was the runtime's, and the load sees its exec */
+    struct exit_state exit;
 };
 
-static struct shared_tie tie_of(const struct account *account)
+static const struct json_field account_fields[] = {
+    FIELD(account, "bpf_dir", bpf_dir, ALWAYS),
+    FIELD(account, "instance", instance, ALWAYS),
+    FIELD(account, "token", token, ALWAYS),
+    FIELD(account, "cpus", cpus, ALWAYS),
+    FIELD(account, "bpf_device", bpf_device, ALWAYS),
+    FIELD(account, "map_id", map_id, ALWAYS),
+    FIELD(account, "sees_failed_start", sees_failed_start, ALWAYS),
+    {0},
+};
+
+static struct shared_run_id tie_of(const struct account *account)
 {
-    return (struct shared_tie){account->cgroup.id, account->token};
+    return (struct shared_run_id){account->cgroup.id, account->token};
 }
 
 /* Makes the load that is pinned in `directory` the one in hand, unless it is another than `instance`. 0 takes any. */
@@ -141,7 +153,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     bool is_whole = shared->info.fingerprint == plan_fingerprint(target->plan);
     struct shared_match match;
 
-    revive_counters(target->config, shared, is_whole ? target->plan : NULL);
+    shared_restart_counters(target->config, shared, is_whole ? target->plan : NULL);
 
     enum attach_result result = open_account(source, target, error);
     if (result != ATTACH_OK)
@@ -160,31 +172,27 @@ static enum attach_result attach(struct source *source, const struct source_targ
                                     .is_whole = is_whole,
                                     .sees_failed_start =
                                         target->is_runtimes_process && pin_exists(target->config->bpf_dir, "on_exec")};
-    const struct shared_first first = {.tie = {target->cgroup.id, target->token},
-                                       .exec_ns = target->awaits_exec ? 0 : SHARED_EXEC_MISSED};
-    if (shared->firsts >= 0)
-        map_replace(shared->firsts, &account.first, &first);
+    const struct shared_first_process first = {.run_id = {target->cgroup.id, target->token},
+                                               .exec_ns = target->awaits_exec ? 0 : SHARED_EXEC_MISSED};
+    map_replace(shared->firsts, &account.first, &first);
     source->state = arena_copy(source->arena, &account, 1, sizeof account);
-    source->openings = match.openings;
-    if (shared->firsts < 0)
-        source->note = arena_printf(source->arena, "%s; " SHARED_OUTDATED_REMEDY, shared_shortcoming(shared));
+    source->counts->open_results = match.open_results;
     return ATTACH_OK;
 }
 
-static bool find_first_process(const struct source *source, struct shared_first *first)
+static bool find_first_process(const struct source *source, struct shared_first_process *first)
 {
     const struct account *account = source->state;
     const struct shared *shared = source_shared_maps(source);
 
-    return shared->firsts >= 0 && map_lookup(shared->firsts, &account->first, first) &&
-           first->tie.token == account->token;
+    return map_lookup(shared->firsts, &account->first, first) && first->run_id.token == account->token;
 }
 
 /* The program knows best: the cgroup may be out of this process's sight, or have a new tenant. */
 static bool has_emptied(struct source *source)
 {
     const struct account *account = source->state;
-    struct shared_first first = {0};
+    struct shared_first_process first = {0};
     struct shared_run run;
 
     if (find_load(source) != SHARED_OK)
@@ -238,34 +246,35 @@ static void find_stopper(const struct source *source, struct exit_state *exit)
     if (signals < 0)
         return;
     exit->stopper = STOPPER_NONE;
-    if (!map_lookup(signals, &account->first, &sent) || sent.tie.token != account->token ||
+    if (!map_lookup(signals, &account->first, &sent) || sent.run_id.token != account->token ||
         !is_answer_to((unsigned)sent.number, *exit))
         return;
     sent.sender[sizeof sent.sender - 1] = '\0';
-    exit->stopper = command_is_engines(sent.sender) ? STOPPER_ENGINE : STOPPER_NOT_KNOWN;
+    exit->stopper = command_is_engine(sent.sender) ? STOPPER_ENGINE : STOPPER_NOT_KNOWN;
 }
 
 static void read_first_process(struct source *source)
 {
-    const struct account *account = source->state;
-    struct shared_first first = {0};
+    struct account *account = source->state;
+    struct shared_first_process first = {0};
 
     if (!find_first_process(source, &first))
         return;
     if (first.has_exited) {
-        source->exit = exit_state_of((int)first.wait_status);
-        find_stopper(source, &source->exit);
-        source->never_started = account->sees_failed_start && !first.exec_ns;
+        account->exit = exit_state_of((int)first.wait_status);
+        find_stopper(source, &account->exit);
+        source->counts->never_started = account->sees_failed_start && !first.exec_ns;
     }
     if (!first.exec_ns || first.exec_ns == SHARED_EXEC_MISSED)
         return;
-    source->exec_ns = first.exec_ns;
-    for (size_t i = 0; i < source->tallies.count; i++) {
-        struct tally *tally = &source->tallies.items[i];
+    source->counts->exec_ns = first.exec_ns;
+    for (size_t i = 0; i < source->counts->tallies.count; i++) {
+        struct tally *tally = &source->counts->tallies.items[i];
         struct shared_sum sum = first.at_exec[account->counters.items[i]];
 
         /* An event is enabled for just the container's CPU time, on the CPUs that it counts. */
-        source->setup_cpu_ns = (struct setup_part){true, MAX(source->setup_cpu_ns.value, sum.enabled_ns), 0};
+        source->counts->setup_cpu_ns =
+            (struct setup_part){true, MAX(source->counts->setup_cpu_ns.value, sum.enabled_ns), 0};
         tally->setup =
             setup_of_reading((struct reading){sum.value, sum.enabled_ns, excess(sum.enabled_ns, sum.waiting_ns)});
         if (!tally->setup.is_known)
@@ -277,15 +286,16 @@ static void read_history(struct source *source)
 {
     SCOPED_ARENA(scratch);
     const struct account *account = source->state;
-    history_samples samples = history_read(&scratch, source_shared_maps(source), tie_of(account));
+    shared_sample_list samples = shared_samples_read(&scratch, source_shared_maps(source), tie_of(account));
 
-    source->samples.count = 0;
+    source->counts->snapshots.count = 0;
     each (sample, samples) {
-        uint64_t *later = NEW(source->arena, uint64_t, source->tallies.count);
+        uint64_t *later = NEW(source->arena, uint64_t, source->counts->tallies.count);
 
-        for (size_t i = 0; i < source->tallies.count; i++)
-            later[i] = excess(source->tallies.items[i].count.raw, (*sample)->values[account->counters.items[i]]);
-        *PUSH(source->arena, &source->samples) = (struct source_sample){(*sample)->counted_ns, later};
+        for (size_t i = 0; i < source->counts->tallies.count; i++)
+            later[i] =
+                excess(source->counts->tallies.items[i].count.raw, (*sample)->values[account->counters.items[i]]);
+        *PUSH(source->arena, &source->counts->snapshots) = (struct snapshot){(*sample)->counted_ns, later};
     }
 }
 
@@ -303,11 +313,12 @@ static enum read_result read_account(struct source *source)
         load->flush_failed = !shared_flush(&load->shared);
     load->is_flushed = true;
     if (load->flush_failed)
-        source->gap = "what the container did since it last came on to a CPU could not be read";
+        source->counts->gap = "what the container did since it last came on to a CPU could not be read";
     /* One that was attached in this process has not been given its tallies by `restore`. */
-    while (source->tallies.count < account->counters.count)
-        tally_add(source->arena, &source->tallies, account->cpus);
-    result = shared_read(&load->shared, tie_of(account), account->counters, source->tallies, &source->last_active_ns);
+    while (source->counts->tallies.count < account->counters.count)
+        tally_add(source->arena, &source->counts->tallies, account->cpus);
+    result = shared_read(&load->shared, tie_of(account), account->counters, source->counts->tallies,
+                         &source->counts->last_active_ns);
     if (result != SHARED_OK)
         return result == SHARED_ABSENT ? READ_LOST : READ_OUT_OF_REACH;
     read_first_process(source);
@@ -315,19 +326,22 @@ static enum read_result read_account(struct source *source)
     return READ_OK;
 }
 
+static void emit(struct source *source, struct emitter *out)
+{
+    const struct account *account = source->state;
+
+    if (account->exit.how != EXIT_NOT_KNOWN)
+        out->report->exit = account->exit;
+    event_counts_emit(source->counts, out);
+}
+
 static void save(const struct source *source, struct json_writer *writer)
 {
     const struct account *account = source->state;
 
-    put_string(writer, "bpf_dir", account->bpf_dir);
-    put_u64(writer, "instance", account->instance);
-    put_u64(writer, "token", account->token);
-    put_u64(writer, "cpus", account->cpus);
-    put_u64(writer, "bpf_device", account->bpf_device);
-    put_u64(writer, "map_id", account->map_id);
-    put_bool(writer, "sees_failed_start", account->sees_failed_start);
+    put_fields(writer, account_fields, account);
     put_array(writer, "tallies");
-    each (tally, source->tallies)
+    each (tally, source->counts->tallies)
         tally_save(tally, writer);
     end_array(writer);
     if (account->is_whole)
@@ -353,30 +367,25 @@ static indexes restore_counters(struct arena *arena, const struct json *saved, s
     return counters;
 }
 
-static int restore(struct source *source, const struct source_target *target, const struct json *state,
-                   size_t tally_count, struct error *error)
+static enum attach_result restore(struct source *source, const struct source_target *target, const struct json *state)
 {
-    const struct account account = {json_get_string(state, "bpf_dir"),
-                                    json_get_u64(state, "instance"),
-                                    json_get_u64(state, "token"),
-                                    MIN(json_get_u64(state, "cpus"), LARGEST_CPU + 1),
-                                    target->cgroup,
-                                    json_get_u64(state, "bpf_device"),
-                                    json_get_u64(state, "map_id"),
-                                    {json_get_u64(state, "pid_namespace"), json_get_u64(state, "pid")},
-                                    restore_counters(source->arena, json_get(state, "counters"), tally_count),
-                                    !json_get(state, "counters"),
-                                    json_get_bool(state, "sees_failed_start")};
+    struct account *account = source->state = NEW(source->arena, struct account, 1);
     const struct json *saved = json_first(json_get(state, "tallies"));
+    size_t tally_count = event_counts_tally_count(source->counts);
 
-    if (!account.bpf_dir || !account.cgroup.directory || tally_count > SHARED_MOST_COUNTERS)
-        return fail(error, "its state is damaged");
-    source->state = arena_copy(source->arena, &account, 1, sizeof account);
+    get_fields(source->arena, state, account_fields, account);
+    account->cpus = MIN(account->cpus, LARGEST_CPU + 1);
+    account->cgroup = target->cgroup;
+    account->first = (struct shared_key){json_get_u64(state, "pid_namespace"), json_get_u64(state, "pid")};
+    account->counters = restore_counters(source->arena, json_get(state, "counters"), tally_count);
+    account->is_whole = !json_get(state, "counters");
+    if (!account->bpf_dir || !account->cgroup.directory || tally_count > SHARED_MOST_COUNTERS)
+        return ATTACH_FAILED;
     for (size_t i = 0; i < tally_count; i++) {
-        tally_restore(tally_add(source->arena, &source->tallies, account.cpus), saved);
+        tally_restore(tally_add(source->arena, &source->counts->tallies, account->cpus), saved);
         saved = saved ? saved->next : NULL;
     }
-    return 0;
+    return ATTACH_OK;
 }
 
 static void detach(struct source *source)
@@ -385,11 +394,11 @@ static void detach(struct source *source)
 
     if (find_load(source) != SHARED_OK)
         return;
-    shared_untie(source_shared_maps(source)->firsts, account->first, account->token);
-    shared_untie(source_shared_maps(source)->signals, account->first, account->token);
+    shared_delete_entry(source_shared_maps(source)->firsts, account->first, account->token);
+    shared_delete_entry(source_shared_maps(source)->signals, account->first, account->token);
     shared_unregister(source_shared_maps(source), account->cgroup.id, account->token);
     if (!shared_is_in_place(source_shared_maps(source), account->bpf_dir))
-        shared_remove_spent(account->bpf_dir);
+        shared_remove_idle(account->bpf_dir);
 }
 
 static strings directories_of_loads(struct arena *arena, const char *bpf_dir)
@@ -437,11 +446,11 @@ static void collect_in(const char *directory, abandoned_test *is_abandoned, void
     for (size_t i = 0; i < entries.count; i++)
         if (source_owner_is_gone(&runs[i], is_abandoned, context))
             shared_unregister(&shared, ids[i], runs[i].token);
-    shared_collect_untied(&shared, shared.firsts);
-    shared_collect_untied(&shared, shared.signals);
-    endings_collect(&shared);
-    history_collect(&shared);
-    shared_spare_arrivals(&shared, directory);
+    shared_delete_orphans(&shared, shared.firsts);
+    shared_delete_orphans(&shared, shared.signals);
+    final_totals_delete_orphans(&shared);
+    shared_samples_delete_orphans(&shared);
+    shared_detach_unneeded(&shared, directory);
 }
 
 static void collect(const struct config *config, abandoned_test *is_abandoned, void *context)
@@ -451,7 +460,7 @@ static void collect(const struct config *config, abandoned_test *is_abandoned, v
 
     each (directory, directories)
         collect_in(*directory, is_abandoned, context);
-    shared_remove_spent(config->bpf_dir);
+    shared_remove_idle(config->bpf_dir);
 }
 
 const struct source_type shared_source = {
@@ -462,6 +471,7 @@ const struct source_type shared_source = {
     .attach = attach,
     .is_empty = is_empty,
     .read = read_account,
+    .emit = emit,
     .save = save,
     .restore = restore,
     .detach = detach,

@@ -5,11 +5,6 @@
 #include "base/file.h"
 #include <stdio.h>
 
-struct source source_new(const struct source_type *type, struct arena *arena, struct source_cache *cache)
-{
-    return (struct source){.type = type, .arena = arena, .cache = cache};
-}
-
 void source_add_waker(struct source *source, int fd)
 {
     if (fd >= 0)
@@ -46,9 +41,9 @@ void source_cache_close(struct source_cache *cache)
 struct shared_run source_owner_describe(const struct source_target *target)
 {
     const char *run_dir = target->config->run_dir;
-    struct place place = place_of(run_dir);
-    struct shared_run run = {target->token, .device = place.device, .inode = place.inode,
-                             .parent_inode = place.parent_inode};
+    struct directory_identity identity = directory_identity_of(run_dir);
+    struct shared_run run = {target->token, .device = identity.device, .inode = identity.inode,
+                             .parent_inode = identity.parent_inode};
 
     if (strlen(run_dir) < sizeof run.run_dir)
         snprintf(run.run_dir, sizeof run.run_dir, "%s", run_dir);
@@ -67,9 +62,15 @@ bool source_owner_is_gone(const struct shared_run *run, abandoned_test *is_aband
 
 void source_take_counters(struct source *source, const struct source_target *target, const struct counters *counters)
 {
-    source->openings = counters->openings;
-    source->tallies = counters->tallies;
-    source->competes_with_shared = counters_use_hardware(counters) && shared_holds_hardware(target->config->bpf_dir);
+    source->counts->open_results = counters->open_results;
+    source->counts->tallies = counters->tallies;
+    source->counts->competes_with_shared =
+        counters_use_hardware(counters) && shared_holds_hardware(target->config->bpf_dir);
+}
+
+void source_emit_events(struct source *source, struct emitter *out)
+{
+    event_counts_emit(source->counts, out);
 }
 
 void source_cache_expire(struct source_cache *cache)

@@ -1,201 +1,178 @@
 /*
- * Where a run's numbers come from. Each kind of source is a table of operations, and nothing outside this folder asks
- * which kind it has.
+ * A source measures something about a container, and emits it as numbers and tables. Each kind of source is a struct
+ * source_type, and only the meter (run/meter.h) calls its operations.
  *
- * A run's first source is its backend, which counts the plan's events. The others are its companions. If the backend
- * needs a keeper, all live in the process that attached them. If not, they are saved with their run, and restored by
- * whoever reads or finishes that run, under the run's lock.
+ * A run's first source is its backend, which counts the profile's perf events. The others are its extra sources. If the
+ * backend needs a keeper, all sources stay in the process that attached them. Otherwise they are saved with the run,
+ * and restored by each process that reads or finishes the run, which then holds the run's lock.
  */
 #pragma once
 
 #include "base/directory_identity.h"
-#include "base/json_writer.h"
 #include "bpf/attribution_maps.h"
 #include "bpf/shared_maps.h"
 #include "cgroup/cgroup.h"
 #include "config/config.h"
 #include "counters/hotplug.h"
-#include "counters/opening.h"
-#include "counters/tally.h"
-#include "model/attribution.h"
-#include "model/exit.h"
-#include "model/limits.h"
-#include "oci/state.h"
-#include "plan/plan.h"
+#include "source/event_counts.h"
 
-/* Each but the first comes with an error. */
+/* Every result but ATTACH_OK comes with an error. */
 enum attach_result {
     ATTACH_OK,
-    ATTACH_UNAVAILABLE,     /* not here, or not for this container: another kind of source may serve */
-    ATTACH_CGROUP_TAKEN,    /* as above, unless the run that has the cgroup is finished first */
-    ATTACH_NO_ROOM,         /* as above, unless what was abandoned is collected first */
-    ATTACH_ALREADY_COUNTED, /* this very run is, so there is nothing to do */
+    ATTACH_UNAVAILABLE,     /* not on this machine, or not for this container; another backend may work */
+    ATTACH_CGROUP_TAKEN,    /* another run has this cgroup; try again after finishing that run */
+    ATTACH_NO_ROOM,         /* the BPF maps are full; try again after removing abandoned entries */
+    ATTACH_ALREADY_COUNTED, /* this very run is being counted, so there is nothing to do */
     ATTACH_FAILED,
 };
 
+/* Sets the error and gives `result`, for `return refuse_attach(...)`. */
+#define refuse_attach(result, error, ...) (error_set(error, __VA_ARGS__), result)
+
 enum read_result {
     READ_OK,
-    READ_OUT_OF_REACH, /* for this process; the counts may well be there for another */
-    READ_LOST,         /* for good, as the type's `lost_reason` says */
+    READ_OUT_OF_REACH, /* this process cannot see the counts, but another may */
+    READ_LOST,         /* the counts are gone for good; the type's `lost_reason` says why */
 };
 
-/* What is to be counted. Only `cgroup` is set when a source is restored. */
+/* What is to be counted. It is valid only during the call. When a source is restored, only `cgroup` is set. */
 struct source_target {
     const struct config *config;
     const struct plan *plan;
-    ranges online;
+    ranges online; /* the CPUs */
     struct cgroup cgroup;
     const char *cgroup_problem;        /* why `cgroup` cannot be used, or NULL */
     const struct container *container; /* NULL for a trial on a process that is no container */
-    pid_t pid;                         /* the container's first process; 0 for `stat` on a cgroup */
-    int pidfd;                         /* of it. It must outlive the sources. */
+    pid_t pid;                         /* the container's first process; 0 if only its cgroup is known */
+    int pidfd;                         /* of that process, or -1. It outlives the sources. */
     uint64_t process_started_ns;       /* CLOCK_BOOTTIME */
-    bool is_running;                   /* it may have threads and children already */
-    bool follows_all_threads;  /* and a source that follows tasks is to open its events on each, whatever that costs */
-    bool awaits_exec;          /* the runtime is still setting up, and the process's next exec will be the program */
-    bool is_runtimes_process;  /* its name shows that, so that an exit before the exec is a failure to start */
-    bool may_use_part_of_load; /* the shared backend serves it even if that has other events too */
-    uint64_t started_ns;       /* CLOCK_MONOTONIC: of the run */
-    uint64_t token;            /* the same for one process, and different after a restart */
-    const struct source *backend; /* for a companion, while it attaches or is restored */
+    uint64_t started_ns;               /* of the run, on CLOCK_MONOTONIC */
+    uint64_t token;                    /* identifies the run: equal for one process, different after a restart */
+    bool is_running;                   /* the program has begun, and may have threads and children */
+    bool follows_all_threads;          /* the task backend must open its events on each of those threads */
+    bool awaits_exec;                  /* the runtime is still setting up, and the next exec starts the program */
+    bool is_runtimes_process;          /* the process is the runtime's, so an exit before the exec is a failed start */
+    bool may_use_part_of_load;         /* the shared backend may be used even if it counts further events */
+    bool has_keeper;                   /* a keeper will wait on the sources' `wakers` */
+    bool wants_exit;                   /* the caller will ask for the first process's exit status */
 };
 
-/* One load of the shared backend, as a process has opened it. */
+/* One loaded instance of the shared backend, as this process has opened it. */
 struct open_load {
-    const char *bpf_dir; /* in which it is, or has been retired */
+    const char *bpf_dir;
     struct shared shared;
     bool is_flushed, flush_failed;
 };
 
-/* What the sources in one process have in common, made on first use. It must outlive them. */
+/* Files and maps that the sources of many runs share within one process. It must outlive those sources. */
 struct source_cache {
     struct arena arena;
     struct hotplug_watch hotplug;
     LIST(struct open_load *) loads;
-    struct open_load *load; /* that of the run in hand, or NULL */
+    struct open_load *load; /* the one that counts the run being read; or NULL */
     struct attribution_maps attribution;
     const char *attribution_dir;
     bool is_attribution_flushed;
 };
 
-#define SOURCE_CACHE_EMPTY                                                                                             \
-    {                                                                                                                  \
-        .hotplug.fd = -1, .attribution = ATTRIBUTION_CLOSED                                                            \
-    }
+#define SOURCE_CACHE_EMPTY ((struct source_cache){.hotplug.fd = -1, .attribution = ATTRIBUTION_CLOSED})
+/* Closes the shared backend's maps; the next source that needs them opens them again. */
 void source_cache_close_loads(struct source_cache *cache);
 void source_cache_close(struct source_cache *cache);
-/* Many runs are read after one look at each CPU. This makes the next reading look again. */
+/* The BPF maps are flushed once for all runs that share the cache. This makes the next reading flush them again. */
 void source_cache_expire(struct source_cache *cache);
 
-#define SAMPLE_UNKNOWN UINT64_MAX
-
-/* A time between two readings, of which a source knows how far its numbers had come. */
-struct source_sample {
-    uint64_t at_ns;  /* CLOCK_MONOTONIC */
-    uint64_t *later; /* how much came afterwards: of each tally's raw count, or else of each total */
-};
-
 struct source {
+    /* Set by the meter. */
     const struct source_type *type;
-    struct arena *arena;
+    struct arena *arena; /* lasts as long as the run */
     struct source_cache *cache;
-    void *state; /* the type's own */
+    struct event_counts *counts; /* the backend fills these in; an extra source may read them */
+    bool is_resident;            /* it stays in this process until the run ends, and is never saved */
 
-    /* From `prepare` and `attach`, even when they fail. */
-    size_t fds;               /* that a keeper would hold for it */
-    const char *note;         /* for the report, or NULL */
-    struct opening *openings; /* one for each event of the plan; NULL if it opened none of them */
-    LIST(int *) directories;  /* fds that it goes on reading through. A sandbox may put others in their place. */
-    ranges wakers; /* fds on which a keeper waits, to `drain` it in time. `watch` may set this and the above too. */
-    uint64_t drain_due_ns; /* CLOCK_MONOTONIC: a keeper calls `drain` by then; 0 for no such time. `drain` moves it. */
-    bool uses_bpf;         /* a sandbox must let it */
-    bool competes_with_shared; /* the shared backend held hardware counters when it attached */
-    bool includes_idle_time;   /* its events run on a CPU that has nothing to do */
-
-    /* From `read`. */
-    tally_list tallies;             /* one for each encoding that opened, in the plan's order */
-    const char *gap;                /* why all its counts may be too low, or NULL */
-    uint64_t last_active_ns;        /* when the container last ran, on CLOCK_MONOTONIC; 0 if that is not known */
-    uint64_t exec_ns;               /* when its program began, likewise. `drain` may set this and the next two. */
-    struct setup_part setup_cpu_ns; /* the CPU time that it had counted by then */
-    bool never_started;             /* the runtime's process ended without executing the program */
-    struct exit_state exit;
-    const struct measurement *totals;   /* one for each resource; or NULL */
-    LIST(struct source_sample) samples; /* the oldest first */
-    struct limits limits;
-    struct attribution attribution; /* its lists last until the next `read` */
+    /* Set by the source. */
+    void *state;             /* private to the source's file */
+    const char *note;        /* a backend's note for the report, or NULL */
+    size_t fds;              /* how many a keeper holds for a backend; set by `prepare` */
+    LIST(int *) directories; /* see source_add_directory */
+    ranges wakers;           /* see source_add_waker */
+    uint64_t drain_due_ns;   /* a keeper calls `drain` by this CLOCK_MONOTONIC time; 0 for no such time */
+    bool uses_bpf;           /* the keeper's sandbox must allow bpf(2) on maps that are open */
 };
+
 typedef LIST(struct source) source_list;
 
-/* The run for which a source holds something in the kernel. */
+/* Identifies the run for which a source holds an entry in a BPF map. */
 struct source_owner {
     const char *run_dir;
-    struct place place; /* of run_dir, when the source attached */
+    struct directory_identity identity; /* of run_dir when the source attached */
     uint64_t token;
 };
 
 typedef LIST(uint64_t) token_list;
-int token_compare(const void *a, const void *b);
-/* The list is sorted. */
-bool tokens_contain(token_list tokens, uint64_t token);
-
+/* Returns whether the run is gone, so that its entries may be removed. */
 typedef bool abandoned_test(void *context, const struct source_owner *owner);
-/* The owner as a map holds it. */
-struct shared_run source_owner_describe(const struct source_target *target);
-bool source_owner_is_gone(const struct shared_run *run, abandoned_test *is_abandoned, void *context);
 
+/* An extra source needs only `name` and `emit`. Every operation that is not marked otherwise may be NULL. */
 struct source_type {
-    const char *name; /* a report's "backend" */
-    bool needs_keeper;
-    bool covers_cgroup; /* its counts are those of the run's cgroup */
-    const char *lost_reason;
+    const char *name;                  /* unique; a backend's is the report's "backend" */
+    const struct number_type *numbers; /* that it emits beside enum resource, up to one without a name; or NULL */
 
-    /* For a backend. Finds out whether attaching is worth a try, and sets `fds`. Changes nothing, and leaves nothing to
-     * detach. */
-    enum attach_result (*prepare)(struct source *source, const struct source_target *target, struct error *error);
-    /* Starts to count. Unless it succeeds, it leaves nothing to detach. */
+    /* Starts measuring. After a failure nothing is left to detach, and an extra source is left out of the run. */
     enum attach_result (*attach)(struct source *source, const struct source_target *target, struct error *error);
-    /* May be NULL. What is left of attaching, for when the container no longer waits. */
+    /* Finishes the slow part of `attach`, after the container has been released and before the keeper's sandbox. */
     void (*watch)(struct source *source);
-    /* May be NULL. Takes in what the kernel has queued; cheap, and called whenever the keeper wakes. */
+    /* Takes in what the kernel has queued. A keeper calls it whenever it wakes, so it must be cheap. */
     void (*drain)(struct source *source);
-    /* May be NULL. For a companion: called as soon as the backend has an `exec_ns`, and again before each `read`. */
-    void (*after_exec)(struct source *source, const struct source *backend);
-    /* For a backend. Whether it is known that none of the container's processes is left. */
-    bool (*is_empty)(struct source *source);
-    /* NULL only beside `await_exit`. */
+    /* Reads the kernel's counters into `state`. Unless every source gives READ_OK, the report stays as it was. */
     enum read_result (*read)(struct source *source);
-    /* May be NULL. Drops what it had up to the last `read`, beside its tallies. Not for one that was restored. */
-    void (*reset)(struct source *source);
-    /*
-     * May be NULL. Sets `exit` for a first process that has ended, and waits for that until the deadline, or until
-     * `interrupter` is readable. Returns true if the exit is still unknown, and whoever is to tell it is still there.
-     */
-    bool (*await_exit)(struct source *source, uint64_t deadline, int interrupter);
-    /* Both are NULL for a source that only a keeper has. They write and read members of the run's "state". */
-    void (*save)(const struct source *source, struct json_writer *writer);
-    int (*restore)(struct source *source, const struct source_target *target, const struct json *state,
-                   size_t tally_count, struct error *error);
-    /* Stops counting, and frees what the kernel holds for it. */
+    /* Puts the latest reading into the report; see emitter.h. Called after each `read`. */
+    void (*emit)(struct source *source, struct emitter *out);
+    /* Stops measuring, and frees what the kernel holds for the source. */
     void (*detach)(struct source *source);
-    /* May be NULL. Adds the tokens of the runs that are known, without a reading, to have processes still. */
-    void (*list_occupied)(struct arena *arena, const struct config *config, token_list *tokens);
-    /* May be NULL. Lists all that the kernel holds for sources of this type, then frees what the test picks. */
+
+    /* For a run without a keeper. `save` writes members of a JSON object; `restore` rebuilds `state` from them. */
+    void (*save)(const struct source *source, struct json_writer *writer);
+    /* ATTACH_UNAVAILABLE leaves the source out, and ATTACH_FAILED means that the run's state is damaged. */
+    enum attach_result (*restore)(struct source *source, const struct source_target *target, const struct json *saved);
+    /* Calls `is_abandoned` for each run that has entries in the kernel, and removes those of the runs that are gone. */
     void (*collect)(const struct config *config, abandoned_test *is_abandoned, void *context);
+    /*
+     * Waits for the exit status of the first process, which has ended, until `deadline` or until the fd `interrupter`
+     * is readable. Returns true if the status is still unknown, but may yet come.
+     */
+    bool (*await_exit)(struct source *source, uint64_t deadline, int interrupter, struct exit_state *exit);
+
+    /* The rest is for backends. */
+    bool needs_keeper;
+    bool covers_cgroup;      /* it counts everything in the run's cgroup */
+    const char *lost_reason; /* for READ_LOST */
+    /* Required. Checks whether `attach` is worth trying, and sets `fds`. Changes nothing outside this process. */
+    enum attach_result (*prepare)(struct source *source, const struct source_target *target, struct error *error);
+    /* Required. Whether it is certain that none of the container's processes is left. */
+    bool (*is_empty)(struct source *source);
+    /* Adds the tokens of the runs that are known to have processes, without reading their counts. */
+    void (*list_occupied)(struct arena *arena, const struct config *config, token_list *tokens);
 };
 
-extern const struct source_type cgroup_source, machine_source, task_source, shared_source;
-extern const struct source_type totals_source, exit_source, attribution_source;
-
-struct source source_new(const struct source_type *type, struct arena *arena, struct source_cache *cache);
-/* Does nothing for -1. */
+/* Makes a keeper wake, and call `drain`, when `fd` becomes readable. Call by the end of `watch`. Ignores -1. */
 void source_add_waker(struct source *source, int fd);
-/* `fd` must stay where it is. Does nothing if it is -1. */
+/* Lets a keeper read files below the directory `*fd`. The sandbox may replace `*fd`, which must not move. Ignores -1.
+ */
 void source_add_directory(struct source *source, int *fd);
-/* For `attach`: takes over what the counters have opened. */
+
+/* For a backend's `attach`: makes the tallies of `counters` the source's counts. */
 struct counters;
 void source_take_counters(struct source *source, const struct source_target *target, const struct counters *counters);
-/* The shared backend's maps if a source has opened them for this process, else NULL. */
+/* The `emit` of a backend that has only its events to emit. */
+void source_emit_events(struct source *source, struct emitter *out);
+/* The maps of the shared backend if it counts this run; else NULL. */
 const struct shared *source_shared_maps(const struct source *source);
-/* For `return` in an operation. */
-#define refuse_attach(result, error, ...) (error_set(error, __VA_ARGS__), result)
+
+/* The target's run, as BPF maps store it. */
+struct shared_run source_owner_describe(const struct source_target *target);
+/* Asks `is_abandoned` about such a run. False for a run whose run_dir was too long to store. */
+bool source_owner_is_gone(const struct shared_run *run, abandoned_test *is_abandoned, void *context);
+/* For qsort over a token_list, and a search in the sorted list. */
+int token_compare(const void *a, const void *b);
+bool tokens_contain(token_list tokens, uint64_t token);

@@ -10,7 +10,7 @@
 struct task_state {
     struct counters counters;
     enum exit_loss *losses; /* one for each tally */
-    struct family family;
+    struct process_tree family;
     struct exec_split split;
     struct exec_sessions sessions;
     const char *standing_gap; /* known from the start */
@@ -34,7 +34,7 @@ static bool has_thread(ranges threads, pid_t wanted)
 static bool has_new_thread(pid_t pid, ranges known)
 {
     SCOPED_ARENA(scratch);
-    ranges now = family_threads(&scratch, pid);
+    ranges now = process_tree_threads(&scratch, pid);
 
     each (thread, now)
         if (!has_thread(known, *thread))
@@ -50,7 +50,7 @@ static int open_on_all_threads(struct source *source, const struct source_target
     struct task_state *state = source->state;
 
     for (int attempt = 1;; attempt++) {
-        counted->threads = family_threads(source->arena, target->pid);
+        counted->threads = process_tree_threads(source->arena, target->pid);
         if (counters_open(source->arena, target->plan, *counted, &state->counters, error) < 0)
             return -1;
         if (!has_new_thread(target->pid, counted->threads))
@@ -97,9 +97,10 @@ static enum attach_result attach(struct source *source, const struct source_targ
     for (size_t i = 0; i < counters->all.count; i++) {
         size_t event = counters->all.items[i].event;
 
-        state->losses[i] = exit_loss_of(&target->plan->events.items[event], counters->openings[event]);
+        state->losses[i] = exit_loss_of(&target->plan->events.items[event], counters->open_results[event]);
     }
-    if (family_follow(source->arena, threads, target->online, &state->family, &problem) < 0 && !state->standing_gap)
+    if (process_tree_follow(source->arena, threads, target->online, &state->family, &problem) < 0 &&
+        !state->standing_gap)
         state->standing_gap = arena_printf(source->arena, "it may be too low: %s", problem.message);
     if (target->awaits_exec)
         exec_split_open(source->arena, target, counters, &state->split);
@@ -122,19 +123,19 @@ static void drain(struct source *source)
     struct task_state *state = source->state;
 
     exec_split_drain(&state->split, &state->counters, source);
-    family_drain(&state->family);
+    process_tree_drain(&state->family);
 }
 
 static bool is_empty(struct source *source)
 {
     struct task_state *state = source->state;
 
-    return family_has_gone(&state->family);
+    return process_tree_has_ended(&state->family);
 }
 
 static const char *find_gap(struct task_state *state)
 {
-    bool has_escapee = family_has_escapee(&state->family);
+    bool has_escapee = process_tree_has_lost_counters(&state->family);
 
     if (state->family.has_lost_records)
         return "it may be too low: processes came and went too fast to tell whether each kept its counters";
@@ -149,7 +150,7 @@ static const char *find_gap(struct task_state *state)
 #define EXITS_UNSEEN "the task backend, unlike root's, misses the end of each child's exit"
 
 /* A loss of under a hundredth is let pass, and so is one of under a millisecond. */
-static void weigh_exits(struct tally *tally, enum exit_loss loss, const struct family *family)
+static void weigh_exits(struct tally *tally, enum exit_loss loss, const struct process_tree *family)
 {
     uint64_t lost_ns = family->processes * EXIT_COST_NS, counted_ns = tally->count.enabled_ns;
 
@@ -169,9 +170,9 @@ static enum read_result read_counters(struct source *source)
     struct task_state *state = source->state;
 
     exec_split_read(&state->split, &state->counters);
-    source->gap = find_gap(state);
-    for (size_t i = 0; i < source->tallies.count; i++)
-        weigh_exits(&source->tallies.items[i], state->losses[i], &state->family);
+    source->counts->gap = find_gap(state);
+    for (size_t i = 0; i < source->counts->tallies.count; i++)
+        weigh_exits(&source->counts->tallies.items[i], state->losses[i], &state->family);
     return READ_OK;
 }
 
@@ -182,7 +183,7 @@ static void detach(struct source *source)
     exec_sessions_close(&state->sessions);
     exec_split_close(&state->split);
     counters_close(&state->counters);
-    family_close(&state->family);
+    process_tree_close(&state->family);
 }
 
 const struct source_type task_source = {
@@ -193,5 +194,6 @@ const struct source_type task_source = {
     .drain = drain,
     .is_empty = is_empty,
     .read = read_counters,
+    .emit = source_emit_events,
     .detach = detach,
 };

@@ -1,8 +1,8 @@
 /* The totals that the kernel keeps for a container's cgroups, and its limits. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "bpf/endings.h"
-#include "bpf/history.h"
+#include "bpf/final_totals.h"
+#include "bpf/samples.h"
 #include "source/totals_state.h"
 
 #include <sys/stat.h>
@@ -16,7 +16,7 @@ static bool find_cgroup(struct arena *arena, const struct source_target *target,
     *cgroup = target->cgroup;
     if (!target->cgroup_problem)
         return cgroup->directory;
-    return target->pid && !cgroups_have_perf_event() &&
+    return target->has_keeper && !cgroups_have_perf_event() &&
            cgroup_of_container_for(arena, NULL, target->pid, "cpuacct", cgroup, &(struct error){0}) == 0;
 }
 
@@ -37,10 +37,10 @@ static enum attach_result attach(struct source *source, const struct source_targ
     (void)error;
     state->process_started_ns = target->process_started_ns;
     state->run_started_ns = target->started_ns;
-    state->ledger.began_late = state->is_running = target->is_running;
+    state->run_totals.began_late = state->is_running = target->is_running;
     state->is_runtimes_process = target->is_runtimes_process;
-    state->has_keeper = target->pid && target->backend->type->needs_keeper;
-    state->run = (struct shared_tie){target->cgroup.id, target->token};
+    state->has_keeper = target->has_keeper;
+    state->run = (struct shared_run_id){target->cgroup.id, target->token};
     state->tree.cpus = (unsigned)target->online.count;
     if (!find_cgroup(source->arena, target, &state->counted))
         state->problem = "it has no cgroup of its own; a rootless container gets one under systemd on cgroup v2";
@@ -103,17 +103,17 @@ static void read_files(struct source *source, const struct cgroup_files *files)
     if (state->is_final || monotonic_ns() >= state->sampling.next_walk_ns)
         walk_inner_cgroups(state);
     if (shared) {
-        endings_read(shared, &state->controllers, state->run.token, &state->disks, &reading);
-        endings_read_trees(shared, &state->controllers, state->run.token, &reading, &state->tree,
-                           &state->ledger.anon_peak);
+        final_totals_read(shared, &state->controllers, state->run.token, &state->disks, &reading);
+        final_totals_read_trees(shared, &state->controllers, state->run.token, &reading, &state->tree,
+                                &state->run_totals.anon_peak);
         if (state->controllers.of[CONTROLLER_IO].version == 1)
             totals_mark_v1_io(&state->disks, reading.of);
     }
     if (state->held)
-        plan_samples(source, &reading, anon_peak_is_stale(&state->ledger.anon_peak, reading.memory.usage));
-    tree_complete(&state->tree, &reading, &source->limits);
-    ledger_estimate_anon_peak(&state->ledger, &reading);
-    ledger_enter(&state->ledger, reading.of);
+        plan_samples(source, &reading, anon_peak_is_stale(&state->run_totals.anon_peak, reading.memory.usage));
+    tree_complete(&state->tree, &reading, &state->limits);
+    run_totals_estimate_anon_peak(&state->run_totals, &reading);
+    run_totals_add_reading(&state->run_totals, reading.of);
 }
 
 static void hold_files(struct source *source, const struct cgroup_files *files)
@@ -141,7 +141,7 @@ static void watch(struct source *source)
 
     bool needs_baseline = may_have_had_tenant(state);
     if (shared && !needs_baseline)
-        endings_register(shared, &state->controllers, state->run, &state->ledger.anon_peak, true);
+        final_totals_register(shared, &state->controllers, state->run, &state->run_totals.anon_peak, true);
     cgroup_files_open(&state->controllers, TOTALS_FILES, &files);
     if (state->has_keeper)
         hold_files(source, &files);
@@ -150,14 +150,14 @@ static void watch(struct source *source)
     state->tree.throttling_covers_ancestors = totals_cover_ancestors(&files);
     read_files(source, &files);
     if (needs_baseline)
-        ledger_set_baseline(&state->ledger);
+        run_totals_set_baseline(&state->run_totals);
     if (shared && needs_baseline)
-        endings_register(shared, &state->controllers, state->run, &state->ledger.anon_peak, false);
+        final_totals_register(shared, &state->controllers, state->run, &state->run_totals.anon_peak, false);
     state->is_watched = true;
     if (!state->held)
         cgroup_files_close(&files);
     if (shared)
-        history_start(shared, &state->controllers, state->run, state->run_started_ns);
+        shared_samples_start(shared, &state->controllers, state->run, state->run_started_ns);
 }
 
 /* The usage is cheap to read. memory.stat is not, so it is read only once the usage has moved. */
@@ -166,11 +166,42 @@ static void sample_memory(struct totals_state *state)
     struct memory_sample sample;
     uint64_t usage;
     bool has_changed =
-        totals_read_memory_usage(state->held, &usage) && anon_peak_is_stale(&state->ledger.anon_peak, usage);
+        totals_read_memory_usage(state->held, &usage) && anon_peak_is_stale(&state->run_totals.anon_peak, usage);
 
     if (has_changed && totals_sample_memory(state->held, &sample))
-        anon_peak_add(&state->ledger.anon_peak, &sample);
+        anon_peak_add(&state->run_totals.anon_peak, &sample);
     sampling_after_memory(&state->sampling, has_changed);
+}
+
+/* A keeper reads the files as soon as it hears of the exec. The shared backend has taken them at that very moment. */
+static void take_setup(struct source *source)
+{
+    const struct event_counts *backend = source->counts;
+    struct totals_state *state = source->state;
+    const struct shared *shared = source_shared_maps(source);
+    struct measurement before[RESOURCE_COUNT], at_exec[RESOURCE_COUNT];
+    struct exec_readings readings = {.after = at_exec, .cpu_ns = backend->setup_cpu_ns};
+
+    if (!backend->exec_ns || state->has_setup || !state->is_watched)
+        return;
+    state->has_setup = true;
+    readings.cpu_ns.is_known &= state->cpu_before_ns.is_known;
+    readings.cpu_ns.value += state->cpu_before_ns.value;
+    if (state->held) {
+        /* The first reading may itself have come after the exec, and then tells nothing of the time before. */
+        memcpy(before,
+               state->read_ns < backend->exec_ns ? state->run_totals.latest : (struct measurement[RESOURCE_COUNT]){0},
+               sizeof before);
+        if (state->read_ns < backend->exec_ns)
+            read_files(source, state->held);
+        readings = (struct exec_readings){before, state->run_totals.latest, excess(state->read_ns, backend->exec_ns),
+                                          readings.cpu_ns};
+    } else if (!shared || !final_totals_read_setup(shared, state->run, &state->disks.stacked, at_exec)) {
+        return;
+    } else if (!state->tree.throttling_covers_ancestors && ancestors_limit_cpu(state->tree.ancestors)) {
+        at_exec[RESOURCE_CPU_THROTTLED].status = STATUS_INVALID;
+    }
+    run_totals_set_exec(&state->run_totals, readings);
 }
 
 /* systemd removes a cgroup as soon as it hears that it is empty. A keeper hears that too, and must be the faster. */
@@ -178,6 +209,7 @@ static void drain(struct source *source)
 {
     struct totals_state *state = source->state;
 
+    take_setup(source);
     if (!state->held)
         return;
 
@@ -192,36 +224,6 @@ static void drain(struct source *source)
     if (!state->is_final && schedule_is_due(state->sampling.inner))
         walk_inner_cgroups(state);
     source->drain_due_ns = state->is_final ? 0 : sampling_due_ns(&state->sampling);
-}
-
-/* A keeper reads the files as soon as it hears of the exec. The shared backend has taken them at that very moment. */
-static void after_exec(struct source *source, const struct source *backend)
-{
-    struct totals_state *state = source->state;
-    const struct shared *shared = source_shared_maps(source);
-    struct measurement before[RESOURCE_COUNT], at_exec[RESOURCE_COUNT];
-    struct exec_readings readings = {.after = at_exec, .cpu_ns = backend->setup_cpu_ns};
-
-    if (state->has_setup || !state->is_watched)
-        return;
-    state->has_setup = true;
-    readings.cpu_ns.is_known &= state->cpu_before_ns.is_known;
-    readings.cpu_ns.value += state->cpu_before_ns.value;
-    if (state->held) {
-        /* The first reading may itself have come after the exec, and then tells nothing of the time before. */
-        memcpy(before,
-               state->read_ns < backend->exec_ns ? state->ledger.latest : (struct measurement[RESOURCE_COUNT]){0},
-               sizeof before);
-        if (state->read_ns < backend->exec_ns)
-            read_files(source, state->held);
-        readings = (struct exec_readings){before, state->ledger.latest, excess(state->read_ns, backend->exec_ns),
-                                          readings.cpu_ns};
-    } else if (!shared || !endings_read_setup(shared, state->run, &state->disks.stacked, at_exec)) {
-        return;
-    } else if (!state->tree.throttling_covers_ancestors && ancestors_limit_cpu(state->tree.ancestors)) {
-        at_exec[RESOURCE_CPU_THROTTLED].status = STATUS_INVALID;
-    }
-    ledger_set_exec(&state->ledger, readings);
 }
 
 /* Without a keeper, a run may be read only when its cgroup has long had a new tenant. */
@@ -246,41 +248,41 @@ static const char *why_outdated(const struct source *source)
 /* A sample has only the throttling of the container's own cgroup. Any other is taken to have come with the pressure. */
 static uint64_t throttling_after(const struct totals_state *state, const uint64_t later[RESOURCE_COUNT])
 {
-    const struct measurement *now = state->ledger.latest;
+    const struct measurement *now = state->run_totals.latest;
     bool is_own = now[RESOURCE_CPU_THROTTLED].status != STATUS_SCALED &&
                   !inner_cgroups_totals(&state->tree.inner).cpus.hits &&
                   (state->tree.throttling_covers_ancestors || !ancestors_limit_cpu(state->tree.ancestors));
 
     if (is_own)
         return later[RESOURCE_CPU_THROTTLED];
-    if (later[RESOURCE_CPU_STARVED] == SAMPLE_UNKNOWN || !now[RESOURCE_CPU_STARVED].value)
-        return SAMPLE_UNKNOWN;
+    if (later[RESOURCE_CPU_STARVED] == SNAPSHOT_UNKNOWN || !now[RESOURCE_CPU_STARVED].value)
+        return SNAPSHOT_UNKNOWN;
     return count_round((double)now[RESOURCE_CPU_THROTTLED].value * (double)later[RESOURCE_CPU_STARVED] /
                        (double)now[RESOURCE_CPU_STARVED].value);
 }
 
-static void add_sample(struct source *source, const struct history_sample *sample)
+static void add_sample(struct source *source, const struct shared_sample *sample)
 {
-    const struct totals_state *state = source->state;
+    struct totals_state *state = source->state;
     uint64_t *later = NEW(source->arena, uint64_t, RESOURCE_COUNT);
     struct measurement then[RESOURCE_COUNT];
 
-    ending_totals(&sample->totals, &state->disks.stacked, then);
+    final_totals_convert(&sample->totals, &state->disks.stacked, then);
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        later[i] =
-            then[i].status == STATUS_COUNTED ? excess(state->ledger.latest[i].value, then[i].value) : SAMPLE_UNKNOWN;
+        later[i] = then[i].status == STATUS_COUNTED ? excess(state->run_totals.latest[i].value, then[i].value)
+                                                    : SNAPSHOT_UNKNOWN;
     later[RESOURCE_CPU_THROTTLED] = throttling_after(state, later);
-    *PUSH(source->arena, &source->samples) = (struct source_sample){sample->taken_ns, later};
+    *PUSH(source->arena, &state->snapshots) = (struct snapshot){sample->taken_ns, later};
 }
 
 static void read_history(struct source *source)
 {
     SCOPED_ARENA(scratch);
-    const struct totals_state *state = source->state;
+    struct totals_state *state = source->state;
     const struct shared *shared = source_shared_maps(source);
-    history_samples samples = shared ? history_read(&scratch, shared, state->run) : (history_samples){0};
+    shared_sample_list samples = shared ? shared_samples_read(&scratch, shared, state->run) : (shared_sample_list){0};
 
-    source->samples.count = 0;
+    state->snapshots.count = 0;
     each (sample, samples)
         add_sample(source, *sample);
 }
@@ -300,7 +302,7 @@ static enum read_result read_totals(struct source *source)
     struct totals_state *state = source->state;
     struct cgroup_files files;
 
-    source->totals = state->totals;
+    take_setup(source);
     if (state->problem) {
         for (size_t i = 0; i < RESOURCE_COUNT; i++)
             state->totals[i] = (struct measurement){0, STATUS_UNSUPPORTED, .reason = state->problem};
@@ -313,7 +315,7 @@ static enum read_result read_totals(struct source *source)
         read_files(source, &files);
         cgroup_files_close(&files);
     }
-    ledger_totals(&state->ledger, why_outdated(source), state->totals);
+    run_totals_get(&state->run_totals, why_outdated(source), state->totals);
     if (state->is_runtimes_process && !state->has_setup)
         doubt_low_peaks(state->totals);
     read_history(source);
@@ -323,11 +325,33 @@ static enum read_result read_totals(struct source *source)
     return READ_OK;
 }
 
-static void reset(struct source *source)
+/* The kernel adds a stall to its total when the stall ends, although the stall began in an earlier step. */
+static void spread_stalls(const struct emitter *out)
 {
-    struct totals_state *state = source->state;
+    struct number *resources = out->report->resources.items;
+    const double *user = resources[RESOURCE_CPU_USER].points, *system = resources[RESOURCE_CPU_SYSTEM].points;
+    double running[TIMELINE_POINTS];
 
-    ledger_set_baseline(&state->ledger);
+    for (size_t i = 0; i < TIMELINE_POINTS; i++)
+        running[i] = (user ? user[i] : 0) + (system ? system[i] : 0);
+    if (resources[RESOURCE_CPU_THROTTLED].points)
+        timeline_spread_throttling(resources[RESOURCE_CPU_THROTTLED].points, running, out->duration_ns,
+                                   out->report->limits.longest_stall_ns);
+    for (enum resource i = RESOURCE_CPU_PRESSURE; i <= RESOURCE_IO_PRESSURE; i++)
+        if (resources[i].points)
+            timeline_spread_pressure(resources[i].points, out->duration_ns);
+}
+
+static void emit(struct source *source, struct emitter *out)
+{
+    const struct totals_state *state = source->state;
+
+    if (state->limits.are_known)
+        out->report->limits = state->limits;
+    for (size_t i = 0; i < RESOURCE_COUNT; i++)
+        emit_number_with_snapshots(out, &resource_types[i], state->totals[i],
+                                   (struct snapshot_columns){state->snapshots, i, 1, 1});
+    spread_stalls(out);
 }
 
 static void detach(struct source *source)
@@ -336,8 +360,8 @@ static void detach(struct source *source)
     const struct shared *shared = source_shared_maps(source);
 
     if (shared) {
-        endings_unregister(shared, &state->controllers, state->run);
-        history_stop(shared, state->run);
+        final_totals_unregister(shared, &state->controllers, state->run);
+        shared_samples_stop(shared, state->run);
     }
     if (state->held) {
         cgroup_files_close(state->held);
@@ -353,9 +377,8 @@ const struct source_type totals_source = {
     .attach = attach,
     .watch = watch,
     .drain = drain,
-    .after_exec = after_exec,
     .read = read_totals,
-    .reset = reset,
+    .emit = emit,
     .save = totals_state_save,
     .restore = totals_state_restore,
     .detach = detach,

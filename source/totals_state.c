@@ -5,7 +5,7 @@ struct totals_state *totals_state_new(struct source *source)
     struct totals_state *state = NEW(source->arena, struct totals_state, 1);
 
     state->sampling.notifications = -1;
-    state->ledger = ledger_new();
+    state->run_totals = run_totals_new();
     source->state = state;
     return state;
 }
@@ -32,31 +32,41 @@ static struct cgroup get_cgroup(const struct json *saved)
                            .hierarchy = hierarchy};
 }
 
+static const struct json_field ancestor_fields[] = {
+    FIELD(ancestor_limit, "kind", kind, ALWAYS),
+    FIELD(ancestor_limit, "levels_up", levels_up, ALWAYS),
+    FIELD(ancestor_limit, "is_containers_own", is_containers_own, ALWAYS),
+    FIELD(ancestor_limit, "period_ns", limit.period_ns, ALWAYS),
+    FIELD(ancestor_limit, "first_hits", first_hits, ALWAYS),
+    FIELD(ancestor_limit, "hits", hits, ALWAYS),
+    {0},
+};
+
+static const struct json_field state_fields[] = {
+    FIELD(totals_state, "token", run.token, ALWAYS),
+    FIELD(totals_state, "throttling_covers_ancestors", tree.throttling_covers_ancestors, ALWAYS),
+    FIELD(totals_state, "cpus", tree.cpus, ALWAYS),
+    FIELD(totals_state, "disk_coverage", disks.coverage, ALWAYS),
+    FIELD(totals_state, "is_runtimes_process", is_runtimes_process, ALWAYS),
+    {0},
+};
+
 static void put_ancestor(struct json_writer *writer, const struct ancestor_limit *ancestor)
 {
     put_object(writer, NULL);
-    put_u64(writer, "kind", ancestor->kind);
+    put_fields(writer, ancestor_fields, ancestor);
     put_cgroup(writer, "cgroup", &ancestor->cgroup);
-    put_u64(writer, "levels_up", ancestor->levels_up);
-    put_bool(writer, "is_containers_own", ancestor->is_containers_own);
     put_double(writer, "limit", ancestor->limit.value, 17);
-    put_u64(writer, "period_ns", ancestor->limit.period_ns);
-    put_u64(writer, "first_hits", ancestor->first_hits);
-    put_u64(writer, "hits", ancestor->hits);
     end_object(writer);
 }
 
 static struct ancestor_limit get_ancestor(const struct json *saved)
 {
-    struct ancestor_limit ancestor = {(enum limit_kind)MIN(json_get_u64(saved, "kind"), LIMIT_KINDS - 1),
-                                      get_cgroup(json_get(saved, "cgroup")),
-                                      (unsigned)json_get_u64(saved, "levels_up"),
-                                      json_get_bool(saved, "is_containers_own"),
-                                      {true, 0, json_get_u64(saved, "period_ns")},
-                                      json_get_u64(saved, "first_hits"),
-                                      .hits = json_get_u64(saved, "hits")};
+    struct ancestor_limit ancestor = {.cgroup = get_cgroup(json_get(saved, "cgroup")), .limit = {true, .value = 0}};
 
+    get_fields(NULL, saved, ancestor_fields, &ancestor);
     json_double(json_get(saved, "limit"), &ancestor.limit.value);
+    ancestor.kind = MIN(ancestor.kind, LIMIT_KINDS - 1);
     ancestor.hits = MAX(ancestor.hits, ancestor.first_hits);
     return ancestor;
 }
@@ -90,8 +100,7 @@ void totals_state_save(const struct source *source, struct json_writer *writer)
 
     if (!state->is_watched)
         return;
-    put_object(writer, source->type->name);
-    put_u64(writer, "token", state->run.token);
+    put_fields(writer, state_fields, state);
     put_array(writer, "cgroups");
     for (size_t i = 0; i < CONTROLLER_COUNT; i++)
         put_cgroup(writer, NULL, &state->controllers.of[i]);
@@ -100,47 +109,40 @@ void totals_state_save(const struct source *source, struct json_writer *writer)
     each (ancestor, state->tree.ancestors)
         put_ancestor(writer, ancestor);
     end_array(writer);
-    put_bool(writer, "throttling_covers_ancestors", state->tree.throttling_covers_ancestors);
-    put_u64(writer, "cpus", state->tree.cpus);
     put_array(writer, "stacked_majors");
     for (size_t i = 0; i < LENGTH(state->disks.stacked.majors); i++)
         put_u64(writer, NULL, state->disks.stacked.majors[i]);
     end_array(writer);
-    put_u64(writer, "disk_coverage", state->disks.coverage);
-    put_bool(writer, "is_runtimes_process", state->is_runtimes_process);
     if (state->cpu_before_ns.is_known)
         put_u64(writer, "cpu_before_ns", state->cpu_before_ns.value);
-    limits_put(writer, "limits", &source->limits);
-    ledger_save(&state->ledger, writer);
-    end_object(writer);
+    limits_put(writer, "limits", &state->limits);
+    run_totals_save(&state->run_totals, writer);
 }
 
-int totals_state_restore(struct source *source, const struct source_target *target, const struct json *saved,
-                         size_t tally_count, struct error *error)
+enum attach_result totals_state_restore(struct source *source, const struct source_target *target,
+                                        const struct json *saved)
 {
     struct totals_state *state = totals_state_new(source);
     const struct json *cgroup = json_first(json_get(saved, "cgroups")),
                       *major = json_first(json_get(saved, "stacked_majors"));
 
-    (void)tally_count;
-    (void)error;
+    if (!cgroup)
+        return ATTACH_UNAVAILABLE;
+    get_fields(source->arena, saved, state_fields, state);
     state->is_watched = true;
-    state->run = (struct shared_tie){target->cgroup.id, json_get_u64(saved, "token")};
+    state->run.cgroup_id = target->cgroup.id;
     for (size_t i = 0; cgroup && i < CONTROLLER_COUNT; i++, cgroup = cgroup->next)
         state->controllers.of[i] = get_cgroup(cgroup);
     json_each (ancestor, json_get(saved, "ancestors"))
         if (get_ancestor(ancestor).cgroup.directory)
             *PUSH(source->arena, &state->tree.ancestors) = get_ancestor(ancestor);
-    state->tree.throttling_covers_ancestors = json_get_bool(saved, "throttling_covers_ancestors");
-    state->tree.cpus = (unsigned)json_get_u64(saved, "cpus");
     if (!json_get(saved, "ancestors"))
         migrate_ancestors(source->arena, saved, &state->tree);
     for (size_t i = 0; major && i < LENGTH(state->disks.stacked.majors); i++, major = major->next)
         json_u64(major, &state->disks.stacked.majors[i]);
-    state->disks.coverage = (enum disk_coverage)MIN(json_get_u64(saved, "disk_coverage"), DISKS_NONE_COUNTED);
-    state->is_runtimes_process = json_get_bool(saved, "is_runtimes_process");
+    state->disks.coverage = MIN(state->disks.coverage, DISKS_NONE_COUNTED);
     state->cpu_before_ns.is_known = json_u64(json_get(saved, "cpu_before_ns"), &state->cpu_before_ns.value);
-    source->limits = limits_get(json_get(saved, "limits"));
-    state->ledger = ledger_restore(saved);
-    return 0;
+    state->limits = limits_get(json_get(saved, "limits"));
+    state->run_totals = run_totals_restore(saved);
+    return ATTACH_OK;
 }

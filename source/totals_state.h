@@ -1,7 +1,7 @@
 /* What totals_source.c knows of one run, and the part of that which the run's state keeps for a reader. */
 #pragma once
 
-#include "cgroup/ledger.h"
+#include "cgroup/run_totals.h"
 #include "cgroup/sampling.h"
 #include "source/source.h"
 
@@ -13,14 +13,16 @@ struct totals_state {
 
     bool is_watched;          /* `watch` has found the cgroups */
     bool is_runtimes_process; /* see struct source_target */
-    bool has_setup;           /* the ledger has been told of the exec */
+    bool has_setup;           /* the run_totals has been told of the exec */
     const char *problem;      /* why the container has no totals at all, or NULL */
-    struct shared_tie run;
+    struct shared_run_id run;
     struct controllers controllers;
     struct disk_facts disks;
     struct tree tree;
-    struct ledger ledger;
+    struct run_totals run_totals;
     struct measurement totals[RESOURCE_COUNT];
+    struct limits limits;
+    snapshot_list snapshots;
     struct setup_part cpu_before_ns; /* of the cgroup, when the backend began to count */
 
     /* Only a keeper holds files open, and samples. Any other opens them for each reading. */
@@ -35,5 +37,5 @@ struct totals_state {
 struct totals_state *totals_state_new(struct source *source);
 /* The source's operations `save` and `restore`. */
 void totals_state_save(const struct source *source, struct json_writer *writer);
-int totals_state_restore(struct source *source, const struct source_target *target, const struct json *saved,
-                         size_t tally_count, struct error *error);
+enum attach_result totals_state_restore(struct source *source, const struct source_target *target,
+                                        const struct json *saved);

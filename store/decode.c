@@ -1,10 +1,13 @@
 /* From JSON to a report. Unknown members are passed over, and all but the essential ones may be missing. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "model/attribution.h"
 #include "store/codec.h"
 
 #include <limits.h>
 #include <math.h>
+
+enum { MOST_TABLES = 64, MOST_RESOURCES = 256 };
 
 static double get_scale(const struct json *object)
 {
@@ -70,13 +73,14 @@ static bool get_metric(const struct json *object, struct report_metric *metric)
 
 static bool get_resource(struct arena *arena, const struct json *object, struct report *report)
 {
-    enum resource index = resource_find(json_get_string(object, "name"));
+    const struct number_type type = {json_get_string(object, "name"), json_get_string(object, "unit") ?: "",
+                                     same(json_get_string(object, "kind"), "peak") ? KIND_PEAK : KIND_COUNTER,
+                                     json_get_string(object, "description") ?: ""};
 
-    if (index == RESOURCE_COUNT)
-        return true; /* a later version's */
-    report_add_resources(arena, report, "it is not in the report");
+    if (!type.name)
+        return true;
 
-    struct number *resource = &report->resources.items[index];
+    struct number *resource = report_ensure_resource(arena, report, &type, "it is not in the report");
     resource->reason = json_get_string(object, "reason");
     resource->setup = get_setup(object);
     resource->is_upper_bound = json_get_bool(object, "upper_bound");
@@ -103,22 +107,47 @@ static struct exit_state get_exit(const struct json *run)
     return exit;
 }
 
-static void get_attribution(struct arena *arena, const struct json *root, struct attribution *attribution)
+/* `header` is the table's entry in the member "tables". Returns false if that does not describe a table. */
+static bool get_table(struct arena *arena, const struct json *root, const struct json *header, const char *name,
+                      struct table *table)
 {
-    const struct json *header = json_get(root, "attribution");
-    enum behind behind;
+    struct table_type *type = &table->type;
+    strings columns = json_strings(arena, json_get(header, "columns"));
 
-    attribution->is_wanted = json_is(header, JSON_OBJECT) || json_is(json_get(root, "waits"), JSON_ARRAY);
-    attribution->reason = json_get_string(header, "reason");
-    status_parse(json_get_string(header, "status"), &attribution->status);
-    json_each (item, json_get(root, "commands"))
-        if (attribution->commands.count <= MOST_COMMANDS)
-            *PUSH(arena, &attribution->commands) =
-                (struct command_time){json_get_string(item, "name") ?: "", json_get_u64(item, "cpu_ns")};
-    json_each (item, json_get(root, "waits"))
-        if (behind_parse(json_get_string(item, "behind"), &behind) && attribution->waits.count < 2 * MOST_NEIGHBOURS)
-            *PUSH(arena, &attribution->waits) = (struct cpu_wait){
-                behind, json_get_string(item, "id"), json_get_string(item, "name"), json_get_u64(item, "wait_ns")};
+    get_fields(arena, header, table_type_fields, type);
+    for (size_t i = 0; i < MIN(columns.count, TABLE_MOST_COLUMNS); i++)
+        type->columns[i] = columns.items[i];
+    if (builtin_table_type(name))
+        *type = *builtin_table_type(name);
+    if (!type->name || !type->row_name || !type->title || !type->value_name || !type->unit || !type->columns[0])
+        return false;
+    table->reason = json_get_string(header, "reason");
+    json_each (item, json_get(root, name)) {
+        struct table_row row = {.value = json_get_u64(item, type->value_name)};
+        for (size_t i = 0; i < TABLE_MOST_COLUMNS && type->columns[i]; i++)
+            row.cells[i] = json_get_string(item, type->columns[i]);
+        table_add_row(arena, table, row);
+    }
+    return status_parse(json_get_string(header, "status") ?: status_name(STATUS_COUNTED), &table->status);
+}
+
+static int get_tables(struct arena *arena, const struct json *root, table_list *tables, struct error *error)
+{
+    const struct json *attribution = json_get(root, "attribution");
+
+    json_each (header, json_get(root, "tables")) {
+        const char *name = json_get_string(header, "name");
+        if (tables->count == MOST_TABLES)
+            return fail(error, "it has more than %d tables, which is the limit", MOST_TABLES);
+        if (tables_find(*tables, name) || !get_table(arena, root, header, name, PUSH(arena, tables)))
+            return fail(error, "table %s is there twice, or has no valid description or status", name ?: "\"\"");
+    }
+    /* A report without the member "tables" gives the status of both of its tables in "attribution". */
+    if (!tables->count && (json_is(attribution, JSON_OBJECT) || json_is(json_get(root, "waits"), JSON_ARRAY))) {
+        get_table(arena, root, attribution, commands_table.name, PUSH(arena, tables));
+        get_table(arena, root, attribution, waits_table.name, PUSH(arena, tables));
+    }
+    return 0;
 }
 
 /* NULL if there are no rates. */
@@ -160,43 +189,19 @@ static bool get_outcome(const char *name, enum outcome *outcome)
 
 int report_from_json(struct arena *arena, const struct json *root, struct report *report, struct error *error)
 {
-    const struct json *container = json_get(root, "container"), *pod = json_get(container, "pod");
-    const struct json *run = json_get(root, "run"), *host = json_get(root, "host");
+    const struct json *container = json_get(root, "container"), *run = json_get(root, "run");
 
     *report = (struct report){
-        .container = {json_get_string(container, "id"),
-                      json_get_string(container, "name"),
-                      json_get_string(container, "image"),
-                      {json_get_string(pod, "namespace"), json_get_string(pod, "name"), json_get_string(pod, "uid"),
-                       json_get_string(pod, "workload"), json_get_string(pod, "podman_name")},
-                      json_get_string(container, "image_id"),
-                      json_get_string(container, "image_digest")},
-        .run_id = json_get_string(run, "id"),
-        .reason = json_get_string(run, "reason"),
-        .backend = json_get_string(run, "backend"),
-        .profile = json_get_string(run, "profile"),
-        .cgroup = json_get_string(run, "cgroup"),
-        .series = json_get_string(run, "series"),
-        .title = json_get_string(run, "title"),
-        .side = json_get_string(run, "side"),
-        .looks = (unsigned)json_get_u64(run, "looks"),
-        .options = json_strings(arena, json_get(run, "options")),
         .knows_options = json_is(json_get(run, "options"), JSON_ARRAY),
-        .was_interrupted = json_get_bool(run, "interrupted"),
         .judgement = judgement_get(arena, json_get(root, "comparison")),
-        .delay_ns = json_get_u64(run, "delay_ns"),
-        .only_cpu = json_get_string(run, "only_cpu"),
-        .process_key = json_get_string(run, "process_key"),
-        .boot = {json_get_string(run, "boot_id"), json_get_u64(run, "started_after_boot_ns")},
-        .exit_status = (unsigned)json_get_u64(run, "exit_status"),
         .exit = get_exit(run),
-        .never_started = json_get_bool(run, "never_started"),
         .limits = limits_get(json_get(root, "limits")),
-        .sum = {json_get_u64(run, "summed_duration_ns"), json_get_u64(run, "failed_runs")},
-        .duration_ns = json_get_u64(run, "duration_ns"),
-        .runs = json_get_u64(run, "runs"),
-        .host = {json_get_string(host, "name"), json_get_string(host, "kernel"), json_get_string(host, "cpu")},
+        .sum.failed = json_get_u64(run, "failed_runs"),
     };
+    get_fields(arena, container, container_fields, &report->container);
+    get_fields(arena, json_get(container, "pod"), pod_fields, &report->container);
+    get_fields(arena, run, run_fields, report);
+    get_fields(arena, json_get(root, "host"), host_fields, report);
     if (json_get_u64(root, "schema") > REPORT_SCHEMA)
         return fail(error, "written by a later oci-perf");
     if (!report->container.id || !report->run_id)
@@ -214,24 +219,23 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
     json_each (label, json_get(run, "labels"))
         if (label->key && json_string(label))
             *PUSH(arena, &report->labels) = (struct label){label->key, label->text};
-    json_each (note, json_get(run, "notes"))
-        if (json_string(note))
-            *PUSH(arena, &report->notes) = note->text;
     json_each (event, json_get(root, "events"))
         if (!get_event(arena, event, PUSH(arena, &report->events)))
             return fail(error, "event %zu has no valid name, status or value", report->events.count);
     json_each (metric, json_get(root, "metrics"))
         if (!get_metric(metric, PUSH(arena, &report->metrics)))
             return fail(error, "metric %zu has no valid name, status or value", report->metrics.count);
-    json_each (resource, json_get(root, "resources"))
+    json_each (resource, json_get(root, "resources")) {
         if (!get_resource(arena, resource, report))
             return fail(error, "resource %s has no valid status or value", json_get_string(resource, "name"));
-    get_attribution(arena, root, &report->attribution);
+        if (report->resources.count > MOST_RESOURCES)
+            return fail(error, "it has more than %d resources, which is the limit", MOST_RESOURCES);
+    }
     get_timeline(arena, json_get(root, "timeline"), report);
-    return 0;
+    return get_tables(arena, root, &report->tables, error);
 }
 
-/* For the file that a command wrote in another format than JSON. NULL if it looks like none of those. */
+/* For the file that a command wrote in another format than JSON. NULL if it interim_tests like none of those. */
 static const char *guess_contents(struct arena *arena, const char *path)
 {
     static const char *const signs[][2] = {{"<!DOCTYPE html", "an HTML page"},

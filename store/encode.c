@@ -1,37 +1,21 @@
 /* From a report to its JSON. */
 #include "analysis/findings.h"
 #include "base/clock.h"
+#include "model/attribution.h"
 #include "store/codec.h"
 
 #include <math.h>
 
 enum { VALUE_DIGITS = 15, RATE_DIGITS = 4 };
 
-static void put_if_known(struct json_writer *writer, const char *key, const char *text)
-{
-    if (text)
-        put_string(writer, key, text);
-}
-
 static void put_container(struct json_writer *writer, const struct container *container)
 {
     put_object(writer, "container");
-    put_string(writer, "id", container->id);
-    put_string(writer, "name", container->name);
-    put_string(writer, "image", container->image);
-    put_if_known(writer, "image_id", container->image_id);
-    put_if_known(writer, "image_digest", container->image_digest);
-    if (container->pod.name || container->pod.namespace || container->pod.uid || container->pod.workload) {
-        put_object(writer, "pod");
-        put_string(writer, "namespace", container->pod.namespace);
-        put_string(writer, "name", container->pod.name);
-        put_string(writer, "uid", container->pod.uid);
-        put_if_known(writer, "workload", container->pod.workload);
-        put_if_known(writer, "podman_name", container->pod.podman_name);
-        end_object(writer);
-    } else {
+    put_fields(writer, container_fields, container);
+    if (container->pod.name || container->pod.namespace || container->pod.uid || container->pod.workload)
+        put_struct(writer, "pod", pod_fields, container);
+    else
         put_null(writer, "pod");
-    }
     end_object(writer);
 }
 
@@ -52,60 +36,31 @@ static void put_run(struct json_writer *writer, const struct report *report)
     SCOPED_ARENA(scratch);
 
     put_object(writer, "run");
-    put_string(writer, "id", report->run_id);
     put_string(writer, "outcome", outcome_name(report->outcome));
-    put_string(writer, "reason", report->reason);
-    put_string(writer, "backend", report->backend);
-    put_string(writer, "profile", report->profile);
-    put_string(writer, "cgroup", report->cgroup);
     put_string(writer, "started", time_format(&scratch, report->started));
     put_string(writer, "ended", report->outcome == OUTCOME_RUNNING ? NULL : time_format(&scratch, report->ended));
-    put_u64(writer, "duration_ns", report->duration_ns);
+    put_fields(writer, run_fields, report);
     if (report->setup.is_known)
         put_u64(writer, "setup_ns", report->setup.value);
     else
         put_null(writer, "setup_ns");
-    if (report->delay_ns)
-        put_u64(writer, "delay_ns", report->delay_ns);
     put_exit(writer, report->exit);
     if (report->exit.stopper == STOPPER_NOT_KNOWN)
         put_null(writer, "stopped_by_engine");
     else
         put_bool(writer, "stopped_by_engine", report->exit.stopper == STOPPER_ENGINE);
-    if (report->never_started)
-        put_bool(writer, "never_started", true);
     if (report->cpu_spread > 0)
         put_double(writer, "cpu_spread", report->cpu_spread, RATE_DIGITS);
-    put_strings(writer, "notes", report->notes);
-    put_if_known(writer, "process_key", report->process_key);
-    if (report->boot.id) {
-        put_string(writer, "boot_id", report->boot.id);
-        put_u64(writer, "started_after_boot_ns", report->boot.started_ns);
-    }
-    put_if_known(writer, "series", report->series);
-    put_if_known(writer, "title", report->title);
-    put_if_known(writer, "side", report->side);
-    if (report->knows_options)
+    if (report->knows_options && !report->options.items)
         put_strings(writer, "options", report->options);
-    if (report->was_interrupted)
-        put_bool(writer, "interrupted", true);
-    if (report->looks)
-        put_u64(writer, "looks", report->looks);
-    put_if_known(writer, "only_cpu", report->only_cpu);
     if (report->labels.count) {
         put_object(writer, "labels");
         each (label, report->labels)
             put_string(writer, label->key, label->value);
         end_object(writer);
     }
-    if (report->exit_status)
-        put_u64(writer, "exit_status", report->exit_status);
-    if (report->runs)
-        put_u64(writer, "runs", report->runs);
-    if (report->sum.duration_ns) {
-        put_u64(writer, "summed_duration_ns", report->sum.duration_ns);
+    if (report->sum.duration_ns)
         put_u64(writer, "failed_runs", report->sum.failed);
-    }
     end_object(writer);
 }
 
@@ -211,41 +166,76 @@ static void put_resources(struct json_writer *writer, const struct report *repor
         put_setup(writer, resource);
         put_string(writer, "unit", resource->unit);
         put_string(writer, "reason", resource->reason);
+        if (resource - report->resources.items >= RESOURCE_COUNT) {
+            put_string(writer, "kind", resource->kind == KIND_PEAK ? "peak" : "counter");
+            put_string(writer, "description", resource->description);
+        }
         end_object(writer);
     }
     end_array(writer);
     limits_put(writer, "limits", &report->limits);
 }
 
-static void put_attribution(struct json_writer *writer, const struct attribution *attribution)
+static void put_table_header(struct json_writer *writer, const struct table *table)
 {
-    put_object(writer, "attribution");
-    put_string(writer, "status", status_name(attribution->status));
-    put_string(writer, "reason", attribution->reason);
+    const struct table_type *type = &table->type;
+
+    put_object(writer, NULL);
+    if (builtin_table_type(type->name)) {
+        put_string(writer, "name", type->name);
+    } else {
+        put_fields(writer, table_type_fields, type);
+        put_array(writer, "columns");
+        for (size_t i = 0; i < TABLE_MOST_COLUMNS && type->columns[i]; i++)
+            put_string(writer, NULL, type->columns[i]);
+        end_array(writer);
+    }
+    put_string(writer, "status", status_name(table->status));
+    put_string(writer, "reason", table->reason);
     end_object(writer);
-    if (!status_has_value(attribution->status)) {
-        put_null(writer, "commands");
-        put_null(writer, "waits");
+}
+
+static void put_rows(struct json_writer *writer, const struct table *table)
+{
+    SCOPED_ARENA(scratch);
+    const struct table_type *type = &table->type;
+    const struct table ranked = table_ranked(&scratch, table);
+
+    if (!status_has_value(table->status)) {
+        put_null(writer, type->name);
         return;
     }
-    put_array(writer, "commands");
-    each (command, attribution->commands) {
+    put_array(writer, type->name);
+    each (row, ranked.rows) {
         put_object(writer, NULL);
-        put_string(writer, "name", command->name);
-        put_u64(writer, "cpu_ns", command->cpu_ns);
+        for (size_t i = 0; i < TABLE_MOST_COLUMNS && type->columns[i]; i++)
+            put_string(writer, type->columns[i], row->cells[i]);
+        put_u64(writer, type->value_name, row->value);
         end_object(writer);
     }
     end_array(writer);
-    put_array(writer, "waits");
-    each (wait, attribution->waits) {
-        put_object(writer, NULL);
-        put_string(writer, "behind", behind_name(wait->behind));
-        put_string(writer, "id", wait->id);
-        put_string(writer, "name", wait->name);
-        put_u64(writer, "wait_ns", wait->wait_ns);
-        end_object(writer);
+}
+
+/* The member "attribution" has the worse status of the two built-in tables. */
+static void put_tables(struct json_writer *writer, table_list tables)
+{
+    const struct table *worst = NULL;
+
+    put_array(writer, "tables");
+    each (table, tables) {
+        put_table_header(writer, table);
+        if (builtin_table_type(table->type.name) && (!worst || table->status > worst->status))
+            worst = table;
     }
     end_array(writer);
+    if (worst) {
+        put_object(writer, "attribution");
+        put_string(writer, "status", status_name(worst->status));
+        put_string(writer, "reason", worst->reason);
+        end_object(writer);
+    }
+    each (table, tables)
+        put_rows(writer, table);
 }
 
 static void put_findings(struct json_writer *writer, const struct report *report)
@@ -292,11 +282,7 @@ void report_put_members(struct json_writer *writer, const struct report *report)
     put_u64(writer, "schema", REPORT_SCHEMA);
     put_container(writer, &report->container);
     put_run(writer, report);
-    put_object(writer, "host");
-    put_string(writer, "name", report->host.name);
-    put_string(writer, "kernel", report->host.kernel);
-    put_string(writer, "cpu", report->host.cpu);
-    end_object(writer);
+    put_struct(writer, "host", host_fields, report);
     put_array(writer, "events");
     each (event, report->events)
         put_event(writer, event);
@@ -307,8 +293,8 @@ void report_put_members(struct json_writer *writer, const struct report *report)
     end_array(writer);
     if (report->resources.count)
         put_resources(writer, report);
-    if (report->attribution.is_wanted)
-        put_attribution(writer, &report->attribution);
+    if (report->tables.count)
+        put_tables(writer, report->tables);
     put_findings(writer, report);
     if (report->judgement)
         judgement_put(writer, "comparison", report->judgement);

@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     if (import_tables(&machine, arena_printf(&arena, "%s/tree", root), &import, &error) < 0)
         return 0;
 
-    struct text file = table_compile(&arena, import.cpu_key, import.rows);
+    struct text file = event_table_compile(&arena, import.cpu_key, import.rows);
     file.bytes[hash_bytes(HASH_SEED, bytes, size) % file.length] ^= (char)(size % 2 * size);
     put_bytes(TABLE_FILE, file.bytes, file.length);
     events_parse(&(struct event_context){&machine}, "a.b,unknown", &events);

@@ -3,7 +3,7 @@
 #include "analysis/slowdown.h"
 #include "base/clock.h"
 #include "cgroup/disks.h"
-#include "cgroup/ledger.h"
+#include "cgroup/run_totals.h"
 #include "node/summary.h"
 #include "tests/unit/unit.h"
 
@@ -48,7 +48,7 @@ TEST(no_total_falls_and_cpu_time_keeps_its_sum)
 {
     for (uint64_t seed = 11, round = 0; round < 200; round++) {
         struct measurement reading[RESOURCE_COUNT] = {0}, before[RESOURCE_COUNT] = {0}, now[RESOURCE_COUNT];
-        struct ledger ledger = ledger_new();
+        struct run_totals run_totals = run_totals_new();
 
         for (uint64_t step = 0, cpu_ns = 0; step < 20; step++) {
             bool is_gone = step && !random_below(&seed, 4);
@@ -58,8 +58,8 @@ TEST(no_total_falls_and_cpu_time_keeps_its_sum)
             reading[RESOURCE_CPU_SYSTEM].value = cpu_ns - reading[RESOURCE_CPU_USER].value;
             reading[RESOURCE_CPU_USER].status = reading[RESOURCE_CPU_SYSTEM].status =
                 is_gone ? STATUS_INVALID : STATUS_COUNTED;
-            ledger_enter(&ledger, reading);
-            ledger_totals(&ledger, "outdated", now);
+            run_totals_add_reading(&run_totals, reading);
+            run_totals_get(&run_totals, "outdated", now);
             assert_int_equal(now[RESOURCE_CPU_USER].value + now[RESOURCE_CPU_SYSTEM].value, cpu_ns);
             assert_true(now[RESOURCE_CPU_USER].value >= before[RESOURCE_CPU_USER].value);
             assert_true(now[RESOURCE_CPU_SYSTEM].value >= before[RESOURCE_CPU_SYSTEM].value);

@@ -171,8 +171,8 @@ static enum gate_verdict judge_in_turns(struct simulation *simulation, slowing *
     SCOPED_ARENA(arena);
     report_list runs[2] = {0};
 
-    for (unsigned looks = 1;; looks++) {
-        while (runs[1].count < simulation->rounds << (looks - 1)) {
+    for (unsigned interim_tests = 1;; interim_tests++) {
+        while (runs[1].count < simulation->rounds << (interim_tests - 1)) {
             size_t side = runs[0].count > runs[1].count;
             double factor = slow(&simulation->seed, side, runs[side].count) * (side ? 1 + simulation->rise : 1);
 
@@ -180,8 +180,8 @@ static enum gate_verdict judge_in_turns(struct simulation *simulation, slowing *
         }
 
         struct comparison comparison =
-            judged(&arena, runs, (struct comparison_request){true, .looks = GATE_MOST_LOOKS}, simulation->rule);
-        if (!gate_wants_more_rounds(&comparison, looks))
+            judged(&arena, runs, (struct comparison_request){true, .interim_tests = GATE_MOST_LOOKS}, simulation->rule);
+        if (!gate_wants_more_rounds(&comparison, interim_tests))
             return gate_verdict(&comparison);
     }
 }

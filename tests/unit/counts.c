@@ -15,15 +15,14 @@ struct fixture {
 
 static struct fixture make_fixture(struct arena *arena, int pmus)
 {
-    struct fixture fixture = {.report = {.container.id = "id", .run_id = "run"}, .meter.arena = arena};
-    struct source *source = PUSH(arena, &fixture.meter.sources);
+    struct fixture fixture = {{.container.id = "id", .run_id = "run"}, meter_new(arena, NULL, &cgroup_source)};
 
     for (int i = 0; i < 2; i++) {
         *PUSH(arena, &fixture.report.events) = (struct number){i ? "b" : "a", "", .group = -1, .scale = 1};
-        PUSH(arena, &fixture.meter.feeds)->tallies = i ? 1 : pmus;
+        PUSH(arena, &fixture.meter.counts->inputs)->tallies = i ? 1 : pmus;
     }
     for (int i = 0; i <= pmus; i++)
-        tally_add(arena, &source->tallies, 2);
+        tally_add(arena, &fixture.meter.counts->tallies, 2);
     for (int i = 0; pmus > 1 && i < pmus; i++)
         PUSH(arena, &fixture.report.events.items[0].pmu_counts)->pmu = "pmu";
     *PUSH(arena, &fixture.report.metrics) =
@@ -33,8 +32,8 @@ static struct fixture make_fixture(struct arena *arena, int pmus)
 
 static const struct number *give(struct fixture *fixture, size_t tally, struct reading reading, uint64_t duration_ns)
 {
-    tally_update(&fixture->meter.sources.items->tallies.items[tally], 0, reading);
-    tally_settle(&fixture->meter.sources.items->tallies.items[tally]);
+    tally_update(&fixture->meter.counts->tallies.items[tally], 0, reading);
+    tally_settle(&fixture->meter.counts->tallies.items[tally]);
     meter_update(&fixture->meter, &fixture->report, 0, duration_ns);
     return fixture->report.events.items;
 }

@@ -1,0 +1,6 @@
+/* The list of extra sources. It has a file of its own so that a test can link another list in its place. */
+#include "source/registry.h"
+
+extern const struct source_type totals_source, exit_source, attribution_source;
+
+const struct source_type *const extra_sources[] = {&totals_source, &exit_source, &attribution_source, NULL};
