@@ -24,7 +24,7 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wcast-qual $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated -DVERSION='"$(VERSION)"' -DEMBEDDED='"$(BUILD)"'
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %.o %.a,$^)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %.o,$^) $(filter %.a,$^)
 
 # Loading a shared library delays a container's start as much as opening its counters does. So by default the hook links
 # its three libraries statically, if their archives are installed. STATIC=1 links libc statically too; STATIC=0, nothing.

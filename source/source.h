@@ -126,7 +126,7 @@ struct source_type {
     void (*drain)(struct source *source);
     /* Reads the kernel's counters into `state`. Unless every source gives READ_OK, the report stays as it was. */
     enum read_result (*read)(struct source *source);
-    /* Puts the latest reading into the report; see emitter.h. Called after each `read`. */
+    /* Puts the latest reading into the report, with all rows of each table; see emitter.h. Called at every update. */
     void (*emit)(struct source *source, struct emitter *out);
     /* Stops measuring, and frees what the kernel holds for the source. */
     void (*detach)(struct source *source);
