@@ -82,7 +82,7 @@ struct comparison expectation_judge(struct cli *cli, const struct expectation *e
 
 void rulings_tell(const struct comparison *comparison)
 {
-    statement_list statements = ruling_statements(comparison, RULINGS_ALL);
+    styled_list statements = ruling_statements(comparison, RULINGS_ALL);
 
     each (statement, statements)
         log_notice("%s", statement->text);

@@ -9,7 +9,7 @@
 
 /* Without repeats nothing is significant, so a row is notable from this change on. */
 #define LEAST_NOTABLE_PERCENT 10
-/* A formula's input explains a change of the result if its own change is at least this share of that. */
+/* An input of a metric explains the metric's change if its own change is at least this share of it. */
 #define LEAST_EXPLAINING_SHARE 0.25
 enum { LONGEST_TITLE_IN_SUMMARY = 60 };
 
@@ -87,7 +87,7 @@ static bool is_notable(const struct comparison *comparison, const struct row *ro
     return has_changed(comparison, row, side) && !follows_duration(comparison, row, side);
 }
 
-/* Whether the change is significant; or why the sides cannot be compared. */
+/* The last cell of a row: whether the change is significant, or why the sides cannot be compared. */
 static const char *significance_shown(const struct comparison *comparison, const struct row *row, size_t side)
 {
     const struct change *change = &row->changes[side];
@@ -112,85 +112,51 @@ static const char *interval_in_table(struct arena *arena, const struct change *c
     return interval_shown(arena, change->mean);
 }
 
-static strings cells_of(struct arena *arena, const char *const *cells, size_t count)
-{
-    return (strings){arena_copy(arena, cells, count, sizeof *cells), count};
-}
-
-static struct cell_row cell_row_of(const struct comparison *comparison, const struct row *row, size_t side)
+static void add_side_table(cell_tables *tables, const struct comparison *comparison, const char *title, row_list rows,
+                           size_t side, enum row_choice choice)
 {
     struct arena *arena = comparison->arena;
-    const struct figure *first = row->figures, *other = &row->figures[side];
-    const char *cells[8] = {row->name, mean_shown(arena, first), range_shown(arena, first)};
+    const struct side *sides = comparison->sides.items;
+    struct columns table = {arena, .alignment = "lrdrdrll"};
 
-    if (!side)
-        return (struct cell_row){cells_of(arena, cells, 3), false};
-    cells[3] = mean_shown(arena, other);
-    cells[4] = range_shown(arena, other);
-    cells[5] = change_shown(arena, row->changes[side].mean.centre);
-    cells[6] = interval_in_table(arena, &row->changes[side]);
-    cells[7] = significance_shown(comparison, row, side);
-    return (struct cell_row){cells_of(arena, cells, LENGTH(cells)), row_is_highlighted(comparison, row, side)};
-}
+    if (side)
+        columns_line(&table, STYLE_BOLD, title, sides->letter, "range", sides[side].letter, "range", "change",
+                     "interval", "", NULL);
+    else
+        columns_line(&table, STYLE_BOLD, title, sides->runs.count > 1 ? "mean" : "value", "range", NULL);
+    each (row, rows) {
+        const struct figure *first = row->figures, *other = &row->figures[side];
 
-static struct cell_table without_empty_columns(struct arena *arena, struct cell_table table)
-{
-    char *alignment = arena_strdup(arena, table.alignment);
-    size_t kept = 0;
-
-    for (size_t column = 0; column < table.heading.count; column++) {
-        bool is_used = false;
-
-        each (row, table.rows) {
-            is_used |= *row->cells.items[column] != '\0';
-            row->cells.items[kept] = row->cells.items[column];
-        }
-        table.heading.items[kept] = table.heading.items[column];
-        alignment[kept] = alignment[column];
-        kept += is_used;
+        if (!row_is_shown(row, side) ||
+            (choice != ROWS_ALL && is_notable(comparison, row, side) != (choice == ROWS_NOTABLE)))
+            continue;
+        if (side)
+            columns_line(&table, row_is_highlighted(comparison, row, side) ? STYLE_WARNING : STYLE_PLAIN, row->name,
+                         mean_shown(arena, first), range_shown(arena, first), mean_shown(arena, other),
+                         range_shown(arena, other), change_shown(arena, row->changes[side].mean.centre),
+                         interval_in_table(arena, &row->changes[side]), significance_shown(comparison, row, side),
+                         NULL);
+        else
+            columns_line(&table, STYLE_PLAIN, row->name, mean_shown(arena, first), range_shown(arena, first), NULL);
     }
-    each (row, table.rows)
-        row->cells.count = kept;
-    table.heading.count = kept;
-    alignment[kept] = '\0';
-    table.alignment = alignment;
-    return table;
-}
-
-static struct cell_table table_of_rows(const struct comparison *comparison, const char *title, row_list rows,
-                                       size_t side, enum row_choice choice)
-{
-    struct arena *arena = comparison->arena;
-    const struct side *first = comparison->sides.items;
-    const char *alone = first->runs.count > 1 ? "mean" : "value";
-    const char *heading[] = {
-        title, side ? first->letter : alone, "range", first[side].letter, "range", "change", "interval", ""};
-    struct cell_table table = {"lrdrdrll", .heading = cells_of(arena, heading, side ? LENGTH(heading) : 3)};
-
-    if (side && side_is_uncounted(&first[side]))
-        return table;
-    each (row, rows)
-        if (row_is_shown(row, side) &&
-            (choice == ROWS_ALL || is_notable(comparison, row, side) == (choice == ROWS_NOTABLE)))
-            *PUSH(arena, &table.rows) = cell_row_of(comparison, row, side);
-    return without_empty_columns(arena, table);
+    columns_drop_empty(&table);
+    if (table.rows.count > 1)
+        *PUSH(arena, tables) = table;
 }
 
 cell_tables side_tables(const struct comparison *comparison, size_t side, enum row_choice choice)
 {
     cell_tables tables = {0};
 
-    for (size_t i = 0; i <= comparison->tables.count; i++) {
-        const struct compared_table *own = i ? &comparison->tables.items[i - 1] : NULL;
-        struct cell_table table =
-            table_of_rows(comparison, own ? own->type.title : "", own ? own->rows : comparison->rows, side, choice);
-        if (table.rows.count)
-            *PUSH(comparison->arena, &tables) = table;
-    }
+    if (side && side_is_uncounted(&comparison->sides.items[side]))
+        return tables;
+    add_side_table(&tables, comparison, "", comparison->rows, side, choice);
+    each (table, comparison->tables)
+        add_side_table(&tables, comparison, table->type.title, table->rows, side, choice);
     return tables;
 }
 
-/* Of its worst ruling. Without one, "" unless a run did not finish. */
+/* The outcome of the side's worst ruling, or that a run did not finish; else "". */
 static const char *side_outcome_shown(const struct comparison *comparison, const struct side *side)
 {
     const struct ruling *worst = NULL;
@@ -203,57 +169,49 @@ static const char *side_outcome_shown(const struct comparison *comparison, const
     return worst ? ruling_outcome_shown(worst->outcome) : "";
 }
 
-static struct cell_row summary_row(const struct comparison *comparison, size_t index)
+static void add_summary_row(struct columns *table, const struct comparison *comparison, size_t index)
 {
     struct arena *arena = comparison->arena;
     const struct side *side = &comparison->sides.items[index];
     const char *outcome = side_outcome_shown(comparison, side);
-    struct cell_row line = {0};
+    bool is_compared = index && !side_unfinished_run(side), has_changed = false;
 
-    *PUSH(arena, &line.cells) = side->letter;
-    *PUSH(arena, &line.cells) = shorten(arena, side->title, LONGEST_TITLE_IN_SUMMARY);
-    *PUSH(arena, &line.cells) = outcome;
+    columns_line(table, STYLE_PLAIN, side->letter, shorten(arena, side->title, LONGEST_TITLE_IN_SUMMARY), outcome,
+                 NULL);
     each (row, comparison->rows) {
         if (!row->is_key)
             continue;
 
-        bool is_compared = index && !side_unfinished_run(side) && !isnan(row->changes[index].mean.centre);
-        bool is_significant = is_compared && change_is_significant(&row->changes[index]);
-        *PUSH(arena, &line.cells) = mean_shown(arena, &row->figures[index]);
-        *PUSH(arena, &line.cells) = is_compared ? arena_printf(arena, is_significant ? "%s" : "(%s)",
-                                                               change_shown(arena, row->changes[index].mean.centre))
-                                                : "";
-        line.is_highlighted |= is_significant;
+        const char *change = is_compared ? change_shown(arena, row->changes[index].mean.centre) : "";
+        bool is_significant = *change && change_is_significant(&row->changes[index]);
+        columns_add(table, STYLE_PLAIN, mean_shown(arena, &row->figures[index]));
+        columns_add(table, STYLE_PLAIN, *change && !is_significant ? arena_printf(arena, "(%s)", change) : change);
+        has_changed |= is_significant;
     }
-    /* Where a side has a verdict, that is what the reader interim_tests for. */
-    if (*outcome)
-        line.is_highlighted = !same(outcome, ruling_outcome_shown(RULING_PASSED));
-    *PUSH(arena, &line.cells) = main_cause_shown(comparison, index) ?: "";
-    return line;
+    columns_add(table, STYLE_PLAIN, main_cause_shown(comparison, index));
+    /* A verdict matters more to the reader than a change. */
+    if (*outcome ? !same(outcome, ruling_outcome_shown(RULING_PASSED)) : has_changed)
+        each (cell, table->rows.items[index + 1])
+            cell->style = STYLE_WARNING;
 }
 
 cell_tables summary_table(const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
-    struct cell_table table = {0};
-    struct text alignment = {.arena = arena};
+    struct columns table = {arena, .alignment = "lll"};
 
-    *PUSH(arena, &table.heading) = "";
-    *PUSH(arena, &table.heading) = "side";
-    *PUSH(arena, &table.heading) = "verdict";
-    text_add(&alignment, "lll");
+    columns_line(&table, STYLE_BOLD, "", "side", "verdict", NULL);
     each (row, comparison->rows) {
         if (!row->is_key)
             continue;
-        *PUSH(arena, &table.heading) = row->name;
-        *PUSH(arena, &table.heading) = "change";
-        text_add(&alignment, "rr");
+        columns_add(&table, STYLE_BOLD, row->name);
+        columns_add(&table, STYLE_BOLD, "change");
+        table.alignment = arena_printf(arena, "%srr", table.alignment);
     }
-    *PUSH(arena, &table.heading) = "main cause";
-    text_add(&alignment, "l");
-    table.alignment = text_string(&alignment);
+    columns_add(&table, STYLE_BOLD, "main cause");
+    table.alignment = arena_printf(arena, "%sl", table.alignment);
     for (size_t side = 0; side < comparison->sides.count; side++)
-        *PUSH(arena, &table.rows) = summary_row(comparison, side);
-    table = without_empty_columns(arena, table);
+        add_summary_row(&table, comparison, side);
+    columns_drop_empty(&table);
     return (cell_tables){arena_copy(arena, &table, 1, sizeof table), 1};
 }

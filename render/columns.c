@@ -11,7 +11,7 @@ void columns_row(struct columns *columns)
 void columns_add(struct columns *columns, enum style style, const char *text)
 {
     *PUSH(columns->arena, &columns->rows.items[columns->rows.count - 1]) =
-        (struct cell){printable(columns->arena, text), style};
+        (struct styled_text){printable(columns->arena, text), style};
 }
 
 void columns_line(struct columns *columns, enum style style, ...)
@@ -23,6 +23,27 @@ void columns_line(struct columns *columns, enum style style, ...)
     for (const char *text; (text = va_arg(cells, const char *));)
         columns_add(columns, style, text);
     va_end(cells);
+}
+
+void columns_drop_empty(struct columns *columns)
+{
+    char *alignment = arena_strdup(columns->arena, columns->alignment);
+    size_t kept = 0;
+
+    for (size_t column = 0; column < columns->rows.items->count; column++) {
+        bool is_used = false;
+
+        each (row, columns->rows) {
+            is_used |= row > columns->rows.items && *row->items[column].text;
+            row->items[kept] = row->items[column];
+        }
+        alignment[kept] = alignment[column];
+        kept += is_used;
+    }
+    each (row, columns->rows)
+        row->count = kept;
+    alignment[kept] = '\0';
+    columns->alignment = alignment;
 }
 
 /* The text is UTF-8 whatever the user's locale, and the rest of the program keeps to the C locale. */
@@ -40,7 +61,7 @@ static size_t character_width(uint32_t code_point)
     return width < 0 ? 1 : (size_t)width;
 }
 
-/* Of the text's first characters, as many as fit in `room` columns. Moves `text` past them. */
+/* Moves `*text` past as many characters as fit in `room` columns, and returns their width. */
 static size_t take_width(const char **text, size_t room)
 {
     size_t width = 0;
@@ -58,7 +79,7 @@ static size_t take_width(const char **text, size_t room)
     return width;
 }
 
-size_t display_width(const char *text)
+static size_t display_width(const char *text)
 {
     return take_width(&text, SIZE_MAX);
 }

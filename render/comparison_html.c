@@ -1,35 +1,28 @@
-/* The page: of a comparison, of one job, or of many. */
+/* The HTML page of a comparison, of one job, or of many jobs. */
 #include "analysis/quantity.h"
 #include "render/cells.h"
+#include "render/formats.h"
 #include "render/html.h"
-#include "render/plots.h"
-#include "render/remarks.h"
-#include "render/report_html.h"
 #include "render/wording.h"
-#include "render/writers.h"
 
 #include <math.h>
 
 enum { MOST_PLOTS = 6 };
 
-static const char *class_of(enum style style)
-{
-    static const char *const classes[STYLE_HEADING] = {
-        [STYLE_BOLD] = "verdict", [STYLE_GOOD] = "good", [STYLE_WARNING] = "warn", [STYLE_BAD] = "bad"};
+static const char *const style_classes[STYLE_HEADING] = {
+    [STYLE_BOLD] = "verdict", [STYLE_GOOD] = "good", [STYLE_WARNING] = "warn", [STYLE_BAD] = "bad"};
 
-    return classes[style] ?: "";
-}
-
-static void add_statements(struct text *out, statement_list statements)
+static void add_statements(struct text *out, styled_list statements)
 {
     each (statement, statements)
-        text_printf(out, "<p class=\"%s\">%s</p>\n", class_of(statement->style), escaped(out->arena, statement->text));
+        text_printf(out, "<p class=\"%s\">%s</p>\n", style_classes[statement->style],
+                    escaped(out->arena, statement->text));
 }
 
 static void add_headline(struct text *out, struct headline headline)
 {
     if (headline.word)
-        text_printf(out, "<h1><span class=\"%s\">%s.</span> %s</h1>\n", class_of(headline.style), headline.word,
+        text_printf(out, "<h1><span class=\"%s\">%s.</span> %s</h1>\n", style_classes[headline.style], headline.word,
                     escaped(out->arena, headline.sentence));
 }
 
@@ -77,28 +70,10 @@ static void add_plots(struct text *out, const struct comparison *comparison)
     text_add(out, "</section>\n");
 }
 
-static void add_cells(struct text *out, strings cells, const char *alignment, const char *tag)
-{
-    for (size_t i = 0; i < cells.count; i++)
-        text_printf(out, "<%s class=\"%s\">%s</%s>", tag,
-                    alignment[i] == 'r'   ? "n"
-                    : alignment[i] == 'd' ? "dim"
-                                          : "",
-                    escaped(out->arena, cells.items[i]), tag);
-    text_add(out, "</tr>\n");
-}
-
 static void add_tables(struct text *out, cell_tables tables)
 {
-    each (table, tables) {
-        text_add(out, "<table><tr>");
-        add_cells(out, table->heading, table->alignment, "th");
-        each (row, table->rows) {
-            text_add(out, row->is_highlighted ? "<tr class=\"warn\">" : "<tr>");
-            add_cells(out, row->cells, table->alignment, "td");
-        }
-        text_add(out, "</table>\n");
-    }
+    each (table, tables)
+        html_add_table(out, table);
 }
 
 static void add_typical_run(struct text *out, const struct side *side, size_t number, bool has_letter)
@@ -152,15 +127,14 @@ static void add_rest(struct text *out, const struct comparison *comparison)
 void comparison_as_html(struct text *out, const struct comparison *comparison, const struct format_options *options)
 {
     (void)options;
-    html_begin_untitled(out);
+    html_begin(out, false);
     add_result(out, comparison);
     add_plots(out, comparison);
     add_rest(out, comparison);
     text_add(out, "<details><summary>The median run of each side</summary>\n");
     each (side, comparison->sides)
         add_typical_run(out, side, (size_t)(side - comparison->sides.items), true);
-    text_add(out, "</details>\n");
-    html_end(out);
+    text_add(out, "</details>\n" HTML_END);
 }
 
 static struct figure overview_figure(struct arena *arena, const struct side *side, const char *name)
@@ -224,7 +198,7 @@ static void add_overview(struct text *out, side_list sides, const struct format_
     text_add(out, "</table></section>\n");
 }
 
-/* Not the containers of one pod, nor sums, nor what has yet to end. */
+/* Whether two sides are worth comparing: they have ended, and are neither sums nor containers of one pod. */
 static bool are_two_attempts(side_list sides)
 {
     if (sides.count != 2)
@@ -245,7 +219,7 @@ static bool is_one_comparison(side_list sides, const struct format_options *opti
     return sides_took_turns(sides) || (are_two_attempts(sides) && !sides.items[1].runs.items->judgement);
 }
 
-/* The verdict of each comparison that the sides were run for. */
+/* Adds the stored verdict of each comparison that the sides were run for. */
 static void add_stored_results(struct text *out, side_list sides, const struct format_options *options)
 {
     for (size_t done = 0; done < sides.count;) {
@@ -276,7 +250,7 @@ void format_html(struct text *out, report_list reports, const struct format_opti
         return;
     }
     if (!format_runs_before(options))
-        html_begin(out);
+        html_begin(out, true);
     add_headline(out, overall_headline(&arena, sides));
     add_stored_results(out, sides, options);
     sides = options->with_setup ? sides : sides_own_part(&arena, sides);
@@ -287,5 +261,5 @@ void format_html(struct text *out, report_list reports, const struct format_opti
         format_drain(out, options);
     }
     if (!format_goes_on(options))
-        html_end(out);
+        text_add(out, HTML_END);
 }

@@ -1,6 +1,6 @@
-/* A comparison for programs. docs/comparing.md lists the fields. */
+/* Writes a comparison as JSON. docs/comparing.md lists the fields. */
+#include "render/formats.h"
 #include "render/wording.h"
-#include "render/writers.h"
 
 #include <math.h>
 
@@ -53,6 +53,14 @@ static void put_rows(struct json_writer *writer, const char *key, row_list rows,
     end_array(writer);
 }
 
+static void put_verdict(struct json_writer *writer, const struct comparison *comparison, size_t side)
+{
+    finding_list findings = comparison->slowdowns[side].findings;
+
+    put_string(writer, "verdict", side ? verdict_shown(comparison, side) : NULL);
+    put_string(writer, "cause", findings.count ? cause_name(findings.items->cause) : NULL);
+}
+
 static void put_side(struct json_writer *writer, const struct comparison *comparison, size_t index)
 {
     const struct side *side = &comparison->sides.items[index];
@@ -69,8 +77,7 @@ static void put_side(struct json_writer *writer, const struct comparison *compar
         put_string(writer, label->key, label->value);
     end_object(writer);
     put_u64(writer, "runs", side->runs.count);
-    put_string(writer, "verdict", index ? verdict_shown(comparison, index) : NULL);
-    put_string(writer, "cause", main_cause_name(comparison, index));
+    put_verdict(writer, comparison, index);
     findings_put(writer, comparison->slowdowns[index].findings);
     put_rows(writer, "numbers", comparison->rows, index);
     put_array(writer, "tables");
@@ -136,8 +143,7 @@ void comparison_as_json(struct text *out, const struct comparison *comparison, c
     put_object(&writer, NULL);
     put_string(&writer, "outcome", outcomes[gate_verdict(comparison)]);
     put_string(&writer, "summary", comparison_headline(comparison).sentence);
-    put_string(&writer, "verdict", second ? verdict_shown(comparison, second) : NULL);
-    put_string(&writer, "cause", main_cause_name(comparison, second));
+    put_verdict(&writer, comparison, second);
     put_string(&writer, "method", comparison->request.is_paired ? "rounds" : "means");
     put_bool(&writer, "with_setup", !comparison->means->excludes_setup);
     put_bool(&writer, "interrupted", comparison->request.unfinished);

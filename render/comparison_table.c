@@ -1,10 +1,9 @@
 /* A comparison for a terminal. */
 #include "render/cells.h"
-#include "render/remarks.h"
+#include "render/formats.h"
 #include "render/wording.h"
-#include "render/writers.h"
 
-static void add_statements(struct text *out, statement_list statements, bool colour)
+static void add_statements(struct text *out, styled_list statements, bool colour)
 {
     text_add(out, statements.count ? "\n" : "");
     each (statement, statements) {
@@ -13,51 +12,25 @@ static void add_statements(struct text *out, statement_list statements, bool col
     }
 }
 
-static void add_cells(struct columns *columns, enum style style, strings cells, const char *alignment, bool with_ranges)
-{
-    columns_row(columns);
-    for (size_t i = 0; i < cells.count; i++) {
-        bool is_range = alignment[i] == 'd';
-
-        columns_add(columns, is_range ? STYLE_DIM : style, is_range && !with_ranges ? "" : cells.items[i]);
-    }
-}
-
-static const char *render(struct arena *arena, struct cell_table table, bool colour, bool with_ranges)
-{
-    char *alignment = arena_strdup(arena, table.alignment);
-    struct columns columns = {.arena = arena, .alignment = alignment, .colour = colour};
-    struct text text = {.arena = arena};
-
-    for (char *range = alignment; (range = strchr(range, 'd'));)
-        *range = 'l';
-    add_cells(&columns, STYLE_BOLD, table.heading, table.alignment, with_ranges);
-    each (row, table.rows)
-        add_cells(&columns, row->is_highlighted ? STYLE_WARNING : STYLE_PLAIN, row->cells, table.alignment,
-                  with_ranges);
-    columns_render(&columns, "  ", &text);
-    return text_string(&text);
-}
-
-static bool has_room_for_ranges(struct arena *arena, struct cell_table table, size_t width)
-{
-    if (!width)
-        return true;
-
-    strings lines = split(arena, render(arena, table, false, true), "\n");
-    each (line, lines)
-        if (display_width(*line) > width)
-            return false;
-    return true;
-}
-
+/* A table that is wider than the terminal loses its ranges. */
 static void add_tables(struct text *out, cell_tables tables, const struct format_options *options)
 {
-    SCOPED_ARENA(scratch);
+    each (table, tables) {
+        size_t count = table->rows.items->count, *widths = NEW(table->arena, size_t, count), width = 0;
 
-    each (table, tables)
-        text_printf(out, "\n%s",
-                    render(&scratch, *table, options->colour, has_room_for_ranges(&scratch, *table, options->width)));
+        columns_widen(table, widths);
+        for (size_t i = 0; i < count; i++)
+            width += strlen("  ") + widths[i];
+
+        bool fits = !options->width || width <= options->width;
+        each (row, table->rows)
+            for (size_t i = 0; i < count; i++)
+                if (table->alignment[i] == 'd')
+                    row->items[i] = (struct styled_text){fits ? row->items[i].text : "", STYLE_DIM};
+        table->colour = options->colour;
+        text_add(out, "\n");
+        columns_render(table, "  ", out);
+    }
 }
 
 void comparison_as_table(struct text *out, const struct comparison *comparison, const struct format_options *options)

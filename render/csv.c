@@ -20,62 +20,47 @@ void csv_add_cell(struct text *out, const char *text, const char *after)
     text_printf(out, "%s%s", quoted ? "\"" : "", after);
 }
 
-static void add_row_start(struct text *out, const struct report *report, const char *kind, const char *name)
-{
-    SCOPED_ARENA(scratch);
-    const struct container *container = &report->container;
-    const char *cells[] = {container->id,
-                           container->name,
-                           container->image,
-                           container->pod.namespace,
-                           container->pod.name,
-                           report->run_id,
-                           outcome_name(report->outcome),
-                           time_format(&scratch, report->started),
-                           arena_printf(&scratch, "%" PRIu64, report->duration_ns),
-                           kind,
-                           name};
-
-    for (size_t i = 0; i < LENGTH(cells); i++)
-        csv_add_cell(out, cells[i], ",");
-}
-
-static const char *exact_value(struct arena *arena, const struct number *event)
-{
-    return event->scale == 1 ? arena_printf(arena, "%" PRIu64, event->count.value)
-                             : arena_printf(arena, "%.15g", number_value(event));
-}
-
-/* The cells after a row's start. Any may be NULL. */
-struct row {
+/* The cells of a row that follow those about its run. Any may be NULL. */
+struct csv_row {
     const char *kind, *name, *value, *unit, *status, *percent_counted, *reason;
 };
-
-static void add_row(struct text *out, const struct report *report, struct row row)
-{
-    add_row_start(out, report, row.kind, row.name);
-    text_printf(out, "%s,", row.value ?: "");
-    csv_add_cell(out, row.unit, ",");
-    text_printf(out, "%s,%s,", row.status ?: "", row.percent_counted ?: "");
-    csv_add_cell(out, row.reason, "\n");
-}
 
 static const char *whole_number(struct arena *arena, uint64_t number)
 {
     return arena_printf(arena, "%" PRIu64, number);
 }
 
-static struct row row_of_number(struct arena *arena, const char *kind, const struct number *number)
+static void add_row(struct text *out, const struct report *report, struct csv_row row)
 {
-    const char *value = status_has_value(number->status) ? exact_value(arena, number) : NULL;
+    SCOPED_ARENA(scratch);
+    const struct container *container = &report->container;
+    strings cells =
+        STRINGS(container->id, container->name, container->image, container->pod.namespace, container->pod.name,
+                report->run_id, outcome_name(report->outcome), time_format(&scratch, report->started),
+                whole_number(&scratch, report->duration_ns), row.kind, row.name);
 
-    return (struct row){kind, number->name, value, number->unit, status_name(number->status), NULL, number->reason};
+    each (cell, cells)
+        csv_add_cell(out, *cell, ",");
+    text_printf(out, "%s,", row.value ?: "");
+    csv_add_cell(out, row.unit, ",");
+    text_printf(out, "%s,%s,", row.status ?: "", row.percent_counted ?: "");
+    csv_add_cell(out, row.reason, "\n");
+}
+
+static struct csv_row row_of_number(struct arena *arena, const char *kind, const struct number *number)
+{
+    struct csv_row row = {kind, number->name, NULL, number->unit, status_name(number->status), NULL, number->reason};
+
+    if (status_has_value(number->status))
+        row.value = number->scale == 1 ? whole_number(arena, number->count.value)
+                                       : arena_printf(arena, "%.15g", number_value(number));
+    return row;
 }
 
 static void add_counts(struct arena *arena, struct text *out, const struct report *report)
 {
     each (event, report->events) {
-        struct row row = row_of_number(arena, "event", event);
+        struct csv_row row = row_of_number(arena, "event", event);
 
         if (row.value)
             row.percent_counted = arena_printf(arena, "%.2f", count_coverage(&event->count) * 100);
@@ -85,8 +70,8 @@ static void add_counts(struct arena *arena, struct text *out, const struct repor
         const char *value = status_has_value(metric->status) ? arena_printf(arena, "%.15g", metric->value) : NULL;
 
         add_row(out, report,
-                (struct row){"metric", metric_label(arena, metric), value, metric->unit, status_name(metric->status),
-                             NULL, metric->reason});
+                (struct csv_row){"metric", metric_label(arena, metric), value, metric->unit,
+                                 status_name(metric->status), NULL, metric->reason});
     }
     each (resource, report->resources)
         add_row(out, report, row_of_number(arena, "resource", resource));
@@ -97,8 +82,8 @@ static void add_setup(struct arena *arena, struct text *out, const struct report
     if (!report->setup.is_known)
         return;
     add_row(out, report,
-            (struct row){"setup", "duration_time", whole_number(arena, report->setup.value), "ns",
-                         .status = status_name(STATUS_COUNTED)});
+            (struct csv_row){"setup", "duration_time", whole_number(arena, report->setup.value), "ns",
+                             .status = status_name(STATUS_COUNTED)});
     for (size_t i = 0; i < report_number_count(report); i++) {
         const struct number *event = report_number(report, i);
         struct number part = {event->name, event->unit, .scale = event->scale, .count.value = event->setup.value};
@@ -112,8 +97,8 @@ static void add_setup(struct arena *arena, struct text *out, const struct report
 static void add_table(struct arena *arena, struct text *out, const struct report *report, const struct table *table)
 {
     const struct table ranked = table_ranked(arena, table);
-    struct row line = {table->type.row_name, .unit = table->type.unit, status_name(table->status),
-                       .reason = table->reason};
+    struct csv_row line = {table->type.row_name, .unit = table->type.unit, status_name(table->status),
+                           .reason = table->reason};
 
     if (!status_has_value(table->status)) {
         add_row(out, report, line);
@@ -132,24 +117,24 @@ static void add_circumstances(struct arena *arena, struct text *out, const struc
     finding_list findings = findings_of(arena, report);
 
     each (label, report->labels)
-        add_row(out, report, (struct row){"label", label->key, .reason = label->value});
+        add_row(out, report, (struct csv_row){"label", label->key, .reason = label->value});
     if (report->only_cpu)
-        add_row(out, report, (struct row){"cpu", .name = report->only_cpu});
+        add_row(out, report, (struct csv_row){"cpu", .name = report->only_cpu});
     if (report->exit.how != EXIT_NOT_KNOWN)
         add_row(out, report,
-                (struct row){"exit", report->exit.how == EXIT_BY_CODE ? "code" : "signal",
-                             .value = whole_number(arena, report->exit.number)});
+                (struct csv_row){"exit", report->exit.how == EXIT_BY_CODE ? "code" : "signal",
+                                 .value = whole_number(arena, report->exit.number)});
     if (limits->cpus > 0)
-        add_row(out, report, (struct row){"limit", "cpus", .value = arena_printf(arena, "%.15g", limits->cpus)});
+        add_row(out, report, (struct csv_row){"limit", "cpus", .value = arena_printf(arena, "%.15g", limits->cpus)});
     if (limits->memory_bytes)
         add_row(out, report,
-                (struct row){"limit", "memory_bytes", whole_number(arena, limits->memory_bytes), .unit = "bytes"});
+                (struct csv_row){"limit", "memory_bytes", whole_number(arena, limits->memory_bytes), .unit = "bytes"});
     if (limits->pids)
-        add_row(out, report, (struct row){"limit", "pids", .value = whole_number(arena, limits->pids)});
+        add_row(out, report, (struct csv_row){"limit", "pids", .value = whole_number(arena, limits->pids)});
     each (table, report->tables)
         add_table(arena, out, report, table);
     each (finding, findings)
-        add_row(out, report, (struct row){"finding", cause_name(finding->cause), .reason = finding->message});
+        add_row(out, report, (struct csv_row){"finding", cause_name(finding->cause), .reason = finding->message});
 }
 
 void format_csv(struct text *out, report_list reports, const struct format_options *options)
@@ -161,7 +146,7 @@ void format_csv(struct text *out, report_list reports, const struct format_optio
         SCOPED_ARENA(scratch);
 
         if (report->reason)
-            add_row(out, report, (struct row){"run", .reason = report->reason});
+            add_row(out, report, (struct csv_row){"run", .reason = report->reason});
         add_counts(&scratch, out, report);
         add_setup(&scratch, out, report);
         add_circumstances(&scratch, out, report);

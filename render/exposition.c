@@ -104,13 +104,20 @@ static struct text *begin_family(struct exposition *exposition, const char *name
     return text;
 }
 
+/* Begins the families that runs' samples belong to, unless that has been done. */
 static void begin_families(struct exposition *exposition)
 {
     for (enum family family = (enum family)exposition->families.count; family < FAMILY_COUNT; family++)
         begin_family(exposition, family_name(exposition, family), family_type(family).type, family_type(family).help);
 }
 
-/* Whether it starts with what `printable` writes for a byte, or with what is written here for a backslash. */
+struct text *exposition_add_family(struct exposition *exposition, const char *name, const char *type, const char *help)
+{
+    begin_families(exposition);
+    return begin_family(exposition, name, type, help);
+}
+
+/* Whether `text` starts with what `printable` writes for a byte, or with what is written here for a backslash. */
 static bool starts_like_escape(const char *text)
 {
     if (!starts_with(text, "\\x") || strspn(text + 2, "0123456789abcdef") < 2)
@@ -118,7 +125,7 @@ static bool starts_like_escape(const char *text)
     return !strchr("234567", text[2]) || starts_with(text, "\\x7f") || starts_with(text, "\\x5c");
 }
 
-/* Printable, and different for different names. systemd's own escapes, such as \x2d, stay as they are. */
+/* Like `printable`, but different names stay different. systemd's own escapes, such as \x2d, stay as they are. */
 static const char *distinct_printable(struct arena *arena, const char *name)
 {
     struct text marked = {.arena = arena};
@@ -149,7 +156,7 @@ static void add_label(struct text *labels, const char *name, const char *value)
     text_add(labels, "\"");
 }
 
-/* The run's label makes a restart a new series, so that no counter goes backwards. */
+/* The run's label makes a restart a new time series, so that no counter goes backwards. */
 static const char *run_labels(struct arena *arena, const struct report *report, bool cadvisor)
 {
     const struct container *container = &report->container;
@@ -167,7 +174,7 @@ static const char *run_labels(struct arena *arena, const struct report *report, 
 }
 
 /* What one run's samples have in common. */
-struct series {
+struct run_samples {
     struct exposition *exposition;
     struct arena *scratch;
     uint32_t labels; /* a passage that starts with the brace */
@@ -175,46 +182,45 @@ struct series {
 };
 
 /* Returns the passage that follows the run's labels: the sample's own labels, and the closing brace. */
-static uint32_t close_labels(const struct series *series, const struct text *labels)
+static uint32_t close_labels(const struct run_samples *run, const struct text *labels)
 {
-    const char *comma = labels->length && series->has_labels ? "," : "";
+    const char *comma = labels->length && run->has_labels ? "," : "";
 
-    return passages_add(&series->exposition->passages,
-                        arena_printf(series->scratch, "%s%s} ", comma, text_string(labels)));
+    return passages_add(&run->exposition->passages, arena_printf(run->scratch, "%s%s} ", comma, text_string(labels)));
 }
 
-/* The same for a sample with one label of its own, or with none if `value` is NULL. */
-static uint32_t own_label(const struct series *series, const char *name, const char *value)
+/* Like close_labels, for a sample with one label of its own, or with none if `value` is NULL. */
+static uint32_t own_label(const struct run_samples *run, const char *name, const char *value)
 {
-    struct text labels = {.arena = series->scratch};
+    struct text labels = {.arena = run->scratch};
 
     add_label(&labels, name, value);
-    return close_labels(series, &labels);
+    return close_labels(run, &labels);
 }
 
-/* Returns the text to which the value is to be added. */
-static struct text *sample(const struct series *series, enum family family, uint32_t label)
+/* Begins a sample's line, and returns the text to which the caller adds the value and a newline. */
+static struct text *sample(const struct run_samples *run, enum family family, uint32_t label)
 {
-    struct exposition *exposition = series->exposition;
+    struct exposition *exposition = run->exposition;
     struct text *text = &exposition->families.items[family];
 
     packed_add_passage(text, passages_add(&exposition->passages, family_name(exposition, family)));
-    packed_add_passage(text, series->labels);
+    packed_add_passage(text, run->labels);
     packed_add_passage(text, label);
     return text;
 }
 
-static void add_event(const struct series *series, const struct number *event)
+static void add_event(const struct run_samples *run, const struct number *event)
 {
-    uint32_t label = own_label(series, "event", event->name);
+    uint32_t label = own_label(run, "event", event->name);
 
     if (event->scale == 1)
-        text_printf(sample(series, EVENTS, label), "%" PRIu64 "\n", event->count.value);
+        text_printf(sample(run, EVENTS, label), "%" PRIu64 "\n", event->count.value);
     else
-        text_printf(sample(series, EVENTS, label), "%.15g\n", number_value(event));
-    text_printf(sample(series, EVENT_COVERAGE, label), "%.15g\n", count_coverage(&event->count));
+        text_printf(sample(run, EVENTS, label), "%.15g\n", number_value(event));
+    text_printf(sample(run, EVENT_COVERAGE, label), "%.15g\n", count_coverage(&event->count));
     if (event->status == STATUS_INCOMPLETE)
-        text_add(sample(series, EVENT_INCOMPLETE, label), "1\n");
+        text_add(sample(run, EVENT_INCOMPLETE, label), "1\n");
 }
 
 static void add_value(struct text *text, uint64_t value, const char *unit)
@@ -225,74 +231,72 @@ static void add_value(struct text *text, uint64_t value, const char *unit)
         text_printf(text, "%" PRIu64 "\n", value);
 }
 
-static void add_resources(const struct series *series, const struct report *report, uint32_t no_label)
+static void add_resources(const struct run_samples *run, const struct report *report, uint32_t no_label)
 {
     each (resource, report->resources) {
         size_t index = (size_t)(resource - report->resources.items);
         if (!status_has_value(resource->status))
             continue;
-        add_value(index < RESOURCE_COUNT
-                      ? sample(series, (enum family)(FIRST_RESOURCE + index), no_label)
-                      : sample(series, OTHER_RESOURCE, own_label(series, "resource", resource->name)),
+        add_value(index < RESOURCE_COUNT ? sample(run, (enum family)(FIRST_RESOURCE + index), no_label)
+                                         : sample(run, OTHER_RESOURCE, own_label(run, "resource", resource->name)),
                   resource->count.value, resource->unit);
         if (resource->status == STATUS_COUNTED)
             continue;
 
         enum family doubt = resource->status == STATUS_SCALED ? RESOURCE_ESTIMATED : RESOURCE_INCOMPLETE;
-        text_add(sample(series, doubt, own_label(series, "resource", resource->name)), "1\n");
+        text_add(sample(run, doubt, own_label(run, "resource", resource->name)), "1\n");
     }
 }
 
 /* Two rows may have one label, as two containers of one name do. Prometheus would refuse that, so they are added up. */
-static void add_table(const struct series *series, const struct table *table)
+static void add_table(const struct run_samples *run, const struct table *table)
 {
-    struct table ranked = table_ranked(series->scratch, table), by_label = {.type.most_rows = SIZE_MAX};
+    struct table ranked = table_ranked(run->scratch, table), by_label = {.type.most_rows = SIZE_MAX};
 
     each (row, ranked.rows)
-        table_add_row(series->scratch, &by_label,
-                      (struct table_row){{table_label(series->scratch, table, row)}, row->value});
-    by_label = table_ranked(series->scratch, &by_label);
+        table_add_row(run->scratch, &by_label, (struct table_row){{table_label(run->scratch, table, row)}, row->value});
+    by_label = table_ranked(run->scratch, &by_label);
     each (row, by_label.rows) {
-        struct text labels = {.arena = series->scratch};
+        struct text labels = {.arena = run->scratch};
         add_label(&labels, "table", table->type.name);
         add_label(&labels, "row", row->cells[0]);
-        add_value(sample(series, TABLE_ROW, close_labels(series, &labels)), row->value, table->type.unit);
+        add_value(sample(run, TABLE_ROW, close_labels(run, &labels)), row->value, table->type.unit);
     }
     if (table->status != STATUS_COUNTED)
-        text_add(sample(series, TABLE_INCOMPLETE, own_label(series, "table", table->type.name)), "1\n");
+        text_add(sample(run, TABLE_INCOMPLETE, own_label(run, "table", table->type.name)), "1\n");
 }
 
-static void add_accounting(const struct series *series, const struct report *report)
+static void add_accounting(const struct run_samples *run, const struct report *report)
 {
-    finding_list findings = findings_of(series->scratch, report);
-    uint32_t no_label = own_label(series, NULL, NULL);
+    finding_list findings = findings_of(run->scratch, report);
+    uint32_t no_label = own_label(run, NULL, NULL);
 
-    add_resources(series, report, no_label);
+    add_resources(run, report, no_label);
     each (table, report->tables)
         if (status_has_value(table->status))
-            add_table(series, table);
+            add_table(run, table);
     if (report->limits.cpus > 0)
-        text_printf(sample(series, LIMIT_CPUS, no_label), "%.15g\n", report->limits.cpus);
+        text_printf(sample(run, LIMIT_CPUS, no_label), "%.15g\n", report->limits.cpus);
     if (report->limits.memory_bytes)
-        text_printf(sample(series, LIMIT_MEMORY, no_label), "%.15g\n", (double)report->limits.memory_bytes);
+        text_printf(sample(run, LIMIT_MEMORY, no_label), "%.15g\n", (double)report->limits.memory_bytes);
     if (report->exit.how != EXIT_NOT_KNOWN)
-        text_printf(sample(series, EXIT_STATUS, no_label), "%u\n",
+        text_printf(sample(run, EXIT_STATUS, no_label), "%u\n",
                     report->exit.number + (report->exit.how == EXIT_BY_SIGNAL ? SHELL_SIGNAL_BASE : 0));
     each (finding, findings)
-        text_add(sample(series, FINDING, own_label(series, "cause", cause_name(finding->cause))), "1\n");
+        text_add(sample(run, FINDING, own_label(run, "cause", cause_name(finding->cause))), "1\n");
 }
 
-static void add_metrics(const struct series *series, const struct report *report)
+static void add_metrics(const struct run_samples *run, const struct report *report)
 {
     strings added = {0};
 
     each (metric, report->metrics) {
-        const char *name = metric_label(series->scratch, metric);
+        const char *name = metric_label(run->scratch, metric);
 
         if (!status_has_value(metric->status) || strings_contain(added, name))
             continue;
-        *PUSH(series->scratch, &added) = name;
-        text_printf(sample(series, METRIC, own_label(series, "metric", name)), "%.9g\n", metric->value);
+        *PUSH(run->scratch, &added) = name;
+        text_printf(sample(run, METRIC, own_label(run, "metric", name)), "%.9g\n", metric->value);
     }
 }
 
@@ -301,25 +305,19 @@ void exposition_add(struct exposition *exposition, const struct report *report)
     SCOPED_ARENA(scratch);
     const char *labels = run_labels(&scratch, report, exposition->cadvisor);
     size_t known = exposition->passages.bytes.length;
-    const struct series series = {exposition, &scratch, passages_add(&exposition->passages, labels),
-                                  !same(labels, "{")};
+    const struct run_samples run = {exposition, &scratch, passages_add(&exposition->passages, labels),
+                                    !same(labels, "{")};
 
-    if (series.labels < known)
+    if (run.labels < known)
         return;
     begin_families(exposition);
     each (event, report->events)
         if (status_has_value(event->status) && report_find_number(report, event->name) == event)
-            add_event(&series, event);
-    add_accounting(&series, report);
-    add_metrics(&series, report);
-    text_printf(sample(&series, DURATION, own_label(&series, "outcome", outcome_name(report->outcome))), "%.6f\n",
+            add_event(&run, event);
+    add_accounting(&run, report);
+    add_metrics(&run, report);
+    text_printf(sample(&run, DURATION, own_label(&run, "outcome", outcome_name(report->outcome))), "%.6f\n",
                 (double)report->duration_ns / SECOND);
-}
-
-struct text *exposition_add_family(struct exposition *exposition, const char *name, const char *type, const char *help)
-{
-    begin_families(exposition);
-    return begin_family(exposition, name, type, help);
 }
 
 void exposition_close(struct exposition *exposition)

@@ -7,18 +7,18 @@
 #include "base/packed_text.h"
 #include "model/report.h"
 
-/* Start with `{.passages.bytes.arena = arena}`, and `cadvisor` for cAdvisor's names. */
+/* Start with `{.passages.bytes.arena = arena}`. Set `cadvisor` to use the metric names of cAdvisor. */
 struct exposition {
     struct passages passages;
     bool cadvisor;
-    LIST(struct text) families; /* the packed text, in order */
+    LIST(struct text) families; /* the packed text of each metric family, in order */
 };
 
-/* Keeps nothing of the report. A second run with the same labels is left out, since Prometheus would refuse it. */
+/* Adds the run's samples, and keeps no pointer into `report`. Ignores a run with the labels of an earlier run. */
 void exposition_add(struct exposition *exposition, const struct report *report);
-/* Ends the runs' families, and begins another. Returns the text to which the caller adds its samples. */
+/* Begins a metric family of the caller's own, and returns the text to append its samples to. Call it after the runs. */
 struct text *exposition_add_family(struct exposition *exposition, const char *name, const char *type, const char *help);
-/* Nothing can be added afterwards. The text stays, in the arena. */
+/* Frees what only adding needs, so that nothing more can be added. The text stays in the arena. */
 void exposition_close(struct exposition *exposition);
-/* A position at the start of one of its families. */
+/* An unpacker that yields the plain text of `family`, an item of `exposition->families`. */
 struct unpacker exposition_unpacker(const struct exposition *exposition, const struct text *family);

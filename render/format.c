@@ -74,8 +74,6 @@ static const char *setup_shown(struct arena *arena, const struct report *report)
     enum { MOST_EVENTS = 3 };
     strings parts = {0};
 
-    if (!report->setup.is_known)
-        return NULL;
     *PUSH(arena, &parts) = duration_format(arena, report->setup.value);
     each (event, report->events) {
         struct number part = *event;
@@ -107,10 +105,16 @@ const char *ending_shown(struct arena *arena, const struct report *report, const
                         duration_format(arena, report->duration_ns));
 }
 
+const char *time_shown(struct arena *arena, uint64_t time, bool with_seconds)
+{
+    const char *full = time_format(arena, time);
+
+    return arena_printf(arena, "%.10s %.*s", full, with_seconds ? 8 : 5, full + 11);
+}
+
 const char *run_summary(struct arena *arena, const struct report *report)
 {
     struct text summary = {.arena = arena};
-    const char *started = time_format(arena, report->started);
 
     text_add(&summary, outcome_name(report->outcome));
     if (report->exit.stopper == STOPPER_ENGINE)
@@ -124,7 +128,7 @@ const char *run_summary(struct arena *arena, const struct report *report)
         text_printf(&summary, ", %s backend", report->backend);
     each (label, report->labels)
         text_printf(&summary, ", %s=%s", label->key, label->value);
-    text_printf(&summary, ", started %.10s %.8s UTC", started, started + 11);
+    text_printf(&summary, ", started %s UTC", time_shown(arena, report->started, true));
     return summary.bytes;
 }
 

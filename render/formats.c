@@ -1,7 +1,5 @@
 #include "render/formats.h"
 
-#include "render/writers.h"
-
 static const struct format formats[] = {
     {"table", NULL, format_table, .write_comparison = comparison_as_table},
     {"json", ".json", format_json, .write_comparison = comparison_as_json},
@@ -48,7 +46,7 @@ void format_comparison(const struct format *format, struct text *out, const stru
         format->write_comparison(out, comparison, options);
         return;
     }
-    /* A side of `diff` need not have been one series. */
+    /* Marks each side's runs as repeats of one job, which the runs that `diff` is given need not be. */
     each (side, comparison->whole_sides) {
         each (run, side->runs) {
             struct report *copy = PUSH(comparison->arena, &runs);

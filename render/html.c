@@ -37,20 +37,9 @@ static const char head[] =
     "summary{cursor:pointer;margin:.75rem 0;color:var(--accent)}section h1{margin-bottom:.5rem}\n"
     "</style></head><body>\n";
 
-void html_begin_untitled(struct text *out)
+void html_begin(struct text *out, bool has_heading)
 {
-    text_add(out, head);
-}
-
-void html_begin(struct text *out)
-{
-    html_begin_untitled(out);
-    text_add(out, "<h1>oci-perf</h1>\n");
-}
-
-void html_end(struct text *out)
-{
-    text_add(out, "</body></html>\n");
+    text_printf(out, "%s%s", head, has_heading ? "<h1>oci-perf</h1>\n" : "");
 }
 
 const char *escaped(struct arena *arena, const char *text)
@@ -74,4 +63,21 @@ void html_add_list(struct text *out, strings items)
     each (item, items)
         text_printf(out, "<li>%s</li>", escaped(&scratch, *item));
     text_add(out, items.count ? "</ul>" : "");
+}
+
+void html_add_table(struct text *out, const struct columns *table)
+{
+    text_add(out, "<table>");
+    each (row, table->rows) {
+        const char *tag = row == table->rows.items ? "th" : "td";
+
+        text_add(out, row->items->style == STYLE_WARNING ? "<tr class=\"warn\">" : "<tr>");
+        for (size_t i = 0; i < row->count; i++) {
+            const char *class = table->alignment[i] == 'r' ? "n" : table->alignment[i] == 'd' ? "dim" : "";
+
+            text_printf(out, "<%s class=\"%s\">%s</%s>", tag, class, escaped(table->arena, row->items[i].text), tag);
+        }
+        text_add(out, "</tr>\n");
+    }
+    text_add(out, "</table>\n");
 }

@@ -1,14 +1,15 @@
 /* GitHub's Markdown, for a pull request or a job's summary. */
 #include "render/cells.h"
-#include "render/remarks.h"
+#include "render/formats.h"
 #include "render/wording.h"
-#include "render/writers.h"
 
 #include <ctype.h>
 
 #define WORD_JOINER "&#8288;"
+#define BEGIN_FOLD(label) "<details><summary>" label "</summary>\n\n"
+#define END_FOLD "</details>\n\n"
 
-/* Whether a forge would make a link of the text from here on, or notify somebody, however it is escaped. */
+/* Whether GitHub would make a link of the text at `at`, or notify somebody, however the text is escaped. */
 static bool begins_reference(const char *start, const char *at)
 {
     bool is_web_address = at - start >= 2 && strncasecmp(at - 2, "www.", 4) == 0;
@@ -36,30 +37,26 @@ static const char *as_text(struct arena *arena, const char *text)
     return text_string(&safe);
 }
 
-/* A name at the start of a line could begin a heading or a list. */
-static void add_item(struct text *out, const char *indent, const char *text)
+static void add_items(struct text *out, const char *indent, strings items)
 {
-    bool may_be_markup = !isalpha((unsigned char)*text) && *text != '~';
+    each (item, items) {
+        /* A name at the start of an item could begin a heading or a list. */
+        bool may_be_markup = !isalpha((unsigned char)**item) && **item != '~';
 
-    text_printf(out, "%s- %s%s\n", indent, may_be_markup ? WORD_JOINER : "", as_text(out->arena, text));
+        text_printf(out, "%s- %s%s\n", indent, may_be_markup ? WORD_JOINER : "", as_text(out->arena, *item));
+    }
 }
 
-static const char *mark_of(enum style style)
-{
-    static const char *const marks[STYLE_HEADING] = {
-        [STYLE_GOOD] = "✅ ", [STYLE_WARNING] = "⚠️ ", [STYLE_BAD] = "❌ "};
-
-    return marks[style] ?: "";
-}
+static const char *const marks[STYLE_HEADING] = {[STYLE_GOOD] = "✅ ", [STYLE_WARNING] = "⚠️ ", [STYLE_BAD] = "❌ "};
 
 static void add_headline(struct text *out, struct headline headline)
 {
     if (headline.word)
-        text_printf(out, "%s**%s.** %s\n\n", mark_of(headline.style), headline.word,
+        text_printf(out, "%s**%s.** %s\n\n", marks[headline.style], headline.word,
                     as_text(out->arena, headline.sentence));
 }
 
-static void add_statements(struct text *out, statement_list statements)
+static void add_statements(struct text *out, styled_list statements)
 {
     each (statement, statements) {
         const char *text = as_text(out->arena, statement->text);
@@ -67,47 +64,25 @@ static void add_statements(struct text *out, statement_list statements)
         if (statement->style == STYLE_BOLD)
             text_printf(out, "**%s**\n\n", text);
         else
-            text_printf(out, "%s%s\n\n", mark_of(statement->style), text);
+            text_printf(out, "%s%s\n\n", marks[statement->style], text);
     }
-}
-
-static void add_cells(struct text *out, strings cells, bool is_bold)
-{
-    each (cell, cells) {
-        const char *mark = is_bold && cell == cells.items ? "**" : "";
-
-        text_printf(out, "| %s%s%s ", mark, as_text(out->arena, *cell), mark);
-    }
-    text_add(out, "|\n");
 }
 
 static void add_tables(struct text *out, cell_tables tables)
 {
     each (table, tables) {
-        add_cells(out, table->heading, false);
-        for (const char *alignment = table->alignment; *alignment; alignment++)
-            text_add(out, *alignment == 'r' ? "| ---: " : "| --- ");
-        text_add(out, "|\n");
-        each (row, table->rows)
-            add_cells(out, row->cells, row->is_highlighted);
+        each (row, table->rows) {
+            each (cell, *row) {
+                const char *mark = cell->style == STYLE_WARNING && cell == row->items ? "**" : "";
+
+                text_printf(out, "| %s%s%s ", mark, as_text(out->arena, cell->text), mark);
+            }
+            for (size_t i = 0; row == table->rows.items && i < row->count; i++)
+                text_printf(out, "%s| ---%s ", i ? "" : "|\n", table->alignment[i] == 'r' ? ":" : "");
+            text_add(out, "|\n");
+        }
         text_add(out, "\n");
     }
-}
-
-static void begin_fold(struct text *out, const char *label)
-{
-    text_printf(out, "<details><summary>%s</summary>\n\n", label);
-}
-
-static void end_fold(struct text *out)
-{
-    text_add(out, "</details>\n\n");
-}
-
-static void add_items(struct text *out, const char *indent, strings items)
-{
-    each (item, items)
-        add_item(out, indent, *item);
 }
 
 static void add_sides(struct text *out, const struct comparison *comparison)
@@ -122,66 +97,57 @@ static void add_sides(struct text *out, const struct comparison *comparison)
 /* Folds the rows that are left, the rules that passed, and the notes. */
 static void add_rest(struct text *out, const struct comparison *comparison, cell_tables tables)
 {
-    statement_list passed = ruling_statements(comparison, RULINGS_PASSED);
+    styled_list passed = ruling_statements(comparison, RULINGS_PASSED);
     strings remarks = comparison_remarks(comparison);
 
     if (!tables.count && !passed.count && !remarks.count)
         return;
-    begin_fold(out, tables.count ? "Other numbers, and notes" : "Notes");
+    text_add(out, tables.count ? BEGIN_FOLD("Other numbers, and notes") : BEGIN_FOLD("Notes"));
     add_tables(out, tables);
     add_statements(out, passed);
     add_items(out, "", remarks);
-    text_add(out, "\n");
-    end_fold(out);
+    text_add(out, "\n" END_FOLD);
 }
 
-static void add_one_side(struct text *out, const struct comparison *comparison)
+static void add_only_side(struct text *out, const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
     strings cautions = side_cautions(arena, comparison->sides.items);
-    statement_list findings = {0};
 
     text_printf(out, "### %s\n\n", as_text(arena, side_shown(arena, comparison->sides.items)));
-    statements_add_findings(arena, &findings, findings_of(arena, comparison->means));
-    add_statements(out, findings);
+    add_statements(out, finding_statements(arena, NULL, findings_of(arena, comparison->means)));
     add_items(out, "", cautions);
     text_add(out, cautions.count ? "\n" : "");
-    add_tables(out, side_tables(comparison, 0, ROWS_NOTABLE));
-    add_rest(out, comparison, side_tables(comparison, 0, ROWS_OTHER));
 }
 
-static void add_two_sides(struct text *out, const struct comparison *comparison)
+static void add_each_side(struct text *out, const struct comparison *comparison)
 {
-    add_statements(out, side_statements(comparison, 1));
-    add_sides(out, comparison);
-    add_tables(out, side_tables(comparison, 1, ROWS_NOTABLE));
-    add_rest(out, comparison, side_tables(comparison, 1, ROWS_OTHER));
-}
-
-static void add_several_sides(struct text *out, const struct comparison *comparison)
-{
-    add_tables(out, summary_table(comparison));
-    begin_fold(out, "Each side against A");
+    text_add(out, BEGIN_FOLD("Each side against A"));
     add_sides(out, comparison);
     for (size_t side = 1; side < comparison->sides.count; side++) {
         add_statements(out, side_statements(comparison, side));
         add_tables(out, side_tables(comparison, side, ROWS_ALL));
     }
-    end_fold(out);
-    add_rest(out, comparison, (cell_tables){0});
+    text_add(out, END_FOLD);
 }
 
 void comparison_as_markdown(struct text *out, const struct comparison *comparison, const struct format_options *options)
 {
+    size_t sides = comparison->sides.count;
+
     (void)options;
     add_headline(out, comparison_headline(comparison));
     add_statements(out, ruling_statements(comparison, RULINGS_NOT_PASSED));
-    if (comparison->sides.count == 1)
-        add_one_side(out, comparison);
-    else if (comparison->sides.count == 2)
-        add_two_sides(out, comparison);
-    else
-        add_several_sides(out, comparison);
+    if (sides == 1) {
+        add_only_side(out, comparison);
+    } else if (sides == 2) {
+        add_statements(out, side_statements(comparison, 1));
+        add_sides(out, comparison);
+    }
+    add_tables(out, sides > 2 ? summary_table(comparison) : side_tables(comparison, sides - 1, ROWS_NOTABLE));
+    if (sides > 2)
+        add_each_side(out, comparison);
+    add_rest(out, comparison, sides > 2 ? (cell_tables){0} : side_tables(comparison, sides - 1, ROWS_OTHER));
 }
 
 /* The sides of each `compare` among the reports are shown together, and every other job by itself. */

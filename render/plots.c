@@ -1,14 +1,19 @@
-#include "render/plots.h"
-
+/* The plots of an HTML page, in SVG and CSS. */
 #include "analysis/quantity.h"
 #include "base/clock.h"
+#include "render/format.h"
 #include "render/html.h"
 
 #include <math.h>
 
-enum { LANE_HEIGHT = 26, AXIS_HEIGHT = 22, MOST_STEPS = 5 };
+enum { LANE_HEIGHT = 26, AXIS_HEIGHT = 22, MOST_STEPS = 5, CHART_HEIGHT = 200, MOST_LABELS = 8 };
 
-struct axis axis_around(double least, double most, const char *unit)
+/* An axis goes from `low` to `high` in equal round steps. */
+struct axis {
+    double low, high, step;
+};
+
+static struct axis axis_around(double least, double most, const char *unit)
 {
     double base = same(unit, "bytes") && most >= 1 ? exp2(floor(log2(most) / 10) * 10) : 1;
     /* So that a change of a thousandth does not fill the picture. */
@@ -23,17 +28,17 @@ struct axis axis_around(double least, double most, const char *unit)
     return (struct axis){low, low + fmax(ceil((most - low) / step), 2) * step, step};
 }
 
-size_t axis_marks(struct axis axis)
+static size_t axis_marks(struct axis axis)
 {
     return (size_t)fmin(fmax(round((axis.high - axis.low) / axis.step), 0), 2 * MOST_STEPS) + 1;
 }
 
-double axis_percent(struct axis axis, double value)
+static double axis_percent(struct axis axis, double value)
 {
     return (value - axis.low) / (axis.high - axis.low) * 100;
 }
 
-const char *axis_label(struct arena *arena, double value, const char *unit)
+static const char *axis_label(struct arena *arena, double value, const char *unit)
 {
     const char *shown = quantity_shown(arena, value, unit);
     size_t digits = strspn(shown, "-0123456789,."), kept = digits;
@@ -152,4 +157,59 @@ void plot_time(struct text *out, const struct comparison *comparison)
         if (!side_is_uncounted(&comparison->sides.items[side]))
             add_bar(out, &comparison->means[side], comparison->sides.items[side].letter, longest_ns);
     text_add(out, "<p><small>An estimate from the means. Threads that run at once can hide idle time.</small></p>\n");
+}
+
+/* Points are evenly spaced, and not by time, since builds come in bursts. */
+static double point_x(const struct trend_line *line, const struct trend_point *point)
+{
+    return 9 + ((double)(point - line->points.items) + 0.5) / (double)line->points.count * 90;
+}
+
+static double point_y(struct axis axis, double value)
+{
+    return 10 + CHART_HEIGHT * (1 - axis_percent(axis, value) / 100);
+}
+
+static void add_point(struct text *out, const struct trend *trend, const struct trend_line *line,
+                      const struct trend_point *point, struct axis axis)
+{
+    SCOPED_ARENA(scratch);
+    const char *name = point->label ?: time_shown(&scratch, point->started, false);
+    size_t stride = (line->points.count + MOST_LABELS - 1) / MOST_LABELS;
+    double x = point_x(line, point), y = point_y(axis, point->mean);
+
+    if (point > line->points.items)
+        text_printf(out, "<line class=\"middle\" x1=\"%.2f%%\" y1=\"%.1f\" x2=\"%.2f%%\" y2=\"%.1f\"/>",
+                    point_x(line, point - 1), point_y(axis, point[-1].mean), x, y);
+    text_printf(out, "<line class=\"range\" x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"%.1f\" y2=\"%.1f\"/>", x, x,
+                point_y(axis, point->least), point_y(axis, point->most));
+    text_printf(out, "<circle cx=\"%.2f%%\" cy=\"%.1f\" r=\"5\"><title>%s: %s</title></circle>", x, y,
+                escaped(&scratch, name), escaped(&scratch, quantity_shown(&scratch, point->mean, trend->unit)));
+    if ((size_t)(point - line->points.items) % stride == 0)
+        text_printf(out, "<text x=\"%.2f%%\" y=\"%d\" text-anchor=\"middle\">%s</text>\n", x, CHART_HEIGHT + 28,
+                    escaped(&scratch, shorten(&scratch, name, 16)));
+}
+
+void plot_trend(struct text *out, const struct trend *trend, const struct trend_line *line)
+{
+    double least = 0, most = 0;
+
+    each (point, line->points) {
+        least = fmin(least, point->least);
+        most = fmax(most, point->most);
+    }
+
+    struct axis axis = axis_around(least, most, trend->unit);
+    text_printf(out, "<svg class=\"plot\" height=\"%d\" role=\"img\">", CHART_HEIGHT + 36);
+    for (size_t i = 0; i < axis_marks(axis); i++) {
+        double value = axis.low + (double)i * axis.step, y = point_y(axis, value);
+
+        text_printf(out,
+                    "<line x1=\"9%%\" x2=\"100%%\" y1=\"%.1f\" y2=\"%.1f\"/><text x=\"8%%\" y=\"%.1f\" "
+                    "text-anchor=\"end\">%s</text>",
+                    y, y, y + 4, escaped(trend->arena, axis_label(trend->arena, value, trend->unit)));
+    }
+    each (point, line->points)
+        add_point(out, trend, line, point, axis);
+    text_add(out, "</svg>\n");
 }

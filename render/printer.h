@@ -6,13 +6,14 @@
 struct printer {
     const struct format *format;
     struct format_options options;
-    bool is_as_perf;      /* by -x or -j: the program's own part, and the mean of repeats */
-    bool omits_resources; /* beside perf stat, there is a line for each event that was asked for, and no other */
+    bool is_as_perf;      /* -x or -j was given */
+    bool omits_resources; /* like perf stat -e, print only the events that were asked for */
     uint64_t interval_ns, delay_ns;
 };
 
-/* The repeats of one job. The table and -x give their mean. */
+/* Appends the repeats of one job. The table, -x and -j give their mean, by default without the runtime's set-up. */
 void printer_add_repeats(struct printer *printer, struct text *out, report_list repeats);
+/* Appends each report as it is. */
 void printer_add(struct printer *printer, struct text *out, report_list reports);
-/* What was counted in the interval that ends so long after the start. */
+/* Appends the counts of the interval that ends `end_ns` after the start. */
 void printer_add_interval(struct printer *printer, struct text *out, report_list reports, uint64_t end_ns);

@@ -1,4 +1,4 @@
-/* Each family's samples must stand together, so the parts of a stream wait in a file, packed, until the last. */
+/* Prometheus needs each metric family in one piece, so a stream's parts wait in a temporary file until the last. */
 #include "render/exposition.h"
 #include "render/format.h"
 
@@ -20,7 +20,7 @@ static void spool_text(FILE *spool, const char *bytes, size_t length)
     fwrite(bytes, 1, length, spool);
 }
 
-/* A family begins with two lines about itself, which stand only once. */
+/* The length of the HELP and TYPE lines, which only the first part keeps. */
 static size_t heading_length(const struct text *family)
 {
     return (size_t)(strchr(strchr(family->bytes, '\n') + 1, '\n') + 1 - family->bytes);
@@ -36,7 +36,7 @@ static void spool_part(struct format_stream *stream, const struct exposition *ex
     }
 }
 
-/* With a NULL `text` it is passed over. False at the spool's end. */
+/* Reads the spool's next piece into `text`, or skips it if `text` is NULL. Returns false at the end. */
 static bool unspool_text(FILE *spool, struct text *text)
 {
     size_t length;

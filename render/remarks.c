@@ -1,9 +1,11 @@
-#include "render/remarks.h"
-
+/* The notes below a comparison's tables. */
 #include "analysis/own_part.h"
 #include "base/clock.h"
 #include "render/cells.h"
 #include "render/format.h"
+#include "render/wording.h"
+
+#define CONFIDENCE "With 95% confidence, every true change lies within its interval."
 
 static const char *method_remark(const struct comparison *comparison)
 {
@@ -17,17 +19,11 @@ static const char *method_remark(const struct comparison *comparison)
     if (comparison->request.is_paired && rounds == 1)
         return "One round cannot tell a change from chance.";
     if (comparison->request.is_paired)
-        return arena_printf(comparison->arena, "Means of %zu rounds. All intervals hold at once with 95%% confidence.",
-                            rounds);
+        return arena_printf(comparison->arena, "Means of %zu rounds. %s", rounds, CONFIDENCE);
     if (!side_has_repeats(comparison, 1))
         return "The noise is not known: that takes repeats (\"oci-perf compare\", or \"run -r N\").";
-    return "Means. All intervals hold at once with 95% confidence. They allow for a change in the machine's speed or "
-           "load between the sides, which \"oci-perf compare\" would cancel.";
-}
-
-static const char *summary_remark(const struct comparison *comparison)
-{
-    return comparison->sides.count > 2 ? "In the table of all sides, a change in brackets is not significant." : NULL;
+    return "Means. " CONFIDENCE " The intervals allow for a change in the machine's speed or load between the sides, "
+           "which \"oci-perf compare\" would cancel.";
 }
 
 static const char *steal_remark(const struct comparison *comparison)
@@ -97,7 +93,7 @@ static const struct sample *worst_sample(const struct comparison *comparison, co
     return worst;
 }
 
-/* With the sides that have it, unless all do. */
+/* `note`, after the letters of the sides that have it, unless all sides do. */
 static const char *note_shown(const struct comparison *comparison, const char *note)
 {
     struct arena *arena = comparison->arena;
@@ -124,8 +120,9 @@ strings comparison_remarks(const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
     bool is_summary = comparison->sides.count == 1;
-    const char *general[] = {method_remark(comparison), summary_remark(comparison), outlier_remark(comparison),
-                             steal_remark(comparison), setup_remark(comparison)};
+    const char *brackets = "In the table of all sides, a change in brackets is not significant.";
+    const char *general[] = {method_remark(comparison), comparison->sides.count > 2 ? brackets : NULL,
+                             outlier_remark(comparison), steal_remark(comparison), setup_remark(comparison)};
     size_t last = last_counted_side(comparison);
     remark_list absent = {0}, inexact = {0}, bounds = {0};
     strings remarks = {0};

@@ -1,9 +1,7 @@
-#include "render/report_html.h"
-
+/* One report, as a section of an HTML page. */
 #include "analysis/findings.h"
 #include "analysis/own_part.h"
 #include "base/clock.h"
-#include "render/columns.h"
 #include "render/format.h"
 #include "render/html.h"
 

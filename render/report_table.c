@@ -1,9 +1,8 @@
-/* The table for a terminal. */
-#include "analysis/findings.h"
+/* Writes a report as a table for a terminal. */
 #include "analysis/own_part.h"
 #include "base/clock.h"
-#include "render/columns.h"
 #include "render/format.h"
+#include "render/wording.h"
 
 enum { SPARKLINE_WIDTH = 16 };
 
@@ -125,7 +124,7 @@ static void add_events(struct event_lines *table)
     add_metrics(table, -1, "");
 }
 
-/* Three to a row, by topic. One without a value is left to the remarks. */
+/* Adds the resources that have a value, three to a row, ordered by topic. */
 static void add_resources(struct arena *arena, struct text *out, const struct report *report, bool colour)
 {
     static const enum resource order[RESOURCE_COUNT] = {
@@ -180,7 +179,7 @@ static void add_heading(struct arena *arena, struct text *out, const struct repo
 {
     const struct container *container = &report->container;
     const char *title = report_title(arena, report), *summary = run_summary(arena, report);
-    finding_list findings = findings_of(arena, report);
+    styled_list findings = finding_statements(arena, NULL, findings_of(arena, report));
     struct text rest = {.arena = arena};
 
     if (report->only_cpu)
@@ -197,8 +196,7 @@ static void add_heading(struct arena *arena, struct text *out, const struct repo
     add_styled(out, colour, STYLE_BOLD, printable(arena, title));
     text_printf(out, "%s\n", printable(arena, rest.bytes));
     each (finding, findings) {
-        add_styled(out, colour, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING,
-                   printable(arena, finding->message));
+        add_styled(out, colour, finding->style, printable(arena, finding->text));
         text_add(out, "\n");
     }
     if (container->name && *container->id)

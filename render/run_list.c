@@ -12,7 +12,7 @@ enum { LONGEST_NAME = 64 };
 
 const char *const run_list_numbers[] = {"task-clock", "task-clock:u", "ipc", "ipc:u", NULL};
 
-static const char *headline(struct arena *arena, const struct report *report, const char *name)
+static const char *number_cell(struct arena *arena, const struct report *report, const char *name)
 {
     struct sample value = sample_of_run(report, name);
 
@@ -62,7 +62,6 @@ static void add_row(struct columns *columns, const struct report *whole, const s
     SCOPED_ARENA(scratch);
     const struct report shown = options->with_setup ? *whole : report_own_part(&scratch, whole), *report = &shown;
     const struct container *container = &report->container;
-    const char *started = time_format(&scratch, report->started);
     const char *pod = arena_printf(&scratch, "%s%s%s", container->pod.namespace ?: "",
                                    container->pod.namespace ? "/" : "", container_pod_title(container) ?: "-");
 
@@ -74,12 +73,12 @@ static void add_row(struct columns *columns, const struct report *whole, const s
                      shorten(&scratch, container->image ?: "-", LONGEST_NAME),
                      options->stream->has_pods ? shorten(&scratch, pod, LONGEST_NAME) : "", NULL);
     columns_add(columns, STYLE_PLAIN, arena_strndup(&scratch, report->run_id, 8));
-    columns_add(columns, STYLE_PLAIN, arena_printf(&scratch, "%.10s %.8s", started, started + 11));
+    columns_add(columns, STYLE_PLAIN, time_shown(&scratch, report->started, true));
     columns_add(columns, by_outcome[report->outcome], outcome_name(report->outcome));
     columns_add(columns, STYLE_PLAIN,
                 report->outcome == OUTCOME_SKIPPED ? "-" : duration_format(&scratch, report->duration_ns));
-    columns_add(columns, STYLE_PLAIN, headline(&scratch, report, "task-clock"));
-    columns_add(columns, STYLE_PLAIN, headline(&scratch, report, "ipc"));
+    columns_add(columns, STYLE_PLAIN, number_cell(&scratch, report, "task-clock"));
+    columns_add(columns, STYLE_PLAIN, number_cell(&scratch, report, "ipc"));
     columns_add(columns, STYLE_PLAIN, options->of_sums ? "" : exit_cell(&scratch, report));
     columns_add(columns, STYLE_WARNING, causes_of(&scratch, report, options->of_sums));
 }

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* A format that sums up repeats is given more at a time, so that it sees them together. So is a list, to align it. */
+/* Reports in a part. Parts are large for a format that sums up repeats, and for a list, whose columns must align. */
 enum { USUAL_PART = 256, LARGE_PART = 2560 };
 
 void stream_close(struct report_stream *stream)

@@ -1,7 +1,7 @@
 /* The inputs of benchstat, Bencher and github-action-benchmark. None has a status, so a doubtful number is left out. */
 #include "base/log.h"
+#include "render/formats.h"
 #include "render/wording.h"
-#include "render/writers.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -12,34 +12,18 @@ struct tracked_number {
 };
 
 struct benchmark {
-    const char *name; /* the same from one build to the next, where that can be */
+    const char *name; /* stays the same from one build to the next, if possible */
     const struct side *side;
     LIST(struct tracked_number) numbers;
 };
 typedef LIST(struct benchmark) benchmark_list;
-
-/* These take less to be better, which is not so of a metric such as ipc. */
-static void add_numbers(struct arena *arena, struct benchmark *benchmark)
-{
-    const struct side *side = benchmark->side;
-    struct side only = *side;
-    strings names = sides_number_names(arena, (side_list){&only, 1});
-
-    each (name, names) {
-        struct figure figure = figure_of(arena, side->runs, *name);
-
-        if (figure.sample.status <= STATUS_SCALED && !figure.sample.bound &&
-            (same(*name, DURATION) || report_find_number(side->runs.items, *name)))
-            *PUSH(arena, &benchmark->numbers) = (struct tracked_number){*name, figure};
-    }
-}
 
 static int compare_names(const void *a, const void *b)
 {
     return strcmp((*(const struct benchmark *const *)a)->name, (*(const struct benchmark *const *)b)->name);
 }
 
-/* A tracker would take two of one name for one. */
+/* Adds the side's letter to names that clash, since a tracker would take such benchmarks for one. */
 static void tell_apart(struct arena *arena, benchmark_list benchmarks)
 {
     LIST(struct benchmark *) sorted = {0};
@@ -74,8 +58,16 @@ static benchmark_list benchmarks_of(struct arena *arena, report_list reports, co
         }
 
         struct benchmark *benchmark = PUSH(arena, &benchmarks);
+        strings names = sides_number_names(arena, (side_list){side, 1});
         *benchmark = (struct benchmark){printable(arena, job_name(arena, side->runs.items)), .side = side};
-        add_numbers(arena, benchmark);
+        each (name, names) {
+            struct figure figure = figure_of(arena, side->runs, *name);
+
+            /* Trackers take a lower value for better, which is not true of a metric such as ipc. */
+            if (figure.sample.status <= STATUS_SCALED && !figure.sample.bound &&
+                (same(*name, DURATION) || report_find_number(side->runs.items, *name)))
+                *PUSH(arena, &benchmark->numbers) = (struct tracked_number){*name, figure};
+        }
     }
     return benchmarks;
 }
@@ -91,24 +83,18 @@ static const char *as_word(struct arena *arena, const char *text, const char *al
     return word;
 }
 
-/* It would turn "ns" into "sec" for every value but 0, and so make two tables of one number. */
-static const char *benchstat_unit(struct arena *arena, const struct tracked_number *number)
+/* benchstat would turn "ns" into "sec" for every value but 0, and so make two tables of one number. */
+static void add_benchstat_value(struct arena *arena, struct text *out, const struct tracked_number *number, size_t run)
 {
-    const char *unit = number->figure.sample.unit;
+    const char *unit = number->figure.sample.unit, *name = as_word(arena, number->name, "-:.");
+    double value = number->figure.values[run];
 
     if (same(number->name, DURATION))
-        return "ns/op";
-    return arena_printf(arena, "%s%s/op", as_word(arena, number->name, "-:."),
-                        same(unit, "ns")      ? "-sec"
-                        : same(unit, "bytes") ? "-B"
-                                              : "");
-}
-
-static double benchstat_value(const struct tracked_number *number, size_t run)
-{
-    bool is_in_seconds = same(number->figure.sample.unit, "ns") && !same(number->name, DURATION);
-
-    return number->figure.values[run] / (is_in_seconds ? 1e9 : 1);
+        text_printf(out, " %.15g ns/op", value);
+    else if (same(unit, "ns"))
+        text_printf(out, " %.15g %s-sec/op", value / 1e9, name);
+    else
+        text_printf(out, " %.15g %s%s/op", value, name, same(unit, "bytes") ? "-B" : "");
 }
 
 static const char *benchstat_name(struct arena *arena, const struct benchmark *benchmark, bool is_alone)
@@ -133,7 +119,7 @@ void format_benchstat(struct text *out, report_list reports, const struct format
         for (size_t run = 0; run < benchmark->side->runs.count; run++) {
             text_printf(out, "Benchmark%s 1", benchstat_name(&arena, benchmark, benchmarks.count == 1));
             each (number, benchmark->numbers)
-                text_printf(out, " %.15g %s", benchstat_value(number, run), benchstat_unit(&arena, number));
+                add_benchstat_value(&arena, out, number, run);
             text_add(out, "\n");
         }
     }

@@ -1,52 +1,13 @@
-/* A trend for a terminal, a program and a page. */
+/* Writes a trend as a table for a terminal, as JSON, or as an HTML page. */
 #include "analysis/trend.h"
 #include "analysis/quantity.h"
 #include "base/clock.h"
-#include "render/columns.h"
+#include "render/format.h"
 #include "render/html.h"
-#include "render/plots.h"
 
 #include <math.h>
 
-enum { BAR_WIDTH = 20, CHART_HEIGHT = 200, MOST_LABELS = 8 };
-
-static const char *time_shown(struct arena *arena, uint64_t time)
-{
-    const char *full = time_format(arena, time);
-
-    return arena_printf(arena, "%.10s %.5s", full, full + 11);
-}
-
-static strings heading(const struct trend *trend)
-{
-    const char *cells[] = {trend->label_key ?: "", "started (UTC)", "image", "runs", "mean", "range", "from previous"};
-
-    return (strings){arena_copy(trend->arena, cells, LENGTH(cells), sizeof *cells), LENGTH(cells)};
-}
-
-static strings cells_of(struct arena *arena, const struct trend *trend, const struct trend_line *line,
-                        const struct trend_point *point)
-{
-    const struct figure figure = {
-        {point->values.count, .unit = trend->unit}, point->values.items, .least = point->least, .most = point->most};
-    /* Two upper bounds may differ although the values below them are equal. */
-    double before =
-        point > line->points.items && !point->is_upper_bound && !point[-1].is_upper_bound ? point[-1].mean : NAN;
-    double percent = point->mean == before ? 0 : (point->mean - before) / fabs(before) * 100;
-    const char *cells[] = {shorten(arena, point->label, 40),
-                           time_shown(arena, point->started),
-                           shorten(arena, point->image, 40),
-                           number_grouped(arena, point->values.count),
-                           arena_printf(arena, "%s%s",
-                                        point->is_upper_bound ? "≤"
-                                        : point->is_inexact   ? "~"
-                                                              : "",
-                                        quantity_shown(arena, point->mean, trend->unit)),
-                           range_shown(arena, &figure),
-                           change_shown(arena, percent)};
-
-    return (strings){arena_copy(arena, cells, LENGTH(cells), sizeof *cells), LENGTH(cells)};
-}
+enum { BAR_WIDTH = 20, LONGEST_NAME = 40 };
 
 static const char *bar(struct arena *arena, double share)
 {
@@ -60,11 +21,36 @@ static const char *bar(struct arena *arena, double share)
     return text_string(&text);
 }
 
-static void add_row(struct columns *columns, enum style style, strings cells)
+static struct columns table_of(struct arena *arena, const struct trend *trend, const struct trend_line *line,
+                               bool with_bars)
 {
-    columns_row(columns);
-    each (cell, cells)
-        columns_add(columns, style, *cell);
+    struct columns table = {arena, .alignment = "lllrrlrl"};
+    double highest = 0, before = NAN;
+
+    each (point, line->points)
+        highest = fmax(highest, point->mean);
+    columns_line(&table, STYLE_DIM, trend->label_key ?: "", "started (UTC)", "image", "runs", "mean", "range",
+                 "from previous", NULL);
+    each (point, line->points) {
+        const struct figure figure = {{point->values.count, .unit = trend->unit},
+                                      point->values.items,
+                                      .least = point->least,
+                                      .most = point->most};
+        const char *mark = point->is_upper_bound ? "≤" : point->is_inexact ? "~" : "";
+        /* Two upper bounds may differ although the values below them are equal. */
+        double mean = point->is_upper_bound ? NAN : point->mean;
+
+        columns_line(&table, STYLE_PLAIN, shorten(arena, point->label, LONGEST_NAME),
+                     time_shown(arena, point->started, false), shorten(arena, point->image, LONGEST_NAME),
+                     number_grouped(arena, point->values.count),
+                     arena_printf(arena, "%s%s", mark, quantity_shown(arena, point->mean, trend->unit)),
+                     range_shown(arena, &figure),
+                     change_shown(arena, mean == before ? 0 : (mean - before) / fabs(before) * 100), NULL);
+        if (with_bars)
+            columns_add(&table, STYLE_GOOD, bar(arena, point->mean / highest));
+        before = mean;
+    }
+    return table;
 }
 
 void trend_as_table(struct text *out, const struct trend *trend, bool colour)
@@ -73,21 +59,14 @@ void trend_as_table(struct text *out, const struct trend *trend, bool colour)
 
     each (line, trend->lines) {
         SCOPED_ARENA(scratch);
-        struct columns columns = {.arena = &scratch, .alignment = "lllrrlrl", .colour = colour};
-        double highest = 0;
+        struct columns table = table_of(&scratch, trend, line, true);
 
-        each (point, line->points)
-            highest = fmax(highest, point->mean);
         text_add(out, line == trend->lines.items ? "" : "\n");
         add_styled(out, colour, STYLE_BOLD,
                    printable(&scratch, arena_printf(&scratch, "%s of %s", trend->number, line->job)));
         text_add(out, "\n");
-        add_row(&columns, STYLE_DIM, heading(trend));
-        each (point, line->points) {
-            add_row(&columns, STYLE_PLAIN, cells_of(&scratch, trend, line, point));
-            columns_add(&columns, STYLE_GOOD, bar(&scratch, point->mean / highest));
-        }
-        columns_render(&columns, "  ", out);
+        table.colour = colour;
+        columns_render(&table, "  ", out);
     }
     text_add(out, remarks.count ? "\n" : "");
     each (remark, remarks)
@@ -126,86 +105,20 @@ void trend_as_json(struct text *out, const struct trend *trend)
     end_object(&writer);
 }
 
-/* Evenly spaced, since builds come in bursts. */
-static double across(const struct trend_line *line, const struct trend_point *point)
-{
-    return 9 + ((double)(point - line->points.items) + 0.5) / (double)line->points.count * 90;
-}
-
-static double down(struct axis axis, double value)
-{
-    return 10 + CHART_HEIGHT * (1 - axis_percent(axis, value) / 100);
-}
-
-static void add_point(struct text *out, const struct trend *trend, const struct trend_line *line,
-                      const struct trend_point *point, struct axis axis)
-{
-    SCOPED_ARENA(scratch);
-    const char *name = point->label ?: time_shown(&scratch, point->started);
-    size_t stride = (line->points.count + MOST_LABELS - 1) / MOST_LABELS;
-    double x = across(line, point), y = down(axis, point->mean);
-
-    if (point > line->points.items)
-        text_printf(out, "<line class=\"middle\" x1=\"%.2f%%\" y1=\"%.1f\" x2=\"%.2f%%\" y2=\"%.1f\"/>",
-                    across(line, point - 1), down(axis, point[-1].mean), x, y);
-    text_printf(out, "<line class=\"range\" x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"%.1f\" y2=\"%.1f\"/>", x, x,
-                down(axis, point->least), down(axis, point->most));
-    text_printf(out, "<circle cx=\"%.2f%%\" cy=\"%.1f\" r=\"5\"><title>%s: %s</title></circle>", x, y,
-                escaped(&scratch, name), escaped(&scratch, quantity_shown(&scratch, point->mean, trend->unit)));
-    if ((size_t)(point - line->points.items) % stride == 0)
-        text_printf(out, "<text x=\"%.2f%%\" y=\"%d\" text-anchor=\"middle\">%s</text>\n", x, CHART_HEIGHT + 28,
-                    escaped(&scratch, shorten(&scratch, name, 16)));
-}
-
-static void add_chart(struct text *out, const struct trend *trend, const struct trend_line *line)
-{
-    double least = 0, most = 0;
-
-    each (point, line->points) {
-        least = fmin(least, point->least);
-        most = fmax(most, point->most);
-    }
-
-    struct axis axis = axis_around(least, most, trend->unit);
-    text_printf(out, "<svg class=\"plot\" height=\"%d\" role=\"img\">", CHART_HEIGHT + 36);
-    for (size_t i = 0; i < axis_marks(axis); i++) {
-        double value = axis.low + (double)i * axis.step, y = down(axis, value);
-
-        text_printf(out,
-                    "<line x1=\"9%%\" x2=\"100%%\" y1=\"%.1f\" y2=\"%.1f\"/><text x=\"8%%\" y=\"%.1f\" "
-                    "text-anchor=\"end\">%s</text>",
-                    y, y, y + 4, escaped(trend->arena, axis_label(trend->arena, value, trend->unit)));
-    }
-    each (point, line->points)
-        add_point(out, trend, line, point, axis);
-    text_add(out, "</svg>\n");
-}
-
-static void add_html_row(struct text *out, const struct trend *trend, strings cells, const char *tag)
-{
-    SCOPED_ARENA(scratch);
-
-    text_add(out, "<tr>");
-    for (size_t i = !trend->label_key; i < cells.count; i++)
-        text_printf(out, "<%s%s>%s</%s>", tag, i > 2 ? " class=\"n\"" : "", escaped(&scratch, cells.items[i]), tag);
-    text_add(out, "</tr>\n");
-}
-
 void trend_as_html(struct text *out, const struct trend *trend)
 {
-    html_begin(out);
+    html_begin(out, true);
     each (line, trend->lines) {
         SCOPED_ARENA(scratch);
+        struct columns table = table_of(&scratch, trend, line, false);
 
         text_printf(out, "<section><h2>%s of %s</h2>\n", escaped(&scratch, trend->number),
                     escaped(&scratch, line->job));
-        add_chart(out, trend, line);
-        text_add(out, "<table>");
-        add_html_row(out, trend, heading(trend), "th");
-        each (point, line->points)
-            add_html_row(out, trend, cells_of(&scratch, trend, line, point), "td");
-        text_add(out, "</table></section>\n");
+        plot_trend(out, trend, line);
+        columns_drop_empty(&table);
+        html_add_table(out, &table);
+        text_add(out, "</section>\n");
     }
     html_add_list(out, trend_remarks(trend));
-    html_end(out);
+    text_add(out, HTML_END);
 }

@@ -26,13 +26,6 @@ const char *side_shown(struct arena *arena, const struct side *side)
     return arena_printf(arena, "%s  (%s)", side->title, join(arena, facts, ", "));
 }
 
-const char *main_cause_name(const struct comparison *comparison, size_t side)
-{
-    if (side >= comparison->sides.count || !comparison->slowdowns[side].findings.count)
-        return NULL;
-    return cause_name(comparison->slowdowns[side].findings.items->cause);
-}
-
 const char *main_cause_shown(const struct comparison *comparison, size_t side)
 {
     static const char *const causes[CAUSE_COUNT] = {[CAUSE_OOM_KILL] = "an OOM kill",
@@ -50,15 +43,15 @@ const char *main_cause_shown(const struct comparison *comparison, size_t side)
     return findings.count ? causes[findings.items->cause] : NULL;
 }
 
-/* "+4.1%; interval +2.0% to +6.3%", for use in brackets. */
+/* "+4.1%; interval +2.0% to +6.3%". If only a typical run changed significantly, gives that change as well. */
 static const char *change_in_brackets(struct arena *arena, const struct change *change)
 {
-    bool is_typical = change_is_only_typical(change);
-    struct percentages shown = is_typical ? change->typical : change->mean;
-    const char *interval = interval_shown(arena, shown);
+    const char *mean = change_shown(arena, change->mean.centre), *interval = interval_shown(arena, change->mean);
 
-    return arena_printf(arena, "%s%s%s%s", change_shown(arena, shown.centre), is_typical ? " in a typical run" : "",
-                        *interval ? "; interval " : "", interval);
+    if (change_is_only_typical(change))
+        return arena_printf(arena, "%s in the mean, which is uncertain; %s in a typical run, interval %s", mean,
+                            change_shown(arena, change->typical.centre), interval_shown(arena, change->typical));
+    return arena_printf(arena, "%s%s%s", mean, *interval ? "; interval " : "", interval);
 }
 
 static const char *duration_verdict(const struct comparison *comparison, size_t side)
@@ -124,15 +117,7 @@ const char *ruling_shown(const struct comparison *comparison, const struct rulin
                         ruling->detail);
 }
 
-static const char *as_sentence(struct arena *arena, const char *clause)
-{
-    char *sentence = arena_printf(arena, "%s.", clause);
-
-    *sentence = (char)toupper((unsigned char)*sentence);
-    return sentence;
-}
-
-/* The ruling that the headline is about; NULL if that is about unfinished work, or there are no rules. */
+/* The ruling that the headline reports. NULL if the headline reports unfinished work, or there are no rules. */
 static const struct ruling *ruling_of_headline(const struct comparison *comparison)
 {
     const struct ruling *worst = gate_worst_ruling(comparison);
@@ -145,9 +130,10 @@ static const char *reason_for_verdict(const struct comparison *comparison)
     struct arena *arena = comparison->arena;
     const struct judgement *judgement = &comparison->judgement;
     const struct ruling *worst = ruling_of_headline(comparison);
+    const char *why = judgement->unfinished;
 
     if (!worst)
-        return as_sentence(arena, judgement->unfinished);
+        return *why ? arena_printf(arena, "%c%s.", toupper((unsigned char)*why), why + 1) : "";
 
     const char *side = judgement->sides > 1 ? worst->side : "The job";
     if (worst->outcome == RULING_FAILED)
@@ -193,23 +179,24 @@ struct headline comparison_headline(const struct comparison *comparison)
     return headline;
 }
 
-void statements_add_findings(struct arena *arena, statement_list *statements, finding_list findings)
+styled_list finding_statements(struct arena *arena, const char *verdict, finding_list findings)
 {
+    styled_list statements = {0};
+
+    if (verdict)
+        *PUSH(arena, &statements) = (struct styled_text){verdict, STYLE_BOLD};
     each (finding, findings)
-        *PUSH(arena, statements) =
-            (struct statement){finding->message, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING};
-}
-
-statement_list side_statements(const struct comparison *comparison, size_t side)
-{
-    statement_list statements = {0};
-
-    *PUSH(comparison->arena, &statements) = (struct statement){verdict_shown(comparison, side), STYLE_BOLD};
-    statements_add_findings(comparison->arena, &statements, comparison->slowdowns[side].findings);
+        *PUSH(arena, &statements) =
+            (struct styled_text){finding->message, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING};
     return statements;
 }
 
-statement_list ruling_statements(const struct comparison *comparison, enum ruling_choice choice)
+styled_list side_statements(const struct comparison *comparison, size_t side)
+{
+    return finding_statements(comparison->arena, verdict_shown(comparison, side), comparison->slowdowns[side].findings);
+}
+
+styled_list ruling_statements(const struct comparison *comparison, enum ruling_choice choice)
 {
     static const enum style styles[] = {[RULING_PASSED] = STYLE_GOOD,
                                         [RULING_UNSURE] = STYLE_GOOD,
@@ -219,7 +206,7 @@ statement_list ruling_statements(const struct comparison *comparison, enum rulin
     struct arena *arena = comparison->arena;
     const struct judgement *judgement = &comparison->judgement;
     const struct ruling *headline = ruling_of_headline(comparison);
-    statement_list statements = {0};
+    styled_list statements = {0};
     bool tells_of_unfinished = false;
 
     each (ruling, judgement->rulings) {
@@ -227,14 +214,15 @@ statement_list ruling_statements(const struct comparison *comparison, enum rulin
         bool is_in_headline = headline ? ruling == headline : is_unfinished;
 
         if (choice == RULINGS_ALL || (choice == RULINGS_PASSED ? has_passed : !has_passed && !is_in_headline))
-            *PUSH(arena, &statements) = (struct statement){ruling_shown(comparison, ruling), styles[ruling->outcome]};
+            *PUSH(arena, &statements) = (struct styled_text){ruling_shown(comparison, ruling), styles[ruling->outcome]};
         tells_of_unfinished |= is_unfinished;
     }
     if (choice == RULINGS_ALL && judgement->unfinished && !tells_of_unfinished)
         *PUSH(arena, &statements) =
-            (struct statement){arena_printf(arena, "not finished: %s", judgement->unfinished), STYLE_WARNING};
+            (struct styled_text){arena_printf(arena, "not finished: %s", judgement->unfinished), STYLE_WARNING};
     each (warning, comparison->warnings)
         if (choice != RULINGS_PASSED)
-            *PUSH(arena, &statements) = (struct statement){arena_printf(arena, "warning: %s", *warning), STYLE_WARNING};
+            *PUSH(arena, &statements) =
+                (struct styled_text){arena_printf(arena, "warning: %s", *warning), STYLE_WARNING};
     return statements;
 }
