@@ -1,8 +1,7 @@
-/* adopt: calls the hook for containers that were started without it. */
+/* `oci-perf adopt`: calls the hook for containers that were started without it. */
 #include "base/child.h"
 #include "base/clock.h"
-#include "cli/cli.h"
-#include "cli/profile_options.h"
+#include "cli/options.h"
 #include "engine/hook_call.h"
 #include "query/uncounted.h"
 
@@ -19,14 +18,6 @@ static int make_command(struct cli *cli, strings *command)
         *PUSH(cli->arena, command) = arena_printf(cli->arena, "--config=%s", cli->config.path);
     *PUSH(cli->arena, command) = "prestart";
     return 0;
-}
-
-/* All that the hook would say of each container is in that container's report. */
-static int call_hook(struct cli *cli, strings command, const struct oci_state *state)
-{
-    const struct text json = oci_state_encode(cli->arena, state);
-
-    return child_run(command, (struct child_streams){.input = &json}, monotonic_ns() + MINUTE, &cli->error);
 }
 
 static int choose(struct cli *cli, running_list *chosen)
@@ -69,9 +60,12 @@ static int run(struct cli *cli)
         text_add(&cli->out, "No running container is uncounted.\n");
     each (running, chosen) {
         const char *title = printable(cli->arena, container_title(cli->arena, &running->identity.container));
+        const struct text state = oci_state_encode(cli->arena, &running->state);
         bool was_counted = running_is_counted(&cli->config, running);
 
-        if (!was_counted && call_hook(cli, command, &running->state) < 0)
+        /* The hook's messages are not needed, since the container's report has them. */
+        if (!was_counted &&
+            child_run(command, (struct child_streams){.input = &state}, monotonic_ns() + MINUTE, &cli->error) < 0)
             return -1;
         if (was_counted) {
             text_printf(&cli->out, "%s is counted already.\n", title);
@@ -94,7 +88,8 @@ const struct command adopt_command = {
     "since the start is missing. It finds the containers of podman, Docker, CRI-O and containerd that\n"
     "belong to this user, and asks no engine. Exits 1 if one cannot be counted.",
     "oci-perf adopt --all\noci-perf adopt --profile cache web db",
-    (const struct cli_option[]){{"all", 'a', NULL, "every running container that is not counted"},
-                                {"profile", 'p', "NAME", "for a container that names none; \"default\" unless given"},
-                                {0}},
+    (const struct cli_option[]){
+        {"all", 'a', NULL, "every running container that is not counted"},
+        {"profile", 'p', "NAME", "the profile for containers that name none; \"default\" unless given"},
+        {0}},
     .run = run};

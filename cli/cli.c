@@ -1,8 +1,6 @@
 #include "cli/cli.h"
 
-#include "analysis/own_part.h"
 #include "base/output_file.h"
-#include "cli/perf_flags.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -13,7 +11,7 @@
 const struct cli_option global_options[] = {
     {"config", 0, "FILE", "the configuration, instead of $OCI_PERF_CONFIG or /etc/oci-perf/config.json"},
     {"sysroot", 0, "DIR", "describe the machine whose sys/ and proc/ are in DIR"},
-    {"verbose", 'v', NULL, "print each attr and each perf_event_open"},
+    {"verbose", 'v', NULL, "print each perf_event_open call and its attributes"},
     {"help", 'h', NULL, "show help, with examples"},
     {"version", 0, NULL, "show the version"},
     {0},
@@ -45,7 +43,7 @@ static void add_options(struct arena *arena, struct getopt_table *table, const s
     }
 }
 
-/* A side of "compare" may begin with the engine's options. What tells it from one of ours is a space in its name. */
+/* A side of "compare" may begin with an option of the engine. A space in the word tells it from our options. */
 static bool is_side(const struct cli *cli, const char *word, const struct getopt_table *table)
 {
     size_t length = strcspn(word, "= ");
@@ -58,7 +56,7 @@ static bool is_side(const struct cli *cli, const char *word, const struct getopt
     return true;
 }
 
-/* As getopt_long, for which 1 is an operand. It is given an empty word in a side's place. */
+/* Calls getopt_long, which returns 1 for an operand. Hides a side from it, so that the side counts as an operand. */
 static int next_option(const struct cli *cli, int count, char **arguments, const struct getopt_table *table)
 {
     int next = MAX(optind, 1);
@@ -181,13 +179,14 @@ const char *option_output_file(const struct cli *cli)
     return same(path, "-") ? NULL : path;
 }
 
-int option_spare_input(struct cli *cli, const char *input)
+int option_spare_inputs(struct cli *cli, strings inputs)
 {
     const char *path = option_output_file(cli);
 
-    if (path && input && output_file_has_contents(path) && is_same_file(path, input))
-        return fail_usage(
-            cli, "-o would replace the reports in %s with a result that is no baseline; name another file", input);
+    each (input, inputs)
+        if (path && output_file_has_contents(path) && is_same_file(path, *input))
+            return fail_usage(
+                cli, "-o would replace the reports in %s with a result that is no baseline; name another file", *input);
     return 0;
 }
 
@@ -207,13 +206,6 @@ int option_check_output(struct cli *cli)
     return fail_errno(&cli->error, "%s", path);
 }
 
-report_list option_own_part(struct cli *cli, report_list reports)
-{
-    if (option(cli, "with-setup") || !reports_have_own_part(reports))
-        return reports;
-    return reports_own_part(cli->arena, reports);
-}
-
 int expect_operands(struct cli *cli, size_t least, size_t most)
 {
     if (cli->operands.count > most)
@@ -223,18 +215,25 @@ int expect_operands(struct cli *cli, size_t least, size_t most)
     return 0;
 }
 
-size_t terminal_width(int fd)
-{
-    struct winsize size;
-
-    return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
-}
-
 bool wants_colour(int fd)
 {
     const char *refusal = getenv("NO_COLOR");
 
     return isatty(fd) && !(refusal && *refusal) && !same(getenv("TERM"), "dumb");
+}
+
+int cli_output_fd(const struct cli *cli)
+{
+    return option(cli, "output") ? -1 : STDOUT_FILENO;
+}
+
+struct format_options cli_format_options(const struct cli *cli, int fd)
+{
+    struct winsize size;
+
+    return (struct format_options){.colour = wants_colour(fd),
+                                   .width = ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0,
+                                   .with_setup = option(cli, "with-setup")};
 }
 
 struct columns new_columns(struct cli *cli, const char *alignment)
@@ -258,11 +257,10 @@ void cli_keep_output(struct cli *cli, const char *reason)
 
 struct report_stream cli_stream(struct cli *cli, const struct format *format, bool as_list)
 {
-    const struct format_options options = {.colour = !option(cli, "output") && wants_colour(STDOUT_FILENO),
-                                           .as_list = as_list,
-                                           .of_sums = option(cli, "by"),
-                                           .with_setup = option(cli, "with-setup")};
+    struct format_options options = cli_format_options(cli, cli_output_fd(cli));
 
+    options.as_list = as_list;
+    options.of_sums = option(cli, "by");
     return REPORT_STREAM(cli->arena, format, options, option_output_file(cli), &cli->error);
 }
 

@@ -1,17 +1,98 @@
-/* compare: several jobs, which take turns so that the machine's load falls on all alike. */
+/* `oci-perf compare`: runs several jobs in turns, so that the machine's load falls on all alike. */
+#include "base/child.h"
 #include "base/clock.h"
 #include "cli/judge.h"
-#include "cli/profile_options.h"
-#include "cli/selection.h"
-#include "cli/sides.h"
-#include "measure/launcher.h"
+#include "cli/options.h"
 #include "measure/preflight.h"
-
-#include <stdio.h>
-#include <unistd.h>
+#include "measure/rounds.h"
 
 /* With rules and without -r, the rounds are doubled until the rules are settled. */
 enum { USUAL_ROUNDS = 10, MOST_ROUNDS = 10000 };
+
+#define IN_QUOTES "put each side in quotes, as in 'app:1 ./bench'"
+
+/* The job's image, and its command as a script in double quotes. */
+static const char *with_shell(struct arena *arena, strings job)
+{
+    struct text text = {.arena = arena};
+
+    text_printf(&text, "%s sh -c \"", job.items[0]);
+    for (const char *at = words_shown(arena, (strings){job.items + 1, job.count - 1}); *at; at++)
+        text_printf(&text, "%s%c", strchr("\"\\", *at) ? "\\" : "", *at);
+    text_add(&text, "\"");
+    return text_string(&text);
+}
+
+static int refuse_operator(struct cli *cli, const struct job *job, const char *sign)
+{
+    return fail_usage(cli,
+                      "side %s: no shell runs it, so its \"%.*s\" would be an argument. For a shell in the container, "
+                      "write: %s%s",
+                      job->side, (int)strspn(sign, SHELL_OPERATORS), sign, with_shell(cli->arena, job->shown.job),
+                      *sign == '<' ? ". For a file of this machine, give the side -i, and redirect oci-perf's own input"
+                                   : "");
+}
+
+static int check_job(struct cli *cli, struct launcher *launcher, const struct job *job, indexes with_operators)
+{
+    const strings words = job->arguments.words, command = job->arguments.job;
+    const char *shown = run_arguments_title(cli->arena, &job->shown, &(struct run_arguments){0}, 1);
+
+    if (!command.count)
+        return fail_usage(cli, "side %s ('%s') names no image; " IN_QUOTES, job->side, shown);
+    /* With --rootfs, a path stands in the image's place. */
+    if (starts_with_any(command.items[0], STRINGS("/", "./")) && !run_flag_is_set(&job->arguments, "--rootfs"))
+        return fail_usage(cli, "side %s ('%s') is a command, and no image; " IN_QUOTES, job->side, shown);
+    if (command.count > 1 && same(command.items[1], "run") && same(command.items[0], launcher->engine_name))
+        return fail_usage(cli, "side %s: leave out \"%s run\"; a side is what follows that", job->side,
+                          launcher->engine_name);
+    each (index, with_operators)
+        if (*index >= words.count - command.count)
+            return refuse_operator(cli, job, strpbrk(words.items[*index], SHELL_OPERATORS));
+    return launcher_check(launcher, job, true);
+}
+
+static int parse_side(struct cli *cli, struct launcher *launcher, const char *text, struct job *job)
+{
+    indexes with_operators = {0};
+    strings words;
+
+    if (command_split(cli->arena, arena_printf(cli->arena, "--rm %s", text), &words, &with_operators, &cli->error) < 0)
+        return fail_usage(cli, "side %s: %s", job->side, cli->error.message);
+    launcher_set_arguments(launcher, job, words);
+    return check_job(cli, launcher, job, with_operators) ?: option_labels(cli, &job->labels);
+}
+
+/* Makes a job for each operand. Each job's repeats are a series, numbered from `first_series` on. */
+static int option_sides(struct cli *cli, struct launcher *launcher, uint64_t first_series, job_list *jobs)
+{
+    strings titles = option_all(cli, "title");
+    size_t sides = cli->operands.count;
+
+    if (sides < 2 || sides > MOST_SIDES)
+        return fail_usage(cli,
+                          "give from 2 to %d sides, each in quotes: oci-perf compare 'app:1 ./bench' 'app:2 ./bench'",
+                          MOST_SIDES);
+    if (titles.count && titles.count != sides)
+        return fail_usage(cli, "give one --title for each side, or none");
+    launcher->secrets.are_numbered = true;
+
+    struct run_arguments *all = NEW(cli->arena, struct run_arguments, sides);
+    for (size_t i = 0; i < sides; i++) {
+        struct job *job = PUSH(cli->arena, jobs);
+
+        *job = (struct job){.series = arena_printf(cli->arena, "%llu", (unsigned long long)first_series + i),
+                            .title = titles.count ? titles.items[i] : NULL,
+                            .side = side_letter(cli->arena, i),
+                            .is_background = true};
+        if (parse_side(cli, launcher, cli->operands.items[i], job) < 0)
+            return -1;
+        all[i] = job->shown;
+    }
+    each (job, *jobs)
+        job->title = job->title ?: run_arguments_title(cli->arena, &job->shown, all, sides);
+    return 0;
+}
 
 static int take_options(struct cli *cli, struct rounds *rounds, struct profile *profile)
 {
@@ -35,10 +116,8 @@ static int take_options(struct cli *cli, struct rounds *rounds, struct profile *
     if (rounds->planned > MOST_ROUNDS)
         return fail_usage(cli, "-r takes at most %d", MOST_ROUNDS);
     if (option_check_output(cli) < 0 || option_profile(cli, profile) < 0 ||
-        preflight_named(&cli->context, profile, option_all(cli, "events"), option_all(cli, "metrics")) < 0) {
-        cli->error.is_usage = true;
-        return -1;
-    }
+        preflight_named(&cli->context, profile, option_all(cli, "events"), option_all(cli, "metrics")) < 0)
+        return fail_usage(cli, "%s", cli->error.message);
     return preflight_rules(&cli->context, profile, request->rules);
 }
 
@@ -72,7 +151,7 @@ static int run(struct cli *cli)
         job->judgement = &comparison.judgement;
         job_store_runs(&cli->context, job, 0);
     }
-    return comparison_deliver(cli, format, &comparison) < 0 ? -1 : verdict_exit_status(gate_verdict(&comparison));
+    return comparison_deliver(cli, format, &comparison);
 }
 
 const struct command compare_command = {
@@ -86,19 +165,19 @@ const struct command compare_command = {
     "oci-perf compare 'app:1 ./bench' 'app:2 ./bench'\n"
     "oci-perf compare --fail-if 'task-clock>5%' --fail-if 'memory_anon_peak>512MiB' -o result.md app:1 app:2\n"
     "oci-perf compare '--cpus 1 app:1' '--cpus 2 app:1' '--cpus 4 app:1'",
-    (const struct cli_option[]){{"repeat", 'r', "N", "N rounds; otherwise about 10, and with rules from 20 to 160"},
-                                {"warmup", 0, "N", "N rounds first that do not count; 1 unless given"},
-                                OPTION_FAIL_IF,
-                                OPTIONS_PROFILE,
-                                OPTION_LABEL,
-                                {"title", 0, "TEXT", "what to call a side; give one for each, in order"},
-                                OPTION_ATTRIBUTION,
-                                OPTION_WITH_SETUP,
-                                OPTION_FORMAT,
-                                OPTION_JSON,
-                                OPTION_OUTPUT,
-                                OPTIONS_ENGINE,
-                                {0}},
+    (const struct cli_option[]){
+        {"repeat", 'r', "N", "run each side N times; by default about 10, or 20 to 160 with --fail-if"},
+        {"warmup", 0, "N", "first run each side N times without counting it; 1 unless given"},
+        OPTION_FAIL_IF,
+        OPTIONS_PROFILE,
+        OPTIONS_RECORD,
+        {"title", 0, "TEXT", "what to call a side; give one for each, in order"},
+        OPTION_WITH_SETUP,
+        OPTION_FORMAT,
+        OPTION_JSON,
+        OPTION_OUTPUT,
+        OPTIONS_ENGINE,
+        {0}},
     run,
     .takes_sides = true,
     .engine_options_go = "inside a side's quotes",

@@ -1,4 +1,4 @@
-/* diff: runs that have already been made. */
+/* `oci-perf diff`: compares runs that have already been made. */
 #include "cli/judge.h"
 #include "query/load_runs.h"
 
@@ -9,17 +9,14 @@ static int run(struct cli *cli)
     report_list after;
 
     if (expect_operands(cli, 2, 2) < 0 || option_format(cli, "table", &format) < 0 ||
-        option_request(cli, &expectation.request) < 0)
+        option_request(cli, &expectation.request) < 0 || option_spare_inputs(cli, cli->operands) < 0)
         return -1;
-    each (operand, cli->operands)
-        if (option_spare_input(cli, *operand) < 0)
-            return -1;
     if (load_runs(cli->arena, &cli->config, cli->operands.items[0], &expectation.baseline, &cli->error) < 0 ||
         load_runs(cli->arena, &cli->config, cli->operands.items[1], &after, &cli->error) < 0)
         return -1;
 
     struct comparison comparison = expectation_judge(cli, &expectation, after, why_cut_short(cli->arena, after, "B"));
-    return comparison_deliver(cli, format, &comparison) < 0 ? -1 : verdict_exit_status(gate_verdict(&comparison));
+    return comparison_deliver(cli, format, &comparison);
 }
 
 const struct command diff_command = {
@@ -34,7 +31,6 @@ const struct command diff_command = {
     "oci-perf diff old new\n"
     "oci-perf diff --fail-if 'instructions>2%' baseline.json build.json\n"
     "oci-perf diff --format markdown -o comment.md baseline.json build.json",
-    (const struct cli_option[]){
-        OPTION_FAIL_IF, OPTION_SIGNIFICANT, OPTION_WITH_SETUP, OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, {0}},
+    (const struct cli_option[]){OPTIONS_RULES, OPTION_WITH_SETUP, OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, {0}},
     .run = run,
     .is_gate = true};

@@ -2,13 +2,11 @@
 #include "bpf/attribution_maps.h"
 #include "bpf/object.h"
 #include "cgroup/cgroup.h"
-#include "cli/cli.h"
 #include "cli/doctor_checks.h"
-#include "cli/profile_options.h"
+#include "cli/options.h"
 #include "counters/counters.h"
 #include "counters/probe.h"
 #include "engine/checklist.h"
-#include "plan/build.h"
 #include "pmu/event_table.h"
 #include "query/query.h"
 #include "query/uncounted.h"
@@ -31,7 +29,6 @@ struct doctor {
 static void check_directory(struct doctor *doctor, const char *key, const char *path)
 {
     char *existing = arena_strdup(doctor->cli->arena, path);
-
     struct stat status;
 
     if (stat(path, &status) == 0 && status.st_uid != geteuid() && !(status.st_mode & S_IWOTH) &&

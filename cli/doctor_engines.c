@@ -1,8 +1,17 @@
+/* Checks that each engine calls the hook, by its configuration and by running a trial container. */
+#include "base/file.h"
 #include "cli/doctor_checks.h"
-#include "cli/doctor_trial.h"
 #include "engine/engines.h"
 #include "engine/nri_state.h"
+#include "engine/trial.h"
+#include "measure/docker_hold.h"
+#include "query/query.h"
+#include "store/store.h"
 
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct engine_check {
@@ -58,36 +67,111 @@ static void check_same_config(struct engine_check *check)
                       check->config.path ?: "the defaults", check->config.report_dir);
 }
 
-/* Runs a trial container if the engine allows. Returns false if the trial shows that the hook is not called. */
-static bool check_by_trial(struct engine_check *check)
-{
-    const char *name = check->engine->name, *summary = check->integration.summary;
-    bool can_try = check->engine->run_trial && check->integration.client.count && !option(check->cli, "no-trial");
-    struct error why;
+#define REPORT_TIMEOUT (5 * SECOND)
+#define REPORT_PERIOD (20 * MILLISECOND)
 
-    switch (can_try ? doctor_trial(check->cli->arena, check->engine, &check->integration, &check->config, &why)
-                    : TRIAL_NONE) {
-    case TRIAL_COUNTED:
-        checklist_add(check->list, name, VERDICT_OK, NULL, "%s; a trial container was counted", summary);
-        return true;
-    case TRIAL_SKIPPED:
+/* The files go in report_dir, since /tmp may be noexec, or private to a daemon. */
+static int make_files(struct trial *trial, const struct config *config, struct error *error)
+{
+    struct arena *arena = trial->arena;
+    SCOPED_FD store = store_open(config->report_dir, (mode_t)config->report_mode, error);
+    char *directory = arena_printf(arena, "%s/.oci-perf-doctor-XXXXXX", config->report_dir);
+    struct text program = docker_hold_program(arena);
+
+    if (store < 0)
+        return -1;
+    trial->directory = mkdtemp(directory);
+    if (!trial->directory)
+        return fail_errno(error, "cannot write in %s", config->report_dir);
+    trial->name = strrchr(directory, '.') + 1;
+    trial->rootfs = arena_printf(arena, "%s/rootfs", directory);
+
+    SCOPED_FD rootfs = dir_ensure(trial->rootfs, 0755, error);
+    return rootfs < 0
+               ? -1
+               : file_replace(rootfs, basename(TRIAL_PROGRAM), &program, (struct file_options){.mode = 0755}, error);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position)
+{
+    (void)status, (void)kind, (void)position;
+    remove(path);
+    return 0;
+}
+
+/* The hook records a run before the container starts, so only the run's end needs waiting for. */
+static const struct report *await_report(struct arena *arena, const struct config *config, const char *id)
+{
+    uint64_t deadline = monotonic_ns() + REPORT_TIMEOUT;
+    report_list found = {0};
+    struct error error;
+
+    while (query_collect(arena, config, &(struct query){.container = id}, 1, &found, &error) == 0 && found.count) {
+        if (found.items->outcome != OUTCOME_RUNNING || monotonic_ns() > deadline)
+            return found.items;
+        sleep_ns(REPORT_PERIOD);
+        found = (report_list){0};
+    }
+    return NULL;
+}
+
+/* NULL if the run has a count. */
+static const char *why_uncounted(const struct report *report)
+{
+    bool has_count = !report->events.count;
+
+    each (event, report->events)
+        has_count |= status_has_value(event->status);
+    if (report->outcome != OUTCOME_SKIPPED && has_count)
+        return NULL;
+    return report->reason ?: (report->events.count ? report->events.items->reason : NULL) ?: "it has no count";
+}
+
+static bool try_engine(struct engine_check *check, struct trial *trial)
+{
+    const struct config *config = &check->config;
+    const char *name = check->engine->name;
+    struct error why;
+    bool has_run =
+        make_files(trial, config, &why) == 0 && check->engine->run_trial(trial, &check->integration, &why) == 0;
+    const struct report *report = trial->id ? await_report(trial->arena, config, trial->id) : NULL;
+
+    if (report)
+        unlink(arena_printf(trial->arena, "%s/%s", config->report_dir, store_name(trial->arena, report)));
+    if (report && !why_uncounted(report))
+        checklist_add(check->list, name, VERDICT_OK, NULL, "%s; a trial container was counted",
+                      check->integration.summary);
+    else if (report)
         checklist_add(check->list, name, VERDICT_PROBLEM, "do as its reason says",
-                      "it calls the hook, but a trial container was not counted: %s", why.message);
-        return true;
-    case TRIAL_UNSEEN:
+                      "it calls the hook, but a trial container was not counted: %s", why_uncounted(report));
+    else if (has_run)
         checklist_add(check->list, name, VERDICT_PROBLEM, "look for lines of oci-perf in the system's log",
-                      "it is set up to call the hook, but a trial container left no report in %s",
-                      check->config.report_dir);
-        return false;
-    case TRIAL_NOT_STARTED:
+                      "it is set up to call the hook, but a trial container left no report in %s", config->report_dir);
+    else
         checklist_add(check->list, name, VERDICT_WARNING, "see whether it can run any container",
                       "it is set up to call the hook, but could not run a trial container: %s", why.message);
-        return true;
-    case TRIAL_NONE:
-        break;
-    }
-    checklist_add(check->list, name, VERDICT_OK, NULL, "%s", summary);
-    return true;
+    return report || !has_run;
+}
+
+/* Runs a trial container, and removes it with its report. Returns false if that shows that the hook is not called. */
+static bool check_by_trial(struct engine_check *check)
+{
+    enum { OPEN_DIRECTORIES = 8 };
+    struct trial trial = {.arena = check->cli->arena};
+    sigset_t terminating, before;
+
+    /* These signals wait until the trial has been removed. The engine gets the terminal's signals directly. */
+    sigemptyset(&terminating);
+    sigaddset(&terminating, SIGINT);
+    sigaddset(&terminating, SIGTERM);
+    sigaddset(&terminating, SIGHUP);
+    sigprocmask(SIG_BLOCK, &terminating, &before);
+
+    bool may_call_hook = try_engine(check, &trial);
+    if (trial.directory)
+        nftw(trial.directory, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return may_call_hook;
 }
 
 /* Returns whether the engine may call the hook. */
@@ -103,7 +187,10 @@ static bool check_engine(struct cli *cli, struct checklist *list, const struct e
         return access(check.integration.call.path, X_OK) == 0;
     check_same_config(&check);
     *counts_all |= check.integration.is_always;
-    return check_by_trial(&check);
+    if (engine->run_trial && check.integration.client.count && !option(cli, "no-trial"))
+        return check_by_trial(&check);
+    checklist_add(list, engine->name, VERDICT_OK, NULL, "%s", check.integration.summary);
+    return true;
 }
 
 bool doctor_check_engines(struct cli *cli, struct checklist *list)

@@ -2,7 +2,7 @@
 #include "bpf/shared_loader.h"
 #include "bpf/shared_match.h"
 #include "cli/doctor_checks.h"
-#include "cli/profile_options.h"
+#include "cli/options.h"
 #include "measure/shared_control.h"
 #include "run/directory.h"
 

@@ -1,9 +1,7 @@
 /* `oci-perf explain`: shows how a profile would be counted, without opening any event. */
-#include "cli/cli.h"
-#include "cli/profile_options.h"
+#include "cli/options.h"
 #include "metrics/program.h"
 #include "plan/attr.h"
-#include "plan/build.h"
 #include "plan/grouping.h"
 #include "pmu/meaning.h"
 
@@ -222,7 +220,7 @@ const struct command explain_command = {
     "explain",
     "",
     "show how a profile would be counted",
-    "Shows each event's attrs, group and CPUs, each metric's events, the fds that a container takes,\n"
+    "Shows each event's attributes, group and CPUs, each metric's events, the open files per container,\n"
     "what the generic events count on this CPU, and what is refused and why. Nothing is opened. Exits 1\n"
     "if something is invalid; what this machine merely cannot count is no failure.",
     "oci-perf explain --profile topdown\n"

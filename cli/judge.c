@@ -16,12 +16,9 @@ int option_request(struct cli *cli, struct comparison_request *request)
 
     *request = (struct comparison_request){.with_setup = option(cli, "with-setup"),
                                            .needs_repeats = option(cli, "significant")};
-    each (text, texts) {
-        if (rule_parse(cli->arena, *text, PUSH(cli->arena, &request->rules), &cli->error) < 0) {
-            cli->error.is_usage = true;
-            return -1;
-        }
-    }
+    each (text, texts)
+        if (rule_parse(cli->arena, *text, PUSH(cli->arena, &request->rules), &cli->error) < 0)
+            return fail_usage(cli, "%s", cli->error.message);
     if (request->needs_repeats && !request->rules.count)
         return fail_usage(cli, "--significant is for the rules of --fail-if, and there is none");
     return 0;
@@ -116,7 +113,7 @@ const char *flaw_of_result(const struct comparison *comparison, enum contents co
 
     const char *flaw = flaw_of_runs(comparison->arena, last->runs) ?: unfinished ?: comparison->judgement.unfinished;
     if (!flaw && contents == CONTENTS_REPORTS && gate_verdict(comparison) > GATE_PASSED)
-        return "the runs did not pass the gate";
+        return "the runs did not pass every rule of --fail-if";
     return flaw;
 }
 
@@ -134,22 +131,22 @@ int result_deliver(struct cli *cli, const struct text *text, const char *flaw)
 int comparison_deliver(struct cli *cli, const struct format *format, const struct comparison *comparison)
 {
     bool is_to_file = option_output_file(cli);
-    struct format_options options = {.colour = wants_colour(STDOUT_FILENO),
-                                     .with_setup = option(cli, "with-setup"),
-                                     .width = terminal_width(STDOUT_FILENO)};
+    struct format_options on_screen = cli_format_options(cli, STDOUT_FILENO), in_file = cli_format_options(cli, -1);
     struct text text = {.arena = cli->arena};
 
     if (is_to_file)
-        format_comparison(format_find("table"), &cli->out, comparison, &options);
+        comparison_as_table(&cli->out, comparison, &on_screen);
     else if (format->write != format_table && format->write != format_json)
         rulings_tell(comparison);
-    if (is_to_file)
-        options = (struct format_options){.with_setup = options.with_setup};
-    format_comparison(format, &text, comparison, &options);
-    return result_deliver(cli, &text, flaw_of_result(comparison, contents_of(comparison, format), NULL)) < 0 ? -1 : 0;
+    format_comparison(format, &text, comparison, is_to_file ? &in_file : &on_screen);
+    if (result_deliver(cli, &text, flaw_of_result(comparison, contents_of(comparison, format), NULL)) < 0)
+        return -1;
+    return verdict_exit_status(comparison);
 }
 
-int verdict_exit_status(enum gate_verdict verdict)
+int verdict_exit_status(const struct comparison *comparison)
 {
+    enum gate_verdict verdict = gate_verdict(comparison);
+
     return verdict == GATE_FAILED ? EXIT_REGRESSION : verdict == GATE_CANNOT_JUDGE ? EXIT_CANNOT_JUDGE : 0;
 }

@@ -1,4 +1,4 @@
-/* oci-perf: everything that a person types. */
+/* The oci-perf command: parses the arguments, loads the configuration, and runs a subcommand. */
 #include "base/output_file.h"
 #include "cli/cli.h"
 

@@ -1,6 +1,5 @@
-#include "cli/perf_flags.h"
-
-#include "base/text.h"
+/* Advice for users who give oci-perf a flag of perf stat that it does not support. */
+#include "cli/cli.h"
 
 static const struct {
     const char *flags, *advice;

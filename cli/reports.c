@@ -1,5 +1,5 @@
-/* ls and export. */
-#include "cli/selection.h"
+/* `oci-perf ls` and `oci-perf export`: list or write the runs that the options select. */
+#include "cli/options.h"
 #include "query/groups.h"
 #include "query/latest.h"
 #include "query/query.h"

@@ -1,16 +1,14 @@
-/* run: one container, once or several times, with its input and output passed through. */
+/* `oci-perf run`: runs and counts a container, once or several times, with its input and output passed through. */
 #include "base/clock.h"
 #include "cli/judge.h"
-#include "cli/print_options.h"
-#include "cli/profile_options.h"
-#include "cli/selection.h"
+#include "cli/options.h"
 #include "measure/launcher.h"
 #include "measure/preflight.h"
 #include "model/ending.h"
 
 #include <unistd.h>
 
-/* Unless an option or its name gives it another format, the file holds the reports as JSON, to serve as a baseline. */
+/* Whether the file of -o has a chosen format. If not, it holds the reports as JSON, to serve as a baseline. */
 static bool file_takes_format(struct cli *cli, const struct printer *printer)
 {
     if (!option(cli, "output") || printer->format->write == format_json)
@@ -57,6 +55,7 @@ static int write_file(struct cli *cli, struct printer *printer, const struct com
         return 0;
     }
     printer->options.colour = printer->options.continued = false;
+    printer->options.width = 0;
     if (takes_format)
         add_result(printer, &file, comparison, runs);
     else
@@ -81,7 +80,7 @@ static int present(struct cli *cli, struct printer *printer, const struct expect
         job_store_runs(&cli->context, job, 0);
     }
     text_add(&text, is_table ? "\n" : "");
-    /* To a program that reads the intervals, their sum would be one more. */
+    /* A program that reads the intervals would take their total for one more interval. */
     if (is_table || !printer->interval_ns)
         add_result(&on_screen, &text, &comparison, job->runs);
     write_all(STDERR_FILENO, text_string(&text), text.length);
@@ -89,7 +88,7 @@ static int present(struct cli *cli, struct printer *printer, const struct expect
         rulings_tell(&comparison);
     if (option(cli, "output") && write_file(cli, printer, &comparison, job->runs, unfinished) < 0)
         return -1;
-    return verdict_exit_status(gate_verdict(&comparison));
+    return verdict_exit_status(&comparison);
 }
 
 /* Returns the engine's last exit status, or -1. Sets `made` to how many of the repeats gave a report. */
@@ -148,11 +147,11 @@ static int run(struct cli *cli)
     unsigned made;
 
     if (expect_operands(cli, 1, SIZE_MAX) < 0 || option_number(cli, "repeat", 1, &repeats) < 0 ||
-        option_printer(cli, &printer) < 0 || option_profile(cli, &profile) < 0)
+        option_printer(cli, STDERR_FILENO, &printer) < 0 || option_profile(cli, &profile) < 0)
         return -1;
     if (printer.interval_ns && file_takes_format(cli, &printer))
         return fail_usage(cli, "intervals go to standard error as they pass; use 2>FILE instead of -o");
-    if (file_takes_format(cli, &printer) && option_spare_input(cli, option(cli, "against")) < 0)
+    if (file_takes_format(cli, &printer) && option_spare_inputs(cli, option_all(cli, "against")) < 0)
         return -1;
     if (preflight_profile(&cli->context, &profile) < 0 ||
         option_expectation(cli, &profile, repeats, &expectation) < 0 || option_check_output(cli) < 0)
@@ -162,8 +161,6 @@ static int run(struct cli *cli)
         return -1;
     if (expectation.request.rules.count || repeats > 1)
         job.judgement = judgement_planned(cli->arena, &expectation.request, expectation.baseline.count ? 2 : 1);
-    printer.options.colour = wants_colour(STDERR_FILENO);
-    printer.options.width = terminal_width(STDERR_FILENO);
 
     struct printer on_screen = printer_for_screen(cli, &printer);
     int status = repeat(cli, &launcher, &job, &on_screen, (unsigned)repeats, &made);
@@ -193,13 +190,10 @@ const struct command run_command = {
     (const struct cli_option[]){
         OPTIONS_PROFILE,
         {"repeat", 'r', "N", "run N times; give the mean and its standard error"},
-        {"output", 'o', "FILE", "also write to FILE: in the --format, or that of its ending, or else as JSON"},
-        OPTION_AGAINST,
-        OPTION_FAIL_IF,
-        OPTION_SIGNIFICANT,
-        OPTION_LABEL,
+        {"output", 'o', "FILE", "also write to FILE, in the format of --format or its extension; else as JSON"},
+        OPTIONS_EXPECTATION,
+        OPTIONS_RECORD,
         {"title", 0, "TEXT", "what to call the job; its image and command unless given"},
-        OPTION_ATTRIBUTION,
         OPTION_WITH_SETUP,
         OPTIONS_PRINTER,
         OPTIONS_ENGINE,

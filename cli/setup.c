@@ -101,10 +101,10 @@ const struct command setup_command = {
     "setup",
     "[podman|crio|containerd|docker]...",
     "make engines call the hook",
-    "Writes what each engine needs, for those that are installed unless some are named: a hooks.d file\n"
-    "for podman (a user's own when not run as root) and CRI-O, with a drop-in if they would not take it,\n"
-    "a CDI spec for Docker, and for containerd a base spec and the lines that its configuration lacks.\n"
-    "It restarts nothing. A file that containers could not start without stays after --undo, less the hook.\n"
+    "Writes the files that make an engine call the hook, for the named engines or else all installed ones.\n"
+    "podman and CRI-O get a hooks.d file (the user's own when not run as root), and a configuration drop-in\n"
+    "if they need one to read it. Docker gets a CDI spec. containerd gets a base spec and the lines that its\n"
+    "configuration lacks. It restarts nothing. If containers need a file to start, --undo only takes the hook out.\n"
     "As root, --always also turns on the shared backend and its sweep where they work. That makes counting\n"
     "cheap, but holds the default profile's hardware counters on every CPU.",
     "oci-perf setup podman --always\noci-perf setup containerd --print\noci-perf setup --undo",
@@ -115,7 +115,7 @@ const struct command setup_command = {
         {"undo", 0, NULL, "put back what was there before the first setup"},
         {"rootless", 0, NULL, "for this user's own podman, even as root"},
         {"base", 0, "FILE", "containerd: add the hook to this spec instead of the one in use"},
-        {"root", 0, "DIR", "write under DIR, as for an image"},
+        {"root", 0, "DIR", "write under DIR instead of /, as when building an image"},
         {0}},
     .run = run,
     .survives_bad_config = true};

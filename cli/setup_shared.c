@@ -1,6 +1,6 @@
 #include "cli/setup_shared.h"
 
-#include "cli/profile_options.h"
+#include "cli/options.h"
 #include "engine/daemon.h"
 #include "measure/shared_control.h"
 

@@ -1,9 +1,9 @@
-/* shared: loads, shows and removes the shared backend. */
+/* `oci-perf shared`: loads, shows and removes the shared backend. */
 #include "bpf/attribution_maps.h"
 #include "bpf/shared_instances.h"
 #include "bpf/shared_loader.h"
 #include "bpf/shared_match.h"
-#include "cli/profile_options.h"
+#include "cli/options.h"
 #include "measure/shared_control.h"
 
 static void add_notes(struct cli *cli, const struct shared *shared, size_t on_retired)
@@ -55,10 +55,11 @@ static int status(struct cli *cli)
                     printable(cli->arena, join(cli->arena, counted, ", ")));
         add_notes(cli, &shared, on_retired);
     } else if (layouts.count) {
-        text_printf(&cli->out,
-                    "Not usable: %s holds layout %s of another version, or half a load. \"oci-perf shared start\" "
-                    "replaces it.\n",
-                    cli->config.bpf_dir, join(cli->arena, layouts, ", "));
+        text_printf(
+            &cli->out,
+            "Not usable: %s holds layout %s of another version, or was loaded only in part. \"oci-perf shared start\" "
+            "replaces it.\n",
+            cli->config.bpf_dir, join(cli->arena, layouts, ", "));
     } else {
         text_printf(&cli->out, "Not loaded in %s.\n", cli->config.bpf_dir);
     }
@@ -98,10 +99,10 @@ const struct command shared_command = {
     "start|status|stop",
     "count all containers with one set of counters",
     "\"start\" opens one profile's counters on every CPU, pins them with a BPF program that credits them\n"
-    "to containers, and exits. Containers with that profile then take no process and no fd. \"stop\" ends\n"
+    "to containers, and exits. Containers with that profile then need no process or open file. \"stop\" ends\n"
     "their runs as partial reports and leaves nothing pinned. It needs cgroup v2 and Linux 5.11.\n"
     "With \"attribution\": true in the configuration, \"start\" loads that too. Run \"start\" again after a\n"
-    "change of the profile or an upgrade: running containers keep the old load until they end.",
+    "change of the profile or an upgrade: running containers keep their earlier counters until they end.",
     "oci-perf shared start --profile default\noci-perf shared status",
     (const struct cli_option[]){{"profile", 'p', "NAME", "the profile to load; \"default\" unless given"},
                                 {"replace", 0, NULL, "load it even if another profile is loaded"},

@@ -1,6 +1,7 @@
-/* show: the latest run of a container, or a file of reports. */
+/* `oci-perf show`: the latest run of a container, or a file of reports. */
+#include "analysis/own_part.h"
 #include "analysis/repeats.h"
-#include "cli/selection.h"
+#include "cli/options.h"
 #include "query/latest.h"
 #include "query/query.h"
 #include "query/uncounted.h"
@@ -34,7 +35,7 @@ static int find_latest(struct cli *cli, const char *reference, report_list *runs
     return 0;
 }
 
-/* A format that sums up repeats gets them all. Any other keeps to the latest run, and the user hears of the rest. */
+/* Widens `runs` to all repeats of the job if the format sums them up. The table gets a note about the others. */
 static int add_repeats(struct cli *cli, const struct format *format, const char *reference, report_list *runs)
 {
     const struct report *latest = runs->items;
@@ -55,7 +56,7 @@ static int add_repeats(struct cli *cli, const struct format *format, const char 
     return 0;
 }
 
-/* The table gives the mean of what are all repeats of one job. Any others go to the stream as they come. */
+/* Holds reports back while they are all repeats of one job, since the table then gives their mean. */
 struct showing {
     struct report_stream *stream;
     bool may_be_repeats;
@@ -89,12 +90,6 @@ static bool is_file(const char *path)
     return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
 }
 
-/* A plain word is a container's name, even if a file here has it too. */
-static bool is_file_of_reports(const char *reference)
-{
-    return (strchr(reference, '/') || ends_with(reference, ".json")) && is_file(reference);
-}
-
 static int take_latest(struct cli *cli, const char *reference, struct showing *showing)
 {
     report_list found = {0};
@@ -112,13 +107,17 @@ static int take_latest(struct cli *cli, const char *reference, struct showing *s
 static int show_reference(struct cli *cli, const char *reference, struct report_stream *stream)
 {
     struct showing showing = {stream, .may_be_repeats = stream->format->write == format_table};
+    /* A plain word is a container's name, even if a file here has that name too. */
+    bool is_path = (strchr(reference, '/') || ends_with(reference, ".json")) && is_file(reference);
 
     showing.collection = *COLLECTION(&showing.repeats, 0, cli->arena);
-    if (is_file_of_reports(reference) ? report_load_each(reference, take, &showing, &cli->error) < 0
-                                      : take_latest(cli, reference, &showing) < 0)
+    if (is_path ? report_load_each(reference, take, &showing, &cli->error) < 0
+                : take_latest(cli, reference, &showing) < 0)
         return -1;
     if (showing.repeats.count > 1) {
-        showing.repeats.items[0] = report_mean(cli->arena, option_own_part(cli, showing.repeats));
+        if (!option(cli, "with-setup") && reports_have_own_part(showing.repeats))
+            showing.repeats = reports_own_part(cli->arena, showing.repeats);
+        showing.repeats.items[0] = report_mean(cli->arena, showing.repeats);
         showing.repeats.count = 1;
     }
     add_all(stream, showing.repeats);
@@ -166,7 +165,7 @@ const struct command show_command = {
     "Shows the latest run of each container; a running one is read now. A run's id from \"ls\", or a\n"
     "file of reports, may stand for a container; the table gives the mean of a file of repeats.\n"
     "NAMESPACE/POD stands for all the containers of a pod, and NAMESPACE/POD/CONTAINER for one. With\n"
-    "options that select, it shows the latest pod that fits.",
+    "options such as --pod or --image, it shows the latest container or pod that matches.",
     "oci-perf show web\n"
     "oci-perf show shop/cart-0/web\n"
     "oci-perf show --format json 3f2a | jq .metrics\n"

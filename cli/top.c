@@ -1,8 +1,7 @@
-/* top: the live runs, as rates over the last interval. */
+/* `oci-perf top`: the live runs, as rates over the last interval. */
 #include "base/child.h"
 #include "base/clock.h"
-#include "cli/cli.h"
-#include "cli/selection.h"
+#include "cli/options.h"
 #include "measure/top_frame.h"
 #include "query/uncounted.h"
 
@@ -23,14 +22,14 @@ struct top {
     struct top_frame frame;
     const char *sort; /* a column, "name", or NULL for the first column */
     bool reversed, on_screen;
-    size_t first_line, page; /* that are in sight */
-    char filter[64];         /* a part of the titles to show */
+    size_t first_line, page; /* the first line on the screen, and how many fit */
+    char filter[64];         /* only titles that contain this are shown */
     bool is_typing;
-    const char *uncounted; /* a line on those that ran uncounted at the start, or NULL */
+    const char *uncounted; /* a line about containers that were not counted when top started, or NULL */
     struct termios terminal;
 };
 
-/* -1 is the name. */
+/* The index of the column to sort by, or -1 to sort by name. */
 static ptrdiff_t sort_index(const struct top *top)
 {
     return same(top->sort, "name") ? -1 : MAX(top_column_find(&top->frame, top->sort), 0);
@@ -171,7 +170,7 @@ static void take_screen(struct top *top, bool take)
     }
 }
 
-/* Takes one key from what the terminal sent. One that sends a sequence is given as the letter that does the same. */
+/* Takes one key from `*keys`. An escape sequence is returned as the letter with the same effect, or as 0. */
 static char take_key(const char **keys, bool *is_letter)
 {
     static const struct {
@@ -216,7 +215,7 @@ static void move_sort(struct top *top, ptrdiff_t by)
         top->sort = index < 0 ? "name" : arena_strdup(top->cli->arena, top->frame.columns.items[index].name);
 }
 
-static void obey(struct top *top, char key)
+static void act_on_key(struct top *top, char key)
 {
     if (key == '<' || key == '>')
         move_sort(top, key == '>' ? 1 : -1);
@@ -250,7 +249,7 @@ static bool on_keys(struct top *top)
         } else if (key == 'q') {
             return false;
         } else {
-            obey(top, key);
+            act_on_key(top, key);
         }
     }
     return got > 0;

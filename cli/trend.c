@@ -1,6 +1,6 @@
-/* trend: one number over the stored runs, or over files of them. */
+/* `oci-perf trend`: one number over the stored runs, or over files of them. */
 #include "analysis/trend.h"
-#include "cli/selection.h"
+#include "cli/options.h"
 #include "query/load_runs.h"
 #include "query/query.h"
 
@@ -14,19 +14,18 @@ static bool take(void *trend, struct arena *arena, const struct report *report)
     return true;
 }
 
-static int gather(struct cli *cli, struct query *query, struct trend *trend)
+static int gather(struct cli *cli, strings paths, struct query *query, struct trend *trend)
 {
     query->fresh = false;
-    if (cli->operands.count == 1)
+    if (!paths.count)
         return query_each(&cli->config, query, take, trend, &cli->error);
-    for (size_t i = 1; i < cli->operands.count; i++) {
+    each (path, paths) {
         SCOPED_ARENA(scratch);
         report_list reports;
 
-        if (access(cli->operands.items[i], F_OK) < 0)
-            return fail_errno(&cli->error, "%s (to choose stored runs, use --name, --image or --label)",
-                              cli->operands.items[i]);
-        if (load_runs_of_path(&scratch, cli->operands.items[i], &reports, &cli->error) < 0)
+        if (access(*path, F_OK) < 0)
+            return fail_errno(&cli->error, "%s (to choose stored runs, use --name, --image or --label)", *path);
+        if (load_runs_of_path(&scratch, *path, &reports, &cli->error) < 0)
             return -1;
         each (report, reports)
             if (query_matches(query, report))
@@ -57,13 +56,12 @@ static int run(struct cli *cli)
     if (expect_operands(cli, 1, SIZE_MAX) < 0 || option_format(cli, "table", &format) < 0 ||
         option_query(cli, &query) < 0)
         return -1;
-    if (!strings_contain(split(cli->arena, "table json html", " "), format->name))
+    if (!strings_contain(STRINGS("table", "json", "html"), format->name))
         return fail_usage(cli, "a trend is a table, json or html, and not %s", format->name);
-    for (size_t i = 1; i < cli->operands.count; i++)
-        if (option_spare_input(cli, cli->operands.items[i]) < 0)
-            return -1;
     trend.number = cli->operands.items[0];
-    if (gather(cli, &query, &trend) < 0)
+
+    strings paths = {cli->operands.items + 1, cli->operands.count - 1};
+    if (option_spare_inputs(cli, paths) < 0 || gather(cli, paths, &query, &trend) < 0)
         return -1;
     if (!trend.lines.count)
         return explain_emptiness(cli, &trend);
@@ -73,7 +71,7 @@ static int run(struct cli *cli)
     else if (same(format->name, "json"))
         trend_as_json(&text, &trend);
     else
-        trend_as_table(&text, &trend, !option(cli, "output") && wants_colour(STDOUT_FILENO));
+        trend_as_table(&text, &trend, wants_colour(cli_output_fd(cli)));
     return cli_deliver(cli, &text);
 }
 

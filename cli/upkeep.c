@@ -1,4 +1,4 @@
-/* tables and sweep. */
+/* `oci-perf tables` and `oci-perf sweep`, which maintain the files of an installation. */
 #include "cli/cli.h"
 #include "pmu/import.h"
 #include "run/sweep.h"
@@ -52,9 +52,10 @@ const struct command tables_command = {
 const struct command sweep_command = {
     "sweep",
     "",
-    "finish orphaned runs and remove old reports",
-    "Writes the reports of runs whose keeper died, whose report could not be written, or that ended\n"
-    "under the shared backend; then applies max_reports and max_report_age_days. Safe at any time.",
+    "write the reports that are still missing, and remove old ones",
+    "Writes the report of each run that still lacks one: because the process that counted it died, the\n"
+    "report could not be written, or it ended under the shared backend. Then removes reports beyond\n"
+    "max_reports and max_report_age_days. It is safe to run at any time.",
     "oci-perf sweep",
     (const struct cli_option[]){{"quiet", 'q', NULL, "say nothing if there was nothing to do"}, {0}},
     .run = sweep};

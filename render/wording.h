@@ -4,8 +4,7 @@
 #include "analysis/gate.h"
 #include "render/columns.h"
 
-/* A side's title with its image, labels and number of runs: "app:1 ./bench  (localhost/app:1, commit=4f2a, 10 runs)".
- */
+/* The title with the image, labels and runs: "app:1 ./bench  (localhost/app:1, commit=4f2a, 10 runs)". */
 const char *side_shown(struct arena *arena, const struct side *side);
 /* One or two sentences on whether `side` is slower than the first side, with the main cause. */
 const char *verdict_shown(const struct comparison *comparison, size_t side);
