@@ -179,14 +179,6 @@ static void get_timeline(struct arena *arena, const struct json *object, struct 
         resource->points = get_points(arena, json_get(json_get(object, "resources"), resource->name), report);
 }
 
-static bool get_outcome(const char *name, enum outcome *outcome)
-{
-    for (*outcome = OUTCOME_COMPLETE; !same(name, outcome_name(*outcome)); ++*outcome)
-        if (*outcome == OUTCOME_SKIPPED)
-            return false;
-    return true;
-}
-
 int report_from_json(struct arena *arena, const struct json *root, struct report *report, struct error *error)
 {
     const struct json *container = json_get(root, "container"), *run = json_get(root, "run");
@@ -208,8 +200,9 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         return fail(error, "not a report of oci-perf");
     if (!json_get_u64(root, "schema"))
         return fail(error, "\"schema\" must be a whole number, such as %d", REPORT_SCHEMA);
-    if (!get_outcome(json_get_string(run, "outcome"), &report->outcome))
-        return fail(error, "\"run.outcome\" is missing or unknown");
+    while (!same(json_get_string(run, "outcome"), outcome_name(report->outcome)))
+        if (report->outcome++ == OUTCOME_SKIPPED)
+            return fail(error, "\"run.outcome\" is missing or unknown");
     if (!time_parse(json_get_string(run, "started"), &report->started))
         return fail(error, "\"run.started\" must be an RFC 3339 time, such as 2026-01-31T12:00:00Z");
     if (!time_parse(json_get_string(run, "ended"), &report->ended))
@@ -235,7 +228,7 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
     return get_tables(arena, root, &report->tables, error);
 }
 
-/* For the file that a command wrote in another format than JSON. NULL if it interim_tests like none of those. */
+/* Guesses which of oci-perf's other output formats a file is in, for an error message. NULL if none fits. */
 static const char *guess_contents(struct arena *arena, const char *path)
 {
     static const char *const signs[][2] = {{"<!DOCTYPE html", "an HTML page"},
@@ -273,21 +266,19 @@ static bool take_item(void *context, struct arena *arena, const struct json *ite
     return !reading->has_failed && reading->visit(reading->context, arena, &report);
 }
 
-static int read_list(const char *path, struct reading reading)
-{
-    if (json_load_each(path, take_item, &reading, reading.error) < 0)
-        return -1;
-    if (reading.has_failed)
-        return fail_within(reading.error, "%s", path);
-    return reading.reports ? 0 : fail(reading.error, "%s holds no reports", path);
-}
-
 int report_load_each(const char *path, report_visitor *visit, void *context, struct error *error)
 {
     SCOPED_ARENA(scratch);
+    struct reading reading = {visit, context, .error = error};
 
-    if (read_list(path, (struct reading){visit, context, .error = error}) == 0)
-        return 0;
+    if (json_load_each(path, take_item, &reading, error) == 0) {
+        if (reading.has_failed)
+            error_add_context(error, "%s", path);
+        else if (!reading.reports)
+            error_set(error, "%s holds no reports", path);
+        else
+            return 0;
+    }
 
     const char *contents = error->code ? NULL : guess_contents(&scratch, path);
     if (!contents)

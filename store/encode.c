@@ -8,6 +8,14 @@
 
 enum { VALUE_DIGITS = 15, RATE_DIGITS = 4 };
 
+static void put_if_known(struct json_writer *writer, const char *key, bool is_known, uint64_t value)
+{
+    if (is_known)
+        put_u64(writer, key, value);
+    else
+        put_null(writer, key);
+}
+
 static void put_container(struct json_writer *writer, const struct container *container)
 {
     put_object(writer, "container");
@@ -40,10 +48,7 @@ static void put_run(struct json_writer *writer, const struct report *report)
     put_string(writer, "started", time_format(&scratch, report->started));
     put_string(writer, "ended", report->outcome == OUTCOME_RUNNING ? NULL : time_format(&scratch, report->ended));
     put_fields(writer, run_fields, report);
-    if (report->setup.is_known)
-        put_u64(writer, "setup_ns", report->setup.value);
-    else
-        put_null(writer, "setup_ns");
+    put_if_known(writer, "setup_ns", report->setup.is_known, report->setup.value);
     put_exit(writer, report->exit);
     if (report->exit.stopper == STOPPER_NOT_KNOWN)
         put_null(writer, "stopped_by_engine");
@@ -66,12 +71,9 @@ static void put_run(struct json_writer *writer, const struct report *report)
 
 static void put_count(struct json_writer *writer, const struct count *count, bool has_value, double scale)
 {
-    if (!has_value) {
-        put_null(writer, "value");
-        put_null(writer, "raw");
-    } else if (scale == 1) {
-        put_u64(writer, "value", count->value);
-        put_u64(writer, "raw", count->raw);
+    if (!has_value || scale == 1) {
+        put_if_known(writer, "value", has_value, count->value);
+        put_if_known(writer, "raw", has_value, count->raw);
     } else {
         put_double(writer, "value", (double)count->value * scale, VALUE_DIGITS);
         put_u64(writer, "raw", count->raw);
@@ -157,10 +159,7 @@ static void put_resources(struct json_writer *writer, const struct report *repor
         put_object(writer, NULL);
         put_string(writer, "name", resource->name);
         put_string(writer, "status", status_name(resource->status));
-        if (status_has_value(resource->status))
-            put_u64(writer, "value", resource->count.value);
-        else
-            put_null(writer, "value");
+        put_if_known(writer, "value", status_has_value(resource->status), resource->count.value);
         if (resource->is_upper_bound)
             put_bool(writer, "upper_bound", true);
         put_setup(writer, resource);
@@ -238,13 +237,6 @@ static void put_tables(struct json_writer *writer, table_list tables)
         put_rows(writer, table);
 }
 
-static void put_findings(struct json_writer *writer, const struct report *report)
-{
-    SCOPED_ARENA(scratch);
-
-    findings_put(writer, findings_of(&scratch, report));
-}
-
 static void put_rates(struct json_writer *writer, const char *key, const struct report *report,
                       const struct number *number)
 {
@@ -279,6 +271,8 @@ static void put_timeline(struct json_writer *writer, const struct report *report
 
 void report_put_members(struct json_writer *writer, const struct report *report)
 {
+    SCOPED_ARENA(scratch);
+
     put_u64(writer, "schema", REPORT_SCHEMA);
     put_container(writer, &report->container);
     put_run(writer, report);
@@ -295,7 +289,7 @@ void report_put_members(struct json_writer *writer, const struct report *report)
         put_resources(writer, report);
     if (report->tables.count)
         put_tables(writer, report->tables);
-    put_findings(writer, report);
+    findings_put(writer, findings_of(&scratch, report));
     if (report->judgement)
         judgement_put(writer, "comparison", report->judgement);
     if (report->timeline.readings)
