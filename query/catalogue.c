@@ -6,176 +6,167 @@
 
 #include <errno.h>
 
-/* Copies are opened to be sorted, unless they are more than this. */
+/* Files with foreign names must be opened to be sorted. Beyond this many, they are visited last, unsorted. */
 enum { MOST_COPIES_SORTED = 2000, MOST_IDS = 3 };
 
-void catalogue_close(struct catalogue *catalogue)
+void finder_close(struct run_finder *finder)
 {
-    each (listing, catalogue->listings)
-        arena_free(&(*listing)->shelf.arena);
-    fd_close(&catalogue->dir);
-    arena_free(&catalogue->arena);
+    each (candidates, finder->queries)
+        arena_free(&(*candidates)->page.arena);
+    fd_close(&finder->dir);
+    arena_free(&finder->arena);
 }
 
-static bool load(struct arena *arena, const struct catalogue *catalogue, const char *file, struct report *report)
+static bool load(struct arena *arena, const struct run_finder *finder, const char *file, struct report *report)
 {
     struct error error;
 
-    if (report_load(arena, catalogue->dir, file, report, &error) == 0)
+    if (report_load(arena, finder->dir, file, report, &error) == 0)
         return true;
     if (error.code != ENOENT)
-        log_warning("skipping %s/%s", catalogue->config->report_dir, error.message);
+        log_warning("skipping %s/%s", finder->config->report_dir, error.message);
     return false;
 }
 
-struct listing *catalogue_add(struct catalogue *catalogue, struct query query)
+struct candidates *finder_add(struct run_finder *finder, struct query query)
 {
-    struct listing *listing = NEW(&catalogue->arena, struct listing, 1);
+    struct candidates *candidates = NEW(&finder->arena, struct candidates, 1);
 
-    listing->query = query;
-    listing->shelf.filter = name_filter_of(&catalogue->arena, &query);
-    *PUSH(&catalogue->arena, &catalogue->listings) = listing;
-    return listing;
+    candidates->query = query;
+    candidates->page.filter = name_filter_of(&finder->arena, &query);
+    *PUSH(&finder->arena, &finder->queries) = candidates;
+    return candidates;
 }
 
 static int latest_first(const void *a, const void *b)
 {
-    return ORDER(((const struct report *)b)->started, ((const struct report *)a)->started);
+    return compare_starts(b, a);
 }
 
-static void read_live(struct catalogue *catalogue, struct listing *listing)
+static void read_live(struct run_finder *finder, struct candidates *candidates)
 {
-    struct arena *arena = &catalogue->arena;
-    const struct query *query = &listing->query;
+    struct arena *arena = &finder->arena;
+    const struct query *query = &candidates->query;
     const struct live_options options = {
         {query->container, query->id_start, query_literal(query->name), query_literal(query->pod), query->run},
         query->fresh ? QUERY_KEEPER_TIMEOUT : 0,
-        &catalogue->run_names};
+        &finder->run_names};
 
-    live_reports(arena, catalogue->config, options, &listing->live, &(struct error){0});
-    SORT(listing->live, latest_first);
-    each (report, listing->live) {
+    live_reports(arena, finder->config, options, &candidates->live, &(struct error){0});
+    SORT(candidates->live, latest_first);
+    each (report, candidates->live) {
         SCOPED_ARENA(scratch);
 
-        *PUSH(arena, &listing->live_names) = arena_strdup(arena, store_name(&scratch, report));
+        *PUSH(arena, &candidates->live_names) = arena_strdup(arena, store_name(&scratch, report));
     }
-    SORT(listing->live_names, compare_strings);
+    SORT(candidates->live_names, compare_strings);
 }
 
-/* One reading of the store's directory. */
-struct pass {
-    struct catalogue *catalogue;
-    LIST(struct shelf *) shelves;
-};
-
-static void offer(void *context, const char *file, bool is_directory)
+static void add_file(void *context, const char *file, bool is_directory)
 {
-    struct pass *pass = context;
-    struct catalogue *catalogue = pass->catalogue;
+    struct run_finder *finder = context;
     struct store_key key;
 
     (void)is_directory;
     if (store_parse_name(file, &key)) {
-        each (shelf, pass->shelves)
-            shelf_offer(*shelf, catalogue->dir, file, &key, NULL);
-    } else if (!catalogue->knows_copies && ends_with(file, ".json")) {
-        *PUSH(&catalogue->arena, &catalogue->copies) = arena_strdup(&catalogue->arena, file);
+        each (candidates, finder->queries)
+            page_add(&(*candidates)->page, finder->dir, &key, NULL);
+    } else if (!finder->knows_copies && ends_with(file, ".json")) {
+        *PUSH(&finder->arena, &finder->copies) = arena_strdup(&finder->arena, file);
     }
 }
 
-static void name_copies(struct catalogue *catalogue)
+static void name_copies(struct run_finder *finder)
 {
-    struct arena *arena = &catalogue->arena;
+    struct arena *arena = &finder->arena;
 
-    for (size_t i = 0; catalogue->copies.count <= MOST_COPIES_SORTED && i < catalogue->copies.count; i++) {
+    for (size_t i = 0; finder->copies.count <= MOST_COPIES_SORTED && i < finder->copies.count; i++) {
         SCOPED_ARENA(scratch);
         struct report report;
-        bool is_report = load(&scratch, catalogue, catalogue->copies.items[i], &report);
+        bool is_report = load(&scratch, finder, finder->copies.items[i], &report);
 
-        *PUSH(arena, &catalogue->names_of_copies) = is_report ? arena_strdup(arena, store_name(&scratch, &report)) : "";
+        *PUSH(arena, &finder->names_of_copies) = is_report ? arena_strdup(arena, store_name(&scratch, &report)) : "";
     }
 }
 
-static int fill_shelves(struct pass pass, struct error *error)
+/* Fills each page for which page_next has been called, in one pass over the store's directory. */
+static int fill_pages(struct run_finder *finder, struct error *error)
 {
-    struct catalogue *catalogue = pass.catalogue;
     struct store_key key;
 
-    if (catalogue->dir < 0)
-        catalogue->dir = dir_open(AT_FDCWD, catalogue->config->report_dir);
-    if (catalogue->dir < 0 ? errno != ENOENT : dir_each(catalogue->dir, ".", offer, &pass) < 0)
-        return fail_errno(error, "%s", catalogue->config->report_dir);
-    if (!catalogue->knows_copies)
-        name_copies(catalogue);
-    catalogue->knows_copies = true;
-    each (shelf, pass.shelves) {
-        each (name, catalogue->names_of_copies)
-            if (store_parse_name(*name, &key))
-                shelf_offer(*shelf, catalogue->dir, *name, &key,
-                            catalogue->copies.items[name - catalogue->names_of_copies.items]);
-        shelf_settle(*shelf);
+    if (finder->dir < 0)
+        finder->dir = dir_open(AT_FDCWD, finder->config->report_dir);
+    if (finder->dir < 0 ? errno != ENOENT : dir_each(finder->dir, ".", add_file, finder) < 0)
+        return fail_errno(error, "%s", finder->config->report_dir);
+    if (!finder->knows_copies)
+        name_copies(finder);
+    finder->knows_copies = true;
+    each (candidates, finder->queries) {
+        struct page *page = &(*candidates)->page;
+
+        if (!page->is_filling)
+            continue;
+        for (size_t i = 0; i < finder->names_of_copies.count; i++)
+            if (store_parse_name(finder->names_of_copies.items[i], &key))
+                page_add(page, finder->dir, &key, finder->copies.items[i]);
+        page_sort(page);
+        page->is_filling = false;
     }
     return 0;
 }
 
 /* The live runs are listed first: one that ends in between is then in both lists, and never in neither. */
-int catalogue_read(struct catalogue *catalogue, struct error *error)
+int finder_read(struct run_finder *finder, struct error *error)
 {
-    struct pass pass = {.catalogue = catalogue};
-
-    if (run_list(&catalogue->arena, catalogue->config->run_dir, &catalogue->run_names, error) < 0 &&
-        error->code != EACCES)
+    if (run_list(&finder->arena, finder->config->run_dir, &finder->run_names, error) < 0 && error->code != EACCES)
         return -1;
-    each (listing, catalogue->listings) {
-        if ((*listing)->is_read)
+    each (candidates, finder->queries) {
+        if ((*candidates)->page.size)
             continue;
-        (*listing)->is_read = true;
-        read_live(catalogue, *listing);
-        shelf_begin(&(*listing)->shelf);
-        *PUSH(&catalogue->arena, &pass.shelves) = &(*listing)->shelf;
+        read_live(finder, *candidates);
+        page_next(&(*candidates)->page);
     }
-    return fill_shelves(pass, error);
+    return fill_pages(finder, error);
 }
 
 struct walk {
-    struct catalogue *catalogue;
-    struct listing *listing;
+    struct run_finder *finder;
+    struct candidates *candidates;
     const struct query *query;
     report_visitor *visit;
     void *context;
-    /* May be NULL. Says by a file's name that it need not be opened. */
-    bool (*is_unwanted)(void *context, const struct store_key *key);
+    const strings *skipped_hashes; /* files with these hashes of an id are not opened; may be NULL */
 };
 
 /* A file's name does not tell its pod, and searching its text is much quicker than parsing it. */
-static bool lacks_name(const struct catalogue *catalogue, const char *file, const char *glob)
+static bool lacks_name(const struct run_finder *finder, const char *file, const char *glob)
 {
     SCOPED_ARENA(scratch);
     struct text contents = {.arena = &scratch};
     size_t plain = glob ? strspn(glob, "abcdefghijklmnopqrstuvwxyz0123456789.-/") : 0;
 
-    if (!plain || file_read(catalogue->dir, file, &contents, &(struct error){0}) < 0)
+    if (!plain || file_read(finder->dir, file, &contents, &(struct error){0}) < 0)
         return false;
     return !memmem(text_string(&contents), contents.length, glob, plain);
 }
 
-/* Each of these returns whether to go on. */
+/* This function and the next ones return false once the visitor wants to stop. */
 static bool visit_file(const struct walk *walk, const char *file)
 {
     SCOPED_ARENA(scratch);
     struct report report;
 
-    if (!load(&scratch, walk->catalogue, file, &report) || !query_matches(walk->query, &report))
+    if (!load(&scratch, walk->finder, file, &report) || !query_matches(walk->query, &report))
         return true;
     return walk->visit(walk->context, &scratch, &report);
 }
 
-/* Its report is the better, if that has been written meanwhile. */
+/* Prefers the stored report, if the run has ended meanwhile. */
 static bool visit_live(const struct walk *walk, const struct report *live)
 {
     SCOPED_ARENA(scratch);
 
-    if (store_has(walk->catalogue->dir, live))
+    if (store_has(walk->finder->dir, live))
         return visit_file(walk, store_name(&scratch, live));
     if (!query_matches(walk->query, live))
         return true;
@@ -184,25 +175,27 @@ static bool visit_live(const struct walk *walk, const struct report *live)
     return walk->visit(walk->context, &scratch, &own);
 }
 
-static bool was_live(const struct listing *listing, const char *name)
+/* Whether a file need not be opened: its run has been visited as a live run, or its container is skipped. */
+static bool is_skipped(const struct walk *walk, const struct store_key *key)
 {
-    const strings *names = &listing->live_names;
+    const strings *live = &walk->candidates->live_names;
 
-    return names->count && bsearch(&name, names->items, names->count, sizeof name, compare_strings);
+    for (size_t i = 0; walk->skipped_hashes && i < walk->skipped_hashes->count; i++)
+        if (starts_with(key->id_hash, walk->skipped_hashes->items[i]))
+            return true;
+    return live->count && bsearch(&key->time, live->items, live->count, sizeof key->time, compare_strings);
 }
 
-static bool visit_shelf(const struct walk *walk)
+static bool visit_page(const struct walk *walk)
 {
     SCOPED_ARENA(scratch);
     const struct name_filter filter = name_filter_of(&scratch, walk->query);
     struct store_key key;
 
-    each (run, walk->listing->shelf.runs) {
-        if (!store_parse_name(run->name, &key) || !name_filter_passes(&filter, &key))
+    each (run, walk->candidates->page.runs) {
+        if (!store_parse_name(run->name, &key) || !name_filter_passes(&filter, &key) || is_skipped(walk, &key))
             continue;
-        if (was_live(walk->listing, run->name) || (walk->is_unwanted && walk->is_unwanted(walk->context, &key)))
-            continue;
-        if (!run->copy && lacks_name(walk->catalogue, run->name, walk->query->pod ?: walk->query->workload))
+        if (!run->copy && lacks_name(walk->finder, run->name, walk->query->pod ?: walk->query->workload))
             continue;
         if (!visit_file(walk, run->copy ?: run->name))
             return false;
@@ -210,13 +203,12 @@ static bool visit_shelf(const struct walk *walk)
     return true;
 }
 
-static bool refill(const struct walk *walk, void (*empty)(struct shelf *))
+static bool read_next_page(const struct walk *walk)
 {
-    struct shelf *shelf = &walk->listing->shelf;
     struct error error;
 
-    empty(shelf);
-    if (fill_shelves((struct pass){walk->catalogue, {&shelf, 1}}, &error) == 0)
+    page_next(&walk->candidates->page);
+    if (fill_pages(walk->finder, &error) == 0)
         return true;
     log_warning("the older runs are left out: %s", error.message);
     return false;
@@ -224,43 +216,34 @@ static bool refill(const struct walk *walk, void (*empty)(struct shelf *))
 
 static void walk_all(const struct walk *walk)
 {
-    const struct catalogue *catalogue = walk->catalogue;
-    const struct shelf *shelf = &walk->listing->shelf;
+    const struct run_finder *finder = walk->finder;
+    struct page *page = &walk->candidates->page;
 
-    each (live, walk->listing->live)
+    each (live, walk->candidates->live)
         if (!visit_live(walk, live))
             return;
-    if (!shelf->is_first && !refill(walk, shelf_begin))
+    page->has_more &= page->is_first; /* an earlier walk may have stopped at a later page */
+    if (!page->is_first && !read_next_page(walk))
         return;
     do {
-        if (!visit_shelf(walk))
+        if (!visit_page(walk))
             return;
-    } while (shelf->has_more && refill(walk, shelf_turn));
-    for (size_t i = catalogue->names_of_copies.count; i < catalogue->copies.count; i++)
-        if (!visit_file(walk, catalogue->copies.items[i]))
+    } while (page->has_more && read_next_page(walk));
+    for (size_t i = finder->names_of_copies.count; i < finder->copies.count; i++)
+        if (!visit_file(walk, finder->copies.items[i]))
             return;
 }
 
-void catalogue_visit(struct catalogue *catalogue, struct listing *listing, const struct query *query,
-                     report_visitor *visit, void *context)
+void finder_visit(struct run_finder *finder, struct candidates *candidates, const struct query *query,
+                  report_visitor *visit, void *context)
 {
-    walk_all(&(struct walk){catalogue, listing, query, visit, context, NULL});
+    walk_all(&(struct walk){finder, candidates, query, visit, context, NULL});
 }
 
 struct id_search {
     struct arena *arena;
     strings ids, hashes;
 };
-
-static bool has_known_id(void *context, const struct store_key *key)
-{
-    const struct id_search *search = context;
-
-    each (hash, search->hashes)
-        if (starts_with(key->id_hash, *hash))
-            return true;
-    return false;
-}
 
 static bool note_id(void *context, struct arena *arena, const struct report *report)
 {
@@ -274,10 +257,10 @@ static bool note_id(void *context, struct arena *arena, const struct report *rep
     return search->ids.count < MOST_IDS;
 }
 
-strings catalogue_ids(struct arena *arena, struct catalogue *catalogue, struct listing *listing)
+strings finder_ids(struct arena *arena, struct run_finder *finder, struct candidates *candidates)
 {
     struct id_search search = {.arena = arena};
 
-    walk_all(&(struct walk){catalogue, listing, &listing->query, note_id, &search, has_known_id});
+    walk_all(&(struct walk){finder, candidates, &candidates->query, note_id, &search, &search.hashes});
     return search.ids;
 }

@@ -25,7 +25,7 @@ static bool glob_matches(const char *pattern, const char *text)
     return !pattern || (text && (same(pattern, text) || fnmatch(pattern, text, 0) == 0));
 }
 
-/* As engines take names: the registry and the folders may be left out, and so may the tag. */
+/* As in an engine's commands, the pattern may leave out the registry, leading path parts and the tag. */
 static bool image_matches(const char *pattern, const char *image)
 {
     SCOPED_ARENA(scratch);

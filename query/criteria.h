@@ -1,9 +1,9 @@
-/* Which runs are meant. */
+/* A query: the conditions that select runs. */
 #pragma once
 
 #include "model/report.h"
 
-/* NULL or 0 selects all. */
+/* A member that is NULL or 0 selects all runs. */
 struct query {
     const char *container;                                 /* an id in full */
     const char *id_start;                                  /* or its start */
@@ -13,11 +13,11 @@ struct query {
     const char *digest;    /* the start of the image's id or digest, in hex */
     label_list labels;     /* whose values are globs */
     uint64_t since, until; /* the run overlaps this time */
-    bool fresh;            /* live runs are read now */
+    bool fresh;            /* live runs are asked for a new reading */
 };
 
-/* Takes NAMESPACE/POD[/CONTAINER] into the query. False, and no change, for anything else. */
+/* Parses NAMESPACE/POD[/CONTAINER] into the query. Returns false, and changes nothing, for any other text. */
 bool query_take_pod_path(struct arena *arena, const char *reference, struct query *query);
 bool query_matches(const struct query *query, const struct report *report);
-/* The glob if it stands for nothing but itself; else NULL. */
+/* Returns `glob` if it has no wildcard or backslash; else NULL. Accepts NULL. */
 const char *query_literal(const char *glob);

@@ -22,8 +22,9 @@ struct summing {
     uint64_t seen;
     struct run_set summed;
     struct nesting nesting;
-    bool is_second_pass;
-    indexes with_other_reports; /* the runs of which a later report told more than the one that was summed */
+    bool *is_summed;             /* in the second pass, for each run that the first pass took */
+    struct collection *to_merge; /* the second pass collects the reports of `with_other_reports` here */
+    indexes with_other_reports;  /* the runs of which a later report told more than the one that was summed */
 };
 
 /* What the runs of one sum have in common. A pod that nothing owns is a workload of its own. */
@@ -57,11 +58,18 @@ static int compare_keys(const void *left, const void *right)
                ?: compare_parts(a->pod.namespace, b->pod.namespace) ?: compare_parts(a->image, b->image);
 }
 
-static struct group *new_group(struct summing *summing, struct container key)
+static struct group *find_group(struct summing *summing, const struct container *container)
 {
     SCOPED_ARENA(scratch);
-    const char **parts[] = {&key.image, &key.pod.namespace, &key.pod.workload, &key.pod.name};
-    struct group *group = NEW(summing->interner.arena, struct group, 1);
+    const struct group wanted = {.key = group_key(summing->request.by, container)};
+    struct group *const *found = tfind(&wanted, &summing->by_key, compare_keys);
+
+    if (found)
+        return *found;
+
+    struct group *group = arena_copy(summing->interner.arena, &wanted, 1, sizeof wanted);
+    struct container *key = &group->key;
+    const char **parts[] = {&key->image, &key->pod.namespace, &key->pod.workload, &key->pod.name};
     strings title = {0};
 
     for (size_t i = 0; i < LENGTH(parts); i++) {
@@ -69,27 +77,15 @@ static struct group *new_group(struct summing *summing, struct container key)
         if (*parts[i])
             *PUSH(&scratch, &title) = *parts[i];
     }
-    key.name = intern(&summing->interner, title.count ? join(&scratch, title, "/")
-                                                      : arena_printf(&scratch, "(no %s)", summing->request.by));
-    *group = (struct group){key, .sum = sum_new_among(&summing->interner, summing->request.only)};
-    return group;
-}
-
-static struct group *find_group(struct summing *summing, const struct container *container)
-{
-    const struct group wanted = {.key = group_key(summing->request.by, container)};
-    struct group *const *found = tfind(&wanted, &summing->by_key, compare_keys);
-
-    if (found)
-        return *found;
-
-    struct group *group = new_group(summing, wanted.key);
+    key->name = intern(&summing->interner, title.count ? join(&scratch, title, "/")
+                                                       : arena_printf(&scratch, "(no %s)", summing->request.by));
+    group->sum = sum_new_shared(&summing->interner, summing->request.only);
     tsearch(group, &summing->by_key, compare_keys);
     *PUSH(summing->interner.arena, &summing->groups) = group;
     return group;
 }
 
-/* So that a row is the sum of those that "ls" would list. */
+/* Adds the numbers that "ls" shows for the run, so that a group's row is the sum of its runs' rows. */
 static void add_as_listed(struct group *group, const struct report *report, bool with_setup, enum enclosure enclosure)
 {
     SCOPED_ARENA(scratch);
@@ -108,7 +104,7 @@ static void add_to_group(struct summing *summing, const struct report *report)
     enum enclosure enclosure = NOT_ENCLOSED;
 
     /* The name is interned, so it is the same pointer in both passes. */
-    if (summing->is_second_pass)
+    if (summing->is_summed)
         enclosure = nesting_find(&summing->nesting, group->key.name, report);
     else
         nesting_add(&summing->nesting, group->key.name, report);
@@ -140,27 +136,19 @@ static int compare_numbers(const void *a, const void *b)
     return ORDER(*(const size_t *)a, *(const size_t *)b);
 }
 
-struct recount {
-    struct summing *summing;
-    bool *is_summed; /* for each run that the first pass took */
-    report_list with_other_reports;
-    struct collection collection;
-};
-
 static bool take_again(void *context, struct arena *arena, const struct report *report)
 {
-    struct recount *recount = context;
-    struct summing *summing = recount->summing;
+    struct summing *summing = context;
     size_t number = run_set_add(&summing->summed, report).number;
 
     if (number >= summing->seen)
         return true;
     if (summing->with_other_reports.count && bsearch(&number, summing->with_other_reports.items,
                                                      summing->with_other_reports.count, sizeof number, compare_numbers))
-        return collect_report(&recount->collection, arena, report);
-    if (!recount->is_summed[number])
+        return collect_report(summing->to_merge, arena, report);
+    if (!summing->is_summed[number])
         add_to_group(summing, report);
-    recount->is_summed[number] = true;
+    summing->is_summed[number] = true;
     return true;
 }
 
@@ -169,17 +157,17 @@ static int sum_again(const struct config *config, const struct query *query, str
                      struct error *error)
 {
     struct arena *arena = summing->interner.arena;
-    struct recount recount = {summing, .is_summed = NEW(arena, bool, summing->seen)};
+    report_list to_merge = {0};
 
     SORT(summing->with_other_reports, compare_numbers);
-    recount.collection = *COLLECTION(&recount.with_other_reports, 0, arena);
+    summing->is_summed = NEW(arena, bool, summing->seen);
+    summing->to_merge = COLLECTION(&to_merge, 0, arena);
     summing->groups.count = 0;
-    summing->is_second_pass = true;
     arena_tree_free(&summing->by_key);
-    if (query_each(config, query, take_again, &recount, error) < 0)
+    if (query_each(config, query, take_again, summing, error) < 0)
         return -1;
 
-    report_list merged = reports_merge_runs(arena, recount.with_other_reports);
+    report_list merged = reports_merge_runs(arena, to_merge);
     each (report, merged)
         add_to_group(summing, report);
     return 0;

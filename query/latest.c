@@ -16,7 +16,8 @@ struct search {
     struct arena *arena; /* of `latest` */
     struct report latest;
     size_t seen, seen_from_the_past;
-    strings pods; /* of the runs that were seen */
+    report_list runs; /* `latest`, and then the latest runs of the other containers in its pod */
+    strings pods;     /* of the runs that were seen */
 };
 
 /* NULL outside a pod. */
@@ -55,67 +56,51 @@ static bool keep_latest(void *context, struct arena *arena, const struct report 
     return search->seen_from_the_past < MOST_RUNS_COMPARED;
 }
 
-static bool search_in(struct catalogue *catalogue, struct search *search, struct listing *listing)
+static bool search_in(struct run_finder *finder, struct search *search, struct candidates *candidates)
 {
-    if (listing)
-        catalogue_visit(catalogue, listing, &listing->query, keep_latest, search);
+    if (candidates)
+        finder_visit(finder, candidates, &candidates->query, keep_latest, search);
     return search->seen;
 }
 
-/* All that a reference may stand for. Those that it cannot are NULL. */
-struct readings {
-    struct listing *id, *name, *id_start, *run;
-};
-
-/* 1 if the reference starts one container's id, or else a run's; 0 if it does not; -1 if it starts several ids. */
-static int search_by_prefix(struct catalogue *catalogue, struct search *search, struct readings readings,
-                            struct error *error)
-{
-    strings ids = readings.id_start ? catalogue_ids(search->arena, catalogue, readings.id_start) : (strings){0};
-
-    if (ids.count > 1)
-        return fail(error, "\"%s\" is ambiguous: it starts the ids %s", readings.id_start->query.id_start,
-                    join(search->arena, ids, ", "));
-    return search_in(catalogue, search, ids.count ? readings.id_start : readings.run);
-}
-
-/* As "ls" prints them. No name is one by chance, so a tenant who chooses it must not get another's place. */
+/* Whether the text has the form of the ids that "ls" prints. A tenant must not capture an id by using it as a name. */
 static bool looks_like_short_id(const char *reference)
 {
     return strlen(reference) >= SHORT_RUN_ID && !reference[strspn(reference, "0123456789abcdef")];
 }
 
-static int search_by_reference(struct catalogue *catalogue, struct search *search, const char *reference,
+/* Returns 1 if a run was found, 0 if none was, and -1 for an error, such as a prefix of several containers' ids. */
+static int search_by_reference(struct run_finder *finder, struct search *search, const char *reference,
                                struct error *error)
 {
-    struct readings readings = {catalogue_add(catalogue, (struct query){.container = reference}),
-                                .name = catalogue_add(catalogue, (struct query){.name = reference})};
+    struct candidates *by_id = finder_add(finder, (struct query){.container = reference});
+    struct candidates *by_name = finder_add(finder, (struct query){.name = reference});
+    struct candidates *by_prefix = *reference ? finder_add(finder, (struct query){.id_start = reference}) : NULL;
+    struct candidates *by_run =
+        strlen(reference) >= SHORTEST_RUN_ID ? finder_add(finder, (struct query){.run = reference}) : NULL;
 
-    if (*reference)
-        readings.id_start = catalogue_add(catalogue, (struct query){.id_start = reference});
-    if (strlen(reference) >= SHORTEST_RUN_ID)
-        readings.run = catalogue_add(catalogue, (struct query){.run = reference});
-    if (catalogue_read(catalogue, error) < 0)
+    if (finder_read(finder, error) < 0)
         return -1;
-    if (search_in(catalogue, search, readings.id))
+    if (search_in(finder, search, by_id) || (!looks_like_short_id(reference) && search_in(finder, search, by_name)))
         return 1;
-    if (!looks_like_short_id(reference) && search_in(catalogue, search, readings.name))
-        return 1;
-    return search_by_prefix(catalogue, search, readings, error) ?: search_in(catalogue, search, readings.name);
+
+    strings ids = by_prefix ? finder_ids(search->arena, finder, by_prefix) : (strings){0};
+    if (ids.count > 1)
+        return fail(error, "\"%s\" is ambiguous: it starts the ids %s", reference, join(search->arena, ids, ", "));
+    return search_in(finder, search, ids.count ? by_prefix : by_run) || search_in(finder, search, by_name);
 }
 
-/* Asks the run itself. The store is listed again only if the run has ended meanwhile. */
-static void read_now(struct arena *arena, const struct catalogue *catalogue, struct report *report)
+/* Takes a new reading of a live run. The store is listed again only if the run has ended meanwhile. */
+static void read_now(struct arena *arena, const struct run_finder *finder, struct report *report)
 {
-    const struct config *config = catalogue->config;
+    const struct config *config = finder->config;
     const struct query same_run = {.container = report->container.id, .run = report->run_id};
     report_list found = {0};
     struct error error;
 
-    live_reports(
-        arena, config,
-        (struct live_options){{.container_id = same_run.container}, QUERY_KEEPER_TIMEOUT, &catalogue->run_names},
-        &found, &error);
+    live_reports(arena, config,
+                 (struct live_options){{.container_id = same_run.container}, QUERY_KEEPER_TIMEOUT, &finder->run_names},
+                 &found, &error);
     each (live, found) {
         if (same(live->run_id, report->run_id) && live->outcome == OUTCOME_RUNNING) {
             *report = *live;
@@ -126,54 +111,47 @@ static void read_now(struct arena *arena, const struct catalogue *catalogue, str
         *report = found.items[0];
 }
 
-struct siblings {
-    struct arena *arena;
-    const char *boot_id;
-    report_list runs; /* the first is the one that was found */
-};
-
 static bool keep_latest_of_each_name(void *context, struct arena *arena, const struct report *report)
 {
-    struct siblings *siblings = context;
+    struct search *search = context;
     struct report *known = NULL;
 
     /* A StatefulSet's pods take the names of those that they replace. */
-    if (!same(report->container.pod.uid, siblings->runs.items->container.pod.uid))
+    if (!same(report->container.pod.uid, search->runs.items->container.pod.uid))
         return true;
-    each (run, siblings->runs)
+    each (run, search->runs)
         if (same(run->container.name, report->container.name))
             known = run;
-    if (known && !is_later(report, known, siblings->boot_id))
+    if (known && !is_later(report, known, search->boot_id))
         return true;
-    arena_adopt(siblings->arena, arena);
-    *(known ?: PUSH(siblings->arena, &siblings->runs)) = *report;
+    arena_adopt(search->arena, arena);
+    *(known ?: PUSH(search->arena, &search->runs)) = *report;
     return true;
 }
 
 /* `whole_pod` selects among the other containers of the pod that was found; with NULL they are left out. */
-static struct latest conclude(struct catalogue *catalogue, const struct search *search, struct listing *whole_pod)
+static struct latest make_result(struct run_finder *finder, struct search *search, struct candidates *whole_pod)
 {
     const struct container *found = &search->latest.container;
     const char *chosen = pod_path(search->arena, found);
-    struct siblings siblings = {search->arena, .boot_id = search->boot_id};
     strings others = {0};
 
-    *PUSH(search->arena, &siblings.runs) = search->latest;
+    *PUSH(search->arena, &search->runs) = search->latest;
     if (whole_pod && chosen) {
         struct query query = whole_pod->query;
 
         query.namespace = found->pod.namespace;
         query.pod = found->pod.name;
-        catalogue_visit(catalogue, whole_pod, &query, keep_latest_of_each_name, &siblings);
-        SORT(siblings.runs, compare_starts);
+        finder_visit(finder, whole_pod, &query, keep_latest_of_each_name, search);
+        SORT(search->runs, compare_starts);
     }
-    each (run, siblings.runs)
+    each (run, search->runs)
         if (run->outcome == OUTCOME_RUNNING)
-            read_now(search->arena, catalogue, run);
+            read_now(search->arena, finder, run);
     each (pod, search->pods)
         if (!same(*pod, chosen))
             *PUSH(search->arena, &others) = *pod;
-    return (struct latest){siblings.runs, others};
+    return (struct latest){search->runs, others};
 }
 
 /* The id of the container to which its engine gives that name now; or NULL. */
@@ -188,7 +166,10 @@ static const char *id_by_present_name(struct arena *arena, const char *name)
     return podman_find_id(arena, name);
 }
 
-/* A run has the name that its container had at the start. False unless `name` has gone to a container with a run. */
+/*
+ * A run keeps the name that its container had at the start. Returns true if `name` has since gone to another container
+ * that has a run, and then sets `latest`.
+ */
 static bool find_renamed(struct arena *arena, const struct config *config, const char *name, const struct search *found,
                          struct latest *latest)
 {
@@ -208,20 +189,20 @@ static bool find_renamed(struct arena *arena, const struct config *config, const
 int query_latest_named(struct arena *arena, const struct config *config, const char *reference, struct latest *latest,
                        struct error *error)
 {
-    CLEANUP(catalogue_close) struct catalogue catalogue = CATALOGUE_OF(config);
+    CLEANUP(finder_close) struct run_finder finder = FINDER_OF(config);
     struct search search = {boot_id(arena), clock_ns(CLOCK_REALTIME), .arena = arena};
     struct query in_pod = {0};
 
     bool is_path = query_take_pod_path(arena, reference, &in_pod);
-    struct listing *of_pod = is_path ? catalogue_add(&catalogue, in_pod) : NULL;
-    if (is_path && catalogue_read(&catalogue, error) < 0)
+    struct candidates *of_pod = is_path ? finder_add(&finder, in_pod) : NULL;
+    if (is_path && finder_read(&finder, error) < 0)
         return -1;
-    if (search_in(&catalogue, &search, of_pod)) {
-        *latest = conclude(&catalogue, &search, in_pod.name ? NULL : of_pod);
+    if (search_in(&finder, &search, of_pod)) {
+        *latest = make_result(&finder, &search, in_pod.name ? NULL : of_pod);
         return 0;
     }
 
-    int found = search_by_reference(&catalogue, &search, reference, error);
+    int found = search_by_reference(&finder, &search, reference, error);
     if (found < 0)
         return -1;
     if (find_renamed(arena, config, reference, &search, latest))
@@ -229,7 +210,7 @@ int query_latest_named(struct arena *arena, const struct config *config, const c
     if (!found)
         return fail(error, "no run of a %s \"%s\" in %s; " HOW_TO_LOOK, is_path && !in_pod.name ? "pod" : "container",
                     reference, config->report_dir);
-    *latest = conclude(&catalogue, &search, NULL);
+    *latest = make_result(&finder, &search, NULL);
     return 0;
 }
 
@@ -248,18 +229,16 @@ int query_latest(struct arena *arena, const struct config *config, const char *r
 int query_latest_matching(struct arena *arena, const struct config *config, const struct query *query,
                           struct latest *latest, struct error *error)
 {
-    CLEANUP(catalogue_close) struct catalogue catalogue = CATALOGUE_OF(config);
+    CLEANUP(finder_close) struct run_finder finder = FINDER_OF(config);
     struct search search = {boot_id(arena), clock_ns(CLOCK_REALTIME), .arena = arena};
-    struct query unread = *query;
+    struct candidates *candidates = finder_add(&finder, *query);
 
-    unread.fresh = false; /* only those that are found are read anew */
-
-    struct listing *listing = catalogue_add(&catalogue, unread);
-    if (catalogue_read(&catalogue, error) < 0)
+    candidates->query.fresh = false; /* only the runs that are found are read anew */
+    if (finder_read(&finder, error) < 0)
         return -1;
-    if (!search_in(&catalogue, &search, listing))
+    if (!search_in(&finder, &search, candidates))
         return fail(error, "no run in %s matches; " HOW_TO_LOOK, config->report_dir);
-    *latest = conclude(&catalogue, &search, listing);
+    *latest = make_result(&finder, &search, candidates);
     return 0;
 }
 

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "run/directory.h"
 #include "run/keeper_lock.h"
 #include "run/reader.h"
 #include "run/record.h"
@@ -29,47 +28,39 @@ struct freshness {
     uint64_t deadline_ns;
 };
 
-static bool is_fresh(const struct run *run, struct freshness wanted)
-{
-    return run->report.outcome != OUTCOME_RUNNING || run->started_ns + run->report.duration_ns >= wanted.asked_at_ns;
-}
-
 static enum load_result load_from_keeper(struct reader *reader, struct run *run, struct freshness wanted,
                                          struct error *error)
 {
     for (uint64_t pause = 100 * MICROSECOND;; pause = MIN(pause * 2, 50 * MILLISECOND)) {
         if (run_load(run, &reader->cache, error) != LOAD_OK)
             return LOAD_ABSENT; /* it is just starting, or has just ended */
-        if (is_fresh(run, wanted) || monotonic_ns() >= wanted.deadline_ns || !run_is_held(run))
+        bool is_fresh =
+            run->report.outcome != OUTCOME_RUNNING || run->started_ns + run->report.duration_ns >= wanted.asked_at_ns;
+        if (is_fresh || monotonic_ns() >= wanted.deadline_ns || !run_is_held(run))
             return LOAD_OK;
         sleep_ns(pause);
     }
 }
 
-static enum load_result view(struct reader *reader, struct run *run, struct freshness wanted, struct error *error)
-{
-    if (run_is_held(run))
-        return load_from_keeper(reader, run, wanted, error);
-
-    bool is_locked = run_lock(run);
-    enum load_result result = run_load(run, &reader->cache, error);
-    if (result == LOAD_OK && is_locked)
-        reader_refresh(reader, run, (struct cut){0});
-    return result;
-}
-
 /* Returns whether there is a report to show. */
-static bool look_at(struct arena *arena, struct reader *reader, const char *run_dir, const char *name,
-                    struct freshness wanted, struct report *report)
+static bool read_run(struct arena *arena, struct reader *reader, const char *run_dir, const char *name,
+                     struct freshness wanted, struct report *report)
 {
     CLEANUP(run_close) struct run run = RUN_CLOSED;
     enum load_result result;
     struct error error;
 
-    if (run_open(arena, run_dir, name, &run, &error) == 0)
-        result = view(reader, &run, wanted, &error);
-    else
+    if (run_open(arena, run_dir, name, &run, &error) < 0) {
         result = error.code == ENOENT ? LOAD_ABSENT : LOAD_FAILED;
+    } else if (run_is_held(&run)) {
+        result = load_from_keeper(reader, &run, wanted, &error);
+    } else {
+        bool is_locked = run_lock(&run);
+
+        result = run_load(&run, &reader->cache, &error);
+        if (result == LOAD_OK && is_locked)
+            reader_refresh(reader, &run, (struct cut){0});
+    }
     if (result == LOAD_DAMAGED || result == LOAD_FAILED)
         log_warning("skipping %s", error.message);
     *report = run.report;
@@ -98,7 +89,7 @@ int live_each(const struct config *config, struct live_options options, report_v
         const struct freshness wanted = {asked[i] ? now : 0, now + options.timeout_ns};
         struct report report;
 
-        if (!look_at(&arena, &reader, config->run_dir, names.items[i], wanted, &report))
+        if (!read_run(&arena, &reader, config->run_dir, names.items[i], wanted, &report))
             continue;
         if (!visit(context, &arena, &report))
             break;

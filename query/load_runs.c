@@ -38,17 +38,14 @@ static bool holds_reports(const char *path)
     return reports.count;
 }
 
-/* A run that is there twice would pass for a repeat, and make the noise seem smaller. */
-static int merge_copies(struct arena *arena, const char *reference, report_list *reports, struct error *error)
-{
-    *reports = reports_merge_runs(arena, *reports);
-    return reports->items ? 0 : fail(error, "%s holds no reports", reference);
-}
-
 int load_runs_of_path(struct arena *arena, const char *path, report_list *reports, struct error *error)
 {
     *reports = (report_list){0};
-    return load_path(arena, path, reports, error) ?: merge_copies(arena, path, reports, error);
+    if (load_path(arena, path, reports, error) < 0)
+        return -1;
+    /* A run that is there twice would pass for a repeat, and make the noise seem smaller. */
+    *reports = reports_merge_runs(arena, *reports);
+    return reports->count ? 0 : fail(error, "%s holds no reports", path);
 }
 
 int load_runs(struct arena *arena, const struct config *config, const char *reference, report_list *reports,
@@ -64,5 +61,8 @@ int load_runs(struct arena *arena, const struct config *config, const char *refe
     if (holds_reports(reference))
         return fail_as_usage(error, "\"%s\" may mean the reports in ./%s, or the container %s; write one of these",
                              reference, reference, latest.container.id);
-    return query_repeats(arena, config, &latest, reports, error) ?: merge_copies(arena, reference, reports, error);
+    if (query_repeats(arena, config, &latest, reports, error) < 0)
+        return -1;
+    *reports = reports_merge_runs(arena, *reports);
+    return 0;
 }

@@ -5,8 +5,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-/* Most queries want the latest few. A shelf takes in a quarter more before it drops the oldest. */
-enum { FIRST_ROOM = 4096, LATER_ROOM = 131072 };
+/* Most queries want only the latest runs. A page collects a quarter more than its size before it drops the oldest. */
+enum { FIRST_SIZE = 4096, LATER_SIZE = 131072 };
+#define CAPACITY(page) ((page)->size + (page)->size / 4)
 
 struct name_filter name_filter_of(struct arena *arena, const struct query *query)
 {
@@ -37,7 +38,7 @@ bool name_filter_passes(const struct name_filter *filter, const struct store_key
     return strncmp(key->time, filter->until, strlen(filter->until)) <= 0;
 }
 
-/* A report is written after its run has ended. */
+/* Whether the run may have ended after `since`. A report's file is written after the end of its run. */
 static bool may_be_recent(const struct name_filter *filter, int dir, const char *name, const char *file)
 {
     struct stat status;
@@ -49,33 +50,17 @@ static bool may_be_recent(const struct name_filter *filter, int dir, const char 
     return fstatat(dir, file, &status, 0) < 0 || (uint64_t)(status.st_mtime + 1) * SECOND >= filter->written_since_ns;
 }
 
-static size_t capacity_of(const struct shelf *shelf)
+void page_next(struct page *page)
 {
-    return shelf->room + shelf->room / 4;
-}
-
-static void clear(struct shelf *shelf, size_t room)
-{
-    arena_free(&shelf->arena);
-    shelf->room = room;
-    shelf->runs.items = NEW(&shelf->arena, struct stored_run, capacity_of(shelf));
-    shelf->runs.count = 0;
-    shelf->has_more = false;
-    *shelf->floor = '\0';
-}
-
-void shelf_begin(struct shelf *shelf)
-{
-    clear(shelf, FIRST_ROOM);
-    *shelf->ceiling = '\0';
-    shelf->is_first = true;
-}
-
-void shelf_turn(struct shelf *shelf)
-{
-    memcpy(shelf->ceiling, shelf->floor, sizeof shelf->ceiling);
-    clear(shelf, LATER_ROOM);
-    shelf->is_first = false;
+    page->is_first = !page->has_more;
+    page->size = page->is_first ? FIRST_SIZE : LATER_SIZE;
+    strcpy(page->ceiling, page->is_first ? "" : page->floor);
+    *page->floor = '\0';
+    page->has_more = false;
+    page->is_filling = true;
+    arena_free(&page->arena);
+    page->runs.items = NEW(&page->arena, struct stored_run, CAPACITY(page));
+    page->runs.count = 0;
 }
 
 /* Of a report and its copies, the store's own file comes first. */
@@ -86,34 +71,36 @@ static int latest_first(const void *left, const void *right)
     return strcmp(b->name, a->name) ?: ORDER(a->copy != NULL, b->copy != NULL);
 }
 
-void shelf_settle(struct shelf *shelf)
+void page_sort(struct page *page)
 {
-    struct stored_run *runs = shelf->runs.items;
+    struct stored_run *runs = page->runs.items;
     size_t kept = 0;
 
-    SORT(shelf->runs, latest_first);
-    each (run, shelf->runs)
+    SORT(page->runs, latest_first);
+    each (run, page->runs)
         if (!kept || !same(run->name, runs[kept - 1].name))
             runs[kept++] = *run;
-    shelf->runs.count = MIN(kept, shelf->room);
-    if (kept <= shelf->room)
+    page->runs.count = MIN(kept, page->size);
+    if (kept <= page->size)
         return;
-    shelf->has_more = true;
-    memcpy(shelf->floor, runs[shelf->room - 1].name, sizeof shelf->floor);
+    page->has_more = true;
+    memcpy(page->floor, runs[page->size - 1].name, sizeof page->floor);
 }
 
-void shelf_offer(struct shelf *shelf, int dir, const char *name, const struct store_key *key, const char *copy)
+void page_add(struct page *page, int dir, const struct store_key *key, const char *copy)
 {
-    if (!name_filter_passes(&shelf->filter, key))
+    const char *name = key->time;
+
+    if (!page->is_filling || !name_filter_passes(&page->filter, key))
         return;
-    if (strcmp(name, shelf->floor) < 0 || (*shelf->ceiling && strcmp(name, shelf->ceiling) >= 0))
+    if (strcmp(name, page->floor) < 0 || (*page->ceiling && strcmp(name, page->ceiling) >= 0))
         return;
-    if (!may_be_recent(&shelf->filter, dir, name, copy ?: name))
+    if (!may_be_recent(&page->filter, dir, name, copy ?: name))
         return;
 
-    struct stored_run *run = &shelf->runs.items[shelf->runs.count++];
+    struct stored_run *run = &page->runs.items[page->runs.count++];
     memcpy(run->name, name, sizeof run->name);
     run->copy = copy;
-    if (shelf->runs.count == capacity_of(shelf))
-        shelf_settle(shelf);
+    if (page->runs.count == CAPACITY(page))
+        page_sort(page);
 }

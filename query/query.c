@@ -3,12 +3,12 @@
 int query_each(const struct config *config, const struct query *query, report_visitor *visit, void *context,
                struct error *error)
 {
-    CLEANUP(catalogue_close) struct catalogue catalogue = CATALOGUE_OF(config);
-    struct listing *listing = catalogue_add(&catalogue, *query);
+    CLEANUP(finder_close) struct run_finder finder = FINDER_OF(config);
+    struct candidates *candidates = finder_add(&finder, *query);
 
-    if (catalogue_read(&catalogue, error) < 0)
+    if (finder_read(&finder, error) < 0)
         return -1;
-    catalogue_visit(&catalogue, listing, query, visit, context);
+    finder_visit(&finder, candidates, query, visit, context);
     return 0;
 }
 

@@ -1,14 +1,14 @@
-/* Finding runs, live or stored. */
+/* Lists the runs, live or stored, that match a query. */
 #pragma once
 
 #include "query/catalogue.h"
 
-/* Live runs first, then the stored ones, latest first. */
+/* Visits the live runs and then the stored runs, latest first. Fails if run_dir or the store cannot be listed. */
 int query_each(const struct config *config, const struct query *query, report_visitor *visit, void *context,
                struct error *error);
-/* At most `limit` of them, or with 0 all. */
+/* Like query_each, but sets `reports` to the first `limit` runs, or to all of them if `limit` is 0. */
 int query_collect(struct arena *arena, const struct config *config, const struct query *query, size_t limit,
                   report_list *reports, struct error *error);
-/* All the runs of that one's series, the oldest first; or just itself. */
+/* Sets `repeats` to all runs with the report's `series`, oldest first; or to the report alone if there are none. */
 int query_repeats(struct arena *arena, const struct config *config, const struct report *report, report_list *repeats,
                   struct error *error);

@@ -3,15 +3,6 @@
 #include "engine/nri_state.h"
 #include "run/directory.h"
 
-static strings list_runs(struct arena *arena, const struct config *config)
-{
-    strings names = {0};
-    struct error error;
-
-    run_list(arena, config->run_dir, &names, &error);
-    return names;
-}
-
 static bool has_run(strings runs, const struct running_container *running)
 {
     SCOPED_ARENA(scratch);
@@ -26,8 +17,10 @@ static bool has_run(strings runs, const struct running_container *running)
 bool running_is_counted(const struct config *config, const struct running_container *running)
 {
     SCOPED_ARENA(scratch);
+    strings runs = {0};
 
-    return has_run(list_runs(&scratch, config), running);
+    run_list(&scratch, config->run_dir, &runs, &(struct error){0});
+    return has_run(runs, running);
 }
 
 bool running_is_opted_out(const struct running_container *running)
@@ -40,9 +33,10 @@ bool running_is_opted_out(const struct running_container *running)
 running_list uncounted_containers(struct arena *arena, const struct config *config)
 {
     running_list all = running_containers(arena), uncounted = {0};
-    strings runs = list_runs(arena, config);
+    strings runs = {0};
     bool has_plugin = nri_plugin_is_connected(config);
 
+    run_list(arena, config->run_dir, &runs, &(struct error){0});
     each (running, all) {
         /* The plugin adopts by itself all that it is meant to count. */
         bool is_left_out = running_is_opted_out(running) || (has_plugin && running->identity.container.pod.uid);
