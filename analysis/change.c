@@ -9,7 +9,7 @@ static bool are_reliable(const struct figure *before, const struct figure *after
     return MAX(before->sample.status, after->sample.status) < STATUS_INCOMPLETE;
 }
 
-/* Two upper bounds may be alike, and the values below them far apart. */
+/* Upper bounds are not compared: they may be equal although the true values are far apart. */
 static bool are_comparable(const struct figure *before, const struct figure *after)
 {
     return before->values && after->values && !before->sample.bound && !after->sample.bound;
@@ -44,7 +44,7 @@ static double step_of_logarithms(const struct figure *before, const struct figur
     return log1p(fmax(before->step, after->step) / fmin(before->median, after->median));
 }
 
-/* `typical` is of the logarithm of the ratio. */
+/* `typical` estimates the logarithm of the ratio of the two sides. */
 static void add_typical(struct change *change, const struct figure *before, const struct figure *after,
                         struct estimate typical)
 {
@@ -54,7 +54,7 @@ static void add_typical(struct change *change, const struct figure *before, cons
         estimate_excludes(typical, 0) && typical.centre * change->mean.centre > 0 && are_reliable(before, after);
 }
 
-/* The tests of the mean and of a typical run share it. */
+/* The tests of the mean and of a typical run share the significance level. */
 static double risk_of_each_test(const struct figure *before, const struct figure *after, double risk)
 {
     return has_logarithms(before, after) ? risk / 2 : risk;

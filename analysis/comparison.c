@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* The chance that anything in a whole table is significant by luck is the sum of these. */
+/* The chance of any false positive in a whole comparison is at most the sum of these. */
 #define RISK_OF_KEY_ROWS 0.04
 #define RISK_OF_OTHER_ROWS 0.01
 
@@ -42,7 +42,8 @@ bool row_has_rule(const struct comparison *comparison, const struct row *row)
     return false;
 }
 
-bool side_is_paired(const struct comparison *comparison, size_t side)
+/* Whether each run of the side has a partner in the first side. A side that stopped early is not paired. */
+static bool side_is_paired(const struct comparison *comparison, size_t side)
 {
     const struct side *sides = comparison->sides.items;
 
@@ -52,12 +53,6 @@ bool side_is_paired(const struct comparison *comparison, size_t side)
 bool side_has_repeats(const struct comparison *comparison, size_t side)
 {
     return comparison->sides.items[0].runs.count > 1 || comparison->sides.items[side].runs.count > 1;
-}
-
-static void mark_as_key(struct comparison *comparison, const struct row *row)
-{
-    if (row)
-        comparison->rows.items[row - comparison->rows.items].is_key = true;
 }
 
 static struct row new_row(const struct comparison *comparison, const char *name, const char *unit)
@@ -83,13 +78,17 @@ static void add_rows(struct comparison *comparison)
         }
         *PUSH(arena, &comparison->rows) = row;
     }
-    mark_as_key(comparison, comparison_row(comparison, DURATION));
-    mark_as_key(comparison, comparison_cpu_time(comparison));
-    each (rule, comparison->request.rules)
-        mark_as_key(comparison, comparison_row_of_rule(comparison, rule));
+    const struct row *cpu_time = comparison_cpu_time(comparison);
+    each (row, comparison->rows)
+        row->is_key = row == cpu_time || same(row->name, DURATION);
+    each (rule, comparison->request.rules) {
+        const struct row *row = comparison_row_of_rule(comparison, rule);
+        if (row)
+            comparison->rows.items[row - comparison->rows.items].is_key = true;
+    }
 }
 
-/* The rows that are largest in any side. Their values are not used. */
+/* Chooses the rows that are among the largest in any side. Only their keys are used. */
 static struct table choose_rows(const struct comparison *comparison, const struct table_type *type)
 {
     struct table chosen = {.type = *type};
@@ -144,35 +143,18 @@ static void add_table(struct comparison *comparison, const struct table_type *ty
         add_table_figures(comparison, side, &chosen, table->rows);
 }
 
-/* The numbers and then each table's rows. The copies share their figures and changes with the originals. */
-static row_list all_rows(const struct comparison *comparison)
-{
-    row_list rows = {0};
-
-    each (row, comparison->rows)
-        *PUSH(comparison->arena, &rows) = *row;
-    each (table, comparison->tables)
-        each (row, table->rows)
-            *PUSH(comparison->arena, &rows) = *row;
-    return rows;
-}
-
-/* A number that is 0 throughout can be no false alarm. */
-static bool is_tested(const struct row *row, size_t side)
-{
-    const struct figure *a = &row->figures[0], *b = &row->figures[side];
-
-    return a->values && b->values && (a->least != 0 || a->most != 0 || b->least != 0 || b->most != 0);
-}
-
-/* Bonferroni's rule: the tests of each kind share its risk. */
+/* The Bonferroni correction: the key rows share one significance level, and all other rows share another. */
 static double risk_of_each(const struct comparison *comparison, row_list rows, bool is_key)
 {
     size_t tests = 0;
 
-    each (row, rows)
-        for (size_t side = 1; side < comparison->sides.count; side++)
-            tests += row->is_key == is_key && is_tested(row, side);
+    each (row, rows) {
+        for (const struct figure *a = row->figures, *b = a + 1; b < a + comparison->sides.count; b++) {
+            /* A number that is 0 in every run cannot be a false positive. */
+            bool is_zero = a->least == 0 && a->most == 0 && b->least == 0 && b->most == 0;
+            tests += row->is_key == is_key && a->values && b->values && !is_zero;
+        }
+    }
     tests = MAX(tests, 1) * MAX(comparison->request.interim_tests, 1);
     return (is_key ? RISK_OF_KEY_ROWS : RISK_OF_OTHER_ROWS) / (double)tests;
 }
@@ -180,30 +162,33 @@ static double risk_of_each(const struct comparison *comparison, row_list rows, b
 static void add_changes(struct comparison *comparison)
 {
     const struct side *sides = comparison->sides.items;
-    const row_list rows = all_rows(comparison);
-    double key_risk = risk_of_each(comparison, rows, true), other_risk = risk_of_each(comparison, rows, false);
+    row_list rows = {0}; /* copies, which share their arrays with the originals */
 
+    each (row, comparison->rows)
+        *PUSH(comparison->arena, &rows) = *row;
+    each (table, comparison->tables)
+        each (row, table->rows)
+            *PUSH(comparison->arena, &rows) = *row;
+
+    double key_risk = risk_of_each(comparison, rows, true), other_risk = risk_of_each(comparison, rows, false);
     for (size_t side = 1; side < comparison->sides.count; side++) {
         double load_difference = side_load(&sides[side]) - side_load(sides);
 
         each (row, rows) {
             const struct figure *first = row->figures, *other = &row->figures[side];
             double risk = row->is_key ? key_risk : other_risk;
+            bool depends_on_load = row->is_of_table || number_depends_on_machine(sides->runs.items, row->name);
 
-            if (side_is_paired(comparison, side))
-                row->changes[side] = change_paired(first, other, risk);
-            else
-                row->changes[side] = change_unpaired(
-                    first, other, risk,
-                    row->is_of_table || number_depends_on_machine(sides->runs.items, row->name) ? load_difference
-                                                                                                : NAN);
+            row->changes[side] = side_is_paired(comparison, side)
+                                     ? change_paired(first, other, risk)
+                                     : change_unpaired(first, other, risk, depends_on_load ? load_difference : NAN);
         }
     }
 }
 
 /*
- * The runs of side `whose` from which the causes of side `other` are found. That is all of them; but if only a typical
- * run shows the change of duration, the most lopsided rounds are the machine's noise, and are left out.
+ * The runs of side `whose` that explain the slowdown of side `other`. If only a typical run shows that slowdown, the
+ * rounds with the most extreme ratios are noise, and are left out.
  */
 static report_list runs_for_causes(const struct comparison *comparison, size_t whose, size_t other)
 {
@@ -241,7 +226,7 @@ static void add_slowdown(struct comparison *comparison, size_t side)
 
     if (change_is_significant(duration))
         request.noise_ns = 0;
-    /* Sides that took turns get a cause only for a significant slowdown, so never after one round. */
+    /* Interleaved sides get a cause only for a significant slowdown, so never after one round. */
     if (comparison->request.is_paired) {
         request.is_proven = change_is_significant(duration) && duration->mean.centre > 0 &&
                             !side_unfinished_run(sides) && !side_unfinished_run(&sides[side]);

@@ -26,9 +26,25 @@ static double formula_value(const struct number *number)
     return status_has_value(number->status) ? (double)number->count.value : NAN;
 }
 
-static const struct number *worse(const struct number *worst, const struct number *other)
+number_pointers metric_inputs(struct arena *arena, const struct report *report, const struct report_metric *metric)
 {
-    return !worst || other->status > worst->status ? other : worst;
+    indexes events = program_inputs(arena, metric->program), resources = program_resources(arena, metric->program);
+    number_pointers inputs = {0};
+
+    each (event, events)
+        if (*event < report->events.count)
+            *PUSH(arena, &inputs) = &report->events.items[*event];
+    each (resource, resources)
+        *PUSH(arena, &inputs) = report_resource(report, *resource);
+    return inputs;
+}
+
+size_t metric_index(const struct report *report, const struct report_metric *wanted)
+{
+    each (metric, report->metrics)
+        if (same(metric->name, wanted->name) && same(metric->pmu, wanted->pmu))
+            return (size_t)(metric - report->metrics.items);
+    return report->metrics.count;
 }
 
 bool name_has_one_level(const char *name)
@@ -43,12 +59,12 @@ bool name_has_one_level(const char *name)
 }
 
 /* As in cycles:u / task-clock:u, which is what "ghz" becomes for an ordinary user. */
-static bool mixes_levels_with_clock(const struct report *report, indexes inputs)
+static bool mixes_levels_with_clock(number_pointers inputs)
 {
     bool has_clock = false, has_other = false;
 
     each (input, inputs) {
-        const char *name = *input < report->events.count ? report->events.items[*input].name : "";
+        const char *name = (*input)->name;
         bool is_clock = starts_with(name, "task-clock") || starts_with(name, "cpu-clock");
 
         has_clock |= is_clock && name_has_one_level(name);
@@ -72,17 +88,14 @@ void report_evaluate(struct report *report)
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
         values.resources[i] = formula_value(report_resource(report, i));
     each (metric, report->metrics) {
-        indexes inputs = program_inputs(&scratch, metric->program);
-        indexes resources = program_resources(&scratch, metric->program);
+        number_pointers inputs = metric_inputs(&scratch, report, metric);
         const struct number *worst = NULL;
 
         each (input, inputs)
-            if (*input < report->events.count)
-                worst = worse(worst, &report->events.items[*input]);
-        each (resource, resources)
-            worst = worse(worst, report_resource(report, *resource));
-        if (mixes_levels_with_clock(report, inputs))
-            worst = worse(worst, &mixed_levels);
+            if (!worst || (*input)->status > worst->status)
+                worst = *input;
+        if (worst && worst->status < mixed_levels.status && mixes_levels_with_clock(inputs))
+            worst = &mixed_levels;
         if (metric->program)
             metric_evaluate(metric, &values, worst);
     }

@@ -9,7 +9,7 @@
 #include <ctype.h>
 #include <signal.h>
 
-/* A stall is a finding from this share of the run, unless it is shorter than any container's start may have. */
+/* A stall is reported if it takes this share of the run, and is longer than the stalls of a normal start. */
 #define LEAST_SHARE 0.10
 #define SHORTEST_STALL (50 * MILLISECOND)
 
@@ -40,7 +40,7 @@ static bool is_in_kubernetes(const struct report *report)
     return container_is_in_kubernetes(&report->container, report->cgroup);
 }
 
-/* A pod with one container has that one's limit, and the kernel charges the throttling to either. */
+/* A pod with one container has that container's limit too, and the kernel may charge throttling to either cgroup. */
 static bool is_parents_limit(const struct report *report)
 {
     const struct limits *limits = &report->limits;
@@ -63,18 +63,25 @@ static const char *cpu_limit_phrase(struct arena *arena, const struct report *re
     return arena_printf(arena, "held back by %s CPU limit of %.3g", is_parents ? "its parent's" : "its", cpus);
 }
 
-/* For a report that has reached a memory limit. */
+/* Names a limit of `kind`. `size` is NULL if the limit's value is not known. */
+static const char *limit_name(struct arena *arena, const char *kind, enum limit_holder holder, const char *size)
+{
+    if (holder == HOLDER_NONE)
+        return arena_printf(arena, "a %s limit", kind);
+    if (holder == HOLDER_INNER)
+        return arena_printf(arena, "a %s limit of %s on a cgroup inside it", kind, size);
+    return arena_printf(arena, "%s %s limit%s%s", holder == HOLDER_PARENT ? "its parent's" : "its", kind,
+                        size ? " of " : "", size ?: "");
+}
+
 static const char *memory_limit_name(struct arena *arena, const struct report *report)
 {
     const struct limits *limits = &report->limits;
+    enum limit_holder holder = reached_memory_limit(report);
+    const char *size =
+        bytes_format(arena, (double)(holder == HOLDER_INNER ? limits->inner_memory_bytes : limits->memory_bytes));
 
-    if (reached_memory_limit(report) == HOLDER_INNER)
-        return arena_printf(arena, "a memory limit of %s on a cgroup inside it",
-                            bytes_format(arena, (double)limits->inner_memory_bytes));
-    if (reached_memory_limit(report) == HOLDER_PARENT && !limits->memory_inherited)
-        return "its parent's memory limit";
-    return arena_printf(arena, "%s memory limit of %s", limits->memory_inherited ? "its parent's" : "its",
-                        bytes_format(arena, (double)limits->memory_bytes));
+    return limit_name(arena, "memory", holder, holder == HOLDER_PARENT && !limits->memory_inherited ? NULL : size);
 }
 
 static const char *memory_phrase(struct arena *arena, const struct report *report)
@@ -101,17 +108,12 @@ static enum limit_holder reached_pids_limit(const struct report *report)
 static const char *pids_limit_name(struct arena *arena, const struct report *report)
 {
     enum limit_holder holder = reached_pids_limit(report);
+    uint64_t pids = holder == HOLDER_INNER ? report->limits.inner_pids : report->limits.pids;
 
-    if (holder == HOLDER_NONE)
-        return "a pids limit";
-    if (holder == HOLDER_INNER)
-        return arena_printf(arena, "a pids limit of %s on a cgroup inside it",
-                            number_grouped(arena, report->limits.inner_pids));
-    return arena_printf(arena, "%s pids limit of %s", holder == HOLDER_PARENT ? "its parent's" : "its",
-                        number_grouped(arena, report->limits.pids));
+    return limit_name(arena, "pids", holder, number_grouped(arena, pids));
 }
 
-/* Names who took the most, if the report has attribution. */
+/* Names the neighbour that caused the longest wait, if the report has attribution. */
 static const char *contention_phrase(struct arena *arena, const struct report *report)
 {
     const struct table *waits = tables_find(report->tables, waits_table.name);
@@ -233,8 +235,7 @@ static const char *hang_message(struct arena *arena, const struct report *report
     return arena_printf(arena,
                         "Hung at %s: with the OOM killer disabled, its tasks waited for memory. %s Without "
                         "--oom-kill-disable, the kernel would have killed one.",
-                        reached_memory_limit(report) ? memory_limit_name(arena, report) : "a memory limit",
-                        memory_remedy(report));
+                        memory_limit_name(arena, report), memory_remedy(report));
 }
 
 static const char *failure_message(struct arena *arena, const struct report *report)
@@ -266,16 +267,12 @@ static const char *failure_message(struct arena *arena, const struct report *rep
     return arena_printf(arena, "Failed with exit code %u. %s", code, remedy);
 }
 
-static bool ended_by_sigkill(const struct report *report)
-{
-    if (report->exit.how == EXIT_BY_SIGNAL)
-        return report->exit.number == SIGKILL;
-    return (report->exit.number ?: report->exit_status) == SHELL_SIGNAL_BASE + SIGKILL;
-}
-
 static void add_failures(struct arena *arena, const struct report *report, finding_list *findings)
 {
     bool was_oom_killed = resource_value(report, RESOURCE_OOM_KILLS);
+    unsigned code = report->exit.number ?: report->exit_status;
+    bool got_sigkill =
+        report->exit.how == EXIT_BY_SIGNAL ? report->exit.number == SIGKILL : code == SHELL_SIGNAL_BASE + SIGKILL;
 
     if (was_oom_killed)
         *PUSH(arena, findings) = (struct finding){CAUSE_OOM_KILL, oom_message(arena, report), 0};
@@ -283,7 +280,7 @@ static void add_failures(struct arena *arena, const struct report *report, findi
         *PUSH(arena, findings) = (struct finding){CAUSE_PIDS_LIMIT, pids_message(arena, report), 0};
     if (report->limits.hung_at_memory_limit)
         *PUSH(arena, findings) = (struct finding){CAUSE_MEMORY_LIMIT, hang_message(arena, report), 0};
-    if (report_has_failed(report) && !(was_oom_killed && ended_by_sigkill(report)))
+    if (report_has_failed(report) && !(was_oom_killed && got_sigkill))
         *PUSH(arena, findings) = (struct finding){CAUSE_FAILED, failure_message(arena, report), 0};
 }
 
@@ -292,21 +289,6 @@ static const char *stall_message(struct arena *arena, const struct report *repor
     return arena_printf(arena, "%s for %s (%.0f%% of %s). %s", capitalized(arena, stall_phrase(arena, report, cause)),
                         duration_format(arena, count_round(ns)), ns / stalls_base_ns(report) * 100,
                         report->sum.duration_ns ? "the runs' time" : "the run", stall_remedy(report, cause));
-}
-
-/* Reclaim may be cheap in time waited and dear in CPU time; and without pressure files it has no time at all. */
-static const char *thrashing_message(struct arena *arena, const struct report *report)
-{
-    return arena_printf(arena, "%s: %s pages were evicted and needed again. %s",
-                        capitalized(arena, memory_phrase(arena, report)),
-                        number_grouped(arena, resource_value(report, RESOURCE_MEMORY_REFAULTS)), memory_remedy(report));
-}
-
-/* Each costs a few microseconds at the least. */
-static bool refaults_matter(const struct report *report, const struct stalls *stalls)
-{
-    return stalls->is_thrashing && (double)resource_value(report, RESOURCE_MEMORY_REFAULTS) >
-                                       REFAULTS_A_SECOND * stalls_base_ns(report) / SECOND;
 }
 
 int compare_findings(const void *a, const void *b)
@@ -319,6 +301,10 @@ finding_list findings_of(struct arena *arena, const struct report *whole)
     const struct report own = report_own_part(arena, whole), *report = &own;
     struct stalls stalls = stalls_of(report);
     double least_ns = MAX(LEAST_SHARE * stalls_base_ns(report), (double)SHORTEST_STALL);
+    /* Reclaim may cost CPU time but little waiting, and without pressure files its wait is not measured at all. */
+    uint64_t refaults = resource_value(report, RESOURCE_MEMORY_REFAULTS);
+    bool refaults_matter =
+        stalls.is_thrashing && (double)refaults > REFAULTS_A_SECOND * stalls_base_ns(report) / SECOND;
     finding_list findings = {0}, slow = {0};
 
     add_failures(arena, report, &findings);
@@ -330,8 +316,12 @@ finding_list findings_of(struct arena *arena, const struct report *whole)
             continue;
         if (ns >= least_ns)
             *PUSH(arena, &slow) = (struct finding){cause, stall_message(arena, report, cause, ns), ns};
-        else if (stall == STALL_MEMORY && refaults_matter(report, &stalls))
-            *PUSH(arena, &slow) = (struct finding){cause, thrashing_message(arena, report), 0};
+        else if (stall == STALL_MEMORY && refaults_matter)
+            *PUSH(arena, &slow) = (struct finding){cause,
+                                                   arena_printf(arena, "%s: %s pages were evicted and needed again. %s",
+                                                                capitalized(arena, memory_phrase(arena, report)),
+                                                                number_grouped(arena, refaults), memory_remedy(report)),
+                                                   0};
     }
     SORT(slow, compare_findings);
     each (finding, slow)

@@ -7,13 +7,13 @@
 
 #include <math.h>
 
-/* An interval that reaches this many times the limit says too little for a pass. */
+/* A rule cannot pass if the confidence interval reaches this multiple of its limit. */
 #define FARTHEST_REACH 3
 /* Ten rounds miss a cost that falls on one run in five once in nine times, and twenty rounds once in 87. */
-enum { FEWEST_LOOKS_TO_PASS = 2, MOST_LOOKS_WHILE_UNSURE = 3 };
+enum { FEWEST_TESTS_TO_PASS = 2, MOST_TESTS_WHILE_UNSURE = 3 };
 
-/* The rule that is being judged, and on what. */
-struct trial {
+/* One rule, applied to one row and one side. */
+struct check {
     const struct comparison *comparison;
     struct rule rule;
     const struct row *row;
@@ -25,11 +25,11 @@ static struct ruling ruling_of(enum ruling_outcome outcome, const char *detail)
     return (struct ruling){.outcome = outcome, .detail = detail};
 }
 
-/* Says what the runs leave open, and how many would keep the estimate's interval from `value`. */
-static struct ruling open_ruling(const struct trial *trial, enum ruling_outcome outcome, const char *detail,
-                                 struct estimate estimate, double value)
+/* Adds to `detail` how many runs it would take for the estimate's interval to exclude `value`. */
+static struct ruling inconclusive(const struct check *check, enum ruling_outcome outcome, const char *detail,
+                                  struct estimate estimate, double value)
 {
-    struct arena *arena = trial->comparison->arena;
+    struct arena *arena = check->comparison->arena;
     size_t needed = estimate_count_to_exclude(estimate, value);
     const char *remedy;
 
@@ -44,17 +44,12 @@ static struct ruling open_ruling(const struct trial *trial, enum ruling_outcome 
         .outcome = outcome, .detail = arena_printf(arena, "%s; %s", detail, remedy), .runs_needed = needed};
 }
 
-static struct ruling at_face_value(const struct trial *trial, double value, const char *fact)
+static struct ruling judge_exact(const struct check *check, double value, const char *fact)
 {
-    return ruling_of(rule_is_broken_by(&trial->rule, value) ? RULING_FAILED : RULING_PASSED, fact);
+    return ruling_of(rule_is_broken_by(&check->rule, value) ? RULING_FAILED : RULING_PASSED, fact);
 }
 
-static bool is_always(const struct figure *figure, double value)
-{
-    return figure->least == value && figure->most == value;
-}
-
-static const char *change_as_fact(struct arena *arena, const char *name, struct percentages change)
+static const char *describe_change(struct arena *arena, const char *name, struct percentages change)
 {
     const char *interval = interval_shown(arena, change);
     double percent = change.centre;
@@ -67,11 +62,13 @@ static const char *change_as_fact(struct arena *arena, const char *name, struct 
                         *interval ? arena_printf(arena, " (interval %s)", interval) : "");
 }
 
-/* The mean decides a pass, since it has the whole cost. A typical run can only add evidence against the side. */
-static struct ruling judge_interval(const struct trial *trial, const struct change *change, const char *fact)
+/*
+ * Only the mean can make a rule pass, since it includes the whole cost. A typical run can only count against the side.
+ */
+static struct ruling judge_interval(const struct check *check, const struct change *change, const char *fact)
 {
-    struct arena *arena = trial->comparison->arena;
-    const struct rule *rule = &trial->rule;
+    struct arena *arena = check->comparison->arena;
+    const struct rule *rule = &check->rule;
     const struct estimate estimate = change->estimate;
     /* A rule such as 'task-clock>-10%' demands a gain, and is broken by no change at all. */
     bool demands_gain = rule_is_broken_by(rule, 0) && rule->limit != 0;
@@ -80,39 +77,38 @@ static struct ruling judge_interval(const struct trial *trial, const struct chan
     double worst_end = estimate.centre + worse * estimate.margin;
     double typical_best_end = rule->is_upper_limit ? change->typical.low : change->typical.high;
     bool typical_is_past = rule_is_broken_by(rule, change->typical.centre) && worse * (typical_best_end - harmless) > 0;
-    const char *typical = arena_printf(arena, "in a typical run %s", change_as_fact(arena, "it", change->typical));
+    const char *mean_alone =
+        describe_change(arena, check->row->name, (struct percentages){change->mean.centre, NAN, NAN});
+    const char *typical = arena_printf(arena, "in a typical run %s", describe_change(arena, "it", change->typical));
 
     if (rule_is_broken_by(rule, change->mean.centre)) {
-        /* If a typical run keeps to the limit, the excess lies in a few rounds, and is what must be no chance. */
+        /* If a typical run keeps to the limit, a few rounds cause the excess, which must then be significant. */
         bool typical_is_within = !isnan(change->typical.centre) && !rule_is_broken_by(rule, change->typical.centre);
         double to_exclude = (typical_is_within ? rule->limit : harmless) * to_unit;
 
         if (estimate_excludes(estimate, to_exclude))
             return ruling_of(RULING_FAILED, fact);
         if (typical_is_past)
-            return ruling_of(RULING_FAILED,
-                             arena_printf(arena, "%s, and %s",
-                                          change_as_fact(arena, trial->row->name,
-                                                         (struct percentages){change->mean.centre, NAN, NAN}),
-                                          typical));
-        return open_ruling(trial, RULING_UNDECIDED,
-                           arena_printf(arena, "%s, but these runs cannot tell that from chance", fact), estimate,
-                           to_exclude);
+            return ruling_of(RULING_FAILED, arena_printf(arena, "%s on average; the interval for a typical run is %s",
+                                                         mean_alone, interval_shown(arena, change->typical)));
+        return inconclusive(check, RULING_UNDECIDED,
+                            arena_printf(arena, "%s, but these runs cannot tell that from chance", fact), estimate,
+                            to_exclude);
     }
     if (!rule_is_broken_by(rule, worst_end / to_unit))
         return ruling_of(RULING_PASSED, fact);
     if (typical_is_past)
-        return open_ruling(trial, RULING_UNDECIDED, arena_printf(arena, "%s, but %s", fact, typical), estimate,
-                           rule->limit * to_unit);
+        return inconclusive(check, RULING_UNDECIDED, arena_printf(arena, "%s, but %s", fact, typical), estimate,
+                            rule->limit * to_unit);
     if (worse * (worst_end - farthest * to_unit) >= 0)
-        return open_ruling(trial, RULING_UNDECIDED,
-                           arena_printf(arena, "%s, and that interval reaches too far past the limit", fact), estimate,
-                           farthest * to_unit);
+        return inconclusive(check, RULING_UNDECIDED,
+                            arena_printf(arena, "%s, and that interval reaches too far past the limit", fact), estimate,
+                            farthest * to_unit);
 
     struct ruling ruling =
-        open_ruling(trial, RULING_UNSURE,
-                    arena_printf(arena, "%s, which is within the limit, although not all of its interval is", fact),
-                    estimate, rule->limit * to_unit);
+        inconclusive(check, RULING_UNSURE,
+                     arena_printf(arena, "%s, which is within the limit, although not all of its interval is", fact),
+                     estimate, rule->limit * to_unit);
     double typical_worst_end = rule->is_upper_limit ? change->typical.high : change->typical.low;
     double twice = (rule->limit + farthest) / 2; /* for a rule that demands a gain, half of that gain */
 
@@ -121,13 +117,14 @@ static struct ruling judge_interval(const struct trial *trial, const struct chan
     return ruling;
 }
 
-static struct ruling judge_change(const struct trial *trial)
+static struct ruling judge_change(const struct check *check)
 {
-    struct arena *arena = trial->comparison->arena;
-    const struct comparison_request *request = &trial->comparison->request;
-    const struct row *row = trial->row;
-    const struct change *change = &row->changes[trial->side];
-    const char *fact = change_as_fact(arena, row->name, change->mean);
+    struct arena *arena = check->comparison->arena;
+    const struct comparison_request *request = &check->comparison->request;
+    const struct row *row = check->row;
+    const struct change *change = &row->changes[check->side];
+    const char *fact = describe_change(arena, row->name, change->mean);
+    const struct figure *other = &row->figures[check->side];
     double first = row->figures->least;
 
     if (isnan(change->estimate.margin) && (request->is_paired || request->needs_repeats))
@@ -136,64 +133,64 @@ static struct ruling judge_change(const struct trial *trial)
                                                     "runs of each side or more (-r 10)",
                                                     fact));
     if (isnan(change->estimate.margin))
-        return at_face_value(trial, change->mean.centre, fact);
-    if (is_always(row->figures, first) && is_always(&row->figures[trial->side], first))
-        return at_face_value(trial, 0,
-                             arena_printf(arena, "%s is %s in every run of both sides", row->name,
-                                          quantity_shown(arena, first, row->unit)));
-    return judge_interval(trial, change, fact);
+        return judge_exact(check, change->mean.centre, fact);
+    if (row->figures->most == first && other->least == first && other->most == first)
+        return judge_exact(check, 0,
+                           arena_printf(arena, "%s is %s in every run of both sides", row->name,
+                                        quantity_shown(arena, first, row->unit)));
+    return judge_interval(check, change, fact);
 }
 
-/* One run that goes over is enough to be killed at such a limit. An upper bound can only show that none did. */
-static struct ruling judge_peak(const struct trial *trial)
+/* The highest run decides, since one run above a memory limit is killed. An upper bound can pass, but cannot fail. */
+static struct ruling judge_peak(const struct check *check)
 {
-    struct arena *arena = trial->comparison->arena;
-    const struct figure *figure = &trial->row->figures[trial->side];
-    const struct side *side = &trial->comparison->sides.items[trial->side];
+    struct arena *arena = check->comparison->arena;
+    const struct figure *figure = &check->row->figures[check->side];
+    const struct side *side = &check->comparison->sides.items[check->side];
     double most_certain = 0;
 
     each (run, side->runs) {
-        const struct sample one = sample_of_run(run, trial->row->name);
+        const struct sample one = sample_of_run(run, check->row->name);
 
         most_certain = fmax(most_certain, one.bound ? 0 : one.mean);
     }
 
-    bool is_certain = most_certain == figure->most || rule_is_broken_by(&trial->rule, most_certain);
+    bool is_certain = most_certain == figure->most || rule_is_broken_by(&check->rule, most_certain);
     double most = is_certain ? most_certain : figure->most;
-    const char *fact = arena_printf(arena, "%s is %s%s%s", trial->row->name, is_certain ? "" : "at most ",
-                                    quantity_shown(arena, most, trial->row->unit),
+    const char *fact = arena_printf(arena, "%s is %s%s%s", check->row->name, is_certain ? "" : "at most ",
+                                    quantity_shown(arena, most, check->row->unit),
                                     figure->least < figure->most ? " in the highest run" : "");
-    if (!is_certain && rule_is_broken_by(&trial->rule, most))
+    if (!is_certain && rule_is_broken_by(&check->rule, most))
         return ruling_of(RULING_UNFIT, arena_printf(arena, "%s: %s", fact, figure->sample.reason ?: ""));
-    return at_face_value(trial, most, fact);
+    return judge_exact(check, most, fact);
 }
 
-static struct ruling judge_value(const struct trial *trial)
+static struct ruling judge_value(const struct check *check)
 {
-    struct arena *arena = trial->comparison->arena;
-    const struct figure *figure = &trial->row->figures[trial->side];
+    struct arena *arena = check->comparison->arena;
+    const struct figure *figure = &check->row->figures[check->side];
     size_t runs = figure->sample.count, past = 0;
     struct estimate estimate = estimate_mean(figure->values, runs, 0, 0.05);
-    const char *fact = arena_printf(arena, "%s is %s", trial->row->name, mean_shown(arena, figure));
+    const char *fact = arena_printf(arena, "%s is %s", check->row->name, mean_shown(arena, figure));
 
     for (size_t i = 0; i < runs; i++)
-        past += rule_is_broken_by(&trial->rule, figure->values[i]);
+        past += rule_is_broken_by(&check->rule, figure->values[i]);
     if (figure->least < figure->most)
         fact = arena_printf(arena, "%s (range %s)", fact, range_shown(arena, figure));
     if (past == 0 || past == runs)
-        return at_face_value(trial, figure->least, fact);
+        return judge_exact(check, figure->least, fact);
     fact = arena_printf(arena, "%s, and past the limit in %zu of %zu runs", fact, past, runs);
-    if (estimate_excludes(estimate, trial->rule.limit))
-        return at_face_value(trial, estimate.centre, fact);
-    return open_ruling(trial, RULING_UNDECIDED, fact, estimate, trial->rule.limit);
+    if (estimate_excludes(estimate, check->rule.limit))
+        return judge_exact(check, estimate.centre, fact);
+    return inconclusive(check, RULING_UNDECIDED, fact, estimate, check->rule.limit);
 }
 
-static bool limits_a_peak(const struct trial *trial)
+static bool limits_a_peak(const struct check *check)
 {
-    const struct report *run = trial->comparison->sides.items[trial->side].runs.items;
-    const struct number *resource = numbers_find(run->resources, trial->row->name);
+    const struct report *run = check->comparison->sides.items[check->side].runs.items;
+    const struct number *resource = numbers_find(run->resources, check->row->name);
 
-    return trial->rule.is_upper_limit && resource && resource->kind == KIND_PEAK;
+    return check->rule.is_upper_limit && resource && resource->kind == KIND_PEAK;
 }
 
 /* " of B" or " in B"; but "" for a job that is judged alone, since nothing shows its letter. */
@@ -232,94 +229,85 @@ static const char *why_bound(const struct comparison *comparison, const struct s
                         naming_side(comparison, "in", side), sample->reason ?: "an upper bound");
 }
 
-/* Why the rule can neither pass nor fail; or NULL. Gives the rule its number's unit. */
-static const char *find_obstacle(struct trial *trial)
+/* Why the rule can neither pass nor fail; or NULL. Converts the rule's limit to the unit of its number. */
+static const char *why_cannot_judge(struct check *check)
 {
-    struct arena *arena = trial->comparison->arena;
-    const struct side *first = trial->comparison->sides.items, *side = first + trial->side;
-    const struct row *row = trial->row;
-    bool is_relative = trial->rule.is_relative;
+    struct arena *arena = check->comparison->arena;
+    const struct side *first = check->comparison->sides.items, *side = first + check->side;
+    const struct row *row = check->row;
+    bool is_relative = check->rule.is_relative;
     struct error error;
 
     if (!row) {
-        const char *hint = did_you_mean(arena, trial->rule.name, sides_number_names(arena, trial->comparison->sides));
+        const char *hint = did_you_mean(arena, check->rule.name, sides_number_names(arena, check->comparison->sides));
 
-        return why_unfit(trial->comparison, is_relative && !side_unfinished_run(side) ? first : side,
+        return why_unfit(check->comparison, is_relative && !side_unfinished_run(side) ? first : side,
                          &(struct sample){.status = STATUS_INVALID,
                                           .reason = arena_printf(arena, "it is not in the report%s", hint)});
     }
 
-    const char *why = is_relative ? why_unfit(trial->comparison, first, &row->figures->sample) : NULL;
-    why = why ?: why_unfit(trial->comparison, side, &row->figures[trial->side].sample);
+    const char *why = is_relative ? why_unfit(check->comparison, first, &row->figures->sample) : NULL;
+    why = why ?: why_unfit(check->comparison, side, &row->figures[check->side].sample);
     if (!why && is_relative)
-        why = why_bound(trial->comparison, first, &row->figures->sample);
-    if (!why && (is_relative || !limits_a_peak(trial)))
-        why = why_bound(trial->comparison, side, &row->figures[trial->side].sample);
+        why = why_bound(check->comparison, first, &row->figures->sample);
+    if (!why && (is_relative || !limits_a_peak(check)))
+        why = why_bound(check->comparison, side, &row->figures[check->side].sample);
     if (!why && is_relative && number_depends_on_machine(first->runs.items, row->name))
         why = mismatch_of_cpus(arena, first, side);
-    if (!why && rule_take_unit(&trial->rule, row->unit, &error) < 0)
+    if (!why && rule_take_unit(&check->rule, row->unit, &error) < 0)
         return arena_strdup(arena, error.message);
     return why;
 }
 
-/* `stat` counts a stretch of a container's life, and a report without resources is from before exits were recorded. */
+/* Two kinds of run are trusted without an exit: those of `stat`, and the first release's, which have no resources. */
 static bool may_hide_failure(const struct report *run)
 {
     return run->exit.how == EXIT_NOT_KNOWN && !same(run->run_id, STAT_RUN_ID) && run->resources.count;
 }
 
 /* Why the rule cannot pass, although it can fail; or NULL. */
-static const char *find_doubt(const struct trial *trial)
+static const char *why_cannot_pass(const struct check *check)
 {
-    struct arena *arena = trial->comparison->arena;
-    const struct side *first = trial->comparison->sides.items, *side = first + trial->side;
+    struct arena *arena = check->comparison->arena;
+    const struct side *first = check->comparison->sides.items, *side = first + check->side;
 
-    if (trial->comparison->request.unfinished)
-        return trial->comparison->request.unfinished;
+    if (check->comparison->request.unfinished)
+        return check->comparison->request.unfinished;
     each (run, side->runs)
         if (may_hide_failure(run))
             return arena_printf(arena, "the exit of a run%s is not known, so it may have failed",
-                                naming_side(trial->comparison, "of", side));
-    if (!trial->rule.is_relative)
+                                naming_side(check->comparison, "of", side));
+    if (!check->rule.is_relative)
         return mismatch_within(arena, side);
     return mismatch_within(arena, first)
                ?: mismatch_within(arena, side)
                ?: mismatch_of_delays(arena, first, side)
-               ?: mismatch_of_filters(arena, first, side, trial->row->name)
-               ?: mismatch_of_formulas(arena, first, side, trial->row->name);
+               ?: mismatch_of_filters(arena, first, side, check->row->name)
+               ?: mismatch_of_formulas(arena, first, side, check->row->name);
 }
 
-static struct ruling judge(struct trial trial)
+static struct ruling judge(struct check check)
 {
-    const char *obstacle = find_obstacle(&trial);
+    const char *obstacle = why_cannot_judge(&check);
 
-    if (obstacle || !trial.row)
+    if (obstacle || !check.row)
         return ruling_of(RULING_UNFIT, obstacle);
 
-    struct ruling ruling = trial.rule.is_relative  ? judge_change(&trial)
-                           : limits_a_peak(&trial) ? judge_peak(&trial)
-                                                   : judge_value(&trial);
-    const char *doubt = ruling.outcome <= RULING_UNSURE ? find_doubt(&trial) : NULL;
+    struct ruling ruling = check.rule.is_relative  ? judge_change(&check)
+                           : limits_a_peak(&check) ? judge_peak(&check)
+                                                   : judge_value(&check);
+    const char *doubt = ruling.outcome <= RULING_UNSURE ? why_cannot_pass(&check) : NULL;
     return doubt ? ruling_of(RULING_UNFIT, doubt) : ruling;
-}
-
-static struct judgement judgement_without_rulings(struct arena *arena, const struct comparison_request *request,
-                                                  size_t sides)
-{
-    struct judgement judgement = {sides, .with_setup = request->with_setup, .unfinished = request->unfinished};
-
-    each (rule, request->rules)
-        *PUSH(arena, &judgement.rules) = rule->text;
-    return judgement;
 }
 
 const struct judgement *judgement_planned(struct arena *arena, const struct comparison_request *request, size_t sides)
 {
-    struct judgement *planned = NEW(arena, struct judgement, 1);
+    struct judgement planned = {sides, .with_setup = request->with_setup,
+                                .unfinished = "the command that makes these runs has not ended, or was killed"};
 
-    *planned = judgement_without_rulings(arena, request, sides);
-    planned->unfinished = "the command that makes these runs has not ended, or was killed";
-    return planned;
+    each (rule, request->rules)
+        *PUSH(arena, &planned.rules) = rule->text;
+    return arena_copy(arena, &planned, 1, sizeof planned);
 }
 
 void gate_judge(struct comparison *comparison)
@@ -328,28 +316,32 @@ void gate_judge(struct comparison *comparison)
     const struct comparison_request *request = &comparison->request;
     struct judgement *judgement = &comparison->judgement;
 
-    *judgement = judgement_without_rulings(arena, request, comparison->sides.count);
+    *judgement = *judgement_planned(arena, request, comparison->sides.count);
+    judgement->unfinished = request->unfinished;
     for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++) {
         each (rule, request->rules) {
             struct ruling ruling =
-                judge((struct trial){comparison, *rule, comparison_row_of_rule(comparison, rule), side});
+                judge((struct check){comparison, *rule, comparison_row_of_rule(comparison, rule), side});
 
             ruling.rule = rule->text;
             ruling.side = comparison->sides.items[side].letter;
             *PUSH(arena, &judgement->rulings) = ruling;
         }
     }
-    /* Sides that took turns were one piece of work, so one that did not finish keeps the whole from passing. */
+    /* Interleaved sides are one piece of work, which cannot pass if any side did not finish. */
     each (side, comparison->sides)
         if (request->is_paired && !judgement->unfinished)
             judgement->unfinished = why_unfinished(comparison, side);
 }
 
-/* The runs are stored again one after the other when their command ends, and it may have been killed among them. */
+/* Prefers a final judgement to a planned one: the command may have been killed while it updated its runs. */
 static const struct judgement *stored_judgement(side_list sides)
 {
     const struct judgement *found = NULL;
 
+    /* The judgements of sides that were not run together belong to other comparisons. */
+    if (sides.count != 1 && !sides_took_turns(sides))
+        return NULL;
     each (side, sides)
         each (run, side->runs)
             if (run->judgement && (!found || (found->unfinished && !found->rulings.count)))
@@ -364,15 +356,9 @@ const char *gate_why_cut_short(report_list runs)
     return stored ? stored->unfinished : NULL;
 }
 
-/* Sides that were not run for one comparison may each have the judgement of another. */
-static const struct judgement *own_judgement(side_list sides)
-{
-    return sides.count == 1 || sides_took_turns(sides) ? stored_judgement(sides) : NULL;
-}
-
 enum gate_verdict gate_stored_verdict(side_list sides)
 {
-    const struct judgement *stored = own_judgement(sides);
+    const struct judgement *stored = stored_judgement(sides);
 
     return stored ? gate_verdict(&(struct comparison){.judgement = *stored}) : GATE_NO_VERDICT;
 }
@@ -381,7 +367,7 @@ struct comparison gate_restore(struct arena *arena, side_list sides, bool with_s
 {
     struct comparison_request request = {sides_took_turns(sides), with_setup,
                                          .interim_tests = sides.items->runs.items->interim_tests};
-    const struct judgement *stored = own_judgement(sides);
+    const struct judgement *stored = stored_judgement(sides);
 
     if (stored) {
         struct rule rule;
@@ -422,11 +408,11 @@ enum gate_verdict gate_verdict(const struct comparison *comparison)
     return worst ? GATE_PASSED : GATE_NO_VERDICT;
 }
 
-bool gate_wants_more_rounds(const struct comparison *comparison, unsigned looks_done)
+bool gate_wants_more_rounds(const struct comparison *comparison, unsigned tests_done)
 {
     /* More rounds change nothing for a side that has failed a rule, or is unfit for one. */
-    static const unsigned most_looks[RULING_FAILED + 1] = {[RULING_PASSED] = FEWEST_LOOKS_TO_PASS,
-                                                           [RULING_UNSURE] = MOST_LOOKS_WHILE_UNSURE,
+    static const unsigned most_tests[RULING_FAILED + 1] = {[RULING_PASSED] = FEWEST_TESTS_TO_PASS,
+                                                           [RULING_UNSURE] = MOST_TESTS_WHILE_UNSURE,
                                                            [RULING_UNDECIDED] = GATE_MOST_LOOKS};
 
     for (size_t side = 1; side < comparison->sides.count; side++) {
@@ -435,7 +421,7 @@ bool gate_wants_more_rounds(const struct comparison *comparison, unsigned looks_
         each (ruling, comparison->judgement.rulings)
             if (same(ruling->side, comparison->sides.items[side].letter))
                 worst = MAX(worst, ruling->may_be_twice_the_limit ? RULING_UNDECIDED : ruling->outcome);
-        if (looks_done < MIN(most_looks[worst], comparison->request.interim_tests))
+        if (tests_done < MIN(most_tests[worst], comparison->request.interim_tests))
             return true;
     }
     return false;

@@ -3,31 +3,25 @@
 #include "base/clock.h"
 #include "metrics/program.h"
 
-static const char *cpu_of(const struct report *run)
-{
-    return run->host.cpu;
-}
-
-static const char *kernel_of(const struct report *run)
-{
-    return run->host.kernel;
-}
-
+/* Compares the hosts' CPUs, or else their kernels. */
 static const char *mismatch_of_hosts(struct arena *arena, const struct side *first, const struct side *other,
-                                     const char *what, const char *(*property)(const struct report *))
+                                     bool of_cpus)
 {
-    const char *others = property(other->runs.items);
+    const char *in_other = of_cpus ? other->runs.items->host.cpu : other->runs.items->host.kernel;
 
-    each (run, first->runs)
-        if (others && property(run) && !same(property(run), others))
+    each (run, first->runs) {
+        const char *in_first = of_cpus ? run->host.cpu : run->host.kernel;
+
+        if (in_other && in_first && !same(in_first, in_other))
             return arena_printf(arena, "A ran on another %s (%s) than %s (%s), which alone may change the numbers",
-                                what, property(run), other->letter, others);
+                                of_cpus ? "CPU" : "kernel", in_first, other->letter, in_other);
+    }
     return NULL;
 }
 
 const char *mismatch_of_cpus(struct arena *arena, const struct side *first, const struct side *other)
 {
-    return mismatch_of_hosts(arena, first, other, "CPU", cpu_of);
+    return mismatch_of_hosts(arena, first, other, true);
 }
 
 const char *mismatch_of_delays(struct arena *arena, const struct side *first, const struct side *other)
@@ -65,7 +59,7 @@ const char *mismatch_of_filters(struct arena *arena, const struct side *first, c
     return NULL;
 }
 
-/* Names and tags may differ among a job's runs, and so may what only one of the two reports knows. */
+/* Names and image tags may differ among a job's runs. A property that only one report knows is ignored. */
 static bool is_other_job(const struct report *a, const struct report *b)
 {
     SCOPED_ARENA(scratch);
@@ -90,21 +84,21 @@ const char *mismatch_within(struct arena *arena, const struct side *side)
     return NULL;
 }
 
-/* A program names events by their places in its report, so this gives it the places that they have in `target`. */
+/* A compiled formula refers to events by position. This renumbers them to their positions in `target`. */
 static const char *program_for(struct arena *arena, const struct report *run, const char *program,
                                const struct report *target)
 {
-    size_t *places = NEW(arena, size_t, run->events.count);
+    size_t *positions = NEW(arena, size_t, run->events.count);
     indexes inputs = program_inputs(arena, program);
 
     each (input, inputs) {
         if (*input >= run->events.count)
             continue;
-        while (places[*input] < target->events.count &&
-               !same(target->events.items[places[*input]].name, run->events.items[*input].name))
-            places[*input]++;
+        while (positions[*input] < target->events.count &&
+               !same(target->events.items[positions[*input]].name, run->events.items[*input].name))
+            positions[*input]++;
     }
-    return program_renumber(arena, program, places, run->events.count);
+    return program_renumber(arena, program, positions, run->events.count);
 }
 
 const char *mismatch_of_formulas(struct arena *arena, const struct side *first, const struct side *other,
@@ -129,7 +123,7 @@ static void add_if_any(struct arena *arena, strings *sentences, const char *sent
 void mismatches_add(struct arena *arena, const struct side *first, const struct side *other, strings *sentences)
 {
     add_if_any(arena, sentences, mismatch_of_cpus(arena, first, other));
-    add_if_any(arena, sentences, mismatch_of_hosts(arena, first, other, "kernel", kernel_of));
+    add_if_any(arena, sentences, mismatch_of_hosts(arena, first, other, false));
     add_if_any(arena, sentences, mismatch_of_delays(arena, first, other));
     each (metric, first->runs.items->metrics)
         add_if_any(arena, sentences, mismatch_of_formulas(arena, first, other, metric_label(arena, metric)));

@@ -25,13 +25,7 @@ bool reports_have_own_part(report_list reports)
     return true;
 }
 
-/* A time is never the same twice, but a count may be known to the last digit. The report's file tells of any error. */
-static uint64_t negligible_error(const struct number *event)
-{
-    return event->count.value / (same(event->unit, "ns") ? 100 : 10000);
-}
-
-static void take_out_setup(struct number *event, uint64_t negligible)
+static void subtract_setup(struct number *event, uint64_t negligible)
 {
     struct count *count = &event->count;
     uint64_t setup = MIN(event->setup.value, count->value);
@@ -95,10 +89,10 @@ static struct setup_part estimate_setup(const struct report *whole, enum resourc
     return estimated_share(value, setup_cpu_ns * MIN(1 / (double)cpu_ns, off_for_each_on / (double)MAX(waited_ns, 1)));
 }
 
-static void doubt_peak(struct report *own, enum resource resource)
+static void mark_peak_as_bound(struct report *program, enum resource resource)
 {
-    struct number *peak = &own->resources.items[resource];
-    bool stayed_at_setup = report_resource(own, RESOURCE_MEMORY_PEAK)->is_upper_bound;
+    struct number *peak = &program->resources.items[resource];
+    bool stayed_at_setup = report_resource(program, RESOURCE_MEMORY_PEAK)->is_upper_bound;
     uint64_t value = peak->count.value;
 
     if (peak->is_upper_bound || peak->status > STATUS_SCALED ||
@@ -111,11 +105,11 @@ static void doubt_peak(struct report *own, enum resource resource)
     peak->is_upper_bound = true;
 }
 
-static void take_setup_out_of_resources(const struct report *whole, struct report *own)
+static void subtract_setup_of_resources(const struct report *whole, struct report *program)
 {
-    for (enum resource i = 0; i < own->resources.count; i++) {
-        struct number *resource = &own->resources.items[i];
-        /* An error of up to a millisecond is negligible, since the kernel's own totals lag by more. */
+    for (enum resource i = 0; i < program->resources.count; i++) {
+        struct number *resource = &program->resources.items[i];
+        /* An error of up to a millisecond is negligible, since the kernel's program totals lag by more. */
         uint64_t least_error = same(resource->unit, "ns") ? MILLISECOND : 0;
 
         if (!status_has_value(resource->status))
@@ -126,17 +120,17 @@ static void take_setup_out_of_resources(const struct report *whole, struct repor
             continue;
         }
         if (resource->kind == KIND_PEAK) {
-            doubt_peak(own, i);
+            mark_peak_as_bound(program, i);
             continue;
         }
         if (!resource->setup.is_known)
             resource->setup = estimate_setup(whole, i);
-        take_out_setup(resource, MAX(resource->count.value / 100, least_error));
+        subtract_setup(resource, MAX(resource->count.value / 100, least_error));
     }
-    if (status_has_value(report_resource(own, RESOURCE_CPU_PRESSURE)->status)) {
-        struct count *starved = &own->resources.items[RESOURCE_CPU_STARVED].count;
+    if (status_has_value(report_resource(program, RESOURCE_CPU_PRESSURE)->status)) {
+        struct count *starved = &program->resources.items[RESOURCE_CPU_STARVED].count;
 
-        starved->value = MIN(starved->value, resource_value(own, RESOURCE_CPU_PRESSURE));
+        starved->value = MIN(starved->value, resource_value(program, RESOURCE_CPU_PRESSURE));
     }
 }
 
@@ -145,26 +139,27 @@ struct report report_own_part(struct arena *arena, const struct report *report)
     if (report->excludes_setup || !report_has_own_part(report))
         return *report;
 
-    struct report own = report_copy(arena, report);
-    own.excludes_setup = true;
-    own.setup.value = MIN(own.setup.value, own.duration_ns);
-    own.duration_ns -= own.setup.value;
-    each (event, own.events)
+    struct report program = report_copy(arena, report);
+    program.excludes_setup = true;
+    program.setup.value = MIN(program.setup.value, program.duration_ns);
+    program.duration_ns -= program.setup.value;
+    /* Times vary anyway, but a count may be exact, so a smaller error matters in a count. */
+    each (event, program.events)
         if (status_has_value(event->status))
-            take_out_setup(event, negligible_error(event));
-    take_setup_out_of_resources(report, &own);
-    for (size_t i = 0; i < report_number_count(&own); i++) {
-        struct number *number = report_number(&own, i);
+            subtract_setup(event, event->count.value / (same(event->unit, "ns") ? 100 : 10000));
+    subtract_setup_of_resources(report, &program);
+    for (size_t i = 0; i < report_number_count(&program); i++) {
+        struct number *number = report_number(&program, i);
 
         if (number->points && status_has_value(number->status))
             number->points = points_without_setup(arena, number);
     }
-    report_evaluate(&own);
-    /* A doubt about the duration is marked on the metrics alone, and is lost by computing them again. */
-    for (size_t i = 0; i < own.metrics.count; i++)
-        if (report->metrics.items[i].status == STATUS_INCOMPLETE && own.metrics.items[i].status < STATUS_INCOMPLETE)
-            own.metrics.items[i] = report->metrics.items[i];
-    return own;
+    report_evaluate(&program);
+    /* report_doubt_duration marks only the metrics, and evaluating them again has cleared that mark. */
+    for (size_t i = 0; i < program.metrics.count; i++)
+        if (report->metrics.items[i].status == STATUS_INCOMPLETE && program.metrics.items[i].status < STATUS_INCOMPLETE)
+            program.metrics.items[i] = report->metrics.items[i];
+    return program;
 }
 
 report_list reports_own_part(struct arena *arena, report_list reports)

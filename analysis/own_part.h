@@ -1,6 +1,6 @@
 /*
- * The program's own part of a run: what was counted from its exec on, as perf stat would. The rest is the runtime's
- * set-up. It is for people and gates; a file always holds the whole.
+ * Subtracts the runtime's set-up from a report, which leaves what was counted from the program's exec on, as in perf
+ * stat. Tables and rules use the result. Stored reports always include the set-up.
  */
 #pragma once
 
@@ -13,11 +13,11 @@ bool report_has_own_part(const struct report *report);
 bool reports_have_own_part(report_list reports);
 
 /*
- * The report itself if it has no own part, or is one. A peak that the set-up may have reached becomes an upper bound.
- * Each number keeps its `setup`, which is estimated for a resource that lacks it.
+ * Returns a copy without the set-up; or the report unchanged, if the set-up is unknown or already subtracted. A peak
+ * that the set-up may have reached becomes an upper bound. Each number keeps its `setup`, estimated if need be.
  */
 struct report report_own_part(struct arena *arena, const struct report *report);
 report_list reports_own_part(struct arena *arena, report_list reports);
 
-/* With the set-up, whether or not that has been taken out. */
+/* The duration including the set-up, even if the set-up has been subtracted from the report. */
 uint64_t report_whole_duration_ns(const struct report *report);

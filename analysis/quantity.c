@@ -73,13 +73,6 @@ const char *range_shown(struct arena *arena, const struct figure *figure)
     return arena_printf(arena, "%s–%s%s", least, most, needs_unit ? scale.suffix : "");
 }
 
-static const char *percent_shown(struct arena *arena, double percent)
-{
-    double size = fabs(percent);
-
-    return arena_printf(arena, "%+.*f%%", size < 1 ? 2 : size < 100, size < 0.005 ? 0 : percent);
-}
-
 bool is_shown_as_factor(double percent)
 {
     return percent >= LEAST_PERCENT_AS_FACTOR;
@@ -98,7 +91,8 @@ const char *change_shown(struct arena *arena, double percent)
         return isnan(percent) ? "" : "from 0";
     if (is_shown_as_factor(percent))
         return arena_printf(arena, "%s times", factor_shown(arena, percent));
-    return percent_shown(arena, percent);
+    return arena_printf(arena, "%+.*f%%", fabs(percent) < 1 ? 2 : fabs(percent) < 100,
+                        fabs(percent) < 0.005 ? 0 : percent);
 }
 
 const char *interval_shown(struct arena *arena, struct percentages change)

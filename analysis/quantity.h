@@ -1,13 +1,13 @@
-/* The values and changes of a comparison as people read them, the same in every format. */
+/* Formats the values and changes of a comparison for people, so that all output formats agree. */
 #pragma once
 
 #include "analysis/change.h"
 
 /* A value with its unit: "1.25 s", "40.2 MiB", "20,025". */
 const char *quantity_shown(struct arena *arena, double value, const char *unit);
-/* The same for a figure's mean, after "≤" if it is an upper bound, or else "~" if it is inexact. "-" if it has none. */
+/* The mean with its unit, after "≤" if it is an upper bound or "~" if it is inexact. "-" if there is no value. */
 const char *mean_shown(struct arena *arena, const struct figure *figure);
-/* "101–110 ms"; "" if all runs are alike. */
+/* The lowest and highest value, as in "101–110 ms"; "" if they are equal or unknown. */
 const char *range_shown(struct arena *arena, const struct figure *figure);
 
 /* Whether change_shown gives that change as "37 times", and not in percent. */

@@ -6,17 +6,6 @@
 
 #include <math.h>
 
-static bool reads_upper_bound(const struct report *report, const struct report_metric *metric)
-{
-    SCOPED_ARENA(scratch);
-    indexes resources = program_resources(&scratch, metric->program);
-
-    each (resource, resources)
-        if (report_resource(report, *resource)->is_upper_bound)
-            return true;
-    return false;
-}
-
 struct sample sample_of_run(const struct report *report, const char *name)
 {
     const struct number *event = report_find_number(report, name);
@@ -26,22 +15,20 @@ struct sample sample_of_run(const struct report *report, const char *name)
     /* A profile may have had a metric of a resource's name before there were resources. */
     bool is_resource = event == report_resource(report, resource_find(name));
     const struct report_metric *metric = !event || is_resource ? report_find_metric(report, name) : NULL;
-    if (metric)
-        return (struct sample){1,
-                               metric->value,
-                               0,
-                               metric->status,
-                               metric->reason,
-                               metric->unit,
-                               reads_upper_bound(report, metric) ? BOUND_IN_FORMULA : BOUND_NONE};
-    if (event)
-        return (struct sample){1,
-                               number_value(event),
-                               0,
-                               event->status,
-                               event->reason,
-                               event->unit,
-                               event->is_upper_bound ? BOUND_UPPER : BOUND_NONE};
+    if (metric) {
+        SCOPED_ARENA(scratch);
+        struct sample sample = {1, metric->value, 0, metric->status, metric->reason, .unit = metric->unit};
+        indexes resources = program_resources(&scratch, metric->program);
+
+        each (resource, resources)
+            if (report_resource(report, *resource)->is_upper_bound)
+                sample.bound = BOUND_IN_FORMULA;
+        return sample;
+    }
+    if (event) {
+        enum bound_kind bound = event->is_upper_bound ? BOUND_UPPER : BOUND_NONE;
+        return (struct sample){1, number_value(event), 0, event->status, event->reason, event->unit, bound};
+    }
     if (same(name, "duration_time"))
         return (struct sample){1, (double)report->duration_ns, 0, STATUS_COUNTED, .unit = "ns"};
     return (struct sample){.status = STATUS_INVALID, .reason = "it is not in the report", .unit = ""};
@@ -90,19 +77,7 @@ static double relative_error(struct sample sample)
     return sample.mean == 0 ? 0 : sqrt(sample.variance / (double)sample.count) / fabs(sample.mean);
 }
 
-static void take_mean(report_list reports, struct number *number)
-{
-    struct sample sample = sample_of(reports, number->name);
-
-    number->pmu_counts.count = 0;
-    number->status = sample.status;
-    number->reason = sample.reason;
-    number->count.value = status_has_value(sample.status) ? count_round(sample.mean / number->scale) : 0;
-    number->spread = relative_error(sample);
-    number->is_upper_bound = sample.bound == BOUND_UPPER;
-}
-
-/* Of the event of that name, or with NULL of the duration. */
+/* The mean set-up of the number called `name`, or of the duration if `name` is NULL. */
 static struct setup_part mean_setup(report_list reports, const char *name)
 {
     double value = 0, error = 0;
@@ -170,8 +145,14 @@ struct report report_mean(struct arena *arena, report_list reports)
     mean.tables = mean_tables(arena, reports);
     for (size_t i = 0; i < report_number_count(&mean); i++) {
         struct number *number = report_number(&mean, i);
+        struct sample sample = sample_of(reports, number->name);
 
-        take_mean(reports, number);
+        number->pmu_counts.count = 0;
+        number->status = sample.status;
+        number->reason = sample.reason;
+        number->count.value = status_has_value(sample.status) ? count_round(sample.mean / number->scale) : 0;
+        number->spread = relative_error(sample);
+        number->is_upper_bound = sample.bound == BOUND_UPPER;
         number->setup = mean_setup(reports, number->name);
     }
     each (metric, mean.metrics) {

@@ -4,60 +4,44 @@
 #include "pmu/syntax.h"
 
 #include <math.h>
-#include <strings.h>
 
 #define RULE_EXAMPLES "'task-clock>5%%' or 'memory_peak>512MiB'"
 
 /* A letter alone is binary for bytes, as it is for an engine's --memory. */
 static const struct suffix {
-    const char *unit, *text;
+    const char *unit;
     double factor;
+    const char *spellings[4];
 } suffixes[] = {
-    {"ns", "ns", 1},
-    {"ns", "us", 1e3},
-    {"ns", "µs", 1e3},
-    {"ns", "ms", 1e6},
-    {"ns", "s", 1e9},
-    {"ns", "m", 60e9},
-    {"ns", "min", 60e9},
-    {"ns", "h", 3600e9},
-    {"bytes", "", 1},
-    {"bytes", "B", 1},
-    {"bytes", "kB", 1e3},
-    {"bytes", "MB", 1e6},
-    {"bytes", "GB", 1e9},
-    {"bytes", "TB", 1e12},
-    {"bytes", "KiB", 0x1p10},
-    {"bytes", "MiB", 0x1p20},
-    {"bytes", "GiB", 0x1p30},
-    {"bytes", "TiB", 0x1p40},
-    {"bytes", "Ki", 0x1p10},
-    {"bytes", "Mi", 0x1p20},
-    {"bytes", "Gi", 0x1p30},
-    {"bytes", "k", 0x1p10},
-    {"bytes", "M", 0x1p20},
-    {"bytes", "G", 0x1p30},
-    {"", "", 1},
-    {"", "k", 1e3},
-    {"", "M", 1e6},
-    {"", "G", 1e9},
+    {"ns", 1, {"ns"}},
+    {"ns", 1e3, {"us", "µs"}},
+    {"ns", 1e6, {"ms"}},
+    {"ns", 1e9, {"s"}},
+    {"ns", 60e9, {"m", "min"}},
+    {"ns", 3600e9, {"h"}},
+    {"bytes", 1, {"", "B"}},
+    {"bytes", 1e3, {"kB"}},
+    {"bytes", 1e6, {"MB"}},
+    {"bytes", 1e9, {"GB"}},
+    {"bytes", 1e12, {"TB"}},
+    {"bytes", 0x1p10, {"KiB", "Ki", "k"}},
+    {"bytes", 0x1p20, {"MiB", "Mi", "M"}},
+    {"bytes", 0x1p30, {"GiB", "Gi", "G"}},
+    {"bytes", 0x1p40, {"TiB"}},
+    {"", 1, {""}},
+    {"", 1e3, {"k"}},
+    {"", 1e6, {"M"}},
+    {"", 1e9, {"G"}},
 };
-
-/* The last, since the filter in a tracepoint's name may have others. */
-static const char *find_sign(const char *text)
-{
-    const char *sign = NULL;
-
-    for (const char *c = text; (c = strpbrk(c, "<>")); c++)
-        sign = c;
-    return sign;
-}
 
 int rule_parse(struct arena *arena, const char *text, struct rule *rule, struct error *error)
 {
-    const char *sign = find_sign(text);
+    const char *sign = NULL;
     char *end;
 
+    /* The last sign counts, since a tracepoint's filter may contain others. */
+    for (const char *c = text; (c = strpbrk(c, "<>")); c++)
+        sign = c;
     if (!sign)
         return fail(error, "--fail-if takes a name, > or <, and a limit, in quotes: " RULE_EXAMPLES "; not \"%s\"",
                     text);
@@ -80,7 +64,9 @@ int rule_take_unit(struct rule *rule, const char *unit, struct error *error)
     if (rule->is_relative || (!*kind && strcasecmp(rule->suffix, unit) == 0))
         return 0;
     for (const struct suffix *suffix = suffixes; suffix < suffixes + LENGTH(suffixes); suffix++) {
-        if (same(suffix->unit, kind) && strcasecmp(suffix->text, rule->suffix) == 0) {
+        for (const char *const *text = suffix->spellings; *text && same(suffix->unit, kind); text++) {
+            if (strcasecmp(*text, rule->suffix) != 0)
+                continue;
             rule->limit *= suffix->factor;
             rule->suffix = *kind ? (same(kind, "ns") ? "ns" : "B") : "";
             return 0;

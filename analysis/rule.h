@@ -1,4 +1,4 @@
-/* A rule of --fail-if, as it is typed. */
+/* Parses the rules of --fail-if, such as 'task-clock>5%', and tests values against them. */
 #pragma once
 
 #include "base/error.h"
@@ -12,10 +12,10 @@ struct rule {
 };
 typedef LIST(struct rule) rule_list;
 
+/* Fails if `text` lacks a name, a < or >, or a limit. The rule points into `text`. */
 int rule_parse(struct arena *arena, const char *text, struct rule *rule, struct error *error);
-/* For a number that has that unit, such as "ns". Fails if the rule's own unit does not suit it. */
+/* Converts the limit to `unit`, the unit of the rule's number. Fails if the limit's suffix does not suit that unit. */
 int rule_take_unit(struct rule *rule, const char *unit, struct error *error);
 bool rule_is_broken_by(const struct rule *rule, double value);
-/* Which of the names it means: its own, or else that with the ":u" that a rootless run adds. NULL if neither is there.
- */
+/* Finds the rule's number in `names`, as typed or with the ":u" that a rootless run adds. NULL if it is missing. */
 const char *rule_find_number(struct arena *arena, const struct rule *rule, strings names);

@@ -6,7 +6,7 @@
 
 #include <search.h>
 
-/* Two hooks for one start follow each other within this. */
+/* Two hooks for the same container start at most this far apart. */
 #define HOOKS_APART (100 * MILLISECOND)
 
 /* One process over one interval of wall-clock time. */
@@ -17,7 +17,7 @@ struct span {
     bool is_complete;
 };
 
-/* Spans that overlap are equal. No two in a tree do, so they have an order. */
+/* Overlapping spans compare equal. The order is consistent, because no two spans in a tree overlap. */
 static int compare_spans(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
@@ -46,20 +46,15 @@ uint64_t run_process_hash(const struct report *report)
     return hash_more(hash, report->process_key);
 }
 
-static uint64_t hash_events(const struct report *report)
-{
-    uint64_t hash = HASH_SEED;
-
-    each (event, report->events)
-        hash = hash_more(hash, event->name);
-    return hash;
-}
-
 struct run_seen run_set_add(struct run_set *set, const struct report *report)
 {
     uint64_t end = report->started + MIN(report->duration_ns, UINT64_MAX - report->started);
-    const struct span span = {run_process_hash(report), report->started, end,
-                              hash_events(report),      set->count,      report->outcome == OUTCOME_COMPLETE};
+    struct span span = {run_process_hash(report),           report->started, end, HASH_SEED, set->count,
+                        report->outcome == OUTCOME_COMPLETE};
+
+    each (event, report->events)
+        span.events = hash_more(span.events, event->name);
+
     const struct span *const *found = tfind(&span, &set->tree, compare_spans);
 
     if (!found) {
@@ -86,18 +81,10 @@ static bool is_better(const struct report *a, const struct report *b)
     return a->duration_ns > b->duration_ns;
 }
 
-static bool has_metric(const struct report *report, const struct report_metric *wanted)
-{
-    each (metric, report->metrics)
-        if (same(metric->name, wanted->name) && same(metric->pmu, wanted->pmu))
-            return true;
-    return false;
-}
-
-/* Returns where the report now has an event of that name. */
+/* Adds the event unless the report has one of that name, and returns its index. */
 static size_t take_event(struct arena *arena, struct report *report, struct number event, bool is_whole)
 {
-    const struct number *own = report_find_number(report, event.name);
+    const struct number *own = numbers_find(report->events, event.name);
 
     if (own)
         return (size_t)(own - report->events.items);
@@ -125,7 +112,7 @@ static struct report merge(struct arena *arena, const struct report *better, con
     for (size_t i = 0; i < other->events.count; i++)
         positions[i] = take_event(arena, &merged, other->events.items[i], other->outcome == OUTCOME_COMPLETE);
     each (metric, other->metrics) {
-        if (has_metric(&merged, metric))
+        if (metric_index(&merged, metric) < merged.metrics.count)
             continue;
         struct report_metric *taken = PUSH(arena, &merged.metrics);
         *taken = *metric;

@@ -1,12 +1,12 @@
 /*
- * One run may have several reports: a copy, or the count that a second hook made of the same container at the same
- * time. Whatever adds runs up must take it once.
+ * Recognises several reports of one run, so that a sum adds the run once. Such a report is a copy of a file, or comes
+ * from a second hook that counted the same container at the same time.
  */
 #pragma once
 
 #include "model/report.h"
 
-/* Start with all zero. */
+/* Start with `{0}`, and end with run_set_free. */
 struct run_set {
     void *tree;
     struct arena arena;
@@ -14,17 +14,19 @@ struct run_set {
 };
 
 struct run_seen {
-    size_t number; /* of the run, from 0 in the order of first sight */
+    size_t number; /* the run's index, in the order in which runs were first added */
     bool is_new;
-    bool tells_more; /* than the run's first report: it covers more time, or has other events */
+    bool tells_more; /* the report is longer or more complete than the run's first, or has other events */
 };
 
-/* Equal for the reports that may be of one run. */
+/* A hash of the container's process. Reports with different hashes are never of the same run. */
 uint64_t run_process_hash(const struct report *report);
-/* Keeps nothing of the report. */
+/* Adds the report's run unless the set has it, and tells which run it is. Keeps no pointer into the report. */
 struct run_seen run_set_add(struct run_set *set, const struct report *report);
 /* Leaves the set empty and usable. */
 void run_set_free(struct run_set *set);
 
-/* One report for each run: its longest, with the events and metrics that only its others have. Points into the list. */
+/*
+ * Returns each run's best report, plus the events and metrics that only its other reports have. Points into `reports`.
+ */
 report_list reports_merge_runs(struct arena *arena, report_list reports);

@@ -1,5 +1,6 @@
 #include "analysis/side.h"
 
+#include "analysis/evaluate.h"
 #include "analysis/own_part.h"
 #include "analysis/stalls.h"
 #include "analysis/statistics.h"
@@ -38,26 +39,6 @@ void sides_add(struct arena *arena, side_list *sides, report_list runs)
     *PUSH(arena, sides) = (struct side){letter, find_title(arena, runs), runs};
 }
 
-static side_list sides_of(struct arena *arena, report_list reports)
-{
-    /* The runs of a series lie together, but for those of the other sides of its comparison. */
-    enum { NEAREST = 64 };
-    LIST(report_list) groups = {0};
-    side_list sides = {0};
-
-    each (report, reports) {
-        report_list *group = NULL;
-
-        for (size_t i = excess(groups.count, NEAREST); report->series && i < groups.count; i++)
-            if (same(groups.items[i].items->series, report->series))
-                group = &groups.items[i];
-        *PUSH(arena, group ?: PUSH(arena, &groups)) = *report;
-    }
-    each (group, groups)
-        sides_add(arena, &sides, *group);
-    return sides;
-}
-
 uint64_t report_began(const struct report *report)
 {
     uint64_t time;
@@ -72,15 +53,35 @@ static int compare_ages(const void *left, const void *right)
     return ORDER(report_began(a), report_began(b)) ?: ORDER(a->started, b->started);
 }
 
-static side_list sides_by_age(struct arena *arena, report_list reports)
+side_list sides_to_show(struct arena *arena, report_list reports, bool is_list)
 {
-    reports.items = arena_copy(arena, reports.items, reports.count, sizeof *reports.items);
-    SORT(reports, compare_ages);
-    return sides_of(arena, reports);
+    /* Repeats are close together in the list: only the other sides of their comparison lie between them. */
+    enum { NEAREST = 64 };
+    LIST(report_list) groups = {0};
+    side_list sides = {0};
+
+    /* An exported file has the latest run first, but the sides of a comparison must keep their own order. */
+    if (is_list || (reports.count && reports.items->interim_tests)) {
+        reports.items = arena_copy(arena, reports.items, reports.count, sizeof *reports.items);
+        SORT(reports, compare_ages);
+    }
+    each (report, reports) {
+        report_list *group = NULL;
+
+        for (size_t i = excess(groups.count, NEAREST); report->series && i < groups.count; i++)
+            if (same(groups.items[i].items->series, report->series))
+                group = &groups.items[i];
+        *PUSH(arena, group ?: PUSH(arena, &groups)) = *report;
+    }
+    each (group, groups)
+        sides_add(arena, &sides, *group);
+    return sides;
 }
 
-/* `compare` numbers its series in a row. */
-static size_t count_in_turns(side_list sides)
+/*
+ * How many of the first sides come from one `compare`, which gives its sides consecutive `series` values. At least 1.
+ */
+static size_t count_interleaved(side_list sides)
 {
     SCOPED_ARENA(scratch);
     uint64_t first, series;
@@ -101,12 +102,12 @@ static size_t count_in_turns(side_list sides)
 
 bool sides_took_turns(side_list sides)
 {
-    return sides.count > 1 && count_in_turns(sides) == sides.count;
+    return sides.count > 1 && count_interleaved(sides) == sides.count;
 }
 
 side_list sides_take_comparison(struct arena *arena, side_list sides, size_t *position)
 {
-    size_t count = count_in_turns((side_list){sides.items + *position, sides.count - *position});
+    size_t count = count_interleaved((side_list){sides.items + *position, sides.count - *position});
     side_list taken = {0};
 
     while (taken.count < count)
@@ -133,14 +134,6 @@ side_list sides_own_part(struct arena *arena, side_list sides)
         *PUSH(arena, &own) = (struct side){side->letter, side->title, reports_own_part(arena, side->runs)};
     }
     return own;
-}
-
-side_list sides_to_show(struct arena *arena, report_list reports, bool is_list)
-{
-    /* A file of an export has the latest run first, and the sides of a comparison belong in their own order. */
-    bool is_by_age = is_list || (reports.count && reports.items->interim_tests);
-
-    return is_by_age ? sides_by_age(arena, reports) : sides_of(arena, reports);
 }
 
 static void add_once(struct arena *arena, strings *list, const char *text)
@@ -242,34 +235,25 @@ const char *job_name(struct arena *arena, const struct report *report)
     return found ? arena_printf(arena, "%.*s%s", (int)(found - title), title, found + strlen(tag)) : title;
 }
 
-static double step_of_event(const struct number *event)
-{
-    if (!same(event->unit, "bytes"))
-        return event->scale;
-    return event->kind == KIND_PEAK ? MEMORY_STEP : DISK_STEP;
-}
-
-/* A rate of one migration in a second is no finer than the one migration. */
-static double step_of_metric(const struct report *report, const struct report_metric *metric)
-{
-    SCOPED_ARENA(scratch);
-    indexes inputs = program_inputs(&scratch, metric->program);
-    double step = 0;
-
-    each (input, inputs)
-        if (*input < report->events.count && report->events.items[*input].count.value)
-            step = fmax(step, fabs(metric->value) / (double)report->events.items[*input].count.value);
-    return step;
-}
-
+/* The resolution of a number. A rate of one migration in a second is no finer than the one migration. */
 static double step_of(const struct report *report, const char *name)
 {
+    SCOPED_ARENA(scratch);
     const struct number *event = report_find_number(report, name);
+    double step = 0;
 
-    each (metric, report->metrics)
-        if (same(metric->name, name))
-            return step_of_metric(report, metric);
-    return event ? step_of_event(event) : 0;
+    each (metric, report->metrics) {
+        if (!same(metric->name, name))
+            continue;
+        indexes inputs = program_inputs(&scratch, metric->program);
+        each (input, inputs)
+            if (*input < report->events.count && report->events.items[*input].count.value)
+                step = fmax(step, fabs(metric->value) / (double)report->events.items[*input].count.value);
+        return step;
+    }
+    if (event && same(event->unit, "bytes"))
+        return event->kind == KIND_PEAK ? MEMORY_STEP : DISK_STEP;
+    return event ? event->scale : 0;
 }
 
 struct figure figure_of_samples(struct arena *arena, const struct sample *samples, size_t count, double step)
@@ -309,13 +293,13 @@ struct figure figure_of(struct arena *arena, report_list runs, const char *name)
 
 static bool event_depends_on_machine(const struct number *event)
 {
-    static const char *const counts_of_work[] = {"instructions", "branches", "page-faults", "faults", "minor-faults"};
+    const strings counts_of_work = STRINGS("instructions", "branches", "page-faults", "faults", "minor-faults");
     enum resource resource = resource_find(event->name);
 
     if (resource != RESOURCE_COUNT)
         return same(event->unit, "ns") || resource == RESOURCE_MEMORY_REFAULTS;
-    for (size_t i = 0; i < LENGTH(counts_of_work); i++)
-        if (number_is_named(event, counts_of_work[i]))
+    each (name, counts_of_work)
+        if (number_is_named(event, *name))
             return false;
     return !starts_with(event->name, "syscalls:") && !starts_with(event->name, "raw_syscalls:");
 }
@@ -329,23 +313,20 @@ bool number_depends_on_machine(const struct report *run, const char *name)
     if (!metric)
         return !event || event_depends_on_machine(event);
 
-    strings inputs = metric_input_names(&scratch, run, metric);
+    number_pointers inputs = metric_inputs(&scratch, run, metric);
     each (input, inputs)
-        if (event_depends_on_machine(report_find_number(run, *input)))
+        if (*(*input)->name && event_depends_on_machine(*input))
             return true;
     return !metric->program || program_reads_duration(metric->program);
 }
 
 strings metric_input_names(struct arena *arena, const struct report *run, const struct report_metric *metric)
 {
-    indexes events = program_inputs(arena, metric->program), resources = program_resources(arena, metric->program);
+    number_pointers inputs = metric_inputs(arena, run, metric);
     strings names = {0};
 
-    each (event, events)
-        if (*event < run->events.count)
-            *PUSH(arena, &names) = run->events.items[*event].name;
-    each (resource, resources)
-        if (*resource < run->resources.count)
-            *PUSH(arena, &names) = run->resources.items[*resource].name;
+    each (input, inputs)
+        if (*(*input)->name)
+            *PUSH(arena, &names) = (*input)->name;
     return names;
 }

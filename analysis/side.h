@@ -1,4 +1,4 @@
-/* The repeats of one job, and each of its numbers over them. */
+/* A side of a comparison is the repeats of one job. This file groups runs into sides, and describes their numbers. */
 #pragma once
 
 #include "analysis/repeats.h"
@@ -12,32 +12,32 @@ struct side {
 };
 typedef LIST(struct side) side_list;
 
-/* When its series began, which is that series' name; or else when it started. */
+/* The wall-clock time at which the run's repeats began; for a single run, its start. */
 uint64_t report_began(const struct report *report);
 const char *side_letter(struct arena *arena, size_t index);
+/* Appends a side with the next letter. `runs` must not be empty, and is not copied. */
 void sides_add(struct arena *arena, side_list *sides, report_list runs);
-/* One for each series, and for each run that is in none: as they were named, or of a list the oldest first. */
-side_list sides_to_show(struct arena *arena, report_list reports, bool is_list);
-/* Whether these are two or more sides of one `compare`, from its first on and in its order. */
-bool sides_took_turns(side_list sides);
 /*
- * Takes the sides from `*position` on that took turns, or else the one side there, and moves `*position` past them. In
- * the result their letters begin with A.
+ * Makes a side of each set of repeats and of each single run. With `is_list`, or from `compare`, the oldest is first.
  */
+side_list sides_to_show(struct arena *arena, report_list reports, bool is_list);
+/* Whether these are two or more sides of one `compare`, which interleaves their runs, in order from its side A. */
+bool sides_took_turns(side_list sides);
+/* Returns the sides of the one comparison that starts at `*position`, lettered from A, and advances `*position`. */
 side_list sides_take_comparison(struct arena *arena, side_list sides, size_t *position);
-/* With the program's own part of each run, if all that did not fail have one. */
+/* Subtracts the set-up from every run. Returns `sides` unchanged if the set-up of a successful run is not known. */
 side_list sides_own_part(struct arena *arena, side_list sides);
 /* The duration, then the events, metrics and resources that the first run of any side has. */
 strings sides_number_names(struct arena *arena, side_list sides);
-/* The run whose duration is the median. */
+/* The run whose duration is nearest to the median. */
 const struct report *side_typical_run(const struct side *side);
-/* The first of its runs of which report_has_finished is false; or NULL. */
+/* The first run for which report_has_finished is false; or NULL. */
 const struct report *side_unfinished_run(const struct side *side);
-/* Whether a run of it was skipped, so that it has no numbers. */
+/* Whether any of the side's runs was skipped, and so has no numbers. */
 bool side_is_uncounted(const struct side *side);
-/* The share of its time, from 0 to 1, in which other processes or a hypervisor kept it from a CPU. */
+/* The share of the side's time, from 0 to 1, in which other processes or a hypervisor kept it from a CPU. */
 double side_load(const struct side *side);
-/* What a reader must know of its runs: that one is partial or failed, or that they may not be repeats. */
+/* Warnings for the reader: that a run is partial or failed, or that the runs may not be repeats of one job. */
 strings side_cautions(struct arena *arena, const struct side *side);
 /* A run's title without the image's tag, so that it stays the same from one build to the next. */
 const char *job_name(struct arena *arena, const struct report *report);
@@ -49,13 +49,14 @@ struct figure {
     const bool *is_outlier;
     size_t outliers;
     double median, least, most;
-    double step; /* the least by which it can change */
+    double step; /* the number's resolution */
 };
 
+/* Collects the number called `name` from each run. sample_of_run says which names there are. */
 struct figure figure_of(struct arena *arena, report_list runs, const char *name);
-/* From one sample for each run. */
+/* Does the same from one sample for each of `count` runs. `step` is the number's resolution. */
 struct figure figure_of_samples(struct arena *arena, const struct sample *samples, size_t count, double step);
-/* Whether the machine's speed and load can change that number of a run. They cannot change a count of its work. */
+/* Whether the machine's speed and load can change the number called `name`. False for counts such as instructions. */
 bool number_depends_on_machine(const struct report *run, const char *name);
-/* The events and resources of the run that the metric's formula reads. */
+/* The names of the events and resources that the metric's formula reads. */
 strings metric_input_names(struct arena *arena, const struct report *run, const struct report_metric *metric);

@@ -72,7 +72,7 @@ static double length_ns(const struct report *report)
     return MAX(stalls_base_ns(report), 1);
 }
 
-/* For a wait that is summed over CPUs or threads: at least so many of those were running or waiting at once. */
+/* For a wait that is summed over CPUs or threads: the least number of them that ran or waited at once. */
 static double least_parallelism(const struct report *report, double waited_ns)
 {
     return MAX((cpu_time(report) + waited_ns) / length_ns(report), 1);
@@ -130,14 +130,6 @@ static double contention_by_attribution(const struct report *report, const struc
     return behind_others_ns / least_parallelism(report, all_ns);
 }
 
-/* Even an idle CPU takes a moment to run a task that wakes. */
-static double time_to_wake(const struct report *report)
-{
-    const struct number *switches = report_find_count(report, "context-switches");
-
-    return switches ? number_value(switches) * WAKING_NS / least_parallelism(report, 0) : 0;
-}
-
 static double pressure_of_throttling(const struct report *report, const struct stalls *stalls)
 {
     double by_spread_ns = report->cpu_spread > 0 ? value(report, RESOURCE_CPU_THROTTLED) / report->cpu_spread : 0;
@@ -155,6 +147,7 @@ static void find_contention(const struct report *report, struct stalls *stalls)
     bool lacks_inner_throttling =
         report->limits.inner_cpus > 0 && report_resource(report, RESOURCE_CPU_THROTTLED)->status != STATUS_COUNTED;
     enum resource pressure = has(report, RESOURCE_CPU_STARVED) ? RESOURCE_CPU_STARVED : RESOURCE_CPU_PRESSURE;
+    const struct number *switches = report_find_count(report, "context-switches");
     double waited_ns;
 
     if (has(report, pressure) && knows_throttling && !lacks_inner_throttling)
@@ -165,12 +158,15 @@ static void find_contention(const struct report *report, struct stalls *stalls)
         return;
     if (has_attribution)
         waited_ns = MIN(waited_ns, contention_by_attribution(report, waits));
-    stalls->ns[STALL_CPU_CONTENTION] = MAX(waited_ns - time_to_wake(report), 0);
+    /* Even an idle CPU takes a moment to run a task that wakes. */
+    if (switches)
+        waited_ns -= number_value(switches) * WAKING_NS / least_parallelism(report, 0);
+    stalls->ns[STALL_CPU_CONTENTION] = MAX(waited_ns, 0);
     stalls->is_known[STALL_CPU_CONTENTION] = true;
     stalls->behind_own_threads_ns = MAX(value(report, RESOURCE_CPU_PRESSURE) - value(report, pressure), 0);
 }
 
-/* Contention is the roughest figure, so it gives way if the parts overfill the run by less than threads would. */
+/* Contention is the roughest estimate, so it is reduced if the parts add up to slightly more than the duration. */
 static void fit_contention(const struct report *report, struct stalls *stalls)
 {
     const struct number *clock = report_find_count(report, "task-clock");

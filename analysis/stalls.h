@@ -1,4 +1,4 @@
-/* For how much of a run's wall-clock time each cause kept it from running. docs/findings.md has the rules in words. */
+/* Estimates for how much wall-clock time limits, neighbours and disks stalled a run. docs/findings.md has the rules. */
 #pragma once
 
 #include "model/report.h"
@@ -8,21 +8,18 @@ enum stall { STALL_CPU_LIMIT, STALL_CPU_CONTENTION, STALL_MEMORY, STALL_IO, STAL
 struct stalls {
     double ns[STALL_COUNT]; /* each at most the run's duration; 0 if it is not known */
     bool is_known[STALL_COUNT];
-    double behind_own_threads_ns; /* no stall: the container ran meanwhile */
-    double setup_throttled_ns;    /* that was left out as the set-up's, but may be the program's */
+    double behind_own_threads_ns; /* waiting behind its own threads, which is no stall */
+    double setup_throttled_ns;    /* throttling that was subtracted as set-up, but may be the program's */
     bool is_thrashing;            /* it read back much of what it had been made to evict */
 };
 
 struct stalls stalls_of(const struct report *report);
-/*
- * The part of task-clock in which a hypervisor or interrupts had the CPU, as far as the cgroup's CPU time shows it.
- * 0 if it is too little to matter, or is not known.
- */
+/* Steal and interrupt time: the excess of task-clock over the cgroup's CPU time. 0 if it is small or not known. */
 double stolen_ns(const struct report *report);
-/* What a stall is a share of: the run, or the runs of a sum laid end to end. */
+/* The time of which stalls are a share: the run's duration, or the total of the durations in a sum. */
 double stalls_base_ns(const struct report *report);
 
-/* Whose limit a container met. */
+/* Which cgroup has the limit that a container reached. */
 enum limit_holder { HOLDER_NONE, HOLDER_SELF, HOLDER_PARENT, HOLDER_INNER };
-/* The memory limit that it came to, as far as the report tells. */
+/* Whose memory limit the container reached, as far as the report shows. */
 enum limit_holder reached_memory_limit(const struct report *report);

@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-/* From here on, t hardly changes. */
+/* With more degrees of freedom, t hardly changes. */
 enum { MOST_FREEDOM = 1000 };
-/* Of fewer values, too few would be left. */
+/* Smaller samples would have too few values left. */
 enum { FEWEST_TO_TRIM = 8, FEWEST_TO_TRIM_DEEPLY = 40, FEWEST_FOR_OUTLIERS = 5 };
 
 /* A normal variable stays below this four times in five. */
@@ -66,20 +66,12 @@ double median_of(const double *values, size_t count)
     return count ? (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 : NAN;
 }
 
-/* A shared CPU can change its speed twofold within half of the rounds. Those are the ones at either end. */
+/* A shared CPU may run at half or twice its speed in half of the rounds, so many values are trimmed. */
 size_t trimmed_count(size_t count)
 {
     if (count < FEWEST_TO_TRIM)
         return 0;
     return count < FEWEST_TO_TRIM_DEEPLY ? count / 5 : count * 2 / 5;
-}
-
-/* Tukey and McLaughlin's number is too bold when only a fifth is kept. Two thirds of it give the stated risk. */
-static size_t trimmed_freedom(size_t count)
-{
-    size_t kept = count - 2 * trimmed_count(count);
-
-    return count < FEWEST_TO_TRIM_DEEPLY ? kept - 1 : kept * 2 / 3;
 }
 
 static double mean_of(const double *values, size_t count)
@@ -106,26 +98,28 @@ struct moments moments_of(const double *values, size_t count)
                             count > 1 ? sum_of_squares(values, count) / (double)(count - 1) : NAN, count};
 }
 
-/* Of the mean of `count` values, of which there are at least two. */
-static double standard_error(double squares, size_t count, double step)
-{
-    return fmax(sqrt(squares / (double)(count - 1)), step / 2) / sqrt((double)count);
-}
-
 static double margin_of(struct estimate estimate, size_t freedom)
 {
     return student_t(freedom, estimate.risk) * hypot(estimate.error, estimate.drift) + estimate.bias;
+}
+
+/* Sets the error and the margin of a mean of `kept` values, from the spread of all of the estimate's `values`. */
+static struct estimate with_interval(struct estimate estimate, const double *values, size_t kept, size_t freedom,
+                                     double step)
+{
+    if (estimate.count < 2)
+        return estimate;
+    estimate.error =
+        fmax(sqrt(sum_of_squares(values, estimate.count) / (double)(kept - 1)), step / 2) / sqrt((double)kept);
+    estimate.margin = margin_of(estimate, freedom);
+    return estimate;
 }
 
 struct estimate estimate_mean(const double *values, size_t count, double step, double risk)
 {
     struct estimate estimate = {mean_of(values, count), NAN, NAN, risk, .count = count};
 
-    if (count < 2)
-        return estimate;
-    estimate.error = standard_error(sum_of_squares(values, count), count, step);
-    estimate.margin = margin_of(estimate, count - 1);
-    return estimate;
+    return with_interval(estimate, values, count, count - 1, step);
 }
 
 /* For the interval, each value that is set aside counts as the nearest value that is kept. */
@@ -136,18 +130,16 @@ struct estimate estimate_trimmed(const double *values, size_t count, double step
     size_t aside = trimmed_count(count), kept = count - 2 * aside;
     struct estimate estimate = {mean_of(sorted + aside, kept), NAN, NAN, risk, .count = count};
 
-    if (count < 2)
-        return estimate;
     for (size_t i = 0; i < aside; i++) {
         sorted[i] = sorted[aside];
         sorted[count - 1 - i] = sorted[count - 1 - aside];
     }
-    estimate.error = standard_error(sum_of_squares(sorted, count), kept, step);
-    estimate.margin = margin_of(estimate, trimmed_freedom(count));
-    return estimate;
+    /* With only a fifth kept, Tukey and McLaughlin's degrees of freedom are too many. Two thirds give the stated risk.
+     */
+    return with_interval(estimate, sorted, kept, count < FEWEST_TO_TRIM_DEEPLY ? kept - 1 : kept * 2 / 3, step);
 }
 
-/* Welch and Satterthwaite's, rounded down. `of_a` and `of_b` are the variances of the two means. */
+/* The Welch-Satterthwaite degrees of freedom, rounded down. `of_a` and `of_b` are the variances of the two means. */
 static size_t welch_freedom(double of_a, size_t a, double of_b, size_t b)
 {
     double share = of_a / (of_a + of_b);
@@ -220,6 +212,6 @@ void round_order(uint64_t seed, size_t round, size_t sides, size_t *order)
         shuffled[i] = shuffled[other];
         shuffled[other] = i;
     }
-    for (size_t place = 0; place < sides; place++)
-        order[place] = shuffled[(place + round) % sides];
+    for (size_t position = 0; position < sides; position++)
+        order[position] = shuffled[(position + round) % sides];
 }

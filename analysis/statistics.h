@@ -1,30 +1,27 @@
-/* The statistics of repeats, on plain numbers. docs/comparing.md has the method in words. */
+/* Confidence intervals, medians and outliers of arrays of doubles. docs/comparing.md explains the method. */
 #pragma once
 
 #include "base/arena.h"
 
-/* Where a true value lies. All but the centre are NaN if there are too few values to tell. */
+/* An estimate with its confidence interval. `margin` and `error` are NaN if there are too few values. */
 struct estimate {
     double centre;
-    double margin; /* the true value is within this of the centre, but for that risk */
+    double margin; /* half the width of the interval */
     double error;  /* the standard error that comes from having only `count` values */
-    double risk;
+    double risk;   /* the significance level: the chance that the interval misses the true value */
     size_t count;
     double drift, bias; /* see struct welch_request. No number of values makes these smaller. */
 };
 
-/* The t that Student's distribution passes, either way, with that probability. */
+/* The two-sided critical value of Student's t distribution, for those degrees of freedom and significance level. */
 double student_t(size_t freedom, double risk);
 
-/*
- * The mean, with Student's interval. `step` is the least by which two values can differ: values that happen to be equal
- * do not prove that all would be.
- */
+/* The mean, with Student's interval. `step` is the values' resolution, which keeps the interval from being empty. */
 struct estimate estimate_mean(const double *values, size_t count, double step, double risk);
 
 /* How many of the lowest values, and as many of the highest, estimate_trimmed sets aside. */
 size_t trimmed_count(size_t count);
-/* The mean of the values that are left then, with Tukey and McLaughlin's interval. */
+/* The trimmed mean, with Tukey and McLaughlin's interval. */
 struct estimate estimate_trimmed(const double *values, size_t count, double step, double risk);
 
 struct moments {
@@ -32,7 +29,7 @@ struct moments {
     size_t count;
 };
 
-/* The variance of one value is NaN. */
+/* The mean and the sample variance, which is NaN for a single value. */
 struct moments moments_of(const double *values, size_t count);
 
 struct welch_request {
@@ -41,7 +38,7 @@ struct welch_request {
     double bias;    /* by how much the difference may be off for a known cause; it is added to the margin */
 };
 
-/* Of b's mean less a's, with Welch's interval. A set of one value is taken to vary as the other set does. */
+/* Estimates b's mean minus a's, with Welch's interval. A set of one value is given the other set's variance. */
 struct estimate estimate_welch(struct moments a, struct moments b, struct welch_request request);
 
 static inline bool estimate_excludes(struct estimate estimate, double value)
@@ -50,17 +47,17 @@ static inline bool estimate_excludes(struct estimate estimate, double value)
 }
 
 enum { MOST_VALUES_NEEDED = 10000 };
-/* How many such values would exclude that one, four times in five. 0 if that is not known, or is too many. */
+/* The sample size at which the interval excludes `value`, with 80% power. 0 if unknown or above MOST_VALUES_NEEDED. */
 size_t estimate_count_to_exclude(struct estimate estimate, double value);
 
-/* In the arena, ascending. */
+/* Returns a copy in ascending order. */
 double *values_sorted(struct arena *arena, const double *values, size_t count);
 double median_of(const double *values, size_t count);
-/* Sets a flag for each value, and returns how many are set. */
+/* Sets `is_outlier[i]` for each value, by its distance from the median. Returns the number of outliers. */
 size_t outliers_find(const double *values, size_t count, double step, bool *is_outlier);
 
 /*
- * Fills `order` with which side runs at each place of a round. In each block of as many rounds as there are sides,
- * every side has every place once; the seed shuffles the blocks, so that no periodic load can keep step with them.
+ * Fills `order` with the indexes of the sides, in the order in which they run in `round`. In each block of `sides`
+ * rounds, every side has every position once. `seed` shuffles each block, so that a periodic load favours no side.
  */
 void round_order(uint64_t seed, size_t round, size_t sides, size_t *order);

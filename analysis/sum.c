@@ -17,11 +17,11 @@ struct metric_sum {
     LIST(double) counts; /* by the sum's event */
     double *resources;   /* NULL unless it reads any */
     interval_list intervals;
-    enum status worst;
-    const char *worst_reason;
+    enum status status; /* the worst of its inputs */
+    const char *reason;
 };
 
-/* There may be tens of thousands at once, so its lists have no room to spare, and its strings are shared. */
+/* Tens of thousands of sums may exist at once, so the lists have no spare capacity, and strings are shared. */
 struct sum {
     struct interner *interner;
     const char *const *only;
@@ -45,7 +45,7 @@ static void *widen(struct arena *arena, void *items, size_t count, size_t more, 
     return more && count ? memcpy(wider, items, count * size) : wider;
 }
 
-struct sum *sum_new_among(struct interner *interner, const char *const *only)
+struct sum *sum_new_shared(struct interner *interner, const char *const *only)
 {
     struct sum *sum = NEW(interner->arena, struct sum, 1);
 
@@ -58,7 +58,7 @@ struct sum *sum_new(struct arena *arena)
     struct interner *interner = NEW(arena, struct interner, 1);
 
     interner->arena = arena;
-    return sum_new_among(interner, NULL);
+    return sum_new_shared(interner, NULL);
 }
 
 static bool is_wanted(const struct sum *sum, const char *name)
@@ -69,23 +69,13 @@ static bool is_wanted(const struct sum *sum, const char *name)
     return !sum->only;
 }
 
-static void worsen(struct interner *interner, struct number *event, enum status status, const char *reason)
-{
-    if (status > event->status) {
-        event->status = status;
-        event->reason = intern(interner, reason);
-    }
-}
+/* Gives `*total`, a number or a metric_sum, the status and reason if they are worse than its own. */
+#define worsen(interner, total, new_status, new_reason)                                                                \
+    ((new_status) > (total)->status                                                                                    \
+         ? (void)((total)->status = (new_status), (total)->reason = intern(interner, new_reason))                      \
+         : (void)0)
 
-static void worsen_metric(struct sum *sum, struct metric_sum *own, enum status status, const char *reason)
-{
-    if (status > own->worst) {
-        own->worst = status;
-        own->worst_reason = intern(sum->interner, reason);
-    }
-}
-
-/* `runs` counts those that had a value. Until one has, the total says why the first had none. */
+/* `runs` counts the runs that had a value. While it is 0, the total keeps the first run's status and reason. */
 static void add_value(struct interner *interner, struct number *total, size_t *runs, const struct number *number)
 {
     if (!status_has_value(number->status))
@@ -122,58 +112,26 @@ static void add_resource(struct sum *sum, const struct number *resource)
     add_value(interner, total, &sum->resource_runs.items[index], resource);
 }
 
-static size_t add_event(struct sum *sum, const struct number *event, bool is_first_of_name)
+/*
+ * Returns the event's index in the sum. `added` marks the run's events so far, since two groups may both have an event.
+ */
+static size_t add_event(struct sum *sum, const struct number *event, bool *added)
 {
     const struct number *known = numbers_find(sum->report.events, event->name);
     size_t index = known ? (size_t)(known - sum->report.events.items) : sum->report.events.count;
 
     if (!known) {
         *APPEND(sum->event_runs) = 0;
-        *APPEND(sum->report.events) = (struct number){intern(sum->interner, event->name),
-                                                      intern(sum->interner, event->unit),
-                                                      intern(sum->interner, event->reason),
-                                                      event->status,
-                                                      .group = -1,
-                                                      .scale = event->scale};
+        struct number *total = APPEND(sum->report.events);
+        *total = (struct number){.status = event->status, .group = -1, .scale = event->scale};
+        total->name = intern(sum->interner, event->name);
+        total->unit = intern(sum->interner, event->unit);
+        total->reason = intern(sum->interner, event->reason);
     }
-    if (is_first_of_name)
+    if (!added[index])
         add_value(sum->interner, &sum->report.events.items[index], &sum->event_runs.items[index], event);
+    added[index] = true;
     return index;
-}
-
-static struct interval interval_of(const struct report *report)
-{
-    return (struct interval){report->started, report->started + report->duration_ns};
-}
-
-static void add_metric_resources(struct sum *sum, struct metric_sum *own, const struct report *report,
-                                 const char *program)
-{
-    SCOPED_ARENA(scratch);
-    indexes read = program_resources(&scratch, program);
-
-    if (!read.count)
-        return;
-    own->resources = own->resources ?: NEW(sum->interner->arena, double, RESOURCE_COUNT);
-    for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
-        double value = (double)resource_value(report, i);
-
-        if (resource_types[i].kind == KIND_PEAK)
-            own->resources[i] = MAX(own->resources[i], value);
-        else
-            own->resources[i] += value;
-    }
-    each (index, read)
-        worsen_metric(sum, own, report_resource(report, *index)->status, report_resource(report, *index)->reason);
-}
-
-/* The number of metrics if it has none such. */
-static size_t find_metric(const struct sum *sum, const struct report_metric *wanted)
-{
-    each (metric, sum->report.metrics)
-        if (same(metric->name, wanted->name) && same(metric->pmu, wanted->pmu))
-            return (size_t)(metric - sum->report.metrics.items);
-    return sum->metrics.count;
 }
 
 static void add_metric(struct sum *sum, const struct report *report, const struct report_metric *metric,
@@ -182,7 +140,7 @@ static void add_metric(struct sum *sum, const struct report *report, const struc
     SCOPED_ARENA(scratch);
     struct arena *arena = sum->interner->arena;
     const char *program = program_renumber(&scratch, metric->program, positions, report->events.count);
-    size_t index = find_metric(sum, metric);
+    size_t index = metric_index(&sum->report, metric);
 
     if (index == sum->metrics.count) {
         *APPEND(sum->metrics) = (struct metric_sum){0};
@@ -202,73 +160,69 @@ static void add_metric(struct sum *sum, const struct report *report, const struc
     total->split |= metric->split;
     /* Its events may be right, and its duration not. */
     if (metric->status == STATUS_INCOMPLETE)
-        worsen_metric(sum, own, metric->status, metric->reason);
+        worsen(sum->interner, own, metric->status, metric->reason);
     WIDEN(arena, own->counts, sum->report.events.count - own->counts.count);
     own->counts.count = sum->report.events.count;
-    *PUSH(arena, &own->intervals) = interval_of(report);
-    add_metric_resources(sum, own, report, program);
+    *PUSH(arena, &own->intervals) = (struct interval){report->started, report->started + report->duration_ns};
 
     bool *added = NEW(&scratch, bool, own->counts.count);
+    indexes resources = program_resources(&scratch, program);
+    each (resource, resources) {
+        const struct number *number = report_resource(report, *resource);
+
+        own->resources = own->resources ?: NEW(arena, double, RESOURCE_COUNT);
+        worsen(sum->interner, own, number->status, number->reason);
+    }
+    for (enum resource i = 0; resources.count && i < RESOURCE_COUNT; i++) {
+        double value = (double)resource_value(report, i), *so_far = &own->resources[i];
+
+        *so_far = resource_types[i].kind == KIND_PEAK ? MAX(*so_far, value) : *so_far + value;
+    }
     each (input, inputs) {
         if (*input >= report->events.count || added[positions[*input]])
             continue;
         const struct number *event = &report->events.items[*input];
         added[positions[*input]] = true;
         own->counts.items[positions[*input]] += (double)event->count.value;
-        worsen_metric(sum, own, event->status, event->reason);
+        worsen(sum->interner, own, event->status, event->reason);
     }
 }
 
-/* Those that are wanted for themselves, or by a metric. */
-static bool *find_wanted_events(struct arena *arena, const struct sum *sum, const struct report *report)
+/* Returns a flag for each of the report's events that is wanted, or that a wanted metric reads. Widens the lists. */
+static bool *make_room(struct arena *scratch, struct sum *sum, const struct report *report)
 {
-    bool *wanted = NEW(arena, bool, report->events.count);
+    struct arena *arena = sum->interner->arena;
+    bool *wanted = NEW(scratch, bool, report->events.count);
+    size_t new_events = 0, new_metrics = 0;
 
-    each (event, report->events)
-        wanted[event - report->events.items] = is_wanted(sum, event->name);
     each (metric, report->metrics) {
-        indexes inputs =
-            sum->only && is_wanted(sum, metric->name) ? program_inputs(arena, metric->program) : (indexes){0};
-
+        if (!is_wanted(sum, metric->name))
+            continue;
+        indexes inputs = sum->only ? program_inputs(scratch, metric->program) : (indexes){0};
         each (input, inputs)
             if (*input < report->events.count)
                 wanted[*input] = true;
+        new_metrics += metric_index(&sum->report, metric) == sum->metrics.count;
     }
-    return wanted;
-}
-
-/* An event is there twice if two groups need it. */
-static bool is_first_wanted(const struct report *report, const bool *wanted, size_t index)
-{
-    for (size_t i = 0; i < index; i++)
-        if (wanted[i] && same(report->events.items[i].name, report->events.items[index].name))
-            return false;
-    return true;
-}
-
-static void make_room(struct sum *sum, const struct report *report, const bool *wanted_events)
-{
-    struct arena *arena = sum->interner->arena;
-    size_t new_events = 0, new_metrics = 0;
-
-    each (event, report->events)
-        new_events += wanted_events[event - report->events.items] && !numbers_find(sum->report.events, event->name);
-    each (metric, report->metrics)
-        new_metrics += is_wanted(sum, metric->name) && find_metric(sum, metric) == sum->metrics.count;
+    for (size_t i = 0; i < report->events.count; i++) {
+        wanted[i] |= is_wanted(sum, report->events.items[i].name);
+        new_events += wanted[i] && !numbers_find(sum->report.events, report->events.items[i].name);
+    }
     WIDEN(arena, sum->report.events, new_events);
     WIDEN(arena, sum->event_runs, new_events);
     WIDEN(arena, sum->report.metrics, new_metrics);
     WIDEN(arena, sum->metrics, new_metrics);
+    return wanted;
 }
 
 void sum_add(struct sum *sum, const struct report *report)
 {
     SCOPED_ARENA(scratch);
     size_t *positions = NEW(&scratch, size_t, report->events.count);
-    const bool *wanted = find_wanted_events(&scratch, sum, report);
+    const bool *wanted = make_room(&scratch, sum, report);
+    bool *added = NEW(&scratch, bool, sum->report.events.count + report->events.count);
     struct report *total = &sum->report;
 
-    make_room(sum, report, wanted);
     total->runs++;
     total->sum.duration_ns += report->duration_ns;
     total->sum.failed += report_has_failed(report);
@@ -277,13 +231,11 @@ void sum_add(struct sum *sum, const struct report *report)
     total->outcome = MAX(total->outcome, MIN(report->outcome, OUTCOME_PARTIAL));
     if (total->outcome == OUTCOME_PARTIAL)
         total->reason = "some of its runs are partial or were skipped";
-    *PUSH(sum->interner->arena, &sum->intervals) = interval_of(report);
-    for (size_t i = 0; i < report->events.count; i++) {
-        const struct number *event = &report->events.items[i];
-
+    *PUSH(sum->interner->arena, &sum->intervals) =
+        (struct interval){report->started, report->started + report->duration_ns};
+    for (size_t i = 0; i < report->events.count; i++)
         if (wanted[i])
-            positions[i] = add_event(sum, event, is_first_wanted(report, wanted, i));
-    }
+            positions[i] = add_event(sum, &report->events.items[i], added);
     if (!sum->only) {
         each (resource, report->resources)
             add_resource(sum, resource);
@@ -309,7 +261,7 @@ void sum_add_enclosed(struct sum *sum, const struct report *report, enum enclosu
     sum->report.sum.failed += report_has_failed(report);
 }
 
-static int compare_spans(const void *a, const void *b)
+static int compare_intervals(const void *a, const void *b)
 {
     return ORDER(((const struct interval *)a)->start, ((const struct interval *)b)->start);
 }
@@ -318,7 +270,7 @@ static uint64_t time_covered(interval_list intervals)
 {
     uint64_t covered = 0, reached = 0;
 
-    SORT(intervals, compare_spans);
+    SORT(intervals, compare_intervals);
     each (interval, intervals) {
         covered += excess(interval->end, MAX(interval->start, reached));
         reached = MAX(reached, interval->end);
@@ -349,12 +301,12 @@ struct report sum_result(struct sum *sum, uint64_t duration_ns)
                                         .seconds = (double)(duration_ns ?: time_covered(own->intervals)) / SECOND};
 
         if (own->intervals.count < total->runs)
-            worsen_metric(sum, own, STATUS_INCOMPLETE, SOME_LACK_IT);
+            worsen(sum->interner, own, STATUS_INCOMPLETE, SOME_LACK_IT);
         if (own->resources)
             memcpy(values.resources, own->resources, sizeof values.resources);
         if (own->intervals.count)
             metric_evaluate(&total->metrics.items[i], &values,
-                            &(struct number){.status = own->worst, .reason = own->worst_reason});
+                            &(struct number){.status = own->status, .reason = own->reason});
     }
     if (sum->lacks_enclosed_part)
         report_mark_incomplete(total, "a container inside another also ran while that one was not counted");

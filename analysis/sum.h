@@ -1,19 +1,18 @@
-/* The sum of several runs, as a report. */
+/* Adds up runs into one report. Counters are summed, peaks take the maximum, and metrics are computed from the sums. */
 #pragma once
 
 #include "analysis/nesting.h"
 
-/*
- * Adds up counters, takes the highest of peaks, and computes each metric again from the sums of its inputs. Keeps
- * nothing of what is added.
- */
 struct sum;
 struct sum *sum_new(struct arena *arena);
-/* One of many. Unless `only` is NULL, it has no resources, and just the events and metrics of that list, which ends
- * with NULL. */
-struct sum *sum_new_among(struct interner *interner, const char *const *only);
+/*
+ * Makes one of many sums that share their strings. `only` is NULL, or the NULL-terminated names of the only events and
+ * metrics to add up; resources and tables are then left out too.
+ */
+struct sum *sum_new_shared(struct interner *interner, const char *const *only);
+/* Adds a run. The sum keeps no pointer into the report. */
 void sum_add(struct sum *sum, const struct report *report);
-/* The same, but a run that another in the sum encloses adds only the numbers that the outer run lacks. */
+/* Adds only the part of a run that no outer run in the sum includes. `enclosure` comes from nesting_find. */
 void sum_add_enclosed(struct sum *sum, const struct report *report, enum enclosure enclosure);
-/* Rates are over `duration_ns`, or with 0 over the time in which any of the runs ran. It names no container. */
+/* Returns the sum, which names no container. Rates are over `duration_ns`; with 0, over the time when any run ran. */
 struct report sum_result(struct sum *sum, uint64_t duration_ns);

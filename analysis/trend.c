@@ -6,36 +6,18 @@
 #include "base/clock.h"
 #include "model/ending.h"
 
-#include <math.h>
-
-/* A build often has a directory of its own, and would otherwise start a new line each time. */
-static bool names_host_path(const char *option)
-{
-    static const char *const starts[] = {"-v ", "--volume ", "--mount ", "--env-file ", "--cgroup-parent "};
-
-    for (size_t i = 0; i < LENGTH(starts); i++)
-        if (starts_with(option, starts[i]))
-            return true;
-    return false;
-}
-
-static const char *limits_of(struct arena *arena, const struct report *report)
-{
-    const struct limits *limits = &report->limits;
-
-    return limits_shown(arena, &(struct limits){true, limits->cpus, .memory_bytes = limits->memory_bytes}) ?: "";
-}
-
-/* A run whose options are not known, as one that a hook counted, joins the first line with its job and limits. */
+/* Finds or adds the run's line. A run with unknown options joins the first line that has its job and limits. */
 static struct trend_line *line_of(struct trend *trend, const struct report *report)
 {
     SCOPED_ARENA(scratch);
-    const char *job = job_name(&scratch, report), *limits = limits_of(&scratch, report);
+    const struct limits main_limits = {true, report->limits.cpus, .memory_bytes = report->limits.memory_bytes};
+    const char *job = job_name(&scratch, report), *limits = limits_shown(&scratch, &main_limits) ?: "";
     struct trend_line *found = NULL;
     strings options = {0};
 
+    /* Paths on the host are ignored: a build often has a directory of its own, and would start a new line each time. */
     each (option, report->options)
-        if (!names_host_path(*option))
+        if (!starts_with_any(*option, STRINGS("-v ", "--volume ", "--mount ", "--env-file ", "--cgroup-parent ")))
             *PUSH(&scratch, &options) = *option;
     if (report->delay_ns)
         *PUSH(&scratch, &options) = arena_printf(&scratch, "-D %g", (double)report->delay_ns / MILLISECOND);
@@ -81,30 +63,6 @@ static struct trend_point *point_of(struct trend *trend, struct trend_line *line
     return point;
 }
 
-static void note_lack(struct trend *trend, strings names, const char *reason)
-{
-    if (trend->lack_value++)
-        return;
-    trend->reason = arena_strdup(trend->arena, reason);
-    each (name, names)
-        *PUSH(trend->arena, &trend->other_numbers) = arena_strdup(trend->arena, *name);
-}
-
-static void add_value(struct trend *trend, const struct report *report, const char *label, struct sample sample)
-{
-    SCOPED_ARENA(scratch);
-    const char *image = report->container.image;
-    struct trend_point *point = point_of(trend, line_of(trend, report), point_key(&scratch, report, label));
-
-    point->label = point->label ?: arena_strdup(trend->arena, label);
-    point->image = point->image ?: arena_strdup(trend->arena, image);
-    point->started = MIN(point->started, report_began(report));
-    point->is_upper_bound |= sample.bound == BOUND_UPPER;
-    point->is_inexact |= sample.status != STATUS_COUNTED;
-    *PUSH(trend->arena, &point->values) = sample.mean;
-    trend->unit = trend->unit ?: arena_strdup(trend->arena, sample.unit);
-}
-
 void trend_add(struct trend *trend, const struct report *report)
 {
     SCOPED_ARENA(scratch);
@@ -125,15 +83,27 @@ void trend_add(struct trend *trend, const struct report *report)
     const char *name = rule_find_number(&scratch, &(struct rule){.name = trend->number}, names);
     struct sample sample = name ? sample_of(side.runs, name) : (struct sample){.status = STATUS_INVALID};
     if (!status_has_value(sample.status)) {
-        note_lack(trend, names, sample.reason);
+        if (trend->lack_value++)
+            return;
+        trend->reason = arena_strdup(trend->arena, sample.reason);
+        each (other, names)
+            *PUSH(trend->arena, &trend->other_numbers) = arena_strdup(trend->arena, *other);
         return;
     }
-    /* Beside the others it would look like a regression. */
+    /* A value that includes the set-up would look like a regression beside the others. */
     if (!trend->with_setup && !shown.excludes_setup && !report_began_after_setup(report)) {
         sample.status = STATUS_SCALED;
         trend->lack_own_part++;
     }
-    add_value(trend, report, label, sample);
+
+    struct trend_point *point = point_of(trend, line_of(trend, report), point_key(&scratch, report, label));
+    point->label = point->label ?: arena_strdup(trend->arena, label);
+    point->image = point->image ?: arena_strdup(trend->arena, report->container.image);
+    point->started = MIN(point->started, report_began(report));
+    point->is_upper_bound |= sample.bound == BOUND_UPPER;
+    point->is_inexact |= sample.status != STATUS_COUNTED;
+    *PUSH(trend->arena, &point->values) = sample.mean;
+    trend->unit = trend->unit ?: arena_strdup(trend->arena, sample.unit);
 }
 
 static int compare_points(const void *left, const void *right)
@@ -143,7 +113,7 @@ static int compare_points(const void *left, const void *right)
     return ORDER(a->started, b->started) ?: strcmp(a->key, b->key);
 }
 
-/* The job, with those of the line's settings that another line of the job lacks. */
+/* The job's name, followed by the settings that set this line apart from the job's other lines. */
 static const char *name_of_line(const struct trend *trend, const struct trend_line *line)
 {
     strings settings = {0};
@@ -171,9 +141,8 @@ void trend_finish(struct trend *trend)
 
     each (line, trend->lines)
         *PUSH(trend->arena, &names) = name_of_line(trend, line);
-    for (size_t i = 0; i < names.count; i++)
-        trend->lines.items[i].job = names.items[i];
     each (line, trend->lines) {
+        line->job = names.items[line - trend->lines.items];
         SORT(line->points, compare_points);
         each (point, line->points) {
             SCOPED_ARENA(scratch);

@@ -1,16 +1,16 @@
-/* One number across the values of a label, or across time. */
+/* Follows one number across the values of a label, or across time, with a line for each job. */
 #pragma once
 
 #include "analysis/side.h"
 
 /*
- * The runs of one job that have one value of the label, one image, and the same options; or else one series, or one
- * run. Two series with hidden values are never in one point, since those may differ.
+ * The runs of one job with the same label value, image and options. Without a label, or if the options hide a secret
+ * that may differ, a point is one set of repeats or one run.
  */
 struct trend_point {
     const char *key;
     const char *label, *image; /* either may be NULL */
-    uint64_t started;          /* its first run */
+    uint64_t started;          /* when its first run began */
     LIST(double) values;
     bool is_inexact, is_upper_bound;  /* in any of its runs */
     double mean, median, least, most; /* from trend_finish */
@@ -24,7 +24,7 @@ struct trend_line {
     LIST(struct trend_point) points; /* the oldest first */
 };
 
-/* Start with the first four. */
+/* Set the first four members, and leave the others zero. */
 struct trend {
     struct arena *arena;
     const char *number;
@@ -32,15 +32,16 @@ struct trend {
     bool with_setup;
     const char *unit;
     LIST(struct trend_line) lines;
-    strings other_numbers; /* of the first run that lacks it */
-    const char *reason;    /* why that does */
+    strings other_numbers; /* the numbers of the first run that lacks `number` */
+    const char *reason;    /* why that run lacks it */
     size_t lack_label, lack_value, lack_own_part, failed;
 };
 
-/* Keeps nothing of the report but its number. Takes the runs from the latest to the oldest, or the other way. */
+/* Adds a run's value, and keeps no pointer into the report. Runs must come in order of time, in either direction. */
 void trend_add(struct trend *trend, const struct report *report);
+/* Names the lines, sorts their points and computes the statistics. Call it once, after the last trend_add. */
 void trend_finish(struct trend *trend);
-/* What was left out. */
+/* Sentences that say which runs were left out, and why. */
 strings trend_remarks(const struct trend *trend);
 
 void trend_as_table(struct text *out, const struct trend *trend, bool colour);
