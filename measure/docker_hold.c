@@ -49,7 +49,7 @@ static int check_rights(struct docker_hold *hold, struct error *error)
     return fail(error, "Docker's containers belong to root, and only root can count them; run this with sudo");
 }
 
-/* It stays, since a container that was not removed needs it to start again. /tmp may be private to the daemon. */
+/* The file is never removed: a stopped container needs it to start again. The daemon may have a private /tmp. */
 static int install_program(struct docker_hold *hold, const char *home, struct error *error)
 {
     struct text program = docker_hold_program(hold->arena);
@@ -154,7 +154,7 @@ int docker_hold_add_options(struct docker_hold *hold, const struct run_arguments
     return 0;
 }
 
-void docker_hold_serve(struct docker_hold *hold, const struct own_hook *hook)
+void docker_hold_serve(struct docker_hold *hold, const struct private_hook *hook)
 {
     SCOPED_ARENA(scratch);
     SCOPED_FD connection = accept4(hold->listener, NULL, NULL, SOCK_CLOEXEC);
@@ -178,7 +178,7 @@ void docker_hold_serve(struct docker_hold *hold, const struct own_hook *hook)
         const struct text state = oci_state_encode(&scratch, &container->state);
         if (child_run(command, (struct child_streams){.input = &state}, monotonic_ns() + MINUTE, &error) < 0)
             log_warning("%s", error.message);
-        /* Once its keeper answers, that is ready for a program that ends at once. */
+        /* Waits for a checkpoint, which shows that the keeper is ready for a program that ends at once. */
         live_reports(&scratch, &hook->config,
                      (struct live_options){{.container_id = container->state.id}, .timeout_ns = SECOND},
                      &(report_list){0}, &error);

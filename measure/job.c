@@ -18,7 +18,7 @@ void job_describe_run(struct arena *arena, const struct job *job, struct report 
     report->knows_options = true;
 }
 
-/* NULL if a running container has the name, which must go on finding that one. */
+/* NULL if a running container has the name, so that commands still find that container by it. */
 static const char *name_for_skipped_run(struct context *context, const struct job *job)
 {
     const char *name = run_option_value(&job->shown, "--name");

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "engine/hooks_dir.h"
 #include "engine/podman_conf.h"
-#include "measure/own_attribution.h"
+#include "measure/private_attribution.h"
 #include "run/sweep.h"
 
 #include <limits.h>
@@ -50,7 +50,7 @@ void launcher_set_arguments(struct launcher *launcher, struct job *job, strings 
     job->shown = secrets_hide_arguments(&launcher->secrets, &job->arguments);
 }
 
-/* A job in the background has never had the terminal. */
+/* A background job does not get the terminal as its input. */
 static bool takes_input(const struct job *job)
 {
     bool is_interactive = run_flag_is_set(&job->arguments, "-i") || run_flag_is_set(&job->arguments, "--interactive");
@@ -89,7 +89,7 @@ static void close_errors(struct launcher *launcher)
 
 void launcher_close(struct launcher *launcher)
 {
-    own_hook_close(&launcher->hook);
+    fd_close(&launcher->hook.attribution);
     docker_hold_close(&launcher->hold);
     temporary_directory_close(&launcher->hooks_dir);
     fd_close(&launcher->signals);
@@ -123,7 +123,7 @@ int launcher_open(struct launcher *launcher, const struct profile *profile, bool
     struct context *context = launcher->context;
 
     launcher->signals = signals_open((const int[]){SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, 0});
-    if (own_hook_open(context, profile, wants_attribution, &launcher->hook) < 0)
+    if (private_hook_open(context, profile, wants_attribution, &launcher->hook) < 0)
         return -1;
     if (!launcher->is_docker)
         return set_up_podman(launcher);
@@ -132,20 +132,21 @@ int launcher_open(struct launcher *launcher, const struct profile *profile, bool
     return docker_hold_open(&launcher->hold, context->config, context->error);
 }
 
-static strings engine_command(struct launcher *launcher, const char *subcommand)
+static strings engine_command(struct launcher *launcher, strings words)
 {
     strings command = {0};
 
     each (word, launcher->engine)
         *PUSH(launcher->context->arena, &command) = *word;
-    *PUSH(launcher->context->arena, &command) = subcommand;
+    each (word, words)
+        *PUSH(launcher->context->arena, &command) = *word;
     return command;
 }
 
 static pid_t start_engine(struct launcher *launcher, const struct job *job)
 {
     struct context *context = launcher->context;
-    strings command = engine_command(launcher, "run");
+    strings command = engine_command(launcher, STRINGS("run"));
 
     if (launcher->is_docker && docker_hold_add_options(&launcher->hold, &job->arguments, &command, context->error) < 0)
         return -1;
@@ -170,7 +171,7 @@ static pid_t start_engine(struct launcher *launcher, const struct job *job)
                           context->error);
 }
 
-/* Returns the signal that came in time, or 0. What the terminal sends has reached the engine by itself. */
+/* Returns the signal that arrived, or 0. Forwards it to `engine`, unless the terminal has sent it to both. */
 static int wait_once(struct launcher *launcher, pid_t engine, int wait_ms)
 {
     struct pollfd waits[] = {{launcher->signals, POLLIN, 0}, {launcher->hold.listener, POLLIN, 0}};
@@ -187,27 +188,18 @@ static int wait_once(struct launcher *launcher, pid_t engine, int wait_ms)
     return (int)received.ssi_signo;
 }
 
-/* `flag` may be NULL. */
-static void ask_engine_about_container(struct launcher *launcher, const char *subcommand, const char *flag)
+/* Kills or removes the launched container. As process 1, most programs ignore SIGINT. */
+static void end_container(struct launcher *launcher, bool removes)
 {
     SCOPED_ARENA(scratch);
-    report_list live = own_runs_live(&launcher->runs, &scratch, 0);
-    struct error error;
+    report_list live = private_hook_live_runs(&launcher->hook, &scratch, 0);
 
     each (report, live) {
-        strings command = engine_command(launcher, subcommand);
+        const char *id = report->container.id;
+        strings command = engine_command(launcher, removes ? STRINGS("rm", "--force", id) : STRINGS("kill", id));
 
-        if (flag)
-            *PUSH(launcher->context->arena, &command) = flag;
-        *PUSH(launcher->context->arena, &command) = report->container.id;
-        child_run(command, (struct child_streams){0}, monotonic_ns() + 10 * SECOND, &error);
+        child_run(command, (struct child_streams){0}, monotonic_ns() + 10 * SECOND, &(struct error){0});
     }
-}
-
-/* As process 1, most programs take no notice of SIGINT. */
-static void kill_container(struct launcher *launcher)
-{
-    ask_engine_about_container(launcher, "kill", NULL);
 }
 
 static void take_reading(struct launcher *launcher, const struct report *reading)
@@ -240,7 +232,7 @@ static void read_if_due(struct launcher *launcher)
         return;
     launcher->reading_due_ns = asked_ns + RETRY_READING;
 
-    const struct report *live = own_runs_live(&launcher->runs, &scratch, SECOND / 2).items;
+    const struct report *live = private_hook_live_runs(&launcher->hook, &scratch, SECOND / 2).items;
     if (!live || live->outcome != OUTCOME_RUNNING || (!live->setup.is_known && live->duration_ns <= LONGEST_SETUP))
         return;
     if (live->duration_ns >= intervals_due_ns(&launcher->intervals, live))
@@ -268,7 +260,7 @@ static int await_engine(struct launcher *launcher, const struct job *job, pid_t 
         bool is_killing = job->is_background && launcher->interrupted;
 
         if (is_killing)
-            kill_container(launcher);
+            end_container(launcher, false);
         if (is_killing && ++attempts >= KILL_ATTEMPTS)
             kill(engine, SIGTERM);
         wait_once(launcher, job->is_background ? 0 : engine, timeout_ms(launcher, is_killing ? KILL_PERIOD_MS : -1));
@@ -277,12 +269,12 @@ static int await_engine(struct launcher *launcher, const struct job *job, pid_t 
     return child_exit_status(status);
 }
 
-/* Returns the reason for the runs that have no keeper. */
+/* Stops the container's keepers. Returns the reason with which to end its runs that have no keeper. */
 static const char *stop_counting(struct launcher *launcher, const struct job *job)
 {
     if (job->is_background)
-        ask_engine_about_container(launcher, "rm", "--force");
-    sweep_stop_keepers(&launcher->hook.config, launcher->runs.container_id);
+        end_container(launcher, true);
+    sweep_stop_keepers(&launcher->hook.config, launcher->hook.container_id);
     return "counting was stopped by a signal while the container still ran";
 }
 
@@ -296,9 +288,9 @@ static int await_reports(struct launcher *launcher, const struct job *job)
         SCOPED_ARENA(scratch);
         struct sweep sweep;
 
-        if (!own_runs_live(&launcher->runs, &scratch, 0).count)
+        if (!private_hook_live_runs(&launcher->hook, &scratch, 0).count)
             return 0;
-        if (sweep_unkept(&launcher->hook.config, launcher->runs.container_id, end_because, &sweep,
+        if (sweep_finish(&launcher->hook.config, launcher->hook.container_id, end_because, &sweep,
                          launcher->context->error) < 0)
             return -1;
         if (sweep.failed) /* the store has no room, so the run waits in run_dir */
@@ -308,7 +300,7 @@ static int await_reports(struct launcher *launcher, const struct job *job)
         if (launcher->interrupted)
             give_up_ns = MIN(give_up_ns, monotonic_ns() + END_TIMEOUT);
         if (job->is_background && launcher->interrupted)
-            kill_container(launcher);
+            end_container(launcher, false);
 
         bool is_told_to_stop = wait_once(launcher, 0, timeout_ms(launcher, pause)) && !job->is_background;
         if (is_told_to_stop || monotonic_ns() >= give_up_ns)
@@ -317,20 +309,18 @@ static int await_reports(struct launcher *launcher, const struct job *job)
     }
 }
 
-/* The files that the hook reads have only the image's id. */
+/* Asks the engine for the image's digest, because the files that the hook reads have only its id. */
 static const char *find_digest(struct launcher *launcher, const char *image_id)
 {
     struct arena *arena = launcher->context->arena;
     const char *digest = label_value(launcher->digests, image_id);
 
     if (!digest) {
-        strings command = engine_command(launcher, "image");
+        const char *format =
+            launcher->is_docker ? "--format={{range .RepoDigests}}{{.}} {{end}}" : "--format={{.Digest}}";
+        strings command = engine_command(launcher, STRINGS("image", "inspect", format, image_id));
         struct text answer = {.arena = arena};
 
-        *PUSH(arena, &command) = "inspect";
-        *PUSH(arena, &command) =
-            launcher->is_docker ? "--format={{range .RepoDigests}}{{.}} {{end}}" : "--format={{.Digest}}";
-        *PUSH(arena, &command) = image_id;
         child_run(command, (struct child_streams){.output = &answer}, monotonic_ns() + 10 * SECOND, &(struct error){0});
 
         strings digests = split(arena, text_string(&answer), " \n");
@@ -343,11 +333,11 @@ static const char *find_digest(struct launcher *launcher, const char *image_id)
 static void collect(struct launcher *launcher, struct job *job, int status)
 {
     struct arena *arena = launcher->context->arena;
-    report_list ended = own_runs_ended(&launcher->runs, arena);
+    report_list ended = private_hook_collect(&launcher->hook);
 
     each (found, ended) {
         struct report *report = PUSH(arena, &job->runs);
-        bool is_first = found == ended.items, is_the_engines = is_first && !run_is_detached(&job->arguments);
+        bool is_first = found == ended.items, has_engine_status = is_first && !run_is_detached(&job->arguments);
 
         *report = *found;
         if (launcher->printer && is_first && report->outcome != OUTCOME_SKIPPED)
@@ -356,9 +346,9 @@ static void collect(struct launcher *launcher, struct job *job, int status)
         report->was_interrupted = launcher->interrupted;
         if (report->container.image_id && !report->container.image_digest)
             report->container.image_digest = find_digest(launcher, report->container.image_id);
-        if (is_the_engines)
+        if (has_engine_status)
             report->exit_status = (unsigned)status;
-        if (is_the_engines && report->exit.how == EXIT_NOT_KNOWN && status < ENGINE_FAILED)
+        if (has_engine_status && report->exit.how == EXIT_NOT_KNOWN && status < ENGINE_FAILED)
             report->exit = (struct exit_state){EXIT_BY_CODE, .number = (unsigned)status};
     }
 }
@@ -372,8 +362,8 @@ int launcher_run(struct launcher *launcher, struct job *job, struct printer *pri
     launcher->intervals.printer = launcher->printer = printer;
     launcher->reading_due_ns = printer && (printer->delay_ns || printer->interval_ns) ? 0 : UINT64_MAX;
     if (launcher->hook.attribution >= 0)
-        own_attribution_name_neighbours(launcher->context, &launcher->hook.config);
-    launcher->runs = own_runs_begin(&scratch, &launcher->hook);
+        private_attribution_name_neighbours(launcher->context, &launcher->hook.config);
+    private_hook_begin_launch(&launcher->hook, &scratch);
 
     pid_t engine = start_engine(launcher, job);
     if (engine < 0)
@@ -422,7 +412,7 @@ void launcher_show_errors(struct launcher *launcher)
         return;
 
     strings lines = split(launcher->context->arena, secrets_hide_output(&launcher->secrets, tail), "\r\n");
-    /* A first line that was cut may end in the rest of a secret. */
+    /* A truncated first line may hold the end of a secret, which would not be recognised. */
     for (size_t i = MAX(excess(lines.count, MOST_LINES), size > MOST_BYTES); i < lines.count; i++)
         log_notice("| %s", lines.items[i]);
 }

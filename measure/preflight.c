@@ -13,15 +13,7 @@
 #define WITHOUT_PMU "task-clock, duration_time, page-faults, context-switches or memory_anon_peak"
 #define WITHOUT_PMU_OR_ROOT "task-clock, duration_time or page-faults"
 
-/* NULL if a container here may get the cgroup that resources are read from. */
-static const char *why_no_resources(const struct context *context)
-{
-    if (context->config->rootless && access("/sys/fs/cgroup/cgroup.controllers", F_OK) < 0)
-        return "a rootless container has a cgroup of its own only on cgroup v2";
-    return NULL;
-}
-
-/* A report with the statuses that a run would have. Which resources work, only a container can tell. */
+/* Makes a report with the statuses that a run would have. Only a real container shows which resources work. */
 static int try_source(struct context *context, const struct plan *plan, const struct source_type *type,
                       struct report *report, const char **refusal)
 {
@@ -43,10 +35,10 @@ static int try_source(struct context *context, const struct plan *plan, const st
     meter_detach(&meter);
     meter_describe_extras(context->arena, report);
 
-    const char *lack = why_no_resources(context);
+    bool has_cgroup = !context->config->rootless || access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0;
     each (resource, report->resources) {
-        resource->status = lack ? STATUS_UNSUPPORTED : STATUS_COUNTED;
-        resource->reason = lack;
+        resource->status = has_cgroup ? STATUS_COUNTED : STATUS_UNSUPPORTED;
+        resource->reason = has_cgroup ? NULL : "a rootless container has a cgroup of its own only on cgroup v2";
     }
     report_evaluate(report);
     return 0;
@@ -98,12 +90,7 @@ static const char *names_in(struct arena *arena, const struct profile *profile)
 
 int preflight_profile(struct context *context, const struct profile *profile)
 {
-    struct report report;
-    const char *refusal;
-
-    if (try_profile(context, profile, &report, &refusal) < 0)
-        return -1;
-    return refusal ? refuse(context, names_in(context->arena, profile), refusal, "count") : 0;
+    return preflight_named(context, profile, (strings){0}, (strings){0});
 }
 
 /* An event that is starved now, or a ratio of two zeros, may well have a value in a run. */
@@ -118,8 +105,10 @@ int preflight_named(struct context *context, const struct profile *profile, stri
     struct report report;
     const char *refusal;
 
-    if (preflight_profile(context, profile) < 0 || try_profile(context, profile, &report, &refusal) < 0)
+    if (try_profile(context, profile, &report, &refusal) < 0)
         return -1;
+    if (refusal)
+        return refuse(context, names_in(context->arena, profile), refusal, "count");
     each (metric, report.metrics)
         each (list, metrics)
             if (is_refused(metric->status) && strings_contain(split(context->arena, *list, ", ="), metric->name))
@@ -156,6 +145,7 @@ static void add_by_name(struct context *context, struct profile *profile, const 
     profile->name = "custom";
 }
 
+/* Returns 1 if the profile has the rule's number, 0 if not, or -1. `names` gets all of the profile's numbers. */
 static int find_number(struct context *context, const struct profile *profile, const struct rule *rule,
                        struct sample *sample, strings *names)
 {

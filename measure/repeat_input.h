@@ -1,11 +1,11 @@
-/* Standard input for a job that runs several times. Each run gets the same, or the command is refused. */
+/* Gives each repeat of a command the same standard input, or refuses the command if that is impossible. */
 #pragma once
 
 #include "measure/context.h"
 
 struct repeat_input {
     enum {
-        INPUT_INHERITED, /* as it is, which is the choice for a single run */
+        INPUT_INHERITED, /* unchanged, as for a single run */
         INPUT_REWOUND,   /* a file, from the same offset each time */
         INPUT_EMPTY,
     } kind;
@@ -13,9 +13,9 @@ struct repeat_input {
 };
 
 /*
- * Fails for input that only one run could read. If the job is known to read its input, that is any terminal and any
- * pipe that is still open. Otherwise it is a pipe with data in it, so the caller checks again after each run.
+ * Chooses `input->kind`, and fails for input that only one run could read. With `is_known_to_be_read`, that is any
+ * terminal or open pipe. Without, it is only a pipe that holds data, so the caller checks again after each run.
  */
 int repeat_input_check(struct context *context, bool is_known_to_be_read, struct repeat_input *input);
-/* An fd for the next run's standard input, which the caller closes. */
+/* Returns an fd for the next run's standard input, which the caller closes. Fails if the file cannot be rewound. */
 int repeat_input_open(const struct repeat_input *input, struct error *error);

@@ -13,7 +13,7 @@ static void clear_progress(void)
 }
 
 /* A log gets a line for each round, and a terminal one that changes with each run. */
-static void show_progress(const struct rounds *rounds, const char *stage, size_t place)
+static void show_progress(const struct rounds *rounds, const char *stage, size_t position)
 {
     SCOPED_ARENA(scratch);
     uint64_t runs_left = excess((rounds->warm_ups + rounds->planned) * rounds->jobs.count, rounds->runs_done);
@@ -25,7 +25,7 @@ static void show_progress(const struct rounds *rounds, const char *stage, size_t
     clear_progress();
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "%s%s (Ctrl-C gives the result so far)", stage, time);
-    else if (place == 0)
+    else if (position == 0)
         log_notice("%s%s", stage, time);
 }
 
@@ -80,10 +80,10 @@ static int run_round(struct rounds *rounds, const char *stage, bool is_warm_up)
     for (size_t i = 0; i < sides; i++)
         before[i] = rounds->jobs.items[i].runs.count;
     round_order(rounds->seed, rounds->done, sides, order);
-    for (size_t place = 0; place < sides && result == 0 && !rounds->launcher.interrupted; place++) {
-        struct job *job = &rounds->jobs.items[is_warm_up ? place : order[place]];
+    for (size_t position = 0; position < sides && result == 0 && !rounds->launcher.interrupted; position++) {
+        struct job *job = &rounds->jobs.items[is_warm_up ? position : order[position]];
 
-        show_progress(rounds, stage, place);
+        show_progress(rounds, stage, position);
         result = has_stopped(job) ? 0 : run_side(rounds, job, is_warm_up);
         rounds->runs_done++;
     }

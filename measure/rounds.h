@@ -1,5 +1,4 @@
-/* The runs behind `oci-perf compare`. In each round every job runs once, so that the machine's load falls on all alike.
- */
+/* The runs behind `oci-perf compare`. Every job runs once in each round, so other load affects all jobs alike. */
 #pragma once
 
 #include "analysis/gate.h"

@@ -9,7 +9,6 @@
 #include "bpf/shared_lock.h"
 #include "cgroup/cgroup.h"
 #include "pmu/capacity.h"
-#include "run/guests.h"
 #include "run/sweep.h"
 
 /* Each retired instance adds to the cost of a context switch. */
@@ -34,15 +33,15 @@ static int unload(const struct config *config, struct text *out, struct error *e
 {
     bool was_loaded = shared_layouts(out->arena, config->bpf_dir).count;
     const char *reason = "the shared backend was stopped while the container ran";
-    size_t guests = guests_end(config, reason);
+    size_t foreign = sweep_end_foreign_runs(config, reason);
     struct sweep before, after;
 
     /* The second sweep is for containers that started during the first. */
-    if (sweep_unkept(config, NULL, reason, &before, error) < 0 || shared_unload(config->bpf_dir, error) < 0 ||
-        sweep_unkept(config, NULL, reason, &after, error) < 0)
+    if (sweep_finish(config, NULL, reason, &before, error) < 0 || shared_unload(config->bpf_dir, error) < 0 ||
+        sweep_finish(config, NULL, reason, &after, error) < 0)
         return -1;
     text_printf(out, "%s %s. Runs ended: %zu.\n", was_loaded ? "Unloaded from" : "Nothing was loaded in",
-                config->bpf_dir, guests + before.finished + after.finished);
+                config->bpf_dir, foreign + before.finished + after.finished);
     return after.failed ? fail(error, "%zu runs wait for \"oci-perf sweep\" to write their report", after.failed) : 0;
 }
 

@@ -3,7 +3,7 @@
 #include "analysis/interval.h"
 #include "base/child.h"
 #include "base/clock.h"
-#include "measure/own_attribution.h"
+#include "measure/private_attribution.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -73,8 +73,7 @@ static bool end_watches(struct stat_session *session)
     return is_any_left;
 }
 
-/* Intervals are a log that others follow while it grows. Its file is opened late, so that a refusal leaves it as it
- * was. */
+/* Writes at once, since others may follow the file. Opens it late, so that a refused command leaves it unchanged. */
 static int write_interval(struct stat_session *session, const struct text *text)
 {
     const char *path = session->output_path;
@@ -223,8 +222,8 @@ int stat_session_run(struct stat_session *session, uint64_t times)
     session->config = *session->context->config;
     session->config.attribution = false;
     if (session->wants_attribution) {
-        session->attribution = own_attribution_load(session->context, &session->config);
-        own_attribution_name_neighbours(session->context, &session->config);
+        session->attribution = private_attribution_load(session->context, &session->config);
+        private_attribution_name_neighbours(session->context, &session->config);
     }
     session->signals = signals_open((const int[]){SIGCHLD, SIGINT, SIGTERM, SIGHUP, 0});
     for (uint64_t done = 0; done < times && !session->status && !session->interrupted && !has_any_ended; done++) {

@@ -18,7 +18,7 @@ static int locate(struct context *context, const char *name, struct cgroup *cgro
     return cgroup_locate(context->arena, NULL, cgroup, context->error);
 }
 
-/* People paste directories. */
+/* Turns a directory under /sys into a path in the hierarchy. Returns any other name unchanged. */
 static const char *without_mount_point(struct context *context, const char *name)
 {
     struct cgroup top;
@@ -39,30 +39,22 @@ int subject_of_cgroup(struct context *context, const char *name, struct subject 
     return *name ? locate(context, name, &subject->cgroup) : 0;
 }
 
-static int all_cgroups(struct context *context, strings *paths)
-{
-    struct cgroup top;
-
-    if (cgroup_top(context->arena, &top, context->error) < 0)
-        return -1;
-    *paths = cgroup_walk(context->arena, &top);
-    return 0;
-}
-
 int subjects_matching(struct context *context, const char *pattern, subject_list *subjects)
 {
     bool is_regex = strpbrk(pattern, "^$+|(") || strstr(pattern, ".*");
     struct subject subject;
     size_t found = 0;
-    strings paths;
+    struct cgroup top;
     regex_t regex;
 
     if (subject_of_cgroup(context, pattern, &subject) == 0) {
         *PUSH(context->arena, subjects) = subject;
         return 0;
     }
-    if (all_cgroups(context, &paths) < 0)
+    if (cgroup_top(context->arena, &top, context->error) < 0)
         return -1;
+
+    strings paths = cgroup_walk(context->arena, &top);
     pattern = without_mount_point(context, pattern);
     pattern += *pattern == '/';
     if (is_regex && regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) != 0)
@@ -88,7 +80,7 @@ static bool fits_id(const char *id, const char *reference)
     return same(id, reference) || (starts_with(id, reference) && digits >= SHORTEST_ID && !id[digits]);
 }
 
-/* A container's cgroup may hold another with its id, and an empty one may be left of an earlier start. */
+/* A container's cgroup may have a child with the same id, and an earlier start may have left an empty cgroup. */
 static bool is_another_container(const struct cgroup *cgroup, const char *id, const struct subject *found)
 {
     if (!found->cgroup.path || !same(id, found->container.id))
@@ -96,12 +88,16 @@ static bool is_another_container(const struct cgroup *cgroup, const char *id, co
     return !cgroup_path_within(cgroup->path, found->cgroup.path) && !cgroup_is_empty(cgroup);
 }
 
+/* Returns 1 if a cgroup is named after the container, 0 if none is, or -1. */
 static int by_cgroup_name(struct context *context, const char *reference, struct subject *subject)
 {
-    strings paths, fitting = {0};
+    strings fitting = {0};
+    struct cgroup top;
 
-    if (all_cgroups(context, &paths) < 0)
+    if (cgroup_top(context->arena, &top, context->error) < 0)
         return -1;
+
+    strings paths = cgroup_walk(context->arena, &top);
     each (path, paths) {
         const char *id = cgroup_container_id(context->arena, *path);
         struct cgroup cgroup;
@@ -158,7 +154,7 @@ subject_list subjects_running(struct context *context)
     each (container, running)
         if (subject_of_running(context, container, &subject) == 0)
             *PUSH(context->arena, &subjects) = subject;
-    /* A runtime that is used by itself leaves no monitor. */
+    /* A container that was started by a bare runtime has no conmon or shim, and is known only by its run. */
     live_reports(context->arena, context->config, (struct live_options){0}, &counted, context->error);
     each (report, counted) {
         subject = (struct subject){report->container, .is_container = true};

@@ -39,7 +39,7 @@ static void add_column(struct top_frame *frame, const char *name, enum top_kind 
             (struct top_column){name, kind, kind == TOP_RATE ? arena_printf(&frame->arena, "%s/s", name) : name};
 }
 
-/* As fault_rate is of page-faults. */
+/* Whether a metric already shows the event as a rate, as fault_rate does for page-faults. */
 static bool has_rate_metric(const struct report *report, size_t event)
 {
     SCOPED_ARENA(scratch);
@@ -77,7 +77,7 @@ static void choose_columns(struct top_frame *frame, const char *wanted)
     }
 }
 
-/* It has no directory if that cannot be found. */
+/* The root of the memory hierarchy. It has no directory if it cannot be found. */
 static struct cgroup memory_root(struct arena *arena)
 {
     struct cgroup root = {0};
@@ -88,7 +88,7 @@ static struct cgroup memory_root(struct arena *arena)
     return cgroup_locate(arena, NULL, &root, &(struct error){0}) < 0 ? (struct cgroup){0} : root;
 }
 
-/* A report has only the peak. Its refaults are known if it has a memory cgroup of its own. */
+/* Reads the cgroup, since a report has only the peak. A run without refaults has no memory cgroup of its own. */
 static double memory_in_use(const struct cgroup *root, const struct report *report)
 {
     SCOPED_ARENA(scratch);
@@ -176,7 +176,7 @@ static struct top_cell number_in(const struct report *report, const char *name)
                              sample.unit};
 }
 
-/* The cgroup's own figure is there under any profile. */
+/* Without task-clock, uses the cgroup's CPU time, which every profile has. */
 static struct top_cell cpu_time_in(const struct report *report)
 {
     const struct number *clock = report_find_count(report, "task-clock");

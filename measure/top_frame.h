@@ -1,4 +1,4 @@
-/* One look at the live runs, as the lines and columns of "top". */
+/* The data behind one screen of `oci-perf top`: a line for each live run, and the columns to show. */
 #pragma once
 
 #include "measure/context.h"
@@ -6,7 +6,7 @@
 
 enum top_kind {
     TOP_CPUS,
-    TOP_SHARE,  /* of the interval, for a time */
+    TOP_SHARE,  /* a time, as a share of the interval */
     TOP_MEMORY, /* in use now */
     TOP_VALUE,  /* a metric or a peak */
     TOP_RATE,
@@ -15,7 +15,7 @@ enum top_kind {
 struct top_column {
     const char *name; /* of the number, as "show" gives it */
     enum top_kind kind;
-    const char *alias; /* that --sort takes too; for TOP_RATE it is the heading, "NAME/s" */
+    const char *alias; /* another name for --sort; for TOP_RATE it is the heading, "NAME/s" */
 };
 
 struct top_cell {
@@ -25,30 +25,34 @@ struct top_cell {
 };
 
 struct top_line {
-    const char *title; /* a tenant's text */
+    const char *title; /* chosen by the container's owner, so escape it before printing */
     struct report interval;
     double memory_bytes; /* NaN if that is not known */
-    double sort_key;     /* for whoever shows it */
+    double sort_key;     /* for the caller to set */
 };
 typedef LIST(struct top_line) top_lines;
 
-/* So many columns are always there. */
+/* The number of leading columns that every frame has. */
 enum { TOP_FIXED_COLUMNS = 7 };
 
 struct top_frame {
-    struct arena totals_arena; /* which the next frame needs */
-    struct arena arena;        /* of all else */
+    struct arena totals_arena; /* holds `totals`, which the next frame subtracts */
+    struct arena arena;        /* holds everything else */
     report_list totals;
     top_lines lines;
     LIST(struct top_column) columns;
 };
 
-/* Replaces the frame by the next. A number that would otherwise have no column gets one if it is `wanted`. */
+/*
+ * Reads the live runs that match `query`, and replaces the frame, which starts as `{0}`. The number `wanted`, which may
+ * be NULL, gets a column even if it is zero or shown by a metric. Fails if run_dir cannot be listed.
+ */
 int top_frame_advance(struct top_frame *frame, struct context *context, const struct query *query, const char *wanted);
 void top_frame_free(struct top_frame *frame);
-/* By its name or its heading; -1 if there is none. */
+/* The index of the column with that name or alias; -1 if there is none. */
 ptrdiff_t top_column_find(const struct top_frame *frame, const char *name);
 struct top_cell top_cell_of(const struct top_line *line, struct top_column column);
-/* One for each column. Shares of time have no total. */
+/* Returns the total of `lines` for each column. It is NaN for TOP_SHARE. */
 struct top_cell *top_totals(struct arena *arena, const struct top_frame *frame, top_lines lines);
+/* Formats a cell: "-" if it has no value, and with a leading "~" if it is inexact. */
 const char *top_cell_shown(struct arena *arena, struct top_column column, struct top_cell cell);

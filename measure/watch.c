@@ -7,15 +7,6 @@
 
 #include <unistd.h>
 
-static void keep_to_cpu(struct arena *arena, struct event *event, int cpu)
-{
-    *event = event_on_cpu(arena, event, cpu);
-    if (event->per_core && event->status == STATUS_COUNTED) {
-        event->status = STATUS_UNSUPPORTED;
-        event->reason = "-A shows each CPU by itself, and does not add up a core's threads; leave out \"percore\"";
-    }
-}
-
 struct watch watch_on_cpu(struct arena *arena, const struct watch *whole, int cpu)
 {
     struct watch watch = *whole;
@@ -23,8 +14,13 @@ struct watch watch_on_cpu(struct arena *arena, const struct watch *whole, int cp
 
     watch.only_cpu = arena_printf(arena, "CPU%d", cpu);
     events->items = arena_copy(arena, events->items, events->count, sizeof *events->items);
-    each (event, *events)
-        keep_to_cpu(arena, event, cpu);
+    each (event, *events) {
+        *event = event_on_cpu(arena, event, cpu);
+        if (event->per_core && event->status == STATUS_COUNTED) {
+            event->status = STATUS_UNSUPPORTED;
+            event->reason = "-A shows each CPU by itself, and does not add up a core's threads; leave out \"percore\"";
+        }
+    }
     return watch;
 }
 

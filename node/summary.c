@@ -13,14 +13,6 @@ static int busiest_first(const void *left, const void *right)
     return ORDER((*b)->cpu_seconds, (*a)->cpu_seconds);
 }
 
-static void put_findings(struct json_writer *writer, const struct window *window)
-{
-    put_object(writer, "findings");
-    for (enum cause cause = 0; cause <= CAUSE_IO; cause++)
-        put_u64(writer, cause_name(cause), window->findings[cause]);
-    end_object(writer);
-}
-
 static void put_top(struct json_writer *writer, const struct top_container *entry, uint64_t length_ns)
 {
     SCOPED_ARENA(scratch);
@@ -83,7 +75,10 @@ const char *window_summary(struct arena *arena, struct window *window, uint64_t 
         put_double(&writer, "window_seconds", (double)length_ns / SECOND, 10);
         put_u64(&writer, "counted", window->counted);
         put_u64(&writer, "skipped", window->skipped);
-        put_findings(&writer, window);
+        put_object(&writer, "findings");
+        for (enum cause cause = 0; cause <= CAUSE_IO; cause++)
+            put_u64(&writer, cause_name(cause), window->findings[cause]);
+        end_object(&writer);
         put_object(&writer, "metrics");
         each (metric, total.metrics) {
             if (!status_has_value(metric->status) || written++ >= metrics)

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A stuck keeper delays a scrape by no more; its last checkpoint is served instead. */
+/* The longest that a stuck keeper can delay a scrape. Its last checkpoint is then served. */
 #define KEEPER_TIMEOUT (60 * MILLISECOND)
 
 static size_t ended_count(const struct tracker *tracker)
@@ -47,7 +47,7 @@ static int compare_served(const void *a, const void *b)
     return ORDER(((const struct served *)a)->run, ((const struct served *)b)->run);
 }
 
-/* How far the run had come when it was last served. */
+/* The run's duration at the last scrape; 0 if the run was not in that scrape. */
 static uint64_t served_until(const struct tracker *tracker, const struct report *report)
 {
     const struct served wanted = {.run = hash_string(report->run_id)}, *found = NULL;
@@ -63,7 +63,7 @@ static bool has_regressed(const struct tracker *tracker, const struct report *re
     return report->outcome != OUTCOME_COMPLETE && served_until(tracker, report) > report->duration_ns;
 }
 
-static void notice(struct tracker *tracker, const char *file, uint64_t age_ns)
+static void add_stored_report(struct tracker *tracker, const char *file, uint64_t age_ns)
 {
     SCOPED_ARENA(scratch);
     struct report report;
@@ -90,7 +90,7 @@ static void notice(struct tracker *tracker, const char *file, uint64_t age_ns)
         events_add(tracker->events, &report);
 }
 
-/* At the start, when the directory appears, and when the kernel has dropped events. */
+/* Lists the store: at the start, when its directory appears, and when inotify has dropped events. */
 static void scan(struct tracker *tracker)
 {
     SCOPED_ARENA(scratch);
@@ -100,12 +100,10 @@ static void scan(struct tracker *tracker)
     struct stat status;
 
     each (file, files) {
-        uint64_t written = fstatat(dir, *file, &status, 0) < 0
-                               ? 0
-                               : (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+        uint64_t written = fstatat(dir, *file, &status, 0) < 0 ? 0 : timespec_ns(status.st_mtim);
 
         if (written + SECOND >= tracker->complete_until)
-            notice(tracker, *file, now - MIN(written, now - 1));
+            add_stored_report(tracker, *file, now - MIN(written, now - 1));
     }
 }
 
@@ -120,13 +118,13 @@ static void drain(struct tracker *tracker)
             const struct inotify_event *event = (const void *)at;
 
             if (event->len)
-                notice(tracker, event->name, 0);
+                add_stored_report(tracker, event->name, 0);
             lost |= (event->mask & IN_Q_OVERFLOW) != 0;
             at += sizeof *event + event->len;
         }
     }
 
-    /* The same number comes back for as long as it is the same directory. Without inotify, every call scans. */
+    /* The watch descriptor changes only if the directory was replaced. Without inotify, every call scans. */
     int watch = inotify_add_watch(tracker->inotify, tracker->config->report_dir, IN_MOVED_TO | IN_CLOSE_WRITE);
     if (lost || watch < 0 || watch != tracker->watch)
         scan(tracker);
@@ -221,7 +219,7 @@ static int compare_processes(const void *left, const void *right)
     return ORDER((*a)->process, (*b)->process);
 }
 
-/* Only one process's reports are in memory at a time. As a rule that is one. */
+/* Loads the reports of one container process at a time, to save memory. Most processes have one report. */
 static void add_ended_runs(struct scrape *scrape)
 {
     SCOPED_ARENA(arena);
@@ -248,7 +246,7 @@ static void add_ended_runs(struct scrape *scrape)
     }
 }
 
-/* The live runs come first: one that ends in between is then seen twice, which can be told, and never not at all. */
+/* Reads live runs before stored ones. A run that ends in between is then seen twice, and never missed. */
 int tracker_scrape(struct tracker *tracker, struct arena *arena, struct exposition *exposition, struct error *error)
 {
     LOCK(&tracker->lock);
@@ -272,7 +270,7 @@ int tracker_scrape(struct tracker *tracker, struct arena *arena, struct expositi
     return result;
 }
 
-struct turn {
+struct baselines {
     struct tracker *tracker;
     struct arena arena;
     report_list live;
@@ -281,22 +279,22 @@ struct turn {
 /* Only the totals are kept: with their timelines, thousands of live runs would not fit the agent's memory. */
 static bool keep_baseline(void *context, struct arena *arena, const struct report *report)
 {
-    struct turn *turn = context;
-    struct report *baseline = PUSH(&turn->arena, &turn->live);
-    const struct moment now = moment_now(turn->tracker);
+    struct baselines *next = context;
+    struct report *baseline = PUSH(&next->arena, &next->live);
+    const struct moment now = moment_now(next->tracker);
 
     (void)arena;
-    window_add(&turn->tracker->window, report, &now);
-    *baseline = (struct report){.run_id = arena_strdup(&turn->arena, report->run_id),
-                                .backend = arena_strdup(&turn->arena, report->backend),
-                                .cgroup = arena_strdup(&turn->arena, report->cgroup),
+    window_add(&next->tracker->window, report, &now);
+    *baseline = (struct report){.run_id = arena_strdup(&next->arena, report->run_id),
+                                .backend = arena_strdup(&next->arena, report->backend),
+                                .cgroup = arena_strdup(&next->arena, report->cgroup),
                                 .outcome = report->outcome,
                                 .duration_ns = report->duration_ns,
-                                .host.name = arena_strdup(&turn->arena, report->host.name)};
+                                .host.name = arena_strdup(&next->arena, report->host.name)};
     baseline->events.count = report->events.count;
-    baseline->events.items = NEW(&turn->arena, struct number, report->events.count);
+    baseline->events.items = NEW(&next->arena, struct number, report->events.count);
     baseline->resources.count = report->resources.count;
-    baseline->resources.items = NEW(&turn->arena, struct number, report->resources.count);
+    baseline->resources.items = NEW(&next->arena, struct number, report->resources.count);
     for (size_t i = 0; i < report_number_count(report); i++)
         report_number(baseline, i)->count = report_number(report, i)->count;
     return true;
@@ -306,16 +304,16 @@ const char *tracker_summarize(struct tracker *tracker, struct arena *arena, size
                               struct error *error)
 {
     LOCK(&tracker->lock);
-    struct turn turn = {.tracker = tracker};
+    struct baselines next = {.tracker = tracker};
 
     drain(tracker);
-    if (live_each(tracker->config, (struct live_options){.timeout_ns = KEEPER_TIMEOUT}, keep_baseline, &turn, error) <
+    if (live_each(tracker->config, (struct live_options){.timeout_ns = KEEPER_TIMEOUT}, keep_baseline, &next, error) <
         0)
         return NULL;
     drain(tracker);
 
     uint64_t now = monotonic_ns();
     const char *summary = window_summary(arena, &tracker->window, now, top, room);
-    window_begin(&tracker->window, now, &turn.arena, turn.live);
+    window_begin(&tracker->window, now, &next.arena, next.live);
     return summary;
 }

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <search.h>
 
-/* Reading all the live runs takes about so long, so a reading that much older than the window's edge is current. */
+/* Reading all live runs takes about this long, so a reading this close to the window's edge is current. */
 #define READING_SLACK (20 * MILLISECOND)
 /* A shorter stretch may be nothing but the container's start, and tells little of the time after it. */
 #define SHORTEST_SAMPLE SECOND
@@ -62,7 +62,7 @@ bool window_overlaps(const struct window *window, const struct report *report, c
     return report->duration_ns >= age_at_start(window, report, now);
 }
 
-/* Takes the counts of the time that was read for those of a longer or shorter one. */
+/* Scales the interval's counters to another duration, and marks them as estimates. */
 static void extrapolate(struct report *interval, uint64_t duration_ns)
 {
     double factor = (double)duration_ns / (double)interval->duration_ns;
@@ -83,7 +83,7 @@ static void extrapolate(struct report *interval, uint64_t duration_ns)
     report_evaluate(interval);
 }
 
-/* For a run that has not been read since the window began. */
+/* The end of a run's timeline, as a sample for a run that has not been read since the window began. */
 static struct report latest_stretch(struct arena *arena, const struct report *report, uint64_t duration_ns)
 {
     uint64_t offset = excess(report->duration_ns, MAX(duration_ns, SHORTEST_SAMPLE));
@@ -95,7 +95,7 @@ static struct report latest_stretch(struct arena *arena, const struct report *re
     return stretch;
 }
 
-/* A run that only a checkpoint tells of was read some time before the window's edges. */
+/* A run that is known only from checkpoints was not read at the window's edges, so its part may be extrapolated. */
 static struct report part_in_window(struct arena *arena, const struct window *window, const struct report *report,
                                     const struct moment *now)
 {
@@ -132,7 +132,7 @@ static struct sample cpu_time_of(struct report *report)
     const struct sample user = number_of(report, "cpu_user"), system = number_of(report, "cpu_system");
     enum status accounted = MAX(user.status, system.status);
 
-    /* These leave out what a hypervisor took, as a CPU limit does. */
+    /* Prefers the cgroup's CPU time, which leaves out steal time, as a CPU limit does. */
     if (status_has_value(accounted) && accounted <= clock.status)
         return (struct sample){.status = accounted, .mean = user.mean + system.mean};
     if (status_has_value(clock.status))
@@ -171,7 +171,7 @@ static struct top_container *entry_of(struct window *window, const struct report
     return entry;
 }
 
-static void rank(struct window *window, struct report *part)
+static void add_to_container(struct window *window, struct report *part)
 {
     const struct sample cpu_time = cpu_time_of(part), ipc = number_of(part, "ipc");
     const struct number *cycles = report_find_count(part, "cycles");
@@ -224,5 +224,5 @@ void window_add(struct window *window, const struct report *report, const struct
     enum enclosure enclosure = nesting_find(&window->nesting, NULL, report);
     /* What lies outside the outer run is from before the window, or is marked as that run's gap. */
     sum_add_enclosed(window->sum, &part, enclosure == PARTLY_ENCLOSED ? ENCLOSED : enclosure);
-    rank(window, &part);
+    add_to_container(window, &part);
 }

@@ -7,19 +7,13 @@
 struct file_table file_table_read(void)
 {
     SCOPED_ARENA(scratch);
-    /* Open, unused, and the most. */
+    /* The fields are the open files, the unused ones, and the limit. */
     strings fields = split(&scratch, sys_read(&scratch, NULL, "/proc/sys/fs/file-nr"), " \t");
     struct file_table table;
 
     if (fields.count == 3 && parse_u64(fields.items[0], &table.open) && parse_u64(fields.items[2], &table.most))
         return table;
     return (struct file_table){0, UINT64_MAX};
-}
-
-/* The kernel never refuses root a file, so keepers would fill the table and leave the containers to fail. */
-uint64_t file_table_allowance(struct file_table table)
-{
-    return table.most / 4;
 }
 
 int budget_check(size_t fds, struct fd_demand total, uint64_t max_fds_per_node, struct file_table table,
@@ -30,8 +24,8 @@ int budget_check(size_t fds, struct fd_demand total, uint64_t max_fds_per_node, 
 
     if (total.fds > max_fds_per_node)
         return fail(error,
-                    "its %zu fds would bring the node to %" PRIu64 ", and the budget is %" PRIu64
-                    "; raise \"max_fds_per_node\" or use the shared backend",
+                    "its %zu fds would bring the node to %" PRIu64 ", but \"max_fds_per_node\" allows only %" PRIu64
+                    "; raise that setting or use the shared backend",
                     fds, total.fds, max_fds_per_node);
     if (keepers_files > file_table_allowance(table))
         return fail(error,

@@ -10,12 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* "IDHASH-TOKEN-", each of 16 digits. */
-enum { KEY_LENGTH = 34, ID_START_BYTES = 4 };
+/* Offsets in a name. Its key is "IDHASH-TOKEN-", with 16 hex digits in each part. Each hint has 8. */
+enum { TOKEN_AT = 17, KEY_LENGTH = 34, NAME_AT = 35, POD_AT = 43, ID_AT = 51, HINTS_END = 59, ID_START_BYTES = 4 };
 
 /* Separates the key from the hints. */
 #define HINTS_MARK "a"
-/* A podman pod goes by two names. */
+/* Matches every pod. A podman pod has two names, and the hint has room for one. */
 #define ANY_POD "00000000"
 
 const char *run_prefix(struct arena *arena, const char *container_id)
@@ -25,7 +25,7 @@ const char *run_prefix(struct arena *arena, const char *container_id)
 
 static bool is_run_name(const char *name)
 {
-    return strlen(name) > KEY_LENGTH && name[16] == '-' && name[KEY_LENGTH - 1] == '-' &&
+    return strlen(name) > KEY_LENGTH && name[TOKEN_AT - 1] == '-' && name[KEY_LENGTH - 1] == '-' &&
            !name[strspn(name, "0123456789abcdef-")];
 }
 
@@ -39,7 +39,7 @@ uint64_t run_token(const char *name)
     return strtoull(strchr(name, '-') + 1, NULL, 16);
 }
 
-/* In hex, up to its first four bytes. */
+/* The first ID_START_BYTES bytes of the id, in hex. */
 static const char *start_of_id(struct arena *arena, const char *id)
 {
     struct text hex = {.arena = arena};
@@ -56,43 +56,26 @@ static const char *hints_for(struct arena *arena, const struct container *contai
                         2 * ID_START_BYTES, arena_printf(arena, "%s00000000", start_of_id(arena, container->id)));
 }
 
-/* What each part of a name must start with. */
-struct run_filter {
-    const char *prefix, *token, *name, *pod, *id_start;
-};
-
-static struct run_filter run_filter_make(struct arena *arena, const struct run_wanted *wanted)
-{
-    return (struct run_filter){.prefix = wanted->container_id ? run_prefix(arena, wanted->container_id) : "",
-                               .token = arena_strndup(arena, wanted->run_id ?: "", RUN_ID_DIGITS_OF_TOKEN),
-                               .name = wanted->name ? store_hash(arena, wanted->name) : "",
-                               .pod = wanted->pod ? store_hash(arena, wanted->pod) : "",
-                               .id_start = start_of_id(arena, wanted->id_start ?: "")};
-}
-
-static bool run_filter_passes(const struct run_filter *filter, const char *name)
-{
-    enum { HASH = 8 };
-    const char *hints = name + KEY_LENGTH + strlen(HINTS_MARK);
-
-    if (!starts_with(name, filter->prefix))
-        return false;
-    /* A name without hints may be any run's. */
-    if (!starts_with(name + KEY_LENGTH, HINTS_MARK) || strlen(hints) < 2 * HASH + 2 * ID_START_BYTES)
-        return true;
-    return starts_with(strchr(name, '-') + 1, filter->token) && starts_with(hints, filter->name) &&
-           (starts_with(hints + HASH, filter->pod) || starts_with(hints + HASH, ANY_POD)) &&
-           starts_with(hints + HASH + HASH, filter->id_start);
-}
-
 strings run_select(struct arena *arena, strings names, const struct run_wanted *wanted)
 {
-    const struct run_filter filter = run_filter_make(arena, wanted);
+    const char *prefix = wanted->container_id ? run_prefix(arena, wanted->container_id) : "";
+    const char *token = arena_strndup(arena, wanted->run_id ?: "", RUN_ID_DIGITS_OF_TOKEN);
+    const char *name_hash = wanted->name ? store_hash(arena, wanted->name) : "";
+    const char *pod_hash = wanted->pod ? store_hash(arena, wanted->pod) : "";
+    const char *id_start = start_of_id(arena, wanted->id_start ?: "");
     strings selected = {0};
 
-    each (name, names)
-        if (run_filter_passes(&filter, *name))
-            *PUSH(arena, &selected) = *name;
+    each (item, names) {
+        const char *name = *item;
+        /* The first release wrote no hints, so any of its runs may be the wanted one. */
+        bool has_hints = starts_with(name + KEY_LENGTH, HINTS_MARK) && strlen(name) >= HINTS_END;
+        bool fits = !has_hints || (starts_with(name + TOKEN_AT, token) && starts_with(name + NAME_AT, name_hash) &&
+                                   (starts_with(name + POD_AT, pod_hash) || starts_with(name + POD_AT, ANY_POD)) &&
+                                   starts_with(name + ID_AT, id_start));
+
+        if (fits && starts_with(name, prefix))
+            *PUSH(arena, &selected) = name;
+    }
     return selected;
 }
 
@@ -109,7 +92,7 @@ int run_list(struct arena *arena, const char *run_dir, strings *names, struct er
     return 0;
 }
 
-/* A link in its place would lead root to some other directory. */
+/* Follows no symbolic link, which could lead root to another directory. */
 static int open_run_directory(int parent, const char *path)
 {
     return openat(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -128,7 +111,7 @@ bool run_is_held(const struct run *run)
     return is_held(run->dir);
 }
 
-/* The names announce each run's fds. Runs whose keeper is dead hold none, but that is dear to find out. */
+/* Each name ends with the run's fds. `only_held` leaves out dead keepers, at the cost of opening each directory. */
 static struct fd_demand add_up_fds(int parent, strings names, bool only_held)
 {
     struct fd_demand total = {0};
@@ -196,7 +179,7 @@ static enum claim lock_directory(int dir, bool existed)
         return fstat(dir, &status) == 0 && status.st_nlink ? CLAIM_WON : CLAIM_CONTESTED;
     if (errno != EWOULDBLOCK)
         return CLAIM_FAILED;
-    /* Another hook's lock is exclusive. A shared one is a reader's or a sweep's, and soon gone. */
+    /* Another hook's lock is exclusive. A shared lock belongs to a reader or a sweep, and is soon released. */
     if (flock(dir, LOCK_SH | LOCK_NB) == 0)
         return CLAIM_CONTESTED;
     if (errno != EWOULDBLOCK)
@@ -204,7 +187,7 @@ static enum claim lock_directory(int dir, bool existed)
     return existed ? CLAIM_LOST : CLAIM_CONTESTED;
 }
 
-/* A directory that is neither held nor recorded is what a killed hook left, and is taken over. */
+/* Takes over a directory that is not held and has no start.json, which a killed hook has left. */
 static enum claim try_to_claim(struct run *run, int parent)
 {
     bool existed = mkdirat(parent, run->name, 0700) < 0;
@@ -225,7 +208,7 @@ static enum claim try_to_claim(struct run *run, int parent)
     return claim;
 }
 
-/* Until it is locked, a sweep may take the new directory for an orphan and remove it; then start again. */
+/* A sweep may remove the new directory as an orphan before it is locked, so this tries several times. */
 static enum attach_result create_locked(struct run *run, int parent, struct error *error)
 {
     for (int attempt = 0; attempt < 14; attempt++) {
@@ -273,12 +256,46 @@ int run_open(struct arena *arena, const char *run_dir, const char *name, struct 
     return run->dir < 0 ? fail_errno(error, "%s", run->path) : 0;
 }
 
+int run_walk_begin(struct run_walk *walk, const char *run_dir, const char *container_id, struct error *error)
+{
+    int result = run_list(&walk->names_arena, run_dir, &walk->names, error);
+
+    walk->run_dir = run_dir;
+    walk->names = run_select(&walk->names_arena, walk->names, &(struct run_wanted){.container_id = container_id});
+    return result;
+}
+
+struct run *run_walk_next(struct run_walk *walk)
+{
+    while (walk->names.count) {
+        run_close(&walk->run);
+        arena_free(&walk->run_arena);
+        walk->names.count--;
+        if (run_open(&walk->run_arena, walk->run_dir, *walk->names.items++, &walk->run, &(struct error){0}) == 0)
+            return &walk->run;
+    }
+    run_close(&walk->run);
+    return NULL;
+}
+
+void run_walk_close(struct run_walk *walk)
+{
+    run_close(&walk->run);
+    arena_free(&walk->run_arena);
+    arena_free(&walk->names_arena);
+}
+
+static int open_start_file(const struct run *run)
+{
+    return openat(run->dir, RUN_START_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
 bool run_lock(struct run *run)
 {
     uint64_t deadline = monotonic_ns() + SECOND;
 
     if (run->lock < 0)
-        run->lock = openat(run->dir, RUN_START_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        run->lock = open_start_file(run);
     if (run->lock < 0)
         return errno == ENOENT || errno == ELOOP;
     while (flock(run->lock, LOCK_EX | LOCK_NB) < 0) {
@@ -304,4 +321,30 @@ void run_remove(struct run *run)
 {
     dir_remove(AT_FDCWD, run->path);
     run_close(run);
+}
+
+int keeper_lock_take(struct run *run, struct error *error)
+{
+    run->lock = open_start_file(run);
+    if (run->lock < 0 || fcntl(run->lock, F_SETLK, &(struct flock){.l_type = F_RDLCK}) < 0)
+        return fail_errno(error, "cannot lock %s/" RUN_START_FILE, run->path);
+    return 0;
+}
+
+/* 0 if the file has no POSIX lock, or its holder is outside this pid namespace. */
+static pid_t find_holder(int start_file)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+
+    return fcntl(start_file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
+}
+
+int keeper_lock_open_holder(const struct run *run)
+{
+    SCOPED_FD start_file = run_has_keeper(run->name) ? open_start_file(run) : -1;
+    pid_t pid = start_file < 0 ? 0 : find_holder(start_file);
+    SCOPED_FD pidfd = pid > 0 ? process_open(pid) : -1;
+
+    /* If the process still holds the lock after the pidfd was opened, its pid has not been reused. */
+    return pidfd >= 0 && find_holder(start_file) == pid ? fd_take(&pidfd) : -1;
 }

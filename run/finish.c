@@ -4,18 +4,15 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "run/directory.h"
-#include "run/keeper_lock.h"
 #include "run/record.h"
 #include "store/store.h"
-
-#include <signal.h>
 
 /* With the wait for a lock, these keep poststop under five seconds. */
 #define KEEPER_TIMEOUT (5 * SECOND / 2)
 #define KILL_TIMEOUT SECOND
 
-/* Into the store of this process's configuration: the run's own files must not choose a path for root to write. */
-static int deliver(const struct config *config, const struct run *run, struct error *error)
+/* Uses this process's report_dir, because the run's own files must not choose a path for root to write. */
+static int store_report(const struct config *config, const struct run *run, struct error *error)
 {
     mode_t mode = (mode_t)config->report_mode;
 
@@ -31,26 +28,17 @@ static int deliver(const struct config *config, const struct run *run, struct er
     return fail_within(error, "%s", config->report_dir);
 }
 
-/* Removes a run that nobody will ever read. */
+/* Returns whether the run was loaded. Removes a run that no process will ever be able to read. */
 static bool load_or_discard(struct reader *reader, struct run *run)
 {
     struct error error;
+    enum load_result result = run_load(run, &reader->cache, &error);
 
-    switch (run_load(run, &reader->cache, &error)) {
-    case LOAD_OK:
-        return true;
-    case LOAD_FAILED:
-        log_warning("leaving a run that cannot be read: %s", error.message);
-        break;
-    case LOAD_DAMAGED:
-        log_warning("removing a run that cannot be read: %s", error.message);
+    if (result == LOAD_FAILED || result == LOAD_DAMAGED)
+        log_warning("%s a run that cannot be read: %s", result == LOAD_FAILED ? "leaving" : "removing", error.message);
+    if (result == LOAD_DAMAGED || result == LOAD_ABSENT)
         run_remove(run);
-        break;
-    case LOAD_ABSENT:
-        run_remove(run);
-        break;
-    }
-    return false;
+    return result == LOAD_OK;
 }
 
 enum finish_result finish_run(const struct config *config, struct reader *reader, struct run *run, struct cut cut)
@@ -68,10 +56,10 @@ enum finish_result finish_run(const struct config *config, struct reader *reader
 
     /* The counts are safe in the checkpoint before the sources go, and in the report before the checkpoint goes. */
     bool is_saved = !meter_backend(&run->meter)->needs_keeper && run_save_checkpoint(run, &error) == 0;
-    bool is_delivered = deliver(config, run, &error) == 0;
-    if (is_saved || is_delivered)
+    bool is_stored = store_report(config, run, &error) == 0;
+    if (is_saved || is_stored)
         meter_detach(&run->meter);
-    if (!is_delivered) {
+    if (!is_stored) {
         log_warning("%s; the counts stay in %s until \"oci-perf sweep\" can write them", error.message, run->path);
         return FINISH_WAITING;
     }
@@ -92,7 +80,7 @@ void finish_stop_keeper(const struct run *run, int signal, uint64_t deadline)
     process_wait(keeper, deadline + KILL_TIMEOUT);
 }
 
-/* A keeper does this for itself. */
+/* Waits for the kernel to take the dead process out of its cgroup. A keeper does its own waiting. */
 static void await_last_exit(struct run *run)
 {
     uint64_t deadline = monotonic_ns() + EXIT_LAG;
@@ -103,50 +91,40 @@ static void await_last_exit(struct run *run)
 
 void finish_container(const struct config *config, const char *container_id)
 {
-    SCOPED_ARENA(arena);
+    SCOPED_WALK(walk);
     uint64_t deadline = monotonic_ns() + KEEPER_TIMEOUT;
     struct error error;
-    strings names;
 
-    if (run_list(&arena, config->run_dir, &names, &error) < 0)
+    if (run_walk_begin(&walk, config->run_dir, container_id, &error) < 0)
         log_warning("%s", error.message);
-    names = run_select(&arena, names, &(struct run_wanted){.container_id = container_id});
-    each (name, names) {
-        CLEANUP(run_close) struct run run = RUN_CLOSED;
-
-        if (run_open(&arena, config->run_dir, *name, &run, &error) < 0)
-            continue;
+    for (struct run *run; (run = run_walk_next(&walk));) {
         CLEANUP(reader_close) struct reader reader = reader_open();
+
         reader.is_poststop = true;
-        if (run_load(&run, &reader.cache, &error) == LOAD_OK) {
-            if (!reader_finds_ended(&reader, &run))
-                continue; /* the run of a restart, before this late poststop */
-            finish_stop_keeper(&run, SIGTERM, deadline);
-            await_last_exit(&run);
+        if (run_load(run, &reader.cache, &error) == LOAD_OK) {
+            if (!reader_finds_ended(&reader, run))
+                continue; /* the container was restarted before this poststop came */
+            finish_stop_keeper(run, SIGTERM, deadline);
+            await_last_exit(run);
         }
-        finish_run(config, &reader, &run,
+        finish_run(config, &reader, run,
                    (struct cut){.reason = "processes were still in its cgroup when the container was removed"});
     }
 }
 
 bool finish_amend(const struct config *config, const struct report *report)
 {
-    SCOPED_ARENA(arena);
     CLEANUP(reader_close) struct reader reader = reader_open();
+    SCOPED_WALK(walk);
     struct error error;
-    strings names;
 
-    run_list(&arena, config->run_dir, &names, &error);
-    names = run_select(&arena, names, &(struct run_wanted){.container_id = report->container.id});
-    each (name, names) {
-        CLEANUP(run_close) struct run run = RUN_CLOSED;
-
-        if (run_open(&arena, config->run_dir, *name, &run, &error) < 0 || !run_lock_to_finish(&run))
-            continue;
-        if (run_load(&run, &reader.cache, &error) != LOAD_OK || !same(run.report.run_id, report->run_id))
-            continue;
-        run.report = *report;
-        return run_save_checkpoint(&run, &error) == 0;
+    run_walk_begin(&walk, config->run_dir, report->container.id, &error);
+    for (struct run *run; (run = run_walk_next(&walk));) {
+        if (run_lock_to_finish(run) && run_load(run, &reader.cache, &error) == LOAD_OK &&
+            same(run->report.run_id, report->run_id)) {
+            run->report = *report;
+            return run_save_checkpoint(run, &error) == 0;
+        }
     }
     return false;
 }

@@ -13,37 +13,36 @@
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* How much later than it happened an end may be noticed, before the run's duration is in doubt. */
+/* How late the keeper may notice the container's end before the run's duration is in doubt. */
 #define TOLERATED_FREEZE (50 * MILLISECOND)
 #define TOLERATED_OVERSLEEP SECOND
 /* How long the engine gets to reap the first process, which is when its exit status becomes known. */
 #define REAP_TIMEOUT (250 * MILLISECOND)
-/* And conmon, which may share a pod's CPU limit, and be throttled for seconds. */
+/* How long conmon gets to do so. It may share a pod's CPU limit, and be throttled for seconds. */
 #define CONMON_TIMEOUT (10 * SECOND)
 
 struct keeper {
     struct start *start;
     struct run *run;
     struct sandbox sandbox;
-    struct priority priority;
+    bool may_raise_priority;
     int signals, epoll;
-    int stop_requests; /* of the signals, only that which poststop sends */
+    int stop_requests; /* a signalfd for SIGTERM alone, which poststop sends */
     bool checkpoint_failed;
 
     bool first_has_ended, was_told_to_stop;
     struct exit_state exit_from_poststop; /* of the first process, if poststop found it unreaped */
     uint64_t give_up_ns;                  /* when to stop waiting for the other processes */
-    uint64_t pause_ns;                    /* between two looks for them */
+    uint64_t pause_ns;                    /* between two checks for those processes */
     uint64_t last_seen_ns;                /* when the container was last known to be there */
 };
 
-/* What one wait has brought. */
+/* The result of wait_once. */
 struct wake {
     int signal; /* or 0 */
     bool checkpoint_is_due;
@@ -75,7 +74,7 @@ static void wait_also_for(struct keeper *keeper, int fd, uint32_t how)
     epoll_ctl(keeper->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN | EPOLLPRI | how, {.fd = fd}});
 }
 
-/* epoll, unlike poll, is interrupted when the process is stopped or frozen, and so tells of it. */
+/* Uses epoll because, unlike poll, it returns EINTR after the process has been stopped or frozen. */
 static void set_up_waiting(struct keeper *keeper)
 {
     sigset_t set = keeper_signals();
@@ -138,8 +137,9 @@ static void set_up(struct keeper *keeper)
     struct run *run = keeper->run;
 
     prctl(PR_SET_NAME, "oci-perf-keeper");
-    keeper->priority = priority_prepare();
-    priority_raise(keeper->priority);
+    keeper->may_raise_priority = priority_prepare();
+    if (keeper->may_raise_priority)
+        priority_raise();
     run_yield_to_runtime();
     meter_watch(&run->meter);
     set_up_waiting(keeper);
@@ -171,7 +171,7 @@ static void save_checkpoint(struct keeper *keeper)
     keeper->checkpoint_failed = failed;
 }
 
-/* A young run is read at every step of its timeline, which gives even a short one a shape. */
+/* A young run is read at every step of its timeline, so that even a short run has a timeline. */
 static uint64_t next_checkpoint(const struct keeper *keeper)
 {
     uint64_t elapsed = keeper->run->report.duration_ns;
@@ -189,7 +189,7 @@ static int read_signal(struct keeper *keeper, int fd)
         return 0;
     if (received.ssi_signo == SIGTERM && received.ssi_code == SI_QUEUE && received.ssi_int >= 0)
         keeper->exit_from_poststop = exit_state_of(received.ssi_int);
-    /* The keeper's own write to a closed channel is nobody's wish that it stop. */
+    /* A SIGPIPE from the keeper's own write to a closed pipe is not a request to stop. */
     if (received.ssi_signo == SIGPIPE && received.ssi_pid == (uint32_t)getpid())
         return 0;
     return (int)received.ssi_signo;
@@ -202,7 +202,7 @@ static struct wake wait_once(struct keeper *keeper)
     struct epoll_event ready[8];
     struct wake wake = {0};
 
-    /* v1 cannot announce that a cgroup is empty, and v2 does so late: once the first process is dead, look. */
+    /* cgroup v1 never announces an empty cgroup, and v2 does so late. So poll once the first process is dead. */
     if (keeper->first_has_ended) {
         until_ns = MIN(until_ns, monotonic_ns() + keeper->pause_ns);
         keeper->pause_ns = MIN(keeper->pause_ns * 2, EXIT_LAG / 2);
@@ -210,13 +210,13 @@ static struct wake wait_once(struct keeper *keeper)
 
     int count = epoll_wait(keeper->epoll, ready, LENGTH(ready), milliseconds_until(until_ns));
     bool was_frozen = count < 0 && errno == EINTR;
-    if (count < 0 && !was_frozen) /* no epoll could be had */
+    if (count < 0 && !was_frozen) /* epoll_create1 had failed */
         sleep_ns(TOLERATED_FREEZE);
     for (int i = 0; i < count; i++)
         if (ready[i].data.fd == keeper->signals)
             wake.signal = read_signal(keeper, keeper->signals);
 
-    /* This tells also of a stop that came while the keeper was not waiting. */
+    /* SIGCONT also reveals a stop that came while the keeper was outside epoll_wait. */
     if (wake.signal == SIGCONT) {
         was_frozen = true;
         wake.signal = 0;
@@ -231,7 +231,7 @@ static struct wake wait_once(struct keeper *keeper)
     return wake;
 }
 
-static void look_for_first_process(struct keeper *keeper)
+static void check_first_process(struct keeper *keeper)
 {
     if (keeper->first_has_ended || !process_wait(keeper->start->pidfd, 0))
         return;
@@ -241,15 +241,16 @@ static void look_for_first_process(struct keeper *keeper)
 }
 
 /*
- * A container that ends meanwhile may lose its last totals. That matters while checkpoints come often, so a young run's
- * keeper keeps its priority, and one of under a second only reads. All keepers may be asked at once, and then give way.
+ * A container that ends during a checkpoint may lose its last totals. Checkpoints are frequent in a young run, so its
+ * keeper stays at real-time priority, and in the first second only reads. A checkpoint on request is made at normal
+ * priority, because all keepers may be asked at once.
  */
 static void make_checkpoint(struct keeper *keeper, bool is_asked_for)
 {
     struct run *run = keeper->run;
-    bool gives_way = is_asked_for || run->report.timeline.step_ns > SECOND;
+    bool lowers_priority = is_asked_for || run->report.timeline.step_ns > SECOND;
 
-    if (gives_way)
+    if (lowers_priority)
         priority_lower();
     take_reading(keeper);
     if (is_asked_for || run->report.duration_ns >= MIN(keeper->start->config->checkpoint_ns, SECOND)) {
@@ -258,8 +259,8 @@ static void make_checkpoint(struct keeper *keeper, bool is_asked_for)
         meter_drain(&run->meter);
         malloc_trim(0);
     }
-    if (gives_way)
-        priority_raise(keeper->priority);
+    if (lowers_priority && keeper->may_raise_priority)
+        priority_raise();
 }
 
 static enum ending watch(struct keeper *keeper)
@@ -273,7 +274,7 @@ static enum ending watch(struct keeper *keeper)
 
         keeper->was_told_to_stop |= is_told_to_stop;
         meter_drain(meter);
-        look_for_first_process(keeper);
+        check_first_process(keeper);
         if (keeper->first_has_ended && meter_is_empty(meter))
             return wake.was_absent ? ENDED_UNSEEN : ENDED_ON_TIME;
         keeper->last_seen_ns = now;
@@ -292,24 +293,18 @@ static enum ending watch(struct keeper *keeper)
 
 static void conclude(struct run *run, enum ending ending)
 {
-    switch (ending) {
-    case ENDED_ON_TIME:
-        run_conclude(run, NULL);
-        break;
-    case ENDED_UNSEEN:
-        run_conclude(run, "its keeper was frozen or had no CPU when the container ended, so the duration is too long");
-        report_doubt_duration(&run->report, "it depends on the run's duration, which is too long");
-        break;
-    case PROCESSES_STAYED:
-        run_conclude(run, "processes were still in its cgroup after the first one had ended");
-        break;
-    case TOLD_TO_STOP:
-        run_conclude(run, "its keeper was told to stop while the container still ran");
-        break;
-    case TOLD_OF_NEIGHBOUR:
+    static const char *const partial_because[] = {
+        [ENDED_UNSEEN] = "its keeper was frozen or had no CPU when the container ended, so the duration is too long",
+        [PROCESSES_STAYED] = "processes were still in its cgroup after the first one had ended",
+        [TOLD_TO_STOP] = "its keeper was told to stop while the container still ran",
+    };
+
+    if (ending == TOLD_OF_NEIGHBOUR)
         run_conclude_crowded(run);
-        break;
-    }
+    else
+        run_conclude(run, partial_because[ending]);
+    if (ending == ENDED_UNSEEN)
+        report_doubt_duration(&run->report, "it depends on the run's duration, which is too long");
 }
 
 static void find_exit(struct keeper *keeper, enum ending ending)

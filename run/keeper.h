@@ -1,9 +1,9 @@
-/* The process that holds a run's counters: it checkpoints them, sees the container end, and writes the report. */
+/* The keeper is the process that holds a run's perf fds. It writes checkpoints, and the report when the run ends. */
 #pragma once
 
 #include "run/start.h"
 
-/* Call before the run is recorded: from then on these signals may come, and must wait to be read. */
+/* Blocks the signals that a keeper reads. Call before start_counting, after which other processes may send them. */
 void keeper_block_signals(void);
-/* Returns when the run is over. The process is sandboxed by then, and can do little but _exit. */
+/* Acts as the run's keeper until the run is over. The process is sandboxed by then, and the caller must _exit. */
 void keeper_run(struct start *start);

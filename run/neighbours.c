@@ -20,35 +20,29 @@ static bool counts_same_cgroup(const struct run *run, const struct run *newcomer
 
 static struct neighbours finish_neighbours(const struct config *config, const struct run *newcomer, struct cut cut)
 {
-    SCOPED_ARENA(arena);
     CLEANUP(reader_close) struct reader reader = reader_open();
+    SCOPED_WALK(walk);
     uint64_t deadline = monotonic_ns() + KEEPER_TIMEOUT;
     struct neighbours found = {0};
     struct error error;
-    strings names;
 
-    run_list(&arena, config->run_dir, &names, &error);
-    each (name, names) {
-        SCOPED_ARENA(scratch);
-        CLEANUP(run_close) struct run run = RUN_CLOSED;
-
-        if (run_open(&scratch, config->run_dir, *name, &run, &error) < 0)
+    run_walk_begin(&walk, config->run_dir, NULL, &error);
+    for (struct run *run; (run = run_walk_next(&walk));) {
+        if (run_load(run, &reader.cache, &error) != LOAD_OK || !counts_same_cgroup(run, newcomer))
             continue;
-        if (run_load(&run, &reader.cache, &error) != LOAD_OK || !counts_same_cgroup(&run, newcomer))
-            continue;
-        if (run.process.pid == newcomer->process.pid) {
+        if (run->process.pid == newcomer->process.pid) {
             found.newcomer_is_counted = true;
             continue;
         }
         found.count++;
         if (cut.is_crowded)
-            finish_stop_keeper(&run, SIGNAL_NEIGHBOUR, deadline);
-        finish_run(config, &reader, &run, cut);
+            finish_stop_keeper(run, SIGNAL_NEIGHBOUR, deadline);
+        finish_run(config, &reader, run, cut);
     }
     return found;
 }
 
-/* 0 if there is none. */
+/* A process in the run's cgroup that does not descend from its first process; 0 if there is none. */
 static pid_t find_outsider(const struct run *run)
 {
     SCOPED_ARENA(scratch);
@@ -60,7 +54,7 @@ static pid_t find_outsider(const struct run *run)
     return 0;
 }
 
-/* An "exec" comes from outside the family, into the container's own pid namespace. */
+/* "podman exec" starts a process outside the process tree, but in the container's own pid namespace. */
 static bool may_be_exec(pid_t outsider, const struct run *run)
 {
     uint64_t own = process_pid_namespace(run->process.pid);

@@ -7,21 +7,20 @@
 
 enum { LOWEST_REAL_TIME = 1 };
 
-/* The kernel kills a keeper that runs for so long at that priority without a pause. */
+/* The kernel kills a keeper that runs this long at real-time priority without blocking. */
 #define LONGEST_RUN_US (5 * SECOND / MICROSECOND)
 
-struct priority priority_prepare(void)
+bool priority_prepare(void)
 {
-    /* With this limit it can rise again once it has no capabilities. */
+    /* RLIMIT_RTPRIO lets the keeper raise its priority again after it has dropped its capabilities. */
     const struct rlimit highest = {LOWEST_REAL_TIME, LOWEST_REAL_TIME}, longest = {LONGEST_RUN_US, LONGEST_RUN_US};
 
-    return (struct priority){setrlimit(RLIMIT_RTPRIO, &highest) == 0 && setrlimit(RLIMIT_RTTIME, &longest) == 0};
+    return setrlimit(RLIMIT_RTPRIO, &highest) == 0 && setrlimit(RLIMIT_RTTIME, &longest) == 0;
 }
 
-void priority_raise(struct priority priority)
+void priority_raise(void)
 {
-    if (priority.may_rise)
-        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){LOWEST_REAL_TIME});
+    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){LOWEST_REAL_TIME});
 }
 
 void priority_lower(void)
@@ -32,6 +31,6 @@ void priority_lower(void)
 bool priority_raise_for_hooks(void)
 {
     priority_prepare();
-    /* In turns, so that a hook that runs away leaves the CPU to those who would kill it. */
+    /* Round-robin, so that a runaway hook leaves CPU time to the process that would kill it. */
     return sched_setscheduler(0, SCHED_RR, &(struct sched_param){LOWEST_REAL_TIME}) == 0;
 }

@@ -1,22 +1,18 @@
 /*
- * A keeper must read its cgroups before systemd removes them, which is a matter of a millisecond. So it waits at the
- * lowest real-time priority. It goes back to the usual one for work that could keep containers waiting.
+ * Real-time scheduling. A keeper has about a millisecond to read its cgroups before systemd removes them, so it waits
+ * at the lowest real-time priority. It returns to normal priority for work that could keep containers waiting.
  */
 #pragma once
 
 #include <stdbool.h>
 
-struct priority {
-    bool may_rise;
-};
-
-/* Call while privileged. A user, or a cgroup without real-time budget, stays at the usual priority throughout. */
-struct priority priority_prepare(void);
-void priority_raise(struct priority priority);
+/* Sets the rlimits that priority_raise needs. Call while privileged. If this returns false, do not raise. */
+bool priority_prepare(void);
+/* Has no effect where the kernel refuses, as in a cgroup without a real-time budget. */
+void priority_raise(void);
 void priority_lower(void);
-
 /*
- * For a thread that containers wait for, and the hooks that it runs. On a busy node, the small share of the agent's pod
- * would stretch their milliseconds fiftyfold. Returns whether the kernel allows it.
+ * Raises the calling thread, and the hooks that it starts, and returns whether the kernel allowed it. Containers wait
+ * for those hooks, and on a busy node the small CPU share of the agent's pod would slow them fiftyfold.
  */
 bool priority_raise_for_hooks(void);

@@ -17,20 +17,14 @@ static const char *true_boot_id(struct arena *arena)
     return *id && nearest_ancestor(BOOT_ID_FILE, &file) && file.file_system == PROC_SUPER_MAGIC ? id : NULL;
 }
 
-/* In a time namespace, the monotonic clock and the start times of processes are not those that the hook saw. */
-static bool has_shifted_clocks(void)
-{
-    SCOPED_ARENA(scratch);
-
-    return strpbrk(sys_read(&scratch, NULL, "/proc/self/timens_offsets") ?: "", "123456789");
-}
-
 struct reader reader_open(void)
 {
     struct reader reader = {.pid_namespace = pid_namespace(), .cache = SOURCE_CACHE_EMPTY};
 
     reader.boot_id = true_boot_id(&reader.cache.arena);
-    reader.has_shifted_clocks = has_shifted_clocks();
+    /* In a time namespace, the monotonic clock and the start times of processes are not those that the hook saw. */
+    reader.has_shifted_clocks =
+        strpbrk(sys_read(&reader.cache.arena, NULL, "/proc/self/timens_offsets") ?: "", "123456789");
     return reader;
 }
 
@@ -58,7 +52,7 @@ bool reader_finds_ended(const struct reader *reader, const struct run *run)
     return sees_processes(reader, run) && process_has_ended(&run->process);
 }
 
-/* Readers do for the timeline what a keeper would; and an estimate, once shown, must not be made anew. */
+/* Saves each step of the timeline, as a keeper would. Also saves a scaled count, which must not change once shown. */
 static bool is_worth_a_checkpoint(const struct run *run, uint64_t earlier_duration_ns)
 {
     uint64_t step = MIN(run->report.timeline.step_ns, MINUTE);
@@ -77,17 +71,12 @@ static void read_sources(struct reader *reader, struct run *run, struct cut cut)
     bool is_empty = meter_is_empty(&run->meter);
     bool has_ended = is_empty && reader_finds_ended(reader, run);
     uint64_t earlier_duration_ns = run->report.duration_ns;
-    struct error error;
+    enum read_result result = meter_read(&run->meter);
 
-    switch (meter_read(&run->meter)) {
-    case READ_OK:
-        break;
-    case READ_OUT_OF_REACH:
-        return;
-    case READ_LOST:
+    if (result == READ_LOST)
         conclude_from_checkpoint(run, meter_backend(&run->meter)->lost_reason);
+    if (result != READ_OK)
         return;
-    }
 
     /* Unless the container is known to be running still, its run is measured up to when it was last on a CPU. */
     bool is_running = !is_empty && sees_processes(reader, run);
@@ -100,7 +89,7 @@ static void read_sources(struct reader *reader, struct run *run, struct cut cut)
     else if (cut.reason)
         run_conclude(run, cut.reason);
     else if (is_worth_a_checkpoint(run, earlier_duration_ns))
-        run_save_checkpoint(run, &error);
+        run_save_checkpoint(run, &(struct error){0});
 }
 
 void reader_refresh(struct reader *reader, struct run *run, struct cut cut)

@@ -1,34 +1,33 @@
 /*
- * A process that looks at runs which are not its own, and brings those without a keeper up to date. It may sit in a
- * container and see only part of the machine, so it changes nothing that it cannot verify, and adds nothing of its own.
+ * Reads runs that another process started, and updates those that have no keeper. A reader may be in a container and
+ * see only part of the machine, so it changes nothing that it cannot verify.
  */
 #pragma once
 
 #include "run/run.h"
 
-/* What is the same for all runs in one pass over them. */
+/* What all runs share in one pass over them. */
 struct reader {
-    const char *boot_id; /* NULL if the kernel's is out of sight */
+    const char *boot_id; /* NULL if this process cannot see the kernel's boot id */
     uint64_t pid_namespace;
-    bool has_shifted_clocks;
-    bool is_poststop;          /* called by the runtime, and so where the run was started */
+    bool has_shifted_clocks;   /* this process is in a time namespace with offsets */
+    bool is_poststop;          /* called by the runtime, and so in the namespaces where the run started */
     struct source_cache cache; /* for run_load */
 };
 
 struct reader reader_open(void);
 void reader_close(struct reader *reader);
-
 /* Whether the container's first process is known to have ended. */
 bool reader_finds_ended(const struct reader *reader, const struct run *run);
 
-/* Why a run is to end although its container has not. All zero lets it go on. */
+/* Why a run must end although its container has not. `{0}` lets the run go on. */
 struct cut {
     const char *reason;
     bool is_crowded; /* see run_conclude_crowded */
 };
 
 /*
- * Reads a loaded run's sources, and concludes the run if it is over. With a cut it is concluded anyway, if it
- * can be read. The caller has run_lock, and has found that nobody holds the directory.
+ * Reads a loaded run's sources into its report. Sets the outcome if the run is over, or if `cut` ends it and it
+ * could be read. May write a checkpoint. The caller has run_lock, and has checked that nobody holds the directory.
  */
 void reader_refresh(struct reader *reader, struct run *run, struct cut cut);

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "run/directory.h"
-#include "source/registry.h"
 #include "store/codec.h"
 
 #include <errno.h>
@@ -41,7 +40,7 @@ static struct text encode(struct arena *arena, const struct run *run)
     return json;
 }
 
-/* Written in place: nobody takes it for damaged while the hook holds the directory. */
+/* Needs no rename: while the hook holds the directory, nobody takes a half-written file for a damaged one. */
 int run_save_start(const struct run *run, struct error *error)
 {
     SCOPED_ARENA(scratch);
@@ -94,8 +93,6 @@ static bool is_of_later_version(const struct json *root)
 static enum load_result decode(struct run *run, const struct json *root, struct source_cache *cache,
                                struct error *error)
 {
-    const struct json *state = json_get(root, "state");
-
     if (is_of_later_version(root)) {
         error_set(error, "written by a later oci-perf");
         return LOAD_FAILED;
@@ -103,7 +100,7 @@ static enum load_result decode(struct run *run, const struct json *root, struct 
     if (report_from_json(run->arena, root, &run->report, error) < 0)
         return LOAD_DAMAGED;
     report_add_resources(run->arena, &run->report, NO_READING_SAVED);
-    if (restore_state(run, state, cache))
+    if (restore_state(run, json_get(root, "state"), cache))
         return LOAD_OK;
     error_set(error, "its state is damaged");
     return LOAD_DAMAGED;

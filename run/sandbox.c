@@ -14,10 +14,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* For a temporary file, and for walking down a container's cgroups. */
+/* Spare fd numbers, for a temporary file and for walking down a container's cgroups. */
 enum { WORKING_FDS = 24 };
 
-static void pause_between_steps(const struct sandbox *sandbox)
+static void call_between_steps(const struct sandbox *sandbox)
 {
     if (sandbox->between_steps)
         sandbox->between_steps(sandbox->context);
@@ -81,8 +81,9 @@ static int confine_with_mounts(struct sandbox *sandbox)
 }
 
 /*
- * The filter knows directories by number. The two that may be written go above every fd that it lets be closed and
- * reused. The lock goes above those, where nothing may be opened through it: it cannot be detached without letting go.
+ * The seccomp filter knows directories by fd number. So the two writable ones move above every fd that may be closed
+ * and reused. The lock moves above those, where the filter lets nothing be opened through it: it cannot become a
+ * detached mount without losing its flock.
  */
 static int move_up(struct sandbox *sandbox)
 {
@@ -173,7 +174,7 @@ static int filter_system_calls(const struct sandbox *sandbox)
                   ALLOW(bpf, IS(0, BPF_PROG_TEST_RUN));
     for (size_t i = 0; i < LENGTH(plain); i++)
         result |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, plain[i], 0);
-    pause_between_steps(sandbox);
+    call_between_steps(sandbox);
     result = result ?: seccomp_load(filter);
     seccomp_release(filter);
     errno = -result;
@@ -184,14 +185,14 @@ int sandbox_enter(struct sandbox *sandbox, struct error *error)
 {
     int result = 0;
 
-    /* Landlock and seccomp ask for this first. The mounts need capabilities, so those go after; the filter is last. */
+    /* Landlock and seccomp need no_new_privs. The mounts need capabilities, which are therefore dropped later. */
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     if (confine_with_landlock(sandbox) < 0 && confine_with_mounts(sandbox) < 0 && geteuid() == 0)
         result = fail_errno(error, "cannot confine the keeper to its directories");
-    pause_between_steps(sandbox);
+    call_between_steps(sandbox);
     if (drop_capabilities() < 0 && !result)
         result = fail_errno(error, "cannot drop the keeper's capabilities");
-    pause_between_steps(sandbox);
+    call_between_steps(sandbox);
     if ((move_up(sandbox) < 0 || filter_system_calls(sandbox) < 0) && !result)
         result = fail_errno(error, "cannot filter the keeper's system calls");
     return result;

@@ -8,13 +8,11 @@
 #include "model/copy.h"
 #include "oci/commands.h"
 #include "plan/build.h"
-#include "run/abandoned.h"
 #include "run/directory.h"
-#include "run/keeper_lock.h"
 #include "run/neighbours.h"
 #include "run/priority.h"
 #include "run/record.h"
-#include "source/registry.h"
+#include "run/sweep.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -108,7 +106,7 @@ int start_find_process(struct start *start, struct error *error)
         return fail(error, "process %d has already ended", process->pid);
     if (start->pidfd < 0)
         return fail_errno(error, "cannot watch process %d", process->pid);
-    /* After the pidfd, so that what /proc says is of that process for as long as it lives. */
+    /* Reads /proc after opening the pidfd: if the process is still alive later, what was read describes it. */
     if (process_inspect(process->pid, process, error) != PROCESS_ALIVE)
         return -1;
     if (process_start_ns(process) > start->hook_started_ns)
@@ -145,7 +143,7 @@ static int choose_profile(struct start *start, struct profile *profile, struct e
     return 0;
 }
 
-/* A process whose first run was cut short may be counted again; that is another run, with another id. */
+/* A process whose run ended early may be counted again. That is another run, so the id includes the time. */
 static void mark_started(struct run *run, uint64_t token)
 {
     run->started_ns = monotonic_ns();
@@ -197,8 +195,8 @@ static enum attach_result attach(struct start *start, const struct source_type *
         return result;
     if (fds > config->max_fds_per_container)
         return refuse_attach(ATTACH_FAILED, error,
-                             "profile \"%s\" needs %zu fds, and the budget is %" PRIu64
-                             "; raise \"max_fds_per_container\" or use the shared backend",
+                             "profile \"%s\" needs %zu fds, but \"max_fds_per_container\" allows only %" PRIu64
+                             "; raise that setting or use the shared backend",
                              target->plan->profile, fds, config->max_fds_per_container);
     result = run_claim(run, config, start->id, target->token, fds, error);
     if (result != ATTACH_OK)
@@ -216,7 +214,7 @@ static enum attach_result attach(struct start *start, const struct source_type *
     return result;
 }
 
-/* Leaves the report described as far as the source came, which tells a skipped run's reader what was refused. */
+/* Even after a failure the report lists the events that were tried, so that a skipped run shows what was refused. */
 static enum attach_result try_backend(struct start *start, const struct source_type *type, struct source_target *target,
                                       struct error *error)
 {
@@ -226,7 +224,7 @@ static enum attach_result try_backend(struct start *start, const struct source_t
     if (result == ATTACH_CGROUP_TAKEN)
         neighbours_finish_ended(start->config, run);
     if (result == ATTACH_CGROUP_TAKEN || result == ATTACH_NO_ROOM) {
-        abandoned_collect(start->config);
+        sweep_abandoned(start->config);
         result = attach(start, type, target, error);
     }
     if (run->meter.sources.items->note)
@@ -259,7 +257,7 @@ static int find_own_cgroup(struct start *start, struct error *error)
         return -1;
     if (start->is_running)
         cgroup_climb_to_container(run->arena, &run->cgroup, start->id);
-    /* The helpers of a guest runtime share its cgroup, as the report's note says. */
+    /* A VM-based runtime's helpers share the container's cgroup, as the report's note says. */
     if (start->identity.guest_runtime)
         return 0;
     return neighbours_check(start->config, run, error);
@@ -285,31 +283,29 @@ static void find_cgroup(struct start *start, struct source_target *target)
     run->report.cgroup = run->cgroup.path;
 }
 
-/* Each cause once. A missing PMU is the machine's nature, and would fill the system's log with every container. */
-static void log_refusal(const struct run *run, strings *said, const char *name, const char *reason, bool lacks_pmu)
+/* Logs each reason once. A missing PMU is only a notice, or every container would put a warning in the system log. */
+static void log_refusal(const struct run *run, strings *logged, const char *name, const char *reason, bool lacks_pmu)
 {
-    if (strings_contain(*said, reason))
+    if (strings_contain(*logged, reason))
         return;
-    *PUSH(run->arena, said) = reason;
-    if (lacks_pmu)
-        log_notice("profile \"%s\": %s: %s", run->report.profile, name, reason);
-    else
-        log_warning("profile \"%s\": %s: %s", run->report.profile, name, reason);
+    *PUSH(run->arena, logged) = reason;
+    log_message(lacks_pmu ? LOG_LEVEL_NOTICE : LOG_LEVEL_WARNING, "profile \"%s\": %s: %s", run->report.profile, name,
+                reason);
 }
 
 static void log_refusals(const struct run *run, const struct plan *plan)
 {
-    strings said = {0};
+    strings logged = {0};
 
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct number *event = &run->report.events.items[i];
 
         if (!event_input_is_counted(&run->meter.counts->inputs.items[i]))
-            log_refusal(run, &said, event->name, event->reason, plan->events.items[i].lacks_pmu);
+            log_refusal(run, &logged, event->name, event->reason, plan->events.items[i].lacks_pmu);
     }
     each (metric, plan->metrics)
         if (!metric->program)
-            log_refusal(run, &said, metric->name, metric->reason, metric->lacks_pmu);
+            log_refusal(run, &logged, metric->name, metric->reason, metric->lacks_pmu);
 }
 
 enum attach_result start_counting(struct start *start, struct error *error)
@@ -349,10 +345,10 @@ enum attach_result start_counting(struct start *start, struct error *error)
 void start_complete_unkept(struct start *start)
 {
     struct run *run = &start->run;
-    struct priority priority = priority_prepare();
     struct error error;
 
-    priority_raise(priority);
+    if (priority_prepare())
+        priority_raise();
     run_yield_to_runtime();
     meter_watch(&run->meter);
     priority_lower();

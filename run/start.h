@@ -1,4 +1,4 @@
-/* Prestart: from a container's state to sources that count, or to a report that says why not. */
+/* The work of the prestart hook: starts counting a container, or makes a report that says why it is not counted. */
 #pragma once
 
 #include "engine/engine.h"
@@ -9,7 +9,7 @@
 struct start {
     const struct config *config;
     struct identity identity;
-    const char *id;                         /* in full; the identity's is bounded */
+    const char *id;                         /* in full; the id in `identity` may be truncated */
     const char *profile, *events, *metrics; /* the annotations, or NULL */
     bool is_running;                        /* its program began before this prestart */
     bool is_restored;                       /* from a checkpoint, so its program goes on with no exec */
@@ -21,22 +21,21 @@ struct start {
     int pidfd; /* of the first process */
 };
 
-/* Copies what it needs of the state into `arena`, and puts any warnings in the report's notes. `start` must stay where
- * it is from here on. */
+/* Copies what it needs of `state`, and adds warnings to the report's notes. `*start` must not move afterwards. */
 void start_init(struct arena *arena, const struct config *config, const struct oci_state *state,
                 const char *default_profile, struct start *start);
 /* Whether the container asks not to be counted, or is nothing but a pod's pause process. */
 bool start_is_unwanted(const struct start *start);
-/* Opens the pidfd, and makes sure that the pid is still the container's. */
+/* Opens `pidfd`. Fails if the container's process has ended, or its pid has been reused. */
 int start_find_process(struct start *start, struct error *error);
 /*
- * Needs the process found. Gives ATTACH_OK, ATTACH_ALREADY_COUNTED or ATTACH_FAILED. After the first, the run is
- * recorded and this process holds its directory; it must then keep the run if run.keeper is set, and close it if not.
+ * Call after start_find_process. Returns ATTACH_OK, ATTACH_ALREADY_COUNTED or ATTACH_FAILED. After ATTACH_OK the run is
+ * saved and this process holds its directory. Then call keeper_run if run.keeper is set, or else close the run.
  */
 enum attach_result start_counting(struct start *start, struct error *error);
-/* What is left to do for a run without a keeper, once the container no longer waits. The caller has run_lock. */
+/* Finishes attaching a run without a keeper, after the container has been released. The caller has run_lock. */
 void start_complete_unkept(struct start *start);
-/* For a container that is not to be counted: its work must not get into the counts of another on its cgroup. */
+/* For a container that is not counted: ends any other run on its cgroup, whose counts would include its work. */
 void start_spare_neighbours(struct start *start);
-/* The report of a container that is not counted, as far as `start` has come. It points into `start`. */
+/* Returns the report of a container that is not counted, with what is known so far. It points into `start`. */
 struct report start_skipped_report(struct arena *arena, const struct start *start, const char *reason);

@@ -2,11 +2,9 @@
 
 #include "base/file.h"
 #include "bpf/pinned_restart.h"
-#include "run/abandoned.h"
 #include "run/directory.h"
 #include "run/finish.h"
-#include "run/keeper_lock.h"
-#include "source/registry.h"
+#include "run/record.h"
 #include "store/retention.h"
 
 #include <errno.h>
@@ -18,27 +16,17 @@ static const char *membership_of(struct arena *arena, int pidfd)
     return pid ? sys_read(arena, NULL, "/proc/%ld/cgroup", strtol(pid + strlen("Pid:"), NULL, 10)) : NULL;
 }
 
-/*
- * Those of that container, and whose /proc/PID/cgroup is `membership`; NULL stands for any. Each is waited for before
- * the next is told.
- */
+/* Stops the container's keepers whose /proc/PID/cgroup equals `membership`, one by one. NULL matches any. */
 static void stop_keepers(const struct config *config, const char *container_id, const char *membership,
                          uint64_t deadline_ns)
 {
-    SCOPED_ARENA(arena);
-    struct error error;
-    strings names;
+    SCOPED_WALK(walk);
 
-    run_list(&arena, config->run_dir, &names, &error);
-    names = run_select(&arena, names, &(struct run_wanted){.container_id = container_id});
-    each (name, names) {
-        SCOPED_ARENA(scratch);
-        CLEANUP(run_close) struct run run = RUN_CLOSED;
+    run_walk_begin(&walk, config->run_dir, container_id, &(struct error){0});
+    for (struct run *run; (run = run_walk_next(&walk));) {
+        SCOPED_FD keeper = keeper_lock_open_holder(run);
 
-        if (run_open(&scratch, config->run_dir, *name, &run, &error) < 0)
-            continue;
-        SCOPED_FD keeper = keeper_lock_open_holder(&run);
-        if (keeper < 0 || (membership && !same(membership, membership_of(&scratch, keeper))))
+        if (keeper < 0 || (membership && !same(membership, membership_of(run->arena, keeper))))
             continue;
         process_signal(keeper, SIGTERM);
         process_wait(keeper, deadline_ns);
@@ -62,30 +50,27 @@ void sweep_stop_keepers_beside(const struct config *config, uint64_t deadline_ns
 static int finish_all_but(token_list spared, const struct config *config, const char *container_id,
                           const char *end_because, struct sweep *sweep, struct error *error)
 {
-    SCOPED_ARENA(arena);
     CLEANUP(reader_close) struct reader reader = reader_open();
-    strings names;
+    SCOPED_WALK(walk);
+    size_t kept = 0;
 
     *sweep = (struct sweep){0};
-    if (run_list(&arena, config->run_dir, &names, error) < 0)
+    if (run_walk_begin(&walk, config->run_dir, container_id, error) < 0)
         return -1;
-    names = run_select(&arena, names, &(struct run_wanted){.container_id = container_id});
-    each (name, names) {
-        SCOPED_ARENA(scratch);
-        CLEANUP(run_close) struct run run = RUN_CLOSED;
+    each (name, walk.names)
+        if (run_has_keeper(*name) || !tokens_contain(spared, run_token(*name)))
+            walk.names.items[kept++] = *name;
+    walk.names.count = kept;
+    for (struct run *run; (run = run_walk_next(&walk));) {
+        enum finish_result result = finish_run(config, &reader, run, (struct cut){.reason = end_because});
 
-        if (!run_has_keeper(*name) && tokens_contain(spared, run_token(*name)))
-            continue;
-        if (run_open(&scratch, config->run_dir, *name, &run, error) < 0)
-            continue;
-        enum finish_result result = finish_run(config, &reader, &run, (struct cut){.reason = end_because});
         sweep->finished += result == FINISH_DONE;
         sweep->failed += result == FINISH_WAITING;
     }
     return 0;
 }
 
-int sweep_unkept(const struct config *config, const char *container_id, const char *end_because, struct sweep *sweep,
+int sweep_finish(const struct config *config, const char *container_id, const char *end_because, struct sweep *sweep,
                  struct error *error)
 {
     return finish_all_but((token_list){0}, config, container_id, end_because, sweep, error);
@@ -101,16 +86,105 @@ int sweep_ended(const struct config *config, struct sweep *sweep, struct error *
     return finish_all_but(occupied, config, NULL, NULL, sweep, error);
 }
 
+/* The runs in the run_dir that was listed last. Nearly always there is only one run_dir. */
+struct listing {
+    struct arena arena;
+    const char *run_dir;
+    bool is_known;
+    token_list tokens; /* sorted */
+};
+
+static void list_runs(struct listing *listing, const char *run_dir)
+{
+    struct error error;
+    strings names;
+
+    arena_free(&listing->arena);
+    *listing = (struct listing){0};
+    listing->run_dir = arena_strdup(&listing->arena, run_dir);
+    listing->is_known = run_list(&listing->arena, run_dir, &names, &error) == 0;
+    each (name, names)
+        *PUSH(&listing->arena, &listing->tokens) = run_token(*name);
+    SORT(listing->tokens, token_compare);
+}
+
+/* A run's directory is made before its sources attach. So a run is gone only if a listing from after that lacks it. */
+static bool is_abandoned(void *context, const struct source_owner *owner)
+{
+    struct listing *listing = context;
+
+    if (!same(listing->run_dir, owner->run_dir) || !tokens_contain(listing->tokens, owner->token))
+        list_runs(listing, owner->run_dir);
+    if (!listing->is_known || tokens_contain(listing->tokens, owner->token))
+        return false;
+    return directory_is_visible(owner->identity, owner->run_dir);
+}
+
+void sweep_abandoned(const struct config *config)
+{
+    struct listing listing = {0};
+
+    sources_collect(config, is_abandoned, &listing);
+    arena_free(&listing.arena);
+}
+
+struct foreign_runs {
+    struct arena *arena;
+    const char *own_run_dir;
+    strings run_dirs;
+    token_list tokens;
+};
+
+/* An abandoned_test that only lists the runs, and lets none be removed. */
+static bool note_if_foreign(void *context, const struct source_owner *owner)
+{
+    struct foreign_runs *foreign = context;
+
+    if (same(owner->run_dir, foreign->own_run_dir))
+        return false;
+    *PUSH(foreign->arena, &foreign->tokens) = owner->token;
+    if (!strings_contain(foreign->run_dirs, owner->run_dir))
+        *PUSH(foreign->arena, &foreign->run_dirs) = arena_strdup(foreign->arena, owner->run_dir);
+    return false;
+}
+
+size_t sweep_end_foreign_runs(const struct config *config, const char *reason)
+{
+    SCOPED_ARENA(arena);
+    CLEANUP(reader_close) struct reader reader = reader_open();
+    struct foreign_runs foreign = {&arena, .own_run_dir = config->run_dir};
+    struct error error;
+    size_t ended = 0;
+
+    sources_collect(config, note_if_foreign, &foreign);
+    SORT(foreign.tokens, token_compare);
+    each (run_dir, foreign.run_dirs) {
+        SCOPED_WALK(walk);
+
+        run_walk_begin(&walk, *run_dir, NULL, &error);
+        for (struct run *run; (run = run_walk_next(&walk));) {
+            if (run_has_keeper(run->name) || !tokens_contain(foreign.tokens, run_token(run->name)))
+                continue;
+            if (!run_lock_to_finish(run) || run_load(run, &reader.cache, &error) != LOAD_OK ||
+                run->report.outcome != OUTCOME_RUNNING)
+                continue;
+            reader_refresh(&reader, run, (struct cut){.reason = reason});
+            ended += run->report.outcome != OUTCOME_RUNNING && run_save_checkpoint(run, &error) == 0;
+        }
+    }
+    return ended;
+}
+
 int sweep_runs(const struct config *config, struct sweep *sweep, struct error *error)
 {
-    int result = sweep_unkept(config, NULL, NULL, sweep, error);
+    int result = sweep_finish(config, NULL, NULL, sweep, error);
 
-    abandoned_collect(config);
+    sweep_abandoned(config);
     shared_restart_current_counters(config);
     return result;
 }
 
-/* A misspelt key may be one that was meant to keep reports longer. */
+/* Removes nothing if the configuration has a mistake: a misspelt key may have been meant to keep reports longer. */
 static struct retention retention(const struct config *config)
 {
     if (!config_is_understood(config))

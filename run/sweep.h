@@ -1,32 +1,39 @@
-/* Passes over all runs and reports. Any number may go on at once, and no lock need be held. */
+/* Passes over all runs and reports, to finish or remove what is left over. Several may run at once, without a lock. */
 #pragma once
 
 #include "config/config.h"
 
 struct sweep {
     size_t finished;
-    size_t failed; /* their reports could not be written, and their counts wait in run_dir */
-    size_t pruned;
+    size_t failed; /* runs whose report could not be written; their counts wait in run_dir */
+    size_t pruned; /* reports that retention removed */
 };
 
-/* These four fail only if a directory cannot be listed. */
+/* The next four functions overwrite `*sweep`, and fail only if a directory cannot be listed. */
 
-/* Finishes the runs that have ended or lost their keeper, and collects what deleted ones have left. */
+/* Finishes the runs that have ended or lost their keeper, calls sweep_abandoned, and restarts stopped counters. */
 int sweep_runs(const struct config *config, struct sweep *sweep, struct error *error);
-/* The same, then applies retention in full, if the configuration was understood. */
+/* Calls sweep_runs, and then applies retention to the whole store, unless the configuration has a mistake. */
 int sweep_all(const struct config *config, struct sweep *sweep, struct error *error);
-/* Finishes runs likewise, and for one who comes often: it reads none that is known to go on. */
+/* A cheaper sweep_runs for frequent calls. It reads no run that is known to go on, and skips sweep_abandoned. */
 int sweep_ended(const struct config *config, struct sweep *sweep, struct error *error);
 /*
- * Finishes runs likewise: those of that container, or with NULL all. With a reason, it also ends those that need no
- * keeper, as partial.
+ * Finishes the runs that have ended or lost their keeper: of one container, or of all if `container_id` is NULL. Unless
+ * `end_because` is NULL, also ends the shared backend's live runs, as partial for that reason.
  */
-int sweep_unkept(const struct config *config, const char *container_id, const char *end_because, struct sweep *sweep,
+int sweep_finish(const struct config *config, const char *container_id, const char *end_because, struct sweep *sweep,
                  struct error *error);
 
-/* Tells that container's keepers to read once more and write their reports. Does not wait for them. */
+/* Removes the BPF map entries of runs whose directory this process can see to be gone, as when run_dir was deleted. */
+void sweep_abandoned(const struct config *config);
+/*
+ * Ends, as partial, the runs that use this bpf_dir but another run_dir, and returns their number. Their counts wait in
+ * that run_dir until a process with their own configuration writes the reports.
+ */
+size_t sweep_end_foreign_runs(const struct config *config, const char *reason);
+/* Tells the container's keepers to read once more and write their reports. Does not wait for them. */
 void sweep_stop_keepers(const struct config *config, const char *container_id);
-/* The same for the keepers in the cgroup of this process, and waits for them until that monotonic time. */
+/* Stops the keepers in this process's cgroup, and waits for them until `deadline_ns`, on CLOCK_MONOTONIC. */
 void sweep_stop_keepers_beside(const struct config *config, uint64_t deadline_ns);
-/* Retention, at a cost that does not grow with the store. */
+/* Applies retention now and then, at an average cost that does not grow with the store. */
 void sweep_reports_sometimes(const struct config *config);

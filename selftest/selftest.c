@@ -11,7 +11,7 @@
 #include <poll.h>
 #include <sched.h>
 
-/* Another process may have disturbed a workload. */
+/* A wrong answer is tried again, because another process may have disturbed the workload. */
 enum { ATTEMPTS = 3 };
 #define LAST_RETRY (7 * SECOND)
 
@@ -19,7 +19,7 @@ struct tester {
     struct arena *arena;
     struct machine *machine;
     const struct config *config;
-    struct test_subject subject;
+    struct test_subject *subject;
     struct selftest *selftest;
     uint64_t began_ns;
     int interrupter;
@@ -34,21 +34,21 @@ struct counting {
     struct meter meter;
     struct report totals; /* since the backend attached */
     struct report report; /* of the latest workload */
-    int private_load;
+    int private_instance; /* keeps a private instance of the shared backend loaded; or -1 */
 };
 
 static void counting_close(struct counting *counting)
 {
     meter_detach(&counting->meter);
     source_cache_close(&counting->cache);
-    fd_close(&counting->private_load);
+    fd_close(&counting->private_instance);
 }
 
 static int plan_trial(struct tester *tester, const struct event_trial *trial, struct plan *plan)
 {
     struct profile profile = {.name = "selftest"};
 
-    /* With an event that always opens, a backend that fails has only itself to blame. */
+    /* page-faults always opens, so if nothing can be counted, the backend is at fault. */
     *PUSH(tester->arena, &profile.events) = arena_printf(tester->arena, "%s,page-faults", trial->events);
     profile_add_metrics(tester->arena, &profile, trial->metrics);
     return plan_build(tester->machine, &profile, SIZE_MAX, plan, tester->error);
@@ -67,18 +67,18 @@ static int attach(struct tester *tester, const struct source_type *type, struct 
     const struct source_target target = {.config = &counting->config,
                                          .plan = &counting->plan,
                                          .online = machine_online_cpus(tester->machine),
-                                         .cgroup = tester->subject.cgroup,
-                                         .cgroup_problem = tester->subject.cgroup_problem,
-                                         .pid = tester->subject.pid,
+                                         .cgroup = tester->subject->cgroup,
+                                         .cgroup_problem = tester->subject->cgroup_problem,
+                                         .pid = tester->subject->pid,
                                          .pidfd = -1,
                                          .token = 1};
 
     if (type->covers_cgroup && target.cgroup_problem)
         return fail(error, "%s", target.cgroup_problem);
     if (type == &shared_source) {
-        counting->private_load = shared_load_privately(tester->arena, &counting->plan, cgroup_level(&target.cgroup),
-                                                       &counting->config, error);
-        if (counting->private_load < 0)
+        counting->private_instance = shared_load_privately(tester->arena, &counting->plan, cgroup_level(&target.cgroup),
+                                                           &counting->config, error);
+        if (counting->private_instance < 0)
             return -1;
     }
     counting->meter = meter_new(tester->arena, &counting->cache, type);
@@ -105,26 +105,20 @@ static int count_work(struct tester *tester, struct counting *counting, enum wor
 {
     if (poll(&(struct pollfd){tester->interrupter, POLLIN, 0}, 1, 0) > 0)
         return fail(tester->error, "interrupted");
-    if (test_subject_prepare(&tester->subject, work, cpu, tester->error) < 0)
+    if (test_subject_prepare(tester->subject, work, cpu, tester->error) < 0)
         return -1;
     read_now(counting, 0);
 
     const struct report before = report_copy(tester->arena, &counting->totals);
     uint64_t started_ns = monotonic_ns();
-    if (test_subject_work(&tester->subject, steps, tester->error) < 0)
+    if (test_subject_work(tester->subject, steps, tester->error) < 0)
         return -1;
     read_now(counting, monotonic_ns() - started_ns);
     counting->report = report_since(tester->arena, &counting->totals, &before);
     return 0;
 }
 
-/* Where the trial runs. */
-struct place_of_work {
-    int cpu;
-    const char *pmu; /* on a hybrid */
-};
-
-/* Returns whether any is wrong. */
+/* Judges the answers that belong to `work`, and returns whether any is wrong. */
 static bool judge_answers(const struct event_trial *trial, enum work work, const struct report *report, const char *pmu,
                           const struct steps *steps, struct test_result *results)
 {
@@ -147,7 +141,7 @@ static bool has_work(const struct event_trial *trial, enum work work)
     return false;
 }
 
-/* A zero is no proof of a counter that reads zero for any work at all. */
+/* A correct zero proves nothing if the same counter has read zero for work that it should have counted. */
 static void keep_results(struct tester *tester, struct test_result *results, size_t count)
 {
     for (struct test_result *result = results; result < results + count; result++) {
@@ -158,8 +152,9 @@ static void keep_results(struct tester *tester, struct test_result *results, siz
     }
 }
 
-static int try_answers(struct tester *tester, const struct event_trial *trial, struct counting *counting,
-                       struct place_of_work place)
+/* Runs the workloads on `cpu`. `pmu` is that CPU's PMU on a hybrid machine, and otherwise NULL. */
+static int try_answers(struct tester *tester, const struct event_trial *trial, struct counting *counting, int cpu,
+                       const char *pmu)
 {
     size_t count = 0;
 
@@ -172,10 +167,10 @@ static int try_answers(struct tester *tester, const struct event_trial *trial, s
         struct steps steps;
 
         for (int attempt = 1;; attempt++) {
-            if (is_run && count_work(tester, counting, work, place.cpu, &steps) < 0)
+            if (is_run && count_work(tester, counting, work, cpu, &steps) < 0)
                 return -1;
 
-            bool is_wrong = judge_answers(trial, work, &counting->report, place.pmu, is_run ? &steps : NULL, results);
+            bool is_wrong = judge_answers(trial, work, &counting->report, pmu, is_run ? &steps : NULL, results);
             if (!is_wrong || attempt == ATTEMPTS || monotonic_ns() - tester->began_ns > LAST_RETRY)
                 break;
         }
@@ -201,12 +196,11 @@ static int try_on_each_core(struct tester *tester, const struct event_trial *tri
     pmu_list cores = pmu_cores(tester->machine);
 
     if (!trial->needs_pmu || cores.count < 2)
-        return try_answers(tester, trial, counting,
-                           (struct place_of_work){first_allowed(machine_online_cpus(tester->machine)), NULL});
+        return try_answers(tester, trial, counting, first_allowed(machine_online_cpus(tester->machine)), NULL);
     each (core, cores) {
-        struct place_of_work place = {first_allowed((*core)->cpus), (*core)->name};
+        int cpu = first_allowed((*core)->cpus);
 
-        if (place.cpu >= 0 && try_answers(tester, trial, counting, place) < 0)
+        if (cpu >= 0 && try_answers(tester, trial, counting, cpu, (*core)->name) < 0)
             return -1;
     }
     return 0;
@@ -225,7 +219,7 @@ static int run_trial(struct tester *tester, const struct source_type *type, cons
 {
     CLEANUP(counting_close)
     struct counting counting = {*tester->config, .cache = SOURCE_CACHE_EMPTY, .report.backend = type->name,
-                                .private_load = -1};
+                                .private_instance = -1};
     struct error problem;
 
     if (plan_trial(tester, trial, &counting.plan) < 0)
@@ -245,12 +239,11 @@ int selftest_run(struct machine *machine, const struct config *config, int inter
     /* The shared backend's counters outlast it for a moment, so it comes last. */
     static const struct source_type *const backends[] = {&cgroup_source, &task_source, &shared_source};
     CLEANUP(test_subject_stop) struct test_subject subject = TEST_SUBJECT_NONE;
-    struct tester tester = {machine->arena, machine, config, .selftest = selftest, monotonic_ns(), interrupter, error};
+    struct tester tester = {machine->arena, machine, config, &subject, selftest, monotonic_ns(), interrupter, error};
 
     *selftest = (struct selftest){0};
     if (test_subject_start(machine->arena, &subject, error) < 0)
         return -1;
-    tester.subject = subject;
     for (size_t i = 0; i < LENGTH(backends); i++) {
         struct tested_backend *backend = PUSH(machine->arena, &selftest->backends);
 

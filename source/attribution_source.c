@@ -1,4 +1,4 @@
-/* A container's account in the maps of attribution. Whatever goes wrong here costs the run nothing but that. */
+/* The source of the attribution tables: CPU time by command, and waits by neighbour. Its failures harm nothing else. */
 #include "bpf/pins.h"
 #include "model/attribution.h"
 #include "source/source.h"
@@ -9,7 +9,7 @@ struct attribution_state {
     const char *bpf_dir;
     struct shared_run_id run;
     bool names_neighbours;
-    const char *refusal; /* why it has no account, or NULL */
+    const char *refusal; /* why the container is not in the maps, or NULL */
 };
 
 static const struct json_field state_fields[] = {
@@ -20,7 +20,7 @@ static const struct json_field state_fields[] = {
     {0},
 };
 
-/* Opens the maps once for all the runs of one load. */
+/* Returns NULL if the maps cannot be opened. They are opened once for all runs with the same bpf_dir. */
 static const struct attribution_maps *find_maps(struct source *source)
 {
     const struct attribution_state *state = source->state;
@@ -35,7 +35,8 @@ static const struct attribution_maps *find_maps(struct source *source)
     return cache->attribution.accounts >= 0 ? &cache->attribution : NULL;
 }
 
-static const char *open_account(struct source *source, const struct source_target *target)
+/* Returns why the container cannot be added to the maps, or NULL once it has been. */
+static const char *register_run(struct source *source, const struct source_target *target)
 {
     const struct attribution_state *state = source->state;
     const struct shared_run owner = source_owner_describe(target);
@@ -71,7 +72,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     state->run = (struct shared_run_id){target->cgroup.id, target->token};
     state->names_neighbours =
         config_allows_naming(target->config, container_is_in_kubernetes(target->container, target->cgroup.path));
-    state->refusal = open_account(source, target);
+    state->refusal = register_run(source, target);
     source->uses_bpf = !state->refusal;
     return ATTACH_OK;
 }
@@ -87,52 +88,52 @@ static bool has_dropped_much(const struct attribution_table *table)
 }
 
 static struct table *begin_table(struct emitter *out, const struct table_type *type,
-                                 const struct attribution_entry *account, const char *overflow)
+                                 const struct attribution_entry *entry, const char *overflow)
 {
     const char *reason =
-        account->holds_another ? "a container inside this one has its own report, and is left out" : overflow;
+        entry->holds_another ? "a container inside this one has its own report, and is left out" : overflow;
 
     return emit_table(out, type, reason ? STATUS_INCOMPLETE : STATUS_COUNTED, reason);
 }
 
-static void emit_commands(struct emitter *out, const struct attribution_entry *account)
+static void emit_commands(struct emitter *out, const struct attribution_entry *entry)
 {
     struct table *table =
-        begin_table(out, &commands_table, account,
-                    has_dropped_much(&account->commands)
+        begin_table(out, &commands_table, entry,
+                    has_dropped_much(&entry->commands)
                         ? "there were too many commands to keep apart: some of each one's time may be among the others"
                         : NULL);
 
     for (size_t i = 0; i < ATTRIBUTION_SLOTS; i++) {
-        const struct attribution_slot *slot = &account->commands.slots[i];
+        const struct attribution_slot *slot = &entry->commands.slots[i];
         char name[sizeof slot->key + 1] = "";
         emit_row(out, table, (struct table_row){{memcpy(name, slot->key, sizeof slot->key)}, slot->ns});
     }
-    emit_row(out, table, (struct table_row){{commands_table.rest}, account->commands.dropped_ns});
+    emit_row(out, table, (struct table_row){{commands_table.rest}, entry->commands.dropped_ns});
 }
 
 /* `names` is the map of containers' names, or -1 if this report may not name its neighbours. */
-static void emit_waits(struct emitter *out, const struct attribution_entry *account, int names)
+static void emit_waits(struct emitter *out, const struct attribution_entry *entry, int names)
 {
     struct table *table = begin_table(
-        out, &waits_table, account,
-        has_dropped_much(&account->neighbours)
+        out, &waits_table, entry,
+        has_dropped_much(&entry->neighbours)
             ? "there were too many neighbours to keep apart: some of each one's share may be among the others"
             : NULL);
 
-    emit_row(out, table, (struct table_row){{BEHIND_SELF}, account->self_ns});
-    emit_row(out, table, (struct table_row){{BEHIND_HOST}, account->host_ns});
-    emit_row(out, table, (struct table_row){{BEHIND_LIMIT}, account->limit_ns});
+    emit_row(out, table, (struct table_row){{BEHIND_SELF}, entry->self_ns});
+    emit_row(out, table, (struct table_row){{BEHIND_HOST}, entry->host_ns});
+    emit_row(out, table, (struct table_row){{BEHIND_LIMIT}, entry->limit_ns});
     emit_row(out, table,
-             (struct table_row){{BEHIND_CONTAINER}, account->unknown_containers_ns + account->neighbours.dropped_ns});
+             (struct table_row){{BEHIND_CONTAINER}, entry->unknown_containers_ns + entry->neighbours.dropped_ns});
     for (size_t i = 0; i < ATTRIBUTION_SLOTS; i++) {
-        const struct attribution_slot *slot = &account->neighbours.slots[i];
-        struct attribution_name entry = {0};
+        const struct attribution_slot *slot = &entry->neighbours.slots[i];
+        struct attribution_name named = {0};
         if (slot->ns && names >= 0)
-            map_lookup(names, &slot->key[0], &entry);
-        entry.id[sizeof entry.id - 1] = entry.name[sizeof entry.name - 1] = '\0';
+            map_lookup(names, &slot->key[0], &named);
+        named.id[sizeof named.id - 1] = named.name[sizeof named.name - 1] = '\0';
         emit_row(out, table,
-                 (struct table_row){{BEHIND_CONTAINER, *entry.id ? entry.id : NULL, *entry.name ? entry.name : NULL},
+                 (struct table_row){{BEHIND_CONTAINER, *named.id ? named.id : NULL, *named.name ? named.name : NULL},
                                     slot->ns});
     }
 }
@@ -147,16 +148,16 @@ static void emit(struct source *source, struct emitter *out)
 {
     const struct attribution_state *state = source->state;
     const struct attribution_maps *maps = state->refusal ? NULL : find_maps(source);
-    struct attribution_entry account;
+    struct attribution_entry entry;
 
     if (maps && (source->is_resident || !source->cache->is_attribution_flushed))
         source->cache->is_attribution_flushed = attribution_flush(maps);
     if (!maps) {
         emit_missing(out, STATUS_UNSUPPORTED,
                      state->refusal ?: "its BPF program was unloaded, or is out of this process's sight");
-    } else if (attribution_lookup(maps, state->run, &account)) {
-        emit_commands(out, &account);
-        emit_waits(out, &account, state->names_neighbours ? maps->names : -1);
+    } else if (attribution_lookup(maps, state->run, &entry)) {
+        emit_commands(out, &entry);
+        emit_waits(out, &entry, state->names_neighbours ? maps->names : -1);
     } else if (errno == EPERM) {
         emit_missing(
             out, STATUS_DENIED,
@@ -193,7 +194,7 @@ static void collect(const struct config *config, abandoned_test *is_abandoned, v
 {
     SCOPED_ARENA(scratch);
     CLEANUP(attribution_close) struct attribution_maps maps;
-    struct attribution_entry account;
+    struct attribution_entry entry;
 
     if (!attribution_open(&maps, config->bpf_dir))
         return;
@@ -202,8 +203,8 @@ static void collect(const struct config *config, abandoned_test *is_abandoned, v
     const uint64_t *ids = listed.items;
     struct shared_run *owners = NEW(&scratch, struct shared_run, listed.count);
     for (size_t i = 0; i < listed.count; i++)
-        if (map_lookup(maps.accounts, &ids[i], &account))
-            owners[i] = account.owner;
+        if (map_lookup(maps.accounts, &ids[i], &entry))
+            owners[i] = entry.owner;
     for (size_t i = 0; i < listed.count; i++)
         if (source_owner_is_gone(&owners[i], is_abandoned, context))
             attribution_unregister(&maps, ids[i], owners[i].token);

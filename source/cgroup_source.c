@@ -1,4 +1,4 @@
-/* Perf fds on a cgroup, or on the whole machine: one for each event and CPU. */
+/* The cgroup backend: one perf fd for each event and CPU, on a cgroup or on the whole machine. */
 #include "base/file.h"
 #include "counters/counters.h"
 #include "source/exec_split.h"
@@ -31,7 +31,7 @@ static enum attach_result open_counters(struct source *source, const struct sour
     struct cgroup_state *state = NEW(source->arena, struct cgroup_state, 1);
 
     source->state = state;
-    state->split = (struct exec_split)EXEC_SPLIT_NONE;
+    state->split = EXEC_SPLIT_NONE;
     state->directory = -1;
     state->online = target->online;
     state->cgroup_version = target->cgroup.version;

@@ -3,27 +3,26 @@
 #include "analysis/evaluate.h"
 #include "pmu/resolve.h"
 
-#include <math.h>
-
 #include <limits.h>
 #include <linux/perf_event.h>
+#include <math.h>
 
 #define SHARED_BACKEND_HOLDS "the shared backend holds counters on every CPU"
 #define SHARED_BACKEND_REMEDY "; count with the profile that it is loaded for, or run \"oci-perf shared stop\""
 
-static const char *describe_missing_pmus(struct arena *arena, const struct event *event, struct open_result opening)
+static const char *describe_missing_pmus(struct arena *arena, const struct event *event, struct open_result result)
 {
     strings with = {0}, without = {0};
 
     for (size_t i = 0; i < event->encodings.count; i++)
-        *PUSH(arena, open_result_has_encoding(opening, i) ? &with : &without) = event->encodings.items[i].pmu;
+        *PUSH(arena, open_result_has_encoding(result, i) ? &with : &without) = event->encodings.items[i].pmu;
     if (!without.count)
         return NULL;
     return arena_printf(arena, "only %s has this event, so whatever ran on the CPUs of %s is missing",
                         join(arena, with, " and "), join(arena, without, " and "));
 }
 
-static struct event_input input_of(struct arena *arena, const struct event *event, struct open_result opening)
+static struct event_input input_of(struct arena *arena, const struct event *event, struct open_result result)
 {
     struct event opened = *event;
     struct event_input input = {.copy_of = event->copy_of};
@@ -33,11 +32,11 @@ static struct event_input input_of(struct arena *arena, const struct event *even
     if (!event_is_opened(event))
         return input;
     for (size_t i = 0; i < event->encodings.count; i++)
-        input.tallies += open_result_has_encoding(opening, i);
-    if (opening.flags & OPEN_USER_ONLY)
+        input.tallies += open_result_has_encoding(result, i);
+    if (result.flags & OPEN_USER_ONLY)
         opened.modifiers |= MODIFIER_USER;
     input.least = least_count_of(&opened);
-    input.gap = describe_missing_pmus(arena, event, opening);
+    input.gap = describe_missing_pmus(arena, event, result);
     return input;
 }
 
@@ -46,20 +45,20 @@ bool event_input_is_counted(const struct event_input *input)
     return input->tallies != INPUT_NONE || input->copy_of;
 }
 
-static struct number describe_event(struct arena *arena, const struct event *event, struct open_result opening)
+static struct number describe_event(struct arena *arena, const struct event *event, struct open_result result)
 {
     struct number described = {
         .name = event->name, .unit = event->unit ?: "", .group = event->group, .scale = event->scale};
 
-    described.status = open_result_status(arena, event, opening, &described.reason);
+    described.status = open_result_status(arena, event, result, &described.reason);
     if (described.status != STATUS_COUNTED)
         return described;
-    if (opening.flags & OPEN_USER_ONLY)
+    if (result.flags & OPEN_USER_ONLY)
         described.name = syntax_add_modifier(arena, event->name, !event->written && strchr(event->name, ':'), 'u');
-    if (opening.flags & OPEN_LEFT_GROUP)
+    if (result.flags & OPEN_LEFT_GROUP)
         described.group = -1;
     for (size_t i = 0; i < event->encodings.count; i++)
-        if (event->encodings.count > 1 && open_result_has_encoding(opening, i))
+        if (event->encodings.count > 1 && open_result_has_encoding(result, i))
             PUSH(arena, &described.pmu_counts)->pmu = event->encodings.items[i].pmu;
     return described;
 }
@@ -106,12 +105,12 @@ void event_counts_describe(struct arena *arena, struct event_counts *counts, con
 
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct event *event = &plan->events.items[i];
-        struct open_result opening = open_results[event->copy_of ? event->copy_of - 1 : i];
-        struct number described = describe_event(arena, event, opening);
+        struct open_result result = open_results[event->copy_of ? event->copy_of - 1 : i];
+        struct number described = describe_event(arena, event, result);
         struct event_input *input = PUSH(arena, &counts->inputs);
 
         if (described.status == STATUS_COUNTED) {
-            *input = input_of(arena, event, opening);
+            *input = input_of(arena, event, result);
             note_event(arena, event, described.name, report);
             described.status = STATUS_INVALID;
             described.reason = NO_READING_SAVED;
@@ -217,16 +216,9 @@ static const char *why_incomplete(const struct summary *summary, const struct ev
     return NULL;
 }
 
-static bool is_estimate(const struct summary *summary)
-{
-    if (summary->unscaled)
-        return false;
-    return summary->count.value != summary->count.raw || was_multiplexed(&summary->count);
-}
-
 static const char *why_scaled(const struct summary *summary, const struct event_counts *counts)
 {
-    if (!is_estimate(summary))
+    if (summary->unscaled || (summary->count.value == summary->count.raw && !was_multiplexed(&summary->count)))
         return summary->doubt;
     if (counts->competes_with_shared)
         return "an estimate, scaled up from the time that it had a counter: " SHARED_BACKEND_HOLDS

@@ -1,4 +1,4 @@
-/* How the first process ended, for a keeper: from its pidfd, or on older kernels from the file that conmon writes. */
+/* The source of the first process's exit status: from its pidfd, or on older kernels from conmon's exit file. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/kernel.h"
@@ -42,7 +42,7 @@ static void choose_file(struct exit_watch *watch, const char *directory, const c
         fd_close(&watch->directory);
 }
 
-static void find_teller(struct source *source)
+static void find_status_source(struct source *source)
 {
     SCOPED_ARENA(scratch);
     struct exit_watch *watch = source->state;
@@ -59,7 +59,7 @@ static void find_teller(struct source *source)
     source_add_directory(source, &watch->directory);
 }
 
-/* conmon gives a signal as a shell does, so it cannot be told from a code above 128. */
+/* conmon writes a signal as 128 plus its number, which cannot be told from an exit code. */
 static struct exit_state read_exit_file(const struct exit_watch *watch)
 {
     SCOPED_FD file = openat(watch->directory, watch->file_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
@@ -77,19 +77,19 @@ static bool await_exit(struct source *source, uint64_t deadline, int interrupter
     /* The container's pidfd is watched for no event but its hanging up. */
     struct pollfd waits[] = {
         {interrupter, POLLIN, 0}, {watch->asks_kernel ? watch->pidfd : -1, 0, 0}, {watch->conmon, POLLIN, 0}};
-    /* The engine deletes the file that is named by the id, so that one is looked for often. */
+    /* The engine soon deletes the file that is named by the id, so that file is polled often. */
     int longest_pause_ms = watch->file_name == watch->id ? 1 : LONGEST_PAUSE_MS, pause_ms = 1, ready = 0;
 
     if (!watch->asks_kernel && watch->directory < 0)
         return false;
-    for (bool is_last_look = false;; pause_ms = MIN(pause_ms + pause_ms / 4 + 1, longest_pause_ms)) {
+    for (bool is_last_try = false;; pause_ms = MIN(pause_ms + pause_ms / 4 + 1, longest_pause_ms)) {
         *exit = watch->asks_kernel ? exit_state_of(process_exit_status(watch->pidfd)) : read_exit_file(watch);
         if (exit->how != EXIT_NOT_KNOWN)
             return false;
-        if (is_last_look)
+        if (is_last_try)
             return watch->conmon >= 0 && !ready;
         ready = poll(waits, LENGTH(waits), MIN(pause_ms, milliseconds_until(deadline)));
-        is_last_look = ready > 0 || monotonic_ns() >= deadline;
+        is_last_try = ready > 0 || monotonic_ns() >= deadline;
     }
 }
 
@@ -104,7 +104,7 @@ static void detach(struct source *source)
 const struct source_type exit_source = {
     .name = "exit",
     .attach = attach,
-    .watch = find_teller,
+    .watch = find_status_source,
     .await_exit = await_exit,
     .detach = detach,
 };

@@ -1,8 +1,8 @@
 #include "source/source.h"
 
+#include "base/file.h"
 #include "counters/counters.h"
 
-#include "base/file.h"
 #include <stdio.h>
 
 void source_add_waker(struct source *source, int fd)

@@ -157,8 +157,7 @@ struct source_type {
 
 /* Makes a keeper wake, and call `drain`, when `fd` becomes readable. Call by the end of `watch`. Ignores -1. */
 void source_add_waker(struct source *source, int fd);
-/* Lets a keeper read files below the directory `*fd`. The sandbox may replace `*fd`, which must not move. Ignores -1.
- */
+/* Lets a keeper read below the directory `*fd`. The sandbox may replace `*fd`, which must not move. Ignores -1. */
 void source_add_directory(struct source *source, int *fd);
 
 /* For a backend's `attach`: makes the tallies of `counters` the source's counts. */

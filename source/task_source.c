@@ -1,4 +1,4 @@
-/* Perf fds on the container's first process, which its children inherit. An ordinary user may have these. */
+/* The task backend: perf fds on the container's first process, which its children inherit. It needs no privilege. */
 #include "base/clock.h"
 #include "counters/counters.h"
 #include "counters/exec_sessions.h"
@@ -10,10 +10,10 @@
 struct task_state {
     struct counters counters;
     enum exit_loss *losses; /* one for each tally */
-    struct process_tree family;
+    struct process_tree tree;
     struct exec_split split;
     struct exec_sessions sessions;
-    const char *standing_gap; /* known from the start */
+    const char *initial_gap; /* why counts may be too low, if `attach` already knew; or NULL */
 };
 
 static enum attach_result prepare(struct source *source, const struct source_target *target, struct error *error)
@@ -59,7 +59,7 @@ static int open_on_all_threads(struct source *source, const struct source_target
             break;
         counters_close(&state->counters);
     }
-    state->standing_gap = "it may be too low: threads or children were started while the counters were being opened";
+    state->initial_gap = "it may be too low: threads or children were started while the counters were being opened";
     return 0;
 }
 
@@ -77,7 +77,7 @@ static int open_counters(struct source *source, const struct source_target *targ
     }
     *PUSH(source->arena, threads) = target->pid;
     if (target->is_running)
-        state->standing_gap = "threads and children that the container had before counting began are missing";
+        state->initial_gap = "threads and children that the container had before counting began are missing";
     return counters_open(source->arena, target->plan, counted, &state->counters, error);
 }
 
@@ -89,7 +89,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     struct error problem;
 
     source->state = state;
-    state->split = (struct exec_split)EXEC_SPLIT_NONE;
+    state->split = EXEC_SPLIT_NONE;
     state->sessions = (struct exec_sessions)EXEC_SESSIONS_UNWATCHED;
     if (open_counters(source, target, &threads, error) < 0)
         return ATTACH_FAILED;
@@ -99,14 +99,13 @@ static enum attach_result attach(struct source *source, const struct source_targ
 
         state->losses[i] = exit_loss_of(&target->plan->events.items[event], counters->open_results[event]);
     }
-    if (process_tree_follow(source->arena, threads, target->online, &state->family, &problem) < 0 &&
-        !state->standing_gap)
-        state->standing_gap = arena_printf(source->arena, "it may be too low: %s", problem.message);
+    if (process_tree_follow(source->arena, threads, target->online, &state->tree, &problem) < 0 && !state->initial_gap)
+        state->initial_gap = arena_printf(source->arena, "it may be too low: %s", problem.message);
     if (target->awaits_exec)
         exec_split_open(source->arena, target, counters, &state->split);
 
     source_take_counters(source, target, counters);
-    each (fd, state->family.fds)
+    each (fd, state->tree.fds)
         source_add_waker(source, *fd);
     source_add_waker(source, state->split.recorder);
 
@@ -123,39 +122,39 @@ static void drain(struct source *source)
     struct task_state *state = source->state;
 
     exec_split_drain(&state->split, &state->counters, source);
-    process_tree_drain(&state->family);
+    process_tree_drain(&state->tree);
 }
 
 static bool is_empty(struct source *source)
 {
     struct task_state *state = source->state;
 
-    return process_tree_has_ended(&state->family);
+    return process_tree_has_ended(&state->tree);
 }
 
 static const char *find_gap(struct task_state *state)
 {
-    bool has_escapee = process_tree_has_lost_counters(&state->family);
+    bool has_lost_counters = process_tree_has_lost_counters(&state->tree);
 
-    if (state->family.has_lost_records)
+    if (state->tree.has_lost_records)
         return "it may be too low: processes came and went too fast to tell whether each kept its counters";
-    if (has_escapee)
+    if (has_lost_counters)
         return "a process ran a program that is set-uid, has file capabilities or cannot be read, and the kernel "
                "stopped counting it there";
     if (exec_sessions_any(&state->sessions))
         return "\"podman exec\" or a health check ran a process in the container, which the task backend cannot count";
-    return state->standing_gap;
+    return state->initial_gap;
 }
 
 #define EXITS_UNSEEN "the task backend, unlike root's, misses the end of each child's exit"
 
-/* A loss of under a hundredth is let pass, and so is one of under a millisecond. */
-static void weigh_exits(struct tally *tally, enum exit_loss loss, const struct process_tree *family)
+/* Ignores a loss of under 1%, or of under a millisecond. */
+static void mark_exit_loss(struct tally *tally, enum exit_loss loss, const struct process_tree *tree)
 {
-    uint64_t lost_ns = family->processes * EXIT_COST_NS, counted_ns = tally->count.enabled_ns;
+    uint64_t lost_ns = tree->processes * EXIT_COST_NS, counted_ns = tally->count.enabled_ns;
 
     tally->gap = tally->doubt = NULL;
-    if (loss == LOSES_A_SWITCH && family->processes + family->threads > tally->count.value / 100)
+    if (loss == LOSES_A_SWITCH && tree->processes + tree->threads > tally->count.value / 100)
         tally->gap = EXITS_UNSEEN ", and so a switch or more for each";
     if (loss != LOSES_KERNEL_TIME || lost_ns <= MILLISECOND)
         return;
@@ -172,7 +171,7 @@ static enum read_result read_counters(struct source *source)
     exec_split_read(&state->split, &state->counters);
     source->counts->gap = find_gap(state);
     for (size_t i = 0; i < source->counts->tallies.count; i++)
-        weigh_exits(&source->counts->tallies.items[i], state->losses[i], &state->family);
+        mark_exit_loss(&source->counts->tallies.items[i], state->losses[i], &state->tree);
     return READ_OK;
 }
 
@@ -183,7 +182,7 @@ static void detach(struct source *source)
     exec_sessions_close(&state->sessions);
     exec_split_close(&state->split);
     counters_close(&state->counters);
-    process_tree_close(&state->family);
+    process_tree_close(&state->tree);
 }
 
 const struct source_type task_source = {

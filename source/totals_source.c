@@ -1,14 +1,54 @@
-/* The totals that the kernel keeps for a container's cgroups, and its limits. */
+/* The source of resources: the totals that the kernel keeps for a container's cgroups, and the container's limits. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "bpf/final_totals.h"
 #include "bpf/samples.h"
-#include "source/totals_state.h"
+#include "cgroup/run_totals.h"
+#include "cgroup/sampling.h"
+#include "source/source.h"
 
 #include <sys/stat.h>
 
-/* A runtime makes the cgroup about when it starts the process. One that is older may hold another's totals. */
+/* A runtime creates the cgroup just before the process. An older cgroup may hold an earlier container's totals. */
 #define LONGEST_HEAD_START (50 * MILLISECOND)
+
+struct totals_state {
+    /* Passed from `attach` to `watch`. */
+    struct cgroup counted;
+    uint64_t process_started_ns, run_started_ns;
+    bool is_running, has_keeper;
+
+    bool is_watched;          /* `watch` has found the cgroups */
+    bool is_runtimes_process; /* see struct source_target */
+    bool has_setup;           /* `run_totals` has the readings at the exec */
+    const char *problem;      /* why the container has no totals at all, or NULL */
+    struct shared_run_id run;
+    struct controllers controllers;
+    struct disk_facts disks;
+    struct tree tree;
+    struct run_totals run_totals;
+    struct measurement totals[RESOURCE_COUNT];
+    struct limits limits;
+    snapshot_list snapshots;
+    struct setup_part cpu_before_ns; /* of the cgroup, when the backend began to count */
+
+    /* Only a keeper holds files open and samples them. Other processes open the files for each reading. */
+    struct cgroup_files *held;
+    struct inner_roots roots;
+    struct sampling sampling;
+    bool is_final;                 /* the latest reading found the cgroup empty, so a keeper takes no other */
+    uint64_t read_ns, read_cpu_ns; /* the time of that reading, and the CPU time that it found */
+};
+
+static struct totals_state *new_state(struct source *source)
+{
+    struct totals_state *state = NEW(source->arena, struct totals_state, 1);
+
+    state->sampling.notifications = -1;
+    state->run_totals = run_totals_new();
+    source->state = state;
+    return state;
+}
 
 /* A machine without the perf_event controller has the other controllers on cgroup v1. */
 static bool find_cgroup(struct arena *arena, const struct source_target *target, struct cgroup *cgroup)
@@ -20,7 +60,7 @@ static bool find_cgroup(struct arena *arena, const struct source_target *target,
            cgroup_of_container_for(arena, NULL, target->pid, "cpuacct", cgroup, &(struct error){0}) == 0;
 }
 
-/* The runtime waits for the hook now. Later the cgroup's figure would lag, by up to a tick for each running task. */
+/* Exact while the runtime waits for the hook. Later the cgroup's figure lags, by up to a tick for each running task. */
 static void read_cpu_before(struct arena *arena, struct totals_state *state)
 {
     struct controllers controllers = {.of[CONTROLLER_CORE] = state->counted};
@@ -32,7 +72,7 @@ static void read_cpu_before(struct arena *arena, struct totals_state *state)
 
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
 {
-    struct totals_state *state = totals_state_new(source);
+    struct totals_state *state = new_state(source);
 
     (void)error;
     state->process_started_ns = target->process_started_ns;
@@ -49,7 +89,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     return ATTACH_OK;
 }
 
-static bool may_have_had_tenant(const struct totals_state *state)
+static bool may_have_been_used_before(const struct totals_state *state)
 {
     uint64_t booted = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
     struct stat status;
@@ -57,7 +97,7 @@ static bool may_have_had_tenant(const struct totals_state *state)
     if (state->is_running || stat(state->counted.directory, &status) < 0)
         return state->is_running;
 
-    /* A cgroup has no time of birth. Listing it may move one of these, and making a child the other. */
+    /* A cgroup has no creation time. Listing it may change its atime, and making a child its mtime. */
     uint64_t made = MIN(timespec_ns(status.st_atim), timespec_ns(status.st_mtim));
 
     return made + LONGEST_HEAD_START < booted + state->process_started_ns;
@@ -139,7 +179,7 @@ static void watch(struct source *source)
         return;
     state->controllers = controllers_find(source->arena, &state->counted);
 
-    bool needs_baseline = may_have_had_tenant(state);
+    bool needs_baseline = may_have_been_used_before(state);
     if (shared && !needs_baseline)
         final_totals_register(shared, &state->controllers, state->run, &state->run_totals.anon_peak, true);
     cgroup_files_open(&state->controllers, TOTALS_FILES, &files);
@@ -204,7 +244,7 @@ static void take_setup(struct source *source)
     run_totals_set_exec(&state->run_totals, readings);
 }
 
-/* systemd removes a cgroup as soon as it hears that it is empty. A keeper hears that too, and must be the faster. */
+/* systemd removes a cgroup as soon as it is empty. The keeper gets the same event, and must read the files first. */
 static void drain(struct source *source)
 {
     struct totals_state *state = source->state;
@@ -226,8 +266,8 @@ static void drain(struct source *source)
     source->drain_due_ns = state->is_final ? 0 : sampling_due_ns(&state->sampling);
 }
 
-/* Without a keeper, a run may be read only when its cgroup has long had a new tenant. */
-static bool has_new_tenant(const struct source *source)
+/* Without a keeper, a run may be read long after another container has taken over its cgroup. */
+static bool is_reused(const struct source *source)
 {
     const struct totals_state *state = source->state;
     const struct shared *shared = source_shared_maps(source);
@@ -245,7 +285,7 @@ static const char *why_outdated(const struct source *source)
     return "from an earlier reading: its cgroup was removed or reused before it could be read again";
 }
 
-/* A sample has only the throttling of the container's own cgroup. Any other is taken to have come with the pressure. */
+/* A sample has only the own cgroup's throttling. Throttling by other cgroups is spread in step with CPU pressure. */
 static uint64_t throttling_after(const struct totals_state *state, const uint64_t later[RESOURCE_COUNT])
 {
     const struct measurement *now = state->run_totals.latest;
@@ -275,7 +315,7 @@ static void add_sample(struct source *source, const struct shared_sample *sample
     *PUSH(source->arena, &state->snapshots) = (struct snapshot){sample->taken_ns, later};
 }
 
-static void read_history(struct source *source)
+static void read_samples(struct source *source)
 {
     SCOPED_ARENA(scratch);
     struct totals_state *state = source->state;
@@ -287,7 +327,7 @@ static void read_history(struct source *source)
         add_sample(source, *sample);
 }
 
-/* For a run whose exec was not seen, as that of a set-uid program is not. */
+/* For a run whose exec was not seen, as with a set-uid program: a low peak may be that of the runtime's set-up. */
 static void doubt_low_peaks(struct measurement totals[RESOURCE_COUNT])
 {
     for (enum resource i = 0; i < RESOURCE_COUNT; i++)
@@ -310,7 +350,7 @@ static enum read_result read_totals(struct source *source)
     }
     if (state->held && !state->is_final) {
         read_files(source, state->held);
-    } else if (!state->held && !has_new_tenant(source)) {
+    } else if (!state->held && !is_reused(source)) {
         cgroup_files_open(&state->controllers, TOTALS_FILES, &files);
         read_files(source, &files);
         cgroup_files_close(&files);
@@ -318,7 +358,7 @@ static enum read_result read_totals(struct source *source)
     run_totals_get(&state->run_totals, why_outdated(source), state->totals);
     if (state->is_runtimes_process && !state->has_setup)
         doubt_low_peaks(state->totals);
-    read_history(source);
+    read_samples(source);
     /* A reader is never detached. The shared backend remembers the removed cgroups for it. */
     if (source_shared_maps(source))
         inner_cgroups_free(&state->tree.inner);
@@ -372,6 +412,136 @@ static void detach(struct source *source)
     fd_close(&state->sampling.notifications);
 }
 
+static const struct json_field cgroup_fields[] = {
+    FIELD(cgroup, "directory", directory, IF_SET),
+    FIELD(cgroup, "hierarchy", hierarchy, IF_SET),
+    FIELD(cgroup, "id", id, IF_SET),
+    {0},
+};
+
+static struct cgroup get_cgroup(const struct json *saved)
+{
+    struct cgroup cgroup = {.path = ""};
+
+    get_fields(NULL, saved, cgroup_fields, &cgroup);
+    cgroup.version = cgroup.hierarchy ? 1 : 2;
+    return cgroup;
+}
+
+static const struct json_field ancestor_fields[] = {
+    FIELD(ancestor_limit, "kind", kind, ALWAYS),
+    FIELD(ancestor_limit, "levels_up", levels_up, ALWAYS),
+    FIELD(ancestor_limit, "is_containers_own", is_containers_own, ALWAYS),
+    FIELD(ancestor_limit, "period_ns", limit.period_ns, ALWAYS),
+    FIELD(ancestor_limit, "first_hits", first_hits, ALWAYS),
+    FIELD(ancestor_limit, "hits", hits, ALWAYS),
+    {0},
+};
+
+static const struct json_field state_fields[] = {
+    FIELD(totals_state, "token", run.token, ALWAYS),
+    FIELD(totals_state, "throttling_covers_ancestors", tree.throttling_covers_ancestors, ALWAYS),
+    FIELD(totals_state, "cpus", tree.cpus, ALWAYS),
+    FIELD(totals_state, "disk_coverage", disks.coverage, ALWAYS),
+    FIELD(totals_state, "is_runtimes_process", is_runtimes_process, ALWAYS),
+    {0},
+};
+
+static void put_ancestor(struct json_writer *writer, const struct ancestor_limit *ancestor)
+{
+    put_object(writer, NULL);
+    put_fields(writer, ancestor_fields, ancestor);
+    put_struct(writer, "cgroup", cgroup_fields, &ancestor->cgroup);
+    put_double(writer, "limit", ancestor->limit.value, 17);
+    end_object(writer);
+}
+
+static void restore_ancestor(struct arena *arena, const struct json *saved, struct tree *tree)
+{
+    struct ancestor_limit ancestor = {.cgroup = get_cgroup(json_get(saved, "cgroup")), .limit = {true, .value = 0}};
+
+    get_fields(NULL, saved, ancestor_fields, &ancestor);
+    json_double(json_get(saved, "limit"), &ancestor.limit.value);
+    ancestor.kind = MIN(ancestor.kind, LIMIT_KINDS - 1);
+    ancestor.hits = MAX(ancestor.hits, ancestor.first_hits);
+    if (ancestor.cgroup.directory)
+        *PUSH(arena, &tree->ancestors) = ancestor;
+}
+
+/* Reads the state that the second release saved. It has only the tightest limits, and no "ancestors". */
+static void migrate_ancestors(struct arena *arena, const struct json *saved, struct tree *tree)
+{
+    const struct limits above = limits_get(json_get(saved, "limits_above"));
+    uint64_t throttled_ns = json_get_u64(saved, "limiter_baseline_ns");
+    const struct ancestor_limit holders[] = {{LIMIT_CPU,
+                                              get_cgroup(json_get(saved, "cpu_holder")),
+                                              0,
+                                              !above.cpus_inherited,
+                                              {.value = above.cpus},
+                                              throttled_ns,
+                                              .hits = throttled_ns},
+                                             {LIMIT_MEMORY, get_cgroup(json_get(saved, "memory_holder")), 0,
+                                              !above.memory_inherited, .limit.value = (double)above.memory_bytes}};
+
+    for (size_t i = 0; i < LENGTH(holders); i++)
+        if (holders[i].cgroup.directory)
+            *PUSH(arena, &tree->ancestors) = holders[i];
+    tree->throttling_covers_ancestors = !get_cgroup(json_get(saved, "limiter")).directory;
+    tree->cpus = UINT16_MAX;
+}
+
+/* Saves nothing before `watch`, so a run whose hook died earlier has no totals. */
+static void save(const struct source *source, struct json_writer *writer)
+{
+    const struct totals_state *state = source->state;
+
+    if (!state->is_watched)
+        return;
+    put_fields(writer, state_fields, state);
+    put_array(writer, "cgroups");
+    for (size_t i = 0; i < CONTROLLER_COUNT; i++)
+        put_struct(writer, NULL, cgroup_fields, &state->controllers.of[i]);
+    end_array(writer);
+    put_array(writer, "ancestors");
+    each (ancestor, state->tree.ancestors)
+        put_ancestor(writer, ancestor);
+    end_array(writer);
+    put_array(writer, "stacked_majors");
+    for (size_t i = 0; i < LENGTH(state->disks.stacked.majors); i++)
+        put_u64(writer, NULL, state->disks.stacked.majors[i]);
+    end_array(writer);
+    if (state->cpu_before_ns.is_known)
+        put_u64(writer, "cpu_before_ns", state->cpu_before_ns.value);
+    limits_put(writer, "limits", &state->limits);
+    run_totals_save(&state->run_totals, writer);
+}
+
+static enum attach_result restore(struct source *source, const struct source_target *target, const struct json *saved)
+{
+    struct totals_state *state = new_state(source);
+    const struct json *cgroup = json_first(json_get(saved, "cgroups")),
+                      *major = json_first(json_get(saved, "stacked_majors"));
+
+    if (!cgroup)
+        return ATTACH_UNAVAILABLE;
+    get_fields(source->arena, saved, state_fields, state);
+    state->is_watched = true;
+    state->run.cgroup_id = target->cgroup.id;
+    for (size_t i = 0; cgroup && i < CONTROLLER_COUNT; i++, cgroup = cgroup->next)
+        state->controllers.of[i] = get_cgroup(cgroup);
+    json_each (ancestor, json_get(saved, "ancestors"))
+        restore_ancestor(source->arena, ancestor, &state->tree);
+    if (!json_get(saved, "ancestors"))
+        migrate_ancestors(source->arena, saved, &state->tree);
+    for (size_t i = 0; major && i < LENGTH(state->disks.stacked.majors); i++, major = major->next)
+        json_u64(major, &state->disks.stacked.majors[i]);
+    state->disks.coverage = MIN(state->disks.coverage, DISKS_NONE_COUNTED);
+    state->cpu_before_ns.is_known = json_u64(json_get(saved, "cpu_before_ns"), &state->cpu_before_ns.value);
+    state->limits = limits_get(json_get(saved, "limits"));
+    state->run_totals = run_totals_restore(saved);
+    return ATTACH_OK;
+}
+
 const struct source_type totals_source = {
     .name = "totals",
     .attach = attach,
@@ -379,7 +549,7 @@ const struct source_type totals_source = {
     .drain = drain,
     .read = read_totals,
     .emit = emit,
-    .save = totals_state_save,
-    .restore = totals_state_restore,
+    .save = save,
+    .restore = restore,
     .detach = detach,
 };

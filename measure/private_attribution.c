@@ -1,10 +1,10 @@
-#include "measure/own_attribution.h"
+#include "measure/private_attribution.h"
 
 #include "bpf/attribution_loader.h"
 #include "bpf/attribution_maps.h"
 #include "measure/targets.h"
 
-int own_attribution_load(struct context *context, struct config *config)
+int private_attribution_load(struct context *context, struct config *config)
 {
     struct error error;
     int holder = attribution_load_privately(context->arena, config, &error);
@@ -12,12 +12,12 @@ int own_attribution_load(struct context *context, struct config *config)
     config->attribution = true;
     if (holder < 0) {
         log_warning("%s", error.message);
-        config->attribution_dir = "/nonexistent"; /* never the shared backend's, where it would take a run's account */
+        config->attribution_dir = "/nonexistent"; /* so that the hook does not fall back on the shared backend's maps */
     }
     return holder;
 }
 
-void own_attribution_name_neighbours(struct context *context, const struct config *config)
+void private_attribution_name_neighbours(struct context *context, const struct config *config)
 {
     CLEANUP(attribution_close) struct attribution_maps maps;
 
