@@ -4,18 +4,19 @@
 
 static const struct change unknown = {{NAN, NAN, NAN}, {NAN, NAN, NAN, .risk = NAN}, NAN, .typical = {NAN, NAN, NAN}};
 
-static bool are_reliable(const struct figure *before, const struct figure *after)
+static bool are_reliable(const struct distribution *before, const struct distribution *after)
 {
     return MAX(before->sample.status, after->sample.status) < STATUS_INCOMPLETE;
 }
 
 /* Upper bounds are not compared: they may be equal although the true values are far apart. */
-static bool are_comparable(const struct figure *before, const struct figure *after)
+static bool are_comparable(const struct distribution *before, const struct distribution *after)
 {
     return before->values && after->values && !before->sample.bound && !after->sample.bound;
 }
 
-static struct change change_of_mean(const struct figure *before, const struct figure *after, struct estimate estimate)
+static struct change change_of_mean(const struct distribution *before, const struct distribution *after,
+                                    struct estimate estimate)
 {
     struct change change = unknown;
     double base = fabs(before->sample.mean);
@@ -34,18 +35,18 @@ static struct change change_of_mean(const struct figure *before, const struct fi
 }
 
 /* Load multiplies a time rather than adds to it, so a typical run is found from logarithms, where no value is 0. */
-static bool has_logarithms(const struct figure *before, const struct figure *after)
+static bool has_logarithms(const struct distribution *before, const struct distribution *after)
 {
     return before->least > 0 && after->least > 0;
 }
 
-static double step_of_logarithms(const struct figure *before, const struct figure *after)
+static double step_of_logarithms(const struct distribution *before, const struct distribution *after)
 {
     return log1p(fmax(before->step, after->step) / fmin(before->median, after->median));
 }
 
 /* `typical` estimates the logarithm of the ratio of the two sides. */
-static void add_typical(struct change *change, const struct figure *before, const struct figure *after,
+static void add_typical(struct change *change, const struct distribution *before, const struct distribution *after,
                         struct estimate typical)
 {
     change->typical = (struct percentages){expm1(typical.centre) * 100, expm1(typical.centre - typical.margin) * 100,
@@ -55,12 +56,12 @@ static void add_typical(struct change *change, const struct figure *before, cons
 }
 
 /* The tests of the mean and of a typical run share the significance level. */
-static double risk_of_each_test(const struct figure *before, const struct figure *after, double risk)
+static double risk_of_each_test(const struct distribution *before, const struct distribution *after, double risk)
 {
     return has_logarithms(before, after) ? risk / 2 : risk;
 }
 
-struct change change_paired(const struct figure *before, const struct figure *after, double risk)
+struct change change_paired(const struct distribution *before, const struct distribution *after, double risk)
 {
     SCOPED_ARENA(scratch);
     size_t rounds = before->sample.count;
@@ -82,17 +83,17 @@ struct change change_paired(const struct figure *before, const struct figure *af
     return change;
 }
 
-static struct moments moments_of_logarithms(const struct figure *figure)
+static struct moments moments_of_logarithms(const struct distribution *distribution)
 {
     SCOPED_ARENA(scratch);
-    double *logarithms = NEW(&scratch, double, figure->sample.count);
+    double *logarithms = NEW(&scratch, double, distribution->sample.count);
 
-    for (size_t i = 0; i < figure->sample.count; i++)
-        logarithms[i] = log(figure->values[i]);
-    return moments_of(logarithms, figure->sample.count);
+    for (size_t i = 0; i < distribution->sample.count; i++)
+        logarithms[i] = log(distribution->values[i]);
+    return moments_of(logarithms, distribution->sample.count);
 }
 
-struct change change_unpaired(const struct figure *before, const struct figure *after, double risk,
+struct change change_unpaired(const struct distribution *before, const struct distribution *after, double risk,
                               double load_difference)
 {
     if (!are_comparable(before, after))

@@ -32,10 +32,10 @@ static inline bool change_is_only_typical(const struct change *change)
 }
 
 /* A paired t-test, for sides with equally many runs that were interleaved. `risk` is the significance level. */
-struct change change_paired(const struct figure *before, const struct figure *after, double risk);
+struct change change_paired(const struct distribution *before, const struct distribution *after, double risk);
 /*
  * Welch's test, for runs that were made at any time. `load_difference` is the difference in side_load, which widens the
  * interval. It is NaN for a number that does not depend on the machine's speed or load.
  */
-struct change change_unpaired(const struct figure *before, const struct figure *after, double risk,
+struct change change_unpaired(const struct distribution *before, const struct distribution *after, double risk,
                               double load_difference);

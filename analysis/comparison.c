@@ -59,7 +59,7 @@ static struct row new_row(const struct comparison *comparison, const char *name,
 {
     size_t sides = comparison->sides.count;
 
-    return (struct row){name, unit, .figures = NEW(comparison->arena, struct figure, sides),
+    return (struct row){name, unit, .distributions = NEW(comparison->arena, struct distribution, sides),
                         .changes = NEW(comparison->arena, struct change, sides)};
 }
 
@@ -73,8 +73,8 @@ static void add_rows(struct comparison *comparison)
         struct row row = new_row(comparison, *name, "");
 
         for (size_t i = 0; i < sides; i++) {
-            row.figures[i] = figure_of(arena, comparison->sides.items[i].runs, row.name);
-            row.unit = *row.unit ? row.unit : row.figures[i].sample.unit;
+            row.distributions[i] = distribution_of(arena, comparison->sides.items[i].runs, row.name);
+            row.unit = *row.unit ? row.unit : row.distributions[i].sample.unit;
         }
         *PUSH(arena, &comparison->rows) = row;
     }
@@ -105,8 +105,8 @@ static struct table choose_rows(const struct comparison *comparison, const struc
     return table_ranked(comparison->arena, &chosen);
 }
 
-static void add_table_figures(const struct comparison *comparison, size_t side, const struct table *chosen,
-                              row_list rows)
+static void add_table_distributions(const struct comparison *comparison, size_t side, const struct table *chosen,
+                                    row_list rows)
 {
     SCOPED_ARENA(scratch);
     const report_list runs = comparison->sides.items[side].runs;
@@ -121,7 +121,8 @@ static void add_table_figures(const struct comparison *comparison, size_t side, 
                 1, (double)table.rows.items[i].value, 0, table.status, table.reason, .unit = chosen->type.unit};
     }
     for (size_t i = 0; i < rows.count; i++)
-        rows.items[i].figures[side] = figure_of_samples(comparison->arena, &samples[i * runs.count], runs.count, 1);
+        rows.items[i].distributions[side] =
+            distribution_of_samples(comparison->arena, &samples[i * runs.count], runs.count, 1);
 }
 
 static void add_table(struct comparison *comparison, const struct table_type *type)
@@ -140,7 +141,7 @@ static void add_table(struct comparison *comparison, const struct table_type *ty
         table->rows.items[table->rows.count - 1].is_of_table = true;
     }
     for (size_t side = 0; side < comparison->sides.count; side++)
-        add_table_figures(comparison, side, &chosen, table->rows);
+        add_table_distributions(comparison, side, &chosen, table->rows);
 }
 
 /* The Bonferroni correction: the key rows share one significance level, and all other rows share another. */
@@ -149,7 +150,7 @@ static double risk_of_each(const struct comparison *comparison, row_list rows, b
     size_t tests = 0;
 
     each (row, rows) {
-        for (const struct figure *a = row->figures, *b = a + 1; b < a + comparison->sides.count; b++) {
+        for (const struct distribution *a = row->distributions, *b = a + 1; b < a + comparison->sides.count; b++) {
             /* A number that is 0 in every run cannot be a false positive. */
             bool is_zero = a->least == 0 && a->most == 0 && b->least == 0 && b->most == 0;
             tests += row->is_key == is_key && a->values && b->values && !is_zero;
@@ -175,7 +176,7 @@ static void add_changes(struct comparison *comparison)
         double load_difference = side_load(&sides[side]) - side_load(sides);
 
         each (row, rows) {
-            const struct figure *first = row->figures, *other = &row->figures[side];
+            const struct distribution *first = row->distributions, *other = &row->distributions[side];
             double risk = row->is_key ? key_risk : other_risk;
             bool depends_on_load = row->is_of_table || number_depends_on_machine(sides->runs.items, row->name);
 
@@ -243,7 +244,7 @@ struct comparison comparison_make(struct arena *arena, side_list sides, struct c
     struct comparison comparison = {arena,
                                     request,
                                     sides,
-                                    request.with_setup ? sides : sides_own_part(arena, sides),
+                                    request.with_setup ? sides : sides_without_setup(arena, sides),
                                     NEW(arena, struct report, sides.count),
                                     .slowdowns = NEW(arena, struct slowdown, sides.count)};
 

@@ -16,9 +16,9 @@ struct comparison_request {
 
 struct row {
     const char *name, *unit;
-    bool is_key;            /* the duration, CPU time, or what a rule names */
-    struct figure *figures; /* one for each side */
-    struct change *changes; /* one for each side, against the first */
+    bool is_key;                        /* the duration, CPU time, or what a rule names */
+    struct distribution *distributions; /* one for each side */
+    struct change *changes;             /* one for each side, against the first */
     bool is_of_table;
 };
 

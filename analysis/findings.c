@@ -1,6 +1,6 @@
 #include "analysis/findings.h"
 
-#include "analysis/own_part.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "model/attribution.h"
@@ -298,7 +298,7 @@ int compare_findings(const void *a, const void *b)
 
 finding_list findings_of(struct arena *arena, const struct report *whole)
 {
-    const struct report own = report_own_part(arena, whole), *report = &own;
+    const struct report own = report_without_setup(arena, whole), *report = &own;
     struct stalls stalls = stalls_of(report);
     double least_ns = MAX(LEAST_SHARE * stalls_base_ns(report), (double)SHORTEST_STALL);
     /* Reclaim may cost CPU time but little waiting, and without pressure files its wait is not measured at all. */

@@ -124,8 +124,8 @@ static struct ruling judge_change(const struct check *check)
     const struct row *row = check->row;
     const struct change *change = &row->changes[check->side];
     const char *fact = describe_change(arena, row->name, change->mean);
-    const struct figure *other = &row->figures[check->side];
-    double first = row->figures->least;
+    const struct distribution *other = &row->distributions[check->side];
+    double first = row->distributions->least;
 
     if (isnan(change->estimate.margin) && (request->is_paired || request->needs_repeats))
         return ruling_of(RULING_UNFIT, arena_printf(arena,
@@ -134,7 +134,7 @@ static struct ruling judge_change(const struct check *check)
                                                     fact));
     if (isnan(change->estimate.margin))
         return judge_exact(check, change->mean.centre, fact);
-    if (row->figures->most == first && other->least == first && other->most == first)
+    if (row->distributions->most == first && other->least == first && other->most == first)
         return judge_exact(check, 0,
                            arena_printf(arena, "%s is %s in every run of both sides", row->name,
                                         quantity_shown(arena, first, row->unit)));
@@ -145,7 +145,7 @@ static struct ruling judge_change(const struct check *check)
 static struct ruling judge_peak(const struct check *check)
 {
     struct arena *arena = check->comparison->arena;
-    const struct figure *figure = &check->row->figures[check->side];
+    const struct distribution *distribution = &check->row->distributions[check->side];
     const struct side *side = &check->comparison->sides.items[check->side];
     double most_certain = 0;
 
@@ -155,30 +155,30 @@ static struct ruling judge_peak(const struct check *check)
         most_certain = fmax(most_certain, one.bound ? 0 : one.mean);
     }
 
-    bool is_certain = most_certain == figure->most || rule_is_broken_by(&check->rule, most_certain);
-    double most = is_certain ? most_certain : figure->most;
+    bool is_certain = most_certain == distribution->most || rule_is_broken_by(&check->rule, most_certain);
+    double most = is_certain ? most_certain : distribution->most;
     const char *fact = arena_printf(arena, "%s is %s%s%s", check->row->name, is_certain ? "" : "at most ",
                                     quantity_shown(arena, most, check->row->unit),
-                                    figure->least < figure->most ? " in the highest run" : "");
+                                    distribution->least < distribution->most ? " in the highest run" : "");
     if (!is_certain && rule_is_broken_by(&check->rule, most))
-        return ruling_of(RULING_UNFIT, arena_printf(arena, "%s: %s", fact, figure->sample.reason ?: ""));
+        return ruling_of(RULING_UNFIT, arena_printf(arena, "%s: %s", fact, distribution->sample.reason ?: ""));
     return judge_exact(check, most, fact);
 }
 
 static struct ruling judge_value(const struct check *check)
 {
     struct arena *arena = check->comparison->arena;
-    const struct figure *figure = &check->row->figures[check->side];
-    size_t runs = figure->sample.count, past = 0;
-    struct estimate estimate = estimate_mean(figure->values, runs, 0, 0.05);
-    const char *fact = arena_printf(arena, "%s is %s", check->row->name, mean_shown(arena, figure));
+    const struct distribution *distribution = &check->row->distributions[check->side];
+    size_t runs = distribution->sample.count, past = 0;
+    struct estimate estimate = estimate_mean(distribution->values, runs, 0, 0.05);
+    const char *fact = arena_printf(arena, "%s is %s", check->row->name, mean_shown(arena, distribution));
 
     for (size_t i = 0; i < runs; i++)
-        past += rule_is_broken_by(&check->rule, figure->values[i]);
-    if (figure->least < figure->most)
-        fact = arena_printf(arena, "%s (range %s)", fact, range_shown(arena, figure));
+        past += rule_is_broken_by(&check->rule, distribution->values[i]);
+    if (distribution->least < distribution->most)
+        fact = arena_printf(arena, "%s (range %s)", fact, range_shown(arena, distribution));
     if (past == 0 || past == runs)
-        return judge_exact(check, figure->least, fact);
+        return judge_exact(check, distribution->least, fact);
     fact = arena_printf(arena, "%s, and past the limit in %zu of %zu runs", fact, past, runs);
     if (estimate_excludes(estimate, check->rule.limit))
         return judge_exact(check, estimate.centre, fact);
@@ -246,12 +246,12 @@ static const char *why_cannot_judge(struct check *check)
                                           .reason = arena_printf(arena, "it is not in the report%s", hint)});
     }
 
-    const char *why = is_relative ? why_unfit(check->comparison, first, &row->figures->sample) : NULL;
-    why = why ?: why_unfit(check->comparison, side, &row->figures[check->side].sample);
+    const char *why = is_relative ? why_unfit(check->comparison, first, &row->distributions->sample) : NULL;
+    why = why ?: why_unfit(check->comparison, side, &row->distributions[check->side].sample);
     if (!why && is_relative)
-        why = why_bound(check->comparison, first, &row->figures->sample);
+        why = why_bound(check->comparison, first, &row->distributions->sample);
     if (!why && (is_relative || !limits_a_peak(check)))
-        why = why_bound(check->comparison, side, &row->figures[check->side].sample);
+        why = why_bound(check->comparison, side, &row->distributions[check->side].sample);
     if (!why && is_relative && number_depends_on_machine(first->runs.items, row->name))
         why = mismatch_of_cpus(arena, first, side);
     if (!why && rule_take_unit(&check->rule, row->unit, &error) < 0)
@@ -340,7 +340,7 @@ static const struct judgement *stored_judgement(side_list sides)
     const struct judgement *found = NULL;
 
     /* The judgements of sides that were not run together belong to other comparisons. */
-    if (sides.count != 1 && !sides_took_turns(sides))
+    if (sides.count != 1 && !sides_are_interleaved(sides))
         return NULL;
     each (side, sides)
         each (run, side->runs)
@@ -365,7 +365,7 @@ enum gate_verdict gate_stored_verdict(side_list sides)
 
 struct comparison gate_restore(struct arena *arena, side_list sides, bool with_setup)
 {
-    struct comparison_request request = {sides_took_turns(sides), with_setup,
+    struct comparison_request request = {sides_are_interleaved(sides), with_setup,
                                          .interim_tests = sides.items->runs.items->interim_tests};
     const struct judgement *stored = stored_judgement(sides);
 
@@ -413,7 +413,7 @@ bool gate_wants_more_rounds(const struct comparison *comparison, unsigned tests_
     /* More rounds change nothing for a side that has failed a rule, or is unfit for one. */
     static const unsigned most_tests[RULING_FAILED + 1] = {[RULING_PASSED] = FEWEST_TESTS_TO_PASS,
                                                            [RULING_UNSURE] = MOST_TESTS_WHILE_UNSURE,
-                                                           [RULING_UNDECIDED] = GATE_MOST_LOOKS};
+                                                           [RULING_UNDECIDED] = GATE_MOST_INTERIM_TESTS};
 
     for (size_t side = 1; side < comparison->sides.count; side++) {
         enum ruling_outcome worst = RULING_PASSED;

@@ -27,6 +27,6 @@ enum gate_verdict gate_verdict(const struct comparison *comparison);
 const struct ruling *gate_worst_ruling(const struct comparison *comparison);
 
 /* A comparison is judged at most this many times, with twice as many rounds each time. */
-enum { GATE_MOST_LOOKS = 5 };
+enum { GATE_MOST_INTERIM_TESTS = 5 };
 /* Whether a comparison that has been judged `tests_done` times should go on with more rounds. */
 bool gate_wants_more_rounds(const struct comparison *comparison, unsigned tests_done);

@@ -43,32 +43,32 @@ const char *quantity_shown(struct arena *arena, double value, const char *unit)
     return arena_printf(arena, "%s%s", digits_of(arena, value / scale.divisor), scale.suffix);
 }
 
-const char *mean_shown(struct arena *arena, const struct figure *figure)
+const char *mean_shown(struct arena *arena, const struct distribution *distribution)
 {
-    if (!figure->values)
+    if (!distribution->values)
         return "-";
     return arena_printf(arena, "%s%s",
-                        figure->sample.bound == BOUND_UPPER ? "≤"
-                        : figure->sample.status             ? "~"
-                                                            : "",
-                        quantity_shown(arena, figure->sample.mean, figure->sample.unit));
+                        distribution->sample.bound == BOUND_UPPER ? "≤"
+                        : distribution->sample.status             ? "~"
+                                                                  : "",
+                        quantity_shown(arena, distribution->sample.mean, distribution->sample.unit));
 }
 
-const char *range_shown(struct arena *arena, const struct figure *figure)
+const char *range_shown(struct arena *arena, const struct distribution *distribution)
 {
-    const char *unit = figure->sample.unit;
+    const char *unit = distribution->sample.unit;
     bool needs_unit = same(unit, "ns") || same(unit, "bytes");
-    struct scale scale = scale_for(arena, figure->most, unit);
+    struct scale scale = scale_for(arena, distribution->most, unit);
 
-    if (!figure->values || figure->least == figure->most)
+    if (!distribution->values || distribution->least == distribution->most)
         return "";
 
-    const char *least = number_short(arena, figure->least / scale.divisor);
-    const char *most = number_short(arena, figure->most / scale.divisor);
+    const char *least = number_short(arena, distribution->least / scale.divisor);
+    const char *most = number_short(arena, distribution->most / scale.divisor);
     /* Three digits would hide a narrow range. */
     if (same(least, most)) {
-        least = digits_of(arena, figure->least / scale.divisor);
-        most = digits_of(arena, figure->most / scale.divisor);
+        least = digits_of(arena, distribution->least / scale.divisor);
+        most = digits_of(arena, distribution->most / scale.divisor);
     }
     return arena_printf(arena, "%s–%s%s", least, most, needs_unit ? scale.suffix : "");
 }

@@ -1,9 +1,9 @@
 #include "analysis/side.h"
 
 #include "analysis/evaluate.h"
-#include "analysis/own_part.h"
 #include "analysis/stalls.h"
 #include "analysis/statistics.h"
+#include "analysis/without_setup.h"
 #include "metrics/program.h"
 #include "model/ending.h"
 
@@ -100,7 +100,7 @@ static size_t count_interleaved(side_list sides)
     return MAX(count, 1);
 }
 
-bool sides_took_turns(side_list sides)
+bool sides_are_interleaved(side_list sides)
 {
     return sides.count > 1 && count_interleaved(sides) == sides.count;
 }
@@ -120,10 +120,10 @@ static bool has_inseparable_setup(const struct report *run)
 {
     if (run->outcome == OUTCOME_SKIPPED || report_has_nonzero_exit(run))
         return false;
-    return !report_has_own_part(run) && !report_began_after_setup(run);
+    return !report_knows_setup(run) && !report_began_after_setup(run);
 }
 
-side_list sides_own_part(struct arena *arena, side_list sides)
+side_list sides_without_setup(struct arena *arena, side_list sides)
 {
     side_list own = {0};
 
@@ -131,7 +131,7 @@ side_list sides_own_part(struct arena *arena, side_list sides)
         each (run, side->runs)
             if (has_inseparable_setup(run))
                 return sides;
-        *PUSH(arena, &own) = (struct side){side->letter, side->title, reports_own_part(arena, side->runs)};
+        *PUSH(arena, &own) = (struct side){side->letter, side->title, reports_without_setup(arena, side->runs)};
     }
     return own;
 }
@@ -162,7 +162,7 @@ strings sides_number_names(struct arena *arena, side_list sides)
 const struct report *side_typical_run(const struct side *side)
 {
     SCOPED_ARENA(scratch);
-    double median = figure_of(&scratch, side->runs, DURATION).median;
+    double median = distribution_of(&scratch, side->runs, DURATION).median;
     const struct report *nearest = side->runs.items;
 
     each (run, side->runs)
@@ -256,29 +256,30 @@ static double step_of(const struct report *report, const char *name)
     return event ? event->scale : 0;
 }
 
-struct figure figure_of_samples(struct arena *arena, const struct sample *samples, size_t count, double step)
+struct distribution distribution_of_samples(struct arena *arena, const struct sample *samples, size_t count,
+                                            double step)
 {
-    struct figure figure = {samples_merge(samples, count), .median = NAN, .least = NAN, .most = NAN};
+    struct distribution distribution = {samples_merge(samples, count), .median = NAN, .least = NAN, .most = NAN};
 
-    if (!status_has_value(figure.sample.status))
-        return figure;
+    if (!status_has_value(distribution.sample.status))
+        return distribution;
 
     double *values = NEW(arena, double, count);
     bool *is_outlier = NEW(arena, bool, count);
     for (size_t i = 0; i < count; i++) {
         values[i] = samples[i].mean;
-        figure.least = fmin(figure.least, values[i]);
-        figure.most = fmax(figure.most, values[i]);
+        distribution.least = fmin(distribution.least, values[i]);
+        distribution.most = fmax(distribution.most, values[i]);
     }
-    figure.step = step;
-    figure.values = values;
-    figure.median = median_of(values, count);
-    figure.outliers = outliers_find(values, count, step, is_outlier);
-    figure.is_outlier = is_outlier;
-    return figure;
+    distribution.step = step;
+    distribution.values = values;
+    distribution.median = median_of(values, count);
+    distribution.outliers = outliers_find(values, count, step, is_outlier);
+    distribution.is_outlier = is_outlier;
+    return distribution;
 }
 
-struct figure figure_of(struct arena *arena, report_list runs, const char *name)
+struct distribution distribution_of(struct arena *arena, report_list runs, const char *name)
 {
     SCOPED_ARENA(scratch);
     struct sample *samples = NEW(&scratch, struct sample, runs.count);
@@ -288,7 +289,7 @@ struct figure figure_of(struct arena *arena, report_list runs, const char *name)
         samples[run - runs.items] = sample_of_run(run, name);
         step = fmax(step, step_of(run, name));
     }
-    return figure_of_samples(arena, samples, runs.count, step);
+    return distribution_of_samples(arena, samples, runs.count, step);
 }
 
 static bool event_depends_on_machine(const struct number *event)

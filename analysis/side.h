@@ -22,11 +22,11 @@ void sides_add(struct arena *arena, side_list *sides, report_list runs);
  */
 side_list sides_to_show(struct arena *arena, report_list reports, bool is_list);
 /* Whether these are two or more sides of one `compare`, which interleaves their runs, in order from its side A. */
-bool sides_took_turns(side_list sides);
+bool sides_are_interleaved(side_list sides);
 /* Returns the sides of the one comparison that starts at `*position`, lettered from A, and advances `*position`. */
 side_list sides_take_comparison(struct arena *arena, side_list sides, size_t *position);
 /* Subtracts the set-up from every run. Returns `sides` unchanged if the set-up of a successful run is not known. */
-side_list sides_own_part(struct arena *arena, side_list sides);
+side_list sides_without_setup(struct arena *arena, side_list sides);
 /* The duration, then the events, metrics and resources that the first run of any side has. */
 strings sides_number_names(struct arena *arena, side_list sides);
 /* The run whose duration is nearest to the median. */
@@ -43,7 +43,7 @@ strings side_cautions(struct arena *arena, const struct side *side);
 const char *job_name(struct arena *arena, const struct report *report);
 
 /* One number over the runs of one side. Unless the sample has a value, `values` is NULL and the rest is NaN. */
-struct figure {
+struct distribution {
     struct sample sample;
     const double *values; /* one for each run */
     const bool *is_outlier;
@@ -53,9 +53,10 @@ struct figure {
 };
 
 /* Collects the number called `name` from each run. sample_of_run says which names there are. */
-struct figure figure_of(struct arena *arena, report_list runs, const char *name);
+struct distribution distribution_of(struct arena *arena, report_list runs, const char *name);
 /* Does the same from one sample for each of `count` runs. `step` is the number's resolution. */
-struct figure figure_of_samples(struct arena *arena, const struct sample *samples, size_t count, double step);
+struct distribution distribution_of_samples(struct arena *arena, const struct sample *samples, size_t count,
+                                            double step);
 /* Whether the machine's speed and load can change the number called `name`. False for counts such as instructions. */
 bool number_depends_on_machine(const struct report *run, const char *name);
 /* The names of the events and resources that the metric's formula reads. */

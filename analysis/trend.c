@@ -1,8 +1,8 @@
 #include "analysis/trend.h"
 
-#include "analysis/own_part.h"
 #include "analysis/rule.h"
 #include "analysis/statistics.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "model/ending.h"
 
@@ -67,7 +67,7 @@ void trend_add(struct trend *trend, const struct report *report)
 {
     SCOPED_ARENA(scratch);
     const char *label = trend->label_key ? label_value(report->labels, trend->label_key) : NULL;
-    struct report shown = trend->with_setup ? *report : report_own_part(&scratch, report);
+    struct report shown = trend->with_setup ? *report : report_without_setup(&scratch, report);
     struct side side = {.runs = {&shown, 1}};
 
     if (trend->label_key && !label) {
@@ -93,7 +93,7 @@ void trend_add(struct trend *trend, const struct report *report)
     /* A value that includes the set-up would look like a regression beside the others. */
     if (!trend->with_setup && !shown.excludes_setup && !report_began_after_setup(report)) {
         sample.status = STATUS_SCALED;
-        trend->lack_own_part++;
+        trend->lack_setup++;
     }
 
     struct trend_point *point = point_of(trend, line_of(trend, report), point_key(&scratch, report, label));
@@ -172,10 +172,10 @@ strings trend_remarks(const struct trend *trend)
     add_remark(trend, &remarks, trend->failed, "that failed, or did not run to a counted end");
     add_remark(trend, &remarks, trend->lack_value,
                arena_printf(arena, "without %s%s%s", trend->number, trend->reason ? ": " : "", trend->reason ?: ""));
-    if (trend->lack_own_part)
+    if (trend->lack_setup)
         *PUSH(arena, &remarks) = arena_printf(arena,
                                               "~ The runtime's set-up is not known for %zu of the runs, and so is "
                                               "included there; --with-setup includes it in all",
-                                              trend->lack_own_part);
+                                              trend->lack_setup);
     return remarks;
 }

@@ -34,7 +34,7 @@ struct trend {
     LIST(struct trend_line) lines;
     strings other_numbers; /* the numbers of the first run that lacks `number` */
     const char *reason;    /* why that run lacks it */
-    size_t lack_label, lack_value, lack_own_part, failed;
+    size_t lack_label, lack_value, lack_setup, failed;
 };
 
 /* Adds a run's value, and keeps no pointer into the report. Runs must come in order of time, in either direction. */

@@ -104,7 +104,7 @@ static int take_options(struct cli *cli, struct rounds *rounds, struct profile *
     /* So that each side has each place in a round equally often. */
     rounds->planned = (USUAL_ROUNDS + cli->operands.count - 1) / cli->operands.count * cli->operands.count;
     request->is_paired = true;
-    request->interim_tests = request->rules.count && !option(cli, "repeat") ? GATE_MOST_LOOKS : 1;
+    request->interim_tests = request->rules.count && !option(cli, "repeat") ? GATE_MOST_INTERIM_TESTS : 1;
 
     const struct judgement *planned = judgement_planned(cli->arena, request, rounds->jobs.count);
     each (job, rounds->jobs) {

@@ -251,7 +251,7 @@ static void check_limits(struct doctor *doctor, size_t fds)
     if (fds > config->max_fds_per_container)
         checklist_add(&doctor->list, "fd limits", VERDICT_PROBLEM,
                       "raise \"max_fds_per_container\", or use the shared backend",
-                      "a profile takes %zu fds, which is over the budget", fds);
+                      "a profile takes %zu fds, which is more than \"max_fds_per_container\" allows", fds);
     else if (fds + SPARE_FDS > limit.rlim_max)
         checklist_add(
             &doctor->list, "fd limits", VERDICT_WARNING, "raise the engine's LimitNOFILE, or use the shared backend",

@@ -1,8 +1,8 @@
 #include "cli/judge.h"
 
 #include "base/output_file.h"
-#include "measure/own_hook.h"
 #include "measure/preflight.h"
+#include "measure/private_hook.h"
 #include "model/ending.h"
 #include "query/load_runs.h"
 #include "render/wording.h"
@@ -69,7 +69,7 @@ struct comparison expectation_judge(struct cli *cli, const struct expectation *e
     sides_add(cli->arena, &sides, runs);
     if (request.rules.count)
         request.unfinished = unfinished ?: why_cut_short(cli->arena, expectation->baseline, "A");
-    request.is_paired = sides_took_turns(sides);
+    request.is_paired = sides_are_interleaved(sides);
     request.interim_tests = request.is_paired ? runs.items->interim_tests : 0;
 
     struct comparison comparison = comparison_make(cli->arena, sides, request);

@@ -3,7 +3,7 @@
 
 #include "cli/cli.h"
 #include "plan/build.h"
-#include "query/catalogue.h"
+#include "query/finder.h"
 #include "render/printer.h"
 
 /* clang-format off */

@@ -1,6 +1,6 @@
 /* `oci-perf show`: the latest run of a container, or a file of reports. */
-#include "analysis/own_part.h"
 #include "analysis/repeats.h"
+#include "analysis/without_setup.h"
 #include "cli/options.h"
 #include "query/latest.h"
 #include "query/query.h"
@@ -17,7 +17,7 @@ static int find_latest(struct cli *cli, const char *reference, report_list *runs
 
     *runs = latest.runs;
     if (result == 0)
-        latest_tell_choice(&latest);
+        latest_log_choice(&latest);
     if (result == 0 && runs->items->outcome == OUTCOME_RUNNING)
         return 0;
 
@@ -115,8 +115,8 @@ static int show_reference(struct cli *cli, const char *reference, struct report_
                 : take_latest(cli, reference, &showing) < 0)
         return -1;
     if (showing.repeats.count > 1) {
-        if (!option(cli, "with-setup") && reports_have_own_part(showing.repeats))
-            showing.repeats = reports_own_part(cli->arena, showing.repeats);
+        if (!option(cli, "with-setup") && reports_know_setup(showing.repeats))
+            showing.repeats = reports_without_setup(cli->arena, showing.repeats);
         showing.repeats.items[0] = report_mean(cli->arena, showing.repeats);
         showing.repeats.count = 1;
     }
@@ -132,7 +132,7 @@ static int show_matching(struct cli *cli, const struct query *query, struct repo
         return fail_usage(cli, "name the containers, or select them with options, but not both");
     if (query_latest_matching(cli->arena, &cli->config, query, &latest, &cli->error) < 0)
         return -1;
-    latest_tell_choice(&latest);
+    latest_log_choice(&latest);
     add_all(stream, latest.runs);
     return cli_finish_stream(cli, stream);
 }

@@ -76,7 +76,7 @@ static void skip(struct start *start, const char *problem)
     struct report report = start_skipped_report(start->run.arena, start, problem);
 
     log_warning("container %.64s is not counted: %s", start->id, problem);
-    start_spare_neighbours(start);
+    start_end_neighbours(start);
     deliver_skipped_report(start->run.arena, start->config, &report);
     supervisor_release(false);
 }
@@ -97,14 +97,14 @@ static void release_and_count(struct start *start)
     struct run *run = &start->run;
 
     if (!run->keeper)
-        run_let_go(run); /* unlock the run before the container starts and a reader looks for it */
+        run_stop_holding(run); /* unlock the run before the container starts and a reader looks for it */
     if (!supervisor_release(true))
         mark_late(run);
     if (run->keeper) {
         alarm(0);
         keeper_run(start);
     } else {
-        start_complete_unkept(start);
+        start_finish_attaching(start);
     }
 }
 
@@ -205,7 +205,7 @@ static void handle_prestart(const struct supervised_work *supervised, struct are
     if (options->series && options->profile)
         start.profile = start.run.report.profile = options->profile;
     if (start_is_unwanted(&start)) {
-        start_spare_neighbours(&start);
+        start_end_neighbours(&start);
         supervisor_release(true);
         return;
     }

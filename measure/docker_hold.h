@@ -7,7 +7,7 @@
 
 #include "base/temporary_directory.h"
 #include "engine/run_arguments.h"
-#include "measure/own_hook.h"
+#include "measure/private_hook.h"
 
 /* The caller sets `arena` and `docker`, and `listener` to -1. */
 struct docker_hold {

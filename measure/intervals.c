@@ -2,7 +2,7 @@
 
 #include "analysis/evaluate.h"
 #include "analysis/interval.h"
-#include "analysis/own_part.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "model/copy.h"
 
@@ -15,7 +15,7 @@ static struct report counted_part(const struct intervals *intervals, struct aren
 {
     if (intervals->has_origin)
         return report_since_with_timeline(arena, reading, &intervals->origin);
-    return intervals->printer->options.with_setup ? *reading : report_own_part(arena, reading);
+    return intervals->printer->options.with_setup ? *reading : report_without_setup(arena, reading);
 }
 
 uint64_t intervals_due_ns(const struct intervals *intervals, const struct report *latest)

@@ -69,10 +69,12 @@ static int check_replacement(const char *bpf_dir, const struct shared *old, cons
                     "these for the containers that start from now on",
                     old->info.profile);
     if (shared_container_count(old) && shared_retired_dirs(&scratch, bpf_dir).count >= MOST_RETIRED)
-        return fail(error,
-                    "%d earlier loads, which is the limit, still count %zu containers; restart those, or end their "
-                    "runs with \"oci-perf shared stop\"",
-                    MOST_RETIRED, shared_count_on_retired(bpf_dir));
+        return fail(
+            error,
+            "the shared backend cannot be replaced again: %d earlier loads, which is the limit, still count %zu "
+            "containers; restart those containers, or end their "
+            "runs with \"oci-perf shared stop\"",
+            MOST_RETIRED, shared_count_on_retired(bpf_dir));
     return 0;
 }
 
@@ -113,10 +115,10 @@ static void warn_of_multiplexing(struct machine *machine, const char *bpf_dir, c
                     plan->profile);
     if (old && old->info.fingerprint != plan_fingerprint(plan) && shared_holds_hardware(bpf_dir) &&
         shared_holds_hardware(shared_retired_dir(machine->arena, bpf_dir, old->info.instance)))
-        log_warning(
-            "the earlier load keeps its hardware counters until its containers have ended. Where both do not "
-            "fit, counts are estimates meanwhile. \"oci-perf shared stop\" ends those runs at once, and \"oci-perf "
-            "adopt --all\" after the next start counts the containers anew");
+        log_warning("the earlier load keeps its hardware counters until its containers have ended. If the PMU cannot "
+                    "hold both sets, counts are estimates meanwhile. \"oci-perf shared stop\" ends those runs at once, "
+                    "and \"oci-perf "
+                    "adopt --all\" after the next start counts the containers anew");
 }
 
 /* Attribution has programs of its own, so loading or unloading it does not interrupt the counts. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "measure/context.h"
-#include "query/catalogue.h"
+#include "query/finder.h"
 
 enum top_kind {
     TOP_CPUS,

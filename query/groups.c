@@ -1,9 +1,9 @@
 #include "query/groups.h"
 
 #include "analysis/findings.h"
-#include "analysis/own_part.h"
 #include "analysis/run_set.h"
 #include "analysis/sum.h"
+#include "analysis/without_setup.h"
 #include "query/query.h"
 
 #include <search.h>
@@ -89,7 +89,7 @@ static struct group *find_group(struct summing *summing, const struct container 
 static void add_as_listed(struct group *group, const struct report *report, bool with_setup, enum enclosure enclosure)
 {
     SCOPED_ARENA(scratch);
-    struct report listed = with_setup ? *report : report_own_part(&scratch, report);
+    struct report listed = with_setup ? *report : report_without_setup(&scratch, report);
     finding_list findings = findings_of(&scratch, report);
 
     listed.started += report->duration_ns - listed.duration_ns;

@@ -221,7 +221,7 @@ int query_latest(struct arena *arena, const struct config *config, const char *r
 
     if (query_latest_named(arena, config, reference, &latest, error) < 0)
         return -1;
-    latest_tell_choice(&latest);
+    latest_log_choice(&latest);
     *report = latest.runs.items[latest.runs.count - 1];
     return 0;
 }
@@ -242,7 +242,7 @@ int query_latest_matching(struct arena *arena, const struct config *config, cons
     return 0;
 }
 
-void latest_tell_choice(const struct latest *latest)
+void latest_log_choice(const struct latest *latest)
 {
     SCOPED_ARENA(scratch);
     const char *chosen = pod_path(&scratch, &latest->runs.items->container);

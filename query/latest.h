@@ -1,7 +1,7 @@
 /* Finds the latest run of a container or pod that the user has named. */
 #pragma once
 
-#include "query/catalogue.h"
+#include "query/finder.h"
 
 struct latest {
     report_list runs;   /* at least one, all of one pod, in the order of their start */
@@ -22,4 +22,4 @@ int query_latest(struct arena *arena, const struct config *config, const char *r
 int query_latest_matching(struct arena *arena, const struct config *config, const struct query *query,
                           struct latest *latest, struct error *error);
 /* Logs which pod was chosen, if several matched. */
-void latest_tell_choice(const struct latest *latest);
+void latest_log_choice(const struct latest *latest);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "run/keeper_lock.h"
 #include "run/reader.h"
 #include "run/record.h"
 
@@ -59,7 +58,7 @@ static bool read_run(struct arena *arena, struct reader *reader, const char *run
 
         result = run_load(&run, &reader->cache, &error);
         if (result == LOAD_OK && is_locked)
-            reader_refresh(reader, &run, (struct cut){0});
+            reader_refresh(reader, &run, (struct early_end){0});
     }
     if (result == LOAD_DAMAGED || result == LOAD_FAILED)
         log_warning("skipping %s", error.message);

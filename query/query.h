@@ -1,7 +1,7 @@
 /* Lists the runs, live or stored, that match a query. */
 #pragma once
 
-#include "query/catalogue.h"
+#include "query/finder.h"
 
 /* Visits the live runs and then the stored runs, latest first. Fails if run_dir or the store cannot be listed. */
 int query_each(const struct config *config, const struct query *query, report_visitor *visit, void *context,

@@ -21,7 +21,7 @@ static bool is_optional(const struct row *row)
 
 bool row_is_absent(const struct row *row, size_t side)
 {
-    bool has_first = row->figures[0].values, has_other = row->figures[side].values;
+    bool has_first = row->distributions[0].values, has_other = row->distributions[side].values;
 
     return is_optional(row) ? !has_first || !has_other : !has_first && !has_other;
 }
@@ -30,7 +30,7 @@ bool row_is_shown(const struct row *row, size_t side)
 {
     if (row_is_absent(row, side))
         return false;
-    return row->is_key || !is_optional(row) || row->figures[0].most != 0 || row->figures[side].most != 0;
+    return row->is_key || !is_optional(row) || row->distributions[0].most != 0 || row->distributions[side].most != 0;
 }
 
 static bool has_changed(const struct comparison *comparison, const struct row *row, size_t side)
@@ -92,10 +92,10 @@ static const char *significance_shown(const struct comparison *comparison, const
 {
     const struct change *change = &row->changes[side];
 
-    if (row->figures[0].sample.bound || row->figures[side].sample.bound)
+    if (row->distributions[0].sample.bound || row->distributions[side].sample.bound)
         return "";
     if (isnan(change->mean.centre))
-        return row->figures[row->figures[0].values ? side : 0].sample.reason ?: "";
+        return row->distributions[row->distributions[0].values ? side : 0].sample.reason ?: "";
     if (!change_is_significant(change))
         return "";
     if (follows_duration(comparison, row, side))
@@ -125,7 +125,7 @@ static void add_side_table(cell_tables *tables, const struct comparison *compari
     else
         columns_line(&table, STYLE_BOLD, title, sides->runs.count > 1 ? "mean" : "value", "range", NULL);
     each (row, rows) {
-        const struct figure *first = row->figures, *other = &row->figures[side];
+        const struct distribution *first = row->distributions, *other = &row->distributions[side];
 
         if (!row_is_shown(row, side) ||
             (choice != ROWS_ALL && is_notable(comparison, row, side) != (choice == ROWS_NOTABLE)))
@@ -184,7 +184,7 @@ static void add_summary_row(struct columns *table, const struct comparison *comp
 
         const char *change = is_compared ? change_shown(arena, row->changes[index].mean.centre) : "";
         bool is_significant = *change && change_is_significant(&row->changes[index]);
-        columns_add(table, STYLE_PLAIN, mean_shown(arena, &row->figures[index]));
+        columns_add(table, STYLE_PLAIN, mean_shown(arena, &row->distributions[index]));
         columns_add(table, STYLE_PLAIN, *change && !is_significant ? arena_printf(arena, "(%s)", change) : change);
         has_changed |= is_significant;
     }

@@ -137,11 +137,11 @@ void comparison_as_html(struct text *out, const struct comparison *comparison, c
     text_add(out, "</details>\n" HTML_END);
 }
 
-static struct figure overview_figure(struct arena *arena, const struct side *side, const char *name)
+static struct distribution overview_distribution(struct arena *arena, const struct side *side, const char *name)
 {
-    struct figure figure = figure_of(arena, side->runs, name);
+    struct distribution distribution = distribution_of(arena, side->runs, name);
 
-    return figure.values ? figure : figure_of(arena, side->runs, arena_printf(arena, "%s:u", name));
+    return distribution.values ? distribution : distribution_of(arena, side->runs, arena_printf(arena, "%s:u", name));
 }
 
 static void add_overview_row(struct text *out, const struct side *side, size_t number, strings names,
@@ -155,13 +155,13 @@ static void add_overview_row(struct text *out, const struct side *side, size_t n
                 escaped(&scratch, shorten(&scratch, side_shown(&scratch, side), 80)),
                 outcome ? outcome_name(outcome) : "");
     for (size_t i = 0; i < names.count; i++) {
-        struct figure figure = overview_figure(&scratch, side, names.items[i]);
+        struct distribution distribution = overview_distribution(&scratch, side, names.items[i]);
 
-        if (figure.values)
+        if (distribution.values)
             text_printf(out, "<td class=\"n\">%s%s<div class=\"bar\" style=\"width:%.0f%%\"></div></td>",
-                        figure.sample.status ? "~" : "",
-                        escaped(&scratch, quantity_shown(&scratch, figure.median, figure.sample.unit)),
-                        highest[i] > 0 ? fmax(figure.median, 0) / highest[i] * 100 : 0);
+                        distribution.sample.status ? "~" : "",
+                        escaped(&scratch, quantity_shown(&scratch, distribution.median, distribution.sample.unit)),
+                        highest[i] > 0 ? fmax(distribution.median, 0) / highest[i] * 100 : 0);
         else
             text_add(out, "<td class=\"n dim\">&ndash;</td>");
     }
@@ -182,7 +182,7 @@ static void add_overview(struct text *out, side_list sides, const struct format_
         each (side, sides) {
             SCOPED_ARENA(scratch);
 
-            most = fmax(most, overview_figure(&scratch, side, wanted[i]).median);
+            most = fmax(most, overview_distribution(&scratch, side, wanted[i]).median);
         }
         if (isnan(most))
             continue;
@@ -216,7 +216,7 @@ static bool is_one_comparison(side_list sides, const struct format_options *opti
         return false;
     if (sides.count == 1)
         return sides.items->runs.count > 1 || sides.items->runs.items->judgement;
-    return sides_took_turns(sides) || (are_two_attempts(sides) && !sides.items[1].runs.items->judgement);
+    return sides_are_interleaved(sides) || (are_two_attempts(sides) && !sides.items[1].runs.items->judgement);
 }
 
 /* Adds the stored verdict of each comparison that the sides were run for. */
@@ -253,7 +253,7 @@ void format_html(struct text *out, report_list reports, const struct format_opti
         html_begin(out, true);
     add_headline(out, overall_headline(&arena, sides));
     add_stored_results(out, sides, options);
-    sides = options->with_setup ? sides : sides_own_part(&arena, sides);
+    sides = options->with_setup ? sides : sides_without_setup(&arena, sides);
     if (sides.count > 1)
         add_overview(out, sides, options);
     each (side, sides) {

@@ -4,20 +4,20 @@
 
 #include <math.h>
 
-static void put_figure(struct json_writer *writer, const struct figure *figure)
+static void put_distribution(struct json_writer *writer, const struct distribution *distribution)
 {
-    put_string(writer, "status", status_name(figure->sample.status));
-    put_string(writer, "reason", figure->sample.reason);
-    if (figure->sample.bound == BOUND_UPPER)
+    put_string(writer, "status", status_name(distribution->sample.status));
+    put_string(writer, "reason", distribution->sample.reason);
+    if (distribution->sample.bound == BOUND_UPPER)
         put_bool(writer, "upper_bound", true);
-    put_double(writer, "median", figure->median, 15);
-    put_double(writer, "mean", figure->values ? figure->sample.mean : NAN, 15);
-    put_double(writer, "min", figure->least, 15);
-    put_double(writer, "max", figure->most, 15);
-    put_u64(writer, "outliers", figure->outliers);
+    put_double(writer, "median", distribution->median, 15);
+    put_double(writer, "mean", distribution->values ? distribution->sample.mean : NAN, 15);
+    put_double(writer, "min", distribution->least, 15);
+    put_double(writer, "max", distribution->most, 15);
+    put_u64(writer, "outliers", distribution->outliers);
     put_array(writer, "values");
-    for (size_t i = 0; figure->values && i < figure->sample.count; i++)
-        put_double(writer, NULL, figure->values[i], 15);
+    for (size_t i = 0; distribution->values && i < distribution->sample.count; i++)
+        put_double(writer, NULL, distribution->values[i], 15);
     end_array(writer);
 }
 
@@ -45,7 +45,7 @@ static void put_rows(struct json_writer *writer, const char *key, row_list rows,
         put_object(writer, NULL);
         put_string(writer, "name", row->name);
         put_string(writer, "unit", row->unit);
-        put_figure(writer, &row->figures[side]);
+        put_distribution(writer, &row->distributions[side]);
         if (side)
             put_change(writer, &row->changes[side]);
         end_object(writer);
@@ -96,7 +96,7 @@ static void put_changes(struct json_writer *writer, const struct comparison *com
 {
     put_array(writer, "changes");
     each (row, comparison->rows) {
-        const struct figure *a = row->figures, *b = &row->figures[side];
+        const struct distribution *a = row->distributions, *b = &row->distributions[side];
         const struct change *change = &row->changes[side];
 
         put_object(writer, NULL);

@@ -1,7 +1,7 @@
 #include "render/format.h"
 
-#include "analysis/own_part.h"
 #include "analysis/stalls.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "metrics/program.h"
 #include "model/ending.h"

@@ -65,17 +65,18 @@ static void add_axis(struct text *out, struct axis axis, const char *unit, size_
     }
 }
 
-static void add_lane(struct text *out, const struct figure *figure, struct axis axis, size_t y)
+static void add_lane(struct text *out, const struct distribution *distribution, struct axis axis, size_t y)
 {
-    double middle = across(axis, figure->sample.mean);
+    double middle = across(axis, distribution->sample.mean);
 
-    if (!figure->values)
+    if (!distribution->values)
         return;
-    for (size_t run = 0; run < figure->sample.count; run++)
-        text_printf(out, "<circle%s cx=\"%.2f%%\" cy=\"%zu\" r=\"4\"><title>run %zu: %s</title></circle>",
-                    figure->is_outlier[run] ? " class=\"outlier\"" : "", across(axis, figure->values[run]),
-                    y - 4 + run % 3 * 4, run + 1,
-                    escaped(out->arena, quantity_shown(out->arena, figure->values[run], figure->sample.unit)));
+    for (size_t run = 0; run < distribution->sample.count; run++)
+        text_printf(
+            out, "<circle%s cx=\"%.2f%%\" cy=\"%zu\" r=\"4\"><title>run %zu: %s</title></circle>",
+            distribution->is_outlier[run] ? " class=\"outlier\"" : "", across(axis, distribution->values[run]),
+            y - 4 + run % 3 * 4, run + 1,
+            escaped(out->arena, quantity_shown(out->arena, distribution->values[run], distribution->sample.unit)));
     text_printf(out, "<line class=\"middle\" x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"%zu\" y2=\"%zu\"/>", middle, middle,
                 y - 10, y + 10);
 }
@@ -86,8 +87,8 @@ void plot_runs(struct text *out, const struct comparison *comparison, const stru
     double least = NAN, most = NAN;
 
     for (size_t side = 0; side < sides; side++) {
-        least = fmin(least, row->figures[side].least);
-        most = fmax(most, row->figures[side].most);
+        least = fmin(least, row->distributions[side].least);
+        most = fmax(most, row->distributions[side].most);
     }
     if (!isfinite(most - least))
         return;
@@ -100,7 +101,7 @@ void plot_runs(struct text *out, const struct comparison *comparison, const stru
         size_t y = side * LANE_HEIGHT + LANE_HEIGHT / 2;
 
         text_printf(out, "<text y=\"%zu\">%s</text>", y + 4, comparison->sides.items[side].letter);
-        add_lane(out, &row->figures[side], axis, y);
+        add_lane(out, &row->distributions[side], axis, y);
     }
     text_add(out, "</svg></div>\n");
 }

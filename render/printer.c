@@ -1,7 +1,7 @@
 #include "render/printer.h"
 
-#include "analysis/own_part.h"
 #include "analysis/repeats.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 
 void printer_add(struct printer *printer, struct text *out, report_list reports)
@@ -18,8 +18,8 @@ void printer_add_repeats(struct printer *printer, struct text *out, report_list 
 {
     bool is_for_reading = printer->is_as_perf || printer->format->write == format_table;
 
-    if (is_for_reading && !printer->options.with_setup && reports_have_own_part(repeats))
-        repeats = reports_own_part(out->arena, repeats);
+    if (is_for_reading && !printer->options.with_setup && reports_know_setup(repeats))
+        repeats = reports_without_setup(out->arena, repeats);
     if (is_for_reading && repeats.count > 1) {
         struct report mean = report_mean(out->arena, repeats);
 

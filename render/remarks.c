@@ -1,5 +1,5 @@
 /* The notes below a comparison's tables. */
-#include "analysis/own_part.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "render/cells.h"
 #include "render/format.h"
@@ -70,8 +70,8 @@ static const char *outlier_remark(const struct comparison *comparison)
 
     each (row, comparison->rows)
         for (size_t side = 0; row->is_key && side < comparison->sides.count; side++)
-            if (row->figures[side].outliers)
-                *PUSH(arena, &found) = arena_printf(arena, "%zu in %s's %s", row->figures[side].outliers,
+            if (row->distributions[side].outliers)
+                *PUSH(arena, &found) = arena_printf(arena, "%zu in %s's %s", row->distributions[side].outliers,
                                                     comparison->sides.items[side].letter, row->name);
     if (!found.count)
         return NULL;
@@ -81,10 +81,10 @@ static const char *outlier_remark(const struct comparison *comparison)
 
 static const struct sample *worst_sample(const struct comparison *comparison, const struct row *row)
 {
-    const struct sample *worst = &row->figures->sample;
+    const struct sample *worst = &row->distributions->sample;
 
     for (size_t side = 1; side < comparison->sides.count; side++) {
-        const struct sample *sample = &row->figures[side].sample;
+        const struct sample *sample = &row->distributions[side].sample;
         bool is_worse = sample->status > worst->status || (sample->status == worst->status && !worst->bound);
 
         if (is_worse && !side_is_uncounted(&comparison->sides.items[side]))
@@ -132,7 +132,7 @@ strings comparison_remarks(const struct comparison *comparison)
             *PUSH(arena, &remarks) = general[i];
     each (row, comparison->rows) {
         const struct sample *worst = worst_sample(comparison, row);
-        const char *lack = status_has_value(worst->status) ? row->figures[last].sample.reason : worst->reason;
+        const char *lack = status_has_value(worst->status) ? row->distributions[last].sample.reason : worst->reason;
 
         if (row_is_absent(row, last))
             remarks_add(arena, &absent, row->name, STATUS_UNSUPPORTED, lack ?: "it was not measured");

@@ -1,6 +1,6 @@
 /* One report, as a section of an HTML page. */
 #include "analysis/findings.h"
-#include "analysis/own_part.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "render/format.h"
 #include "render/html.h"

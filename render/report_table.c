@@ -1,5 +1,5 @@
 /* Writes a report as a table for a terminal. */
-#include "analysis/own_part.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "render/format.h"
 #include "render/wording.h"
@@ -209,7 +209,8 @@ void format_table(struct text *out, report_list reports, const struct format_opt
 {
     each (whole, reports) {
         SCOPED_ARENA(scratch);
-        const struct report shown = options->with_setup ? *whole : report_own_part(&scratch, whole), *report = &shown;
+        const struct report shown = options->with_setup ? *whole : report_without_setup(&scratch, whole),
+                            *report = &shown;
         struct event_lines table = {&scratch, report, {&scratch, "rLllLlllRLll", options->colour, 0, {0}}};
         strings remarks = report_remarks(&scratch, report);
 

@@ -1,8 +1,8 @@
 /* The table of "ls". It is printed in parts, with its heading again wherever a column has had to widen. */
 
 #include "analysis/findings.h"
-#include "analysis/own_part.h"
 #include "analysis/repeats.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "model/ending.h"
 #include "render/columns.h"
@@ -60,7 +60,7 @@ static void add_row(struct columns *columns, const struct report *whole, const s
 {
     static const enum style by_outcome[] = {STYLE_PLAIN, STYLE_GOOD, STYLE_WARNING, STYLE_BAD};
     SCOPED_ARENA(scratch);
-    const struct report shown = options->with_setup ? *whole : report_own_part(&scratch, whole), *report = &shown;
+    const struct report shown = options->with_setup ? *whole : report_without_setup(&scratch, whole), *report = &shown;
     const struct container *container = &report->container;
     const char *pod = arena_printf(&scratch, "%s%s%s", container->pod.namespace ?: "",
                                    container->pod.namespace ? "/" : "", container_pod_title(container) ?: "-");

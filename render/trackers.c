@@ -8,7 +8,7 @@
 
 struct tracked_number {
     const char *name;
-    struct figure figure;
+    struct distribution distribution;
 };
 
 struct benchmark {
@@ -49,7 +49,7 @@ static benchmark_list benchmarks_of(struct arena *arena, report_list reports, co
     side_list sides = sides_to_show(arena, reports, options->as_list);
     benchmark_list benchmarks = {0};
 
-    sides = options->with_setup ? sides : sides_own_part(arena, sides);
+    sides = options->with_setup ? sides : sides_without_setup(arena, sides);
     each (side, sides) {
         if (side_unfinished_run(side)) {
             log_notice("%s is left out: a run of it failed or is not complete, and this format cannot say so",
@@ -61,12 +61,12 @@ static benchmark_list benchmarks_of(struct arena *arena, report_list reports, co
         strings names = sides_number_names(arena, (side_list){side, 1});
         *benchmark = (struct benchmark){printable(arena, job_name(arena, side->runs.items)), .side = side};
         each (name, names) {
-            struct figure figure = figure_of(arena, side->runs, *name);
+            struct distribution distribution = distribution_of(arena, side->runs, *name);
 
             /* Trackers take a lower value for better, which is not true of a metric such as ipc. */
-            if (figure.sample.status <= STATUS_SCALED && !figure.sample.bound &&
+            if (distribution.sample.status <= STATUS_SCALED && !distribution.sample.bound &&
                 (same(*name, DURATION) || report_find_number(side->runs.items, *name)))
-                *PUSH(arena, &benchmark->numbers) = (struct tracked_number){*name, figure};
+                *PUSH(arena, &benchmark->numbers) = (struct tracked_number){*name, distribution};
         }
     }
     return benchmarks;
@@ -86,8 +86,8 @@ static const char *as_word(struct arena *arena, const char *text, const char *al
 /* benchstat would turn "ns" into "sec" for every value but 0, and so make two tables of one number. */
 static void add_benchstat_value(struct arena *arena, struct text *out, const struct tracked_number *number, size_t run)
 {
-    const char *unit = number->figure.sample.unit, *name = as_word(arena, number->name, "-:.");
-    double value = number->figure.values[run];
+    const char *unit = number->distribution.sample.unit, *name = as_word(arena, number->name, "-:.");
+    double value = number->distribution.values[run];
 
     if (same(number->name, DURATION))
         text_printf(out, " %.15g ns/op", value);
@@ -148,10 +148,10 @@ void format_bencher(struct text *out, report_list reports, const struct format_o
         put_object(&writer, benchmark->name);
         each (number, benchmark->numbers) {
             put_object(&writer, bencher_measure(&arena, number->name));
-            put_double(&writer, "value", number->figure.sample.mean, 15);
-            if (number->figure.sample.count > 1) {
-                put_double(&writer, "lower_value", number->figure.least, 15);
-                put_double(&writer, "upper_value", number->figure.most, 15);
+            put_double(&writer, "value", number->distribution.sample.mean, 15);
+            if (number->distribution.sample.count > 1) {
+                put_double(&writer, "lower_value", number->distribution.least, 15);
+                put_double(&writer, "upper_value", number->distribution.most, 15);
             }
             end_object(&writer);
         }
@@ -180,15 +180,16 @@ void format_github_benchmark(struct text *out, report_list reports, const struct
     put_array(&writer, NULL);
     each (benchmark, benchmarks) {
         each (number, benchmark->numbers) {
-            const struct figure *figure = &number->figure;
+            const struct distribution *distribution = &number->distribution;
 
             put_object(&writer, NULL);
             put_string(&writer, "name",
                        without_markup(&arena, arena_printf(&arena, "%s: %s", benchmark->name, number->name)));
-            put_string(&writer, "unit", without_markup(&arena, *figure->sample.unit ? figure->sample.unit : "count"));
-            put_double(&writer, "value", figure->sample.mean, 15);
-            if (figure->sample.count > 1)
-                put_string(&writer, "range", arena_printf(&arena, "± %.0f", sqrt(figure->sample.variance)));
+            put_string(&writer, "unit",
+                       without_markup(&arena, *distribution->sample.unit ? distribution->sample.unit : "count"));
+            put_double(&writer, "value", distribution->sample.mean, 15);
+            if (distribution->sample.count > 1)
+                put_string(&writer, "range", arena_printf(&arena, "± %.0f", sqrt(distribution->sample.variance)));
             put_string(&writer, "extra", without_markup(&arena, side_shown(&arena, benchmark->side)));
             end_object(&writer);
         }

@@ -32,10 +32,10 @@ static struct columns table_of(struct arena *arena, const struct trend *trend, c
     columns_line(&table, STYLE_DIM, trend->label_key ?: "", "started (UTC)", "image", "runs", "mean", "range",
                  "from previous", NULL);
     each (point, line->points) {
-        const struct figure figure = {{point->values.count, .unit = trend->unit},
-                                      point->values.items,
-                                      .least = point->least,
-                                      .most = point->most};
+        const struct distribution distribution = {{point->values.count, .unit = trend->unit},
+                                                  point->values.items,
+                                                  .least = point->least,
+                                                  .most = point->most};
         const char *mark = point->is_upper_bound ? "≤" : point->is_inexact ? "~" : "";
         /* Two upper bounds may differ although the values below them are equal. */
         double mean = point->is_upper_bound ? NAN : point->mean;
@@ -44,7 +44,7 @@ static struct columns table_of(struct arena *arena, const struct trend *trend, c
                      time_shown(arena, point->started, false), shorten(arena, point->image, LONGEST_NAME),
                      number_grouped(arena, point->values.count),
                      arena_printf(arena, "%s%s", mark, quantity_shown(arena, point->mean, trend->unit)),
-                     range_shown(arena, &figure),
+                     range_shown(arena, &distribution),
                      change_shown(arena, mean == before ? 0 : (mean - before) / fabs(before) * 100), NULL);
         if (with_bars)
             columns_add(&table, STYLE_GOOD, bar(arena, point->mean / highest));

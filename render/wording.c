@@ -64,8 +64,8 @@ static const char *duration_verdict(const struct comparison *comparison, size_t 
     if (isnan(change->mean.centre))
         return arena_printf(arena, "%s cannot be compared with A.", letter);
 
-    const char *times = arena_printf(arena, "%s against %s (%s)", mean_shown(arena, &row->figures[side]),
-                                     mean_shown(arena, row->figures), change_in_brackets(arena, change));
+    const char *times = arena_printf(arena, "%s against %s (%s)", mean_shown(arena, &row->distributions[side]),
+                                     mean_shown(arena, row->distributions), change_in_brackets(arena, change));
     if (!side_has_repeats(comparison, side))
         return arena_printf(arena, "%s took %s. One run cannot tell a change from chance.", letter, times);
     if (change_is_significant(change))

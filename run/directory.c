@@ -306,7 +306,7 @@ bool run_lock(struct run *run)
     return true;
 }
 
-void run_let_go(struct run *run)
+void run_stop_holding(struct run *run)
 {
     run_lock(run);
     flock(run->dir, LOCK_UN);

@@ -69,7 +69,7 @@ bool run_is_held(const struct run *run);
 /* Locks start.json, waiting up to a second. Returns true on success, and also if the file does not exist. */
 bool run_lock(struct run *run);
 /* For the hook of a run without a keeper: locks start.json, and then stops holding the directory. */
-void run_let_go(struct run *run);
+void run_stop_holding(struct run *run);
 /* Takes both locks that finishing needs. Returns false if the run is held, or another process has start.json locked. */
 bool run_lock_to_finish(struct run *run);
 

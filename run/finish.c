@@ -41,7 +41,8 @@ static bool load_or_discard(struct reader *reader, struct run *run)
     return result == LOAD_OK;
 }
 
-enum finish_result finish_run(const struct config *config, struct reader *reader, struct run *run, struct cut cut)
+enum finish_result finish_run(const struct config *config, struct reader *reader, struct run *run,
+                              struct early_end early_end)
 {
     struct error error;
 
@@ -50,7 +51,7 @@ enum finish_result finish_run(const struct config *config, struct reader *reader
     /* The "oci-perf run" that started it looks for the report in its own store. */
     if (run->report.series && !same(run->report_dir, config->report_dir))
         return FINISH_NOTHING;
-    reader_refresh(reader, run, cut);
+    reader_refresh(reader, run, early_end);
     if (run->report.outcome == OUTCOME_RUNNING)
         return FINISH_NOTHING;
 
@@ -108,7 +109,7 @@ void finish_container(const struct config *config, const char *container_id)
             await_last_exit(run);
         }
         finish_run(config, &reader, run,
-                   (struct cut){.reason = "processes were still in its cgroup when the container was removed"});
+                   (struct early_end){.reason = "processes were still in its cgroup when the container was removed"});
     }
 }
 

@@ -12,8 +12,9 @@ enum finish_result {
     FINISH_WAITING, /* the report cannot be written now, so the run stays in run_dir */
 };
 
-/* Locks and reads an open run, and finishes the run if it is over or `cut` ends it. */
-enum finish_result finish_run(const struct config *config, struct reader *reader, struct run *run, struct cut cut);
+/* Locks and reads an open run, and finishes the run if it is over or `early_end` ends it. */
+enum finish_result finish_run(const struct config *config, struct reader *reader, struct run *run,
+                              struct early_end early_end);
 /* Signals a loaded run's keeper, if any, and waits for its exit. Kills it at `deadline`, on CLOCK_MONOTONIC. */
 void finish_stop_keeper(const struct run *run, int signal, uint64_t deadline);
 /* For poststop: finishes the container's runs whose first process is dead. Takes about four seconds at most. */

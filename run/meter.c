@@ -33,7 +33,7 @@ static void attach_extras(struct meter *meter, const struct source_target *targe
 {
     /* Trying the shared backend has opened its maps, and a keeper must hold no map that it does not use. */
     if (meter_backend(meter)->needs_keeper)
-        source_cache_close_loads(meter->sources.items->cache);
+        source_cache_close_instances(meter->sources.items->cache);
     for (const struct source_type *const *type = extra_sources; *type; type++) {
         struct source source = new_extra(meter, *type);
         if (!(*type)->attach || (*type)->attach(&source, target, &(struct error){0}) == ATTACH_OK)

@@ -18,7 +18,8 @@ static bool counts_same_cgroup(const struct run *run, const struct run *newcomer
     return same(run->boot_id, newcomer->boot_id) && run->cgroup.id == newcomer->cgroup.id;
 }
 
-static struct neighbours finish_neighbours(const struct config *config, const struct run *newcomer, struct cut cut)
+static struct neighbours finish_neighbours(const struct config *config, const struct run *newcomer,
+                                           struct early_end early_end)
 {
     CLEANUP(reader_close) struct reader reader = reader_open();
     SCOPED_WALK(walk);
@@ -35,9 +36,9 @@ static struct neighbours finish_neighbours(const struct config *config, const st
             continue;
         }
         found.count++;
-        if (cut.is_crowded)
+        if (early_end.is_crowded)
             finish_stop_keeper(run, SIGNAL_NEIGHBOUR, deadline);
-        finish_run(config, &reader, run, cut);
+        finish_run(config, &reader, run, early_end);
     }
     return found;
 }
@@ -69,7 +70,7 @@ int neighbours_check(const struct config *config, const struct run *newcomer, st
     if (!outsider)
         return 0;
 
-    struct neighbours found = finish_neighbours(config, newcomer, (struct cut){.is_crowded = true});
+    struct neighbours found = finish_neighbours(config, newcomer, (struct early_end){.is_crowded = true});
     if (!found.count && (found.newcomer_is_counted || may_be_exec(outsider, newcomer)))
         return 0;
     return fail(error,
@@ -80,5 +81,5 @@ int neighbours_check(const struct config *config, const struct run *newcomer, st
 
 void neighbours_finish_ended(const struct config *config, const struct run *newcomer)
 {
-    finish_neighbours(config, newcomer, (struct cut){0});
+    finish_neighbours(config, newcomer, (struct early_end){0});
 }

@@ -66,7 +66,7 @@ static void conclude_from_checkpoint(struct run *run, const char *reason)
     report_mark_accounting_incomplete(&run->report, "from an earlier reading, and not from the container's end");
 }
 
-static void read_sources(struct reader *reader, struct run *run, struct cut cut)
+static void read_sources(struct reader *reader, struct run *run, struct early_end early_end)
 {
     bool is_empty = meter_is_empty(&run->meter);
     bool has_ended = is_empty && reader_finds_ended(reader, run);
@@ -84,15 +84,15 @@ static void read_sources(struct reader *reader, struct run *run, struct cut cut)
     meter_update(&run->meter, &run->report, run->started_ns, until_ns - MIN(run->started_ns, until_ns));
     if (has_ended)
         run_conclude(run, NULL);
-    else if (cut.is_crowded)
+    else if (early_end.is_crowded)
         run_conclude_crowded(run);
-    else if (cut.reason)
-        run_conclude(run, cut.reason);
+    else if (early_end.reason)
+        run_conclude(run, early_end.reason);
     else if (is_worth_a_checkpoint(run, earlier_duration_ns))
         run_save_checkpoint(run, &(struct error){0});
 }
 
-void reader_refresh(struct reader *reader, struct run *run, struct cut cut)
+void reader_refresh(struct reader *reader, struct run *run, struct early_end early_end)
 {
     if (run->report.outcome != OUTCOME_RUNNING)
         return;
@@ -104,5 +104,5 @@ void reader_refresh(struct reader *reader, struct run *run, struct cut cut)
     if (meter_backend(&run->meter)->needs_keeper)
         conclude_from_checkpoint(run, "its keeper was killed; the counts are those of its last checkpoint");
     else
-        read_sources(reader, run, cut);
+        read_sources(reader, run, early_end);
 }

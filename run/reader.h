@@ -21,13 +21,13 @@ void reader_close(struct reader *reader);
 bool reader_finds_ended(const struct reader *reader, const struct run *run);
 
 /* Why a run must end although its container has not. `{0}` lets the run go on. */
-struct cut {
+struct early_end {
     const char *reason;
     bool is_crowded; /* see run_conclude_crowded */
 };
 
 /*
- * Reads a loaded run's sources into its report. Sets the outcome if the run is over, or if `cut` ends it and it
+ * Reads a loaded run's sources into its report. Sets the outcome if the run is over, or if `early_end` ends it and it
  * could be read. May write a checkpoint. The caller has run_lock, and has checked that nobody holds the directory.
  */
-void reader_refresh(struct reader *reader, struct run *run, struct cut cut);
+void reader_refresh(struct reader *reader, struct run *run, struct early_end early_end);

@@ -263,7 +263,7 @@ static int find_own_cgroup(struct start *start, struct error *error)
     return neighbours_check(start->config, run, error);
 }
 
-void start_spare_neighbours(struct start *start)
+void start_end_neighbours(struct start *start)
 {
     bool was_checked = start->run.cgroup.path;
     struct error error;
@@ -330,7 +330,7 @@ enum attach_result start_counting(struct start *start, struct error *error)
                                    .pid = run->process.pid,
                                    .pidfd = start->pidfd,
                                    .process_started_ns = process_start_ns(&run->process),
-                                   .may_use_part_of_load = run->report.series,
+                                   .may_use_subset = run->report.series,
                                    .wants_exit = true,
                                    .token = make_token(start)};
     run->report.profile = plan.profile;
@@ -342,7 +342,7 @@ enum attach_result start_counting(struct start *start, struct error *error)
     return result;
 }
 
-void start_complete_unkept(struct start *start)
+void start_finish_attaching(struct start *start)
 {
     struct run *run = &start->run;
     struct error error;

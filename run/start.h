@@ -34,8 +34,8 @@ int start_find_process(struct start *start, struct error *error);
  */
 enum attach_result start_counting(struct start *start, struct error *error);
 /* Finishes attaching a run without a keeper, after the container has been released. The caller has run_lock. */
-void start_complete_unkept(struct start *start);
+void start_finish_attaching(struct start *start);
 /* For a container that is not counted: ends any other run on its cgroup, whose counts would include its work. */
-void start_spare_neighbours(struct start *start);
+void start_end_neighbours(struct start *start);
 /* Returns the report of a container that is not counted, with what is known so far. It points into `start`. */
 struct report start_skipped_report(struct arena *arena, const struct start *start, const char *reason);

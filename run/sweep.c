@@ -62,7 +62,7 @@ static int finish_all_but(token_list spared, const struct config *config, const 
             walk.names.items[kept++] = *name;
     walk.names.count = kept;
     for (struct run *run; (run = run_walk_next(&walk));) {
-        enum finish_result result = finish_run(config, &reader, run, (struct cut){.reason = end_because});
+        enum finish_result result = finish_run(config, &reader, run, (struct early_end){.reason = end_because});
 
         sweep->finished += result == FINISH_DONE;
         sweep->failed += result == FINISH_WAITING;
@@ -168,7 +168,7 @@ size_t sweep_end_foreign_runs(const struct config *config, const char *reason)
             if (!run_lock_to_finish(run) || run_load(run, &reader.cache, &error) != LOAD_OK ||
                 run->report.outcome != OUTCOME_RUNNING)
                 continue;
-            reader_refresh(&reader, run, (struct cut){.reason = reason});
+            reader_refresh(&reader, run, (struct early_end){.reason = reason});
             ended += run->report.outcome != OUTCOME_RUNNING && run_save_checkpoint(run, &error) == 0;
         }
     }

@@ -39,7 +39,8 @@ static const struct json_field state_fields[] = {
     {0},
 };
 
-/* Opens the instance that is pinned in `directory` as `cache->load`. Unless `instance` is 0, it must have that id. */
+/* Opens the instance that is pinned in `directory` as `cache->instance`. Unless `instance` is 0, it must have that id.
+ */
 static enum shared_result open_pinned(struct source_cache *cache, const char *bpf_dir, const char *directory,
                                       uint64_t instance, struct error *error)
 {
@@ -52,13 +53,13 @@ static enum shared_result open_pinned(struct source_cache *cache, const char *bp
         shared_close(&shared);
         return SHARED_ABSENT;
     }
-    cache->load = NEW(&cache->arena, struct open_load, 1);
-    *cache->load = (struct open_load){arena_strdup(&cache->arena, bpf_dir), .shared = shared};
-    *PUSH(&cache->arena, &cache->loads) = cache->load;
+    cache->instance = NEW(&cache->arena, struct open_instance, 1);
+    *cache->instance = (struct open_instance){arena_strdup(&cache->arena, bpf_dir), .shared = shared};
+    *PUSH(&cache->arena, &cache->instances) = cache->instance;
     return SHARED_OK;
 }
 
-/* Sets `cache->load` to the run's instance. Each instance's maps are opened once for all its runs. */
+/* Sets `cache->instance` to the run's instance. Each instance's maps are opened once for all its runs. */
 static enum shared_result find_instance(struct source *source)
 {
     SCOPED_ARENA(scratch);
@@ -66,11 +67,11 @@ static enum shared_result find_instance(struct source *source)
     struct source_cache *cache = source->cache;
     struct error error;
 
-    cache->load = NULL;
-    each (load, cache->loads)
-        if ((*load)->shared.info.instance == state->instance && same((*load)->bpf_dir, state->bpf_dir))
-            cache->load = *load;
-    if (cache->load)
+    cache->instance = NULL;
+    each (instance, cache->instances)
+        if ((*instance)->shared.info.instance == state->instance && same((*instance)->bpf_dir, state->bpf_dir))
+            cache->instance = *instance;
+    if (cache->instance)
         return SHARED_OK;
 
     enum shared_result result = open_pinned(cache, state->bpf_dir, state->bpf_dir, state->instance, &error);
@@ -82,8 +83,8 @@ static enum shared_result find_instance(struct source *source)
 
 static bool match_plan(const struct source *source, const struct source_target *target, struct shared_match *match)
 {
-    return (target->may_use_part_of_load ? shared_match_part : shared_match_whole)(
-        source->arena, source_shared_maps(source), target->plan, match);
+    return (target->may_use_subset ? shared_match_part : shared_match_whole)(source->arena, source_shared_maps(source),
+                                                                             target->plan, match);
 }
 
 static enum attach_result prepare(struct source *source, const struct source_target *target, struct error *error)
@@ -99,7 +100,7 @@ static enum attach_result prepare(struct source *source, const struct source_tar
     if (cgroup_level(&target->cgroup) > SHARED_DEEPEST)
         return refuse_attach(ATTACH_UNAVAILABLE, error, "the shared backend counts no cgroup more than %d levels deep",
                              SHARED_DEEPEST);
-    source_cache_close_loads(source->cache);
+    source_cache_close_instances(source->cache);
 
     enum shared_result result = open_pinned(source->cache, bpf_dir, bpf_dir, 0, error);
     if (result == SHARED_FAILED)
@@ -200,8 +201,8 @@ static bool is_empty(struct source *source)
 {
     if (!has_emptied(source))
         return false;
-    if (source->cache->load)
-        source->cache->load->is_flushed = false; /* its last process may have run since the flush */
+    if (source->cache->instance)
+        source->cache->instance->is_flushed = false; /* its last process may have run since the flush */
     return true;
 }
 
@@ -293,21 +294,21 @@ static enum read_result read_counts(struct source *source)
 {
     const struct shared_state *state = source->state;
     enum shared_result result = find_instance(source);
-    struct open_load *load = source->cache->load;
+    struct open_instance *instance = source->cache->instance;
 
     if (result == SHARED_ABSENT && is_known_to_be_gone(state))
         return READ_LOST;
     if (result != SHARED_OK)
         return READ_OUT_OF_REACH;
-    if (!load->is_flushed)
-        load->flush_failed = !shared_flush(&load->shared);
-    load->is_flushed = true;
-    if (load->flush_failed)
+    if (!instance->is_flushed)
+        instance->flush_failed = !shared_flush(&instance->shared);
+    instance->is_flushed = true;
+    if (instance->flush_failed)
         source->counts->gap = "what the container did since it last came on to a CPU could not be read";
     /* A source that was attached in this process, and not restored, has no tallies yet. */
     while (source->counts->tallies.count < state->counters.count)
         tally_add(source->arena, &source->counts->tallies, state->cpus);
-    result = shared_read(&load->shared, state->run, state->counters, source->counts->tallies,
+    result = shared_read(&instance->shared, state->run, state->counters, source->counts->tallies,
                          &source->counts->last_active_ns);
     if (result != SHARED_OK)
         return result == SHARED_ABSENT ? READ_LOST : READ_OUT_OF_REACH;

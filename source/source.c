@@ -19,21 +19,21 @@ void source_add_directory(struct source *source, int *fd)
 
 const struct shared *source_shared_maps(const struct source *source)
 {
-    return source->cache->load ? &source->cache->load->shared : NULL;
+    return source->cache->instance ? &source->cache->instance->shared : NULL;
 }
 
-void source_cache_close_loads(struct source_cache *cache)
+void source_cache_close_instances(struct source_cache *cache)
 {
-    each (load, cache->loads)
-        shared_close(&(*load)->shared);
-    cache->loads.count = 0;
-    cache->load = NULL;
+    each (instance, cache->instances)
+        shared_close(&(*instance)->shared);
+    cache->instances.count = 0;
+    cache->instance = NULL;
 }
 
 void source_cache_close(struct source_cache *cache)
 {
     fd_close(&cache->hotplug.fd);
-    source_cache_close_loads(cache);
+    source_cache_close_instances(cache);
     attribution_close(&cache->attribution);
     arena_free(&cache->arena);
 }
@@ -75,8 +75,8 @@ void source_emit_events(struct source *source, struct emitter *out)
 
 void source_cache_expire(struct source_cache *cache)
 {
-    each (load, cache->loads)
-        (*load)->is_flushed = false;
+    each (instance, cache->instances)
+        (*instance)->is_flushed = false;
     cache->is_attribution_flushed = false;
 }
 

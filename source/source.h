@@ -52,13 +52,13 @@ struct source_target {
     bool follows_all_threads;          /* the task backend must open its events on each of those threads */
     bool awaits_exec;                  /* the runtime is still setting up, and the next exec starts the program */
     bool is_runtimes_process;          /* the process is the runtime's, so an exit before the exec is a failed start */
-    bool may_use_part_of_load;         /* the shared backend may be used even if it counts further events */
+    bool may_use_subset;               /* the shared backend may be used even if it counts further events */
     bool has_keeper;                   /* a keeper will wait on the sources' `wakers` */
     bool wants_exit;                   /* the caller will ask for the first process's exit status */
 };
 
 /* One loaded instance of the shared backend, as this process has opened it. */
-struct open_load {
+struct open_instance {
     const char *bpf_dir;
     struct shared shared;
     bool is_flushed, flush_failed;
@@ -68,8 +68,8 @@ struct open_load {
 struct source_cache {
     struct arena arena;
     struct hotplug_watch hotplug;
-    LIST(struct open_load *) loads;
-    struct open_load *load; /* the one that counts the run being read; or NULL */
+    LIST(struct open_instance *) instances;
+    struct open_instance *instance; /* the one that counts the run being read; or NULL */
     struct attribution_maps attribution;
     const char *attribution_dir;
     bool is_attribution_flushed;
@@ -77,7 +77,7 @@ struct source_cache {
 
 #define SOURCE_CACHE_EMPTY ((struct source_cache){.hotplug.fd = -1, .attribution = ATTRIBUTION_CLOSED})
 /* Closes the shared backend's maps; the next source that needs them opens them again. */
-void source_cache_close_loads(struct source_cache *cache);
+void source_cache_close_instances(struct source_cache *cache);
 void source_cache_close(struct source_cache *cache);
 /* The BPF maps are flushed once for all runs that share the cache. This makes the next reading flush them again. */
 void source_cache_expire(struct source_cache *cache);

@@ -2,6 +2,7 @@
  * fill-store DIR COUNT [EVENTS]: a store with that many reports, one a second up to an hour ago, named "filler-N". With
  * EVENTS, each is of a pod of its own, and has its resources, that many events, their rates and their timelines.
  */
+#include "analysis/evaluate.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "store/codec.h"

@@ -30,6 +30,14 @@ count_two() {
     under_each_backend count_two
 }
 
+@test "a keeper's sandbox lets it sort a table of many rows" {
+    # shellcheck disable=SC2034 # lab.bash calls it
+    HOOK=$BIN/extra/oci-perf-hook
+    profile page-faults
+    ANNOTATIONS=$(in_pod shop cart "$(printf 'ab%.0s' {1..60})" app) count app getppid 1
+    expect app '.run.outcome == "complete" and .letters == [{letter: "a", times: 60}, {letter: "b", times: 60}]'
+}
+
 @test "a rule can name a new number" {
     needs_podman
     run -1 with_extra run --podman "${PODMAN[*]}" --fail-if 'name_length>5' -- --rm --name banana "${RUN_OPTIONS[@]}" "$IMAGE" /workload

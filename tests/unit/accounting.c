@@ -1,6 +1,6 @@
 /* Totals from the kernel's text, and findings from totals. */
-#include "analysis/own_part.h"
 #include "analysis/slowdown.h"
+#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "cgroup/disks.h"
 #include "cgroup/run_totals.h"
@@ -196,15 +196,15 @@ TEST(an_uncertain_set_up_makes_the_own_part_an_estimate)
 
     report.setup = (struct setup_part){true, 4e8, 0};
     report.events.items->setup = (struct setup_part){true, 4e8, 1e3};
-    assert_int_equal(report_own_part(&arena, &report).events.items->count.value, 6e8);
-    assert_int_equal(report_own_part(&arena, &report).events.items->status, STATUS_COUNTED);
+    assert_int_equal(report_without_setup(&arena, &report).events.items->count.value, 6e8);
+    assert_int_equal(report_without_setup(&arena, &report).events.items->status, STATUS_COUNTED);
     report.events.items->setup.error = 1e7;
-    assert_int_equal(report_own_part(&arena, &report).events.items->status, STATUS_SCALED);
+    assert_int_equal(report_without_setup(&arena, &report).events.items->status, STATUS_SCALED);
 
     report.events.items->unit = "";
     report.events.items->count.value = 1200;
     report.events.items->setup = (struct setup_part){true, 2, 2};
-    assert_int_equal(report_own_part(&arena, &report).events.items->status, STATUS_SCALED);
+    assert_int_equal(report_without_setup(&arena, &report).events.items->status, STATUS_SCALED);
 }
 
 TEST(the_node_summary_has_rates_and_the_highest_peak)

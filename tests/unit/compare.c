@@ -1,4 +1,5 @@
 /* The statistics of a comparison against known values and in simulations. */
+#include "analysis/evaluate.h"
 #include "analysis/quantity.h"
 #include "base/clock.h"
 #include "render/cells.h"
@@ -47,8 +48,8 @@ TEST(a_trimmed_mean_is_not_moved_by_a_wild_value)
 TEST(a_rate_that_is_seldom_above_0_has_no_interval_in_percent)
 {
     const double zeros[10] = {0}, one_above[10] = {31.5};
-    struct figure never = {.sample.count = LENGTH(zeros), .values = zeros},
-                  once = {.sample.count = LENGTH(one_above), .values = one_above, .most = 31.5};
+    struct distribution never = {.sample.count = LENGTH(zeros), .values = zeros},
+                        once = {.sample.count = LENGTH(one_above), .values = one_above, .most = 31.5};
     struct change changes[] = {change_paired(&never, &never, 0.05), change_paired(&never, &once, 0.05)};
 
     for (size_t i = 0; i < LENGTH(changes); i++) {
@@ -180,7 +181,8 @@ static enum gate_verdict judge_in_turns(struct simulation *simulation, slowing *
         }
 
         struct comparison comparison =
-            judged(&arena, runs, (struct comparison_request){true, .interim_tests = GATE_MOST_LOOKS}, simulation->rule);
+            judged(&arena, runs, (struct comparison_request){true, .interim_tests = GATE_MOST_INTERIM_TESTS},
+                   simulation->rule);
         if (!gate_wants_more_rounds(&comparison, interim_tests))
             return gate_verdict(&comparison);
     }

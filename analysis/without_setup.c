@@ -1,4 +1,4 @@
-#include "analysis/own_part.h"
+#include "analysis/without_setup.h"
 
 #include "analysis/evaluate.h"
 #include "base/clock.h"
@@ -9,7 +9,7 @@ bool report_began_after_setup(const struct report *report)
     return report->delay_ns || same(report->run_id, STAT_RUN_ID);
 }
 
-bool report_has_own_part(const struct report *report)
+bool report_knows_setup(const struct report *report)
 {
     each (event, report->events)
         if (status_has_value(event->status) && !event->setup.is_known)
@@ -17,10 +17,10 @@ bool report_has_own_part(const struct report *report)
     return report->setup.is_known;
 }
 
-bool reports_have_own_part(report_list reports)
+bool reports_know_setup(report_list reports)
 {
     each (report, reports)
-        if (!report_has_own_part(report))
+        if (!report_knows_setup(report))
             return false;
     return true;
 }
@@ -134,9 +134,9 @@ static void subtract_setup_of_resources(const struct report *whole, struct repor
     }
 }
 
-struct report report_own_part(struct arena *arena, const struct report *report)
+struct report report_without_setup(struct arena *arena, const struct report *report)
 {
-    if (report->excludes_setup || !report_has_own_part(report))
+    if (report->excludes_setup || !report_knows_setup(report))
         return *report;
 
     struct report program = report_copy(arena, report);
@@ -162,12 +162,12 @@ struct report report_own_part(struct arena *arena, const struct report *report)
     return program;
 }
 
-report_list reports_own_part(struct arena *arena, report_list reports)
+report_list reports_without_setup(struct arena *arena, report_list reports)
 {
     report_list parts = {0};
 
     each (report, reports)
-        *PUSH(arena, &parts) = report_own_part(arena, report);
+        *PUSH(arena, &parts) = report_without_setup(arena, report);
     return parts;
 }
 

@@ -1,4 +1,4 @@
-#include "measure/own_hook.h"
+#include "measure/private_hook.h"
 
 #include "base/clock.h"
 #include "measure/private_attribution.h"

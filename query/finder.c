@@ -1,4 +1,4 @@
-#include "query/catalogue.h"
+#include "query/finder.h"
 
 #include "base/file.h"
 #include "base/log.h"
