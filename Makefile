@@ -1,5 +1,6 @@
 # make            the three programs, in build/ (STATIC=1 links the hook statically, which makes it start faster)
 # make demo       count a real podman container and show its report (as root; installs what is missing)
+# make check      the tests that need no root, in under a minute
 # make test       lint and every test that needs no outside data or Kubernetes (as root; installs what is missing)
 # make image      the Kubernetes image, as build/oci-perf-node.tar; it needs no registry
 # make install    honours PREFIX and DESTDIR

@@ -89,13 +89,14 @@ static void add_rows(struct comparison *comparison)
 }
 
 /* Chooses the rows that are among the largest in any side. Only their keys are used. */
-static struct table choose_rows(const struct comparison *comparison, const struct table_type *type)
+static struct table choose_rows(const struct comparison *comparison, const table_list *means,
+                                const struct table_type *type)
 {
     struct table chosen = {.type = *type};
 
     chosen.type.most_rows = SIZE_MAX;
     for (size_t side = 0; side < comparison->sides.count; side++) {
-        const struct table *mean = tables_find(comparison->means[side].tables, type->name);
+        const struct table *mean = tables_find(means[side], type->name);
         struct table largest = mean ? *mean : (struct table){0};
         largest.type.most_rows = MIN(largest.type.most_rows, MOST_TABLE_ROWS);
         largest = table_ranked(comparison->arena, &largest);
@@ -125,7 +126,7 @@ static void add_table_distributions(const struct comparison *comparison, size_t 
             distribution_of_samples(comparison->arena, &samples[i * runs.count], runs.count, 1);
 }
 
-static void add_table(struct comparison *comparison, const struct table_type *type)
+static void add_table(struct comparison *comparison, const table_list *means, const struct table_type *type)
 {
     struct arena *arena = comparison->arena;
 
@@ -133,7 +134,7 @@ static void add_table(struct comparison *comparison, const struct table_type *ty
         if (same(known->type.name, type->name))
             return;
 
-    const struct table chosen = choose_rows(comparison, type), with_rest = table_select(arena, &chosen, &chosen);
+    const struct table chosen = choose_rows(comparison, means, type), with_rest = table_select(arena, &chosen, &chosen);
     struct compared_table *table = PUSH(arena, &comparison->tables);
     table->type = *type;
     each (row, with_rest.rows) {
@@ -247,14 +248,16 @@ struct comparison comparison_make(struct arena *arena, side_list sides, struct c
                                     request.with_setup ? sides : sides_without_setup(arena, sides),
                                     NEW(arena, struct report, sides.count),
                                     .slowdowns = NEW(arena, struct slowdown, sides.count)};
+    table_list *tables = NEW(arena, table_list, sides.count);
 
     add_rows(&comparison);
     for (size_t side = 0; side < sides.count; side++)
-        comparison.means[side] = report_mean(arena, comparison.sides.items[side].runs);
+        tables[side] = mean_tables(arena, comparison.sides.items[side].runs);
     for (size_t side = 0; side < sides.count; side++)
-        each (table, comparison.means[side].tables)
-            add_table(&comparison, &table->type);
+        each (table, tables[side])
+            add_table(&comparison, tables, &table->type);
     add_changes(&comparison);
+    comparison.means[0] = report_mean(arena, comparison.sides.items->runs);
     for (size_t side = 1; side < sides.count; side++) {
         add_slowdown(&comparison, side);
         mismatches_add(arena, sides.items, &sides.items[side], &comparison.warnings);

@@ -94,7 +94,7 @@ static struct setup_part mean_setup(report_list reports, const char *name)
     return (struct setup_part){true, count_round(value), count_round(error)};
 }
 
-static table_list mean_tables(struct arena *arena, report_list reports)
+table_list mean_tables(struct arena *arena, report_list reports)
 {
     struct interner interner = {.arena = arena};
     table_list tables = {0};

@@ -20,3 +20,5 @@ struct sample samples_merge(const struct sample *samples, size_t count);
 struct sample sample_of(report_list reports, const char *name);
 /* Returns a copy of the first report with each number's mean and spread, and the worst exit and outcome of any run. */
 struct report report_mean(struct arena *arena, report_list reports);
+/* The tables of that mean alone. A run that lacks a table counts as empty, and makes the table incomplete. */
+table_list mean_tables(struct arena *arena, report_list reports);

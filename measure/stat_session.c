@@ -178,11 +178,13 @@ static int start_command(struct stat_session *session)
 }
 
 /* How long after the start the delay or the present interval ends; UINT64_MAX if there is neither. */
-static uint64_t period_end_ns(const struct stat_session *session)
+static uint64_t period_end_ns(const struct stat_session *session, uint64_t elapsed_ns)
 {
-    each (watch, session->watches)
-        if (!watch->has_ended)
-            return intervals_due_ns(&watch->intervals, &watch->totals);
+    each (watch, session->watches) {
+        uint64_t end_ns = intervals_due_ns(&watch->intervals, &watch->totals);
+        if (!watch->has_ended || end_ns > elapsed_ns)
+            return end_ns;
+    }
     return UINT64_MAX;
 }
 
@@ -195,7 +197,7 @@ static int count_once(struct stat_session *session)
         return -1;
     for (bool is_over = false; !is_over;) {
         /* A reading at each step of the timeline gives the report its shape. */
-        uint64_t elapsed_ns = monotonic_ns() - session->started_ns, end_ns = period_end_ns(session);
+        uint64_t elapsed_ns = monotonic_ns() - session->started_ns, end_ns = period_end_ns(session, elapsed_ns);
         uint64_t step_ns = MIN(timeline_step(elapsed_ns + 1), 10 * SECOND);
         uint64_t due_ns = session->started_ns + MIN((elapsed_ns / step_ns + 1) * step_ns, end_ns);
 

@@ -110,11 +110,11 @@ void watch_start(struct arena *arena, struct watch *watch)
 
 struct report watch_report(struct arena *arena, const struct watch *watch)
 {
-    struct report report = report_since_with_timeline(arena, &watch->totals, &watch->at_start);
+    struct report totals = watch->totals;
 
     if (watch->only_cpu || (!watch->subject.cgroup.directory && !watch->subject.pid))
-        report.resources.count = 0;
-    return report;
+        totals.resources.count = 0;
+    return report_since_with_timeline(arena, &totals, &watch->at_start);
 }
 
 bool watch_is_over(struct watch *watch)

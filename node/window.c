@@ -212,6 +212,8 @@ void window_add(struct window *window, const struct report *report, const struct
     }
 
     struct report part = part_in_window(&scratch, window, report, now);
+    part.tables.count = 0; /* a baseline keeps no tables, so these would be the whole run's */
+
     finding_list findings = findings_of(&scratch, age_at_start(window, report, now) ? &part : report);
     each (finding, findings)
         window->findings[finding->cause]++;
