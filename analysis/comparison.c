@@ -111,15 +111,32 @@ static void add_table_distributions(const struct comparison *comparison, size_t 
 {
     SCOPED_ARENA(scratch);
     const report_list runs = comparison->sides.items[side].runs;
-    const struct table missing = {chosen->type, STATUS_INVALID, .reason = "it is not in the report"};
+    const struct table missing = {chosen->type, STATUS_INVALID,
+                                  .reason = arena_printf(comparison->arena, "it is not in the reports of %s",
+                                                         comparison->sides.items[side].letter)};
     struct sample *samples = NEW(&scratch, struct sample, rows.count * runs.count);
 
     for (size_t run = 0; run < runs.count; run++) {
-        const struct table table =
-            table_select(&scratch, tables_find(runs.items[run].tables, chosen->type.name) ?: &missing, chosen);
-        for (size_t i = 0; i < MIN(rows.count, table.rows.count); i++)
-            samples[i * runs.count + run] = (struct sample){
-                1, (double)table.rows.items[i].value, 0, table.status, table.reason, .unit = chosen->type.unit};
+        const struct table *own = tables_find(runs.items[run].tables, chosen->type.name) ?: &missing;
+        const struct table table = table_select(&scratch, own, chosen);
+        bool hides_any = false;
+
+        for (size_t i = 0; i < MIN(rows.count, table.rows.count); i++) {
+            struct sample *sample = &samples[i * runs.count + run];
+            bool is_rest = i + 1 == table.rows.count;
+            uint64_t hidden =
+                is_rest || own->status > STATUS_SCALED ? 0 : table_hidden_bound(&scratch, own, &table.rows.items[i]);
+
+            *sample = (struct sample){1,           (double)(hidden ?: table.rows.items[i].value),
+                                      0,           own->status,
+                                      own->reason, .unit = chosen->type.unit};
+            hides_any |= hidden != 0;
+            if (hidden || (is_rest && hides_any)) {
+                sample->status = STATUS_SCALED;
+                sample->bound = BOUND_UPPER;
+                sample->reason = "an upper bound, where a run lists the row only as a part of the row for all others";
+            }
+        }
     }
     for (size_t i = 0; i < rows.count; i++)
         rows.items[i].distributions[side] =

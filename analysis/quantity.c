@@ -19,6 +19,8 @@ static struct scale scale_for(struct arena *arena, double size, const char *unit
 
     if (!same(unit, "ns") && !same(unit, "bytes"))
         return (struct scale){1, arena_printf(arena, "%s%s", *unit && !strchr("%/", *unit) ? " " : "", unit)};
+    if (same(unit, "bytes") && size != 0 && fabs(size) < 1000)
+        return (struct scale){1, " B"};
 
     const struct scale *scales = same(unit, "ns") ? times : sizes;
     while (step + 1 < LENGTH(times) && fabs(size) < scales[step].divisor)

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 void fd_close(int *fd)
@@ -22,11 +23,16 @@ int dir_open(int dir, const char *path)
     return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+int fd_stat(int fd, struct stat *status)
+{
+    return (int)syscall(SYS_fstat, fd, status);
+}
+
 static int open_with(int flags, int dir, const char *path, struct stat *status, struct error *error)
 {
     SCOPED_FD fd = openat(dir, path, flags | O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-    if (fd < 0 || fstat(fd, status) < 0)
+    if (fd < 0 || fd_stat(fd, status) < 0)
         return fail_errno(error, "%s", path);
     if (!S_ISREG(status->st_mode) && !S_ISCHR(status->st_mode))
         return fail(error, "%s: not a regular file", path);

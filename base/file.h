@@ -69,3 +69,7 @@ int file_install_with(const char *path, file_writer *writer, const void *content
 int dir_ensure(const char *path, mode_t mode, struct error *error);
 /* Removes a directory and its files. Returns -1 with errno set on failure, as when it has a subdirectory. */
 int dir_remove(int dir, const char *name);
+
+/* fstat(2) that works in a keeper: glibc's uses a system call that also takes a path, which the sandbox forbids. */
+struct stat;
+int fd_stat(int fd, struct stat *status);

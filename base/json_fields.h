@@ -10,7 +10,7 @@
 
 enum field_type { FIELD_STRING, FIELD_STRINGS, FIELD_BOOL, FIELD_DOUBLE, FIELD_UNSIGNED };
 
-/* What is written for a member that is NULL, false or 0. */
+/* What is written for a value that is NULL, false or 0: the value itself, null, or nothing. */
 enum field_presence { FIELD_ALWAYS, FIELD_OR_NULL, FIELD_IF_SET };
 
 /* A table of fields ends with an entry that has no key. */
@@ -21,7 +21,11 @@ struct json_field {
     enum field_presence presence;
 };
 
-/* An entry for `member` of `struct owner`. An integer or enum must have 32 or 64 bits, and must not be negative. */
+/*
+ * An entry for `member` of `struct owner`, as in FIELD(run, "late", late, ALWAYS). The member is a `const char *`,
+ * `strings`, bool or double; any other type is taken for an integer, which must have 32 or 64 bits and must not be
+ * negative.
+ */
 /* clang-format off */
 #define FIELD(owner, key, member, presence)                                                                            \
     {key, offsetof(struct owner, member), sizeof((struct owner *)0)->member,                                           \
@@ -35,7 +39,7 @@ void put_fields(struct json_writer *writer, const struct json_field *fields, con
 /* Writes them as a JSON object of their own, under `key`. */
 void put_struct(struct json_writer *writer, const char *key, const struct json_field *fields, const void *object);
 /*
- * Sets each field of `object` from `json`, which may be NULL. A member that is missing or has the wrong type gives
+ * Sets each field of `object` from `json`, which may be NULL. A JSON member that is missing or of the wrong type gives
  * NULL, false or 0. Strings point into `json`; lists are allocated in `arena`.
  */
 void get_fields(struct arena *arena, const struct json *json, const struct json_field *fields, void *object);

@@ -1,6 +1,7 @@
 /*
  * BPF programs that credit a CPU's counters to the containers that ran there, whenever the CPU changes cgroup. A
- * cgroup's "owners" are the counted containers among the cgroup and its ancestors.
+ * cgroup's "owners" are the counted containers among the cgroup and its ancestors. shared_layout.h explains the
+ * structs.
  */
 #pragma once
 
@@ -35,7 +36,11 @@ PER_CPU(known_cgroups, struct known_cgroup, 1 << KNOWN_CGROUP_BITS);
 ARRAY(info, struct shared_info, 1);
 ARRAY(details, struct shared_details, 1);
 
-/* Most of a read is the kernel looking at its clock, so that is done only for counters that can be multiplexed. */
+/*
+ * Reads counter `i`, and returns nonzero on failure. Most of a read's cost is the kernel's clock, so only counters that
+ * can be multiplexed get their times that way. The others take the reference counter's times, and fail if that has
+ * failed.
+ */
 static __always_inline long read_one(const struct shared_readings *here, __u64 switches, __u32 first, __u32 i,
                                      struct bpf_perf_event_value *now)
 {
@@ -103,7 +108,10 @@ static __always_inline void credit_owners(const struct shared_cpu *cpu, struct s
     }
 }
 
-/* A run's first process may leave its cgroup empty and come back. Any other process that enters is not the run's. */
+/*
+ * Returns 0 if `pid` has entered the cgroup after its run ended, and records that reuse; else 1. A run's first process
+ * may leave its cgroup empty and come back, but any other process that enters an emptied cgroup is not the run's.
+ */
 static __noinline int belongs_to_run(__u64 id, __u32 pid)
 {
     struct shared_run *run = bpf_map_lookup_elem(&runs, &id);
@@ -127,7 +135,7 @@ struct search {
     __u64 owners[SHARED_MOST_OWNERS];
 };
 
-/* A flush may interrupt the search of on_move, so each purpose has its own entry. */
+/* The program `flush` may interrupt the search of on_move, so each purpose has its own entry. */
 enum { SEARCH_TO_ENTER, SEARCH_TO_MARK, SEARCH_COUNT };
 PER_CPU(searches, struct search, SEARCH_COUNT);
 
@@ -166,10 +174,10 @@ static __noinline struct search *find_owners(__u32 purpose, struct cgroup *cgrou
     search->pid = pid;
     search->depends_on_task = 0;
     search->count = 0;
-    /* A container may nest cgroups to any depth, so from far below only the top levels are visited. */
+    /* A container may nest cgroups to any depth, so for a deeper one, visit only levels 1 to `deepest`. */
     if ((__u32)cgroup->level > deepest) {
-        UP_TO (step, deepest, SHARED_DEEPEST)
-            add_owner(purpose, ancestor_id(cgroup, deepest - step));
+        UP_TO (up, deepest, SHARED_DEEPEST)
+            add_owner(purpose, ancestor_id(cgroup, deepest - up));
         return search;
     }
     UP_TO (step, deepest, SHARED_DEEPEST) {
@@ -297,7 +305,7 @@ int on_arrival(void **arguments __attribute__((unused)))
     return enter(cpu, task, 0);
 }
 
-static __always_inline int has_step_ended(const struct shared_cpu *cpu, const struct shared_readings *here)
+static __always_inline int is_sample_due(const struct shared_cpu *cpu, const struct shared_readings *here)
 {
     __u64 now_ns = bpf_ktime_get_ns();
 
@@ -317,7 +325,7 @@ int on_tick(void **arguments __attribute__((unused)))
     struct shared_cpu *cpu = this_cpu();
     struct shared_readings *here = readings_here();
 
-    if (!cpu || !here || !cpu->owner_count || cpu->busy || !has_step_ended(cpu, here))
+    if (!cpu || !here || !cpu->owner_count || cpu->busy || !is_sample_due(cpu, here))
         return 0;
     *(volatile __u16 *)&cpu->busy = 1;
     credit_owners(cpu, here);
@@ -352,7 +360,7 @@ int on_move(void **arguments)
 
 /*
  * A task that another task moves may run on without a switch, as on an isolated CPU. The kernel then interrupts that
- * CPU for perf's own cgroup events. So check the cgroup after each call from another CPU, at whichever of these
+ * CPU for perf's own cgroup events. So check the cgroup after each cross-CPU function call (IPI), at whichever of these
  * tracepoints the loader has chosen.
  */
 static __always_inline int after_call(void)

@@ -50,12 +50,6 @@ void inner_roots_close(struct inner_roots *roots)
         fd_close(&roots->directories[kind]);
 }
 
-/* glibc's fstat uses a system call that also takes a path, which the keeper's seccomp filter forbids. */
-static bool stat_directory(int directory, struct stat *status)
-{
-    return syscall(SYS_fstat, directory, status) == 0;
-}
-
 /* For a cgroup that its own limit throttles, cpu.stat.local adds its ancestors' throttling without overlap. */
 static uint64_t throttled_ns_of(const struct cgroup_files *files, uint64_t by_own_limit_ns)
 {
@@ -115,7 +109,7 @@ static void visit(struct walk *walk, int directory, unsigned depth, unsigned nes
     unsigned nesting_below = nesting;
     struct stat status;
 
-    if (!stat_directory(directory, &status))
+    if (fd_stat(directory, &status) < 0)
         return;
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++) {
         struct inner_cgroup cgroup = {kind, status.st_ino, .is_empty = is_empty};
@@ -136,7 +130,7 @@ static void visit_children(struct walk *walk, int parent, unsigned depth, unsign
     SCOPED_ARENA(scratch);
     struct stat status;
 
-    if (!stat_directory(parent, &status) || status.st_nlink <= LINKS_WITHOUT_CHILDREN)
+    if (fd_stat(parent, &status) < 0 || status.st_nlink <= LINKS_WITHOUT_CHILDREN)
         return;
     walk->visited += status.st_nlink - LINKS_WITHOUT_CHILDREN;
     if (depth > DEEPEST || walk->visited > MOST_CGROUPS) {

@@ -13,9 +13,18 @@ bool intervals_in_delay(const struct intervals *intervals)
 
 static struct report counted_part(const struct intervals *intervals, struct arena *arena, const struct report *reading)
 {
-    if (intervals->has_origin)
-        return report_since_with_timeline(arena, reading, &intervals->origin);
-    return intervals->printer->options.with_setup ? *reading : report_without_setup(arena, reading);
+    if (!intervals->has_origin)
+        return intervals->printer->options.with_setup ? *reading : report_without_setup(arena, reading);
+
+    struct report counted = report_since_with_timeline(arena, reading, &intervals->origin);
+    counted.delay_ns = intervals->printer->delay_ns;
+    counted.notes = (strings){0};
+    each (note, reading->notes)
+        *PUSH(arena, &counted.notes) = *note;
+    *PUSH(arena, &counted.notes) =
+        arena_printf(arena, "the first %s are left out (-D), except from peaks, OOM kills and refused forks",
+                     duration_format(arena, counted.delay_ns));
+    return counted;
 }
 
 uint64_t intervals_due_ns(const struct intervals *intervals, const struct report *latest)
@@ -63,6 +72,7 @@ static void skip(struct arena *arena, struct report *report, const char *delay)
     report->outcome = OUTCOME_SKIPPED;
     report->reason = reason;
     report->tables.count = 0;
+    report->notes = (strings){0};
     for (size_t i = 0; i < report_number_count(report); i++) {
         report_number(report, i)->status = STATUS_UNDEFINED;
         report_number(report, i)->reason = reason;
@@ -72,22 +82,18 @@ static void skip(struct arena *arena, struct report *report, const char *delay)
 
 void intervals_remove_delay(const struct intervals *intervals, struct arena *arena, struct report *report)
 {
-    const char *delay = duration_format(arena, intervals->printer->delay_ns);
     const struct report whole = *report;
 
     if (!intervals->printer->delay_ns)
         return;
     /* A run that was cut short has its last saved reading, which may be from before the end of the delay. */
     if (!intervals->has_origin || whole.duration_ns <= intervals->origin.duration_ns) {
-        skip(arena, report, delay);
+        skip(arena, report, duration_format(arena, intervals->printer->delay_ns));
         return;
     }
 
     const struct report counted = counted_part(intervals, arena, &whole);
     *report = report_intern(&(struct interner){.arena = arena}, &counted);
-    report->delay_ns = intervals->printer->delay_ns;
-    *PUSH(arena, &report->notes) =
-        arena_printf(arena, "the first %s are left out (-D), except from peaks, OOM kills and refused forks", delay);
     for (size_t i = 0; i < report->resources.count; i++)
         if (resource_is_kill_or_refusal(i))
             report->resources.items[i].count = whole.resources.items[i].count;

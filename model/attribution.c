@@ -17,7 +17,9 @@ static const char *wait_label(struct arena *arena, const struct table_row *wait)
         return "its own threads";
     if (same(behind, BEHIND_HOST))
         return "the host";
-    return same(behind, BEHIND_LIMIT) ? "its CPU limit" : "other containers";
+    if (same(behind, BEHIND_CONTAINER))
+        return "other containers";
+    return same(behind, BEHIND_LIMIT) ? "its CPU limit" : behind ?: "";
 }
 
 const struct table_type commands_table = {

@@ -5,8 +5,6 @@
 /* A sum keeps this many times as many rows as it lists, so that a row that starts small can still rise to the top. */
 enum { SUM_HEADROOM = 16 };
 
-#define MAY_BE_IN_REST "in some runs, a row's value may be part of the row for all others"
-
 const struct json_field table_type_fields[] = {
     FIELD(table_type, "name", name, ALWAYS),
     FIELD(table_type, "row_name", row_name, ALWAYS),
@@ -115,18 +113,41 @@ static struct table_row *find_row(struct table *table, const struct table_row *w
     return NULL;
 }
 
+/* The most that a row which the table does not list can have, as a part of the rest row. */
+static uint64_t hidden_bound(struct table *table)
+{
+    const struct table_row key = rest_row(table, 0);
+    uint64_t rest = 0, smallest = UINT64_MAX;
+    size_t listed = 0;
+
+    each (row, table->rows) {
+        if (is_rest(table, row)) {
+            rest += row->value;
+        } else if (!is_category(table, row)) {
+            smallest = MIN(smallest, row->value);
+            listed++;
+        }
+    }
+    if (listed >= table->type.most_rows)
+        return MIN(rest, smallest);
+    /* A rest row that is also a category is there even when nothing was left out. */
+    return is_category(table, &key) ? 0 : rest;
+}
+
+uint64_t table_hidden_bound(struct arena *arena, const struct table *table, const struct table_row *key)
+{
+    struct table all = merged_copy(arena, table);
+
+    return is_category(&all, key) || find_row(&all, key) ? 0 : hidden_bound(&all);
+}
+
 /* Whether `other` has a row that `table`, which is sorted by key, may have added to its rest row. */
 static bool may_hide_row_of(struct table *table, const struct table *other)
 {
-    const struct table_row rest = rest_row(table, 0);
-    size_t listed = 0;
-    bool lacks_any = false;
-
-    each (row, table->rows)
-        listed += !is_rest(table, row) && !is_category(table, row);
     each (row, other->rows)
-        lacks_any |= !is_category(table, row) && !find_row(table, row);
-    return lacks_any && listed >= table->type.most_rows && find_row(table, &rest);
+        if (!is_category(table, row) && !find_row(table, row))
+            return hidden_bound(table);
+    return false;
 }
 
 static int compare_values(const void *left, const void *right, void *context)
@@ -184,8 +205,6 @@ struct table table_select(struct arena *arena, const struct table *table, const 
         append(arena, &selected, *key);
         selected.rows.items[selected.rows.count - 1].value = found ? found->value : 0;
     }
-    if (may_hide_row_of(&all, &selected))
-        worsen(&selected, STATUS_INCOMPLETE, MAY_BE_IN_REST);
     append(arena, &selected, rest_row(table, excess(table_total(table), table_total(&selected))));
     return selected;
 }
@@ -243,7 +262,7 @@ static void add_rows(struct interner *interner, struct table *sum, const struct 
 
     worsen(sum, more.status, intern(interner, more.reason));
     if (may_hide_row_of(&more, sum) || may_hide_row_of(sum, &more))
-        worsen(sum, STATUS_INCOMPLETE, MAY_BE_IN_REST);
+        worsen(sum, STATUS_INCOMPLETE, "in some runs, a row's value may be part of the row for all others");
     each (row, more.rows) {
         intern_cells(interner, row->cells);
         append(interner->arena, sum, *row);
@@ -288,12 +307,15 @@ static void subtract(struct arena *arena, struct table *table, const struct tabl
     worsen(table, earlier.status, earlier.reason);
     if (!status_has_value(table->status))
         return;
-    if (may_hide_row_of(&earlier, &later))
-        worsen(table, STATUS_SCALED, "an estimate: a row's earlier value may have been part of the row for all others");
+    /* A row that the earlier table does not list is taken to have had the most that it can have had. */
+    uint64_t hidden = hidden_bound(&earlier);
+    const struct table_row rest_key = rest_row(table, 0);
+    if (may_hide_row_of(&earlier, &later) || (is_category(table, &rest_key) && hidden_bound(&later)))
+        worsen(table, STATUS_INCOMPLETE, "a part of a row's value may be in the row for all others");
     each (row, later.rows) {
         const struct table_row *before = find_row(&earlier, row);
         struct table_row gain = *row;
-        gain.value = excess(row->value, before ? before->value : 0);
+        gain.value = excess(row->value, before ? before->value : is_category(table, row) ? 0 : hidden);
         if (gain.value && !is_rest(table, row))
             append(arena, table, gain);
     }

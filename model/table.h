@@ -30,6 +30,11 @@ struct table_type {
     const char *(*label)(struct arena *arena, const struct table_row *row); /* replaces the cells joined by spaces */
 };
 
+static inline const char *table_feature(const struct table_type *type)
+{
+    return type->feature ?: type->name;
+}
+
 /* The members of struct table_type that are stored, other than `columns`. */
 extern const struct json_field table_type_fields[];
 
@@ -52,9 +57,12 @@ void table_add_row(struct arena *arena, struct table *table, struct table_row ro
 struct table table_ranked(struct arena *arena, const struct table *table);
 /*
  * Returns the table with exactly the rows of `keys`, in that order, and then the rest row, which adds up all others.
- * The status is incomplete if the table's own rest row may hide one of them.
+ * A row that the table does not list gets the value 0.
  */
 struct table table_select(struct arena *arena, const struct table *table, const struct table *keys);
+/* The most that the table's rest row may hold of the row with that key; 0 if the row is listed, or cannot be in the
+ * rest. */
+uint64_t table_hidden_bound(struct arena *arena, const struct table *table, const struct table_row *key);
 /* The row as people read it. The text may be a tenant's. */
 const char *table_label(struct arena *arena, const struct table *table, const struct table_row *row);
 uint64_t table_total(const struct table *table);

@@ -4,23 +4,26 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* A member that is absent is NULL or empty. */
+/* An absent member is NULL or empty. `authority` is the CA's certificate, and `server_name` is tls-server-name. */
 struct credentials {
     const char *server, *server_name, *proxy, *token;
     struct text authority, certificate, key; /* PEM */
     strings impersonation;                   /* HTTP headers */
 };
 
-/* As with kubectl, the first file that sets a value wins, and files from $KUBECONFIG may be missing. */
+/* The files to merge. The first that has current-context, or an entry of a given name, wins. */
 struct kubeconfigs {
     strings paths;
     bool are_from_environment;
 };
 
-/* `option`, the value of --kubeconfig; or the files of $KUBECONFIG if `option` is NULL. */
+/* `option`, the value of --kubeconfig; or the files of $KUBECONFIG if `option` is NULL. Never ~/.kube/config. */
 struct kubeconfigs kubeconfigs_find(struct arena *arena, const char *option);
 /* Whether the environment shows that this process runs in a pod. */
 bool in_cluster(void);
-/* Reads the kubeconfigs, or else the pod's service account. Refuses exec plugins, passwords and unverified TLS. */
+/*
+ * Reads the kubeconfigs. Uses the pod's service account if none is named, or if none of $KUBECONFIG's exists. Fails for
+ * a missing --kubeconfig or a bad file, and for exec plugins, auth providers, passwords and unverified TLS.
+ */
 int credentials_load(struct arena *arena, struct kubeconfigs kubeconfigs, struct credentials *credentials,
                      struct error *error);

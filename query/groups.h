@@ -5,13 +5,17 @@
 #include "query/criteria.h"
 
 struct grouping {
-    const char *by; /* "pod", "workload", "namespace" or "image" */
-    uint64_t limit; /* only the latest so many runs are added; 0 for all */
-    /* For a list: the names of the only numbers that are wanted, up to NULL. The sums then also get `sum.causes`. */
+    const char *by; /* must be "pod", "workload", "namespace" or "image". Runs that lack it form a group "(no BY)". */
+    uint64_t limit; /* only the latest N runs over all groups are added; 0 for all */
+    /*
+     * NULL for whole sums. For `ls --by`, a NULL-terminated list of the events and metrics to sum. Resources and tables
+     * are then left out, and the sum's `sum.causes` has the causes of the findings of all its runs.
+     */
     const char *const *only;
-    bool with_setup; /* with `only`: the runtime's set-up is not subtracted */
+    bool with_setup; /* with `only`, the runtime's set-up is subtracted unless this is true; without, it never is */
 };
 
-/* Visits each group's sum, named after the group, the one with the latest run first. Fails as query_each does. */
+/* Visits each group's sum, named after the group. The group with the latest run comes first. Fails as query_each does.
+ */
 int query_each_sum(const struct config *config, const struct query *query, struct grouping grouping,
                    report_visitor *visit, void *context, struct error *error);

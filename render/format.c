@@ -69,6 +69,16 @@ const char *table_heading(struct arena *arena, const struct table *table)
                                                        : "");
 }
 
+const char *except_from_tables(struct arena *arena, const struct report *report)
+{
+    strings names = {0};
+
+    each (table, report->tables)
+        if (status_has_value(table->status) && !strings_contain(names, table_feature(&table->type)))
+            *PUSH(arena, &names) = table_feature(&table->type);
+    return names.count ? arena_printf(arena, ", except from %s", join(arena, names, " and ")) : "";
+}
+
 static const char *setup_shown(struct arena *arena, const struct report *report)
 {
     enum { MOST_EVENTS = 3 };
@@ -89,9 +99,9 @@ static const char *setup_shown(struct arena *arena, const struct report *report)
                              event_shown(arena, &part, &unit), event->name);
     }
     return arena_printf(arena, "the runtime's set-up, %s: %s",
-                        !report->excludes_setup ? "included above"
-                        : report->tables.count  ? "left out above but for the tables"
-                                                : "left out above",
+                        report->excludes_setup
+                            ? arena_printf(arena, "left out above%s", except_from_tables(arena, report))
+                            : "included above",
                         join(arena, parts, ", "));
 }
 
@@ -200,7 +210,7 @@ strings report_remarks(struct arena *arena, const struct report *report)
         if (report->outcome != OUTCOME_SKIPPED)
             remarks_add(arena, &by_reason, resource->name, resource->status, resource->reason);
     each (table, report->tables)
-        remarks_add(arena, &by_reason, table->type.feature ?: table->type.name, table->status, table->reason);
+        remarks_add(arena, &by_reason, table_feature(&table->type), table->status, table->reason);
     each (remark, by_reason)
         if (!report->reason || !strstr(report->reason, remark->reason))
             *PUSH(arena, &lines) = remark_shown(arena, "", remark);

@@ -1,4 +1,7 @@
-/* Writes reports in each format, and gives the phrases that several formats share. Formats escape a tenant's text. */
+/*
+ * Writes reports in each format, and gives the phrases that several formats share. Whoever starts a container chooses
+ * its names, so each format escapes them. The phrases are not escaped yet.
+ */
 #pragma once
 
 #include "model/report.h"
@@ -14,21 +17,21 @@ struct format_stream {
     void *context;
     FILE *spool;       /* a temporary file of the formatter's, or NULL. The stream's owner closes it. */
     int error;         /* the errno with which the spool has failed, or 0 */
-    size_t widths[16]; /* of the columns of the run list so far */
-    bool has_pods;     /* the list has had a run in a pod */
+    size_t widths[16]; /* `ls`: the width of each column so far */
+    bool has_pods;     /* `ls`: some run so far was in a pod */
 };
 
 struct format_options {
     bool colour;
     size_t width;                 /* of the terminal, for a comparison's table; 0 for no limit */
     bool as_list;                 /* JSON: an array even for one report */
-    bool of_sums;                 /* the list: each report is a sum */
+    bool of_sums;                 /* `ls`: each report is a sum */
     bool continued;               /* CSV: the heading has been written */
     bool with_setup;              /* include the runtime's set-up, in the formats that can leave it out */
     const char *separator;        /* perf-csv: NULL for a comma */
     bool omits_cgroup;            /* perf's formats: as without perf's -G */
     double timestamp;             /* perf's formats: above 0, the seconds that lead each line of an interval */
-    struct format_stream *stream; /* NULL if these are all the reports, and the text is to be whole */
+    struct format_stream *stream; /* NULL if these are all the reports, and `out` must keep all the text */
 };
 
 static inline size_t format_runs_before(const struct format_options *options)
@@ -53,7 +56,7 @@ formatter format_table, format_json, format_perf_csv, format_perf_json, format_c
 /* Appends a CSV cell that a spreadsheet cannot take for a formula, and then `after`. NULL gives an empty cell. */
 void csv_add_cell(struct text *out, const char *text, const char *after);
 
-/* The index of the event beside which `metric` is shown, which is the first that it reads; -1 if there is none. */
+/* The index of the event beside which `metric` is shown: the first event in its formula; -1 if there is none. */
 ptrdiff_t metric_home(const struct report *report, const struct report_metric *metric);
 /* The event's value for people, or "<status>" if it has none. Sets `*unit`; clocks are in "ms". */
 const char *event_shown(struct arena *arena, const struct number *event, const char **unit);
@@ -61,6 +64,8 @@ const char *event_shown(struct arena *arena, const struct number *event, const c
 const char *value_shown(struct arena *arena, uint64_t value, const char *unit);
 /* A table's title with its total and status: "CPU time by command (1.3 s in all)". */
 const char *table_heading(struct arena *arena, const struct table *table);
+/* Tables always include the runtime's set-up. This says so: ", except from attribution"; or "" without tables. */
+const char *except_from_tables(struct arena *arena, const struct report *report);
 /* The run's exit and duration, joined by `separator`: "exit 0  1.2 s". "" for a skipped run. */
 const char *ending_shown(struct arena *arena, const struct report *report, const char *separator);
 /* A time in nanoseconds since 1970, in UTC: "2026-01-31 12:00:59". */
@@ -72,7 +77,7 @@ const char *run_summary(struct arena *arena, const struct report *report);
 struct remark {
     const char *reason;
     strings names;
-    bool names_all;         /* false if all the numbers are unsupported, so that a long list may be shortened */
+    bool names_all;         /* list every name; set once any of the numbers is not merely unsupported */
     strings machine_limits; /* "no PMU" and "cgroup v1", whose reasons share one remark */
 };
 
@@ -80,12 +85,13 @@ typedef LIST(struct remark) remark_list;
 
 /* "no PMU" or "cgroup v1" if that is what `reason` is about; else NULL. `reason` may be NULL. */
 const char *machine_limit_of(const char *reason);
-/* Adds `name` to the remark for `reason`, which it creates if need be. Does nothing if `reason` is NULL. */
+/* Adds `name` to the remark for `reason`, creating it if need be. Copies neither string. Ignores a NULL `reason`. */
 void remarks_add(struct arena *arena, remark_list *remarks, const char *name, enum status status, const char *reason);
 /* "PREFIX NAMES: REASON"; or for what the machine lacks, a short line without the prefix that points to `doctor`. */
 const char *remark_shown(struct arena *arena, const char *prefix, const struct remark *remark);
-/* One line for each reason why numbers are missing or estimated, with the names that it applies to; then the notes. */
+/* The lines below a report: its outcome, signal, set-up and steal time, then each remark, then its notes. */
 strings report_remarks(struct arena *arena, const struct report *report);
-/* The event's rate per second at each point of the timeline. Empty if the timeline is missing or too short. */
 typedef LIST(double) rate_list;
+/* The rate per second in each step of the timeline; a last step of under half joins the one before. Empty below 3
+ * steps. */
 rate_list event_rates(struct arena *arena, const struct report *report, const struct number *event);

@@ -60,7 +60,7 @@ static const char *setup_remark(const struct comparison *comparison)
     if (!is_left_out)
         return arena_printf(arena, "The runtime's set-up is included, and lasted %s.", join(arena, known, ", "));
     return arena_printf(arena, "The runtime's set-up lasted %s. It is left out%s.", join(arena, known, ", "),
-                        comparison->tables.count ? " of the first table only" : "");
+                        except_from_tables(arena, comparison->means));
 }
 
 static const char *outlier_remark(const struct comparison *comparison)
@@ -143,9 +143,14 @@ strings comparison_remarks(const struct comparison *comparison)
                         worst->reason);
     }
     each (table, comparison->tables) {
-        const char *name = table->type.feature ?: table->type.name;
-        const struct sample *worst = worst_sample(comparison, table->rows.items);
-        remarks_add(arena, status_has_value(worst->status) ? &inexact : &absent, name, worst->status, worst->reason);
+        each (row, table->rows) {
+            const struct sample *worst = worst_sample(comparison, row);
+            remarks_add(arena,
+                        worst->bound                      ? &bounds
+                        : status_has_value(worst->status) ? &inexact
+                                                          : &absent,
+                        table_feature(&table->type), worst->status, worst->reason);
+        }
     }
     each (remark, inexact)
         *PUSH(arena, &remarks) = remark_shown(arena, "~ ", remark);

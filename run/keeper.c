@@ -96,13 +96,10 @@ static void set_up_waiting(struct keeper *keeper)
 
 static void add_needs_of_sources(struct sandbox *sandbox, struct meter *meter)
 {
-    size_t count = 0;
-
     each (source, meter->sources) {
         sandbox->allows_bpf |= source->uses_bpf;
         each (directory, source->directories)
-            if (count < LENGTH(sandbox->readable))
-                sandbox->readable[count++] = *directory;
+            *PUSH(meter->arena, &sandbox->readable) = *directory;
     }
 }
 

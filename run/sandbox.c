@@ -44,8 +44,8 @@ static int confine_with_landlock(const struct sandbox *sandbox)
         allow_beneath(ruleset, sandbox->reports, writing) < 0 ||
         allow_beneath(ruleset, sandbox->runs, ACCESS(REMOVE_DIR)) < 0)
         return -1;
-    for (size_t i = 0; i < LENGTH(sandbox->readable); i++)
-        if (sandbox->readable[i] && allow_beneath(ruleset, *sandbox->readable[i], reading) < 0)
+    each (directory, sandbox->readable)
+        if (allow_beneath(ruleset, **directory, reading) < 0)
             return -1;
     return (int)syscall(__NR_landlock_restrict_self, ruleset, 0);
 }
@@ -74,8 +74,8 @@ static int confine_with_mounts(struct sandbox *sandbox)
     fd_close(&sandbox->runs);
     if (detach(&sandbox->run) < 0 || detach(&sandbox->reports) < 0)
         return -1;
-    for (size_t i = 0; i < LENGTH(sandbox->readable); i++)
-        if (sandbox->readable[i] && detach(sandbox->readable[i]) < 0)
+    each (directory, sandbox->readable)
+        if (detach(*directory) < 0)
             return -1;
     return fchdir(sandbox->run) < 0 ? -1 : chroot(".");
 }
@@ -92,9 +92,8 @@ static int move_up(struct sandbox *sandbox)
     for (size_t i = 0; i < LENGTH(gap); i++)
         gap[i] = dup(STDIN_FILENO);
     int highest = gap[WORKING_FDS - 1];
-    for (size_t i = 0; i < LENGTH(sandbox->readable); i++)
-        if (sandbox->readable[i])
-            highest = MAX(highest, *sandbox->readable[i]);
+    each (directory, sandbox->readable)
+        highest = MAX(highest, **directory);
     int run = fcntl(sandbox->run, F_DUPFD, highest + 1);
     int reports = fcntl(sandbox->reports < 0 ? STDIN_FILENO : sandbox->reports, F_DUPFD, run + 1);
     int lock = fcntl(sandbox->lock, F_DUPFD, reports + 1);

@@ -8,7 +8,7 @@ struct sandbox {
     int run, reports; /* the only directories that can be written */
     int runs; /* the run's parent, from which an empty directory may be removed; closed if that cannot be confined */
     int lock; /* only stays open, for the flock on it */
-    int *readable[5];                     /* each may be NULL */
+    LIST(int *) readable;                 /* directories below which files can be read */
     bool allows_bpf;                      /* to use the maps and programs that are open already */
     void (*between_steps)(void *context); /* may be NULL; for work that cannot wait for all steps */
     void *context;

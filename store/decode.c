@@ -107,47 +107,70 @@ static struct exit_state get_exit(const struct json *run)
     return exit;
 }
 
-/* `header` is the table's entry in the member "tables". Returns false if that does not describe a table. */
-static bool get_table(struct arena *arena, const struct json *root, const struct json *header, const char *name,
-                      struct table *table)
+/* Whether the report's JSON has another use for a member of that name. */
+static bool is_reserved(const char *name)
 {
-    struct table_type *type = &table->type;
+    static const char *const names[] = {"schema",   "container",  "run",      "host",   "events",
+                                        "metrics",  "resources",  "limits",   "tables", "attribution",
+                                        "findings", "comparison", "timeline", "state"};
+
+    for (size_t i = 0; i < LENGTH(names); i++)
+        if (same(name, names[i]))
+            return true;
+    return false;
+}
+
+/* `header` is the table's entry in the member "tables". */
+static int get_table(struct arena *arena, const struct json *root, const struct json *header, const char *name,
+                     table_list *tables, struct error *error)
+{
+    const struct json *rows = json_get(root, name);
     strings columns = json_strings(arena, json_get(header, "columns"));
 
+    if (tables_find(*tables, name) || is_reserved(name))
+        return fail(error, "the name of table \"%s\" is already in use", name);
+    if (tables->count == MOST_TABLES)
+        return fail(error, "it has more than %d tables, which is the limit", MOST_TABLES);
+
+    struct table *table = PUSH(arena, tables);
+    struct table_type *type = &table->type;
     get_fields(arena, header, table_type_fields, type);
     for (size_t i = 0; i < MIN(columns.count, TABLE_MOST_COLUMNS); i++)
         type->columns[i] = columns.items[i];
     if (builtin_table_type(name))
         *type = *builtin_table_type(name);
     if (!type->name || !type->row_name || !type->title || !type->value_name || !type->unit || !type->columns[0])
-        return false;
+        return fail(error, "table \"%s\" lacks its name, row_name, title, columns, value_name or unit", name);
     table->reason = json_get_string(header, "reason");
-    json_each (item, json_get(root, name)) {
-        struct table_row row = {.value = json_get_u64(item, type->value_name)};
+    if (!status_parse(json_get_string(header, "status") ?: status_name(STATUS_COUNTED), &table->status))
+        return fail(error, "table \"%s\" has an unknown status", name);
+    if (status_has_value(table->status) && !json_is(rows, JSON_ARRAY))
+        return fail(error, "the member \"%s\" must be the list of that table's rows", name);
+    json_each (item, rows) {
+        struct table_row row = {0};
+        if (!json_u64(json_get(item, type->value_name), &row.value))
+            return fail(error, "a row of table \"%s\" has no whole number as its \"%s\"", name, type->value_name);
         for (size_t i = 0; i < TABLE_MOST_COLUMNS && type->columns[i]; i++)
             row.cells[i] = json_get_string(item, type->columns[i]);
         table_add_row(arena, table, row);
     }
-    return status_parse(json_get_string(header, "status") ?: status_name(STATUS_COUNTED), &table->status);
+    return 0;
 }
 
 static int get_tables(struct arena *arena, const struct json *root, table_list *tables, struct error *error)
 {
     const struct json *attribution = json_get(root, "attribution");
 
-    json_each (header, json_get(root, "tables")) {
-        const char *name = json_get_string(header, "name");
-        if (tables->count == MOST_TABLES)
-            return fail(error, "it has more than %d tables, which is the limit", MOST_TABLES);
-        if (tables_find(*tables, name) || !get_table(arena, root, header, name, PUSH(arena, tables)))
-            return fail(error, "table %s is there twice, or has no valid description or status", name ?: "\"\"");
-    }
+    json_each (header, json_get(root, "tables"))
+        if (get_table(arena, root, header, json_get_string(header, "name") ?: "", tables, error) < 0)
+            return -1;
     /* A report without the member "tables" gives the status of both of its tables in "attribution". */
-    if (!tables->count && (json_is(attribution, JSON_OBJECT) || json_is(json_get(root, "waits"), JSON_ARRAY))) {
-        get_table(arena, root, attribution, commands_table.name, PUSH(arena, tables));
-        get_table(arena, root, attribution, waits_table.name, PUSH(arena, tables));
-    }
-    return 0;
+    if (tables->count)
+        return 0;
+    if (json_get(root, commands_table.name) &&
+        get_table(arena, root, attribution, commands_table.name, tables, error) < 0)
+        return -1;
+    return json_get(root, waits_table.name) ? get_table(arena, root, attribution, waits_table.name, tables, error) : 0;
 }
 
 /* NULL if there are no rates. */

@@ -132,6 +132,22 @@ TEST(a_new_number_and_table_are_compared_and_a_rule_can_name_the_number)
     }
 }
 
+TEST(a_row_that_one_side_has_only_in_its_rest_is_an_upper_bound_with_no_change)
+{
+    SCOPED_ARENA(arena);
+    struct report runs[] = {stored_run(&arena, "aaabbbccd"), stored_run(&arena, "aaabbbcdd")};
+    struct text text = {.arena = &arena};
+    side_list sides = {0};
+
+    sides_add(&arena, &sides, (report_list){&runs[0], 1});
+    sides_add(&arena, &sides, (report_list){&runs[1], 1});
+
+    const struct comparison comparison = comparison_make(&arena, sides, (struct comparison_request){0});
+    format_comparison(format_find("table"), &text, &comparison, &(struct format_options){0});
+    assert_contains(squeezed(&text), " a 3 3 +0.00% b 3 3 +0.00% c 2 ≤1 d ≤1 2 (all others) ≤1 ≤1 ");
+    assert_contains(squeezed(&text), "≤ letters: an upper bound");
+}
+
 enum { KEYS = 26 };
 
 /* Adds random values for some of the first `keys` letters to `truth`. */
@@ -153,7 +169,7 @@ static table_list stored_table(struct arena *arena, const uint64_t truth[KEYS])
     return (table_list){arena_copy(arena, &table, 1, sizeof table), 1};
 }
 
-/* The total is always right, and so is each named row unless the status says otherwise. Returns whether all were. */
+/* The total is always right. A named row is never too high, and too low only if the status says so. */
 static bool check_against(const struct table *table, const uint64_t truth[KEYS])
 {
     uint64_t total = 0;
@@ -161,10 +177,13 @@ static bool check_against(const struct table *table, const uint64_t truth[KEYS])
 
     for (size_t key = 0; key < KEYS; key++)
         total += truth[key];
-    each (row, table->rows)
-        is_exact &= *row->cells[0] == '(' || row->value == truth[*row->cells[0] - 'a'];
-    assert_true(is_exact || table->status != STATUS_COUNTED);
-    assert_true(table_total(table) == total || table->status == STATUS_SCALED);
+    each (row, table->rows) {
+        uint64_t true_value = *row->cells[0] == '(' ? row->value : truth[*row->cells[0] - 'a'];
+        assert_true(row->value <= true_value);
+        is_exact &= row->value == true_value;
+    }
+    assert_true(is_exact || table->status == STATUS_INCOMPLETE);
+    assert_int_equal(table_total(table), total);
     return is_exact;
 }
 
@@ -187,6 +206,10 @@ TEST(sums_and_differences_of_cut_tables_are_exact_or_marked)
         tables_add(&interner, &sum, stored_table(&arena, second), false);
 
         const table_list gain = tables_subtract(&arena, stored_table(&arena, both), stored_table(&arena, first));
+        table_list again = {0};
+        tables_add(&interner, &again, stored_table(&arena, first), true);
+        tables_add(&interner, &again, gain, false);
+        check_against(again.items, both);
         ++*(check_against(sum.items, both) ? &exact : &inexact);
         ++*(check_against(gain.items, second) ? &exact : &inexact);
         if (keys <= 4)
@@ -237,6 +260,7 @@ int main(void)
         cmocka_unit_test(a_new_number_and_table_are_in_every_format_of_a_run),
         cmocka_unit_test(a_new_number_and_table_are_summed_and_say_when_they_may_be_too_low),
         cmocka_unit_test(a_new_number_and_table_are_compared_and_a_rule_can_name_the_number),
+        cmocka_unit_test(a_row_that_one_side_has_only_in_its_rest_is_an_upper_bound_with_no_change),
         cmocka_unit_test(sums_and_differences_of_cut_tables_are_exact_or_marked),
         cmocka_unit_test(a_sum_of_many_different_rows_stays_small_and_keeps_its_total),
         cmocka_unit_test(the_timeline_of_a_window_keeps_its_sum_and_a_steady_rate),

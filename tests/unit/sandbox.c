@@ -41,21 +41,22 @@ static bool succeeds(enum attempt attempt, const struct sandbox *sandbox, const 
     case OWN_FILES:
         return create(sandbox->run, "a") && create(sandbox->reports, "b") &&
                renameat(sandbox->reports, "b", sandbox->reports, "c") == 0 && fsync(sandbox->reports) == 0 &&
-               can_read(*sandbox->readable[0], "file");
+               file_read(*sandbox->readable.items[0], "file", &(struct text){.arena = &(struct arena){0}},
+                         &(struct error){0}) == 0;
     case ABSOLUTE_PATH:
         return create(sandbox->run, outside);
     case DOT_DOT:
         return create(sandbox->reports, "../other/file");
     case OTHER_DIRECTORY:
-        return create(*sandbox->readable[0], "file");
+        return create(*sandbox->readable.items[0], "file");
     case READ_ABOVE_CGROUP:
-        return can_read(*sandbox->readable[0], "../secret");
+        return can_read(*sandbox->readable.items[0], "../secret");
     case READ_ABOVE_LOCK:
         return can_read(sandbox->lock, "../secret");
     case READ_ABOVE_RUN:
         return can_read(sandbox->run, "../secret");
     case TRUNCATE:
-        return syscall(SYS_openat, *sandbox->readable[0], "file", O_RDONLY | O_TRUNC) >= 0;
+        return syscall(SYS_openat, *sandbox->readable.items[0], "file", O_RDONLY | O_TRUNC) >= 0;
     case REUSE_FD:
         return syscall(SYS_close, sandbox->run) == 0;
     case SOCKET:
@@ -87,7 +88,7 @@ static void try_all(bool hide_landlock)
             int top = dir_open(AT_FDCWD, root);
             int other = dir_open(top, "other");
             struct sandbox sandbox = {
-                dir_open(top, "run"), dir_open(top, "reports"), top, dir_open(top, "run"), {&other}};
+                dir_open(top, "run"), dir_open(top, "reports"), top, dir_open(top, "run"), {(int *[]){&other}, 1}};
             scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
             struct error error;
 
