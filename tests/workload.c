@@ -13,11 +13,17 @@
  *   passes N      from now on, read such a file N times             keep N     touch N pages, and keep them
  *   workers N     do the rest in N children at once, and wait for them
  *   exec PROGRAM  go on in another copy of this program      child      do the rest in a child, and wait for it
+ *   advance PID   send another workload SIGUSR1, and wait until it has come to its next pause
+ *   slice US      ask for turns on the CPU of that length. Short ones let it run as soon as it wakes
+ *   mark          begin an account of this process: what the kernel says of it, with no part played by oci-perf
+ *   account FILE  append that account, from "mark" until now, to the file as a line of JSON
  */
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,13 +117,17 @@ static void faults(long count)
     munmap(touch_pages(count), ((size_t)count + 1) * (size_t)sysconf(_SC_PAGESIZE));
 }
 
+/* The number is a multiple of 100. */
 static void loop(long instructions)
 {
+#ifdef __aarch64__
+    /* QEMU counts a nop like any instruction, and takes no time over it. */
+    long turns = instructions / 100;
+
+    __asm__ volatile("1: .rept 98\n nop\n .endr\n subs %0, %0, #1\n b.ne 1b" : "+r"(turns) : : "cc");
+#else
     long turns = instructions / 2;
 
-#ifdef __aarch64__
-    __asm__ volatile("1: subs %0, %0, #1\n b.ne 1b" : "+r"(turns) : : "cc");
-#else
     __asm__ volatile("1: dec %0\n jnz 1b" : "+r"(turns) : : "cc");
 #endif
 }
@@ -137,11 +147,50 @@ static void pin(long cpu)
     require(sched_setaffinity(0, sizeof set, &set) == 0, "pin");
 }
 
+/* Linux heeds the length from 6.12. The structure is the start of its sched_attr, which glibc lacks before 2.41. */
+static void ask_for_slice(long microseconds)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attr = {.size = sizeof attr, .nice = nice(0), .runtime_ns = (uint64_t)microseconds * 1000};
+
+    require(syscall(SYS_sched_setattr, 0, &attr, 0) == 0, "slice");
+}
+
 static void await(long pid)
 {
     struct pollfd ended = {(int)syscall(SYS_pidfd_open, pid, 0), POLLIN, 0};
 
     require(ended.fd < 0 || poll(&ended, 1, 120000) == 1, "await");
+}
+
+static const char *read_proc(long pid, const char *name)
+{
+    static char text[4096];
+
+    snprintf(text, sizeof text, "/proc/%ld/%s", pid, name);
+    int file = open(text, O_RDONLY);
+    ssize_t length = read(file, text, sizeof text - 1);
+
+    require(length >= 0, name);
+    text[length] = 0;
+    close(file);
+    return text;
+}
+
+static void advance(long pid)
+{
+    require(kill((pid_t)pid, SIGUSR1) == 0, "advance");
+    for (int waited_ms = 0; strstr(read_proc(pid, "status"), "ShdPnd:\t0000000000000000") == NULL ||
+                            strstr(read_proc(pid, "wchan"), "sigtimedwait") == NULL;
+         waited_ms += 10) {
+        require(waited_ms < 120000, "advance");
+        usleep(10000);
+    }
 }
 
 static void call_getppid(long count)
@@ -233,6 +282,65 @@ static void workers(long count)
     _exit(0);
 }
 
+struct moment {
+    long long clock_ns, run_delay_ns;
+};
+
+static struct moment marked;
+static int instruction_counter = -1;
+
+/* How long this process has waited on a run queue. */
+static long long run_delay_ns(void)
+{
+    const char *second_field = strchr(read_proc(getpid(), "schedstat"), ' ');
+
+    require(second_field != NULL, "schedstat");
+    return strtoll(second_field, NULL, 10);
+}
+
+/* Both at one moment: a wait between the two readings would be in one and not in the other. */
+static struct moment now(void)
+{
+    struct timespec clock;
+    long long delay;
+
+    do {
+        delay = run_delay_ns();
+        clock_gettime(CLOCK_MONOTONIC, &clock);
+    } while (delay != run_delay_ns());
+    return (struct moment){clock.tv_sec * 1000000000LL + clock.tv_nsec, delay};
+}
+
+static void mark(void)
+{
+    struct perf_event_attr attr = {.size = sizeof attr,
+                                   .type = PERF_TYPE_HARDWARE,
+                                   .config = PERF_COUNT_HW_INSTRUCTIONS,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1};
+
+    instruction_counter = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+    marked = now();
+}
+
+/*
+ * Unless the process has slept, running_ns is its time on a CPU. Like task-clock, and unlike the time that "spin" uses,
+ * that includes what a hypervisor took. The instructions are those of user space, and 0 without a PMU.
+ */
+static void account(const char *path)
+{
+    struct moment end = now();
+    long long waited = end.run_delay_ns - marked.run_delay_ns, instructions = 0;
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0644);
+
+    require(file >= 0, path);
+    require(instruction_counter < 0 || read(instruction_counter, &instructions, sizeof instructions) > 0,
+            "instructions");
+    dprintf(file, "{\"running_ns\": %lld, \"waited_ns\": %lld, \"instructions\": %lld}\n",
+            end.clock_ns - marked.clock_ns - waited, waited, instructions);
+    close(file);
+}
+
 static void leave(long status)
 {
     exit((int)status);
@@ -249,27 +357,18 @@ int main(int count, char **arguments)
         const char *name;
         void (*with_number)(long);
         void (*with_text)(const char *);
-    } steps[] = {{"hold", NULL, hold},
-                 {"join", NULL, join},
-                 {"say", NULL, say},
-                 {"faults", faults, NULL},
-                 {"spin", spin, NULL},
-                 {"loop", loop, NULL},
-                 {"pin", pin, NULL},
-                 {"getppid", call_getppid, NULL},
-                 {"sleep", sleep_for, NULL},
-                 {"await", await, NULL},
-                 {"exit", leave, NULL},
-                 {"naps", naps, NULL},
-                 {"spawn", spawn, NULL},
-                 {"sync", sync_pages, NULL},
-                 {"reread", reread, NULL},
-                 {"crash", crash, NULL},
-                 {"name", NULL, take_name},
-                 {"workers", workers, NULL},
-                 {"passes", set_passes, NULL},
-                 {"keep", keep, NULL},
-                 {NULL, NULL, NULL}};
+    } steps[] = {{"hold", NULL, hold},         {"join", NULL, join},
+                 {"say", NULL, say},           {"faults", faults, NULL},
+                 {"spin", spin, NULL},         {"loop", loop, NULL},
+                 {"pin", pin, NULL},           {"getppid", call_getppid, NULL},
+                 {"sleep", sleep_for, NULL},   {"await", await, NULL},
+                 {"advance", advance, NULL},   {"slice", ask_for_slice, NULL},
+                 {"exit", leave, NULL},        {"naps", naps, NULL},
+                 {"spawn", spawn, NULL},       {"sync", sync_pages, NULL},
+                 {"reread", reread, NULL},     {"crash", crash, NULL},
+                 {"name", NULL, take_name},    {"workers", workers, NULL},
+                 {"passes", set_passes, NULL}, {"keep", keep, NULL},
+                 {"account", NULL, account},   {NULL, NULL, NULL}};
     sigset_t set = go_signal();
 
     sigprocmask(SIG_BLOCK, &set, NULL);
@@ -278,6 +377,10 @@ int main(int count, char **arguments)
 
         if (strcmp(arguments[i], "pause") == 0) {
             wait_for_go();
+            continue;
+        }
+        if (strcmp(arguments[i], "mark") == 0) {
+            mark();
             continue;
         }
         if (strcmp(arguments[i], "fork") == 0) {

@@ -58,9 +58,9 @@ oci-perf() { (umask 077 && on_node /share/bin/oci-perf "$@"); }
 }
 
 @test "stat and adopt take a running container by its name" {
-    docker run -d --name web "${OPTIONS[@]}" app /workload pause getppid 40 pause faults 3000
+    docker run -d --name web "${OPTIONS[@]}" app /workload pause getppid 40 say made pause faults 3000
     oci-perf adopt web
-    oci-perf stat -e $CALLS --format json web -- sh -c 'docker kill -s USR1 web; sleep 0.3' 2>/dev/null |
+    oci-perf stat -e $CALLS --format json web -- sh -c 'docker kill -s USR1 web; until docker logs web | grep -q made; do sleep 0.05; done' 2>/dev/null |
         holds '.events[0].value == 40 and .container.name == "web" and .container.image == "app"'
     docker kill -s USR1 web
     eventually expect web '.run.outcome == "partial" and .container.image == "app" and (event("page-faults").value | near(3000; 0.02))'

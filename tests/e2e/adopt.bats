@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016,SC2030,SC2031 # jq has variables of its own, and each test its own PIDS
 # Containers that were started without the hook.
+# bats file_tags=pid_namespace
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"

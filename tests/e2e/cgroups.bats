@@ -5,7 +5,8 @@
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
-ID=$(printf '%064d' 0 | tr 0 c)
+# stat looks for an id among all of the machine's cgroups, so each test has its own.
+ID=$(sha256sum </proc/sys/kernel/random/uuid | cut -c-64)
 
 # from CGROUP SCRIPT COMMAND...: in that cgroup of the lab and a mount namespace, after the script. That may end in "unshare -C".
 from() {
@@ -18,7 +19,7 @@ is_found() {
     profile $CALLS
     create "$1" getppid 100 pause getppid 50
     confine "$1"
-    from "$3" "$4" oci-perf stat --format json -e $CALLS "${ID:0:12}" -- sh -c "kill -USR1 ${PIDS[$1]}; sleep 0.2" | holds '.events[0].value == 100'
+    from "$3" "$4" oci-perf stat --format json -e $CALLS "${ID:0:12}" -- "$WORKLOAD" advance "${PIDS[$1]}" | holds '.events[0].value == 100'
     state "$1" creating | jq --arg id "$ID" '.id = $id' | from "$3" "$4" "$HOOK"
     release "$1"
     eventually expect "$ID" ".run.cgroup == \"$2\" and .run.outcome != \"running\" and .events[0].value == 50"
@@ -59,8 +60,7 @@ is_found() {
     for name in "kubepods-pod1.slice:cri-containerd:$ID" "cri-containerd-$ID.scope" "web.service/libpod-payload-$ID" \
         "crio-$ID.scope/container" "libpod-$ID.scope/libpod-payload-$ID" "k8s.io/$ID" "new_engine-$ID.scope"; do
         create "$name" getppid 100
-        oci-perf stat --format json -e $CALLS "${ID:0:12}" -- sh -c "kill -USR1 ${PIDS[$name]}; sleep 0.1" |
+        oci-perf stat --format json -e $CALLS "${ID:0:12}" -- sh -c "kill -USR1 ${PIDS[$name]}; workload await ${PIDS[$name]}" |
             holds ".container.id == \"$ID\" and .events[0].value == 100"
-        await "$name"
     done
 }

@@ -139,6 +139,7 @@ for report in reports:
     jsonschema.validate(report, json.load(open(sys.argv[1])))' "$ROOT/docs/report.schema.json"
 }
 
+# bats test_tags=timed
 @test "a run of a second has a shape" {
     count app sleep 500 spin 500
     expect app '.timeline.rates[0] | length >= 8 and .[1] < 1e7 and .[6] > 2e8'
@@ -163,7 +164,7 @@ for report in reports:
     create two getppid 222 pause
     oci-perf stat -f json -o "$LAB/each" -e $CALLS -M fault_rate --for-each-cgroup "$PARENT/*" -- \
         oci-perf stat -f json -o "$LAB/positional" -e $CALLS,cs,page-faults -G "$PARENT/one,,$PARENT/one" -- \
-        perf stat -a -x, -o "$LAB/perf" -e page-faults -G "$PARENT/one" -- sh -c "kill -USR1 ${PIDS[one]} ${PIDS[two]}; sleep 0.5"
+        perf stat -a -x, -o "$LAB/perf" -e page-faults -G "$PARENT/one" -- "$WORKLOAD" advance "${PIDS[one]}" advance "${PIDS[two]}"
     local faults
     faults=$(awk -F, '/page-faults/ {print $1}' "$LAB/perf")
     holds "map(.events[0].value) == [111, 222] and .[0].events[1].value == $faults and all(.metrics[0].value >= 0)" <"$LAB/each"
@@ -173,9 +174,11 @@ for report in reports:
 }
 
 @test "stat prints intervals that add up, and ends on a signal" {
-    create app getppid 10 sleep 300 getppid 20 pause
+    create app getppid 10 pause getppid 20 pause
     serve oci-perf stat -f perf-csv -I 100 -e $CALLS --for-each-cgroup "^$PARENT/a.*" >"$LAB/out"
     eventually test -s "$LAB/out"
+    release app
+    eventually grep -q ',10,' "$LAB/out"
     release app
     eventually grep -q ',20,' "$LAB/out"
     kill -TERM $!
@@ -208,7 +211,7 @@ for report in reports:
     screen kill-server
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "top has the true CPUs, throttling and memory, with totals, and reaches all of thirty containers at 80 by 24" {
     needs tmux
     create limited faults 10000 keep 5120 spin 60000

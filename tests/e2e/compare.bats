@@ -5,7 +5,7 @@
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "compare takes turns, finds the true change and its cause, and fails only the side that passes the limit" {
     needs_podman
     run -1 --separate-stderr compare -r 6 --json --fail-if "$CALLS>5%" --fail-if 'memory_peak>512MiB' --label commit=4f2a \

@@ -22,6 +22,7 @@ stops() {
     oci-perf export --by image | holds '.[0] | .findings == [] and .run.failed_runs == 0'
 }
 
+# bats test_tags=timed
 @test "a stop is no failure, although no gate passes on it" {
     needs_podman
     under_each_backend stops
@@ -41,7 +42,7 @@ never_starts() {
     expect "$BACKEND-failed" '.run.never_started == null and (.findings[0].message | test("logs"))'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "a container whose program or interpreter does not exist never started" {
     needs_podman
     echo '#!/absent' | install /dev/stdin "$LAB/script"
@@ -57,7 +58,7 @@ meets_pids_limit() {
     oci-perf diff --json "$BACKEND-free" "$BACKEND" | holds '.cause == "pids_limit" and all(.findings[]; .cause != "idle")'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "a pids limit that refuses forks is the cause, and not idle time" {
     needs_podman
     under_each_backend meets_pids_limit
@@ -71,6 +72,7 @@ hangs() {
     expect "$BACKEND" '.findings | map(.cause) == ["memory_limit"]'
 }
 
+# bats test_tags=timed
 @test "a container that hangs at its memory limit has that finding, while it hangs and after it is stopped" {
     [ -e /sys/fs/cgroup/memory/memory.oom_control ] || skip "only cgroup v1 can disable the OOM killer"
     needs_podman

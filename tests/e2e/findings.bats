@@ -6,6 +6,8 @@
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
 JOB=(spin 250)
+# A job that waits for the disk wakes thousands of times, and on a busy machine would wait for a neighbour's turn to end each time.
+PROMPTLY=(slice 100)
 
 begin() {
     [ -e "$CGROUPS/cpu.pressure" ] || skip "needs pressure figures"
@@ -29,6 +31,7 @@ finds() {
     names "$1" "$2"
 }
 
+# bats test_tags=timed
 @test "a job against itself has no cause, and a healthy run no finding" {
     begin
     for again in 1 2 3; do
@@ -38,7 +41,7 @@ finds() {
     done
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "more work, and a sleep" {
     begin
     for more in 120 750; do
@@ -51,7 +54,7 @@ finds() {
     oci-perf diff --json work750 base | holds '.cause == null'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "a CPU limit, and a parent's" {
     begin
     for percent in 55 20; do
@@ -65,7 +68,7 @@ finds() {
     expect own20 '.findings | length == 1 and (.[0].time_ns | near(1e9; 0.3))'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "a neighbour" {
     begin
     for hogs in 1 2; do
@@ -89,14 +92,14 @@ moving_job_keeps_its_stalls() {
         (.findings | map(.cause) == ["cpu_contention"] and (.[0].time_ns | near($waited; 0.25)))'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "a job that moves from CPU to CPU keeps its stalls, although pressure is a mean over them" {
     [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
     begin
     under_each_backend moving_job_keeps_its_stalls
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "threads: fewer CPUs are a limit, serial work is work, and a limit on bursts is no neighbour" {
     [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
     begin
@@ -126,13 +129,14 @@ blames_the_right_limit() {
     expect raised '.limits.cpus == 1.5 and .limits.have_changed and (.findings[0].message | startswith("Held back by a CPU limit for"))'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "the limit that is named is the one that held the container back" {
     begin
     [ -e "$CGROUPS/cpu.stat.local" ] || skip "needs Linux 6.6"
     under_each_backend blames_the_right_limit
 }
 
+# bats test_tags=timed
 @test "what the runtime's set-up waited is not the program's" {
     begin
     job brief --cpus 0.05 -- spin 0
@@ -146,13 +150,14 @@ blames_the_right_limit() {
 syncs_for() {
     local began
     began=$(date +%s%N)
-    (cd "$LAB" && "$WORKLOAD" sync 200)
+    (cd "$LAB" && "$WORKLOAD" "${PROMPTLY[@]}" sync 200)
     echo $(($1 * 200 * 1000000 / ($(date +%s%N) - began)))
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "fsync" {
     [ "$(stat -f -c %T "$LAB")" != tmpfs ] || skip "needs /tmp on a disk"
+    JOB=("${PROMPTLY[@]}" "${JOB[@]}")
     begin
     for ms in 400 1500; do
         job sync$ms -- "${JOB[@]}" sync "$(syncs_for $ms)"
@@ -162,10 +167,11 @@ syncs_for() {
     oci-perf diff --json base both | holds '.findings | map({(.cause): .time_ns}) | add | .io > 1e8 and .idle > 4.5e8'
 }
 
+# bats test_tags=timed
 @test "reclaim under a memory limit" {
     [ "$(stat -f -c %T "$LAB")" != tmpfs ] || skip "needs /tmp on a disk"
     # Writing the file takes what the disk and a VM's cold pages make of it, so reading has to outweigh that by far.
-    JOB=(passes 60 reread 32)
+    JOB=("${PROMPTLY[@]}" passes 60 reread 32)
     begin
     for limit in 28 12; do
         job limit$limit --memory ${limit}m --memory-swap ${limit}m -- "${JOB[@]}"

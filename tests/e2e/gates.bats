@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154 # jq has variables of its own, each test its own PIDS, and bats sets $stderr
 # What a gate must never pass, in each of the four commands, and how its verdict reads.
+# bats file_tags=pid_namespace
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
@@ -80,7 +81,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     run -3 oci-perf diff --fail-if "$CALLS>5%" "$LAB/base.json" polite
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "stat's rule passes on a container that ends well, and not on one that crashes or ends under the command" {
     needs_podman
     watched() {
@@ -116,7 +117,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     compare -r 1 --warmup 0 --json "$(side)" "$(side spin 200)" | holds '.cause == null and .findings == []'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "a verdict comes first and in plain words, the rest is folded, and every later export says the same" {
     needs cmark-gfm
     needs_podman
@@ -145,7 +146,7 @@ first_line() { cmark-gfm -t plaintext --width 0 -e table | head -1; }
     [ "$(oci-perf export --format html | grep -oE '>(Failed|Passed)\.<' | xargs)" = ">Failed.< >Failed.< >Passed.<" ]
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "the guide's rules fail a job that only sleeps longer" {
     needs_podman
     local rules

@@ -21,7 +21,7 @@ field() { cut -d, -f"$1" | xargs; }
     done
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "run takes -I and -D, filters a tracepoint, and computes a metric from the command line" {
     needs_podman
     run -0 --separate-stderr run_workload -x, -I 400 -e $CALLS -- getppid 100 sleep 600 getppid 50 sleep 400 getppid 7
@@ -39,6 +39,7 @@ field() { cut -d, -f"$1" | xargs; }
     [[ $output == *"refuses the filter"* && $output != *ran$'\n'* ]]
 }
 
+# bats test_tags=timed
 @test "run explains a name clash, spares a baseline, warns of restarts, and goes by its file's name" {
     needs_podman
     perf_run() { oci-perf run --podman "${PODMAN[*]}" "$@" 3>&-; }
@@ -69,17 +70,22 @@ field() { cut -d, -f"$1" | xargs; }
     oci-perf ls --json --pod shop | holds 'map(.container.name) == ["cart"]'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "stat ends with its container, and a command's longer life does not thin out the rates" {
+    local id=app-${LAB##*.} # stat looks for it among all of the machine's cgroups
     for command in "" "-- sleep 2.5"; do
-        create app spin 600
-        serve sh -c "sleep 0.4; kill -USR1 ${PIDS[app]}"
+        rm -f "$ACCOUNT"
+        create "$id" mark spin 600 account "$ACCOUNT"
+        serve sh -c "sleep 0.4; kill -USR1 ${PIDS[$id]}"
         # shellcheck disable=SC2086 # it is several words, or none
-        timeout 20 oci-perf stat --format json app $command | holds '(event("task-clock").value | near(6e8; 0.1)) and .run.duration_ns < 1.6e9'
-        remove app
+        timeout 20 oci-perf stat --format json "$id" $command >"$LAB/out.json"
+        holds --slurpfile own "$ACCOUNT" '$own[0] as {$running_ns, $waited_ns} | (event("task-clock").value | near($running_ns; 0.1)) and
+            .run.duration_ns < $running_ns + $waited_ns + 1e9' <"$LAB/out.json"
+        remove "$id"
     done
 }
 
+# bats test_tags=timed
 @test "stat -D leaves the delay out of resources and attribution too" {
     needs_bpf
     mkdir "$CGROUPS/jobs"
@@ -92,6 +98,7 @@ field() { cut -d, -f"$1" | xargs; }
         .run.delay_ns == 1.2e9 and (.run.notes[0] | test("-D"))' <"$LAB/late.json"
 }
 
+# bats test_tags=timed
 @test "a run with -D is compared with the program's own part of one without, and with a warning" {
     needs_podman
     run_workload -e page-faults -M 'half=page-faults / 2' -o "$LAB/whole.json" -- sleep 400 faults 1000
@@ -120,6 +127,7 @@ field() { cut -d, -f"$1" | xargs; }
     has_stored 1
 }
 
+# bats test_tags=timed
 @test "stat takes -a, -A, -D, -r and --against, and keeps a command's output out of its JSON" {
     local burst="$WORKLOAD join $CGROUPS/jobs"
     mkdir "$CGROUPS/jobs"

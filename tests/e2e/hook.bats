@@ -129,8 +129,7 @@
 @test "a container that is already running at prestart gets a partial report" {
     profile $CALLS
     create app getppid 100000 pause getppid 5
-    release app
-    sleep 0.3
+    advance app
     state app running | hook
     finish app
     expect app '.run.outcome == "partial" and (.run.reason | test("already running")) and .events[0].value == 5'

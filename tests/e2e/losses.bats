@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154 # jq has variables of its own, each test its own PIDS, and bats sets $stderr
 # What run, compare and retention must not lose, and what they must not leak.
+# bats file_tags=pid_namespace
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"

@@ -34,6 +34,7 @@ count_as_nobody() {
     run -3 oci-perf diff plain first-set-uid --fail-if "$CALLS>2%"
 }
 
+# bats test_tags=timed
 @test "task backend: what exits hide is marked, what they do not is exact, and a child that stays is waited for" {
     create job spawn 3000 getppid 5 fork sleep 200 getppid 7
     for backend in task cgroup; do
@@ -120,6 +121,7 @@ count_as_nobody() {
     expect guest ".run.outcome == \"skipped\" and (.run.reason | test(\"process ${PIDS[uncounted]} \"))"
 }
 
+# bats test_tags=timed
 @test "a keeper that is frozen as its container ends says that the duration is too long" {
     configure '"checkpoint_seconds": 1000, "profiles": {"default": {"events": "duration_time,task-clock", "metrics": "cpus_utilized"}}'
     create thawed-in-time sleep 600

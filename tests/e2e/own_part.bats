@@ -14,6 +14,7 @@ known_parts() {
         event(\"duration_time\").setup == .run.setup_ns and (event(\"page-faults\").setup | . >= 300 and . < 350)"
 }
 
+# bats test_tags=timed
 @test "the set-up is exact or says by how much it may be off, under each backend" {
     local events=$CALLS,page-faults,duration_time
     for backend in cgroup task; do
@@ -25,6 +26,7 @@ known_parts() {
     expect shared '.events[0] | .setup == 700 and .setup_status == "counted"'
 }
 
+# bats test_tags=timed
 @test "a program that is busy with an event as it starts still gets an exact set-up" {
     for backend in cgroup task; do
         profile $CALLS "\"backend\": \"$backend\""
@@ -50,6 +52,7 @@ agrees_with_perf() {
     under_each_backend agrees_with_perf "$(env -i "$(command -v perf)" stat -x, -e page-faults "$LAB/rootfs/workload" faults 1000 2>&1 | cut -d, -f1)"
 }
 
+# bats test_tags=timed
 @test "tables, diff and gates take the program's own part; value keeps the whole" {
     profile $CALLS
     count a getppid 900 exec "$WORKLOAD" sleep 20 getppid 100
@@ -134,6 +137,7 @@ anonymous_peaks() {
     run -1 oci-perf diff --fail-if 'memory_anon_peak>32MiB' "$BACKEND-file" "$BACKEND-spike"
 }
 
+# bats test_tags=timed
 @test "memory_anon_peak has the heap, a short spike and shared memory, and no page cache" {
     needs_podman
     under_each_backend anonymous_peaks

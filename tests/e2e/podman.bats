@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016,SC2030,SC2031 # jq has variables of its own, and each test its own PIDS
 # Real containers, under each engine that runs without systemd.
+# bats file_tags=pid_namespace
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
@@ -18,16 +19,16 @@
 @test "task-clock agrees with the cgroup's own accounting and with perf stat -G" {
     needs perf
     needs_podman
-    podman_run -d --name app "$IMAGE" /workload pause spin 1500 say finished pause
+    podman_run -d --name app -v "$LAB:$LAB" "$IMAGE" /workload say ready pause mark spin 1500 account "$ACCOUNT" pause
+    eventually has_logged app ready
     local cgroup before used
     cgroup=$(report app | jq -r .run.cgroup)
     before=$(value app task-clock)
-    perf stat -a -x, -o "$LAB/perf" -e task-clock -G "$cgroup" -- sh -c "kill -USR1 $(podman inspect -f '{{.State.Pid}}' app)
-        until ${PODMAN[*]} logs app | grep -q finished; do sleep 0.3; done"
+    perf stat -a -x, -o "$LAB/perf" -e task-clock -G "$cgroup" -- "$WORKLOAD" advance "$(podman inspect -f '{{.State.Pid}}' app)"
     used=$(awk '/^usage_usec/ {print $2 "000"}' "$CGROUP_MOUNT$cgroup/cpu.stat")
     expect app "event(\"task-clock\").value - $before | near($(awk -F, '/task-clock/ {print $1}' "$LAB/perf") * 1e6; 0.01)"
-    # The cgroup's count leaves out the time that a hypervisor took, and has the runtime's set-up.
-    expect app "event(\"task-clock\").value | near($used; 0.1)"
+    # The cgroup's count has the runtime's set-up. It leaves out what a hypervisor took, which is what the spin ran beyond its 1.5 s.
+    expect app "event(\"task-clock\").value | near($used + $(accounted running_ns) - 1.5e9; 0.1)"
 }
 
 @test "a container of a few milliseconds gets a complete report, and a tracepoint's count is exact" {
@@ -146,6 +147,7 @@
     expect asked '.run.outcome == "complete" and .container.pod.namespace == "shop" and (.events[0].value - 888 | . >= 0 and . < 3)'
 }
 
+# bats test_tags=timed
 @test "rootless podman is counted by the task backend, which says what it cannot see" {
     needs podman newuidmap busybox
     [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "needs kernel.perf_event_paranoid=2"
@@ -201,10 +203,15 @@
     contains "${stderr:-}" page-faults
 
     oci-perf run --podman "${PODMAN[*]}" -- --rm "${RUN_OPTIONS[@]}" "$IMAGE" \
-        /bin/sh -c 'trap "exit 9" TERM; echo ready; while :; do /workload sleep 50; done' >"$LAB/out" 3>&- &
+        /bin/sh -c 'trap "exit 9" TERM; trap "echo signalled" USR1; echo ready; while :; do /workload sleep 50; done' >"$LAB/out" 3>&- &
     eventually grep -q ready "$LAB/out"
-    kill -TERM $!
-    wait $! || [ $? = 9 ]
+    local running=$! exited=0
+    # podman begins to pass signals on only after the container has started. Before that, SIGTERM ends podman itself.
+    passes_signals_on() { kill -USR1 $running && grep -q signalled "$LAB/out"; }
+    eventually passes_signals_on
+    kill -TERM $running
+    wait $running || exited=$?
+    [ $exited = 9 ]
 
     run -0 perf_run -r 3 -M fault_rate -o "$LAB/old.json" -- --rm --name old "${RUN_OPTIONS[@]}" "$IMAGE" /workload faults 20000
     contains "$output" "run 3 of 3"
@@ -224,10 +231,11 @@
 @test "stat finds a container that no hook counts, by id and by name" {
     needs_podman
     local id
-    id=$(podman run -d --name plain "${RUN_OPTIONS[@]}" "$IMAGE" /workload pause getppid 4321 pause)
-    oci-perf stat -e $CALLS -f json "${id:0:10}" -- sh -c "kill -USR1 $(podman inspect -f '{{.State.Pid}}' plain); sleep 0.5" |
+    id=$(podman run -d --name uncounted-app "${RUN_OPTIONS[@]}" "$IMAGE" /workload say ready pause getppid 4321 pause)
+    eventually has_logged uncounted-app ready
+    oci-perf stat -e $CALLS -f json "${id:0:10}" -- "$WORKLOAD" advance "$(podman inspect -f '{{.State.Pid}}' uncounted-app)" |
         holds '.events[0].value == 4321'
     mkdir "$LAB/bin"
     printf '#!/bin/sh\nexec %s %s "$@"\n' "$(type -P podman)" "${PODMAN[*]:1}" | install /dev/stdin "$LAB/bin/podman"
-    PATH=$LAB/bin:$PATH oci-perf stat -e $CALLS -f json plain -- true | holds ".events[0].value == 0 and (.run.cgroup | test(\"$id\"))"
+    PATH=$LAB/bin:$PATH oci-perf stat -e $CALLS -f json uncounted-app -- true | holds ".events[0].value == 0 and (.run.cgroup | test(\"$id\"))"
 }

@@ -20,6 +20,7 @@ with_false_pmu() {
     FALSE_PMU=(unshare --mount sh -c 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"' "$LAB/pmus" env LD_PRELOAD="$BIN/false-pmu.so")
 }
 
+# bats test_tags=timed
 @test "selftest finds nothing wrong here through any backend, covers every built-in, and leaves nothing" {
     needs_bpf
     run in_lab oci-perf selftest --json

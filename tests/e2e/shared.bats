@@ -45,17 +45,19 @@ twice() {
         (map([.events[].value]) as [$a, $b] | $a[0] == 54321 and $a[:2] == $b[:2] and $a[4] > 0 and ($a[4] - $b[4] | fabs) <= 2 and ($a[2] | near($b[2]; 0.02)) and ($a[3] | near($b[3]; 0.02)))'
 }
 
-@test "equal work on one CPU gets equal time, and idle time goes to neither" {
+@test "two containers on one CPU each get the time that they ran, and idle time goes to neither" {
     load_with task-clock
     for name in one two; do
-        create $name pin 0 spin 400 sleep 600
+        create $name pin 0 mark spin 400 account "$LAB/$name" sleep 600
         prestart $name
     done
     release one
     finish two
     await one
     poststop one
-    expect one ".events[0].value | near($(value two task-clock); 0.1) and near(430e6; 0.15)"
+    for name in one two; do
+        expect $name ".events[0].value | near($(ACCOUNT=$LAB/$name accounted running_ns); 0.05)"
+    done
 }
 
 @test "nested cgroups count for every container above them, and a task that moves itself is followed" {
@@ -135,8 +137,8 @@ twice() {
     load_with $CALLS
     create app getppid 5 pause
     prestart app
-    release app
-    sleep 0.2
+    advance app
+    sleep 0.2 # a reader saves the counts once the run has entered another step of its timeline
     expect app '.events[0].value == 5'
     mv "$LAB/bpf/oci-perf/v1" "$LAB/bpf/oci-perf/v0"
     contains "$(oci-perf shared status)" "layout v0"
@@ -197,6 +199,7 @@ twice() {
     expect returns '.run.outcome == "complete" and .events[0].value == 301'
 }
 
+# bats test_tags=timed
 @test "a task that is moved in while it runs on another CPU is counted from that moment" {
     [ "$(nproc)" -gt 1 ] || skip "needs two CPUs"
     load_with task-clock
@@ -284,7 +287,7 @@ twice() {
     nothing_left
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "with nobody to read it, a run has the timeline that a keeper gives it, for events and resources" {
     load_with task-clock,page-faults
     # It outgrows the first 32 steps, has phases with no switch between them, and waits for its report as long again.
@@ -374,7 +377,7 @@ twice() {
     contains "$(oci-perf shared status)" "counting 0 containers"
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,timed
 @test "run keeps its counts if the backend is stopped meanwhile, and gives no zero for what was lost" {
     needs_podman
     # meanwhile COMMAND OPTION...: the command comes once the container has made 530 calls, which is before its last 7.

@@ -41,6 +41,7 @@ totals_equal_files() {
         .limits.cpus == 0.5 and .limits.memory_bytes == 25165824'
 }
 
+# bats test_tags=timed
 @test "the totals equal the kernel's files, also when the cgroup is removed before poststop" {
     needs_accounting
     needs busybox
@@ -48,6 +49,7 @@ totals_equal_files() {
     expect shared '.run.exit == {code: 7, signal: null}'
 }
 
+# bats test_tags=timed
 @test "the shared backend adds up what the kernel still keeps for each CPU" {
     needs_accounting
     load_with task-clock
@@ -80,6 +82,7 @@ short_container() {
     expect "$BACKEND-crash" '.run.exit | . == {code: null, signal: 11} or . == {code: 139, signal: null}'
 }
 
+# bats test_tags=timed
 @test "a real container of a few milliseconds has its totals, limits and exit" {
     needs_accounting
     needs_podman
@@ -101,6 +104,7 @@ reads_back_what_it_evicts() {
     under_each_backend reads_back_what_it_evicts "$disk"
 }
 
+# bats test_tags=timed
 @test "an ordinary user gets the totals of a cgroup whose files that user can read" {
     needs_accounting
     [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "needs kernel.perf_event_paranoid=2"
@@ -158,6 +162,7 @@ reads_back_what_it_evicts() {
     expect quiet 'resource("io_pressure") | .value == null and (.reason | test("psi=1"))'
 }
 
+# bats test_tags=timed
 @test "resources work in formulas, sums, top, the timeline, every format and Prometheus" {
     needs_accounting
     needs promtool

@@ -16,6 +16,7 @@ random_trees() {
     done
 }
 
+# bats test_tags=timed
 @test "random trees with random limits have the totals, limits and causes of the kernel's files" {
     under_each_backend random_trees
 }
@@ -43,6 +44,7 @@ quota_inside() {
         .limits.cpus == null and (.findings | length == 1 and (.[0].message | test(\"CPU limit of 0.2 on a cgroup inside it\")))"
 }
 
+# bats test_tags=timed
 @test "a quota on a cgroup inside the container is throttling, and no neighbour" {
     needs_v1
     under_each_backend quota_inside
@@ -71,6 +73,7 @@ below_a_large_parent() {
     expect "$LAB/waits.json" '.limits.memory_bytes == 536870912 and .limits.memory_inherited and (.findings | map(.cause)) == ["io"]'
 }
 
+# bats test_tags=timed
 @test "the kubelet's limit on all pods is no pod's limit, and a limit that was not reached is no cause" {
     needs_v1
     under_each_backend below_a_large_parent
@@ -116,6 +119,7 @@ one_thread_throttled() {
     expect "$BACKEND" '.timeline.resources | (.cpu_throttled | length > 4 and max <= 1.001e9 and max > 8e8) and (.cpu_pressure | max <= 1.001e9)'
 }
 
+# bats test_tags=timed
 @test "no step of one thread's timeline has more throttling than time" {
     under_each_backend one_thread_throttled
 }

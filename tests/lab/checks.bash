@@ -11,21 +11,11 @@ export CALLS
 setup() {
     [ "$(id -u)" = 0 ] || skip "needs root"
     lab_open
-    STOLEN_BEFORE=$(stolen_ns) BEGAN=$(date +%s%N)
+    ACCOUNT=$LAB/account
+    [ -z "${LAB_CPU_WEIGHT:-}" ] || make_weighted "$(controller_dir cpu)" "$LAB_CPU_WEIGHT"
 }
 
-# What the hypervisor has taken from this machine's CPUs since its boot.
-stolen_ns() { awk -v tick="$(getconf CLK_TCK)" '$1 == "cpu" {printf "%.0f\n", $9 * 1e9 / tick}' /proc/stat; }
-
-# A workload's true times are known only while it has the CPU. So a test is tried again if it failed while the hypervisor
-# took over a twentieth of one, and never otherwise.
-teardown() {
-    # shellcheck disable=SC2034 # bats reads it
-    if [ -n "${BEGAN:-}" ] && [ $((($(stolen_ns) - STOLEN_BEFORE) * 20)) -gt $(($(date +%s%N) - BEGAN)) ]; then
-        BATS_TEST_RETRIES=4
-    fi
-    lab_close
-}
+teardown() { lab_close; }
 
 needs() {
     local program
@@ -84,7 +74,7 @@ holds() {
         def near($true; $share): type == "number" and ((. - $true) | fabs) <= $true * $share;'
     [ "$(jq "${@:1:$#-1}" "$words ${*: -1}" <<<"$input")" = true ] || {
         echo "not true: ${*: -1}" >&2
-        echo "${input:0:1500}" >&2
+        tr -s ' \n' ' ' <<<"${input:0:12000}" >&2
         return 1
     }
 }
@@ -110,6 +100,9 @@ no_keepers() { ! pgrep -f -- "^$HOOK --config $LAB/"; }
 has_logged() { podman logs "$1" | grep "$2"; }
 nothing_left() { [ -z "$(ls -A "$LAB/run")" ] && eventually no_keepers; }
 is_sandboxed() { grep -q '^Seccomp:\s*2' "/proc/$1/status"; }
+
+# accounted KEY: its sum over what workloads wrote with the steps "mark ... account $ACCOUNT".
+accounted() { jq -es --arg key "$1" 'map(.[$key]) | add' "$ACCOUNT"; }
 
 contains() {
     [[ $1 == *"$2"* ]] || {

@@ -117,6 +117,12 @@ limit_cpu() {
     fi
 }
 
+# make_weighted DIRECTORY N: a cgroup of the cpu controller with N times the usual weight. Cgroup v1 allows 256, and v2 100.
+make_weighted() {
+    mkdir -p "$1"
+    if [ -e "$1/cpu.shares" ]; then echo $(($2 * 1024)) >"$1/cpu.shares"; else echo $(($2 < 100 ? $2 * 100 : 10000)) >"$1/cpu.weight"; fi
+}
+
 # limit_memory BYTES ID
 limit_memory() {
     local dir
@@ -150,6 +156,7 @@ hook() { "$HOOK" --config "$LAB/config.json" "$@" 3>&-; }
 prestart() { state "$1" creating "${2:-}" | hook; }
 poststop() { state "$1" stopped | hook; }
 release() { kill -USR1 "${PIDS[$1]}"; }
+advance() { "$WORKLOAD" advance "${PIDS[$1]}"; }
 await() { "$WORKLOAD" await "${PIDS[$1]}"; }
 finish() { release "$1" && await "$1" && poststop "$1"; }
 

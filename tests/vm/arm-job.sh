@@ -147,8 +147,10 @@ many_cpus() {
     for backend in cgroup shared; do
         [ $backend = cgroup ] || reload
         # shellcheck disable=SC2046 # the steps are words
-        start $backend-many exec /bin/workload $(for cpu in 3 31 40 62; do echo pin $cpu loop $((LOOP / 4)) faults 1000; done)
+        start $backend-many exec /bin/workload mark $(for cpu in 3 31 40 62; do echo pin $cpu loop $((LOOP / 4)) faults 1000; done) \
+            account /$backend-account
         end
+        result $backend-many-account </$backend-account
     done
 }
 

@@ -218,9 +218,14 @@ both() {
 
 @test "on 64 CPUs, some of them offline, both backends count all that ran on the others" {
     results online | holds '. == "0,3-31,40-62"'
-    # QEMU adds the resting CPUs' interrupts to a count, which with so many is 1 to 2%. A missed CPU would take 25% from it.
-    both many "all(.events[]; .status == \"counted\") and (own(\"instructions:u\") | . >= $LOOP and near($LOOP; 0.05)) and
-        (own(\"page-faults\") | near(4000; 0.02)) and own(\"cpu-migrations\") == 4"
+    both many "all(.events[]; .status == \"counted\") and (own(\"page-faults\") | near(4000; 0.02)) and own(\"cpu-migrations\") == 4"
+    # QEMU adds the resting CPUs' interrupts to every count of instructions. So the true number is that of the workload's own
+    # counter, which follows its task and knows nothing of cgroups or of which CPUs there are.
+    for backend in cgroup shared; do
+        # shellcheck disable=SC2016
+        results $backend-many | holds --argjson loop $LOOP --argjson account "$(results $backend-many-account)" \
+            '$account.instructions >= $loop and (own("instructions:u") | near($account.instructions; 1e-3))'
+    done
 }
 
 @test "an isolated CPU on which no counted container has run takes no interrupt from a start, a sweep or a reading" {
