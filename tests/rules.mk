@@ -1,15 +1,22 @@
 # Tests, linters, fuzzers and benchmarks. Included by the Makefile.
 
-.PHONY: demo test test-unit test-e2e test-sanitized test-vm test-arm test-systemd beside-systemd test-docker test-kubernetes
+.PHONY: demo test test-unit test-e2e test-sanitized test-vm test-arm test-systemd test-packages test-docker test-kubernetes
 .PHONY: test-reference test-old-headers lint format fuzz soak bench tools sanitized
+.PHONY: e2e-timed e2e-untimed sanitized-timed sanitized-untimed test-deb
 
 TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store pin-sample false-pmu.so)
 BPF_LIBS ?= -lbpf
 JOBS = -j$(shell nproc)
-SANITIZE := -O1 -g -DSANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -O1 -g1 -DSANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZER_LOG := $(abspath $(BUILD))/sanitized/errors
 UNIT_TESTS := $(patsubst tests/unit/%.c,%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
+SANITIZED_TAGS := ,!plain,!slow
+# How many files of untimed tests run at once. They spend much of their time asleep.
+E2E_JOBS ?= 4
+# The longest comes first, or it would run alone at the end.
+E2E_FILES = tests/e2e/scale.bats $(filter-out %/scale.bats,$(wildcard tests/e2e/*.bats))
+STRICT_BUILD = $(BUILD)/strict
 FUZZ_SECONDS ?= 300
 SOAK ?= 2500 250
 # The bound keeps the analyser to a second or two for each file.
@@ -59,15 +66,40 @@ demo:
 	@$(MAKE) -s $(JOBS) $(BUILD)/oci-perf-hook $(BUILD)/oci-perf $(BUILD)/workload
 	@scripts/demo
 
+# Where nothing is built yet, the first build is also lint's, in which warnings are errors.
+test: FIRST_BUILD := $(if $(wildcard $(BUILD)/*/*.o),,WERROR=1)
 test:
 	scripts/install-dependencies build demo test
-	$(MAKE) -s $(JOBS) tools
-	$(MAKE) -s -j2 test-systemd beside-systemd
-	$(MAKE) -s test-e2e test-sanitized soak SOAK='200 50'
+	$(MAKE) -s $(JOBS) $(FIRST_BUILD) tools
+	$(MAKE) -s -j $(if $(FIRST_BUILD),STRICT_BUILD=$(BUILD)) $(STAGES)
 
-# The systemd VM keeps one CPU busy for minutes. What needs no quiet machine runs meanwhile.
-beside-systemd:
-	MAKEFLAGS= nice $(MAKE) -s BUILD=$(BUILD) lint test-arm test-old-headers test-unit sanitized fuzz FUZZ_SECONDS=3
+# The stages of "make test", which run side by side as far as their order allows. First come the timed tests, one at a time and with
+# the highest CPU weight, while builds and the Arm VM, whose clock counts instructions, take the CPU time that is left. The systemd VM
+# and the other tests have deadlines, and a timed test would starve them, so they follow.
+STAGES := $(addprefix stage-,sanitized-build deb lint checks timed timed-sanitized systemd arm untimed)
+.PHONY: $(STAGES)
+# $(call stage,NICENESS,TARGETS): makes those in turn. The programs are built already, and no two stages may link them at once.
+stage = @began=$$(date +%s) && MAKEFLAGS= nice -n $(1) $(MAKE) -s -o tools BUILD=$(BUILD) $(2) && \
+	echo "$@ took $$(($$(date +%s) - began)) s"
+
+stage-sanitized-build:
+	$(call stage,0,sanitized)
+stage-deb: stage-sanitized-build
+	$(call stage,0,test-deb)
+stage-lint: stage-deb
+	$(call stage,8,STRICT_BUILD=$(STRICT_BUILD) lint test-old-headers)
+stage-checks: stage-deb
+	$(call stage,5,-o test-deb test-packages test-unit fuzz FUZZ_SECONDS=3)
+stage-timed:
+	$(call stage,0,e2e-timed)
+stage-timed-sanitized: stage-timed stage-sanitized-build
+	$(call stage,0,-o sanitized sanitized-timed)
+stage-systemd: stage-timed-sanitized stage-deb
+	$(call stage,0,-o test-deb test-systemd)
+stage-arm:
+	$(call stage,0,test-arm)
+stage-untimed: stage-timed-sanitized
+	$(call stage,0,-o sanitized e2e-untimed sanitized-untimed soak SOAK='200 50')
 
 test-unit:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_TESTS:%=$(BUILD)/sanitized/unit-%)
@@ -79,8 +111,15 @@ test-old-headers: $(PROTOBUF).h
 		$(CC) $(LANGUAGE) -isystem $$old -isystem $$old/$(shell cc -print-multiarch) -Werror=implicit-function-declaration \
 		-fsyntax-only $(call sources,$(SOURCE_DIRS))
 
+# A test is tagged "timed" if it needs a CPU whenever it asks for one.
+RUN_timed = tests/run --weight 256 --filter-tags 'timed$(1)' tests/e2e
+RUN_untimed = tests/run --jobs $(E2E_JOBS) --filter-tags '!timed$(1)' $(E2E_FILES)
+
 test-e2e: tools
-	tests/run tests/e2e
+	$(MAKE) -j1 e2e-timed e2e-untimed
+
+e2e-timed e2e-untimed: e2e-%: tools
+	$(call RUN_$*)
 
 sanitized: tools
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' STATIC=0 all
@@ -89,15 +128,29 @@ sanitized: tools
 # The same tests with the three programs under ASan and UBSan. It leaves out those of memory and of what is linked, which
 # a sanitizer changes, and slow ones whose code others run too. Leak detection cannot run under strace.
 test-sanitized: sanitized
+	$(MAKE) -j1 -o sanitized sanitized-timed sanitized-untimed
+
+sanitized-timed sanitized-untimed: sanitized-%: sanitized
 	rm -f $(SANITIZER_LOG).*
 	OCI_PERF_BIN=$(abspath $(BUILD))/sanitized ASAN_OPTIONS=detect_leaks=0:log_path=$(SANITIZER_LOG) \
-		UBSAN_OPTIONS=log_path=$(SANITIZER_LOG) tests/run --filter-tags '!plain,!slow' tests/e2e
+		UBSAN_OPTIONS=log_path=$(SANITIZER_LOG) $(call RUN_$*,$(SANITIZED_TAGS))
 	! grep -s '' $(SANITIZER_LOG).*
 
-test-vm: test-arm test-systemd
+test-vm: test-arm test-systemd test-packages
 
-test-arm test-systemd: test-%: tools
-	tests/run tests/vm/$*.bats
+# A VM takes minutes and cannot use more than one CPU, so it gets most of one.
+test-arm: tools
+	tests/run --weight 2 tests/vm/arm.bats
+
+test-systemd: test-deb
+	tests/run --weight 4 tests/vm/systemd.bats
+
+test-packages: test-deb
+	tests/run tests/vm/packages.bats
+
+# Without debhelper, the tests of the packages say that they are skipped.
+test-deb: tools
+	! command -v dh >/dev/null || MAKEFLAGS= $(MAKE) -s BUILD=$(BUILD) deb >$(BUILD)/deb.log 2>&1 || { tail -n 40 $(BUILD)/deb.log; false; }
 
 test-docker: tools
 	tests/run tests/docker
@@ -129,7 +182,7 @@ lint: $(PROTOBUF).h
 	scripts/check-includes
 	scripts/copy-version --check
 	shellcheck -x $(SCRIPTS)
-	$(MAKE) $(JOBS) BUILD=$(BUILD)/strict WERROR=1 all
+	$(MAKE) $(JOBS) BUILD=$(STRICT_BUILD) WERROR=1 all
 	printf '%s\n' $(filter-out %.bpf.c %.h,$(C_FILES)) | \
 		xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- $(LANGUAGE) $(TIDY_FLAGS)
 	clang-tidy --quiet bpf/*.bpf.c -- $(BPF_FLAGS) $(TIDY_FLAGS)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The packages, and podman under systemd on cgroup v2 with crun and runc, in a virtual machine.
+# "make test-systemd" builds the packages first.
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
@@ -15,7 +16,6 @@ setup_file() {
     can_run || return 0
     local images job=$BATS_FILE_TMPDIR/job disk=$BATS_FILE_TMPDIR/disk
     images=$("$ROOT/tests/lab/images.sh" systemd)
-    MAKEFLAGS='' make -s -C "$ROOT" BUILD="$BIN" deb >"$BIN/deb.log" 2>&1
     make_rootfs "$job/rootfs"
     cp "$BIN"/*.deb "$job"
     cp "$BATS_TEST_DIRNAME/systemd-job.sh" "$job/job.sh"
@@ -24,9 +24,10 @@ setup_file() {
     tar -C "$job" -cf "$job.tar" .
     cp --sparse=always "$images/disk" "$disk"
     # One thread: with two, both CPUs can hang on an instruction that the kernel has patched to switch a tracepoint.
-    timeout 1500 qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2 -m 2048 -nographic -nic none -no-reboot \
+    # For speed: a plain CPU, and no random addresses, at which QEMU would translate a program anew each time that it starts.
+    timeout 1500 qemu-system-x86_64 -accel tcg,thread=single -cpu qemu64 -smp 2 -m 2048 -nographic -nic none -no-reboot \
         -kernel "$images/kernel" -initrd "$images/initrd" -drive "file=$disk,format=raw,if=virtio,cache=unsafe" -drive "file=$job.tar,format=raw,if=virtio" \
-        -append 'root=/dev/vda rw console=ttyS0 quiet loglevel=0 panic=-1 mitigations=off systemd.show_status=0 systemd.mask=serial-getty@ttyS0.service' \
+        -append 'root=/dev/vda rw console=ttyS0 quiet loglevel=0 panic=-1 mitigations=off norandmaps systemd.show_status=0 systemd.mask=serial-getty@ttyS0.service' \
         </dev/null | tr -d '\r' >"$BIN/systemd.log"
     debugfs -R "rdump /var/lib/oci-perf/reports $BATS_FILE_TMPDIR" "$disk" 2>/dev/null
 }
@@ -146,27 +147,4 @@ calls() { results "$1" | holds "map([.run.outcome, (.events[1].value / 10 | floo
     results removed | holds '. == "started\n"'
     results leftovers | holds '. == "0\n"'
     cat "$BATS_FILE_TMPDIR"/reports/*.json | holds -s 'map(select(.container.name == "shutdown").events[1].value / 10 | floor) == [100]'
-}
-
-@test "the packages are lintian-clean, and only the agent's needs libcurl" {
-    needs lintian
-    lintian --fail-on error,warning "$BIN"/*.deb
-    [ "oci-perf $(dpkg-deb -f "$BIN"/oci-perf_*.deb Version)" = "$(oci-perf --version)" ]
-    run -1 grep curl <(dpkg-deb -f "$BIN"/oci-perf_*.deb Depends)
-}
-
-@test "the RPM spec builds" {
-    needs rpmbuild
-    MAKEFLAGS='' make -s -C "$ROOT" BUILD="$BIN" RPMFLAGS=--nodeps rpm >"$BIN/rpm.log" 2>&1
-    rpm -qlp "$BIN/oci-perf-$(<"$ROOT/VERSION")"-*.rpm | grep -x /usr/share/containers/oci/hooks.d/oci-perf.json
-}
-
-@test "make install works from a clone, and uninstall takes it all back" {
-    git -C "$ROOT" rev-parse HEAD || skip "this is no git checkout"
-    local clone=$BATS_TEST_TMPDIR/clone stage=$BATS_TEST_TMPDIR/stage
-    git clone -q "file://$ROOT" "$clone"
-    MAKEFLAGS='' make -s -j"$(nproc)" -C "$clone" CFLAGS=-O0 install PREFIX=/opt/perf DESTDIR="$stage"
-    "$stage$(jq -r .hook.path "$stage/opt/perf/share/containers/oci/hooks.d/oci-perf.json")" --version
-    MAKEFLAGS='' make -s -C "$clone" uninstall PREFIX=/opt/perf DESTDIR="$stage"
-    [ -z "$(find "$stage" -type f)" ]
 }
