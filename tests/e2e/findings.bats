@@ -79,7 +79,10 @@ finds() {
 }
 
 # moving OPTION...: the base's work, on one CPU after the other.
-moving() { job moving --cpuset-cpus 0,1 "$@" -- pin 0 spin 62 pin 1 spin 62 pin 0 spin 63 pin 1 spin 63; }
+moving() {
+    rm -f "$ACCOUNT"
+    job moving --cpuset-cpus 0,1 -v "$LAB:$LAB" "$@" -- mark pin 0 spin 62 pin 1 spin 62 pin 0 spin 63 pin 1 spin 63 account "$ACCOUNT"
+}
 
 moving_job_keeps_its_stalls() {
     moving --cpus 0.25
@@ -87,8 +90,7 @@ moving_job_keeps_its_stalls() {
     for cpu in 0 1; do podman run "${RUN_OPTIONS[@]}" -d --name hog$cpu --cpuset-cpus $cpu "$IMAGE" /workload spin 100000; done
     moving
     podman rm --force --time 0 hog0 hog1
-    # The job never sleeps, so whenever it did not run it waited: behind the hogs, and behind podman.
-    expect moving '(.run.duration_ns - .run.setup_ns - own("task-clock")) as $waited | $waited > 1.5e8 and
+    report moving | holds --argjson waited "$(accounted waited_ns)" '$waited > 1.5e8 and
         (.findings | map(.cause) == ["cpu_contention"] and (.[0].time_ns | near($waited; 0.25)))'
 }
 
