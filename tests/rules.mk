@@ -152,13 +152,14 @@ test-packages: test-deb
 test-deb: tools
 	! command -v dh >/dev/null || MAKEFLAGS= $(MAKE) -s BUILD=$(BUILD) deb >$(BUILD)/deb.log 2>&1 || { tail -n 40 $(BUILD)/deb.log; false; }
 
+# The node is made inside the cgroup of the tests, and so has their weight.
 test-docker: tools
-	tests/run tests/docker
+	tests/run --weight 256 tests/docker
 
 test-kubernetes:
 	scripts/install-dependencies build demo test kubernetes
 	$(MAKE) -s $(JOBS) tools image
-	tests/run tests/kubernetes
+	tests/run --weight 256 tests/kubernetes
 
 test-reference: tools
 	tests/run tests/reference
