@@ -43,7 +43,7 @@ setup_file() {
     echo $! >>"$API/pids"
     write_kubeconfig admin --client-certificate "$API/admin.crt" --client-key "$API/admin.key" --embed-certs
     write_kubeconfig kubelet --client-certificate "$API/kubelet.crt" --client-key "$API/kubelet.key"
-    TIMEOUT=90 eventually admin get --raw /readyz
+    TIMEOUT=90 eventually admin get --raw /readyz || { tail -n 5 "$API"/*.log && false; }
     for node in n1 n2; do
         admin create -f - <<<"{\"apiVersion\": \"v1\", \"kind\": \"Node\", \"metadata\": {\"name\": \"$node\", \"annotations\": {\"other\": \"kept\"}}}"
     done
