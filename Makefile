@@ -121,6 +121,5 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/rules.mk
-include tests/check/rules.mk
 include packaging/rules.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/tests/*/*.d)

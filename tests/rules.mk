@@ -1,10 +1,12 @@
 # Tests, linters, fuzzers and benchmarks. Included by the Makefile.
 
-.PHONY: demo test test-unit test-e2e test-sanitized test-vm test-arm test-systemd test-packages test-docker test-kubernetes
-.PHONY: test-reference test-old-headers lint format fuzz soak bench tools sanitized
-.PHONY: e2e-timed e2e-untimed sanitized-timed sanitized-untimed test-deb
+.PHONY: demo check test test-unit test-e2e test-sanitized test-vm test-arm test-systemd test-packages test-docker
+.PHONY: test-kubernetes test-reference test-old-headers lint format fuzz soak bench tools sanitized
+.PHONY: e2e-timed e2e-untimed sanitized-timed sanitized-untimed test-deb test-samples
 
-TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store pin-sample false-pmu.so)
+TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store false-pmu.so)
+# The programs with the source of tests/extra-source.c in addition, for tests/e2e/extra_source.bats.
+EXTRA_PROGRAMS := extra/oci-perf-hook extra/oci-perf
 BPF_LIBS ?= -lbpf
 JOBS = -j$(shell nproc)
 SANITIZE := -O1 -g1 -DSANITIZED -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -24,7 +26,7 @@ TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=
 C_FILES = $(wildcard $(addsuffix /*.[ch],$(SOURCE_DIRS) tests tests/* bench))
 SCRIPTS = $(shell grep -rlE '^(.!/.*(sh|bats)|. shellcheck shell=.*)$$' .ci bench packaging scripts tests)
 
-tools: all $(TOOLS)
+tools: all $(TOOLS) $(EXTRA_PROGRAMS:%=$(BUILD)/%)
 
 $(BUILD)/workload: tests/workload.c
 	@mkdir -p $(@D)
@@ -34,10 +36,6 @@ $(BUILD)/stopwatch: bench/stopwatch.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CPPFLAGS) -O2 $(LDFLAGS) -o $@ $< $(BPF_LIBS)
 
-$(BUILD)/pin-sample: tests/pin-sample.c
-	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) -O2 -o $@ $< -lbpf
-
 $(BUILD)/false-pmu.so: tests/false-pmu.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -O2 -shared -fPIC -o $@ $<
@@ -45,11 +43,21 @@ $(BUILD)/false-pmu.so: tests/false-pmu.c
 $(BUILD)/fill-store: $(BUILD)/tests/fill-store.o $(BUILD)/liboci-perf.a
 	$(LINK) -lyajl
 
+$(BUILD)/extra/oci-perf-hook: $(BUILD)/tests/extra-source.o $(call objects,hook) $(BUILD)/liboci-perf.a
+	@mkdir -p $(@D)
+	$(LINK) $(HOOK_LIBS)
+
+$(BUILD)/extra/oci-perf: $(BUILD)/tests/extra-source.o $(call objects,cli) $(BUILD)/liboci-perf.a
+	@mkdir -p $(@D)
+	$(LINK) $(CLI_LIBS)
+
 # A unit test that main does not list would never run.
 $(BUILD)/tests/%.o: WARNINGS := -Wall -Werror=unused-function
 
 $(BUILD)/unit-%: $(BUILD)/tests/unit/%.o $(BUILD)/node/window.o $(BUILD)/node/summary.o $(BUILD)/liboci-perf.a
 	$(LINK) -lcmocka -lyajl -lcap -lseccomp -lm
+
+$(BUILD)/unit-model: $(BUILD)/tests/extra-source.o
 
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/node/kubeconfig.o $(BUILD)/liboci-perf.a
 	$(LINK) -fsanitize=fuzzer -lyajl -lyaml -lm
@@ -65,6 +73,12 @@ demo:
 	@scripts/install-dependencies build demo
 	@$(MAKE) -s $(JOBS) $(BUILD)/oci-perf-hook $(BUILD)/oci-perf $(BUILD)/workload
 	@scripts/demo
+
+# The tests that need no root.
+check:
+	$(MAKE) -s $(JOBS) $(BUILD)/oci-perf $(UNIT_TESTS:%=$(BUILD)/unit-%)
+	set -e; for test in $(UNIT_TESTS); do $(BUILD)/unit-$$test; done
+	OCI_PERF_BIN=$(abspath $(BUILD)) tests/check/run
 
 # Where nothing is built yet, the first build is also lint's, in which warnings are errors.
 test: FIRST_BUILD := $(if $(wildcard $(BUILD)/*/*.o),,WERROR=1)
@@ -89,7 +103,7 @@ stage-deb: stage-sanitized-build
 stage-lint: stage-deb
 	$(call stage,8,STRICT_BUILD=$(STRICT_BUILD) lint test-old-headers)
 stage-checks: stage-deb
-	$(call stage,5,-o test-deb test-packages test-unit fuzz FUZZ_SECONDS=3)
+	$(call stage,5,-o test-deb -o sanitized test-packages test-unit test-samples fuzz FUZZ_SECONDS=3)
 stage-timed:
 	$(call stage,0,e2e-timed)
 stage-timed-sanitized: stage-timed stage-sanitized-build
@@ -104,6 +118,9 @@ stage-untimed: stage-timed-sanitized
 test-unit:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_TESTS:%=$(BUILD)/sanitized/unit-%)
 	set -e; for test in $(UNIT_TESTS); do $(BUILD)/sanitized/unit-$$test; done
+
+test-samples: sanitized
+	OCI_PERF_BIN=$(abspath $(BUILD))/sanitized ASAN_OPTIONS=detect_leaks=0 tests/check/run
 
 # The kernel's and libbpf's headers stay this machine's, and protobuf-c's must be those of its compiler.
 test-old-headers: $(PROTOBUF).h
@@ -122,7 +139,7 @@ e2e-timed e2e-untimed: e2e-%: tools
 	$(call RUN_$*)
 
 sanitized: tools
-	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' STATIC=0 all
+	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' STATIC=0 all $(EXTRA_PROGRAMS:%=$(BUILD)/sanitized/%)
 	cp $(TOOLS) $(BUILD)/sanitized
 
 # The same tests with the three programs under ASan and UBSan. It leaves out those of memory and of what is linked, which

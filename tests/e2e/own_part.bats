@@ -42,7 +42,7 @@ known_parts() {
 agrees_with_perf() {
     podman_run --rm --name "$BACKEND" "$IMAGE" /workload faults 1000
     expect "$BACKEND" "(own(\"page-faults\") - $1 | fabs) <= 10 and event(\"page-faults\").setup > 100 and .run.setup_ns > 1e6"
-    # The first process's twins must not show in the events' times.
+    # The exec counters must not show in the events' times.
     expect "$BACKEND" 'event("task-clock") | .value as $clock | .enabled_ns | near($clock; 0.01)'
 }
 
@@ -72,7 +72,7 @@ agrees_with_perf() {
     oci-perf diff --json a whole | holds '.with_setup and .changes[1].change_percent == 10'
 }
 
-@test "a program that the kernel takes the twins from has no set-up, and no wrong one" {
+@test "a program that the kernel takes the exec counters from has no set-up, and no wrong one" {
     profile $CALLS
     install -m 4755 -o 1 "$WORKLOAD" "$LAB/set-uid"
     count app getppid 10 exec "$LAB/set-uid" getppid 500

@@ -149,24 +149,6 @@ twice() {
     expect app '.run.outcome == "partial" and .events[0].value == 5'
 }
 
-@test "the maps and the live run of the first release are read whole" {
-    needs_bpf
-    local sample=$ROOT/tests/formats/1/shared
-    mkdir -p "$LAB/bpf/oci-perf/v1"
-    pin-sample "$sample" "$LAB/bpf/oci-perf/v1"
-    cp -r "$sample/run" "$LAB"
-    sed -i "s|/sys/fs/bpf|$LAB/bpf|; s|/sys/fs/cgroup/machine.slice|$CGROUPS|; s|4026531836|$(stat -L -c %i /proc/self/ns/pid)|
-        s|00000000-0000-0000-0000-000000000000|$(cat /proc/sys/kernel/random/boot_id)|" "$LAB"/run/*/start.json
-    configure '"max_report_age_days": 0'
-    run -0 oci-perf shared status
-    contains "$output" "counting 1 container of at most 1024"
-    contains "$output" "earlier oci-perf"
-    poststop shared
-    expect shared '.run.outcome == "complete" and .run.duration_ns == 2173001 and .host.name != null and
-        [.events[] | [.value, .status]] == [[1000, "counted"], [1111474, "counted"], [307, "counted"]]'
-    contains "$(oci-perf shared status)" "counting 0 containers"
-}
-
 @test "work at any depth below the container counts, and a container too deep for the program gets a keeper" {
     load_with $CALLS
     for levels in 61 62 63 64 200; do

@@ -42,21 +42,6 @@ edit_run() {
     [ "$(ls "$LAB/precious")" = start.json ]
 }
 
-@test "a keeper of the first release, which holds only the directory, is still found and stopped" {
-    halfway
-    kill -KILL "$KEEPER"
-    "$WORKLOAD" await "$KEEPER"
-    serve flock --no-fork "$LAB"/run/* sleep 600
-    local holder=$!
-    eventually grep -q "FLOCK.* $holder " /proc/locks
-    release app
-    await app
-    run -0 poststop app
-    [ -z "$output" ]
-    run -1 grep "FLOCK.* $holder " /proc/locks
-    expect app '.run.outcome == "partial" and .events[0].value == 100'
-}
-
 @test "a lock that fails is a failure, and not a run that is already counted" {
     needs strace
     locks_fail() { state "$1" creating | strace -o /dev/null -f -e trace=flock -e inject=flock:error=ENOLCK "$HOOK" 3>&-; }

@@ -38,7 +38,7 @@ both() {
     results v1-loop | holds ".run.outcome == \"complete\" and .run.notes == [] and (.events[0].value | near($LOOP; 1e-4))"
 }
 
-@test "hardware events are split at the exec: exactly where twins fit, and else as a marked estimate" {
+@test "hardware events are split at the exec: exactly where the exec counters fit, and else as a marked estimate" {
     both split ".events[0].status == \"counted\" and (own(\"instructions:u\") | near($LOOP; 1e-3)) and (.events[0].setup | near($LOOP / 4; 1e-3))"
     results default-split | holds "event(\"instructions\") | .status == \"counted\" and .setup_status == \"scaled\" and
         (.value - .setup | near($LOOP; 0.05))"
