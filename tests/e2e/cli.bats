@@ -199,12 +199,12 @@ for report in reports:
     screen() { tmux -S "$LAB/tmux" "$@" 3>&-; }
     shows() { screen capture-pane -p | sed -n "$1p" | grep -q "$2"; }
     screen new-session -d -x 150 -y 10 "sh -c 'stty -g >$LAB/before; echo mine; oci-perf top -I 100; stty -g >$LAB/after; sleep 30'"
-    eventually shows 3 ^busy
-    shows 2 fault_rate
+    eventually shows 4 ^busy
+    shows 2 fault_
     screen send-keys r
-    eventually shows 3 ^calm
+    eventually shows 4 ^calm
     screen resize-window -x 40
-    eventually shows 2 'THROTTLED  CPU-PSI$'
+    eventually shows 3 'utilized  throttled  pressure$'
     screen send-keys q
     eventually shows 1 ^mine
     eventually cmp "$LAB/before" "$LAB/after"
@@ -230,15 +230,15 @@ for report in reports:
     screen() { tmux -S "$LAB/tmux" "$@" 3>&-; }
     shows() { screen capture-pane -p | sed -n "$1p" | grep -q "$2"; }
     screen new-session -d -x 80 -y 24 "oci-perf top -I 200"
-    eventually shows 1 '1–21 of 30 containers'
-    shows 2 'CPUS  THROTTLED  CPU-PSI  MEM-PSI  IO-PSI  *MEMORY  IPC'
+    eventually shows 1 '1–20 of 30 containers'
+    shows 3 'utilized  throttled  pressure  pressure  pressure  *memory  ipc'
     shows 24 ^TOTAL
     screen send-keys NPage
     eventually shows 23 '^idle29 '
     screen send-keys / l e 2 q BSpace Enter
     eventually shows 1 '11 containers of 30 match "le2"'
     screen send-keys Escape
-    eventually shows 3 ^limited
+    eventually shows 4 ^limited
     screen kill-server
 }
 

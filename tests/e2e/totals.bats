@@ -176,7 +176,7 @@ reads_back_what_it_evicts() {
     done
     eventually expect m9000 'resource("cpu_throttled").value > 3e8'
     oci-perf top -n 1 -I 100 --sort memory_peak >"$LAB/top"
-    contains "$(sed -n 2p "$LAB/top")" THROTTLED
+    contains "$(sed -n 2p "$LAB/top")" cpu_throttled
     contains "$(sed -n 3p "$LAB/top")" cart/m9000
     start_agent --no-annotate --cadvisor-names
     curl -sf "http://$AGENT_ADDRESS/metrics" | grep '^container_cpu_cfs_throttled_seconds_total{.*m9000.*} 0\.[3-9]'
