@@ -137,12 +137,12 @@ static const char *name_of_line(const struct trend *trend, const struct trend_li
 
 void trend_finish(struct trend *trend)
 {
-    strings names = {0};
+    const char **names = NEW(trend->arena, const char *, trend->lines.count);
 
     each (line, trend->lines)
-        *PUSH(trend->arena, &names) = name_of_line(trend, line);
+        names[line - trend->lines.items] = name_of_line(trend, line);
     each (line, trend->lines) {
-        line->job = names.items[line - trend->lines.items];
+        line->job = names[line - trend->lines.items];
         SORT(line->points, compare_points);
         each (point, line->points) {
             SCOPED_ARENA(scratch);

@@ -85,8 +85,9 @@ const char *child_output(struct arena *arena, const char *const *command)
     struct text output = {.arena = arena};
     strings words = {0};
 
-    while (*command)
+    do
         *PUSH(arena, &words) = *command++;
+    while (*command);
     if (child_run(words, (struct child_streams){.output = &output}, UINT64_MAX, &(struct error){0}) != 0)
         return NULL;
     return trim(output.bytes);

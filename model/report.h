@@ -66,9 +66,9 @@ struct report {
     const struct judgement *judgement; /* the rules and rulings of the comparison that it was run for; or NULL */
 
     /* How it went. */
-    enum outcome outcome;
-    const char *reason; /* why the outcome is partial or skipped */
     strings notes;
+    const char *reason; /* why the outcome is partial or skipped */
+    enum outcome outcome;
     struct exit_state exit;
     unsigned exit_status;                 /* of the engine under `run`, or of the command under `stat` */
     bool never_started;                   /* the runtime ended without executing the container's program */

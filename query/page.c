@@ -3,6 +3,7 @@
 #include "base/clock.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 /* Most queries want only the latest runs. A page collects a quarter more than its size before it drops the oldest. */
@@ -54,7 +55,7 @@ void page_next(struct page *page)
 {
     page->is_first = !page->has_more;
     page->size = page->is_first ? FIRST_SIZE : LATER_SIZE;
-    strcpy(page->ceiling, page->is_first ? "" : page->floor);
+    snprintf(page->ceiling, sizeof page->ceiling, "%s", page->is_first ? "" : page->floor);
     *page->floor = '\0';
     page->has_more = false;
     page->is_filling = true;
