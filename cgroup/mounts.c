@@ -113,7 +113,7 @@ static bool serves(struct arena *arena, const char *root, const struct mount *mo
         return false;
 
     const char *below = cgroup->path + (same(mount->subtree, "/") ? 0 : strlen(mount->subtree));
-    cgroup->directory = arena_printf(arena, "%s%s%s", root ?: "", mount->point, same(below, "/") ? "" : below);
+    cgroup->directory = arena_printf(arena, "%s%s%s", root ?: "", mount->point, strcmp(below, "/") ? below : "");
     return is_reachable(root, cgroup);
 }
 

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* Between two checks of whether the containers are still there. The end of a first process is known at once. */
 #define CHECK_PERIOD (20 * MILLISECOND)

@@ -29,7 +29,7 @@ field() { cut -d, -f"$1" | xargs; }
     run_workload -D 300 --attribution -M "per_request=$CALLS / 25" -M 'left=page-faults - page-faults' -o "$LAB/late.json" -- getppid 100 sleep 700 getppid 50
     holds '.events[0].value == 50 and metric("per_request").value == 2 and metric("left").value == 0 and
         (.run.duration_ns | near(4e8; 0.25)) and (.run.notes[0] | test("-D")) and
-        any(.commands[]; .command == "workload")' <"$LAB/late.json"
+        any(.commands[]; .name == "workload")' <"$LAB/late.json"
     run -1 run_workload -D 5000 -o "$LAB/late.json" --
     contains "$output" "ended within the delay"
     holds '.events[0].value == 50' <"$LAB/late.json"
