@@ -26,9 +26,10 @@ static int compare_nodes(const void *a, const void *b)
 }
 
 /* For the cgroup whose path is the first `length` bytes of the report's. */
-static struct node key_of(const void *scope, const struct report *report, size_t length)
+static struct node key_of(const char *scope, const struct report *report, size_t length)
 {
-    uint64_t hash = hash_bytes(hash_string(report->host.name ?: ""), &scope, sizeof scope);
+    const uint64_t scope_hash = hash_string(scope);
+    uint64_t hash = hash_bytes(hash_string(report->host.name), &scope_hash, sizeof scope_hash);
 
     return (struct node){.hash = hash_bytes(hash, report->cgroup, length)};
 }
@@ -52,7 +53,7 @@ static bool has_cgroup(const struct report *report)
 #define each_ancestor(slash, path)                                                                                     \
     for (const char *slash = strchr((path) + 1, '/'); slash; slash = strchr(slash + 1, '/'))
 
-bool nesting_add(struct nesting *nesting, const void *scope, const struct report *report)
+bool nesting_add(struct nesting *nesting, const char *scope, const struct report *report)
 {
     if (!has_cgroup(report))
         return false;
@@ -71,7 +72,7 @@ bool nesting_add(struct nesting *nesting, const void *scope, const struct report
     return own->has_run_below;
 }
 
-enum enclosure nesting_find(const struct nesting *nesting, const void *scope, const struct report *report)
+enum enclosure nesting_find(const struct nesting *nesting, const char *scope, const struct report *report)
 {
     enum enclosure enclosure = NOT_ENCLOSED;
 

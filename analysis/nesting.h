@@ -16,12 +16,12 @@ struct nesting {
 enum enclosure { NOT_ENCLOSED, RESOURCES_ENCLOSED, PARTLY_ENCLOSED, ENCLOSED };
 
 /*
- * Adds a run, and keeps no pointer into the report. Only runs with an equal `scope`, which is any pointer, can nest.
+ * Adds a run, and keeps no pointer into the report. Only runs with an equal `scope`, which may be NULL, can nest.
  * Returns whether the set already has a run in a cgroup below the report's.
  */
-bool nesting_add(struct nesting *nesting, const void *scope, const struct report *report);
+bool nesting_add(struct nesting *nesting, const char *scope, const struct report *report);
 /* How much of the run is included in other runs of the set. A live run includes all later time. */
-enum enclosure nesting_find(const struct nesting *nesting, const void *scope, const struct report *report);
+enum enclosure nesting_find(const struct nesting *nesting, const char *scope, const struct report *report);
 /* For RESOURCES_ENCLOSED: returns a copy in which all resources but the peaks are 0. */
 struct report report_without_enclosed(struct arena *arena, const struct report *report);
 /* Leaves the set empty and usable. */

@@ -103,7 +103,6 @@ static void add_to_group(struct summing *summing, const struct report *report)
     struct group *group = find_group(summing, &report->container);
     enum enclosure enclosure = NOT_ENCLOSED;
 
-    /* The name is interned, so it is the same pointer in both passes. */
     if (summing->is_summed)
         enclosure = nesting_find(&summing->nesting, group->key.name, report);
     else

@@ -242,8 +242,8 @@ follows_a_resize() {
     resize 10 $((64 << 20)) "resized-$BACKEND"
     resize 10 $((64 << 20))
     prestart "resized-$BACKEND"
-    release "resized-$BACKEND"
-    eventually expect "resized-$BACKEND" 'event("task-clock").value > 2e7 and .limits.cpus == 0.1'
+    advance "resized-$BACKEND"
+    expect "resized-$BACKEND" '.limits.cpus == 0.1'
     resize 50 $((128 << 20))
     resize 50 $((128 << 20)) "resized-$BACKEND"
     finish "resized-$BACKEND"

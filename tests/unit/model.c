@@ -254,6 +254,18 @@ TEST(the_timeline_of_a_window_keeps_its_sum_and_a_steady_rate)
     }
 }
 
+TEST(runs_nest_in_a_sum_that_is_known_by_its_name_alone)
+{
+    CLEANUP(nesting_free) struct nesting nesting = {0};
+    const struct report outer = {.cgroup = "/outer", .started = SECOND, .ended = 9 * SECOND};
+    const struct report inner = {.cgroup = "/outer/inner", .started = 2 * SECOND, .ended = 3 * SECOND};
+    const char name[] = "shop/cart", copy[] = "shop/cart";
+
+    nesting_add(&nesting, name, &outer);
+    assert_int_equal(nesting_find(&nesting, copy, &inner), ENCLOSED);
+    assert_int_equal(nesting_find(&nesting, "shop/web", &inner), NOT_ENCLOSED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +275,7 @@ int main(void)
         cmocka_unit_test(a_row_that_one_side_has_only_in_its_rest_is_an_upper_bound_with_no_change),
         cmocka_unit_test(sums_and_differences_of_cut_tables_are_exact_or_marked),
         cmocka_unit_test(a_sum_of_many_different_rows_stays_small_and_keeps_its_total),
+        cmocka_unit_test(runs_nest_in_a_sum_that_is_known_by_its_name_alone),
         cmocka_unit_test(the_timeline_of_a_window_keeps_its_sum_and_a_steady_rate),
     };
 
