@@ -234,6 +234,9 @@ static void take_setup(struct source *source)
                sizeof before);
         if (state->read_ns < backend->exec_ns)
             read_files(source, state->held);
+        /* Memory that was steady during the set-up says nothing about the program. */
+        if (status_has_value(state->run_totals.latest[RESOURCE_MEMORY_ANON_PEAK].status))
+            sampling_after_memory(&state->sampling, true);
         readings = (struct exec_readings){before, state->run_totals.latest, excess(state->read_ns, backend->exec_ns),
                                           readings.cpu_ns};
     } else if (!shared || !final_totals_read_setup(shared, state->run, &state->disks.stacked, at_exec)) {

@@ -127,7 +127,7 @@ resources_of_a_short_job() {
 anonymous_peaks() {
     podman_run --rm --name "$BACKEND-file" "$IMAGE" /workload keep 4000 passes 0 reread 100
     podman_run --rm --name "$BACKEND-spike" "$IMAGE" /workload sleep 100 faults 12000 sleep 100
-    podman_run --rm --name "$BACKEND-shared" --tmpfs /t -w /t "$IMAGE" /workload passes 1 reread 40
+    podman_run --rm --name "$BACKEND-shared" --tmpfs /t -w /t "$IMAGE" /workload passes 10 reread 40
     podman_run --rm --name "$BACKEND-removed" "$IMAGE" /bin/sh -c 'for n in 1 2 3; do busybox dd if=/dev/zero of=/f bs=64k count=$((n * 400)); busybox rm /f; done' 2>/dev/null
     expect "$BACKEND-removed" 'resource("memory_anon_peak").value < 8e6 and resource("memory_peak").value > 7e7'
     expect "$BACKEND-file" '(resource("memory_anon_peak").value | near(4000 * 4096; 0.15)) and resource("memory_peak").value > 1e8'
@@ -141,4 +141,15 @@ anonymous_peaks() {
 @test "memory_anon_peak has the heap, a short spike and shared memory, and no page cache" {
     needs_podman
     under_each_backend anonymous_peaks
+}
+
+# bats test_tags=timed
+@test "a keeper samples a short program's memory, although nothing changed during a long set-up" {
+    profile page-faults
+    cd /dev/shm
+    create app sleep 500 exec "$WORKLOAD" passes 10 reread 40
+    confine app
+    prestart app
+    finish app
+    expect app '.run.setup_ns > 5e8 and (resource("memory_anon_peak").value | near(40 * 1048576; 0.1))'
 }
