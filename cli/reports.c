@@ -59,7 +59,7 @@ static int select_runs(struct cli *cli, struct selection *selection)
         return -1;
 
     const struct grouping grouping = {by, selection->limit, is_list ? run_list_numbers : NULL,
-                                      option(cli, "with-setup")};
+                                      option(cli, "with-setup") || selection->stream.format->includes_setup};
     if ((by ? query_each_sum(&cli->config, &query, grouping, take, selection, &cli->error)
             : query_each(&cli->config, &query, take, selection, &cli->error)) < 0)
         return -1;

@@ -11,7 +11,8 @@
 struct group {
     struct container key;
     struct sum *sum;
-    unsigned causes; /* as in a report's `sum` */
+    unsigned causes;     /* as in a report's `sum` */
+    bool excludes_setup; /* of at least one run */
 };
 
 struct summing {
@@ -85,32 +86,23 @@ static struct group *find_group(struct summing *summing, const struct container 
     return group;
 }
 
-/* Adds the numbers that "ls" shows for the run, so that a group's row is the sum of its runs' rows. */
-static void add_as_listed(struct group *group, const struct report *report, bool with_setup, enum enclosure enclosure)
-{
-    SCOPED_ARENA(scratch);
-    struct report listed = with_setup ? *report : report_without_setup(&scratch, report);
-    finding_list findings = findings_of(&scratch, report);
-
-    listed.started += report->duration_ns - listed.duration_ns;
-    sum_add_enclosed(group->sum, &listed, enclosure);
-    each (finding, findings)
-        group->causes |= 1U << finding->cause;
-}
-
 static void add_to_group(struct summing *summing, const struct report *report)
 {
+    SCOPED_ARENA(scratch);
     struct group *group = find_group(summing, &report->container);
+    struct report added = summing->request.with_setup ? *report : report_without_setup(&scratch, report);
+    finding_list findings = summing->request.only ? findings_of(&scratch, report) : (finding_list){0};
     enum enclosure enclosure = NOT_ENCLOSED;
 
     if (summing->is_summed)
         enclosure = nesting_find(&summing->nesting, group->key.name, report);
     else
         nesting_add(&summing->nesting, group->key.name, report);
-    if (summing->request.only)
-        add_as_listed(group, report, summing->request.with_setup, enclosure);
-    else
-        sum_add_enclosed(group->sum, report, enclosure);
+    added.started += report->duration_ns - added.duration_ns;
+    sum_add_enclosed(group->sum, &added, enclosure);
+    group->excludes_setup |= added.excludes_setup;
+    each (finding, findings)
+        group->causes |= 1U << finding->cause;
 }
 
 static bool take(void *context, struct arena *arena, const struct report *report)
@@ -190,6 +182,7 @@ int query_each_sum(const struct config *config, const struct query *query, struc
 
         sum.container = (*group)->key;
         sum.sum.causes = (*group)->causes;
+        sum.excludes_setup = (*group)->excludes_setup;
         if (result < 0 || !visit(context, &scratch, &sum))
             break;
     }

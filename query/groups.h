@@ -12,7 +12,7 @@ struct grouping {
      * are then left out, and the sum's `sum.causes` has the causes of the findings of all its runs.
      */
     const char *const *only;
-    bool with_setup; /* with `only`, the runtime's set-up is subtracted unless this is true; without, it never is */
+    bool with_setup; /* unless this is true, the runtime's set-up is subtracted from each run that knows it */
 };
 
 /* Visits each group's sum, named after the group. The group with the latest run comes first. Fails as query_each does.

@@ -198,6 +198,10 @@ strings report_remarks(struct arena *arena, const struct report *report)
                          strsignal((int)signal));
     if (report->setup.is_known)
         *PUSH(arena, &lines) = setup_shown(arena, report);
+    else if (report->excludes_setup)
+        *PUSH(arena, &lines) =
+            arena_printf(arena, "the runtime's set-up is left out of each run in which it is known%s",
+                         except_from_tables(arena, report));
     if (stolen_ns(report) > 0)
         *PUSH(arena, &lines) = arena_printf(
             arena, "task-clock includes about %s of steal time, in which the hypervisor or interrupts had the CPU",

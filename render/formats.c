@@ -2,13 +2,13 @@
 
 static const struct format formats[] = {
     {"table", NULL, format_table, .write_comparison = comparison_as_table},
-    {"json", ".json", format_json, .write_comparison = comparison_as_json},
+    {"json", ".json", format_json, .write_comparison = comparison_as_json, .includes_setup = true},
     {"markdown", ".md", format_markdown, comparison_as_markdown, .sums_up_repeats = true},
     {"html", ".html", format_html, comparison_as_html, .is_document = true, .sums_up_repeats = true},
-    {"csv", ".csv", .write = format_csv},
-    {"perf-csv", NULL, .write = format_perf_csv},
-    {"perf-json", NULL, .write = format_perf_json},
-    {"prometheus", ".prom", format_prometheus, .is_document = true},
+    {"csv", ".csv", .write = format_csv, .includes_setup = true},
+    {"perf-csv", NULL, .write = format_perf_csv, .includes_setup = true},
+    {"perf-json", NULL, .write = format_perf_json, .includes_setup = true},
+    {"prometheus", ".prom", format_prometheus, .is_document = true, .includes_setup = true},
     {"benchstat", NULL, format_benchstat, .sums_up_repeats = true, .needs_all_at_once = true},
     {"bencher", NULL, format_bencher, .is_document = true, .sums_up_repeats = true, .needs_all_at_once = true},
     {"github-benchmark", NULL, format_github_benchmark, .is_document = true, .sums_up_repeats = true,

@@ -15,6 +15,7 @@ struct format {
     comparison_formatter *write_comparison; /* NULL if the format can hold only runs, and no verdict */
     bool is_document;                       /* two outputs cannot be concatenated */
     bool sums_up_repeats;                   /* shows the repeats of a job as one result */
+    bool includes_setup;                    /* its values include the runtime's set-up, whatever the options say */
     bool needs_all_at_once;                 /* the formatter cannot take its reports in parts */
 };
 
