@@ -7,6 +7,8 @@
 #include <sys/ioctl.h>
 #include <sys/types.h>
 
+typedef LIST(pid_t) pid_list;
+
 struct process {
     pid_t pid;
     uint64_t start_ticks; /* clock ticks since boot; together with the pid, unique until the next boot */

@@ -15,5 +15,8 @@ struct temporary_directory {
 /* Creates a directory of mode 0700 at `prefix` plus six random characters. It must get no subdirectories. */
 int temporary_directory_open(struct arena *arena, const char *prefix, struct temporary_directory *directory,
                              struct error *error);
-/* Removes the directory, and waits until that is done. Does nothing unless it is open. */
+/*
+ * Removes the directory, and waits until that is done; a failure is not reported. Does nothing unless it is open. A
+ * child that was forked without an exec has the pipe too, so this also waits for that child's end.
+ */
 void temporary_directory_close(struct temporary_directory *directory);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/process.h"
 
 #include <sys/types.h>
 
@@ -53,8 +54,7 @@ int cgroup_open(const struct cgroup *cgroup, struct error *error);
 bool cgroup_is_populated(int fd, int version);
 /* Whether a located cgroup has no process, or is gone. False if this process cannot see the cgroup's mount. */
 bool cgroup_is_empty(const struct cgroup *cgroup);
-/* cgroup_processes lists at most 256 processes of a located cgroup, without those of its descendants. */
-typedef LIST(pid_t) pid_list;
+/* Lists at most 256 processes of a located cgroup, without those of its descendants. */
 pid_list cgroup_processes(struct arena *arena, const struct cgroup *cgroup);
 /* The paths of a located cgroup and its descendants, parents first; empty if it cannot be opened. */
 strings cgroup_walk(struct arena *arena, const struct cgroup *top);

@@ -1,6 +1,7 @@
 /* Opens and reads a plan's perf events on a cgroup, a task or the whole machine: one fd for each event and CPU. */
 #pragma once
 
+#include "base/process.h"
 #include "counters/open_result.h"
 #include "counters/switch_gap.h"
 #include "plan/plan.h"
@@ -14,9 +15,9 @@ enum { SPARE_FDS = 96 };
 struct target {
     enum { TARGET_CGROUP, TARGET_TASK, TARGET_MACHINE } kind;
     int cgroup_fd;
-    pid_t pid;      /* for a task; 0 is the caller. Children that it starts later are counted too. */
-    bool from_exec; /* for a task: nothing is counted until its next exec */
-    ranges threads; /* for a task that is already running: the threads to count, in place of `pid` */
+    pid_t pid;        /* for a task; 0 is the caller. Children that it starts later are counted too. */
+    bool from_exec;   /* for a task: nothing is counted until its next exec */
+    pid_list threads; /* for a task that is already running: the threads to count, in place of `pid` */
 };
 
 /* One event on one PMU. */

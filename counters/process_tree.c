@@ -20,11 +20,11 @@ static int open_recorder(pid_t pid, int cpu)
     return attr_open(&attr, pid, cpu, -1, 0);
 }
 
-ranges process_tree_threads(struct arena *arena, pid_t pid)
+pid_list process_tree_threads(struct arena *arena, pid_t pid)
 {
     SCOPED_ARENA(scratch);
     strings processes = sys_list(&scratch, NULL, "/proc");
-    ranges threads = {0};
+    pid_list threads = {0};
 
     *PUSH(arena, &threads) = pid;
     each (process, processes) {
@@ -41,7 +41,7 @@ ranges process_tree_threads(struct arena *arena, pid_t pid)
     return threads;
 }
 
-static bool follow_on_cpu(struct arena *arena, ranges threads, int cpu, struct process_tree *tree)
+static bool follow_on_cpu(struct arena *arena, pid_list threads, int cpu, struct process_tree *tree)
 {
     SCOPED_FD first = open_recorder(threads.items[0], cpu);
     struct perf_event_mmap_page *buffer = first < 0 ? NULL : records_map(first, BUFFER_BYTES);
@@ -63,7 +63,7 @@ static bool follow_on_cpu(struct arena *arena, ranges threads, int cpu, struct p
     return true;
 }
 
-int process_tree_follow(struct arena *arena, ranges threads, ranges cpus, struct process_tree *tree,
+int process_tree_follow(struct arena *arena, pid_list threads, ranges cpus, struct process_tree *tree,
                         struct error *error)
 {
     *tree = (struct process_tree){0};

@@ -9,28 +9,33 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/ranges.h"
 
 #include <sys/types.h>
 
 struct process_tree {
-    ranges fds;       /* one for each CPU; readable when its buffer fills, and hung up when all processes have gone */
-    ranges other_fds; /* of the threads after the first, which write to the same buffers */
+    LIST(int) fds; /* one for each CPU; readable when its buffer fills, and hung up when all processes have gone */
+    LIST(int) other_fds; /* of the threads after the first, which write to the same buffers */
     LIST(struct perf_event_mmap_page *) buffers;
     uint64_t processes, threads; /* how many have been started */
     uint64_t execs, vdsos;
-    bool has_lost_records;
+    bool has_lost_records; /* a buffer overflowed, so the counts above, and what follows from them, may be wrong */
 };
 
-/* The ids of all current threads of `pid` and its descendants, with `pid` first. */
-ranges process_tree_threads(struct arena *arena, pid_t pid);
-/* Follows `threads` and all that they start, on `cpus`. Fails if an event or buffer is refused, and then holds none. */
-int process_tree_follow(struct arena *arena, ranges threads, ranges cpus, struct process_tree *tree,
+/* The ids of all current threads of `pid` and its descendants, with `pid` first; the others are in no order. */
+pid_list process_tree_threads(struct arena *arena, pid_t pid);
+/*
+ * Overwrites `*tree`, and follows `threads` and all that they start, on `cpus`. `threads` must not be empty. Its first
+ * thread must be alive, and any other that has ended is skipped. Fails if an event or buffer is refused, and then holds
+ * none.
+ */
+int process_tree_follow(struct arena *arena, pid_list threads, ranges cpus, struct process_tree *tree,
                         struct error *error);
 /* Reads the waiting records into the counts above. Does not block. */
 void process_tree_drain(struct process_tree *tree);
 /* Drains, and returns whether a process has lost its counters. Waits up to 5 ms for an exec that is under way. */
 bool process_tree_has_lost_counters(struct process_tree *tree);
-/* Whether every followed process has ended. */
+/* Whether every followed process has ended. True for a tree that follows none, such as a closed one. */
 bool process_tree_has_ended(const struct process_tree *tree);
 void process_tree_close(struct process_tree *tree);

@@ -18,10 +18,11 @@ struct count {
 void count_add(struct count *sum, const struct count *more);
 /* Subtracts member by member, and stops at 0. */
 struct count count_subtract(const struct count *later, const struct count *earlier);
+/* Whether `value` has stopped at UINT64_MAX. */
 bool count_has_overflowed(const struct count *count);
 /* Rounds to the nearest integer from 0 to UINT64_MAX. NaN gives 0. */
 uint64_t count_round(double number);
-/* The share of its enabled time, from 0 to 1, in which the event had a hardware counter. */
+/* The share of its enabled time, from 0 to 1, in which the event had a hardware counter; 1 if it was never enabled. */
 double count_coverage(const struct count *count);
 
 /* How a number merges over several runs: counters are summed, and peaks take the maximum. */
@@ -62,7 +63,7 @@ struct number {
     const char *name, *unit, *reason;
     enum status status;
     int group;    /* the index of its perf event group; -1 for none */
-    double scale; /* multiplies the count to give a value in `unit` */
+    double scale; /* multiplies the count to give a value in `unit`; 1 for most numbers, and never 0 */
     struct count count;
     LIST(struct pmu_count) pmu_counts; /* each PMU's share, for an event that is counted on several */
     double *points;                    /* its timeline (see timeline.h), or NULL */

@@ -7,5 +7,8 @@
 
 /* The built-in metrics, then the metrics of the imported vendor tables. */
 metric_list metrics_available(struct machine *machine);
-/* Appends the metrics, refused ones included. Stops early once the plan has more than `max_events` events. */
+/*
+ * Appends the profile's metrics, allocated in `machine->arena`. A metric that cannot be counted is appended too, with a
+ * status and a reason. Stops early once the plan has more than `max_events` events.
+ */
 void plan_add_metrics(struct machine *machine, const struct profile *profile, size_t max_events, struct plan *plan);

@@ -113,9 +113,13 @@ typedef LIST(uint64_t) token_list;
 /* Returns whether the run is gone, so that its entries may be removed. */
 typedef bool abandoned_test(void *context, const struct source_owner *owner);
 
-/* An extra source needs only `name` and `emit`. Every operation that is not marked otherwise may be NULL. */
+/*
+ * An extra source needs a `name`, and `emit` to report anything. Any operation may be NULL unless its comment says
+ * otherwise. The name is also the key of the source's state in a run's files, so no other source may have it, and no
+ * member that run/record.c or a backend saves.
+ */
 struct source_type {
-    const char *name;                  /* unique; a backend's is the report's "backend" */
+    const char *name;                  /* a backend's is the report's "backend" */
     const struct number_type *numbers; /* that it emits beside enum resource, up to one without a name; or NULL */
 
     /* Starts measuring. After a failure nothing is left to detach, and an extra source is left out of the run. */

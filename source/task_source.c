@@ -23,7 +23,7 @@ static enum attach_result prepare(struct source *source, const struct source_tar
     return ATTACH_OK;
 }
 
-static bool has_thread(ranges threads, pid_t wanted)
+static bool has_thread(pid_list threads, pid_t wanted)
 {
     each (thread, threads)
         if (*thread == wanted)
@@ -31,10 +31,10 @@ static bool has_thread(ranges threads, pid_t wanted)
     return false;
 }
 
-static bool has_new_thread(pid_t pid, ranges known)
+static bool has_new_thread(pid_t pid, pid_list known)
 {
     SCOPED_ARENA(scratch);
-    ranges now = process_tree_threads(&scratch, pid);
+    pid_list now = process_tree_threads(&scratch, pid);
 
     each (thread, now)
         if (!has_thread(known, *thread))
@@ -63,7 +63,7 @@ static int open_on_all_threads(struct source *source, const struct source_target
     return 0;
 }
 
-static int open_counters(struct source *source, const struct source_target *target, ranges *threads,
+static int open_counters(struct source *source, const struct source_target *target, pid_list *threads,
                          struct error *error)
 {
     struct task_state *state = source->state;
@@ -85,7 +85,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
 {
     struct task_state *state = NEW(source->arena, struct task_state, 1);
     struct counters *counters = &state->counters;
-    ranges threads = {0};
+    pid_list threads = {0};
     struct error problem;
 
     source->state = state;
