@@ -40,10 +40,13 @@ limit_at_random() {
     echo "$picked" >"$pids/$1/pids.max"
 }
 
+# A job can be throttled in the last steps of its exit, after its parent has gone on. The next job would then be throttled
+# at the same time, and the kernel's files would count that time for both. So each job is followed by a whole period.
 run_at_random() {
     pick 'spin 70' 'spin 70' 'workers 8 sleep 30' 'child faults 4000'
     # shellcheck disable=SC2046,SC2086 # the steps are words
     workload $(for top in $tops; do echo join "$top/$1"; done) $picked
+    sleep 0.11
 }
 
 # number FILE KEY: 0 if there is none.
