@@ -1,4 +1,4 @@
-# make            the three programs, in build/ (STATIC=1 links the hook statically, which makes it start faster)
+# make            the four programs, in build/ (STATIC=1 links the hook statically, which makes it start faster)
 # make demo       count a real podman container and show its report (as root; installs what is missing)
 # make check      the tests that need no root, in under a minute
 # make test       lint and every test that needs no outside data or Kubernetes (as root; installs what is missing)
@@ -24,7 +24,9 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wcast-qual $(if $(WERROR),-Werror)
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated -DVERSION='"$(VERSION)"' -DEMBEDDED='"$(BUILD)"'
+# Debian keeps libiberty's demangle.h in a directory of its own.
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated -idirafter /usr/include/libiberty \
+	-DVERSION='"$(VERSION)"' -DEMBEDDED='"$(BUILD)"'
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $(filter %.o,$^) $(filter %.a,$^)
 
 # Loading a shared library delays a container's start as much as opening its counters does. So by default the hook links
@@ -34,18 +36,19 @@ STATIC ?= $(if $(filter $(ARCHIVES),$(foreach archive,$(ARCHIVES),$(shell $(CC) 
 # RHEL 10 has no yajl. YAJL_SOURCE=DIRECTORY compiles it from its source, into each program.
 YAJL := $(if $(YAJL_SOURCE),,-lyajl)
 HOOK_LIBS := $(if $(filter 1,$(STATIC)),-static-pie) $(if $(filter 0,$(STATIC)),$(YAJL) -lcap -lseccomp,$(ARCHIVES:%=-l:%))
-CLI_LIBS ?= $(YAJL) -lbpf -lm
+CLI_LIBS ?= $(YAJL) -lbpf -lseccomp -lm
+SYMBOLIZER_LIBS ?= -ldw -lelf -liberty -lcap -lseccomp
 NODE_LIBS ?= $(YAJL) -lcurl -lyaml -lmicrohttpd -lprotobuf-c -lm -pthread
 
 sources = $(filter-out %.bpf.c,$(wildcard $(addsuffix /*.c,$(1))))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
-LIBRARY_DIRS := base model oci cgroup pmu metrics config plan counters analysis bpf source store engine run render query \
-	measure selftest
-SOURCE_DIRS := $(LIBRARY_DIRS) nri hold hook cli node
+LIBRARY_DIRS := base model oci cgroup pmu metrics config symbols plan counters analysis bpf source store engine run render \
+	stacks query measure selftest
+SOURCE_DIRS := $(LIBRARY_DIRS) nri hold hook cli node symbolizer
 PROTOBUF := $(BUILD)/generated/nri/api.pb-c
 NRI_OBJECTS := $(call objects,nri) $(PROTOBUF).o
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
-PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-node)
+PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-symbolizer oci-perf-node)
 
 .PHONY: all clean FORCE
 .DELETE_ON_ERROR:
@@ -69,7 +72,7 @@ $(SKELETONS): $(BUILD)/generated/%.skel.h: $(BUILD)/%.bpf.o
 	@mkdir -p $(@D)
 	{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $< && echo '// NOLINTEND'; } >$@
 
-$(BUILD)/bpf/shared_loader.o $(BUILD)/bpf/attribution_loader.o lint test-old-headers: $(SKELETONS)
+$(BUILD)/bpf/shared_loader.o $(BUILD)/bpf/attribution_loader.o $(BUILD)/bpf/sleeps_loader.o lint test-old-headers: $(SKELETONS)
 
 # oci-perf-hold runs inside containers, so it is static and ignores CFLAGS. It is embedded in oci-perf.
 $(BUILD)/oci-perf-hold: hold/main.c engine/docker_hold_paths.h
@@ -104,6 +107,9 @@ $(BUILD)/oci-perf-hook: $(call objects,hook) $(BUILD)/liboci-perf.a $(BUILD)/hoo
 
 $(BUILD)/oci-perf: $(call objects,cli) $(BUILD)/liboci-perf.a
 	$(LINK) $(CLI_LIBS)
+
+$(BUILD)/oci-perf-symbolizer: $(call objects,symbolizer) $(BUILD)/liboci-perf.a
+	$(LINK) $(SYMBOLIZER_LIBS)
 
 $(PROTOBUF).c $(PROTOBUF).h &: nri/api.proto
 	@mkdir -p $(@D)

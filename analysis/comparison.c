@@ -147,6 +147,8 @@ static void add_table(struct comparison *comparison, const table_list *means, co
 {
     struct arena *arena = comparison->arena;
 
+    if (type->has_stacks)
+        return;
     each (known, comparison->tables)
         if (same(known->type.name, type->name))
             return;
@@ -234,6 +236,17 @@ static report_list runs_for_causes(const struct comparison *comparison, size_t w
     return typical;
 }
 
+/* The larger of two sides' relative standard deviations of CPU time. Single runs are taken to vary by 5%. */
+static double cpu_variation(const struct comparison *comparison, size_t side)
+{
+    const struct row *row = comparison_cpu_time(comparison);
+    const struct sample *a = row ? &row->distributions[0].sample : NULL,
+                        *b = row ? &row->distributions[side].sample : NULL;
+    double variation = row ? fmax(sqrt(a->variance) / a->mean, sqrt(b->variance) / b->mean) : NAN;
+
+    return isfinite(variation) ? variation : 0.05;
+}
+
 static void add_slowdown(struct comparison *comparison, size_t side)
 {
     struct arena *arena = comparison->arena;
@@ -241,7 +254,11 @@ static void add_slowdown(struct comparison *comparison, size_t side)
     const struct change *duration = &comparison_row(comparison, DURATION)->changes[side];
     struct report first = report_mean(arena, runs_for_causes(comparison, 0, side));
     /* Without the allowance for load, since a busier machine is one of the causes that are named. */
-    struct slowdown_request request = {sides[side].letter, duration->estimate.margin - duration->estimate.bias, false};
+    struct slowdown_request request = {
+        sides[side].letter,
+        duration->estimate.margin - duration->estimate.bias,
+        false,
+        {comparison->stacks[0], comparison->stacks[side], cpu_variation(comparison, side)}};
 
     if (change_is_significant(duration))
         request.noise_ns = 0;
@@ -264,12 +281,15 @@ struct comparison comparison_make(struct arena *arena, side_list sides, struct c
                                     sides,
                                     request.with_setup ? sides : sides_without_setup(arena, sides),
                                     NEW(arena, struct report, sides.count),
+                                    .stacks = NEW(arena, struct side_stacks, sides.count),
                                     .slowdowns = NEW(arena, struct slowdown, sides.count)};
     table_list *tables = NEW(arena, table_list, sides.count);
 
     add_rows(&comparison);
-    for (size_t side = 0; side < sides.count; side++)
+    for (size_t side = 0; side < sides.count; side++) {
         tables[side] = mean_tables(arena, comparison.sides.items[side].runs);
+        comparison.stacks[side] = side_stacks_of(arena, sides.items[side].runs);
+    }
     for (size_t side = 0; side < sides.count; side++)
         each (table, tables[side])
             add_table(&comparison, tables, &table->type);

@@ -38,6 +38,7 @@ struct comparison {
     struct report *means; /* one for each side, of the runs from which its causes were found */
     row_list rows;
     LIST(struct compared_table) tables;
+    struct side_stacks *stacks; /* one for each side */
     struct slowdown *slowdowns; /* one for each side, against the first */
     strings warnings;
     struct judgement judgement; /* set by gate_judge */

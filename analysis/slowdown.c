@@ -1,8 +1,10 @@
 #include "analysis/slowdown.h"
 
+#include "analysis/culprit.h"
 #include "analysis/evaluate.h"
 #include "base/clock.h"
 
+#include <ctype.h>
 #include <math.h>
 
 /* B counts as slower if it exceeds A's duration by these shares. They allow for drift, which repeats do not show. */
@@ -29,6 +31,7 @@ struct breakdown {
     double slowdown_ns;
     double parts[CAUSE_COUNT];
     double fewer_cpus_ns; /* of the part of CAUSE_CPU_LIMIT */
+    struct culprit culprits[CAUSE_COUNT];
 };
 
 /* B's count as a multiple of A's; NaN unless both count the same thing. */
@@ -189,15 +192,18 @@ static void split_by_instructions(struct breakdown *breakdown)
 static const char *describe_work(const struct breakdown *breakdown)
 {
     double instructions = ratio_of(breakdown, "instructions");
+    const char *more = duration_format(breakdown->arena, count_round(breakdown->b.cpu_ns - breakdown->a.cpu_ns));
+    bool has_stacks = breakdown->request.stacks.a.runs && breakdown->request.stacks.b.runs;
 
     if (instructions > 1)
-        return arena_printf(breakdown->arena,
-                            "did more work, with %.0f%% more instructions. \"perf record\" shows where.",
-                            (instructions - 1) * 100);
+        return arena_printf(breakdown->arena, "did more work, with %.0f%% more instructions.%s",
+                            (instructions - 1) * 100, has_stacks ? "" : " Runs with --stacks show where.");
+    if (breakdown->culprits[CAUSE_MORE_WORK].phrase)
+        return arena_printf(breakdown->arena, "used %s more CPU time.", more);
     return arena_printf(breakdown->arena,
                         "used %s more CPU time. Either it did more work, or the CPU ran the same work more slowly; "
                         "counting instructions, which needs a hardware PMU, tells which.",
-                        duration_format(breakdown->arena, count_round(breakdown->b.cpu_ns - breakdown->a.cpu_ns)));
+                        more);
 }
 
 /* A kind of miss points to its profile if there are a fifth more of them for each instruction. */
@@ -245,6 +251,8 @@ static const char *describe_idle(const struct breakdown *breakdown)
 {
     bool knows_all = !isnan(breakdown->b.cpu_ns - breakdown->a.cpu_ns);
 
+    if (breakdown->culprits[CAUSE_IDLE].phrase)
+        return parallelism(&breakdown->a) > SEVERAL_CPUS ? "was idle, or kept fewer threads busy." : "was idle.";
     for (enum stall stall = STALL_CPU_CONTENTION; stall < STALL_COUNT; stall++)
         knows_all &= both_know(breakdown, stall);
     if (knows_all && parallelism(&breakdown->a) > SEVERAL_CPUS)
@@ -281,6 +289,42 @@ static const char *describe(const struct breakdown *breakdown, enum cause cause)
                         stall_remedy(b, cause));
 }
 
+bool cause_has_culprit(enum cause cause)
+{
+    return cause == CAUSE_MORE_WORK || cause == CAUSE_SLOWER_CPU || cause == CAUSE_IDLE;
+}
+
+static void find_culprits(struct breakdown *breakdown)
+{
+    struct culprit_request *stacks = &breakdown->request.stacks;
+
+    stacks->a.cpu_ns = breakdown->a.cpu_ns;
+    stacks->b.cpu_ns = breakdown->b.cpu_ns;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (!cause_has_culprit(cause) || breakdown->parts[cause] < LEAST_SHARE * breakdown->slowdown_ns)
+            continue;
+        breakdown->culprits[cause] = cause == CAUSE_IDLE
+                                         ? culprit_of_idle_time(breakdown->arena, stacks, breakdown->parts[cause])
+                                         : culprit_of_cpu_time(breakdown->arena, stacks, cause == CAUSE_SLOWER_CPU);
+    }
+}
+
+/* The sentences about a cause's culprit, each after a space. `whole` names the time of which the cause has `share`. */
+static const char *culprit_sentences(const struct breakdown *breakdown, enum cause cause, double share,
+                                     const char *whole)
+{
+    const struct culprit *culprit = &breakdown->culprits[cause];
+    struct text text = {.arena = breakdown->arena};
+
+    if (culprit->phrase)
+        text_printf(&text, " %.0f%% of %s is %s%s%s.", 100 * share * culprit->share, whole,
+                    cause == CAUSE_IDLE ? "" : "CPU time ", culprit->phrase,
+                    cause == CAUSE_SLOWER_CPU ? ", which ran its instructions more slowly" : "");
+    if (culprit->remark)
+        text_printf(&text, " %c%s.", toupper((unsigned char)*culprit->remark), culprit->remark + 1);
+    return text_string(&text);
+}
+
 static finding_list name_causes(const struct breakdown *breakdown)
 {
     struct arena *arena = breakdown->arena;
@@ -290,12 +334,12 @@ static finding_list name_causes(const struct breakdown *breakdown)
         double ns = breakdown->parts[cause], share = ns / breakdown->slowdown_ns;
 
         if (share >= LEAST_SHARE)
-            *PUSH(arena, &findings) =
-                (struct finding){cause,
-                                 arena_printf(arena, "About %.0f%% of the slowdown (%s): %s %s", share * 100,
-                                              duration_format(arena, count_round(ns)), breakdown->request.letter,
-                                              describe(breakdown, cause)),
-                                 ns};
+            *PUSH(arena, &findings) = (struct finding){
+                cause,
+                arena_printf(arena, "About %.0f%% of the slowdown (%s): %s %s%s", share * 100,
+                             duration_format(arena, count_round(ns)), breakdown->request.letter,
+                             describe(breakdown, cause), culprit_sentences(breakdown, cause, 1, "that")),
+                ns};
     }
     SORT(findings, compare_findings);
     return findings;
@@ -347,11 +391,15 @@ struct slowdown slowdown_between(struct arena *arena, const struct report *a, co
     credit_disk_work(&breakdown);
     credit_refusals(&breakdown);
     split_by_instructions(&breakdown);
+    find_culprits(&breakdown);
 
     finding_list causes = name_causes(&breakdown);
     struct slowdown slowdown = {.findings = find_new_failures(&breakdown, causes), .ns = breakdown.slowdown_ns};
     each (cause, causes)
         *PUSH(arena, &slowdown.findings) = *cause;
+    if (causes.count && causes.count == slowdown.findings.count && breakdown.culprits[causes.items->cause].phrase)
+        slowdown.culprit =
+            1 + culprit_sentences(&breakdown, causes.items->cause, causes.items->ns / slowdown.ns, "the extra time");
     slowdown.lacks_steal = breakdown.slowdown_ns != (double)b->duration_ns - (double)a->duration_ns;
     return slowdown;
 }

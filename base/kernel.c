@@ -10,6 +10,8 @@ const struct kernel_probe kernel_probes[KERNEL_FEATURE_COUNT] = {
     [KERNEL_BTF] = {"BTF", "5.4", "the shared backend and attribution cannot be loaded", PROBE_FILE,
                     "/sys/kernel/btf/vmlinux"},
     [KERNEL_LANDLOCK] = {"Landlock", "5.13", "keepers are confined with detached mounts instead", PROBE_LANDLOCK},
+    [KERNEL_BPF_TASK_REGISTERS] = {"BPF access to a task's registers", "5.15",
+                                   "--stacks and compare cannot say what a container waits for", PROBE_VERSION},
     [KERNEL_ZOMBIE_STATUS] = {"exit status of zombies in /proc", "5.17",
                               "the exit status of a container that is reaped late may be missing", PROBE_VERSION},
     [KERNEL_BPF_PERCPU_LOOKUP] = {"BPF look-up on other CPUs", "5.19",

@@ -78,7 +78,7 @@ struct task_struct {
 #pragma clang attribute pop
 
 /* The id of the cgroup's ancestor at `level`. The verifier allows no index into a kernel array, hence the helper. */
-static __noinline __u64 ancestor_id(struct cgroup *cgroup, __u64 level)
+static __noinline __attribute__((unused)) __u64 ancestor_id(struct cgroup *cgroup, __u64 level)
 {
     struct cgroup *ancestor = 0;
     __u64 id = 0;

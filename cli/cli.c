@@ -35,8 +35,11 @@ struct getopt_table {
 static void add_options(struct arena *arena, struct getopt_table *table, const struct cli_option *options)
 {
     for (const struct cli_option *known = options; known && known->name; known++) {
-        *PUSH(arena, &table->options) =
-            (struct option){known->name, known->value != NULL, NULL, known->letter ?: 256 + (int)table->names.count};
+        *PUSH(arena, &table->options) = (struct option){known->name,
+                                                        option_needs_value(known) ? required_argument
+                                                        : known->value            ? optional_argument
+                                                                                  : no_argument,
+                                                        NULL, known->letter ?: 256 + (int)table->names.count};
         *PUSH(arena, &table->names) = arena_printf(arena, "--%s", known->name);
         if (known->letter)
             text_printf(&table->letters, "%c%s", known->letter, known->value ? ":" : "");

@@ -11,9 +11,14 @@ enum { EXIT_REGRESSION = 1, EXIT_USAGE = 2, EXIT_CANNOT_JUDGE = 3 };
 struct cli_option {
     const char *name;
     char letter;       /* or 0 */
-    const char *value; /* the name of its argument in the help, or NULL for a flag */
+    const char *value; /* the name of its argument in the help; "[=NAME]" if that is optional; NULL for a flag */
     const char *help;
 };
+
+static inline bool option_needs_value(const struct cli_option *known)
+{
+    return known->value && *known->value != '[';
+}
 
 struct cli;
 

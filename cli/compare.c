@@ -4,7 +4,7 @@
 #include "cli/judge.h"
 #include "cli/options.h"
 #include "measure/preflight.h"
-#include "measure/rounds.h"
+#include "measure/stack_rounds.h"
 
 /* With rules and without -r, the rounds are doubled until the rules are settled. */
 enum { USUAL_ROUNDS = 10, MOST_ROUNDS = 10000 };
@@ -130,11 +130,16 @@ static int run(struct cli *cli)
 {
     CLEANUP(close_rounds)
     struct rounds rounds = {LAUNCHER_CLOSED, .warm_ups = 1, .seed = clock_ns(CLOCK_REALTIME)};
+    bool wants_stacks = !option(cli, "no-stacks");
     const struct format *format;
     struct profile profile;
 
-    if (option_format(cli, "table", &format) < 0 || take_options(cli, &rounds, &profile) < 0 ||
-        launcher_open(&rounds.launcher, &profile, option(cli, "attribution")) < 0)
+    if (option_format(cli, "table", &format) < 0)
+        return -1;
+    if (format->needs_stacks && !wants_stacks)
+        return fail_usage(cli, "the format %s needs stacks, and cannot take --no-stacks", format->name);
+    if (take_options(cli, &rounds, &profile) < 0 ||
+        launcher_open(&rounds.launcher, &profile, option(cli, "attribution"), wants_stacks) < 0)
         return -1;
 
     int result = rounds_run(&rounds);
@@ -148,9 +153,11 @@ static int run(struct cli *cli)
 
     struct comparison comparison = rounds_judge(&rounds);
     each (job, rounds.jobs) {
-        job->judgement = &comparison.judgement;
+        job->judgement = arena_copy(cli->arena, &comparison.judgement, 1, sizeof comparison.judgement);
         job_store_runs(&cli->context, job, 0);
     }
+    if (wants_stacks && !rounds.request.unfinished && stack_rounds_run(&rounds, &comparison, format->needs_stacks))
+        comparison = rounds_judge(&rounds);
     return comparison_deliver(cli, format, &comparison);
 }
 
@@ -161,6 +168,7 @@ const struct command compare_command = {
     "Each side is the arguments of \"podman run\" or \"docker run\", split as a shell does; --rm is implied.\n"
     "The sides take turns, and each is compared with the first. A rule fails if the change of the\n"
     "mean passes its limit and is significant. Ctrl-C gives the result so far, which is never a pass.\n"
+    "If a side is slower through CPU time or idle time, a few extra rounds with stacks name the culprit.\n"
     "Exit status: " GATE_STATUSES ".",
     "oci-perf compare 'app:1 ./bench' 'app:2 ./bench'\n"
     "oci-perf compare --fail-if 'task-clock>5%' --fail-if 'memory_anon_peak>512MiB' -o result.md app:1 app:2\n"
@@ -171,6 +179,7 @@ const struct command compare_command = {
         OPTION_FAIL_IF,
         OPTIONS_PROFILE,
         OPTIONS_RECORD,
+        {"no-stacks", 0, NULL, "leave out the extra rounds that find the function or the wait behind a slowdown"},
         {"title", 0, "TEXT", "what to call a side; give one for each, in order"},
         OPTION_WITH_SETUP,
         OPTION_FORMAT,

@@ -5,7 +5,7 @@
 static const char *option_syntax(struct arena *arena, const struct cli_option *known)
 {
     return arena_printf(arena, "%s--%s%s%s", known->letter ? arena_printf(arena, "-%c, ", known->letter) : "    ",
-                        known->name, known->value ? " " : "", known->value ?: "");
+                        known->name, option_needs_value(known) ? " " : "", known->value ?: "");
 }
 
 static void add_options(struct cli *cli, const struct cli_option *options)
@@ -105,8 +105,9 @@ static void complete(struct cli *cli)
     tables[1] = command ? command->options : NULL;
     for (size_t i = 0; i < LENGTH(tables); i++) {
         for (const struct cli_option *known = tables[i]; known && known->name; known++) {
-            if (known->value && (same(last, arena_printf(cli->arena, "--%s", known->name)) ||
-                                 (known->letter && same(last, arena_printf(cli->arena, "-%c", known->letter))))) {
+            if (option_needs_value(known) &&
+                (same(last, arena_printf(cli->arena, "--%s", known->name)) ||
+                 (known->letter && same(last, arena_printf(cli->arena, "-%c", known->letter))))) {
                 profile_list profiles =
                     same(known->name, "profile") ? config_profiles(cli->arena, &cli->config) : (profile_list){0};
 

@@ -138,6 +138,9 @@ int comparison_deliver(struct cli *cli, const struct format *format, const struc
         comparison_as_table(&cli->out, comparison, &on_screen);
     else if (format->write != format_table && format->write != format_json)
         rulings_tell(comparison);
+    each (side, comparison->sides)
+        if (format_check_stacks(format, side->runs, &cli->error) < 0)
+            return fail_within(&cli->error, "side %s", side->letter);
     format_comparison(format, &text, comparison, is_to_file ? &in_file : &on_screen);
     if (result_deliver(cli, &text, flaw_of_result(comparison, contents_of(comparison, format), NULL)) < 0)
         return -1;

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/clock.h"
+#include "measure/stack_request.h"
 
 #include <ctype.h>
 
@@ -129,6 +130,22 @@ int option_printer(struct cli *cli, int fd, struct printer *printer)
     printer->interval_ns = interval_ms * MILLISECOND;
     printer->delay_ns = delay_ms * MILLISECOND;
     printer->omits_resources = printer->is_as_perf && option(cli, "events");
+    return 0;
+}
+
+int option_stacks(struct cli *cli, const struct printer *printer, struct stack_request *request)
+{
+    const char *event = option(cli, "stacks");
+
+    *request = (struct stack_request){0};
+    if (!event)
+        return printer->format->needs_stacks ? fail_usage(cli, "the format %s needs --stacks", printer->format->name)
+                                             : 0;
+    if (printer->interval_ns)
+        return fail_usage(cli, "--stacks is for the whole time, and cannot take --interval");
+    if (stack_request_make(&cli->context, *event ? event : NULL, request) < 0)
+        return fail_within(&cli->error, "--stacks");
+    request->delay_ns = printer->delay_ns;
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "plan/build.h"
 #include "query/finder.h"
 #include "render/printer.h"
+#include "stacks/request.h"
 
 /* clang-format off */
 #define OPTIONS_PROFILE \
@@ -18,6 +19,9 @@
 #define OPTIONS_RECORD \
     {"label", 0, "KEY=VALUE", "store a label with the runs, such as commit=4f2a; may be repeated"}, \
     {"attribution", 0, NULL, "say which commands used the CPU, and who had it while they waited; needs BPF"}
+
+#define OPTION_STACKS \
+    {"stacks", 0, "[=EVENT]", "say which functions used the CPU or caused EVENT, and what the container waited for"}
 
 #define OPTIONS_ENGINE \
     {"podman", 0, "COMMAND", "use podman; COMMAND is its name or path, with any global options"}, \
@@ -51,6 +55,9 @@ int option_profile(struct cli *cli, struct profile *profile);
 int plan_of_profile(struct cli *cli, const char *name, struct plan *plan);
 /* Sets up `printer` from OPTIONS_PRINTER, for the file `fd` as in cli_format_options. Fails for options that clash. */
 int option_printer(struct cli *cli, int fd, struct printer *printer);
+/* Sets `request` from OPTION_STACKS; its `symbolizer` is NULL without that option. Fails if that clashes with
+ * `printer`. */
+int option_stacks(struct cli *cli, const struct printer *printer, struct stack_request *request);
 /* Parses each --label. Fails for one that lacks a key or a value, or repeats a key. */
 int option_labels(struct cli *cli, label_list *labels);
 /* Sets `query` from OPTIONS_CONTAINERS and OPTIONS_TIMES, whichever the command has. Fails for a malformed value. */

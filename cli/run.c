@@ -79,6 +79,8 @@ static int present(struct cli *cli, struct printer *printer, const struct expect
         job->judgement = final->rules.count || final->unfinished ? final : NULL;
         job_store_runs(&cli->context, job, 0);
     }
+    if (format_check_stacks(printer->format, job->runs, &cli->error) < 0)
+        return -1;
     text_add(&text, is_table ? "\n" : "");
     /* A program that reads the intervals would take their total for one more interval. */
     if (is_table || !printer->interval_ns)
@@ -143,12 +145,15 @@ static int run(struct cli *cli)
     struct expectation expectation;
     struct printer printer;
     struct profile profile;
+    struct stack_request stacks;
     uint64_t repeats = 1;
     unsigned made;
 
     if (expect_operands(cli, 1, SIZE_MAX) < 0 || option_number(cli, "repeat", 1, &repeats) < 0 ||
-        option_printer(cli, STDERR_FILENO, &printer) < 0 || option_profile(cli, &profile) < 0)
+        option_printer(cli, STDERR_FILENO, &printer) < 0 || option_profile(cli, &profile) < 0 ||
+        option_stacks(cli, &printer, &stacks) < 0)
         return -1;
+    job.stacks = stacks.symbolizer ? &stacks : NULL;
     if (printer.interval_ns && file_takes_format(cli, &printer))
         return fail_usage(cli, "intervals go to standard error as they pass; use 2>FILE instead of -o");
     if (file_takes_format(cli, &printer) && option_spare_inputs(cli, option_all(cli, "against")) < 0)
@@ -157,7 +162,7 @@ static int run(struct cli *cli)
         option_expectation(cli, &profile, repeats, &expectation) < 0 || option_check_output(cli) < 0)
         return -1;
     if (take_options(cli, &launcher, &job, repeats > 1) < 0 ||
-        launcher_open(&launcher, &profile, option(cli, "attribution")) < 0)
+        launcher_open(&launcher, &profile, option(cli, "attribution"), job.stacks) < 0)
         return -1;
     if (expectation.request.rules.count || repeats > 1)
         job.judgement = judgement_planned(cli->arena, &expectation.request, expectation.baseline.count ? 2 : 1);
@@ -184,6 +189,7 @@ const struct command run_command = {
     "uses the shared backend if that is loaded with all its events, and else opens counters of its own.\n"
     "With --fail-if, and a container that does not fail: " GATE_STATUSES ".",
     "oci-perf run -- --rm alpine sha1sum /bin/busybox\n"
+    "oci-perf run --stacks -o flame.html -- --rm app:1 ./bench\n"
     "oci-perf run -r 5 -o old.json -- --rm app:1\n"
     "oci-perf run -r 5 --against old.json --fail-if 'instructions>2%' -- --rm app:2\n"
     "oci-perf run -M 'us_per_request=task-clock / 1000 / 5000' -- --rm app:1 ./serve 5000",
@@ -193,6 +199,7 @@ const struct command run_command = {
         {"output", 'o', "FILE", "also write to FILE, in the format of --format or its extension; else as JSON"},
         OPTIONS_EXPECTATION,
         OPTIONS_RECORD,
+        OPTION_STACKS,
         {"title", 0, "TEXT", "what to call the job; its image and command unless given"},
         OPTION_WITH_SETUP,
         OPTIONS_PRINTER,

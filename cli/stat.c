@@ -138,6 +138,8 @@ static int deliver_counts(struct cli *cli, struct stat_session *session, const s
 
     for (size_t i = 1; i < session->watches.count; i++)
         flaw = flaw ?: flaw_of_runs(cli->arena, session->repeats[i]);
+    if (format_check_stacks(session->printer.format, session->repeats[0], &cli->error) < 0)
+        return -1;
     add_counts(session, &text);
 
     int is_delivered = result_deliver(cli, &text, flaw);
@@ -162,6 +164,20 @@ static int present(struct cli *cli, struct stat_session *session, const struct e
     return !session->printer.interval_ns && deliver_counts(cli, session, &comparison) < 0 ? -1 : status;
 }
 
+/* Each container has a recorder of its own, with buffers for each CPU. */
+static int check_stacks(struct cli *cli, const struct stat_session *session)
+{
+    enum { MOST_RECORDERS = 16 };
+
+    each (watch, session->watches)
+        if (watch->only_cpu || (!watch->subject.cgroup.directory && !watch->subject.pid))
+            return fail_usage(cli, "--stacks is for whole containers or cgroups, and not for the machine or for -A");
+    if (session->watches.count > MOST_RECORDERS)
+        return fail_usage(cli, "--stacks is for at most %d containers or cgroups at once, and %zu are named",
+                          MOST_RECORDERS, session->watches.count);
+    return 0;
+}
+
 static int check_options(struct cli *cli, struct stat_session *session, uint64_t times)
 {
     bool is_judged = option(cli, "against") || option(cli, "fail-if");
@@ -172,6 +188,8 @@ static int check_options(struct cli *cli, struct stat_session *session, uint64_t
         return fail_usage(cli, "--against is for the whole time, and cannot take --interval");
     if (option(cli, "no-aggr") && (option(cli, "attribution") || is_judged))
         return fail_usage(cli, "-A cannot go with --attribution, --against or --fail-if");
+    if (session->stacks.symbolizer && check_stacks(cli, session) < 0)
+        return -1;
     if (is_judged && session->watches.count > 1)
         return fail_usage(cli, "--against and --fail-if are for one container or cgroup, and %zu are named",
                           session->watches.count);
@@ -194,7 +212,8 @@ static int run(struct cli *cli)
     session.wants_exit = option(cli, "fail-if");
     if (option_printer(cli, cli_output_fd(cli), &session.printer) < 0 || option_number(cli, "repeat", 1, &times) < 0 ||
         option_labels(cli, &session.labels) < 0 || option_profile(cli, &profile) < 0 ||
-        option_expectation(cli, &profile, times, &expectation) < 0)
+        option_expectation(cli, &profile, times, &expectation) < 0 ||
+        option_stacks(cli, &session.printer, &session.stacks) < 0)
         return -1;
     if (plan_build(&cli->machine, &profile, cli->config.max_events, &plan, &cli->error) < 0 ||
         plan_check_valid(&plan, &cli->error) < 0 || choose_subjects(cli, &session, &plan) < 0 ||
@@ -217,6 +236,7 @@ const struct command stat_command = {
     "output, COMMAND's output goes to standard error. The exit status is COMMAND's; but with --fail-if it "
     "is\n" GATE_STATUSES ".",
     "oci-perf stat web db -- sleep 10\n"
+    "oci-perf stat --stacks web -- sleep 10\n"
     "oci-perf stat --all --attribution -- sleep 5\n"
     "oci-perf stat -M cache --for-each-cgroup 'machine.slice/libpod-*' -I 1000\n"
     "oci-perf stat -e cycles,cycles,cycles -G a,,b\n"
@@ -231,6 +251,7 @@ const struct command stat_command = {
         {"repeat", 'r', "N", "run COMMAND N times; give the mean and its standard error"},
         OPTIONS_EXPECTATION,
         OPTIONS_RECORD,
+        OPTION_STACKS,
         OPTIONS_PRINTER,
         OPTION_OUTPUT,
         {0}},

@@ -16,7 +16,7 @@ enum { RUNTIME_TIMEOUT_SECONDS = 30 };
 
 const char *const hook_stages[2] = {"createRuntime", "poststop"};
 
-static const char *own_program_path(struct arena *arena, const char *name, struct error *error)
+const char *own_program_path(struct arena *arena, const char *name, struct error *error)
 {
     char self[PATH_MAX] = "";
     const char *slash = readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;

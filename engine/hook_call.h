@@ -12,7 +12,9 @@ struct hook_call {
     bool is_guarded;
 };
 
-/* The path of oci-perf-hook: beside this program, or else on PATH. Fails if the hook is in neither place. */
+/* The path of one of oci-perf's programs: beside this program, or else on PATH. Fails if it is in neither place. */
+const char *own_program_path(struct arena *arena, const char *name, struct error *error);
+/* The same for oci-perf-hook. */
 const char *hook_path(struct arena *arena, struct error *error);
 /* Starts a command line for the oci-perf program `name`, found in the same way, with --config for `config`. */
 int own_command(struct arena *arena, const char *name, const struct config *config, strings *command,

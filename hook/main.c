@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/engines.h"
 #include "engine/podman_store.h"
+#include "engine/recorder_call.h"
 #include "hook/options.h"
 #include "hook/supervisor.h"
 #include "run/directory.h"
@@ -19,6 +20,8 @@
 #include <unistd.h>
 
 #define INPUT_TIMEOUT (2 * SECOND)
+/* A recorder of stacks that is stuck leaves this long for opening the counters. */
+#define RECORDER_MARGIN SECOND
 
 struct invocation {
     struct options options;
@@ -108,7 +111,7 @@ static void release_and_count(struct start *start)
     }
 }
 
-static void prestart(struct start *start, const char *problem)
+static void prestart(struct start *start, const char *problem, const char *recorder_dir)
 {
     struct error error;
 
@@ -123,6 +126,10 @@ static void prestart(struct start *start, const char *problem)
         return;
     }
     prepare_hang_report(start);
+
+    /* First, so that the recorder's start is no part of the run. */
+    if (recorder_dir)
+        recorder_call(recorder_dir, start->run.process.pid, start->deadline_ns - RECORDER_MARGIN);
 
     enum attach_result result = start_counting(start, &error);
     if (result == ATTACH_OK)
@@ -209,7 +216,7 @@ static void handle_prestart(const struct supervised_work *supervised, struct are
         supervisor_release(true);
         return;
     }
-    prestart(&start, problem);
+    prestart(&start, problem, options->recorder_dir);
 }
 
 static void work(const struct supervised_work *supervised)

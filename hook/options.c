@@ -23,6 +23,7 @@ static const char usage[] =
     "  --series NAME  mark the run as one of a set of repeats, for which --profile overrides annotations,\n"
     "                 and the shared backend is used even if it has other events too\n"
     "  --attribution-dir DIR  where attribution is pinned, instead of bpf_dir\n"
+    "  --recorder-dir DIR  where \"run\" or \"compare\" may be waiting to record the container's stacks\n"
     "  --host NAME    the machine's name in the report, for a hook that runs in a container\n"
     "  --timeout TIME the longest that a container waits, up to the usual 4500ms\n"
     "\n"
@@ -46,6 +47,7 @@ static const struct option known[] = {
     {"timeout", required_argument, NULL, TIMEOUT},
     {"version", no_argument, NULL, SHOW_VERSION},
     {"attribution-dir", required_argument, NULL, TEXT(attribution_dir)},
+    {"recorder-dir", required_argument, NULL, TEXT(recorder_dir)},
     {0},
 };
 

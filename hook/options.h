@@ -6,7 +6,7 @@
 enum stage { STAGE_BY_STATUS, STAGE_PRESTART, STAGE_POSTSTOP };
 
 struct options {
-    const char *config, *config_json, *profile, *series, *host, *attribution_dir; /* each NULL unless it is given */
+    const char *config, *config_json, *profile, *series, *host, *attribution_dir, *recorder_dir; /* NULL unless given */
     uint64_t timeout_ns;
     bool opt_in, verbose;
     enum stage stage;

@@ -4,16 +4,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/unix_socket.h"
 #include "engine/docker_hold_paths.h"
 #include "engine/running.h"
 #include "query/live.h"
 #include "store/store.h"
 
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 __asm__(".pushsection .rodata\n"
@@ -77,18 +76,13 @@ static int install_program(struct docker_hold *hold, const char *home, struct er
 /* Any user of the container may connect. On the host, the parent directory keeps all others out. */
 static int start_listening(struct docker_hold *hold, const char *home, struct error *error)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-
     if (temporary_directory_open(hold->arena, arena_printf(hold->arena, "%s/", home), &hold->directory, error) < 0)
         return -1;
 
     const char *directory = hold->directory.path;
-    SCOPED_FD dir = dir_open(AT_FDCWD, directory);
-    /* A socket's path may have only 107 bytes. */
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" HOLD_SOCKET, dir);
-    hold->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (hold->listener < 0 || bind(hold->listener, (const struct sockaddr *)&address, sizeof address) < 0 ||
-        listen(hold->listener, 8) < 0 || chmod(address.sun_path, 0666) < 0 || chmod(directory, 0755) < 0)
+    hold->listener = unix_listen(directory, HOLD_SOCKET);
+    if (hold->listener < 0 || chmod(arena_printf(hold->arena, "%s/" HOLD_SOCKET, directory), 0666) < 0 ||
+        chmod(directory, 0755) < 0)
         return fail_errno(error, "cannot listen in %s", directory);
     return 0;
 }

@@ -4,6 +4,7 @@
 #include "engine/run_arguments.h"
 #include "measure/context.h"
 #include "model/report.h"
+#include "stacks/request.h"
 
 struct job {
     struct run_arguments arguments;
@@ -11,8 +12,10 @@ struct job {
     const char *series, *title, *side;
     unsigned interim_tests;
     label_list labels;
-    const struct judgement *judgement; /* or NULL */
-    bool is_background;                /* its output is not shown, and a signal kills it */
+    const struct judgement *judgement;  /* or NULL */
+    const struct stack_request *stacks; /* what to record of each run; or NULL */
+    strings extra_options;              /* for the engine, after the user's own options; not shown or stored */
+    bool is_background;                 /* its output is not shown, and a signal kills it */
     report_list runs;
 };
 

@@ -90,21 +90,30 @@ static void close_errors(struct launcher *launcher)
 void launcher_close(struct launcher *launcher)
 {
     fd_close(&launcher->hook.attribution);
+    recorder_finish(NULL, &launcher->recorder, NULL);
+    /* In the reverse order of opening, since each directory's remover holds the pipes of the earlier ones. */
     docker_hold_close(&launcher->hold);
     temporary_directory_close(&launcher->hooks_dir);
+    temporary_directory_close(&launcher->recorder_dir);
     fd_close(&launcher->signals);
     close_errors(launcher);
     intervals_close(&launcher->intervals);
+}
+
+static int open_temporary_directory(struct context *context, struct temporary_directory *directory)
+{
+    const char *parent = getenv("TMPDIR");
+    const char *prefix = arena_printf(context->arena, "%s/oci-perf-run.", parent && *parent == '/' ? parent : "/tmp");
+
+    return temporary_directory_open(context->arena, prefix, directory, context->error);
 }
 
 static int set_up_podman(struct launcher *launcher)
 {
     struct context *context = launcher->context;
     struct text hook = hooks_dir_file(context->arena, &launcher->hook.call, true);
-    const char *parent = getenv("TMPDIR");
-    const char *prefix = arena_printf(context->arena, "%s/oci-perf-run.", parent && *parent == '/' ? parent : "/tmp");
 
-    if (temporary_directory_open(context->arena, prefix, &launcher->hooks_dir, context->error) < 0 ||
+    if (open_temporary_directory(context, &launcher->hooks_dir) < 0 ||
         file_install(arena_printf(context->arena, "%s/" HOOK_FILE, launcher->hooks_dir.path), &hook, context->error) <
             0)
         return -1;
@@ -118,13 +127,20 @@ static int set_up_podman(struct launcher *launcher)
     return 0;
 }
 
-int launcher_open(struct launcher *launcher, const struct profile *profile, bool wants_attribution)
+int launcher_open(struct launcher *launcher, const struct profile *profile, bool wants_attribution,
+                  bool may_record_stacks)
 {
     struct context *context = launcher->context;
 
     launcher->signals = signals_open((const int[]){SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, 0});
     if (private_hook_open(context, profile, wants_attribution, &launcher->hook) < 0)
         return -1;
+    if (may_record_stacks) {
+        if (open_temporary_directory(context, &launcher->recorder_dir) < 0)
+            return -1;
+        *PUSH(context->arena, &launcher->hook.call.arguments) = "--recorder-dir";
+        *PUSH(context->arena, &launcher->hook.call.arguments) = launcher->recorder_dir.path;
+    }
     if (!launcher->is_docker)
         return set_up_podman(launcher);
     launcher->hold.arena = context->arena;
@@ -132,7 +148,7 @@ int launcher_open(struct launcher *launcher, const struct profile *profile, bool
     return docker_hold_open(&launcher->hold, context->config, context->error);
 }
 
-static strings engine_command(struct launcher *launcher, strings words)
+strings launcher_engine_command(struct launcher *launcher, strings words)
 {
     strings command = {0};
 
@@ -143,15 +159,28 @@ static strings engine_command(struct launcher *launcher, strings words)
     return command;
 }
 
+static void add_job_words(struct arena *arena, const struct job *job, strings *command)
+{
+    const strings words = job->arguments.words;
+    size_t options = words.count - job->arguments.job.count;
+
+    options -= options && same(words.items[options - 1], "--");
+    for (size_t i = 0; i < options; i++)
+        *PUSH(arena, command) = words.items[i];
+    each (word, job->extra_options)
+        *PUSH(arena, command) = *word;
+    for (size_t i = options; i < words.count; i++)
+        *PUSH(arena, command) = words.items[i];
+}
+
 static pid_t start_engine(struct launcher *launcher, const struct job *job)
 {
     struct context *context = launcher->context;
-    strings command = engine_command(launcher, STRINGS("run"));
+    strings command = launcher_engine_command(launcher, STRINGS("run"));
 
     if (launcher->is_docker && docker_hold_add_options(&launcher->hold, &job->arguments, &command, context->error) < 0)
         return -1;
-    each (word, job->arguments.words)
-        *PUSH(context->arena, &command) = *word;
+    add_job_words(context->arena, job, &command);
 
     const struct repeat_input none = {.kind = INPUT_EMPTY};
     SCOPED_FD input =
@@ -196,7 +225,8 @@ static void end_container(struct launcher *launcher, bool removes)
 
     each (report, live) {
         const char *id = report->container.id;
-        strings command = engine_command(launcher, removes ? STRINGS("rm", "--force", id) : STRINGS("kill", id));
+        strings command =
+            launcher_engine_command(launcher, removes ? STRINGS("rm", "--force", id) : STRINGS("kill", id));
 
         child_run(command, (struct child_streams){0}, monotonic_ns() + 10 * SECOND, &(struct error){0});
     }
@@ -318,7 +348,7 @@ static const char *find_digest(struct launcher *launcher, const char *image_id)
     if (!digest) {
         const char *format =
             launcher->is_docker ? "--format={{range .RepoDigests}}{{.}} {{end}}" : "--format={{.Digest}}";
-        strings command = engine_command(launcher, STRINGS("image", "inspect", format, image_id));
+        strings command = launcher_engine_command(launcher, STRINGS("image", "inspect", format, image_id));
         struct text answer = {.arena = arena};
 
         child_run(command, (struct child_streams){.output = &answer}, monotonic_ns() + 10 * SECOND, &(struct error){0});
@@ -342,6 +372,8 @@ static void collect(struct launcher *launcher, struct job *job, int status)
         *report = *found;
         if (launcher->printer && is_first && report->outcome != OUTCOME_SKIPPED)
             finish_intervals(launcher, report);
+        if (job->stacks && is_first && report->outcome != OUTCOME_SKIPPED)
+            recorder_finish(arena, &launcher->recorder, report);
         job_describe_run(arena, job, report);
         report->was_interrupted = launcher->interrupted;
         if (report->container.image_id && !report->container.image_digest)
@@ -363,6 +395,9 @@ int launcher_run(struct launcher *launcher, struct job *job, struct printer *pri
     launcher->reading_due_ns = printer && (printer->delay_ns || printer->interval_ns) ? 0 : UINT64_MAX;
     if (launcher->hook.attribution >= 0)
         private_attribution_name_neighbours(launcher->context, &launcher->hook.config);
+    if (job->stacks)
+        recorder_start(launcher->context->arena, &launcher->recorder, job->stacks,
+                       (struct recorder_subject){.socket_directory = launcher->recorder_dir.path});
     private_hook_begin_launch(&launcher->hook, &scratch);
 
     pid_t engine = start_engine(launcher, job);
@@ -379,6 +414,7 @@ int launcher_run(struct launcher *launcher, struct job *job, struct printer *pri
     while (wait_once(launcher, 0, 0))
         continue;
     collect(launcher, job, status);
+    recorder_finish(NULL, &launcher->recorder, NULL);
     return status;
 }
 

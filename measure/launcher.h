@@ -6,6 +6,7 @@
 #include "measure/intervals.h"
 #include "measure/job.h"
 #include "measure/repeat_input.h"
+#include "stacks/recorder.h"
 
 struct launcher {
     struct context *context;
@@ -14,7 +15,9 @@ struct launcher {
     bool is_docker;
     struct docker_hold hold;
     struct private_hook hook;
-    struct temporary_directory hooks_dir; /* under podman */
+    struct temporary_directory hooks_dir;    /* under podman */
+    struct temporary_directory recorder_dir; /* if stacks may be recorded */
+    struct recorder recorder;
     struct repeat_input input;
     struct secrets secrets; /* of all its jobs */
     int signals;
@@ -35,13 +38,16 @@ void launcher_set_arguments(struct launcher *launcher, struct job *job, strings 
 /* Fails if the job cannot be counted, or if it `is_repeated` and cannot get the same input each time. */
 int launcher_check(struct launcher *launcher, const struct job *job, bool is_repeated);
 /* Sets up the hook, and takes over the signals that end a run. Call launcher_close even after a failure. */
-int launcher_open(struct launcher *launcher, const struct profile *profile, bool wants_attribution);
+int launcher_open(struct launcher *launcher, const struct profile *profile, bool wants_attribution,
+                  bool may_record_stacks);
 void launcher_close(struct launcher *launcher);
 /*
  * Runs the job once, and returns the engine's exit status or -1. Appends to `job->runs`, unless no container started.
  * The caller then stores or discards each new run. `printer`, which may be NULL, applies -D and prints -I's intervals.
  */
 int launcher_run(struct launcher *launcher, struct job *job, struct printer *printer);
+/* The engine's command with its global options, followed by `words`. */
+strings launcher_engine_command(struct launcher *launcher, strings words);
 /* Says why launcher_run, which returned `status`, added no run. */
 const char *launcher_explain(struct launcher *launcher, const struct job *job, int status);
 /* Shows the end of what the last background job wrote to standard error. */

@@ -6,13 +6,21 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static void clear_progress(void)
+void rounds_clear_progress(void)
 {
     if (isatty(STDERR_FILENO))
         fputs("\r\033[K", stderr);
 }
 
-/* A log gets a line for each round, and a terminal one that changes with each run. */
+void rounds_show_stage(const char *stage, size_t position)
+{
+    rounds_clear_progress();
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "%s (Ctrl-C gives the result so far)", stage);
+    else if (position == 0)
+        log_notice("%s", stage);
+}
+
 static void show_progress(const struct rounds *rounds, const char *stage, size_t position)
 {
     SCOPED_ARENA(scratch);
@@ -22,11 +30,7 @@ static void show_progress(const struct rounds *rounds, const char *stage, size_t
         left_ns ? arena_printf(&scratch, ", about %s left", duration_format(&scratch, (left_ns / SECOND + 1) * SECOND))
                 : "";
 
-    clear_progress();
-    if (isatty(STDERR_FILENO))
-        fprintf(stderr, "%s%s (Ctrl-C gives the result so far)", stage, time);
-    else if (position == 0)
-        log_notice("%s%s", stage, time);
+    rounds_show_stage(arena_printf(&scratch, "%s%s", stage, time), position);
 }
 
 /* A side gets no more runs after one that did not finish. */
@@ -61,7 +65,7 @@ static int run_side(struct rounds *rounds, struct job *job, bool is_warm_up)
     if (has_stopped(job)) {
         const struct report *report = &job->runs.items[before];
 
-        clear_progress();
+        rounds_clear_progress();
         launcher_show_errors(launcher);
         log_warning("side %s: %s; it gets no more runs", job->side,
                     report->outcome == OUTCOME_SKIPPED
@@ -87,7 +91,7 @@ static int run_round(struct rounds *rounds, const char *stage, bool is_warm_up)
         result = has_stopped(job) ? 0 : run_side(rounds, job, is_warm_up);
         rounds->runs_done++;
     }
-    clear_progress();
+    rounds_clear_progress();
 
     bool is_whole = result == 0 && !rounds->launcher.interrupted;
     bool counts = is_whole && (!is_warm_up || !may_go_on(rounds));

@@ -41,6 +41,16 @@ static int open_watches(struct stat_session *session)
         return fail(session->context->error, "nothing can be counted: %s", watch_refusal(session->watches.items));
     each (watch, session->watches)
         meter_watch(&watch->meter);
+    each (watch, session->watches) {
+        const struct subject *subject = &watch->subject;
+
+        if (session->stacks.symbolizer)
+            recorder_start(
+                session->context->arena, &watch->recorder, &session->stacks,
+                (struct recorder_subject){NULL, subject->cgroup_problem ? NULL : &subject->cgroup, subject->pid});
+    }
+    each (watch, session->watches)
+        recorder_begin(&watch->recorder);
     /* Opening takes long, and differs for each cgroup. So all start together, now. */
     each (watch, session->watches)
         meter_read(&watch->meter);
@@ -65,6 +75,7 @@ static bool end_watches(struct stat_session *session)
             continue;
 
         uint64_t elapsed_ns = monotonic_ns() - session->started_ns;
+        recorder_stop(&watch->recorder);
         meter_read(&watch->meter);
         meter_update(&watch->meter, &watch->totals, session->started_ns, elapsed_ns);
         meter_await_exit(&watch->meter, &watch->totals, monotonic_ns() + REAP_TIMEOUT, -1);
@@ -210,6 +221,8 @@ static int count_once(struct stat_session *session)
             return -1;
     }
     each (watch, session->watches)
+        recorder_stop(&watch->recorder);
+    each (watch, session->watches)
         is_any_counted |= !intervals_in_delay(&watch->intervals);
     return is_any_counted ? 0
                           : fail(session->context->error, "it ended within the delay of -D, so nothing was counted");
@@ -238,6 +251,8 @@ int stat_session_run(struct stat_session *session, uint64_t times)
 
             *report = watch_report(arena, watch);
             intervals_remove_delay(&watch->intervals, arena, report);
+            if (session->stacks.symbolizer)
+                recorder_finish(arena, &watch->recorder, report);
             if (times > 1)
                 report->series = arena_printf(arena, "%llu", (unsigned long long)began + i);
             report->exit_status = (unsigned)session->status;

@@ -14,7 +14,8 @@ struct stat_session {
     label_list labels;
     strings command; /* counting ends when it does; may be empty */
     bool wants_attribution, wants_exit;
-    struct repeat_input input; /* the command's */
+    struct stack_request stacks; /* its `symbolizer` is NULL unless stacks are wanted */
+    struct repeat_input input;   /* the command's */
 
     /* Results. */
     report_list *repeats;   /* a list for each watch */

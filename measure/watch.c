@@ -83,6 +83,7 @@ int watch_open(struct context *context, struct watch *watch, const struct config
 
 void watch_close(struct watch *watch)
 {
+    recorder_finish(NULL, &watch->recorder, NULL);
     meter_detach(&watch->meter);
     watch->meter.sources.count = 0;
     intervals_close(&watch->intervals);

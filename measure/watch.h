@@ -4,6 +4,7 @@
 #include "measure/intervals.h"
 #include "measure/targets.h"
 #include "run/meter.h"
+#include "stacks/recorder.h"
 
 /* The caller sets the first three members, and `pidfd` to -1. */
 struct watch {
@@ -16,6 +17,7 @@ struct watch {
     struct report totals;   /* since the sources attached */
     struct report at_start; /* those totals at watch_start */
     struct intervals intervals;
+    struct recorder recorder;
 };
 
 typedef LIST(struct watch) watch_list;

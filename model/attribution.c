@@ -49,11 +49,6 @@ const struct table_type waits_table = {
     .label = wait_label,
 };
 
-const struct table_type *builtin_table_type(const char *name)
-{
-    return same(name, commands_table.name) ? &commands_table : same(name, waits_table.name) ? &waits_table : NULL;
-}
-
 bool wait_is_behind_others(const struct table_row *wait)
 {
     return same(wait->cells[WAIT_BEHIND], BEHIND_CONTAINER) || same(wait->cells[WAIT_BEHIND], BEHIND_HOST);

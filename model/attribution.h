@@ -14,7 +14,5 @@ enum { WAIT_BEHIND, WAIT_ID, WAIT_NAME };
 
 extern const struct table_type commands_table, waits_table;
 
-/* The type of one of these tables, by its name; NULL for any other name. Reports describe other tables in full. */
-const struct table_type *builtin_table_type(const char *name);
 /* Whether a row of `waits_table` is time in which another container or the host had the CPU. */
 bool wait_is_behind_others(const struct table_row *wait);

@@ -17,6 +17,7 @@ struct report report_copy(struct arena *arena, const struct report *report)
     COPY_ITEMS(arena, copy.resources);
     COPY_ITEMS(arena, copy.metrics);
     COPY_ITEMS(arena, copy.tables);
+    COPY_ITEMS(arena, copy.stack_rounds.tables);
     each (event, copy.events)
         COPY_ITEMS(arena, event->pmu_counts);
     return copy;
@@ -57,6 +58,8 @@ struct report report_intern(struct interner *interner, const struct report *repo
         INTERN(interner, &metric->name, &metric->pmu, &metric->unit, &metric->reason, &metric->program,
                &metric->threshold);
     each (table, copy->tables)
+        table_intern(interner, table);
+    each (table, copy->stack_rounds.tables)
         table_intern(interner, table);
     return interned;
 }

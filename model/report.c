@@ -149,6 +149,11 @@ int compare_starts(const void *a, const void *b)
     return ORDER(((const struct report *)a)->started, ((const struct report *)b)->started);
 }
 
+table_list report_stack_tables(const struct report *report)
+{
+    return report->stack_rounds.count ? report->stack_rounds.tables : report->tables;
+}
+
 const char *report_title(struct arena *arena, const struct report *report)
 {
     return container_title(arena, &report->container);

@@ -85,6 +85,11 @@ struct report {
     LIST(struct report_metric) metrics;
     table_list tables;
     struct timeline timeline;
+    /* In the last run of a side of `compare`: the mean tables of the side's extra runs with stacks, if it had any. */
+    struct {
+        size_t count;
+        table_list tables;
+    } stack_rounds;
 
     /* Set in a report that is computed from others. */
     size_t runs; /* how many went into a sum or mean */
@@ -148,5 +153,7 @@ const struct number *report_find_count(const struct report *report, const char *
 const struct report_metric *report_find_metric(const struct report *report, const char *label);
 /* The metric's name; on a hybrid CPU, "PMU/NAME/". */
 const char *metric_label(struct arena *arena, const struct report_metric *metric);
+/* The tables in which to look for stacks: those of `stack_rounds` if there are any, and else the run's own. */
+table_list report_stack_tables(const struct report *report);
 /* The container's name, or else its short id. */
 const char *report_title(struct arena *arena, const struct report *report);

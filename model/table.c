@@ -209,6 +209,17 @@ struct table table_select(struct arena *arena, const struct table *table, const 
     return selected;
 }
 
+uint64_t table_value(const struct table *table, const struct table_row *key)
+{
+    struct table_type type = table->type;
+    uint64_t value = 0;
+
+    each (row, table->rows)
+        if (compare_keys(row, key, &type) == 0)
+            value += MIN(row->value, UINT64_MAX - value);
+    return value;
+}
+
 const char *table_label(struct arena *arena, const struct table *table, const struct table_row *row)
 {
     strings cells = {0};

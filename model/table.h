@@ -4,7 +4,7 @@
 #include "base/json_fields.h"
 #include "model/status.h"
 
-enum { TABLE_MOST_COLUMNS = 4 };
+enum { TABLE_MOST_COLUMNS = 5 };
 
 /* The reason of a sum or mean that is incomplete because a run lacks the number or table. */
 #define SOME_LACK_IT "some of the runs have no value for it"
@@ -24,10 +24,12 @@ struct table_type {
     size_t most_rows;                        /* output lists so many rows, and adds up the others in a rest row */
     size_t key_count;                        /* how many of the first cells identify a row; 0 for all */
     const char *rest;                        /* the first cell of the rest row; NULL for "(all others)" */
-    /* These three are not stored, so they work only for a type that builtin_table_type knows. */
+    /* These are not stored, so they work only for a type that builtin_table_type knows. */
     const char *feature; /* the name under which a note says why the table is missing; NULL for `name` */
     bool (*is_category)(const struct table_row *row); /* such a row is always listed, whatever `most_rows` is */
     const char *(*label)(struct arena *arena, const struct table_row *row); /* replaces the cells joined by spaces */
+    bool is_from_recorder; /* --stacks gives it, so it begins at the program's exec and has no set-up */
+    bool has_stacks; /* a row is a stack (see model/stacks.h), so only JSON and the views of stacks list the rows */
 };
 
 static inline const char *table_feature(const struct table_type *type)
@@ -63,6 +65,8 @@ struct table table_select(struct arena *arena, const struct table *table, const 
 /* The most that the table's rest row may hold of the row with that key; 0 if the row is listed, or cannot be in the
  * rest. */
 uint64_t table_hidden_bound(struct arena *arena, const struct table *table, const struct table_row *key);
+/* The value of the row with that key; 0 if the table does not list it. */
+uint64_t table_value(const struct table *table, const struct table_row *key);
 /* The row as people read it. The text may be a tenant's. */
 const char *table_label(struct arena *arena, const struct table *table, const struct table_row *row);
 uint64_t table_total(const struct table *table);

@@ -3,6 +3,8 @@
 #include "analysis/quantity.h"
 #include "metrics/program.h"
 #include "model/ending.h"
+#include "model/stacks.h"
+#include "render/function_cells.h"
 #include "render/wording.h"
 
 #include <math.h>
@@ -112,6 +114,12 @@ static const char *interval_in_table(struct arena *arena, const struct change *c
     return interval_shown(arena, change->mean);
 }
 
+static void add_unless_empty(struct arena *arena, cell_tables *tables, struct columns table)
+{
+    if (table.rows.count > 1)
+        *PUSH(arena, tables) = table;
+}
+
 static void add_side_table(cell_tables *tables, const struct comparison *comparison, const char *title, row_list rows,
                            size_t side, enum row_choice choice)
 {
@@ -140,8 +148,22 @@ static void add_side_table(cell_tables *tables, const struct comparison *compari
             columns_line(&table, STYLE_PLAIN, row->name, mean_shown(arena, first), range_shown(arena, first), NULL);
     }
     columns_drop_empty(&table);
-    if (table.rows.count > 1)
-        *PUSH(arena, tables) = table;
+    add_unless_empty(arena, tables, table);
+}
+
+/* The sleeps of the runs themselves are compared like any other table; those of extra rounds have no statistics. */
+static void add_stack_tables(cell_tables *tables, const struct comparison *comparison, size_t side)
+{
+    struct arena *arena = comparison->arena;
+    const table_list a = comparison->stacks[0].tables, b = comparison->stacks[side].tables;
+    const char *letter = comparison->sides.items[side].letter;
+    bool is_idle = false;
+
+    add_unless_empty(arena, tables, side ? function_change_cells(arena, a, b, letter) : function_cells(arena, a));
+    each (finding, comparison->slowdowns[side].findings)
+        is_idle |= finding->cause == CAUSE_IDLE;
+    if (is_idle && !tables_find(comparison->means[side].tables, sleeps_table.name))
+        add_unless_empty(arena, tables, sleep_change_cells(arena, a, b, letter));
 }
 
 cell_tables side_tables(const struct comparison *comparison, size_t side, enum row_choice choice)
@@ -151,6 +173,8 @@ cell_tables side_tables(const struct comparison *comparison, size_t side, enum r
     if (side && side_is_uncounted(&comparison->sides.items[side]))
         return tables;
     add_side_table(&tables, comparison, "", comparison->rows, side, choice);
+    if (choice != ROWS_OTHER)
+        add_stack_tables(&tables, comparison, side);
     each (table, comparison->tables)
         add_side_table(&tables, comparison, table->type.title, table->rows, side, choice);
     return tables;

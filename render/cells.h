@@ -15,7 +15,8 @@ enum row_choice { ROWS_ALL, ROWS_NOTABLE, ROWS_OTHER };
 
 /*
  * The tables that set `side` beside the first side; with `side` 0, the first side alone. The table of numbers comes
- * first, and one follows for each table that the runs have. Empty columns and tables are left out.
+ * first, then the functions if there are stacks, and then each table that the runs have. Empty columns and tables are
+ * left out.
  */
 cell_tables side_tables(const struct comparison *comparison, size_t side, enum row_choice choice);
 /* One table with a row for each side: its verdict, duration, CPU time, the numbers that rules name, and main cause. */

@@ -1,5 +1,6 @@
 /* The HTML page of a comparison, of one job, or of many jobs. */
 #include "analysis/quantity.h"
+#include "model/stacks.h"
 #include "render/cells.h"
 #include "render/formats.h"
 #include "render/html.h"
@@ -105,6 +106,22 @@ static void add_result(struct text *out, const struct comparison *comparison)
     text_add(out, "</section>\n");
 }
 
+static void add_flame_graphs(struct text *out, const struct comparison *comparison)
+{
+    const struct table *first = tables_find_measured(comparison->stacks[0].tables, &stacks_table);
+
+    for (size_t side = comparison->sides.count > 1; side < comparison->sides.count; side++) {
+        const table_list tables = comparison->stacks[side].tables;
+        const struct table *stacks = side ? tables_find_measured(tables, &stacks_table) : tables_main_stacks(tables);
+
+        if (!first || !stacks || !table_total(stacks))
+            continue;
+        text_add(out, "<section>");
+        html_add_flame_graph(out, side ? first : NULL, stacks, comparison->sides.items[side].letter);
+        text_add(out, "</section>\n");
+    }
+}
+
 static void add_rest(struct text *out, const struct comparison *comparison)
 {
     size_t sides = comparison->sides.count;
@@ -129,6 +146,7 @@ void comparison_as_html(struct text *out, const struct comparison *comparison, c
     (void)options;
     html_begin(out, false);
     add_result(out, comparison);
+    add_flame_graphs(out, comparison);
     add_plots(out, comparison);
     add_rest(out, comparison);
     text_add(out, "<details><summary>The median run of each side</summary>\n");
@@ -232,6 +250,7 @@ static void add_stored_results(struct text *out, side_list sides, const struct f
 
         struct comparison comparison = gate_restore(&scratch, together, options->with_setup);
         add_result(&part, &comparison);
+        add_flame_graphs(&part, &comparison);
         text_add(out, part.bytes);
         format_drain(out, options);
     }

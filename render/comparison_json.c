@@ -1,6 +1,8 @@
 /* Writes a comparison as JSON. docs/comparing.md lists the fields. */
+#include "model/stacks.h"
 #include "render/formats.h"
 #include "render/wording.h"
+#include "store/table_codec.h"
 
 #include <math.h>
 
@@ -61,6 +63,20 @@ static void put_verdict(struct json_writer *writer, const struct comparison *com
     put_string(writer, "cause", findings.count ? cause_name(findings.items->cause) : NULL);
 }
 
+static void put_stacks(struct json_writer *writer, const struct side_stacks *stacks)
+{
+    const struct table *table = tables_find(stacks->tables, stacks_table.name);
+
+    if (!table)
+        return;
+    put_object(writer, "stacks");
+    put_u64(writer, "runs", stacks->runs);
+    put_string(writer, "status", status_name(table->status));
+    put_string(writer, "reason", table->reason);
+    end_object(writer);
+    tables_put_without_stacks(writer, stacks->tables);
+}
+
 static void put_side(struct json_writer *writer, const struct comparison *comparison, size_t index)
 {
     const struct side *side = &comparison->sides.items[index];
@@ -89,6 +105,7 @@ static void put_side(struct json_writer *writer, const struct comparison *compar
         end_object(writer);
     }
     end_array(writer);
+    put_stacks(writer, &comparison->stacks[index]);
     end_object(writer);
 }
 

@@ -37,6 +37,7 @@ void comparison_as_table(struct text *out, const struct comparison *comparison, 
 {
     struct arena *arena = comparison->arena;
     strings remarks = comparison_remarks(comparison);
+    styled_list conclusions = {0};
 
     each (side, comparison->sides) {
         strings cautions = side_cautions(arena, side);
@@ -56,5 +57,9 @@ void comparison_as_table(struct text *out, const struct comparison *comparison, 
     /* Last, so that it is what stays on the screen. */
     if (comparison->sides.count > 2)
         add_tables(out, summary_table(comparison), options);
+    for (size_t side = 1; side < comparison->sides.count; side++)
+        if (conclusion_shown(comparison, side))
+            *PUSH(arena, &conclusions) = (struct styled_text){conclusion_shown(comparison, side), STYLE_BOLD};
+    add_statements(out, conclusions, options->colour);
     add_statements(out, ruling_statements(comparison, RULINGS_ALL), options->colour);
 }

@@ -1,5 +1,6 @@
 /* CSV for spreadsheets: one row for each number of each run. */
 #include "analysis/findings.h"
+#include "analysis/functions.h"
 #include "base/clock.h"
 #include "render/format.h"
 
@@ -131,8 +132,11 @@ static void add_circumstances(struct arena *arena, struct text *out, const struc
                 (struct csv_row){"limit", "memory_bytes", whole_number(arena, limits->memory_bytes), .unit = "bytes"});
     if (limits->pids)
         add_row(out, report, (struct csv_row){"limit", "pids", .value = whole_number(arena, limits->pids)});
-    each (table, report->tables)
-        add_table(arena, out, report, table);
+    each (table, report->tables) {
+        const struct table functions = table->type.has_stacks ? functions_as_table(arena, table) : *table;
+
+        add_table(arena, out, report, &functions);
+    }
     each (finding, findings)
         add_row(out, report, (struct csv_row){"finding", cause_name(finding->cause), .reason = finding->message});
 }

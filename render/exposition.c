@@ -273,7 +273,7 @@ static void add_accounting(const struct run_samples *run, const struct report *r
 
     add_resources(run, report, no_label);
     each (table, report->tables)
-        if (status_has_value(table->status))
+        if (status_has_value(table->status) && !table->type.has_stacks)
             add_table(run, table);
     if (report->limits.cpus > 0)
         text_printf(sample(run, LIMIT_CPUS, no_label), "%.15g\n", report->limits.cpus);

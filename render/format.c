@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "metrics/program.h"
 #include "model/ending.h"
+#include "model/stacks.h"
 #include "render/columns.h"
 #include "store/codec.h"
 
@@ -74,7 +75,8 @@ const char *except_from_tables(struct arena *arena, const struct report *report)
     strings names = {0};
 
     each (table, report->tables)
-        if (status_has_value(table->status) && !strings_contain(names, table_feature(&table->type)))
+        if (status_has_value(table->status) && !table->type.is_from_recorder &&
+            !strings_contain(names, table_feature(&table->type)))
             *PUSH(arena, &names) = table_feature(&table->type);
     return names.count ? arena_printf(arena, ", except from %s", join(arena, names, " and ")) : "";
 }
@@ -215,6 +217,13 @@ strings report_remarks(struct arena *arena, const struct report *report)
             remarks_add(arena, &by_reason, resource->name, resource->status, resource->reason);
     each (table, report->tables)
         remarks_add(arena, &by_reason, table_feature(&table->type), table->status, table->reason);
+    each (table, report->stack_rounds.tables)
+        if (table->status > STATUS_SCALED)
+            remarks_add(arena, &by_reason, table_feature(&table->type), table->status, table->reason);
+    if (tables_main_stacks(report->stack_rounds.tables))
+        *PUSH(arena, &lines) =
+            arena_printf(arena, "the functions are the mean of %zu extra runs of this job, and not of this run",
+                         report->stack_rounds.count);
     each (remark, by_reason)
         if (!report->reason || !strstr(report->reason, remark->reason))
             *PUSH(arena, &lines) = remark_shown(arena, "", remark);

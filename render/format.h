@@ -51,7 +51,7 @@ void format_drain(struct text *out, const struct format_options *options);
 typedef void formatter(struct text *out, report_list reports, const struct format_options *options);
 
 formatter format_table, format_json, format_perf_csv, format_perf_json, format_csv, format_prometheus, format_markdown,
-    format_html, format_benchstat, format_bencher, format_github_benchmark;
+    format_html, format_benchstat, format_bencher, format_github_benchmark, format_folded, format_pprof;
 
 /* Appends a CSV cell that a spreadsheet cannot take for a formula, and then `after`. NULL gives an empty cell. */
 void csv_add_cell(struct text *out, const char *text, const char *after);

@@ -1,5 +1,7 @@
 #include "render/formats.h"
 
+#include "model/stacks.h"
+
 static const struct format formats[] = {
     {"table", NULL, format_table, .write_comparison = comparison_as_table},
     {"json", ".json", format_json, .write_comparison = comparison_as_json, .includes_setup = true},
@@ -13,6 +15,9 @@ static const struct format formats[] = {
     {"bencher", NULL, format_bencher, .is_document = true, .sums_up_repeats = true, .needs_all_at_once = true},
     {"github-benchmark", NULL, format_github_benchmark, .is_document = true, .sums_up_repeats = true,
      .needs_all_at_once = true},
+    {"folded", ".folded", format_folded, .sums_up_repeats = true, .needs_all_at_once = true, .needs_stacks = true},
+    {"pprof", ".pprof", format_pprof, .is_document = true, .sums_up_repeats = true, .needs_all_at_once = true,
+     .needs_stacks = true},
 };
 
 const struct format *format_find(const char *name)
@@ -34,6 +39,23 @@ const struct format *format_of_file(const char *path)
 bool format_is_perfs(const struct format *format)
 {
     return format->write == format_perf_csv || format->write == format_perf_json;
+}
+
+int format_check_stacks(const struct format *format, report_list reports, struct error *error)
+{
+    const char *reason = NULL;
+
+    each (report, reports) {
+        const struct table *stacks = tables_find(report_stack_tables(report), stacks_table.name);
+
+        if (stacks && status_has_value(stacks->status))
+            return 0;
+        reason = reason ?: stacks ? stacks->reason : NULL;
+    }
+    if (!format->needs_stacks)
+        return 0;
+    return fail(error, "the format %s needs stacks, and there are none: %s", format->name,
+                reason ?: "\"run\" and \"stat\" record them with --stacks");
 }
 
 void format_comparison(const struct format *format, struct text *out, const struct comparison *comparison,

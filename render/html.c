@@ -34,6 +34,10 @@ static const char head[] =
     "i{display:inline-block;width:.7rem;height:.7rem;margin:0 .3rem 0 0;border-radius:2px}p span{margin-right:1rem}\n"
     ".c0{background:#1b9e77}.c1{background:#d95f02}.c2{background:#7570b3}.c3{background:#e6ab02}"
     ".c4{background:#e7298a}.c5{background:#a9b1bd}\n"
+    ".flame{margin:.5rem 0;font-size:12px}.flame div{display:inline-block;vertical-align:top;white-space:nowrap}\n"
+    ".flame b{display:block;overflow:hidden;text-indent:3px;font-weight:400;line-height:18px;color:#1c2330;"
+    "background:#d5dae1;box-shadow:inset -1px -1px var(--card)}.flame b:hover{font-weight:600}\n"
+    ".flame .own{background:#f9a35f}.flame .library{background:#f5d77f}.flame .kernel{background:#a5d6a7}\n"
     "summary{cursor:pointer;margin:.75rem 0;color:var(--accent)}section h1{margin-bottom:.5rem}\n"
     "</style></head><body>\n";
 

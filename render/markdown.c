@@ -64,7 +64,7 @@ static void add_statements(struct text *out, styled_list statements)
         if (statement->style == STYLE_BOLD)
             text_printf(out, "**%s**\n\n", text);
         else
-            text_printf(out, "%s%s\n\n", marks[statement->style], text);
+            text_printf(out, "%s%s\n\n", marks[statement->style] ?: "", text);
     }
 }
 
@@ -115,7 +115,7 @@ static void add_only_side(struct text *out, const struct comparison *comparison)
     strings cautions = side_cautions(arena, comparison->sides.items);
 
     text_printf(out, "### %s\n\n", as_text(arena, side_shown(arena, comparison->sides.items)));
-    add_statements(out, finding_statements(arena, NULL, findings_of(arena, comparison->means)));
+    add_statements(out, run_statements(arena, comparison->means));
     add_items(out, "", cautions);
     text_add(out, cautions.count ? "\n" : "");
 }

@@ -1,6 +1,7 @@
 /* The notes below a comparison's tables. */
 #include "analysis/without_setup.h"
 #include "base/clock.h"
+#include "model/stacks.h"
 #include "render/cells.h"
 #include "render/format.h"
 #include "render/wording.h"
@@ -116,13 +117,35 @@ static size_t last_counted_side(const struct comparison *comparison)
     return side;
 }
 
+static const char *stack_rounds_remark(const struct comparison *comparison)
+{
+    each (run, comparison->sides.items->runs)
+        if (tables_main_stacks(run->stack_rounds.tables))
+            return arena_printf(
+                comparison->arena,
+                "Stacks are from %zu extra round%s, which no other number includes; --no-stacks leaves those out.",
+                run->stack_rounds.count, run->stack_rounds.count == 1 ? "" : "s");
+    return NULL;
+}
+
+/* Says where the stacks or sleeps of a side are missing or incomplete. */
+static void add_stack_remarks(const struct comparison *comparison, remark_list *inexact, remark_list *absent)
+{
+    for (size_t side = 0; side < comparison->sides.count; side++)
+        each (table, comparison->stacks[side].tables)
+            if (table->status > STATUS_SCALED && (table->type.has_stacks || same(table->type.name, sleeps_table.name)))
+                remarks_add(comparison->arena, status_has_value(table->status) ? inexact : absent,
+                            table_feature(&table->type), table->status, table->reason);
+}
+
 strings comparison_remarks(const struct comparison *comparison)
 {
     struct arena *arena = comparison->arena;
     bool is_summary = comparison->sides.count == 1;
     const char *brackets = "In the table of all sides, a change in brackets is not significant.";
-    const char *general[] = {method_remark(comparison), comparison->sides.count > 2 ? brackets : NULL,
-                             outlier_remark(comparison), steal_remark(comparison), setup_remark(comparison)};
+    const char *general[] = {method_remark(comparison),  comparison->sides.count > 2 ? brackets : NULL,
+                             outlier_remark(comparison), steal_remark(comparison),
+                             setup_remark(comparison),   stack_rounds_remark(comparison)};
     size_t last = last_counted_side(comparison);
     remark_list absent = {0}, inexact = {0}, bounds = {0};
     strings remarks = {0};
@@ -152,6 +175,7 @@ strings comparison_remarks(const struct comparison *comparison)
                         table_feature(&table->type), worst->status, worst->reason);
         }
     }
+    add_stack_remarks(comparison, &inexact, &absent);
     each (remark, inexact)
         *PUSH(arena, &remarks) = remark_shown(arena, "~ ", remark);
     each (remark, bounds)

@@ -1,9 +1,11 @@
 /* One report, as a section of an HTML page. */
-#include "analysis/findings.h"
 #include "analysis/without_setup.h"
 #include "base/clock.h"
+#include "model/stacks.h"
 #include "render/format.h"
+#include "render/function_cells.h"
 #include "render/html.h"
+#include "render/wording.h"
 
 #include <math.h>
 
@@ -122,7 +124,7 @@ static void add_table(struct arena *arena, struct text *out, const struct table 
 {
     const struct table ranked = table_ranked(arena, table);
 
-    if (!table_total(table) || !status_has_value(table->status))
+    if (!table_total(table) || !status_has_value(table->status) || table->type.has_stacks)
         return;
     text_printf(out, "<table><tr><th colspan=\"2\">%s</th></tr>\n", escaped(arena, table_heading(arena, table)));
     each (row, ranked.rows)
@@ -132,11 +134,21 @@ static void add_table(struct arena *arena, struct text *out, const struct table 
     text_add(out, "</table>");
 }
 
+static void add_stacks(struct arena *arena, struct text *out, table_list tables)
+{
+    const struct columns functions = function_cells(arena, tables);
+
+    if (!functions.rows.count)
+        return;
+    html_add_flame_graph(out, NULL, tables_main_stacks(tables), NULL);
+    html_add_table(out, &functions);
+}
+
 void html_add_report(struct text *out, const struct report *report, size_t number, const char *heading)
 {
     SCOPED_ARENA(arena);
     strings remarks = report_remarks(&arena, report);
-    finding_list findings = findings_of(&arena, report);
+    styled_list statements = run_statements(&arena, report);
     const struct container *container = &report->container;
 
     text_printf(out, "<section id=\"r%zu\"><h2>%s</h2>\n<p>", number,
@@ -151,8 +163,9 @@ void html_add_report(struct text *out, const struct report *report, size_t numbe
         text_printf(out, " of %s", escaped(&arena, container->pod.workload));
     text_printf(out, "%s%s</p>\n", report->outcome == OUTCOME_SKIPPED ? "" : " &middot; ",
                 ending_shown(&arena, report, " &middot; "));
-    each (finding, findings)
-        text_printf(out, "<p class=\"warn\"><b>%s</b></p>\n", escaped(&arena, finding->message));
+    each (statement, statements)
+        text_printf(out, statement->style == STYLE_PLAIN ? "<p>%s</p>\n" : "<p class=\"warn\"><b>%s</b></p>\n",
+                    escaped(&arena, statement->text));
     text_printf(out, "<p>%s</p>\n", escaped(&arena, run_summary(&arena, report)));
     add_topdown(out, report);
     if (report->events.count)
@@ -165,6 +178,7 @@ void html_add_report(struct text *out, const struct report *report, size_t numbe
     text_add(out, report->events.count ? "</table>" : "");
     add_metrics(&arena, out, report, -1);
     add_resources(&arena, out, report);
+    add_stacks(&arena, out, report->tables);
     each (table, report->tables)
         add_table(&arena, out, table);
     html_add_list(out, remarks);

@@ -2,6 +2,7 @@
 #include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "render/format.h"
+#include "render/function_cells.h"
 #include "render/wording.h"
 
 enum { SPARKLINE_WIDTH = 16 };
@@ -159,12 +160,12 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
 
 static void add_table(struct arena *arena, struct text *out, const struct table *table, bool colour)
 {
-    enum { LONGEST_LABEL = 80 };
+    enum { LONGEST_LABEL = 140 };
     struct columns columns = {.arena = arena, .alignment = "rrl", .colour = colour};
     const struct table ranked = table_ranked(arena, table);
     double total = (double)table_total(table);
 
-    if (total == 0 || !status_has_value(table->status))
+    if (total == 0 || !status_has_value(table->status) || table->type.has_stacks)
         return;
     each (row, ranked.rows) {
         columns_line(&columns, STYLE_BOLD, value_shown(arena, row->value, table->type.unit), NULL);
@@ -175,11 +176,20 @@ static void add_table(struct arena *arena, struct text *out, const struct table 
     columns_render(&columns, "    ", out);
 }
 
+static void add_functions(struct arena *arena, struct text *out, const struct report *report, bool colour)
+{
+    struct columns functions = function_cells(arena, report_stack_tables(report));
+
+    functions.colour = colour;
+    text_add(out, functions.rows.count ? "\n" : "");
+    columns_render(&functions, "  ", out);
+}
+
 static void add_heading(struct arena *arena, struct text *out, const struct report *report, bool colour)
 {
     const struct container *container = &report->container;
     const char *title = report_title(arena, report), *summary = run_summary(arena, report);
-    styled_list findings = finding_statements(arena, NULL, findings_of(arena, report));
+    styled_list findings = run_statements(arena, report);
     struct text rest = {.arena = arena};
 
     if (report->only_cpu)
@@ -220,6 +230,7 @@ void format_table(struct text *out, report_list reports, const struct format_opt
         text_add(out, table.columns.rows.count ? "\n" : "");
         columns_render(&table.columns, "  ", out);
         add_resources(&scratch, out, report, options->colour);
+        add_functions(&scratch, out, report, options->colour);
         each (one, report->tables)
             add_table(&scratch, out, one, options->colour);
         text_add(out, remarks.count ? "\n" : "");

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "model/ending.h"
+#include "model/stacks.h"
 #include "store/codec.h"
 
 #include <errno.h>
@@ -72,6 +73,8 @@ bool stream_add(void *context, struct arena *arena, const struct report *report)
     /* perf's formats have no place to say this. */
     if (report->reason && format_is_perfs(stream->format))
         log_notice("%s is %s: %s", report_title(arena, report), outcome_name(report->outcome), report->reason);
+    if (stream->format->needs_stacks && !tables_find(report_stack_tables(report), stacks_table.name))
+        return true;
     if (is_part_full(stream, report))
         write_held(stream, true);
     if (!stream->held.count)
@@ -114,6 +117,8 @@ const char *stream_refusal(const struct report_stream *stream)
 
 int stream_finish(struct report_stream *stream)
 {
+    if (format_check_stacks(stream->format, stream->held, stream->error) < 0)
+        return -1;
     if (!stream->has_failed)
         write_held(stream, false);
     if (stream->has_failed)

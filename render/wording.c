@@ -1,6 +1,8 @@
 #include "render/wording.h"
 
+#include "analysis/idle.h"
 #include "analysis/quantity.h"
+#include "base/clock.h"
 #include "model/ending.h"
 #include "render/format.h"
 
@@ -9,6 +11,8 @@
 
 #define LARGE_CHANGE_PERCENT 10
 #define WIDE_INTERVAL_PERCENT 50
+/* A smaller slowdown is given as a time. */
+#define LEAST_FACTOR 1.5
 
 const char *side_shown(struct arena *arena, const struct side *side)
 {
@@ -91,6 +95,8 @@ const char *verdict_shown(const struct comparison *comparison, size_t side)
         return arena_printf(
             arena, "%s %s, so the times mean little.", cut_short == comparison->means ? "A" : letter,
             report_has_failed(cut_short) || resource_value(cut_short, RESOURCE_OOM_KILLS) ? "failed" : "was stopped");
+    if (comparison->slowdowns[side].culprit)
+        return arena_printf(arena, "%s %s", verdict, comparison->slowdowns[side].culprit);
     if (cause)
         return arena_printf(arena, "%s The main cause is %s.", verdict, cause);
     if (!cpu_time || !change_is_significant(&cpu_time->changes[side]) ||
@@ -99,6 +105,21 @@ const char *verdict_shown(const struct comparison *comparison, size_t side)
     return arena_printf(arena, "%s uses %s CPU time than A (%s). %s", letter,
                         cpu_time->changes[side].mean.centre > 0 ? "more" : "less",
                         change_in_brackets(arena, &cpu_time->changes[side]), verdict);
+}
+
+const char *conclusion_shown(const struct comparison *comparison, size_t side)
+{
+    struct arena *arena = comparison->arena;
+    const struct distribution *durations = comparison_row(comparison, DURATION)->distributions;
+    const char *letter = comparison->sides.items[side].letter, *culprit = comparison->slowdowns[side].culprit;
+    double a = durations[0].sample.mean, b = durations[side].sample.mean;
+
+    if (!culprit || !(b > a))
+        return NULL;
+    if (b >= LEAST_FACTOR * a)
+        return arena_printf(arena, "%s is %.*f times as slow as A. %s", letter, b < 10 * a, b / a, culprit);
+    return arena_printf(arena, "%s is %s slower than A. %s", letter, duration_format(arena, count_round(b - a)),
+                        culprit);
 }
 
 const char *ruling_outcome_shown(enum ruling_outcome outcome)
@@ -179,7 +200,7 @@ struct headline comparison_headline(const struct comparison *comparison)
     return headline;
 }
 
-styled_list finding_statements(struct arena *arena, const char *verdict, finding_list findings)
+static styled_list finding_statements(struct arena *arena, const char *verdict, finding_list findings)
 {
     styled_list statements = {0};
 
@@ -188,6 +209,16 @@ styled_list finding_statements(struct arena *arena, const char *verdict, finding
     each (finding, findings)
         *PUSH(arena, &statements) =
             (struct styled_text){finding->message, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING};
+    return statements;
+}
+
+styled_list run_statements(struct arena *arena, const struct report *report)
+{
+    styled_list statements = finding_statements(arena, NULL, findings_of(arena, report));
+    const char *idle = idle_shown(arena, report);
+
+    if (idle)
+        *PUSH(arena, &statements) = (struct styled_text){idle, STYLE_PLAIN};
     return statements;
 }
 

@@ -29,10 +29,12 @@ struct headline comparison_headline(const struct comparison *comparison);
 /* Sums up the verdicts that are stored with the sides' runs. Gives no verdict unless two or more are stored. */
 struct headline overall_headline(struct arena *arena, side_list sides);
 
-/* `verdict` in STYLE_BOLD unless it is NULL, and then each finding's message in the style of its severity. */
-styled_list finding_statements(struct arena *arena, const char *verdict, finding_list findings);
+/* Each of the run's findings in the style of its severity, and then whether the run was mostly idle. */
+styled_list run_statements(struct arena *arena, const struct report *report);
 /* The verdict on `side`, which is not the first side, and the causes of its slowdown. */
 styled_list side_statements(const struct comparison *comparison, size_t side);
+/* "B is 2.4 times as slow as A. 91% of the extra time is ..."; NULL unless the stacks have named a culprit. */
+const char *conclusion_shown(const struct comparison *comparison, size_t side);
 
 /* All choices but RULINGS_PASSED include the warnings. RULINGS_NOT_PASSED leaves out the ruling in the headline. */
 enum ruling_choice { RULINGS_ALL, RULINGS_NOT_PASSED, RULINGS_PASSED };

@@ -1,13 +1,13 @@
 /* From JSON to a report. Unknown members are passed over, and all but the essential ones may be missing. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "model/attribution.h"
 #include "store/codec.h"
+#include "store/table_codec.h"
 
 #include <limits.h>
 #include <math.h>
 
-enum { MOST_TABLES = 64, MOST_RESOURCES = 256 };
+enum { MOST_RESOURCES = 256 };
 
 static double get_scale(const struct json *object)
 {
@@ -107,72 +107,6 @@ static struct exit_state get_exit(const struct json *run)
     return exit;
 }
 
-/* Whether the report's JSON has another use for a member of that name. */
-static bool is_reserved(const char *name)
-{
-    static const char *const names[] = {"schema",   "container",  "run",      "host",   "events",
-                                        "metrics",  "resources",  "limits",   "tables", "attribution",
-                                        "findings", "comparison", "timeline", "state"};
-
-    for (size_t i = 0; i < LENGTH(names); i++)
-        if (same(name, names[i]))
-            return true;
-    return false;
-}
-
-/* `header` is the table's entry in the member "tables". */
-static int get_table(struct arena *arena, const struct json *root, const struct json *header, const char *name,
-                     table_list *tables, struct error *error)
-{
-    const struct json *rows = json_get(root, name);
-    strings columns = json_strings(arena, json_get(header, "columns"));
-
-    if (tables_find(*tables, name) || is_reserved(name))
-        return fail(error, "the name of table \"%s\" is already in use", name);
-    if (tables->count == MOST_TABLES)
-        return fail(error, "it has more than %d tables, which is the limit", MOST_TABLES);
-
-    struct table *table = PUSH(arena, tables);
-    struct table_type *type = &table->type;
-    get_fields(arena, header, table_type_fields, type);
-    for (size_t i = 0; i < MIN(columns.count, TABLE_MOST_COLUMNS); i++)
-        type->columns[i] = columns.items[i];
-    if (builtin_table_type(name))
-        *type = *builtin_table_type(name);
-    if (!type->name || !type->row_name || !type->title || !type->value_name || !type->unit || !type->columns[0])
-        return fail(error, "table \"%s\" lacks its name, row_name, title, columns, value_name or unit", name);
-    table->reason = json_get_string(header, "reason");
-    if (!status_parse(json_get_string(header, "status") ?: status_name(STATUS_COUNTED), &table->status))
-        return fail(error, "table \"%s\" has an unknown status", name);
-    if (status_has_value(table->status) && !json_is(rows, JSON_ARRAY))
-        return fail(error, "the member \"%s\" must be the list of that table's rows", name);
-    json_each (item, rows) {
-        struct table_row row = {0};
-        if (!json_u64(json_get(item, type->value_name), &row.value))
-            return fail(error, "a row of table \"%s\" has no whole number as its \"%s\"", name, type->value_name);
-        for (size_t i = 0; i < TABLE_MOST_COLUMNS && type->columns[i]; i++)
-            row.cells[i] = json_get_string(item, type->columns[i]);
-        table_add_row(arena, table, row);
-    }
-    return 0;
-}
-
-static int get_tables(struct arena *arena, const struct json *root, table_list *tables, struct error *error)
-{
-    const struct json *attribution = json_get(root, "attribution");
-
-    json_each (header, json_get(root, "tables"))
-        if (get_table(arena, root, header, json_get_string(header, "name") ?: "", tables, error) < 0)
-            return -1;
-    /* A report without the member "tables" gives the status of both of its tables in "attribution". */
-    if (tables->count)
-        return 0;
-    if (json_get(root, commands_table.name) &&
-        get_table(arena, root, attribution, commands_table.name, tables, error) < 0)
-        return -1;
-    return json_get(root, waits_table.name) ? get_table(arena, root, attribution, waits_table.name, tables, error) : 0;
-}
-
 /* NULL if there are no rates. */
 static double *get_points(struct arena *arena, const struct json *rates, const struct report *report)
 {
@@ -248,7 +182,10 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
             return fail(error, "it has more than %d resources, which is the limit", MOST_RESOURCES);
     }
     get_timeline(arena, json_get(root, "timeline"), report);
-    return get_tables(arena, root, &report->tables, error);
+    report->stack_rounds.count = json_get_u64(json_get(root, "stack_rounds"), "rounds");
+    if (tables_get(arena, json_get(root, "stack_rounds"), &report->stack_rounds.tables, error) < 0)
+        return fail_within(error, "\"stack_rounds\"");
+    return tables_get(arena, root, &report->tables, error);
 }
 
 /* Guesses which of oci-perf's other output formats a file is in, for an error message. NULL if none fits. */

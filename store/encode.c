@@ -1,8 +1,8 @@
 /* From a report to its JSON. */
 #include "analysis/findings.h"
 #include "base/clock.h"
-#include "model/attribution.h"
 #include "store/codec.h"
+#include "store/table_codec.h"
 
 #include <math.h>
 
@@ -175,66 +175,14 @@ static void put_resources(struct json_writer *writer, const struct report *repor
     limits_put(writer, "limits", &report->limits);
 }
 
-static void put_table_header(struct json_writer *writer, const struct table *table)
+static void put_stack_rounds(struct json_writer *writer, const struct report *report)
 {
-    const struct table_type *type = &table->type;
-
-    put_object(writer, NULL);
-    if (builtin_table_type(type->name)) {
-        put_string(writer, "name", type->name);
-    } else {
-        put_fields(writer, table_type_fields, type);
-        put_array(writer, "columns");
-        for (size_t i = 0; i < TABLE_MOST_COLUMNS && type->columns[i]; i++)
-            put_string(writer, NULL, type->columns[i]);
-        end_array(writer);
-    }
-    put_string(writer, "status", status_name(table->status));
-    put_string(writer, "reason", table->reason);
+    put_object(writer, "stack_rounds");
+    put_u64(writer, "rounds", report->stack_rounds.count);
+    writer->line_depth += writer->line_depth > 0;
+    tables_put(writer, report->stack_rounds.tables);
     end_object(writer);
-}
-
-static void put_rows(struct json_writer *writer, const struct table *table)
-{
-    SCOPED_ARENA(scratch);
-    const struct table_type *type = &table->type;
-    const struct table ranked = table_ranked(&scratch, table);
-
-    if (!status_has_value(table->status)) {
-        put_null(writer, type->name);
-        return;
-    }
-    put_array(writer, type->name);
-    each (row, ranked.rows) {
-        put_object(writer, NULL);
-        for (size_t i = 0; i < TABLE_MOST_COLUMNS && type->columns[i]; i++)
-            put_string(writer, type->columns[i], row->cells[i]);
-        put_u64(writer, type->value_name, row->value);
-        end_object(writer);
-    }
-    end_array(writer);
-}
-
-/* The member "attribution" has the worse status of the two built-in tables. */
-static void put_tables(struct json_writer *writer, table_list tables)
-{
-    const struct table *worst = NULL;
-
-    put_array(writer, "tables");
-    each (table, tables) {
-        put_table_header(writer, table);
-        if (builtin_table_type(table->type.name) && (!worst || table->status > worst->status))
-            worst = table;
-    }
-    end_array(writer);
-    if (worst) {
-        put_object(writer, "attribution");
-        put_string(writer, "status", status_name(worst->status));
-        put_string(writer, "reason", worst->reason);
-        end_object(writer);
-    }
-    each (table, tables)
-        put_rows(writer, table);
+    writer->line_depth -= writer->line_depth > 0;
 }
 
 static void put_rates(struct json_writer *writer, const char *key, const struct report *report,
@@ -288,7 +236,9 @@ void report_put_members(struct json_writer *writer, const struct report *report)
     if (report->resources.count)
         put_resources(writer, report);
     if (report->tables.count)
-        put_tables(writer, report->tables);
+        tables_put(writer, report->tables);
+    if (report->stack_rounds.count)
+        put_stack_rounds(writer, report);
     findings_put(writer, findings_of(&scratch, report));
     if (report->judgement)
         judgement_put(writer, "comparison", report->judgement);

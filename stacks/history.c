@@ -1,0 +1,173 @@
+#include "stacks/history.h"
+
+#include "base/clock.h"
+
+#include <arpa/inet.h>
+
+/* A sleep without a stack of its own has an unsure caller if it is this much longer than the sleep that had the stack.
+ */
+enum { UNSURE_FACTOR = 10 };
+#define UNSURE_ALLOWANCE (2 * MILLISECOND)
+
+struct site {
+    const struct call_node *stack;
+    uint64_t slept_ns; /* how long the sleep with that stack lasted */
+};
+
+static struct thread_history *add_thread(struct history *history, pid_t tid)
+{
+    struct arena *arena = history->tree->arena;
+    struct thread_history *thread = *PUSH(arena, &history->threads) = NEW(arena, struct thread_history, 1);
+
+    thread->ended_ns = NEVER;
+    return *hash_map_slot(&history->by_id, &tid, sizeof tid) = thread;
+}
+
+struct thread_history *history_thread(struct history *history, pid_t tid)
+{
+    return hash_map_get(&history->by_id, &tid, sizeof tid) ?: add_thread(history, tid);
+}
+
+static void note_helper(struct thread_history *thread, struct thread_history *helper)
+{
+    for (size_t i = 0; i < LENGTH(thread->helpers); i++)
+        if (thread->helpers[i] == helper)
+            return;
+    thread->helpers[thread->helper_count++ % LENGTH(thread->helpers)] = helper;
+}
+
+static struct sleep *open_sleep(const struct thread_history *thread)
+{
+    struct sleep *last = thread->sleeps.count ? &thread->sleeps.items[thread->sleeps.count - 1] : NULL;
+
+    return last && last->end_ns == NEVER ? last : NULL;
+}
+
+/* A thread that is woken while it is going to sleep has its wake before its sleep. That sleep took no time. */
+static void note_running(struct thread_history *thread)
+{
+    struct sleep *sleep = open_sleep(thread);
+
+    if (sleep)
+        sleep->end_ns = sleep->start_ns;
+}
+
+void history_fork(struct history *history, pid_t tid, pid_t creator, uint64_t time_ns)
+{
+    struct thread_history *parent = history_thread(history, creator), *thread = add_thread(history, tid);
+
+    thread->started_ns = time_ns;
+    thread->creator = parent;
+    note_helper(parent, thread);
+}
+
+void history_exit(struct history *history, pid_t tid, uint64_t time_ns)
+{
+    struct thread_history *thread = history_thread(history, tid);
+
+    note_running(thread);
+    thread->ended_ns = time_ns;
+}
+
+void history_cpu_sample(struct history *history, pid_t tid, struct timed_stack sample)
+{
+    struct thread_history *thread = history_thread(history, tid);
+
+    /* A sample may come between a thread's event and the switch that follows it. */
+    if (open_sleep(thread) && sample.time_ns - open_sleep(thread)->start_ns > MILLISECOND)
+        note_running(thread);
+    *PUSH(history->tree->arena, &thread->cpu_samples) = sample;
+    history->size++;
+}
+
+static struct site *site_of(struct history *history, uint64_t hash, const struct call_node *stack)
+{
+    if (!stack)
+        return hash_map_get(&history->sites, &hash, sizeof hash);
+
+    void **slot = hash_map_slot(&history->sites, &hash, sizeof hash);
+    struct site *site = *slot = *slot ?: NEW(history->tree->arena, struct site, 1);
+    site->stack = stack;
+    return site;
+}
+
+/* "10.0.0.7:5432" or "[fd00::7]:5432"; NULL for a socket that has no one peer. */
+static const char *peer_shown(struct call_tree *tree, const struct socket_peer *peer)
+{
+    SCOPED_ARENA(scratch);
+    static const uint8_t mapped_prefix[12] = {[10] = 0xff, 0xff};
+    bool is_mapped = peer->family == AF_INET6 && memcmp(peer->address, mapped_prefix, sizeof mapped_prefix) == 0;
+    int family = is_mapped ? AF_INET : peer->family;
+    char address[INET6_ADDRSTRLEN];
+
+    if (family == AF_UNIX)
+        return call_tree_name(tree, "a Unix socket");
+    if (!peer->port ||
+        !inet_ntop(family, peer->address + (is_mapped ? sizeof mapped_prefix : 0), address, sizeof address))
+        return NULL;
+    return call_tree_name(tree,
+                          arena_printf(&scratch, family == AF_INET ? "%s:%u" : "[%s]:%u", address, ntohs(peer->port)));
+}
+
+static void add_reply(struct history *history, const struct thread_history *thread, struct sleep *sleep,
+                      const struct sleep_event *event)
+{
+    const struct site *site = site_of(history, event->site, NULL);
+    const struct network_reply reply = {peer_shown(history->tree, &event->peer),
+                                        event->peer.family == AF_UNIX,
+                                        event->request_ns,
+                                        sleep->end_ns,
+                                        site ? site->stack : NULL,
+                                        sleep->stack,
+                                        thread->pid};
+
+    sleep->reply = arena_copy(history->tree->arena, &reply, 1, sizeof reply);
+    if (reply.request_ns)
+        *PUSH(history->tree->arena, &history->replies) = sleep->reply;
+    history->size++;
+}
+
+static void add_wake(struct history *history, struct thread_history *thread, const struct sleep_event *event,
+                     uint64_t time_ns)
+{
+    /* The thread was asleep when the recording began. */
+    if (!thread->sleeps.count && !thread->started_ns && !thread->cpu_samples.count)
+        PUSH(history->tree->arena, &thread->sleeps)->end_ns = NEVER;
+
+    struct sleep *sleep = open_sleep(thread);
+    if (!sleep)
+        return;
+    sleep->end_ns = time_ns;
+    sleep->context = event->context;
+    sleep->waker_exits = event->waker_exits;
+    if (event->waker && event->waker != event->thread) {
+        sleep->waker = history_thread(history, (pid_t)event->waker);
+        note_helper(sleep->waker, thread);
+    }
+    if (event->peer.family)
+        add_reply(history, thread, sleep, event);
+    if (sleep->has_own_stack)
+        thread->site->slept_ns = time_ns - sleep->start_ns;
+    else if (thread->site)
+        sleep->is_caller_unsure = time_ns - sleep->start_ns > UNSURE_FACTOR * thread->site->slept_ns + UNSURE_ALLOWANCE;
+}
+
+void history_add_event(struct history *history, const struct sleep_event *event, struct timed_stack at)
+{
+    if (event->type == EVENT_SEND) {
+        site_of(history, event->site, at.stack);
+        return;
+    }
+
+    struct thread_history *thread = history_thread(history, (pid_t)event->thread);
+    if (event->type == EVENT_WAKE) {
+        add_wake(history, thread, event, at.time_ns);
+        return;
+    }
+    note_running(thread);
+    thread->site = site_of(history, event->site, at.stack);
+    *PUSH(history->tree->arena, &thread->sleeps) =
+        (struct sleep){at.time_ns, NEVER, thread->site ? thread->site->stack : NULL,
+                       .waits_for_io = event->waits_for_io, .has_own_stack = at.stack};
+    history->size++;
+}

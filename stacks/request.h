@@ -1,0 +1,13 @@
+/* What to record of a container. */
+#pragma once
+
+#include "cgroup/cgroup.h"
+#include "pmu/event.h"
+
+struct stack_request {
+    const char *symbolizer;    /* the path of that program */
+    ranges cpus;               /* the online CPUs */
+    const struct event *event; /* to sample besides CPU time; or NULL */
+    bool counts_system_calls;
+    uint64_t delay_ns; /* leaves out this much of the start */
+};

@@ -1,0 +1,44 @@
+import java.util.ArrayList;
+import java.util.List;
+
+/** Shop garbage: keeps a cache while it makes garbage. Shop own|shared: two clerks, each with a lock or both with one. */
+public class Shop {
+    static volatile Object last;
+
+    static void makeGarbage() {
+        List<int[]> cache = new ArrayList<>();
+        for (int i = 0; i < 700_000; i++) cache.add(new int[8]);
+        for (int i = 0; i < 6_000_000; i++) cache.set(i % cache.size(), new int[8]);
+        last = cache;
+    }
+
+    static long price(long seed) {
+        for (int i = 0; i < 20_000; i++) seed = seed * 6364136223846793005L + (seed >>> 29);
+        return seed;
+    }
+
+    static long book(Object lock, long seed) {
+        synchronized (lock) {
+            return price(seed);
+        }
+    }
+
+    public static void main(String[] arguments) throws InterruptedException {
+        if (arguments[0].equals("garbage")) {
+            makeGarbage();
+            return;
+        }
+        Object shared = new Object();
+        List<Thread> clerks = new ArrayList<>();
+        for (int i = 0; i < 2; i++) {
+            Object lock = arguments[0].equals("shared") ? shared : new Object();
+            clerks.add(new Thread(() -> {
+                long seed = 1;
+                for (int order = 0; order < 12_000; order++) seed = book(lock, seed);
+                last = seed;
+            }, "clerk-" + i));
+        }
+        for (Thread clerk : clerks) clerk.start();
+        for (Thread clerk : clerks) clerk.join();
+    }
+}
