@@ -56,12 +56,13 @@ static const char *count_shown(struct arena *arena, double count)
     return number_grouped(arena, count_round(round(count / step) * step));
 }
 
+/* "write" for the kernel's __x64_sys_write, and for ksys_write, which that may leave by a tail call; or NULL. */
 static const char *system_call_of(const struct function *function)
 {
     const char *name = function->frame.kind == FRAME_KERNEL ? function->frame.name : NULL;
 
-    return name && starts_with_any(name, STRINGS("__x64_sys_", "__arm64_sys_"))
-               ? strstr(name, "_sys_") + strlen("_sys_")
+    return name && starts_with_any(name, STRINGS("__x64_sys_", "__arm64_sys_", "__do_sys_", "__sys_", "ksys_"))
+               ? strstr(name, "sys_") + strlen("sys_")
                : NULL;
 }
 
@@ -75,11 +76,6 @@ static const struct function *pick_innermost(const struct call_stack *stack, boo
         if (is_wanted(stack->functions.items[i - 1]))
             return stack->functions.items[i - 1];
     return NULL;
-}
-
-static bool is_system_call(const struct function *function)
-{
-    return system_call_of(function);
 }
 
 static bool is_page_fault(const struct function *function)
@@ -99,7 +95,10 @@ static bool is_named_in_user_space(const struct function *function)
 
 static const struct function *pick_system_call(const struct call_stack *stack)
 {
-    return pick_innermost(stack, is_system_call);
+    each (function, stack->functions)
+        if (system_call_of(*function))
+            return *function;
+    return NULL;
 }
 
 static const struct function *pick_page_fault(const struct call_stack *stack)
@@ -122,25 +121,56 @@ static bool ends_in_kernel(const struct call_stack *stack)
     return stack->functions.items[stack->functions.count - 1]->frame.kind == FRAME_KERNEL;
 }
 
+static bool is_in_system_call(const struct call_stack *stack, const void *unused)
+{
+    (void)unused;
+    each (function, stack->functions)
+        if ((*function)->frame.kind == FRAME_KERNEL &&
+            starts_with_any((*function)->frame.name ?: "", STRINGS("entry_SYSCALL_64", "el0_svc")))
+            return true;
+    return false;
+}
+
+/* The system call that makes up nearly all of B's extra calls; or NULL. */
+static const char *most_added_call(const struct growth *growth)
+{
+    const struct table *a = tables_find_measured(growth->request->a.tables, &system_calls_table);
+    const struct table *b = tables_find_measured(growth->request->b.tables, &system_calls_table);
+
+    for (size_t i = 0; a && b && i < b->rows.count; i++)
+        if (extra_count(growth, &system_calls_table, b->rows.items[i].cells[0]) >
+            (1 - LEAST_PART) * (double)MAX(excess(table_total(b), table_total(a)), 1))
+            return b->rows.items[i].cells[0];
+    return NULL;
+}
+
 /* What the kernel did for these stacks, if that explains their growth; or NULL. */
 static const char *kernel_work(const struct growth *growth, stack_list stacks)
 {
     struct arena *arena = growth->arena;
     const struct group call = growth_largest_group(growth, stacks, pick_system_call);
     const struct group faults = growth_largest_group(growth, stacks, pick_page_fault);
-    double ns = growth_of(growth, stacks).ns;
+    double ns = growth_of(growth, stacks).ns,
+           calls_ns = growth_of(growth, growth_select(growth, stacks, is_in_system_call, NULL)).ns;
 
-    /* Entering and leaving the kernel, and the C library's part, take much of a cheap call's time. */
-    if (call.function && call.ns >= LEAST_PART * ns && call.ns >= faults.ns) {
-        const char *name = system_call_of(call.function);
-        double extra = extra_count(growth, &system_calls_table, name);
+    if (faults.function && faults.ns >= MOST_OF_IT * ns && faults.ns > calls_ns)
+        return "mostly in page faults";
+    if (calls_ns < 2 * LEAST_PART * ns)
+        return NULL;
 
-        if (extra > 0)
-            return arena_printf(arena, "with %s more %s system calls", count_shown(arena, extra), name);
-        if (call.ns >= MOST_OF_IT * ns)
-            return arena_printf(arena, "mostly in %s system calls", name);
-    }
-    return faults.function && faults.ns >= MOST_OF_IT * ns ? "mostly in page faults" : NULL;
+    /* Most of a cheap call's time is in entering and leaving the kernel, where the stack does not say which call it is.
+     */
+    bool is_costly = call.function && call.ns >= MOST_OF_IT * calls_ns;
+    const char *name = (is_costly ? NULL : most_added_call(growth))
+                           ?: call.function ? system_call_of(call.function)
+                                            : NULL;
+    double extra = name ? extra_count(growth, &system_calls_table, name) : 0;
+    if (extra > 0)
+        return arena_printf(arena, "with %s more %s system calls%s", count_shown(arena, extra), name,
+                            same(name, "futex") ? " (threads contend for a lock, or wake each other)" : "");
+    if (calls_ns < MOST_OF_IT * ns)
+        return NULL;
+    return is_costly ? arena_printf(arena, "mostly in %s system calls", name) : "mostly in system calls";
 }
 
 /* What a library did for these stacks, if that explains their growth; or NULL. */
@@ -153,11 +183,15 @@ static const char *library_work(const struct growth *growth, stack_list stacks)
 
     if (callee.function && callee.ns >= least_ns && callee.function->frame.name)
         return arena_printf(arena, "mostly in %s", frame_shown(arena, &callee.function->frame));
+    if (callee.function && callee.ns >= least_ns && same(callee.function->frame.object, JIT_OBJECT))
+        return "mostly in JIT code without names";
     if (callee.function && callee.ns >= least_ns && named.function && named.ns >= least_ns)
         return arena_printf(arena, "mostly in unnamed code of %s, below %s", callee.function->frame.object,
                             named.function->frame.name);
     if (callee.function && callee.ns >= least_ns)
         return arena_printf(arena, "mostly in unnamed code of %s", callee.function->frame.object);
+    if (named.function && named.ns >= least_ns * 2 / 3 && named.function->self[1] > 0)
+        return arena_printf(arena, "much of it in %s", frame_shown(arena, &named.function->frame));
     return NULL;
 }
 
@@ -173,14 +207,17 @@ static const struct function *pick_owner(const struct call_stack *stack)
     return stack_owner(stack);
 }
 
-/* The named function outside the owner: one of the program's own, and not the owner itself. */
+/* The next of the program's own functions outside the owner; NULL if that has no name, or is a JVM's interpreted code.
+ */
 static const struct function *pick_caller(const struct call_stack *stack)
 {
     for (size_t i = stack_owner(stack) ? stack->owner : 0; i--;) {
         const struct function *function = stack->functions.items[i];
 
-        if (function->frame.kind == FRAME_OWN && function->frame.name && function != stack_owner(stack))
-            return function;
+        if (same(function->frame.name, "Interpreter") || same(function->frame.name, "(anonymous)"))
+            return NULL;
+        if (function->frame.kind == FRAME_OWN && function != stack_owner(stack))
+            return function->frame.name ? function : NULL;
     }
     return NULL;
 }
@@ -261,7 +298,7 @@ static const char *thread_phrase(const struct growth *growth, stack_list stacks,
         are_several |= !same((*stack)->thread, first->thread);
     if (same(first->thread, first->command))
         return arena_printf(growth->arena, "in the command %s", first->command);
-    return arena_printf(growth->arena, "in the thread%s %s%s", are_several ? "s" : "",
+    return arena_printf(growth->arena, "in the thread%s %s%s", are_several ? "s named" : "",
                         are_several ? kind : first->thread,
                         is_collector              ? " (the JVM's garbage collector)"
                         : same(kind, "VM Thread") ? " (the JVM's pauses, such as for garbage collection)"

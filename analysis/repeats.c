@@ -143,6 +143,9 @@ struct report report_mean(struct arena *arena, report_list reports)
     mean.duration_ns = count_round(sample_of(reports, "duration_time").mean);
     mean.setup = mean_setup(reports, NULL);
     mean.tables = mean_tables(arena, reports);
+    each (report, reports)
+        if (report->stack_rounds.count)
+            mean.stack_rounds = report->stack_rounds;
     for (size_t i = 0; i < report_number_count(&mean); i++) {
         struct number *number = report_number(&mean, i);
         struct sample sample = sample_of(reports, number->name);

@@ -345,6 +345,19 @@ static finding_list name_causes(const struct breakdown *breakdown)
     return findings;
 }
 
+static void tell_culprits(const struct breakdown *breakdown, struct slowdown *slowdown)
+{
+    struct text text = {.arena = breakdown->arena};
+
+    each (finding, slowdown->findings) {
+        if (!breakdown->culprits[finding->cause].phrase)
+            break;
+        text_add(&text, culprit_sentences(breakdown, finding->cause, finding->ns / slowdown->ns, "the extra time"));
+        slowdown->culprit_count++;
+    }
+    slowdown->culprits = text.length ? text.bytes + 1 : NULL;
+}
+
 static bool has_cause(finding_list findings, enum cause cause)
 {
     each (finding, findings)
@@ -397,9 +410,8 @@ struct slowdown slowdown_between(struct arena *arena, const struct report *a, co
     struct slowdown slowdown = {.findings = find_new_failures(&breakdown, causes), .ns = breakdown.slowdown_ns};
     each (cause, causes)
         *PUSH(arena, &slowdown.findings) = *cause;
-    if (causes.count && causes.count == slowdown.findings.count && breakdown.culprits[causes.items->cause].phrase)
-        slowdown.culprit =
-            1 + culprit_sentences(&breakdown, causes.items->cause, causes.items->ns / slowdown.ns, "the extra time");
+    if (causes.count == slowdown.findings.count)
+        tell_culprits(&breakdown, &slowdown);
     slowdown.lacks_steal = breakdown.slowdown_ns != (double)b->duration_ns - (double)a->duration_ns;
     return slowdown;
 }

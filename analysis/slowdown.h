@@ -8,8 +8,9 @@ struct slowdown {
     double ns;             /* by which B is slower; 0 if it is not, or by too little to tell */
     bool lacks_steal;      /* steal time has been subtracted from `ns` */
     finding_list findings; /* the main cause first */
-    /* From the stacks, one or two sentences on where the time of the main cause went; NULL if nobody is named. */
-    const char *culprit;
+    /* From the stacks: sentences on where the time of the first `culprit_count` findings went; NULL if that is 0. */
+    const char *culprits;
+    size_t culprit_count;
 };
 
 struct slowdown_request {

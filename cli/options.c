@@ -144,7 +144,7 @@ int option_stacks(struct cli *cli, const struct printer *printer, struct stack_r
     if (printer->interval_ns)
         return fail_usage(cli, "--stacks is for the whole time, and cannot take --interval");
     if (stack_request_make(&cli->context, *event ? event : NULL, request) < 0)
-        return fail_within(&cli->error, "--stacks");
+        return -1;
     request->delay_ns = printer->delay_ns;
     return 0;
 }

@@ -17,11 +17,9 @@ int stack_request_make(struct context *context, const char *event, struct stack_
     if (events.count != 1 || events.items->is_duration)
         return fail_as_usage(
             context->error,
-            "it takes one event that can be sampled, such as page-faults or cache-misses, and not \"%s\"", event);
-    if (events.items->status == STATUS_INVALID)
-        return fail_as_usage(context->error, "%s", events.items->reason);
+            "--stacks takes one event that can be sampled, such as page-faults or cache-misses, and not \"%s\"", event);
     if (events.items->status != STATUS_COUNTED)
-        return fail(context->error, "%s: %s", event, events.items->reason);
+        return fail(context->error, "--stacks=%s: %s", event, events.items->reason);
     request->event = event_is_clock(events.items) ? NULL : events.items;
     return 0;
 }

@@ -30,6 +30,17 @@ void report_drop_timeline(struct report *copy)
         report_number(copy, i)->points = NULL;
 }
 
+void report_drop_stacks(struct report *copy)
+{
+    size_t kept = 0;
+
+    each (table, copy->tables)
+        if (!table->type.has_stacks)
+            copy->tables.items[kept++] = *table;
+    copy->tables.count = kept;
+    copy->stack_rounds.count = copy->stack_rounds.tables.count = 0;
+}
+
 static void intern_number(struct interner *interner, struct number *number)
 {
     INTERN(interner, &number->name, &number->unit, &number->reason, &number->description);

@@ -10,6 +10,8 @@
 struct report report_copy(struct arena *arena, const struct report *report);
 /* Removes the timeline from a copy. */
 void report_drop_timeline(struct report *copy);
+/* Removes the tables of stacks, which are large, from a copy. */
+void report_drop_stacks(struct report *copy);
 /*
  * Returns a copy that is independent of the original, and points only into the interner's arena. A decoded report holds
  * its whole JSON tree, and an independent copy takes a tenth of that memory.

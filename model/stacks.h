@@ -20,12 +20,13 @@ enum frame_kind {
 struct frame {
     enum frame_kind kind;
     const char *name;   /* the function; NULL if the code has no name */
-    const char *object; /* the file that has the code, without its directory, or "kernel" or "JIT code" */
+    const char *object; /* the file that has the code, without its directory, or "kernel" or JIT_OBJECT */
     const char *source; /* where the function is defined, such as "wc.c:8"; or NULL */
 };
 
 typedef LIST(struct frame) frame_list;
 
+#define JIT_OBJECT "JIT code"
 /* The `object` of the FRAME_UNKNOWN that stands for CPU time in which no sample could be taken. */
 #define NOT_SAMPLED "not sampled"
 

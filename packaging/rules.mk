@@ -20,12 +20,12 @@ CORE_UNITS := oci-perf-shared.service oci-perf-sweep.service oci-perf-sweep.time
 
 install: install-core install-node
 
-install-core: $(BUILD)/oci-perf-hook $(BUILD)/oci-perf
-	$(foreach program,oci-perf-hook oci-perf,$(call install_program,$(program)))
+install-core: $(BUILD)/oci-perf-hook $(BUILD)/oci-perf $(BUILD)/oci-perf-symbolizer
+	$(foreach program,$(notdir $^),$(call install_program,$(program)))
 	$(call install_for_bindir,hooks.d/oci-perf.json,$(HOOKSDIR))
 	$(foreach unit,$(CORE_UNITS),$(call install_for_bindir,packaging/systemd/$(unit),$(UNITDIR)))
 	$(BUILD)/oci-perf help --man >$(BUILD)/oci-perf.1
-	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 $(BUILD)/oci-perf.1 docs/man/oci-perf-hook.1
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 $(BUILD)/oci-perf.1 docs/man/oci-perf-hook.1 docs/man/oci-perf-symbolizer.1
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man5 docs/man/oci-perf-config.5
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/oci-perf docs/report.schema.json
 	install -D -m 644 packaging/completion.bash $(DESTDIR)$(DATADIR)/bash-completion/completions/oci-perf

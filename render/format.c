@@ -221,9 +221,9 @@ strings report_remarks(struct arena *arena, const struct report *report)
         if (table->status > STATUS_SCALED)
             remarks_add(arena, &by_reason, table_feature(&table->type), table->status, table->reason);
     if (tables_main_stacks(report->stack_rounds.tables))
-        *PUSH(arena, &lines) =
-            arena_printf(arena, "the functions are the mean of %zu extra runs of this job, and not of this run",
-                         report->stack_rounds.count);
+        *PUSH(arena, &lines) = arena_printf(
+            arena, "the functions are the mean of %zu extra runs of this job, which no other number includes",
+            report->stack_rounds.count);
     each (remark, by_reason)
         if (!report->reason || !strstr(report->reason, remark->reason))
             *PUSH(arena, &lines) = remark_shown(arena, "", remark);

@@ -83,6 +83,8 @@ bool stream_add(void *context, struct arena *arena, const struct report *report)
     struct report copy = report_copy(arena, report);
     if (stream->format->needs_all_at_once || stream->format == &run_list_format)
         report_drop_timeline(&copy);
+    if (stream->format == &run_list_format || (stream->format->needs_all_at_once && !stream->format->needs_stacks))
+        report_drop_stacks(&copy);
     copy = report_intern(&stream->interner, &copy);
     *PUSH(&stream->arena, &stream->held) = copy;
     return !stream->has_failed;

@@ -95,8 +95,8 @@ const char *verdict_shown(const struct comparison *comparison, size_t side)
         return arena_printf(
             arena, "%s %s, so the times mean little.", cut_short == comparison->means ? "A" : letter,
             report_has_failed(cut_short) || resource_value(cut_short, RESOURCE_OOM_KILLS) ? "failed" : "was stopped");
-    if (comparison->slowdowns[side].culprit)
-        return arena_printf(arena, "%s %s", verdict, comparison->slowdowns[side].culprit);
+    if (comparison->slowdowns[side].culprits)
+        return arena_printf(arena, "%s %s", verdict, comparison->slowdowns[side].culprits);
     if (cause)
         return arena_printf(arena, "%s The main cause is %s.", verdict, cause);
     if (!cpu_time || !change_is_significant(&cpu_time->changes[side]) ||
@@ -111,7 +111,7 @@ const char *conclusion_shown(const struct comparison *comparison, size_t side)
 {
     struct arena *arena = comparison->arena;
     const struct distribution *durations = comparison_row(comparison, DURATION)->distributions;
-    const char *letter = comparison->sides.items[side].letter, *culprit = comparison->slowdowns[side].culprit;
+    const char *letter = comparison->sides.items[side].letter, *culprit = comparison->slowdowns[side].culprits;
     double a = durations[0].sample.mean, b = durations[side].sample.mean;
 
     if (!culprit || !(b > a))
@@ -224,7 +224,14 @@ styled_list run_statements(struct arena *arena, const struct report *report)
 
 styled_list side_statements(const struct comparison *comparison, size_t side)
 {
-    return finding_statements(comparison->arena, verdict_shown(comparison, side), comparison->slowdowns[side].findings);
+    const struct slowdown *slowdown = &comparison->slowdowns[side];
+    finding_list findings = {0};
+
+    /* The verdict has the culprits. Of their findings, only that of a slower CPU says more. */
+    each (finding, slowdown->findings)
+        if (finding >= slowdown->findings.items + slowdown->culprit_count || finding->cause == CAUSE_SLOWER_CPU)
+            *PUSH(comparison->arena, &findings) = *finding;
+    return finding_statements(comparison->arena, verdict_shown(comparison, side), findings);
 }
 
 styled_list ruling_statements(const struct comparison *comparison, enum ruling_choice choice)

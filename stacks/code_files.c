@@ -1,6 +1,7 @@
 #include "stacks/code_files.h"
 
 #include "base/file.h"
+#include "model/stacks.h"
 #include "symbols/protocol.h"
 
 #include <elf.h>
@@ -146,7 +147,7 @@ struct code_file *code_files_find(struct code_files *files, const struct mapped_
 
 struct code_file *code_files_add_jit(struct code_files *files)
 {
-    struct code_file *file = add_file(files, "JIT code");
+    struct code_file *file = add_file(files, JIT_OBJECT);
 
     file->is_jit = file->is_own = true;
     return file;

@@ -22,15 +22,15 @@ static enum blocking_call call_of(const char *name)
         return CALL_FUTEX;
     if (strstr(name, "nanosleep"))
         return CALL_SLEEP;
-    if (has_any(name,
-                STRINGS("sys_epoll_", "sys_poll", "sys_ppoll", "sys_select", "sys_pselect", "sys_io_uring_enter")))
+    if (has_any(name, STRINGS("ep_poll", "do_select", "sys_epoll_", "sys_poll", "sys_ppoll", "sys_select",
+                              "sys_pselect", "sys_io_uring_enter")))
         return CALL_POLL;
     if (has_any(name, STRINGS("pipe_read", "pipe_write", "pipe_wait", "fifo_open")))
         return CALL_PIPE;
     if (has_any(name, STRINGS("sock_recvmsg", "sock_sendmsg", "sock_read_iter", "sock_write_iter", "sys_recv",
                               "sys_send", "sys_connect", "sys_accept")))
         return CALL_SOCKET;
-    if (has_any(name, STRINGS("sys_wait", "sigsuspend", "kernel_clone")))
+    if (has_any(name, STRINGS("do_wait", "kernel_wait", "sys_wait", "sigsuspend", "kernel_clone")))
         return CALL_CHILD;
     return has_any(name, STRINGS("sys_flock", "fcntl_setlk", "sys_semop", "sys_semtimedop")) ? CALL_FILE_LOCK
                                                                                              : CALL_UNKNOWN;
@@ -65,7 +65,7 @@ struct sleep_site sleep_site_of(const struct call_node *stack)
     const frame_pointers frames = call_node_frames(&scratch, stack);
     struct sleep_site site = {CALL_UNKNOWN};
     const char *own_lock = NULL;
-    bool is_in_condition_variable = false, is_in_jvm = false;
+    bool is_in_condition_variable = false, is_in_jvm = false, is_in_wrappers = true;
     size_t own_frames = 0;
 
     each (item, frames) {
@@ -74,7 +74,10 @@ struct sleep_site sleep_site_of(const struct call_node *stack)
         if (frame->kind == FRAME_KERNEL && frame->name) {
             site.call = site.call ?: call_of(frame->name);
         } else if (frame->kind == FRAME_OWN) {
-            site.function = site.function ?: frame->name;
+            /* A program's own wrappers around epoll say less than the outermost of them. */
+            is_in_wrappers &= site.call == CALL_POLL && frame->name &&
+                              (strcasestr(frame->name, "wait") || strcasestr(frame->name, "sleep"));
+            site.function = is_in_wrappers ? frame->name : site.function ?: frame->name;
             if (own_frames++ < OWN_LOCK_DEPTH && frame->name && names_lock(frame->name))
                 own_lock = frame->name;
         } else if (frame->kind == FRAME_LIBRARY && !own_frames) {

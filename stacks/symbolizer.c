@@ -55,6 +55,13 @@ int symbolizer_start(struct symbolizer *symbolizer, struct error *error)
 
 static bool is_running(struct symbolizer *symbolizer)
 {
+    siginfo_t end = {0};
+
+    /* No file is to blame if it was killed between two requests. */
+    if (symbolizer->pid && waitid(P_PID, (id_t)symbolizer->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid) {
+        symbolizer_stop(symbolizer);
+        symbolizer->failures++;
+    }
     if (!symbolizer->pid && symbolizer->failures < MOST_FAILURES &&
         symbolizer_start(symbolizer, &(struct error){0}) < 0)
         symbolizer->failures = MOST_FAILURES;

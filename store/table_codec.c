@@ -99,18 +99,32 @@ static void put_frames(struct json_writer *writer, const struct frame_index *ind
     end_array(writer);
 }
 
+static void add_top_by_time(struct arena *arena, const struct stack_set *set, function_list *functions)
+{
+    const function_list by_time = stack_set_top(arena, set, 1, MOST_LISTED_FUNCTIONS);
+    bool *is_listed = NEW(arena, bool, set->functions.count);
+
+    each (function, *functions)
+        is_listed[(*function)->index] = true;
+    each (function, by_time)
+        if (!is_listed[(*function)->index])
+            *PUSH(arena, functions) = *function;
+}
+
 /* Like the findings, these follow from the rest of the report, and are not read back. */
 static void put_functions(struct json_writer *writer, table_list tables)
 {
     SCOPED_ARENA(scratch);
     const struct table *by_time = tables_find_measured(tables, &stacks_table), *main = tables_main_stacks(tables);
     const struct stack_set set = stack_set_of(&scratch, main, by_time);
-    const function_list functions = stack_set_top(&scratch, &set, 0, MOST_LISTED_FUNCTIONS);
+    function_list functions = stack_set_top(&scratch, &set, 0, MOST_LISTED_FUNCTIONS);
 
     if (!by_time) {
         put_null(writer, "functions");
         return;
     }
+    if (main != by_time)
+        add_top_by_time(&scratch, &set, &functions);
     put_array(writer, "functions");
     each (item, functions) {
         const struct function *function = *item;

@@ -213,11 +213,12 @@ static void name_from_symbol_tables(struct arena *arena, const struct elf_file *
     each (item, addresses) {
         const char *name = names[item - addresses.items];
 
-        if (!name || (item->symbols.count && !starts_with(name, "_Z")))
+        if (!name || (item->symbols.count && file->is_go))
             continue;
         if (name != previous)
             symbol = symbol_of_native(arena, previous = name, NULL, 0);
-        /* DWARF gives a static function of C++ without its namespace and class. The name must not depend on -g. */
+        /* A name must not depend on -g. DWARF has a library's internal alias, and C++'s static functions unqualified.
+         */
         if (item->symbols.count)
             item->symbols.items->name = symbol.name;
         else

@@ -56,11 +56,13 @@ static void remove_template_arguments(char *name)
 static const char *readable(struct arena *arena, const char *symbol)
 {
     char *name = arena_strndup(arena, symbol, LONGEST_MANGLED_NAME);
-    bool is_legacy_rust = starts_with(name, "_ZN") && strstr(name, "17h");
+    const strings suffixes = STRINGS("@", ".constprop.", ".isra.", ".part.", ".cold", ".lto_priv.", ".localalias",
+                                     ".llvm.", ".specialized.");
 
-    /* As in "parse.constprop.0" or "memcpy@@GLIBC_2.14". Rust's older mangling has dots of its own. */
-    if (!is_legacy_rust && *name)
-        name[1 + strcspn(name + 1, ".@")] = '\0';
+    /* As in "parse.constprop.0" or "memcpy@@GLIBC_2.14". */
+    each (suffix, suffixes)
+        if (*name && strstr(name + 1, *suffix))
+            *strstr(name + 1, *suffix) = '\0';
 
     char *demangled = *name == '_' ? cplus_demangle(name, DMGL_AUTO) : NULL;
     name = arena_strdup(arena, demangled ?: name);

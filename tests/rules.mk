@@ -1,7 +1,7 @@
 # Tests, linters, fuzzers and benchmarks. Included by the Makefile.
 
 .PHONY: demo check test test-unit test-e2e test-sanitized test-vm test-arm test-systemd test-packages test-docker
-.PHONY: test-kubernetes test-reference test-old-headers lint format fuzz soak bench tools sanitized
+.PHONY: test-stacks test-kubernetes test-reference test-old-headers lint format fuzz soak bench tools sanitized
 .PHONY: e2e-timed e2e-untimed sanitized-timed sanitized-untimed test-deb test-samples
 
 TOOLS := $(addprefix $(BUILD)/,workload stopwatch fill-store false-pmu.so)
@@ -23,7 +23,7 @@ FUZZ_SECONDS ?= 300
 SOAK ?= 2500 250
 # The bound keeps the analyser to a second or two for each file.
 TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=20000
-C_FILES = $(wildcard $(addsuffix /*.[ch],$(SOURCE_DIRS) tests tests/* bench))
+C_FILES = $(wildcard $(addsuffix /*.[ch],$(SOURCE_DIRS) tests tests/* tests/stacks/programs bench))
 SCRIPTS = $(shell grep -rlE '^(.!/.*(sh|bats)|. shellcheck shell=.*)$$' .ci bench packaging scripts tests)
 
 tools: all $(TOOLS) $(EXTRA_PROGRAMS:%=$(BUILD)/%)
@@ -55,12 +55,12 @@ $(BUILD)/extra/oci-perf: $(BUILD)/tests/extra-source.o $(call objects,cli) $(BUI
 $(BUILD)/tests/%.o: WARNINGS := -Wall -Werror=unused-function
 
 $(BUILD)/unit-%: $(BUILD)/tests/unit/%.o $(BUILD)/node/window.o $(BUILD)/node/summary.o $(BUILD)/liboci-perf.a
-	$(LINK) -lcmocka -lyajl -lcap -lseccomp -lm
+	$(LINK) -lcmocka -lyajl -lcap -lseccomp -liberty -lm
 
 $(BUILD)/unit-model: $(BUILD)/tests/extra-source.o
 
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/node/kubeconfig.o $(BUILD)/liboci-perf.a
-	$(LINK) -fsanitize=fuzzer -lyajl -lyaml -lm
+	$(LINK) -fsanitize=fuzzer -lyajl -lyaml -ldw -lelf -liberty -lm
 
 $(BUILD)/tests/fuzz/nri.o: $(PROTOBUF).h
 
@@ -71,7 +71,7 @@ $(BUILD)/fuzz-nri: $(BUILD)/tests/fuzz/nri.o $(NRI_OBJECTS) $(BUILD)/liboci-perf
 
 demo:
 	@scripts/install-dependencies build demo
-	@$(MAKE) -s $(JOBS) $(BUILD)/oci-perf-hook $(BUILD)/oci-perf $(BUILD)/workload
+	@$(MAKE) -s $(JOBS) $(BUILD)/oci-perf-hook $(BUILD)/oci-perf $(BUILD)/oci-perf-symbolizer $(BUILD)/workload
 	@scripts/demo
 
 # The tests that need no root.
@@ -142,7 +142,7 @@ sanitized: tools
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' STATIC=0 all $(EXTRA_PROGRAMS:%=$(BUILD)/sanitized/%)
 	cp $(TOOLS) $(BUILD)/sanitized
 
-# The same tests with the three programs under ASan and UBSan. It leaves out those of memory and of what is linked, which
+# The same tests with the programs under ASan and UBSan. It leaves out those of memory and of what is linked, which
 # a sanitizer changes, and slow ones whose code others run too. Leak detection cannot run under strace.
 test-sanitized: sanitized
 	$(MAKE) -j1 -o sanitized sanitized-timed sanitized-untimed
@@ -173,6 +173,11 @@ test-deb: tools
 test-docker: tools
 	tests/run --weight 256 tests/docker
 
+test-stacks:
+	scripts/install-dependencies build demo test stacks
+	$(MAKE) -s $(JOBS) tools
+	tests/run --weight 256 tests/stacks
+
 test-kubernetes:
 	scripts/install-dependencies build demo test kubernetes
 	$(MAKE) -s $(JOBS) tools image
@@ -190,7 +195,7 @@ fuzz:
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 bench:
-	scripts/install-dependencies build demo test
+	scripts/install-dependencies build demo test $(if $(filter stacks,$(or $(ROW),stacks)),stacks)
 	$(MAKE) -s $(JOBS) tools
 	for n in 0 1; do $(MAKE) -s $(JOBS) BUILD=$(BUILD)/static-$$n STATIC=$$n $(BUILD)/static-$$n/oci-perf-hook; done
 	bench/run $(ROW)

@@ -157,7 +157,7 @@
     { cat /etc/passwd && echo "perf-lab:x:54321:54321::$home:/bin/sh"; } >"$LAB/passwd"
     echo perf-lab:700000:65536 | tee "$LAB/subuid" >"$LAB/subgid"
     for file in passwd subuid subgid; do mount --bind "$LAB/$file" /etc/$file; done
-    cp "$BIN"/oci-perf{,-hook} "$home/bin"
+    cp "$BIN"/oci-perf{,-hook,-symbolizer} "$home/bin"
     make_rootfs "$home/rootfs"
     chown -R 54321:54321 "$home"
     as_user() {
@@ -179,6 +179,8 @@
         as_user "${podman[@]}" exec entered /workload faults 1000 &&
         as_user "${podman[@]}" rm --force --time 0 entered &&
         as_user oci-perf show --json entered >"$LAB/after-exec" &&
+        as_user oci-perf run --podman "${podman[*]}" --stacks -o stacks.json -- \
+            --rm --network none --rootfs "$home/rootfs" /workload child loop 900000000 faults 100000 &&
         as_user oci-perf run --podman "${podman[*]}" -o old.json -- --rm --network none --rootfs "$home/rootfs" /workload spin 100 &&
         as_user oci-perf run --podman "${podman[*]}" --against old.json --fail-if 'task-clock>50%' -- \
             --rm --network none --rootfs "$home/rootfs" /workload spin 100 2>"$LAB/gate" || status=1
@@ -188,6 +190,9 @@
     holds '.findings[] | select(.check == "podman") | .message | endswith("a trial container was counted")' <"$LAB/doctor"
     holds '.run.backend == "task" and (event("page-faults:u").value | near(10000; 0.02))' <"$LAB/stat"
     grep -q "gate 'task-clock>50%' passed" "$LAB/gate"
+    holds 'function("main").total_ns > 0.9 * ((.stacks | map(.cpu_ns) | add) - function("[not sampled]").self_ns) and
+        (table("stacks") | .status == "incomplete" and (.reason | test("only root may sample the kernel"))) and
+        .sleeps == null and (table("sleeps").reason | test("needs root"))' <"$home/stacks.json"
     holds '.run.backend == "task" and .run.outcome == "complete" and (event("page-faults:u").value | near(20200; 0.03)) and
         (event("context-switches") | .value == null and .status == "denied") and (.run.notes[0] | test("kernel"))' <"$LAB/report"
     cat "$LAB"/{report,stat,before-exec} | jq -s . | holds 'map(event("page-faults:u").status) == ["counted", "counted", "counted"]'

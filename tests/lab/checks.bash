@@ -71,6 +71,9 @@ holds() {
         def resource($name): first(.resources[] | select(.name == $name)) // error("no resource \($name)");
         def own($name): event($name) | .value - .setup;
         def waited($behind): [.waits[] | select(.behind == $behind or .name == $behind).wait_ns] | add // 0;
+        def function($name): first(.functions[] | select(.name == $name)) // error("no function \($name)");
+        def table($name): first(.tables[] | select(.name == $name)) // error("no table \($name)");
+        def slept(condition): [.sleeps[] | select(condition).wait_ns] | add // 0;
         def near($true; $share): type == "number" and ((. - $true) | fabs) <= $true * $share;'
     [ "$(jq "${@:1:$#-1}" "$words ${*: -1}" <<<"$input")" = true ] || {
         echo "not true: ${*: -1}" >&2
@@ -127,7 +130,8 @@ counting_side() {
     mkdir -p "$LAB/state"
     echo "-v $LAB/state:/s ${RUN_OPTIONS[*]} $IMAGE sh -c 'echo >>/s/runs; run=\$(busybox wc -l </s/runs); $1'"
 }
-compare() { (cd "$LAB" && exec oci-perf compare --podman "${PODMAN[*]}" "$@" 3>&-); }
+compare_with_stacks() { (cd "$LAB" && exec oci-perf compare --podman "${PODMAN[*]}" "$@" 3>&-); }
+compare() { compare_with_stacks --no-stacks "$@"; }
 # run_workload OPTION... -- STEP...: under "oci-perf run".
 run_workload() {
     local options=()

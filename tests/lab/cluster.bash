@@ -52,6 +52,6 @@ docker_open() {
     mkdir -p "$CLUSTER/share/bin"
     make_rootfs "$CLUSTER/rootfs"
     tar -C "$CLUSTER/rootfs" -cf "$CLUSTER/share/app.tar" .
-    cp "$BIN/oci-perf" "$HOOK" "$CLUSTER/share/bin"
+    cp "$BIN"/oci-perf{,-symbolizer} "$HOOK" "$CLUSTER/share/bin"
     "$ROOT/tests/lab/cluster/node" up "$CLUSTER" "$files" 3>&-
 }

@@ -37,7 +37,8 @@ unpack() {
 }
 
 build_arm() {
-    unpack "$1" arm64 '' kernel busybox-static libyajl-dev libcap-dev libseccomp-dev libbpf-dev libelf-dev zlib1g-dev libzstd-dev
+    unpack "$1" arm64 '' kernel busybox-static libyajl-dev libcap-dev libseccomp-dev libbpf-dev libelf-dev zlib1g-dev libzstd-dev \
+        libdw-dev libiberty-dev
     mv "$1"/root/boot/vmlinuz-* "$1/kernel"
 }
 
@@ -51,7 +52,7 @@ build_kernels() {
 
 build_headers() {
     unpack "$1" "$(dpkg --print-architecture)" bullseye libc6-dev libyajl-dev libcap-dev libseccomp-dev libcurl4-openssl-dev \
-        libyaml-dev libmicrohttpd-dev
+        libyaml-dev libmicrohttpd-dev libdw-dev libelf-dev
 }
 
 build_systemd() {
@@ -61,7 +62,7 @@ build_systemd() {
     for source in /etc/apt/sources.list /etc/apt/sources.list.d/debian.sources; do
         [ ! -s "$source" ] || sources+=("$source")
     done
-    mmdebstrap --quiet --variant=apt --include="$packages,libbpf1,libyajl2,libcurl4,libyaml-0-2,libmicrohttpd12,libprotobuf-c1" \
+    mmdebstrap --quiet --variant=apt --include="$packages,libbpf1,libdw1,libyajl2,libcurl4,libyaml-0-2,libmicrohttpd12,libprotobuf-c1" \
         --aptopt="$(apt-config dump | grep -i '^Acquire::https\?::' || echo '#')" "$suite" "$dir/root" "${sources[@]}"
     cp "$dir"/root/boot/vmlinuz-* "$dir/kernel"
     cp "$dir"/root/boot/initrd.img-* "$dir/initrd"
@@ -74,7 +75,7 @@ build_systemd() {
 # build_node SUITE DIRECTORY
 build_node() {
     local packages=containerd,runc,containernetworking-plugins,iproute2,iptables,busybox-static,openssl,curl,mount,procps,catatonit
-    packages+=,docker.io,docker-cli,libyajl2,libbpf1
+    packages+=,docker.io,docker-cli,libyajl2,libbpf1,libdw1t64
     # It mounts /dev, /proc and /sys in the tree.
     unshare --mount mmdebstrap --quiet --variant=apt --include="$packages" --dpkgopt=force-unsafe-io \
         --aptopt="$(apt-config dump | grep -iE '^Acquire::(https?::|Check-)' || echo '#')" \

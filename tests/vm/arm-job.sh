@@ -283,12 +283,20 @@ trees() {
     unload
 }
 
+# stacks KERNEL
+stacks() {
+    mkdir /cg/stacks
+    oci-perf stat --stacks=instructions:u --format json --for-each-cgroup stacks -- \
+        workload join /cg/stacks exec /bin/known parse $((LOOP * 3 / 2)) render $((LOOP / 2)) distract 2 back_off 200 | result "$1-stacks"
+}
+
 # What must hold on every kernel.
 basics() {
     mount -t cgroup2 cgroup2 /cg
     echo +pids >/cg/cgroup.subtree_control
     uname -r | say "$1-release"
     oci-perf selftest --json | result "$1-selftest"
+    stacks "$1"
     profile instructions:u,page-faults
     start "$1-cgroup" loop $((LOOP / 4)) exec /bin/workload loop $LOOP faults 1000
     end

@@ -13,7 +13,7 @@ public class Shop {
     }
 
     static long price(long seed) {
-        for (int i = 0; i < 20_000; i++) seed = seed * 6364136223846793005L + (seed >>> 29);
+        for (int i = 0; i < 100_000; i++) seed = seed * 6364136223846793005L + (seed >>> 29);
         return seed;
     }
 
@@ -34,7 +34,7 @@ public class Shop {
             Object lock = arguments[0].equals("shared") ? shared : new Object();
             clerks.add(new Thread(() -> {
                 long seed = 1;
-                for (int order = 0; order < 12_000; order++) seed = book(lock, seed);
+                for (int order = 0; order < 2_400; order++) seed = book(lock, seed);
                 last = seed;
             }, "clerk-" + i));
         }

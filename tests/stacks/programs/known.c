@@ -79,6 +79,45 @@ STEP void load_cache(long pages)
     touch(pages);
 }
 
+/* Each pass is two instructions. */
+static inline __attribute__((always_inline)) void count_down(long passes)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(passes));
+#else
+    __asm__ volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(passes)::"cc");
+#endif
+}
+
+STEP void parse(long instructions)
+{
+    count_down(instructions / 2);
+}
+
+STEP void render(long instructions)
+{
+    count_down(instructions / 2);
+}
+
+/* Runs a copy of `parse` in anonymous memory, and lists it in a perf map once for each of NAME and NAME2 that is set. */
+STEP void jit(long ms)
+{
+    char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), path[32];
+    const char *names[] = {getenv("NAME"), getenv("NAME2")};
+
+    memcpy(code, (const void *)parse, 64);
+    __builtin___clear_cache(code, code + 64);
+    for (long until = cpu_ms() + ms; cpu_ms() < until;)
+        ((void (*)(long))code)(2000000);
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+
+    FILE *map = names[0] ? fopen(path, "w") : NULL;
+    for (int i = 0; map && i < 2 && names[i]; i++)
+        fprintf(map, "%lx 40 %s\n", (unsigned long)code, names[i]);
+    if (map)
+        fclose(map);
+}
+
 static void *idle(void *unused)
 {
     static pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER;
@@ -274,7 +313,7 @@ int main(int count, char **arguments)
         void (*function)(long);
     } steps[] = {ENTRY(first),      ENTRY(second),    ENTRY(deep),        ENTRY(load_index), ENTRY(load_cache), ENTRY(distract),
                  ENTRY(back_off),   ENTRY(take_lock), ENTRY(join),        ENTRY(await_child), ENTRY(read_pipe), ENTRY(save),
-                 ENTRY(serve),      ENTRY(fetch_price), ENTRY(event_loop), ENTRY(poll_worker)};
+                 ENTRY(serve),      ENTRY(fetch_price), ENTRY(event_loop), ENTRY(poll_worker), ENTRY(parse), ENTRY(render), ENTRY(jit)};
 
     for (int i = 1; i + 1 < count; i += 2) {
         size_t step = 0;

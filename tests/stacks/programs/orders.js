@@ -1,5 +1,7 @@
 // orders.js map|find DELAY_MS: looks up each order's customer, and then asks the server of known.c, if there is a delay.
+// The variable `orders` comes from a file that NODE_OPTIONS requires.
 const net = require('net');
+if (!global.orders) process.exit(1);
 
 const customers = Array.from({length: 8000}, (_, id) => ({id, name: `customer ${id}`}));
 const byId = new Map(customers.map(customer => [customer.id, customer]));
@@ -11,7 +13,7 @@ function findCustomer(id) {
 
 function report() {
   let length = 0;
-  for (let order = 0; order < 100000; order++) length += findCustomer(order * 7919 % 8000).name.length;
+  for (let order = 0; order < global.orders; order++) length += findCustomer(order * 7919 % 8000).name.length;
   return length;
 }
 
