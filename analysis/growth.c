@@ -35,6 +35,18 @@ static void scale_by_instructions(struct growth *growth)
     }
 }
 
+/* In a table with many rows, the recorder may have kept only a sample of the stacks. The lightest then shows its
+ * period. */
+static double period_ns(const struct table *stacks, size_t runs)
+{
+    enum { MANY_ROWS = 500 };
+    double least_ns = INFINITY;
+
+    each (row, stacks->rows)
+        least_ns = fmin(least_ns, (double)row->value * (double)runs);
+    return fmax(stacks->rows.count >= MANY_ROWS ? least_ns : 0, STACK_PERIOD_NS);
+}
+
 const char *growth_open(struct arena *arena, const struct culprit_request *request, bool per_instruction,
                         struct growth *growth)
 {
@@ -54,6 +66,8 @@ const char *growth_open(struct arena *arena, const struct culprit_request *reque
     for (size_t i = 0; i < LENGTH(sides); i++)
         growth->scales[i] =
             growth->set.totals[i] > 0 && sides[i]->cpu_ns > 0 ? sides[i]->cpu_ns / growth->set.totals[i] : 1;
+    for (size_t i = 0; i < LENGTH(sides); i++)
+        growth->periods_ns[i] = period_ns(tables[i], sides[i]->runs);
     if (per_instruction)
         scale_by_instructions(growth);
     each (stack, growth->set.stacks)
@@ -76,7 +90,8 @@ struct rise growth_of(const struct growth *growth, stack_list stacks)
         sampled[(*stack)->table] += (*stack)->weight;
     for (size_t i = 0; i < LENGTH(sampled); i++)
         variance +=
-            (sampled[i] * STACK_PERIOD_NS + pow(request->cpu_variation * fmin(sampled[0], sampled[1]), 2)) / runs[i];
+            (sampled[i] * growth->periods_ns[i] + pow(request->cpu_variation * fmin(sampled[0], sampled[1]), 2)) /
+            runs[i];
 
     double ns = sampled[1] * growth->scales[1] - sampled[0] * growth->scales[0];
     return (struct rise){ns, STANDARD_ERRORS * sqrt(variance) + fmax(ns - (sampled[1] - sampled[0]), 0)};

@@ -13,7 +13,8 @@ struct growth {
     stack_list all;
     /* Turn each side's samples into the CPU time of the runs that were compared, which had no overhead of sampling. */
     double scales[2];
-    double extra_ns; /* B's CPU time less A's; above 0 */
+    double periods_ns[2]; /* the CPU time that one sample of each side stands for */
+    double extra_ns;      /* B's CPU time less A's; above 0 */
 };
 
 /*

@@ -56,3 +56,8 @@ void **hash_map_slot(struct hash_map *map, const void *key, size_t size)
     }
     return &entry->value;
 }
+
+const void *hash_map_key(void **slot)
+{
+    return ((const struct hash_entry *)(const void *)((const char *)slot - offsetof(struct hash_entry, value)))->key;
+}

@@ -16,3 +16,5 @@ struct hash_map {
 void *hash_map_get(const struct hash_map *map, const void *key, size_t size);
 /* The place of the key's value, which is NULL for a new key. The key is copied. Valid until the next key is added. */
 void **hash_map_slot(struct hash_map *map, const void *key, size_t size);
+/* The map's own copy of the key of a slot. It lives as long as the arena. */
+const void *hash_map_key(void **slot);

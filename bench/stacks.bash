@@ -4,35 +4,37 @@
 # shellcheck source=tests/lab/stacks.bash
 . "$ROOT/tests/lab/stacks.bash"
 
-# stat_in_cgroup OPTION... -- COMMAND...: prints the report of "stat" for a command that runs in a cgroup of its own.
+# stat_in_cgroup OPTION... -- COMMAND...: runs the command in a cgroup of its own, which "stat" counts.
 stat_in_cgroup() {
     local options=()
     while [ "$1" != -- ]; do options+=("$1") && shift; done
-    oci-perf stat "${options[@]}" --format json --for-each-cgroup "$PARENT/sampled" -- \
-        "$WORKLOAD" join "$CGROUPS/sampled" exec "${@:2}" 2>/dev/null
+    oci-perf stat "${options[@]}" -o "$LAB/stat.json" --for-each-cgroup "$PARENT/sampled" -- \
+        "$WORKLOAD" join "$CGROUPS/sampled" exec "${@:2}"
 }
 
 # shares_beside_perf LABEL COMMAND...: both sample the same run. Prints the largest difference among perf's top functions.
+# perf gives the name _init to the stubs of the procedure linkage table.
 shares_beside_perf() {
     "$PERF" record -q -a -e cpu-clock -F 997 -G "$PARENT/sampled" -o "$LAB/perf.data" -- \
         oci-perf stat --stacks --format folded -o "$LAB/stacks.folded" --for-each-cgroup "$PARENT/sampled" -- \
         "$WORKLOAD" join "$CGROUPS/sampled" exec "${@:2}" >/dev/null
-    "$PERF" report -i "$LAB/perf.data" --stdio -q --sort symbol 2>/dev/null | awk '$2 == "[.]" && $3 !~ /^0x|@plt/ {print $3, $1 + 0}' |
+    "$PERF" report -i "$LAB/perf.data" --stdio -q --sort symbol 2>/dev/null | awk '$2 == "[.]" && $3 !~ /^0x|@plt|^_init$/ {print $3, $1 + 0}' |
         sed 5q >"$LAB/perf.shares"
     row "$1" "$(awk 'NR == FNR {perf[$1] = $2; next} {total += $NF; weight = $NF; sub(/ [0-9]+$/, ""); sub(/.*;/, ""); self[$0] += weight}
         END {for (name in perf) {gap = 100 * self[name] / total - perf[name]; if (gap * gap >= worst * worst) {worst = gap; which = name}}
             printf "%.1f points (%s)", worst < 0 ? -worst : worst, which}' "$LAB/perf.shares" "$LAB/stacks.folded")"
 }
 
-# slowdown_by_stacks LABEL COMMAND...: the command's time, with and without --stacks in turns.
+# slowdown_by_stacks LABEL COMMAND...: the median ratio of many pairs of short runs, since the machine's speed drifts.
 slowdown_by_stacks() {
-    local option
-    for _ in $(seq $((ROUNDS * 3))); do
-        for option in --stacks --label=stacks=off; do
-            sample "$1$option" "$(stat_in_cgroup $option -- "${@:2}" | jq .run.duration_ns)"
-        done
+    local with without
+    for _ in $(seq $((ROUNDS * 9))); do
+        with=$(stat_in_cgroup --stacks -- "$(command -v stopwatch)" run /dev/null "${@:2}")
+        without=$(stat_in_cgroup -- "$(command -v stopwatch)" run /dev/null "${@:2}")
+        sample "$1" "$with"
+        sample "$1-ratio" $((with * 10000 / without))
     done
-    ratio "$1" "$1--stacks" "$1--label=stacks=off"
+    row "$1" "$(calculate '%.0f ms' "$(median "$1") / 1e6")" "$(calculate '%.3f x' "$(median "$1-ratio") / 1e4")"
 }
 
 # cost_of_naming LABEL SCRIPT: two copies of the script run for a minute.
@@ -67,10 +69,10 @@ bench_stacks() {
     shares_beside_perf "C: a linear scan" "$LAB/wc" scan 2000000
     shares_beside_perf "Debian's Python" /usr/bin/python3 -c 'for _ in range(60): sorted(str(i * 7919 % 100003) for i in range(100000))'
     echo "The time with --stacks, against without"
-    slowdown_by_stacks "a loop" "$LAB/known" parse 3000000000
+    slowdown_by_stacks "a loop" "$LAB/known" parse 1000000000
     # shellcheck disable=SC2086 # the command is several words
-    slowdown_by_stacks "gcc" /usr/bin/env $compile
-    slowdown_by_stacks "two processes that wake each other" "$PERF" bench sched pipe -l 30000
+    slowdown_by_stacks "gcc" /usr/bin/env PATH="$PATH" $compile
+    slowdown_by_stacks "two processes that only wake each other" "$(command -v taskset)" -c 0 "$PERF" bench sched pipe -l 10000
     echo "Naming a minute of samples from two CPUs: the time after the job's end, and the three processes' peaks together"
     cost_of_naming "gcc" "$compile"
     cost_of_naming "Python with debug data and a perf map" \

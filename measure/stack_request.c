@@ -8,7 +8,7 @@ int stack_request_make(struct context *context, const char *event, struct stack_
     event_list events = {0};
 
     *request = (struct stack_request){own_program_path(context->arena, "oci-perf-symbolizer", context->error),
-                                      .cpus = machine_online_cpus(context->machine)};
+                                      .cpus = machine_online_cpus(context->machine), .runs = 1};
     if (!request->symbolizer)
         return -1;
     if (!event)

@@ -125,7 +125,7 @@ bool stack_rounds_run(struct rounds *rounds, const struct comparison *comparison
         sampled->variables = jit_variables(launcher, sampled->side);
     }
 
-    size_t count = rounds_needed(comparison, rounds->done);
+    size_t count = request.runs = rounds_needed(comparison, rounds->done);
     const struct sampled_side *failed = run_rounds(launcher, sides, count);
     /* node, for one, does not start if it cannot write its map. */
     if (failed && !launcher->interrupted) {

@@ -30,12 +30,12 @@ struct waiter {
 static void explain_thread(struct path *path, const struct thread_history *thread, struct interval interval,
                            struct waiter waiter);
 
-static const struct sleep_site *site_of(struct path *path, const struct call_node *stack)
+static const struct sleep_site *site_of(struct path *path, const struct stored_stack *stack)
 {
     void **slot = hash_map_slot(&path->sites, &stack, sizeof stack);
 
     if (!*slot) {
-        const struct sleep_site site = sleep_site_of(stack);
+        const struct sleep_site site = sleep_site_of(path->history->store, stack);
 
         *slot = arena_copy(path->arena, &site, 1, sizeof site);
     }

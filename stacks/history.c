@@ -10,13 +10,13 @@ enum { UNSURE_FACTOR = 10 };
 #define UNSURE_ALLOWANCE (2 * MILLISECOND)
 
 struct site {
-    const struct call_node *stack;
+    const struct stored_stack *stack;
     uint64_t slept_ns; /* how long the sleep with that stack lasted */
 };
 
 static struct thread_history *add_thread(struct history *history, pid_t tid)
 {
-    struct arena *arena = history->tree->arena;
+    struct arena *arena = history->store->arena;
     struct thread_history *thread = *PUSH(arena, &history->threads) = NEW(arena, struct thread_history, 1);
 
     thread->ended_ns = NEVER;
@@ -76,23 +76,23 @@ void history_cpu_sample(struct history *history, pid_t tid, struct timed_stack s
     /* A sample may come between a thread's event and the switch that follows it. */
     if (open_sleep(thread) && sample.time_ns - open_sleep(thread)->start_ns > MILLISECOND)
         note_running(thread);
-    *PUSH(history->tree->arena, &thread->cpu_samples) = sample;
+    *PUSH(history->store->arena, &thread->cpu_samples) = sample;
     history->size++;
 }
 
-static struct site *site_of(struct history *history, uint64_t hash, const struct call_node *stack)
+static struct site *site_of(struct history *history, uint64_t hash, const struct stored_stack *stack)
 {
     if (!stack)
         return hash_map_get(&history->sites, &hash, sizeof hash);
 
     void **slot = hash_map_slot(&history->sites, &hash, sizeof hash);
-    struct site *site = *slot = *slot ?: NEW(history->tree->arena, struct site, 1);
+    struct site *site = *slot = *slot ?: NEW(history->store->arena, struct site, 1);
     site->stack = stack;
     return site;
 }
 
 /* "10.0.0.7:5432" or "[fd00::7]:5432"; NULL for a socket that has no one peer. */
-static const char *peer_shown(struct call_tree *tree, const struct socket_peer *peer)
+static const char *peer_shown(struct stack_store *store, const struct socket_peer *peer)
 {
     SCOPED_ARENA(scratch);
     static const uint8_t mapped_prefix[12] = {[10] = 0xff, 0xff};
@@ -101,19 +101,19 @@ static const char *peer_shown(struct call_tree *tree, const struct socket_peer *
     char address[INET6_ADDRSTRLEN];
 
     if (family == AF_UNIX)
-        return call_tree_name(tree, "a Unix socket");
+        return stack_store_name(store, "a Unix socket");
     if (!peer->port ||
         !inet_ntop(family, peer->address + (is_mapped ? sizeof mapped_prefix : 0), address, sizeof address))
         return NULL;
-    return call_tree_name(tree,
-                          arena_printf(&scratch, family == AF_INET ? "%s:%u" : "[%s]:%u", address, ntohs(peer->port)));
+    return stack_store_name(
+        store, arena_printf(&scratch, family == AF_INET ? "%s:%u" : "[%s]:%u", address, ntohs(peer->port)));
 }
 
 static void add_reply(struct history *history, const struct thread_history *thread, struct sleep *sleep,
                       const struct sleep_event *event)
 {
     const struct site *site = site_of(history, event->site, NULL);
-    const struct network_reply reply = {peer_shown(history->tree, &event->peer),
+    const struct network_reply reply = {peer_shown(history->store, &event->peer),
                                         event->peer.family == AF_UNIX,
                                         event->request_ns,
                                         sleep->end_ns,
@@ -121,9 +121,9 @@ static void add_reply(struct history *history, const struct thread_history *thre
                                         sleep->stack,
                                         thread->pid};
 
-    sleep->reply = arena_copy(history->tree->arena, &reply, 1, sizeof reply);
+    sleep->reply = arena_copy(history->store->arena, &reply, 1, sizeof reply);
     if (reply.request_ns)
-        *PUSH(history->tree->arena, &history->replies) = sleep->reply;
+        *PUSH(history->store->arena, &history->replies) = sleep->reply;
     history->size++;
 }
 
@@ -132,7 +132,7 @@ static void add_wake(struct history *history, struct thread_history *thread, con
 {
     /* The thread was asleep when the recording began. */
     if (!thread->sleeps.count && !thread->started_ns && !thread->cpu_samples.count)
-        PUSH(history->tree->arena, &thread->sleeps)->end_ns = NEVER;
+        PUSH(history->store->arena, &thread->sleeps)->end_ns = NEVER;
 
     struct sleep *sleep = open_sleep(thread);
     if (!sleep)
@@ -166,7 +166,7 @@ void history_add_event(struct history *history, const struct sleep_event *event,
     }
     note_running(thread);
     thread->site = site_of(history, event->site, at.stack);
-    *PUSH(history->tree->arena, &thread->sleeps) =
+    *PUSH(history->store->arena, &thread->sleeps) =
         (struct sleep){at.time_ns, NEVER, thread->site ? thread->site->stack : NULL,
                        .waits_for_io = event->waits_for_io, .has_own_stack = at.stack};
     history->size++;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/sleeps_layout.h"
-#include "stacks/call_tree.h"
+#include "stacks/stack_store.h"
 
 #define NEVER UINT64_MAX
 
@@ -11,7 +11,7 @@ struct thread_history;
 /* Times are on CLOCK_MONOTONIC. */
 struct sleep {
     uint64_t start_ns, end_ns;         /* the end is NEVER while the thread sleeps */
-    const struct call_node *stack;     /* or NULL */
+    const struct stored_stack *stack;  /* or NULL */
     struct thread_history *waker;      /* NULL unless it is a thread of the container */
     const struct network_reply *reply; /* if a socket woke the thread; else NULL */
     uint8_t context;                   /* an enum wake_context */
@@ -23,14 +23,14 @@ struct sleep {
 struct network_reply {
     const char *peer; /* or NULL */
     bool is_unix_socket;
-    uint64_t request_ns, reply_ns;                       /* the first is 0 if no request is known */
-    const struct call_node *request_stack, *sleep_stack; /* each may be NULL */
+    uint64_t request_ns, reply_ns;                          /* the first is 0 if no request is known */
+    const struct stored_stack *request_stack, *sleep_stack; /* each may be NULL */
     pid_t pid;
 };
 
 struct timed_stack {
     uint64_t time_ns;
-    const struct call_node *stack;
+    const struct stored_stack *stack;
 };
 
 struct thread_history {
@@ -47,15 +47,15 @@ struct thread_history {
 
 /* Start with HISTORY. */
 struct history {
-    struct call_tree *tree;
+    struct stack_store *store;
     struct hash_map by_id, sites;
     LIST(struct thread_history *) threads;
     LIST(const struct network_reply *) replies; /* those with a request, in the order of time */
     size_t size;                                /* how many sleeps and samples it holds */
 };
 
-#define HISTORY(call_tree)                                                                                             \
-    ((struct history){call_tree, HASH_MAP((call_tree)->arena), .sites = HASH_MAP((call_tree)->arena)})
+#define HISTORY(stack_store)                                                                                           \
+    ((struct history){stack_store, HASH_MAP((stack_store)->arena), .sites = HASH_MAP((stack_store)->arena)})
 
 /* The thread that has this id now. Never NULL. */
 struct thread_history *history_thread(struct history *history, pid_t tid);

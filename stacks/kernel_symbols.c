@@ -33,7 +33,7 @@ kernel_symbols kernel_symbols_read(struct arena *arena)
     return symbols;
 }
 
-struct location *kernel_symbols_locate(kernel_symbols symbols, struct call_tree *tree, uint64_t address)
+struct location *kernel_symbols_locate(kernel_symbols symbols, struct stack_store *store, uint64_t address)
 {
     size_t low = 0, high = symbols.count;
 
@@ -48,7 +48,7 @@ struct location *kernel_symbols_locate(kernel_symbols symbols, struct call_tree 
 
     struct kernel_symbol *symbol = low ? &symbols.items[low - 1] : NULL;
     if (!symbol || address - symbol->address > LARGEST_FUNCTION)
-        return call_tree_named_location(tree, FRAME_KERNEL, NULL, "kernel");
+        return stack_store_named_location(store, FRAME_KERNEL, NULL, "kernel");
     if (symbol->location)
         return symbol->location;
 
@@ -58,5 +58,5 @@ struct location *kernel_symbols_locate(kernel_symbols symbols, struct call_tree 
         if (starts_with_any(alias->name, STRINGS("__x64_sys_", "__arm64_sys_")))
             name = alias->name;
     name[strcspn(name, ".\t")] = '\0';
-    return symbol->location = call_tree_named_location(tree, FRAME_KERNEL, name, "kernel");
+    return symbol->location = stack_store_named_location(store, FRAME_KERNEL, name, "kernel");
 }

@@ -147,7 +147,7 @@ static void read_mappings(struct processes *processes, struct sampled_process *p
 
 static struct sampled_process *new_process(struct processes *processes, pid_t pid, const char *command)
 {
-    struct arena *arena = processes->tree->arena;
+    struct arena *arena = processes->store->arena;
     struct sampled_process *process = *PUSH(arena, &processes->all) = NEW(arena, struct sampled_process, 1);
 
     *process = (struct sampled_process){pid, command, .started = clock_ns(CLOCK_REALTIME), .tmp = -1};
@@ -158,7 +158,7 @@ static struct sampled_thread *new_thread(struct processes *processes, pid_t tid,
 {
     void **slot = hash_map_slot(&processes->threads, &tid, sizeof tid);
 
-    return *slot = arena_copy(processes->tree->arena, &thread, 1, sizeof thread);
+    return *slot = arena_copy(processes->store->arena, &thread, 1, sizeof thread);
 }
 
 static struct sampled_process *read_process(struct processes *processes, pid_t pid, const char *command)
@@ -182,7 +182,7 @@ struct sampled_thread *processes_thread(struct processes *processes, pid_t pid, 
 
     /* At the very end of its exit, a thread has no id any more. */
     const char *name =
-        call_tree_name(processes->tree, sys_read(&scratch, NULL, "/proc/%d/task/%d/comm", pid, tid) ?: "(ended)");
+        stack_store_name(processes->store, sys_read(&scratch, NULL, "/proc/%d/task/%d/comm", pid, tid) ?: "(ended)");
     struct sampled_process *process =
         pid == tid ? read_process(processes, pid, name) : processes_thread(processes, pid, pid)->process;
     return new_thread(processes, tid, (struct sampled_thread){name, process});
@@ -211,7 +211,7 @@ void processes_rename(struct processes *processes, pid_t pid, pid_t tid, const c
     struct sampled_thread *thread = processes_thread(processes, pid, tid);
     struct sampled_process *process = thread->process;
 
-    thread->name = call_tree_name(processes->tree, name);
+    thread->name = stack_store_name(processes->store, name);
     if (pid == tid)
         process->command = thread->name;
     if (!is_exec)

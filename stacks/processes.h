@@ -1,7 +1,7 @@
 /* The container's processes and threads, with their names and executable mappings, as perf's records describe them. */
 #pragma once
 
-#include "stacks/call_tree.h"
+#include "stacks/stack_store.h"
 
 struct mapping {
     uint64_t start, end, offset;
@@ -31,14 +31,14 @@ struct sampled_thread {
 
 /* Start with PROCESSES. */
 struct processes {
-    struct call_tree *tree;
+    struct stack_store *store;
     struct code_files *files;
     struct hash_map threads; /* by id. An ended thread stays, since samples follow its exit record */
     LIST(struct sampled_process *) all;
 };
 
-#define PROCESSES(call_tree, code_files)                                                                               \
-    ((struct processes){call_tree, code_files, .threads.arena = (call_tree)->arena})
+#define PROCESSES(stack_store, code_files)                                                                             \
+    ((struct processes){stack_store, code_files, .threads.arena = (stack_store)->arena})
 
 /* Never NULL. A thread that no record has announced is looked up in /proc. */
 struct sampled_thread *processes_thread(struct processes *processes, pid_t pid, pid_t tid);

@@ -11,7 +11,10 @@
 #include <unistd.h>
 
 /* These bound the recorder's memory. docs/limits.md lists them. */
-enum { MOST_NODES = 500000, MOST_THREADS = 200000, LARGEST_HISTORY = 1000000 };
+enum { MOST_THREADS = 200000, LARGEST_HISTORY = 1000000 };
+/* From the first size on, each further step halves the share of the samples that is kept. At the last, recording ends.
+ */
+enum { USUAL_STORE_BYTES = 48 << 20, STORE_STEP_BYTES = 8 << 20, MOST_STORE_BYTES = 160 << 20 };
 enum { DRAIN_PERIOD_MS = 100 };
 /* Processes that start by the thousand wake the recorder only this often. */
 #define SHORTEST_PAUSE MILLISECOND
@@ -67,14 +70,14 @@ int recording_prepare(struct recording *recording, struct arena *arena, const st
     *recording = (struct recording){arena,
                                     request,
                                     CODE_FILES(arena),
-                                    CALL_TREE(arena),
+                                    STACK_STORE(arena),
                                     .rings.arena = arena,
                                     .started_ns = NEVER,
                                     .ended_ns = NEVER,
                                     .history_ended_ns = NEVER};
-    recording->processes = PROCESSES(&recording->tree, &recording->files);
-    recording->history = HISTORY(&recording->tree);
-    recording->symbolizer = (struct symbolizer){request->symbolizer, &recording->files, .tree = &recording->tree};
+    recording->processes = PROCESSES(&recording->store, &recording->files);
+    recording->history = HISTORY(&recording->store);
+    recording->symbolizer = (struct symbolizer){request->symbolizer, &recording->files, .store = &recording->store};
     if (symbolizer_start(&recording->symbolizer, error) < 0)
         return -1;
     prepare_sleeps(recording);
@@ -166,7 +169,7 @@ void recording_attach(struct recording *recording, const struct cgroup *cgroup, 
         start(recording, monotonic_ns());
 }
 
-static struct call_node *add_stack(struct recording *recording, const struct stack_sample *sample)
+static struct stored_stack *add_stack(struct recording *recording, const struct stack_sample *sample)
 {
     const struct sampled_thread *thread = processes_thread(&recording->processes, sample->pid, sample->tid);
     struct location *locations[MOST_FRAMES + 1];
@@ -176,13 +179,13 @@ static struct call_node *add_stack(struct recording *recording, const struct sta
         uint64_t instruction = *address - (stack.count > 0); /* all but the first are return addresses */
 
         if (*address < (uint64_t)PERF_CONTEXT_MAX && stack.count < MOST_FRAMES / 2)
-            locations[stack.count++] = kernel_symbols_locate(recording->kernel, &recording->tree, instruction);
+            locations[stack.count++] = kernel_symbols_locate(recording->kernel, &recording->store, instruction);
     }
     recording->has_32_bit_code |= sample->user_kind == USER_32_BIT;
     if (sample->user_kind != USER_64_BIT || thread->process->is_in_exec ||
         !unwind(&recording->symbolizer, thread->process, &sample->user, &stack))
-        locations[stack.count++] = call_tree_named_location(&recording->tree, FRAME_UNKNOWN, NULL, "unknown");
-    return call_tree_add(&recording->tree, thread->process->command, thread->name, stack);
+        locations[stack.count++] = stack_store_named_location(&recording->store, FRAME_UNKNOWN, NULL, "unknown");
+    return stack_store_add(&recording->store, thread->process->command, thread->name, stack);
 }
 
 static bool keeps_history(struct recording *recording, uint64_t time_ns)
@@ -211,12 +214,17 @@ static void take_sample(struct recording *recording, enum weight weight, const s
     sampling->seen_weight += period;
     if (time_ns < recording->started_ns)
         return;
+    sampling->passed_weight += period;
+    if (++sampling->passed <
+        UINT64_C(1) << MIN(excess(recording->store.bytes + STORE_STEP_BYTES, USUAL_STORE_BYTES) / STORE_STEP_BYTES, 16))
+        return;
 
-    struct call_node *node = add_stack(recording, &sample);
-    node->weights[weight] += period;
+    struct stored_stack *stack = add_stack(recording, &sample);
+    stack->weights[weight] += sampling->passed_weight;
+    sampling->passed = sampling->passed_weight = 0;
     sampling->samples++;
     if (weight == WEIGHT_CPU_TIME && keeps_history(recording, time_ns))
-        history_cpu_sample(&recording->history, sample.tid, (struct timed_stack){time_ns, node});
+        history_cpu_sample(&recording->history, sample.tid, (struct timed_stack){time_ns, stack});
 }
 
 static void take_sleep(struct recording *recording, bool has_stack, const struct perf_event_header *record,
@@ -326,7 +334,8 @@ void recording_run(struct recording *recording, int stop_fd)
             recording->samplings[WEIGHT_EVENT].counted = rings_count(&recording->rings, RING_EVENT_SAMPLES);
         }
         rings_drain(&recording->rings, take_record, recording);
-        recording->is_full = recording->tree.all.count > MOST_NODES || recording->history.threads.count > MOST_THREADS;
+        recording->is_full =
+            recording->store.bytes > MOST_STORE_BYTES || recording->history.threads.count > MOST_THREADS;
         sleep_ns(excess(recording->ended_ns + SHORTEST_PAUSE, monotonic_ns()));
     }
     rings_close(&recording->rings);

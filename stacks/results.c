@@ -6,8 +6,9 @@
 #include "stacks/stack_rows.h"
 #include "stacks/system_calls.h"
 
-/* A table is incomplete if more than this share of it is missing or shortened. */
+/* A table is incomplete if more than this share of it has no samples. */
 #define TOLERATED_SHARE 0.05
+#define LOST_PROCESSES "records of new processes were lost, since the machine was too busy"
 
 static void mark_incomplete(struct table *table, const char *reason)
 {
@@ -32,11 +33,11 @@ static void mark_if_full(const struct recording *recording, struct table *table)
 
 static void add_unknown(struct recording *recording, enum weight weight, const char *what, uint64_t amount)
 {
-    struct call_tree *tree = &recording->tree;
-    struct location *location = call_tree_named_location(tree, FRAME_UNKNOWN, NULL, what);
-    const char *name = call_tree_name(tree, arena_printf(tree->arena, "(%s)", what));
+    struct stack_store *store = &recording->store;
+    struct location *location = stack_store_named_location(store, FRAME_UNKNOWN, NULL, what);
+    const char *name = stack_store_name(store, arena_printf(store->arena, "(%s)", what));
 
-    call_tree_add(tree, name, name, (location_list){&location, 1})->weights[weight] += amount;
+    stack_store_add(store, name, name, (location_list){&location, 1})->weights[weight] += amount;
 }
 
 static const char *why_not_sampled(const struct recording *recording, const struct sampling *sampling)
@@ -87,22 +88,17 @@ static struct table stacks_of(struct recording *recording, enum weight weight)
     if (!status_has_value(table.status))
         return table;
     table.status = STATUS_SCALED;
-    table.reason = arena_printf(arena, "an estimate from %s sample%s", number_grouped(arena, sampling->samples),
-                                sampling->samples == 1 ? "" : "s");
     mark_if_full(recording, &table);
     account_for_gaps(recording, weight, &table);
     if (recording->has_lost_processes)
-        mark_incomplete(&table, "records of new processes were lost, since the machine was too busy");
+        mark_incomplete(&table, LOST_PROCESSES);
 
     const char *event = weight == WEIGHT_EVENT ? recording->request->event->name : NULL;
-    double shortened = (double)stack_rows_add(arena, &recording->tree, weight, event, &table);
-    if (shortened > TOLERATED_SHARE * (double)table_total(&table))
-        mark_incomplete(
-            &table,
-            arena_printf(
-                arena,
-                "there were so many different stacks that the rarest, with %.0f%% of the samples, lack their callers",
-                100 * shortened / (double)table_total(&table)));
+    bool is_thinned = stack_rows_add(arena, &recording->store, weight, event, recording->request->runs, &table);
+    if (!table.reason)
+        table.reason = arena_printf(arena, "an estimate from %s sample%s%s", number_grouped(arena, sampling->samples),
+                                    sampling->samples == 1 ? "" : "s",
+                                    is_thinned ? ", of whose rare stacks only some are kept" : "");
     return table;
 }
 
@@ -126,7 +122,7 @@ static struct table processes_of(const struct recording *recording)
                           (struct table_row){{(*process)->command, (*process)->parent_command}, 1});
     mark_if_full(recording, &table);
     if (recording->has_lost_processes)
-        mark_incomplete(&table, "records of new processes were lost, since the machine was too busy");
+        mark_incomplete(&table, LOST_PROCESSES);
     return table;
 }
 

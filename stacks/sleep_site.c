@@ -59,10 +59,10 @@ static bool names_hand_over(const char *name)
                                  "uv_", "PyEval_RestoreThread", "take_gil"));
 }
 
-struct sleep_site sleep_site_of(const struct call_node *stack)
+struct sleep_site sleep_site_of(const struct stack_store *store, const struct stored_stack *stack)
 {
     SCOPED_ARENA(scratch);
-    const frame_pointers frames = call_node_frames(&scratch, stack);
+    const frame_pointers frames = stored_stack_frames(&scratch, store, stack);
     struct sleep_site site = {CALL_UNKNOWN};
     const char *own_lock = NULL;
     bool is_in_condition_variable = false, is_in_jvm = false, is_in_wrappers = true;

@@ -1,7 +1,7 @@
 /* What a stack says about a sleep: in which kind of system call it is, and on whose behalf. */
 #pragma once
 
-#include "stacks/call_tree.h"
+#include "stacks/stack_store.h"
 
 enum blocking_call {
     CALL_UNKNOWN,
@@ -23,4 +23,4 @@ struct sleep_site {
 };
 
 /* `stack` may be NULL. Its locations must have been named. */
-struct sleep_site sleep_site_of(const struct call_node *stack);
+struct sleep_site sleep_site_of(const struct stack_store *store, const struct stored_stack *stack);

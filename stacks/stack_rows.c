@@ -1,100 +1,108 @@
 #include "stacks/stack_rows.h"
 
-/* Of the text of the whole stacks together. A report stores each frame only once, and so is far smaller. */
-enum { MOST_TEXT = 8 << 20 };
+/* Of the text of all rows together. A report stores each frame only once, and so is far smaller. */
+enum { MOST_TEXT = 12 << 20 };
 
-struct stack {
-    const struct call_node *node; /* one of those that have these frames */
-    uint64_t weight;
+/* The stored stacks that pass through the same functions. */
+struct named_stack {
+    const struct stored_stack *stored; /* one of them */
+    const struct frame *innermost;
+    size_t text_length;
+    uint64_t weight, kept_weight;
 };
 
-struct stack_list {
-    struct arena *arena;
-    struct hash_map by_frames;
-    LIST(struct stack *) all;
-};
+typedef LIST(struct named_stack *) named_list;
 
-static frame_pointers shortened(struct arena *arena, frame_pointers whole)
+/* Equal strings are the same pointer. */
+static named_list merge_by_names(struct arena *arena, const struct stack_store *store, enum weight weight)
 {
-    static const struct frame left_out = {FRAME_UNKNOWN, .object = "callers left out"};
-    frame_pointers kept = {0};
+    struct hash_map by_frames = HASH_MAP(arena);
+    named_list stacks = {0};
 
-    each (frame, whole) {
-        if (frame == whole.items || (*frame)->kind == FRAME_OWN)
-            *PUSH(arena, &kept) = *frame;
-        if ((*frame)->kind == FRAME_OWN)
-            break;
+    each (item, store->all) {
+        SCOPED_ARENA(scratch);
+        const struct stored_stack *stored = *item;
+        const frame_pointers frames = stored_stack_frames(&scratch, store, stored->weights[weight] ? stored : NULL);
+        struct named_stack fresh = {stored, .innermost = frames.items[0]};
+        uint64_t hash = hash_bytes(HASH_SEED, (const void *[]){stored->command, stored->thread}, 2 * sizeof(void *));
+
+        if (!frames.count)
+            continue;
+        each (pointer, frames) {
+            const struct frame *frame = *pointer;
+
+            hash = hash_bytes(hash, (const void *[]){frame->name, frame->object, frame->source}, 3 * sizeof(void *));
+            fresh.text_length +=
+                strlen(frame->name ?: "") + strlen(frame->object) + strlen(frame->source ?: "") + strlen("0\t\t\n");
+        }
+
+        void **slot = hash_map_slot(&by_frames, &hash, sizeof hash);
+        if (!*slot)
+            *slot = *PUSH(arena, &stacks) = arena_copy(arena, &fresh, 1, sizeof fresh);
+        ((struct named_stack *)*slot)->weight += stored->weights[weight];
     }
-    *PUSH(arena, &kept) = &left_out;
-    return kept;
+    return stacks;
 }
 
-static frame_pointers frames_of(struct arena *arena, const struct call_node *node, bool is_whole)
+static int compare_innermost(const void *left, const void *right)
 {
-    return is_whole ? call_node_frames(arena, node) : shortened(arena, call_node_frames(arena, node));
+    const struct named_stack *a = *(struct named_stack *const *)left, *b = *(struct named_stack *const *)right;
+
+    return strcmp(a->stored->thread, b->stored->thread)
+               ?: strcmp(a->innermost->name ?: a->innermost->object, b->innermost->name ?: b->innermost->object);
 }
 
-/* Stacks at different addresses of the same functions become one. Equal strings are the same pointer. */
-static void add_stack(struct stack_list *list, const struct call_node *node, uint64_t weight, bool is_whole)
+/*
+ * Systematic sampling: of the stacks below `least_weight`, one is kept for each such amount of their weight. Returns
+ * whether the kept stacks fit.
+ */
+static bool keep_sample(named_list stacks, uint64_t least_weight, size_t most_rows, size_t most_text)
+{
+    uint64_t gathered = least_weight / 2;
+    size_t rows = 0, text_length = 0;
+
+    each (item, stacks) {
+        struct named_stack *stack = *item;
+
+        stack->kept_weight = stack->weight;
+        if (stack->weight < least_weight) {
+            gathered += stack->weight;
+            stack->kept_weight = gathered >= least_weight ? least_weight : 0;
+            gathered -= stack->kept_weight;
+        }
+        rows += stack->kept_weight > 0;
+        text_length += stack->kept_weight ? stack->text_length : 0;
+    }
+    return rows <= most_rows && text_length <= most_text;
+}
+
+static void add_row(struct arena *arena, const struct stack_store *store, const struct named_stack *stack,
+                    const char *event, struct table *table)
 {
     SCOPED_ARENA(scratch);
-    const frame_pointers frames = frames_of(&scratch, node, is_whole);
-    uint64_t hash = hash_bytes(HASH_SEED, (const void *[]){node->command, node->thread}, 2 * sizeof(void *));
-
-    each (frame, frames)
-        hash =
-            hash_bytes(hash, (const void *[]){(*frame)->name, (*frame)->object, (*frame)->source}, 3 * sizeof(void *));
-
-    void **slot = hash_map_slot(&list->by_frames, &hash, sizeof hash);
-    if (!*slot)
-        *slot = *PUSH(list->arena, &list->all) =
-            arena_copy(list->arena, &(struct stack){node, 0}, 1, sizeof(struct stack));
-    ((struct stack *)*slot)->weight += weight;
-}
-
-static int compare_weights(const void *a, const void *b)
-{
-    return ORDER((*(struct stack *const *)b)->weight, (*(struct stack *const *)a)->weight);
-}
-
-/* Returns the length of the row's text. */
-static size_t add_row(struct arena *arena, struct table *table, const struct stack *stack, bool is_whole,
-                      const char *event)
-{
-    SCOPED_ARENA(scratch);
-    const frame_pointers frames = frames_of(&scratch, stack->node, is_whole);
+    const frame_pointers frames = stored_stack_frames(&scratch, store, stack->stored);
     struct text text = {.arena = &scratch};
 
     for (size_t i = frames.count; i--;)
         stack_append(&text, frames.items[i]);
     table_add_row(
         arena, table,
-        (struct table_row){{stack->node->command, stack->node->thread, text_string(&text), event}, stack->weight});
-    return text.length;
+        (struct table_row){{stack->stored->command, stack->stored->thread, text.bytes, event}, stack->kept_weight});
 }
 
-uint64_t stack_rows_add(struct arena *arena, const struct call_tree *tree, enum weight weight, const char *event,
-                        struct table *table)
+bool stack_rows_add(struct arena *arena, const struct stack_store *store, enum weight weight, const char *event,
+                    size_t runs, struct table *table)
 {
     SCOPED_ARENA(scratch);
-    struct stack_list whole = {&scratch, .by_frames = HASH_MAP(&scratch)}, small = whole;
-    size_t text_length = 0;
-    uint64_t shortened_weight = 0;
+    named_list stacks = merge_by_names(&scratch, store, weight);
+    uint64_t least_weight = 0;
 
-    each (node, tree->all)
-        if ((*node)->weights[weight])
-            add_stack(&whole, *node, (*node)->weights[weight], true);
-    SORT(whole.all, compare_weights);
-    each (stack, whole.all) {
-        if (table->rows.count < table->type.most_rows / 2 && text_length < MOST_TEXT) {
-            text_length += add_row(arena, table, *stack, true, event);
-            continue;
-        }
-        add_stack(&small, (*stack)->node, (*stack)->weight, false);
-        shortened_weight += (*stack)->weight;
-    }
-    each (stack, small.all)
-        add_row(arena, table, *stack, false, event);
-    *table = table_ranked(arena, table);
-    return shortened_weight;
+    /* In this order, each thread's and each innermost function's total stays nearly exact. */
+    SORT(stacks, compare_innermost);
+    while (!keep_sample(stacks, least_weight, table->type.most_rows / runs, MOST_TEXT / runs))
+        least_weight += least_weight / 8 + 1;
+    each (stack, stacks)
+        if ((*stack)->kept_weight)
+            add_row(arena, store, *stack, event, table);
+    return least_weight > 0;
 }

@@ -1,12 +1,13 @@
-/* Turns the call tree into the rows of a table of stacks, of bounded size. */
+/* Turns the stored stacks into the rows of a table, of bounded size. */
 #pragma once
 
-#include "stacks/call_tree.h"
+#include "stacks/stack_store.h"
 
 /*
- * Adds a row for each stack that has `weight`. The locations must have been named. `event` is the cell STACK_EVENT.
- * Past the table's bounds, the smallest stacks keep only their innermost function and their innermost own function.
- * Returns the weight of the stacks that were shortened in that way, or added to the row for all others.
+ * Adds a row for each stack that has `weight`. The locations must have been named. `event` is the cell STACK_EVENT. If
+ * there are too many, only a sample of the rare stacks is kept, each with the weight of those that it stands for. So
+ * the estimate for each function stays unbiased. Returns whether that was necessary. The bounds are shared by `runs`
+ * runs.
  */
-uint64_t stack_rows_add(struct arena *arena, const struct call_tree *tree, enum weight weight, const char *event,
-                        struct table *table);
+bool stack_rows_add(struct arena *arena, const struct stack_store *store, enum weight weight, const char *event,
+                    size_t runs, struct table *table);

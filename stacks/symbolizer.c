@@ -164,7 +164,7 @@ static const char *take_string(struct text *answer)
     return string;
 }
 
-static void take_frames(struct call_tree *tree, struct text *answer, struct location *location)
+static void take_frames(struct stack_store *store, struct text *answer, struct location *location)
 {
     const struct code_file *file = location->file;
     struct frame frames[MOST_FRAMES];
@@ -175,12 +175,12 @@ static void take_frames(struct call_tree *tree, struct text *answer, struct loca
 
         if (name[1] && count < MOST_FRAMES)
             frames[count++] = (struct frame){file->is_own && *name != MARK_LIBRARY ? FRAME_OWN : FRAME_LIBRARY,
-                                             call_tree_name(tree, name + 1), file->object,
-                                             *source ? call_tree_name(tree, source) : NULL};
+                                             stack_store_name(store, name + 1), file->object,
+                                             *source ? stack_store_name(store, source) : NULL};
     }
     if (!count)
         frames[count++] = (struct frame){file->is_own ? FRAME_OWN : FRAME_LIBRARY, .object = file->object};
-    location->frames = (frame_list){arena_copy(tree->arena, frames, count, sizeof *frames), count};
+    location->frames = (frame_list){arena_copy(store->arena, frames, count, sizeof *frames), count};
 }
 
 static int compare_offsets(const void *a, const void *b)
@@ -199,6 +199,6 @@ void symbolizer_name_all(struct symbolizer *symbolizer)
         if (file->locations.count && !ask_for_names(symbolizer, file, &answer))
             answer.length = 0;
         each (location, file->locations)
-            take_frames(symbolizer->tree, &answer, *location);
+            take_frames(symbolizer->store, &answer, *location);
     }
 }

@@ -5,13 +5,13 @@
 #pragma once
 
 #include "base/error.h"
-#include "stacks/call_tree.h"
+#include "stacks/stack_store.h"
 
-/* Start with `path`, `files` and `tree`. */
+/* Start with `path`, `files` and `store`. */
 struct symbolizer {
     const char *path;
     struct code_files *files;
-    struct call_tree *tree;
+    struct stack_store *store;
     pid_t pid; /* 0 unless it is running */
     int socket;
     unsigned generation; /* how often it has been started */

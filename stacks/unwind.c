@@ -73,14 +73,14 @@ static const struct unwind_rule *usual_rule(const struct sampled_process *proces
     return &by_frame_pointer;
 }
 
-static struct location *locate(struct call_tree *tree, const struct sampled_process *process, uint64_t address)
+static struct location *locate(struct stack_store *store, const struct sampled_process *process, uint64_t address)
 {
     const struct mapping *mapping = process_mapping(process, address);
 
     if (!mapping || (!mapping->file && !process->jit))
         return NULL;
-    return mapping->file ? call_tree_location(tree, mapping->file, address - mapping->start + mapping->offset)
-                         : call_tree_location(tree, process->jit, address);
+    return mapping->file ? stack_store_location(store, mapping->file, address - mapping->start + mapping->offset)
+                         : stack_store_location(store, process->jit, address);
 }
 
 bool unwind(struct symbolizer *symbolizer, const struct sampled_process *process, const struct user_state *state,
@@ -92,7 +92,7 @@ bool unwind(struct symbolizer *symbolizer, const struct sampled_process *process
 
     /* A return address lies after its call, which may be the last instruction of a function. */
     for (bool is_return_address = false; stack->count < MOST_FRAMES;) {
-        struct location *location = locate(symbolizer->tree, process, cursor.pc - is_return_address);
+        struct location *location = locate(symbolizer->store, process, cursor.pc - is_return_address);
 
         if (!location)
             return !cursor.pc;
