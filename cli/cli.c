@@ -172,6 +172,9 @@ int option_format(struct cli *cli, const char *usual, const struct format **form
     *format = name ? format_find(name) : format_of_file(option(cli, "output")) ?: format_find(usual);
     if (!*format)
         return fail_usage(cli, "unknown format \"%s\"; the formats are " FORMAT_NAMES, name);
+    if ((*format)->write == format_pprof && !option_output_file(cli) &&
+        (isatty(STDOUT_FILENO) || cli->command == &run_command))
+        return fail_usage(cli, "the format pprof is binary; write it to a file with -o");
     return 0;
 }
 
