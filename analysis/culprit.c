@@ -158,7 +158,9 @@ static const char *kernel_work(const struct growth *growth, stack_list stacks)
     if (calls_ns < 2 * LEAST_PART * ns)
         return NULL;
 
-    /* Most of a cheap call's time is in entering and leaving the kernel, where the stack does not say which call it is.
+    /*
+     * Most of a cheap call's time is in entering and leaving the kernel, where the stack does
+     * not say which call it is.
      */
     bool is_costly = call.function && call.ns >= MOST_OF_IT * calls_ns;
     const char *name = (is_costly ? NULL : most_added_call(growth))
@@ -207,7 +209,9 @@ static const struct function *pick_owner(const struct call_stack *stack)
     return stack_owner(stack);
 }
 
-/* The next of the program's own functions outside the owner; NULL if that has no name, or is a JVM's interpreted code.
+/*
+ * The next of the program's own functions outside the owner; NULL if that has no name, or is
+ * a JVM's interpreted code.
  */
 static const struct function *pick_caller(const struct call_stack *stack)
 {
@@ -421,7 +425,7 @@ static struct culprit name_parts(const struct growth *growth, part_list parts)
             *PUSH(growth->arena, &others) =
                 arena_printf(growth->arena, "%.0f%% of the extra CPU time is %s", 100 * share, parts.items[i].phrase);
     }
-    if (explained < MOST_OF_IT || share_of(growth, parts.items[0]) < 2 * LEAST_PART)
+    if (!parts.count || explained < MOST_OF_IT || share_of(growth, parts.items[0]) < 2 * LEAST_PART)
         return (struct culprit){0};
     return (struct culprit){
         parts.items[0].phrase, share_of(growth, parts.items[0]),

@@ -87,6 +87,8 @@ static void add_stack(struct arena *arena, struct stack_set *set, struct hash_ma
             function->frame = frame->frame;
         }
     }
+    if (!stack.functions.count)
+        return;
     stack.owner = MIN(stack.owner, stack.functions.count);
     stack.functions.items[stack.functions.count - 1]->self[table] += stack.weight;
     if (stack_owner(&stack))

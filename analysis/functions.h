@@ -23,7 +23,9 @@ typedef LIST(struct function *) function_list;
 struct call_stack {
     const char *command, *thread; /* may be NULL */
     function_list functions;      /* the outermost first; never empty */
-    /* The index of the innermost of the program's own functions that has a name. Without one, the count of functions.
+    /*
+     * The index of the innermost of the program's own functions that has a name. Without one,
+     * the count of functions.
      */
     size_t owner;
     unsigned table; /* 0 or 1 */

@@ -35,8 +35,10 @@ static void scale_by_instructions(struct growth *growth)
     }
 }
 
-/* In a table with many rows, the recorder may have kept only a sample of the stacks. The lightest then shows its
- * period. */
+/*
+ * In a table with many rows, the recorder may have kept only a sample of the stacks. The lightest then shows its
+ * period.
+ */
 static double period_ns(const struct table *stacks, size_t runs)
 {
     enum { MANY_ROWS = 500 };

@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-/* A sleep is named if it explains this share of the idle time, and a detail of it if that has this share of the sleep.
+/*
+ * A sleep is named if it explains this share of the idle time, and a detail of it if that
+ * has this share of the sleep.
  */
 #define LEAST_SHARE 0.4
 #define DETAIL_SHARE 0.6

@@ -1,4 +1,6 @@
-/* Unix stream sockets: by a path of any length, and with fds attached. Each call returns -1 with errno set on failure.
+/*
+ * Unix stream sockets: by a path of any length, and with fds attached. Each call returns -1
+ * with errno set on failure.
  */
 #pragma once
 

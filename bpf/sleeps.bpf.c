@@ -8,7 +8,9 @@
 #define DEEPEST_CGROUP 16
 #define DEEPEST_PID_NAMESPACE 8
 
-/* Each CPU may copy one stack a millisecond, and save up for a burst. Half of that is kept for sites without a stack.
+/*
+ * Each CPU may copy one stack a millisecond, and save up for a burst. Half of that is kept
+ * for sites without a stack.
  */
 #define STACK_COST_NS 1000000ULL
 #define STACK_BURST_NS (64 * STACK_COST_NS)

@@ -55,8 +55,10 @@ int option_profile(struct cli *cli, struct profile *profile);
 int plan_of_profile(struct cli *cli, const char *name, struct plan *plan);
 /* Sets up `printer` from OPTIONS_PRINTER, for the file `fd` as in cli_format_options. Fails for options that clash. */
 int option_printer(struct cli *cli, int fd, struct printer *printer);
-/* Sets `request` from OPTION_STACKS; its `symbolizer` is NULL without that option. Fails if that clashes with
- * `printer`. */
+/*
+ * Sets `request` from OPTION_STACKS; its `symbolizer` is NULL without that option. Fails if that clashes with
+ * `printer`.
+ */
 int option_stacks(struct cli *cli, const struct printer *printer, struct stack_request *request);
 /* Parses each --label. Fails for one that lacks a key or a value, or repeats a key. */
 int option_labels(struct cli *cli, label_list *labels);

@@ -7,7 +7,9 @@ static const struct {
     const char *name, *options;
     bool replaces;
 } variables[] = {
-    /* A JVM writes its map as it exits, so it must not reuse the addresses of old code. Before Java 17 it writes none.
+    /*
+     * A JVM writes its map as it exits, so it must not reuse the addresses of old code. Before
+     * Java 17 it writes none.
      */
     {"JAVA_TOOL_OPTIONS",
      "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:+PreserveFramePointer -XX:+DumpPerfMapAtExit "

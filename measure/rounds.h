@@ -27,8 +27,10 @@ int rounds_run(struct rounds *rounds);
 /* Compares the runs so far, and applies the rules. */
 struct comparison rounds_judge(const struct rounds *rounds);
 
-/* Shows progress before the run at `position` in a round. A log gets a line for each round, and a terminal one that
- * changes. */
+/*
+ * Shows progress before the run at `position` in a round. A log gets a line for each round, and a terminal one that
+ * changes.
+ */
 void rounds_show_stage(const char *stage, size_t position);
 /* Removes that line from a terminal. */
 void rounds_clear_progress(void);

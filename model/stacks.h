@@ -3,8 +3,9 @@
 
 #include "model/table.h"
 
-/* The CPU time that one sample stands for. 499 Hz does not keep step with a program's timers, as 500 Hz could. */
-#define STACK_PERIOD_NS (1000000000 / 499)
+/* The CPU time that one sample stands for. That is 499 Hz, which does not keep step with a program's timers, as 500 Hz
+ * could. */
+#define STACK_PERIOD_NS 2004008
 
 enum { MOST_FRAMES = 256 };
 
@@ -44,10 +45,14 @@ const char *frame_shown(struct arena *arena, const struct frame *frame);
 void stack_append(struct text *stack, const struct frame *frame);
 frame_list stack_frames(struct arena *arena, const char *stack);
 
-/* The cells of `stacks_table`, which is weighed by CPU time, and of `event_stacks_table`, which has the last one too.
+/*
+ * The cells of `stacks_table`, which is weighed by CPU time, and of `event_stacks_table`,
+ * which has the last one too.
  */
 enum { STACK_COMMAND, STACK_THREAD, STACK_FRAMES, STACK_EVENT };
-/* The cells of `sleeps_table`. All but the kind may be NULL. `holder` says what the holder of a lock, or a peer, did.
+/*
+ * The cells of `sleeps_table`. All but the kind may be NULL. `holder` says what the holder
+ * of a lock, or a peer, did.
  */
 enum { SLEEP_KIND, SLEEP_PEER, SLEEP_FUNCTION, SLEEP_THREAD, SLEEP_HOLDER };
 /* How the cell SLEEP_HOLDER begins if that other thread was on a CPU. */

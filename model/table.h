@@ -62,8 +62,10 @@ struct table table_ranked(struct arena *arena, const struct table *table);
  * A row that the table does not list gets the value 0.
  */
 struct table table_select(struct arena *arena, const struct table *table, const struct table *keys);
-/* The most that the table's rest row may hold of the row with that key; 0 if the row is listed, or cannot be in the
- * rest. */
+/*
+ * The most that the table's rest row may hold of the row with that key; 0 if the row is listed, or cannot be in the
+ * rest.
+ */
 uint64_t table_hidden_bound(struct arena *arena, const struct table *table, const struct table_row *key);
 /* The value of the row with that key; 0 if the table does not list it. */
 uint64_t table_value(const struct table *table, const struct table_row *key);

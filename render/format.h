@@ -92,6 +92,8 @@ const char *remark_shown(struct arena *arena, const char *prefix, const struct r
 /* The lines below a report: its outcome, signal, set-up and steal time, then each remark, then its notes. */
 strings report_remarks(struct arena *arena, const struct report *report);
 typedef LIST(double) rate_list;
-/* The rate per second in each step of the timeline; a last step of under half joins the one before. Empty below 3
- * steps. */
+/*
+ * The rate per second in each step of the timeline; a last step of under half joins the one before. Empty below 3
+ * steps.
+ */
 rate_list event_rates(struct arena *arena, const struct report *report, const struct number *event);

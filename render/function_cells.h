@@ -1,4 +1,6 @@
-/* The tables of functions and sleeps that the terminal, Markdown and HTML share. They have the form of render/cells.h.
+/*
+ * The tables of functions and sleeps that the terminal, Markdown and HTML share. They have
+ * the form of render/cells.h.
  */
 #pragma once
 

@@ -17,8 +17,10 @@ void html_add_table(struct text *out, const struct columns *table);
 /* Appends a section with the id "rNUMBER" that shows `report`. A NULL `heading` stands for the report's title. */
 void html_add_report(struct text *out, const struct report *report, size_t number, const char *heading);
 
-/* Appends a flame graph of `stacks`. Unless `before` is NULL, it shows how the side `letter` has changed from those of
- * A. */
+/*
+ * Appends a flame graph of `stacks`. Unless `before` is NULL, it shows how the side `letter` has changed from those of
+ * A.
+ */
 void html_add_flame_graph(struct text *out, const struct table *before, const struct table *stacks, const char *letter);
 
 /* Appends a plot of the row's number, with a lane for each side and a dot for each run. */

@@ -4,7 +4,9 @@
 #include "stacks/sleep_rows.h"
 #include "stacks/sleep_site.h"
 
-/* A shorter wait for another thread may be for a runtime's internal lock, which says nothing of who holds the job up.
+/*
+ * A shorter wait for another thread may be for a runtime's internal lock, which says nothing
+ * of who holds the job up.
  */
 #define LONG_HAND_OVER (10 * MILLISECOND)
 enum { DEEPEST_CHAIN = 64, LEAST_POLLS = 3, MOST_REPLIES_SEARCHED = 64 };
@@ -246,7 +248,9 @@ static const struct thread_history *polled_thread(struct path *path, const struc
     return NULL;
 }
 
-/* Explains `sleep` up to `interval.to_ns`, with any earlier sleeps of the same wait. Returns from when it has done so.
+/*
+ * Explains `sleep` up to `interval.to_ns`, with any earlier sleeps of the same wait. Returns
+ * from when it has done so.
  */
 static uint64_t explain_wait(struct path *path, const struct thread_history *thread, const struct sleep *sleep,
                              struct interval interval, struct waiter waiter)

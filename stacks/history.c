@@ -4,7 +4,9 @@
 
 #include <arpa/inet.h>
 
-/* A sleep without a stack of its own has an unsure caller if it is this much longer than the sleep that had the stack.
+/*
+ * A sleep without a stack of its own has an unsure caller if it is this much longer than the
+ * sleep that had the stack.
  */
 enum { UNSURE_FACTOR = 10 };
 #define UNSURE_ALLOWANCE (2 * MILLISECOND)

@@ -127,6 +127,7 @@ void recorder_start(struct arena *arena, struct recorder *recorder, const struct
     pid_t parent = getpid();
     int ends[2];
 
+    end_process(recorder);
     *recorder = (struct recorder){.request = *request, .problem = "the recorder of stacks could not be started"};
     if (subject.socket_directory)
         unlink(arena_printf(arena, "%s/" RECORDER_SOCKET, subject.socket_directory));

@@ -12,7 +12,9 @@
 
 /* These bound the recorder's memory. docs/limits.md lists them. */
 enum { MOST_THREADS = 200000, LARGEST_HISTORY = 1000000 };
-/* From the first size on, each further step halves the share of the samples that is kept. At the last, recording ends.
+/*
+ * From the first size on, each further step halves the share of the samples that is kept. At
+ * the last, recording ends.
  */
 enum { USUAL_STORE_BYTES = 48 << 20, STORE_STEP_BYTES = 8 << 20, MOST_STORE_BYTES = 160 << 20 };
 enum { DRAIN_PERIOD_MS = 100 };

@@ -126,7 +126,9 @@ static struct table processes_of(const struct recording *recording)
     return table;
 }
 
-/* A job ends with its first thread. A running container has no end to work back from, so its busiest thread stands in.
+/*
+ * A job ends with its first thread. A running container has no end to work back from, so its
+ * busiest thread stands in.
  */
 static const struct thread_history *leading_thread(struct recording *recording)
 {

@@ -6,9 +6,12 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-/* A ring of stacks holds a quarter of a second's samples, unless there are so many CPUs that all would take too much.
+/*
+ * A ring of stacks holds a quarter of a second's samples, unless there are so many CPUs that
+ * all would take too much.
  */
 enum {
     STACK_RING_BYTES = 4 << 20,
@@ -20,10 +23,15 @@ enum {
 static size_t ring_bytes(const union attr *attr, enum ring_kind kind, size_t cpus)
 {
     size_t bytes = attr->known.sample_stack_user ? STACK_RING_BYTES : SMALL_RING_BYTES;
+    struct rlimit lockable;
 
-    /* An ordinary user may lock only 516 KiB for each CPU, and what RLIMIT_MEMLOCK adds. */
-    if (geteuid() != 0)
-        return kind == RING_PROCESSES ? LEAST_RING_BYTES / 4 : cpus > 4 ? LEAST_RING_BYTES : SMALL_RING_BYTES;
+    /* An ordinary user may lock 516 KiB for each CPU, and what RLIMIT_MEMLOCK adds. */
+    if (host_uid() != 0 && kind == RING_PROCESSES)
+        return LEAST_RING_BYTES / 4;
+    if (host_uid() != 0)
+        return getrlimit(RLIMIT_MEMLOCK, &lockable) == 0 && lockable.rlim_cur / cpus >= 3 * SMALL_RING_BYTES
+                   ? SMALL_RING_BYTES
+                   : LEAST_RING_BYTES;
     while (bytes > LEAST_RING_BYTES && bytes * cpus > BYTES_OF_A_KIND)
         bytes /= 2;
     return bytes;

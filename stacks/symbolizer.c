@@ -68,7 +68,9 @@ static bool is_running(struct symbolizer *symbolizer)
     return symbolizer->pid;
 }
 
-/* `answer` ends with a NUL that its length does not count. Without an answer, stops the symbolizer and returns false.
+/*
+ * `answer` ends with a NUL that its length does not count. Without an answer, stops the
+ * symbolizer and returns false.
  */
 static bool ask(struct symbolizer *symbolizer, struct symbol_request request, const uint64_t *offsets, int fd,
                 struct text *answer)

@@ -47,8 +47,10 @@ static bool step(struct cursor *cursor, const struct unwind_rule *rule)
         !apply(cursor, caller.stack_pointer, rule->return_address, &caller.pc) ||
         caller.stack_pointer < cursor->stack_pointer + !cursor->is_innermost)
         return false;
-    /* In a function's last instructions, a rule may still point below the stack pointer for a register that is
-     * restored. */
+    /*
+     * In a function's last instructions, a rule may still point below the stack pointer for a register that is
+     * restored.
+     */
     if (!apply(cursor, caller.stack_pointer, rule->frame_pointer, &caller.frame_pointer))
         caller.frame_pointer = cursor->frame_pointer;
     caller.pc &= ADDRESS_BITS;

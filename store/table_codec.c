@@ -6,7 +6,9 @@
 #include "model/number.h"
 
 enum { MOST_TABLES = 64 };
-/* A stack is stored as indexes into "frames", so a small file could stand for far more text than the recorder writes.
+/*
+ * A stack is stored as indexes into "frames", so a small file could stand for far more text
+ * than the recorder writes.
  */
 enum { MOST_STACK_TEXT = 64 << 20 };
 

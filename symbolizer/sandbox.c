@@ -76,7 +76,9 @@ int sandbox_enter_symbolizer(struct error *error)
     memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_max, MOST_MEMORY);
     if (setrlimit(RLIMIT_DATA, &memory) < 0 || drop_privileges() < 0)
         return fail_errno(error, "cannot drop its privileges");
-    /* A change of user resets these two. The recorder sets the limits of time, so the symbolizer must not outlive it.
+    /*
+     * A change of user resets these two. The recorder sets the limits of time, so the symbolizer
+     * must not outlive it.
      */
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);

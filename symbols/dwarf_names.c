@@ -17,8 +17,7 @@ static const char *string_attribute(Dwarf_Die *entry, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
 }
 
-/* Not dwarf_decl_file, which before elfutils 0.191 takes file 0 for no file. In DWARF 5 that is the unit's main file.
- */
+/* Not dwarf_decl_file, which in elfutils 0.188 takes file 0 for no file. In DWARF 5 that is the unit's main file. */
 static const char *declared_path(Dwarf_Die *entry)
 {
     Dwarf_Attribute attribute;

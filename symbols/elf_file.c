@@ -217,7 +217,9 @@ static void name_from_symbol_tables(struct arena *arena, const struct elf_file *
             continue;
         if (name != previous)
             symbol = symbol_of_native(arena, previous = name, NULL, 0);
-        /* A name must not depend on -g. DWARF has a library's internal alias, and C++'s static functions unqualified.
+        /*
+         * A name must not depend on -g. DWARF has a library's internal alias, and C++'s static
+         * functions unqualified.
          */
         if (item->symbols.count)
             item->symbols.items->name = symbol.name;

@@ -1,4 +1,6 @@
-/* Reads a perf map: the file /tmp/perf-PID.map, in which a JIT compiler lists its code as lines of "START SIZE NAME".
+/*
+ * Reads a perf map: the file /tmp/perf-PID.map, in which a JIT compiler lists its code as
+ * lines of "START SIZE NAME".
  */
 #pragma once
 

@@ -18,7 +18,9 @@ enum { REGISTER_FRAME_POINTER = 29, REGISTER_LINK, REGISTER_STACK_POINTER, REGIS
 /* As a base: the canonical frame address (CFA), which is the caller's stack pointer. */
 enum { BASE_CFA = REGISTER_COUNT };
 
-/* A register's value in the caller: `base` + `offset`, or if `is_saved` the word at that address; and then + `addend`.
+/*
+ * A register's value in the caller: `base` + `offset`, or if `is_saved` the word at that
+ * address; and then + `addend`.
  */
 struct register_rule {
     int32_t offset, addend;
@@ -32,7 +34,9 @@ struct unwind_rule {
 };
 
 enum symbol_operation {
-    /* Comes with the fd of an ELF file, which the symbolizer keeps as number `file`. The answer is its build id in hex.
+    /*
+     * Comes with the fd of an ELF file, which the symbolizer keeps as number `file`. The answer
+     * is its build id in hex.
      */
     SYMBOLS_OPEN,
     /* Comes with one offset in that file. The answer is a struct unwind_rule. */

@@ -39,6 +39,7 @@ start_known() {
         (function(\"second\").total_ns | near(450e6; 0.05)) and function(\"main\").total_ns > 0.97 * \$all and
         .threads == [{name: \"known\", cpu_ns: \$all}] and table(\"stacks\").status == \"scaled\" and
         all(.frames[]; .object | test(\"runc\") | not)"
+    report app | /usr/bin/python3 -m jsonschema "$ROOT/docs/report.schema.json"
     oci-perf show --format folded app | grep -E '^known;_start;.*;main;second [0-9]+$'
     oci-perf show app | grep -E '^  second \(known.c:46\) +4[0-9]{2} ms +7[0-9]% +7[0-9]%$'
     record -D 300 -- "$NATIVE" /known first 150 second 450 |

@@ -1,4 +1,6 @@
-/* A JIT compiler's perf map, and the name of a native function. What is named must fit into a stack and come out again.
+/*
+ * A JIT compiler's perf map, and the name of a native function. What is named must fit into
+ * a stack and come out again.
  */
 #include "symbols/perf_map.h"
 #include "model/stacks.h"

@@ -13,7 +13,7 @@ arm_build() {
     install -D -s --strip-program aarch64-linux-gnu-strip -t "$tree/bin" "${programs[@]}"
     cp "$(find "$ARM_IMAGES/root" -name busybox -type f -executable | head -1)" "$tree/bin"
     cp "$ROOT/tests/lab/random-tree.sh" "$tree/bin"
-    aarch64-linux-gnu-gcc -O2 -g -fomit-frame-pointer -static -pthread -o "$tree/bin/known" "$ROOT/tests/stacks/programs/known.c"
+    aarch64-linux-gnu-gcc -O2 -g -fomit-frame-pointer -fno-ipa-icf -static -pthread -o "$tree/bin/known" "$ROOT/tests/stacks/programs/known.c"
     ln -s busybox "$tree/bin/sh"
     install "$1" "$tree/init"
     (cd "$tree" && find . | cpio --quiet -o -H newc) >"$ARM_INITRD"

@@ -6,11 +6,12 @@ PROGRAMS=$ROOT/tests/stacks/programs
 PYTHON_PREFIX=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}/python
 NATIVE=localhost/native:1
 
-# build_c DIRECTORY NAME...: as a distribution would, without frame pointers; but with debug data.
+# build_c DIRECTORY NAME...: as a distribution would, without frame pointers; but with debug data, and
+# without merging equal functions.
 build_c() {
     local name
     mkdir -p "$1"
-    for name in "${@:2}"; do cc -O2 -g -fomit-frame-pointer -pthread -o "$1/$name" "$PROGRAMS/$name.c"; done
+    for name in "${@:2}"; do cc -O2 -g -fomit-frame-pointer -fno-ipa-icf -pthread -o "$1/$name" "$PROGRAMS/$name.c"; done
 }
 
 # add_libraries ROOT PROGRAM...: copies the shared libraries that the programs need into that root file system.
@@ -27,7 +28,7 @@ import_native() {
 # import_host [IMPORT_OPTION...]: sets HOST to the arguments of "run" for a container with this machine's programs.
 import_host() {
     local link
-    mkdir -p "$LAB"/host/{usr,etc,app} && mkdir -p -m 1777 "$LAB/host/tmp"
+    mkdir -p "$LAB"/host/{usr,etc,app} && install -d -m 1777 "$LAB/host/tmp"
     for link in bin lib lib64; do ln -sfn "usr/$link" "$LAB/host/$link"; done
     cp -a /etc/alternatives /etc/passwd /etc/group "$LAB/host/etc"
     find /etc -maxdepth 1 -name 'java-*' -exec cp -a -t "$LAB/host/etc" {} +

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2030,SC2031 # each test has its own RUN_OPTIONS
 # Slowdowns that are planted in real programs must be named in the main sentence of "compare", with no option.
 
 # shellcheck source=tests/lab/checks.bash
@@ -72,7 +73,7 @@ names() {
     needs javac
     # Without this option of the image, the collector would run in other threads.
     open_host --change 'ENV JAVA_TOOL_OPTIONS=-XX:+UseSerialGC'
-    javac -d "$LAB/app" "$PROGRAMS/Shop.java"
+    javac -Xlint:all -Werror -d "$LAB/app" "$PROGRAMS/Shop.java"
     names more_work 'java -Xms1g -Xmx1g -cp /app Shop garbage' 'java -Xmx52m -cp /app Shop garbage' 'CPU time in the thread VM Thread'
     holds '.sides[1] | function("Shop.makeGarbage").total_ns > 0' <"$LAB/result.json"
 }
@@ -81,13 +82,14 @@ names() {
     needs javac
     [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
     open_host
-    javac -d "$LAB/app" "$PROGRAMS/Shop.java"
+    javac -Xlint:all -Werror -d "$LAB/app" "$PROGRAMS/Shop.java"
     names idle 'java -cp /app Shop own' 'java -cp /app Shop shared' 'waiting for a lock, in Shop.book, while its holder was running Shop\.'
 }
 
 @test "stripped Go: a scan in an inlined function, and a retry's sleep" {
     needs go
     open_host
+    GOCACHE=$LAB/go go vet "$PROGRAMS/stock.go"
     GOCACHE=$LAB/go go build -ldflags='-s -w' -o "$LAB/app/stock" "$PROGRAMS/stock.go"
     names more_work '/app/stock map 0' '/app/stock scan 0' 'CPU time in main.findArticle \(stock.go.*\), called from main.countStock'
     names idle '/app/stock map 0' '/app/stock map 3' 'sleeping on a timer'

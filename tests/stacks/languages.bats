@@ -19,14 +19,14 @@ is_named() {
 @test "C++ is demangled, and the standard library is not the program's own" {
     needs g++
     needs_podman
-    g++ -O2 -g -o "$LAB/grid" "$PROGRAMS/grid.cpp"
+    g++ -Wall -Wextra -Werror -O2 -g -o "$LAB/grid" "$PROGRAMS/grid.cpp"
     is_named grid geometry::Grid::median grid.cpp:10
 }
 
 @test "so is Rust" {
     needs rustc
     needs_podman
-    rustc -O -g -o "$LAB/primes" "$PROGRAMS/primes.rs"
+    rustc -D warnings -O -g -o "$LAB/primes" "$PROGRAMS/primes.rs"
     is_named primes primes::sieve::count_primes primes.rs:4
 }
 

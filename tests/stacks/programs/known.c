@@ -1,6 +1,6 @@
 /*
- * known STEP AMOUNT...: each step runs in a function of its own, for a known time in milliseconds or a known count. Idle
- * threads and a ticker run beside the steps that wait.
+ * known STEP AMOUNT...: each step runs in a function of its own, for a known time in milliseconds or a known count.
+ * After the step "distract", idle threads and a ticker run beside the other steps.
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define STEP __attribute__((noipa)) static
+#define STEP __attribute__((noinline)) static
 
 enum { PORT = 5432 };
 
@@ -99,7 +99,10 @@ STEP void render(long instructions)
     count_down(instructions / 2);
 }
 
-/* Runs a copy of `parse` in anonymous memory, and lists it in a perf map once for each of NAME and NAME2 that is set. */
+/*
+ * Runs a copy of `parse` in anonymous memory, and lists it in a perf map once for each of
+ * NAME and NAME2 that is set.
+ */
 STEP void jit(long ms)
 {
     char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), path[32];
@@ -307,13 +310,17 @@ STEP void poll_worker(long ms)
 
 int main(int count, char **arguments)
 {
-#define ENTRY(function) {#function, function}
+#define ENTRY(function)                                                                                                \
+    {                                                                                                                  \
+#function, function                                                                                            \
+    }
     static const struct {
         const char *name;
         void (*function)(long);
-    } steps[] = {ENTRY(first),      ENTRY(second),    ENTRY(deep),        ENTRY(load_index), ENTRY(load_cache), ENTRY(distract),
-                 ENTRY(back_off),   ENTRY(take_lock), ENTRY(join),        ENTRY(await_child), ENTRY(read_pipe), ENTRY(save),
-                 ENTRY(serve),      ENTRY(fetch_price), ENTRY(event_loop), ENTRY(poll_worker), ENTRY(parse), ENTRY(render), ENTRY(jit)};
+    } steps[] = {ENTRY(first),       ENTRY(second),   ENTRY(deep),      ENTRY(load_index),  ENTRY(load_cache),
+                 ENTRY(distract),    ENTRY(back_off), ENTRY(take_lock), ENTRY(join),        ENTRY(await_child),
+                 ENTRY(read_pipe),   ENTRY(save),     ENTRY(serve),     ENTRY(fetch_price), ENTRY(event_loop),
+                 ENTRY(poll_worker), ENTRY(parse),    ENTRY(render),    ENTRY(jit)};
 
     for (int i = 1; i + 1 < count; i += 2) {
         size_t step = 0;
