@@ -53,7 +53,7 @@ static int make_request(struct context *context, const struct comparison *compar
             event = report_find_count(&comparison->means[side], "instructions")->name;
     if (stack_request_make(context, event, request) < 0)
         return -1;
-    request->counts_system_calls = true;
+    request->counts_system_calls = request->removes_jit_files = true;
     return 0;
 }
 
@@ -134,6 +134,7 @@ bool stack_rounds_run(struct rounds *rounds, const struct comparison *comparison
                     failed->job.side);
         each (sampled, sides)
             sampled->variables.count = 0;
+        request.removes_jit_files = false;
         failed = run_rounds(launcher, sides, count);
     }
     rounds_clear_progress();

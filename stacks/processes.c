@@ -4,14 +4,10 @@
 #include "base/file.h"
 #include "base/process.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/sysmacros.h>
 
 /* The kernel's default for vm.max_map_count. Beyond it, mappings were removed, of which perf does not tell. */
 enum { MOST_MAPPINGS = 65536 };
-/* The times of files come from a clock that lags by a tick. */
-#define FILE_TIME_ALLOWANCE (2 * SECOND)
 
 /* The index of the first mapping that ends after `address`. */
 static size_t mapping_index(const struct sampled_process *process, uint64_t address)
@@ -75,33 +71,16 @@ static void insert_mapping(struct sampled_process *process, struct mapping added
     process->mappings.count = first + count + later;
 }
 
-/* A map that is older than the process was written by another process with the same pid. */
-static void open_perf_map(struct sampled_process *process)
-{
-    SCOPED_ARENA(scratch);
-    SCOPED_FD tmp = fd_take(&process->tmp);
-    SCOPED_FD map = open_below(tmp, arena_printf(&scratch, "perf-%d.map", process->inner_pid), S_IFREG);
-    struct stat status;
-
-    if (map >= 0 && fstat(map, &status) == 0 && timespec_ns(status.st_mtim) + FILE_TIME_ALLOWANCE >= process->started)
-        process->jit->fd = fd_take(&map);
-}
-
-/* A JVM writes its map only as it exits, so the directory is held until then. */
 static void expect_jit_code(struct processes *processes, struct sampled_process *process)
 {
-    SCOPED_ARENA(scratch);
-    SCOPED_FD root = open(arena_printf(&scratch, "/proc/%d/root", process->pid), O_PATH | O_CLOEXEC);
-    const char *status = sys_read(&scratch, NULL, "/proc/%d/status", process->pid);
-    const char *line = status ? strstr(status, "\nNSpid:") : NULL;
-
     process->jit = code_files_add_jit(processes->files);
-    if (!line)
-        return;
+    process->jit_files = jit_files_open(process->pid, processes->removes_jit_files && process->runs_node);
+}
 
-    const strings pids = split(&scratch, arena_strndup(&scratch, line + 1, strcspn(line + 1, "\n")), "\t");
-    process->inner_pid = (pid_t)strtol(pids.items[pids.count - 1], NULL, 10);
-    process->tmp = open_below(root, "tmp", S_IFDIR);
+static void open_perf_map(const struct processes *processes, struct sampled_process *process)
+{
+    if (process->jit && process->jit->fd < 0)
+        process->jit->fd = jit_files_take_map(&process->jit_files, process->started, processes->removes_jit_files);
 }
 
 static void add_mapping(struct processes *processes, struct sampled_process *process, const struct mapped_file *mapping)
@@ -114,6 +93,7 @@ static void add_mapping(struct processes *processes, struct sampled_process *pro
     if (!file && !process->jit)
         expect_jit_code(processes, process);
     process->runs_python |= file && starts_with_any(file->object, STRINGS("python", "libpython"));
+    process->runs_node |= file && starts_with_any(file->object, STRINGS("node", "libnode"));
 }
 
 static void read_mappings(struct processes *processes, struct sampled_process *process)
@@ -150,7 +130,7 @@ static struct sampled_process *new_process(struct processes *processes, pid_t pi
     struct arena *arena = processes->store->arena;
     struct sampled_process *process = *PUSH(arena, &processes->all) = NEW(arena, struct sampled_process, 1);
 
-    *process = (struct sampled_process){pid, command, .started = clock_ns(CLOCK_REALTIME), .tmp = -1};
+    *process = (struct sampled_process){pid, command, .started = clock_ns(CLOCK_REALTIME)};
     return process;
 }
 
@@ -216,12 +196,11 @@ void processes_rename(struct processes *processes, pid_t pid, pid_t tid, const c
         process->command = thread->name;
     if (!is_exec)
         return;
-    open_perf_map(process);
+    open_perf_map(processes, process);
     forget_mappings(process);
     code_files_note_root(processes->files, pid);
     *process = (struct sampled_process){
-        pid,      thread->name, process->parent_command, .threads = 1, .started = process->started, .is_in_exec = true,
-        .tmp = -1};
+        pid, thread->name, process->parent_command, .threads = 1, .started = process->started, .is_in_exec = true};
 }
 
 void processes_map(struct processes *processes, pid_t tid, const struct mapped_file *mapping)
@@ -239,10 +218,10 @@ void processes_exit(struct processes *processes, pid_t pid, pid_t tid)
     struct sampled_process *process = processes_thread(processes, pid, tid)->process;
 
     if (process->threads && --process->threads == 0) {
-        open_perf_map(process);
+        open_perf_map(processes, process);
         forget_mappings(process);
     } else if (!process->threads && pid == tid) {
-        open_perf_map(process);
+        open_perf_map(processes, process);
     }
 }
 
@@ -256,6 +235,5 @@ void processes_reload(struct processes *processes)
 void processes_finish(struct processes *processes)
 {
     each (process, processes->all)
-        if ((*process)->tmp >= 0)
-            open_perf_map(*process);
+        open_perf_map(processes, *process);
 }

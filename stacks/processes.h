@@ -1,6 +1,7 @@
 /* The container's processes and threads, with their names and executable mappings, as perf's records describe them. */
 #pragma once
 
+#include "stacks/jit_files.h"
 #include "stacks/stack_store.h"
 
 struct mapping {
@@ -16,12 +17,11 @@ struct sampled_process {
     size_t threads;                /* that are alive; 0 if that is not known */
     uint64_t started;              /* on CLOCK_REALTIME, rounded down */
     bool is_in_exec;               /* its registers are still those of the program before */
-    bool runs_python;
+    bool runs_python, runs_node;
 
     /* Set once it has anonymous executable memory. */
     struct code_file *jit;
-    int tmp; /* its directory /tmp, until its perf map has been opened; or -1 */
-    pid_t inner_pid;
+    struct jit_files jit_files;
 };
 
 struct sampled_thread {
@@ -35,6 +35,7 @@ struct processes {
     struct code_files *files;
     struct hash_map threads; /* by id. An ended thread stays, since samples follow its exit record */
     LIST(struct sampled_process *) all;
+    bool removes_jit_files; /* as in struct stack_request */
 };
 
 #define PROCESSES(stack_store, code_files)                                                                             \

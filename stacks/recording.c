@@ -78,6 +78,7 @@ int recording_prepare(struct recording *recording, struct arena *arena, const st
                                     .ended_ns = NEVER,
                                     .history_ended_ns = NEVER};
     recording->processes = PROCESSES(&recording->store, &recording->files);
+    recording->processes.removes_jit_files = request->removes_jit_files;
     recording->history = HISTORY(&recording->store);
     recording->symbolizer = (struct symbolizer){request->symbolizer, &recording->files, .store = &recording->store};
     if (symbolizer_start(&recording->symbolizer, error) < 0)

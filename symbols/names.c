@@ -125,20 +125,31 @@ static struct symbol python_symbol(char *text)
     return (struct symbol){name, text, 0, contains_any(text, STRINGS("/lib/python", "/lib64/python", "<frozen "))};
 }
 
-/* "JS:*total /app/cart.js:12:3", from after the colon. The first character says which compiler made the code. */
+/* Cuts a last ":NUMBER" off, and returns the number; or returns 0. */
+static unsigned take_last_number(char *place)
+{
+    char *colon = strrchr(place, ':');
+    uint64_t number;
+
+    if (!colon || !parse_u64(colon + 1, &number))
+        return 0;
+    *colon = '\0';
+    return (unsigned)number;
+}
+
+/*
+ * "JS:*total /app/cart.js:12:3", from after the first colon. The first character says which compiler made the code.
+ * node 18 gives no column.
+ */
 static struct symbol node_symbol(char *text)
 {
-    char *place = strstr(text, " /") ?: strrchr(text, ' '), *column = place ? strrchr(place, ':') : NULL;
+    char *place = strstr(text, " /") ?: strrchr(text, ' ');
     struct symbol symbol = {.name = text + strspn(text, "*~^+")};
+    unsigned last = place ? take_last_number(place) : 0;
 
-    if (column) {
-        *place = *column = '\0';
-
-        char *line = strrchr(place + 1, ':');
-        if (line) {
-            *line = '\0';
-            symbol.line = (unsigned)strtoul(line + 1, NULL, 10);
-        }
+    if (last) {
+        symbol.line = take_last_number(place) ?: last;
+        *place = '\0';
         symbol.path = place + 1;
     }
     symbol.name = *symbol.name ? symbol.name : "(anonymous)";

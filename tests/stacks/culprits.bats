@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2030,SC2031 # each test has its own RUN_OPTIONS
+# shellcheck disable=SC2016,SC2030,SC2031 # jq and node have variables of their own, and each test its own RUN_OPTIONS
 # Slowdowns that are planted in real programs must be named in the main sentence of "compare", with no option.
 
 # shellcheck source=tests/lab/checks.bash
@@ -111,11 +111,16 @@ names() {
     needs node
     open_host
     mkdir "$LAB/work"
-    echo 'global.orders = 40000' >"$LAB/app/settings.js"
-    RUN_OPTIONS+=(-e NODE_OPTIONS=--require=/app/settings.js -v "$LAB/work:/work" -w /work)
+    # As node 24 does by itself.
+    echo 'global.orders = 40000
+        if (/perf/.test(process.env.NODE_OPTIONS)) require("fs").writeFileSync(`isolate-0x1-${process.pid}-v8.log`, "")' >"$LAB/app/settings.js"
+    touch "$LAB/work/mine"
+    RUN_OPTIONS+=(-e NODE_OPTIONS=--require=/app/settings.js -w /work -v "$LAB/work:/work")
+    local with_volume=("${RUN_OPTIONS[@]}")
+    RUN_OPTIONS+=(-v "$LAB/work:/tmp")
     names more_work 'node /app/orders.js map' 'node /app/orders.js find' 'orders.js:'
-    [ -z "$(ls -A "$LAB/work")" ]
-    RUN_OPTIONS+=(--read-only --read-only-tmpfs=false)
+    [ "$(ls -A "$LAB/work")" = mine ]
+    RUN_OPTIONS=("${with_volume[@]}" --read-only --read-only-tmpfs=false)
     names more_work 'node /app/orders.js map' 'node /app/orders.js find' 'CPU time in the command node'
 }
 

@@ -176,7 +176,7 @@ TEST(names_are_the_same_from_build_to_build)
     const char *const jit[][3] = {{"py::Cart.total:/app/cart.py", "Cart.total", "own"},
                                   {"py::loads:/usr/lib/python3.12/json/__init__.py", "loads", "library"},
                                   {"JS:*total /app/my cart.js:12:3", "total", "own"},
-                                  {"LazyCompile:~ node:internal/main:1:1", "(anonymous)", "library"},
+                                  {"LazyCompile:~ node:internal/main:1", "(anonymous)", "library"},
                                   {"long shop.Cart.total(int, java.lang.String)", "shop.Cart.total", "own"},
                                   {"void Shop$$Lambda$14/0x0000000800c03000.run()", "Shop$$Lambda.run", "library"},
                                   {"StubRoutines (2)", "StubRoutines (2)", "library"}};
