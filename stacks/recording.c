@@ -117,6 +117,24 @@ static void open_sampling(struct recording *recording, enum weight weight, union
     refuse_sampling(recording, weight, &error);
 }
 
+/*
+ * The kernel can adjust the period to give as many samples as of CPU time. But it starts from a period of 1, and
+ * throttles a frequent event until it has caught up. So the two events whose rate is roughly known get a fixed period,
+ * a prime.
+ */
+static void choose_period(union attr *attr)
+{
+    uint32_t generic = (uint32_t)attr->known.config; /* on a hybrid CPU, the upper half is the PMU */
+
+    if (attr->known.type == PERF_TYPE_HARDWARE &&
+        (generic == PERF_COUNT_HW_CPU_CYCLES || generic == PERF_COUNT_HW_INSTRUCTIONS)) {
+        attr->known.sample_period = 4999999;
+        return;
+    }
+    attr->known.freq = 1;
+    attr->known.sample_freq = SECOND / STACK_PERIOD_NS;
+}
+
 static void open_samplings(struct recording *recording, struct ring_target target)
 {
     const struct event *event = recording->request->event;
@@ -125,10 +143,8 @@ static void open_samplings(struct recording *recording, struct ring_target targe
     attr.known.sample_period = STACK_PERIOD_NS;
     open_sampling(recording, WEIGHT_CPU_TIME, attr, NULL, target, recording->request->cpus);
     for (size_t i = 0; event && i < event->encodings.count; i++) {
-        /* The kernel adjusts the period to give as many samples as of CPU time. */
         attr = attr_make(event, &event->encodings.items[i], true);
-        attr.known.freq = 1;
-        attr.known.sample_freq = SECOND / STACK_PERIOD_NS;
+        choose_period(&attr);
         attr.known.sample_type = PERF_SAMPLE_PERIOD;
         attr.known.exclude_guest &= (event->modifiers & MODIFIER_HOST) != 0; /* which not every PMU can do */
         open_sampling(recording, WEIGHT_EVENT, attr, event->filter, target, event->encodings.items[i].cpus);
@@ -319,6 +335,8 @@ static void take_record(void *context, enum ring_kind kind, const struct perf_ev
         take_loss(recording, kind, ((const uint64_t *)(const void *)record)[2], time_ns);
     else if (kind == RING_PROCESSES)
         take_process_record(recording, record, time_ns);
+    else if (record->type == PERF_RECORD_THROTTLE && kind == RING_EVENT_SAMPLES)
+        recording->samplings[WEIGHT_EVENT].throttles++;
     else if (record->type != PERF_RECORD_SAMPLE)
         return;
     else if (kind == RING_CPU_SAMPLES || kind == RING_EVENT_SAMPLES)

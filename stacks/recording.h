@@ -13,7 +13,9 @@ struct sampling {
     enum status status; /* STATUS_COUNTED if the event is open */
     const char *reason;
     bool lacks_kernel;
-    uint64_t samples, lost;         /* how many were kept, and how many the kernel could not deliver */
+    uint64_t samples, lost; /* how many were kept, and how many the kernel could not deliver */
+    uint64_t
+        throttles; /* how often the kernel has stopped the event until its next tick, for giving too many samples */
     uint64_t seen_weight;           /* of all samples, with those from before the start */
     uint64_t passed, passed_weight; /* the samples since the last that was kept, for which the next one stands */
     uint64_t counted;               /* the event's own count, once the recording has ended */

@@ -57,6 +57,12 @@ static void account_for_gaps(struct recording *recording, enum weight weight, st
     /* Each CPU has begun a period, for which a sample would still have come. */
     uint64_t usual = period * recording->request->cpus.count;
 
+    /* A tick is about as long as two periods. */
+    if ((double)(2 * sampling->throttles) > TOLERATED_SHARE * (double)sampling->samples)
+        mark_incomplete(table,
+                        arena_printf(recording->arena,
+                                     "the kernel stopped the event %s times, since it gave too many samples at once",
+                                     number_grouped(recording->arena, sampling->throttles)));
     if (sampling->lost) {
         uint64_t lost_weight = weight == WEIGHT_CPU_TIME ? sampling->lost * period : missing;
 

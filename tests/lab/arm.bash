@@ -9,7 +9,7 @@ arm_build() {
     MAKEFLAGS='' make -s -j"$(nproc)" -C "$ROOT" BUILD="$build" CC=aarch64-linux-gnu-gcc STATIC=1 WERROR=1 \
         CPPFLAGS="-idirafter $ARM_IMAGES/root/usr/include" LDFLAGS="-L$ARM_IMAGES/root/usr/lib/aarch64-linux-gnu" \
         BPF_LIBS='-static -lbpf -lelf -lz -lzstd' CLI_LIBS='-static -lyajl_s -lbpf -lelf -lz -lzstd -lseccomp -lm' \
-        SYMBOLIZER_LIBS='-static -ldw -lelf -lz -lzstd -liberty -lcap -lseccomp' "${programs[@]}"
+        SYMBOLIZER_LIBS='-static -ldw -lelf -lz -lzstd -lbz2 -llzma -liberty -lcap -lseccomp' "${programs[@]}"
     install -D -s --strip-program aarch64-linux-gnu-strip -t "$tree/bin" "${programs[@]}"
     cp "$(find "$ARM_IMAGES/root" -name busybox -type f -executable | head -1)" "$tree/bin"
     cp "$ROOT/tests/lab/random-tree.sh" "$tree/bin"

@@ -38,7 +38,7 @@ unpack() {
 
 build_arm() {
     unpack "$1" arm64 '' kernel busybox-static libyajl-dev libcap-dev libseccomp-dev libbpf-dev libelf-dev zlib1g-dev libzstd-dev \
-        libdw-dev libiberty-dev
+        libdw-dev libbz2-dev liblzma-dev libiberty-dev
     mv "$1"/root/boot/vmlinuz-* "$1/kernel"
 }
 

@@ -129,10 +129,11 @@ both() {
     done
 }
 
+# A function may gain or lose one sample, which is five million instructions.
 @test "stacks on arm64 give each function its instructions, and sleeps need Linux 5.15" {
     for kernel in 5.10 6.12; do
         results $kernel-stacks | holds "(function(\"parse\").total_count | near($LOOP * 1.5; 0.03)) and
-            (function(\"render\") | (.total_count | near($LOOP / 2; 0.05)) and (.total_ns | near($LOOP / 2; 0.05))) and
+            (function(\"render\") | (.total_count | near($LOOP / 2; 0.06)) and (.total_ns | near($LOOP / 2; 0.05))) and
             (function(\"main\").total_count | near($LOOP * 2; 0.03))"
     done
     results 6.12-stacks | holds 'slept(.kind == "timer" and .function == "back_off") | near(200e6; 0.05)'
