@@ -14,5 +14,7 @@ struct culprit {
 struct culprit culprit_of_cpu_time(struct arena *arena, const struct culprit_request *request, bool per_instruction);
 /* What B waited for during the `idle_ns` by which it was idle for longer. The phrase is as sleep_shown gives it. */
 struct culprit culprit_of_idle_time(struct arena *arena, const struct culprit_request *request, double idle_ns);
+/* By how much longer B slept on its critical path with no thread of its own working for it; 0 if that is not known. */
+double extra_sleep_ns(const struct culprit_request *request);
 /* What a single run waited for during its `idle_ns`. */
 struct culprit culprit_of_idle_run(struct arena *arena, table_list tables, double idle_ns);

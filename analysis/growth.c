@@ -96,7 +96,8 @@ struct rise growth_of(const struct growth *growth, stack_list stacks)
             runs[i];
 
     double ns = sampled[1] * growth->scales[1] - sampled[0] * growth->scales[0];
-    return (struct rise){ns, STANDARD_ERRORS * sqrt(variance) + fmax(ns - (sampled[1] - sampled[0]), 0)};
+    return (struct rise){ns, sampled[0] * growth->scales[0],
+                         STANDARD_ERRORS * sqrt(variance) + fmax(ns - (sampled[1] - sampled[0]), 0)};
 }
 
 stack_list growth_select(const struct growth *growth, stack_list stacks,

@@ -27,7 +27,8 @@ const char *growth_open(struct arena *arena, const struct culprit_request *reque
 
 struct rise {
     double ns;
-    double doubt_ns; /* how much of it may be chance */
+    double before_ns; /* the CPU time in A */
+    double doubt_ns;  /* how much of it may be chance */
 };
 
 struct rise growth_of(const struct growth *growth, stack_list stacks);

@@ -8,7 +8,8 @@
  * A sleep is named if it explains this share of the idle time, and a detail of it if that
  * has this share of the sleep.
  */
-#define LEAST_SHARE 0.4
+#define LEAST_SHARE 0.3
+#define LEAST_FURTHER_SHARE 0.2 /* for a second kind */
 #define DETAIL_SHARE 0.6
 
 /* A row of either side. A's rows count negatively. */
@@ -19,13 +20,20 @@ struct change {
 
 typedef LIST(struct change) change_list;
 
-/* Waiting for a child or a pipe whose other end runs is usually no idle time, since the container then uses a CPU. */
+static bool is_kind(const struct table_row *row, enum sleep_kind kind)
+{
+    return same(row->cells[SLEEP_KIND], sleep_kind_name(kind));
+}
+
+static bool is_behind_running_thread(const struct table_row *row)
+{
+    return row->cells[SLEEP_HOLDER] && starts_with(row->cells[SLEEP_HOLDER], HOLDER_RUNNING);
+}
+
+/* Waiting for a child, a pipe or a thread that runs is usually no idle time, since the container then uses a CPU. */
 static bool is_behind_work(const struct table_row *row)
 {
-    const char *kind = row->cells[SLEEP_KIND];
-
-    return row->cells[SLEEP_HOLDER] && starts_with(row->cells[SLEEP_HOLDER], HOLDER_RUNNING) &&
-           (same(kind, sleep_kind_name(SLEEP_CHILD)) || same(kind, sleep_kind_name(SLEEP_PIPE)));
+    return is_behind_running_thread(row) && !is_kind(row, SLEEP_LOCK) && !is_kind(row, SLEEP_NETWORK);
 }
 
 static void add_changes(struct arena *arena, change_list *changes, const struct table *table, double sign,
@@ -62,15 +70,12 @@ static change_list largest_by(struct arena *arena, change_list changes, size_t c
     return largest;
 }
 
-/* Chooses the kind that has grown most, and then each detail that most of that growth shares. */
+/* For changes of one kind: adds each detail that most of their growth shares. */
 static struct culprit name_sleep(struct arena *arena, change_list changes, double idle_ns)
 {
     static const size_t details[] = {SLEEP_FUNCTION, SLEEP_THREAD, SLEEP_PEER, SLEEP_HOLDER};
     struct table_row sleep = {0};
 
-    changes = largest_by(arena, changes, SLEEP_KIND);
-    if (!changes.count || sum_of(changes) < LEAST_SHARE * idle_ns)
-        return (struct culprit){0};
     sleep.cells[SLEEP_KIND] = changes.items->row->cells[SLEEP_KIND];
 
     double ns = sum_of(changes);
@@ -97,9 +102,44 @@ static struct culprit name_change(struct arena *arena, const struct table *a, co
     add_changes(&scratch, &changes, &before, -1, with_work);
     add_changes(&scratch, &changes, &now, 1, with_work);
 
-    struct culprit culprit = name_sleep(&scratch, changes, idle_ns);
-    culprit.phrase = arena_strdup(arena, culprit.phrase);
+    const change_list first = largest_by(&scratch, changes, SLEEP_KIND);
+    change_list others = {0};
+    each (change, changes)
+        if (first.count && !same(change->row->cells[SLEEP_KIND], first.items->row->cells[SLEEP_KIND]))
+            *PUSH(&scratch, &others) = *change;
+    others = largest_by(&scratch, others, SLEEP_KIND);
+    if (!first.count || sum_of(first) < LEAST_SHARE * idle_ns)
+        return (struct culprit){0};
+
+    struct culprit culprit = name_sleep(arena, first, idle_ns);
+    if (a && others.count && sum_of(others) >= LEAST_FURTHER_SHARE * idle_ns &&
+        culprit.share < 1 - LEAST_FURTHER_SHARE / 2) {
+        const struct culprit further = name_sleep(arena, others, idle_ns);
+
+        culprit.remark = arena_printf(arena, "a further %.0f%% of the idle time is %s",
+                                      100 * fmin(further.share, 1 - culprit.share), further.phrase);
+    }
     return culprit;
+}
+
+/* A timer without a function may be the ticker of a runtime whose other threads do the work. */
+static double sure_sleep_ns(const struct table *sleeps)
+{
+    double ns = 0;
+
+    each (row, sleeps->rows)
+        if (!is_behind_running_thread(row) && !is_kind(row, SLEEP_DISK) && !is_kind(row, SLEEP_OTHER) &&
+            (row->cells[SLEEP_FUNCTION] || !is_kind(row, SLEEP_TIMER)))
+            ns += (double)row->value;
+    return ns;
+}
+
+double extra_sleep_ns(const struct culprit_request *request)
+{
+    const struct table *a = tables_find_measured(request->a.tables, &sleeps_table),
+                       *b = tables_find_measured(request->b.tables, &sleeps_table);
+
+    return a && b && a->status <= STATUS_SCALED && b->status <= STATUS_SCALED ? sure_sleep_ns(b) - sure_sleep_ns(a) : 0;
 }
 
 struct culprit culprit_of_idle_time(struct arena *arena, const struct culprit_request *request, double idle_ns)

@@ -30,7 +30,8 @@ struct breakdown {
     struct timing a, b;
     double slowdown_ns;
     double parts[CAUSE_COUNT];
-    double fewer_cpus_ns; /* of the part of CAUSE_CPU_LIMIT */
+    double fewer_cpus_ns;               /* of the part of CAUSE_CPU_LIMIT */
+    double kernel_work_ns[CAUSE_COUNT]; /* of the parts of CAUSE_IO and CAUSE_MEMORY_LIMIT */
     struct culprit culprits[CAUSE_COUNT];
 };
 
@@ -159,8 +160,10 @@ static void credit_disk_work(struct breakdown *breakdown)
         return;
     if (!both_know(breakdown, STALL_IO))
         move_time(breakdown, CAUSE_IDLE, cause, INFINITY);
+    waited_ns = parts[cause];
     move_time(breakdown, CAUSE_MORE_WORK, cause,
               resource_rise(breakdown, RESOURCE_CPU_SYSTEM) / parallelism(&breakdown->a));
+    breakdown->kernel_work_ns[cause] = parts[cause] - waited_ns;
 }
 
 /* The kernel counts no time for these: a task sleeps at the memory limit, or before it tries to fork again. */
@@ -172,6 +175,15 @@ static void credit_refusals(struct breakdown *breakdown)
         move_time(breakdown, CAUSE_IDLE, CAUSE_MEMORY_LIMIT, INFINITY);
     if (resource_value(b, RESOURCE_PIDS_REFUSED) > 2 * resource_value(a, RESOURCE_PIDS_REFUSED))
         move_time(breakdown, CAUSE_IDLE, CAUSE_PIDS_LIMIT, INFINITY);
+}
+
+/* While B sleeps for longer, its background threads use more CPU time, for which nothing waits. */
+static void credit_sleeps(struct breakdown *breakdown)
+{
+    double unexplained_ns = extra_sleep_ns(&breakdown->request.stacks) - breakdown->parts[CAUSE_IDLE];
+
+    if (unexplained_ns >= LEAST_SHARE * breakdown->slowdown_ns)
+        move_time(breakdown, CAUSE_MORE_WORK, CAUSE_IDLE, unexplained_ns);
 }
 
 /* Extra CPU time that extra instructions do not explain is charged to a slower CPU. */
@@ -285,7 +297,12 @@ static const char *describe(const struct breakdown *breakdown, enum cause cause)
                             parallelism(&breakdown->b), parallelism(&breakdown->a));
 
     const char *phrase = stall_phrase(breakdown->arena, b, cause);
-    return arena_printf(breakdown->arena, "%s%s for longer. %s", cause == CAUSE_IO ? "" : "was ", phrase,
+    const char *work =
+        breakdown->kernel_work_ns[cause] < LEAST_SHARE * breakdown->parts[cause]
+            ? ""
+            : arena_printf(breakdown->arena, " Of that time, %s is the kernel's work on a CPU.",
+                           duration_format(breakdown->arena, count_round(breakdown->kernel_work_ns[cause])));
+    return arena_printf(breakdown->arena, "%s%s for longer.%s %s", cause == CAUSE_IO ? "" : "was ", phrase, work,
                         stall_remedy(b, cause));
 }
 
@@ -403,6 +420,7 @@ struct slowdown slowdown_between(struct arena *arena, const struct report *a, co
     credit_lost_parallelism(&breakdown);
     credit_disk_work(&breakdown);
     credit_refusals(&breakdown);
+    credit_sleeps(&breakdown);
     split_by_instructions(&breakdown);
     find_culprits(&breakdown);
 

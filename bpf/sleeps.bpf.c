@@ -22,9 +22,8 @@
 /* The kernel's constants. */
 #define TASK_SLEEPING 3
 #define PF_EXITING 4
-#define AF_UNIX 1
-#define AF_INET 2
 #define AF_INET6 10
+#define TCP_CLOSE 7
 #define PURE_ACK_TRUESIZE 2
 enum { TIMER_SOFTIRQ = 1, NET_RX_SOFTIRQ = 3 };
 
@@ -44,7 +43,7 @@ struct in6_addr {
 };
 struct sock_common {
     __u32 skc_daddr, skc_rcv_saddr;
-    __u16 skc_dport;
+    __u16 skc_dport, skc_num;
     unsigned short skc_family;
     struct in6_addr skc_v6_daddr;
 };
@@ -61,6 +60,7 @@ struct cpu_state {
     __u32 softirq; /* 1 + the number of the one that runs; or 0 */
     __u32 in_timer, in_interrupt;
     __u64 socket, socket_ns; /* the kernel address of the socket that became ready last */
+    __u64 sender, sent_on;   /* the kernel addresses of the task that sent last, and of its socket */
     __u64 stacks_paid_ns;    /* until when the stacks so far have used up the CPU's allowance */
 };
 
@@ -70,6 +70,7 @@ struct site_mark {
 
 struct request {
     __u64 site, at_ns;
+    __u32 thread, is_answered;
 };
 
 /* The loader sets these. */
@@ -141,6 +142,47 @@ static __always_inline int may_copy_stack(struct cpu_state *cpu, __u64 site)
     return 1;
 }
 
+/* Returns whether the peer is on this machine, and so sends from the thread that is running. */
+static __always_inline int describe_peer(__u64 address, struct socket_peer *peer)
+{
+    struct sock_common *socket = (void *)address;
+    __u32 words[4] = {BPF_CORE_READ(socket, skc_daddr)};
+    int is_local = (__u8)words[0] == 127 || words[0] == BPF_CORE_READ(socket, skc_rcv_saddr);
+
+    peer->family = BPF_CORE_READ(socket, skc_family);
+    peer->port = BPF_CORE_READ(socket, skc_dport);
+    peer->own_port = BPF_CORE_READ(socket, skc_num);
+    if (peer->family == AF_INET6 && bpf_core_field_exists(socket->skc_v6_daddr)) {
+        bpf_core_read(words, sizeof words, &socket->skc_v6_daddr);
+        /* ::1, or 127.x.x.x as IPv6 maps it. Both CPUs are little-endian. */
+        is_local = !words[0] && !words[1] && (words[2] ? (__u8)words[3] == 127 : words[3] == 1 << 24);
+    }
+    __builtin_memcpy(peer->address, words, sizeof words);
+    return is_local;
+}
+
+static __always_inline void take_request(__u64 socket, struct sleep_event *event)
+{
+    struct request *request = bpf_map_lookup_elem(&requests, &socket);
+
+    if (request) {
+        event->site = request->site;
+        event->request_ns = request->at_ns;
+        bpf_map_delete_elem(&requests, &socket);
+    }
+}
+
+static __always_inline void describe_unanswered_request(struct cpu_state *cpu, struct task_struct *task,
+                                                        struct sleep_event *event)
+{
+    __u64 socket = cpu->sent_on;
+    struct request *request = cpu->sender == (__u64)task ? bpf_map_lookup_elem(&requests, &socket) : 0;
+
+    if (request && !request->is_answered && request->thread == event->thread)
+        describe_peer(socket, &event->peer);
+    cpu->sender = 0;
+}
+
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
@@ -154,35 +196,12 @@ int on_switch(__u64 *arguments)
 
     struct sleep_event event = {EVENT_SLEEP, .waits_for_io = BPF_CORE_READ_BITFIELD_PROBED(more, in_iowait),
                                 .thread = thread_id(task), .site = site_of(task)};
+    describe_unanswered_request(cpu, task, &event);
     if (may_copy_stack(cpu, event.site))
         bpf_perf_event_output(arguments, &events_with_stack, BPF_F_CURRENT_CPU, &event, sizeof event);
     else
         bpf_perf_event_output(arguments, &events, BPF_F_CURRENT_CPU, &event, sizeof event);
     return 0;
-}
-
-/* Returns whether the peer is on this machine, and so sends from the thread that is running. */
-static __always_inline int describe_socket(__u64 address, struct sleep_event *event)
-{
-    struct sock_common *socket = (void *)address;
-    struct request *request = bpf_map_lookup_elem(&requests, &address);
-    __u32 words[4] = {BPF_CORE_READ(socket, skc_daddr)};
-    int is_local = (__u8)words[0] == 127 || words[0] == BPF_CORE_READ(socket, skc_rcv_saddr);
-
-    event->peer.family = BPF_CORE_READ(socket, skc_family);
-    event->peer.port = BPF_CORE_READ(socket, skc_dport);
-    if (event->peer.family == AF_INET6 && bpf_core_field_exists(socket->skc_v6_daddr)) {
-        bpf_core_read(words, sizeof words, &socket->skc_v6_daddr);
-        /* ::1, or 127.x.x.x as IPv6 maps it. Both CPUs are little-endian. */
-        is_local = !words[0] && !words[1] && (words[2] ? (__u8)words[3] == 127 : words[3] == 1 << 24);
-    }
-    __builtin_memcpy(event->peer.address, words, sizeof words);
-    if (request) {
-        event->site = request->site;
-        event->request_ns = request->at_ns;
-        bpf_map_delete_elem(&requests, &address);
-    }
-    return is_local;
 }
 
 SEC("tp_btf/sched_waking")
@@ -203,8 +222,11 @@ int on_wake(__u64 *arguments)
         event.context = WOKEN_BY_INTERRUPT;
 
     int is_by_running = event.context == WOKEN_BY_THREAD;
-    if ((is_by_running || event.context == WOKEN_BY_NETWORK) && bpf_ktime_get_ns() - cpu->socket_ns < SOCKET_EXPIRY_NS)
-        is_by_running |= describe_socket(cpu->socket, &event);
+    if ((is_by_running || event.context == WOKEN_BY_NETWORK) &&
+        bpf_ktime_get_ns() - cpu->socket_ns < SOCKET_EXPIRY_NS) {
+        is_by_running |= describe_peer(cpu->socket, &event.peer);
+        take_request(cpu->socket, &event);
+    }
     if (is_by_running && is_in_container(running)) {
         event.waker = thread_id(running);
         event.waker_exits = !!(((struct task_struct___sleeps *)running)->flags & PF_EXITING);
@@ -229,7 +251,10 @@ int on_send(__u64 *arguments)
     struct sleep_event event = {EVENT_SEND, .site = site_of(task)};
     if (may_copy_stack(cpu, event.site))
         bpf_perf_event_output(arguments, &events_with_stack, BPF_F_CURRENT_CPU, &event, sizeof event);
-    bpf_map_update_elem(&requests, &socket, &(struct request){event.site, bpf_ktime_get_ns()}, BPF_ANY);
+    bpf_map_update_elem(&requests, &socket, &(struct request){event.site, bpf_ktime_get_ns(), thread_id(task), 0},
+                        BPF_ANY);
+    cpu->sender = (__u64)task;
+    cpu->sent_on = socket;
     return 0;
 }
 
@@ -248,6 +273,17 @@ static __always_inline int note_socket(__u64 *arguments)
 SEC("tp_btf/sk_data_ready")
 int on_data(__u64 *arguments)
 {
+    __u64 socket = arguments[0];
+    struct request *request = bpf_map_lookup_elem(&requests, &socket);
+
+    if (request && !request->is_answered) {
+        struct sleep_event event = {EVENT_REPLY, .thread = request->thread, .site = request->site,
+                                    .request_ns = request->at_ns};
+
+        request->is_answered = 1;
+        describe_peer(socket, &event.peer);
+        bpf_perf_event_output(arguments, &events, BPF_F_CURRENT_CPU, &event, sizeof event);
+    }
     return note_socket(arguments);
 }
 
@@ -260,6 +296,9 @@ int on_tcp_segment(__u64 *arguments)
 SEC("tp_btf/inet_sock_set_state")
 int on_tcp_state(__u64 *arguments)
 {
+    /* Another socket may get this one's address. */
+    if ((int)arguments[2] == TCP_CLOSE)
+        bpf_map_delete_elem(&requests, &(__u64){arguments[0]});
     return note_socket(arguments);
 }
 

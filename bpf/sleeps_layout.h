@@ -8,7 +8,8 @@
 enum sleep_event_type {
     EVENT_SLEEP,
     EVENT_WAKE,
-    EVENT_SEND, /* only gives the stack of a site from which a thread sends to the network */
+    EVENT_SEND,  /* only gives the stack of a site from which a thread sends to the network */
+    EVENT_REPLY, /* data has come on a socket, whether or not it wakes the thread that sent the request */
 };
 
 /* In which context a thread was woken. In an interrupt, the running thread is not the waker. */
@@ -16,7 +17,8 @@ enum wake_context { WOKEN_BY_THREAD, WOKEN_BY_TIMER, WOKEN_BY_NETWORK, WOKEN_BY_
 
 /* The other end of a socket. `family` is 0 if that is not known. */
 struct socket_peer {
-    __u16 family, port; /* the port is in network byte order */
+    __u16 family;
+    __u16 port, own_port; /* the first is in network byte order, and the second is not */
     __u8 address[16];
 };
 
@@ -26,9 +28,9 @@ struct socket_peer {
  */
 struct sleep_event {
     __u8 type, context, waits_for_io, waker_exits;
-    __u32 thread; /* that sleeps, is woken or sends */
-    __u32 waker;  /* 0 unless it is a thread of the container */
-    struct socket_peer peer;
-    __u64 site;       /* for a wake: that of the last send on the socket, or 0 */
-    __u64 request_ns; /* for a wake: the time of that send, on CLOCK_MONOTONIC */
+    __u32 thread;            /* that sleeps or is woken; for a reply, that sent the request */
+    __u32 waker;             /* 0 unless it is a thread of the container */
+    struct socket_peer peer; /* for a sleep: of the unanswered request that the thread has just sent, if any */
+    __u64 site;              /* for a wake or a reply: that of the last send on the socket, or 0 */
+    __u64 request_ns;        /* for those two: the time of that send, on CLOCK_MONOTONIC */
 };

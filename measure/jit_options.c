@@ -19,6 +19,20 @@ static const struct {
     {"PYTHONPERFSUPPORT", "1", true},
 };
 
+/*
+ * A JVM interprets a method that mostly waits, and its map names only methods that are compiled and not inlined. So the
+ * program's methods, and those of locks and futures, are compiled after their first call. The last matching pattern
+ * counts.
+ */
+#define COMMAND " -XX:CompileCommand="
+#define NAMED(methods) COMMAND "CompileThresholdScaling," methods ",0.005" COMMAND "dontinline," methods ",true"
+#define AS_USUAL(methods) COMMAND "CompileThresholdScaling," methods ",1.0" COMMAND "dontinline," methods ",false"
+/* clang-format off */
+static const char java_options_for_waits[] = COMMAND "quiet"
+    NAMED("*.*") AS_USUAL("java*.*") AS_USUAL("jdk*.*") AS_USUAL("sun*.*")
+    NAMED("java/util/concurrent/locks/*.*") NAMED("java/util/concurrent/FutureTask.*");
+/* clang-format on */
+
 /* The NAME=VALUE lines of the image's configuration. A job with --rootfs has no image, and so none. */
 static strings image_environment(struct launcher *launcher, const struct job *job)
 {
@@ -76,7 +90,7 @@ static const char *value_in_job(struct arena *arena, const struct job *job, stri
     return value;
 }
 
-label_list jit_variables(struct launcher *launcher, const struct job *job)
+label_list jit_variables(struct launcher *launcher, const struct job *job, bool is_for_waits)
 {
     struct arena *arena = launcher->context->arena;
     const strings image = image_environment(launcher, job);
@@ -86,7 +100,8 @@ label_list jit_variables(struct launcher *launcher, const struct job *job)
         const char *own = variables[i].replaces ? NULL : value_in_job(arena, job, image, variables[i].name);
 
         *PUSH(arena, &result) = (struct label){
-            variables[i].name, arena_printf(arena, "%s%s%s", own ?: "", own ? " " : "", variables[i].options)};
+            variables[i].name, arena_printf(arena, "%s%s%s%s", own ?: "", own ? " " : "", variables[i].options,
+                                            i == 0 && is_for_waits ? java_options_for_waits : "")};
     }
     return result;
 }

@@ -16,6 +16,7 @@ struct sampled_side {
     struct job *side;
     struct job job; /* a copy, which gets the extra runs */
     label_list variables;
+    int status; /* the engine's, in the last run */
     report_list finished;
 };
 
@@ -26,6 +27,18 @@ static const struct finding *main_cause(const struct comparison *comparison, siz
     const finding_list findings = comparison->slowdowns[side].findings;
 
     return findings.count && cause_has_culprit(findings.items->cause) ? findings.items : NULL;
+}
+
+static bool are_all_idle(const struct comparison *comparison)
+{
+    bool is_any_idle = false;
+
+    for (size_t side = 1; side < comparison->sides.count; side++) {
+        if (main_cause(comparison, side) && main_cause(comparison, side)->cause != CAUSE_IDLE)
+            return false;
+        is_any_idle |= main_cause(comparison, side) != NULL;
+    }
+    return is_any_idle;
 }
 
 static size_t rounds_needed(const struct comparison *comparison, size_t rounds_done)
@@ -71,7 +84,7 @@ static bool run_once(struct launcher *launcher, struct sampled_side *sampled)
         setenv(variable->key, variable->value, true);
     }
 
-    int status = launcher_run(launcher, job, NULL);
+    int status = sampled->status = launcher_run(launcher, job, NULL);
     each (original, originals)
         original->value ? setenv(original->key, original->value, true) : unsetenv(original->key);
 
@@ -86,6 +99,8 @@ static bool run_once(struct launcher *launcher, struct sampled_side *sampled)
 /* Returns the side whose run did not finish, or NULL. */
 static const struct sampled_side *run_rounds(struct launcher *launcher, sampled_list sides, size_t count)
 {
+    bool may_repeat = true;
+
     each (sampled, sides)
         sampled->finished = (report_list){0};
     for (size_t round = 0; round < count; round++) {
@@ -95,8 +110,12 @@ static const struct sampled_side *run_rounds(struct launcher *launcher, sampled_
             rounds_show_stage(
                 arena_printf(launcher->context->arena, "extra round %zu of %zu, with stacks", round + 1, count),
                 position);
-            if (!run_once(launcher, sampled))
+            if (run_once(launcher, sampled))
+                continue;
+            /* Python 3.12 with perf maps now and then crashes as it exits. */
+            if (!may_repeat || launcher->interrupted || !run_once(launcher, sampled))
                 return sampled;
+            may_repeat = false;
         }
     }
     return NULL;
@@ -122,7 +141,7 @@ bool stack_rounds_run(struct rounds *rounds, const struct comparison *comparison
         sampled->job = *sampled->side;
         sampled->job.runs = (report_list){0};
         sampled->job.stacks = &request;
-        sampled->variables = jit_variables(launcher, sampled->side);
+        sampled->variables = jit_variables(launcher, sampled->side, are_all_idle(comparison));
     }
 
     size_t count = request.runs = rounds_needed(comparison, rounds->done);
@@ -130,16 +149,19 @@ bool stack_rounds_run(struct rounds *rounds, const struct comparison *comparison
     /* node, for one, does not start if it cannot write its map. */
     if (failed && !launcher->interrupted) {
         rounds_clear_progress();
-        log_warning("side %s failed with the options that turn on perf maps, so code from a JIT compiler gets no names",
-                    failed->job.side);
+        log_warning("side %s failed with exit status %d once perf maps were on, so functions of Java, node and Python "
+                    "get no names",
+                    failed->job.side, failed->status);
         each (sampled, sides)
             sampled->variables.count = 0;
         request.removes_jit_files = false;
         failed = run_rounds(launcher, sides, count);
     }
     rounds_clear_progress();
-    if (failed && !launcher->interrupted)
-        log_warning("side %s failed in a round with stacks", failed->job.side);
+    if (launcher->interrupted)
+        log_notice("the extra rounds were interrupted, so there may be too few stacks to name a culprit");
+    else if (failed)
+        log_warning("side %s failed with exit status %d in an extra round", failed->job.side, failed->status);
     each (sampled, sides) {
         struct report *last = &sampled->side->runs.items[sampled->side->runs.count - 1];
 

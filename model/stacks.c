@@ -16,7 +16,9 @@ const char *frame_label(struct arena *arena, const struct frame *frame)
 
 const char *frame_shown(struct arena *arena, const struct frame *frame)
 {
-    const char *place = frame->source ?: frame->kind == FRAME_OWN ? NULL : frame->object;
+    const char *place = frame->source
+                            ?: frame->kind == FRAME_OWN || same(frame->object, JIT_OBJECT) ? NULL
+                                                                                           : frame->object;
 
     return frame->name && place ? arena_printf(arena, "%s (%s)", frame->name, place) : frame_label(arena, frame);
 }
@@ -76,7 +78,7 @@ const char *sleep_shown(struct arena *arena, const struct table_row *sleep)
 
     while (kind < SLEEP_OTHER && !same(cells[SLEEP_KIND], sleep_kind_name(kind)))
         kind++;
-    text_add(&text, phrases[kind]);
+    text_add(&text, kind == SLEEP_OTHER && cells[SLEEP_HOLDER] ? "waiting for another thread" : phrases[kind]);
     if (cells[SLEEP_PEER])
         text_printf(&text, ", on %s", cells[SLEEP_PEER]);
     if (cells[SLEEP_FUNCTION])
@@ -87,6 +89,7 @@ const char *sleep_shown(struct arena *arena, const struct table_row *sleep)
         text_printf(&text, ", while %s was %s",
                     kind == SLEEP_LOCK    ? "its holder"
                     : kind == SLEEP_CHILD ? "the child"
+                    : kind == SLEEP_OTHER ? "that"
                                           : "the other end",
                     cells[SLEEP_HOLDER]);
     return text_string(&text);

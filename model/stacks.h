@@ -3,8 +3,10 @@
 
 #include "model/table.h"
 
-/* The CPU time that one sample stands for. That is 499 Hz, which does not keep step with a program's timers, as 500 Hz
- * could. */
+/*
+ * The CPU time that one sample stands for. That is 499 Hz, which does not keep step with a program's timers, as 500 Hz
+ * could.
+ */
 #define STACK_PERIOD_NS 2004008
 
 enum { MOST_FRAMES = 256 };

@@ -8,6 +8,8 @@
 
 /* Narrower boxes cannot be seen, and would only make the page larger. */
 #define LEAST_SHARE 0.002
+/* A narrower box has room for no whole letter. */
+#define LEAST_LABELLED_SHARE 0.02
 enum { MOST_BOXES = 5000 };
 
 struct box {
@@ -87,7 +89,9 @@ static void draw(struct graph *graph, struct text *out, struct box *box, double 
                 floor(1e4 * box->weights[1] / parent_weight) / 100, escaped(&scratch, name),
                 escaped(&scratch, figures));
     add_colour(graph, out, box);
-    text_printf(out, ">%s</b>", escaped(&scratch, box->label));
+    text_printf(out, ">%s</b>",
+                box->weights[1] >= LEAST_LABELLED_SHARE * graph->root.weights[1] ? escaped(&scratch, box->label)
+                                                                                 : "&nbsp;");
     SORT(box->callees, compare_labels);
     each (callee, box->callees)
         if ((*callee)->weights[1] >= LEAST_SHARE * graph->root.weights[1] && graph->drawn < MOST_BOXES)

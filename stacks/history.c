@@ -21,6 +21,7 @@ static struct thread_history *add_thread(struct history *history, pid_t tid)
     struct arena *arena = history->store->arena;
     struct thread_history *thread = *PUSH(arena, &history->threads) = NEW(arena, struct thread_history, 1);
 
+    thread->tid = tid;
     thread->ended_ns = NEVER;
     return *hash_map_slot(&history->by_id, &tid, sizeof tid) = thread;
 }
@@ -30,12 +31,16 @@ struct thread_history *history_thread(struct history *history, pid_t tid)
     return hash_map_get(&history->by_id, &tid, sizeof tid) ?: add_thread(history, tid);
 }
 
-static void note_helper(struct thread_history *thread, struct thread_history *helper)
+static void note_woken(struct history *history, struct thread_history *thread, struct thread_history *woken)
 {
-    for (size_t i = 0; i < LENGTH(thread->helpers); i++)
-        if (thread->helpers[i] == helper)
+    enum { MOST_HELPERS = 16 };
+
+    if (thread->helpers.count >= MOST_HELPERS)
+        return;
+    each (helper, thread->helpers)
+        if (*helper == woken)
             return;
-    thread->helpers[thread->helper_count++ % LENGTH(thread->helpers)] = helper;
+    *PUSH(history->store->arena, &thread->helpers) = woken;
 }
 
 static struct sleep *open_sleep(const struct thread_history *thread)
@@ -60,7 +65,7 @@ void history_fork(struct history *history, pid_t tid, pid_t creator, uint64_t ti
 
     thread->started_ns = time_ns;
     thread->creator = parent;
-    note_helper(parent, thread);
+    *PUSH(history->store->arena, &parent->helpers) = thread;
 }
 
 void history_exit(struct history *history, pid_t tid, uint64_t time_ns)
@@ -93,6 +98,15 @@ static struct site *site_of(struct history *history, uint64_t hash, const struct
     return site;
 }
 
+/* The kernel gives a client a port from 32768 up, and a server usually chooses one below. */
+static bool is_client(const struct socket_peer *peer)
+{
+    enum { FIRST_EPHEMERAL_PORT = 32768 };
+
+    return peer->family != AF_UNIX && ntohs(peer->port) >= FIRST_EPHEMERAL_PORT &&
+           peer->own_port < FIRST_EPHEMERAL_PORT;
+}
+
 /* "10.0.0.7:5432" or "[fd00::7]:5432"; NULL for a socket that has no one peer. */
 static const char *peer_shown(struct stack_store *store, const struct socket_peer *peer)
 {
@@ -104,6 +118,8 @@ static const char *peer_shown(struct stack_store *store, const struct socket_pee
 
     if (family == AF_UNIX)
         return stack_store_name(store, "a Unix socket");
+    if (is_client(peer))
+        return stack_store_name(store, "a client's connection");
     if (!peer->port ||
         !inet_ntop(family, peer->address + (is_mapped ? sizeof mapped_prefix : 0), address, sizeof address))
         return NULL;
@@ -111,22 +127,24 @@ static const char *peer_shown(struct stack_store *store, const struct socket_pee
         store, arena_printf(&scratch, family == AF_INET ? "%s:%u" : "[%s]:%u", address, ntohs(peer->port)));
 }
 
-static void add_reply(struct history *history, const struct thread_history *thread, struct sleep *sleep,
-                      const struct sleep_event *event)
+/* What a server sends to its client is no request, so a server's wait is charged neither to that nor to its timers. */
+static const struct network_reply *add_reply(struct history *history, const struct thread_history *thread,
+                                             const struct sleep_event *event, struct timed_stack sleep_end)
 {
-    const struct site *site = site_of(history, event->site, NULL);
-    const struct network_reply reply = {peer_shown(history->store, &event->peer),
-                                        event->peer.family == AF_UNIX,
-                                        event->request_ns,
-                                        sleep->end_ns,
+    struct arena *arena = history->store->arena;
+    const struct site *site = is_client(&event->peer) ? NULL : site_of(history, event->site, NULL);
+    const struct network_reply fresh = {peer_shown(history->store, &event->peer),
+                                        is_client(&event->peer) ? 0 : event->request_ns,
+                                        sleep_end.time_ns,
                                         site ? site->stack : NULL,
-                                        sleep->stack,
-                                        thread->pid};
+                                        sleep_end.stack,
+                                        thread};
+    const struct network_reply *reply = arena_copy(arena, &fresh, 1, sizeof fresh);
 
-    sleep->reply = arena_copy(history->store->arena, &reply, 1, sizeof reply);
-    if (reply.request_ns)
-        *PUSH(history->store->arena, &history->replies) = sleep->reply;
+    if (reply->request_ns)
+        *PUSH(arena, &history->replies) = reply;
     history->size++;
+    return reply;
 }
 
 static void add_wake(struct history *history, struct thread_history *thread, const struct sleep_event *event,
@@ -144,10 +162,10 @@ static void add_wake(struct history *history, struct thread_history *thread, con
     sleep->waker_exits = event->waker_exits;
     if (event->waker && event->waker != event->thread) {
         sleep->waker = history_thread(history, (pid_t)event->waker);
-        note_helper(sleep->waker, thread);
+        note_woken(history, sleep->waker, thread);
     }
     if (event->peer.family)
-        add_reply(history, thread, sleep, event);
+        sleep->reply = add_reply(history, thread, event, (struct timed_stack){time_ns, sleep->stack});
     if (sleep->has_own_stack)
         thread->site->slept_ns = time_ns - sleep->start_ns;
     else if (thread->site)
@@ -162,14 +180,37 @@ void history_add_event(struct history *history, const struct sleep_event *event,
     }
 
     struct thread_history *thread = history_thread(history, (pid_t)event->thread);
+    /* If the thread sleeps, the wake that follows says the same. */
+    if (event->type == EVENT_REPLY) {
+        if (!open_sleep(thread))
+            add_reply(history, thread, event, at);
+        return;
+    }
     if (event->type == EVENT_WAKE) {
         add_wake(history, thread, event, at.time_ns);
         return;
     }
     note_running(thread);
     thread->site = site_of(history, event->site, at.stack);
-    *PUSH(history->store->arena, &thread->sleeps) =
-        (struct sleep){at.time_ns, NEVER, thread->site ? thread->site->stack : NULL,
-                       .waits_for_io = event->waits_for_io, .has_own_stack = at.stack};
+    *PUSH(history->store->arena, &thread->sleeps) = (struct sleep){
+        at.time_ns,
+        NEVER,
+        thread->site ? thread->site->stack : NULL,
+        .asked_peer = event->peer.family && !is_client(&event->peer) ? peer_shown(history->store, &event->peer) : NULL,
+        .has_asked = event->peer.family && !is_client(&event->peer),
+        .waits_for_io = event->waits_for_io,
+        .has_own_stack = at.stack};
     history->size++;
+}
+
+const struct sleep *sleep_before(const struct thread_history *thread, uint64_t time_ns)
+{
+    size_t count = COUNT_BEFORE(thread->sleeps, .start_ns, time_ns);
+
+    return count ? &thread->sleeps.items[count - 1] : NULL;
+}
+
+const struct sleep *previous_sleep(const struct thread_history *thread, const struct sleep *sleep)
+{
+    return sleep && sleep > thread->sleeps.items ? sleep - 1 : NULL;
 }

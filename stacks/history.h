@@ -14,18 +14,19 @@ struct sleep {
     const struct stored_stack *stack;  /* or NULL */
     struct thread_history *waker;      /* NULL unless it is a thread of the container */
     const struct network_reply *reply; /* if a socket woke the thread; else NULL */
-    uint8_t context;                   /* an enum wake_context */
+    const char *asked_peer; /* to which the thread had just sent a request that was not answered yet; or NULL */
+    uint8_t context;        /* an enum wake_context */
+    bool has_asked;         /* as for `asked_peer`, but also if the socket has no one peer */
     bool waits_for_io, waker_exits;
     bool has_own_stack;    /* the stack is not that of an earlier sleep at the same site */
     bool is_caller_unsure; /* that earlier sleep was much shorter, and so may have had another caller */
 };
 
 struct network_reply {
-    const char *peer; /* or NULL */
-    bool is_unix_socket;
+    const char *peer;                                       /* or NULL */
     uint64_t request_ns, reply_ns;                          /* the first is 0 if no request is known */
     const struct stored_stack *request_stack, *sleep_stack; /* each may be NULL */
-    pid_t pid;
+    const struct thread_history *thread;                    /* that it woke; or else that sent the request */
 };
 
 struct timed_stack {
@@ -34,15 +35,14 @@ struct timed_stack {
 };
 
 struct thread_history {
-    pid_t pid; /* of its process; 0 until that is known */
+    pid_t tid, pid; /* the second is 0 until it is known */
     const char *name;
     uint64_t started_ns, ended_ns; /* 0 and NEVER if that was outside the recording */
     struct thread_history *creator;
     LIST(struct sleep) sleeps;
     LIST(struct timed_stack) cpu_samples;
-    struct thread_history *helpers[8]; /* the threads that it has started or woken last */
-    size_t helper_count;
-    struct site *site; /* of its present sleep */
+    LIST(struct thread_history *) helpers; /* threads that it has started or woken */
+    struct site *site;                     /* of its present sleep */
 };
 
 /* Start with HISTORY. */
@@ -65,3 +65,27 @@ void history_exit(struct history *history, pid_t tid, uint64_t time_ns);
 void history_cpu_sample(struct history *history, pid_t tid, struct timed_stack sample);
 /* `stack` is NULL if the event has none. */
 void history_add_event(struct history *history, const struct sleep_event *event, struct timed_stack at);
+
+/* How many items of a list that is sorted by the time `member` come before `time_ns`. */
+#define COUNT_BEFORE(list, member, time_ns)                                                                            \
+    ({                                                                                                                 \
+        size_t low_ = 0, high_ = (list).count;                                                                         \
+        while (low_ < high_) {                                                                                         \
+            size_t middle_ = (low_ + high_) / 2;                                                                       \
+            if ((list).items[middle_] member < (time_ns))                                                              \
+                low_ = middle_ + 1;                                                                                    \
+            else                                                                                                       \
+                high_ = middle_;                                                                                       \
+        }                                                                                                              \
+        low_;                                                                                                          \
+    })
+
+/* The thread's last sleep that starts before `time_ns`; or NULL. */
+const struct sleep *sleep_before(const struct thread_history *thread, uint64_t time_ns);
+/* NULL for the thread's first sleep, and for NULL. */
+const struct sleep *previous_sleep(const struct thread_history *thread, const struct sleep *sleep);
+
+static inline bool sleep_has_timed_out(const struct sleep *sleep)
+{
+    return sleep->end_ns != NEVER && sleep->context == WOKEN_BY_TIMER;
+}

@@ -2,6 +2,8 @@
 
 /* Rows below this share of the total are not worth a reader's time. */
 #define LEAST_SHARE 0.002
+/* Shorter rows are left out, since the times of sleeps and wakes are not that exact. */
+#define SHORTEST_NS 100000
 
 enum holder_state { HOLDER_NOT_KNOWN, HOLDER_RUNS, HOLDER_WAITS };
 
@@ -92,6 +94,8 @@ void sleep_rows_finish(struct sleep_rows *rows, struct table *sleeps)
         const struct sleep_row *row = *item;
         struct table_row cells = row_of_wait(&(struct wait){.kind = row->wait.kind});
 
+        if (row->ns < SHORTEST_NS)
+            break;
         if ((size_t)(item - rows->all.items) < sleeps->type.most_rows - 1 &&
             (double)row->ns >= LEAST_SHARE * total_ns) {
             cells = row_of_wait(&row->wait);

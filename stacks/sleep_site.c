@@ -59,7 +59,7 @@ static bool names_hand_over(const char *name)
                                  "uv_", "PyEval_RestoreThread", "take_gil"));
 }
 
-struct sleep_site sleep_site_of(const struct stack_store *store, const struct stored_stack *stack)
+static struct sleep_site read_site(const struct stack_store *store, const struct stored_stack *stack)
 {
     SCOPED_ARENA(scratch);
     const frame_pointers frames = stored_stack_frames(&scratch, store, stack);
@@ -73,6 +73,7 @@ struct sleep_site sleep_site_of(const struct stack_store *store, const struct st
 
         if (frame->kind == FRAME_KERNEL && frame->name) {
             site.call = site.call ?: call_of(frame->name);
+            site.is_plain_poll |= has_any(frame->name, STRINGS("sys_poll", "sys_ppoll"));
         } else if (frame->kind == FRAME_OWN) {
             /* A program's own wrappers around epoll say less than the outermost of them. */
             is_in_wrappers &= site.call == CALL_POLL && frame->name &&
@@ -84,6 +85,7 @@ struct sleep_site sleep_site_of(const struct stack_store *store, const struct st
             is_in_jvm |= same(frame->object, "libjvm.so");
             if (!frame->name)
                 continue;
+            site.lacks_names |= same(frame->name, "Interpreter");
             site.is_lock |= names_lock(frame->name);
             site.is_hand_over |= names_hand_over(frame->name);
             is_in_condition_variable |= strstr(frame->name, "pthread_cond_") != NULL;
@@ -98,5 +100,18 @@ struct sleep_site sleep_site_of(const struct stack_store *store, const struct st
         site.function = own_lock;
     }
     site.is_lock |= site.call == CALL_FILE_LOCK;
+    site.lacks_names |= !site.function;
     return site;
+}
+
+const struct sleep_site *sleep_site_of(struct sleep_sites *sites, const struct stored_stack *stack)
+{
+    void **slot = hash_map_slot(&sites->by_stack, &stack, sizeof stack);
+
+    if (!*slot) {
+        const struct sleep_site site = read_site(sites->store, stack);
+
+        *slot = arena_copy(sites->by_stack.arena, &site, 1, sizeof site);
+    }
+    return *slot;
 }

@@ -19,8 +19,18 @@ struct sleep_site {
     enum blocking_call call;
     /* By the names of the functions in the stack: it takes a lock, or it waits for another thread's result or work. */
     bool is_lock, is_hand_over;
+    bool is_plain_poll;   /* in poll(2), with which libraries wait for one socket */
+    bool lacks_names;     /* the code that slept has no names, so it may be either */
     const char *function; /* the innermost of the program's own that has a name; or NULL */
 };
 
-/* `stack` may be NULL. Its locations must have been named. */
-struct sleep_site sleep_site_of(const struct stack_store *store, const struct stored_stack *stack);
+/* Start with SLEEP_SITES. */
+struct sleep_sites {
+    const struct stack_store *store;
+    struct hash_map by_stack;
+};
+
+#define SLEEP_SITES(arena, stack_store) ((struct sleep_sites){stack_store, HASH_MAP(arena)})
+
+/* Never NULL, although `stack` may be. Its locations must have been named. */
+const struct sleep_site *sleep_site_of(struct sleep_sites *sites, const struct stored_stack *stack);

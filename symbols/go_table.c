@@ -191,14 +191,15 @@ void go_table_name(struct arena *arena, const struct go_table *table, struct nam
 
         if (!callee)
             break;
-        inlined[depth] = symbol_of_go(callee, path_at(table, function.record, offset),
+        inlined[depth] = symbol_of_go(arena, callee, path_at(table, function.record, offset),
                                       table->has_start_lines ? (unsigned)number_at(call, 12, 4) : 0);
         offset = number_at(call, table->has_start_lines ? 8 : 16, 4);
     }
 
     int64_t line = table->has_start_lines ? (int64_t)number_at(function.record, UNIT + 4, 4)
                                           : value_at(table, function.record, LINES, 0);
-    *PUSH(arena, &item->symbols) = symbol_of_go(name, path_at(table, function.record, 0), (unsigned)MAX(line, 0));
+    *PUSH(arena, &item->symbols) =
+        symbol_of_go(arena, name, path_at(table, function.record, 0), (unsigned)MAX(line, 0));
     while (depth)
         *PUSH(arena, &item->symbols) = inlined[--depth];
 }

@@ -28,5 +28,5 @@ struct go_table {
 bool go_table_open(struct go_table *table);
 /* Gives RULE_NONE for an address outside Go's code. */
 struct unwind_rule go_table_rule(const struct go_table *table, uint64_t address);
-/* Names an address, unless it is outside Go's code. The names point into the table. */
+/* Names an address, unless it is outside Go's code. The names may point into the table. */
 void go_table_name(struct arena *arena, const struct go_table *table, struct named_address *item);

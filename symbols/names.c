@@ -103,7 +103,17 @@ struct symbol symbol_of_native(struct arena *arena, const char *name, const char
                            has_library_name || has_library_path || (!path && is_in_c_library(shown))};
 }
 
-struct symbol symbol_of_go(const char *name, const char *path, unsigned line)
+/* Go's versions write the type arguments of "main.(*Set[int]).Has" differently. */
+static const char *without_type_arguments(struct arena *arena, const char *name)
+{
+    const char *open = strchr(name, '['), *close = strrchr(name, ']');
+
+    return open && close > open && !starts_with(name, "type")
+               ? arena_printf(arena, "%.*s%s", (int)(open - name), name, close + 1)
+               : name;
+}
+
+struct symbol symbol_of_go(struct arena *arena, const char *name, const char *path, unsigned line)
 {
     static const char standard_packages[] =
         " archive bufio bytes cmp compress container context crypto database debug embed encoding errors expvar flag "
@@ -114,7 +124,8 @@ struct symbol symbol_of_go(const char *name, const char *path, unsigned line)
     /* The runtime has functions in assembly that belong to no package. */
     bool is_standard = !name[length] || strstr(standard_packages, arena_printf(&scratch, " %.*s ", (int)length, name));
 
-    return (struct symbol){name, path, line, is_standard || contains_any(path, STRINGS("@v", "/vendor/"))};
+    return (struct symbol){without_type_arguments(arena, name), path, line,
+                           is_standard || contains_any(path, STRINGS("@v", "/vendor/"))};
 }
 
 /* "py::Cart.total:/app/cart.py" */

@@ -27,6 +27,6 @@ struct named_address *addresses_from(address_list addresses, uint64_t address);
 
 /* A function of C, C++ or Rust, demangled, and without the suffixes that a compiler gives to its copies of it. */
 struct symbol symbol_of_native(struct arena *arena, const char *name, const char *path, unsigned line);
-struct symbol symbol_of_go(const char *name, const char *path, unsigned line);
+struct symbol symbol_of_go(struct arena *arena, const char *name, const char *path, unsigned line);
 /* A function by its text in the perf map of a JVM, of node or of Python. Other text is taken as it is. */
 struct symbol symbol_of_jit(struct arena *arena, const char *text);

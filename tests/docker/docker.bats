@@ -58,9 +58,9 @@ oci-perf() { (umask 077 && on_node /share/bin/oci-perf "$@"); }
 }
 
 @test "compare names the function and the wait, and the stacks leave out what holds the container" {
-    run -0 --separate-stderr oci-perf compare -r 3 --warmup 0 --json "${OPTIONS[*]} app /workload spin 20" "${OPTIONS[*]} app /workload spin 20 loop 2000000000"
+    run -0 --separate-stderr oci-perf compare -r 4 --json "${OPTIONS[*]} app /workload spin 20" "${OPTIONS[*]} app /workload spin 20 loop 2000000000"
     holds '(.verdict | test("CPU time in loop, called from main")) and all(.sides[].functions[]; .object | test("docker-init|runc") | not)' <<<"$output"
-    run -0 --separate-stderr oci-perf compare -r 3 --warmup 0 --json "${OPTIONS[*]} app /workload spin 20" "${OPTIONS[*]} app /workload spin 20 sleep 300"
+    run -0 --separate-stderr oci-perf compare -r 4 --json "${OPTIONS[*]} app /workload spin 20" "${OPTIONS[*]} app /workload spin 20 sleep 300"
     holds '.cause == "idle" and (.verdict | test("sleeping on a timer"))' <<<"$output"
 }
 

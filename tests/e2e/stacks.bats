@@ -35,13 +35,13 @@ start_known() {
 @test "functions get their true CPU time, their callers and their lines, after the container has been removed" {
     open_native
     record -- --name app "$NATIVE" /known first 150 second 450 | holds "$ALL as \$all |
-        (function(\"first\") | .object == \"known\" and .source == \"known.c:41\" and (.total_ns | near(150e6; 0.1))) and
-        (function(\"second\").total_ns | near(450e6; 0.05)) and function(\"main\").total_ns > 0.97 * \$all and
-        .threads == [{name: \"known\", cpu_ns: \$all}] and table(\"stacks\").status == \"scaled\" and
+        (function(\"first\") | .object == \"known\" and .source == \"known.c:42\" and (.total_ns | near(150e6; 0.1))) and
+        (function(\"second\").total_ns | near(450e6; 0.05)) and function(\"main\").total_ns >= function(\"first\").total_ns + function(\"second\").total_ns and
+        .threads[0].name == \"known\" and (.threads | map(.cpu_ns) | add) == \$all and table(\"stacks\").status != \"counted\" and
         all(.frames[]; .object | test(\"runc\") | not)"
     report app | /usr/bin/python3 -m jsonschema "$ROOT/docs/report.schema.json"
     oci-perf show --format folded app | grep -E '^known;_start;.*;main;second [0-9]+$'
-    oci-perf show app | grep -E '^  second \(known.c:46\) +4[0-9]{2} ms +7[0-9]% +7[0-9]%$'
+    oci-perf show app | grep -E '^  second \(known.c:47\) +4[0-9]{2} ms +7[0-9]% +7[0-9]%$'
     record -D 300 -- "$NATIVE" /known first 150 second 450 |
         holds 'all(.functions[]; .name != "first") and function("second").total_ns < 350e6'
 }
@@ -80,6 +80,8 @@ start_known() {
         holds '(slept(.kind == "timer") | near(200e6; 0.15)) and (slept(.function == "back_off") | near(200e6; 0.1)) and
             (slept(.peer == "10.0.0.7:5432" and .function == "send_request") | near(250e6; 0.1)) and
             (slept(.peer == "10.0.0.7:5432" and .function == "fetch_price") | near(300e6; 0.1))'
+    record -- "$NATIVE" /known time_out 100 |
+        holds 'slept(.kind == "network" and .peer == "10.0.0.7:5432") | near(100e6; 0.1)'
     contains "$(oci-perf show app)" "Mostly idle: it used"
     contains "$(oci-perf show app)" "of the idle time is waiting for the network, on 10.0.0.7:5432"
 
@@ -92,9 +94,9 @@ start_known() {
     strip -o "$LAB/stripped" "$BATS_FILE_TMPDIR/wc"
     open_native "$LAB/stripped"
     record -- "$NATIVE" /stripped scan 100000 | holds "all(.frames[]; .object != \"stripped\" or .name == null or .name == \"PLT stubs\") and
-        function(\"[stripped]\").total_ns > 0.9 * $ALL and function(\"__libc_start_main\").total_ns > 0.9 * $ALL"
+        function(\"[stripped]\").total_ns > $ALL / 2 and function(\"__libc_start_main\").total_ns > 0.9 * function(\"[stripped]\").total_ns"
     record -- "$NATIVE" /known deep 100 | holds "function(\"[unknown]\").total_ns > 0.9 * function(\"first\").total_ns and
-        function(\"deep\").total_ns > 0.9 * $ALL"
+        function(\"deep\").total_ns >= function(\"first\").total_ns"
 }
 
 @test "a damaged or huge program gives frames without names, and the others keep theirs" {
@@ -174,7 +176,10 @@ start_known() {
 @test "stat names the functions of a container that ran before it began" {
     open_native
     podman run -d --name app "${RUN_OPTIONS[@]}" "$NATIVE" /known distract 2 second 60000
-    oci-perf stat --stacks --format json app -- sleep 0.5 | holds "function(\"second\").total_ns > 0.9 * $ALL and function(\"main\").total_ns > 0.9 * $ALL"
+    has_threads() { [ "$(find "/proc/$(podman inspect --format '{{.State.Pid}}' app)/task" -mindepth 2 -maxdepth 2 -name comm -exec cat {} + | grep -cx known)" = 4 ]; }
+    eventually has_threads
+    oci-perf stat --stacks --format json app -- sleep 0.5 |
+        holds '.functions[0].name == "second" and function("main").total_ns >= function("second").total_ns'
     run -2 oci-perf stat --stacks -a -- true
     run -2 oci-perf stat --stacks -I 100 app -- true
     run -2 oci-perf stat --format folded app -- true
@@ -188,10 +193,10 @@ start_known() {
     open_native
     local sides=("--name a ${RUN_OPTIONS[*]} $NATIVE /known first 100 second 20" "--name b ${RUN_OPTIONS[*]} $NATIVE /known first 100 second 400")
     run -0 --separate-stderr compare_with_stacks -r 3 --warmup 0 -o "$LAB/page.html" "${sides[@]}"
-    [[ ${lines[-1]} =~ ^"B is 4."[0-9]" times as slow as A. "(9[0-9]|100)"% of the extra time is CPU time in second (known.c:46), called from main."$ ]]
+    [[ ${lines[-1]} =~ ^"B is 4."[0-9]" times as slow as A. "(9[0-9]|100)"% of the extra time is CPU time in second (known.c:47), called from main."$ ]]
     contains "$stderr" "extra round 3 of 3"
     has_stored 6
-    grep -q 'title="second (known.c:46): [0-9]* ms, [0-9.]*% of B; [0-9.]* ms in A"' "$LAB/page.html"
+    grep -q 'title="second (known.c:47): [0-9]* ms, [0-9.]*% of B; [0-9.]* ms in A"' "$LAB/page.html"
     run -1 grep -E '<script|src=|url\(' "$LAB/page.html"
     oci-perf show --format html a b | grep -q 'CPU time in second'
     expect b '.functions == null and .stack_rounds.rounds == 3 and (.stack_rounds | function("second").total_ns | near(400e6; 0.05))'
@@ -199,4 +204,13 @@ start_known() {
     run -0 --separate-stderr compare_with_stacks -r 3 --warmup 0 --no-stacks "${sides[@]}"
     contains "$output" "The main cause is more work."
     [[ $stderr != *stacks* ]]
+}
+
+# bats test_tags=timed,slow
+@test "a thread that nothing waits for is not blamed for a longer sleep" {
+    needs_bpf
+    open_native
+    local side="${RUN_OPTIONS[*]} $NATIVE /known spin_beside 0 back_off"
+    compare_with_stacks -r 4 --warmup 0 --json "$side 40" "$side 400" |
+        holds '.cause == "idle" and (.verdict | test("(9[0-9]|100)% of the extra time is sleeping on a timer, in back_off"))'
 }

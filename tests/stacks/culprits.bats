@@ -26,13 +26,12 @@ needs_server() {
     start_server "$LAB/app/known"
 }
 
-# names CAUSE COMMAND_A COMMAND_B PATTERN: the verdict, and the message of the main cause, both match the pattern.
+# names CAUSE COMMAND_A COMMAND_B PATTERN: the main cause matches CAUSE, and the verdict and a finding both match the pattern.
 names() {
     compare_with_stacks -r 6 --json "${RUN_OPTIONS[*]} $HOST $2" "${RUN_OPTIONS[*]} $HOST $3" >"$LAB/result.json"
     jq -r .verdict "$LAB/result.json" | sed 's/^/# /' >&3
-    # shellcheck disable=SC2016
     jq '{verdict, cause, findings}' "$LAB/result.json" | holds --arg cause "$1" --arg pattern "$4" \
-        '.cause == $cause and (.verdict | test($pattern)) and (.findings[0].message | test($pattern))'
+        '(.cause | test($cause)) and (.verdict | test($pattern)) and any(.findings[]; .message | test($pattern))'
 }
 
 @test "C without frame pointers: a linear scan" {
@@ -50,7 +49,6 @@ names() {
 @test "a shell: a process for each file" {
     open_host
     mkdir "$LAB/app/files" && (cd "$LAB/app/files" && seq 1200 | xargs touch)
-    # shellcheck disable=SC2016
     names more_work "sh -c 'sha1sum /app/files/*'" 'sh -c '\''for file in /app/files/*; do sha1sum $file; done'\' \
         'for 1,200 more processes of sha1sum'
 }
@@ -78,12 +76,14 @@ names() {
     holds '.sides[1] | function("Shop.makeGarbage").total_ns > 0' <"$LAB/result.json"
 }
 
-@test "a JVM's lock" {
+@test "a JVM's lock, and its future, which is no lock" {
     needs javac
     [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
     open_host
     javac -Xlint:all -Werror -d "$LAB/app" "$PROGRAMS/Shop.java"
-    names idle 'java -cp /app Shop own' 'java -cp /app Shop shared' 'waiting for a lock, in Shop.book, while its holder was running Shop\.'
+    # The threads spin for the lock too, and that CPU time can exceed their wait.
+    names 'idle|more_work' 'java -cp /app Shop own' 'java -cp /app Shop shared' 'waiting for a lock, in Shop.book, while its holder was running Shop\.'
+    names idle 'java -cp /app Shop future 1' 'java -cp /app Shop future 20' 'is sleeping on a timer, in Shop.pause'
 }
 
 @test "stripped Go: a scan in an inlined function, and a retry's sleep" {

@@ -86,7 +86,9 @@ TEST(a_rise_that_is_spread_out_names_their_common_caller_or_nobody)
 
     const struct culprit nobody = culprit_of(&arena, before.bytes, slower.bytes);
     assert_null(nobody.phrase);
-    assert_contains(nobody.remark, "spread over many functions");
+    assert_null(
+        culprit_of(&arena, "main;a 500\nmain;b 500\nmain;c 500", "main;a 1020\nmain;b 1000\nmain;c 980").phrase);
+    assert_contains(nobody.remark, "spread over the program's functions");
     assert_string_equal(culprit_of(&arena, "main;work 1000", validated.bytes).phrase,
                         "in validate and the functions that it calls");
 }
@@ -183,6 +185,7 @@ TEST(names_are_the_same_from_build_to_build)
 
     for (size_t i = 0; i < LENGTH(native); i++)
         assert_string_equal(symbol_of_native(&arena, native[i][0], NULL, 0).name, native[i][1]);
+    assert_string_equal(symbol_of_go(&arena, "main.(*Set[go.shape.[]int]).Has", NULL, 0).name, "main.(*Set).Has");
     for (size_t i = 0; i < LENGTH(jit); i++) {
         const struct symbol symbol = symbol_of_jit(&arena, jit[i][0]);
 

@@ -1,7 +1,12 @@
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 
-/** Shop garbage: keeps a cache while it makes garbage. Shop own|shared: two clerks, each with a lock or both with one. */
+/**
+ * Shop garbage: keeps a cache while it makes garbage. Shop own|shared: two clerks, each with a lock or both with one.
+ * Shop future MS: waits for tasks that each pause for so long.
+ */
 public class Shop {
     static volatile Object last;
 
@@ -23,7 +28,18 @@ public class Shop {
         }
     }
 
-    public static void main(String[] arguments) throws InterruptedException {
+    static Object pause(int ms) throws InterruptedException {
+        Thread.sleep(ms);
+        return null;
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        if (arguments[0].equals("future")) {
+            ExecutorService pool = Executors.newFixedThreadPool(2);
+            for (int i = 0; i < 20; i++) pool.submit(() -> pause(Integer.parseInt(arguments[1]))).get();
+            pool.shutdown();
+            return;
+        }
         if (arguments[0].equals("garbage")) {
             makeGarbage();
             return;

@@ -4,6 +4,7 @@
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -154,6 +155,19 @@ STEP void distract(long threads)
         start(idle, 0);
 }
 
+static void *spin_for_ever(void *unused)
+{
+    while (!unused)
+        second(1000);
+    return NULL;
+}
+
+/* Nothing waits for this thread. */
+STEP void spin_beside(long unused)
+{
+    start(spin_for_ever, unused);
+}
+
 STEP void back_off(long ms)
 {
     for (int i = 0; i < 4; i++)
@@ -273,6 +287,16 @@ STEP void fetch_price(long ms)
     RETURN;
 }
 
+/* The reply comes too late. */
+STEP void time_out(long ms)
+{
+    int server = send_request(ms + 50);
+
+    poll(&(struct pollfd){server, POLLIN, 0}, 1, (int)ms);
+    close(server);
+    RETURN;
+}
+
 STEP int ask_price(long ms)
 {
     int server = send_request(ms);
@@ -320,7 +344,8 @@ int main(int count, char **arguments)
     } steps[] = {ENTRY(first),       ENTRY(second),   ENTRY(deep),      ENTRY(load_index),  ENTRY(load_cache),
                  ENTRY(distract),    ENTRY(back_off), ENTRY(take_lock), ENTRY(join),        ENTRY(await_child),
                  ENTRY(read_pipe),   ENTRY(save),     ENTRY(serve),     ENTRY(fetch_price), ENTRY(event_loop),
-                 ENTRY(poll_worker), ENTRY(parse),    ENTRY(render),    ENTRY(jit)};
+                 ENTRY(poll_worker), ENTRY(parse),    ENTRY(render),    ENTRY(jit),         ENTRY(spin_beside),
+                 ENTRY(time_out)};
 
     for (int i = 1; i + 1 < count; i += 2) {
         size_t step = 0;
