@@ -5,8 +5,10 @@
 #include "symbols/protocol.h"
 
 #include <elf.h>
+#include <limits.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Opens the file behind an O_PATH fd for reading. */
 static int reopen(int path_fd, mode_t type)
@@ -65,6 +67,15 @@ static bool take_if_mapped(struct code_file *file, int fd, const struct mapped_f
     return file->fd >= 0;
 }
 
+static bool has_path(int fd, const char *path)
+{
+    SCOPED_ARENA(scratch);
+    char target[PATH_MAX] = "";
+
+    return fd >= 0 && readlink(arena_printf(&scratch, "/proc/self/fd/%d", fd), target, sizeof target - 1) > 0 &&
+           same(target, path);
+}
+
 /* Only root may open map_files, and only while the mapping exists; but that also finds a file that was deleted. */
 static bool open_mapped(const struct code_files *files, struct code_file *file, const struct mapped_file *mapping)
 {
@@ -74,6 +85,9 @@ static bool open_mapped(const struct code_files *files, struct code_file *file, 
                                                   (unsigned long long)mapping->end));
     SCOPED_FD root = open_proc_link(mapping->pid, "root");
 
+    /* A file that an overlay has copied up keeps its old inode's number, so its path must do. */
+    if (has_path(link, mapping->path) && (file->fd = reopen(link, S_IFREG)) >= 0)
+        return fstat(file->fd, &file->status) == 0;
     return take_if_mapped(file, reopen(link, S_IFREG), mapping) ||
            take_if_mapped(file, open_below(root, mapping->path, S_IFREG), mapping) ||
            take_if_mapped(file, open_below(files->root, mapping->path, S_IFREG), mapping);

@@ -85,7 +85,7 @@ static struct wait wait_of(struct path *path, const struct thread_history *threa
 {
     const struct sleep_site *site = site_of(path, sleep->stack);
     struct wait wait = {sleep_kind_of(sleep, site), NULL, sleep->is_caller_unsure ? NULL : site->function,
-                        thread->name};
+                        sleep->stack ? sleep->stack->thread : thread->name};
     const struct network_reply *reply = NULL;
 
     if (wait.kind == SLEEP_NETWORK) {

@@ -46,7 +46,7 @@ start_known() {
         holds 'all(.functions[]; .name != "first") and function("second").total_ns < 350e6'
 }
 
-# bats test_tags=timed
+# bats test_tags=timed,slow
 @test "processes that live 20 ms are named, each from a file that is deleted at once" {
     open_native
     record -- "$NATIVE" sh -c 'for n in $(busybox seq 20); do busybox cp /known /copy$n; /copy$n second 20; busybox rm /copy$n; done' |
@@ -80,8 +80,9 @@ start_known() {
         holds '(slept(.kind == "timer") | near(200e6; 0.15)) and (slept(.function == "back_off") | near(200e6; 0.1)) and
             (slept(.peer == "10.0.0.7:5432" and .function == "send_request") | near(250e6; 0.1)) and
             (slept(.peer == "10.0.0.7:5432" and .function == "fetch_price") | near(300e6; 0.1))'
-    record -- "$NATIVE" /known time_out 100 |
-        holds 'slept(.kind == "network" and .peer == "10.0.0.7:5432") | near(100e6; 0.1)'
+    # The shell becomes the last program, but it has waited under its own name.
+    record -- "$NATIVE" sh -c '/known second 50; exec /known time_out 100' |
+        holds '(slept(.kind == "network" and .peer == "10.0.0.7:5432") | near(100e6; 0.1)) and slept(.kind == "child" and .thread == "sh") > 40e6'
     contains "$(oci-perf show app)" "Mostly idle: it used"
     contains "$(oci-perf show app)" "of the idle time is waiting for the network, on 10.0.0.7:5432"
 
