@@ -17,6 +17,7 @@ struct part {
     const char *phrase;
     double ns;
     double before_ns; /* what its stacks took in A */
+    bool is_function;
 };
 
 typedef LIST(struct part) part_list;
@@ -84,7 +85,7 @@ static void add_own_functions(const struct growth *growth, part_list *parts)
             phrase = arena_printf(arena, "%s, called from %s", phrase, caller.function->frame.name);
         rise.ns -= lost_nearby(growth, function, caller.function);
         if (rise_is_significant(rise))
-            *PUSH(arena, parts) = (struct part){with_details(growth, phrase, stacks), rise.ns, rise.before_ns};
+            *PUSH(arena, parts) = (struct part){with_details(growth, phrase, stacks), rise.ns, rise.before_ns, true};
     }
 }
 
@@ -146,13 +147,23 @@ static void add_threads(const struct growth *growth, part_list *parts)
         if (is_candidate && kinds.count < MOST_KINDS && !strings_contain(kinds, thread_kind(arena, *stack)))
             *PUSH(arena, &kinds) = thread_kind(arena, *stack);
     }
+
+    stack_list only_in_a = {0};
+    each (stack, growth->all)
+        if ((*stack)->table == 0 && !stack_owner(*stack) && !strings_contain(kinds, thread_kind(arena, *stack)))
+            *PUSH(arena, &only_in_a) = *stack;
+
+    double lost_ns = growth_of(growth, only_in_a).before_ns;
     each (kind, kinds) {
         const stack_list stacks = growth_select(growth, growth->all, is_unowned_in_thread, *kind);
-        const struct rise rise = growth_of(growth, stacks);
+        struct rise rise = growth_of(growth, stacks);
 
+        /* The program's file may have another name in B. */
+        if (rise.before_ns == 0)
+            rise.ns -= lost_ns;
         if (rise_is_significant(rise))
             *PUSH(arena, parts) = (struct part){with_details(growth, thread_phrase(growth, stacks, *kind), stacks),
-                                                rise.ns, rise.before_ns};
+                                                rise.ns, rise.before_ns, false};
     }
 }
 
@@ -296,7 +307,9 @@ struct culprit culprit_of_cpu_time(struct arena *arena, const struct culprit_req
 
     const struct part processes = more_processes(&growth), caller = common_caller(&growth);
     struct culprit culprit = name_parts(&growth, parts);
-    if (processes.phrase && share_of(&growth, processes) >= fmin(MOST_OF_IT, fmax(culprit.share, 2 * LEAST_PART)))
+    bool is_in_function = culprit.share >= MOST_OF_IT && parts.count && parts.items->is_function;
+    if (processes.phrase && !is_in_function &&
+        share_of(&growth, processes) >= fmin(MOST_OF_IT, fmax(culprit.share, 2 * LEAST_PART)))
         return (struct culprit){processes.phrase, .share = share_of(&growth, processes)};
     if (caller.phrase && culprit.share < MOST_OF_IT)
         culprit = (struct culprit){caller.phrase, .share = share_of(&growth, caller)};

@@ -1,4 +1,6 @@
-/* What lies below a culprit: the system calls, the page faults or the library function in which its stacks have grown.
+/*
+ * What lies below a culprit: the system calls, the page faults or the library function in
+ * which its stacks have grown.
  */
 #pragma once
 

@@ -26,8 +26,10 @@ static bool is_hand_over(struct sleep_sites *sites, const struct thread_history 
     return site->call == CALL_FUTEX && sleep->waker && sleep_role_of(thread, sleep, site) != ROLE_CAUSE;
 }
 
-/* A thread that joins several threads in turn has waited for the last one all that time, since it gave that one its
- * work. */
+/*
+ * A thread that joins several threads in turn has waited for the last one all that time, since it gave that one its
+ * work.
+ */
 static uint64_t start_of_joins(struct sleep_sites *sites, const struct thread_history *thread, const struct sleep *last,
                                uint64_t from_ns)
 {
@@ -70,7 +72,9 @@ uint64_t start_of_wait(struct sleep_sites *sites, const struct thread_history *t
     return first->start_ns;
 }
 
-/* Whether `helper` ended between those times, or came to the end of a long wait that was not for a timer or a thread.
+/*
+ * Whether `helper` ended between those times, or came to the end of a long wait that was not
+ * for a timer or a thread.
  */
 static bool has_finished(struct sleep_sites *sites, const struct thread_history *helper, uint64_t from_ns,
                          uint64_t to_ns)
@@ -90,7 +94,9 @@ static bool has_finished(struct sleep_sites *sites, const struct thread_history 
     return false;
 }
 
-/* Whether `helper` worked on a CPU until between those times, and then waited for more work, as a pool's thread does.
+/*
+ * Whether `helper` worked on a CPU until between those times, and then waited for more work,
+ * as a pool's thread does.
  */
 static bool has_become_idle(struct sleep_sites *sites, const struct thread_history *helper, uint64_t from_ns,
                             uint64_t to_ns)

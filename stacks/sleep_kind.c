@@ -21,7 +21,9 @@ enum sleep_kind sleep_kind_of(const struct sleep *sleep, const struct sleep_site
                                                                                          : by_call[site->call];
 }
 
-/* Whether two threads are alike, such as "worker-1" and "worker-2". Those share locks, and seldom work for each other.
+/*
+ * Whether two threads are alike, such as "worker-1" and "worker-2". Those share locks, and
+ * seldom work for each other.
  */
 static bool are_alike(const struct thread_history *a, const struct thread_history *b)
 {

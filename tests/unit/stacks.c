@@ -72,6 +72,19 @@ TEST(a_function_that_was_renamed_or_inlined_differently_is_not_blamed)
                         "in by_scan, called from main");
 }
 
+TEST(a_program_without_names_is_not_blamed_for_having_another_file_name)
+{
+    SCOPED_ARENA(arena);
+    struct culprit_request request = {side_of(&arena, ""), side_of(&arena, ""), 0.01};
+
+    add_stack(&arena, request.a.tables.items, "old-name", "lib:work", 3000);
+    add_stack(&arena, request.a.tables.items, "packer", "lib:deflate", 100);
+    add_stack(&arena, request.b.tables.items, "new-name", "lib:work", 3000);
+    add_stack(&arena, request.b.tables.items, "packer", "lib:deflate", 700);
+    assert_string_equal(culprit_of_cpu_time(&arena, &request, false).phrase,
+                        "in the thread packer, mostly in deflate (libc.so.6)");
+}
+
 TEST(a_rise_that_is_spread_out_names_their_common_caller_or_nobody)
 {
     SCOPED_ARENA(arena);
@@ -213,6 +226,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_culprit_is_what_grew_and_not_what_is_hottest),
         cmocka_unit_test(a_function_that_was_renamed_or_inlined_differently_is_not_blamed),
+        cmocka_unit_test(a_program_without_names_is_not_blamed_for_having_another_file_name),
         cmocka_unit_test(a_rise_that_is_spread_out_names_their_common_caller_or_nobody),
         cmocka_unit_test(equal_sides_get_no_culprit_from_sampling_error),
         cmocka_unit_test(a_slower_cpu_names_the_function_whose_instructions_did_not_grow_with_its_time),
