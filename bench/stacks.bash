@@ -25,12 +25,12 @@ shares_beside_perf() {
             printf "%.1f points (%s)", worst < 0 ? -worst : worst, which}' "$LAB/perf.shares" "$LAB/stacks.folded")"
 }
 
-# slowdown_by_stacks LABEL COMMAND...: the median ratio of many pairs of short runs, since the machine's speed drifts.
+# slowdown_by_stacks LABEL STOPWATCH_ARGUMENT...: the median ratio of many pairs of short runs, since the machine's speed drifts.
 slowdown_by_stacks() {
     local with without
     for _ in $(seq $((ROUNDS * 9))); do
-        with=$(stat_in_cgroup --stacks -- "$(command -v stopwatch)" run /dev/null "${@:2}")
-        without=$(stat_in_cgroup -- "$(command -v stopwatch)" run /dev/null "${@:2}")
+        with=$(stat_in_cgroup --stacks -- "$(command -v stopwatch)" "${@:2}")
+        without=$(stat_in_cgroup -- "$(command -v stopwatch)" "${@:2}")
         sample "$1" "$with"
         sample "$1-ratio" $((with * 10000 / without))
     done
@@ -63,16 +63,15 @@ cost_of_naming() {
 bench_stacks() {
     local python=$PYTHON_PREFIX/bin/python3 compile="cc -O2 -S -o /dev/null -D_GNU_SOURCE -I$ROOT $ROOT/analysis/culprit.c"
     mkdir -p "$CGROUPS/sampled"
-    build_c "$LAB" known
     cc -O2 -fno-inline -o "$LAB/wc" "$PROGRAMS/wc.c"
     echo "A function's share of the CPU time, against perf record's of the same run"
     shares_beside_perf "C: a linear scan" "$LAB/wc" scan 2000000
     shares_beside_perf "Debian's Python" /usr/bin/python3 -c 'for _ in range(60): sorted(str(i * 7919 % 100003) for i in range(100000))'
     echo "The time with --stacks, against without"
-    slowdown_by_stacks "a loop" "$LAB/known" parse 1000000000
+    slowdown_by_stacks "a loop" spin
     # shellcheck disable=SC2086 # the command is several words
-    slowdown_by_stacks "gcc" /usr/bin/env PATH="$PATH" $compile
-    slowdown_by_stacks "two processes that only wake each other" "$(command -v taskset)" -c 0 "$PERF" bench sched pipe -l 10000
+    slowdown_by_stacks "gcc" run /dev/null /usr/bin/env PATH="$PATH" $compile
+    slowdown_by_stacks "two processes that only wake each other" run /dev/null "$(command -v taskset)" -c 0 "$PERF" bench sched pipe -l 10000
     echo "Naming a minute of samples from two CPUs: the time after the job's end, and the three processes' peaks together"
     cost_of_naming "gcc" "$compile"
     cost_of_naming "Python with debug data and a perf map" \

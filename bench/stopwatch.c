@@ -6,6 +6,8 @@
  *                                      system calls without a switch; and then those in nanoseconds
  *   stopwatch floor CGROUP CGROUP      the same, while a BPF program that does nothing runs at each switch
  *   stopwatch peak INPUT COMMAND...    as "run", and then the most memory that the program held, in KiB
+ *   stopwatch spin                     nanoseconds until a loop has run for 0.2 s between interrupts. Unlike the time
+ * of a fixed amount of work, that does not drift with the CPU's speed
  */
 #include <bpf/bpf.h>
 #include <fcntl.h>
@@ -134,8 +136,22 @@ static void print_time_and_peak(const char *input, char **command)
     printf("%ld %ld\n", ns, usage.ru_maxrss);
 }
 
+static long time_spin(void)
+{
+    const long shortest_interrupt_ns = 1000;
+    long began = now(), last = began;
+
+    for (long ran = 0, next; ran < 200000000; last = next) {
+        next = now();
+        ran += next - last < shortest_interrupt_ns ? next - last : 0;
+    }
+    return last - began;
+}
+
 int main(int count, char **arguments)
 {
+    if (count == 2 && strcmp(arguments[1], "spin") == 0)
+        return printf("%ld\n", time_spin()) < 0;
     require(count >= 4, "usage");
     if (strcmp(arguments[1], "floor") == 0)
         attach_empty_program();

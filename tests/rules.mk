@@ -83,7 +83,7 @@ check:
 # Where nothing is built yet, the first build is also lint's, in which warnings are errors.
 test: FIRST_BUILD := $(if $(wildcard $(BUILD)/*/*.o),,WERROR=1)
 test:
-	scripts/install-dependencies build demo test
+	scripts/install-dependencies build demo test $(if $(ALL),stacks kubernetes)
 	$(MAKE) -s $(JOBS) $(FIRST_BUILD) tools
 	$(MAKE) -s -j $(if $(FIRST_BUILD),STRICT_BUILD=$(BUILD)) $(STAGES)
 
@@ -91,6 +91,11 @@ test:
 # the highest CPU weight, while builds and the Arm VM, whose clock counts instructions, take the CPU time that is left. The systemd VM
 # and the other tests have deadlines, and a timed test would starve them, so they follow.
 STAGES := $(addprefix stage-,sanitized-build deb lint checks timed timed-sanitized systemd arm untimed)
+# With ALL=1 the tests of stacks, Docker and Kubernetes come last. They leave one CPU idle, so the linters wait for them.
+ifdef ALL
+STAGES += stage-engines
+stage-lint stage-checks stage-engines: stage-untimed stage-systemd
+endif
 .PHONY: $(STAGES)
 # $(call stage,NICENESS,TARGETS): makes those in turn. The programs are built already, and no two stages may link them at once.
 stage = @began=$$(date +%s) && MAKEFLAGS= nice -n $(1) $(MAKE) -s -o tools BUILD=$(BUILD) $(2) && \
@@ -114,6 +119,8 @@ stage-arm:
 	$(call stage,0,test-arm)
 stage-untimed: stage-timed-sanitized
 	$(call stage,0,-o sanitized e2e-untimed sanitized-untimed soak SOAK='200 50')
+stage-engines:
+	$(call stage,0,test-stacks test-docker test-kubernetes)
 
 test-unit:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_TESTS:%=$(BUILD)/sanitized/unit-%)
