@@ -1,6 +1,8 @@
 #include "analysis/comparison.h"
 
+#include "analysis/interval.h"
 #include "analysis/mismatch.h"
+#include "model/copy.h"
 #include "model/ending.h"
 
 #include <math.h>
@@ -271,7 +273,37 @@ static void add_slowdown(struct comparison *comparison, size_t side)
     if (side == 1)
         comparison->means[0] = first;
     comparison->means[side] = report_mean(arena, runs_for_causes(comparison, side, side));
-    comparison->slowdowns[side] = slowdown_between(arena, &first, &comparison->means[side], request);
+    if (comparison_is_of_windows(comparison))
+        comparison->slowdowns[side] = slowdown_between_windows(arena, &first, &comparison->means[side], request.letter);
+    else
+        comparison->slowdowns[side] = slowdown_between(arena, &first, &comparison->means[side], request);
+}
+
+bool comparison_is_of_windows(const struct comparison *comparison)
+{
+    each (side, comparison->sides)
+        if (side->runs.items->is_window)
+            return comparison->sides.count > 1;
+    return false;
+}
+
+/* Scales each run to the length of the first, so that counts compare as rates. */
+static side_list sides_of_one_length(struct arena *arena, side_list sides)
+{
+    uint64_t length_ns = sides.items->runs.items->duration_ns;
+
+    sides.items = arena_copy(arena, sides.items, sides.count, sizeof *sides.items);
+    each (side, sides) {
+        side->runs.items = arena_copy(arena, side->runs.items, side->runs.count, sizeof *side->runs.items);
+        each (run, side->runs) {
+            *run = report_copy(arena, run);
+            run->tables.count = 0;
+            if (run->duration_ns && fabs((double)run->duration_ns / (double)length_ns - 1) > 0.001)
+                report_extrapolate(run, length_ns, "scaled to the length of A, so that the counts compare as rates");
+            run->duration_ns = length_ns;
+        }
+    }
+    return sides;
 }
 
 struct comparison comparison_make(struct arena *arena, side_list sides, struct comparison_request request)
@@ -285,6 +317,8 @@ struct comparison comparison_make(struct arena *arena, side_list sides, struct c
                                     .slowdowns = NEW(arena, struct slowdown, sides.count)};
     table_list *tables = NEW(arena, table_list, sides.count);
 
+    if (comparison_is_of_windows(&comparison))
+        comparison.sides = sides_of_one_length(arena, comparison.sides);
     add_rows(&comparison);
     for (size_t side = 0; side < sides.count; side++) {
         tables[side] = mean_tables(arena, comparison.sides.items[side].runs);

@@ -54,3 +54,5 @@ const struct row *comparison_cpu_time(const struct comparison *comparison);
 bool row_has_rule(const struct comparison *comparison, const struct row *row);
 /* Whether the side with that index or the first side has several runs, so that changes have intervals. */
 bool side_has_repeats(const struct comparison *comparison, size_t side);
+/* Whether a side is a window of a run. All sides are then scaled to A's length, and none can be slower. */
+bool comparison_is_of_windows(const struct comparison *comparison);

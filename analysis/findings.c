@@ -1,5 +1,6 @@
 #include "analysis/findings.h"
 
+#include "analysis/remedy.h"
 #include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -9,24 +10,10 @@
 #include <ctype.h>
 #include <signal.h>
 
-/* A stall is reported if it takes this share of the run, and is longer than the stalls of a normal start. */
-#define LEAST_SHARE 0.10
+/* A stall must also be longer than the stalls of a normal start. */
 #define SHORTEST_STALL (50 * MILLISECOND)
 
-#define RAISE_PARENTS_LIMIT "Raise the limit of its pod or parent cgroup."
-#define LIMITS_HAVE_CHANGED "Its limits changed during the run, so this may have been under an earlier one."
-#define RAISE_INNER_LIMIT "Raise it where the container sets it, such as in a systemd unit."
-
 enum { REFAULTS_A_SECOND = 10000, LONGEST_LABEL = 74 };
-
-const char *cause_name(enum cause cause)
-{
-    static const char *const names[CAUSE_COUNT] = {"oom_kill",       "pids_limit",   "failed", "cpu_limit",
-                                                   "cpu_contention", "memory_limit", "io",     "more_work",
-                                                   "slower_cpu",     "idle"};
-
-    return names[cause];
-}
 
 enum cause stall_cause(enum stall stall)
 {
@@ -35,25 +22,10 @@ enum cause stall_cause(enum stall stall)
     return causes[stall];
 }
 
-static bool is_in_kubernetes(const struct report *report)
-{
-    return container_is_in_kubernetes(&report->container, report->cgroup);
-}
-
-/* A pod with one container has that container's limit too, and the kernel may charge throttling to either cgroup. */
-static bool is_parents_limit(const struct report *report)
-{
-    const struct limits *limits = &report->limits;
-
-    if (is_in_kubernetes(report) && !limits->cpus_inherited && limits->parent_cpus == limits->cpus)
-        return false;
-    return limits_parent_throttles(limits);
-}
-
 static const char *cpu_limit_phrase(struct arena *arena, const struct report *report)
 {
     const struct limits *limits = &report->limits;
-    bool is_parents = is_parents_limit(report);
+    bool is_parents = is_parents_cpu_limit(report);
     double cpus = is_parents && !limits->cpus_inherited ? limits->parent_cpus : limits->cpus;
 
     if (limits->inner_cpus > 0)
@@ -91,20 +63,6 @@ static const char *memory_phrase(struct arena *arena, const struct report *repor
     return arena_printf(arena, "held back by %s", memory_limit_name(arena, report));
 }
 
-/* The kernel does not tell whose limit refused a fork. The container's own did not, if it never had that many tasks. */
-static enum limit_holder reached_pids_limit(const struct report *report)
-{
-    const struct limits *limits = &report->limits;
-    const struct number *peak = report_resource(report, RESOURCE_PIDS_PEAK);
-    bool stayed_below = status_has_value(peak->status) && peak->count.value < limits->pids;
-
-    if (limits->inner_pids && (stayed_below || !limits->pids || !status_has_value(peak->status)))
-        return HOLDER_INNER;
-    if (!limits->pids || (stayed_below && !limits->pids_inherited))
-        return HOLDER_NONE;
-    return limits->pids_inherited ? HOLDER_PARENT : HOLDER_SELF;
-}
-
 static const char *pids_limit_name(struct arena *arena, const struct report *report)
 {
     enum limit_holder holder = reached_pids_limit(report);
@@ -140,102 +98,57 @@ const char *stall_phrase(struct arena *arena, const struct report *report, enum 
     return cause == CAUSE_MEMORY_LIMIT ? memory_phrase(arena, report) : "waited for the disk";
 }
 
-static const char *cpu_limit_remedy(const struct report *report)
-{
-    if (report->limits.inner_cpus > 0)
-        return RAISE_INNER_LIMIT;
-    if (is_parents_limit(report))
-        return RAISE_PARENTS_LIMIT;
-    if (report->sum.duration_ns)
-        return "\"oci-perf show\" names the limit of each run.";
-    if (report->limits.are_known && !(report->limits.cpus > 0))
-        return "It was set or lifted during the run, on the container or on a cgroup above it.";
-    return is_in_kubernetes(report) ? "Raise resources.limits.cpu." : "Raise --cpus.";
-}
-
-static const char *contention_remedy(const struct report *report)
-{
-    if (is_in_kubernetes(report))
-        return "Raise resources.requests.cpu.";
-    if (tables_find(report->tables, waits_table.name))
-        return "Raise --cpu-shares, or keep them apart with --cpuset-cpus.";
-    return "Raise --cpu-shares, or keep them apart with --cpuset-cpus; --attribution names them.";
-}
-
-static const char *memory_remedy(const struct report *report)
-{
-    enum limit_holder holder = reached_memory_limit(report);
-
-    if (holder == HOLDER_NONE)
-        return report->limits.have_changed ? LIMITS_HAVE_CHANGED
-                                           : "Look for a limit such as memory.high, or free memory on the machine.";
-    if (holder != HOLDER_SELF)
-        return holder == HOLDER_INNER ? RAISE_INNER_LIMIT : RAISE_PARENTS_LIMIT;
-    return is_in_kubernetes(report) ? "Raise resources.limits.memory." : "Raise --memory.";
-}
-
-static const char *pids_remedy(const struct report *report)
-{
-    enum limit_holder holder = reached_pids_limit(report);
-
-    if (holder == HOLDER_INNER)
-        return RAISE_INNER_LIMIT;
-    if (holder == HOLDER_NONE)
-        return report->limits.have_changed ? LIMITS_HAVE_CHANGED
-                                           : "Look at pids.max on it, and on the cgroups above it and inside it.";
-    if (is_in_kubernetes(report))
-        return holder == HOLDER_PARENT ? "Raise the kubelet's podPidsLimit." : "Raise the runtime's pids limit.";
-    return holder == HOLDER_PARENT ? RAISE_PARENTS_LIMIT : "Raise --pids-limit.";
-}
-
-const char *stall_remedy(const struct report *report, enum cause cause)
-{
-    if (cause == CAUSE_CPU_LIMIT)
-        return cpu_limit_remedy(report);
-    if (cause == CAUSE_CPU_CONTENTION)
-        return contention_remedy(report);
-    if (cause == CAUSE_MEMORY_LIMIT)
-        return memory_remedy(report);
-    if (cause == CAUSE_PIDS_LIMIT)
-        return pids_remedy(report);
-    return "Sync or read less, raise any I/O limit, or use a faster disk or a tmpfs.";
-}
-
 static const char *capitalized(struct arena *arena, const char *phrase)
 {
     return arena_printf(arena, "%c%s", toupper(*phrase), phrase + 1);
 }
 
-static const char *oom_message(struct arena *arena, const struct report *report)
+static const char *oom_phrase(struct arena *arena, const struct report *report)
 {
     uint64_t kills = resource_value(report, RESOURCE_OOM_KILLS);
     const char *where = "";
 
     if (reached_memory_limit(report))
         where = arena_printf(arena, " at %s", memory_limit_name(arena, report));
-    return arena_printf(arena, "Ran out of memory%s: the kernel killed %s process%s. %s", where,
-                        number_grouped(arena, kills), kills == 1 ? "" : "es",
-                        *where || report->limits.have_changed ? memory_remedy(report) : "Give it more memory.");
+    return arena_printf(arena, "ran out of memory%s: the kernel killed %s process%s", where,
+                        number_grouped(arena, kills), kills == 1 ? "" : "es");
 }
 
-static const char *pids_message(struct arena *arena, const struct report *report)
+const char *refusal_phrase(struct arena *arena, const struct report *report, enum cause cause)
 {
     const struct number *refused = report_resource(report, RESOURCE_PIDS_REFUSED);
 
-    return arena_printf(arena, "Reached %s: the kernel refused %s new %s%s. %s", pids_limit_name(arena, report),
+    if (cause == CAUSE_OOM_KILL)
+        return oom_phrase(arena, report);
+    return arena_printf(arena, "reached %s: the kernel refused %s new %s%s", pids_limit_name(arena, report),
                         number_grouped(arena, refused->count.value),
                         refused->count.value == 1 ? "process or thread" : "processes or threads",
-                        refused->status == STATUS_SCALED && !report->runs ? ", to it or to others under that limit"
-                                                                          : "",
-                        pids_remedy(report));
+                        refused->status == STATUS_SCALED && !report->runs && !report->is_window
+                            ? ", to it or to others under that limit"
+                            : "");
 }
 
-static const char *hang_message(struct arena *arena, const struct report *report)
+/* `phrase` begins with a small letter, and has no full stop. */
+static struct finding finding_with_remedy(struct arena *arena, const struct report *report, enum cause cause,
+                                          const char *phrase, double ns)
 {
-    return arena_printf(arena,
-                        "Hung at %s: with the OOM killer disabled, its tasks waited for memory. %s Without "
-                        "--oom-kill-disable, the kernel would have killed one.",
-                        memory_limit_name(arena, report), memory_remedy(report));
+    const struct advised_remedy advised = remedy_for(arena, report, cause);
+
+    return (struct finding){cause, arena_printf(arena, "%s. %s", capitalized(arena, phrase), advised.sentence), ns,
+                            advised.remedy, TENSE_NONE};
+}
+
+static struct finding hang_finding(struct arena *arena, const struct report *report)
+{
+    struct finding hang =
+        finding_with_remedy(arena, report, CAUSE_MEMORY_LIMIT,
+                            arena_printf(arena, "hung at %s: with the OOM killer disabled, its tasks waited for memory",
+                                         memory_limit_name(arena, report)),
+                            0);
+
+    hang.message =
+        arena_printf(arena, "%s Without --oom-kill-disable, the kernel would have killed one.", hang.message);
+    return hang;
 }
 
 static const char *failure_message(struct arena *arena, const struct report *report)
@@ -275,20 +188,29 @@ static void add_failures(struct arena *arena, const struct report *report, findi
         report->exit.how == EXIT_BY_SIGNAL ? report->exit.number == SIGKILL : code == SHELL_SIGNAL_BASE + SIGKILL;
 
     if (was_oom_killed)
-        *PUSH(arena, findings) = (struct finding){CAUSE_OOM_KILL, oom_message(arena, report), 0};
+        *PUSH(arena, findings) = finding_with_remedy(arena, report, CAUSE_OOM_KILL, oom_phrase(arena, report), 0);
     if (resource_value(report, RESOURCE_PIDS_REFUSED))
-        *PUSH(arena, findings) = (struct finding){CAUSE_PIDS_LIMIT, pids_message(arena, report), 0};
+        *PUSH(arena, findings) =
+            finding_with_remedy(arena, report, CAUSE_PIDS_LIMIT, refusal_phrase(arena, report, CAUSE_PIDS_LIMIT), 0);
     if (report->limits.hung_at_memory_limit)
-        *PUSH(arena, findings) = (struct finding){CAUSE_MEMORY_LIMIT, hang_message(arena, report), 0};
+        *PUSH(arena, findings) = hang_finding(arena, report);
     if (report_has_failed(report) && !(was_oom_killed && got_sigkill))
-        *PUSH(arena, findings) = (struct finding){CAUSE_FAILED, failure_message(arena, report), 0};
+        *PUSH(arena, findings) = (struct finding){CAUSE_FAILED, .message = failure_message(arena, report)};
 }
 
-static const char *stall_message(struct arena *arena, const struct report *report, enum cause cause, double ns)
+/* Without `ns`, the stall is that of refaults. */
+static const char *whole_stall_phrase(struct arena *arena, const struct report *report, enum cause cause, double ns)
 {
-    return arena_printf(arena, "%s for %s (%.0f%% of %s). %s", capitalized(arena, stall_phrase(arena, report, cause)),
-                        duration_format(arena, count_round(ns)), ns / stalls_base_ns(report) * 100,
-                        report->sum.duration_ns ? "the runs' time" : "the run", stall_remedy(report, cause));
+    const char *phrase = stall_phrase(arena, report, cause);
+
+    if (!(ns > 0))
+        return arena_printf(arena, "%s: %s pages were evicted and needed again", phrase,
+                            number_grouped(arena, resource_value(report, RESOURCE_MEMORY_REFAULTS)));
+    return arena_printf(arena, "%s for %s (%.0f%% of %s)", phrase, duration_format(arena, count_round(ns)),
+                        ns / stalls_base_ns(report) * 100,
+                        report->sum.duration_ns ? "the runs' time"
+                        : report->is_window     ? "the window"
+                                                : "the run");
 }
 
 int compare_findings(const void *a, const void *b)
@@ -296,11 +218,11 @@ int compare_findings(const void *a, const void *b)
     return ORDER(((const struct finding *)b)->ns, ((const struct finding *)a)->ns);
 }
 
-finding_list findings_of(struct arena *arena, const struct report *whole)
+finding_list findings_of_whole(struct arena *arena, const struct report *whole)
 {
     const struct report own = report_without_setup(arena, whole), *report = &own;
     struct stalls stalls = stalls_of(report);
-    double least_ns = MAX(LEAST_SHARE * stalls_base_ns(report), (double)SHORTEST_STALL);
+    double least_ns = MAX(LEAST_STALL_SHARE * stalls_base_ns(report), (double)SHORTEST_STALL);
     /* Reclaim may cost CPU time but little waiting, and without pressure files its wait is not measured at all. */
     uint64_t refaults = resource_value(report, RESOURCE_MEMORY_REFAULTS);
     bool refaults_matter =
@@ -310,23 +232,64 @@ finding_list findings_of(struct arena *arena, const struct report *whole)
     add_failures(arena, report, &findings);
     for (enum stall stall = 0; stall < STALL_COUNT; stall++) {
         enum cause cause = stall_cause(stall);
-        double ns = stalls.ns[stall];
+        double ns = stalls.ns[stall] >= least_ns ? stalls.ns[stall] : 0;
 
         if (stall == STALL_MEMORY && report->limits.hung_at_memory_limit)
             continue;
-        if (ns >= least_ns)
-            *PUSH(arena, &slow) = (struct finding){cause, stall_message(arena, report, cause, ns), ns};
-        else if (stall == STALL_MEMORY && refaults_matter)
-            *PUSH(arena, &slow) = (struct finding){cause,
-                                                   arena_printf(arena, "%s: %s pages were evicted and needed again. %s",
-                                                                capitalized(arena, memory_phrase(arena, report)),
-                                                                number_grouped(arena, refaults), memory_remedy(report)),
-                                                   0};
+        if (ns > 0 || (stall == STALL_MEMORY && refaults_matter))
+            *PUSH(arena, &slow) =
+                finding_with_remedy(arena, report, cause, whole_stall_phrase(arena, report, cause, ns), ns);
     }
     SORT(slow, compare_findings);
     each (finding, slow)
         *PUSH(arena, &findings) = *finding;
     return findings;
+}
+
+/* A stall that is over needs no remedy. A kill may come again, and nothing tells when a hang was. */
+static struct finding told_as_past(struct arena *arena, const struct report *report, struct finding finding)
+{
+    bool is_hang = finding.cause == CAUSE_MEMORY_LIMIT && report->limits.hung_at_memory_limit;
+
+    if (is_hang || finding.cause == CAUSE_FAILED)
+        return finding;
+    finding.tense = TENSE_PAST;
+    if (cause_is_stall(finding.cause)) {
+        finding.message =
+            arena_printf(arena, "Earlier: %s.", whole_stall_phrase(arena, report, finding.cause, finding.ns));
+        finding.remedy = (struct remedy){0};
+    } else {
+        finding.message = arena_printf(arena, "Earlier: %c%s", tolower(*finding.message), finding.message + 1);
+    }
+    return finding;
+}
+
+finding_list findings_of(struct arena *arena, const struct report *whole)
+{
+    const finding_list all = findings_of_whole(arena, whole);
+    finding_list findings = {0};
+
+    if (!whole->incidents.knows_now || (!all.count && !whole->incidents.now.count))
+        return all;
+
+    const struct report report = report_without_setup(arena, whole);
+    const struct stalls stalls = stalls_of(&report);
+    each (now, whole->incidents.now)
+        *PUSH(arena, &findings) = (struct finding){
+            now->cause, now->message, cause_is_stall(now->cause) ? stalls.ns[now->cause - CAUSE_CPU_LIMIT] : 0,
+            now->remedy, TENSE_NOW};
+    each (finding, all)
+        if (!incidents_find(whole->incidents.now, finding->cause))
+            *PUSH(arena, &findings) = told_as_past(arena, &report, *finding);
+    return findings;
+}
+
+const struct finding *findings_find(finding_list findings, enum cause cause)
+{
+    each (finding, findings)
+        if (finding->cause == cause)
+            return finding;
+    return NULL;
 }
 
 void findings_put(struct json_writer *writer, finding_list findings)
@@ -338,6 +301,9 @@ void findings_put(struct json_writer *writer, finding_list findings)
         put_string(writer, "message", finding->message);
         if (finding->ns > 0)
             put_u64(writer, "time_ns", count_round(finding->ns));
+        remedy_put(writer, &finding->remedy);
+        if (finding->tense)
+            put_bool(writer, "now", finding->tense == TENSE_NOW);
         end_object(writer);
     }
     end_array(writer);

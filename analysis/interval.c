@@ -8,6 +8,7 @@ static struct report copy_from_offset(struct arena *arena, const struct report *
     struct report copy = report_copy(arena, report);
 
     report_drop_timeline(&copy);
+    copy.incidents = (struct incidents){0};
     copy.started += offset_ns;
     copy.duration_ns = excess(copy.duration_ns, offset_ns);
     copy.setup = (struct setup_part){0};
@@ -86,4 +87,25 @@ struct report report_since_time(struct arena *arena, const struct report *report
     }
     report_evaluate(&interval);
     return interval;
+}
+
+void report_extrapolate(struct report *interval, uint64_t duration_ns, const char *reason)
+{
+    double factor = (double)duration_ns / (double)interval->duration_ns;
+
+    for (size_t i = 0; i < report_number_count(interval); i++) {
+        struct number *number = report_number(interval, i);
+
+        if (number->kind == KIND_PEAK || resource_is_kill_or_refusal(resource_find(number->name)))
+            continue;
+        number->count.value = count_round((double)number->count.value * factor);
+        number->count.enabled_ns = count_round((double)number->count.enabled_ns * factor);
+        number->count.running_ns = count_round((double)number->count.running_ns * factor);
+        if (number->status == STATUS_COUNTED) {
+            number->status = STATUS_SCALED;
+            number->reason = reason;
+        }
+    }
+    interval->duration_ns = duration_ns;
+    report_evaluate(interval);
 }

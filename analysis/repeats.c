@@ -139,6 +139,8 @@ struct report report_mean(struct arena *arena, report_list reports)
     struct report mean = report_copy(arena, reports.items);
 
     report_drop_timeline(&mean);
+    if (reports.count > 1)
+        mean.incidents = (struct incidents){0};
     mean.runs = reports.count;
     mean.duration_ns = count_round(sample_of(reports, "duration_time").mean);
     mean.setup = mean_setup(reports, NULL);

@@ -2,6 +2,7 @@
 
 #include "analysis/culprit.h"
 #include "analysis/evaluate.h"
+#include "analysis/remedy.h"
 #include "base/clock.h"
 
 #include <ctype.h>
@@ -280,6 +281,18 @@ static const char *describe_idle(const struct breakdown *breakdown)
            "show\" says what is missing.";
 }
 
+static bool is_for_fewer_cpus(const struct breakdown *breakdown, enum cause cause)
+{
+    return cause == CAUSE_CPU_LIMIT && breakdown->fewer_cpus_ns > breakdown->parts[cause] / 2;
+}
+
+static struct remedy remedy_of(const struct breakdown *breakdown, enum cause cause)
+{
+    if (cause_has_culprit(cause) || is_for_fewer_cpus(breakdown, cause))
+        return (struct remedy){0};
+    return remedy_for(breakdown->arena, breakdown->b.report, cause).remedy;
+}
+
 static const char *describe(const struct breakdown *breakdown, enum cause cause)
 {
     const struct report *b = breakdown->b.report;
@@ -291,7 +304,7 @@ static const char *describe(const struct breakdown *breakdown, enum cause cause)
     if (cause == CAUSE_IDLE)
         return describe_idle(breakdown);
 
-    if (cause == CAUSE_CPU_LIMIT && breakdown->fewer_cpus_ns > breakdown->parts[cause] / 2)
+    if (is_for_fewer_cpus(breakdown, cause))
         return arena_printf(breakdown->arena,
                             "had %.1f CPUs where A had %.1f, and its threads queued for them. Look at --cpuset-cpus.",
                             parallelism(&breakdown->b), parallelism(&breakdown->a));
@@ -303,7 +316,7 @@ static const char *describe(const struct breakdown *breakdown, enum cause cause)
             : arena_printf(breakdown->arena, " Of that time, %s is the kernel's work on a CPU.",
                            duration_format(breakdown->arena, count_round(breakdown->kernel_work_ns[cause])));
     return arena_printf(breakdown->arena, "%s%s for longer.%s %s", cause == CAUSE_IO ? "" : "was ", phrase, work,
-                        stall_remedy(b, cause));
+                        remedy_for(breakdown->arena, b, cause).sentence);
 }
 
 bool cause_has_culprit(enum cause cause)
@@ -356,7 +369,7 @@ static finding_list name_causes(const struct breakdown *breakdown)
                 arena_printf(arena, "About %.0f%% of the slowdown (%s): %s %s%s", share * 100,
                              duration_format(arena, count_round(ns)), breakdown->request.letter,
                              describe(breakdown, cause), culprit_sentences(breakdown, cause, 1, "that")),
-                ns};
+                ns, .remedy = remedy_of(breakdown, cause)};
     }
     SORT(findings, compare_findings);
     return findings;
@@ -375,28 +388,22 @@ static void tell_culprits(const struct breakdown *breakdown, struct slowdown *sl
     slowdown->culprits = text.length ? text.bytes + 1 : NULL;
 }
 
-static bool has_cause(finding_list findings, enum cause cause)
-{
-    each (finding, findings)
-        if (finding->cause == cause)
-            return true;
-    return false;
-}
-
 /* The failures that B has and A has not, except those that `causes` already lists. */
 static finding_list find_new_failures(const struct breakdown *breakdown, finding_list causes)
 {
     struct arena *arena = breakdown->arena;
-    finding_list before = findings_of(arena, breakdown->a.report), now = findings_of(arena, breakdown->b.report);
+    finding_list before = findings_of_whole(arena, breakdown->a.report),
+                 now = findings_of_whole(arena, breakdown->b.report);
     finding_list failures = {0};
 
     each (finding, now) {
         bool is_hang = finding->cause == CAUSE_MEMORY_LIMIT && breakdown->b.report->limits.hung_at_memory_limit;
 
-        if ((finding->cause <= CAUSE_FAILED || is_hang) && !has_cause(before, finding->cause) &&
-            !has_cause(causes, finding->cause))
+        if ((finding->cause <= CAUSE_FAILED || is_hang) && !findings_find(before, finding->cause) &&
+            !findings_find(causes, finding->cause))
             *PUSH(arena, &failures) = (struct finding){
-                finding->cause, arena_printf(arena, "%s: %s", breakdown->request.letter, finding->message), 0};
+                finding->cause, arena_printf(arena, "%s: %s", breakdown->request.letter, finding->message),
+                .remedy = finding->remedy};
     }
     return failures;
 }
@@ -431,5 +438,35 @@ struct slowdown slowdown_between(struct arena *arena, const struct report *a, co
     if (causes.count == slowdown.findings.count)
         tell_culprits(&breakdown, &slowdown);
     slowdown.lacks_steal = breakdown.slowdown_ns != (double)b->duration_ns - (double)a->duration_ns;
+    return slowdown;
+}
+
+struct slowdown slowdown_between_windows(struct arena *arena, const struct report *a, const struct report *b,
+                                         const char *letter)
+{
+    const struct breakdown breakdown = {arena, {.letter = letter}, timing_of(a, false), .b = timing_of(b, false)};
+    double length_ns = fmax((double)b->duration_ns, 1);
+    finding_list causes = {0};
+
+    for (enum stall stall = 0; stall < STALL_COUNT; stall++) {
+        double before_ns = breakdown.a.stalls.ns[stall], now_ns = breakdown.b.stalls.ns[stall];
+        enum cause cause = stall_cause(stall);
+
+        if (!both_know(&breakdown, stall) || now_ns - before_ns < LEAST_SHARE * length_ns)
+            continue;
+
+        const struct advised_remedy advised = remedy_for(arena, b, cause);
+        *PUSH(arena, &causes) =
+            (struct finding){cause,
+                             arena_printf(arena, "%s %s%s for %.0f%% of its time, against %.0f%% in A. %s", letter,
+                                          cause == CAUSE_IO ? "" : "was ", stall_phrase(arena, b, cause),
+                                          100 * now_ns / length_ns, 100 * before_ns / length_ns, advised.sentence),
+                             now_ns - before_ns, .remedy = advised.remedy};
+    }
+    SORT(causes, compare_findings);
+
+    struct slowdown slowdown = {.findings = find_new_failures(&breakdown, causes)};
+    each (cause, causes)
+        *PUSH(arena, &slowdown.findings) = *cause;
     return slowdown;
 }

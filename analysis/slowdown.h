@@ -25,3 +25,6 @@ bool cause_has_culprit(enum cause cause);
 /* `a` and `b` are single runs or means. Failures that only B has are listed first, even if B was faster. */
 struct slowdown slowdown_between(struct arena *arena, const struct report *a, const struct report *b,
                                  struct slowdown_request request);
+/* For two windows of equal length: the failures that only B has, and the stalls that took a tenth more of B's time. */
+struct slowdown slowdown_between_windows(struct arena *arena, const struct report *a, const struct report *b,
+                                         const char *letter);

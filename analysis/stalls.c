@@ -43,6 +43,30 @@ enum limit_holder reached_memory_limit(const struct report *report)
                                                                                                    : HOLDER_NONE;
 }
 
+/* The kernel does not tell whose limit refused a fork. The container's own did not, if it never had that many tasks. */
+enum limit_holder reached_pids_limit(const struct report *report)
+{
+    const struct limits *limits = &report->limits;
+    const struct number *peak = report_resource(report, RESOURCE_PIDS_PEAK);
+    bool stayed_below = status_has_value(peak->status) && peak->count.value < limits->pids;
+
+    if (limits->inner_pids && (stayed_below || !limits->pids || !status_has_value(peak->status)))
+        return HOLDER_INNER;
+    if (!limits->pids || (stayed_below && !limits->pids_inherited))
+        return HOLDER_NONE;
+    return limits->pids_inherited ? HOLDER_PARENT : HOLDER_SELF;
+}
+
+/* A pod with one container has that container's limit too, and the kernel may charge throttling to either cgroup. */
+bool is_parents_cpu_limit(const struct report *report)
+{
+    const struct limits *limits = &report->limits;
+
+    if (report_is_in_kubernetes(report) && !limits->cpus_inherited && limits->parent_cpus == limits->cpus)
+        return false;
+    return limits_parent_throttles(limits);
+}
+
 static double cpu_time(const struct report *report)
 {
     return value(report, RESOURCE_CPU_USER) + value(report, RESOURCE_CPU_SYSTEM);

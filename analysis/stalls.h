@@ -3,6 +3,9 @@
 
 #include "model/report.h"
 
+/* A stall is reported if it takes this share of the time. */
+#define LEAST_STALL_SHARE 0.10
+
 enum stall { STALL_CPU_LIMIT, STALL_CPU_CONTENTION, STALL_MEMORY, STALL_IO, STALL_COUNT };
 
 struct stalls {
@@ -23,3 +26,7 @@ double stalls_base_ns(const struct report *report);
 enum limit_holder { HOLDER_NONE, HOLDER_SELF, HOLDER_PARENT, HOLDER_INNER };
 /* Whose memory limit the container reached, as far as the report shows. */
 enum limit_holder reached_memory_limit(const struct report *report);
+/* Whose pids limit refused the container's forks. */
+enum limit_holder reached_pids_limit(const struct report *report);
+/* Whether the CPU limit that throttled the container is one that it shares with others. */
+bool is_parents_cpu_limit(const struct report *report);

@@ -6,7 +6,7 @@
 
 bool report_began_after_setup(const struct report *report)
 {
-    return report->delay_ns || same(report->run_id, STAT_RUN_ID);
+    return report->delay_ns || (report->is_window && !report->setup.is_known) || same(report->run_id, STAT_RUN_ID);
 }
 
 bool report_knows_setup(const struct report *report)

@@ -99,6 +99,17 @@ bool time_parse(const char *at, uint64_t *time)
     return true;
 }
 
+bool time_of_day_parse(const char *string, uint64_t earliest, uint64_t *time)
+{
+    SCOPED_ARENA(scratch);
+
+    /* Any day will do that no zone can move before 1970. */
+    if (!time_parse(arena_printf(&scratch, "1970-01-03T%s%s", *string && string[1] == ':' ? "0" : "", string), time))
+        return false;
+    *time = earliest + (*time % DAY + DAY - earliest % DAY) % DAY;
+    return true;
+}
+
 const char *duration_format(struct arena *arena, uint64_t duration)
 {
     if (duration < SECOND - MILLISECOND / 2)

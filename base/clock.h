@@ -24,6 +24,10 @@ const char *time_format(struct arena *arena, uint64_t time);
 /* Parses RFC 3339, or a date alone; a missing zone means UTC. Returns false for anything else, and for NULL. */
 bool time_parse(const char *string, uint64_t *time);
 
+/* Parses HH:MM[:SS], with a zone as in RFC 3339 or else in UTC, as the first such time that is not before `earliest`.
+ */
+bool time_of_day_parse(const char *string, uint64_t earliest, uint64_t *time);
+
 /* Formats a duration for people, such as "850 ms", "12.5 s" or "3 h 20 min". */
 const char *duration_format(struct arena *arena, uint64_t duration);
 /* Parses a number followed by ms, s, m, min, h or d. Returns false for anything else, or a negative number. */

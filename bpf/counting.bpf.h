@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/samples_layout.h"
+#include "bpf/history_layout.h"
 #include "bpf/tasks.bpf.h"
 
 /* Set by the loader, as are the maps' sizes. */
@@ -18,8 +18,10 @@ volatile __u64 generation = 1;
 MAP(counters, PERF_EVENT_ARRAY, __u32, __u32, 0, BPF_F_PRESERVE_ELEMS);
 MAP(accounts, PERCPU_HASH, __u64, struct shared_counts, 0, 0);
 HASH(runs, __u64, struct shared_run);
-/* Its values are large, so they are allocated only for the runs that exist. */
+/* These values are large, so they are allocated only for the runs that exist. `histories` has the timeline's samples.
+ */
 MAP(histories, HASH, __u64, struct shared_samples, 0, BPF_F_NO_PREALLOC);
+MAP(recorders, HASH, __u64, struct shared_recorder, 0, BPF_F_NO_PREALLOC);
 
 #define KNOWN_CGROUP_BITS 8
 
@@ -305,20 +307,27 @@ int on_arrival(void **arguments __attribute__((unused)))
     return enter(cpu, task, 0);
 }
 
+/* Global, to be verified once. */
+__noinline int has_sample_between(__u64 cgroup_id, __u64 after_ns, __u64 now_ns)
+{
+    struct shared_samples *header = bpf_map_lookup_elem(&histories, &cgroup_id);
+    struct shared_recorder *recorder = bpf_map_lookup_elem(&recorders, &cgroup_id);
+
+    return (header && after_ns < header->due_ns && header->due_ns <= now_ns) ||
+           (recorder && after_ns < recorder->due_ns && recorder->due_ns <= now_ns);
+}
+
 static __always_inline int is_sample_due(const struct shared_cpu *cpu, const struct shared_readings *here)
 {
     __u64 now_ns = bpf_ktime_get_ns();
 
-    UP_TO (owner, cpu->owner_count, SHARED_MOST_OWNERS) {
-        struct shared_samples *header = bpf_map_lookup_elem(&histories, &here->owners[owner]);
-
-        if (header && here->read_ns < header->due_ns && header->due_ns <= now_ns)
+    UP_TO (owner, cpu->owner_count, SHARED_MOST_OWNERS)
+        if (has_sample_between(here->owners[owner], here->read_ns, now_ns))
             return 1;
-    }
     return 0;
 }
 
-/* A task may keep its CPU for seconds, so a timer tick credits its counts before a timeline sample is taken. */
+/* A task may keep its CPU for seconds, so a timer tick credits its counts before a sample is taken. */
 SEC("tp_btf/hrtimer_expire_exit")
 int on_tick(void **arguments __attribute__((unused)))
 {

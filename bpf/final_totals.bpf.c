@@ -86,14 +86,6 @@ static __always_inline int has_hung(struct mem_cgroup *memory)
            MEMORY_EVENTS(memory, memory_events_local, MEMCG_OOM);
 }
 
-/* The refused forks of the cgroup's own tasks, whichever limit refused them. */
-static __always_inline __u64 refused_forks(struct pids_cgroup *pids)
-{
-    if (bpf_core_field_exists(pids->events_limit))
-        return (__u64)BPF_CORE_READ(pids, events_limit.counter);
-    return WORD(struct pids_cgroup, pids, events_local, bpf_core_enum_value(enum pidcg_event, PIDCG_FORKFAIL));
-}
-
 static __always_inline __u64 throttled_by_own_limit(struct task_group *group)
 {
     return bpf_core_field_exists(group->cfs_bandwidth.throttled_time)
@@ -147,13 +139,6 @@ static __noinline void add_usage_of(struct cgroup *cgroup, struct shared_usage *
 
     bpf_loop(settings.possible_cpus, add_own_usage, &pass, 0);
     usage_add(sum, &pass.sum);
-}
-
-/* A child that has been removed stays on the list until its totals have been added to its parent's. */
-static __always_inline int has_children(struct cgroup_subsys_state *controller)
-{
-    return BPF_CORE_READ(controller, children.next) !=
-           (void *)((char *)controller + bpf_core_field_offset(struct cgroup_subsys_state, children));
 }
 
 static __noinline __u32 take_tree(struct shared_tree *tree, struct cgroup *cgroup)

@@ -1,36 +1,11 @@
 /* BPF programs that take a run's timeline samples from a kernel timer, since no process watches the run. */
-#include "bpf/samples_layout.h"
-#include "bpf/totals.bpf.h"
-
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct inode {
-    void *i_private;
-};
-struct file {
-    struct inode *f_inode;
-};
-struct fdtable {
-    struct file **fd;
-};
-struct files_struct {
-    struct fdtable *fdt;
-};
-struct task_struct {
-    struct files_struct *files;
-};
-#pragma clang attribute pop
-
-#define CLOCK_MONOTONIC 1
-/* The delay of a sample, within which a CPU that runs the container without a break has a tick and credits it. */
-#define WAIT_FOR_TICK_NS 5000000
+#include "bpf/sampling.bpf.h"
 
 struct sampler {
     struct bpf_timer timer;
     struct shared_run_id run_id;
     __u64 offset_ns, step_ns; /* of the next sample */
-    struct {
-        __u64 address, id;
-    } cgroups[SAMPLED_CGROUPS];
+    struct sampled_cgroups cgroups;
 };
 
 struct {
@@ -93,30 +68,6 @@ static __noinline void take_counts(struct shared_sample *sample, __u64 cgroup_id
     sample->counted_ns = summing.credited_ns ?: sample->taken_ns;
 }
 
-/* NULL if the cgroup has been freed, and its memory reused. */
-static __always_inline struct cgroup *cgroup_of(const struct sampler *sampler, enum sampled_cgroup which)
-{
-    struct cgroup *cgroup = (void *)sampler->cgroups[which].address;
-
-    return BPF_CORE_READ(cgroup, kn, id) == sampler->cgroups[which].id ? cgroup : 0;
-}
-
-static __always_inline void take_totals(struct shared_totals *totals, const struct sampler *sampler)
-{
-    struct cgroup *core = cgroup_of(sampler, SAMPLED_CORE), *cpu = cgroup_of(sampler, SAMPLED_CPU);
-    struct cgroup *memory = cgroup_of(sampler, SAMPLED_MEMORY), *io = cgroup_of(sampler, SAMPLED_IO);
-
-    __builtin_memset(totals, 0, sizeof *totals);
-    if (core)
-        totals->parts = take_cpu_time(totals, core) | take_pressure(totals, core);
-    if (cpu)
-        totals->parts |= take_throttling(totals, CONTROLLER(cpu, cpu_cgrp_id));
-    if (memory)
-        totals->parts |= take_memory(totals, CONTROLLER(memory, memory_cgrp_id));
-    if (io)
-        totals->parts |= take_io(totals, CONTROLLER(io, io_cgrp_id), BPF_CORE_READ(io, root, hierarchy_id));
-}
-
 /* The check is for the verifier of Linux 6.1, which loses track of a product's bounds. */
 static __always_inline struct shared_sample *sample_at(struct shared_samples *header, __u64 slot)
 {
@@ -146,7 +97,7 @@ static __always_inline void take_sample(struct shared_samples *header, const str
         sample_at(header, (__u32)find_free_slot(sampler->run_id.cgroup_id, sampler->step_ns));
 
     take_counts(sample, sampler->run_id.cgroup_id, header->started_ns + sampler->offset_ns);
-    take_totals(&sample->totals, sampler);
+    take_totals(&sample->totals, &sampler->cgroups);
     *(volatile __u64 *)&sample->offset_ns = sampler->offset_ns;
 }
 
@@ -183,16 +134,6 @@ static int on_step(void *map __attribute__((unused)), __u64 *cgroup_id, struct s
     return 0;
 }
 
-/* The address of the cgroup whose directory the caller has open. A look-up by id needs cgroup v2 and Linux 6.4. */
-static __always_inline __u64 cgroup_behind(__s64 directory)
-{
-    struct task_struct *caller = (void *)bpf_get_current_task();
-    struct file *file = (void *)read_word(BPF_CORE_READ(caller, files, fdt, fd) + directory);
-    struct kernfs_node *node = BPF_CORE_READ(file, f_inode, i_private);
-
-    return directory < 0 ? 0 : (__u64)BPF_CORE_READ(node, priv);
-}
-
 SEC("syscall")
 int start_sampling(const struct sampling_request *request)
 {
@@ -200,10 +141,7 @@ int start_sampling(const struct sampling_request *request)
         .run_id = request->run_id, .offset_ns = SHARED_FIRST_STEP_NS, .step_ns = SHARED_FIRST_STEP_NS};
     __u64 cgroup_id = fresh.run_id.cgroup_id;
 
-    UP_TO (i, SAMPLED_CGROUPS, SAMPLED_CGROUPS) {
-        fresh.cgroups[i].address = cgroup_behind(request->cgroups[i].directory);
-        fresh.cgroups[i].id = request->cgroups[i].id;
-    }
+    find_cgroups(&fresh.cgroups, request);
     bpf_map_update_elem(&samplers, &cgroup_id, &fresh, BPF_ANY);
 
     struct sampler *sampler = bpf_map_lookup_elem(&samplers, &cgroup_id);

@@ -9,21 +9,16 @@ static struct shared_samples *new_samples(struct arena *arena, const struct shar
     return arena_alloc(arena, SHARED_SAMPLES_SIZE(shared->info.counters) + sizeof(struct shared_sample), 1);
 }
 
-void shared_samples_start(const struct shared *shared, const struct controllers *controllers, struct shared_run_id run,
-                          uint64_t started_ns)
+bool shared_start_timer(int program, const struct controllers *controllers, struct shared_run_id run)
 {
     static const enum controller sampled[SAMPLED_CGROUPS] = {[SAMPLED_CORE] = CONTROLLER_CORE,
                                                              [SAMPLED_CPU] = CONTROLLER_CPU,
                                                              [SAMPLED_MEMORY] = CONTROLLER_MEMORY,
-                                                             [SAMPLED_IO] = CONTROLLER_IO};
-    SCOPED_ARENA(scratch);
-    struct shared_samples *header = new_samples(&scratch, shared);
+                                                             [SAMPLED_IO] = CONTROLLER_IO,
+                                                             [SAMPLED_PIDS] = CONTROLLER_PIDS};
     struct sampling_request request = {.run_id = run};
     int directories[SAMPLED_CGROUPS];
 
-    *header = (struct shared_samples){run, started_ns, started_ns + SHARED_FIRST_STEP_NS};
-    if (shared->start_sampling < 0 || !map_replace(shared->histories, &run.cgroup_id, header))
-        return;
     for (size_t i = 0; i < SAMPLED_CGROUPS; i++) {
         const struct cgroup *cgroup = &controllers->of[sampled[i]];
 
@@ -31,9 +26,22 @@ void shared_samples_start(const struct shared *shared, const struct controllers 
         request.cgroups[i].directory = directories[i];
         request.cgroups[i].id = cgroup->id;
     }
-    run_here(shared->start_sampling, &request, sizeof request);
+
+    int result = run_here(program, &request, sizeof request);
     for (size_t i = 0; i < SAMPLED_CGROUPS; i++)
         fd_close(&directories[i]);
+    return result == 0;
+}
+
+void shared_samples_start(const struct shared *shared, const struct controllers *controllers, struct shared_run_id run,
+                          uint64_t started_ns)
+{
+    SCOPED_ARENA(scratch);
+    struct shared_samples *header = new_samples(&scratch, shared);
+
+    *header = (struct shared_samples){run, started_ns, started_ns + SHARED_FIRST_STEP_NS};
+    if (shared->start_sampling >= 0 && map_replace(shared->histories, &run.cgroup_id, header))
+        shared_start_timer(shared->start_sampling, controllers, run);
 }
 
 /* The cgroup's entry in `histories`, or NULL. */

@@ -5,6 +5,8 @@
 #include "bpf/shared_maps.h"
 #include "cgroup/controllers.h"
 
+/* Runs `program`, which takes a struct sampling_request and starts a timer for the run. Returns whether it has. */
+bool shared_start_timer(int program, const struct controllers *controllers, struct shared_run_id run);
 /* Starts to sample a run that began at `started_ns` (CLOCK_MONOTONIC). Fails silently: the run then has no samples. */
 void shared_samples_start(const struct shared *shared, const struct controllers *controllers, struct shared_run_id run,
                           uint64_t started_ns);

@@ -24,9 +24,9 @@ struct shared_samples {
 #define SHARED_SAMPLE_SIZE(counters) (__builtin_offsetof(struct shared_sample, values) + (counters) * sizeof(__u64))
 #define SHARED_SAMPLES_SIZE(counters) (sizeof(struct shared_samples) + SHARED_SAMPLES * SHARED_SAMPLE_SIZE(counters))
 
-enum sampled_cgroup { SAMPLED_CORE, SAMPLED_CPU, SAMPLED_MEMORY, SAMPLED_IO, SAMPLED_CGROUPS };
+enum sampled_cgroup { SAMPLED_CORE, SAMPLED_CPU, SAMPLED_MEMORY, SAMPLED_IO, SAMPLED_PIDS, SAMPLED_CGROUPS };
 
-/* The argument of the program start_sampling. The run must already have an entry in `histories`. */
+/* The argument of start_sampling and start_recording. The run must have its entry in `histories` or `recorders`. */
 struct sampling_request {
     struct shared_run_id run_id;
     struct {

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "bpf/history_layout.h"
 #include "bpf/object.h"
 #include "bpf/pins.h"
-#include "bpf/samples_layout.h"
 #include "bpf/shared_instances.h"
 #include "bpf/shared_match.h"
 #include "cgroup/limits.h"
@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <final_totals.skel.h>
+#include <history.skel.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <samples.skel.h>
@@ -26,7 +27,7 @@
 static uint64_t hash_programs(void)
 {
     const void *(*const objects[])(size_t *) = {shared_bpf__elf_bytes, final_totals_bpf__elf_bytes,
-                                                samples_bpf__elf_bytes};
+                                                samples_bpf__elf_bytes, history_bpf__elf_bytes};
     uint64_t hash = HASH_SEED;
 
     for (size_t i = 0, size; i < LENGTH(objects); i++) {
@@ -49,7 +50,7 @@ struct loading {
     struct arena *arena;
     const struct plan *plan;
     unsigned deepest;            /* the deepest cgroup level at which a container can be counted */
-    bool reads_cgroups;          /* for their final totals and their timeline samples */
+    bool reads_cgroups;          /* for their final totals, their timeline samples and their histories */
     const struct shared *lender; /* the instance whose counters are reused; NULL to open new counters */
     const char *lender_dir;
     struct counters counters; /* with no fds if they are borrowed */
@@ -118,13 +119,16 @@ static int size_maps(const struct loading *loading, bool takes_samples)
     const struct shared_bpf *bpf = loading->bpf;
     size_t first_size = offsetof(struct shared_first_process, at_exec) + info->counters * sizeof(struct shared_sum);
 
-    if (!takes_samples)
+    if (!takes_samples) {
         bpf_map__set_map_flags(bpf->maps.histories, 0);
+        bpf_map__set_map_flags(bpf->maps.recorders, 0);
+    }
     return size_map(bpf->maps.counters, (size_t)info->counters * info->possible_cpus, sizeof(int))
                ?: size_map(bpf->maps.accounts, info->capacity, shared_counts_size(info->counters))
                ?: size_map(bpf->maps.runs, info->capacity, sizeof(struct shared_run))
                ?: size_map(bpf->maps.firsts, info->capacity, first_size)
                ?: size_map(bpf->maps.signals, info->capacity, sizeof(struct shared_signal))
+               ?: size_map(bpf->maps.recorders, takes_samples ? info->capacity : 1, sizeof(struct shared_recorder))
                ?: size_map(bpf->maps.histories, takes_samples ? info->capacity : 1, SHARED_SAMPLES_SIZE(info->counters));
 }
 
@@ -266,11 +270,23 @@ static int load_samples(const struct loading *loading, struct samples_bpf *bpf)
         ?: bpf_object__load(bpf->obj) ?: object_pin(bpf->obj, maps, loading->place);
 }
 
-/* The backend counts without these two objects, so a kernel that refuses them gets only a warning. */
+static int load_history(const struct loading *loading, struct history_bpf *bpf)
+{
+    struct bpf_map *const maps[] = {bpf->maps.history_timers, bpf->maps.chunks, bpf->maps.recorders, NULL};
+
+    bpf->rodata->settings = totals_settings_for(&loading->info);
+    return SHARE_MAP(loading, bpf, accounts) ?: SHARE_MAP(loading, bpf, runs) ?: SHARE_MAP(loading, bpf, recorders)
+        ?: bpf_map__set_max_entries(bpf->maps.history_timers, loading->info.capacity)
+        ?: bpf_map__set_max_entries(bpf->maps.chunks, loading->info.capacity * HISTORY_CHUNKS)
+        ?: bpf_object__load(bpf->obj) ?: object_pin(bpf->obj, maps, loading->place);
+}
+
+/* The backend counts without these three objects, so a kernel that refuses them gets only a warning. */
 static void load_cgroup_readers(const struct loading *loading)
 {
     struct final_totals_bpf *totals = final_totals_bpf__open();
     struct samples_bpf *samples = samples_bpf__open();
+    struct history_bpf *history = history_bpf__open();
 
     if (!totals || load_final_totals(loading, totals) < 0)
         log_warning(
@@ -279,6 +295,10 @@ static void load_cgroup_readers(const struct loading *loading)
     if (!samples || !bpf_program__autoload(loading->bpf->progs.on_tick) || load_samples(loading, samples) < 0)
         log_warning("this kernel refused the shared backend's program for timelines (none before Linux 6.1 can run "
                     "it; --verbose says more); they will have only the shape that sweeps and scrapes give them");
+    if (!history || !bpf_program__autoload(loading->bpf->progs.on_tick) || load_history(loading, history) < 0)
+        log_warning("this kernel refused the shared backend's program for histories (none before Linux 6.1 can run "
+                    "it; --verbose says more); its runs will have no incidents");
+    history_bpf__destroy(history);
     final_totals_bpf__destroy(totals);
     samples_bpf__destroy(samples);
 }

@@ -19,10 +19,11 @@ static const struct pin {
     size_t offset;
     bool is_optional;
 } pins[] = {
-    {PIN(accounts), false}, {PIN(flush), false},         {PIN(runs), false},    {PIN(firsts), false},
-    {PIN(cpus), false},     {PIN(details), false},       {PIN(endings), true},  {PIN(trees), true},
-    {PIN(setups), true},    {PIN(signals), true},        {PIN(hotplugs), true}, {PIN(histories), true},
-    {PIN(samplers), true},  {PIN(start_sampling), true},
+    {PIN(accounts), false}, {PIN(flush), false},          {PIN(runs), false},     {PIN(firsts), false},
+    {PIN(cpus), false},     {PIN(details), false},        {PIN(endings), true},   {PIN(trees), true},
+    {PIN(setups), true},    {PIN(signals), true},         {PIN(hotplugs), true},  {PIN(histories), true},
+    {PIN(samplers), true},  {PIN(start_sampling), true},  {PIN(recorders), true}, {PIN(history_timers), true},
+    {PIN(chunks), true},    {PIN(start_recording), true},
 };
 
 static int *fd_of(struct shared *shared, const struct pin *pin)

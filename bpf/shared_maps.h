@@ -8,15 +8,16 @@
 /* An open instance of the backend: the fds of its pinned maps and programs. */
 struct shared {
     int accounts, flush, runs, firsts, cpus, details;
-    int endings, histories, samplers, start_sampling; /* -1 before Linux 6.1, and in a private instance */
-    int trees, setups, signals, hotplugs;             /* each may be -1 too, as when an earlier release loaded it */
-    uint64_t directory;                               /* the inode of the directory that holds the pins */
+    int endings, histories, samplers, start_sampling;       /* -1 before Linux 6.1, and in a private instance */
+    int recorders, history_timers, chunks, start_recording; /* the same, and in an instance of release 0.2 */
+    int trees, setups, signals, hotplugs; /* each may be -1 too, as when an earlier release loaded it */
+    uint64_t directory;                   /* the inode of the directory that holds the pins */
     struct shared_info info;
 };
 
 #define SHARED_CLOSED                                                                                                  \
     {                                                                                                                  \
-        -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, .directory = 0                                         \
+        -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, .directory = 0                         \
     }
 
 enum shared_result {

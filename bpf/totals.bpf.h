@@ -13,7 +13,7 @@ enum cgroup_subsys_id { cpu_cgrp_id, io_cgrp_id, memory_cgrp_id, pids_cgrp_id };
 enum psi_states { PSI_IO_SOME, PSI_MEM_SOME, PSI_CPU_SOME, PSI_CPU_FULL, PSI_NONIDLE };
 enum memcg_memory_event { MEMCG_MAX, MEMCG_OOM, MEMCG_OOM_KILL, MEMCG_OOM_GROUP_KILL };
 enum pidcg_event { PIDCG_FORKFAIL };
-enum node_stat_item { WORKINGSET_REFAULT_ANON, NR_VM_NODE_STAT_ITEMS };
+enum node_stat_item { WORKINGSET_REFAULT_ANON, NR_FILE_MAPPED, NR_VM_NODE_STAT_ITEMS };
 
 struct list_head {
     struct list_head *next;
@@ -75,6 +75,7 @@ struct cgroup {
 struct cfs_bandwidth {
     __s64 period;
     __u64 quota, throttled_time;
+    int nr_throttled;
 };
 struct task_group {
     struct task_group *parent;
@@ -340,14 +341,19 @@ static long add_refaults(__u32 cpu, struct pass *pass)
     return 0;
 }
 
+/* From Linux 6.10 a cgroup keeps only some of a node's items. */
+static __always_inline int has_all_node_items(void)
+{
+    return bpf_core_field_size(((struct memcg_vmstats *)0)->state) / sizeof(long) >
+           bpf_core_enum_value(enum node_stat_item, NR_VM_NODE_STAT_ITEMS);
+}
+
 static __always_inline __u64 index_of_refaults(void)
 {
-    /* From Linux 6.10 a cgroup keeps only some of a node's items. These come after five lists and two kinds of slab. */
-    enum { INDEX_AMONG_SOME = 7 };
-    int has_all_items = bpf_core_field_size(((struct memcg_vmstats *)0)->state) / sizeof(long) >
-                        bpf_core_enum_value(enum node_stat_item, NR_VM_NODE_STAT_ITEMS);
+    enum { AFTER_LISTS_AND_SLABS = 7 };
 
-    return has_all_items ? bpf_core_enum_value(enum node_stat_item, WORKINGSET_REFAULT_ANON) : INDEX_AMONG_SOME;
+    return has_all_node_items() ? bpf_core_enum_value(enum node_stat_item, WORKINGSET_REFAULT_ANON)
+                                : AFTER_LISTS_AND_SLABS;
 }
 
 static __always_inline __u32 take_refaults(struct shared_totals *totals, struct mem_cgroup *memory)
@@ -464,4 +470,19 @@ static __always_inline __u32 take_pids(struct shared_totals *totals, struct pids
     totals->most_pids = BPF_CORE_READ(pids, limit.counter);
     totals->peak_pids = BPF_CORE_READ(pids, watermark);
     return TOTALS_PIDS;
+}
+
+/* The refused forks of the cgroup's own tasks, whichever limit refused them. */
+static __always_inline __u64 refused_forks(struct pids_cgroup *pids)
+{
+    if (bpf_core_field_exists(pids->events_limit))
+        return (__u64)BPF_CORE_READ(pids, events_limit.counter);
+    return WORD(struct pids_cgroup, pids, events_local, bpf_core_enum_value(enum pidcg_event, PIDCG_FORKFAIL));
+}
+
+/* A child that has been removed stays on the list until its totals have been added to its parent's. */
+static __always_inline int has_children(struct cgroup_subsys_state *controller)
+{
+    return BPF_CORE_READ(controller, children.next) !=
+           (void *)((char *)controller + bpf_core_field_offset(struct cgroup_subsys_state, children));
 }

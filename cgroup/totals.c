@@ -186,17 +186,20 @@ bool totals_sample_memory(const struct cgroup_files *files, struct memory_sample
     return sample_memory(&reading, sample);
 }
 
-static void read_memory_stat(struct reading *reading, struct memory_sample *sample)
+static void read_memory_stat(struct reading *reading, struct cgroup_totals *totals)
 {
     struct measurement *anon = &reading->totals[RESOURCE_MEMORY_ANON_PEAK],
                        *refaults = &reading->totals[RESOURCE_MEMORY_REFAULTS];
-    uint64_t pages;
+    uint64_t pages, inactive, mapped;
 
-    if (!sample_memory(reading, sample)) {
+    if (!sample_memory(reading, &totals->memory)) {
         *anon = *refaults = missing(reading, NEEDS_DELEGATION("memory"));
         return;
     }
     *anon = counted(0);
+    add_up_memory_stat(reading, STRINGS("total_inactive_file"), &inactive);
+    add_up_memory_stat(reading, STRINGS("total_mapped_file", "total_file_mapped"), &mapped);
+    totals->unused_cache = excess(inactive, mapped);
     /* One figure before Linux 5.9. */
     if (add_up_memory_stat(
             reading,
@@ -228,7 +231,7 @@ static void read_memory(struct reading *reading, struct cgroup_totals *totals)
     reading->totals[RESOURCE_MEMORY_PEAK] = whole_file(
         reading, FILE_MEMORY_PEAK, has_controller ? "cgroup v2 has it from Linux 5.19" : NEEDS_DELEGATION("memory"));
     read_oom_events(reading, totals);
-    read_memory_stat(reading, &totals->memory);
+    read_memory_stat(reading, totals);
 }
 
 void totals_mark_v1_io(const struct disk_facts *disks, struct measurement totals[RESOURCE_COUNT])
@@ -304,6 +307,57 @@ bool totals_read_cpu_time(const struct controllers *controllers, uint64_t *cpu_n
     read_cpu_time(&reading);
     *cpu_ns = totals[RESOURCE_CPU_USER].value + totals[RESOURCE_CPU_SYSTEM].value;
     return totals[RESOURCE_CPU_USER].status == STATUS_COUNTED;
+}
+
+/* Cheaper than read_cpu_time on cgroup v1, where the split into user and system time is another file. */
+static uint64_t read_cpu_sum(struct reading *reading)
+{
+    uint64_t user_us = 0, system_us = 0;
+
+    if (!load(reading, FILE_CPU_TIME))
+        return whole_file(reading, FILE_V1_CPU_TIME, "").value;
+    keyed_number(reading->contents, "user_usec", &user_us);
+    keyed_number(reading->contents, "system_usec", &system_us);
+    return (user_us + system_us) * MICROSECOND;
+}
+
+void totals_sample_demand(const struct cgroup_files *files, struct demand_sample *sample)
+{
+    struct measurement totals[RESOURCE_COUNT];
+    struct reading reading;
+    uint64_t periods = 0;
+
+    reading.files = files;
+    reading.totals = totals;
+    sample->cpu_ns = MAX(sample->cpu_ns, read_cpu_sum(&reading));
+
+    uint64_t own_ns = read_throttling(&reading);
+    keyed_number(reading.contents, "nr_throttled", &periods);
+    if (own_ns != sample->own_throttled_ns) {
+        const struct limit limit = limit_read(files, LIMIT_CPU);
+
+        sample->quota_ns = count_round(limit.value * (double)limit.period_ns);
+        sample->period_ns = limit.period_ns;
+    }
+    sample->own_throttled_ns = own_ns;
+    sample->throttled_periods = periods;
+    sample->throttled_ns = totals[RESOURCE_CPU_THROTTLED].value;
+}
+
+bool totals_are_unchanged(const struct cgroup_files *files, const struct measurement totals[RESOURCE_COUNT])
+{
+    struct measurement now[RESOURCE_COUNT];
+    struct reading reading;
+
+    reading.files = files;
+    reading.totals = now;
+    if (read_cpu_sum(&reading) != totals[RESOURCE_CPU_USER].value + totals[RESOURCE_CPU_SYSTEM].value)
+        return false;
+    read_pressure(&reading);
+    for (enum resource i = RESOURCE_CPU_PRESSURE; i <= RESOURCE_IO_PRESSURE; i++)
+        if (now[i].value != totals[i].value)
+            return false;
+    return true;
 }
 
 bool totals_cover_ancestors(const struct cgroup_files *files)

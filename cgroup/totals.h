@@ -4,6 +4,7 @@
 #include "cgroup/anon_peak.h"
 #include "cgroup/disks.h"
 #include "cgroup/limits.h"
+#include "model/history_layout.h"
 
 /* Facts about the machine's disks. Find them before entering a sandbox, which hides their files. */
 struct disk_facts {
@@ -19,6 +20,7 @@ struct cgroup_totals {
     struct measurement of[RESOURCE_COUNT];
     struct limit limits[LIMIT_KINDS];
     struct memory_sample memory; /* set only if the status of memory_anon_peak has a value */
+    uint64_t unused_cache;       /* as in struct history_memory */
     uint64_t own_throttled_ns;   /* the part of its throttling that its own limit caused */
     uint64_t oom_group_kills;    /* OOM kills that took all of a cgroup's processes */
     bool hangs_at_memory_limit;
@@ -37,6 +39,10 @@ void totals_read(const struct cgroup_files *files, const struct disk_facts *disk
 bool totals_read_cpu_time(const struct controllers *controllers, uint64_t *cpu_ns);
 bool totals_read_memory_usage(const struct cgroup_files *files, uint64_t *usage);
 bool totals_sample_memory(const struct cgroup_files *files, struct memory_sample *sample);
+/* Updates `sample`, except for its offset. The limit is read again only if it has throttled since. */
+void totals_sample_demand(const struct cgroup_files *files, struct demand_sample *sample);
+/* Whether the cgroup's CPU time and pressure are still those of `totals`, so that no task of it has wanted to run. */
+bool totals_are_unchanged(const struct cgroup_files *files, const struct measurement totals[RESOURCE_COUNT]);
 /* Marks the I/O totals of cgroup v1 as incomplete or unsupported, where v1 does not count all bytes. */
 void totals_mark_v1_io(const struct disk_facts *disks, struct measurement totals[RESOURCE_COUNT]);
 /* The system time within the exact `cpu_ns`, in proportion to the timer ticks, as the kernel splits it. */

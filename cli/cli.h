@@ -60,7 +60,7 @@ extern const struct cli_option global_options[];
 extern const struct command show_command, ls_command, export_command, diff_command, top_command, run_command,
     stat_command, explain_command, list_command, tables_command, shared_command, sweep_command, doctor_command,
     setup_command, adopt_command, compare_command, trend_command, selftest_command, import_cadvisor_command,
-    help_command;
+    advise_command, help_command;
 
 /* NULL if there is no command of that name. */
 const struct command *command_find(const char *name);

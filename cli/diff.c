@@ -14,6 +14,11 @@ static int run(struct cli *cli)
     if (load_runs(cli->arena, &cli->config, cli->operands.items[0], &expectation.baseline, &cli->error) < 0 ||
         load_runs(cli->arena, &cli->config, cli->operands.items[1], &after, &cli->error) < 0)
         return -1;
+    each (rule, expectation.request.rules)
+        if (same(rule->name, DURATION) && (after.items->is_window || expectation.baseline.items->is_window))
+            return fail_usage(cli,
+                              "--fail-if '%s': a window lasts as long as you choose; use a rule on a count or a stall",
+                              rule->text);
 
     struct comparison comparison = expectation_judge(cli, &expectation, after, why_cut_short(cli->arena, after, "B"));
     return comparison_deliver(cli, format, &comparison);
@@ -27,8 +32,11 @@ const struct command diff_command = {
     "that is significant. A side is a container's latest run with its repeats, a run's id, a file that\n"
     "holds a report or a list of them, or a directory of such files. A rule cannot be judged if its\n"
     "number is missing on either side, or if a run is partial, failed or was OOM-killed.\n"
+    "CONTAINER@SINCE..UNTIL is a window of a run, with times as for \"show\"; either may be left out.\n"
+    "Windows are compared as rates: B's counts are scaled to A's length.\n"
     "Exit status: " GATE_STATUSES ".",
     "oci-perf diff old new\n"
+    "oci-perf diff web@07:00..07:10 web@10m..\n"
     "oci-perf diff --fail-if 'instructions>2%' baseline.json build.json\n"
     "oci-perf diff --format markdown -o comment.md baseline.json build.json",
     (const struct cli_option[]){OPTIONS_RULES, OPTION_WITH_SETUP, OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, {0}},

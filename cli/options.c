@@ -149,20 +149,6 @@ int option_stacks(struct cli *cli, const struct printer *printer, struct stack_r
     return 0;
 }
 
-static int option_time(struct cli *cli, const char *name, uint64_t *time)
-{
-    const char *text = option(cli, name);
-    uint64_t age, now = clock_ns(CLOCK_REALTIME);
-
-    if (text && duration_parse(text, &age))
-        *time = now - MIN(age, now - 1);
-    else if (text && !time_parse(text, time))
-        return fail_usage(
-            cli, "--%s takes an age such as 30m, 2h or 7d, a date such as 2026-01-31, or an RFC 3339 time; not \"%s\"",
-            name, text);
-    return 0;
-}
-
 int option_labels(struct cli *cli, label_list *labels)
 {
     strings given = option_all(cli, "label");
@@ -210,7 +196,8 @@ int option_query(struct cli *cli, struct query *query)
         return fail_usage(cli, "--workload takes KIND/NAME, such as deployment/%s", query->workload);
     if (option_labels(cli, &query->labels) < 0 || option_digest(cli, &query->digest) < 0)
         return -1;
-    return option_time(cli, "since", &query->since) ?: option_time(cli, "until", &query->until);
+    return time_range_parse(option(cli, "since"), option(cli, "until"), clock_ns(CLOCK_REALTIME), &query->times,
+                            &cli->error);
 }
 
 bool query_selects_containers(const struct query *query)

@@ -45,7 +45,7 @@
     {"workload", 0, "GLOB", "only pods of that owner, such as deployment/shop or job/*"}
 
 #define OPTIONS_TIMES \
-    {"since", 0, "TIME", "only runs that had not ended by TIME: an age such as 2h, a date, or RFC 3339"}, \
+    {"since", 0, "TIME", "only runs that had not ended by TIME: an age such as 2h, a time of day in UTC, a date, or RFC 3339"}, \
     {"until", 0, "TIME", "only runs that had started by TIME"}
 /* clang-format on */
 

@@ -29,21 +29,6 @@ static bool take(void *context, struct arena *arena, const struct report *report
     return stream_add(&selection->stream, arena, report);
 }
 
-static int narrow_to(struct cli *cli, const char *reference, struct query *query)
-{
-    struct latest latest;
-
-    if (query_latest_named(cli->arena, &cli->config, reference, &latest, &cli->error) < 0)
-        return -1;
-
-    const struct container *found = &latest.runs.items->container;
-    if (same(found->name, reference))
-        query->name = found->name;
-    else if (same(found->id, reference) || !query_take_pod_path(cli->arena, reference, query))
-        query->container = found->id;
-    return 0;
-}
-
 static int select_runs(struct cli *cli, struct selection *selection)
 {
     const char *by = option(cli, "by");
@@ -55,7 +40,8 @@ static int select_runs(struct cli *cli, struct selection *selection)
     if (expect_operands(cli, 0, 1) < 0 || option_query(cli, &query) < 0 ||
         option_number(cli, "limit", 0, &selection->limit) < 0)
         return -1;
-    if (cli->operands.count && narrow_to(cli, cli->operands.items[0], &query) < 0)
+    if (cli->operands.count &&
+        query_narrow_to(cli->arena, &cli->config, cli->operands.items[0], &query, &cli->error) < 0)
         return -1;
 
     const struct grouping grouping = {by, selection->limit, is_list ? run_list_numbers : NULL,

@@ -1,10 +1,13 @@
 /* `oci-perf show`: the latest run of a container, or a file of reports. */
 #include "analysis/repeats.h"
+#include "analysis/window.h"
 #include "analysis/without_setup.h"
 #include "cli/options.h"
 #include "query/latest.h"
+#include "query/load_runs.h"
 #include "query/query.h"
 #include "query/uncounted.h"
+#include "query/windows.h"
 #include "store/codec.h"
 
 #include <sys/stat.h>
@@ -83,6 +86,29 @@ static bool take(void *context, struct arena *arena, const struct report *report
     return stream_add(showing->stream, arena, report);
 }
 
+static bool is_bounded(struct time_range range)
+{
+    return range.since || range.until;
+}
+
+/* Adds the window of each run that has one. `are_latest` says that an earlier run of a container may stand in. */
+static int add_windows(struct cli *cli, report_list runs, bool are_latest, struct time_range range,
+                       struct report_stream *stream)
+{
+    size_t added = 0;
+
+    each (run, runs) {
+        struct report window;
+
+        if ((are_latest ? query_window(cli->arena, &cli->config, run, range, &window, &cli->error)
+                        : report_window(cli->arena, run, range.since, range.until, &window, &cli->error)) < 0)
+            continue;
+        stream_add(stream, cli->arena, &window);
+        added++;
+    }
+    return added && !stream->has_failed ? 0 : -1;
+}
+
 static bool is_file(const char *path)
 {
     struct stat status;
@@ -104,12 +130,19 @@ static int take_latest(struct cli *cli, const char *reference, struct showing *s
     return 0;
 }
 
-static int show_reference(struct cli *cli, const char *reference, struct report_stream *stream)
+static int show_reference(struct cli *cli, const char *reference, struct time_range range, struct report_stream *stream)
 {
     struct showing showing = {stream, .may_be_repeats = stream->format->write == format_table};
     /* A plain word is a container's name, even if a file here has that name too. */
     bool is_path = (strchr(reference, '/') || ends_with(reference, ".json")) && is_file(reference);
 
+    if (is_bounded(range)) {
+        report_list runs;
+
+        return (is_path ? load_runs_of_path(cli->arena, reference, &runs, &cli->error)
+                        : find_latest(cli, reference, &runs))
+                   ?: add_windows(cli, runs, !is_path, range, stream);
+    }
     showing.collection = *COLLECTION(&showing.repeats, 0, cli->arena);
     if (is_path ? report_load_each(reference, take, &showing, &cli->error) < 0
                 : take_latest(cli, reference, &showing) < 0)
@@ -133,7 +166,10 @@ static int show_matching(struct cli *cli, const struct query *query, struct repo
     if (query_latest_matching(cli->arena, &cli->config, query, &latest, &cli->error) < 0)
         return -1;
     latest_log_choice(&latest);
-    add_all(stream, latest.runs);
+    if (!is_bounded(query->times))
+        add_all(stream, latest.runs);
+    else if (add_windows(cli, latest.runs, true, query->times, stream) < 0)
+        return -1;
     return cli_finish_stream(cli, stream);
 }
 
@@ -153,7 +189,7 @@ static int show(struct cli *cli)
     each (reference, cli->operands)
         stream.holds_all |= is_same_file(*reference, option(cli, "output"));
     each (reference, cli->operands)
-        if (show_reference(cli, *reference, &stream) < 0)
+        if (show_reference(cli, *reference, query.times, &stream) < 0)
             return -1;
     return cli_finish_stream(cli, &stream);
 }
@@ -165,10 +201,21 @@ const struct command show_command = {
     "Shows the latest run of each container; a running one is read now. A run's id from \"ls\", or a\n"
     "file of reports, may stand for a container; the table gives the mean of a file of repeats.\n"
     "NAMESPACE/POD stands for all the containers of a pod, and NAMESPACE/POD/CONTAINER for one. With\n"
-    "options such as --pod or --image, it shows the latest container or pod that matches.",
+    "options such as --pod or --image, it shows the latest container or pod that matches.\n"
+    "--since and --until give the numbers and findings of a window of the run. The output says which\n"
+    "window it covers, since the history has steps of 10 s, and longer ones before the last hour.",
     "oci-perf show web\n"
+    "oci-perf show --since 07:24 --until 07:26 web\n"
     "oci-perf show shop/cart-0/web\n"
     "oci-perf show --format json 3f2a | jq .metrics\n"
     "oci-perf show --format html -o page.html old new",
-    (const struct cli_option[]){OPTIONS_CONTAINERS, OPTION_FORMAT, OPTION_JSON, OPTION_OUTPUT, OPTION_WITH_SETUP, {0}},
+    (const struct cli_option[]){
+        OPTIONS_CONTAINERS,
+        {"since", 0, "TIME", "begin the window at TIME: an age such as 10m, a time of day in UTC, a date, or RFC 3339"},
+        {"until", 0, "TIME", "end the window at TIME"},
+        OPTION_FORMAT,
+        OPTION_JSON,
+        OPTION_OUTPUT,
+        OPTION_WITH_SETUP,
+        {0}},
     .run = show};

@@ -2,6 +2,7 @@
 #include "base/child.h"
 #include "base/clock.h"
 #include "cli/options.h"
+#include "cli/top_detail.h"
 #include "measure/top_frame.h"
 #include "query/uncounted.h"
 
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 #define ESCAPE "\033"
-enum { DELETE = 127, FIXED_COLUMNS_WIDTH = 65, NARROWEST_TITLE = 10 };
+enum { DELETE = 127, FIXED_COLUMNS_WIDTH = 65, NOW_WIDTH = 16, NARROWEST_TITLE = 10 };
 
 struct top {
     struct cli *cli;
@@ -23,7 +24,9 @@ struct top {
     const char *sort; /* a column, "name", or NULL for the first column */
     bool reversed, on_screen;
     size_t first_line, page; /* the first line on the screen, and how many fit */
-    char filter[64];         /* only titles that contain this are shown */
+    size_t cursor;           /* the line that Enter shows */
+    struct top_detail detail;
+    char filter[64]; /* only titles that contain this are shown */
     bool is_typing;
     const char *uncounted; /* a line about containers that were not counted when top started, or NULL */
     struct termios terminal;
@@ -62,17 +65,17 @@ static top_lines lines_to_show(struct arena *arena, struct top *top)
 }
 
 /* On a screen a heading takes two lines, broken after its first underscore, so that the usual columns fit in 80. */
-static void add_heading(const struct top *top, struct columns *table, size_t first_column, bool is_upper_line)
+static void add_heading(const struct top *top, struct columns *table, indexes shown, bool is_upper_line)
 {
     ptrdiff_t sorted = sort_index(top);
     const char *arrow = top->reversed ? "▲" : "▼";
 
     columns_line(table, sorted < 0 ? STYLE_HEADING : STYLE_BOLD, is_upper_line ? "" : "CONTAINER", NULL);
-    for (size_t i = first_column; i < top->frame.columns.count; i++) {
-        const struct top_column *column = &top->frame.columns.items[i];
+    each (index, shown) {
+        const struct top_column *column = &top->frame.columns.items[*index];
         const char *heading = column->kind == TOP_RATE ? column->alias : column->name;
         int upper_length = top->on_screen && strchr(heading, '_') ? (int)strcspn(heading, "_") + 1 : 0;
-        bool is_sorted = (ptrdiff_t)i == sorted;
+        bool is_sorted = (ptrdiff_t)*index == sorted;
 
         columns_add(table, is_sorted ? STYLE_HEADING : STYLE_BOLD,
                     is_upper_line ? arena_printf(table->arena, "%s%.*s", is_sorted ? arrow : "", upper_length, heading)
@@ -80,33 +83,59 @@ static void add_heading(const struct top *top, struct columns *table, size_t fir
     }
 }
 
+/*
+ * A screen leads with the column "now" while any container is held back, and scrolls sideways so that the sorted column
+ * is in sight. Plain lines keep each column in its place, for scripts.
+ */
+static indexes columns_to_show(const struct top *top, const struct columns *table, top_lines lines)
+{
+    size_t sorted = (size_t)MAX(sort_index(top), 0);
+    bool is_any_held_back = false;
+    indexes shown = {0};
+
+    each (line, lines)
+        is_any_held_back |= line->now != NULL;
+
+    bool leads_with_now = top->on_screen && (is_any_held_back || sorted == TOP_NOW_COLUMN);
+    size_t width_before_sorted = FIXED_COLUMNS_WIDTH + (leads_with_now && sorted >= TOP_NOW_COLUMN / 2 ? NOW_WIDTH : 0);
+    bool is_in_sight = sorted == TOP_NOW_COLUMN ||
+                       (sorted < TOP_FIXED_COLUMNS && table->width > width_before_sorted + NARROWEST_TITLE);
+    if (leads_with_now)
+        *PUSH(table->arena, &shown) = TOP_NOW_COLUMN;
+    for (size_t i = top->on_screen && !is_in_sight ? excess(sorted, 1) : 0; i < top->frame.columns.count; i++)
+        if (i != TOP_NOW_COLUMN || !top->on_screen)
+            *PUSH(table->arena, &shown) = i;
+    return shown;
+}
+
 static void add_table(const struct top *top, struct columns *table, top_lines lines)
 {
     struct arena *arena = table->arena;
     const struct top_column *columns = top->frame.columns.items;
     const struct top_cell *totals = top_totals(arena, &top->frame, lines);
+    const indexes shown = columns_to_show(top, table, lines);
     size_t title_width =
         top->on_screen ? MAX(MIN(excess(table->width, FIXED_COLUMNS_WIDTH + 1), table->width / 2), NARROWEST_TITLE)
                        : 128;
-    size_t sorted = (size_t)MAX(sort_index(top), 0);
-    /* On a screen the table scrolls sideways, so that the sorted column is always in sight. */
-    bool is_in_sight = sorted < TOP_FIXED_COLUMNS && table->width > FIXED_COLUMNS_WIDTH + NARROWEST_TITLE;
-    size_t first_column = top->on_screen && !is_in_sight ? excess(sorted, 1) : 0;
 
     if (top->on_screen)
-        add_heading(top, table, first_column, true);
-    add_heading(top, table, first_column, false);
+        add_heading(top, table, shown, true);
+    add_heading(top, table, shown, false);
     for (size_t i = top->first_line; i < lines.count && i - top->first_line < top->page; i++) {
-        columns_line(table, STYLE_PLAIN, shorten(arena, lines.items[i].title, title_width), NULL);
-        for (size_t column = first_column; column < top->frame.columns.count; column++)
-            columns_add(table, STYLE_PLAIN,
-                        top_cell_shown(arena, columns[column], top_cell_of(&lines.items[i], columns[column])));
+        bool has_cursor = top->on_screen && i == top->cursor;
+        const char *title =
+            has_cursor && !table->colour ? arena_printf(arena, ">%s", lines.items[i].title) : lines.items[i].title;
+
+        columns_line(table, has_cursor ? STYLE_HEADING : STYLE_PLAIN, shorten(arena, title, title_width), NULL);
+        each (index, shown)
+            columns_add(table, *index == TOP_NOW_COLUMN && lines.items[i].now ? STYLE_WARNING : STYLE_PLAIN,
+                        top_cell_shown(arena, columns[*index], top_cell_of(&lines.items[i], columns[*index])));
     }
     if (!lines.count)
         return;
     columns_line(table, STYLE_BOLD, "TOTAL", NULL);
-    for (size_t column = first_column; column < top->frame.columns.count; column++)
-        columns_add(table, STYLE_BOLD, top_cell_shown(arena, columns[column], totals[column]));
+    each (index, shown)
+        columns_add(table, STYLE_BOLD, top_cell_shown(arena, columns[*index], totals[*index]));
 }
 
 static const char *status_line(struct arena *arena, const struct top *top, size_t shown)
@@ -123,7 +152,7 @@ static const char *status_line(struct arena *arena, const struct top *top, size_
     else if (*top->filter)
         text_printf(&line, " of %zu match \"%s\"   Esc shows all  q quit", all, top->filter);
     else if (top->on_screen)
-        text_add(&line, "  q quit  / filter  ←→ sort  r reverse  ↑↓");
+        text_add(&line, "  q quit  / filter  ←→ sort  r reverse  ↑↓ Enter");
     return line.bytes;
 }
 
@@ -144,6 +173,13 @@ static int draw(struct top *top)
         top->page = MAX(excess(size.ws_row ?: 24, LINES_AROUND + (size_t)has_notice), 1);
         text_add(&text, ESCAPE "[H" ESCAPE "[J");
     }
+    if (top_detail_is_open(&top->detail)) {
+        top_detail_draw(&top->detail, &text, size.ws_row ?: 24);
+        return write_all(STDOUT_FILENO, text.bytes, text.length) < 0 ? fail_errno(&top->cli->error, "standard output")
+                                                                     : 0;
+    }
+    top->cursor = MIN(top->cursor, excess(lines.count, 1));
+    top->first_line = MIN(MAX(top->first_line, excess(top->cursor + 1, top->page)), top->cursor);
     top->first_line = MIN(top->first_line, excess(lines.count, top->page));
     text_printf(&text, "%s\n", shorten(&scratch, status_line(&scratch, top, lines.count), table.width ?: SIZE_MAX));
     if (has_notice)
@@ -196,7 +232,7 @@ static void type_into_filter(struct top *top, char key)
 {
     size_t length = strlen(top->filter);
 
-    top->first_line = 0;
+    top->first_line = top->cursor = 0;
     if (key == '\n' || key == '\r') {
         top->is_typing = false;
     } else if (key == DELETE || key == '\b') {
@@ -215,20 +251,39 @@ static void move_sort(struct top *top, ptrdiff_t by)
         top->sort = index < 0 ? "name" : arena_strdup(top->cli->arena, top->frame.columns.items[index].name);
 }
 
+/* Moves `*line` for a key that scrolls. Drawing keeps it within the lines that there are. */
+static void scroll(size_t *line, char key, size_t page)
+{
+    if (key == 'j' || key == ' ')
+        *line += key == 'j' ? 1 : page;
+    else if (key == 'k' || key == 'b')
+        *line = excess(*line, key == 'k' ? 1 : page);
+    else if (key == 'g' || key == 'G')
+        *line = key == 'g' ? 0 : SIZE_MAX / 2;
+}
+
+static void show_line_at_cursor(struct top *top)
+{
+    SCOPED_ARENA(scratch);
+    const top_lines lines = lines_to_show(&scratch, top);
+
+    if (lines.count)
+        top_detail_open(&top->detail, &top->cli->config, &lines.items[MIN(top->cursor, lines.count - 1)].interval);
+}
+
 static void act_on_key(struct top *top, char key)
 {
-    if (key == '<' || key == '>')
+    scroll(&top->cursor, key, top->page);
+    if (key == ' ' || key == 'b')
+        scroll(&top->first_line, key, top->page);
+    else if (key == '<' || key == '>')
         move_sort(top, key == '>' ? 1 : -1);
-    else if (key == 'j' || key == ' ')
-        top->first_line += key == 'j' ? 1 : top->page;
-    else if (key == 'k' || key == 'b')
-        top->first_line = excess(top->first_line, key == 'k' ? 1 : top->page);
-    else if (key == 'g' || key == 'G')
-        top->first_line = key == 'g' ? 0 : top->frame.lines.count;
     else if (key == 'r')
         top->reversed = !top->reversed;
     else if (key == '/')
         top->is_typing = true;
+    else if (key == '\n' || key == '\r')
+        show_line_at_cursor(top);
 }
 
 /* Returns whether to go on. */
@@ -241,7 +296,11 @@ static bool on_keys(struct top *top)
         bool is_letter;
         char key = take_key(&next, &is_letter);
 
-        if (key == *ESCAPE) {
+        if (top_detail_is_open(&top->detail) && key != 'q') {
+            scroll(&top->detail.first_line, key, top->page);
+            if (key == *ESCAPE || key == '\n' || key == '\r')
+                top_detail_close(&top->detail);
+        } else if (key == *ESCAPE) {
             top->is_typing = false;
             *top->filter = '\0';
         } else if (top->is_typing && is_letter) {
@@ -282,6 +341,7 @@ static int follow(struct top *top, uint64_t interval_ns, uint64_t frames)
         if (is_due) {
             due = monotonic_ns() + interval_ns;
             drawn++;
+            top_detail_refresh(&top->detail, &top->cli->config);
         }
         if ((is_due && top_frame_advance(&top->frame, &top->cli->context, &top->query, top->sort) < 0) ||
             ((is_due || top->on_screen) && draw(top) < 0))
@@ -348,6 +408,7 @@ static int run(struct cli *cli)
         result = follow(&top, interval_ms * MILLISECOND, frames);
         take_screen(&top, false);
     }
+    top_detail_close(&top.detail);
     top_frame_free(&top.frame);
     return result;
 }
@@ -358,13 +419,15 @@ const struct command top_command = {
     "watch the CPU, memory and pressure of running containers",
     "Shows each counted container over the last interval: the CPUs that it used, the share of the time\n"
     "in which it was throttled or under pressure (PSI), its memory with its page cache, its IPC, and\n"
-    "then its other metrics and rates. A \"~\" marks an estimate. The up and down arrows and the page\n"
-    "keys scroll, left and right choose the column to sort by, r reverses, / filters by name, and q\n"
-    "quits. Into a pipe, or with --iterations, it prints plain lines.",
+    "then its other metrics and rates. The column \"now\" names what holds it back. A \"~\" marks an\n"
+    "estimate. The up and down arrows and the page keys move, Enter shows that container, left and\n"
+    "right choose the column to sort by, r reverses, / filters by name, and q quits. Into a pipe, or\n"
+    "with --iterations, it prints plain lines.",
     "oci-perf top --sort llc_mpki\noci-perf top -n 1 | head",
-    (const struct cli_option[]){{"sort", 's', "COLUMN", "a metric, an event, a resource, \"memory\" or \"name\""},
-                                {"interval", 'I', "MS", "milliseconds between updates; 1000 unless given"},
-                                {"iterations", 'n', "N", "stop after N updates"},
-                                OPTIONS_CONTAINERS,
-                                {0}},
+    (const struct cli_option[]){
+        {"sort", 's', "COLUMN", "a metric, an event, a resource, \"memory\", \"now\" or \"name\""},
+        {"interval", 'I', "MS", "milliseconds between updates; 1000 unless given"},
+        {"iterations", 'n', "N", "stop after N updates"},
+        OPTIONS_CONTAINERS,
+        {0}},
     .run = run};

@@ -97,7 +97,8 @@ static report_list read_live(struct private_hook *hook, struct arena *arena, uin
         if (!earlier.count || !bsearch(name, earlier.items, earlier.count, sizeof *name, compare_strings))
             *PUSH(arena, &new_names) = *name;
     live_reports(arena, &hook->config,
-                 (struct live_options){{.container_id = hook->container_id}, timeout_ns, &new_names}, &all, &error);
+                 (struct live_options){{.container_id = hook->container_id}, timeout_ns, .listed = &new_names}, &all,
+                 &error);
     each (report, all)
         if (is_of_launch(hook, report))
             *PUSH(arena, &own) = *report;

@@ -20,6 +20,7 @@ static const struct top_column fixed_columns[TOP_FIXED_COLUMNS] = {
     {"io_pressure", TOP_SHARE, "io-psi"},
     {"memory", TOP_MEMORY, "memory"},
     {"ipc", TOP_VALUE, "ipc"},
+    [TOP_NOW_COLUMN] = {"now", TOP_NOW, "now"},
 };
 
 ptrdiff_t top_column_find(const struct top_frame *frame, const char *name)
@@ -122,9 +123,11 @@ static void add_lines(struct top_frame *frame, report_list earlier_totals)
                                                             : NULL;
 
         if (total->outcome == OUTCOME_RUNNING)
-            frame->lines.items[frame->lines.count++] = (struct top_line){
-                arena_printf(arena, "%s%s%s", pod ?: "", pod ? "/" : "", report_title(arena, total)),
-                earlier ? report_since(arena, total, earlier) : *total, .memory_bytes = memory_in_use(&root, total)};
+            frame->lines.items[frame->lines.count++] =
+                (struct top_line){arena_printf(arena, "%s%s%s", pod ?: "", pod ? "/" : "", report_title(arena, total)),
+                                  earlier ? report_since(arena, total, earlier) : *total,
+                                  total->incidents.now.count ? total->incidents.now.items : NULL,
+                                  .memory_bytes = memory_in_use(&root, total)};
     }
 }
 
@@ -193,6 +196,11 @@ struct top_cell top_cell_of(const struct top_line *line, struct top_column colum
     struct top_cell cell = column.kind == TOP_CPUS ? cpu_time_in(interval) : number_in(interval, column.name);
     double duration_ns = (double)interval->duration_ns;
 
+    if (column.kind == TOP_NOW && line->now)
+        return (struct top_cell){cause_is_stall(line->now->cause) ? incident_share(line->now) : 1, false,
+                                 cause_name(line->now->cause)};
+    if (column.kind == TOP_NOW)
+        return (struct top_cell){NAN, false, ""};
     if (column.kind == TOP_MEMORY)
         return (struct top_cell){line->memory_bytes, false, "bytes"};
     /* The kernel adds up the CPUs' throttled times. */
@@ -253,7 +261,7 @@ struct top_cell *top_totals(struct arena *arena, const struct top_frame *frame, 
     for (size_t i = 0; i < frame->columns.count; i++) {
         struct top_column column = frame->columns.items[i];
 
-        if (column.kind == TOP_SHARE)
+        if (column.kind == TOP_SHARE || column.kind == TOP_NOW)
             totals[i] = (struct top_cell){NAN, false, ""};
         else
             totals[i] = column.kind == TOP_VALUE ? number_in(&all, column.name) : add_up(lines, column);
@@ -267,6 +275,8 @@ const char *top_cell_shown(struct arena *arena, struct top_column column, struct
 
     if (isnan(cell.value))
         return "-";
+    if (column.kind == TOP_NOW)
+        return cell.unit;
     if (column.kind == TOP_CPUS)
         return arena_printf(arena, "%s%.2f", mark, cell.value);
     if (column.kind == TOP_SHARE)

@@ -10,6 +10,7 @@ enum top_kind {
     TOP_MEMORY, /* in use now */
     TOP_VALUE,  /* a metric or a peak */
     TOP_RATE,
+    TOP_NOW, /* the main cause that holds the container back; its value is that cause's share of the time */
 };
 
 struct top_column {
@@ -21,19 +22,20 @@ struct top_column {
 struct top_cell {
     double value; /* NaN if there is none */
     bool is_inexact;
-    const char *unit;
+    const char *unit; /* under TOP_NOW, the cause's name */
 };
 
 struct top_line {
     const char *title; /* chosen by the container's owner, so escape it before printing */
     struct report interval;
-    double memory_bytes; /* NaN if that is not known */
-    double sort_key;     /* for the caller to set */
+    const struct incident *now; /* NULL if nothing holds it back, or that is not known */
+    double memory_bytes;        /* NaN if that is not known */
+    double sort_key;            /* for the caller to set */
 };
 typedef LIST(struct top_line) top_lines;
 
 /* The number of leading columns that every frame has. */
-enum { TOP_FIXED_COLUMNS = 7 };
+enum { TOP_NOW_COLUMN = 7, TOP_FIXED_COLUMNS };
 
 struct top_frame {
     struct arena totals_arena; /* holds `totals`, which the next frame subtracts */
@@ -52,7 +54,7 @@ void top_frame_free(struct top_frame *frame);
 /* The index of the column with that name or alias; -1 if there is none. */
 ptrdiff_t top_column_find(const struct top_frame *frame, const char *name);
 struct top_cell top_cell_of(const struct top_line *line, struct top_column column);
-/* Returns the total of `lines` for each column. It is NaN for TOP_SHARE. */
+/* Returns the total of `lines` for each column. It is NaN for TOP_SHARE and TOP_NOW. */
 struct top_cell *top_totals(struct arena *arena, const struct top_frame *frame, top_lines lines);
 /* Formats a cell: "-" if it has no value, and with a leading "~" if it is inexact. */
 const char *top_cell_shown(struct arena *arena, struct top_column column, struct top_cell cell);

@@ -26,6 +26,7 @@ struct report report_copy(struct arena *arena, const struct report *report)
 void report_drop_timeline(struct report *copy)
 {
     copy->timeline = (struct timeline){0};
+    copy->history = (struct history){0};
     for (size_t i = 0; i < report_number_count(copy); i++)
         report_number(copy, i)->points = NULL;
 }
@@ -59,6 +60,9 @@ struct report report_intern(struct interner *interner, const struct report *repo
     intern_fields(interner, run_fields, copy);
     intern_fields(interner, host_fields, copy);
     copy->judgement = judgement_intern(interner, copy->judgement);
+    COPY_ITEMS(interner->arena, copy->history.readings);
+    COPY_ITEMS(interner->arena, copy->demand.histogram);
+    incidents_intern(interner, &copy->incidents);
     copy->labels = (label_list){0};
     each (label, report->labels)
         *PUSH(interner->arena, &copy->labels) =

@@ -33,6 +33,9 @@ bool report_has_failed_command(const struct report *report)
 
 bool report_has_finished(const struct report *report)
 {
+    if (report->is_window)
+        return report->outcome <= OUTCOME_RUNNING && !report_has_failed(report) &&
+               !resource_value(report, RESOURCE_OOM_KILLS);
     return report->outcome == OUTCOME_COMPLETE && !report_has_nonzero_exit(report) && !report->was_interrupted &&
            !resource_value(report, RESOURCE_OOM_KILLS);
 }

@@ -12,7 +12,8 @@ unsigned report_unexplained_signal(const struct report *report);
 bool report_has_failed(const struct report *report);
 /* Whether the run counts as failed only because the command that `stat` ran beside the container failed. */
 bool report_has_failed_command(const struct report *report);
-/* Whether the run was counted from start to end, and no failure, stop, OOM kill or interruption cut its work short. */
+/* Whether the run was counted from start to end, and no failure, stop, OOM kill or interruption cut its work short. A
+ * window needs no end. */
 bool report_has_finished(const struct report *report);
 
 /* "exit 3", "signal 9" or "never started"; NULL if the exit is not known. */

@@ -63,3 +63,37 @@ const char *limits_shown(struct arena *arena, const struct limits *limits)
         *PUSH(arena, &parts) = "after a change during the run";
     return parts.count ? join(arena, parts, ", ") : NULL;
 }
+
+static const struct json_field request_fields[] = {
+    FIELD(requests, "cpus", cpus, OR_NULL),
+    FIELD(requests, "memory_bytes", memory_bytes, OR_NULL),
+    FIELD(requests, "memory_is_estimate", memory_is_estimate, IF_SET),
+    {0},
+};
+
+void requests_put(struct json_writer *writer, const struct requests *requests)
+{
+    if (requests->are_known)
+        put_struct(writer, "requests", request_fields, requests);
+}
+
+struct requests requests_get(const struct json *report)
+{
+    const struct json *object = json_get(report, "requests");
+    struct requests requests = {.are_known = json_is(object, JSON_OBJECT)};
+
+    get_fields(NULL, object, request_fields, &requests);
+    return requests;
+}
+
+const char *requests_shown(struct arena *arena, const struct requests *requests)
+{
+    strings parts = {0};
+
+    if (requests->cpus > 0)
+        *PUSH(arena, &parts) = arena_printf(arena, "%.3g CPUs", requests->cpus);
+    if (requests->memory_bytes)
+        *PUSH(arena, &parts) = arena_printf(arena, "%s%s of memory", requests->memory_is_estimate ? "~" : "",
+                                            bytes_format(arena, (double)requests->memory_bytes));
+    return parts.count ? join(arena, parts, ", ") : NULL;
+}

@@ -1,4 +1,4 @@
-/* The cgroup limits that applied to a container. */
+/* The cgroup limits that applied to a container, and its requests. */
 #pragma once
 
 #include "base/json_writer.h"
@@ -41,3 +41,17 @@ void limits_put(struct json_writer *writer, const char *key, const struct limits
 struct limits limits_get(const struct json *object);
 /* Such as "0.4 CPUs, 40 MiB of memory". NULL if there are no limits, or they are not known. */
 const char *limits_shown(struct arena *arena, const struct limits *limits);
+
+/* What the container asked to have kept for it as it started. A request of 0 means that there is none. */
+struct requests {
+    bool are_known;
+    double cpus; /* its CPU shares, as Kubernetes converts them */
+    uint64_t memory_bytes;
+    bool memory_is_estimate; /* Kubernetes tells a runtime this request only to a thousandth of the node's memory */
+};
+
+/* Write and read the member "requests" of a report. Nothing is written unless they are known. */
+void requests_put(struct json_writer *writer, const struct requests *requests);
+struct requests requests_get(const struct json *report);
+/* Such as "0.5 CPUs, ~256 MiB of memory". NULL if there are no requests, or they are not known. */
+const char *requests_shown(struct arena *arena, const struct requests *requests);

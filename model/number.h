@@ -67,6 +67,7 @@ struct number {
     struct count count;
     LIST(struct pmu_count) pmu_counts; /* each PMU's share, for an event that is counted on several */
     double *points;                    /* its timeline (see timeline.h), or NULL */
+    unsigned history_column;           /* 1 + its column in the report's history (see history.h); 0 for none */
     double spread;                     /* in a mean: the relative standard error. Not stored. */
     enum number_kind kind;
     struct setup_part setup;

@@ -39,6 +39,7 @@ const struct json_field run_fields[] = {
     FIELD(report, "looks", interim_tests, IF_SET),
     FIELD(report, "only_cpu", only_cpu, IF_SET),
     FIELD(report, "exit_status", exit_status, IF_SET),
+    FIELD(report, "window", is_window, IF_SET),
     FIELD(report, "runs", runs, IF_SET),
     FIELD(report, "summed_duration_ns", sum.duration_ns, IF_SET),
     {0},
@@ -48,6 +49,7 @@ const struct json_field host_fields[] = {
     FIELD(report, "name", host.name, ALWAYS),
     FIELD(report, "kernel", host.kernel, ALWAYS),
     FIELD(report, "cpu", host.cpu, ALWAYS),
+    FIELD(report, "cpus", host.cpus, IF_SET),
     {0},
 };
 
@@ -114,6 +116,11 @@ uint64_t resource_value(const struct report *report, enum resource resource)
     const struct number *number = report_resource(report, resource);
 
     return status_has_value(number->status) ? number->count.value : 0;
+}
+
+uint64_t resource_cpu_ns(const struct report *report)
+{
+    return resource_value(report, RESOURCE_CPU_USER) + resource_value(report, RESOURCE_CPU_SYSTEM);
 }
 
 const struct number *report_find_number(const struct report *report, const char *name)

@@ -5,7 +5,10 @@
 #pragma once
 
 #include "model/container.h"
+#include "model/demand.h"
 #include "model/exit.h"
+#include "model/history.h"
+#include "model/incident.h"
 #include "model/judgement.h"
 #include "model/limits.h"
 #include "model/resource.h"
@@ -49,6 +52,7 @@ struct report {
     const char *only_cpu;    /* under `stat -A`, such as "CPU3" */
     struct {
         const char *name, *kernel, *cpu;
+        unsigned cpus; /* that were online at the start; 0 if unknown */
     } host;
     struct {
         const char *id;
@@ -78,6 +82,7 @@ struct report {
     uint64_t delay_ns;                    /* how much of the start -D has left out */
     double cpu_spread;                    /* over how many CPUs its time was spread between readings; 0 if unknown */
     struct limits limits;
+    struct requests requests;
 
     /* Its results. */
     number_list events;    /* the profile's perf events; formulas refer to them by position */
@@ -85,6 +90,9 @@ struct report {
     LIST(struct report_metric) metrics;
     table_list tables;
     struct timeline timeline;
+    struct history history; /* a live run's is read only on request */
+    struct incidents incidents;
+    struct demand demand;
     /* In the last run of a side of `compare`: the mean tables of the side's extra runs with stacks, if it had any. */
     struct {
         size_t count;
@@ -98,6 +106,7 @@ struct report {
         size_t failed;        /* how many of the runs */
         unsigned causes;      /* a bit for each enum cause that any run had. Not stored. */
     } sum;
+    bool is_window;      /* it covers only the time from `started` to `ended` of its run */
     bool excludes_setup; /* the runtime's set-up has been subtracted. Not stored. */
 };
 
@@ -123,6 +132,11 @@ static inline bool report_is_mean(const struct report *report)
     return report->runs > 1 && *report->run_id;
 }
 
+static inline bool report_is_in_kubernetes(const struct report *report)
+{
+    return container_is_in_kubernetes(&report->container, report->cgroup);
+}
+
 /* The events and then the resources, under one index. */
 static inline size_t report_number_count(const struct report *report)
 {
@@ -145,6 +159,8 @@ struct number *report_ensure_resource(struct arena *arena, struct report *report
 const struct number *report_resource(const struct report *report, size_t resource);
 /* 0 if the resource has no value. */
 uint64_t resource_value(const struct report *report, enum resource resource);
+/* The sum of cpu_user and cpu_system; 0 if they have no value. */
+uint64_t resource_cpu_ns(const struct report *report);
 /* The first event called `name`, or else the resource; NULL if there is neither. */
 const struct number *report_find_number(const struct report *report, const char *name);
 /* The first event called `name`, with any modifiers, whose value is exact or an estimate; or NULL. */

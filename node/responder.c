@@ -83,7 +83,7 @@ static const struct query_type {
     const char *options, *flags;
     const char *fixed; /* an argument that the command always gets; may be NULL */
 } query_types[] = {
-    {"/show", SELECTION "format", "with-setup", NULL},
+    {"/show", SELECTION "since until format", "with-setup", NULL},
     {"/ls", SELECTION "since until by limit format", "with-setup", NULL},
     {"/top", SELECTION "sort", "", "--iterations=1"},
     {"/doctor", "", "json", "--no-trial"},

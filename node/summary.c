@@ -6,11 +6,11 @@
 
 enum { DIGITS = 3, MOST_METRICS = 32, LONGEST_NAME = 63, LONGEST_POD_NAME = 127 };
 
-static int busiest_first(const void *left, const void *right)
+static int worst_first(const void *left, const void *right)
 {
     const struct top_container *const *a = left, *const *b = right;
 
-    return ORDER((*b)->cpu_seconds, (*a)->cpu_seconds);
+    return ORDER((*b)->lost_seconds, (*a)->lost_seconds) ?: ORDER((*b)->cpu_seconds, (*a)->cpu_seconds);
 }
 
 static void put_top(struct json_writer *writer, const struct top_container *entry, uint64_t length_ns)
@@ -23,6 +23,10 @@ static void put_top(struct json_writer *writer, const struct top_container *entr
     if (*entry->pod)
         put_string(writer, "pod", arena_strndup(&scratch, entry->pod, LONGEST_POD_NAME));
     put_string(writer, "container", arena_strndup(&scratch, entry->name, LONGEST_NAME));
+    if (entry->now)
+        put_string(writer, "now", entry->now);
+    if (entry->lost_seconds > 0)
+        put_double(writer, "time_lost", fmin(entry->lost_seconds * SECOND / (double)length_ns, 1), DIGITS);
     put_double(writer, "cpus", entry->cpu_seconds * SECOND / (double)length_ns, DIGITS);
     if (entry->cycles > 0)
         put_double(writer, "ipc", entry->instructions / entry->cycles, DIGITS);
@@ -64,7 +68,7 @@ const char *window_summary(struct arena *arena, struct window *window, uint64_t 
     struct report total = sum_result(window->sum, length_ns);
     size_t metrics = MOST_METRICS;
 
-    SORT(window->containers, busiest_first);
+    SORT(window->containers, worst_first);
     for (top = MIN(top, window->containers.count);; top ? top-- : metrics--) {
         struct text json = {.arena = arena};
         struct json_writer writer = {.out = &json};
@@ -72,6 +76,11 @@ const char *window_summary(struct arena *arena, struct window *window, uint64_t 
         size_t written = 0;
 
         put_object(&writer, NULL);
+        put_object(&writer, "now");
+        for (enum cause cause = 0; cause <= CAUSE_IO; cause++)
+            if (window->now[cause])
+                put_u64(&writer, cause_name(cause), window->now[cause]);
+        end_object(&writer);
         put_double(&writer, "window_seconds", (double)length_ns / SECOND, 10);
         put_u64(&writer, "counted", window->counted);
         put_u64(&writer, "skipped", window->skipped);

@@ -62,27 +62,6 @@ bool window_overlaps(const struct window *window, const struct report *report, c
     return report->duration_ns >= age_at_start(window, report, now);
 }
 
-/* Scales the interval's counters to another duration, and marks them as estimates. */
-static void extrapolate(struct report *interval, uint64_t duration_ns)
-{
-    double factor = (double)duration_ns / (double)interval->duration_ns;
-
-    for (size_t i = 0; i < report_number_count(interval); i++) {
-        struct number *number = report_number(interval, i);
-
-        if (number->kind == KIND_PEAK || resource_is_kill_or_refusal(resource_find(number->name)))
-            continue;
-        number->count.value = count_round((double)number->count.value * factor);
-        number->count.enabled_ns = count_round((double)number->count.enabled_ns * factor);
-        if (number->status == STATUS_COUNTED) {
-            number->status = STATUS_SCALED;
-            number->reason = "an estimate from the run's last checkpoints";
-        }
-    }
-    interval->duration_ns = duration_ns;
-    report_evaluate(interval);
-}
-
 /* The end of a run's timeline, as a sample for a run that has not been read since the window began. */
 static struct report latest_stretch(struct arena *arena, const struct report *report, uint64_t duration_ns)
 {
@@ -111,7 +90,7 @@ static struct report part_in_window(struct arena *arena, const struct window *wi
     if (!part.duration_ns && report->duration_ns >= SHORTEST_SAMPLE)
         part = latest_stretch(arena, report, alive_ns);
     if (part.duration_ns && part.duration_ns >= MIN(SHORTEST_SAMPLE, alive_ns / 2))
-        extrapolate(&part, alive_ns);
+        report_extrapolate(&part, alive_ns, "an estimate from the run's last checkpoints");
     else
         report_mark_incomplete(&part, "the run has no recent checkpoint");
     return part;
@@ -171,16 +150,29 @@ static struct top_container *entry_of(struct window *window, const struct report
     return entry;
 }
 
-static void add_to_container(struct window *window, struct report *part)
+/* A stall of under 1% is noise, which must not reorder the list. */
+static double lost_ns(const struct report *part)
+{
+    const struct stalls stalls = stalls_of(part);
+    double sum = 0;
+
+    for (enum stall stall = 0; stall < STALL_COUNT; stall++)
+        sum += stalls.ns[stall] >= (double)part->duration_ns / 100 ? stalls.ns[stall] : 0;
+    return fmin(sum, (double)part->duration_ns);
+}
+
+static void add_to_container(struct window *window, struct report *part, incident_list now)
 {
     const struct sample cpu_time = cpu_time_of(part), ipc = number_of(part, "ipc");
     const struct number *cycles = report_find_count(part, "cycles");
 
-    if (!(cpu_time.mean > 0))
+    if (!(cpu_time.mean > 0) && !now.count)
         return;
 
     struct top_container *entry = entry_of(window, part);
     entry->cpu_seconds += cpu_time.mean / SECOND;
+    entry->lost_seconds += lost_ns(part) / SECOND;
+    entry->now = now.count ? cause_name(now.items->cause) : entry->now;
     entry->throttled_seconds += number_of(part, "cpu_throttled").mean / SECOND;
     entry->memory_peak = fmax(entry->memory_peak, number_of(part, "memory_peak").mean);
     entry->is_estimate |= cpu_time.status != STATUS_COUNTED;
@@ -214,9 +206,11 @@ void window_add(struct window *window, const struct report *report, const struct
     struct report part = part_in_window(&scratch, window, report, now);
     part.tables.count = 0; /* a baseline keeps no tables, so these would be the whole run's */
 
-    finding_list findings = findings_of(&scratch, age_at_start(window, report, now) ? &part : report);
+    finding_list findings = findings_of_whole(&scratch, age_at_start(window, report, now) ? &part : report);
     each (finding, findings)
         window->findings[finding->cause]++;
+    each (present, report->incidents.now)
+        window->now[present->cause]++;
     if (has_gap(window, report, now))
         report_mark_incomplete(&part, "the run covers only a part of its container's time");
     window->counted++;
@@ -226,5 +220,5 @@ void window_add(struct window *window, const struct report *report, const struct
     enum enclosure enclosure = nesting_find(&window->nesting, NULL, report);
     /* What lies outside the outer run is from before the window, or is marked as that run's gap. */
     sum_add_enclosed(window->sum, &part, enclosure == PARTLY_ENCLOSED ? ENCLOSED : enclosure);
-    add_to_container(window, &part);
+    add_to_container(window, &part, report->incidents.now);
 }

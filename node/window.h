@@ -16,7 +16,8 @@ struct moment {
 /* The totals of all runs of one container name in one pod, so that a restarted container appears once. */
 struct top_container {
     const char *namespace, *pod, *name;
-    double cpu_seconds, throttled_seconds, memory_peak;
+    const char *now; /* the main cause that holds it back at the window's end; or NULL */
+    double cpu_seconds, lost_seconds, throttled_seconds, memory_peak;
     double instructions, cycles;
     bool is_estimate;
 };
@@ -31,6 +32,7 @@ struct window {
     bool is_inexact; /* a run's later report had more counts, or a run was added after one nested in it */
     size_t counted, skipped;
     size_t findings[CAUSE_COUNT]; /* the number of runs with a finding of each cause */
+    size_t now[CAUSE_COUNT];      /* the number of running containers that each cause holds back */
     LIST(struct top_container *) containers;
     void *containers_by_name;
 };

@@ -123,6 +123,14 @@ static struct container find_image(struct arena *arena, const Nri__Container *me
     return found;
 }
 
+static struct spec_resources find_resources(const Nri__LinuxPart *linux_part)
+{
+    const Nri__Cpu *cpu = linux_part && linux_part->resources ? linux_part->resources->cpu : NULL;
+    int64_t adjustment = linux_part && linux_part->oom_score_adj ? linux_part->oom_score_adj->value : 0;
+
+    return (struct spec_resources){cpu, cpu && cpu->shares ? cpu->shares->value : 0, 0, (uint64_t)MAX(adjustment, 0)};
+}
+
 struct nri_container nri_container_copy(struct arena *arena, const Nri__Container *message)
 {
     SCOPED_ARENA(scratch);
@@ -136,6 +144,7 @@ struct nri_container nri_container_copy(struct arena *arena, const Nri__Containe
         .image_id = copy(arena, image.image_id),
         .image_digest = copy(arena, image.image_digest),
         .cgroups_path = copy(arena, message->linux_part ? message->linux_part->cgroups_path : NULL),
+        .resources = find_resources(message->linux_part),
         .pid = message->pid <= INT_MAX ? (pid_t)message->pid : 0,
         .has_started = message->state == STATE_RUNNING || message->state == STATE_PAUSED,
     };

@@ -14,9 +14,10 @@ struct nri_container {
     const char *id, *pod_id, *name, *image;
     const char *image_id, *image_digest; /* as in struct container; "" if unknown */
     const char *cgroups_path;            /* as in the OCI spec */
-    pid_t pid;                           /* 0 if unknown */
-    bool has_started;                    /* running or paused */
-    const struct nri_pod *pod;           /* left for the caller to set */
+    struct spec_resources resources;
+    pid_t pid;                 /* 0 if unknown */
+    bool has_started;          /* running or paused */
+    const struct nri_pod *pod; /* left for the caller to set */
 };
 
 struct nri_pod nri_pod_copy(struct arena *arena, const Nri__Pod *message);

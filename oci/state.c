@@ -72,6 +72,11 @@ static void take_member(void *context, const char *parent, const struct json *me
 
     if (same(parent, "annotations") && text)
         take_annotation(parser, member->key, text);
+    if (same(parent, "resources")) {
+        state->resources.are_known = true;
+        json_u64(member,
+                 same(member->key, "cpuShares") ? &state->resources.cpu_shares : &state->resources.oom_score_adj);
+    }
     if (parent)
         return;
     if (same(member->key, "id") && text && *text)
@@ -238,6 +243,12 @@ struct text oci_state_encode(struct arena *arena, const struct oci_state *state)
     put_string(&writer, "status", state->status);
     put_u64(&writer, "pid", (uint64_t)state->pid);
     put_string(&writer, "bundle", state->bundle);
+    if (state->resources.are_known) {
+        put_object(&writer, "resources");
+        put_u64(&writer, "cpuShares", state->resources.cpu_shares);
+        put_u64(&writer, "oomScoreAdj", state->resources.oom_score_adj);
+        end_object(&writer);
+    }
     put_object(&writer, "annotations");
     each (annotation, state->annotations)
         put_string(&writer, annotation->key, annotation->value);

@@ -22,10 +22,18 @@ struct annotation {
     const char *key, *value;
 };
 
+/* The members of a container's OCI spec that tell its requests. 0 stands for one that is not set. */
+struct spec_resources {
+    bool are_known;
+    uint64_t cpu_shares, memory_reservation;
+    uint64_t oom_score_adj; /* 0 also if it is negative */
+};
+
 struct oci_state {
     const char *id, *status, *bundle;    /* NULL if absent */
     pid_t pid;                           /* 0 if there is none */
     LIST(struct annotation) annotations; /* only oci-perf's own, and those in the state_request */
+    struct spec_resources resources;     /* only from the NRI plugin, whose containers have no bundle */
 };
 
 #define CRIO_ANNOTATION_IMAGE_REFERENCE "io.kubernetes.cri-o.ImageRef"

@@ -75,9 +75,9 @@ bool query_matches(const struct query *query, const struct report *report)
         return false;
     if (query->series && !same(query->series, report->series))
         return false;
-    if (report->outcome != OUTCOME_RUNNING && report->ended < query->since)
+    if (report->outcome != OUTCOME_RUNNING && report->ended < query->times.since)
         return false;
-    if (query->until && report->started > query->until)
+    if (query->times.until && report->started > query->times.until)
         return false;
     each (label, query->labels)
         if (!glob_matches(label->value, label_value(report->labels, label->key)))

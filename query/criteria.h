@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/report.h"
+#include "query/time_range.h"
 
 /* A member that is NULL or 0 selects all runs. */
 struct query {
@@ -10,10 +11,11 @@ struct query {
     const char *run;                                       /* a run's id, or its start */
     const char *name, *image, *namespace, *pod, *workload; /* globs */
     const char *pod_uid, *series;
-    const char *digest;    /* the start of the image's id or digest, in hex */
-    label_list labels;     /* whose values are globs */
-    uint64_t since, until; /* the run overlaps this time */
-    bool fresh;            /* live runs are asked for a new reading */
+    const char *digest;      /* the start of the image's id or digest, in hex */
+    label_list labels;       /* whose values are globs */
+    struct time_range times; /* the run overlaps this time */
+    bool fresh;              /* live runs are asked for a new reading */
+    bool with_history;       /* live runs come with their histories, as stored runs do */
 };
 
 /* Parses NAMESPACE/POD[/CONTAINER] into the query. Returns false, and changes nothing, for any other text. */

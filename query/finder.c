@@ -50,7 +50,8 @@ static void read_live(struct run_finder *finder, struct candidates *candidates)
     const struct live_options options = {
         {query->container, query->id_start, query_literal(query->name), query_literal(query->pod), query->run},
         query->fresh ? QUERY_KEEPER_TIMEOUT : 0,
-        &finder->run_names};
+        &finder->run_names,
+        query->with_history};
 
     live_reports(arena, finder->config, options, &candidates->live, &(struct error){0});
     SORT(candidates->live, latest_first);

@@ -91,7 +91,7 @@ static void add_to_group(struct summing *summing, const struct report *report)
     SCOPED_ARENA(scratch);
     struct group *group = find_group(summing, &report->container);
     struct report added = summing->request.with_setup ? *report : report_without_setup(&scratch, report);
-    finding_list findings = summing->request.only ? findings_of(&scratch, report) : (finding_list){0};
+    finding_list findings = summing->request.only ? findings_of_whole(&scratch, report) : (finding_list){0};
     enum enclosure enclosure = NOT_ENCLOSED;
 
     if (summing->is_summed)

@@ -98,9 +98,10 @@ static void read_now(struct arena *arena, const struct run_finder *finder, struc
     report_list found = {0};
     struct error error;
 
-    live_reports(arena, config,
-                 (struct live_options){{.container_id = same_run.container}, QUERY_KEEPER_TIMEOUT, &finder->run_names},
-                 &found, &error);
+    live_reports(
+        arena, config,
+        (struct live_options){{.container_id = same_run.container}, QUERY_KEEPER_TIMEOUT, &finder->run_names, true},
+        &found, &error);
     each (live, found) {
         if (same(live->run_id, report->run_id) && live->outcome == OUTCOME_RUNNING) {
             *report = *live;
@@ -223,6 +224,22 @@ int query_latest(struct arena *arena, const struct config *config, const char *r
         return -1;
     latest_log_choice(&latest);
     *report = latest.runs.items[latest.runs.count - 1];
+    return 0;
+}
+
+int query_narrow_to(struct arena *arena, const struct config *config, const char *reference, struct query *query,
+                    struct error *error)
+{
+    struct latest latest;
+
+    if (query_latest_named(arena, config, reference, &latest, error) < 0)
+        return -1;
+
+    const struct container *found = &latest.runs.items->container;
+    if (same(found->name, reference))
+        query->name = found->name;
+    else if (same(found->id, reference) || !query_take_pod_path(arena, reference, query))
+        query->container = found->id;
     return 0;
 }
 

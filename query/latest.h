@@ -18,6 +18,9 @@ int query_latest_named(struct arena *arena, const struct config *config, const c
 /* Like query_latest_named, but gives only the run that started last, and logs the choice of pod. */
 int query_latest(struct arena *arena, const struct config *config, const char *reference, struct report *report,
                  struct error *error);
+/* Narrows `query` to all runs of what `reference` names: by name if it is one. Fails as query_latest_named does. */
+int query_narrow_to(struct arena *arena, const struct config *config, const char *reference, struct query *query,
+                    struct error *error);
 /* Finds the latest matching run, and the latest of each other matching container in its pod. Fails if none matches. */
 int query_latest_matching(struct arena *arena, const struct config *config, const struct query *query,
                           struct latest *latest, struct error *error);

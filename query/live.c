@@ -53,6 +53,8 @@ static bool read_run(struct arena *arena, struct reader *reader, const char *run
         result = error.code == ENOENT ? LOAD_ABSENT : LOAD_FAILED;
     } else if (run_is_held(&run)) {
         result = load_from_keeper(reader, &run, wanted, &error);
+        if (result == LOAD_OK)
+            reader_read_history_file(reader, &run);
     } else {
         bool is_locked = run_lock(&run);
 
@@ -74,6 +76,7 @@ int live_each(const struct config *config, struct live_options options, report_v
     uint64_t now = monotonic_ns();
     strings names;
 
+    reader.cache.wants_history = options.with_history;
     if (!options.listed && run_list(&scratch, config->run_dir, &names, error) < 0)
         return -1;
     names = run_select(&scratch, options.listed ? *options.listed : names, &options.wanted);

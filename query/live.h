@@ -8,6 +8,7 @@ struct live_options {
     struct run_wanted wanted; /* a hint: only its `container_id` is sure to be applied */
     uint64_t timeout_ns;      /* how long keepers get for a fresh checkpoint; with 0 they are not asked */
     const strings *listed;    /* the names in run_dir, if the caller has them; or NULL */
+    bool with_history;        /* each report gets its whole history, of up to 128 KiB */
 };
 
 /*

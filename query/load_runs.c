@@ -1,9 +1,11 @@
 #include "query/load_runs.h"
 
 #include "analysis/run_set.h"
+#include "analysis/window.h"
 #include "base/file.h"
 #include "query/latest.h"
 #include "query/query.h"
+#include "query/windows.h"
 #include "store/codec.h"
 
 #include <sys/stat.h>
@@ -48,8 +50,8 @@ int load_runs_of_path(struct arena *arena, const char *path, report_list *report
     return reports->count ? 0 : fail(error, "%s holds no reports", path);
 }
 
-int load_runs(struct arena *arena, const struct config *config, const char *reference, report_list *reports,
-              struct error *error)
+static int load_whole_runs(struct arena *arena, const struct config *config, const char *reference,
+                           report_list *reports, struct error *error)
 {
     struct report latest;
     bool exists = access(reference, F_OK) == 0, is_path = strchr(reference, '/') || ends_with(reference, ".json");
@@ -65,4 +67,28 @@ int load_runs(struct arena *arena, const struct config *config, const char *refe
         return -1;
     *reports = reports_merge_runs(arena, *reports);
     return 0;
+}
+
+int load_runs(struct arena *arena, const struct config *config, const char *reference, report_list *reports,
+              struct error *error)
+{
+    const char *at = strrchr(reference, '@'), *dots = at ? strstr(at, "..") : NULL;
+    struct time_range range;
+
+    if (!dots || access(reference, F_OK) == 0)
+        return load_whole_runs(arena, config, reference, reports, error);
+
+    const char *runs = arena_strndup(arena, reference, (size_t)(at - reference));
+    const char *since = dots > at + 1 ? arena_strndup(arena, at + 1, (size_t)(dots - at - 1)) : NULL;
+    if (time_range_parse(since, dots[2] ? dots + 2 : NULL, clock_ns(CLOCK_REALTIME), &range, error) < 0)
+        return fail_as_usage(error, "in \"%s\", which is read as CONTAINER@SINCE..UNTIL: %s", reference,
+                             arena_strdup(arena, error->message));
+    if (load_whole_runs(arena, config, runs, reports, error) < 0)
+        return -1;
+
+    const struct report last = reports->items[reports->count - 1];
+    reports->count = 1;
+    if (access(runs, F_OK) == 0)
+        return report_window(arena, &last, range.since, range.until, reports->items, error);
+    return query_window(arena, config, &last, range, reports->items, error);
 }

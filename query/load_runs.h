@@ -6,6 +6,9 @@
 
 /* Loads the reports of a file, or of the *.json files in a directory. Fails if there is none, or one is damaged. */
 int load_runs_of_path(struct arena *arena, const char *path, report_list *reports, struct error *error);
-/* Takes a path, or else a container's latest run with its repeats. Fails also for a word that could mean both. */
+/*
+ * Takes a path, or else a container's latest run with its repeats. Fails also for a word that could mean both. With
+ * @SINCE..UNTIL behind it, where either time may be left out, takes that window of the last of those runs.
+ */
 int load_runs(struct arena *arena, const struct config *config, const char *reference, report_list *reports,
               struct error *error);

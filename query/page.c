@@ -19,9 +19,9 @@ struct name_filter name_filter_of(struct arena *arena, const struct query *query
                                 .id_hash = query->container ? store_hash(arena, query->container) : "",
                                 .name_hash = name ? store_hash(arena, name) : "",
                                 .run = query->run ?: "",
-                                .since = query->since ? store_time(arena, query->since) : "",
-                                .until = query->until ? store_time(arena, query->until) : "",
-                                .written_since_ns = query->series ? 0 : query->since};
+                                .since = query->times.since ? store_time(arena, query->times.since) : "",
+                                .until = query->times.until ? store_time(arena, query->times.until) : "",
+                                .written_since_ns = query->series ? 0 : query->times.since};
 }
 
 /* This runs for each file of the store, and nearly always ends at the first character. */

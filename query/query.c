@@ -26,7 +26,7 @@ int query_repeats(struct arena *arena, const struct config *config, const struct
 
     *repeats = (report_list){0};
     /* A series is named by the time at which it began. */
-    if (parse_u64(report->series, &query.since) && query_collect(arena, config, &query, 0, repeats, error) < 0)
+    if (parse_u64(report->series, &query.times.since) && query_collect(arena, config, &query, 0, repeats, error) < 0)
         return -1;
     if (!repeats->count)
         *PUSH(arena, repeats) = *report;

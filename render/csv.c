@@ -139,6 +139,11 @@ static void add_circumstances(struct arena *arena, struct text *out, const struc
     }
     each (finding, findings)
         add_row(out, report, (struct csv_row){"finding", cause_name(finding->cause), .reason = finding->message});
+    each (incident, report->incidents.all)
+        add_row(out, report,
+                (struct csv_row){"incident", cause_name(incident->cause),
+                                 incident->time_ns ? whole_number(arena, incident->time_ns) : NULL, "ns",
+                                 .reason = incident_shown(arena, report, incident)});
 }
 
 void format_csv(struct text *out, report_list reports, const struct format_options *options)

@@ -20,6 +20,8 @@ enum family {
     LIMIT_MEMORY,
     EXIT_STATUS,
     FINDING,
+    FINDING_NOW,
+    HELD_BACK,
     METRIC,
     DURATION,
     FAMILY_COUNT,
@@ -51,6 +53,10 @@ static const struct family_type family_types[FAMILY_COUNT] = {
                      "How the run ended: its exit code, or 128 plus the signal."},
     [FINDING] = {"oci_perf_finding", NULL, "gauge",
                  "Present for each cause that took a real share of the run so far, or ended it."},
+    [FINDING_NOW] = {"oci_perf_finding_now", NULL, "gauge",
+                     "Present for each cause that holds a running container back now."},
+    [HELD_BACK] = {"oci_perf_held_back_ratio", NULL, "gauge",
+                   "The share of its time that such a cause has lately taken, over at most a minute."},
     [METRIC] = {"oci_perf_metric", NULL, "gauge", "A metric of the profile, over the whole run so far."},
     [DURATION] = {"oci_perf_run_duration_seconds", NULL, "gauge",
                   "How long the run has been counted, and its outcome."},
@@ -268,7 +274,7 @@ static void add_table(const struct run_samples *run, const struct table *table)
 
 static void add_accounting(const struct run_samples *run, const struct report *report)
 {
-    finding_list findings = findings_of(run->scratch, report);
+    finding_list findings = findings_of_whole(run->scratch, report);
     uint32_t no_label = own_label(run, NULL, NULL);
 
     add_resources(run, report, no_label);
@@ -284,6 +290,15 @@ static void add_accounting(const struct run_samples *run, const struct report *r
                     report->exit.number + (report->exit.how == EXIT_BY_SIGNAL ? SHELL_SIGNAL_BASE : 0));
     each (finding, findings)
         text_add(sample(run, FINDING, own_label(run, "cause", cause_name(finding->cause))), "1\n");
+    each (now, report->incidents.now) {
+        uint32_t label = own_label(run, "cause", cause_name(now->cause));
+
+        if (now != incidents_find(report->incidents.now, now->cause))
+            continue;
+        text_add(sample(run, FINDING_NOW, label), "1\n");
+        if (now->time_ns)
+            text_printf(sample(run, HELD_BACK, label), "%.3g\n", incident_share(now));
+    }
 }
 
 static void add_metrics(const struct run_samples *run, const struct report *report)

@@ -124,6 +124,31 @@ const char *time_shown(struct arena *arena, uint64_t time, bool with_seconds)
     return arena_printf(arena, "%.10s %.*s", full, with_seconds ? 8 : 5, full + 11);
 }
 
+const char *time_of_day_shown(struct arena *arena, uint64_t time, uint64_t today)
+{
+    const char *full = time_shown(arena, time, true);
+
+    return time / DAY == today / DAY ? full + strlen("2026-01-31 ") : full;
+}
+
+const char *window_shown(struct arena *arena, const struct report *window)
+{
+    return arena_printf(arena, "%s to %s UTC", time_shown(arena, window->started, true),
+                        time_of_day_shown(arena, window->ended, window->started));
+}
+
+const char *incident_shown(struct arena *arena, const struct report *report, const struct incident *incident)
+{
+    const char *started = time_of_day_shown(arena, incident->started, report->ended);
+
+    if (incident->goes_on)
+        return arena_printf(arena, "%s UTC until now    %s", started, incident->message);
+    if (incident->started / SECOND == incident->ended / SECOND)
+        return arena_printf(arena, "%s UTC              %s", started, incident->message);
+    return arena_printf(arena, "%s to %s UTC  %s", started,
+                        time_of_day_shown(arena, incident->ended, incident->started), incident->message);
+}
+
 const char *run_summary(struct arena *arena, const struct report *report)
 {
     struct text summary = {.arena = arena};
@@ -140,7 +165,10 @@ const char *run_summary(struct arena *arena, const struct report *report)
         text_printf(&summary, ", %s backend", report->backend);
     each (label, report->labels)
         text_printf(&summary, ", %s=%s", label->key, label->value);
-    text_printf(&summary, ", started %s UTC", time_shown(arena, report->started, true));
+    if (report->is_window)
+        text_printf(&summary, ", only the window from %s", window_shown(arena, report));
+    else
+        text_printf(&summary, ", started %s UTC", time_shown(arena, report->started, true));
     return summary.bytes;
 }
 
@@ -217,6 +245,8 @@ strings report_remarks(struct arena *arena, const struct report *report)
             remarks_add(arena, &by_reason, resource->name, resource->status, resource->reason);
     each (table, report->tables)
         remarks_add(arena, &by_reason, table_feature(&table->type), table->status, table->reason);
+    if (report->duration_ns >= HISTORY_RING_SECONDS(0) * SECOND)
+        remarks_add(arena, &by_reason, "incidents", STATUS_UNSUPPORTED, report->incidents.reason);
     each (table, report->stack_rounds.tables)
         if (table->status > STATUS_SCALED)
             remarks_add(arena, &by_reason, table_feature(&table->type), table->status, table->reason);

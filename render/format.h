@@ -68,6 +68,12 @@ const char *table_heading(struct arena *arena, const struct table *table);
 const char *except_from_tables(struct arena *arena, const struct report *report);
 /* The run's exit and duration, joined by `separator`: "exit 0  1.2 s". "" for a skipped run. */
 const char *ending_shown(struct arena *arena, const struct report *report, const char *separator);
+/* The time alone, "12:00:59", if it is on the same day as the time `today`; else with its date. */
+const char *time_of_day_shown(struct arena *arena, uint64_t time, uint64_t today);
+/* What a window covers: "2026-01-31 07:24:40 to 07:25:00 UTC". */
+const char *window_shown(struct arena *arena, const struct report *window);
+/* One of the report's incidents: "07:24:45 to 07:24:59 UTC  waited for the disk (87%)". */
+const char *incident_shown(struct arena *arena, const struct report *report, const struct incident *incident);
 /* A time in nanoseconds since 1970, in UTC: "2026-01-31 12:00:59". */
 const char *time_shown(struct arena *arena, uint64_t time, bool with_seconds);
 /* The line below a report's title: "complete, profile default, cgroup backend, started ...". */

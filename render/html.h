@@ -17,6 +17,9 @@ void html_add_table(struct text *out, const struct columns *table);
 /* Appends a section with the id "rNUMBER" that shows `report`. A NULL `heading` stands for the report's title. */
 void html_add_report(struct text *out, const struct report *report, size_t number, const char *heading);
 
+/* Appends charts of the report's history, or of its timeline; nothing for a run of under 10 s. */
+void html_add_history(struct text *out, const struct report *report);
+
 /*
  * Appends a flame graph of `stacks`. Unless `before` is NULL, it shows how the side `letter` has changed from those of
  * A.

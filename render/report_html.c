@@ -118,6 +118,8 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
                     rows.bytes);
     if (limits)
         text_printf(out, "<p>Limits: %s</p>\n", escaped(arena, limits));
+    if (requests_shown(arena, &report->requests))
+        text_printf(out, "<p>Requests: %s</p>\n", escaped(arena, requests_shown(arena, &report->requests)));
 }
 
 static void add_table(struct arena *arena, struct text *out, const struct table *table)
@@ -167,6 +169,7 @@ void html_add_report(struct text *out, const struct report *report, size_t numbe
         text_printf(out, statement->style == STYLE_PLAIN ? "<p>%s</p>\n" : "<p class=\"warn\"><b>%s</b></p>\n",
                     escaped(&arena, statement->text));
     text_printf(out, "<p>%s</p>\n", escaped(&arena, run_summary(&arena, report)));
+    html_add_history(out, report);
     add_topdown(out, report);
     if (report->events.count)
         text_printf(out,

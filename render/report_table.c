@@ -3,9 +3,15 @@
 #include "base/clock.h"
 #include "render/format.h"
 #include "render/function_cells.h"
+#include "render/history_series.h"
 #include "render/wording.h"
 
-enum { SPARKLINE_WIDTH = 16 };
+enum { SPARKLINE_WIDTH = 16, STALL_LINE_WIDTH = 48 };
+
+/* A stall is drawn if it took this share of some step. */
+#define LEAST_DRAWN_SHARE 0.1
+
+static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 
 struct event_lines {
     struct arena *arena;
@@ -15,7 +21,6 @@ struct event_lines {
 
 static const char *sparkline(struct arena *arena, rate_list rates)
 {
-    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     size_t stride = rates.count > SPARKLINE_WIDTH ? 2 : 1;
     struct text line = {.arena = arena};
     double highest = 0;
@@ -156,6 +161,62 @@ static void add_resources(struct arena *arena, struct text *out, const struct re
     columns_render(&columns, "  ", out);
     if (shown && limits)
         text_printf(out, "  limits: %s\n", limits);
+    if (shown && requests_shown(arena, &report->requests))
+        text_printf(out, "  requests: %s\n", requests_shown(arena, &report->requests));
+}
+
+/* Each bar has the worst step in its time, so that a short stall stays visible. A full bar is all of the time. */
+static double add_stall_bars(struct text *line, reading_list readings, enum resource stall)
+{
+    uint64_t from_ns = readings.items->offset_ns, length_ns = readings.items[readings.count - 1].offset_ns - from_ns;
+    double shares[STALL_LINE_WIDTH] = {0}, worst = 0, bars_in_ns = STALL_LINE_WIDTH / (double)MAX(length_ns, 1);
+
+    for (const struct history_reading *end = readings.items + 1; end < readings.items + readings.count; end++) {
+        size_t first = MIN(count_round((double)(end[-1].offset_ns - from_ns) * bars_in_ns), STALL_LINE_WIDTH - 1);
+        size_t beyond = MIN(count_round((double)(end->offset_ns - from_ns) * bars_in_ns), STALL_LINE_WIDTH);
+
+        /* A sliver of a last step would turn the container's exit into a spike. */
+        if (end + 1 == readings.items + readings.count &&
+            2 * (end->offset_ns - end[-1].offset_ns) < MIN(end[-1].offset_ns - end[-2].offset_ns, 2 * SECOND))
+            break;
+        for (size_t bar = first; bar < MAX(beyond, first + 1); bar++)
+            shares[bar] = MAX(shares[bar], step_share(end, stall));
+        worst = MAX(worst, step_share(end, stall));
+    }
+    for (size_t bar = 0; bar < STALL_LINE_WIDTH; bar++)
+        text_add(line, bars[count_round(shares[bar] * 7)]);
+    return worst;
+}
+
+static void add_stalls(struct arena *arena, struct text *out, const struct report *whole, bool colour)
+{
+    const struct report report = report_for_charts(arena, whole);
+    struct columns columns = {.arena = arena, .alignment = "l", .colour = colour};
+    reading_list readings = report.history.readings;
+
+    if (readings.count && !report.is_window && last_hour(readings).count > 3)
+        readings = last_hour(readings);
+    for (const enum resource *stall = charted_stalls; readings.count && *stall != RESOURCE_COUNT; stall++) {
+        struct text line = {.arena = arena};
+        double worst = report_resource(&report, *stall)->history_column ? add_stall_bars(&line, readings, *stall) : 0;
+
+        if (worst < LEAST_DRAWN_SHARE || resource_value(&report, *stall) < 50 * MILLISECOND)
+            continue;
+        columns_line(&columns, STYLE_PLAIN, resource_types[*stall].name, NULL);
+        columns_add(&columns, STYLE_WARNING, line.bytes);
+        columns_add(&columns, STYLE_PLAIN, arena_printf(arena, "up to %.0f%%", 100 * worst));
+    }
+    if (!columns.rows.count)
+        return;
+
+    uint64_t to = history_time(&report.history, &readings.items[readings.count - 1]);
+    const char *start = time_of_day_shown(arena, history_time(&report.history, readings.items), to);
+    columns_line(&columns, STYLE_DIM, "",
+                 arena_printf(arena, "%s%*s UTC", start, (int)(STALL_LINE_WIDTH - strlen(start) - strlen(" UTC")),
+                              time_of_day_shown(arena, to, to)),
+                 NULL);
+    text_add(out, "\n");
+    columns_render(&columns, "  ", out);
 }
 
 static void add_table(struct arena *arena, struct text *out, const struct table *table, bool colour)
@@ -230,6 +291,7 @@ void format_table(struct text *out, report_list reports, const struct format_opt
         text_add(out, table.columns.rows.count ? "\n" : "");
         columns_render(&table.columns, "  ", out);
         add_resources(&scratch, out, report, options->colour);
+        add_stalls(&scratch, out, report, options->colour);
         add_functions(&scratch, out, report, options->colour);
         each (one, report->tables)
             add_table(&scratch, out, one, options->colour);

@@ -37,14 +37,22 @@ static const char *exit_cell(struct arena *arena, const struct report *report)
 static const char *causes_of(struct arena *arena, const struct report *report, bool is_sum)
 {
     finding_list findings = is_sum ? (finding_list){0} : findings_of(arena, report);
-    strings causes = {0};
+    strings causes = {0}, past = {0};
 
     each (finding, findings)
-        *PUSH(arena, &causes) = cause_name(finding->cause);
+        *PUSH(arena, finding->tense == TENSE_PAST ? &past : &causes) = cause_name(finding->cause);
+    each (incident, report->incidents.all)
+        if (!findings_find(findings, incident->cause) && !strings_contain(past, cause_name(incident->cause)))
+            *PUSH(arena, &past) = cause_name(incident->cause);
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         if (report->sum.causes & 1U << cause)
             *PUSH(arena, &causes) = cause_name(cause);
-    return causes.count ? join(arena, causes, ",") : "-";
+
+    const char *present = causes.count ? join(arena, causes, ",") : "-";
+    if (!past.count)
+        return present;
+    return arena_printf(arena, "%s (%s: %s)", present, report->outcome == OUTCOME_RUNNING ? "earlier" : "at times",
+                        join(arena, past, ","));
 }
 
 static const char *id_cell(struct arena *arena, const struct report *report)

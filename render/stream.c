@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* Reports in a part. Parts are large for a format that sums up repeats, and for a list, whose columns must align. */
-enum { USUAL_PART = 256, LARGE_PART = 2560 };
+enum { MOST_HELD_READINGS = 1 << 16, USUAL_PART = 256, LARGE_PART = 2560 };
 
 void stream_close(struct report_stream *stream)
 {
@@ -52,6 +52,7 @@ static void write_held(struct report_stream *stream, bool goes_on)
     parts->runs_before += stream->held.count;
     arena_free(&stream->arena);
     stream->held = (report_list){0};
+    stream->held_readings = 0;
 }
 
 static bool is_part_full(const struct report_stream *stream, const struct report *next)
@@ -83,6 +84,10 @@ bool stream_add(void *context, struct arena *arena, const struct report *report)
     struct report copy = report_copy(arena, report);
     if (stream->format->needs_all_at_once || stream->format == &run_list_format)
         report_drop_timeline(&copy);
+    /* A page of very many runs draws the later ones from their timelines. */
+    stream->held_readings += copy.history.readings.count;
+    if (stream->format->sums_up_repeats && stream->held_readings > MOST_HELD_READINGS)
+        copy.history = (struct history){0};
     if (stream->format == &run_list_format || (stream->format->needs_all_at_once && !stream->format->needs_stacks))
         report_drop_stacks(&copy);
     copy = report_intern(&stream->interner, &copy);

@@ -22,6 +22,7 @@ struct report_stream {
     struct arena arena;          /* of `held` */
     struct interner interner;
     report_list held;
+    size_t held_readings; /* in their histories */
 };
 
 /* `buffer` is an arena for the text that waits to be written. */

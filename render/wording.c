@@ -24,6 +24,8 @@ const char *side_shown(struct arena *arena, const struct side *side)
 
     if (image && !strstr(side->title, strrchr(image, '/') ? strrchr(image, '/') + 1 : image))
         *PUSH(arena, &facts) = image;
+    if (first->is_window)
+        return arena_printf(arena, "%s  (%s)", side->title, window_shown(arena, first));
     each (label, first->labels)
         *PUSH(arena, &facts) = arena_printf(arena, "%s=%s", label->key, label->value);
     *PUSH(arena, &facts) = arena_printf(arena, "%s%zu run%s", is_sum ? "sum of " : "", runs, runs == 1 ? "" : "s");
@@ -83,6 +85,21 @@ static const char *duration_verdict(const struct comparison *comparison, size_t 
                         times);
 }
 
+static const char *windows_verdict(const struct comparison *comparison, size_t side)
+{
+    const struct report *a = comparison->means, *b = &comparison->means[side];
+    const struct row *cpu_time = comparison_cpu_time(comparison);
+    const char *letter = comparison->sides.items[side].letter;
+    const char *stalls = comparison->slowdowns[side].findings.count ? "" : " No cause held it back for much longer.";
+    double a_ns = cpu_time ? cpu_time->distributions[0].sample.mean : (double)resource_cpu_ns(a);
+    double b_ns = cpu_time ? cpu_time->distributions[side].sample.mean : (double)resource_cpu_ns(b);
+
+    if (cpu_time ? !cpu_time->distributions[0].values || !cpu_time->distributions[side].values : !a_ns || !b_ns)
+        return arena_printf(comparison->arena, "The CPU time of %s cannot be compared with A's.%s", letter, stalls);
+    return arena_printf(comparison->arena, "%s used %.3g CPUs, and A %.3g.%s", letter,
+                        b_ns / (double)MAX(b->duration_ns, 1), a_ns / (double)MAX(a->duration_ns, 1), stalls);
+}
+
 const char *verdict_shown(const struct comparison *comparison, size_t side)
 {
     struct arena *arena = comparison->arena;
@@ -91,6 +108,8 @@ const char *verdict_shown(const struct comparison *comparison, size_t side)
     const char *verdict = duration_verdict(comparison, side);
     const struct report *cut_short = &comparison->means[report_has_nonzero_exit(&comparison->means[side]) ? side : 0];
 
+    if (comparison_is_of_windows(comparison))
+        return windows_verdict(comparison, side);
     if (report_has_nonzero_exit(cut_short))
         return arena_printf(
             arena, "%s %s, so the times mean little.", cut_short == comparison->means ? "A" : letter,
@@ -208,15 +227,28 @@ static styled_list finding_statements(struct arena *arena, const char *verdict, 
         *PUSH(arena, &statements) = (struct styled_text){verdict, STYLE_BOLD};
     each (finding, findings)
         *PUSH(arena, &statements) =
-            (struct styled_text){finding->message, finding->cause <= CAUSE_FAILED ? STYLE_BAD : STYLE_WARNING};
+            (struct styled_text){finding->message, finding->tense == TENSE_PAST     ? STYLE_PLAIN
+                                                   : finding->cause <= CAUSE_FAILED ? STYLE_BAD
+                                                                                    : STYLE_WARNING};
     return statements;
 }
 
 styled_list run_statements(struct arena *arena, const struct report *report)
 {
-    styled_list statements = finding_statements(arena, NULL, findings_of(arena, report));
+    const styled_list findings = finding_statements(arena, NULL, findings_of(arena, report));
+    const struct incidents *incidents = &report->incidents;
     const char *idle = idle_shown(arena, report);
+    styled_list statements = {0};
 
+    if (incidents->knows_now && !incidents->now.count && (findings.count || incidents->all.count) &&
+        !report->limits.hung_at_memory_limit)
+        *PUSH(arena, &statements) = (struct styled_text){"Now: nothing holds it back.", STYLE_PLAIN};
+    each (finding, findings)
+        *PUSH(arena, &statements) = *finding;
+    /* The findings of a short run say all that there is. */
+    each (incident, incidents->all)
+        if (report->is_window || report->duration_ns >= HISTORY_RING_SECONDS(0) * SECOND)
+            *PUSH(arena, &statements) = (struct styled_text){incident_shown(arena, report, incident), STYLE_PLAIN};
     if (idle)
         *PUSH(arena, &statements) = (struct styled_text){idle, STYLE_PLAIN};
     return statements;

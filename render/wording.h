@@ -29,7 +29,7 @@ struct headline comparison_headline(const struct comparison *comparison);
 /* Sums up the verdicts that are stored with the sides' runs. Gives no verdict unless two or more are stored. */
 struct headline overall_headline(struct arena *arena, side_list sides);
 
-/* Each of the run's findings in the style of its severity, and then whether the run was mostly idle. */
+/* Each of the run's findings in the style of its severity, its incidents, and then whether the run was mostly idle. */
 styled_list run_statements(struct arena *arena, const struct report *report);
 /* The verdict on `side`, which is not the first side, and the causes of its slowdown. */
 styled_list side_statements(const struct comparison *comparison, size_t side);

@@ -51,6 +51,7 @@ enum finish_result finish_run(const struct config *config, struct reader *reader
     /* The "oci-perf run" that started it looks for the report in its own store. */
     if (run->report.series && !same(run->report_dir, config->report_dir))
         return FINISH_NOTHING;
+    reader->cache.wants_history = true;
     reader_refresh(reader, run, early_end);
     if (run->report.outcome == OUTCOME_RUNNING)
         return FINISH_NOTHING;

@@ -8,6 +8,7 @@
 #include "run/priority.h"
 #include "run/record.h"
 #include "run/sandbox.h"
+#include "source/history_file.h"
 #include "store/store.h"
 
 #include <errno.h>
@@ -25,6 +26,8 @@
 #define REAP_TIMEOUT (250 * MILLISECOND)
 /* How long conmon gets to do so. It may share a pod's CPU limit, and be throttled for seconds. */
 #define CONMON_TIMEOUT (10 * SECOND)
+/* While its container is idle, only this often does a keeper look for other changes, such as a new limit. */
+#define LONGEST_IDLE_PAUSE (10 * MINUTE)
 
 struct keeper {
     struct start *start;
@@ -34,6 +37,8 @@ struct keeper {
     int signals, epoll;
     int stop_requests; /* a signalfd for SIGTERM alone, which poststop sends */
     bool checkpoint_failed;
+    uint64_t scheduled_ns; /* the run's duration at the latest reading that was due for a checkpoint, or asked for */
+    uint64_t saved_cpu_ns; /* the CPU time in the latest checkpoint */
 
     bool first_has_ended, was_told_to_stop;
     struct exit_state exit_from_poststop; /* of the first process, if poststop found it unreaped */
@@ -44,8 +49,7 @@ struct keeper {
 
 /* The result of wait_once. */
 struct wake {
-    int signal; /* or 0 */
-    bool checkpoint_is_due;
+    int signal;      /* or 0 */
     bool was_absent; /* the keeper was frozen or starved, and cannot tell what happened when */
 };
 
@@ -141,6 +145,8 @@ static void set_up(struct keeper *keeper)
     meter_watch(&run->meter);
     set_up_waiting(keeper);
     meter_drain(&run->meter);
+    start_find_requests(keeper->start);
+    meter_drain(&run->meter);
     report_describe_cpu(run->arena, &run->report);
     if (chdir("/") < 0) /* the bundle must stay free to be unmounted */
         log_warning("cannot leave the bundle");
@@ -154,6 +160,9 @@ static void take_reading(struct keeper *keeper)
     /* Taken first, so that a freeze in the middle of a long read does not lengthen the run. */
     uint64_t duration_ns = monotonic_ns() - run->started_ns;
 
+    /* So that the timeline does not spread new work over the time in which the container was idle. */
+    if (meter_idle_until_ns(&run->meter))
+        meter_update(&run->meter, &run->report, run->started_ns, meter_idle_until_ns(&run->meter) - run->started_ns);
     meter_read(&run->meter);
     meter_update(&run->meter, &run->report, run->started_ns, duration_ns);
 }
@@ -166,14 +175,20 @@ static void save_checkpoint(struct keeper *keeper)
     if (failed && !keeper->checkpoint_failed)
         log_warning("%s", error.message);
     keeper->checkpoint_failed = failed;
+    keeper->saved_cpu_ns = failed ? 0 : resource_cpu_ns(&keeper->run->report);
 }
 
 /* A young run is read at every step of its timeline, so that even a short run has a timeline. */
 static uint64_t next_checkpoint(const struct keeper *keeper)
 {
-    uint64_t elapsed = keeper->run->report.duration_ns;
-    uint64_t interval = MIN(timeline_step(elapsed + 1), keeper->start->config->checkpoint_ns);
+    const struct run *run = keeper->run;
+    uint64_t elapsed = keeper->scheduled_ns, longest = keeper->start->config->checkpoint_ns;
+    uint64_t interval = MIN(timeline_step(elapsed + 1), longest);
 
+    /* An idle container is checked at each step of its history, and would have the same checkpoint. */
+    if (meter_idle_until_ns(&run->meter) && !meter_wants_reading(&run->meter) &&
+        keeper->saved_cpu_ns == resource_cpu_ns(&run->report) && longest >= HISTORY_RING_SECONDS(0) * SECOND)
+        return run->started_ns + elapsed + MAX(longest, LONGEST_IDLE_PAUSE);
     return keeper->run->started_ns + (elapsed / interval + 1) * interval;
 }
 
@@ -194,8 +209,7 @@ static int read_signal(struct keeper *keeper, int fd)
 
 static struct wake wait_once(struct keeper *keeper)
 {
-    uint64_t checkpoint_ns = next_checkpoint(keeper),
-             until_ns = MIN(checkpoint_ns, meter_drain_due_ns(&keeper->run->meter));
+    uint64_t until_ns = MIN(next_checkpoint(keeper), meter_drain_due_ns(&keeper->run->meter));
     struct epoll_event ready[8];
     struct wake wake = {0};
 
@@ -220,7 +234,6 @@ static struct wake wait_once(struct keeper *keeper)
     }
 
     uint64_t now = monotonic_ns();
-    wake.checkpoint_is_due = now >= checkpoint_ns || wake.signal == SIGNAL_CHECKPOINT;
     if (was_frozen)
         wake.was_absent = now > keeper->last_seen_ns + TOLERATED_FREEZE;
     else
@@ -242,15 +255,20 @@ static void check_first_process(struct keeper *keeper)
  * keeper stays at real-time priority, and in the first second only reads. A checkpoint on request is made at normal
  * priority, because all keepers may be asked at once.
  */
-static void make_checkpoint(struct keeper *keeper, bool is_asked_for)
+static void read_if_due(struct keeper *keeper, bool is_asked_for)
 {
     struct run *run = keeper->run;
+    bool is_checkpoint = is_asked_for || monotonic_ns() >= next_checkpoint(keeper);
     bool lowers_priority = is_asked_for || run->report.timeline.step_ns > SECOND;
 
+    if (!is_checkpoint && !meter_wants_reading(&run->meter))
+        return;
     if (lowers_priority)
         priority_lower();
     take_reading(keeper);
-    if (is_asked_for || run->report.duration_ns >= MIN(keeper->start->config->checkpoint_ns, SECOND)) {
+    keeper->scheduled_ns = is_checkpoint ? run->report.duration_ns : keeper->scheduled_ns;
+    if (is_asked_for ||
+        (is_checkpoint && run->report.duration_ns >= MIN(keeper->start->config->checkpoint_ns, SECOND))) {
         meter_drain(&run->meter);
         save_checkpoint(keeper);
         meter_drain(&run->meter);
@@ -283,8 +301,7 @@ static enum ending watch(struct keeper *keeper)
             keeper->give_up_ns = MIN(keeper->give_up_ns, now + EXIT_LAG);
         if (now >= keeper->give_up_ns)
             return PROCESSES_STAYED;
-        if (wake.checkpoint_is_due)
-            make_checkpoint(keeper, wake.signal == SIGNAL_CHECKPOINT);
+        read_if_due(keeper, wake.signal == SIGNAL_CHECKPOINT);
     }
 }
 
@@ -335,6 +352,7 @@ void keeper_run(struct start *start)
     meter_drain(&run->meter);
     malloc_trim(0);
     enum ending ending = watch(&keeper);
+    start->cache.wants_history = true;
     take_reading(&keeper);
     priority_lower();
     run->report.ended = MAX(clock_ns(CLOCK_REALTIME), run->report.started);
@@ -350,6 +368,7 @@ void keeper_run(struct start *start)
     }
     unlinkat(run->dir, RUN_START_FILE, 0);
     unlinkat(run->dir, RUN_CHECKPOINT_FILE, 0);
+    unlinkat(run->dir, HISTORY_FILE, 0);
     unlinkat(keeper.sandbox.runs, run->name, AT_REMOVEDIR);
     meter_leave_maps(&run->meter);
 }

@@ -10,10 +10,10 @@ _Static_assert(SHARED_SAMPLES == TIMELINE_POINTS && SHARED_FIRST_STEP_NS == TIME
 
 struct meter meter_new(struct arena *arena, struct source_cache *cache, const struct source_type *backend)
 {
-    struct meter meter = {arena, .counts = NEW(arena, struct event_counts, 1)};
+    struct meter meter = {arena, .counts = NEW(arena, struct event_counts, 1), NEW(arena, struct run_view, 1)};
 
     *PUSH(arena, &meter.sources) =
-        (struct source){backend, arena, cache, meter.counts, .is_resident = backend->needs_keeper};
+        (struct source){backend, arena, cache, meter.counts, meter.run, .is_resident = backend->needs_keeper};
     return meter;
 }
 
@@ -21,7 +21,8 @@ static struct source new_extra(const struct meter *meter, const struct source_ty
 {
     const struct source *backend = meter->sources.items;
 
-    return (struct source){type, meter->arena, backend->cache, meter->counts, .is_resident = backend->is_resident};
+    return (struct source){type,          meter->arena, backend->cache,
+                           meter->counts, meter->run,   .is_resident = backend->is_resident};
 }
 
 enum attach_result meter_prepare(struct meter *meter, const struct source_target *target, struct error *error)
@@ -186,6 +187,22 @@ uint64_t meter_drain_due_ns(const struct meter *meter)
     each (source, meter->sources)
         due_ns = MIN(due_ns, source->drain_due_ns ?: UINT64_MAX);
     return due_ns;
+}
+
+bool meter_wants_reading(const struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->wants_reading)
+            return true;
+    return false;
+}
+
+uint64_t meter_idle_until_ns(const struct meter *meter)
+{
+    each (source, meter->sources)
+        if (source->idle_until_ns)
+            return source->idle_until_ns;
+    return 0;
 }
 
 enum read_result meter_read(struct meter *meter)

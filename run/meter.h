@@ -12,6 +12,7 @@ struct meter {
     struct arena *arena;
     source_list sources; /* the backend first */
     struct event_counts *counts;
+    struct run_view *run;
     struct arena rows; /* of the report's tables, from the second update on */
     bool has_updated;
 };
@@ -58,6 +59,11 @@ void meter_detach(struct meter *meter);
 void meter_leave_maps(struct meter *meter);
 /* When meter_drain is due, on CLOCK_MONOTONIC; UINT64_MAX if only a readable fd makes it due. */
 uint64_t meter_drain_due_ns(const struct meter *meter);
+
+/* Whether a source wants the sources read now. */
+bool meter_wants_reading(const struct meter *meter);
+/* Until when the container is known to have done nothing since the last update, on CLOCK_MONOTONIC; or 0. */
+uint64_t meter_idle_until_ns(const struct meter *meter);
 
 /* Reads the sources, and stops at the first that fails. */
 enum read_result meter_read(struct meter *meter);

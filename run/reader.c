@@ -5,6 +5,7 @@
 #include "base/directory_identity.h"
 #include "base/file.h"
 #include "run/record.h"
+#include "source/history_file.h"
 
 #include <linux/magic.h>
 
@@ -23,7 +24,7 @@ struct reader reader_open(void)
 
     reader.boot_id = true_boot_id(&reader.cache.arena);
     /* In a time namespace, the monotonic clock and the start times of processes are not those that the hook saw. */
-    reader.has_shifted_clocks =
+    reader.cache.has_shifted_clocks =
         strpbrk(sys_read(&reader.cache.arena, NULL, "/proc/self/timens_offsets") ?: "", "123456789");
     return reader;
 }
@@ -35,7 +36,7 @@ void reader_close(struct reader *reader)
 
 static bool sees_processes(const struct reader *reader, const struct run *run)
 {
-    if (reader->has_shifted_clocks && !reader->is_poststop)
+    if (reader->cache.has_shifted_clocks && !reader->is_poststop)
         return false;
     return run->pid_namespace == reader->pid_namespace;
 }
@@ -92,10 +93,21 @@ static void read_sources(struct reader *reader, struct run *run, struct early_en
         run_save_checkpoint(run, &(struct error){0});
 }
 
+void reader_read_history_file(const struct reader *reader, struct run *run)
+{
+    if (run->report.outcome != OUTCOME_RUNNING || !meter_backend(&run->meter)->needs_keeper)
+        return;
+    history_file_add_idle_time(run->dir, &run->report);
+    if (reader->cache.wants_history)
+        history_file_load(run->arena, run->dir, run->meter.counts,
+                          reader->cache.has_shifted_clocks || is_of_earlier_boot(reader, run), &run->report);
+}
+
 void reader_refresh(struct reader *reader, struct run *run, struct early_end early_end)
 {
     if (run->report.outcome != OUTCOME_RUNNING)
         return;
+    reader_read_history_file(reader, run);
     if (is_of_earlier_boot(reader, run)) {
         conclude_from_checkpoint(run, "the machine was restarted; the counts are those last saved");
         return;

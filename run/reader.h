@@ -10,7 +10,6 @@
 struct reader {
     const char *boot_id; /* NULL if this process cannot see the kernel's boot id */
     uint64_t pid_namespace;
-    bool has_shifted_clocks;   /* this process is in a time namespace with offsets */
     bool is_poststop;          /* called by the runtime, and so in the namespaces where the run started */
     struct source_cache cache; /* for run_load */
 };
@@ -19,6 +18,9 @@ struct reader reader_open(void);
 void reader_close(struct reader *reader);
 /* Whether the container's first process is known to have ended. */
 bool reader_finds_ended(const struct reader *reader, const struct run *run);
+
+/* Completes the report of a running keeper's checkpoint from the keeper's history file. */
+void reader_read_history_file(const struct reader *reader, struct run *run);
 
 /* Why a run must end although its container has not. `{0}` lets the run go on. */
 struct early_end {

@@ -27,7 +27,11 @@ static struct text encode(struct arena *arena, const struct run *run)
 {
     struct text json = {.arena = arena};
     struct json_writer writer = {.out = &json};
+    struct report report = run->report;
 
+    /* A live run's history is elsewhere, and far larger than the rest. */
+    if (report.outcome == OUTCOME_RUNNING)
+        report.history = (struct history){0};
     text_reserve(&json, 6000);
     put_object(&writer, NULL);
     put_object(&writer, "state");
@@ -35,7 +39,7 @@ static struct text encode(struct arena *arena, const struct run *run)
     put_fields(&writer, state_fields, run);
     meter_save(&run->meter, &writer);
     end_object(&writer);
-    report_put_members(&writer, &run->report);
+    report_put_members(&writer, &report);
     end_object(&writer);
     return json;
 }
@@ -77,6 +81,7 @@ static bool restore_state(struct run *run, const struct json *state, struct sour
     if (!backend || !run->report_dir || backend->needs_keeper != run_has_keeper(run->name))
         return false;
     run->meter = meter_new(run->arena, cache, backend);
+    run->meter.run->dir = &run->dir;
     return meter_restore(&run->meter, &run->cgroup, state) &&
            run->meter.counts->inputs.count == run->report.events.count;
 }

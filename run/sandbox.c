@@ -158,8 +158,8 @@ static int filter_system_calls(const struct sandbox *sandbox)
         SCMP_SYS(fsync),      SCMP_SYS(getdents64),    SCMP_SYS(brk),          SCMP_SYS(munmap),
         SCMP_SYS(mremap),     SCMP_SYS(madvise),       SCMP_SYS(getpid),       SCMP_SYS(getrandom),
         SCMP_SYS(exit_group), SCMP_SYS(clock_gettime), SCMP_SYS(rt_sigreturn), SCMP_SYS(restart_syscall),
-        SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),   SCMP_SYS(pread64),      SCMP_SYS(fstat),
-        SCMP_SYS(sysinfo), /* before glibc 2.37, qsort asks how much memory there is */
+        SCMP_SYS(epoll_wait), SCMP_SYS(epoll_pwait),   SCMP_SYS(pread64),      SCMP_SYS(pwrite64),
+        SCMP_SYS(fstat),      SCMP_SYS(sysinfo), /* before glibc 2.37, qsort asks how much memory there is */
     };
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
 

@@ -7,6 +7,7 @@
 #include "engine/engines.h"
 #include "model/copy.h"
 #include "oci/commands.h"
+#include "oci/requests.h"
 #include "plan/build.h"
 #include "run/directory.h"
 #include "run/neighbours.h"
@@ -16,6 +17,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 static const char *copy_annotation(struct arena *arena, const struct oci_state *state, const char *key)
@@ -43,6 +45,8 @@ void start_init(struct arena *arena, const struct config *config, const struct o
         .profile = oci_profile(arena, state, identity.container.name) ?: default_profile,
         .events = copy_annotation(arena, state, ANNOTATION_EVENTS),
         .metrics = copy_annotation(arena, state, ANNOTATION_METRICS),
+        .bundle = arena_strdup(arena, state->bundle),
+        .resources = state->resources,
         .is_running = same(state->status, "running") || same(state->status, "paused"),
         .is_restored = same(state->status, "stopped"),
         .run = RUN_CLOSED,
@@ -185,6 +189,7 @@ static enum attach_result attach(struct start *start, const struct source_type *
     struct run *run = &start->run;
 
     run->meter = meter_new(run->arena, &start->cache, backend);
+    run->meter.run->dir = &run->dir;
     run->report.backend = NULL;
     run->report.events.count = run->report.metrics.count = 0;
 
@@ -334,12 +339,28 @@ enum attach_result start_counting(struct start *start, struct error *error)
                                    .wants_exit = true,
                                    .token = make_token(start)};
     run->report.profile = plan.profile;
+    run->report.host.cpus = (unsigned)target.online.count;
     find_cgroup(start, &target);
 
     enum attach_result result = try_backends(start, &target, error);
     if (result == ATTACH_OK)
         log_refusals(run, &plan);
     return result;
+}
+
+void start_find_requests(struct start *start)
+{
+    struct run *run = &start->run;
+    const struct spec_resources spec =
+        start->resources.are_known ? start->resources : spec_resources_load(start->bundle);
+    struct sysinfo machine = {0};
+
+    sysinfo(&machine);
+    if (report_is_in_kubernetes(&run->report))
+        run->report.requests = requests_of_pod(spec, run->report.cgroup ?: "", run->meter.run->cgroups.memory.limit,
+                                               (uint64_t)machine.totalram * machine.mem_unit);
+    else
+        run->report.requests = requests_of_spec(spec);
 }
 
 void start_finish_attaching(struct start *start)
@@ -352,6 +373,7 @@ void start_finish_attaching(struct start *start)
     run_yield_to_runtime();
     meter_watch(&run->meter);
     priority_lower();
+    start_find_requests(start);
     if (run_save_checkpoint(run, &error) < 0)
         log_warning("%s", error.message);
 }

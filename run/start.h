@@ -11,6 +11,8 @@ struct start {
     struct identity identity;
     const char *id;                         /* in full; the id in `identity` may be truncated */
     const char *profile, *events, *metrics; /* the annotations, or NULL */
+    const char *bundle;                     /* or NULL */
+    struct spec_resources resources;        /* as in struct oci_state */
     bool is_running;                        /* its program began before this prestart */
     bool is_restored;                       /* from a checkpoint, so its program goes on with no exec */
     uint64_t hook_started_ns;               /* CLOCK_BOOTTIME */
@@ -33,6 +35,8 @@ int start_find_process(struct start *start, struct error *error);
  * saved and this process holds its directory. Then call keeper_run if run.keeper is set, or else close the run.
  */
 enum attach_result start_counting(struct start *start, struct error *error);
+/* Sets the report's requests. Call it after the container has been released, and after meter_watch. */
+void start_find_requests(struct start *start);
 /* Finishes attaching a run without a keeper, after the container has been released. The caller has run_lock. */
 void start_finish_attaching(struct start *start);
 /* For a container that is not counted: ends any other run on its cgroup, whose counts would include its work. */

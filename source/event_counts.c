@@ -142,6 +142,15 @@ size_t event_counts_tally_count(const struct event_counts *counts)
     return count;
 }
 
+size_t event_counts_first_tally(const struct event_counts *counts, size_t event)
+{
+    size_t original = counts->inputs.items[event].copy_of ? counts->inputs.items[event].copy_of - 1 : event, first = 0;
+
+    for (size_t i = 0; i < original; i++)
+        first += (size_t)MAX(counts->inputs.items[i].tallies, 0);
+    return first;
+}
+
 /* What an event's tallies say together. */
 struct summary {
     struct count count;

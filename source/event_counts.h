@@ -24,6 +24,7 @@ struct event_counts {
     struct open_result *open_results; /* the result of opening each event of the plan; NULL if none was tried */
     bool competes_with_shared;        /* the shared backend held hardware counters at the time */
     bool includes_idle_time;          /* the events also run while a CPU is idle */
+    indexes shared_counters; /* under the shared backend: for each tally, the index of the instance's counter */
 
     /* Set by its `read` or `drain`. Times are on CLOCK_MONOTONIC, and 0 if they are not known. */
     tally_list tallies;             /* one for each event and PMU that opened, in the plan's order */
@@ -44,6 +45,8 @@ void event_counts_describe(struct arena *arena, struct event_counts *counts, con
 void event_counts_emit(const struct event_counts *counts, struct emitter *out);
 /* Whether the event opened, and so will get a value. */
 bool event_input_is_counted(const struct event_input *input);
+/* The index of the first tally of the report's event with that index, or of the event whose value it shares. */
+size_t event_counts_first_tally(const struct event_counts *counts, size_t event);
 /* How many tallies the inputs add up. */
 size_t event_counts_tally_count(const struct event_counts *counts);
 

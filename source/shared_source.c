@@ -1,6 +1,7 @@
 /* The shared backend as a source: a container's entries in the pinned BPF maps. It needs no process and no fd. */
 #include "base/process.h"
 #include "bpf/final_totals.h"
+#include "bpf/history_maps.h"
 #include "bpf/pinned_restart.h"
 #include "bpf/pins.h"
 #include "bpf/samples.h"
@@ -169,6 +170,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
     map_replace(shared->firsts, &state.first, &first);
     source->state = arena_copy(source->arena, &state, 1, sizeof state);
     source->counts->open_results = match.open_results;
+    source->counts->shared_counters = match.counters;
     return ATTACH_OK;
 }
 
@@ -312,6 +314,7 @@ static enum read_result read_counts(struct source *source)
                          &source->counts->last_active_ns);
     if (result != SHARED_OK)
         return result == SHARED_ABSENT ? READ_LOST : READ_OUT_OF_REACH;
+    source->counts->shared_counters = state->counters;
     read_first_process(source);
     read_samples(source);
     return READ_OK;
@@ -442,6 +445,7 @@ static void collect_in(const char *directory, abandoned_test *is_abandoned, void
     shared_delete_orphans(&shared, shared.signals);
     final_totals_delete_orphans(&shared);
     shared_samples_delete_orphans(&shared);
+    shared_history_delete_orphans(&shared);
     shared_detach_unneeded(&shared, directory);
 }
 

@@ -11,7 +11,7 @@
 #include "base/directory_identity.h"
 #include "bpf/attribution_maps.h"
 #include "bpf/shared_maps.h"
-#include "cgroup/cgroup.h"
+#include "cgroup/run_totals.h"
 #include "config/config.h"
 #include "counters/hotplug.h"
 #include "source/event_counts.h"
@@ -73,6 +73,8 @@ struct source_cache {
     struct attribution_maps attribution;
     const char *attribution_dir;
     bool is_attribution_flushed;
+    bool wants_history;      /* reports get their whole history, and not only their incidents */
+    bool has_shifted_clocks; /* this process is in a time namespace with offsets */
 };
 
 #define SOURCE_CACHE_EMPTY ((struct source_cache){.hotplug.fd = -1, .attribution = ATTRIBUTION_CLOSED})
@@ -82,13 +84,31 @@ void source_cache_close(struct source_cache *cache);
 /* The BPF maps are flushed once for all runs that share the cache. This makes the next reading flush them again. */
 void source_cache_expire(struct source_cache *cache);
 
+/* What the source of resources knows of the container's cgroups, for the sources after it. All NULL if it has none. */
+struct cgroup_view {
+    const struct controllers *controllers;
+    const struct cgroup_files *files; /* that a keeper holds open; else NULL */
+    const struct disk_facts *disks;
+    const struct run_totals *totals;
+    struct history_memory memory; /* at the latest reading */
+    struct limit own_cpu_limit;
+    unsigned beyond_own_cgroup; /* a bit for each resource that has a part from cgroups above or inside */
+};
+
+/* What the sources of one run share, beside the backend's counts. */
+struct run_view {
+    struct cgroup_view cgroups;
+    const int *dir; /* the fd of the run's directory; NULL if the run has none, as under `stat` */
+};
+
 struct source {
     /* Set by the meter. */
     const struct source_type *type;
     struct arena *arena; /* lasts as long as the run */
     struct source_cache *cache;
     struct event_counts *counts; /* the backend fills these in; an extra source may read them */
-    bool is_resident;            /* it stays in this process until the run ends, and is never saved */
+    struct run_view *run;
+    bool is_resident; /* it stays in this process until the run ends, and is never saved */
 
     /* Set by the source. */
     void *state;             /* private to the source's file */
@@ -97,6 +117,8 @@ struct source {
     LIST(int *) directories; /* see source_add_directory */
     ranges wakers;           /* see source_add_waker */
     uint64_t drain_due_ns;   /* a keeper calls `drain` by this CLOCK_MONOTONIC time; 0 for no such time */
+    bool wants_reading;      /* a keeper reads all sources, and updates the report, after `drain` */
+    uint64_t idle_until_ns;  /* the container has done nothing from the last update until this time; or 0 */
     bool uses_bpf;           /* the keeper's sandbox must allow bpf(2) on maps that are open */
 };
 

@@ -131,6 +131,35 @@ static void plan_samples(struct source *source, const struct cgroup_totals *read
     source->drain_due_ns = state->is_final ? 0 : sampling_due_ns(&state->sampling);
 }
 
+/* Whether the throttled time is all in the files of the container's own cgroup. */
+static bool is_throttling_own(const struct totals_state *state)
+{
+    return state->run_totals.latest[RESOURCE_CPU_THROTTLED].status != STATUS_SCALED &&
+           !inner_cgroups_totals(&state->tree.inner).cpus.hits &&
+           (state->tree.throttling_covers_ancestors || !ancestors_limit_cpu(state->tree.ancestors));
+}
+
+static void update_view(struct source *source, const struct cgroup_totals *reading)
+{
+    const struct totals_state *state = source->state;
+    const struct inner_totals inner = inner_cgroups_totals(&state->tree.inner);
+    struct cgroup_view *view = &source->run->cgroups;
+    bool has_foreign_refusals = inner.pids_refused || reading->of[RESOURCE_PIDS_REFUSED].status == STATUS_SCALED;
+
+    *view = (struct cgroup_view){&state->controllers,
+                                 state->held,
+                                 &state->disks,
+                                 &state->run_totals,
+                                 view->memory,
+                                 reading->limits[LIMIT_CPU],
+                                 (unsigned)!is_throttling_own(state) << RESOURCE_CPU_THROTTLED |
+                                     (unsigned)(inner.oom_kills && reading->oom_kills_are_local) << RESOURCE_OOM_KILLS |
+                                     (unsigned)has_foreign_refusals << RESOURCE_PIDS_REFUSED};
+    if (status_has_value(reading->of[RESOURCE_MEMORY_ANON_PEAK].status))
+        view->memory = (struct history_memory){reading->memory.usage, reading->memory.anon, reading->memory.watermark,
+                                               (uint64_t)reading->limits[LIMIT_MEMORY].value, reading->unused_cache};
+}
+
 static void read_files(struct source *source, const struct cgroup_files *files)
 {
     struct totals_state *state = source->state;
@@ -154,6 +183,7 @@ static void read_files(struct source *source, const struct cgroup_files *files)
     tree_complete(&state->tree, &reading, &state->limits);
     run_totals_estimate_anon_peak(&state->run_totals, &reading);
     run_totals_add_reading(&state->run_totals, reading.of);
+    update_view(source, &reading);
 }
 
 static void hold_files(struct source *source, const struct cgroup_files *files)
@@ -292,11 +322,8 @@ static const char *why_outdated(const struct source *source)
 static uint64_t throttling_after(const struct totals_state *state, const uint64_t later[RESOURCE_COUNT])
 {
     const struct measurement *now = state->run_totals.latest;
-    bool is_own = now[RESOURCE_CPU_THROTTLED].status != STATUS_SCALED &&
-                  !inner_cgroups_totals(&state->tree.inner).cpus.hits &&
-                  (state->tree.throttling_covers_ancestors || !ancestors_limit_cpu(state->tree.ancestors));
 
-    if (is_own)
+    if (is_throttling_own(state))
         return later[RESOURCE_CPU_THROTTLED];
     if (later[RESOURCE_CPU_STARVED] == SNAPSHOT_UNKNOWN || !now[RESOURCE_CPU_STARVED].value)
         return SNAPSHOT_UNKNOWN;

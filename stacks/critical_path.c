@@ -6,7 +6,7 @@
 enum { DEEPEST_CHAIN = 64, MOST_REPLIES_SEARCHED = 64 };
 
 struct path {
-    const struct history *history;
+    const struct thread_histories *history;
     struct sleep_sites sites;
     struct sleep_rows rows;
 };
@@ -65,7 +65,7 @@ static struct wait wait_for_reply(struct path *path, const struct network_reply 
 static const struct network_reply *awaited_reply(struct path *path, const struct thread_history *thread,
                                                  struct interval interval)
 {
-    const struct history *history = path->history;
+    const struct thread_histories *history = path->history;
     size_t first = COUNT_BEFORE(history->replies, ->reply_ns, interval.to_ns);
 
     for (size_t i = first; i < MIN(history->replies.count, first + MOST_REPLIES_SEARCHED); i++) {
@@ -154,8 +154,8 @@ static void explain_thread(struct path *path, const struct thread_history *threa
     }
 }
 
-void critical_path_add_rows(struct arena *arena, const struct history *history, const struct thread_history *thread,
-                            uint64_t from_ns, uint64_t to_ns, struct table *sleeps)
+void critical_path_add_rows(struct arena *arena, const struct thread_histories *history,
+                            const struct thread_history *thread, uint64_t from_ns, uint64_t to_ns, struct table *sleeps)
 {
     struct path path = {history, SLEEP_SITES(arena, history->store), SLEEP_ROWS(arena)};
 

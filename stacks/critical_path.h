@@ -5,11 +5,12 @@
  */
 #pragma once
 
-#include "stacks/history.h"
+#include "stacks/thread_histories.h"
 
 /*
  * Adds rows of `sleeps_table` for what `thread` waited for from `from_ns` to `to_ns`. The
  * stacks must have been named.
  */
-void critical_path_add_rows(struct arena *arena, const struct history *history, const struct thread_history *thread,
-                            uint64_t from_ns, uint64_t to_ns, struct table *sleeps);
+void critical_path_add_rows(struct arena *arena, const struct thread_histories *history,
+                            const struct thread_history *thread, uint64_t from_ns, uint64_t to_ns,
+                            struct table *sleeps);

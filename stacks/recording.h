@@ -2,10 +2,10 @@
 #pragma once
 
 #include "bpf/sleeps_loader.h"
-#include "stacks/history.h"
 #include "stacks/kernel_symbols.h"
 #include "stacks/request.h"
 #include "stacks/rings.h"
+#include "stacks/thread_histories.h"
 #include "stacks/unwind.h"
 
 /* What has come of one sampled event. Weights are nanoseconds of CPU time, or counts of the event. */
@@ -36,7 +36,7 @@ struct recording {
     enum status sleeps_status;
     const char *sleeps_reason;
     uint64_t lost_sleeps;
-    struct history history;
+    struct thread_histories history;
 
     pid_t first_pid;               /* whose exec starts the recording; 0 for a container that runs already */
     uint64_t started_ns, ended_ns; /* on CLOCK_MONOTONIC; NEVER until then */

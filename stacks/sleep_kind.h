@@ -1,8 +1,8 @@
 /* What a sleep waited for, from its stack and from how it ended. */
 #pragma once
 
-#include "stacks/history.h"
 #include "stacks/sleep_site.h"
+#include "stacks/thread_histories.h"
 
 /* SLEEP_LOCK stands for every futex that another thread ended; sleep_role tells which of those are locks. */
 enum sleep_kind sleep_kind_of(const struct sleep *sleep, const struct sleep_site *site);

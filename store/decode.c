@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "store/codec.h"
+#include "store/history_codec.h"
 #include "store/table_codec.h"
 
 #include <limits.h>
@@ -145,6 +146,9 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         .judgement = judgement_get(arena, json_get(root, "comparison")),
         .exit = get_exit(run),
         .limits = limits_get(json_get(root, "limits")),
+        .requests = requests_get(root),
+        .incidents = incidents_get(arena, root),
+        .demand = demand_get(arena, root),
         .sum.failed = json_get_u64(run, "failed_runs"),
     };
     get_fields(arena, container, container_fields, &report->container);
@@ -182,6 +186,7 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
             return fail(error, "it has more than %d resources, which is the limit", MOST_RESOURCES);
     }
     get_timeline(arena, json_get(root, "timeline"), report);
+    history_get(arena, root, report);
     report->stack_rounds.count = json_get_u64(json_get(root, "stack_rounds"), "rounds");
     if (tables_get(arena, json_get(root, "stack_rounds"), &report->stack_rounds.tables, error) < 0)
         return fail_within(error, "\"stack_rounds\"");

@@ -2,6 +2,7 @@
 #include "analysis/findings.h"
 #include "base/clock.h"
 #include "store/codec.h"
+#include "store/history_codec.h"
 #include "store/table_codec.h"
 
 #include <math.h>
@@ -46,7 +47,8 @@ static void put_run(struct json_writer *writer, const struct report *report)
     put_object(writer, "run");
     put_string(writer, "outcome", outcome_name(report->outcome));
     put_string(writer, "started", time_format(&scratch, report->started));
-    put_string(writer, "ended", report->outcome == OUTCOME_RUNNING ? NULL : time_format(&scratch, report->ended));
+    put_string(writer, "ended",
+               report->outcome == OUTCOME_RUNNING && !report->is_window ? NULL : time_format(&scratch, report->ended));
     put_fields(writer, run_fields, report);
     put_if_known(writer, "setup_ns", report->setup.is_known, report->setup.value);
     put_exit(writer, report->exit);
@@ -173,6 +175,8 @@ static void put_resources(struct json_writer *writer, const struct report *repor
     }
     end_array(writer);
     limits_put(writer, "limits", &report->limits);
+    requests_put(writer, &report->requests);
+    demand_put(writer, &report->demand);
 }
 
 static void put_stack_rounds(struct json_writer *writer, const struct report *report)
@@ -240,10 +244,12 @@ void report_put_members(struct json_writer *writer, const struct report *report)
     if (report->stack_rounds.count)
         put_stack_rounds(writer, report);
     findings_put(writer, findings_of(&scratch, report));
+    incidents_put(writer, &report->incidents);
     if (report->judgement)
         judgement_put(writer, "comparison", report->judgement);
     if (report->timeline.readings)
         put_timeline(writer, report);
+    history_put(writer, report);
 }
 
 void report_put(struct json_writer *writer, const struct report *report)

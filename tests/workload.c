@@ -12,6 +12,7 @@
  *   reread MIB    write a file of that size here, then read it ten times           name NAME  take that name
  *   passes N      from now on, read such a file N times             keep N     touch N pages, and keep them
  *   workers N     do the rest in N children at once, and wait for them
+ *   repeat N      do the rest N times                       read FILE  read that file as often as "passes" says
  *   exec PROGRAM  go on in another copy of this program      child      do the rest in a child, and wait for it
  *   advance PID   send another workload SIGUSR1, and wait until it has come to its next pause
  *   slice US      ask for turns on the CPU of that length. Short ones let it run as soon as it wakes
@@ -258,6 +259,18 @@ static void reread(long mebibytes)
     close(file);
 }
 
+static void read_file(const char *path)
+{
+    static char chunk[1 << 20];
+    int file = open(path, O_RDONLY);
+
+    require(file >= 0, path);
+    for (long pass = 0; pass < reading_passes; pass++)
+        for (off_t offset = 0; pread(file, chunk, sizeof chunk, offset) > 0;)
+            offset += (off_t)sizeof chunk;
+    close(file);
+}
+
 /* A container's first process is deaf to its own signals, but not to a fault. */
 static void crash(long number)
 {
@@ -357,24 +370,44 @@ int main(int count, char **arguments)
         const char *name;
         void (*with_number)(long);
         void (*with_text)(const char *);
-    } steps[] = {{"hold", NULL, hold},         {"join", NULL, join},
-                 {"say", NULL, say},           {"faults", faults, NULL},
-                 {"spin", spin, NULL},         {"loop", loop, NULL},
-                 {"pin", pin, NULL},           {"getppid", call_getppid, NULL},
-                 {"sleep", sleep_for, NULL},   {"await", await, NULL},
-                 {"advance", advance, NULL},   {"slice", ask_for_slice, NULL},
-                 {"exit", leave, NULL},        {"naps", naps, NULL},
-                 {"spawn", spawn, NULL},       {"sync", sync_pages, NULL},
-                 {"reread", reread, NULL},     {"crash", crash, NULL},
-                 {"name", NULL, take_name},    {"workers", workers, NULL},
-                 {"passes", set_passes, NULL}, {"keep", keep, NULL},
-                 {"account", NULL, account},   {NULL, NULL, NULL}};
+    } steps[] = {{"hold", NULL, hold},
+                 {"join", NULL, join},
+                 {"say", NULL, say},
+                 {"faults", faults, NULL},
+                 {"spin", spin, NULL},
+                 {"loop", loop, NULL},
+                 {"pin", pin, NULL},
+                 {"getppid", call_getppid, NULL},
+                 {"sleep", sleep_for, NULL},
+                 {"await", await, NULL},
+                 {"advance", advance, NULL},
+                 {"slice", ask_for_slice, NULL},
+                 {"exit", leave, NULL},
+                 {"naps", naps, NULL},
+                 {"spawn", spawn, NULL},
+                 {"sync", sync_pages, NULL},
+                 {"reread", reread, NULL},
+                 {"crash", crash, NULL},
+                 {"name", NULL, take_name},
+                 {"workers", workers, NULL},
+                 {"passes", set_passes, NULL},
+                 {"keep", keep, NULL},
+                 {"account", NULL, account},
+                 {"read", NULL, read_file},
+                 {NULL, NULL, NULL}};
     sigset_t set = go_signal();
+    long repeats = 1;
+    int first_repeated = 0;
 
     sigprocmask(SIG_BLOCK, &set, NULL);
-    for (int i = 1; i < count; i++) {
+    for (int i = 1; i < count || (--repeats > 0 && (i = first_repeated) < count); i++) {
         int step = 0;
 
+        if (strcmp(arguments[i], "repeat") == 0 && i + 1 < count) {
+            repeats = strtol(arguments[++i], NULL, 10);
+            first_repeated = i + 1;
+            continue;
+        }
         if (strcmp(arguments[i], "pause") == 0) {
             wait_for_go();
             continue;

@@ -46,7 +46,7 @@ struct thread_history {
 };
 
 /* Start with HISTORY. */
-struct history {
+struct thread_histories {
     struct stack_store *store;
     struct hash_map by_id, sites;
     LIST(struct thread_history *) threads;
@@ -55,16 +55,16 @@ struct history {
 };
 
 #define HISTORY(stack_store)                                                                                           \
-    ((struct history){stack_store, HASH_MAP((stack_store)->arena), .sites = HASH_MAP((stack_store)->arena)})
+    ((struct thread_histories){stack_store, HASH_MAP((stack_store)->arena), .sites = HASH_MAP((stack_store)->arena)})
 
 /* The thread that has this id now. Never NULL. */
-struct thread_history *history_thread(struct history *history, pid_t tid);
+struct thread_history *history_thread(struct thread_histories *history, pid_t tid);
 /* These take what has happened, in the order of time. */
-void history_fork(struct history *history, pid_t tid, pid_t creator, uint64_t time_ns);
-void history_exit(struct history *history, pid_t tid, uint64_t time_ns);
-void history_cpu_sample(struct history *history, pid_t tid, struct timed_stack sample);
+void history_fork(struct thread_histories *history, pid_t tid, pid_t creator, uint64_t time_ns);
+void history_exit(struct thread_histories *history, pid_t tid, uint64_t time_ns);
+void history_cpu_sample(struct thread_histories *history, pid_t tid, struct timed_stack sample);
 /* `stack` is NULL if the event has none. */
-void history_add_event(struct history *history, const struct sleep_event *event, struct timed_stack at);
+void history_add_event(struct thread_histories *history, const struct sleep_event *event, struct timed_stack at);
 
 /* How many items of a list that is sorted by the time `member` come before `time_ns`. */
 #define COUNT_BEFORE(list, member, time_ns)                                                                            \

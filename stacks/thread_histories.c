@@ -1,4 +1,4 @@
-#include "stacks/history.h"
+#include "stacks/thread_histories.h"
 
 #include "base/clock.h"
 
@@ -16,7 +16,7 @@ struct site {
     uint64_t slept_ns; /* how long the sleep with that stack lasted */
 };
 
-static struct thread_history *add_thread(struct history *history, pid_t tid)
+static struct thread_history *add_thread(struct thread_histories *history, pid_t tid)
 {
     struct arena *arena = history->store->arena;
     struct thread_history *thread = *PUSH(arena, &history->threads) = NEW(arena, struct thread_history, 1);
@@ -26,12 +26,12 @@ static struct thread_history *add_thread(struct history *history, pid_t tid)
     return *hash_map_slot(&history->by_id, &tid, sizeof tid) = thread;
 }
 
-struct thread_history *history_thread(struct history *history, pid_t tid)
+struct thread_history *history_thread(struct thread_histories *history, pid_t tid)
 {
     return hash_map_get(&history->by_id, &tid, sizeof tid) ?: add_thread(history, tid);
 }
 
-static void note_woken(struct history *history, struct thread_history *thread, struct thread_history *woken)
+static void note_woken(struct thread_histories *history, struct thread_history *thread, struct thread_history *woken)
 {
     enum { MOST_HELPERS = 16 };
 
@@ -59,7 +59,7 @@ static void note_running(struct thread_history *thread)
         sleep->end_ns = sleep->start_ns;
 }
 
-void history_fork(struct history *history, pid_t tid, pid_t creator, uint64_t time_ns)
+void history_fork(struct thread_histories *history, pid_t tid, pid_t creator, uint64_t time_ns)
 {
     struct thread_history *parent = history_thread(history, creator), *thread = add_thread(history, tid);
 
@@ -68,7 +68,7 @@ void history_fork(struct history *history, pid_t tid, pid_t creator, uint64_t ti
     *PUSH(history->store->arena, &parent->helpers) = thread;
 }
 
-void history_exit(struct history *history, pid_t tid, uint64_t time_ns)
+void history_exit(struct thread_histories *history, pid_t tid, uint64_t time_ns)
 {
     struct thread_history *thread = history_thread(history, tid);
 
@@ -76,7 +76,7 @@ void history_exit(struct history *history, pid_t tid, uint64_t time_ns)
     thread->ended_ns = time_ns;
 }
 
-void history_cpu_sample(struct history *history, pid_t tid, struct timed_stack sample)
+void history_cpu_sample(struct thread_histories *history, pid_t tid, struct timed_stack sample)
 {
     struct thread_history *thread = history_thread(history, tid);
 
@@ -87,7 +87,7 @@ void history_cpu_sample(struct history *history, pid_t tid, struct timed_stack s
     history->size++;
 }
 
-static struct site *site_of(struct history *history, uint64_t hash, const struct stored_stack *stack)
+static struct site *site_of(struct thread_histories *history, uint64_t hash, const struct stored_stack *stack)
 {
     if (!stack)
         return hash_map_get(&history->sites, &hash, sizeof hash);
@@ -128,7 +128,7 @@ static const char *peer_shown(struct stack_store *store, const struct socket_pee
 }
 
 /* What a server sends to its client is no request, so a server's wait is charged neither to that nor to its timers. */
-static const struct network_reply *add_reply(struct history *history, const struct thread_history *thread,
+static const struct network_reply *add_reply(struct thread_histories *history, const struct thread_history *thread,
                                              const struct sleep_event *event, struct timed_stack sleep_end)
 {
     struct arena *arena = history->store->arena;
@@ -147,7 +147,7 @@ static const struct network_reply *add_reply(struct history *history, const stru
     return reply;
 }
 
-static void add_wake(struct history *history, struct thread_history *thread, const struct sleep_event *event,
+static void add_wake(struct thread_histories *history, struct thread_history *thread, const struct sleep_event *event,
                      uint64_t time_ns)
 {
     /* The thread was asleep when the recording began. */
@@ -172,7 +172,7 @@ static void add_wake(struct history *history, struct thread_history *thread, con
         sleep->is_caller_unsure = time_ns - sleep->start_ns > UNSURE_FACTOR * thread->site->slept_ns + UNSURE_ALLOWANCE;
 }
 
-void history_add_event(struct history *history, const struct sleep_event *event, struct timed_stack at)
+void history_add_event(struct thread_histories *history, const struct sleep_event *event, struct timed_stack at)
 {
     if (event->type == EVENT_SEND) {
         site_of(history, event->site, at.stack);

@@ -1,0 +1,267 @@
+#include "analysis/advice.h"
+
+#include "analysis/findings.h"
+#include "analysis/without_setup.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "model/ending.h"
+#include "model/recorder.h"
+
+#include <math.h>
+
+/* A job that has finished has shown all that it needs. A service must have run for a while, and done some work. */
+#define SHORTEST_JOBS SECOND
+#define SHORTEST_SERVICE (30 * SECOND)
+#define LEAST_WORK (200 * MILLISECOND)
+#define LONGEST_WAIT_FOR_WORK HOUR
+/* A setting is too high at this many times the advice. */
+#define TOO_HIGH 1.5
+
+struct step_use {
+    double cpus, ns;
+};
+
+static int least_use_first(const void *a, const void *b)
+{
+    return ORDER(((const struct step_use *)a)->cpus, ((const struct step_use *)b)->cpus);
+}
+
+/* The 90th percentile of the steps' CPU time, by their length; or 0 if the history is too short to have one. */
+static double usual_use(const struct report *run)
+{
+    SCOPED_ARENA(scratch);
+    const reading_list readings = run->history.readings;
+    LIST(struct step_use) steps = {0};
+    double left_ns = 0.9 * (double)run->duration_ns;
+
+    for (size_t i = 1; run->duration_ns >= MINUTE && i < readings.count; i++) {
+        const __u64 *now = readings.items[i].totals, *before = readings.items[i - 1].totals;
+        double ns = (double)MAX(readings.items[i].offset_ns - readings.items[i - 1].offset_ns, 1);
+        uint64_t cpu_ns = excess(now[HISTORY_CPU_USER] + now[HISTORY_CPU_SYSTEM],
+                                 before[HISTORY_CPU_USER] + before[HISTORY_CPU_SYSTEM]);
+
+        *PUSH(&scratch, &steps) = (struct step_use){(double)cpu_ns / ns, ns};
+    }
+    SORT(steps, least_use_first);
+    each (step, steps)
+        if ((left_ns -= step->ns) <= 0)
+            return step->cpus;
+    return 0;
+}
+
+static void add_cpu(struct evidence *evidence, const struct report *run)
+{
+    const struct cpu_need need = cpu_need_of(run);
+    const struct stalls stalls = stalls_of(run);
+    double unstalled_ns = (double)run->duration_ns - stalls.ns[STALL_CPU_LIMIT] - stalls.ns[STALL_CPU_CONTENTION];
+
+    each (bucket, run->demand.histogram)
+        evidence->demand_ns[demand_bucket_of(bucket->cpus)] += bucket->cpu_ns;
+    evidence->cpu_ns += resource_cpu_ns(run);
+    evidence->throttled_ns += count_round(stalls.ns[STALL_CPU_LIMIT]);
+    evidence->has_exact_demand |= need.certainty != NEED_LOWER_BOUND;
+    /* The mean of a run of a few milliseconds says more of the runtime than of the program. */
+    if (run->duration_ns < SHORTEST_JOBS / 4)
+        return;
+    if (need.certainty == NEED_LOWER_BOUND)
+        evidence->least_cpus = fmax(evidence->least_cpus, need.cpus);
+    evidence->usual_cpus =
+        fmax(evidence->usual_cpus,
+             fmax(usual_use(run), (double)resource_cpu_ns(run) / fmax(unstalled_ns, (double)run->duration_ns / 20)));
+}
+
+static void add_memory(struct evidence *evidence, const struct report *run)
+{
+    SCOPED_ARENA(scratch);
+    const finding_list findings = findings_of_whole(&scratch, run);
+    bool was_short =
+        findings_find(findings, CAUSE_OOM_KILL) ||
+        ((findings_find(findings, CAUSE_MEMORY_LIMIT) || incidents_find(run->incidents.all, CAUSE_MEMORY_LIMIT)) &&
+         reached_memory_limit(run));
+    const struct memory_need need = memory_need_of(run, was_short);
+
+    if (need.bytes > evidence->memory[need.evidence].bytes)
+        evidence->memory[need.evidence] = need;
+    evidence->memory_started[need.evidence] = MAX(evidence->memory_started[need.evidence], run->started);
+    evidence->anon_bytes = MAX(evidence->anon_bytes, need.anon_bytes);
+    evidence->memory_peak = MAX(evidence->memory_peak, resource_value(run, RESOURCE_MEMORY_PEAK));
+}
+
+void evidence_add(struct evidence *evidence, const struct report *whole)
+{
+    SCOPED_ARENA(scratch);
+    const struct report run = report_without_setup(&scratch, whole);
+
+    if (!status_has_value(report_resource(&run, RESOURCE_CPU_USER)->status) || run.sum.duration_ns || run.never_started)
+        return;
+    evidence->from = evidence->runs++ ? MIN(evidence->from, run.started) : run.started;
+    evidence->to = MAX(evidence->to, run.ended);
+    evidence->duration_ns += run.duration_ns;
+    if (!run.is_window && run.outcome == OUTCOME_COMPLETE &&
+        (report_has_finished(&run) || resource_value(&run, RESOURCE_OOM_KILLS)))
+        evidence->finished_ns +=
+            resource_value(&run, RESOURCE_OOM_KILLS) ? MAX(run.duration_ns, SHORTEST_JOBS) : run.duration_ns;
+    if (run.started >= evidence->latest_started) {
+        evidence->latest_started = run.started;
+        evidence->in_kubernetes = report_is_in_kubernetes(&run);
+        evidence->host_cpus = run.host.cpus;
+        evidence->limits = run.limits;
+        evidence->requests = run.requests;
+    }
+    add_cpu(evidence, &run);
+    add_memory(evidence, &run);
+}
+
+static const char *why_too_little(struct arena *arena, const struct evidence *evidence)
+{
+    const char *duration = duration_format(arena, evidence->duration_ns);
+
+    if (!evidence->runs)
+        return "none of its runs has resources; \"oci-perf show\" says why";
+    if (evidence->finished_ns >= SHORTEST_JOBS)
+        return NULL;
+    if (evidence->duration_ns < SHORTEST_SERVICE)
+        return arena_printf(
+            arena,
+            "too little history: it has run for %s; advice takes 30 s of a service, or 1 s of jobs that finished",
+            duration);
+    if (evidence->cpu_ns < LEAST_WORK && evidence->duration_ns < LONGEST_WAIT_FOR_WORK)
+        return arena_printf(
+            arena, "too little history: it has used only %s of CPU time in %s; ask again once it has had some load",
+            duration_format(arena, evidence->cpu_ns), duration);
+    return NULL;
+}
+
+/* `need` is without the margin, so a limit between the need and the advice is right too. */
+static enum fit fit_of(const struct advised_setting *setting, double need)
+{
+    if (!(setting->current > 0))
+        return FIT_UNKNOWN;
+    if (setting->current < need)
+        return FIT_TOO_LOW;
+    if (setting->is_lower_bound)
+        return FIT_UNKNOWN;
+    return setting->current >= TOO_HIGH * setting->value ? FIT_TOO_HIGH : FIT_RIGHT;
+}
+
+static void advise_cpu(struct arena *arena, const struct evidence *evidence, struct advice *advice)
+{
+    struct advised_setting *limit = &advice->settings[SETTING_CPU_LIMIT],
+                           *request = &advice->settings[SETTING_CPU_REQUEST];
+    double sampled = histogram_least_limit(histogram_of(arena, evidence->demand_ns)),
+           need = fmax(sampled, evidence->least_cpus);
+    double mean = (double)evidence->cpu_ns / (double)MAX(evidence->duration_ns, 1);
+    bool was_throttled = evidence->throttled_ns >= evidence->duration_ns / 100;
+    struct text reason = {.arena = arena};
+
+    need = fmax(need, mean);
+    *limit = (struct advised_setting){cpu_limit_for(need, evidence->host_cpus), evidence->limits.cpus,
+                                      .is_lower_bound = !evidence->has_exact_demand || need > 1.1 * sampled};
+    *request = (struct advised_setting){fmin(cpus_rounded_up(fmax(evidence->usual_cpus, mean)), limit->value),
+                                        .current = evidence->requests.cpus};
+    limit->fit = fit_of(limit, was_throttled ? fmin(need, 0.95 * limit->value) : 0);
+    request->fit = fit_of(request, request->value / TOO_HIGH);
+
+    text_printf(&reason, "CPU: it used %.2g CPUs on average, and wanted %s%.3g in its busy periods of 100 ms.", mean,
+                limit->is_lower_bound ? "at least " : "", need);
+    if (was_throttled)
+        text_printf(&reason, " A CPU limit held it back for %s.", duration_format(arena, evidence->throttled_ns));
+    if (limit->is_lower_bound)
+        text_add(&reason,
+                 " That is only a lower bound: other processes kept it off the CPUs, or its bursts were not sampled.");
+    *PUSH(arena, &advice->reasons) = reason.bytes;
+}
+
+/*
+ * A run that filled its limit without harm proves how little page cache will do. A run that had enough memory replaces
+ * what was inferred from an earlier one that thrashed, but no run can lower what another has shown to be too little.
+ */
+static struct memory_need choose_memory_need(const struct evidence *evidence)
+{
+    const struct memory_need *all = evidence->memory;
+    struct memory_need need = all[all[MEMORY_SUFFICED_AT_LIMIT].bytes ? MEMORY_SUFFICED_AT_LIMIT : MEMORY_SUFFICED];
+    uint64_t sufficed =
+        MAX(evidence->memory_started[MEMORY_SUFFICED], evidence->memory_started[MEMORY_SUFFICED_AT_LIMIT]);
+
+    if (need.bytes) {
+        need.bytes += excess(evidence->anon_bytes, need.anon_bytes);
+        need.anon_bytes = MAX(evidence->anon_bytes, need.anon_bytes);
+    }
+
+    struct memory_need thrashed = all[MEMORY_THRASHED];
+    if (evidence->memory_started[MEMORY_THRASHED] < sufficed && need.bytes > thrashed.too_little)
+        thrashed.bytes = 0;
+    if (thrashed.bytes > need.bytes || (thrashed.bytes && need.bytes <= thrashed.too_little))
+        need = thrashed;
+    return all[MEMORY_RAN_OUT].bytes >= need.bytes && all[MEMORY_RAN_OUT].bytes ? all[MEMORY_RAN_OUT] : need;
+}
+
+static const char *memory_reason(struct arena *arena, const struct evidence *evidence, struct memory_need need)
+{
+    const char *bytes = bytes_format(arena, (double)need.bytes), *anon = bytes_format(arena, (double)need.anon_bytes);
+    const char *too_little = bytes_format(arena, (double)need.too_little);
+    struct text reason = {.arena = arena};
+
+    if (need.evidence == MEMORY_UNKNOWN)
+        return "Memory: it was not measured; \"oci-perf show\" says why.";
+    if (need.certainty == NEED_LOWER_BOUND && need.evidence >= MEMORY_THRASHED)
+        return arena_printf(arena,
+                            "Memory: it %s in %s, which hides how much it needs. So this is only a lower bound: run it "
+                            "with much more, and ask again.",
+                            need.evidence == MEMORY_THRASHED ? "thrashed" : "ran out of memory", too_little);
+    if (need.evidence == MEMORY_THRASHED)
+        return arena_printf(arena,
+                            "Memory: it thrashed in %s. It needs about %s: %s that cannot be dropped, and room for the "
+                            "files that it reads again and again.",
+                            too_little, bytes, anon);
+    text_printf(&reason, "Memory: it needs %s, of which %s cannot be dropped.", bytes, anon);
+    if (evidence->memory_peak > memory_limit_for(need.bytes))
+        text_printf(&reason, " Its peak was %s, but the rest was page cache %s.",
+                    bytes_format(arena, (double)evidence->memory_peak),
+                    need.evidence == MEMORY_SUFFICED_AT_LIMIT ? "that it did not miss under a limit"
+                    : need.certainty == NEED_LOWER_BOUND      ? "that it had not mapped"
+                                                              : "that it used only once");
+    if (need.certainty == NEED_LOWER_BOUND)
+        text_add(&reason, " That is only a lower bound, since this kernel does not show which files it read twice: run "
+                          "it under this limit, and ask again.");
+    return reason.bytes;
+}
+
+static void advise_memory(struct arena *arena, const struct evidence *evidence, struct advice *advice)
+{
+    struct advised_setting *limit = &advice->settings[SETTING_MEMORY_LIMIT],
+                           *request = &advice->settings[SETTING_MEMORY_REQUEST];
+    const struct memory_need need = choose_memory_need(evidence);
+    bool is_lower_bound = need.certainty == NEED_LOWER_BOUND;
+
+    *PUSH(arena, &advice->reasons) = memory_reason(arena, evidence, need);
+    limit->current = (double)evidence->limits.memory_bytes;
+    request->current = (double)evidence->requests.memory_bytes;
+    if (!need.bytes)
+        return;
+    limit->value = (double)memory_limit_for(need.bytes);
+    request->value = (double)bytes_rounded_up(need.bytes);
+    limit->is_lower_bound = request->is_lower_bound = is_lower_bound;
+    limit->fit = fit_of(limit, (double)(need.evidence >= MEMORY_THRASHED ? need.too_little + 1 : need.anon_bytes));
+    request->fit = fit_of(request, request->value / TOO_HIGH);
+}
+
+struct advice advice_of(struct arena *arena, const struct evidence *evidence)
+{
+    struct advice advice = {.refusal = why_too_little(arena, evidence)};
+
+    if (advice.refusal)
+        return advice;
+    advise_cpu(arena, evidence, &advice);
+    advise_memory(arena, evidence, &advice);
+    /* A job that was killed has not shown what the rest of its work needs. */
+    if (choose_memory_need(evidence).evidence == MEMORY_RAN_OUT && evidence->duration_ns < SHORTEST_SERVICE &&
+        !evidence->memory[MEMORY_SUFFICED].bytes) {
+        advice.settings[SETTING_CPU_LIMIT].value = advice.settings[SETTING_CPU_REQUEST].value = 0;
+        advice.settings[SETTING_CPU_LIMIT].fit = advice.settings[SETTING_CPU_REQUEST].fit = FIT_UNKNOWN;
+        advice.reasons.items[0] = "CPU: too little history, since it ran out of memory before it had done its work.";
+    }
+    if (evidence->finished_ns < evidence->duration_ns / 2 && evidence->to - evidence->from < DAY)
+        *PUSH(arena, &advice.reasons) = "These runs cover less than a day. A busier hour may need more.";
+    return advice;
+}
