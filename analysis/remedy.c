@@ -28,14 +28,19 @@ static struct advised_remedy of_other_limit(struct arena *arena, enum limit_hold
                      amount)};
 }
 
-/* `setting` is an option with its value. */
-static struct advised_remedy of_own_limit(struct arena *arena, struct remedy remedy, const char *setting, bool is_sure)
+/* `setting` is an option of the engine, or a field of a pod's container. */
+static struct advised_remedy of_own_limit(struct arena *arena, struct remedy remedy, const char *setting,
+                                          const char *value, bool is_sure)
 {
-    if (remedy.is_lower_bound)
-        return (struct advised_remedy){
-            remedy, arena_printf(arena, "It needs at least %s; that is only a lower bound.", setting)};
-    return (struct advised_remedy){remedy,
-                                   arena_printf(arena, "%s would %sremove that.", setting, is_sure ? "" : "probably ")};
+    const char *format = *setting == '-'
+                             ? (remedy.is_lower_bound ? "It needs at least %s %s; that is only a lower bound."
+                                : is_sure             ? "%s %s would remove that."
+                                                      : "%s %s would probably remove that.")
+                         : remedy.is_lower_bound ? "Raise %s to at least %s; that is only a lower bound."
+                         : is_sure               ? "Raise %s to %s."
+                                                 : "Raise %s to about %s.";
+
+    return (struct advised_remedy){remedy, arena_printf(arena, format, setting, value)};
 }
 
 static struct advised_remedy cpu_limit_remedy(struct arena *arena, const struct report *report)
@@ -57,10 +62,8 @@ static struct advised_remedy cpu_limit_remedy(struct arena *arena, const struct 
         return without_number(LIMITS_HAVE_CHANGED);
     if (remedy.cpus <= limits->cpus)
         remedy = (struct remedy){cpu_limit_for(limits->cpus, 0), .is_lower_bound = true};
-    return of_own_limit(arena, remedy,
-                        arena_printf(arena, "%s %s", in_kubernetes ? "resources.limits.cpu:" : "--cpus",
-                                     cpus_setting(arena, remedy.cpus, in_kubernetes)),
-                        true);
+    return of_own_limit(arena, remedy, in_kubernetes ? "resources.limits.cpu" : "--cpus",
+                        cpus_setting(arena, remedy.cpus, in_kubernetes), true);
 }
 
 static const char *contention_sentence(const struct report *report)
@@ -88,10 +91,8 @@ static struct advised_remedy memory_remedy(struct arena *arena, const struct rep
                                   : "Look for a limit such as memory.high, or free memory on the machine.");
     if (holder != HOLDER_SELF)
         return of_other_limit(arena, holder, remedy, bytes_format(arena, (double)remedy.memory_bytes));
-    return of_own_limit(arena, remedy,
-                        arena_printf(arena, "%s %s", in_kubernetes ? "resources.limits.memory:" : "--memory",
-                                     memory_setting(arena, remedy.memory_bytes, in_kubernetes)),
-                        false);
+    return of_own_limit(arena, remedy, in_kubernetes ? "resources.limits.memory" : "--memory",
+                        memory_setting(arena, remedy.memory_bytes, in_kubernetes), false);
 }
 
 /* A program may give up after one refusal, or try a thousand times, so the refusals do not tell what it needs. */
@@ -113,7 +114,7 @@ static struct advised_remedy pids_remedy(struct arena *arena, const struct repor
     if (place)
         return (struct advised_remedy){remedy,
                                        arena_printf(arena, "Raise %s to at least %" PRIu64 ".", place, remedy.pids)};
-    return of_own_limit(arena, remedy, arena_printf(arena, "--pids-limit %" PRIu64, remedy.pids), false);
+    return of_own_limit(arena, remedy, "--pids-limit", arena_printf(arena, "%" PRIu64, remedy.pids), false);
 }
 
 struct advised_remedy remedy_for(struct arena *arena, const struct report *report, enum cause cause)

@@ -212,7 +212,7 @@ strings side_cautions(struct arena *arena, const struct side *side)
     strings cautions = {0};
 
     each (run, side->runs) {
-        if (run->outcome == OUTCOME_RUNNING)
+        if (run->outcome == OUTCOME_RUNNING && !run->is_window)
             add_once(arena, &cautions, "a container is still running, so its counts are those so far");
         else if (!report_has_finished(run))
             add_once(arena, &cautions, arena_printf(arena, "a run %s", unfinished_shown(arena, run)));

@@ -344,19 +344,25 @@ void totals_sample_demand(const struct cgroup_files *files, struct demand_sample
     sample->throttled_ns = totals[RESOURCE_CPU_THROTTLED].value;
 }
 
-bool totals_are_unchanged(const struct cgroup_files *files, const struct measurement totals[RESOURCE_COUNT])
+bool totals_are_unchanged(const struct cgroup_files *files, const struct measurement totals[RESOURCE_COUNT],
+                          bool was_idle)
 {
-    struct measurement now[RESOURCE_COUNT];
+    static const struct {
+        enum cgroup_file file;
+        enum resource resource;
+    } pressures[] = {{FILE_CPU_PRESSURE, RESOURCE_CPU_PRESSURE},
+                     {FILE_MEMORY_PRESSURE, RESOURCE_MEMORY_PRESSURE},
+                     {FILE_IO_PRESSURE, RESOURCE_IO_PRESSURE}};
     struct reading reading;
 
     reading.files = files;
-    reading.totals = now;
     if (read_cpu_sum(&reading) != totals[RESOURCE_CPU_USER].value + totals[RESOURCE_CPU_SYSTEM].value)
         return false;
-    read_pressure(&reading);
-    for (enum resource i = RESOURCE_CPU_PRESSURE; i <= RESOURCE_IO_PRESSURE; i++)
-        if (now[i].value != totals[i].value)
+    for (size_t i = 0; i < (was_idle ? 1 : LENGTH(pressures)); i++) {
+        load(&reading, pressures[i].file);
+        if (pressure(&reading, "some ").value != totals[pressures[i].resource].value)
             return false;
+    }
     return true;
 }
 

@@ -41,8 +41,13 @@ bool totals_read_memory_usage(const struct cgroup_files *files, uint64_t *usage)
 bool totals_sample_memory(const struct cgroup_files *files, struct memory_sample *sample);
 /* Updates `sample`, except for its offset. The limit is read again only if it has throttled since. */
 void totals_sample_demand(const struct cgroup_files *files, struct demand_sample *sample);
-/* Whether the cgroup's CPU time and pressure are still those of `totals`, so that no task of it has wanted to run. */
-bool totals_are_unchanged(const struct cgroup_files *files, const struct measurement totals[RESOURCE_COUNT]);
+/*
+ * Whether the cgroup's CPU time and pressure are still those of `totals`, so that no task of it has wanted to run.
+ * `was_idle` says that the previous call found that too: a task cannot begin to wait for memory or a disk unless it
+ * runs.
+ */
+bool totals_are_unchanged(const struct cgroup_files *files, const struct measurement totals[RESOURCE_COUNT],
+                          bool was_idle);
 /* Marks the I/O totals of cgroup v1 as incomplete or unsupported, where v1 does not count all bytes. */
 void totals_mark_v1_io(const struct disk_facts *disks, struct measurement totals[RESOURCE_COUNT]);
 /* The system time within the exact `cpu_ns`, in proportion to the timer ticks, as the kernel splits it. */

@@ -123,10 +123,9 @@ static void add_table(const struct top *top, struct columns *table, top_lines li
     add_heading(top, table, shown, false);
     for (size_t i = top->first_line; i < lines.count && i - top->first_line < top->page; i++) {
         bool has_cursor = top->on_screen && i == top->cursor;
-        const char *title =
-            has_cursor && !table->colour ? arena_printf(arena, ">%s", lines.items[i].title) : lines.items[i].title;
 
-        columns_line(table, has_cursor ? STYLE_HEADING : STYLE_PLAIN, shorten(arena, title, title_width), NULL);
+        columns_line(table, has_cursor ? STYLE_HEADING : STYLE_PLAIN, shorten(arena, lines.items[i].title, title_width),
+                     NULL);
         each (index, shown)
             columns_add(table, *index == TOP_NOW_COLUMN && lines.items[i].now ? STYLE_WARNING : STYLE_PLAIN,
                         top_cell_shown(arena, columns[*index], top_cell_of(&lines.items[i], columns[*index])));
@@ -190,6 +189,9 @@ static int draw(struct top *top)
         text.length--; /* a last newline would scroll a full screen */
     else
         text_add(&text, "\n");
+    /* Without styles, the terminal's own cursor marks the line. */
+    if (top->on_screen && !table.colour)
+        text_printf(&text, ESCAPE "[%zuH" ESCAPE "[?25h", top->cursor - top->first_line + LINES_AROUND + has_notice);
     return write_all(STDOUT_FILENO, text.bytes, text.length) < 0 ? fail_errno(&top->cli->error, "standard output") : 0;
 }
 

@@ -119,10 +119,12 @@ struct history_recorder {
     struct demand_sample sample;
     __u64 sampling_credit_ns; /* for how much longer demand is sampled */
     __u64 backlog_ns;         /* the CPU time since the start of the throttled periods that are going on */
+    __u64 sample_millicpus;   /* the last throttled sample's CPU time and throttled time */
     __u64 recent_millicpus, throttled_demand;
     __u64 demand_ns[DEMAND_BUCKETS];
 
     __u32 open_spells[HISTORY_SIGNALS]; /* for each signal, 1 + the index of the spell that goes on; or 0 */
     __u32 spells_ended, is_sample_sparse;
+    __u64 short_steps_until_ms;
     struct history_spell spells[HISTORY_SPELLS];
 };

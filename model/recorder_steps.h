@@ -17,6 +17,8 @@
 #define STALLED_STEP_MS 2500ULL
 #define BUSY_STEP_MS 5000ULL
 #define IDLE_STEP_MS 10000ULL
+/* Steps stay short for this long after a spell. In a long step, two short bursts would look like one spell. */
+#define SHORT_STEPS_MS 30000ULL
 /* A longer step means that the recorder was frozen, and cannot tell when anything happened. */
 #define LONGEST_STEP_MS 20000ULL
 /* A spell ends after this long without progress. It is two steps, less an allowance for a late reading. */
@@ -32,6 +34,9 @@
 
 /* Saves a copy of `reading` in a slot of the history that `store` stands for. A failure only loses that reading. */
 static void recorder_store(__u64 store, __u32 slot, const struct history_reading *reading);
+
+/* Makes the compiler test and use `index` in one register, so that the verifier of Linux 6.12 sees its bounds. */
+#define REC_KEEP_BOUNDS(index) __asm__ volatile("" : "+r"(index))
 
 static inline __u64 rec_excess(__u64 a, __u64 b)
 {
@@ -136,8 +141,12 @@ RECORDER_ROUTINE int add_throttled_demand(struct history_recorder *recorder, con
     __u64 wanted = (__u32)wanted_millicpus(&recorder->sample, now);
     __u64 period_ns = now->quota_ns && now->period_ns ? now->period_ns : DEMAND_PERIOD_MS * REC_MS;
 
-    recorder->backlog_ns += rec_excess(now->cpu_ns, recorder->sample.cpu_ns);
-    wanted = REC_MIN(wanted, recorder->backlog_ns * 1000 / period_ns);
+    __u64 cpu_ns = rec_excess(now->cpu_ns, recorder->sample.cpu_ns), backlog_ns = recorder->backlog_ns + cpu_ns;
+
+    /* A dip means that the container has caught up with its work, even if its next work was throttled at once. */
+    recorder->backlog_ns = 2 * wanted < recorder->sample_millicpus ? cpu_ns : backlog_ns;
+    recorder->sample_millicpus = wanted;
+    wanted = REC_MIN(wanted, backlog_ns * 1000 / period_ns);
     /* That bound is too low early in a burst, so the demand of earlier bursts decays slowly. */
     recorder->recent_millicpus = REC_MAX(wanted, recorder->recent_millicpus * 31 / 32);
     recorder->throttled_demand +=
@@ -192,6 +201,7 @@ RECORDER_ROUTINE int recorder_add_sample(struct history_recorder *recorder, cons
         weight = is_short ? SPARSE_SAMPLING : 0;
 
     __u64 bucket = (__u32)demand_bucket(millicpus);
+    REC_KEEP_BOUNDS(bucket);
     if (bucket < DEMAND_BUCKETS)
         recorder->demand_ns[bucket] += weight * cpu_ns;
     if (now->quota_ns)
@@ -358,6 +368,7 @@ RECORDER_ROUTINE int open_spell(struct history_recorder *recorder, __u64 store, 
 {
     __u64 index = (__u32)find_unused_spell(recorder);
 
+    REC_KEEP_BOUNDS(index);
     if (!recorder || !step || index >= HISTORY_SPELLS)
         return 0;
 
@@ -386,6 +397,7 @@ RECORDER_ROUTINE int follow_signal(struct history_recorder *recorder, __u64 stor
     __u32 *open = &recorder->open_spells[signal];
     __u64 index = (__u64)*open - 1;
 
+    REC_KEEP_BOUNDS(index);
     if (index >= HISTORY_SPELLS) {
         if (signal_is_stall(signal) ? 10 * lost_ms >= STALLED_STEP_MS : lost_ms)
             *open = (__u32)open_spell(recorder, store, step, signal, lost_ms);
@@ -485,6 +497,8 @@ RECORDER_ROUTINE int follow_signals(struct history_recorder *recorder, __u64 sto
         open |= recorder->open_spells[signal];
     }
     if (open)
+        recorder->short_steps_until_ms = step.to_ms + SHORT_STEPS_MS;
+    if (step.to_ms < recorder->short_steps_until_ms)
         return STALLED_STEP_MS;
     return 100 * (step.cpu_ms + GAINED_MS(STARVED) + GAINED_MS(IO_PRESSURE)) >= length_ms ? BUSY_STEP_MS : IDLE_STEP_MS;
 }

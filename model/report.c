@@ -39,6 +39,7 @@ const struct json_field run_fields[] = {
     FIELD(report, "looks", interim_tests, IF_SET),
     FIELD(report, "only_cpu", only_cpu, IF_SET),
     FIELD(report, "exit_status", exit_status, IF_SET),
+    FIELD(report, "host_cpus", host.cpus, IF_SET),
     FIELD(report, "window", is_window, IF_SET),
     FIELD(report, "runs", runs, IF_SET),
     FIELD(report, "summed_duration_ns", sum.duration_ns, IF_SET),
@@ -49,7 +50,6 @@ const struct json_field host_fields[] = {
     FIELD(report, "name", host.name, ALWAYS),
     FIELD(report, "kernel", host.kernel, ALWAYS),
     FIELD(report, "cpu", host.cpu, ALWAYS),
-    FIELD(report, "cpus", host.cpus, IF_SET),
     {0},
 };
 

@@ -27,7 +27,7 @@
 /* How long conmon gets to do so. It may share a pod's CPU limit, and be throttled for seconds. */
 #define CONMON_TIMEOUT (10 * SECOND)
 /* While its container is idle, only this often does a keeper look for other changes, such as a new limit. */
-#define LONGEST_IDLE_PAUSE (10 * MINUTE)
+#define LONGEST_IDLE_PAUSE (30 * MINUTE)
 
 struct keeper {
     struct start *start;
@@ -50,6 +50,7 @@ struct keeper {
 /* The result of wait_once. */
 struct wake {
     int signal;      /* or 0 */
+    bool is_timeout; /* no fd has become readable */
     bool was_absent; /* the keeper was frozen or starved, and cannot tell what happened when */
 };
 
@@ -234,6 +235,7 @@ static struct wake wait_once(struct keeper *keeper)
     }
 
     uint64_t now = monotonic_ns();
+    wake.is_timeout = count == 0;
     if (was_frozen)
         wake.was_absent = now > keeper->last_seen_ns + TOLERATED_FREEZE;
     else
@@ -288,8 +290,13 @@ static enum ending watch(struct keeper *keeper)
         uint64_t now = monotonic_ns();
 
         keeper->was_told_to_stop |= is_told_to_stop;
-        meter_drain(meter);
-        check_first_process(keeper);
+        /* The check of an idle container needs no system call on behalf of the other sources. */
+        if (wake.is_timeout && !keeper->first_has_ended && meter_idle_until_ns(meter)) {
+            meter_drain_due(meter);
+        } else {
+            meter_drain(meter);
+            check_first_process(keeper);
+        }
         if (keeper->first_has_ended && meter_is_empty(meter))
             return wake.was_absent ? ENDED_UNSEEN : ENDED_ON_TIME;
         keeper->last_seen_ns = now;

@@ -1,6 +1,7 @@
 #include "run/meter.h"
 
 #include "analysis/evaluate.h"
+#include "base/clock.h"
 #include "bpf/samples_layout.h"
 
 #include <sys/utsname.h>
@@ -147,6 +148,15 @@ void meter_drain(struct meter *meter)
 {
     each (source, meter->sources)
         if (source->type->drain)
+            source->type->drain(source);
+}
+
+void meter_drain_due(struct meter *meter)
+{
+    uint64_t now_ns = monotonic_ns();
+
+    each (source, meter->sources)
+        if (source->drain_due_ns && source->drain_due_ns <= now_ns)
             source->type->drain(source);
 }
 

@@ -57,6 +57,8 @@ bool meter_await_exit(struct meter *meter, struct report *report, uint64_t deadl
 void meter_detach(struct meter *meter);
 /* For a process that is about to exit: detaches only the sources whose BPF entries would outlast it. */
 void meter_leave_maps(struct meter *meter);
+/* Drains only the sources whose time has come. */
+void meter_drain_due(struct meter *meter);
 /* When meter_drain is due, on CLOCK_MONOTONIC; UINT64_MAX if only a readable fd makes it due. */
 uint64_t meter_drain_due_ns(const struct meter *meter);
 

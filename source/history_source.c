@@ -113,7 +113,7 @@ static void date_reading(const struct history_state *state, uint64_t offset_ns, 
     reading_set(reading, COLUMN_SUSPENDED, excess(time_suspended_ns(), state->suspended_ns));
 }
 
-/* An idle container costs four reads of cgroup files. Its keeper then neither reads the rest nor saves a checkpoint. */
+/* An idle container costs two reads of cgroup files. Its keeper then neither reads the rest nor saves a checkpoint. */
 static bool is_idle(const struct source *source, uint64_t offset_ns)
 {
     const struct history_state *state = source->state;
@@ -125,7 +125,7 @@ static bool is_idle(const struct source *source, uint64_t offset_ns)
             last->totals[HISTORY_CPU_USER] + last->totals[HISTORY_CPU_SYSTEM])
         return false;
     return status_has_value(view->totals->latest[RESOURCE_CPU_USER].status) &&
-           totals_are_unchanged(view->files, view->totals->latest);
+           totals_are_unchanged(view->files, view->totals->latest, source->idle_until_ns);
 }
 
 static void record_idle_step(struct source *source, uint64_t offset_ns)

@@ -185,8 +185,8 @@ TEST(throttling_on_many_cpus_is_told_as_wall_clock_time)
 
     finding_list findings = findings_of(&arena, &report);
     assert_int_equal(findings.count, 1);
-    assert_string_equal(findings.items->message,
-                        "Held back by its CPU limit of 1 for 750 ms (75% of the run). Raise resources.limits.cpu.");
+    assert_string_equal(findings.items->message, "Held back by its CPU limit of 1 for 750 ms (75% of the run). Raise "
+                                                 "resources.limits.cpu to at least 4300m; that is only a lower bound.");
 }
 
 TEST(an_uncertain_set_up_makes_the_own_part_an_estimate)
@@ -226,7 +226,9 @@ TEST(the_node_summary_has_rates_and_the_highest_peak)
     const char *summary = window_summary(&arena, &window, 100 * SECOND, 1, 8192);
     assert_contains(summary, "\"cpu_user\":0.2,\"cpu_system\":0,\"cpu_throttled\":0.15,");
     assert_contains(summary, "\"memory_peak\":200,\"memory_refaults\":0,\"oom_kills\":2,");
-    assert_contains(summary, "\"cpus\":0.1,\"cpu_throttled\":0.05,\"memory_peak\":100}");
+    assert_contains(
+        summary,
+        "\"top\":[{\"container\":\"two\",\"time_lost\":0.05,\"cpus\":0.1,\"cpu_throttled\":0.1,\"memory_peak\":200}]");
 }
 
 /* One that has used 0.1 CPUs ever since the boot, as it was read at that time. */

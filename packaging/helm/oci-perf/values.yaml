@@ -77,7 +77,8 @@ hostPaths:
   features: /etc/kubernetes/node-feature-discovery/features.d
 
 # Each container's start waits for the counter. So it has no CPU limit, and a request far above its use. Its memory
-# limit must hold the shared backend's maps, which take about 0.3 MiB for each CPU, and as much for each retired load.
+# limit must hold the shared backend's maps, which take about 0.3 MiB for each CPU, and as much for each retired load,
+# and up to 128 KiB for each container's history.
 resources:
   counter:
     requests: {cpu: 100m, memory: 48Mi}
