@@ -70,7 +70,7 @@ static const char *contention_sentence(const struct report *report)
 {
     if (report_is_in_kubernetes(report))
         return "Raise resources.requests.cpu.";
-    if (tables_find(report->tables, waits_table.name))
+    if (report->is_window || tables_find(report->tables, waits_table.name))
         return "Raise --cpu-shares, or keep them apart with --cpuset-cpus.";
     return "Raise --cpu-shares, or keep them apart with --cpuset-cpus; --attribution names them.";
 }

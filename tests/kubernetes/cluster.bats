@@ -88,7 +88,8 @@ restart_runtime() { on_node daemon stop $RUNTIME && on_node daemon start $RUNTIM
         own("task-clock") >= 4e8 and (.run.duration_ns | near(4e9; 0.25))'
     eventually shows greedy '.findings[0].cause == "oom_kill" and .run.exit.signal == 9 and (resource("memory_peak").value | near(64 * 1048576; 0.02))'
     run -0 kubectl oci-perf show -n shop throttled
-    contains "$output" "Raise resources.limits.cpu"
+    contains "$output" "Raise resources.limits.cpu to "
+    shows throttled '.requests == {cpus: 0.05, memory_bytes: 268435456} and .findings[0].remedy.cpus >= 1'
 }
 
 @test "reports know their workload, and annotations choose for one container" {

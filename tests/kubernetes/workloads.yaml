@@ -36,7 +36,7 @@ items:
     spec:
       restartPolicy: Never
       containers:
-        - {<<: *container, command: [/workload, spin, "400"], resources: {limits: {cpu: 100m}}}
+        - {<<: *container, command: [/workload, spin, "400"], resources: {requests: {cpu: 50m, memory: 256Mi}, limits: {cpu: 100m}}}
   - apiVersion: v1
     kind: Pod
     metadata: {name: greedy}

@@ -283,6 +283,27 @@ trees() {
     unload
 }
 
+# spells KERNEL: after trees. Each container rests for 7 s, is throttled for 12 s, and rests again. Meanwhile the wall
+# clock steps forward by an hour, and back by two.
+spells() {
+    echo '{"profiles": {"default": {"events": "task-clock"}}}' >/etc/oci-perf/config.json
+    for backend in cgroup shared; do
+        [ $backend = cgroup ] || reload
+        start "$1-$backend-spell" pause spin 120 pause
+        echo 1000 100000 >"/cg/$name/cpu.max"
+        kill -USR1 "$pid"
+        sleep 3
+        set_clock 3600
+        sleep 4
+        kill -USR1 "$pid"
+        sleep 6
+        set_clock -7200
+        sleep 14
+        end | sed "s/}$/, \"clock\": $(date +%s)}/"
+    done
+    unload
+}
+
 # stacks KERNEL
 stacks() {
     mkdir /cg/stacks
@@ -330,6 +351,7 @@ elif grep -q kernel=6.12 /proc/cmdline; then
     oci-perf doctor --json | result doctor-zero
     as_hybrid
     trees 6.12
+    spells 6.12
 elif grep -q cpus=64 /proc/cmdline; then
     mount -t cgroup2 cgroup2 /cg
     echo +pids >/cg/cgroup.subtree_control
@@ -410,5 +432,6 @@ else
     scenarios shared reload
     beside_shared
     trees 6.1
+    spells 6.1
 fi
 poweroff -f

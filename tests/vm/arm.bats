@@ -256,3 +256,16 @@ both() {
         results $name | holds '.timeline | .readings > 1 and (.rates[0][1] | near(1e9; 0.05))'
     done
 }
+
+@test "on Linux 6.1 and 6.12 a spell is one incident with its remedy, whatever the wall clock does" {
+    for name in {6.1,6.12}-{cgroup,shared}-spell; do
+        # shellcheck disable=SC2016
+        results "$name" | holds 'def seconds: .[:19] + "Z" | fromdate; .clock as $ended |
+            .incidents | length == 1 and (.[0] | .cause == "cpu_limit" and (.time_ns | near(12e9; 0.1)) and
+                ($ended - (.started | seconds) - 20 | fabs) <= 5 and ($ended - (.ended | seconds) - 8 | fabs) <= 5)'
+        results "$name" | holds '.findings[0].remedy.cpus | . >= 1 and . <= 1.5'
+    done
+    # Debian turns the multi-generational LRU on in 6.12, and off in 6.1.
+    results 6.12-cgroup-spell | holds '.demand.hides_reuse'
+    results 6.1-cgroup-spell | holds '.demand.hides_reuse | not'
+}
