@@ -246,15 +246,15 @@ finding_list findings_of_whole(struct arena *arena, const struct report *whole)
     return findings;
 }
 
-/* A stall that is over needs no remedy. A kill may come again, and nothing tells when a hang was. */
+/* A stall that is over needs no remedy. A kill or a hang may come again. */
 static struct finding told_as_past(struct arena *arena, const struct report *report, struct finding finding)
 {
     bool is_hang = finding.cause == CAUSE_MEMORY_LIMIT && report->limits.hung_at_memory_limit;
 
-    if (is_hang || finding.cause == CAUSE_FAILED)
+    if (finding.cause == CAUSE_FAILED)
         return finding;
     finding.tense = TENSE_PAST;
-    if (cause_is_stall(finding.cause)) {
+    if (cause_is_stall(finding.cause) && !is_hang) {
         finding.message =
             arena_printf(arena, "Earlier: %s.", whole_stall_phrase(arena, report, finding.cause, finding.ns));
         finding.remedy = (struct remedy){0};

@@ -5,6 +5,8 @@
 #include "analysis/window.h"
 #include "base/clock.h"
 
+#include <ctype.h>
+
 /* "Now" looks this far back, which allows for the 10 s between two readings. */
 #define RECENT (65 * SECOND)
 #define RECENT_KILL (30 * SECOND)
@@ -185,12 +187,30 @@ static bool recurs(const struct search *search, reading_list readings, enum caus
            (is_young || has_trace_of(search, (reading_list){readings.items, split + 1}, cause));
 }
 
+static bool is_hang(const struct stretch *stretch)
+{
+    return stretch->finding.cause == CAUSE_MEMORY_LIMIT && stretch->window.limits.hung_at_memory_limit &&
+           stretch->finding.message;
+}
+
+/* Tasks that wait at the limit with the OOM killer disabled cause no pressure, and so no spell. */
+static bool find_hang(const struct search *search, struct stretch *present)
+{
+    const reading_list all = search->report->history.readings;
+
+    return search->report->limits.hung_at_memory_limit && all.count > 1 &&
+           find_in(search, (reading_list){all.items + all.count - 2, 2}, CAUSE_MEMORY_LIMIT, present) &&
+           is_hang(present);
+}
+
 static bool find_present(const struct search *search, enum cause cause, struct stretch *present)
 {
     uint64_t now_ns = search->latest->offset_ns, recent_ns = excess(now_ns, RECENT), calm_ns = 0;
 
     if (!cause_is_stall(cause))
         return find_in(search, readings_since(search, excess(now_ns, RECENT_KILL)), cause, present);
+    if (cause == CAUSE_MEMORY_LIMIT && find_hang(search, present))
+        return true;
     each (spell, search->spells) {
         if (spell->finding.cause != cause)
             continue;
@@ -204,7 +224,7 @@ static bool find_present(const struct search *search, enum cause cause, struct s
     }
 
     const reading_list readings = readings_since(search, MAX(recent_ns, calm_ns));
-    return find_in(search, readings, cause, present) && recurs(search, readings, cause);
+    return find_in(search, readings, cause, present) && !is_hang(present) && recurs(search, readings, cause);
 }
 
 static struct incident present_incident(struct arena *arena, const struct search *search, const struct stretch *present)
@@ -217,6 +237,11 @@ static struct incident present_incident(struct arena *arena, const struct search
     uint64_t shown_ns = incident.duration_ns < 5 * SECOND ? incident.duration_ns
                                                           : (incident.duration_ns + SECOND / 2) / SECOND * SECOND;
 
+    if (is_hang(present)) {
+        incident.message =
+            arena_printf(arena, "Now: %c%s", tolower(*present->finding.message), present->finding.message + 1);
+        return incident;
+    }
     incident.message =
         arena_printf(arena, "Now: %s%s the last %s. %s", phrase_of(scratch, present), share,
                      shown_ns / SECOND >= 55 && shown_ns <= RECENT ? "minute" : duration_format(scratch, shown_ns),

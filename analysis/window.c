@@ -2,6 +2,7 @@
 
 #include "analysis/evaluate.h"
 #include "analysis/needs.h"
+#include "analysis/stalls.h"
 #include "base/clock.h"
 #include "model/copy.h"
 
@@ -137,8 +138,9 @@ struct report report_between(struct arena *arena, const struct report *report, r
     if (!has_end) {
         window.exit = (struct exit_state){0};
         window.exit_status = 0;
-        window.limits.hung_at_memory_limit = false;
     }
+    /* Nothing records when a hang was. It goes on for as long as the container stays at that limit. */
+    window.limits.hung_at_memory_limit &= has_end && reached_memory_limit(&window) != HOLDER_NONE;
     return window;
 }
 

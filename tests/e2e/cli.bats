@@ -232,12 +232,14 @@ for report in reports:
     shows() { screen capture-pane -p | sed -n "$1p" | grep -q "$2"; }
     screen new-session -d -x 80 -y 24 "oci-perf top -I 200"
     eventually shows 1 '1–20 of 30 containers'
-    shows 3 'utilized  throttled  pressure  pressure  pressure  *memory  ipc'
+    shows 3 ' now  *utilized  throttled  pressure  pressure  pressure'
+    shows 4 '^limited  *cpu_limit '
     shows 24 ^TOTAL
     screen send-keys NPage
     eventually shows 23 '^idle29 '
     screen send-keys / l e 2 q BSpace Enter
     eventually shows 1 '11 containers of 30 match "le2"'
+    shows 3 'utilized  throttled  pressure  pressure  pressure  *memory  ipc'
     screen send-keys Escape
     eventually shows 4 ^limited
     screen kill-server

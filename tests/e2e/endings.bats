@@ -66,7 +66,7 @@ meets_pids_limit() {
 
 hangs() {
     podman_run -d --name "$BACKEND" --memory 16m --memory-swap 16m --oom-kill-disable "$IMAGE" /workload keep 10000
-    eventually expect "$BACKEND" '.findings[0] | .cause == "memory_limit" and (.message | test("Hung at its memory limit of 16 MiB"))'
+    eventually expect "$BACKEND" '.findings[0] | .cause == "memory_limit" and (.message | test("^Now: hung at its memory limit of 16 MiB"))'
     podman stop --time 0 "$BACKEND"
     eventually has_ended "$BACKEND"
     expect "$BACKEND" '.findings | map(.cause) == ["memory_limit"]'

@@ -31,7 +31,9 @@ throttled_ns() {
     load_with task-clock,context-switches '"attribution": true'
     for backend in cgroup shared; do
         profile task-clock,context-switches "\"attribution\": true, \"backend\": \"$backend\""
-        launch $backend-limited pin 0 slice 100 repeat 100000 spin 20 sleep 80
+        # With the same rhythm, the two would always want the CPU at the same time.
+        cycle=$([ $backend = cgroup ] && echo 100 || echo 155)
+        launch $backend-limited pin 0 slice 100 repeat 100000 spin $((cycle / 5)) sleep $((cycle * 4 / 5))
         launch $backend-victim pin 1 pause spin 100000
         launch $backend-bursty pin 0 slice 100 repeat 100000 spin 20 sleep 1400
     done

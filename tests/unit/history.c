@@ -24,6 +24,8 @@ struct simulation {
     double usual_cpus; /* outside the episodes */
     LIST(struct episode) episodes;
     uint64_t suspended_at_ns, suspended_ns;
+    uint64_t memory_limit; /* it uses 3000 MiB */
+    bool has_hung;
 
     uint64_t now_ns;
     struct history_recorder recorder;
@@ -48,6 +50,7 @@ static struct simulation *simulation_new(struct arena *arena, double usual_cpus)
 
     simulation->arena = arena;
     simulation->usual_cpus = usual_cpus;
+    simulation->memory_limit = 8000 * MIB;
     history_start(&simulation->recorder, &(struct demand_sample){0});
     return simulation;
 }
@@ -95,7 +98,7 @@ static void run_until(struct simulation *simulation, double seconds)
     simulation->now_ns = (uint64_t)(seconds * 1e9);
     while (simulation->recorder.reading_due_ns + MILLISECOND < simulation->now_ns) {
         history_add_memory(&simulation->recorder,
-                           &(struct history_memory){3000 * MIB, 2000 * MIB, .limit = 8000 * MIB});
+                           &(struct history_memory){3000 * MIB, 2000 * MIB, .limit = simulation->memory_limit});
         history_add_reading(
             &simulation->recorder, &slots,
             (struct history_input){truth_at(simulation, simulation->recorder.reading_due_ns + MILLISECOND)});
@@ -131,6 +134,8 @@ static struct report report_now(struct simulation *simulation)
     struct report report = new_report(arena, simulation->now_ns);
 
     report.outcome = OUTCOME_RUNNING;
+    report.limits =
+        (struct limits){true, .memory_bytes = simulation->memory_limit, .hung_at_memory_limit = simulation->has_hung};
     for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
         report.resources.items[i].history_column = resource_column(i) < HISTORY_COLUMNS ? 1 + resource_column(i) : 0;
         report.resources.items[i].count.value =
@@ -270,6 +275,24 @@ TEST(a_stall_that_comes_and_goes_holds_back_now_without_an_incident)
     assert_near(incident_share(report.incidents.now.items), 0.18, 0.02);
     run_until(simulation, 1125);
     assert_int_equal(report_now(simulation).incidents.now.count, 0);
+}
+
+TEST(a_hang_holds_back_now_until_the_container_leaves_its_limit)
+{
+    SCOPED_ARENA(arena);
+    struct simulation *simulation = simulation_new(&arena, 0);
+
+    simulation->has_hung = true;
+    simulation->memory_limit = 3000 * MIB;
+    run_until(simulation, 305);
+
+    struct report report = report_now(simulation);
+    assert_contains(findings_of(&arena, &report).items->message, "Now: hung at its memory limit");
+    simulation->memory_limit = 8000 * MIB;
+    simulation->usual_cpus = 0.1;
+    run_until(simulation, 335);
+    report = report_now(simulation);
+    assert_contains(findings_of(&arena, &report).items->message, "Earlier: hung at");
 }
 
 TEST(a_suspend_is_no_incident_and_moves_the_later_ones)
@@ -529,6 +552,7 @@ int main(void)
         cmocka_unit_test(the_worst_and_the_latest_incidents_are_kept_for_over_a_week),
         cmocka_unit_test(a_cause_is_told_as_present_only_while_it_lasts),
         cmocka_unit_test(a_stall_that_comes_and_goes_holds_back_now_without_an_incident),
+        cmocka_unit_test(a_hang_holds_back_now_until_the_container_leaves_its_limit),
         cmocka_unit_test(a_suspend_is_no_incident_and_moves_the_later_ones),
         cmocka_unit_test(a_stored_history_gives_exact_windows_for_a_week_within_128_kib),
         cmocka_unit_test(a_reading_that_is_half_overwritten_is_left_out),

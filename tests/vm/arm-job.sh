@@ -289,7 +289,7 @@ spells() {
     echo '{"profiles": {"default": {"events": "task-clock"}}}' >/etc/oci-perf/config.json
     for backend in cgroup shared; do
         [ $backend = cgroup ] || reload
-        start "$1-$backend-spell" pause spin 120 pause
+        start "$1-$backend-spell" keep 100 pause spin 120 pause
         echo 1000 100000 >"/cg/$name/cpu.max"
         kill -USR1 "$pid"
         sleep 3
