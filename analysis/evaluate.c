@@ -39,12 +39,12 @@ number_pointers metric_inputs(struct arena *arena, const struct report *report, 
     return inputs;
 }
 
-size_t metric_index(const struct report *report, const struct report_metric *wanted)
+size_t metric_index(report_metric_list metrics, const struct report_metric *wanted)
 {
-    each (metric, report->metrics)
+    each (metric, metrics)
         if (same(metric->name, wanted->name) && same(metric->pmu, wanted->pmu))
-            return (size_t)(metric - report->metrics.items);
-    return report->metrics.count;
+            return (size_t)(metric - metrics.items);
+    return metrics.count;
 }
 
 bool name_has_one_level(const char *name)

@@ -19,8 +19,8 @@ void report_doubt_duration(struct report *report, const char *reason);
 typedef LIST(const struct number *) number_pointers;
 /* The events and then the resources that a metric's formula reads. A resource that the report lacks has the name "". */
 number_pointers metric_inputs(struct arena *arena, const struct report *report, const struct report_metric *metric);
-/* The index of the report's metric with the name and PMU of `wanted`; the number of metrics if there is none. */
-size_t metric_index(const struct report *report, const struct report_metric *wanted);
+/* The index of the metric with the name and PMU of `wanted`; the number of metrics if there is none. */
+size_t metric_index(report_metric_list metrics, const struct report_metric *wanted);
 
 /* Whether an event's name ends in modifiers that include :u or :k, but not both. */
 bool name_has_one_level(const char *name);

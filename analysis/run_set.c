@@ -112,7 +112,7 @@ static struct report merge(struct arena *arena, const struct report *better, con
     for (size_t i = 0; i < other->events.count; i++)
         positions[i] = take_event(arena, &merged, other->events.items[i], other->outcome == OUTCOME_COMPLETE);
     each (metric, other->metrics) {
-        if (metric_index(&merged, metric) < merged.metrics.count)
+        if (metric_index(merged.metrics, metric) < merged.metrics.count)
             continue;
         struct report_metric *taken = PUSH(arena, &merged.metrics);
         *taken = *metric;

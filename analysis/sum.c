@@ -25,10 +25,17 @@ struct metric_sum {
 struct sum {
     struct interner *interner;
     const char *const *only;
-    struct report report;
+    /* As in the resulting report. */
+    number_list events, resources;
+    report_metric_list metrics;
+    table_list tables;
+    size_t runs, failed_runs;
+    uint64_t started, ended, runs_duration_ns;
+    enum outcome outcome;
+
     indexes event_runs; /* how many runs had a value for each event */
     indexes resource_runs;
-    LIST(struct metric_sum) metrics;
+    LIST(struct metric_sum) metric_sums;
     interval_list intervals;
     size_t enclosed_runs;
     bool lacks_enclosed_part;
@@ -49,7 +56,7 @@ struct sum *sum_new_shared(struct interner *interner, const char *const *only)
 {
     struct sum *sum = NEW(interner->arena, struct sum, 1);
 
-    *sum = (struct sum){interner, only, .report = {.container.id = "", .run_id = "", .started = UINT64_MAX}};
+    *sum = (struct sum){interner, only, .started = UINT64_MAX};
     return sum;
 }
 
@@ -101,8 +108,8 @@ static void add_resource(struct sum *sum, const struct number *resource)
     struct interner *interner = sum->interner;
     const struct number_type type = {intern(interner, resource->name), intern(interner, resource->unit), resource->kind,
                                      intern(interner, resource->description)};
-    struct number *total = report_ensure_resource(interner->arena, &sum->report, &type, NULL);
-    size_t index = (size_t)(total - sum->report.resources.items);
+    struct number *total = resources_ensure(interner->arena, &sum->resources, &type, NULL);
+    size_t index = (size_t)(total - sum->resources.items);
 
     if (index >= sum->resource_runs.count) {
         *PUSH(interner->arena, &sum->resource_runs) = 0;
@@ -117,19 +124,19 @@ static void add_resource(struct sum *sum, const struct number *resource)
  */
 static size_t add_event(struct sum *sum, const struct number *event, bool *added)
 {
-    const struct number *known = numbers_find(sum->report.events, event->name);
-    size_t index = known ? (size_t)(known - sum->report.events.items) : sum->report.events.count;
+    const struct number *known = numbers_find(sum->events, event->name);
+    size_t index = known ? (size_t)(known - sum->events.items) : sum->events.count;
 
     if (!known) {
         *APPEND(sum->event_runs) = 0;
-        struct number *total = APPEND(sum->report.events);
+        struct number *total = APPEND(sum->events);
         *total = (struct number){.status = event->status, .group = -1, .scale = event->scale};
         total->name = intern(sum->interner, event->name);
         total->unit = intern(sum->interner, event->unit);
         total->reason = intern(sum->interner, event->reason);
     }
     if (!added[index])
-        add_value(sum->interner, &sum->report.events.items[index], &sum->event_runs.items[index], event);
+        add_value(sum->interner, &sum->events.items[index], &sum->event_runs.items[index], event);
     added[index] = true;
     return index;
 }
@@ -140,18 +147,18 @@ static void add_metric(struct sum *sum, const struct report *report, const struc
     SCOPED_ARENA(scratch);
     struct arena *arena = sum->interner->arena;
     const char *program = program_renumber(&scratch, metric->program, positions, report->events.count);
-    size_t index = metric_index(&sum->report, metric);
+    size_t index = metric_index(sum->metrics, metric);
 
-    if (index == sum->metrics.count) {
-        *APPEND(sum->metrics) = (struct metric_sum){0};
-        *APPEND(sum->report.metrics) =
+    if (index == sum->metric_sums.count) {
+        *APPEND(sum->metric_sums) = (struct metric_sum){0};
+        *APPEND(sum->metrics) =
             (struct report_metric){intern(sum->interner, metric->name),   intern(sum->interner, metric->pmu),
                                    intern(sum->interner, metric->unit),   intern(sum->interner, metric->reason),
                                    MAX(metric->status, STATUS_UNDEFINED), .value = NAN};
     }
 
-    struct report_metric *total = &sum->report.metrics.items[index];
-    struct metric_sum *own = &sum->metrics.items[index];
+    struct report_metric *total = &sum->metrics.items[index];
+    struct metric_sum *own = &sum->metric_sums.items[index];
     indexes inputs = program_inputs(&scratch, metric->program);
     if (!program || metric->status > STATUS_UNDEFINED || (total->program && !same(total->program, program)))
         return;
@@ -161,8 +168,8 @@ static void add_metric(struct sum *sum, const struct report *report, const struc
     /* Its events may be right, and its duration not. */
     if (metric->status == STATUS_INCOMPLETE)
         worsen(sum->interner, own, metric->status, metric->reason);
-    WIDEN(arena, own->counts, sum->report.events.count - own->counts.count);
-    own->counts.count = sum->report.events.count;
+    WIDEN(arena, own->counts, sum->events.count - own->counts.count);
+    own->counts.count = sum->events.count;
     *PUSH(arena, &own->intervals) = (struct interval){report->started, report->started + report->duration_ns};
 
     bool *added = NEW(&scratch, bool, own->counts.count);
@@ -202,16 +209,16 @@ static bool *make_room(struct arena *scratch, struct sum *sum, const struct repo
         each (input, inputs)
             if (*input < report->events.count)
                 wanted[*input] = true;
-        new_metrics += metric_index(&sum->report, metric) == sum->metrics.count;
+        new_metrics += metric_index(sum->metrics, metric) == sum->metric_sums.count;
     }
     for (size_t i = 0; i < report->events.count; i++) {
         wanted[i] |= is_wanted(sum, report->events.items[i].name);
-        new_events += wanted[i] && !numbers_find(sum->report.events, report->events.items[i].name);
+        new_events += wanted[i] && !numbers_find(sum->events, report->events.items[i].name);
     }
-    WIDEN(arena, sum->report.events, new_events);
+    WIDEN(arena, sum->events, new_events);
     WIDEN(arena, sum->event_runs, new_events);
-    WIDEN(arena, sum->report.metrics, new_metrics);
     WIDEN(arena, sum->metrics, new_metrics);
+    WIDEN(arena, sum->metric_sums, new_metrics);
     return wanted;
 }
 
@@ -220,17 +227,14 @@ void sum_add(struct sum *sum, const struct report *report)
     SCOPED_ARENA(scratch);
     size_t *positions = NEW(&scratch, size_t, report->events.count);
     const bool *wanted = make_room(&scratch, sum, report);
-    bool *added = NEW(&scratch, bool, sum->report.events.count + report->events.count);
-    struct report *total = &sum->report;
+    bool *added = NEW(&scratch, bool, sum->events.count + report->events.count);
 
-    total->runs++;
-    total->sum.duration_ns += report->duration_ns;
-    total->sum.failed += report_has_failed(report);
-    total->started = MIN(total->started, report->started);
-    total->ended = MAX(total->ended, report->ended);
-    total->outcome = MAX(total->outcome, MIN(report->outcome, OUTCOME_PARTIAL));
-    if (total->outcome == OUTCOME_PARTIAL)
-        total->reason = "some of its runs are partial or were skipped";
+    sum->runs++;
+    sum->runs_duration_ns += report->duration_ns;
+    sum->failed_runs += report_has_failed(report);
+    sum->started = MIN(sum->started, report->started);
+    sum->ended = MAX(sum->ended, report->ended);
+    sum->outcome = MAX(sum->outcome, MIN(report->outcome, OUTCOME_PARTIAL));
     *PUSH(sum->interner->arena, &sum->intervals) =
         (struct interval){report->started, report->started + report->duration_ns};
     for (size_t i = 0; i < report->events.count; i++)
@@ -239,7 +243,7 @@ void sum_add(struct sum *sum, const struct report *report)
     if (!sum->only) {
         each (resource, report->resources)
             add_resource(sum, resource);
-        tables_add(sum->interner, &total->tables, report->tables, total->runs == 1);
+        tables_add(sum->interner, &sum->tables, report->tables, sum->runs == 1);
     }
     each (metric, report->metrics)
         if (is_wanted(sum, metric->name))
@@ -258,7 +262,7 @@ void sum_add_enclosed(struct sum *sum, const struct report *report, enum enclosu
     }
     sum->enclosed_runs++;
     sum->lacks_enclosed_part |= enclosure == PARTLY_ENCLOSED;
-    sum->report.sum.failed += report_has_failed(report);
+    sum->failed_runs += report_has_failed(report);
 }
 
 static int compare_intervals(const void *a, const void *b)
@@ -280,14 +284,26 @@ static uint64_t time_covered(interval_list intervals)
 
 struct report sum_result(struct sum *sum, uint64_t duration_ns)
 {
-    struct report *total = &sum->report;
+    struct report result = {.container.id = "",
+                            .run_id = "",
+                            .reason =
+                                sum->outcome == OUTCOME_PARTIAL ? "some of its runs are partial or were skipped" : NULL,
+                            .outcome = sum->outcome,
+                            .started = sum->started,
+                            .ended = sum->ended,
+                            .duration_ns = duration_ns ?: time_covered(sum->intervals),
+                            .events = sum->events,
+                            .resources = sum->resources,
+                            .metrics = sum->metrics,
+                            .tables = sum->tables,
+                            .runs = sum->runs + sum->enclosed_runs,
+                            .sum = {sum->runs_duration_ns, sum->failed_runs, 0}};
 
-    total->duration_ns = duration_ns ?: time_covered(sum->intervals);
-    for (size_t i = 0; i < total->events.count; i++)
-        if (sum->event_runs.items[i] < total->runs)
-            worsen(sum->interner, &total->events.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
-    each (resource, total->resources) {
-        if (sum->resource_runs.items[resource - total->resources.items] < total->runs)
+    for (size_t i = 0; i < sum->events.count; i++)
+        if (sum->event_runs.items[i] < sum->runs)
+            worsen(sum->interner, &sum->events.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
+    each (resource, sum->resources) {
+        if (sum->resource_runs.items[resource - sum->resources.items] < sum->runs)
             worsen(sum->interner, resource, STATUS_INCOMPLETE, SOME_LACK_IT);
         resource->is_upper_bound &= resource->status <= STATUS_SCALED;
         if (resource->is_upper_bound) {
@@ -295,24 +311,21 @@ struct report sum_result(struct sum *sum, uint64_t duration_ns)
             resource->reason = "an upper bound, as it is in the run with the highest value";
         }
     }
-    for (size_t i = 0; i < total->metrics.count; i++) {
-        struct metric_sum *own = &sum->metrics.items[i];
+    for (size_t i = 0; i < sum->metrics.count; i++) {
+        struct metric_sum *own = &sum->metric_sums.items[i];
         struct program_values values = {own->counts.items, own->counts.count,
                                         .seconds = (double)(duration_ns ?: time_covered(own->intervals)) / SECOND};
 
-        if (own->intervals.count < total->runs)
+        if (own->intervals.count < sum->runs)
             worsen(sum->interner, own, STATUS_INCOMPLETE, SOME_LACK_IT);
         if (own->resources)
             memcpy(values.resources, own->resources, sizeof values.resources);
         if (own->intervals.count)
-            metric_evaluate(&total->metrics.items[i], &values,
+            metric_evaluate(&sum->metrics.items[i], &values,
                             &(struct number){.status = own->status, .reason = own->reason});
     }
     if (sum->lacks_enclosed_part)
-        report_mark_incomplete(total, "a container inside another also ran while that one was not counted");
-
-    struct report result = *total;
-    result.runs += sum->enclosed_runs;
+        report_mark_incomplete(&result, "a container inside another also ran while that one was not counted");
     if (sum->enclosed_runs)
         *PUSH(sum->interner->arena, &result.notes) =
             "a container that ran inside another is counted once, as a part of that one";

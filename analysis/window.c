@@ -148,7 +148,9 @@ static void add_timeline_as_column(reading_list readings, struct number *number,
 {
     double total = 0, so_far = 0;
 
-    for (size_t i = 0; number->points && i < TIMELINE_POINTS; i++)
+    if (!number->points)
+        return;
+    for (size_t i = 0; i < TIMELINE_POINTS; i++)
         total += number->points[i];
     number->history_column = total > 0 ? 1 + column : 0;
     for (size_t i = 1; total > 0 && i < readings.count; i++) {

@@ -23,8 +23,8 @@ bench_idle() {
     for name in cgroup shared; do
         [ $name = cgroup ] || oci-perf shared start >/dev/null
         backend $name
-        for i in $(seq $CROWD); do create "c$i" && confine "c$i"; done
-        crowd_count $CROWD
+        for i in $(seq "$CROWD"); do create "c$i" && confine "c$i"; done
+        crowd_count "$CROWD"
         sleep 40
         if [ $name = cgroup ]; then
             before=$(keepers_ns)
@@ -37,7 +37,7 @@ bench_idle() {
             bytes=$((($(map_figure chunks .max_entries) / $(map_figure recorders .max_entries) + 1) * 4096 + $(map_figure history_timers .bytes_value)))
         fi
         row "$name" "$(calculate '%.3f%%' "$ns / $seconds / 1e7")" "$((bytes / 1024)) KiB"
-        crowd_end $CROWD
+        crowd_end "$CROWD"
     done
     oci-perf shared stop >/dev/null
 }
@@ -54,7 +54,7 @@ job_ms() {
 
 # slowdown_under OPTION...: the median ratio to a run without limits, in thousandths.
 slowdown_under() {
-    SAMPLES["under"]=''
+    unset 'SAMPLES[under]'
     for _ in $(seq "${PAIRS:-$ROUNDS}"); do sample under $(($(job_ms "$@") * 1000 / $(job_ms))); done
     median under
 }
@@ -83,7 +83,8 @@ advice_rows() {
         vpa=$(jq --arg unit "$3" 'def value($name): .resources[] | select(.name == $name).value;
             if $unit == "" then (value("cpu_user") + value("cpu_system")) / .run.duration_ns * 115 | round / 100
             else [value("memory_anon_peak") + .demand.cache_bytes, value("memory_peak")] | min * 1.15 / 1048576 | ceil end' "$LAB/job.json")
-        krr=$([ -n "$3" ] && echo "$vpa$3" || calculate 'request %.2f' "$vpa / 1.15")
+        krr=$vpa$3
+        [ -n "$3" ] || krr=$(calculate 'request %.2f' "$vpa / 1.15")
         # shellcheck disable=SC2086
         printf '  %-16s %-14s %7s %7s %6s %6s %7s %6s  %s\n' "$1" "${limit:-no limit}" "$least$3" "$advised$3" "$(calculate %.2fx "$advised / $least")" \
             "$(calculate %.2fx "$(slowdown_under $options) / 1000")" "$vpa$3" "$(calculate %.2fx "$(PAIRS=3 slowdown_under "$2" "$vpa$3") / 1000")" "$krr"

@@ -67,9 +67,9 @@ struct number {
     struct count count;
     LIST(struct pmu_count) pmu_counts; /* each PMU's share, for an event that is counted on several */
     double *points;                    /* its timeline (see timeline.h), or NULL */
-    unsigned history_column;           /* 1 + its column in the report's history (see history.h); 0 for none */
     double spread;                     /* in a mean: the relative standard error. Not stored. */
     enum number_kind kind;
+    unsigned history_column; /* 1 + its column in the report's history (see history.h); 0 for none */
     struct setup_part setup;
     bool is_upper_bound;     /* as in struct measurement */
     const char *description; /* NULL for a perf event */

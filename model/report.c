@@ -80,21 +80,25 @@ static struct number unmeasured(const struct number_type *type, const char *reas
                            .description = type->description};
 }
 
-void report_add_resources(struct arena *arena, struct report *report, const char *reason)
+static void add_usual_resources(struct arena *arena, number_list *resources, const char *reason)
 {
-    if (report->resources.count)
+    if (resources->count)
         return;
-    report->resources = (number_list){NEW(arena, struct number, RESOURCE_COUNT), RESOURCE_COUNT};
+    *resources = (number_list){NEW(arena, struct number, RESOURCE_COUNT), RESOURCE_COUNT};
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        report->resources.items[i] = unmeasured(&resource_types[i], reason);
+        resources->items[i] = unmeasured(&resource_types[i], reason);
 }
 
-struct number *report_ensure_resource(struct arena *arena, struct report *report, const struct number_type *type,
-                                      const char *reason)
+void report_add_resources(struct arena *arena, struct report *report, const char *reason)
 {
-    number_list *resources = &report->resources;
+    add_usual_resources(arena, &report->resources, reason);
+}
 
-    report_add_resources(arena, report, reason);
+struct number *resources_ensure(struct arena *arena, number_list *resources, const struct number_type *type,
+                                const char *reason)
+{
+    add_usual_resources(arena, resources, reason);
+
     struct number *found = numbers_find(*resources, type->name);
     if (found)
         return found;

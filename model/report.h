@@ -37,6 +37,8 @@ struct report_metric {
     double spread; /* as in struct number */
 };
 
+typedef LIST(struct report_metric) report_metric_list;
+
 struct label {
     const char *key, *value;
 };
@@ -87,7 +89,7 @@ struct report {
     /* Its results. */
     number_list events;    /* the profile's perf events; formulas refer to them by position */
     number_list resources; /* none, or those of enum resource in that order and then any other source's numbers */
-    LIST(struct report_metric) metrics;
+    report_metric_list metrics;
     table_list tables;
     struct timeline timeline;
     struct history history; /* a live run's is read only on request */
@@ -152,9 +154,9 @@ static inline struct number *report_number(const struct report *report, size_t i
 
 /* Adds every resource of enum resource as unmeasured, with `reason`. Does nothing if the report has them already. */
 void report_add_resources(struct arena *arena, struct report *report, const char *reason);
-/* Returns the resource of that type. If the report lacks it, it is added as unmeasured, which moves the others. */
-struct number *report_ensure_resource(struct arena *arena, struct report *report, const struct number_type *type,
-                                      const char *reason);
+/* Returns that one of a report's resources. If they lack it, it is added as unmeasured, which moves the others. */
+struct number *resources_ensure(struct arena *arena, number_list *resources, const struct number_type *type,
+                                const char *reason);
 /* Never NULL: a resource that the report lacks has a status without a value. */
 const struct number *report_resource(const struct report *report, size_t resource);
 /* 0 if the resource has no value. */

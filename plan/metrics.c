@@ -20,6 +20,7 @@ struct planner {
     struct plan *plan;
     size_t listed; /* how many of the plan's events the profile lists itself */
     metric_list own, chosen;
+    struct arena *scratch; /* holds `named` */
     LIST(struct named_event) named;
 };
 
@@ -144,7 +145,7 @@ static size_t find_event(struct planner *planner, const struct metric *from, con
     each (named, planner->named)
         if (event.status == STATUS_COUNTED && events_equal(&named->event, &event))
             return (size_t)(named - planner->named.items);
-    *PUSH(planner->machine->arena, &planner->named) = (struct named_event){name, from->pmu, event};
+    *PUSH(planner->scratch, &planner->named) = (struct named_event){name, from->pmu, event};
     return planner->named.count - 1;
 }
 
@@ -313,7 +314,9 @@ static const char *choose_by_name(struct planner *planner, const char *name)
 void plan_add_metrics(struct machine *machine, const struct profile *profile, size_t max_events, struct plan *plan)
 {
     struct arena *arena = machine->arena;
-    struct planner planner = {{arena, find_metric, bind_leaf}, machine, profile, plan, .listed = plan->events.count};
+    SCOPED_ARENA(scratch);
+    struct planner planner = {
+        {arena, find_metric, bind_leaf}, machine, profile, plan, .listed = plan->events.count, .scratch = &scratch};
     LIST(struct plan_metric) unknown = {0};
 
     each (item, profile->metrics)

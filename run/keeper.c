@@ -274,8 +274,9 @@ static void read_if_due(struct keeper *keeper, bool is_asked_for)
         meter_drain(&run->meter);
         save_checkpoint(keeper);
         meter_drain(&run->meter);
-        malloc_trim(0);
     }
+    if (is_asked_for || run->report.duration_ns >= SECOND)
+        malloc_trim(0);
     if (lowers_priority && keeper->may_raise_priority)
         priority_raise();
 }

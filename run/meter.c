@@ -46,7 +46,7 @@ static void attach_extras(struct meter *meter, const struct source_target *targe
 static void describe_numbers(struct arena *arena, const struct source_type *type, struct report *report)
 {
     for (const struct number_type *number = type->numbers; number && number->name; number++)
-        report_ensure_resource(arena, report, number, NO_READING_SAVED);
+        resources_ensure(arena, &report->resources, number, NO_READING_SAVED);
 }
 
 enum attach_result meter_attach(struct meter *meter, const struct source_target *target, enum extras extras,

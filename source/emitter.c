@@ -41,7 +41,7 @@ void emit_timeline(struct emitter *out, struct number *number, uint64_t before, 
 void emit_number_with_snapshots(struct emitter *out, const struct number_type *type, struct measurement measured,
                                 struct snapshot_columns columns)
 {
-    struct number *number = report_ensure_resource(out->arena, out->report, type, "no source has measured it");
+    struct number *number = resources_ensure(out->arena, &out->report->resources, type, "no source has measured it");
     uint64_t before = number->count.value;
 
     number->count.value = measured.value;

@@ -51,13 +51,14 @@ static bool fits_twice(struct arena *arena, const struct plan *plan)
 }
 
 /* Plans the exec counters, at the same indexes as in `plan`. Adds a dummy event as a clock if no other will open. */
-static struct plan plan_exec_counters(struct arena *arena, const struct plan *plan, const struct counters *counters)
+static struct plan plan_exec_counters(struct arena *arena, struct arena *scratch, const struct plan *plan,
+                                      const struct counters *counters)
 {
-    bool has_room = fits_twice(arena, plan), has_clock = false;
+    bool has_room = fits_twice(scratch, plan), has_clock = false;
     struct plan exec_plan = {.profile = plan->profile};
 
     for (size_t i = 0; i < plan->events.count; i++) {
-        struct event *event = PUSH(arena, &exec_plan.events);
+        struct event *event = PUSH(scratch, &exec_plan.events);
 
         *event = plan->events.items[i];
         event->group = -1;
@@ -68,7 +69,7 @@ static struct plan plan_exec_counters(struct arena *arena, const struct plan *pl
         has_clock |= event_is_opened(event);
     }
     if (!has_clock) {
-        struct event *clock = PUSH(arena, &exec_plan.events);
+        struct event *clock = PUSH(scratch, &exec_plan.events);
 
         *clock = (struct event){.name = "dummy", .group = -1, .modifiers = MODIFIER_USER};
         *PUSH(arena, &clock->encodings) =
@@ -108,8 +109,9 @@ static int open_recorder(pid_t pid)
 void exec_split_open(struct arena *arena, const struct source_target *target, const struct counters *counters,
                      struct exec_split *split)
 {
+    SCOPED_ARENA(scratch);
     const struct target first = {.kind = TARGET_TASK, .pid = target->pid, .from_exec = true};
-    struct plan exec_plan = plan_exec_counters(arena, target->plan, counters);
+    struct plan exec_plan = plan_exec_counters(arena, &scratch, target->plan, counters);
     struct error error;
 
     *split = (struct exec_split){.recorder = open_recorder(target->pid),

@@ -247,11 +247,17 @@ static void emit(struct source *source, struct emitter *out)
         input.reading.suspended = history.recorder->last.reading
                                       .suspended; /* the run has ended, and the machine may have been suspended since */
 
+    current.demand = report->demand = demand_of(out->row_arena, state, history.recorder, report);
+    /* A keeper reads most often in the first second, in which only a kill or a refused fork can be an incident. */
+    if (current.duration_ns < SECOND && !input.reading.oom_kills && !input.reading.pids_refused) {
+        report->incidents.are_known = !report->incidents.reason;
+        return;
+    }
+
     const struct recording recording =
         recording_of(is_whole ? out->row_arena : &scratch, history.recorder, &history.slots, input, is_whole);
     if (state->file.fd >= 0)
         history_save_latest(&history.slots, recording.readings.items[recording.readings.count - 1]);
-    current.demand = report->demand = demand_of(out->row_arena, state, history.recorder, report);
     current.history =
         (struct history){recording.readings, history_start_time(report, source->cache->has_shifted_clocks),
                          .estimates_throttling = history.estimates_throttling};

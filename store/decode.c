@@ -81,7 +81,7 @@ static bool get_resource(struct arena *arena, const struct json *object, struct 
     if (!type.name)
         return true;
 
-    struct number *resource = report_ensure_resource(arena, report, &type, "it is not in the report");
+    struct number *resource = resources_ensure(arena, &report->resources, &type, "it is not in the report");
     resource->reason = json_get_string(object, "reason");
     resource->setup = get_setup(object);
     resource->is_upper_bound = json_get_bool(object, "upper_bound");

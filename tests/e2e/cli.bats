@@ -205,7 +205,8 @@ for report in reports:
     screen send-keys r
     eventually shows 4 ^calm
     screen resize-window -x 40
-    eventually shows 3 'utilized  throttled  pressure$'
+    # Other tests may keep "busy" off the CPU, and the column "now" then comes first.
+    eventually shows 3 '\(utilized  throttled  pressure\|now  utilized\)$'
     screen send-keys q
     eventually shows 1 ^mine
     eventually cmp "$LAB/before" "$LAB/after"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016,SC2030,SC2031 # jq has variables of its own, and each test its own PIDS
+# shellcheck disable=SC2016,SC2030,SC2031,SC2119 # jq has variables of its own, and each test its own PIDS
 # Incidents, windows and advice, against the kernel's own files and the times at which the test itself acts.
 # bats file_tags=pid_namespace
 
@@ -98,13 +98,13 @@ throttled_ns() {
 
 @test "an OOM kill in a container that goes on is an incident, and its remedy only a lower bound" {
     kill_child() {
-        create $BACKEND exec /bin/sh -c "$WORKLOAD keep 20000; exec $WORKLOAD say killed pause"
-        confine $BACKEND
-        limit_memory $((32 << 20)) $BACKEND
-        prestart $BACKEND 2>/dev/null
-        release $BACKEND
-        eventually expect $BACKEND 'resource("oom_kills").value == 1'
-        expect $BACKEND "$TIMES (.incidents | length == 1 and .[0].cause == \"oom_kill\" and (.[0].started | at($EPOCHREALTIME))) and
+        create "$BACKEND" exec /bin/sh -c "$WORKLOAD keep 20000; exec $WORKLOAD say killed pause"
+        confine "$BACKEND"
+        limit_memory $((32 << 20)) "$BACKEND"
+        prestart "$BACKEND" 2>/dev/null
+        release "$BACKEND"
+        eventually expect "$BACKEND" 'resource("oom_kills").value == 1'
+        expect "$BACKEND" "$TIMES (.incidents | length == 1 and .[0].cause == \"oom_kill\" and (.[0].started | at($EPOCHREALTIME))) and
             (.findings[0] | .now and .remedy.lower_bound and .remedy.memory_bytes > 33554432 and
                 (.message | test(\"^Now: ran out of memory at its memory limit of 32 MiB.* at least --memory\")))"
     }
@@ -150,15 +150,15 @@ advised() { oci-perf advise --json "$1" | holds ".[0] | $2"; }
     mkdir "$LAB/data"
     dd if=/dev/zero of="$LAB/data/file" bs=1M count=120 conv=fsync status=none
     advise_twice() {
-        job $BACKEND-bursty --cpus 0.3 --cpu-shares 512 --memory-reservation 256m -- repeat 2 spin 150 sleep 200
-        expect $BACKEND-bursty '.requests == {cpus: 0.5, memory_bytes: 268435456} and (.findings[0].remedy.cpus | . >= 1 and . <= 1.5)'
-        advised $BACKEND-bursty '(.limits.cpus | . >= 1 and . <= 1.5) and .too_low == ["limits.cpus"] and (.too_high | index("requests.memory_bytes"))'
+        job "$BACKEND-bursty" --cpus 0.3 --cpu-shares 512 --memory-reservation 256m -- repeat 2 spin 150 sleep 200
+        expect "$BACKEND-bursty" '.requests == {cpus: 0.5, memory_bytes: 268435456} and (.findings[0].remedy.cpus | . >= 1 and . <= 1.5)'
+        advised "$BACKEND-bursty" '(.limits.cpus | . >= 1 and . <= 1.5) and .too_low == ["limits.cpus"] and (.too_high | index("requests.memory_bytes"))'
 
         # It holds 40 MiB, and reads 120 MiB once or three times.
-        job $BACKEND-streams --memory 1g -- keep 10240 passes 1 read /data/file spin 1000
-        advised $BACKEND-streams '(.limits.memory_bytes / 1048576 | . > 44 and . <= 66) and .too_high == ["limits.memory_bytes"]'
-        job $BACKEND-rereads -- keep 10240 passes 3 read /data/file spin 1000
-        advised $BACKEND-rereads '.limits.memory_bytes / 1048576 | . > 164 and . <= 246'
+        job "$BACKEND-streams" --memory 1g -- keep 10240 passes 1 read /data/file spin 1000
+        advised "$BACKEND-streams" '(.limits.memory_bytes / 1048576 | . > 44 and . <= 66) and .too_high == ["limits.memory_bytes"]'
+        job "$BACKEND-rereads" -- keep 10240 passes 3 read /data/file spin 1000
+        advised "$BACKEND-rereads" '.limits.memory_bytes / 1048576 | . > 164 and . <= 246'
     }
     under_each_backend advise_twice
 

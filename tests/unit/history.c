@@ -107,6 +107,7 @@ static void run_until(struct simulation *simulation, double seconds)
 
 static const char *nobody(void *context, const struct recorded_spell *spell)
 {
+    (void)context, (void)spell;
     return NULL;
 }
 
