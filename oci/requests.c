@@ -24,7 +24,9 @@ struct spec_resources spec_resources_load(const char *bundle)
 /* The kubelet has rounded down, from whole millicpus. */
 static double cpus_of_shares(uint64_t shares)
 {
-    return shares <= LEAST_SHARES ? 0 : (double)((MIN(shares, UINT32_MAX) * 1000 - 1) / SHARES_OF_A_CPU + 1) / 1000;
+    uint64_t millicpus = (MIN(shares, UINT32_MAX) * 1000 + SHARES_OF_A_CPU - 1) / SHARES_OF_A_CPU;
+
+    return shares <= LEAST_SHARES ? 0 : (double)millicpus / 1000;
 }
 
 struct requests requests_of_spec(struct spec_resources spec)
