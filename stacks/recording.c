@@ -359,6 +359,12 @@ void recording_run(struct recording *recording, int stop_fd)
             recording->store.bytes > MOST_STORE_BYTES || recording->history.threads.count > MOST_THREADS;
         sleep_ns(excess(recording->ended_ns + SHORTEST_PAUSE, monotonic_ns()));
     }
+    for (enum ring_kind kind = 0; kind < RING_KIND_COUNT; kind++) {
+        uint64_t lost = rings_unannounced_losses(&recording->rings, kind);
+
+        if (lost)
+            take_loss(recording, kind, lost, recording->ended_ns);
+    }
     rings_close(&recording->rings);
     if (recording->bpf)
         sleeps_follow(recording->bpf, 0);

@@ -20,6 +20,14 @@ enum {
     BYTES_OF_A_KIND = 64 << 20
 };
 
+/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
+enum { FORMAT_LOST = 1 << 4 };
+
+/* What an event's fd reads as. */
+struct event_reading {
+    uint64_t count, lost;
+};
+
 static size_t ring_bytes(const union attr *attr, enum ring_kind kind, size_t cpus)
 {
     size_t bytes = attr->known.sample_stack_user ? STACK_RING_BYTES : SMALL_RING_BYTES;
@@ -51,6 +59,10 @@ static int add_event(struct arena *arena, struct ring *ring, union attr *attr, c
 {
     int fd = attr_open(attr, target, ring->cpu, -1, flags);
 
+    if (fd < 0 && errno == EINVAL && attr->known.read_format) {
+        attr->known.read_format = 0;
+        fd = attr_open(attr, target, ring->cpu, -1, flags);
+    }
     if (fd < 0)
         return errno == ESRCH ? 0 : -1;
     *PUSH(arena, &ring->fds) = fd;
@@ -73,7 +85,7 @@ int rings_open(struct rings *rings, enum ring_kind kind, union attr attr, const 
     /* The files of a short process must be opened at once. */
     attr.known.wakeup_watermark = kind == RING_PROCESSES ? 1 : (uint32_t)bytes / 4;
     attr.known.inherit = target.threads.count > 0;
-    attr.known.read_format = 0;
+    attr.known.read_format = FORMAT_LOST;
     for (size_t i = 0; i < cpus.count && result == 0; i++) {
         struct ring ring = {kind, .cpu = cpus.items[i]};
 
@@ -100,14 +112,34 @@ void rings_close(struct rings *rings)
     rings->all.count = 0;
 }
 
+static struct event_reading read_ring(const struct ring *ring)
+{
+    struct event_reading sum = {0};
+
+    each (fd, ring->fds) {
+        struct event_reading reading = {0};
+
+        if (read(*fd, &reading, sizeof reading) > 0)
+            sum = (struct event_reading){sum.count + reading.count, sum.lost + reading.lost};
+    }
+    return sum;
+}
+
 uint64_t rings_count(const struct rings *rings, enum ring_kind kind)
 {
-    uint64_t total = 0, count;
+    uint64_t total = 0;
 
     each (ring, rings->all)
-        each (fd, ring->fds)
-            if (ring->kind == kind && read(*fd, &count, sizeof count) == sizeof count)
-                total += count;
+        total += ring->kind == kind ? read_ring(ring).count : 0;
+    return total;
+}
+
+uint64_t rings_unannounced_losses(const struct rings *rings, enum ring_kind kind)
+{
+    uint64_t total = 0;
+
+    each (ring, rings->all)
+        total += ring->kind == kind ? excess(read_ring(ring).lost, ring->announced_losses) : 0;
     return total;
 }
 
@@ -157,6 +189,8 @@ static void visit_record(const struct waiting *record, ring_visitor *visit, void
         memcpy((char *)joined + before_end, word_at(buffer, 0), record->size - before_end);
         bytes = joined;
     }
+    if (((const struct perf_event_header *)bytes)->type == PERF_RECORD_LOST)
+        record->ring->announced_losses += ((const uint64_t *)bytes)[2];
     visit(context, record->ring->kind, bytes, record->time_ns);
     __atomic_store_n(&buffer->data_tail, record->position + record->size, __ATOMIC_RELEASE);
 }

@@ -22,6 +22,7 @@ struct ring {
     LIST(int) fds; /* of the events that write to it; the first one has the buffer */
     struct perf_event_mmap_page *buffer;
     bool has_hung_up;
+    uint64_t announced_losses; /* by the PERF_RECORD_LOST that have been read */
 };
 
 /* Start with `{.arena = arena}`. */
@@ -46,6 +47,11 @@ int rings_open(struct rings *rings, enum ring_kind kind, union attr attr, const 
 void rings_close(struct rings *rings);
 /* What the events of one kind have counted in all. */
 uint64_t rings_count(const struct rings *rings, enum ring_kind kind);
+/*
+ * The lost records of one kind that no PERF_RECORD_LOST has announced. The kernel writes that only before a ring's next
+ * record, which never comes once the container has ended or left that CPU. Always 0 before Linux 6.0.
+ */
+uint64_t rings_unannounced_losses(const struct rings *rings, enum ring_kind kind);
 /* Waits until a ring needs to be read, for at most `timeout_ms`. Returns whether `other_fd` has become readable. */
 bool rings_wait(struct rings *rings, int other_fd, int timeout_ms);
 

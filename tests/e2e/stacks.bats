@@ -151,10 +151,13 @@ start_known() {
 @test "samples that are lost are counted and marked" {
     start_known first 900 second 300
     kill -STOP "$RECORDER"
+    taskset -pc 0 "${PIDS[app]}"
     release app
     # A ring holds a quarter of a second.
     has_used() { [ "$(cut -d' ' -f14 "/proc/${PIDS[app]}/stat")" -ge "$1" ]; }
     TIMEOUT=60 eventually has_used 70
+    # The full ring then gets no further record that would announce its losses. From Linux 6.0 they can be read.
+    [[ $(uname -r) == 5.* ]] || taskset -pc $(($(nproc) - 1)) "${PIDS[app]}"
     kill -CONT "$RECORDER"
     wait "$STAT"
     holds "(table(\"stacks\") | .status == \"incomplete\" and (.reason | test(\"^[0-9]+ of [0-9]+ samples were lost\"))) and
