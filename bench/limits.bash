@@ -52,10 +52,10 @@ job_ms() {
     jq "(.run.duration_ns - .run.setup_ns) / 1e6 - $JOB_SLEEPS_MS | round" "$LAB/job.json"
 }
 
-# slowdown_under OPTION...: the median ratio to a run without limits, in thousandths.
+# slowdown_under OPTION...: the median ratio to a run without limits, of three pairs, in thousandths.
 slowdown_under() {
     unset 'SAMPLES[under]'
-    for _ in $(seq "${PAIRS:-$ROUNDS}"); do sample under $(($(job_ms "$@") * 1000 / $(job_ms))); done
+    for _ in 1 2 3; do sample under $(($(job_ms "$@") * 1000 / $(job_ms))); done
     median under
 }
 
@@ -64,7 +64,7 @@ least_enough() {
     local low=$3 high=$4 middle
     for _ in 1 2 3 4 5; do
         middle=$(calculate "$([ -n "$2" ] && echo %.0f || echo %.2f)" "($low + $high) / 2")
-        if [ "$(PAIRS=3 slowdown_under "$1" "$middle$2")" -le 1050 ]; then high=$middle; else low=$middle; fi
+        if [ "$(slowdown_under "$1" "$middle$2")" -le 1050 ]; then high=$middle; else low=$middle; fi
     done
     echo "$high"
 }
@@ -87,7 +87,7 @@ advice_rows() {
         [ -n "$3" ] || krr=$(calculate 'request %.2f' "$vpa / 1.15")
         # shellcheck disable=SC2086
         printf '  %-16s %-14s %7s %7s %6s %6s %7s %6s  %s\n' "$1" "${limit:-no limit}" "$least$3" "$advised$3" "$(calculate %.2fx "$advised / $least")" \
-            "$(calculate %.2fx "$(slowdown_under $options) / 1000")" "$vpa$3" "$(calculate %.2fx "$(PAIRS=3 slowdown_under "$2" "$vpa$3") / 1000")" "$krr"
+            "$(calculate %.2fx "$(slowdown_under $options) / 1000")" "$vpa$3" "$(calculate %.2fx "$(slowdown_under "$2" "$vpa$3") / 1000")" "$krr"
     done
 }
 
