@@ -55,12 +55,14 @@ static double cpus_by_totals(const struct report *report)
 struct cpu_need cpu_need_of(const struct report *report)
 {
     const struct demand *demand = &report->demand;
+    const struct number *throttled = report_resource(report, RESOURCE_CPU_THROTTLED);
     const struct stalls stalls = stalls_of(report);
     bool was_throttled = stalls.ns[STALL_CPU_LIMIT] > TOLERATED_DELAY * stalls_base_ns(report);
     /* The samples miss a limit inside the container, and before Linux 6.6 one above it. */
-    bool misses_throttling = was_throttled &&
-                             demand->throttled_cpus < report->limits.cpus + report->limits.inner_cpus / 2 &&
-                             !(report->limits.have_changed && demand->throttled_cpus > 0);
+    bool is_too_low = demand->throttled_cpus < report->limits.cpus + report->limits.inner_cpus / 2 &&
+                      !(report->limits.have_changed && demand->throttled_cpus > 0);
+    bool is_estimate = report->limits.parent_cpus > 0 && throttled->status != STATUS_COUNTED && !throttled->setup.error;
+    bool misses_throttling = was_throttled && (is_too_low || is_estimate);
     double sampled = demand->histogram.count ? histogram_least_limit(demand->histogram) : demand->throttled_cpus;
     double starved_share = stalls.ns[STALL_CPU_CONTENTION] / MAX(stalls_base_ns(report), 1);
 

@@ -111,7 +111,6 @@ static __noinline void fill_sample(struct history_timer *timer, __u64 offset_ns)
     timer->sample = (struct demand_sample){offset_ns,
                                            totals->cpu_ns,
                                            REC_MAX(totals->throttled_ns, totals->local_throttled_ns),
-                                           totals->throttled_ns,
                                            0,
                                            (__s64)totals->quota_ns > 0 ? totals->quota_ns : 0,
                                            totals->period_ns};

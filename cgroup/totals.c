@@ -331,15 +331,14 @@ void totals_sample_demand(const struct cgroup_files *files, struct demand_sample
     reading.totals = totals;
     sample->cpu_ns = MAX(sample->cpu_ns, read_cpu_sum(&reading));
 
-    uint64_t own_ns = read_throttling(&reading);
+    read_throttling(&reading);
     keyed_number(reading.contents, "nr_throttled", &periods);
-    if (own_ns != sample->own_throttled_ns) {
+    if (periods != sample->throttled_periods) {
         const struct limit limit = limit_read(files, LIMIT_CPU);
 
         sample->quota_ns = count_round(limit.value * (double)limit.period_ns);
         sample->period_ns = limit.period_ns;
     }
-    sample->own_throttled_ns = own_ns;
     sample->throttled_periods = periods;
     sample->throttled_ns = totals[RESOURCE_CPU_THROTTLED].value;
 }

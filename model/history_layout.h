@@ -89,9 +89,9 @@ struct history_spell {
 /* The kernel's totals of CPU time and throttling, as they are sampled for the histogram. */
 struct demand_sample {
     __u64 offset_ns, cpu_ns;
-    __u64 throttled_ns;                        /* by any limit */
-    __u64 own_throttled_ns, throttled_periods; /* by the cgroup's own limit */
-    __u64 quota_ns, period_ns;                 /* of that limit; `quota_ns` is 0 for none */
+    __u64 throttled_ns;        /* by any limit */
+    __u64 throttled_periods;   /* by the cgroup's own limit */
+    __u64 quota_ns, period_ns; /* of that limit; `quota_ns` is 0 for none */
 };
 
 /* In bytes. */

@@ -119,13 +119,15 @@ RECORDER_ROUTINE int wanted_millicpus(const struct demand_sample *last, const st
 
     __u64 length_ns = REC_MAX(now->offset_ns - last->offset_ns, 1);
     __u64 periods = rec_excess(now->throttled_periods, last->throttled_periods);
-    __u64 own_ns = periods && now->quota_ns ? rec_excess(now->own_throttled_ns, last->own_throttled_ns) : 0;
     __u64 cpu_ns = rec_excess(now->cpu_ns, last->cpu_ns),
           throttled_ns = rec_excess(now->throttled_ns, last->throttled_ns);
 
-    /* The kernel adds a period's throttling as the period ends, so a sample may have that of two periods. */
-    if (own_ns && 2 * own_ns > throttled_ns)
-        return (int)REC_MIN((now->quota_ns + own_ns / periods) * 1000 / REC_MAX(now->period_ns, 1), 1000000);
+    /*
+     * The kernel adds a period's throttling as the period ends, so a sample may have that of two periods. A pod has the
+     * same limit as its only container, and then causes a part of that throttling.
+     */
+    if (periods && now->quota_ns)
+        return (int)REC_MIN((now->quota_ns + throttled_ns / periods) * 1000 / REC_MAX(now->period_ns, 1), 1000000);
     return (int)REC_MIN((cpu_ns + throttled_ns) * 1000 / length_ns, 1000000);
 }
 

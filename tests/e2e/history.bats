@@ -132,6 +132,25 @@ throttled_ns() {
         holds '(.run.duration_ns | near(45e9; 0.03)) and event("task-clock").value < 1e7'
 }
 
+# A pod has the limit of its only container. The periods of the two limits begin at different times.
+# bats test_tags=timed
+@test "under an equal limit on its parent, a busy thread is advised a whole CPU" {
+    under_both_limits() {
+        for phase in 1 4 7; do
+            create "$BACKEND$phase" slice 100 spin 150
+            confine "$BACKEND$phase"
+            limit_cpu 0
+            limit_cpu 20
+            sleep 0.0$phase
+            limit_cpu 20 "$BACKEND$phase"
+            prestart "$BACKEND$phase" 2>/dev/null
+            finish "$BACKEND$phase"
+            expect "$BACKEND$phase" '.findings[0].remedy | .lower_bound or .cpus >= 0.95'
+        done
+    }
+    under_each_backend under_both_limits
+}
+
 # job NAME OPTION... -- STEP...
 job() {
     local name=$1 options=()

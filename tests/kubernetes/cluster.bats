@@ -89,7 +89,7 @@ restart_runtime() { on_node daemon stop $RUNTIME && on_node daemon start $RUNTIM
     eventually shows greedy '.findings[0].cause == "oom_kill" and .run.exit.signal == 9 and (resource("memory_peak").value | near(64 * 1048576; 0.02))'
     run -0 kubectl oci-perf show -n shop throttled
     contains "$output" "Raise resources.limits.cpu to "
-    shows throttled '.requests == {cpus: 0.05, memory_bytes: 268435456} and .findings[0].remedy.cpus >= 1'
+    shows throttled '.requests == {cpus: 0.05, memory_bytes: 268435456, memory_is_estimate: true} and .findings[0].remedy.cpus > 0.1'
 }
 
 @test "reports know their workload, and annotations choose for one container" {

@@ -388,7 +388,7 @@ static unsigned run_under_limit(struct load load, double limit, struct history_r
         if (ms % 100 == 37) {
             quota_ms = limit * 100;
             totals.throttled_periods += throttled_ms > 0;
-            totals.throttled_ns = totals.own_throttled_ns += (uint64_t)(throttled_ms * 1e6);
+            totals.throttled_ns += (uint64_t)(throttled_ms * 1e6);
             throttled_ms = 0;
         }
         work_ms += ms % load.every_ms ? 0 : load.burst_ms;
