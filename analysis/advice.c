@@ -14,6 +14,7 @@
 #define SHORTEST_SERVICE (30 * SECOND)
 #define LEAST_WORK (200 * MILLISECOND)
 #define LONGEST_WAIT_FOR_WORK HOUR
+#define SMALLEST_MANAGED_HEAP (32 << 20)
 /* A setting is too high at this many times the advice. */
 #define TOO_HIGH 1.5
 
@@ -99,8 +100,7 @@ void evidence_add(struct evidence *evidence, const struct report *whole)
     evidence->duration_ns += run.duration_ns;
     if (!run.is_window && run.outcome == OUTCOME_COMPLETE &&
         (report_has_finished(&run) || resource_value(&run, RESOURCE_OOM_KILLS)))
-        evidence->finished_ns +=
-            resource_value(&run, RESOURCE_OOM_KILLS) ? MAX(run.duration_ns, SHORTEST_JOBS) : run.duration_ns;
+        evidence->finished_ns += run.duration_ns;
     if (run.started >= evidence->latest_started) {
         evidence->latest_started = run.started;
         evidence->in_kubernetes = report_is_in_kubernetes(&run);
@@ -118,7 +118,7 @@ static const char *why_too_little(struct arena *arena, const struct evidence *ev
 
     if (!evidence->runs)
         return "none of its runs has resources; \"oci-perf show\" says why";
-    if (evidence->finished_ns >= SHORTEST_JOBS)
+    if (evidence->finished_ns >= SHORTEST_JOBS || evidence->memory[MEMORY_RAN_OUT].bytes)
         return NULL;
     if (evidence->duration_ns < SHORTEST_SERVICE)
         return arena_printf(
@@ -167,8 +167,8 @@ static void advise_cpu(struct arena *arena, const struct evidence *evidence, str
     if (was_throttled)
         text_printf(&reason, " A CPU limit held it back for %s.", duration_format(arena, evidence->throttled_ns));
     if (limit->is_lower_bound)
-        text_add(&reason,
-                 " That is only a lower bound: other processes kept it off the CPUs, or its bursts were not sampled.");
+        text_add(&reason, " That is only a lower bound: it waited for memory or behind other processes, or its bursts "
+                          "were not sampled.");
     *PUSH(arena, &advice->reasons) = reason.bytes;
 }
 
@@ -255,12 +255,16 @@ struct advice advice_of(struct arena *arena, const struct evidence *evidence)
     advise_cpu(arena, evidence, &advice);
     advise_memory(arena, evidence, &advice);
     /* A job that was killed has not shown what the rest of its work needs. */
-    if (choose_memory_need(evidence).evidence == MEMORY_RAN_OUT && evidence->duration_ns < SHORTEST_SERVICE &&
+    if (choose_memory_need(evidence).evidence == MEMORY_RAN_OUT &&
+        (evidence->duration_ns < SHORTEST_SERVICE || evidence->cpu_ns < LEAST_WORK) &&
         !evidence->memory[MEMORY_SUFFICED].bytes) {
         advice.settings[SETTING_CPU_LIMIT].value = advice.settings[SETTING_CPU_REQUEST].value = 0;
         advice.settings[SETTING_CPU_LIMIT].fit = advice.settings[SETTING_CPU_REQUEST].fit = FIT_UNKNOWN;
         advice.reasons.items[0] = "CPU: too little history, since it ran out of memory before it had done its work.";
     }
+    if (advice.settings[SETTING_MEMORY_LIMIT].value > 0 && evidence->anon_bytes >= SMALLEST_MANAGED_HEAP)
+        *PUSH(arena, &advice.reasons) = "A JVM or node sizes its heap from the memory limit. For those, also fix the "
+                                        "heap at its present size, with -Xmx or --max-old-space-size.";
     if (evidence->finished_ns < evidence->duration_ns / 2 && evidence->to - evidence->from < DAY)
         *PUSH(arena, &advice.reasons) = "These runs cover less than a day. A busier hour may need more.";
     return advice;

@@ -68,6 +68,13 @@ struct cpu_need cpu_need_of(const struct report *report)
 
     if (!(sampled > 0) || misses_throttling)
         return (struct cpu_need){MAX(sampled, cpus_by_totals(report)), NEED_LOWER_BOUND};
+    /* With enough memory, it would have done the same work without those waits. */
+    if (stalls.ns[STALL_MEMORY] >= LEAST_STALL_SHARE * stalls_base_ns(report)) {
+        double unstalled_ns = MAX(stalls_base_ns(report) - stalls.ns[STALL_MEMORY], stalls_base_ns(report) / 20);
+
+        return (struct cpu_need){MAX(sampled, MIN((double)resource_cpu_ns(report) / unstalled_ns, 1)),
+                                 NEED_LOWER_BOUND};
+    }
     /* A container that waits behind others gets less than it wants. */
     if (starved_share >= LEAST_STALL_SHARE)
         return (struct cpu_need){sampled, NEED_LOWER_BOUND};

@@ -154,11 +154,12 @@ static double contention_by_attribution(const struct report *report, const struc
     return behind_others_ns / least_parallelism(report, all_ns);
 }
 
+/* A thread may move between CPUs only while it is not throttled, so all of the throttling may be in the pressure. */
 static double pressure_of_throttling(const struct report *report, const struct stalls *stalls)
 {
     double by_spread_ns = report->cpu_spread > 0 ? value(report, RESOURCE_CPU_THROTTLED) / report->cpu_spread : 0;
 
-    return MAX(stalls->ns[STALL_CPU_LIMIT] / pressure_factor(report), by_spread_ns);
+    return MAX(stalls->ns[STALL_CPU_LIMIT], by_spread_ns);
 }
 
 /* Pressure includes throttling, so it proves a neighbour only where that is known, or there is no limit. */

@@ -155,6 +155,7 @@ static __noinline __u64 memory_stat(struct mem_cgroup *memory, __u64 index)
 __noinline int sample_memory(__u64 cgroup_id)
 {
     enum { INACTIVE_ANON, ACTIVE_ANON, INACTIVE_FILE, UNEVICTABLE = 4, FILE_MAPPED_AMONG_SOME = 15 };
+    enum { DIRTY_AFTER_MAPPED = 2, WRITEBACK_AFTER_MAPPED };
     struct history_timer *timer = bpf_map_lookup_elem(&history_timers, &cgroup_id);
     struct shared_recorder *entry = bpf_map_lookup_elem(&recorders, &cgroup_id);
     struct cgroup *cgroup = timer ? cgroup_of(&timer->cgroups, SAMPLED_MEMORY) : 0;
@@ -172,11 +173,13 @@ __noinline int sample_memory(__u64 cgroup_id)
     sample->anon = memory_stat(memory, INACTIVE_ANON);
     sample->anon += memory_stat(memory, ACTIVE_ANON);
     sample->anon += memory_stat(memory, UNEVICTABLE);
-    sample->unused_cache = memory_stat(memory, INACTIVE_FILE);
-    sample->unused_cache =
-        rec_excess(sample->unused_cache,
-                   memory_stat(memory, has_all_node_items() ? bpf_core_enum_value(enum node_stat_item, NR_FILE_MAPPED)
-                                                            : FILE_MAPPED_AMONG_SOME));
+
+    __u64 mapped =
+        has_all_node_items() ? bpf_core_enum_value(enum node_stat_item, NR_FILE_MAPPED) : FILE_MAPPED_AMONG_SOME;
+    sample->unused_cache = memory_stat(memory, mapped);
+    sample->unused_cache += memory_stat(memory, mapped + DIRTY_AFTER_MAPPED);
+    sample->unused_cache += memory_stat(memory, mapped + WRITEBACK_AFTER_MAPPED);
+    sample->unused_cache = rec_excess(memory_stat(memory, INACTIVE_FILE), sample->unused_cache);
     return recorder_add_memory(&entry->recorder, sample);
 }
 

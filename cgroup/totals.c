@@ -190,7 +190,7 @@ static void read_memory_stat(struct reading *reading, struct cgroup_totals *tota
 {
     struct measurement *anon = &reading->totals[RESOURCE_MEMORY_ANON_PEAK],
                        *refaults = &reading->totals[RESOURCE_MEMORY_REFAULTS];
-    uint64_t pages, inactive, mapped;
+    uint64_t pages, inactive, needed;
 
     if (!sample_memory(reading, &totals->memory)) {
         *anon = *refaults = missing(reading, NEEDS_DELEGATION("memory"));
@@ -198,8 +198,11 @@ static void read_memory_stat(struct reading *reading, struct cgroup_totals *tota
     }
     *anon = counted(0);
     add_up_memory_stat(reading, STRINGS("total_inactive_file"), &inactive);
-    add_up_memory_stat(reading, STRINGS("total_mapped_file", "total_file_mapped"), &mapped);
-    totals->unused_cache = excess(inactive, mapped);
+    add_up_memory_stat(reading,
+                       STRINGS("total_mapped_file", "total_file_mapped", "total_dirty", "total_file_dirty",
+                               "total_writeback", "total_file_writeback"),
+                       &needed);
+    totals->unused_cache = excess(inactive, needed);
     /* One figure before Linux 5.9. */
     if (add_up_memory_stat(
             reading,

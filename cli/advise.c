@@ -74,6 +74,9 @@ static int take_reference(struct advising *advising, const char *reference, stru
         return -1;
     if (query_each(&cli->config, &query, take, advising, &cli->error) < 0)
         return -1;
+    if (advising->containers.count == before && !advising->seen.count && query.times.until)
+        return fail(&cli->error, "%s has no run from %.19sZ to %.19sZ", reference,
+                    time_format(cli->arena, query.times.since), time_format(cli->arena, query.times.until));
     if (advising->containers.count == before && !advising->seen.count)
         return fail(&cli->error, "%s has no run since %.19sZ; --since sets another start", reference,
                     time_format(cli->arena, query.times.since));

@@ -97,7 +97,7 @@ struct demand_sample {
 /* In bytes. */
 struct history_memory {
     __u64 usage, anon, watermark, limit;
-    __u64 unused_cache; /* page cache that is neither mapped nor on the kernel's active list */
+    __u64 unused_cache; /* clean page cache that is neither mapped nor on the kernel's active list */
 };
 
 /* A reading, with the totals from which the recorder estimates contention. Unknown members are 0. */

@@ -175,10 +175,13 @@ static double add_stall_bars(struct text *line, reading_list readings, enum reso
         size_t first = MIN(count_round((double)(end[-1].offset_ns - from_ns) * bars_in_ns), STALL_LINE_WIDTH - 1);
         size_t beyond = MIN(count_round((double)(end->offset_ns - from_ns) * bars_in_ns), STALL_LINE_WIDTH);
 
-        /* A sliver of a last step would turn the container's exit into a spike. */
+        /* A sliver of a last step would turn the container's exit into a spike, so it repeats the bar before. */
         if (end + 1 == readings.items + readings.count &&
-            2 * (end->offset_ns - end[-1].offset_ns) < MIN(end[-1].offset_ns - end[-2].offset_ns, 2 * SECOND))
+            2 * (end->offset_ns - end[-1].offset_ns) < MIN(end[-1].offset_ns - end[-2].offset_ns, 2 * SECOND)) {
+            for (size_t bar = MAX(first, 1); bar < STALL_LINE_WIDTH; bar++)
+                shares[bar] = MAX(shares[bar], shares[bar - 1]);
             break;
+        }
         for (size_t bar = first; bar < MAX(beyond, first + 1); bar++)
             shares[bar] = MAX(shares[bar], step_share(end, stall));
         worst = MAX(worst, step_share(end, stall));

@@ -13,6 +13,7 @@
  *   passes N      from now on, read such a file N times             keep N     touch N pages, and keep them
  *   workers N     do the rest in N children at once, and wait for them
  *   repeat N      do the rest N times                       read FILE  read that file as often as "passes" says
+ *   fill FILE     write 100 MiB to that file, and do not wait for the disk
  *   exec PROGRAM  go on in another copy of this program      child      do the rest in a child, and wait for it
  *   advance PID   send another workload SIGUSR1, and wait until it has come to its next pause
  *   slice US      ask for turns on the CPU of that length. Short ones let it run as soon as it wakes
@@ -271,6 +272,16 @@ static void read_file(const char *path)
     close(file);
 }
 
+static void fill_file(const char *path)
+{
+    static char chunk[1 << 20];
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+    for (int i = 0; i < 100; i++)
+        require(write(file, chunk, sizeof chunk) == sizeof chunk, path);
+    close(file);
+}
+
 /* A container's first process is deaf to its own signals, but not to a fault. */
 static void crash(long number)
 {
@@ -370,31 +381,19 @@ int main(int count, char **arguments)
         const char *name;
         void (*with_number)(long);
         void (*with_text)(const char *);
-    } steps[] = {{"hold", NULL, hold},
-                 {"join", NULL, join},
-                 {"say", NULL, say},
-                 {"faults", faults, NULL},
-                 {"spin", spin, NULL},
-                 {"loop", loop, NULL},
-                 {"pin", pin, NULL},
-                 {"getppid", call_getppid, NULL},
-                 {"sleep", sleep_for, NULL},
-                 {"await", await, NULL},
-                 {"advance", advance, NULL},
-                 {"slice", ask_for_slice, NULL},
-                 {"exit", leave, NULL},
-                 {"naps", naps, NULL},
-                 {"spawn", spawn, NULL},
-                 {"sync", sync_pages, NULL},
-                 {"reread", reread, NULL},
-                 {"crash", crash, NULL},
-                 {"name", NULL, take_name},
-                 {"workers", workers, NULL},
-                 {"passes", set_passes, NULL},
-                 {"keep", keep, NULL},
-                 {"account", NULL, account},
-                 {"read", NULL, read_file},
-                 {NULL, NULL, NULL}};
+    } steps[] = {{"hold", NULL, hold},         {"join", NULL, join},
+                 {"say", NULL, say},           {"faults", faults, NULL},
+                 {"spin", spin, NULL},         {"loop", loop, NULL},
+                 {"pin", pin, NULL},           {"getppid", call_getppid, NULL},
+                 {"sleep", sleep_for, NULL},   {"await", await, NULL},
+                 {"advance", advance, NULL},   {"slice", ask_for_slice, NULL},
+                 {"exit", leave, NULL},        {"naps", naps, NULL},
+                 {"spawn", spawn, NULL},       {"sync", sync_pages, NULL},
+                 {"reread", reread, NULL},     {"crash", crash, NULL},
+                 {"name", NULL, take_name},    {"workers", workers, NULL},
+                 {"passes", set_passes, NULL}, {"keep", keep, NULL},
+                 {"account", NULL, account},   {"read", NULL, read_file},
+                 {"fill", NULL, fill_file},    {NULL, NULL, NULL}};
     sigset_t set = go_signal();
     long repeats = 1;
     int first_repeated = 0;

@@ -278,6 +278,20 @@ TEST(a_stall_that_comes_and_goes_holds_back_now_without_an_incident)
     assert_int_equal(report_now(simulation).incidents.now.count, 0);
 }
 
+TEST(throttling_is_no_contention_in_a_thread_that_otherwise_moves_between_cpus)
+{
+    SCOPED_ARENA(arena);
+    struct simulation *simulation = simulation_new(&arena, 0.15);
+
+    add_episode(simulation, CAUSE_CPU_LIMIT, 10, 15, 0.95);
+    run_until(simulation, 35);
+
+    struct report report = report_now(simulation);
+    report.cpu_spread = 2;
+    *PUSH(&arena, &report.events) = (struct number){"cpu-migrations", "", .group = -1, .scale = 1, .count = {500, 500}};
+    assert_near(stalls_of(&report).ns[STALL_CPU_CONTENTION], 0, 1e6);
+}
+
 TEST(a_hang_holds_back_now_until_the_container_leaves_its_limit)
 {
     SCOPED_ARENA(arena);
@@ -553,6 +567,7 @@ int main(void)
         cmocka_unit_test(the_worst_and_the_latest_incidents_are_kept_for_over_a_week),
         cmocka_unit_test(a_cause_is_told_as_present_only_while_it_lasts),
         cmocka_unit_test(a_stall_that_comes_and_goes_holds_back_now_without_an_incident),
+        cmocka_unit_test(throttling_is_no_contention_in_a_thread_that_otherwise_moves_between_cpus),
         cmocka_unit_test(a_hang_holds_back_now_until_the_container_leaves_its_limit),
         cmocka_unit_test(a_suspend_is_no_incident_and_moves_the_later_ones),
         cmocka_unit_test(a_stored_history_gives_exact_windows_for_a_week_within_128_kib),
