@@ -220,6 +220,20 @@ static const char *why_no_incidents(const struct source *source, const struct re
     return "the shared backend could not start to record them";
 }
 
+/* Under the shared backend, a limit may be changed and changed back with nobody but the recorder reading it. */
+static bool had_other_cpu_limit(reading_list readings, const struct limits *limits)
+{
+    uint64_t millicpus = count_round(limits->cpus * 1000);
+
+    each (reading, readings) {
+        uint64_t then = reading->levels.millicpus_limit;
+
+        if (then && limits->are_known && !limits->cpus_inherited && (then + 1 < millicpus || then > millicpus + 1))
+            return true;
+    }
+    return false;
+}
+
 static void emit(struct source *source, struct emitter *out)
 {
     SCOPED_ARENA(scratch);
@@ -258,6 +272,8 @@ static void emit(struct source *source, struct emitter *out)
         recording_of(is_whole ? out->row_arena : &scratch, history.recorder, &history.slots, input, is_whole);
     if (state->file.fd >= 0)
         history_save_latest(&history.slots, recording.readings.items[recording.readings.count - 1]);
+    current.limits.have_changed = report->limits.have_changed |=
+        had_other_cpu_limit(recording.readings, &report->limits);
     current.history =
         (struct history){recording.readings, history_start_time(report, source->cache->has_shifted_clocks),
                          .estimates_throttling = history.estimates_throttling};

@@ -91,10 +91,10 @@ test:
 # the highest CPU weight, while builds and the Arm VM, whose clock counts instructions, take the CPU time that is left. The systemd VM
 # and the other tests have deadlines, and a timed test would starve them, so they follow.
 STAGES := $(addprefix stage-,sanitized-build deb lint checks timed timed-sanitized systemd arm untimed)
-# With ALL=1 the tests of stacks, Docker and Kubernetes come last. They leave one CPU idle, so the linters wait for them.
+# With ALL=1 the tests of stacks, Docker and Kubernetes come last, and alone: other work would be the true cause of a slowdown.
 ifdef ALL
+stage-engines: $(STAGES)
 STAGES += stage-engines
-stage-lint stage-checks stage-engines: stage-untimed stage-systemd
 endif
 .PHONY: $(STAGES)
 # $(call stage,NICENESS,TARGETS): makes those in turn. The programs are built already, and no two stages may link them at once.

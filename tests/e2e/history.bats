@@ -132,6 +132,22 @@ throttled_ns() {
         holds '(.run.duration_ns | near(45e9; 0.03)) and event("task-clock").value < 1e7'
 }
 
+# bats test_tags=slow,timed
+@test "a limit that is lowered and raised again while nobody reads is neither blamed nor taken for a neighbour" {
+    load_with task-clock,context-switches
+    create app pause slice 100 spin 250 pause
+    confine app
+    limit_cpu 100 app
+    prestart app 2>/dev/null
+    advance app
+    limit_cpu 5 app
+    advance app
+    sleep 1
+    limit_cpu 100 app
+    expect app '.run.backend == "shared" and .limits.have_changed and (.findings | map(.cause) == ["cpu_limit"]) and
+        (.findings[0].time_ns | near(4.75e9; 0.15))'
+}
+
 # A pod has the limit of its only container. The periods of the two limits begin at different times.
 # bats test_tags=timed
 @test "under an equal limit on its parent, a busy thread is advised a whole CPU" {
