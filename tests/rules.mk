@@ -91,10 +91,12 @@ test:
 # the highest CPU weight, while builds and the Arm VM, whose clock counts instructions, take the CPU time that is left. The systemd VM
 # and the other tests have deadlines, and a timed test would starve them, so they follow.
 STAGES := $(addprefix stage-,sanitized-build deb lint checks timed timed-sanitized systemd arm untimed)
-# With ALL=1 the tests of stacks, Docker and Kubernetes come last, and alone: other work would be the true cause of a slowdown.
+# With ALL=1 the tests of stacks follow. They run alone, since other work would be the true cause of a slowdown. The tests of Docker
+# and Kubernetes come last. They mostly wait, so the linters run beside them.
 ifdef ALL
-stage-engines: $(STAGES)
-STAGES += stage-engines
+STAGES += stage-stacks stage-engines
+stage-stacks: stage-untimed stage-systemd stage-arm
+stage-lint stage-checks stage-engines: stage-stacks
 endif
 .PHONY: $(STAGES)
 # $(call stage,NICENESS,TARGETS): makes those in turn. The programs are built already, and no two stages may link them at once.
@@ -119,8 +121,10 @@ stage-arm:
 	$(call stage,0,test-arm)
 stage-untimed: stage-timed-sanitized
 	$(call stage,0,-o sanitized e2e-untimed sanitized-untimed soak SOAK='200 50')
+stage-stacks:
+	$(call stage,0,test-stacks)
 stage-engines:
-	$(call stage,0,test-stacks test-docker test-kubernetes)
+	$(call stage,0,test-docker test-kubernetes)
 
 test-unit:
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' $(UNIT_TESTS:%=$(BUILD)/sanitized/unit-%)
