@@ -154,7 +154,10 @@ static double contention_by_attribution(const struct report *report, const struc
     return behind_others_ns / least_parallelism(report, all_ns);
 }
 
-/* A thread may move between CPUs only while it is not throttled, so all of the throttling may be in the pressure. */
+/*
+ * The most CPU pressure that throttling can explain. It is not divided by pressure_factor, since a thread that moves
+ * between CPUs at other times may stay on one while it is throttled.
+ */
 static double pressure_of_throttling(const struct report *report, const struct stalls *stalls)
 {
     double by_spread_ns = report->cpu_spread > 0 ? value(report, RESOURCE_CPU_THROTTLED) / report->cpu_spread : 0;

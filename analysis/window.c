@@ -5,6 +5,7 @@
 #include "analysis/stalls.h"
 #include "base/clock.h"
 #include "model/copy.h"
+#include "model/recorder.h"
 
 /* Times are typed to the second, so a reading this close to one counts as being at that time. */
 #define SLACK SECOND

@@ -61,15 +61,6 @@ bool readings_are_equal(const struct history_reading *a, const struct history_re
            a->pids_refused == b->pids_refused && a->suspended == b->suspended;
 }
 
-void reading_merge_levels(struct history_reading *reading, const struct history_reading *other)
-{
-    for (unsigned column = COLUMN_MEMORY; column < HISTORY_COLUMNS; column++) {
-        uint64_t a = reading_get(reading, column), b = reading_get(other, column);
-
-        reading_set(reading, column, column >= COLUMN_MEMORY_LIMIT && a && b ? MIN(a, b) : MAX(a, b));
-    }
-}
-
 static int earliest_first(const void *a, const void *b)
 {
     return ORDER(((const struct history_reading *)a)->offset_ns, ((const struct history_reading *)b)->offset_ns);

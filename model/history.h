@@ -38,8 +38,6 @@ unsigned resource_column(enum resource resource);
 uint64_t history_time(const struct history *history, const struct history_reading *reading);
 /* Whether no total differs between two readings, so that the container did nothing between them. */
 bool readings_are_equal(const struct history_reading *a, const struct history_reading *b);
-/* Adds the levels of a later reading: takes the higher peaks and the tighter limits. */
-void reading_merge_levels(struct history_reading *reading, const struct history_reading *other);
 
 /*
  * Makes a history's readings from `found`, which may be in any order and have duplicates, and is reordered. Leaves out

@@ -42,6 +42,9 @@ struct limits limits_get(const struct json *object);
 /* Such as "0.4 CPUs, 40 MiB of memory". NULL if there are no limits, or they are not known. */
 const char *limits_shown(struct arena *arena, const struct limits *limits);
 
+/* The CPU shares that stand for a request of one CPU, and the fewest that the kernel takes. */
+enum { SHARES_OF_A_CPU = 1024, LEAST_SHARES = 2 };
+
 /* What the container asked to have kept for it as it started. A request of 0 means that there is none. */
 struct requests {
     bool are_known;

@@ -50,6 +50,11 @@ void history_save_latest(const struct history_slots *slots, struct history_readi
     recorder_save((uintptr_t)slots, HISTORY_LATEST_SLOT, &reading);
 }
 
+void reading_merge_levels(struct history_reading *reading, const struct history_reading *other)
+{
+    levels_merge(&reading->levels, &other->levels);
+}
+
 bool reading_is_intact(const struct history_reading *reading)
 {
     return reading->checksum == reading_checksum(reading);

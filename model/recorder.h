@@ -26,6 +26,8 @@ uint64_t history_due_ns(const struct history_recorder *recorder);
 void history_save_latest(const struct history_slots *slots, struct history_reading reading);
 /* Whether a reading that was copied from a slot is whole. */
 bool reading_is_intact(const struct history_reading *reading);
+/* Gives `reading` the higher peaks and the tighter limits of the two readings. */
+void reading_merge_levels(struct history_reading *reading, const struct history_reading *other);
 
 struct recorded_spell {
     struct history_spell spell;

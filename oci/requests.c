@@ -4,7 +4,7 @@
 #include "base/json.h"
 
 /* The kubelet's numbers. */
-enum { SHARES_OF_A_CPU = 1024, LEAST_SHARES = 2, LEAST_BURSTABLE_SCORE = 3, MOST_BURSTABLE_SCORE = 999 };
+enum { LEAST_BURSTABLE_SCORE = 3, MOST_BURSTABLE_SCORE = 999 };
 
 struct spec_resources spec_resources_load(const char *bundle)
 {

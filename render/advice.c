@@ -6,8 +6,6 @@
 
 #include <inttypes.h>
 
-enum { SHARES_OF_A_CPU = 1024, LEAST_SHARES = 2 };
-
 static const struct {
     const char *title, *option;
     const char *group, *key; /* in JSON */

@@ -7,7 +7,7 @@
 /* The runs that share one piece of advice. Any string may be NULL, but for the title; all are a tenant's text. */
 struct advised_container {
     const char *title;
-    const char *name, *image, *namespace, *workload; /* of the latest run */
+    const char *name, *image, *namespace, *workload; /* of one of the runs */
     struct evidence evidence;
 };
 
