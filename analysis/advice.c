@@ -14,9 +14,24 @@
 #define SHORTEST_SERVICE (30 * SECOND)
 #define LEAST_WORK (200 * MILLISECOND)
 #define LONGEST_WAIT_FOR_WORK HOUR
-#define SMALLEST_MANAGED_HEAP (32 << 20)
 /* A setting is too high at this many times the advice. */
 #define TOO_HIGH 1.5
+
+/*
+ * How each runtime sizes itself by default. Its heap is as large as it was under a limit of `times_heap` times that
+ * heap, and at least `least_bytes`. Below that, and below `least_cpus`, a JVM changes to its serial collector, and node
+ * shrinks its young generation.
+ */
+static const struct {
+    const char *title, *options;
+    double times_heap;
+    uint64_t least_bytes;
+    double least_cpus;
+} runtimes[HEAP_RUNTIMES] = {
+    [RUNTIME_JVM] = {"a JVM", "-Xmx and an option that names the collector", 4, UINT64_C(2) << 30, 1.1},
+    [RUNTIME_NODE] = {"node", "--max-old-space-size and --max-semi-space-size=16", 2, UINT64_C(4) << 30, 0},
+    [RUNTIME_DOTNET] = {".NET", "DOTNET_GCHeapHardLimit", 4.0 / 3, 0, 0},
+};
 
 struct step_use {
     double cpus, ns;
@@ -84,6 +99,8 @@ static void add_memory(struct evidence *evidence, const struct report *run)
     if (need.bytes > evidence->memory[need.evidence].bytes)
         evidence->memory[need.evidence] = need;
     evidence->memory_started[need.evidence] = MAX(evidence->memory_started[need.evidence], run->started);
+    evidence->heap_runtimes |= run->demand.heap_runtimes;
+    evidence->knows_runtimes |= run->demand.knows_runtimes;
     evidence->anon_bytes = MAX(evidence->anon_bytes, need.anon_bytes);
     evidence->memory_peak = MAX(evidence->memory_peak, resource_value(run, RESOURCE_MEMORY_PEAK));
 }
@@ -246,6 +263,51 @@ static void advise_memory(struct arena *arena, const struct evidence *evidence, 
     request->fit = fit_of(request, request->value / TOO_HIGH);
 }
 
+/* Raises a limit towards `neutral`, but not above what the container has. Returns whether it has changed. */
+static bool keep_limit(struct advised_setting *limit, double neutral)
+{
+    double value = limit->current > 0 ? fmin(neutral, limit->current) : neutral;
+
+    if (!(limit->value > 0) || value <= limit->value)
+        return false;
+    limit->value = value;
+    if (limit->fit == FIT_TOO_HIGH && limit->current < TOO_HIGH * value)
+        limit->fit = FIT_RIGHT;
+    return true;
+}
+
+/* A lower limit would change how such a runtime collects garbage, so the runs would not show what happens under it. */
+static void keep_heaps(struct arena *arena, const struct evidence *evidence, struct advice *advice)
+{
+    struct advised_setting *memory = &advice->settings[SETTING_MEMORY_LIMIT],
+                           *cpu = &advice->settings[SETTING_CPU_LIMIT];
+    const char *needed = bytes_format(arena, memory->value);
+
+    if (!(memory->value > 0) || evidence->anon_bytes < SMALLEST_RUNTIME_BYTES)
+        return;
+    if (!evidence->knows_runtimes && !evidence->heap_runtimes)
+        *PUSH(arena, &advice->reasons) =
+            "These runs do not show whether it has a JVM or node, which size their heap from the memory limit. If it "
+            "has, first fix the heap at its present size.";
+    for (enum heap_runtime i = 0; i < HEAP_RUNTIMES; i++) {
+        uint64_t bytes =
+            MAX(count_round(runtimes[i].times_heap * (double)evidence->anon_bytes), runtimes[i].least_bytes);
+
+        if (!(evidence->heap_runtimes >> i & 1))
+            continue;
+        if (keep_limit(memory, (double)bytes_rounded_up(bytes)))
+            *PUSH(arena, &advice->reasons) =
+                arena_printf(arena,
+                             "It runs %s, which sizes its heap from the memory limit, so this limit is high enough to "
+                             "leave the heap "
+                             "as it was. If you fix the heap with %s, a limit of %s is enough.",
+                             runtimes[i].title, runtimes[i].options, needed);
+        if (keep_limit(cpu, fmin(runtimes[i].least_cpus, evidence->host_cpus ?: 1)))
+            *PUSH(arena, &advice->reasons) =
+                arena_printf(arena, "With one CPU or less, %s would change its garbage collector.", runtimes[i].title);
+    }
+}
+
 struct advice advice_of(struct arena *arena, const struct evidence *evidence)
 {
     struct advice advice = {.refusal = why_too_little(arena, evidence)};
@@ -262,9 +324,7 @@ struct advice advice_of(struct arena *arena, const struct evidence *evidence)
         advice.settings[SETTING_CPU_LIMIT].fit = advice.settings[SETTING_CPU_REQUEST].fit = FIT_UNKNOWN;
         advice.reasons.items[0] = "CPU: too little history, since it ran out of memory before it had done its work.";
     }
-    if (advice.settings[SETTING_MEMORY_LIMIT].value > 0 && evidence->anon_bytes >= SMALLEST_MANAGED_HEAP)
-        *PUSH(arena, &advice.reasons) = "A JVM or node sizes its heap from the memory limit. For those, also fix the "
-                                        "heap at its present size, with -Xmx or --max-old-space-size.";
+    keep_heaps(arena, evidence, &advice);
     if (evidence->finished_ns < evidence->duration_ns / 2 && evidence->to - evidence->from < DAY)
         *PUSH(arena, &advice.reasons) = "These runs cover less than a day. A busier hour may need more.";
     return advice;

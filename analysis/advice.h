@@ -26,6 +26,8 @@ struct evidence {
     struct memory_need memory[MEMORY_RAN_OUT + 1]; /* the highest need, for each kind of evidence */
     uint64_t memory_started[MEMORY_RAN_OUT + 1];   /* the start of the latest run with each kind */
     uint64_t anon_bytes, memory_peak;              /* the highest of any run */
+    unsigned heap_runtimes;                        /* of any run; see struct demand */
+    bool knows_runtimes;                           /* of some run */
 };
 
 /* Passes over a run without resources, and a sum. */

@@ -13,7 +13,8 @@ struct shared_recorder {
     /* The kernel's totals at the run's start. The readings' events are the instance's first counters. */
     struct history_reading baseline;
     __u32 switches_counter, migrations_counter; /* 1 + the counter's index; 0 if there is none */
-    __u64 missing_parts;                        /* the enum shared_totals_part that some reading has lacked */
+    __u32 heap_runtimes;                        /* a bit for each enum heap_runtime that has started a thread */
+    __u32 missing_parts;                        /* the enum shared_totals_part that some reading has lacked */
     struct history_recorder recorder;
 };
 

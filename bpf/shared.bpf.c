@@ -1,4 +1,5 @@
-/* The shared backend's main BPF object. Its three parts use the same maps, and so are compiled together. */
+/* The shared backend's main BPF object. Its parts use the same maps, and so are compiled together. */
 #include "bpf/counting.bpf.h"
 #include "bpf/first_process.bpf.h"
+#include "bpf/heap_runtimes.bpf.h"
 #include "bpf/pinned_restart.bpf.h"

@@ -158,6 +158,7 @@ static int load_object(struct loading *loading, struct error *error)
 
     bool takes_samples = program_load_if(bpf->progs.on_tick, kernel,
                                          loading->reads_cgroups && kernel_has_bpf(kernel, KERNEL_BPF_ALLOCATOR));
+    program_load_if(bpf->progs.on_rename, kernel, takes_samples);
     if (size_maps(loading, takes_samples) < 0)
         return fail_to_load(error, WHAT, "sizing its maps");
     if (loading->lender && borrow_counters(loading) < 0)

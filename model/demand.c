@@ -2,6 +2,9 @@
 
 enum { DIGITS = 4 };
 
+static const char *const runtime_names[HEAP_RUNTIMES] = {
+    [RUNTIME_JVM] = "jvm", [RUNTIME_NODE] = "node", [RUNTIME_DOTNET] = "dotnet"};
+
 void demand_put(struct json_writer *writer, const struct demand *demand)
 {
     if (!demand->histogram.count && !(demand->throttled_cpus > 0) && !demand->knows_cache)
@@ -21,6 +24,13 @@ void demand_put(struct json_writer *writer, const struct demand *demand)
         put_u64(writer, "cache_bytes", demand->cache_bytes);
     if (demand->hides_reuse)
         put_bool(writer, "hides_reuse", true);
+    if (demand->knows_runtimes || demand->heap_runtimes) {
+        put_array(writer, "heap_runtimes");
+        for (enum heap_runtime runtime = 0; runtime < HEAP_RUNTIMES; runtime++)
+            if (demand->heap_runtimes >> runtime & 1)
+                put_string(writer, NULL, runtime_names[runtime]);
+        end_array(writer);
+    }
     end_object(writer);
 }
 
@@ -41,5 +51,10 @@ struct demand demand_get(struct arena *arena, const struct json *report)
     if (!json_double(json_get(object, "throttled_cpus"), &demand.throttled_cpus) || demand.throttled_cpus > most_cpus)
         demand.throttled_cpus = 0;
     demand.knows_cache = json_u64(json_get(object, "cache_bytes"), &demand.cache_bytes);
+    demand.knows_runtimes = json_get(object, "heap_runtimes");
+
+    const strings runtimes = json_strings(arena, json_get(object, "heap_runtimes"));
+    for (enum heap_runtime runtime = 0; runtime < HEAP_RUNTIMES; runtime++)
+        demand.heap_runtimes |= (unsigned)strings_contain(runtimes, runtime_names[runtime]) << runtime;
     return demand;
 }

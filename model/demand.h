@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json_writer.h"
+#include "model/heap_runtime.h"
 
 /* The CPU time of those periods of 100 ms in which the container wanted about `cpus` CPUs. */
 struct demand_bucket {
@@ -15,9 +16,11 @@ struct demand {
     demand_histogram histogram; /* empty in a window of a run */
     double throttled_cpus;      /* how many CPUs it wanted while it was throttled, on average; 0 if unknown */
     bool knows_cache;
-    uint64_t cache_bytes; /* the peak of its kernel memory, and of the page cache that it had mapped or used twice */
-    bool hides_reuse;     /* the kernel's multi-generational LRU does not show which page cache was used twice */
-    uint64_t file_bytes;  /* in a window: the whole run's distinct_file_bytes. Not stored. */
+    uint64_t cache_bytes;   /* the peak of its kernel memory, and of the page cache that it had mapped or used twice */
+    bool hides_reuse;       /* the kernel's multi-generational LRU does not show which page cache was used twice */
+    uint64_t file_bytes;    /* in a window: the whole run's distinct_file_bytes. Not stored. */
+    unsigned heap_runtimes; /* a bit for each enum heap_runtime that ran in the container */
+    bool knows_runtimes;    /* no other can have run for long */
 };
 
 /* Write and read the member "demand" of a report. Nothing is written if nothing is known. */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "source/history_file.h"
+#include "source/runtime_search.h"
 #include "source/shared_history.h"
 #include "source/spell_neighbours.h"
 
@@ -18,6 +19,9 @@ struct history_state {
     bool hides_reuse;
     size_t switches_event, migrations_event; /* their indexes in the plan, or SIZE_MAX; not saved */
     struct spell_neighbours neighbours;
+    unsigned
+        heap_runtimes; /* that this source has found; the shared backend's BPF program finds those that start later */
+    struct runtime_search search;
 
     /* Only in a keeper. */
     struct history_recorder *recorder;
@@ -30,6 +34,7 @@ static const struct json_field state_fields[] = {
     FIELD(history_state, "token", run.token, ALWAYS),
     FIELD(history_state, "suspended_ns", suspended_ns, ALWAYS),
     FIELD(history_state, "hides_reuse", hides_reuse, IF_SET),
+    FIELD(history_state, "heap_runtimes", heap_runtimes, IF_SET),
     {0},
 };
 
@@ -54,6 +59,7 @@ static struct history_state *new_state(struct source *source, const struct sourc
 
     state->run = (struct shared_run_id){target->cgroup.id, target->token};
     state->file = (struct history_file){source->run->dir, -1};
+    state->search = RUNTIME_SEARCH_CLOSED;
     return state;
 }
 
@@ -64,6 +70,7 @@ static enum attach_result attach(struct source *source, const struct source_targ
 
     struct history_state *state = new_state(source, target);
     state->started_ns = target->started_ns;
+    runtime_search_open(source, target, &state->search);
     state->suspended_ns = time_suspended_ns();
     state->switches_event = find_event(target->plan, "context-switches");
     state->migrations_event = find_event(target->plan, "cpu-migrations");
@@ -104,6 +111,7 @@ static void watch(struct source *source)
     } else if (source->run->cgroups.controllers) {
         shared_history_begin(source, state->run, state->started_ns, state->suspended_ns, state->switches_event,
                              state->migrations_event);
+        state->heap_runtimes = runtime_search_run(&state->search);
     }
 }
 
@@ -184,6 +192,8 @@ static void record(struct source *source, const struct history_slots *slots, con
     recorder->sample.quota_ns = count_round(view->own_cpu_limit.value * (double)view->own_cpu_limit.period_ns);
     recorder->sample.period_ns = view->own_cpu_limit.period_ns;
     history_add_memory(recorder, &view->memory);
+    if (view->memory.anon >= SMALLEST_RUNTIME_BYTES / 2)
+        state->heap_runtimes |= runtime_search_run(&state->search);
     if (input->reading.offset_ns < recorder->reading_due_ns)
         return;
     if (!recorder->sample_due_ns) {
@@ -239,7 +249,7 @@ static void emit(struct source *source, struct emitter *out)
     SCOPED_ARENA(scratch);
     struct history_state *state = source->state;
     struct report *report = out->report;
-    struct shared_history history = {state->recorder, history_file_slots(&state->file), false};
+    struct shared_history history = {state->recorder, history_file_slots(&state->file), .heap_runtimes = 0};
 
     history_assign_columns(source->counts, report);
     if (!source->is_resident)
@@ -262,6 +272,8 @@ static void emit(struct source *source, struct emitter *out)
                                       .suspended; /* the run has ended, and the machine may have been suspended since */
 
     current.demand = report->demand = demand_of(out->row_arena, state, history.recorder, report);
+    report->demand.heap_runtimes = state->heap_runtimes | history.heap_runtimes;
+    report->demand.knows_runtimes = !source->is_resident || state->search.sees_all;
     /* A keeper reads most often in the first second, in which only a kill or a refused fork can be an incident. */
     if (current.duration_ns < SECOND && !input.reading.oom_kills && !input.reading.pids_refused) {
         report->incidents.are_known = !report->incidents.reason;
@@ -310,6 +322,7 @@ static void detach(struct source *source)
     if (source_shared_maps(source))
         shared_history_stop(source_shared_maps(source), state->run);
     fd_close(&state->file.fd);
+    runtime_search_close(&state->search);
 }
 
 const struct source_type history_source = {

@@ -125,5 +125,6 @@ struct shared_history shared_history_open(struct arena *arena, const struct sour
             map_event(conversion, source->counts, i, &report->events.items[i]);
     drop_unrecorded(source, entry, report);
     convert(conversion, &entry->recorder.last.reading);
-    return (struct shared_history){&entry->recorder, {load, NULL, conversion}, conversion->estimates_throttling};
+    return (struct shared_history){
+        &entry->recorder, {load, NULL, conversion}, conversion->estimates_throttling, entry->heap_runtimes};
 }

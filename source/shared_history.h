@@ -13,6 +13,7 @@ struct shared_history {
     struct history_recorder *recorder; /* NULL if the run has none */
     struct history_slots slots;
     bool estimates_throttling;
+    unsigned heap_runtimes; /* as in struct shared_recorder */
 };
 
 /* Takes the columns from those of the report's numbers that the BPF programs have not recorded. */

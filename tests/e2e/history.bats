@@ -192,6 +192,7 @@ advised() { oci-perf advise --json "$1" | holds ".[0] | $2"; }
         # It holds 40 MiB, and reads 120 MiB once or three times.
         job "$BACKEND-streams" --memory 1g -- keep 10240 passes 1 read /data/file spin 1000
         advised "$BACKEND-streams" '(.limits.memory_bytes / 1048576 | . > 44 and . <= 66) and .too_high == ["limits.memory_bytes"]'
+        expect "$BACKEND-streams" '.demand.heap_runtimes == []'
         # Under a lower limit, it would wait for its writes to reach the disk.
         job "$BACKEND-writes" -- keep 10240 fill /data/written spin 1000
         advised "$BACKEND-writes" '.limits.memory_bytes / 1048576 | . > 144 and . <= 216'
