@@ -1,4 +1,4 @@
-# make            the four programs, in build/ (STATIC=1 links the hook statically, which makes it start faster)
+# make            the five programs, in build/ (STATIC=1 links the hook statically, which makes it start faster)
 # make demo       count a real podman container and show its report (as root; installs what is missing)
 # make check      the tests that need no root, in under a minute
 # make test       lint and every test that needs no outside data or Kubernetes (as root; installs what is missing)
@@ -44,11 +44,11 @@ sources = $(filter-out %.bpf.c,$(wildcard $(addsuffix /*.c,$(1))))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
 LIBRARY_DIRS := base model oci cgroup pmu metrics config symbols plan counters analysis bpf source store engine run render \
 	stacks query measure selftest
-SOURCE_DIRS := $(LIBRARY_DIRS) nri hold hook cli node symbolizer
+SOURCE_DIRS := $(LIBRARY_DIRS) nri hold hook cli node symbolizer cluster
 PROTOBUF := $(BUILD)/generated/nri/api.pb-c
 NRI_OBJECTS := $(call objects,nri) $(PROTOBUF).o
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
-PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-symbolizer oci-perf-node)
+PROGRAMS := $(addprefix $(BUILD)/,oci-perf-hook oci-perf oci-perf-symbolizer oci-perf-node oci-perf-cluster)
 
 .PHONY: all clean FORCE
 .DELETE_ON_ERROR:
@@ -63,7 +63,8 @@ $(BUILD)/%.o: %.c Makefile VERSION
 BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(WERROR),-Werror)
 
-$(BUILD)/%.bpf.o: bpf/%.bpf.c $(wildcard */*_layout.h bpf/*.bpf.h) model/recorder_steps.h cgroup/anon_peak.h cgroup/inner_totals.h
+$(BUILD)/%.bpf.o: bpf/%.bpf.c $(wildcard */*_layout.h bpf/*.bpf.h) model/recorder_steps.h model/heap_runtime.h \
+	cgroup/anon_peak.h cgroup/inner_totals.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
 
@@ -122,6 +123,9 @@ $(call objects,nri node): $(PROTOBUF).h
 
 $(BUILD)/oci-perf-node: $(call objects,node) $(NRI_OBJECTS) $(BUILD)/liboci-perf.a
 	$(LINK) $(NODE_LIBS)
+
+$(BUILD)/oci-perf-cluster: $(call objects,cluster) $(filter-out %/cli/main.o %/cli/help.o,$(call objects,cli)) $(BUILD)/liboci-perf.a
+	$(LINK) $(CLI_LIBS) -lcurl
 
 clean:
 	rm -rf $(BUILD)

@@ -1,10 +1,7 @@
 #include "analysis/advice.h"
 
-#include "analysis/findings.h"
-#include "analysis/without_setup.h"
 #include "base/clock.h"
 #include "base/units.h"
-#include "model/ending.h"
 #include "model/recorder.h"
 
 #include <math.h>
@@ -32,102 +29,6 @@ static const struct {
     [RUNTIME_NODE] = {"node", "--max-old-space-size and --max-semi-space-size=16", 2, UINT64_C(4) << 30, 0},
     [RUNTIME_DOTNET] = {".NET", "DOTNET_GCHeapHardLimit", 4.0 / 3, 0, 0},
 };
-
-struct step_use {
-    double cpus, ns;
-};
-
-static int least_use_first(const void *a, const void *b)
-{
-    return ORDER(((const struct step_use *)a)->cpus, ((const struct step_use *)b)->cpus);
-}
-
-/* The 90th percentile of the steps' CPU time, by their length; or 0 if the history is too short to have one. */
-static double usual_use(const struct report *run)
-{
-    SCOPED_ARENA(scratch);
-    const reading_list readings = run->history.readings;
-    LIST(struct step_use) steps = {0};
-    double left_ns = 0.9 * (double)run->duration_ns;
-
-    for (size_t i = 1; run->duration_ns >= MINUTE && i < readings.count; i++) {
-        const __u64 *now = readings.items[i].totals, *before = readings.items[i - 1].totals;
-        double ns = (double)MAX(readings.items[i].offset_ns - readings.items[i - 1].offset_ns, 1);
-        uint64_t cpu_ns = excess(now[HISTORY_CPU_USER] + now[HISTORY_CPU_SYSTEM],
-                                 before[HISTORY_CPU_USER] + before[HISTORY_CPU_SYSTEM]);
-
-        *PUSH(&scratch, &steps) = (struct step_use){(double)cpu_ns / ns, ns};
-    }
-    SORT(steps, least_use_first);
-    each (step, steps)
-        if ((left_ns -= step->ns) <= 0)
-            return step->cpus;
-    return 0;
-}
-
-static void add_cpu(struct evidence *evidence, const struct report *run)
-{
-    const struct cpu_need need = cpu_need_of(run);
-    const struct stalls stalls = stalls_of(run);
-    double unstalled_ns = (double)run->duration_ns - stalls.ns[STALL_CPU_LIMIT] - stalls.ns[STALL_CPU_CONTENTION];
-
-    each (bucket, run->demand.histogram)
-        evidence->demand_ns[demand_bucket_of(bucket->cpus)] += bucket->cpu_ns;
-    evidence->cpu_ns += resource_cpu_ns(run);
-    evidence->throttled_ns += count_round(stalls.ns[STALL_CPU_LIMIT]);
-    evidence->has_exact_demand |= need.certainty != NEED_LOWER_BOUND;
-    /* The mean of a run of a few milliseconds says more of the runtime than of the program. */
-    if (run->duration_ns < SHORTEST_JOBS / 4)
-        return;
-    if (need.certainty == NEED_LOWER_BOUND)
-        evidence->least_cpus = fmax(evidence->least_cpus, need.cpus);
-    evidence->usual_cpus =
-        fmax(evidence->usual_cpus,
-             fmax(usual_use(run), (double)resource_cpu_ns(run) / fmax(unstalled_ns, (double)run->duration_ns / 20)));
-}
-
-static void add_memory(struct evidence *evidence, const struct report *run)
-{
-    SCOPED_ARENA(scratch);
-    const finding_list findings = findings_of_whole(&scratch, run);
-    bool was_short =
-        findings_find(findings, CAUSE_OOM_KILL) ||
-        ((findings_find(findings, CAUSE_MEMORY_LIMIT) || incidents_find(run->incidents.all, CAUSE_MEMORY_LIMIT)) &&
-         reached_memory_limit(run));
-    const struct memory_need need = memory_need_of(run, was_short);
-
-    if (need.bytes > evidence->memory[need.evidence].bytes)
-        evidence->memory[need.evidence] = need;
-    evidence->memory_started[need.evidence] = MAX(evidence->memory_started[need.evidence], run->started);
-    evidence->heap_runtimes |= run->demand.heap_runtimes;
-    evidence->knows_runtimes |= run->demand.knows_runtimes;
-    evidence->anon_bytes = MAX(evidence->anon_bytes, need.anon_bytes);
-    evidence->memory_peak = MAX(evidence->memory_peak, resource_value(run, RESOURCE_MEMORY_PEAK));
-}
-
-void evidence_add(struct evidence *evidence, const struct report *whole)
-{
-    SCOPED_ARENA(scratch);
-    const struct report run = report_without_setup(&scratch, whole);
-
-    if (!status_has_value(report_resource(&run, RESOURCE_CPU_USER)->status) || run.sum.duration_ns || run.never_started)
-        return;
-    evidence->from = evidence->runs++ ? MIN(evidence->from, run.started) : run.started;
-    evidence->to = MAX(evidence->to, run.ended);
-    evidence->duration_ns += run.duration_ns;
-    if (!run.is_window && run.outcome == OUTCOME_COMPLETE &&
-        (report_has_finished(&run) || resource_value(&run, RESOURCE_OOM_KILLS)))
-        evidence->finished_ns += run.duration_ns;
-    if (run.started >= evidence->latest_started) {
-        evidence->latest_started = run.started;
-        evidence->in_kubernetes = report_is_in_kubernetes(&run);
-        evidence->host_cpus = run.host.cpus;
-        evidence->limits = run.limits;
-        evidence->requests = run.requests;
-    }
-    add_cpu(evidence, &run);
-    add_memory(evidence, &run);
-}
 
 static const char *why_too_little(struct arena *arena, const struct evidence *evidence)
 {
@@ -325,6 +226,13 @@ struct advice advice_of(struct arena *arena, const struct evidence *evidence)
         advice.reasons.items[0] = "CPU: too little history, since it ran out of memory before it had done its work.";
     }
     keep_heaps(arena, evidence, &advice);
+    for (enum setting setting = 0; evidence->lacks_runs && setting < SETTING_COUNT; setting++) {
+        advice.settings[setting].is_lower_bound = true;
+        if (advice.settings[setting].fit != FIT_TOO_LOW)
+            advice.settings[setting].fit = FIT_UNKNOWN;
+    }
+    if (evidence->lacks_runs)
+        *PUSH(arena, &advice.reasons) = "The runs of a node that did not answer are missing, and may need more.";
     if (evidence->finished_ns < evidence->duration_ns / 2 && evidence->to - evidence->from < DAY)
         *PUSH(arena, &advice.reasons) = "These runs cover less than a day. A busier hour may need more.";
     return advice;

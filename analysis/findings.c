@@ -264,6 +264,16 @@ static struct finding told_as_past(struct arena *arena, const struct report *rep
     return finding;
 }
 
+static const char *present_message(struct arena *arena, const struct incident *now)
+{
+    if (!now->container)
+        return now->message;
+    if (!now->others)
+        return arena_printf(arena, "%s (%s)", now->message, now->container);
+    return arena_printf(arena, "%s (%s, the worst of %s containers)", now->message, now->container,
+                        number_grouped(arena, now->others + 1));
+}
+
 finding_list findings_of(struct arena *arena, const struct report *whole)
 {
     const finding_list all = findings_of_whole(arena, whole);
@@ -276,8 +286,8 @@ finding_list findings_of(struct arena *arena, const struct report *whole)
     const struct stalls stalls = stalls_of(&report);
     each (now, whole->incidents.now)
         *PUSH(arena, &findings) = (struct finding){
-            now->cause, now->message, cause_is_stall(now->cause) ? stalls.ns[now->cause - CAUSE_CPU_LIMIT] : 0,
-            now->remedy, TENSE_NOW};
+            now->cause, present_message(arena, now),
+            cause_is_stall(now->cause) ? stalls.ns[now->cause - CAUSE_CPU_LIMIT] : 0, now->remedy, TENSE_NOW};
     each (finding, all)
         if (!incidents_find(whole->incidents.now, finding->cause))
             *PUSH(arena, &findings) = told_as_past(arena, &report, *finding);

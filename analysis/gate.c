@@ -33,7 +33,9 @@ static struct ruling inconclusive(const struct check *check, enum ruling_outcome
     size_t needed = estimate_count_to_exclude(estimate, value);
     const char *remedy;
 
-    if (needed)
+    if (comparison_is_of_windows(check->comparison))
+        remedy = "more pods, a longer window or a cost per unit of work may decide it";
+    else if (needed)
         remedy = arena_printf(arena, "to be sure, it would take about %zu runs of each side (-r %zu)", needed, needed);
     else if (estimate.drift > 0)
         remedy = "the machine's speed or load may have changed between the sides, which \"oci-perf compare\" cancels";
@@ -117,6 +119,28 @@ static struct ruling judge_interval(const struct check *check, const struct chan
     return ruling;
 }
 
+/*
+ * A few pods give a wide interval, and more cannot be had by asking. So a ruling that the interval leaves open stands
+ * if each pod of B, compared with each pod of A, gives that same ruling. One pod on each side is judged in just that
+ * way.
+ */
+static struct ruling judge_each_pair(const struct check *check, struct ruling by_interval)
+{
+    struct arena *arena = check->comparison->arena;
+    const struct distribution *a = check->row->distributions, *b = a + check->side;
+    double least = (b->least / a->most - 1) * 100, most = (b->most / a->least - 1) * 100;
+
+    if (by_interval.outcome != RULING_UNDECIDED || !(a->least > 0) ||
+        rule_is_broken_by(&check->rule, least) != rule_is_broken_by(&check->rule, most))
+        return by_interval;
+
+    const struct percentages mean = {check->row->changes[check->side].mean.centre, NAN, NAN};
+    return judge_exact(check, most,
+                       arena_printf(arena, "%s (%s, from any pod of A to any pod of B)",
+                                    describe_change(arena, check->row->name, mean),
+                                    interval_shown(arena, (struct percentages){mean.centre, least, most})));
+}
+
 static struct ruling judge_change(const struct check *check)
 {
     struct arena *arena = check->comparison->arena;
@@ -138,6 +162,8 @@ static struct ruling judge_change(const struct check *check)
         return judge_exact(check, 0,
                            arena_printf(arena, "%s is %s in every run of both sides", row->name,
                                         quantity_shown(arena, first, row->unit)));
+    if (comparison_is_of_windows(check->comparison) && !request->needs_repeats)
+        return judge_each_pair(check, judge_interval(check, change, fact));
     return judge_interval(check, change, fact);
 }
 
@@ -259,10 +285,11 @@ static const char *why_cannot_judge(struct check *check)
     return why;
 }
 
-/* Two kinds of run are trusted without an exit: those of `stat`, and the first release's, which have no resources. */
+/* Trusted without an exit are a window, a run of `stat`, and one of the first release, which has no resources. */
 static bool may_hide_failure(const struct report *run)
 {
-    return run->exit.how == EXIT_NOT_KNOWN && !same(run->run_id, STAT_RUN_ID) && run->resources.count;
+    return run->exit.how == EXIT_NOT_KNOWN && !run->is_window && !same(run->run_id, STAT_RUN_ID) &&
+           run->resources.count;
 }
 
 /* Why the rule cannot pass, although it can fail; or NULL. */

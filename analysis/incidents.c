@@ -249,18 +249,6 @@ static struct incident present_incident(struct arena *arena, const struct search
     return incident;
 }
 
-static int oldest_first(const void *a, const void *b)
-{
-    return ORDER(((const struct incident *)a)->started, ((const struct incident *)b)->started);
-}
-
-static int worst_first(const void *left, const void *right)
-{
-    const struct incident *a = left, *b = right;
-
-    return ORDER(cause_is_stall(a->cause), cause_is_stall(b->cause)) ?: ORDER(incident_share(b), incident_share(a));
-}
-
 struct incidents incidents_of(struct arena *arena, const struct report *report, const struct recording *recording,
                               neighbour_finder *find_neighbour, void *context)
 {
@@ -277,7 +265,19 @@ struct incidents incidents_of(struct arena *arena, const struct report *report, 
     for (enum cause cause = 0; cause <= CAUSE_IO; cause++)
         if (cause != CAUSE_FAILED && find_present(&search, cause, &present))
             *PUSH(arena, &incidents.now) = present_incident(arena, &search, &present);
-    SORT(incidents.all, oldest_first);
-    SORT(incidents.now, worst_first);
+    SORT(incidents.all, incidents_oldest_first);
+    SORT(incidents.now, incidents_worst_first);
     return incidents;
+}
+
+struct cpus_now cpus_now_of(reading_list readings)
+{
+    const struct history_reading *last = &readings.items[readings.count - 1], *first = last;
+
+    while (first > readings.items && first->offset_ns + SHORTEST_PRESENT_SPELL > last->offset_ns)
+        first--;
+
+    uint64_t cpu_ns = excess(last->totals[HISTORY_CPU_USER] + last->totals[HISTORY_CPU_SYSTEM],
+                             first->totals[HISTORY_CPU_USER] + first->totals[HISTORY_CPU_SYSTEM]);
+    return (struct cpus_now){true, false, (double)cpu_ns / (double)MAX(last->offset_ns - first->offset_ns, 1)};
 }

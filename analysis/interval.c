@@ -9,6 +9,7 @@ static struct report copy_from_offset(struct arena *arena, const struct report *
 
     report_drop_timeline(&copy);
     copy.incidents = (struct incidents){0};
+    copy.now = (struct cpus_now){0};
     copy.started += offset_ns;
     copy.duration_ns = excess(copy.duration_ns, offset_ns);
     copy.setup = (struct setup_part){0};
@@ -101,7 +102,7 @@ void report_extrapolate(struct report *interval, uint64_t duration_ns, const cha
         number->count.value = count_round((double)number->count.value * factor);
         number->count.enabled_ns = count_round((double)number->count.enabled_ns * factor);
         number->count.running_ns = count_round((double)number->count.running_ns * factor);
-        if (number->status == STATUS_COUNTED) {
+        if (reason && number->status == STATUS_COUNTED) {
             number->status = STATUS_SCALED;
             number->reason = reason;
         }

@@ -10,5 +10,6 @@ struct report report_since(struct arena *arena, const struct report *now, const 
 struct report report_since_with_timeline(struct arena *arena, const struct report *now, const struct report *before);
 /* Estimates from the timeline what was counted after a wall-clock time. Tables have no timeline, and are left out. */
 struct report report_since_time(struct arena *arena, const struct report *report, uint64_t time);
-/* Scales the counters, other than kills and refusals, to another duration. Marks them as estimates, with `reason`. */
+/* Scales the counters, other than kills and refusals, to another duration. Marks them as estimates, unless `reason` is
+ * NULL. */
 void report_extrapolate(struct report *interval, uint64_t duration_ns, const char *reason);

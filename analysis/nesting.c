@@ -8,15 +8,15 @@
 /* An inner container may end with the outer one, and be reported a moment later. */
 #define SLACK (100 * MILLISECOND)
 
-struct period {
+struct nested_run {
     uint64_t start, end;
-    struct period *next;
+    struct nested_run *next;
     bool follows_tasks;
 };
 
 struct node {
     uint64_t hash; /* of the scope, the machine and the cgroup's path */
-    struct period *runs;
+    struct nested_run *runs;
     bool has_run_below;
 };
 
@@ -65,8 +65,8 @@ bool nesting_add(struct nesting *nesting, const char *scope, const struct report
     }
 
     struct node *own = find_or_add(nesting, key_of(scope, report, strlen(report->cgroup)));
-    const struct period run = {report->started, report->outcome == OUTCOME_RUNNING ? UINT64_MAX : report->ended,
-                               own->runs, same(report->backend, "task")};
+    const struct nested_run run = {report->started, report->outcome == OUTCOME_RUNNING ? UINT64_MAX : report->ended,
+                                   own->runs, same(report->backend, "task")};
     own->runs = arena_copy(&nesting->arena, &run, 1, sizeof run);
     nesting->has_nested |= own->has_run_below;
     return own->has_run_below;
@@ -82,7 +82,7 @@ enum enclosure nesting_find(const struct nesting *nesting, const char *scope, co
         const struct node key = key_of(scope, report, (size_t)(slash - report->cgroup));
         struct node *const *found = tfind(&key, &nesting->tree, compare_nodes);
 
-        for (const struct period *outer = found ? (*found)->runs : NULL; outer; outer = outer->next) {
+        for (const struct nested_run *outer = found ? (*found)->runs : NULL; outer; outer = outer->next) {
             if (outer->start > report->ended || outer->end < report->started)
                 continue;
 

@@ -179,6 +179,13 @@ const struct report *side_unfinished_run(const struct side *side)
     return NULL;
 }
 
+bool side_is_of_pods(const struct side *side)
+{
+    const struct report *first = side->runs.items;
+
+    return first->is_window && first->title && same(first->title, first->container.pod.revision);
+}
+
 bool side_is_uncounted(const struct side *side)
 {
     each (run, side->runs)

@@ -33,6 +33,8 @@ strings sides_number_names(struct arena *arena, side_list sides);
 const struct report *side_typical_run(const struct side *side);
 /* The first run for which report_has_finished is false; or NULL. */
 const struct report *side_unfinished_run(const struct side *side);
+/* Whether the side is a revision of a workload, so that each of its runs is a window of one pod. */
+bool side_is_of_pods(const struct side *side);
 /* Whether any of the side's runs was skipped, and so has no numbers. */
 bool side_is_uncounted(const struct side *side);
 /* The share of the side's time, from 0 to 1, in which other processes or a hypervisor kept it from a CPU. */

@@ -1,22 +1,19 @@
 #include "analysis/sum.h"
 
 #include "analysis/evaluate.h"
+#include "analysis/incident_sum.h"
 #include "base/clock.h"
 #include "metrics/program.h"
 #include "model/ending.h"
 
 #include <math.h>
 
-struct interval {
-    uint64_t start, end;
-};
-typedef LIST(struct interval) interval_list;
-
 /* Each metric has sums of its own, over just the runs that have all its inputs, so that a ratio's sides match. */
 struct metric_sum {
     LIST(double) counts; /* by the sum's event */
     double *resources;   /* NULL unless it reads any */
-    interval_list intervals;
+    period_list periods;
+    size_t reports;
     enum status status; /* the worst of its inputs */
     const char *reason;
 };
@@ -32,11 +29,15 @@ struct sum {
     size_t runs, failed_runs;
     uint64_t started, ended, runs_duration_ns;
     enum outcome outcome;
+    unsigned causes;
+    struct incidents incidents;
+    struct cpus_now now;
 
-    indexes event_runs; /* how many runs had a value for each event */
+    size_t reports;     /* that were added; fewer than `runs` if some were sums */
+    indexes event_runs; /* how many of them had a value for each event */
     indexes resource_runs;
     LIST(struct metric_sum) metric_sums;
-    interval_list intervals;
+    period_list periods;
     size_t enclosed_runs;
     bool lacks_enclosed_part;
 };
@@ -82,7 +83,21 @@ static bool is_wanted(const struct sum *sum, const char *name)
          ? (void)((total)->status = (new_status), (total)->reason = intern(interner, new_reason))                      \
          : (void)0)
 
-/* `runs` counts the runs that had a value. While it is 0, the total keeps the first run's status and reason. */
+/* A report that is a sum itself stands for all of its runs. */
+static size_t runs_in(const struct report *report)
+{
+    return report_is_sum(report) ? report->runs : 1;
+}
+
+static void add_periods(struct arena *arena, period_list *periods, const struct report *report)
+{
+    each (period, report->sum.periods)
+        *PUSH(arena, periods) = *period;
+    if (!report->sum.periods.count)
+        *PUSH(arena, periods) = (struct period){report->started, report->started + report->duration_ns};
+}
+
+/* `runs` counts the reports that had a value. While it is 0, the total keeps the first run's status and reason. */
 static void add_value(struct interner *interner, struct number *total, size_t *runs, const struct number *number)
 {
     if (!status_has_value(number->status))
@@ -170,7 +185,8 @@ static void add_metric(struct sum *sum, const struct report *report, const struc
         worsen(sum->interner, own, metric->status, metric->reason);
     WIDEN(arena, own->counts, sum->events.count - own->counts.count);
     own->counts.count = sum->events.count;
-    *PUSH(arena, &own->intervals) = (struct interval){report->started, report->started + report->duration_ns};
+    own->reports++;
+    add_periods(arena, &own->periods, report);
 
     bool *added = NEW(&scratch, bool, own->counts.count);
     indexes resources = program_resources(&scratch, program);
@@ -222,6 +238,15 @@ static bool *make_room(struct arena *scratch, struct sum *sum, const struct repo
     return wanted;
 }
 
+static void add_now(struct cpus_now *total, const struct report *report)
+{
+    const struct cpus_now now = report_cpus_now(report);
+
+    total->is_known |= now.is_known;
+    total->is_estimate |= now.is_known ? now.is_estimate : report->outcome == OUTCOME_RUNNING && !report->is_window;
+    total->cpus += now.cpus;
+}
+
 void sum_add(struct sum *sum, const struct report *report)
 {
     SCOPED_ARENA(scratch);
@@ -229,21 +254,24 @@ void sum_add(struct sum *sum, const struct report *report)
     const bool *wanted = make_room(&scratch, sum, report);
     bool *added = NEW(&scratch, bool, sum->events.count + report->events.count);
 
-    sum->runs++;
-    sum->runs_duration_ns += report->duration_ns;
-    sum->failed_runs += report_has_failed(report);
+    sum->reports++;
+    sum->runs += runs_in(report);
+    sum->runs_duration_ns += report->sum.duration_ns ?: report->duration_ns;
+    sum->failed_runs += report->sum.failed ?: report_has_failed(report);
+    sum->causes |= report->sum.causes;
+    add_now(&sum->now, report);
+    incidents_add(sum->interner, &sum->incidents, report);
     sum->started = MIN(sum->started, report->started);
     sum->ended = MAX(sum->ended, report->ended);
     sum->outcome = MAX(sum->outcome, MIN(report->outcome, OUTCOME_PARTIAL));
-    *PUSH(sum->interner->arena, &sum->intervals) =
-        (struct interval){report->started, report->started + report->duration_ns};
+    add_periods(sum->interner->arena, &sum->periods, report);
     for (size_t i = 0; i < report->events.count; i++)
         if (wanted[i])
             positions[i] = add_event(sum, &report->events.items[i], added);
     if (!sum->only) {
         each (resource, report->resources)
             add_resource(sum, resource);
-        tables_add(sum->interner, &sum->tables, report->tables, sum->runs == 1);
+        tables_add(sum->interner, &sum->tables, report->tables, sum->reports == 1);
     }
     each (metric, report->metrics)
         if (is_wanted(sum, metric->name))
@@ -261,29 +289,36 @@ void sum_add_enclosed(struct sum *sum, const struct report *report, enum enclosu
         return;
     }
     sum->enclosed_runs++;
+    sum->causes |= report->sum.causes;
     sum->lacks_enclosed_part |= enclosure == PARTLY_ENCLOSED;
     sum->failed_runs += report_has_failed(report);
 }
 
-static int compare_intervals(const void *a, const void *b)
+static int compare_periods(const void *a, const void *b)
 {
-    return ORDER(((const struct interval *)a)->start, ((const struct interval *)b)->start);
+    return ORDER(((const struct period *)a)->start, ((const struct period *)b)->start);
 }
 
-static uint64_t time_covered(interval_list intervals)
+/* Sorts the periods, and joins those that overlap. Returns the time that they cover. */
+static uint64_t join_periods(period_list *periods)
 {
     uint64_t covered = 0, reached = 0;
+    size_t kept = 0;
 
-    SORT(intervals, compare_intervals);
-    each (interval, intervals) {
-        covered += excess(interval->end, MAX(interval->start, reached));
-        reached = MAX(reached, interval->end);
+    SORT(*periods, compare_periods);
+    each (period, *periods) {
+        covered += excess(period->end, MAX(period->start, reached));
+        if (!kept || period->start > reached)
+            periods->items[kept++] = *period;
+        periods->items[kept - 1].end = reached = MAX(reached, period->end);
     }
+    periods->count = kept;
     return covered;
 }
 
 struct report sum_result(struct sum *sum, uint64_t duration_ns)
 {
+    uint64_t covered_ns = join_periods(&sum->periods);
     struct report result = {.container.id = "",
                             .run_id = "",
                             .reason =
@@ -291,19 +326,21 @@ struct report sum_result(struct sum *sum, uint64_t duration_ns)
                             .outcome = sum->outcome,
                             .started = sum->started,
                             .ended = sum->ended,
-                            .duration_ns = duration_ns ?: time_covered(sum->intervals),
+                            .duration_ns = duration_ns ?: covered_ns,
                             .events = sum->events,
                             .resources = sum->resources,
                             .metrics = sum->metrics,
                             .tables = sum->tables,
                             .runs = sum->runs + sum->enclosed_runs,
-                            .sum = {sum->runs_duration_ns, sum->failed_runs, 0}};
+                            .incidents = sum->incidents,
+                            .now = {sum->now.is_known, sum->now.is_known && sum->now.is_estimate, sum->now.cpus},
+                            .sum = {sum->runs_duration_ns, sum->failed_runs, sum->causes, sum->periods}};
 
     for (size_t i = 0; i < sum->events.count; i++)
-        if (sum->event_runs.items[i] < sum->runs)
+        if (sum->event_runs.items[i] < sum->reports)
             worsen(sum->interner, &sum->events.items[i], STATUS_INCOMPLETE, SOME_LACK_IT);
     each (resource, sum->resources) {
-        if (sum->resource_runs.items[resource - sum->resources.items] < sum->runs)
+        if (sum->resource_runs.items[resource - sum->resources.items] < sum->reports)
             worsen(sum->interner, resource, STATUS_INCOMPLETE, SOME_LACK_IT);
         resource->is_upper_bound &= resource->status <= STATUS_SCALED;
         if (resource->is_upper_bound) {
@@ -314,13 +351,13 @@ struct report sum_result(struct sum *sum, uint64_t duration_ns)
     for (size_t i = 0; i < sum->metrics.count; i++) {
         struct metric_sum *own = &sum->metric_sums.items[i];
         struct program_values values = {own->counts.items, own->counts.count,
-                                        .seconds = (double)(duration_ns ?: time_covered(own->intervals)) / SECOND};
+                                        .seconds = (double)(duration_ns ?: join_periods(&own->periods)) / SECOND};
 
-        if (own->intervals.count < sum->runs)
+        if (own->reports < sum->reports)
             worsen(sum->interner, own, STATUS_INCOMPLETE, SOME_LACK_IT);
         if (own->resources)
             memcpy(values.resources, own->resources, sizeof values.resources);
-        if (own->intervals.count)
+        if (own->reports)
             metric_evaluate(&sum->metrics.items[i], &values,
                             &(struct number){.status = own->status, .reason = own->reason});
     }
@@ -330,4 +367,39 @@ struct report sum_result(struct sum *sum, uint64_t duration_ns)
         *PUSH(sum->interner->arena, &result.notes) =
             "a container that ran inside another is counted once, as a part of that one";
     return result;
+}
+
+static uint64_t hash_part(uint64_t hash, const char *text)
+{
+    return hash_bytes(hash, text ?: "", strlen(text ?: "") + 1);
+}
+
+uint64_t sum_shape(const struct report *run)
+{
+    uint64_t hash = HASH_SEED;
+
+    for (size_t i = 0; i < report_number_count(run); i++)
+        hash = hash_part(hash, status_has_value(report_number(run, i)->status) ? report_number(run, i)->name : NULL);
+    each (metric, run->metrics)
+        hash = hash_part(hash_part(hash, metric->name), metric->status <= STATUS_UNDEFINED ? metric->program : NULL);
+    return hash;
+}
+
+void sum_mark_incomplete(struct report *sum, const char *reason)
+{
+    report_metric_list metrics = sum->metrics;
+
+    /* A sum's metrics come from sums of their own, and must not be computed again from its numbers. */
+    sum->metrics.count = 0;
+    report_mark_incomplete(sum, reason);
+    sum->metrics = metrics;
+    each (metric, metrics) {
+        if (status_has_value(metric->status)) {
+            metric->status = STATUS_INCOMPLETE;
+            metric->reason = reason;
+        }
+    }
+    sum->outcome = OUTCOME_PARTIAL;
+    sum->reason = reason;
+    sum->now.is_estimate = sum->now.is_known;
 }

@@ -273,6 +273,7 @@ int report_window(struct arena *arena, const struct report *report, uint64_t sin
         report_evaluate(window);
     }
     window->series = NULL;
+    window->now = (struct cpus_now){0};
     window->incidents = incidents_within(arena, &report->incidents, window);
     return 0;
 }

@@ -14,11 +14,17 @@ enum { LONGEST_LINE = 2048 };
 static struct {
     bool verbose, syslog;
     int kept_socket;
-} sink = {.kept_socket = -1};
+    const char *prefix;
+} sink = {.kept_socket = -1, .prefix = "oci-perf: "};
 
 void log_to_syslog(void)
 {
     sink.syslog = true;
+}
+
+void log_set_prefix(const char *prefix)
+{
+    sink.prefix = prefix;
 }
 
 void log_set_verbose(void)
@@ -53,7 +59,7 @@ static void emit(const char *message, bool to_syslog)
 {
     char line[LONGEST_LINE + 64];
 
-    snprintf(line, sizeof line, "oci-perf: %.*s\n", LONGEST_LINE, message);
+    snprintf(line, sizeof line, "%s%.*s\n", sink.prefix, LONGEST_LINE, message);
     write_all(STDERR_FILENO, line, strlen(line));
     if (to_syslog && sink.syslog) {
         SCOPED_FD own = sink.kept_socket < 0 ? connect_syslog() : -1;

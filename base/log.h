@@ -7,6 +7,8 @@
 void log_to_syslog(void);
 /* Connects to syslog ahead of a sandbox. Returns the fd, which must stay open; -1 if syslog is off or absent. */
 int log_connect(void);
+/* Replaces "oci-perf: " with `prefix`, which is not copied. */
+void log_set_prefix(const char *prefix);
 void log_set_verbose(void);
 bool log_is_verbose(void);
 

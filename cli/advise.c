@@ -1,10 +1,8 @@
-/* `oci-perf advise`: requests and limits for containers, from their runs. */
-#include "analysis/run_set.h"
-#include "base/hash_map.h"
+#include "cli/advise.h"
+
 #include "cli/options.h"
 #include "query/latest.h"
 #include "query/query.h"
-#include "render/advice.h"
 #include "store/codec.h"
 
 #include <unistd.h>
@@ -12,15 +10,6 @@
 #define USUAL_PERIOD (14 * DAY)
 
 enum { MOST_CONTAINERS = 5000 };
-
-struct advising {
-    struct cli *cli;
-    const char *title; /* for all runs outside Kubernetes; if NULL, they are grouped by name or by image */
-    bool by_image;
-    struct run_set seen;
-    struct hash_map by_title;
-    LIST(struct advised_container *) containers;
-};
 
 /* The pods of one workload share their settings, container by container. */
 static const char *title_of(struct arena *arena, const struct advising *advising, const struct report *run)
@@ -33,26 +22,46 @@ static const char *title_of(struct arena *arena, const struct advising *advising
     return advising->title ?: advising->by_image && container->image ? container->image : report_title(arena, run);
 }
 
+bool advising_add(struct advising *advising, const struct advised_container *container)
+{
+    struct arena *lasting = advising->cli->arena;
+    struct advised_container **entry =
+        (void *)hash_map_slot(&advising->by_title, container->title, strlen(container->title));
+
+    if (!*entry) {
+        *PUSH(lasting, &advising->containers) = *entry = arena_copy(lasting, container, 1, sizeof *container);
+        intern_fields(&(struct interner){.arena = lasting}, advised_container_fields, *entry);
+    } else {
+        evidence_merge(&(*entry)->evidence, &container->evidence);
+    }
+    return advising->containers.count <= MOST_CONTAINERS;
+}
+
 static bool take(void *context, struct arena *arena, const struct report *run)
 {
     struct advising *advising = context;
-    struct arena *lasting = advising->cli->arena;
-    const char *title = title_of(arena, advising, run);
+    const struct container *container = &run->container;
 
     if (!run_set_add(&advising->seen, run).is_new)
         return true;
+    return advising_add(advising, &(struct advised_container){title_of(arena, advising, run), container->name,
+                                                              container->image, container->pod.namespace,
+                                                              container->pod.workload, evidence_of(run)});
+}
 
-    struct advised_container **entry = (void *)hash_map_slot(&advising->by_title, title, strlen(title));
-    if (!*entry)
-        *PUSH(lasting, &advising->containers) = *entry = arena_copy(
-            lasting,
-            &(struct advised_container){arena_strdup(lasting, title), arena_strdup(lasting, run->container.name),
-                                        arena_strdup(lasting, run->container.image),
-                                        arena_strdup(lasting, run->container.pod.namespace),
-                                        .workload = arena_strdup(lasting, run->container.pod.workload)},
-            1, sizeof **entry);
-    evidence_add(&(*entry)->evidence, run);
-    return advising->containers.count <= MOST_CONTAINERS;
+static struct query with_usual_period(struct query query)
+{
+    query.with_history = true;
+    query.times.since = query.times.since ?: excess(query.times.until ?: clock_ns(CLOCK_REALTIME), USUAL_PERIOD);
+    return query;
+}
+
+int advising_add_matching(struct advising *advising, struct query query)
+{
+    struct cli *cli = advising->cli;
+
+    query = with_usual_period(query);
+    return query_each(&cli->config, &query, take, advising, &cli->error);
 }
 
 static bool is_workload(const char *reference)
@@ -95,8 +104,7 @@ static int gather(struct advising *advising)
 
     if (option_query(cli, &query) < 0)
         return -1;
-    query.with_history = true;
-    query.times.since = query.times.since ?: excess(query.times.until ?: clock_ns(CLOCK_REALTIME), USUAL_PERIOD);
+    query = with_usual_period(query);
     advising->by_image = !query.name && !query.pod && query_selects_containers(&query);
     each (reference, cli->operands)
         if (take_reference(advising, *reference, query) < 0)
@@ -105,8 +113,6 @@ static int gather(struct advising *advising)
         query_each(&cli->config, &query, query_selects_containers(&query) ? take : take_if_running, advising,
                    &cli->error) < 0)
         return -1;
-    if (advising->containers.count > MOST_CONTAINERS)
-        return fail(&cli->error, "over %d containers match; select fewer", MOST_CONTAINERS);
     if (!advising->containers.count)
         return fail(&cli->error, query_selects_containers(&query)
                                      ? "no run matches"
@@ -163,23 +169,41 @@ static void print_advice(struct advising *advising, bool as_json)
         end_array(&writer);
 }
 
+static const char *format_name(const struct cli *cli)
+{
+    return option(cli, "json") ? "json" : option(cli, "format") ?: "table";
+}
+
+int advising_check_format(struct cli *cli)
+{
+    if (!strings_contain(STRINGS("table", "json", "options", "kubernetes"), format_name(cli)))
+        return fail_usage(cli, "--format takes table, json, options or kubernetes, not \"%s\"", format_name(cli));
+    return 0;
+}
+
+int advising_print(struct advising *advising)
+{
+    const char *format = format_name(advising->cli);
+
+    if (advising->containers.count > MOST_CONTAINERS)
+        return fail(&advising->cli->error, "over %d containers match; select fewer", MOST_CONTAINERS);
+    SORT(advising->containers, by_title);
+    if (!same(format, "table") && !same(format, "json"))
+        return print_settings(advising, format);
+    print_advice(advising, same(format, "json"));
+    return 0;
+}
+
+void advising_free(struct advising *advising)
+{
+    run_set_free(&advising->seen);
+}
+
 static int run(struct cli *cli)
 {
-    const char *format = option(cli, "json") ? "json" : option(cli, "format") ?: "table";
-    struct advising advising = {cli, .by_title = HASH_MAP(cli->arena)};
+    CLEANUP(advising_free) struct advising advising = ADVISING(cli);
 
-    if (!strings_contain(STRINGS("table", "json", "options", "kubernetes"), format))
-        return fail_usage(cli, "--format takes table, json, options or kubernetes, not \"%s\"", format);
-
-    int result = gather(&advising);
-    run_set_free(&advising.seen);
-    if (result < 0)
-        return -1;
-    SORT(advising.containers, by_title);
-    if (!same(format, "table") && !same(format, "json"))
-        return print_settings(&advising, format);
-    print_advice(&advising, same(format, "json"));
-    return 0;
+    return advising_check_format(cli) ?: gather(&advising) ?: advising_print(&advising);
 }
 
 const struct command advise_command = {

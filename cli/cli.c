@@ -8,15 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const struct cli_option global_options[] = {
-    {"config", 0, "FILE", "the configuration, instead of $OCI_PERF_CONFIG or /etc/oci-perf/config.json"},
-    {"sysroot", 0, "DIR", "describe the machine whose sys/ and proc/ are in DIR"},
-    {"verbose", 'v', NULL, "print each perf_event_open call and its attributes"},
-    {"help", 'h', NULL, "show help, with examples"},
-    {"version", 0, NULL, "show the version"},
-    {0},
-};
-
 const struct command *command_find(const char *name)
 {
     const struct command *const *command = commands;
@@ -293,4 +284,11 @@ int cli_deliver(struct cli *cli, const struct text *text)
         output_file_commit(&file) < 0)
         return fail_errno(&cli->error, "%s", path);
     return 0;
+}
+
+int cli_error_status(const struct cli *cli)
+{
+    if (cli->error.is_usage)
+        return EXIT_USAGE;
+    return cli->command && (cli->command->is_gate || option(cli, "fail-if")) ? EXIT_CANNOT_JUDGE : EXIT_FAILURE;
 }

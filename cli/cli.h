@@ -55,6 +55,7 @@ struct cli {
     struct context context; /* points to the members above */
 };
 
+/* The file with `main` defines these two. */
 extern const struct command *const commands[];
 extern const struct cli_option global_options[];
 extern const struct command show_command, ls_command, export_command, diff_command, top_command, run_command,
@@ -84,6 +85,8 @@ const char *option_output_file(const struct cli *cli);
 int option_spare_inputs(struct cli *cli, strings inputs);
 /* Fails if --output cannot be written. Creates nothing. Call it before doing work whose result would be lost. */
 int option_check_output(struct cli *cli);
+/* The exit status for cli->error. */
+int cli_error_status(const struct cli *cli);
 #define fail_usage(cli, ...) fail_as_usage(&(cli)->error, __VA_ARGS__)
 /* Fails unless there are from `least` to `most` operands. */
 int expect_operands(struct cli *cli, size_t least, size_t most);

@@ -325,50 +325,11 @@ static void check_accounting(struct doctor *doctor)
                       uncounted_shown(cli->arena, uncounted));
 }
 
-static const char *const verdict_names[] = {"ok", "warning", "problem"};
-
-static void write_json(struct doctor *doctor)
-{
-    struct json_writer writer = {.out = &doctor->cli->out, .line_depth = 2};
-
-    put_object(&writer, NULL);
-    put_array(&writer, "findings");
-    each (check, doctor->list.checks) {
-        put_object(&writer, NULL);
-        put_string(&writer, "check", check->subject);
-        put_string(&writer, "status", verdict_names[check->verdict]);
-        put_string(&writer, "message", check->message);
-        put_string(&writer, "remedy", check->remedy);
-        end_object(&writer);
-    }
-    end_array(&writer);
-    end_object(&writer);
-}
-
-static void write_table(struct doctor *doctor)
-{
-    static const enum style styles[] = {STYLE_GOOD, STYLE_WARNING, STYLE_BAD};
-    struct columns columns = new_columns(doctor->cli, "l");
-
-    each (check, doctor->list.checks) {
-        columns_line(&columns, styles[check->verdict], verdict_names[check->verdict], NULL);
-        columns_add(&columns, STYLE_BOLD, check->subject);
-        columns_add(&columns, STYLE_PLAIN, check->message);
-        if (check->remedy)
-            columns_line(&columns, STYLE_DIM, "", "", arena_printf(doctor->cli->arena, "remedy: %s", check->remedy),
-                         NULL);
-    }
-    columns_render(&columns, "", &doctor->cli->out);
-}
-
-static int run(struct cli *cli)
+struct checklist doctor_check_all(struct cli *cli)
 {
     struct doctor doctor = {.cli = cli, .list.arena = cli->arena};
-    bool has_problem = false;
-
-    if (expect_operands(cli, 0, 0) < 0)
-        return -1;
     size_t fds = check_configuration(&doctor);
+
     check_kernel(&doctor);
     check_perf_access(&doctor);
     check_hardware(&doctor);
@@ -377,10 +338,25 @@ static int run(struct cli *cli)
     doctor_check_shared(cli, &doctor.list, doctor_check_engines(cli, &doctor.list));
     check_latest_run(&doctor);
     check_accounting(&doctor);
-    (option(cli, "json") ? write_json : write_table)(&doctor);
-    each (check, doctor.list.checks)
-        has_problem |= check->verdict == VERDICT_PROBLEM;
-    return has_problem;
+    return doctor.list;
+}
+
+static int run(struct cli *cli)
+{
+    struct json_writer writer = {.out = &cli->out, .line_depth = 2};
+
+    if (expect_operands(cli, 0, 0) < 0)
+        return -1;
+
+    const struct checklist list = doctor_check_all(cli);
+    if (option(cli, "json")) {
+        put_object(&writer, NULL);
+        checklist_put(&writer, &list);
+        end_object(&writer);
+    } else {
+        checklist_print(cli, &list);
+    }
+    return checklist_has_problem(&list);
 }
 
 const struct command doctor_command = {

@@ -6,6 +6,7 @@
 #include "engine/trial.h"
 #include "measure/docker_hold.h"
 #include "query/query.h"
+#include "run/start.h"
 #include "store/store.h"
 
 #include <ftw.h>
@@ -193,6 +194,31 @@ static bool check_engine(struct cli *cli, struct checklist *list, const struct e
     return true;
 }
 
+static bool find_hooks_run(void *context, struct arena *arena, const struct report *run)
+{
+    bool is_adopted = same(run->reason, LATE_BY_ADOPTION);
+
+    (void)arena;
+    *(bool *)context = run->container.pod.uid && !is_adopted && same(run->boot.id, boot_id(arena));
+    return !*(bool *)context && run->outcome == OUTCOME_RUNNING;
+}
+
+/* An agent's pod does not see the node's engine or its configuration, so the runs must show whether it calls the hook.
+ */
+static void check_by_runs(struct cli *cli, struct checklist *list)
+{
+    bool is_called = false;
+
+    query_each(&cli->config, &(struct query){0}, find_hooks_run, &is_called, &(struct error){0});
+    if (is_called)
+        checklist_add(list, "engines", VERDICT_OK, NULL, "the node's engine has called the hook for a pod");
+    else
+        checklist_add(list, "engines", VERDICT_WARNING,
+                      "start a pod; if it is not counted, run \"oci-perf doctor\" on the node, which checks the "
+                      "engine's configuration",
+                      "the node's engine has not called the hook for any pod that runs, nor for the last that ended");
+}
+
 bool doctor_check_engines(struct cli *cli, struct checklist *list)
 {
     bool is_counted_by_plugin = nri_check(list, &cli->config), any_calls_hook = false, counts_all = false;
@@ -200,7 +226,9 @@ bool doctor_check_engines(struct cli *cli, struct checklist *list)
     for (const struct engine *const *engine = engines; *engine; engine++)
         if (engine_is_installed(*engine, &cli->config) && check_engine(cli, list, *engine, &counts_all))
             any_calls_hook = true;
-    if (!any_calls_hook && !is_counted_by_plugin)
+    if (option(cli, "in-pod") && !nri_plugin_is_running(&cli->config))
+        check_by_runs(cli, list);
+    else if (!any_calls_hook && !is_counted_by_plugin)
         checklist_add(list, "engines", VERDICT_WARNING,
                       "run \"oci-perf setup\"; \"oci-perf run\" and \"stat\" work without",
                       "no engine calls the hook, so no container is counted by itself");

@@ -24,6 +24,16 @@ int option_request(struct cli *cli, struct comparison_request *request)
     return 0;
 }
 
+int check_rules_of_windows(struct cli *cli, const struct comparison_request *request)
+{
+    each (rule, request->rules)
+        if (same(rule->name, DURATION))
+            return fail_usage(cli,
+                              "--fail-if '%s': a window lasts as long as you choose; use a rule on a count or a stall",
+                              rule->text);
+    return 0;
+}
+
 int option_expectation(struct cli *cli, struct profile *profile, uint64_t repeats, struct expectation *expectation)
 {
     const char *against = option(cli, "against");

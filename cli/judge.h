@@ -15,6 +15,8 @@
 
 /* Sets `request` from --fail-if, --significant and --with-setup. Fails for a malformed rule. */
 int option_request(struct cli *cli, struct comparison_request *request);
+/* Fails for a rule on the duration, which says nothing of a window. */
+int check_rules_of_windows(struct cli *cli, const struct comparison_request *request);
 
 /* What new runs are judged by: the runs of --against, if any, and the rules. */
 struct expectation {

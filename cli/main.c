@@ -28,6 +28,15 @@ const struct command *const commands[] = {&run_command,
                                           &help_command,
                                           NULL};
 
+const struct cli_option global_options[] = {
+    {"config", 0, "FILE", "the configuration, instead of $OCI_PERF_CONFIG or /etc/oci-perf/config.json"},
+    {"sysroot", 0, "DIR", "describe the machine whose sys/ and proc/ are in DIR"},
+    {"verbose", 'v', NULL, "print each perf_event_open call and its attributes"},
+    {"help", 'h', NULL, "show help, with examples"},
+    {"version", 0, NULL, "show the version"},
+    {0},
+};
+
 static int dispatch(struct cli *cli, int count, char **arguments)
 {
     struct stat status;
@@ -64,11 +73,6 @@ static int dispatch(struct cli *cli, int count, char **arguments)
     return cli->command->run(cli);
 }
 
-static int error_status(const struct cli *cli)
-{
-    return cli->command && (cli->command->is_gate || option(cli, "fail-if")) ? EXIT_CANNOT_JUDGE : EXIT_FAILURE;
-}
-
 int main(int count, char **arguments)
 {
     SCOPED_ARENA(arena);
@@ -78,7 +82,7 @@ int main(int count, char **arguments)
 
     if (cli_flush(&cli) < 0 || status < 0) {
         log_warning("%s", cli.error.message);
-        status = cli.error.is_usage ? EXIT_USAGE : error_status(&cli);
+        status = cli_error_status(&cli);
         if (status == EXIT_CANNOT_JUDGE && option_output_file(&cli) && !option(&cli, "interval") &&
             output_file_has_contents(option_output_file(&cli)))
             cli_keep_output(&cli, "there is no new result");
@@ -87,5 +91,6 @@ int main(int count, char **arguments)
                     cli.command ? " " : "");
     }
     machine_close(&cli.machine);
-    return !status && cli.context.has_fallen_short ? error_status(&cli) : status;
+    cli.error.is_usage = false;
+    return !status && cli.context.has_fallen_short ? cli_error_status(&cli) : status;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "measure/stack_request.h"
+#include "metrics/expr.h"
 
 #include <ctype.h>
 
@@ -28,20 +29,46 @@ static const char *with_hyphens_escaped(struct arena *arena, const char *formula
     return text_string(&escaped);
 }
 
-static int define_metric(struct cli *cli, struct profile *profile, const char *definition)
+static int parse_definition(struct cli *cli, const char *definition, struct metric *metric)
 {
-    const char *equals = strchr(definition, '=');
-    const char *name = trim(arena_strndup(cli->arena, definition, (size_t)(equals - definition)));
-    struct json *parts = NEW(cli->arena, struct json, 3);
+    const char *equals = strchrnul(definition, '=');
 
-    if (!*name || strpbrk(name, ", ") || !equals[1 + strspn(equals + 1, " ")])
+    *metric = (struct metric){.name = trim(arena_strndup(cli->arena, definition, (size_t)(equals - definition)))};
+    if (!*metric->name || strpbrk(metric->name, ", ") || !*equals || !equals[1 + strspn(equals + 1, " ")])
         return fail_usage(
             cli, "-M defines one metric as NAME=FORMULA, such as 'faults_per_request=page-faults / 5000'; not \"%s\"",
             definition);
+    metric->formula = with_hyphens_escaped(cli->arena, equals + 1);
+    return 0;
+}
+
+static int define_metric(struct cli *cli, struct profile *profile, const char *definition)
+{
+    struct json *parts = NEW(cli->arena, struct json, 3);
+    struct metric metric;
+
+    if (parse_definition(cli, definition, &metric) < 0)
+        return -1;
     parts[0] = (struct json){JSON_OBJECT, .first = &parts[1]};
-    parts[1] = (struct json){JSON_STRING, "MetricName", name, .next = &parts[2]};
-    parts[2] = (struct json){JSON_STRING, "MetricExpr", .text = with_hyphens_escaped(cli->arena, equals + 1)};
-    *PUSH(cli->arena, &profile->metrics) = (struct profile_metric){name, parts};
+    parts[1] = (struct json){JSON_STRING, "MetricName", metric.name, .next = &parts[2]};
+    parts[2] = (struct json){JSON_STRING, "MetricExpr", .text = metric.formula};
+    *PUSH(cli->arena, &profile->metrics) = (struct profile_metric){metric.name, parts};
+    return 0;
+}
+
+int option_formulas(struct cli *cli, metric_list *metrics)
+{
+    const strings definitions = option_all(cli, "metrics");
+
+    *metrics = (metric_list){0};
+    each (definition, definitions) {
+        struct metric *metric = PUSH(cli->arena, metrics);
+
+        if (parse_definition(cli, *definition, metric) < 0)
+            return -1;
+        if (!expr_parse(cli->arena, metric->formula, &cli->error))
+            return fail_usage(cli, "-M %s: %s", metric->name, cli->error.message);
+    }
     return 0;
 }
 
@@ -198,6 +225,15 @@ int option_query(struct cli *cli, struct query *query)
         return -1;
     return time_range_parse(option(cli, "since"), option(cli, "until"), clock_ns(CLOCK_REALTIME), &query->times,
                             &cli->error);
+}
+
+int option_check_by(struct cli *cli)
+{
+    const char *by = option(cli, "by");
+
+    if (by && !is_group_key(by))
+        return fail_usage(cli, "--by takes pod, workload, revision, namespace or image, not \"%s\"", by);
+    return 0;
 }
 
 bool query_selects_containers(const struct query *query)

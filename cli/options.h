@@ -1,7 +1,9 @@
 /* The options that several commands share: what to count, which runs to select, and how to print counts. */
 #pragma once
 
+#include "analysis/groups.h"
 #include "cli/cli.h"
+#include "metrics/metric.h"
 #include "plan/build.h"
 #include "query/finder.h"
 #include "render/printer.h"
@@ -14,6 +16,9 @@
     {"metrics", 'M', "METRICS", "metrics or groups of them, or NAME=FORMULA to define one; may be repeated"}, \
     {"detailed", 'd', NULL, "add cache events, as in perf; twice or three times for more"}, \
     {"profile", 'p', "NAME", "a named set of events and metrics, to which -e and -M add"}
+
+#define OPTION_FORMULA \
+    {"metrics", 'M', "NAME=FORMULA", "also compare this metric of the runs' numbers, such as a cost per request; may be repeated"}
 
 /* For the commands that count. */
 #define OPTIONS_RECORD \
@@ -44,6 +49,8 @@
     {"pod-uid", 0, "UID", "only that pod, and no earlier pod of the same name"}, \
     {"workload", 0, "GLOB", "only pods of that owner, such as deployment/shop or job/*"}
 
+#define OPTION_BY {"by", 0, "KEY", "one of: " GROUP_KEYS}
+
 #define OPTIONS_TIMES \
     {"since", 0, "TIME", "only runs that had not ended by TIME: an age such as 2h, a time of day in UTC, a date, or RFC 3339"}, \
     {"until", 0, "TIME", "only runs that had started by TIME"}
@@ -51,6 +58,8 @@
 
 /* Builds the profile that OPTIONS_PROFILE describe, or else "default". Fails for an unknown profile or bad syntax. */
 int option_profile(struct cli *cli, struct profile *profile);
+/* Parses each OPTION_FORMULA, for reports_add_metrics. Fails for bad syntax. */
+int option_formulas(struct cli *cli, metric_list *metrics);
 /* Plans the configuration's profile `name` for this machine. Fails as config_profile and plan_build do. */
 int plan_of_profile(struct cli *cli, const char *name, struct plan *plan);
 /* Sets up `printer` from OPTIONS_PRINTER, for the file `fd` as in cli_format_options. Fails for options that clash. */
@@ -64,5 +73,7 @@ int option_stacks(struct cli *cli, const struct printer *printer, struct stack_r
 int option_labels(struct cli *cli, label_list *labels);
 /* Sets `query` from OPTIONS_CONTAINERS and OPTIONS_TIMES, whichever the command has. Fails for a malformed value. */
 int option_query(struct cli *cli, struct query *query);
+/* Fails if OPTION_BY has an unknown key. */
+int option_check_by(struct cli *cli);
 /* Whether any of OPTIONS_CONTAINERS went into `query`. */
 bool query_selects_containers(const struct query *query);

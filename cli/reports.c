@@ -7,7 +7,7 @@
 enum { USUAL_LIMIT = 100 };
 
 #define OPTIONS_SELECT                                                                                                 \
-    OPTIONS_CONTAINERS, OPTIONS_TIMES, {"by", 0, "KEY", "one of: pod, workload, namespace, image"},                    \
+    OPTIONS_CONTAINERS, OPTIONS_TIMES, OPTION_BY,                                                                      \
     {                                                                                                                  \
         "limit", 'n', "N", "only the latest N runs; 0 for all"                                                         \
     }
@@ -35,18 +35,16 @@ static int select_runs(struct cli *cli, struct selection *selection)
     bool is_list = selection->stream.format == &run_list_format;
     struct query query;
 
-    if (by && !same(by, "pod") && !same(by, "workload") && !same(by, "namespace") && !same(by, "image"))
-        return fail_usage(cli, "--by takes pod, workload, namespace or image, not \"%s\"", by);
-    if (expect_operands(cli, 0, 1) < 0 || option_query(cli, &query) < 0 ||
+    if (option_check_by(cli) < 0 || expect_operands(cli, 0, 1) < 0 || option_query(cli, &query) < 0 ||
         option_number(cli, "limit", 0, &selection->limit) < 0)
         return -1;
     if (cli->operands.count &&
         query_narrow_to(cli->arena, &cli->config, cli->operands.items[0], &query, &cli->error) < 0)
         return -1;
 
-    const struct grouping grouping = {by, selection->limit, is_list ? run_list_numbers : NULL,
-                                      option(cli, "with-setup") || selection->stream.format->includes_setup};
-    if ((by ? query_each_sum(&cli->config, &query, grouping, take, selection, &cli->error)
+    const struct grouping grouping = {by, is_list ? run_list_numbers : NULL,
+                                      option(cli, "with-setup") || selection->stream.format->includes_setup, false};
+    if ((by ? query_each_sum(&cli->config, &query, grouping, selection->limit, take, selection, &cli->error)
             : query_each(&cli->config, &query, take, selection, &cli->error)) < 0)
         return -1;
     if (!selection->seen && (query_selects_containers(&query) || !is_list) && !option(cli, "json"))

@@ -1,9 +1,9 @@
-/* `oci-perf top`: the live runs, as rates over the last interval. */
+#include "cli/top.h"
+
 #include "base/child.h"
 #include "base/clock.h"
 #include "cli/options.h"
 #include "cli/top_detail.h"
-#include "measure/top_frame.h"
 #include "query/uncounted.h"
 
 #include <math.h>
@@ -22,7 +22,8 @@ struct top {
     struct query query;
     struct top_frame frame;
     const char *sort; /* a column, "name", or NULL for the first column */
-    bool reversed, on_screen;
+    bool reversed, on_screen, shows_namespaces;
+    const char *subject;     /* what a line stands for */
     size_t first_line, page; /* the first line on the screen, and how many fit */
     size_t cursor;           /* the line that Enter shows */
     struct top_detail detail;
@@ -64,13 +65,25 @@ static top_lines lines_to_show(struct arena *arena, struct top *top)
     return lines;
 }
 
+static void begin_line(const struct top *top, struct columns *table, enum style style, const char *namespace,
+                       const char *title)
+{
+    columns_row(table);
+    if (top->shows_namespaces)
+        columns_add(table, style, namespace);
+    columns_add(table, style, title);
+}
+
 /* On a screen a heading takes two lines, broken after its first underscore, so that the usual columns fit in 80. */
 static void add_heading(const struct top *top, struct columns *table, indexes shown, bool is_upper_line)
 {
     ptrdiff_t sorted = sort_index(top);
     const char *arrow = top->reversed ? "▲" : "▼";
 
-    columns_line(table, sorted < 0 ? STYLE_HEADING : STYLE_BOLD, is_upper_line ? "" : "CONTAINER", NULL);
+    begin_line(top, table, sorted < 0 ? STYLE_HEADING : STYLE_BOLD, "NAMESPACE",
+               is_upper_line                     ? ""
+               : same(top->subject, "container") ? "CONTAINER"
+                                                 : "NAME");
     each (index, shown) {
         const struct top_column *column = &top->frame.columns.items[*index];
         const char *heading = column->kind == TOP_RATE ? column->alias : column->name;
@@ -124,15 +137,16 @@ static void add_table(const struct top *top, struct columns *table, top_lines li
     for (size_t i = top->first_line; i < lines.count && i - top->first_line < top->page; i++) {
         bool has_cursor = top->on_screen && i == top->cursor;
 
-        columns_line(table, has_cursor ? STYLE_HEADING : STYLE_PLAIN, shorten(arena, lines.items[i].title, title_width),
-                     NULL);
+        begin_line(top, table, has_cursor ? STYLE_HEADING : STYLE_PLAIN,
+                   lines.items[i].interval.container.pod.namespace ?: "-",
+                   shorten(arena, lines.items[i].title, title_width));
         each (index, shown)
             columns_add(table, *index == TOP_NOW_COLUMN && lines.items[i].now ? STYLE_WARNING : STYLE_PLAIN,
                         top_cell_shown(arena, columns[*index], top_cell_of(&lines.items[i], columns[*index])));
     }
     if (!lines.count)
         return;
-    columns_line(table, STYLE_BOLD, "TOTAL", NULL);
+    begin_line(top, table, STYLE_BOLD, "", "TOTAL");
     each (index, shown)
         columns_add(table, STYLE_BOLD, top_cell_shown(arena, columns[*index], totals[*index]));
 }
@@ -145,7 +159,7 @@ static const char *status_line(struct arena *arena, const struct top *top, size_
     text_printf(&line, "%.8s UTC, ", time_format(arena, clock_ns(CLOCK_REALTIME)) + 11);
     if (shown > top->page)
         text_printf(&line, "%zu–%zu of ", top->first_line + 1, top->first_line + top->page);
-    text_printf(&line, "%zu container%s", shown, shown == 1 ? "" : "s");
+    text_printf(&line, "%zu %s%s", shown, top->subject, shown == 1 ? "" : "s");
     if (top->is_typing)
         text_printf(&line, "   filter: %s_   Enter keeps it, Esc drops it", top->filter);
     else if (*top->filter)
@@ -160,10 +174,13 @@ static int draw(struct top *top)
     enum { LINES_AROUND = 4 }; /* the status, two of headings, and the total */
     SCOPED_ARENA(scratch);
     struct winsize size = {0};
-    struct columns table = {.arena = &scratch, .alignment = "lr", .colour = wants_colour(STDOUT_FILENO)};
+    struct columns table = {
+        .arena = &scratch, .alignment = top->shows_namespaces ? "llr" : "lr", .colour = wants_colour(STDOUT_FILENO)};
     struct text text = {.arena = &scratch};
     top_lines lines = lines_to_show(&scratch, top);
-    bool has_notice = top->on_screen && top->uncounted;
+    const char *unread =
+        top->frame.unread ? arena_printf(&scratch, "%zu with " TOP_UNREAD_REASON, top->frame.unread) : NULL;
+    bool has_notice = top->on_screen && (unread || top->uncounted);
 
     top->page = SIZE_MAX;
     if (top->on_screen) {
@@ -182,7 +199,9 @@ static int draw(struct top *top)
     top->first_line = MIN(top->first_line, excess(lines.count, top->page));
     text_printf(&text, "%s\n", shorten(&scratch, status_line(&scratch, top, lines.count), table.width ?: SIZE_MAX));
     if (has_notice)
-        text_printf(&text, "%s\n", shorten(&scratch, top->uncounted, table.width));
+        text_printf(&text, "%s\n", shorten(&scratch, unread ?: top->uncounted, table.width));
+    else if (unread)
+        log_notice("%s", unread);
     add_table(top, &table, lines);
     columns_render(&table, "", &text);
     if (top->on_screen)
@@ -392,9 +411,17 @@ static int check_sort(struct top *top)
                : fail_usage(cli, "no column \"%s\"; the columns are %s", top->sort, join(cli->arena, names, ", "));
 }
 
+int top_print(struct cli *cli, const struct top_frame *frame, const char *subject, bool with_namespaces)
+{
+    struct top top = {cli, .frame = *frame, .sort = option(cli, "sort"), .shows_namespaces = with_namespaces,
+                      .subject = subject};
+
+    return check_sort(&top) ?: draw(&top);
+}
+
 static int run(struct cli *cli)
 {
-    struct top top = {.cli = cli, .sort = option(cli, "sort")};
+    struct top top = {.cli = cli, .sort = option(cli, "sort"), .subject = "container"};
     uint64_t interval_ms = 1000, frames = 0;
 
     if (expect_operands(cli, 0, 0) < 0 || option_number(cli, "interval", 10, &interval_ms) < 0 ||

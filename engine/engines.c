@@ -88,6 +88,7 @@ static struct identity from_annotations(const struct oci_state *state, const str
         .container.pod.name = oci_annotation(state, keys->pod),
         .container.pod.uid = oci_annotation(state, keys->uid),
         .container.pod.workload = oci_annotation(state, ANNOTATION_WORKLOAD),
+        .container.pod.revision = oci_annotation(state, ANNOTATION_REVISION),
         .is_pause = same(oci_annotation(state, keys->type), "sandbox"),
         .guest_runtime = guest_runtime_of(state, oci_annotation(state, keys->runtime)),
     };
@@ -108,16 +109,10 @@ struct identity engine_identify(struct arena *arena, const struct oci_state *sta
     const struct engine_identity *creator = find_creator(state);
     struct identity identity = from_annotations(state, creator->keys);
     struct container *container = &identity.container;
-    const char **texts[] = {&container->id,
-                            &container->name,
-                            &container->image,
-                            &container->pod.name,
-                            &container->pod.namespace,
-                            &container->pod.uid,
-                            &container->pod.workload,
-                            &container->pod.podman_name,
-                            &container->image_id,
-                            &container->image_digest};
+    const char **texts[] = {&container->id,           &container->name,          &container->image,
+                            &container->pod.name,     &container->pod.namespace, &container->pod.uid,
+                            &container->pod.workload, &container->pod.revision,  &container->pod.podman_name,
+                            &container->image_id,     &container->image_digest};
 
     creator->add_details(&scratch, state, &identity);
     for (size_t i = 0; i < LENGTH(texts); i++) {

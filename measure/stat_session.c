@@ -216,6 +216,7 @@ static int count_once(struct stat_session *session)
         do {
             is_over = wait_until(session, MIN(due_ns, monotonic_ns() + check_ns));
             is_over |= !end_watches(session) && !session->child;
+            is_over |= session->duration_ns && monotonic_ns() >= session->started_ns + session->duration_ns;
         } while (!is_over && monotonic_ns() < due_ns);
         if (take_reading(session, is_over || monotonic_ns() - session->started_ns >= end_ns) < 0)
             return -1;

@@ -12,7 +12,8 @@ struct stat_session {
     struct printer printer;
     const char *output_path; /* for intervals; NULL for standard output */
     label_list labels;
-    strings command; /* counting ends when it does; may be empty */
+    strings command;      /* counting ends when it does; may be empty */
+    uint64_t duration_ns; /* or after this time, unless that is 0 */
     bool wants_attribution, wants_exit;
     struct stack_request stacks; /* its `symbolizer` is NULL unless stacks are wanted */
     struct repeat_input input;   /* the command's */

@@ -54,7 +54,7 @@ static bool has_rate_metric(const struct report *report, size_t event)
     return false;
 }
 
-static void choose_columns(struct top_frame *frame, const char *wanted)
+void top_frame_choose_columns(struct top_frame *frame, const char *wanted)
 {
     for (size_t i = 0; i < TOP_FIXED_COLUMNS; i++)
         *PUSH(&frame->arena, &frame->columns) = fixed_columns[i];
@@ -122,12 +122,14 @@ static void add_lines(struct top_frame *frame, report_list earlier_totals)
                                                                       sizeof *total, compare_run_ids)
                                                             : NULL;
 
+        if (total->outcome == OUTCOME_RUNNING && earlier && earlier->duration_ns == total->duration_ns)
+            frame->unread++;
         if (total->outcome == OUTCOME_RUNNING)
             frame->lines.items[frame->lines.count++] =
                 (struct top_line){arena_printf(arena, "%s%s%s", pod ?: "", pod ? "/" : "", report_title(arena, total)),
                                   earlier ? report_since(arena, total, earlier) : *total,
                                   total->incidents.now.count ? total->incidents.now.items : NULL,
-                                  .memory_bytes = memory_in_use(&root, total)};
+                                  memory_in_use(&root, total), .cpus_now = report_cpus_now(total)};
     }
 }
 
@@ -159,7 +161,7 @@ int top_frame_advance(struct top_frame *frame, struct context *context, const st
                            context->error);
     next.totals = scan.totals;
     add_lines(&next, frame->totals);
-    choose_columns(&next, wanted);
+    top_frame_choose_columns(&next, wanted);
     top_frame_free(frame);
     *frame = next;
     return result;
@@ -201,13 +203,17 @@ struct top_cell top_cell_of(const struct top_line *line, struct top_column colum
                                  cause_name(line->now->cause)};
     if (column.kind == TOP_NOW)
         return (struct top_cell){NAN, false, ""};
+    if (column.kind == TOP_CPUS && !interval->duration_ns && line->cpus_now.is_known)
+        return (struct top_cell){line->cpus_now.cpus, true, ""};
     if (column.kind == TOP_MEMORY)
-        return (struct top_cell){line->memory_bytes, false, "bytes"};
+        return (struct top_cell){line->memory_bytes, line->is_incomplete, "bytes"};
     /* The kernel adds up the CPUs' throttled times. */
     if (same(column.name, "cpu_throttled") && cell.value > 0)
         cell.value = stalls_of(interval).ns[STALL_CPU_LIMIT];
     if (column.kind != TOP_VALUE)
-        cell.value /= column.kind == TOP_RATE ? duration_ns / SECOND : duration_ns;
+        cell.value /= column.kind == TOP_RATE    ? duration_ns / SECOND
+                      : column.kind == TOP_SHARE ? stalls_base_ns(interval)
+                                                 : duration_ns;
     cell.value = isfinite(cell.value) ? cell.value : NAN;
     return cell;
 }
@@ -265,6 +271,7 @@ struct top_cell *top_totals(struct arena *arena, const struct top_frame *frame, 
             totals[i] = (struct top_cell){NAN, false, ""};
         else
             totals[i] = column.kind == TOP_VALUE ? number_in(&all, column.name) : add_up(lines, column);
+        totals[i].is_inexact |= frame->lacks_lines;
     }
     return totals;
 }

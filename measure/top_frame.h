@@ -30,6 +30,8 @@ struct top_line {
     struct report interval;
     const struct incident *now; /* NULL if nothing holds it back, or that is not known */
     double memory_bytes;        /* NaN if that is not known */
+    struct cpus_now cpus_now;   /* stands in if the interval is empty */
+    bool is_incomplete;         /* a sum that lacks some containers */
     double sort_key;            /* for the caller to set */
 };
 typedef LIST(struct top_line) top_lines;
@@ -43,13 +45,20 @@ struct top_frame {
     report_list totals;
     top_lines lines;
     LIST(struct top_column) columns;
+    size_t unread;    /* how many of the lines have no new reading, and so an empty interval */
+    bool lacks_lines; /* some containers are missing, so the totals are too low */
 };
+
+#define TOP_UNREAD_REASON                                                                                              \
+    "no new reading, and so no rates: that takes the host's pid namespace, and under the shared backend its BPF maps"
 
 /*
  * Reads the live runs that match `query`, and replaces the frame, which starts as `{0}`. The number `wanted`, which may
  * be NULL, gets a column even if it is zero or shown by a metric. Fails if run_dir cannot be listed.
  */
 int top_frame_advance(struct top_frame *frame, struct context *context, const struct query *query, const char *wanted);
+/* For a frame whose `totals` and `lines` the caller has set. `wanted` is as above. */
+void top_frame_choose_columns(struct top_frame *frame, const char *wanted);
 void top_frame_free(struct top_frame *frame);
 /* The index of the column with that name or alias; -1 if there is none. */
 ptrdiff_t top_column_find(const struct top_frame *frame, const char *name);

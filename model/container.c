@@ -38,3 +38,12 @@ const char *digest_from_reference(struct arena *arena, const char *reference)
         return at + 1;
     return strchr(reference, ':') ? reference : arena_printf(arena, "sha256:%s", reference);
 }
+
+const char *container_path(struct arena *arena, const struct container *container)
+{
+    const char *title = container_title(arena, container);
+
+    if (!container->pod.namespace || !container->pod.name)
+        return title;
+    return arena_printf(arena, "%s/%s/%s", container->pod.namespace, container->pod.name, title);
+}

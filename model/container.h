@@ -10,6 +10,7 @@ struct container {
     struct {
         const char *namespace, *name, *uid;
         const char *workload;    /* the pod's owner, such as "deployment/shop" */
+        const char *revision;    /* the owner's version of the pod, such as the ReplicaSet "shop-7d9c" */
         const char *podman_name; /* the pod's name under podman, where `name` holds the pod's short id */
     } pod;
     const char *image_id;     /* the digest of the image's configuration, as "sha256:HEX" */
@@ -20,6 +21,8 @@ struct container {
 
 /* The container's name, or else its id, shortened to 12 digits if it is a hash. */
 const char *container_title(struct arena *arena, const struct container *container);
+/* The title, after NAMESPACE/POD/ if Kubernetes has started the container. */
+const char *container_path(struct arena *arena, const struct container *container);
 /* The name by which people know the container's pod; NULL if it is in none. */
 const char *container_pod_title(const struct container *container);
 /* Whether the container's namespace or its cgroup shows that Kubernetes started it. `cgroup_path` may be NULL. */

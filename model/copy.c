@@ -62,6 +62,7 @@ struct report report_intern(struct interner *interner, const struct report *repo
     copy->judgement = judgement_intern(interner, copy->judgement);
     COPY_ITEMS(interner->arena, copy->history.readings);
     COPY_ITEMS(interner->arena, copy->demand.histogram);
+    COPY_ITEMS(interner->arena, copy->sum.periods);
     incidents_intern(interner, &copy->incidents);
     copy->labels = (label_list){0};
     each (label, report->labels)

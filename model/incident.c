@@ -15,6 +15,18 @@ double incident_share(const struct incident *incident)
     return MIN((double)incident->time_ns / (double)MAX(incident->duration_ns, 1), 1);
 }
 
+int incidents_oldest_first(const void *a, const void *b)
+{
+    return ORDER(((const struct incident *)a)->started, ((const struct incident *)b)->started);
+}
+
+int incidents_worst_first(const void *left, const void *right)
+{
+    const struct incident *a = left, *b = right;
+
+    return ORDER(cause_is_stall(a->cause), cause_is_stall(b->cause)) ?: ORDER(incident_share(b), incident_share(a));
+}
+
 void incidents_end(struct incidents *incidents)
 {
     each (incident, incidents->all)
@@ -26,8 +38,10 @@ void incidents_end(struct incidents *incidents)
 static void intern_list(struct interner *interner, incident_list *list)
 {
     list->items = arena_copy(interner->arena, list->items, list->count, sizeof *list->items);
-    each (incident, *list)
+    each (incident, *list) {
         incident->message = intern(interner, incident->message);
+        incident->container = intern(interner, incident->container);
+    }
 }
 
 void incidents_intern(struct interner *interner, struct incidents *incidents)
@@ -51,6 +65,10 @@ static void put_list(struct json_writer *writer, const char *key, incident_list 
         put_u64(writer, "time_ns", incident->time_ns);
         put_string(writer, "message", incident->message);
         remedy_put(writer, &incident->remedy);
+        if (incident->container)
+            put_string(writer, "container", incident->container);
+        if (incident->others)
+            put_u64(writer, "others", incident->others);
         end_object(writer);
     }
     end_array(writer);
@@ -77,7 +95,10 @@ static incident_list get_list(struct arena *arena, const struct json *array)
         struct incident incident = {cause_find(json_get_string(item, "cause")),
                                     .duration_ns = json_get_u64(item, "duration_ns"),
                                     .time_ns = json_get_u64(item, "time_ns"),
-                                    .message = json_get_string(item, "message") ?: "", .remedy = remedy_get(item)};
+                                    .message = json_get_string(item, "message") ?: "",
+                                    .remedy = remedy_get(item),
+                                    .container = json_get_string(item, "container"),
+                                    .others = json_get_u64(item, "others")};
 
         if (incident.cause == CAUSE_COUNT || !time_parse(json_get_string(item, "started"), &incident.started))
             continue;

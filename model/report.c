@@ -14,6 +14,7 @@ const struct json_field pod_fields[] = {
     FIELD(container, "name", pod.name, ALWAYS),
     FIELD(container, "uid", pod.uid, ALWAYS),
     FIELD(container, "workload", pod.workload, IF_SET),
+    FIELD(container, "revision", pod.revision, IF_SET),
     FIELD(container, "podman_name", pod.podman_name, IF_SET),
     {0},
 };
@@ -125,6 +126,19 @@ uint64_t resource_value(const struct report *report, enum resource resource)
 uint64_t resource_cpu_ns(const struct report *report)
 {
     return resource_value(report, RESOURCE_CPU_USER) + resource_value(report, RESOURCE_CPU_SYSTEM);
+}
+
+struct cpus_now report_cpus_now(const struct report *report)
+{
+    const struct number *clock = report_find_count(report, "task-clock");
+
+    if (report->now.is_known || report_is_sum(report))
+        return report->now;
+    if (report->outcome != OUTCOME_RUNNING || report->is_window || !report->duration_ns ||
+        (!clock && !resource_cpu_ns(report)))
+        return (struct cpus_now){0};
+    return (struct cpus_now){true, true,
+                             (double)(resource_cpu_ns(report) ?: clock->count.value) / (double)report->duration_ns};
 }
 
 const struct number *report_find_number(const struct report *report, const char *name)

@@ -45,6 +45,19 @@ struct label {
 
 typedef LIST(struct label) label_list;
 
+/* How many CPUs a running container has lately used. */
+struct cpus_now {
+    bool is_known, is_estimate;
+    double cpus;
+};
+
+/* A stretch of wall-clock time. */
+struct period {
+    uint64_t start, end;
+};
+
+typedef LIST(struct period) period_list;
+
 struct report {
     /* Which run this is. */
     struct container container;
@@ -95,6 +108,7 @@ struct report {
     struct history history; /* a live run's is read only on request */
     struct incidents incidents;
     struct demand demand;
+    struct cpus_now now; /* as recorded; see report_cpus_now */
     /* In the last run of a side of `compare`: the mean tables of the side's extra runs with stacks, if it had any. */
     struct {
         size_t count;
@@ -106,7 +120,8 @@ struct report {
     struct {
         uint64_t duration_ns; /* the runs' durations, added up */
         size_t failed;        /* how many of the runs */
-        unsigned causes;      /* a bit for each enum cause that any run had. Not stored. */
+        unsigned causes;      /* a bit for each enum cause that any run had as a finding */
+        period_list periods;  /* in which any of them ran, in order. Not stored. */
     } sum;
     bool is_window;      /* it covers only the time from `started` to `ended` of its run */
     bool excludes_setup; /* the runtime's set-up has been subtracted. Not stored. */
@@ -132,6 +147,11 @@ int compare_starts(const void *a, const void *b);
 static inline bool report_is_mean(const struct report *report)
 {
     return report->runs > 1 && *report->run_id;
+}
+
+static inline bool report_is_sum(const struct report *report)
+{
+    return report->runs && !*report->run_id;
 }
 
 static inline bool report_is_in_kubernetes(const struct report *report)
@@ -163,6 +183,8 @@ const struct number *report_resource(const struct report *report, size_t resourc
 uint64_t resource_value(const struct report *report, enum resource resource);
 /* The sum of cpu_user and cpu_system; 0 if they have no value. */
 uint64_t resource_cpu_ns(const struct report *report);
+/* Unknown unless the run goes on. For a run without a history it is an estimate: the mean of the whole run. */
+struct cpus_now report_cpus_now(const struct report *report);
 /* The first event called `name`, or else the resource; NULL if there is neither. */
 const struct number *report_find_number(const struct report *report, const char *name);
 /* The first event called `name`, with any modifiers, whose value is exact or an estimate; or NULL. */

@@ -84,7 +84,7 @@ static enum api_result attempt(struct annotator *annotator, struct error *error)
         patch.bytes,
         arena_printf(&arena, "annotate Node \"%s\"", node),
         "this identity may not patch the Node; apply the shipped RBAC, or use the node's own kubelet identity",
-        "there is no such Node; give its name with --node-name",
+        .if_missing = "there is no such Node; give its name with --node-name",
     };
     enum api_result result = api_call(&arena, annotator->api, &request, &answer, error);
     if (result == API_DONE) {

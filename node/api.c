@@ -159,8 +159,8 @@ enum api_result api_call(struct arena *arena, const struct api *api, const struc
         return API_TRANSIENT;
     add_header(&request, same(asked->method, "PATCH") ? "Content-Type: application/merge-patch+json"
                                                       : "Content-Type: application/json");
-    /* The answer need not carry the whole object. */
-    add_header(&request, "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json");
+    if (!asked->wants_whole)
+        add_header(&request, "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json");
     set_identity(&request, &credentials);
     curl_easy_setopt(request.curl, CURLOPT_HTTPHEADER, request.headers);
     curl_easy_setopt(request.curl, CURLOPT_CUSTOMREQUEST, asked->method);

@@ -15,6 +15,7 @@ struct api_request {
     const char *body;                      /* JSON, or NULL; for a PATCH, a merge patch */
     const char *purpose;                   /* for the error, which starts "cannot PURPOSE" */
     const char *if_forbidden, *if_missing; /* advice, for 403 and 404 */
+    bool wants_whole;                      /* the answer must have more of the object than its metadata */
 };
 
 struct api_answer {

@@ -25,7 +25,7 @@ static enum api_result call(struct arena *arena, const struct api *api, const st
                                         deletes ? "{\"propagationPolicy\": \"Foreground\"}" : NULL,
                                         deletes ? "delete the DaemonSet" : "read the DaemonSet",
                                         "this identity lacks the permission; apply the chart's RBAC",
-                                        "there is none"};
+                                        .if_missing = "there is none"};
 
     return api_call(arena, api, &request, answer, error);
 }

@@ -117,7 +117,7 @@ void events_send(struct events *events)
                                             encode(&arena, &event, events->api->node),
                                             "leave an Event on that pod",
                                             "this identity may not create Events; apply the shipped RBAC",
-                                            "its namespace is gone"};
+                                            .if_missing = "its namespace is gone"};
         struct api_answer answer;
         struct error error;
 

@@ -150,7 +150,7 @@ static int start_front(struct agent *agent, struct error *error)
     agent->responder.link = ends[0];
     agent->front =
         (struct front){agent->api.stop_fd, ends[1], .listener = -1, .clients.token_file = agent->options->token_file};
-    if (front_open(&agent->front, agent->options->listen, NULL, error) < 0)
+    if (front_open(&agent->front, agent->options->listen, error) < 0)
         return -1;
     agent->has_front = pthread_create(&agent->front_thread, NULL, front_run, &agent->front) == 0;
     return agent->has_front ? 0 : fail(error, "cannot start a thread");
@@ -161,7 +161,9 @@ static int start_threads(struct agent *agent, struct error *error)
 {
     const struct options *options = agent->options;
 
-    agent->responder = (struct responder){&agent->tracker, options->behind, -1, .stop_fd = agent->api.stop_fd};
+    agent->responder =
+        (struct responder){&agent->tracker, options->behind, -1, agent->api.stop_fd,
+                           .queries = {&agent->config, &agent->api, options->profiler, .recording = JOB_NONE}};
     if (options->plugin.socket && start_plugin(agent, error) < 0)
         return -1;
     /* Some distributions let no pod write there. Counting matters more than the labels. */
@@ -339,10 +341,14 @@ static int agent_run(const struct options *options, int stop_fd, struct error *e
 static int run_front(const struct options *options, int stop_fd, struct error *error)
 {
     CLEANUP(front_close)
-    struct front front = {stop_fd, -1, .listener = link_listen(options->front, error),
-                          .clients.token_file = options->token_file};
+    struct front front = {stop_fd,
+                          -1,
+                          .listener = link_listen(options->front, error),
+                          .queries = options->queries,
+                          options->peers,
+                          .clients = {options->token_file, .secret_dir = options->peer_secret}};
 
-    if (front.listener < 0 || front_open(&front, options->listen, options->queries, error) < 0)
+    if (front.listener < 0 || front_open(&front, options->listen, error) < 0)
         return -1;
     log_notice("serving %s for the agent behind \"%s\"", options->listen ?: "no metrics", options->front);
     front_run(&front);

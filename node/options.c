@@ -42,6 +42,9 @@ static const char usage[] =
     "As two processes, so that the one that listens has no privilege:\n"
     "  --front NAME          only listen, and forward each request to the process with --behind NAME\n"
     "  --queries ADDR:PORT   with --front: also serve \"kubectl oci-perf\", on loopback\n"
+    "  --peers ADDR:PORT     with --queries: answer the other nodes' agents there, and ask them on that port\n"
+    "  --peer-secret DIR     holds tls.crt and tls.key, which all agents share\n"
+    "  --profiler NS/NAME    with --behind: a token of this ServiceAccount allows \"kubectl oci-perf stat\"\n"
     "  --behind NAME         open no port, and answer the requests that --front NAME forwards\n"
     "\n"
     "Examples:\n"
@@ -80,6 +83,9 @@ static const struct option known[] = {
     {"delete-daemonset", no_argument, NULL, FLAG(deletes_daemonset)},
     {"front", required_argument, NULL, TEXT(front)},
     {"queries", required_argument, NULL, TEXT(queries)},
+    {"peers", required_argument, NULL, TEXT(peers)},
+    {"peer-secret", required_argument, NULL, TEXT(peer_secret)},
+    {"profiler", required_argument, NULL, TEXT(profiler)},
     {"behind", required_argument, NULL, TEXT(behind)},
     {"version", no_argument, NULL, SHOW_VERSION},
     {"help", no_argument, NULL, 'h'},
@@ -150,6 +156,10 @@ static int check_combination(const struct options *options, struct error *error)
         return fail(error, "--token-file is for the process that listens; give it to the --front");
     if (options->queries && !options->front)
         return fail(error, "--queries is for a --front");
+    if (!options->peers != !options->peer_secret || (options->peers && !options->queries))
+        return fail(error, "--peers and --peer-secret go together, and with --queries");
+    if (options->profiler && !options->behind)
+        return fail(error, "--profiler is for the process with --behind");
     if (options->deletes_daemonset && !options->daemonset.path)
         return fail(error, "--delete-daemonset needs --daemonset");
     return 0;

@@ -7,8 +7,8 @@
 struct options {
     const char *answer; /* for --help and --version: what to print instead of doing anything */
     const char *config, *textfile, *features_file, *kubeconfig, *node, *token_file;
-    const char *listen, *queries; /* addresses; NULL for not listening */
-    const char *front, *behind;
+    const char *listen, *queries, *peers; /* addresses; NULL for not listening */
+    const char *front, *behind, *peer_secret, *profiler;
     uint64_t keep_ended_ns, interval_ns, top;
     bool cadvisor, events, once, declines_to_annotate, removes_annotations, deletes_daemonset;
     struct daemonset daemonset;

@@ -44,7 +44,8 @@ static struct oci_state state_of(struct arena *arena, const struct nri_container
                                           {containerd_keys.pod, pod->name},
                                           {containerd_keys.uid, pod->uid},
                                           {containerd_keys.runtime, pod->runtime_handler},
-                                          {ANNOTATION_WORKLOAD, pod->workload}};
+                                          {ANNOTATION_WORKLOAD, pod->workload},
+                                          {ANNOTATION_REVISION, pod->revision}};
     struct oci_state state = {container->id, "running", .pid = container->pid, .resources = container->resources};
 
     for (size_t i = 0; i < LENGTH(identity); i++)

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "engine/nri_state.h"
 #include "node/lock.h"
 #include "query/live.h"
 #include "store/codec.h"
@@ -178,6 +179,11 @@ static void add_own_series(const struct tracker *tracker, struct exposition *exp
                         tracker->outcomes[outcome]);
     text = exposition_add_family(exposition, "oci_perf_live_runs", "gauge", "Runs that have no report yet.");
     text_printf(text, "oci_perf_live_runs %zu\n", tracker->served.count);
+    if (nri_plugin_is_running(tracker->config)) {
+        text = exposition_add_family(exposition, "oci_perf_nri_connected", "gauge",
+                                     "Whether the NRI plugin is connected to the runtime.");
+        text_printf(text, "oci_perf_nri_connected %d\n", nri_plugin_is_connected(tracker->config));
+    }
     text = exposition_add_family(exposition, "oci_perf_failures_total", "counter",
                                  "Reports that could not be read, and patches of the Node that failed.");
     text_printf(text, "oci_perf_failures_total{kind=\"unreadable_report\"} %" PRIu64 "\n", tracker->unreadable);

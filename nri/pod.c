@@ -1,11 +1,11 @@
 #include "nri/pod.h"
 
+#include "engine/pod_owner.h"
+
 #include <limits.h>
 
 enum { LONGEST_TEXT = 1024, MOST_ANNOTATIONS = 256 };
 enum { STATE_PAUSED = 2, STATE_RUNNING = 3 };
-/* For a pod's name, Kubernetes cuts "OWNER-" to 58 bytes and adds five random letters. */
-enum { LONGEST_GENERATED_PREFIX = 58, RANDOM_LETTERS = 5 };
 
 struct pairs {
     Nri__Pair *const *items;
@@ -25,55 +25,6 @@ static const char *copy(struct arena *arena, const char *text)
     return arena_strndup(arena, text ?: "", LONGEST_TEXT);
 }
 
-/* The name before its last dash, or NULL. */
-static const char *without_last_part(struct arena *arena, const char *name)
-{
-    const char *dash = strrchr(name, '-');
-
-    return dash && dash > name ? arena_strndup(arena, name, (size_t)(dash - name)) : NULL;
-}
-
-/* A Deployment's pod is NAME-HASH-RANDOM. Of a long name, the end of the hash may be cut off, or all of it. */
-static const char *deployment_of(struct arena *arena, const char *pod, const char *hash)
-{
-    size_t length = strlen(pod);
-    const char *prefix = arena_strndup(arena, pod, length - MIN(length, RANDOM_LETTERS));
-    const char *suffix = arena_printf(arena, "-%s-", hash);
-    size_t shortest = strlen(prefix) == LONGEST_GENERATED_PREFIX ? strlen("-x") : strlen(suffix);
-
-    for (size_t kept = strlen(suffix); kept >= shortest; kept--)
-        if (ends_with(prefix, arena_strndup(arena, suffix, kept)))
-            return arena_strndup(arena, prefix, strlen(prefix) - kept);
-    return NULL;
-}
-
-static const char *daemon_set_of(struct arena *arena, const char *pod)
-{
-    size_t length = strlen(pod);
-
-    return length > RANDOM_LETTERS && pod[length - RANDOM_LETTERS - 1] == '-' ? without_last_part(arena, pod) : NULL;
-}
-
-static const char *owner(struct arena *arena, const char *kind, const char *name)
-{
-    return name && *name ? arena_printf(arena, "%s/%.*s", kind, LONGEST_TEXT, name) : "";
-}
-
-/* NRI does not pass a pod's owner, but each controller leaves its own labels. */
-static const char *find_workload(struct arena *arena, const char *pod, struct pairs labels)
-{
-    const char *job = value_of(labels, "batch.kubernetes.io/job-name") ?: value_of(labels, "job-name");
-    const char *hash = value_of(labels, "pod-template-hash");
-
-    if (job)
-        return owner(arena, "job", job);
-    if (value_of(labels, "statefulset.kubernetes.io/pod-name"))
-        return owner(arena, "statefulset", without_last_part(arena, pod));
-    if (value_of(labels, "controller-revision-hash") && value_of(labels, "pod-template-generation"))
-        return owner(arena, "daemonset", daemon_set_of(arena, pod));
-    return hash ? owner(arena, "deployment", deployment_of(arena, pod, arena_strndup(arena, hash, 63))) : "";
-}
-
 struct nri_pod nri_pod_copy(struct arena *arena, const Nri__Pod *message)
 {
     SCOPED_ARENA(scratch);
@@ -83,8 +34,14 @@ struct nri_pod nri_pod_copy(struct arena *arena, const Nri__Pod *message)
                           .name = copy(arena, message->name),
                           .uid = copy(arena, message->uid),
                           .runtime_handler = copy(arena, message->runtime_handler)};
+    label_list labels = {0};
 
-    pod.workload = copy(arena, find_workload(&scratch, pod.name, (struct pairs){message->labels, message->n_labels}));
+    for (size_t i = 0; i < message->n_labels; i++)
+        *PUSH(&scratch, &labels) = (struct label){message->labels[i]->key, message->labels[i]->value};
+
+    const struct pod_owner owner = pod_owner_of(&scratch, pod.name, labels);
+    pod.workload = copy(arena, owner.workload);
+    pod.revision = copy(arena, owner.revision);
     each (pair, annotations)
         if (starts_with((*pair)->key, ANNOTATION_PREFIX) && pod.annotations.count < MOST_ANNOTATIONS)
             *PUSH(arena, &pod.annotations) = (struct annotation){

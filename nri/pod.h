@@ -6,7 +6,7 @@
 
 struct nri_pod {
     const char *id, *namespace, *name, *uid, *runtime_handler;
-    const char *workload;                /* such as "deployment/shop"; "" if the labels do not show it */
+    const char *workload, *revision;     /* as in struct container; "" if the labels do not show them */
     LIST(struct annotation) annotations; /* only those under oci-perf/ */
 };
 

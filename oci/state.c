@@ -13,7 +13,8 @@ enum { MOST_UNDER_PREFIX = 4, LONGEST_SHOWN_KEY = 100, MOST_CONTAINER_PROFILES =
 /* One byte of a string may be written as six. */
 enum { LONGEST_STRING = (LONGEST_ANNOTATION + 2) * 6 };
 
-static const char *own_keys[] = {ANNOTATION_PROFILE, ANNOTATION_EVENTS, ANNOTATION_METRICS, ANNOTATION_WORKLOAD};
+static const char *own_keys[] = {ANNOTATION_PROFILE, ANNOTATION_EVENTS, ANNOTATION_METRICS, ANNOTATION_WORKLOAD,
+                                 ANNOTATION_REVISION};
 #define OWN_KEYS ((strings){own_keys, LENGTH(own_keys)})
 
 struct parser {
@@ -166,7 +167,8 @@ const char *oci_profile(struct arena *arena, const struct oci_state *state, cons
 
 bool oci_has_opted_in(const struct oci_state *state)
 {
-    size_t others = count_under(state, ANNOTATION_PROFILE_OF) + count_under(state, ANNOTATION_WORKLOAD);
+    size_t others = count_under(state, ANNOTATION_PROFILE_OF) + count_under(state, ANNOTATION_WORKLOAD) +
+                    count_under(state, ANNOTATION_REVISION);
 
     return count_under(state, ANNOTATION_PREFIX) > others;
 }

@@ -12,6 +12,7 @@
 #define ANNOTATION_EVENTS ANNOTATION_PREFIX "events"
 #define ANNOTATION_METRICS ANNOTATION_PREFIX "metrics"
 #define ANNOTATION_WORKLOAD ANNOTATION_PREFIX "workload"
+#define ANNOTATION_REVISION ANNOTATION_PREFIX "revision"
 /* Followed by the name of one of the pod's containers. */
 #define ANNOTATION_PROFILE_OF ANNOTATION_PROFILE "."
 
@@ -65,7 +66,8 @@ const char *oci_annotation(const struct oci_state *state, const char *key);
 bool oci_has_annotation_under(const struct oci_state *state, const char *prefix);
 /* The profile annotated for `container_name`, which may be NULL; else the pod's profile; else NULL. */
 const char *oci_profile(struct arena *arena, const struct oci_state *state, const char *container_name);
-/* Whether the whole pod is to be counted: it has an oci-perf/ key other than "workload" and "profile.NAME". */
+/* Whether the whole pod is to be counted: it has an oci-perf/ key other than "workload", "revision" and "profile.NAME".
+ */
 bool oci_has_opted_in(const struct oci_state *state);
 /* Warnings of the first few oci-perf/ annotations that are unknown, or seem to misspell the container's name. */
 strings oci_annotation_warnings(struct arena *arena, const struct oci_state *state, const struct container *container);

@@ -31,11 +31,11 @@ install-core: $(BUILD)/oci-perf-hook $(BUILD)/oci-perf $(BUILD)/oci-perf-symboli
 	install -D -m 644 packaging/completion.bash $(DESTDIR)$(DATADIR)/bash-completion/completions/oci-perf
 	install -D -m 644 packaging/completion.zsh $(DESTDIR)$(ZSHDIR)/_oci-perf
 
-install-node: $(BUILD)/oci-perf-node
-	$(call install_program,oci-perf-node)
+install-node: $(BUILD)/oci-perf-node $(BUILD)/oci-perf-cluster
+	$(foreach program,$(notdir $^),$(call install_program,$(program)))
 	install -D packaging/kubectl-oci_perf $(DESTDIR)$(BINDIR)/kubectl-oci_perf
 	$(call install_for_bindir,packaging/systemd/oci-perf-node.service,$(UNITDIR))
-	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 docs/man/oci-perf-node.1 docs/man/kubectl-oci_perf.1
+	install -D -m 644 -t $(DESTDIR)$(DATADIR)/man/man1 docs/man/oci-perf-node.1 docs/man/oci-perf-cluster.1 docs/man/kubectl-oci_perf.1
 	install -D -m 644 -t $(DESTDIR)$(DATADIR)/oci-perf-node packaging/kubernetes/oci-perf-node.yaml \
 		packaging/prometheus/rules.yaml packaging/grafana/dashboard.json
 

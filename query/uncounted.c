@@ -53,7 +53,7 @@ const char *uncounted_shown(struct arena *arena, running_list uncounted)
     strings names = {0};
 
     for (size_t i = 0; i < MIN(uncounted.count, MOST_NAMED); i++)
-        *PUSH(arena, &names) = container_title(arena, &uncounted.items[i].identity.container);
+        *PUSH(arena, &names) = container_path(arena, &uncounted.items[i].identity.container);
     if (!names.count)
         return NULL;
     return arena_printf(arena, "%zu running container%s not counted (%s%s)", uncounted.count,

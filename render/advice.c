@@ -16,6 +16,12 @@ static const struct {
     [SETTING_MEMORY_REQUEST] = {"memory request", "--memory-reservation", "requests", "memory_bytes"},
 };
 
+const struct json_field advised_container_fields[] = {
+    FIELD(advised_container, "title", title, ALWAYS),       FIELD(advised_container, "name", name, ALWAYS),
+    FIELD(advised_container, "image", image, ALWAYS),       FIELD(advised_container, "namespace", namespace, ALWAYS),
+    FIELD(advised_container, "workload", workload, ALWAYS), {0},
+};
+
 static const char *value_setting(struct arena *arena, const struct advice *advice, enum setting setting,
                                  bool for_kubernetes)
 {
@@ -175,11 +181,7 @@ void advice_put(struct json_writer *writer, const struct advised_container *cont
     const struct evidence *evidence = &container->evidence;
 
     put_object(writer, NULL);
-    put_string(writer, "title", container->title);
-    put_string(writer, "name", container->name);
-    put_string(writer, "image", container->image);
-    put_string(writer, "namespace", container->namespace);
-    put_string(writer, "workload", container->workload);
+    put_fields(writer, advised_container_fields, container);
     put_u64(writer, "runs", evidence->runs);
     put_string(writer, "started", evidence->runs ? time_format(&scratch, evidence->from) : NULL);
     put_string(writer, "ended", evidence->runs ? time_format(&scratch, evidence->to) : NULL);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/advice.h"
-#include "base/json_writer.h"
+#include "base/json_fields.h"
 
 /* The runs that share one piece of advice. Any string may be NULL, but for the title; all are a tenant's text. */
 struct advised_container {
@@ -10,6 +10,9 @@ struct advised_container {
     const char *name, *image, *namespace, *workload; /* of one of the runs */
     struct evidence evidence;
 };
+
+/* Its strings. */
+extern const struct json_field advised_container_fields[];
 
 void advice_as_table(struct text *out, const struct advised_container *container, const struct advice *advice,
                      bool colour);

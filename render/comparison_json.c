@@ -1,4 +1,5 @@
 /* Writes a comparison as JSON. docs/comparing.md lists the fields. */
+#include "base/clock.h"
 #include "model/stacks.h"
 #include "render/formats.h"
 #include "render/wording.h"
@@ -77,6 +78,22 @@ static void put_stacks(struct json_writer *writer, const struct side_stacks *sta
     tables_put_without_stacks(writer, stacks->tables);
 }
 
+static void put_pods(struct json_writer *writer, const struct side *side)
+{
+    SCOPED_ARENA(scratch);
+
+    put_array(writer, "pods");
+    each (pod, side->runs) {
+        put_object(writer, NULL);
+        put_string(writer, "name", pod->container.pod.name);
+        put_string(writer, "node", pod->host.name);
+        put_string(writer, "started", time_format(&scratch, pod->started));
+        put_string(writer, "ended", time_format(&scratch, pod->ended));
+        end_object(writer);
+    }
+    end_array(writer);
+}
+
 static void put_side(struct json_writer *writer, const struct comparison *comparison, size_t index)
 {
     const struct side *side = &comparison->sides.items[index];
@@ -93,6 +110,8 @@ static void put_side(struct json_writer *writer, const struct comparison *compar
         put_string(writer, label->key, label->value);
     end_object(writer);
     put_u64(writer, "runs", side->runs.count);
+    if (side_is_of_pods(side))
+        put_pods(writer, side);
     put_verdict(writer, comparison, index);
     findings_put(writer, comparison->slowdowns[index].findings);
     put_rows(writer, "numbers", comparison->rows, index);

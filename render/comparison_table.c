@@ -33,6 +33,24 @@ static void add_tables(struct text *out, cell_tables tables, const struct format
     }
 }
 
+static void add_pods(struct arena *arena, struct text *out, const struct side *side)
+{
+    enum { MOST_LISTED = 10 };
+    struct columns pods = {.arena = arena, .alignment = "lllr"};
+
+    for (size_t i = 0; i < MIN(side->runs.count, MOST_LISTED); i++) {
+        const struct report *pod = &side->runs.items[i];
+        const struct number *clock = report_find_count(pod, "task-clock");
+        double cpus = (double)(clock ? clock->count.value : resource_cpu_ns(pod)) / (double)MAX(pod->duration_ns, 1);
+
+        columns_line(&pods, STYLE_PLAIN, pod->container.pod.name, pod->host.name ?: "", window_shown(arena, pod),
+                     clock || cpus > 0 ? arena_printf(arena, "%.3f CPUs", cpus) : "", NULL);
+    }
+    columns_render(&pods, "   ", out);
+    if (side->runs.count > MOST_LISTED)
+        text_printf(out, "   and %zu more\n", side->runs.count - MOST_LISTED);
+}
+
 void comparison_as_table(struct text *out, const struct comparison *comparison, const struct format_options *options)
 {
     struct arena *arena = comparison->arena;
@@ -43,6 +61,8 @@ void comparison_as_table(struct text *out, const struct comparison *comparison, 
         strings cautions = side_cautions(arena, side);
 
         text_printf(out, "%s: %s\n", side->letter, printable(arena, side_shown(arena, side)));
+        if (side_is_of_pods(side))
+            add_pods(arena, out, &comparison->whole_sides.items[side - comparison->sides.items]);
         each (caution, cautions)
             text_printf(out, "   %s\n", printable(arena, *caution));
     }

@@ -22,6 +22,7 @@ enum family {
     FINDING,
     FINDING_NOW,
     HELD_BACK,
+    NOW_UNKNOWN,
     METRIC,
     DURATION,
     FAMILY_COUNT,
@@ -57,6 +58,8 @@ static const struct family_type family_types[FAMILY_COUNT] = {
                      "Present for each cause that holds a running container back now."},
     [HELD_BACK] = {"oci_perf_held_back_ratio", NULL, "gauge",
                    "The share of its time that such a cause has lately taken, over at most a minute."},
+    [NOW_UNKNOWN] = {"oci_perf_now_unknown", NULL, "gauge",
+                     "Present for a running container without a history, which never has the two series above."},
     [METRIC] = {"oci_perf_metric", NULL, "gauge", "A metric of the profile, over the whole run so far."},
     [DURATION] = {"oci_perf_run_duration_seconds", NULL, "gauge",
                   "How long the run has been counted, and its outcome."},
@@ -173,6 +176,7 @@ static const char *run_labels(struct arena *arena, const struct report *report, 
     add_label(&labels, "container", *container->id ? report_title(arena, report) : NULL);
     add_label(&labels, "image", container->image);
     add_label(&labels, "workload", container->pod.workload);
+    add_label(&labels, "revision", *container->id ? NULL : container->pod.revision);
     add_label(&labels, "id", cadvisor ? report->cgroup : container->id);
     add_label(&labels, "name", cadvisor ? container->id : NULL);
     add_label(&labels, "run", report->run_id);
@@ -290,6 +294,8 @@ static void add_accounting(const struct run_samples *run, const struct report *r
                     report->exit.number + (report->exit.how == EXIT_BY_SIGNAL ? SHELL_SIGNAL_BASE : 0));
     each (finding, findings)
         text_add(sample(run, FINDING, own_label(run, "cause", cause_name(finding->cause))), "1\n");
+    if (report->outcome == OUTCOME_RUNNING && *report->container.id && report->incidents.reason)
+        text_add(sample(run, NOW_UNKNOWN, no_label), "1\n");
     each (now, report->incidents.now) {
         uint32_t label = own_label(run, "cause", cause_name(now->cause));
 

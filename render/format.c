@@ -140,13 +140,15 @@ const char *window_shown(struct arena *arena, const struct report *window)
 const char *incident_shown(struct arena *arena, const struct report *report, const struct incident *incident)
 {
     const char *started = time_of_day_shown(arena, incident->started, report->ended);
+    const char *message =
+        incident->container ? arena_printf(arena, "%s: %s", incident->container, incident->message) : incident->message;
 
     if (incident->goes_on)
-        return arena_printf(arena, "%s UTC until now    %s", started, incident->message);
+        return arena_printf(arena, "%s UTC until now    %s", started, message);
     if (incident->started / SECOND == incident->ended / SECOND)
-        return arena_printf(arena, "%s UTC              %s", started, incident->message);
+        return arena_printf(arena, "%s UTC              %s", started, message);
     return arena_printf(arena, "%s to %s UTC  %s", started,
-                        time_of_day_shown(arena, incident->ended, incident->started), incident->message);
+                        time_of_day_shown(arena, incident->ended, incident->started), message);
 }
 
 const char *run_summary(struct arena *arena, const struct report *report)

@@ -26,6 +26,7 @@ struct format_options {
     size_t width;                 /* of the terminal, for a comparison's table; 0 for no limit */
     bool as_list;                 /* JSON: an array even for one report */
     bool of_sums;                 /* `ls`: each report is a sum */
+    bool of_cluster;              /* `ls`: add each run's node, and the CPUs in use */
     bool continued;               /* CSV: the heading has been written */
     bool with_setup;              /* include the runtime's set-up, in the formats that can leave it out */
     const char *separator;        /* perf-csv: NULL for a comma */

@@ -21,6 +21,11 @@ static const char *method_remark(const struct comparison *comparison)
         return "One round cannot tell a change from chance.";
     if (comparison->request.is_paired)
         return arena_printf(comparison->arena, "Means of %zu rounds. %s", rounds, CONFIDENCE);
+    if (side_is_of_pods(comparison->sides.items))
+        return arena_printf(comparison->arena, "Each number is for one pod and %s. %s",
+                            duration_format(comparison->arena, comparison->means->duration_ns),
+                            side_has_repeats(comparison, 1) ? "They are means over the pods. " CONFIDENCE
+                                                            : "With one pod on each side, the noise is not known.");
     if (!side_has_repeats(comparison, 1))
         return "The noise is not known: that takes repeats (\"oci-perf compare\", or \"run -r N\").";
     return "Means. " CONFIDENCE " The intervals allow for a change in the machine's speed or load between the sides, "

@@ -25,6 +25,13 @@ static const char *number_cell(struct arena *arena, const struct report *report,
                                                : number_short(arena, value.mean));
 }
 
+static const char *cpus_cell(struct arena *arena, const struct report *report)
+{
+    const struct cpus_now now = report_cpus_now(report);
+
+    return now.is_known ? arena_printf(arena, "%s%.2f", now.is_estimate ? "~" : "", now.cpus) : "-";
+}
+
 static const char *exit_cell(struct arena *arena, const struct report *report)
 {
     const char *exit = exit_format(arena, report) ?: "-";
@@ -41,17 +48,21 @@ static const char *causes_of(struct arena *arena, const struct report *report, b
 
     each (finding, findings)
         *PUSH(arena, finding->tense == TENSE_PAST ? &past : &causes) = cause_name(finding->cause);
-    each (incident, report->incidents.all)
-        if (!findings_find(findings, incident->cause) && !strings_contain(past, cause_name(incident->cause)))
-            *PUSH(arena, &past) = cause_name(incident->cause);
+    for (size_t i = 0; is_sum && i < report->incidents.now.count; i++)
+        *PUSH(arena, &causes) = cause_name(report->incidents.now.items[i].cause);
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (report->sum.causes & 1U << cause)
-            *PUSH(arena, &causes) = cause_name(cause);
+        if (report->sum.causes & 1U << cause && !strings_contain(causes, cause_name(cause)))
+            *PUSH(arena, report->incidents.knows_now ? &past : &causes) = cause_name(cause);
+    each (incident, report->incidents.all)
+        if (!strings_contain(causes, cause_name(incident->cause)) &&
+            !strings_contain(past, cause_name(incident->cause)))
+            *PUSH(arena, &past) = cause_name(incident->cause);
 
     const char *present = causes.count ? join(arena, causes, ",") : "-";
     if (!past.count)
         return present;
-    return arena_printf(arena, "%s (%s: %s)", present, report->outcome == OUTCOME_RUNNING ? "earlier" : "at times",
+    return arena_printf(arena, "%s (%s: %s)", present,
+                        report->outcome == OUTCOME_RUNNING || report->incidents.knows_now ? "earlier" : "at times",
                         join(arena, past, ","));
 }
 
@@ -80,12 +91,14 @@ static void add_row(struct columns *columns, const struct report *whole, const s
                      shorten(&scratch, container->name ?: "-", LONGEST_NAME),
                      shorten(&scratch, container->image ?: "-", LONGEST_NAME),
                      options->stream->has_pods ? shorten(&scratch, pod, LONGEST_NAME) : "", NULL);
+    columns_add(columns, STYLE_PLAIN, options->of_cluster && !options->of_sums ? report->host.name : "");
     columns_add(columns, STYLE_PLAIN, arena_strndup(&scratch, report->run_id, 8));
     columns_add(columns, STYLE_PLAIN, time_shown(&scratch, report->started, true));
     columns_add(columns, by_outcome[report->outcome], outcome_name(report->outcome));
     columns_add(columns, STYLE_PLAIN,
                 report->outcome == OUTCOME_SKIPPED ? "-" : duration_format(&scratch, report->duration_ns));
     columns_add(columns, STYLE_PLAIN, number_cell(&scratch, report, "task-clock"));
+    columns_add(columns, STYLE_PLAIN, options->of_cluster ? cpus_cell(&scratch, report) : "");
     columns_add(columns, STYLE_PLAIN, number_cell(&scratch, report, "ipc"));
     columns_add(columns, STYLE_PLAIN, options->of_sums ? "" : exit_cell(&scratch, report));
     columns_add(columns, STYLE_WARNING, causes_of(&scratch, report, options->of_sums));
@@ -95,14 +108,15 @@ static void format_list(struct text *out, report_list reports, const struct form
 {
     SCOPED_ARENA(scratch);
     struct format_stream *stream = options->stream;
-    struct columns columns = {.arena = &scratch, .alignment = "lrllllllrrrll", .colour = options->colour};
+    struct columns columns = {.arena = &scratch, .alignment = "lrlllllllrrrrll", .colour = options->colour};
     bool sums = options->of_sums;
 
     each (report, reports)
         stream->has_pods |= report->container.pod.name && !sums;
     columns_line(&columns, STYLE_BOLD, sums ? "NAME" : "CONTAINER", sums ? "RUNS" : "", sums ? "" : "NAME",
-                 sums ? "" : "IMAGE", stream->has_pods ? "POD" : "", sums ? "" : "RUN", "STARTED (UTC)", "OUTCOME",
-                 "DURATION", "CPU TIME", "IPC", sums ? "" : "EXIT", "FINDINGS", NULL);
+                 sums ? "" : "IMAGE", stream->has_pods ? "POD" : "", options->of_cluster && !sums ? "NODE" : "",
+                 sums ? "" : "RUN", "STARTED (UTC)", "OUTCOME", "DURATION", "CPU TIME",
+                 options->of_cluster ? "CPUS" : "", "IPC", sums ? "" : "EXIT", "FINDINGS", NULL);
     each (report, reports)
         add_row(&columns, report, options);
     if (!columns_widen(&columns, stream->widths) && stream->runs_before) {

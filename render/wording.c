@@ -18,12 +18,15 @@ const char *side_shown(struct arena *arena, const struct side *side)
 {
     const struct report *first = side->runs.items;
     const char *image = first->container.image;
-    bool is_sum = side->runs.count == 1 && first->runs && !*first->run_id;
+    bool is_sum = side->runs.count == 1 && report_is_sum(first);
     size_t runs = is_sum ? first->runs : side->runs.count;
     strings facts = {0};
 
     if (image && !strstr(side->title, strrchr(image, '/') ? strrchr(image, '/') + 1 : image))
         *PUSH(arena, &facts) = image;
+    if (side_is_of_pods(side))
+        return arena_printf(arena, "%s  (%s%s%zu pod%s)", side->title, join(arena, facts, ""), facts.count ? ", " : "",
+                            runs, runs == 1 ? "" : "s");
     if (first->is_window)
         return arena_printf(arena, "%s  (%s)", side->title, window_shown(arena, first));
     each (label, first->labels)
@@ -96,8 +99,13 @@ static const char *windows_verdict(const struct comparison *comparison, size_t s
 
     if (cpu_time ? !cpu_time->distributions[0].values || !cpu_time->distributions[side].values : !a_ns || !b_ns)
         return arena_printf(comparison->arena, "The CPU time of %s cannot be compared with A's.%s", letter, stalls);
-    return arena_printf(comparison->arena, "%s used %.3g CPUs, and A %.3g.%s", letter,
-                        b_ns / (double)MAX(b->duration_ns, 1), a_ns / (double)MAX(a->duration_ns, 1), stalls);
+
+    double b_cpus = b_ns / (double)MAX(b->duration_ns, 1), a_cpus = a_ns / (double)MAX(a->duration_ns, 1);
+    if (side_is_of_pods(comparison->sides.items))
+        return arena_printf(comparison->arena, "A pod of %s used %.3g CPUs, and one of A %.3g (%s).%s", letter, b_cpus,
+                            a_cpus, change_shown(comparison->arena, b_cpus == a_cpus ? 0 : (b_cpus / a_cpus - 1) * 100),
+                            stalls);
+    return arena_printf(comparison->arena, "%s used %.3g CPUs, and A %.3g.%s", letter, b_cpus, a_cpus, stalls);
 }
 
 const char *verdict_shown(const struct comparison *comparison, size_t side)

@@ -18,6 +18,7 @@ void run_conclude(struct run *run, const char *partial_because)
             run->report.exit = (struct exit_state){0}; /* the runtime's code is no exit of the program */
     }
     incidents_end(&run->report.incidents);
+    run->report.now = (struct cpus_now){0};
     run->report.outcome = run->report.reason ? OUTCOME_PARTIAL : OUTCOME_COMPLETE;
 }
 

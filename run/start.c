@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "engine/cri.h"
 #include "engine/engines.h"
 #include "model/copy.h"
 #include "oci/commands.h"
@@ -69,6 +70,10 @@ void start_init(struct arena *arena, const struct config *config, const struct o
         add_note(start, *warning);
     each (warning, annotation_warnings)
         add_note(start, *warning);
+
+    struct error error;
+    if (!start_is_unwanted(start) && cri_find_owner(arena, state, &run->report.container, &error) < 0)
+        add_note(start, arena_strdup(arena, error.message));
 }
 
 bool start_is_unwanted(const struct start *start)
@@ -170,7 +175,7 @@ static int record(struct start *start, const struct plan *plan, struct error *er
     if (process_wait(start->pidfd, 0))
         return fail(error, "process %d ended before counting began", run->process.pid);
     if (start->is_running)
-        run->late = "counting began late: the container was already running";
+        run->late = LATE_BY_ADOPTION;
     else if (monotonic_ns() >= start->deadline_ns)
         run->late = LATE_BY_SLOW_HOOK;
     run->report.reason = run->late;

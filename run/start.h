@@ -4,6 +4,7 @@
 #include "engine/engine.h"
 #include "run/run.h"
 
+#define LATE_BY_ADOPTION "counting began late: the container was already running"
 #define LATE_BY_SLOW_HOOK "counting began late: the container was not kept waiting for a slow hook"
 
 struct start {

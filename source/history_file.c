@@ -110,6 +110,7 @@ void history_file_add_idle_time(int dir, struct report *report)
     }
     report->timeline.step_ns = timeline_step(latest.offset_ns);
     report->duration_ns = latest.offset_ns;
+    report->now.cpus = 0;
     report->ended = report->started + latest.offset_ns;
     report_evaluate(report);
 }

@@ -292,9 +292,11 @@ static void emit(struct source *source, struct emitter *out)
     if (is_whole)
         report->history = current.history;
     spell_neighbours_update(&state->neighbours, report, &recording);
-    if (!report->incidents.reason)
+    if (!report->incidents.reason) {
         report->incidents =
             incidents_of(out->row_arena, &current, &recording, spell_neighbours_find, &state->neighbours);
+        report->now = cpus_now_of(recording.readings);
+    }
     state->is_held_back = report->incidents.now.count;
 }
 

@@ -170,6 +170,10 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
         report->ended = report->started + report->duration_ns;
     report->setup.is_known = json_u64(json_get(run, "setup_ns"), &report->setup.value);
     json_double(json_get(run, "cpu_spread"), &report->cpu_spread);
+    report->now.is_known = json_double(json_get(run, "cpus_now"), &report->now.cpus);
+    report->now.is_estimate = json_get_bool(run, "cpus_now_is_estimate");
+    json_each (cause, json_get(run, "causes"))
+        report->sum.causes |= (1U << cause_find(json_string(cause))) % (1U << CAUSE_COUNT);
     json_each (label, json_get(run, "labels"))
         if (label->key && json_string(label))
             *PUSH(arena, &report->labels) = (struct label){label->key, label->text};

@@ -66,8 +66,19 @@ static void put_run(struct json_writer *writer, const struct report *report)
             put_string(writer, label->key, label->value);
         end_object(writer);
     }
+    if (report->now.is_known)
+        put_double(writer, "cpus_now", report->now.cpus, RATE_DIGITS);
+    if (report->now.is_estimate)
+        put_bool(writer, "cpus_now_is_estimate", true);
     if (report->sum.duration_ns)
         put_u64(writer, "failed_runs", report->sum.failed);
+    if (report->sum.causes) {
+        put_array(writer, "causes");
+        for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+            if (report->sum.causes >> cause & 1)
+                put_string(writer, NULL, cause_name(cause));
+        end_array(writer);
+    }
     end_object(writer);
 }
 

@@ -216,7 +216,7 @@ lint: $(PROTOBUF).h
 	scripts/check-includes
 	scripts/copy-version --check
 	shellcheck -x $(SCRIPTS)
-	/usr/bin/python3 -m flake8 --max-line-length 150 --extend-ignore E203 tests
+	/usr/bin/python3 -m flake8 --max-line-length 150 --extend-ignore E203 tests bench
 	$(MAKE) $(JOBS) BUILD=$(STRICT_BUILD) WERROR=1 all
 	printf '%s\n' $(filter-out %.bpf.c %.h,$(C_FILES)) | \
 		xargs -P$(shell nproc) -I{} clang-tidy --quiet {} -- $(LANGUAGE) $(TIDY_FLAGS)

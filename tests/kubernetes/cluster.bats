@@ -96,6 +96,8 @@ restart_runtime() { on_node daemon stop $RUNTIME && on_node daemon start $RUNTIM
     for workload in deployment/web statefulset/db daemonset/logs; do
         eventually shows $workload ".container.pod.workload == \"$workload\" and own(\"$CALLS\") == 44"
     done
+    kubectl -n shop get replicasets,controllerrevisions -o json | jq -c '[.items[].metadata.name] | sort' >"$LAB/revisions"
+    lists --by revision "map(.container.pod.revision // empty) | sort == $(<"$LAB/revisions")"
     kubectl -n shop rollout restart deployment/web
     kubectl -n shop rollout status deployment/web --timeout 60s
     kubectl -n shop delete deployment web --cascade=foreground
@@ -178,8 +180,9 @@ END
     contains "$output" oci-perf-reader
     run -1 kubectl --as reader -n oci-perf exec "$agent" -- oci-perf ls
     contains "$output" orbidden
-    run -7 on_node curl -s "http://$address:9754/ls"
-    run -22 on_node curl -sf "http://$address:9753/ls"
+    run -7 on_node curl -s "http://$address:9754/node?argument=ls"
+    run -22 on_node curl -sf "http://$address:9753/node?argument=ls"
+    run -22 on_node curl -skf "https://$address:9755/node?argument=ls"
 
     server=$(on_node pgrep -f '^/usr/bin/oci-perf-node --front') counter=$(counter_pid)
     [ "$(on_node grep -cE '^(Cap(Prm|Eff|Bnd):\s0+|Uid:\s9753.*|NoNewPrivs:\s1)$' "/proc/$server/status")" = 5 ]
@@ -297,18 +300,4 @@ END
     run -1 on_node pgrep oci-perf
     on_node sh -c 'cat /var/lib/oci-perf/reports/*.json' | holds -s "any(.container.name == \"old\" and event(\"$CALLS\").value == 77)"
     run_pod afterwards getppid 1
-}
-
-@test "the small manifest serves the reports of a node, to kubectl too" {
-    [ $RUNTIME = crio ] || on_node ctr -n k8s.io images tag "localhost/oci-perf-node:$(oci-perf --version | cut -d' ' -f2)" \
-        "docker.io/library/oci-perf-node:$(oci-perf --version | cut -d' ' -f2)"
-    kubectl apply -f packaging/kubernetes/oci-perf-node.yaml
-    await_agent
-    made_calls job/brief 1111
-    contains "$(on_node curl -s "$(metrics_url)")" "nobody may read /metrics"
-    kubectl -n oci-perf create secret generic oci-perf-metrics --from-literal token=mine
-    kubectl -n oci-perf rollout restart daemonset/oci-perf-node
-    await_agent
-    contains "$(on_node curl -s -H 'Authorization: Bearer mine' "$(metrics_url)")" oci_perf_live_runs
-    eventually node_holds pmu '.tested and (.profiles | index("software") != null) and (has("nri") | not)'
 }

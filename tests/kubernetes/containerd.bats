@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # jq has variables of its own
-# The hook under containerd's CRI, with no agent. The tests follow one node, in order, from `setup` to removal.
+# The hook under containerd's CRI, alone and beside the chart's mode "hook". The tests follow one node, in order, from `setup` to removal.
 
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
@@ -63,6 +63,49 @@ is_counted() { expect "$1" '.run.outcome == "running" and .container.pod.namespa
     oci-perf ls --json | holds 'length == 1'
 }
 
+await_agent() {
+    kubectl -n oci-perf rollout status daemonset/oci-perf-node --timeout 60s
+    eventually has_one_agent
+}
+has_one_agent() { [ "$(kubectl -n oci-perf get pods -o name | wc -l)" = 1 ]; }
+scrape() { on_node curl -s "$@" "http://$(kubectl -n oci-perf get pods -o 'jsonpath={.items[0].status.podIP}'):9753/metrics"; }
+
+@test "the manifest is the chart's mode \"hook\", in which the hook learns the workload, and doctor and top work" {
+    diff <(on_node scripts/print-manifest) "$ROOT/packaging/kubernetes/oci-perf-node.yaml"
+    kubectl apply -f packaging/kubernetes/oci-perf-node.yaml
+    sed '/^---/,$d; s/metadata: {labels: {app: cart}}/metadata: {labels: {app: cart}, annotations: {oci-perf\/profile: default}}/' \
+        "$ROOT/tests/kubernetes/cart.yaml" >"$CLUSTER/share/cart.yaml"
+    kubectl apply -f /share/cart.yaml
+    kubectl rollout status deployment/cart --timeout 60s
+    await_agent
+    kubectl oci-perf show deployment/cart -o json |
+        holds ".run.runs == 2 and .container.pod.revision == \"$(kubectl get replicasets -o 'jsonpath={.items[0].metadata.name}')\""
+    kubectl oci-perf doctor -o json | jq '.[0]' >"$BATS_TEST_TMPDIR/doctor"
+    has_finding engines ok 'has called the hook' <"$BATS_TEST_TMPDIR/doctor"
+    has_finding containers warning 'default/before/before' <"$BATS_TEST_TMPDIR/doctor"
+    top_has() { kubectl oci-perf top deployment/cart 2>&1 | grep -E "$1"; }
+    eventually top_has '^cart-\S+/web +0\.0[3-6] +0% '
+
+    contains "$(scrape)" "nobody may read /metrics"
+    kubectl -n oci-perf create secret generic oci-perf-metrics --from-literal token=mine
+    kubectl -n oci-perf rollout restart daemonset/oci-perf-node
+    await_agent
+    contains "$(scrape -H 'Authorization: Bearer mine')" 'workload="deployment/cart"'
+    kubectl delete -f packaging/kubernetes/oci-perf-node.yaml --wait=false
+}
+
+@test "an unprivileged agent says why top has no rates" {
+    run -1 helm template oci-perf packaging/helm/oci-perf --set mode=hook,attribution=true
+    contains "$output" "each node's own configuration"
+    helm install oci-perf packaging/helm/oci-perf -n small --create-namespace --set mode=hook,privileged=false
+    kubectl -n small rollout status daemonset/oci-perf-node --timeout 60s
+    top_has() { kubectl oci-perf top deployment/cart --agent-namespace small 2>&1 | tr '\n' ' ' | grep -E "$1"; }
+    eventually top_has 'with no new reading.* cart-\S+/web +~0\.[0-9]+ +- '
+    has_tested() { kubectl get node n1 -o json | holds '.metadata.annotations["oci-perf/pmu"] | fromjson | .tested and (has("nri") | not)'; }
+    eventually has_tested
+    kubectl delete deployment cart
+}
+
 @test "pods start when the hook is gone and containerd still calls it, and after the restart that follows --undo" {
     oci-perf setup --undo
     rm "$CLUSTER/share/bin/oci-perf-hook"
@@ -71,5 +114,5 @@ is_counted() { expect "$1" '.run.outcome == "running" and .container.pod.namespa
     restart_containerd
     start_pod restarted
     spec_of restarted | holds '[.hooks[]?[]] == []'
-    oci-perf ls --json | holds 'length == 1'
+    oci-perf ls --json | holds 'map(.container.name) - ["web"] == ["after"]'
 }

@@ -9,6 +9,11 @@
     promtool test rules "$BATS_TEST_DIRNAME/rules-test.yaml"
 }
 
+@test "each alert fires for its fault, and for nothing else" {
+    needs promtool
+    promtool test rules "$BATS_TEST_DIRNAME/alerts-test.yaml"
+}
+
 @test "PromQL returns the known counts of podman containers, and every query of the dashboard has an answer" {
     needs prometheus
     needs_podman
@@ -33,5 +38,7 @@
         queries=$((queries + 1))
     done < <(jq -r '.panels[].targets[].expr | gsub("\\$__rate_interval"; "1m") | gsub("\\$namespace"; ".*")' "$ROOT/packaging/grafana/dashboard.json")
     [ $queries -ge 6 ]
+    answers "$(jq -r '.panels[0].targets[0].expr | gsub("\\$namespace"; ".*")' "$ROOT/packaging/grafana/dashboard.json")" \
+        'map(select(.metric.cause == "cpu_limit").value[1] | tonumber) | length == 1 and .[0] > 0.8'
     answers 'sum(resets(oci_perf_events_total[5m]))' '.[0].value[1] == "0"'
 }

@@ -4,3 +4,4 @@ profiles:
 nodeAnnotations: {interval: 5s}
 metrics: {keepEnded: 1h}
 readers: [{kind: User, name: reader}]
+profilers: [{kind: User, name: profiler}]

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A real cluster of one node, for the tests and the benchmarks. OCI_PERF_LAB_SUITE=sid gives it containerd 2.
+# A real cluster of one or two nodes, for the tests and the benchmarks. OCI_PERF_LAB_SUITE=sid gives it containerd 2.
 # OCI_PERF_LAB_CRIO, a directory with the programs crio and pinns, gives it CRI-O in place of containerd.
 
 KUBERNETES=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}/kubernetes
@@ -34,9 +34,24 @@ cluster_open() {
     "$ROOT/tests/lab/cluster/node" up "$CLUSTER" "$files" "$KUBERNETES" 3>&-
 }
 
-cluster_close() { [ -z "${CLUSTER:-}" ] || "$ROOT/tests/lab/cluster/node" down "$CLUSTER"; }
+# Adds the node n2, and sets SECOND_NODE, its directory.
+cluster_add_node() {
+    local files
+    files=$("$ROOT/tests/lab/images.sh" "${OCI_PERF_LAB_SUITE:-trixie}")/root
+    SECOND_NODE=$(mktemp -d /tmp/oci-perf-cluster.XXXXXX)
+    export SECOND_NODE
+    install -D -t "$SECOND_NODE/share" "$CLUSTER"/share/*.tar
+    [ -z "${OCI_PERF_LAB_CRIO:-}" ] || CLUSTER=$SECOND_NODE add_crio "$files"
+    "$ROOT/tests/lab/cluster/node" join "$SECOND_NODE" "$files" "$KUBERNETES" "$CLUSTER" 3>&-
+}
+
+cluster_close() {
+    local node
+    for node in ${SECOND_NODE:-} ${CLUSTER:-}; do "$ROOT/tests/lab/cluster/node" down "$node"; done
+}
 
 on_node() { "$ROOT/tests/lab/cluster/node" exec "$CLUSTER" "$@" 3>&-; }
+on_second_node() { CLUSTER=$SECOND_NODE on_node "$@"; }
 kubectl() { on_node kubectl "$@"; }
 helm() { on_node helm "$@"; }
 

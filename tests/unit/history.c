@@ -478,7 +478,7 @@ static struct advised_setting memory_limit_from(struct arena *arena, const struc
     struct evidence evidence = {0};
 
     for (size_t i = 0; i < count; i++)
-        evidence_add(&evidence, &runs[i]);
+        evidence_merge(&evidence, (struct evidence[]){evidence_of(&runs[i])});
     return advice_of(arena, &evidence).settings[SETTING_MEMORY_LIMIT];
 }
 

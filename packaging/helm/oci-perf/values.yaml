@@ -5,6 +5,14 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
+# "nri": the agent counts, through the runtime's plugin interface.
+# "hook": oci-perf's package on each node counts, and the agent serves its reports. The node's own configuration then
+# takes the place of the values from "count" to "config".
+mode: nri
+# Only for the mode "hook". If false, the agent shares no namespace with the node, and has only the capability PERFMON.
+# Its numbers for running containers are then not fresh, and "kubectl oci-perf stat" does not work.
+privileged: true
+
 # "all" containers, or only the "annotated" ones, whose pod has an oci-perf/ annotation.
 count: all
 # Globs. With nothing to include, every namespace is.
@@ -24,6 +32,13 @@ config: {}
 # RBAC subjects who may use "kubectl oci-perf", and so read the reports of every namespace, such as:
 # [{kind: Group, name: developers}]
 readers: []
+# Those who may also use "kubectl oci-perf stat", which slows a pod a little, and shows the names of its functions.
+profilers: []
+
+# The agents ask each other through TLS, with one key.
+peers:
+  # A TLS Secret of your own, with a self-signed certificate. Otherwise the chart makes oci-perf-peers.
+  existingSecret: ""
 
 # The Node's annotations oci-perf/pmu and oci-perf/summary.
 nodeAnnotations:
@@ -50,6 +65,7 @@ metrics:
     enabled: false
     interval: 30s
     labels: {}
+  # Recording rules and alerts.
   rules:
     enabled: false
     labels: {}
@@ -58,7 +74,7 @@ metrics:
     enabled: false
     labels: {grafana_dashboard: "1"}
 
-# Which pods may reach /metrics at all, where the network plugin enforces that.
+# Which pods may reach /metrics at all, where the network plugin enforces that. The agents may always reach each other.
 networkPolicy:
   enabled: false
   # Who may, such as: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
@@ -83,9 +99,10 @@ resources:
   counter:
     requests: {cpu: 100m, memory: 48Mi}
     limits: {memory: 1Gi}
+  # It merges the answers of all nodes for "kubectl oci-perf", in at most 256 MiB.
   server:
     requests: {cpu: 5m, memory: 16Mi}
-    limits: {memory: 128Mi}
+    limits: {memory: 384Mi}
 
 nodeSelector:
   kubernetes.io/os: linux

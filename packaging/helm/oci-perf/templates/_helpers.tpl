@@ -47,3 +47,17 @@ seccompProfile: {type: RuntimeDefault}
 {{- dig "token" "existingSecret" "" .Values.metrics | default "oci-perf-metrics" }}
 {{- end }}
 {{- end }}
+
+{{/* These two are "yes" or nothing. */}}
+{{- define "oci-perf.usesNRI" -}}
+{{- if ne (toString .Values.mode) "hook" }}yes{{ end }}
+{{- end }}
+
+{{- define "oci-perf.isPrivileged" -}}
+{{- if ne (toString .Values.privileged) "false" }}yes
+{{- else if include "oci-perf.usesNRI" . }}{{ fail "privileged: false is only for mode: hook" }}{{ end }}
+{{- end }}
+
+{{- define "oci-perf.peerSecret" -}}
+{{- dig "existingSecret" "" (.Values.peers | default dict) | default "oci-perf-peers" }}
+{{- end }}

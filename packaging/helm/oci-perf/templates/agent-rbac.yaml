@@ -16,6 +16,10 @@ rules:
   {{- if .Values.events.enabled }}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- end }}
+  {{- if include "oci-perf.isPrivileged" . }}
+  # To check a user's right to "kubectl oci-perf stat".
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  {{- end }}
   # To tell an upgrade from a removal.
   - {apiGroups: [apps], resources: [daemonsets], resourceNames: [oci-perf-node], verbs: [get]}
   {{- if include "oci-perf.usesSCC" . }}

@@ -1,3 +1,6 @@
+{{- $nri := include "oci-perf.usesNRI" . }}
+{{- $privileged := include "oci-perf.isPrivileged" . }}
+{{- if $nri }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -6,6 +9,9 @@ metadata:
 data:
   config.json: |
     {{- include "oci-perf.config" . | nindent 4 }}
+{{- else if or (ne .Values.count "all") .Values.namespaces.include .Values.namespaces.exclude (ne .Values.profile "default") .Values.profiles .Values.attribution .Values.config }}
+{{- fail "under mode: hook, each node's own configuration and hook decide what is counted; leave out count, namespaces, profile, profiles, attribution and config" }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -26,10 +32,12 @@ spec:
       labels:
         {{- merge (include "oci-perf.selector" . | fromYaml) (include "oci-perf.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        checksum/config: {{ include "oci-perf.config" . | sha256sum | quote }}
         kubectl.kubernetes.io/default-container: counter
+        {{- if $nri }}
+        checksum/config: {{ include "oci-perf.config" . | sha256sum | quote }}
         # Its keepers would be in the cgroup that they wait for.
         oci-perf/profile.counter: "off"
+        {{- end }}
         {{- $scraping := dict "prometheus.io/scrape" "true" "prometheus.io/port" "9753" }}
         {{- with merge (dict) .Values.podAnnotations (ternary (dict) $scraping .Values.metrics.podMonitor.enabled) }}
         {{- toYaml . | nindent 8 }}
@@ -38,40 +46,52 @@ spec:
       serviceAccountName: oci-perf-node
       automountServiceAccountToken: false # only the counter gets it
       enableServiceLinks: false
+      {{- if $privileged }}
       hostPID: true # the runtime names a container by its pid
+      {{- end }}
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
       affinity: {{ toJson .Values.affinity }}
       priorityClassName: {{ quote .Values.priorityClassName }}
       containers:
-        # Listens, and passes each question on to the counter.
+        # Listens, passes each question on to the counter, and merges the answers of all nodes.
         - name: server
           {{- include "oci-perf.image" . | nindent 10 }}
           args:
             - --front=oci-perf
             - --listen=[$(POD_IP)]:9753
             - --queries=127.0.0.1:9754
+            - --peers=[$(POD_IP)]:9755
+            - --peer-secret=/etc/oci-perf-peers
             {{- if include "oci-perf.tokenSecret" . }}
             - --token-file=/etc/oci-perf-metrics/token
+            {{- end }}
           volumeMounts:
+            - {name: peers, mountPath: /etc/oci-perf-peers, readOnly: true}
+            {{- if include "oci-perf.tokenSecret" . }}
             - {name: metrics-token, mountPath: /etc/oci-perf-metrics, readOnly: true}
             {{- end }}
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
-          ports: [{name: metrics, containerPort: 9753}]
+          ports: [{name: metrics, containerPort: 9753}, {name: peers, containerPort: 9755}]
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5}
           resources: {{ toJson .Values.resources.server }}
           securityContext:
             {{- include "oci-perf.unprivileged" . | nindent 12 }}
-        # Holds NRI's socket, and listens on nothing. Its probes go through the server.
+        # Reads the runs, and under NRI holds its socket. It listens on nothing. Its probes go through the server.
         - name: counter
           {{- include "oci-perf.image" . | nindent 10 }}
           args:
+            {{- if $nri }}
             - --nri
+            - {{ printf "--profile=%s" .Values.profile | quote }}
+            {{- end }}
             - --behind=oci-perf
             - --daemonset={{ .Release.Namespace }}/oci-perf-node
-            - {{ printf "--profile=%s" .Values.profile | quote }}
+            {{- if $privileged }}
+            - --profiler={{ .Release.Namespace }}/oci-perf-profiler
+            {{- end }}
             {{- if eq .Values.count "annotated" }}
             - --opt-in
             {{- end }}
@@ -104,27 +124,45 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources: {{ toJson .Values.resources.counter }}
           securityContext:
-            privileged: true # for the host's cgroup namespace; the socket is as good as root already
+            {{- if $privileged }}
+            privileged: true # for the host's cgroup namespace, its BPF maps, and the files of other containers
+            {{- else }}
+            allowPrivilegeEscalation: false
+            seccompProfile: {type: Unconfined} # CRI-O's default refuses perf_event_open, from 1.30 to 1.35.0
+            capabilities: {drop: [ALL], add: [PERFMON]} # to test the counters
+            {{- end }}
             runAsUser: 0
             readOnlyRootFilesystem: true
             seLinuxOptions: {{ toJson .Values.seLinuxOptions }}
           volumeMounts:
+            {{- if $nri }}
             # As a subPath it is never updated, so a broken change cannot reach a pod that works.
             - {name: config, mountPath: /etc/oci-perf/config.json, subPath: config.json, readOnly: true}
-            - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
             - {name: nri, mountPath: /var/run/nri, readOnly: true}
+            {{- else }}
+            - {name: config, mountPath: /etc/oci-perf, readOnly: true}
+            {{- end }}
+            - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+            {{- if $privileged }}
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
             - {name: tracing, mountPath: /sys/kernel/tracing, readOnly: true}
             - {name: bpf, mountPath: /sys/fs/bpf}
+            {{- end }}
             - {name: runs, mountPath: /run/oci-perf}
             - {name: state, mountPath: /var/lib/oci-perf}
             {{- if .Values.nodeFeatures.enabled }}
             - {name: features, mountPath: /features.d}
             {{- end }}
       volumes:
+        {{- if $nri }}
         - {name: config, configMap: {name: oci-perf-node}}
+        - {name: nri, hostPath: {path: {{ quote .Values.hostPaths.nri }}, type: DirectoryOrCreate}}
+        {{- else }}
+        - {name: config, hostPath: {path: /etc/oci-perf, type: DirectoryOrCreate}}
+        {{- end }}
+        # The Secrets are optional, so that a missing one does not stop the counting.
+        - {name: peers, secret: {secretName: {{ include "oci-perf.peerSecret" . | quote }}, optional: true}}
         {{- with include "oci-perf.tokenSecret" . }}
-        # Optional, so that a missing Secret stops only scrapes, and not the counting.
         - {name: metrics-token, secret: {secretName: {{ quote . }}, optional: true}}
         {{- end }}
         - name: token
@@ -132,10 +170,11 @@ spec:
             sources:
               - serviceAccountToken: {path: token}
               - configMap: {name: kube-root-ca.crt}
-        - {name: nri, hostPath: {path: {{ quote .Values.hostPaths.nri }}, type: DirectoryOrCreate}}
+        {{- if $privileged }}
         - {name: cgroups, hostPath: {path: /sys/fs/cgroup}}
         - {name: tracing, hostPath: {path: /sys/kernel/tracing}}
         - {name: bpf, hostPath: {path: /sys/fs/bpf}}
+        {{- end }}
         - {name: runs, hostPath: {path: {{ quote .Values.hostPaths.runs }}, type: DirectoryOrCreate}}
         - {name: state, hostPath: {path: {{ quote .Values.hostPaths.state }}, type: DirectoryOrCreate}}
         {{- if .Values.nodeFeatures.enabled }}

@@ -9,9 +9,14 @@ spec:
     matchLabels:
       {{- include "oci-perf.selector" . | nindent 6 }}
   policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: peers}]
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "oci-perf.selector" . | nindent 14 }}
   {{- /* A rule with no peers would admit everybody. */}}
   {{- with .Values.networkPolicy.from }}
-  ingress:
     - ports: [{port: metrics}]
       from: {{ toJson . }}
   {{- end }}
