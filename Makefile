@@ -36,7 +36,7 @@ STATIC ?= $(if $(filter $(ARCHIVES),$(foreach archive,$(ARCHIVES),$(shell $(CC) 
 # RHEL 10 has no yajl. YAJL_SOURCE=DIRECTORY compiles it from its source, into each program.
 YAJL := $(if $(YAJL_SOURCE),,-lyajl)
 HOOK_LIBS := $(if $(filter 1,$(STATIC)),-static-pie) $(if $(filter 0,$(STATIC)),$(YAJL) -lcap -lseccomp,$(ARCHIVES:%=-l:%))
-CLI_LIBS ?= $(YAJL) -lbpf -lseccomp -lm
+CLI_LIBS ?= $(YAJL) -lbpf -lseccomp -lm -pthread
 SYMBOLIZER_LIBS ?= -ldw -lelf -liberty -lcap -lseccomp
 NODE_LIBS ?= $(YAJL) -lcurl -lyaml -lmicrohttpd -lprotobuf-c -lm -pthread
 

@@ -30,6 +30,13 @@ struct arena {
     size_t left;
 };
 
+/* A size for code that divides an allocation further. Under AddressSanitizer each part needs its own. */
+#ifdef SANITIZED
+enum { ARENA_PIECE = 0 };
+#else
+enum { ARENA_PIECE = 1024 };
+#endif
+
 /* Declares an arena that is freed at the end of the enclosing block. */
 #define SCOPED_ARENA(name) CLEANUP(arena_free) struct arena name = {0}
 

@@ -5,10 +5,12 @@
 #include <unistd.h>
 #include <yajl/yajl_parse.h>
 
-enum { DEEPEST = 64, MOST_VALUES = 4 << 20 };
+enum { DEEPEST = 64, MOST_VALUES = 4 << 20, NUL_REPLACEMENT = 0x1a };
 
 struct builder {
     struct arena *arena;
+    char *spare; /* zeroed memory from the arena that is not used yet */
+    size_t spare_size;
     struct json *root;
     const char *key;
     struct json **ends[DEEPEST + 1]; /* where the next value of each open container is linked */
@@ -27,14 +29,28 @@ struct builder {
 void json_replace_nuls(char *string, size_t length)
 {
     for (char *nul = string; (nul = memchr(nul, '\0', length - (size_t)(nul - string)));)
-        *nul = '\x1a';
+        *nul = NUL_REPLACEMENT;
+}
+
+/* Takes the memory of values and strings from the arena in larger pieces, since a report has a thousand of them. */
+static void *take_memory(struct builder *builder, size_t size)
+{
+    size = (size + _Alignof(struct json) - 1) & -_Alignof(struct json);
+    if (size > builder->spare_size) {
+        builder->spare_size = MAX(size, ARENA_PIECE);
+        builder->spare = arena_alloc(builder->arena, builder->spare_size, 1);
+    }
+    builder->spare_size -= size;
+    builder->spare += size;
+    return builder->spare - size;
 }
 
 static const char *copy_string(struct builder *builder, const void *bytes, size_t length)
 {
-    char *copy = memcpy(arena_alloc(builder->arena, length + 1, 1), bytes, length);
+    char *copy = take_memory(builder, length + 1);
 
-    json_replace_nuls(copy, length);
+    for (size_t i = 0; i < length; i++)
+        copy[i] = (char)(((const char *)bytes)[i] ?: NUL_REPLACEMENT);
     return copy;
 }
 
@@ -49,13 +65,13 @@ static int visit_finished_item(struct builder *builder)
     arena_free(builder->arena);
     builder->root = NULL;
     builder->ends[1] = &builder->root;
-    builder->values = builder->item_bytes = 0;
+    builder->values = builder->item_bytes = builder->spare_size = 0;
     return !builder->was_stopped;
 }
 
 static int add_value(struct builder *builder, enum json_type type, const char *text)
 {
-    struct json *value = NEW(builder->arena, struct json, 1);
+    struct json *value = take_memory(builder, sizeof *value);
 
     *value = (struct json){.type = type, .key = builder->key, .text = text};
     builder->key = NULL;
@@ -301,7 +317,7 @@ const struct json *json_get(const struct json *object, const char *key)
     const struct json *found = NULL;
 
     json_each (member, object)
-        if (member->key && member->key[0] == key[0] && same(member->key, key))
+        if (member->key && member->key[0] == key[0] && (!key[0] || member->key[1] == key[1]) && same(member->key, key))
             found = member;
     return found;
 }

@@ -1,25 +1,32 @@
 #include "base/json_writer.h"
 
+#include "base/decimal.h"
+
 #include <math.h>
+
+/* An export is mostly keys and short values, so those are copied byte by byte into room that is reserved once. */
+enum { LONGEST_PLAIN = 96 };
 
 static bool is_plain_ascii(char c)
 {
     return c >= ' ' && c <= '~' && c != '"' && c != '\\';
 }
 
-static void quote(struct text *out, const char *string)
+/* Ends the text at `end`, which lies in the room that text_reserve has made. */
+static void end_at(struct text *out, char *end)
+{
+    *end = '\0';
+    out->length = (size_t)(end - out->bytes);
+}
+
+static void add_escaped(struct text *out, const char *string)
 {
     const char *plain = string;
 
-    text_append(out, "\"", 1);
     while (*string) {
-        if (is_plain_ascii(*string)) {
-            string++;
-            continue;
-        }
-
         uint32_t code_point;
         size_t length = utf8_decode(string, &code_point);
+
         if (length && !is_control(code_point) && code_point != '"' && code_point != '\\') {
             string += length;
             continue;
@@ -32,27 +39,52 @@ static void quote(struct text *out, const char *string)
         plain = string += MAX(length, 1);
     }
     text_append(out, plain, (size_t)(string - plain));
-    text_append(out, "\"", 1);
+}
+
+static void quote(struct text *out, const char *string)
+{
+    char *at = text_reserve(out, LONGEST_PLAIN + 2), *last = at + LONGEST_PLAIN;
+
+    *at++ = '"';
+    while (is_plain_ascii(*string) && at <= last)
+        *at++ = *string++;
+    if (*string) {
+        end_at(out, at);
+        add_escaped(out, string);
+        at = text_reserve(out, 1);
+    }
+    *at++ = '"';
+    end_at(out, at);
+}
+
+/* `word` is at most LONGEST_PLAIN bytes long. */
+static void add_word(struct text *out, const char *word)
+{
+    char *at = text_reserve(out, LONGEST_PLAIN);
+
+    while (*word)
+        *at++ = *word++;
+    end_at(out, at);
 }
 
 static void new_line(struct json_writer *writer)
 {
-    text_add(writer->out, "\n");
+    add_word(writer->out, "\n");
     for (unsigned i = 0; i < writer->depth; i++)
-        text_add(writer->out, "  ");
+        add_word(writer->out, "  ");
 }
 
 static void begin_value(struct json_writer *writer, const char *key)
 {
+    bool starts_line = writer->depth && writer->depth <= writer->line_depth;
+
     if (writer->after_value)
-        text_add(writer->out, ",");
-    if (writer->depth && writer->depth <= writer->line_depth)
+        add_word(writer->out, writer->line_depth && !starts_line ? ", " : ",");
+    if (starts_line)
         new_line(writer);
-    else if (writer->after_value && writer->line_depth)
-        text_add(writer->out, " ");
     if (key) {
         quote(writer->out, key);
-        text_add(writer->out, writer->line_depth ? ": " : ":");
+        add_word(writer->out, writer->line_depth ? ": " : ":");
     }
     writer->after_value = true;
 }
@@ -60,7 +92,7 @@ static void begin_value(struct json_writer *writer, const char *key)
 static void put_word(struct json_writer *writer, const char *key, const char *word)
 {
     begin_value(writer, key);
-    text_add(writer->out, word);
+    add_word(writer->out, word);
 }
 
 static void open_container(struct json_writer *writer, const char *key, const char *bracket)
@@ -74,7 +106,7 @@ static void close_container(struct json_writer *writer, const char *bracket)
 {
     if (writer->depth-- <= writer->line_depth && writer->after_value)
         new_line(writer);
-    text_add(writer->out, bracket);
+    add_word(writer->out, bracket);
     writer->after_value = writer->depth > 0;
     if (!writer->depth && writer->line_depth)
         text_add(writer->out, "\n");
@@ -119,12 +151,7 @@ void put_string(struct json_writer *writer, const char *key, const char *string)
 
 void put_u64(struct json_writer *writer, const char *key, uint64_t number)
 {
-    char digits[21] = "", *first = digits + sizeof digits - 1;
-
-    do
-        *--first = (char)('0' + number % 10);
-    while (number /= 10);
-    put_word(writer, key, first);
+    put_word(writer, key, decimal_of_u64((char[DECIMAL_SIZE]){0}, number));
 }
 
 void put_index(struct json_writer *writer, const char *key, int index)
@@ -137,9 +164,7 @@ void put_index(struct json_writer *writer, const char *key, int index)
 
 void put_double(struct json_writer *writer, const char *key, double number, int digits)
 {
-    put_word(writer, key, isfinite(number) ? "" : "null");
-    if (isfinite(number))
-        text_printf(writer->out, "%.*g", digits, number);
+    put_word(writer, key, isfinite(number) ? decimal_of_double((char[DECIMAL_SIZE]){0}, number, digits) : "null");
 }
 
 void put_strings(struct json_writer *writer, const char *key, strings list)
@@ -158,7 +183,8 @@ void put_tree(struct json_writer *writer, const char *key, const struct json *va
             put_tree(writer, child->key, child);
         close_container(writer, value->type == JSON_ARRAY ? "]" : "}");
     } else if (value->type == JSON_NUMBER) {
-        put_word(writer, key, value->text);
+        begin_value(writer, key);
+        text_add(writer->out, value->text);
     } else if (value->type == JSON_TRUE || value->type == JSON_FALSE) {
         put_bool(writer, key, value->type == JSON_TRUE);
     } else {

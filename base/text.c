@@ -1,19 +1,19 @@
 #include "base/text.h"
 
+#include "base/decimal.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-char *text_reserve(struct text *text, size_t more)
+void text_grow(struct text *text, size_t more)
 {
-    if (!text->bytes || text->length + more >= text->capacity) {
-        text->capacity = MAX(text->capacity * 2, text->length + more + 64);
-        char *grown = arena_alloc(text->arena, text->capacity, 1);
-        text->bytes = text->bytes ? memcpy(grown, text->bytes, text->length) : grown;
-    }
-    return text->bytes + text->length;
+    text->capacity = MAX(text->capacity * 2, text->length + more + 64);
+
+    char *grown = arena_alloc(text->arena, text->capacity, 1);
+    text->bytes = text->bytes ? memcpy(grown, text->bytes, text->length) : grown;
 }
 
 void text_append(struct text *text, const char *bytes, size_t length)
@@ -186,11 +186,11 @@ bool parse_u64(const char *string, uint64_t *value)
 
 bool parse_double(const char *string, double *value)
 {
-    char *end;
+    const char *end;
 
     if (!string || !*string)
         return false;
-    *value = strtod(string, &end);
+    *value = decimal_parse(string, &end);
     return !*end && isfinite(*value);
 }
 

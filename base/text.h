@@ -12,8 +12,16 @@ struct text {
     size_t length, capacity;
 };
 
+void text_grow(struct text *text, size_t more);
+
 /* Makes room for `more` bytes and a NUL, and returns the end of the text. The caller then advances `length`. */
-char *text_reserve(struct text *text, size_t more);
+static inline char *text_reserve(struct text *text, size_t more)
+{
+    if (!text->bytes || text->length + more >= text->capacity)
+        text_grow(text, more);
+    return text->bytes + text->length;
+}
+
 void text_append(struct text *text, const char *bytes, size_t length);
 void text_add(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) PRINTF(2, 3);

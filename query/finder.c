@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "query/read_ahead.h"
 #include "store/codec.h"
 
 #include <errno.h>
@@ -152,14 +153,22 @@ static bool lacks_name(const struct run_finder *finder, const char *file, const 
 }
 
 /* This function and the next ones return false once the visitor wants to stop. */
+static bool visit_parsed(const struct walk *walk, struct arena *arena, const char *file, const struct json *root)
+{
+    struct report report;
+    struct error error;
+    bool is_decoded = root && report_from_json(arena, root, &report, &error) == 0;
+
+    if ((!is_decoded && !load(arena, walk->finder, file, &report)) || !query_matches(walk->query, &report))
+        return true;
+    return walk->visit(walk->context, arena, &report);
+}
+
 static bool visit_file(const struct walk *walk, const char *file)
 {
     SCOPED_ARENA(scratch);
-    struct report report;
 
-    if (!load(&scratch, walk->finder, file, &report) || !query_matches(walk->query, &report))
-        return true;
-    return walk->visit(walk->context, &scratch, &report);
+    return visit_parsed(walk, &scratch, file, NULL);
 }
 
 /* Prefers the stored report, if the run has ended meanwhile. */
@@ -191,14 +200,25 @@ static bool visit_page(const struct walk *walk)
 {
     SCOPED_ARENA(scratch);
     const struct name_filter filter = name_filter_of(&scratch, walk->query);
+    const char *pod = walk->query->pod ?: walk->query->workload;
+    CLEANUP(read_ahead_close) struct read_ahead ahead = {.dir = walk->finder->dir};
     struct store_key key;
 
     each (run, walk->candidates->page.runs) {
         if (!store_parse_name(run->name, &key) || !name_filter_passes(&filter, &key) || is_skipped(walk, &key))
             continue;
-        if (!run->copy && lacks_name(walk->finder, run->name, walk->query->pod ?: walk->query->workload))
+        if (!run->copy && lacks_name(walk->finder, run->name, pod))
             continue;
-        if (!visit_file(walk, run->copy ?: run->name))
+        /* These two searches open few of the files, and decide on each only once they get to it. */
+        if (!pod && !walk->skipped_hashes)
+            *PUSH(&scratch, &ahead.files) = run->copy ?: run->name;
+        else if (!visit_file(walk, run->copy ?: run->name))
+            return false;
+    }
+    for (size_t i = 0; i < ahead.files.count; i++) {
+        SCOPED_ARENA(own);
+
+        if (!visit_parsed(walk, &own, ahead.files.items[i], read_ahead_take(&ahead, i, &own)))
             return false;
     }
     return true;
