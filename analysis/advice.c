@@ -80,8 +80,11 @@ static void advise_cpu(struct arena *arena, const struct evidence *evidence, str
     limit->fit = fit_of(limit, was_throttled ? fmin(need, 0.95 * limit->value) : 0);
     request->fit = fit_of(request, request->value / TOO_HIGH);
 
+    /* The histogram's first bucket has all lower demand too, and below 1% of a CPU not all bursts are sampled. */
+    bool is_upper_bound = demand_bucket_of(need) == 0 || mean < 0.01;
+    const char *bound = limit->is_lower_bound ? "at least " : is_upper_bound ? "at most " : "";
     text_printf(&reason, "CPU: it used %.2g CPUs on average, and wanted %s%.3g in its busy periods of 100 ms.", mean,
-                limit->is_lower_bound ? "at least " : "", need);
+                bound, need);
     if (was_throttled)
         text_printf(&reason, " A CPU limit held it back for %s.", duration_format(arena, evidence->throttled_ns));
     if (limit->is_lower_bound)
@@ -102,6 +105,7 @@ static struct memory_need choose_memory_need(const struct evidence *evidence)
         MAX(evidence->memory_started[MEMORY_SUFFICED], evidence->memory_started[MEMORY_SUFFICED_AT_LIMIT]);
 
     if (need.bytes) {
+        need.is_setups &= evidence->anon_bytes <= need.anon_bytes;
         need.bytes += excess(evidence->anon_bytes, need.anon_bytes);
         need.anon_bytes = MAX(evidence->anon_bytes, need.anon_bytes);
     }
@@ -132,7 +136,10 @@ static const char *memory_reason(struct arena *arena, const struct evidence *evi
                             "Memory: it thrashed in %s. It needs about %s: %s that cannot be dropped, and room for the "
                             "files that it reads again and again.",
                             too_little, bytes, anon);
-    text_printf(&reason, "Memory: it needs %s, of which %s cannot be dropped.", bytes, anon);
+    if (need.is_setups)
+        text_printf(&reason, "Memory: it needs %s, if only for the runtime's set-up.", bytes);
+    else
+        text_printf(&reason, "Memory: it needs %s, of which %s cannot be dropped.", bytes, anon);
     if (evidence->memory_peak > memory_limit_for(need.bytes))
         text_printf(&reason, " Its peak was %s, but the rest was page cache %s.",
                     bytes_format(arena, (double)evidence->memory_peak),

@@ -73,6 +73,7 @@ static void add_memory(struct evidence *evidence, const struct report *run)
     const struct memory_need need = memory_need_of(run, was_short);
 
     evidence->memory[need.evidence] = need;
+    evidence->memory[need.evidence].is_setups = report_resource(run, RESOURCE_MEMORY_ANON_PEAK)->is_upper_bound;
     evidence->memory_started[need.evidence] = run->started;
     evidence->heap_runtimes = run->demand.heap_runtimes;
     evidence->knows_runtimes = run->demand.knows_runtimes;
@@ -162,11 +163,8 @@ static const struct json_field evidence_fields[] = {
 };
 
 static const struct json_field need_fields[] = {
-    PLAIN(memory_need, certainty),
-    PLAIN(memory_need, bytes),
-    PLAIN(memory_need, anon_bytes),
-    PLAIN(memory_need, too_little),
-    {0},
+    PLAIN(memory_need, certainty),  PLAIN(memory_need, bytes),     PLAIN(memory_need, anon_bytes),
+    PLAIN(memory_need, too_little), PLAIN(memory_need, is_setups), {0},
 };
 
 void evidence_put(struct json_writer *writer, const struct evidence *evidence)

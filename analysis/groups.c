@@ -52,6 +52,8 @@ struct group *groups_find(struct groups *groups, const struct report *report)
                       title.count ? join(&scratch, title, "/") : arena_printf(&scratch, "(no %s)", groups->request.by));
     *group = NEW(groups->interner.arena, struct group, 1);
     **group = (struct group){key, .sum = sum_new_shared(&groups->interner, groups->request.only)};
+    if (groups->request.adds_peaks)
+        sum_set_adds_peaks((*group)->sum);
     return *PUSH(groups->interner.arena, &groups->all) = *group;
 }
 

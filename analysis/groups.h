@@ -12,6 +12,7 @@ struct grouping {
     const char *const *only;
     bool with_setup;   /* unless this is true, the runtime's set-up is subtracted from each run that knows it */
     bool keeps_shapes; /* a group gets a sum for each sum_shape, so that the sums can be added up further */
+    bool adds_peaks;   /* see sum_set_adds_peaks */
 };
 
 struct group {

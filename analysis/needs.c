@@ -39,17 +39,16 @@ double histogram_least_limit(demand_histogram histogram)
     return enough;
 }
 
-/* The totals give the demand of a container that was throttled all the time, and too little for any other. */
-static double cpus_by_totals(const struct report *report)
+/*
+ * The CPUs in use while it was not throttled. That is the demand of a container that was throttled all the time, and
+ * too little for any other. The throttled time tells no more: a burst of 20 ms may wait out several periods.
+ */
+static double cpus_by_totals(const struct report *report, const struct stalls *stalls)
 {
-    double cpu_ns = (double)resource_cpu_ns(report),
-           throttled_ns = (double)resource_value(report, RESOURCE_CPU_THROTTLED);
-    double mean = (cpu_ns + throttled_ns) / MAX(stalls_base_ns(report), 1);
-    double limit = report->limits.inner_cpus > 0 ? report->limits.inner_cpus : report->limits.cpus;
+    double cpu_ns = (double)resource_cpu_ns(report), base_ns = MAX(stalls_base_ns(report), 1);
+    double with_throttled_ns = cpu_ns + (double)resource_value(report, RESOURCE_CPU_THROTTLED);
 
-    if (!(cpu_ns > 0) || !(throttled_ns > 0) || report->limits.have_changed || is_parents_cpu_limit(report))
-        return mean;
-    return MAX(mean, limit * (1 + throttled_ns / cpu_ns));
+    return MIN(cpu_ns / MAX(base_ns - stalls->ns[STALL_CPU_LIMIT], 1), with_throttled_ns / base_ns);
 }
 
 struct cpu_need cpu_need_of(const struct report *report)
@@ -67,7 +66,7 @@ struct cpu_need cpu_need_of(const struct report *report)
     double starved_share = stalls.ns[STALL_CPU_CONTENTION] / MAX(stalls_base_ns(report), 1);
 
     if (!(sampled > 0) || misses_throttling)
-        return (struct cpu_need){MAX(sampled, cpus_by_totals(report)), NEED_LOWER_BOUND};
+        return (struct cpu_need){MAX(sampled, cpus_by_totals(report, &stalls)), NEED_LOWER_BOUND};
     /* With enough memory, it would have done the same work without those waits. */
     if (stalls.ns[STALL_MEMORY] >= LEAST_STALL_SHARE * stalls_base_ns(report)) {
         double unstalled_ns = MAX(stalls_base_ns(report) - stalls.ns[STALL_MEMORY], stalls_base_ns(report) / 20);
@@ -101,10 +100,10 @@ static struct memory_need need_when_short(const struct report *report, uint64_t 
                                            : MAX(peak, anon);
 
     if (resource_value(report, RESOURCE_OOM_KILLS) || !stalls_of(report).is_thrashing)
-        return (struct memory_need){MEMORY_RAN_OUT, NEED_LOWER_BOUND, had, anon, had};
+        return (struct memory_need){MEMORY_RAN_OUT, NEED_LOWER_BOUND, had, anon, .too_little = had};
     if (holder == HOLDER_INNER || with_files <= had || with_files / MOST_TIMES_THE_LIMIT > had)
-        return (struct memory_need){MEMORY_THRASHED, NEED_LOWER_BOUND, had, anon, had};
-    return (struct memory_need){MEMORY_THRASHED, NEED_INFERRED, with_files, anon, had};
+        return (struct memory_need){MEMORY_THRASHED, NEED_LOWER_BOUND, had, anon, .too_little = had};
+    return (struct memory_need){MEMORY_THRASHED, NEED_INFERRED, with_files, anon, .too_little = had};
 }
 
 struct memory_need memory_need_of(const struct report *report, bool was_short)
@@ -117,15 +116,16 @@ struct memory_need memory_need_of(const struct report *report, bool was_short)
     if (was_short)
         return need_when_short(report, anon);
     if (!anon && !peak)
-        return (struct memory_need){MEMORY_UNKNOWN, NEED_LOWER_BOUND, 0, 0, 0};
+        return (struct memory_need){MEMORY_UNKNOWN, NEED_LOWER_BOUND, 0, 0, .too_little = 0};
     /* A report of an earlier release does not tell which page cache was needed. */
     if (!demand->knows_cache || !anon)
-        return (struct memory_need){MEMORY_SUFFICED, peak ? NEED_MEASURED : NEED_LOWER_BOUND, MAX(peak, anon), anon, 0};
+        return (struct memory_need){MEMORY_SUFFICED, peak ? NEED_MEASURED : NEED_LOWER_BOUND, MAX(peak, anon), anon,
+                                    .too_little = 0};
 
     uint64_t bytes = peak ? MIN(anon + demand->cache_bytes, MAX(peak, anon)) : anon + demand->cache_bytes;
     bool may_need_more = demand->hides_reuse && (!peak || peak > memory_limit_for(bytes));
     return (struct memory_need){is_at_limit ? MEMORY_SUFFICED_AT_LIMIT : MEMORY_SUFFICED,
-                                may_need_more ? NEED_LOWER_BOUND : NEED_MEASURED, bytes, anon, 0};
+                                may_need_more ? NEED_LOWER_BOUND : NEED_MEASURED, bytes, anon, .too_little = 0};
 }
 
 double cpus_rounded_up(double cpus)

@@ -24,6 +24,7 @@ struct memory_need {
     uint64_t bytes;      /* all that it needs, without any margin */
     uint64_t anon_bytes; /* the part that the kernel cannot drop */
     uint64_t too_little; /* the amount in which it thrashed or ran out; else 0 */
+    bool is_setups;      /* the runtime's set-up reached that part, and the program may need less */
 };
 
 /* `was_short` says that the report has a finding of a memory limit, or of an OOM kill. */

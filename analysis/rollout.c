@@ -242,6 +242,7 @@ struct report pod_window(struct arena *arena, report_list windows)
     struct sum *sum = sum_new(arena);
     struct report pod = *first;
 
+    sum_set_adds_peaks(sum);
     for (size_t i = 0; windows.count > 1 && i < windows.count; i++) {
         struct report window = report_copy(arena, &windows.items[i]);
 

@@ -22,6 +22,7 @@ struct metric_sum {
 struct sum {
     struct interner *interner;
     const char *const *only;
+    bool adds_peaks;
     /* As in the resulting report. */
     number_list events, resources;
     report_metric_list metrics;
@@ -69,6 +70,11 @@ struct sum *sum_new(struct arena *arena)
     return sum_new_shared(interner, NULL);
 }
 
+void sum_set_adds_peaks(struct sum *sum)
+{
+    sum->adds_peaks = true;
+}
+
 static bool is_wanted(const struct sum *sum, const char *name)
 {
     for (const char *const *wanted = sum->only; wanted && *wanted; wanted++)
@@ -98,8 +104,10 @@ static void add_periods(struct arena *arena, period_list *periods, const struct 
 }
 
 /* `runs` counts the reports that had a value. While it is 0, the total keeps the first run's status and reason. */
-static void add_value(struct interner *interner, struct number *total, size_t *runs, const struct number *number)
+static void add_value(const struct sum *sum, struct number *total, size_t *runs, const struct number *number)
 {
+    struct interner *interner = sum->interner;
+
     if (!status_has_value(number->status))
         return;
     if (!(*runs)++) {
@@ -110,6 +118,10 @@ static void add_value(struct interner *interner, struct number *total, size_t *r
         worsen(interner, total, number->status, number->reason);
     if (number->kind != KIND_PEAK) {
         count_add(&total->count, &number->count);
+    } else if (sum->adds_peaks && *runs > 1) {
+        count_add(&total->count, &number->count);
+        total->is_upper_bound |= number->is_upper_bound;
+        worsen(interner, total, STATUS_SCALED, "the sum of its containers' peaks, which need not have come at once");
     } else if (number->count.value >= total->count.value) {
         total->count.value = number->count.value;
         total->is_upper_bound = number->is_upper_bound;
@@ -131,7 +143,7 @@ static void add_resource(struct sum *sum, const struct number *resource)
         total->status = resource->status;
         total->reason = intern(interner, resource->reason);
     }
-    add_value(interner, total, &sum->resource_runs.items[index], resource);
+    add_value(sum, total, &sum->resource_runs.items[index], resource);
 }
 
 /*
@@ -151,7 +163,7 @@ static size_t add_event(struct sum *sum, const struct number *event, bool *added
         total->reason = intern(sum->interner, event->reason);
     }
     if (!added[index])
-        add_value(sum->interner, &sum->events.items[index], &sum->event_runs.items[index], event);
+        add_value(sum, &sum->events.items[index], &sum->event_runs.items[index], event);
     added[index] = true;
     return index;
 }
@@ -199,7 +211,7 @@ static void add_metric(struct sum *sum, const struct report *report, const struc
     for (enum resource i = 0; resources.count && i < RESOURCE_COUNT; i++) {
         double value = (double)resource_value(report, i), *so_far = &own->resources[i];
 
-        *so_far = resource_types[i].kind == KIND_PEAK ? MAX(*so_far, value) : *so_far + value;
+        *so_far = resource_types[i].kind == KIND_PEAK && !sum->adds_peaks ? MAX(*so_far, value) : *so_far + value;
     }
     each (input, inputs) {
         if (*input >= report->events.count || added[positions[*input]])

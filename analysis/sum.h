@@ -10,6 +10,8 @@ struct sum *sum_new(struct arena *arena);
  * metrics to add up; resources and tables are then left out too.
  */
 struct sum *sum_new_shared(struct interner *interner, const char *const *only);
+/* Makes a sum add up its runs' peaks too, as an estimate. That is for runs that go on at the same time. */
+void sum_set_adds_peaks(struct sum *sum);
 /*
  * Adds a run, and keeps no pointer into the report. It also takes a sum. The result is then as if that sum's runs had
  * been added, provided that they all have one sum_shape.

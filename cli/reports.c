@@ -43,7 +43,8 @@ static int select_runs(struct cli *cli, struct selection *selection)
         return -1;
 
     const struct grouping grouping = {by, is_list ? run_list_numbers : NULL,
-                                      option(cli, "with-setup") || selection->stream.format->includes_setup, false};
+                                      option(cli, "with-setup") || selection->stream.format->includes_setup,
+                                      .keeps_shapes = false};
     if ((by ? query_each_sum(&cli->config, &query, grouping, selection->limit, take, selection, &cli->error)
             : query_each(&cli->config, &query, take, selection, &cli->error)) < 0)
         return -1;

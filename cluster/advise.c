@@ -21,15 +21,14 @@ static int send_evidence(struct advising *advising, const struct query *query)
     return 0;
 }
 
-/* The Jobs of a CronJob share their settings. It names each after the minute at which that was due. */
+/* The Jobs of a CronJob share their settings. */
 static void title_by_cron_job(struct arena *arena, struct advised_container *container)
 {
-    const char *dash =
-        container->workload && starts_with(container->workload, "job/") ? strrchr(container->workload, '-') : NULL;
+    const char *workload = cron_job_or_workload(arena, container->workload);
 
-    if (!dash || strlen(dash + 1) != 8 || dash[1 + strspn(dash + 1, "0123456789")] || !container->namespace)
+    if (workload == container->workload || !container->namespace)
         return;
-    container->workload = arena_printf(arena, "cron%.*s", (int)(dash - container->workload), container->workload);
+    container->workload = workload;
     container->title =
         arena_printf(arena, "%s/%s/%s", container->namespace, container->workload, container->name ?: "");
 }

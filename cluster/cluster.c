@@ -30,6 +30,15 @@ static const char *kind_named(struct arena *arena, const char *name)
     return NULL;
 }
 
+const char *cron_job_or_workload(struct arena *arena, const char *workload)
+{
+    const char *dash = workload && starts_with(workload, "job/") ? strrchr(workload, '-') : NULL;
+
+    if (!dash || strlen(dash + 1) != 8 || dash[1 + strspn(dash + 1, "0123456789")])
+        return workload;
+    return arena_printf(arena, "cron%.*s", (int)(dash - workload), workload);
+}
+
 int cluster_query(struct cli *cli, struct query *query)
 {
     const char *what = join(cli->arena, cli->operands, "/"),
@@ -56,15 +65,27 @@ int cluster_query(struct cli *cli, struct query *query)
     return 0;
 }
 
+const char *selection_shown(struct cli *cli)
+{
+    static const char *const phrases[][2] = {
+        {"name", "with a container named"}, {"image", "with the image"}, {"node", "on the node"}};
+    struct text text = {.arena = cli->arena};
+
+    for (size_t i = 0; i < LENGTH(phrases); i++)
+        if (option(cli, phrases[i][0]))
+            text_printf(&text, " %s %s", phrases[i][1], option(cli, phrases[i][0]));
+    return text_string(&text);
+}
+
 int fail_without_runs(struct cli *cli)
 {
     const char *namespace = option(cli, "namespace");
 
     return fail(
         &cli->error,
-        "no run%s%s in %s%s matches; \"kubectl oci-perf ls -A\" lists the runs. A container has none if it has not "
+        "no run%s%s%s in %s%s matches; \"kubectl oci-perf ls -A\" lists the runs. A container has none if it has not "
         "started, has opted out, or is left out by the chart's count or namespaces",
-        cli->operands.count ? " of " : "", join(cli->arena, cli->operands, "/"),
+        cli->operands.count ? " of " : "", join(cli->arena, cli->operands, "/"), selection_shown(cli),
         namespace ? "the namespace " : "any namespace", namespace ?: "");
 }
 

@@ -59,3 +59,7 @@ int cluster_wait(struct cli *cli, uint64_t duration_ns);
 const char *why_incomplete(struct cli *cli);
 /* `status`; but a failure in place of success if a node has not answered. */
 int status_with_nodes(struct cli *cli, int status);
+/* The options that narrow the runs, as words to append: " with a container named web on the node n1"; or "". */
+const char *selection_shown(struct cli *cli);
+/* "cronjob/NAME" for a Job that is named after the minute at which it was due, as a CronJob's are; else `workload`. */
+const char *cron_job_or_workload(struct arena *arena, const char *workload);

@@ -140,10 +140,11 @@ static int plan(struct diffing *diffing, pod_list pods)
         const struct rollout_side *planned = &diffing->rollout.sides[side];
 
         if (!planned->pods.count)
-            return fail(&cli->error,
-                        "no pod of the %s revision, %s, has been counted; \"kubectl oci-perf ls --by revision\" lists "
-                        "those that have",
-                        side ? "latest" : "earlier", planned->revision);
+            return fail(
+                &cli->error,
+                "no pod of the %s revision, %s, has been counted%s; \"kubectl oci-perf ls --by revision\" lists "
+                "those that have",
+                side ? "latest" : "earlier", planned->revision, selection_shown(cli));
     }
     return 0;
 }
@@ -274,7 +275,7 @@ static void warn_of_traffic(struct diffing *diffing, const report_list sides[2])
         return;
     *PUSH(arena, &diffing->warnings) =
         "there is no formula for the cost per unit of work, so a change in traffic looks like a "
-        "change in cost; give one, as in -M 'cost=task-clock / syscalls:sys_enter_accept4'";
+        "change in cost; count an event that comes with each request, and give -M 'cost=task-clock / EVENT'";
     if (before != now)
         *PUSH(arena, &diffing->warnings) =
             arena_printf(arena, "A had %zu pods and B has %zu, which alone changes the work of each", before, now);
@@ -298,12 +299,61 @@ static bool may_lack_pods(const struct diffing *diffing)
     return cluster->silent_nodes.count && !is_listed;
 }
 
+static strings container_names(struct arena *arena, pod_list pods)
+{
+    strings names = {0};
+
+    each (pod, pods)
+        each (run, pod->runs)
+            if (!strings_contain(names, run->container.name))
+                *PUSH(arena, &names) = run->container.name;
+    SORT(names, compare_strings);
+    return names;
+}
+
+static const struct api_object *find_pod(const struct diffing *diffing, const struct pod *pod)
+{
+    each (object, cluster_of(diffing->cli)->question.objects)
+        if (same(object->kind, "Pod") && same(object->uid, pod->identity->pod.uid))
+            return object;
+    return NULL;
+}
+
+/*
+ * A container that cannot start has no run, and its pod then seems cheaper. Only the API server can tell it from a
+ * container that the new revision has dropped. Returns NULL if no pod of B may lack one.
+ */
+static const char *why_pods_are_not_whole(struct diffing *diffing)
+{
+    struct arena *arena = diffing->cli->arena;
+    const struct rollout_side *sides = diffing->rollout.sides;
+    const strings before = container_names(arena, sides[0].pods), now = container_names(arena, sides[1].pods);
+
+    each (pod, sides[1].pods) {
+        const struct api_object *object = find_pod(diffing, pod);
+        const strings own = container_names(arena, (pod_list){pod, 1});
+
+        if (object && object->waiting)
+            return arena_printf(arena, "a container of %s in B does not run (%s)", object->name, object->waiting);
+        each (name, before)
+            if (!object && !strings_contain(own, *name))
+                return arena_printf(arena,
+                                    "%s of B has not run the container %s. If it has been removed, choose another with "
+                                    "-c, or ask as a user who may list the pods",
+                                    pod->identity->pod.name, *name);
+    }
+    if (!strings_equal(before, now))
+        *PUSH(arena, &diffing->warnings) = arena_printf(arena, "a pod of A has the containers %s, and one of B %s",
+                                                        join(arena, before, ", "), join(arena, now, ", "));
+    return NULL;
+}
+
 static int judge(struct diffing *diffing)
 {
     struct cli *cli = diffing->cli;
     const struct report *failure = diffing->rollout.sides[1].failure;
     report_list sides[2] = {pod_windows(diffing, 0), pod_windows(diffing, 1)};
-    const char *unfinished = may_lack_pods(diffing) ? why_incomplete(cli) : NULL;
+    const char *unfinished = may_lack_pods(diffing) ? why_incomplete(cli) : why_pods_are_not_whole(diffing);
 
     if (failure)
         unfinished = arena_printf(cli->arena, "%s of B %s", container_path(cli->arena, &failure->container),
@@ -341,8 +391,6 @@ static int merge(struct diffing *diffing)
         return status;
     if (runs_ask(cli, &(struct asking){0}, &runs) < 0)
         return -1;
-    if (cluster->silent_nodes.count && (status = cluster_look_up(cli, "pods")))
-        return status;
     if (!runs.count)
         return fail_without_runs(cli);
     if (plan(diffing, pods_of(cli->arena, runs)) < 0)
@@ -354,7 +402,7 @@ static int merge(struct diffing *diffing)
                    rollout->too_young_by_ns / SECOND + 1, rollout->sides[1].revision);
         return cluster_wait(cli, rollout->too_young_by_ns);
     }
-    return ask_for_windows(diffing) ?: judge(diffing);
+    return cluster_look_up(cli, "pods") ?: ask_for_windows(diffing) ?: judge(diffing);
 }
 
 static int run(struct cli *cli)

@@ -110,7 +110,13 @@ static int print_all(struct listing *listing)
         stream_add(&stream, &scratch, &sum);
     }
     if (!listing->seen && listing->format->write != format_json)
-        log_notice("no run matches");
+        log_notice(
+            "no run matches%s",
+            option(cli, "namespace")
+                ? arena_printf(cli->arena, " in the namespace %s; -A asks for all namespaces", option(cli, "namespace"))
+                : "");
+    if (listing->grouping.by && listing->limit)
+        log_notice("the sums have only the latest %zu runs of each node", (size_t)listing->limit);
     if (!listing->grouping.by && listing->seen > listing->limit && !option(cli, "limit"))
         log_notice("these are the latest %d runs; --limit takes up to %d, and --by adds up all", USUAL_LIMIT,
                    HIGHEST_LIMIT);

@@ -230,8 +230,11 @@ int nodes_ask(struct cli *cli, struct asking *asking)
     const char *token = peer_token(cli->arena, cluster_of(cli)->secret_dir);
 
     if (!agents.count)
-        return fail(&cli->error, "the node %s has no agent; \"kubectl describe daemonset oci-perf-node\" says why",
-                    option(cli, "node") ?: "");
+        return fail(
+            &cli->error,
+            "no agent is on a node named %s; \"kubectl get pods -A -o wide -l app.kubernetes.io/name=oci-perf-node\" "
+            "lists the agents",
+            option(cli, "node") ?: "");
 
     struct round round = {cli, asking, make_path(cli, asking), .transfers = curl_multi_init()};
     if (token)
@@ -246,7 +249,7 @@ int nodes_ask(struct cli *cli, struct asking *asking)
                  (strings){round.silent.items + MOST_EXPLAINED, MIN(round.silent.count, MOST_NAMED) - MOST_EXPLAINED},
                  ", "),
             round.silent.count > MOST_NAMED ? ", ..." : "");
-    return round.answered ? 0 : fail(&cli->error, "no node has answered");
+    return round.answered ? 0 : fail(&cli->error, "no node has given a result");
 }
 
 void line_end(struct cli *cli)
@@ -302,6 +305,6 @@ struct report report_brief(struct arena *arena, const struct report *report)
 
     report_drop_timeline(&brief);
     report_drop_stacks(&brief);
-    brief.demand = (struct demand){0};
+    brief.demand.histogram.count = 0;
     return brief;
 }

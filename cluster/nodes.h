@@ -24,5 +24,5 @@ void line_end(struct cli *cli);
 report_visitor report_send;
 /* Reads such a line. Returns false, with a warning, if it is no report. */
 bool report_receive(struct arena *arena, const struct agent *from, const struct json *line, struct report *report);
-/* A copy without history, timeline and demand, which are most of a report's size. */
+/* A copy without history, timeline, stacks and the histogram of demand, which are most of a report's size. */
 struct report report_brief(struct arena *arena, const struct report *report);

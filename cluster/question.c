@@ -17,8 +17,12 @@ static void add_agent(struct arena *arena, struct question *question, strings wo
 
 static void add_object(struct arena *arena, struct question *question, strings words)
 {
-    struct api_object object = {column(words, 0), column(words, 1), column(words, 2), column(words, 3),
-                                .uid = column(words, 5) ?: column(words, 4)};
+    struct api_object object = {column(words, 0),
+                                column(words, 1),
+                                column(words, 2),
+                                column(words, 3),
+                                .uid = column(words, 5) ?: column(words, 4),
+                                .waiting = column(words, 8)};
 
     parse_u64(column(words, 6) ?: column(words, 7), &object.revision);
     if (object.kind && object.name)

@@ -17,6 +17,7 @@ struct api_object {
     const char *kind, *name, *node, *owner;
     const char *uid; /* of the pod as its node knows it; a static pod's mirror has another */
     uint64_t revision;
+    const char *waiting; /* why some of a pod's containers do not run, such as "ImagePullBackOff" */
 };
 
 struct question {

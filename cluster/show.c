@@ -160,6 +160,9 @@ static int show_sums(struct cli *cli, const struct query *query, const struct fo
         each (run, own)
             *PUSH(arena, &runs) = *run;
     }
+    each (run, runs)
+        if (query->pod || !query_literal(query->workload))
+            run->container.pod.workload = query->pod ? NULL : cron_job_or_workload(arena, run->container.pod.workload);
     each (run, runs) {
         const struct container *container = &run->container;
         const char *key = arena_printf(arena, "%s/%s/%s", container->pod.namespace ?: "", container->pod.workload ?: "",
@@ -196,6 +199,11 @@ static pod_list of_latest_job(struct arena *arena, pod_list pods)
     return kept;
 }
 
+static bool has_restarts(struct arena *arena, const struct query *query, const struct pod *pod)
+{
+    return runs_of_pod(arena, query, pod).count > pod_latest_runs(arena, pod).count;
+}
+
 static int merge(struct cli *cli, const struct query *query, const struct format *format)
 {
     int status = cluster_locate_pod(cli, query);
@@ -203,7 +211,7 @@ static int merge(struct cli *cli, const struct query *query, const struct format
 
     if (status)
         return status;
-    if (query_literal(query->pod) && option(cli, "node"))
+    if (query_literal(query->pod) && option(cli, "node") && !is_window(query))
         return show_pod(cli, format, NULL);
     if (runs_ask(cli, &(struct asking){0}, &runs) < 0)
         return -1;
@@ -215,8 +223,10 @@ static int merge(struct cli *cli, const struct query *query, const struct format
         log_notice("%zu pods match; this is the latest, %s", pods.count, latest_pod(pods)->identity->pod.name);
     if (query->workload && ends_with(query->workload, "[0-9][0-9]") && !is_window(query))
         pods = of_latest_job(cli->arena, pods);
-    if (query->pod || (pods.count == 1 && !why_incomplete(cli)))
-        return show_pod(cli, format, latest_pod(pods));
+    if (query->pod)
+        pods = (pod_list){&pods.items[latest_pod(pods) - pods.items], 1};
+    if (pods.count == 1 && !has_restarts(cli->arena, query, pods.items) && (query->pod || !why_incomplete(cli)))
+        return show_pod(cli, format, pods.items);
     return show_sums(cli, query, format, pods);
 }
 

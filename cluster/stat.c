@@ -108,9 +108,8 @@ static int merge(struct cli *cli, const struct query *query, const struct format
     if (asking.is_waiting && question->waits < MOST_WAITS)
         return cluster_wait(cli, question->waits ? SECOND : duration_ns);
     if (!reports.count)
-        return fail(&cli->error,
-                    "no counted container of the pod %s is running; \"kubectl oci-perf top\" lists those that are",
-                    query->pod);
+        return fail(&cli->error, "no pod %s is running and counted%s; \"kubectl oci-perf top\" lists those that are",
+                    query->pod, selection_shown(cli));
     return print_reports(cli, format, reports);
 }
 

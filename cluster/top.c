@@ -136,7 +136,7 @@ static int run(struct cli *cli)
         return fail_usage(cli, "top prints only a table; \"ls -o json\" has each container's cpus_now");
     if (cluster_of(cli)->is_node)
         return send_lines(cli, &query);
-    merging.groups = GROUPS(((struct grouping){by, .with_setup = true}), cli->arena);
+    merging.groups = GROUPS(((struct grouping){by, .with_setup = true, .adds_peaks = true}), cli->arena);
     if (nodes_ask(cli, &(struct asking){.visit = take_line, &merging}) < 0)
         return -1;
     if (merging.containers > MOST_LINES)

@@ -121,6 +121,7 @@ struct history_recorder {
     __u64 backlog_ns;         /* the CPU time since the start of the throttled periods that are going on */
     __u64 sample_millicpus;   /* the last throttled sample's CPU time and throttled time */
     __u64 recent_millicpus, throttled_demand;
+    __u64 steady_ns; /* the CPU time in STEADY_SPAN_MS that samples have shown to come in small pieces */
     __u64 demand_ns[DEMAND_BUCKETS];
 
     __u32 open_spells[HISTORY_SIGNALS]; /* for each signal, 1 + the index of the spell that goes on; or 0 */

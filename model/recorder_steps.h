@@ -31,6 +31,9 @@
 #define DEMAND_PERIOD_MS 100ULL
 #define DENSE_SAMPLING_MS 60000ULL
 #define SPARSE_SAMPLING 4
+/* This much CPU time in a period fits under the least limit that is advised. */
+#define SMALL_WORK_MS 10ULL
+#define STEADY_SPAN_MS 2000ULL
 
 /* Saves a copy of `reading` in a slot of the history that `store` stands for. A failure only loses that reading. */
 static void recorder_store(__u64 store, __u32 slot, const struct history_reading *reading);
@@ -177,6 +180,29 @@ RECORDER_ROUTINE int schedule_sample(struct history_recorder *recorder, __u64 of
 }
 
 /*
+ * The part of a step's CPU time that may have come in one burst; 0 for a step that was sampled. A large part starts
+ * some seconds of sampling, which show whether such work is steady.
+ */
+RECORDER_ROUTINE int unsampled_burst_ms(struct history_recorder *recorder, __u64 cpu_ns, __u64 length_ns)
+{
+    if (!recorder)
+        return 0;
+
+    __u64 length_ms = REC_MAX(length_ns / REC_MS, 1);
+    if (recorder->sample_due_ns) {
+        recorder->steady_ns = recorder->steady_ns * rec_excess(STEADY_SPAN_MS, length_ms) / STEADY_SPAN_MS +
+                              (cpu_ns <= SMALL_WORK_MS * REC_MS ? cpu_ns : 0);
+        return 0;
+    }
+    recorder->steady_ns = REC_MIN(recorder->steady_ns, cpu_ns * STEADY_SPAN_MS / length_ms);
+
+    __u64 burst_ms = rec_excess(cpu_ns, recorder->steady_ns * length_ms / STEADY_SPAN_MS * 3 / 2) / REC_MS;
+    if (burst_ms > SMALL_WORK_MS)
+        recorder->sampling_credit_ns = length_ns + 2 * STEADY_SPAN_MS * REC_MS;
+    return (int)burst_ms;
+}
+
+/*
  * Takes a sample when one is due, or before a reading while `sample_due_ns` is 0. In the second case the work may have
  * come in one burst, on as many as `cpus_used` CPUs.
  */
@@ -195,9 +221,10 @@ RECORDER_ROUTINE int recorder_add_sample(struct history_recorder *recorder, cons
 
         millicpus = REC_MAX(millicpus, wanted);
     } else {
+        __u64 burst_ms = (__u32)unsampled_burst_ms(recorder, cpu_ns, length_ns);
+
         recorder->backlog_ns = cpu_ns;
-        if (!recorder->sample_due_ns)
-            millicpus = REC_MAX(millicpus, REC_MIN(cpu_ns * 1000 / (DEMAND_PERIOD_MS * REC_MS), cpus_used * 1000));
+        millicpus = REC_MAX(millicpus, REC_MIN(burst_ms * 1000 / DEMAND_PERIOD_MS, cpus_used * 1000));
     }
     if (recorder->sample_due_ns && recorder->is_sample_sparse)
         weight = is_short ? SPARSE_SAMPLING : 0;

@@ -88,12 +88,26 @@ static const char *duration_verdict(const struct comparison *comparison, size_t 
                         times);
 }
 
+/* A side that is held back gets less CPU time, and so seems cheaper. The findings say that of B. */
+static const char *stalls_of_windows(const struct comparison *comparison, size_t side)
+{
+    const struct report *a = comparison->means;
+    const struct stalls before = stalls_of(a), now = stalls_of(&comparison->means[side]);
+
+    for (enum stall stall = 0; stall < STALL_COUNT; stall++)
+        if (before.ns[stall] - now.ns[stall] >= LEAST_STALL_SHARE * (double)a->duration_ns)
+            return arena_printf(comparison->arena, " But A %s%s for %.0f%% of its time.",
+                                stall == STALL_IO ? "" : "was ", stall_phrase(comparison->arena, a, stall_cause(stall)),
+                                100 * before.ns[stall] / (double)MAX(a->duration_ns, 1));
+    return comparison->slowdowns[side].findings.count ? "" : " No cause held it back for much longer.";
+}
+
 static const char *windows_verdict(const struct comparison *comparison, size_t side)
 {
     const struct report *a = comparison->means, *b = &comparison->means[side];
     const struct row *cpu_time = comparison_cpu_time(comparison);
     const char *letter = comparison->sides.items[side].letter;
-    const char *stalls = comparison->slowdowns[side].findings.count ? "" : " No cause held it back for much longer.";
+    const char *stalls = stalls_of_windows(comparison, side);
     double a_ns = cpu_time ? cpu_time->distributions[0].sample.mean : (double)resource_cpu_ns(a);
     double b_ns = cpu_time ? cpu_time->distributions[side].sample.mean : (double)resource_cpu_ns(b);
 

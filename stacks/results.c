@@ -133,8 +133,8 @@ static struct table processes_of(const struct recording *recording)
 }
 
 /*
- * A job ends with its first thread. A running container has no end to work back from, so its
- * busiest thread stands in.
+ * A job ends with its first thread. A running container has no end to work back from, so its busiest thread stands
+ * in. If that has ended meanwhile, it covers only a part of the time, and the thread that started it stands in.
  */
 static const struct thread_history *leading_thread(struct recording *recording)
 {
@@ -149,6 +149,8 @@ static const struct thread_history *leading_thread(struct recording *recording)
                              ?: ORDER(thread->sleeps.count, busiest->sleeps.count)) > 0)
             busiest = thread;
     }
+    while (busiest && busiest->creator && busiest->ended_ns < recording->ended_ns)
+        busiest = busiest->creator;
     return busiest;
 }
 

@@ -177,6 +177,14 @@ start_known() {
     contains "$output" "oci-perf-symbolizer is neither beside this program nor on PATH"
 }
 
+# bats test_tags=timed
+@test "stat has the waits of the whole time if a container's work is done by processes that come and go" {
+    create app exec /bin/sh -c "while sleep 0.2; do '$WORKLOAD' spin 20; done"
+    release app
+    oci-perf stat --stacks --format json --for-each-cgroup "$PARENT/app" -- sleep 3 |
+        holds '.sleeps | map(.wait_ns) | add > 2.2e9'
+}
+
 @test "stat names the functions of a container that ran before it began" {
     open_native
     podman run -d --name app "${RUN_OPTIONS[@]}" "$NATIVE" /known distract 2 second 60000

@@ -77,7 +77,7 @@ start_nodes() {
     run -1 --separate-stderr plugin ls -A --by workload -o json
     holds '.[0] | .run.outcome == "partial" and .events[0].status == "incomplete" and (.events[0].reason | test("n3"))' <<<"$output"
     run -1 plugin ls -A --node n4
-    contains "$output" "n4 has no agent"
+    contains "$output" "no agent is on a node named n4"
 
     # The first agent that the plugin tries is dead.
     echo "n0 agent-0 127.0.1.4 True <none>" >>"$LAB/agents"

@@ -86,6 +86,20 @@ END
         $(kubectl -n shop get replicasets -o json | jq -c '[.items[].metadata.name | select(startswith("cart"))] | sort')"
 }
 
+@test "a revision with a container that cannot start does not pass, and a window has every restart" {
+    kubectl -n shop patch deployment cart -p '{"spec": {"template": {"spec": {"containers": [
+        {"name": "mesh", "image": "localhost/missing:1", "imagePullPolicy": "Never"}]}}}}'
+    kubectl -n shop run crashing --image localhost/workload:1 --image-pull-policy Never --overrides '{"spec": {"nodeName": "n1"}}' \
+        --command -- /workload getppid 100 exit 7
+    is_refused() { kubectl oci-perf diff -n shop deployment/cart --fail-if 'task-clock>500%' --warm-up 0 --window 10s 2>&1 | grep 'does not run (ErrImageNeverPull)'; }
+    eventually is_refused
+    gate 3 --fail-if 'task-clock>500%' --warm-up 0 --window 10s
+    eventually answers show crashing --since 10m ".run.runs >= 2 and event(\"$CALLS\").value == 100 * .run.runs"
+    kubectl -n shop delete pod crashing
+    kubectl -n shop rollout undo deployment/cart
+    kubectl -n shop rollout status deployment/cart --timeout 60s
+}
+
 @test "with a node's agent gone, the node is named, the sums are marked, and no gate passes" {
     on_second_node daemon stop kubelet
     on_second_node pkill -KILL oci-perf-node
@@ -100,7 +114,7 @@ END
     kubectl -n shop patch deployment cart -p '{"spec": {"strategy": {"rollingUpdate": {"maxSurge": 2}}}}'
     kubectl -n shop set image deployment/cart web=localhost/missing:1
     has_revisions() { [ "$(kubectl -n shop get replicasets -l app=cart -o name | wc -l)" = "$1" ]; }
-    eventually has_revisions 4
+    eventually has_revisions 5
     gate 3 --fail-if 'task-clock>500%' --node n1
     contains "$stderr" "no pod of the latest revision"
     kubectl -n shop patch deployment cart -p '{"spec": {"template": {"spec": {"nodeName": "n1", "containers": [

@@ -128,6 +128,23 @@ TEST(a_pod_is_its_containers_that_ran_together_and_a_rollback_is_the_latest_revi
     assert_null(rollout.sides[1].failure);
 }
 
+TEST(the_memory_of_a_pod_is_that_of_all_its_containers)
+{
+    SCOPED_PLAN(plan, 100);
+
+    for (uint64_t i = 0; i < 2; i++) {
+        struct number *peak =
+            &add_run(&plan, "r", "a", i ? "web" : "proxy", 0, RUNNING, 0, 0.1)->resources.items[RESOURCE_MEMORY_PEAK];
+
+        peak->status = STATUS_COUNTED;
+        peak->count.value = 88 + 10 * i;
+    }
+
+    const struct report pod = pod_window(&plan.arena, plan.runs);
+    assert_int_equal(resource_value(&pod, RESOURCE_MEMORY_PEAK), 186);
+    assert_int_equal(report_resource(&pod, RESOURCE_MEMORY_PEAK)->status, STATUS_SCALED);
+}
+
 TEST(young_pods_are_waited_for_and_a_crash_is_noticed)
 {
     SCOPED_PLAN(plan, 115);
@@ -244,6 +261,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_windows_are_equally_long_and_have_neither_the_warm_up_nor_the_rollout),
         cmocka_unit_test(a_pod_is_its_containers_that_ran_together_and_a_rollback_is_the_latest_revision),
+        cmocka_unit_test(the_memory_of_a_pod_is_that_of_all_its_containers),
         cmocka_unit_test(young_pods_are_waited_for_and_a_crash_is_noticed),
         cmocka_unit_test(two_pods_a_side_decide_a_rule_if_every_pair_of_them_agrees),
         cmocka_unit_test(a_workload_is_its_running_pods_and_those_that_have_just_failed),

@@ -414,7 +414,8 @@ static unsigned run_under_limit(struct load load, double limit, struct history_r
         throttled_ms += done < wanted ? load.threads - done : 0;
         totals.cpu_ns += (uint64_t)(done * 1e6);
         totals.offset_ns += MILLISECOND;
-        if (recorder->sample_due_ns && totals.offset_ns > recorder->sample_due_ns)
+        recorder->last.cpus_used = load.threads;
+        if (recorder->sample_due_ns ? totals.offset_ns > recorder->sample_due_ns : ms % 5000 == 5000 - 1)
             history_add_sample(recorder, &totals, &recorder->last);
     }
     report->resources.items[RESOURCE_CPU_USER].count.value = totals.cpu_ns;
@@ -455,6 +456,41 @@ TEST(the_advised_cpu_limit_is_enough_and_at_most_half_more_whatever_the_limit_wa
         if (busy_ms_under(&arena, load, advised) > 1.05 * unlimited_ms || advised > 1.5 * least ||
             need.certainty == NEED_LOWER_BOUND)
             fail_msg("case %zu: advised %g (certainty %d), where %g is enough", i, advised, need.certainty, least);
+    }
+}
+
+TEST(below_a_hundredth_of_a_cpu_steady_work_is_no_burst_and_a_rare_burst_is_one)
+{
+    static const struct load loads[] = {{1, 1, 211}, {1, 1, 127}, {1, 40, 12007}};
+
+    for (size_t i = 0; i < LENGTH(loads); i++) {
+        SCOPED_ARENA(arena);
+        struct history_recorder *recorder = NEW(&arena, struct history_recorder, 1);
+        struct report report = new_report(&arena, 20 * SECOND);
+
+        run_under_limit(loads[i], 0, recorder, &report);
+
+        double advised = cpu_limit_for(histogram_least_limit(histogram_of(&arena, recorder->demand_ns)), 0);
+        assert_near(advised, i < 2 ? 0.1 : 0.45, 0.051);
+    }
+}
+
+TEST(without_samples_the_lower_bound_of_a_cpu_limit_is_at_most_what_is_enough)
+{
+    static const struct load loads[] = {{1, 20, 503}, {1, 150, 4013}, {1, 20000, 20000}, {4, 80000, 20000}};
+    static const double enough[] = {0.2, 1, 1, 4};
+
+    for (size_t i = 0; i < LENGTH(loads); i++) {
+        SCOPED_ARENA(arena);
+        struct report report = new_report(&arena, 20 * SECOND);
+
+        run_under_limit(loads[i], 0.05, NEW(&arena, struct history_recorder, 1), &report);
+        report.demand = (struct demand){0};
+
+        const struct cpu_need need = cpu_need_of(&report);
+        assert_int_equal(need.certainty, NEED_LOWER_BOUND);
+        if (need.cpus > 1.01 * enough[i] || need.cpus < (i < 2 ? 0.05 : 0.9 * enough[i]))
+            fail_msg("case %zu: at least %g, where %g is enough", i, need.cpus, enough[i]);
     }
 }
 
@@ -572,6 +608,8 @@ int main(void)
         cmocka_unit_test(a_suspend_is_no_incident_and_moves_the_later_ones),
         cmocka_unit_test(a_stored_history_gives_exact_windows_for_a_week_within_128_kib),
         cmocka_unit_test(a_reading_that_is_half_overwritten_is_left_out),
+        cmocka_unit_test(below_a_hundredth_of_a_cpu_steady_work_is_no_burst_and_a_rare_burst_is_one),
+        cmocka_unit_test(without_samples_the_lower_bound_of_a_cpu_limit_is_at_most_what_is_enough),
         cmocka_unit_test(the_advised_cpu_limit_is_enough_and_at_most_half_more_whatever_the_limit_was),
         cmocka_unit_test(memory_advice_leaves_out_cache_that_was_not_needed_and_says_when_it_is_a_lower_bound),
         cmocka_unit_test(a_pods_requests_come_back_from_its_shares_and_its_oom_score),
