@@ -1,7 +1,7 @@
 /* Estimates by how much one number differs between two sides of a comparison, with a confidence interval. */
 #pragma once
 
-#include "analysis/side.h"
+#include "analysis/distribution.h"
 #include "analysis/statistics.h"
 
 /* A change and its confidence interval, in percent of the first side's value. */

@@ -65,17 +65,16 @@ static struct row new_row(const struct comparison *comparison, const char *name,
                         .changes = NEW(comparison->arena, struct change, sides)};
 }
 
-static void add_rows(struct comparison *comparison)
+static void add_rows(struct comparison *comparison, strings names, const struct side_summary *summaries)
 {
     struct arena *arena = comparison->arena;
     size_t sides = comparison->sides.count;
-    strings names = sides_number_names(arena, comparison->sides);
 
     each (name, names) {
         struct row row = new_row(comparison, *name, "");
 
         for (size_t i = 0; i < sides; i++) {
-            row.distributions[i] = distribution_of(arena, comparison->sides.items[i].runs, row.name);
+            row.distributions[i] = summaries[i].distributions[name - names.items];
             row.unit = *row.unit ? row.unit : row.distributions[i].sample.unit;
         }
         *PUSH(arena, &comparison->rows) = row;
@@ -91,14 +90,14 @@ static void add_rows(struct comparison *comparison)
 }
 
 /* Chooses the rows that are among the largest in any side. Only their keys are used. */
-static struct table choose_rows(const struct comparison *comparison, const table_list *means,
+static struct table choose_rows(const struct comparison *comparison, const struct side_summary *summaries,
                                 const struct table_type *type)
 {
     struct table chosen = {.type = *type};
 
     chosen.type.most_rows = SIZE_MAX;
     for (size_t side = 0; side < comparison->sides.count; side++) {
-        const struct table *mean = tables_find(means[side], type->name);
+        const struct table *mean = tables_find(summaries[side].mean.tables, type->name);
         struct table largest = mean ? *mean : (struct table){0};
         largest.type.most_rows = MIN(largest.type.most_rows, MOST_TABLE_ROWS);
         largest = table_ranked(comparison->arena, &largest);
@@ -108,44 +107,69 @@ static struct table choose_rows(const struct comparison *comparison, const table
     return table_ranked(comparison->arena, &chosen);
 }
 
-static void add_table_distributions(const struct comparison *comparison, size_t side, const struct table *chosen,
-                                    row_list rows)
+/* The pass over a side's runs that collects the chosen rows of all tables. */
+struct table_pass {
+    table_list chosen;
+    const char *missing;            /* the reason for a table that a run lacks */
+    struct distribution_sum **sums; /* for each table, one for each of its rows and one for the rest */
+    struct interner interner;
+};
+
+static void add_table_samples(struct table_pass *pass, size_t index, const struct report *run)
 {
     SCOPED_ARENA(scratch);
-    const report_list runs = comparison->sides.items[side].runs;
-    const struct table missing = {chosen->type, STATUS_INVALID,
-                                  .reason = arena_printf(comparison->arena, "it is not in the reports of %s",
-                                                         comparison->sides.items[side].letter)};
-    struct sample *samples = NEW(&scratch, struct sample, rows.count * runs.count);
+    const struct table *chosen = &pass->chosen.items[index];
+    const struct table missing = {chosen->type, STATUS_INVALID, .reason = pass->missing};
+    const struct table *own = tables_find(run->tables, chosen->type.name) ?: &missing;
+    const struct table table = table_select(&scratch, own, chosen);
+    bool hides_any = false;
 
-    for (size_t run = 0; run < runs.count; run++) {
-        const struct table *own = tables_find(runs.items[run].tables, chosen->type.name) ?: &missing;
-        const struct table table = table_select(&scratch, own, chosen);
-        bool hides_any = false;
+    for (size_t i = 0; i < table.rows.count; i++) {
+        bool is_rest = i + 1 == table.rows.count;
+        uint64_t hidden =
+            is_rest || own->status > STATUS_SCALED ? 0 : table_hidden_bound(&scratch, own, &table.rows.items[i]);
+        struct sample sample = {
+            1, (double)(hidden ?: table.rows.items[i].value), 0, own->status, own->reason, .unit = chosen->type.unit};
 
-        for (size_t i = 0; i < MIN(rows.count, table.rows.count); i++) {
-            struct sample *sample = &samples[i * runs.count + run];
-            bool is_rest = i + 1 == table.rows.count;
-            uint64_t hidden =
-                is_rest || own->status > STATUS_SCALED ? 0 : table_hidden_bound(&scratch, own, &table.rows.items[i]);
-
-            *sample = (struct sample){1,           (double)(hidden ?: table.rows.items[i].value),
-                                      0,           own->status,
-                                      own->reason, .unit = chosen->type.unit};
-            hides_any |= hidden != 0;
-            if (hidden || (is_rest && hides_any)) {
-                sample->status = STATUS_SCALED;
-                sample->bound = BOUND_UPPER;
-                sample->reason = "an upper bound, where a run lists the row only as a part of the row for all others";
-            }
+        hides_any |= hidden != 0;
+        if (hidden || (is_rest && hides_any)) {
+            sample.status = STATUS_SCALED;
+            sample.bound = BOUND_UPPER;
+            sample.reason = "an upper bound, where a run lists the row only as a part of the row for all others";
         }
+        distribution_sum_add(&pass->sums[index][i], sample, 1, &pass->interner);
     }
-    for (size_t i = 0; i < rows.count; i++)
-        rows.items[i].distributions[side] =
-            distribution_of_samples(comparison->arena, &samples[i * runs.count], runs.count, 1);
 }
 
-static void add_table(struct comparison *comparison, const table_list *means, const struct table_type *type)
+static bool add_tables_of_run(void *pass, struct arena *arena, const struct report *run)
+{
+    (void)arena;
+    for (size_t i = 0; i < ((struct table_pass *)pass)->chosen.count; i++)
+        add_table_samples(pass, i, run);
+    return true;
+}
+
+static void add_table_distributions(const struct comparison *comparison, size_t index, table_list chosen)
+{
+    struct arena *arena = comparison->arena;
+    const struct side *side = &comparison->sides.items[index];
+    struct table_pass pass = {chosen, arena_printf(arena, "it is not in the reports of %s", side->letter),
+                              NEW(arena, struct distribution_sum *, chosen.count), .interner.arena = arena};
+
+    for (size_t i = 0; i < chosen.count; i++) {
+        pass.sums[i] = NEW(arena, struct distribution_sum, comparison->tables.items[i].rows.count);
+        for (size_t row = 0; row < comparison->tables.items[i].rows.count; row++)
+            pass.sums[i][row] = DISTRIBUTION_SUM(arena, side_run_count(side));
+    }
+    side_each_run(side, add_tables_of_run, &pass);
+    each (table, comparison->tables)
+        each (row, table->rows)
+            row->distributions[index] =
+                distribution_sum_result(arena, &pass.sums[table - comparison->tables.items][row - table->rows.items]);
+}
+
+static void add_table(struct comparison *comparison, const struct side_summary *summaries,
+                      const struct table_type *type, table_list *all_chosen)
 {
     struct arena *arena = comparison->arena;
 
@@ -155,15 +179,26 @@ static void add_table(struct comparison *comparison, const table_list *means, co
         if (same(known->type.name, type->name))
             return;
 
-    const struct table chosen = choose_rows(comparison, means, type), with_rest = table_select(arena, &chosen, &chosen);
+    const struct table chosen = choose_rows(comparison, summaries, type),
+                       with_rest = table_select(arena, &chosen, &chosen);
     struct compared_table *table = PUSH(arena, &comparison->tables);
     table->type = *type;
     each (row, with_rest.rows) {
         *PUSH(arena, &table->rows) = new_row(comparison, table_label(arena, &chosen, row), type->unit);
         table->rows.items[table->rows.count - 1].is_of_table = true;
     }
+    *PUSH(arena, all_chosen) = chosen;
+}
+
+static void add_tables(struct comparison *comparison, const struct side_summary *summaries)
+{
+    table_list chosen = {0};
+
     for (size_t side = 0; side < comparison->sides.count; side++)
-        add_table_distributions(comparison, side, &chosen, table->rows);
+        each (table, summaries[side].mean.tables)
+            add_table(comparison, summaries, &table->type, &chosen);
+    for (size_t side = 0; chosen.count && side < comparison->sides.count; side++)
+        add_table_distributions(comparison, side, chosen);
 }
 
 /* The Bonferroni correction: the key rows share one significance level, and all other rows share another. */
@@ -182,7 +217,7 @@ static double risk_of_each(const struct comparison *comparison, row_list rows, b
     return (is_key ? RISK_OF_KEY_ROWS : RISK_OF_OTHER_ROWS) / (double)tests;
 }
 
-static void add_changes(struct comparison *comparison)
+static void add_changes(struct comparison *comparison, const struct side_summary *summaries)
 {
     const struct side *sides = comparison->sides.items;
     row_list rows = {0}; /* copies, which share their arrays with the originals */
@@ -195,7 +230,7 @@ static void add_changes(struct comparison *comparison)
 
     double key_risk = risk_of_each(comparison, rows, true), other_risk = risk_of_each(comparison, rows, false);
     for (size_t side = 1; side < comparison->sides.count; side++) {
-        double load_difference = side_load(&sides[side]) - side_load(sides);
+        double load_difference = summaries[side].load - summaries[0].load;
 
         each (row, rows) {
             const struct distribution *first = row->distributions, *other = &row->distributions[side];
@@ -210,10 +245,11 @@ static void add_changes(struct comparison *comparison)
 }
 
 /*
- * The runs of side `whose` that explain the slowdown of side `other`. If only a typical run shows that slowdown, the
- * rounds with the most extreme ratios are noise, and are left out.
+ * The mean of the runs of side `whose` that explain the slowdown of side `other`. If only a typical run shows that
+ * slowdown, the rounds with the most extreme ratios are noise, and are left out.
  */
-static report_list runs_for_causes(const struct comparison *comparison, size_t whose, size_t other)
+static struct report mean_for_causes(const struct comparison *comparison, const struct side_summary *summaries,
+                                     size_t whose, size_t other)
 {
     struct arena *arena = comparison->arena;
     const struct change *duration = &comparison_row(comparison, DURATION)->changes[other];
@@ -221,7 +257,7 @@ static report_list runs_for_causes(const struct comparison *comparison, size_t w
     report_list runs = comparison->sides.items[whose].runs, typical = {0};
 
     if (!side_is_paired(comparison, other) || !change_is_only_typical(duration))
-        return runs;
+        return summaries[whose].mean;
 
     double *ratios = NEW(arena, double, runs.count);
     for (size_t i = 0; i < runs.count; i++)
@@ -235,7 +271,7 @@ static report_list runs_for_causes(const struct comparison *comparison, size_t w
         if (is_typical || !report_has_finished(&runs.items[i]))
             *PUSH(arena, &typical) = runs.items[i];
     }
-    return typical;
+    return report_mean(arena, typical);
 }
 
 /* The larger of two sides' relative standard deviations of CPU time. Single runs are taken to vary by 5%. */
@@ -249,12 +285,12 @@ static double cpu_variation(const struct comparison *comparison, size_t side)
     return isfinite(variation) ? variation : 0.05;
 }
 
-static void add_slowdown(struct comparison *comparison, size_t side)
+static void add_slowdown(struct comparison *comparison, const struct side_summary *summaries, size_t side)
 {
     struct arena *arena = comparison->arena;
     const struct side *sides = comparison->sides.items;
     const struct change *duration = &comparison_row(comparison, DURATION)->changes[side];
-    struct report first = report_mean(arena, runs_for_causes(comparison, 0, side));
+    struct report first = mean_for_causes(comparison, summaries, 0, side);
     /* Without the allowance for load, since a busier machine is one of the causes that are named. */
     struct slowdown_request request = {
         sides[side].letter,
@@ -272,7 +308,7 @@ static void add_slowdown(struct comparison *comparison, size_t side)
     }
     if (side == 1)
         comparison->means[0] = first;
-    comparison->means[side] = report_mean(arena, runs_for_causes(comparison, side, side));
+    comparison->means[side] = mean_for_causes(comparison, summaries, side, side);
     if (comparison_is_of_windows(comparison))
         comparison->slowdowns[side] = slowdown_between_windows(arena, &first, &comparison->means[side], request.letter);
     else
@@ -315,22 +351,22 @@ struct comparison comparison_make(struct arena *arena, side_list sides, struct c
                                     NEW(arena, struct report, sides.count),
                                     .stacks = NEW(arena, struct side_stacks, sides.count),
                                     .slowdowns = NEW(arena, struct slowdown, sides.count)};
-    table_list *tables = NEW(arena, table_list, sides.count);
+    struct side_summary *summaries = NEW(arena, struct side_summary, sides.count);
 
     if (comparison_is_of_windows(&comparison))
         comparison.sides = sides_of_one_length(arena, comparison.sides);
-    add_rows(&comparison);
+
+    const strings names = sides_number_names(arena, comparison.sides);
     for (size_t side = 0; side < sides.count; side++) {
-        tables[side] = mean_tables(arena, comparison.sides.items[side].runs);
+        summaries[side] = side_summarize(arena, &comparison.sides.items[side], names);
         comparison.stacks[side] = side_stacks_of(arena, sides.items[side].runs);
     }
-    for (size_t side = 0; side < sides.count; side++)
-        each (table, tables[side])
-            add_table(&comparison, tables, &table->type);
-    add_changes(&comparison);
-    comparison.means[0] = report_mean(arena, comparison.sides.items->runs);
+    add_rows(&comparison, names, summaries);
+    add_tables(&comparison, summaries);
+    add_changes(&comparison, summaries);
+    comparison.means[0] = summaries[0].mean;
     for (size_t side = 1; side < sides.count; side++) {
-        add_slowdown(&comparison, side);
+        add_slowdown(&comparison, summaries, side);
         mismatches_add(arena, sides.items, &sides.items[side], &comparison.warnings);
     }
     return comparison;

@@ -172,15 +172,7 @@ static struct ruling judge_peak(const struct check *check)
 {
     struct arena *arena = check->comparison->arena;
     const struct distribution *distribution = &check->row->distributions[check->side];
-    const struct side *side = &check->comparison->sides.items[check->side];
-    double most_certain = 0;
-
-    each (run, side->runs) {
-        const struct sample one = sample_of_run(run, check->row->name);
-
-        most_certain = fmax(most_certain, one.bound ? 0 : one.mean);
-    }
-
+    double most_certain = distribution->most_certain;
     bool is_certain = most_certain == distribution->most || rule_is_broken_by(&check->rule, most_certain);
     double most = is_certain ? most_certain : distribution->most;
     const char *fact = arena_printf(arena, "%s is %s%s%s", check->row->name, is_certain ? "" : "at most ",

@@ -51,18 +51,19 @@ struct group *groups_find(struct groups *groups, const struct report *report)
     key.name = intern(&groups->interner,
                       title.count ? join(&scratch, title, "/") : arena_printf(&scratch, "(no %s)", groups->request.by));
     *group = NEW(groups->interner.arena, struct group, 1);
-    **group = (struct group){key, .sum = sum_new_shared(&groups->interner, groups->request.only)};
-    if (groups->request.adds_peaks)
-        sum_set_adds_peaks((*group)->sum);
+    **group = (struct group){key, .index = groups->all.count};
     return *PUSH(groups->interner.arena, &groups->all) = *group;
 }
 
-void group_add(const struct groups *groups, struct group *group, const struct report *report, enum enclosure enclosure)
+void group_add(struct groups *groups, struct group *group, const struct report *report, enum enclosure enclosure)
 {
     SCOPED_ARENA(scratch);
     struct report added = groups->request.with_setup ? *report : report_without_setup(&scratch, report);
     const finding_list findings = report_is_sum(report) ? (finding_list){0} : findings_of_whole(&scratch, report);
 
+    group->sum = group->sum ?: sum_new_shared(&groups->interner, groups->request.only);
+    if (groups->request.adds_peaks)
+        sum_set_adds_peaks(group->sum);
     each (finding, findings)
         added.sum.causes |= 1U << finding->cause;
     added.started += report->duration_ns - added.duration_ns;

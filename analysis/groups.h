@@ -17,8 +17,9 @@ struct grouping {
 
 struct group {
     struct container key; /* what its runs have in common; `name` is the group's title */
-    struct sum *sum;
-    bool excludes_setup; /* of at least one run */
+    size_t index;         /* in `all` */
+    struct sum *sum;      /* NULL until a run is added */
+    bool excludes_setup;  /* of at least one run */
 };
 
 /* Start with GROUPS. */
@@ -35,6 +36,6 @@ bool is_group_key(const char *by);
 /* The group of a run, or of a sum from group_result. It is created if need be. */
 struct group *groups_find(struct groups *groups, const struct report *report);
 /* Adds the run or sum to its group, and keeps no pointer into it. `enclosure` is as for sum_add_enclosed. */
-void group_add(const struct groups *groups, struct group *group, const struct report *report, enum enclosure enclosure);
+void group_add(struct groups *groups, struct group *group, const struct report *report, enum enclosure enclosure);
 /* The group's sum, named after the group. */
 struct report group_result(const struct group *group);

@@ -59,8 +59,7 @@ const char *mismatch_of_filters(struct arena *arena, const struct side *first, c
     return NULL;
 }
 
-/* Names and image tags may differ among a job's runs. A property that only one report knows is ignored. */
-static bool is_other_job(const struct report *a, const struct report *b)
+bool runs_are_of_other_jobs(const struct report *a, const struct report *b)
 {
     SCOPED_ARENA(scratch);
 
@@ -78,7 +77,7 @@ static bool is_other_job(const struct report *a, const struct report *b)
 const char *mismatch_within(struct arena *arena, const struct side *side)
 {
     each (run, side->runs)
-        if (is_other_job(side->runs.items, run))
+        if (runs_are_of_other_jobs(side->runs.items, run))
             return arena_printf(arena, "the runs of %s are not of one job: their titles, images or limits differ",
                                 side->letter);
     return NULL;

@@ -12,6 +12,8 @@ const char *mismatch_of_filters(struct arena *arena, const struct side *first, c
 /* Compares the formulas of the metric whose metric_label is `label`. */
 const char *mismatch_of_formulas(struct arena *arena, const struct side *first, const struct side *other,
                                  const char *label);
+/* Names and image tags may differ among a job's runs. A property that only one report knows is ignored. */
+bool runs_are_of_other_jobs(const struct report *a, const struct report *b);
 /* Checks that the runs of one side have the same title, image and limits. Files in a directory may not. */
 const char *mismatch_within(struct arena *arena, const struct side *side);
 

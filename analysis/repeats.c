@@ -34,42 +34,43 @@ struct sample sample_of_run(const struct report *report, const char *name)
     return (struct sample){.status = STATUS_INVALID, .reason = "it is not in the report", .unit = ""};
 }
 
-struct sample samples_merge(const struct sample *samples, size_t count)
+void sample_sum_add(struct sample_sum *sum, struct sample one, struct interner *interner)
 {
-    struct sample sample = {.unit = ""};
-    double squares = 0;
-    bool any_value = false;
+    struct sample *sample = &sum->sample;
+    double distance = one.mean - sample->mean;
 
-    for (size_t i = 0; i < count; i++) {
-        const struct sample one = samples[i];
-        double distance = one.mean - sample.mean;
-
-        sample.mean += distance / (double)++sample.count;
-        squares += distance * (one.mean - sample.mean);
-        sample.unit = *one.unit ? one.unit : sample.unit;
-        any_value |= status_has_value(one.status);
-        sample.bound = MAX(sample.bound, one.bound);
-        if (one.status > sample.status || (one.bound && one.status == sample.status)) {
-            sample.status = one.status;
-            sample.reason = one.reason;
-        }
+    sample->mean += distance / (double)++sample->count;
+    sum->squares += distance * (one.mean - sample->mean);
+    if (*one.unit && !same(one.unit, sample->unit))
+        sample->unit = interner ? intern(interner, one.unit) : one.unit;
+    sum->has_any_value |= status_has_value(one.status);
+    sample->bound = MAX(sample->bound, one.bound);
+    if (one.status > sample->status || (one.bound && one.status == sample->status)) {
+        sample->status = one.status;
+        sample->reason = interner ? intern(interner, one.reason) : one.reason;
     }
-    if (any_value && !status_has_value(sample.status))
+}
+
+struct sample sample_sum_result(const struct sample_sum *sum)
+{
+    struct sample sample = sum->sample;
+
+    sample.unit = sample.unit ?: "";
+    if (sum->has_any_value && !status_has_value(sample.status))
         sample.reason = SOME_LACK_IT;
     if (sample.status > STATUS_SCALED)
         sample.bound = BOUND_NONE;
-    sample.variance = sample.count > 1 ? squares / (double)(sample.count - 1) : NAN;
+    sample.variance = sample.count > 1 ? sum->squares / (double)(sample.count - 1) : NAN;
     return sample;
 }
 
 struct sample sample_of(report_list reports, const char *name)
 {
-    SCOPED_ARENA(scratch);
-    struct sample *samples = NEW(&scratch, struct sample, reports.count);
+    struct sample_sum sum = {0};
 
     each (report, reports)
-        samples[report - reports.items] = sample_of_run(report, name);
-    return samples_merge(samples, reports.count);
+        sample_sum_add(&sum, sample_of_run(report, name), NULL);
+    return sample_sum_result(&sum);
 }
 
 static double relative_error(struct sample sample)
@@ -77,21 +78,11 @@ static double relative_error(struct sample sample)
     return sample.mean == 0 ? 0 : sqrt(sample.variance / (double)sample.count) / fabs(sample.mean);
 }
 
-/* The mean set-up of the number called `name`, or of the duration if `name` is NULL. */
-static struct setup_part mean_setup(report_list reports, const char *name)
+static void divide_tables(table_list tables, size_t runs)
 {
-    double value = 0, error = 0;
-
-    each (report, reports) {
-        const struct number *event = report_find_number(report, name);
-        struct setup_part part = name && event ? event->setup : report->setup;
-
-        if (!part.is_known || (name && !event))
-            return (struct setup_part){0};
-        value += (double)part.value / (double)reports.count;
-        error += (double)part.error / (double)reports.count;
-    }
-    return (struct setup_part){true, count_round(value), count_round(error)};
+    each (table, tables)
+        each (row, table->rows)
+            row->value /= runs;
 }
 
 table_list mean_tables(struct arena *arena, report_list reports)
@@ -101,9 +92,7 @@ table_list mean_tables(struct arena *arena, report_list reports)
 
     each (report, reports)
         tables_add(&interner, &tables, report->tables, report == reports.items);
-    each (table, tables)
-        each (row, table->rows)
-            row->value /= reports.count;
+    divide_tables(tables, reports.count);
     return tables;
 }
 
@@ -134,23 +123,80 @@ static void keep_worst(struct report *mean, const struct report *report)
     }
 }
 
-struct report report_mean(struct arena *arena, report_list reports)
-{
-    struct report mean = report_copy(arena, reports.items);
+struct number_sum {
+    struct sample_sum value;
+    double setup, setup_error; /* already divided by the number of runs */
+    bool lacks_setup;
+};
 
-    report_drop_timeline(&mean);
-    if (reports.count > 1)
-        mean.incidents = (struct incidents){0};
-    mean.runs = reports.count;
-    mean.duration_ns = count_round(sample_of(reports, "duration_time").mean);
-    mean.setup = mean_setup(reports, NULL);
-    mean.tables = mean_tables(arena, reports);
-    each (report, reports)
-        if (report->stack_rounds.count)
-            mean.stack_rounds = report->stack_rounds;
+struct mean_sum {
+    struct interner interner;
+    struct report mean;
+    struct number_sum duration, *numbers;
+    struct sample_sum *metrics;
+};
+
+struct mean_sum *mean_sum_new(struct arena *arena, const struct report *first, size_t runs)
+{
+    struct mean_sum *sum = NEW(arena, struct mean_sum, 1);
+
+    sum->interner.arena = arena;
+    sum->mean = report_copy(arena, first);
+    report_drop_timeline(&sum->mean);
+    if (runs > 1)
+        sum->mean.incidents = (struct incidents){0};
+    sum->mean.runs = runs;
+    sum->mean.tables = (table_list){0};
+    sum->mean.cpu_spread = 0;
+    sum->numbers = NEW(arena, struct number_sum, report_number_count(first));
+    sum->metrics = NEW(arena, struct sample_sum, first->metrics.count);
+    return sum;
+}
+
+static void add_number(struct mean_sum *sum, struct number_sum *number, struct sample sample, struct setup_part setup)
+{
+    sample_sum_add(&number->value, sample, &sum->interner);
+    number->lacks_setup |= !setup.is_known;
+    number->setup += (double)setup.value / (double)sum->mean.runs;
+    number->setup_error += (double)setup.error / (double)sum->mean.runs;
+}
+
+void mean_sum_add(struct mean_sum *sum, const struct report *run)
+{
+    SCOPED_ARENA(scratch);
+    struct report *mean = &sum->mean;
+
+    tables_add(&sum->interner, &mean->tables, run->tables, !sum->duration.value.sample.count);
+    add_number(sum, &sum->duration, sample_of_run(run, "duration_time"), run->setup);
+    for (size_t i = 0; i < report_number_count(mean); i++) {
+        const char *name = report_number(mean, i)->name;
+        const struct number *own = report_find_number(run, name);
+
+        add_number(sum, &sum->numbers[i], sample_of_run(run, name), own ? own->setup : (struct setup_part){0});
+    }
+    for (size_t i = 0; i < mean->metrics.count; i++)
+        sample_sum_add(&sum->metrics[i], sample_of_run(run, metric_label(&scratch, &mean->metrics.items[i])),
+                       &sum->interner);
+    mean->cpu_spread += run->cpu_spread / (double)mean->runs;
+}
+
+static struct setup_part mean_setup(const struct number_sum *number)
+{
+    return number->lacks_setup
+               ? (struct setup_part){0}
+               : (struct setup_part){true, count_round(number->setup), count_round(number->setup_error)};
+}
+
+struct report mean_sum_result(struct mean_sum *sum, report_list runs)
+{
+    struct report mean = sum->mean;
+
+    mean.duration_ns = count_round(sum->duration.value.sample.mean);
+    mean.setup = mean_setup(&sum->duration);
+    divide_tables(mean.tables, mean.runs);
     for (size_t i = 0; i < report_number_count(&mean); i++) {
         struct number *number = report_number(&mean, i);
-        struct sample sample = sample_of(reports, number->name);
+        struct sample sample = sample_sum_result(&sum->numbers[i].value);
 
         number->pmu_counts.count = 0;
         number->status = sample.status;
@@ -158,22 +204,31 @@ struct report report_mean(struct arena *arena, report_list reports)
         number->count.value = status_has_value(sample.status) ? count_round(sample.mean / number->scale) : 0;
         number->spread = relative_error(sample);
         number->is_upper_bound = sample.bound == BOUND_UPPER;
-        number->setup = mean_setup(reports, number->name);
+        number->setup = mean_setup(&sum->numbers[i]);
     }
     each (metric, mean.metrics) {
-        struct sample sample = sample_of(reports, metric_label(arena, metric));
+        struct sample sample = sample_sum_result(&sum->metrics[metric - mean.metrics.items]);
 
         metric->status = sample.status;
         metric->reason = sample.reason;
         metric->value = sample.mean;
         metric->spread = relative_error(sample);
     }
-    mean.cpu_spread = 0;
-    each (report, reports) {
-        mean.cpu_spread += report->cpu_spread / (double)reports.count;
-        keep_worst(&mean, report);
-        if (!same(report->backend, mean.backend))
+    each (run, runs) {
+        if (run->stack_rounds.count)
+            mean.stack_rounds = run->stack_rounds;
+        keep_worst(&mean, run);
+        if (!same(run->backend, mean.backend))
             mean.backend = NULL;
     }
     return mean;
+}
+
+struct report report_mean(struct arena *arena, report_list reports)
+{
+    struct mean_sum *sum = mean_sum_new(arena, reports.items, reports.count);
+
+    each (report, reports)
+        mean_sum_add(sum, report);
+    return mean_sum_result(sum, reports);
 }

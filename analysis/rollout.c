@@ -257,6 +257,7 @@ struct report pod_window(struct arena *arena, report_list windows)
 
         pod.container.name = pod.container.image = pod.container.image_id = pod.container.image_digest = NULL;
         pod.events = total.events;
+        pod.events_by_name.count = 0;
         pod.resources = total.resources;
         pod.metrics = total.metrics;
         pod.limits = (struct limits){0};

@@ -9,18 +9,10 @@
 /* Two hooks for the same container start at most this far apart. */
 #define HOOKS_APART (100 * MILLISECOND)
 
-/* One process over one interval of wall-clock time. */
-struct span {
-    uint64_t process, start, end;
-    uint64_t events; /* a hash of their names */
-    size_t number;
-    bool is_complete;
-};
-
 /* Overlapping spans compare equal. The order is consistent, because no two spans in a tree overlap. */
 static int compare_spans(const void *left, const void *right)
 {
-    const struct span *a = left, *b = right;
+    const struct run_span *a = left, *b = right;
 
     if (a->process != b->process)
         return ORDER(a->process, b->process);
@@ -46,25 +38,35 @@ uint64_t run_process_hash(const struct report *report)
     return hash_more(hash, report->process_key);
 }
 
-struct run_seen run_set_add(struct run_set *set, const struct report *report)
+struct run_span run_span_of(const struct report *report)
 {
     uint64_t end = report->started + MIN(report->duration_ns, UINT64_MAX - report->started);
-    struct span span = {run_process_hash(report),           report->started, end, HASH_SEED, set->count,
-                        report->outcome == OUTCOME_COMPLETE};
+    struct run_span span = {run_process_hash(report),           report->started, end, HASH_SEED, 0,
+                            report->outcome == OUTCOME_COMPLETE};
 
     each (event, report->events)
         span.events = hash_more(span.events, event->name);
+    return span;
+}
 
-    const struct span *const *found = tfind(&span, &set->tree, compare_spans);
+struct run_seen run_set_add(struct run_set *set, const struct report *report)
+{
+    return run_set_add_span(set, run_span_of(report));
+}
+
+struct run_seen run_set_add_span(struct run_set *set, struct run_span span)
+{
+    const struct run_span *const *found = tfind(&span, &set->tree, compare_spans);
 
     if (!found) {
+        span.number = set->count;
         tsearch(arena_copy(&set->arena, &span, 1, sizeof span), &set->tree, compare_spans);
         return (struct run_seen){set->count++, .is_new = true};
     }
 
-    const struct span *first = *found;
-    bool is_longer = report->duration_ns > first->end - first->start + HOOKS_APART;
-    bool is_more_whole = report->outcome == OUTCOME_COMPLETE && !first->is_complete;
+    const struct run_span *first = *found;
+    bool is_longer = span.end - span.start > first->end - first->start + HOOKS_APART;
+    bool is_more_whole = span.is_complete && !first->is_complete;
     return (struct run_seen){first->number, .tells_more = is_longer || is_more_whole || span.events != first->events};
 }
 
@@ -84,7 +86,7 @@ static bool is_better(const struct report *a, const struct report *b)
 /* Adds the event unless the report has one of that name, and returns its index. */
 static size_t take_event(struct arena *arena, struct report *report, struct number event, bool is_whole)
 {
-    const struct number *own = numbers_find(report->events, event.name);
+    const struct number *own = report_find_event(report, event.name);
 
     if (own)
         return (size_t)(own - report->events.items);

@@ -1,16 +1,10 @@
 #include "analysis/side.h"
 
 #include "analysis/evaluate.h"
-#include "analysis/stalls.h"
-#include "analysis/statistics.h"
 #include "analysis/without_setup.h"
+#include "base/hash_map.h"
 #include "metrics/program.h"
 #include "model/ending.h"
-
-#include <math.h>
-
-/* The kernel charges memory to a cgroup in batches, and a disk moves pages. */
-enum { MEMORY_STEP = 256 << 10, DISK_STEP = 4 << 10 };
 
 static const char *find_title(struct arena *arena, report_list runs)
 {
@@ -36,7 +30,38 @@ void sides_add(struct arena *arena, side_list *sides, report_list runs)
 {
     const char *letter = side_letter(arena, sides->count);
 
-    *PUSH(arena, sides) = (struct side){letter, find_title(arena, runs), runs};
+    *PUSH(arena, sides) = (struct side){letter, find_title(arena, runs), .runs = runs};
+}
+
+size_t side_run_count(const struct side *side)
+{
+    return side->stream ? side->stream->count : side->runs.count;
+}
+
+struct visit {
+    report_visitor *visit;
+    void *context;
+};
+
+static bool visit_without_setup(void *context, struct arena *arena, const struct report *run)
+{
+    const struct visit *visit = context;
+    const struct report program = report_without_setup(arena, run);
+
+    return visit->visit(visit->context, arena, &program);
+}
+
+void side_each_run(const struct side *side, report_visitor *visit, void *context)
+{
+    if (side->stream && side->subtracts_setup)
+        side->stream->visit_each(side->stream, visit_without_setup, &(struct visit){visit, context});
+    else if (side->stream)
+        side->stream->visit_each(side->stream, visit, context);
+    for (size_t i = 0; !side->stream && i < side->runs.count; i++) {
+        SCOPED_ARENA(scratch);
+
+        visit(context, &scratch, &side->runs.items[i]);
+    }
 }
 
 uint64_t report_began(const struct report *report)
@@ -131,7 +156,8 @@ side_list sides_without_setup(struct arena *arena, side_list sides)
         each (run, side->runs)
             if (has_inseparable_setup(run))
                 return sides;
-        *PUSH(arena, &own) = (struct side){side->letter, side->title, reports_without_setup(arena, side->runs)};
+        *PUSH(arena, &own) =
+            (struct side){side->letter, side->title, reports_without_setup(arena, side->runs), side->stream, true};
     }
     return own;
 }
@@ -142,33 +168,32 @@ static void add_once(struct arena *arena, strings *list, const char *text)
         *PUSH(arena, list) = text;
 }
 
-strings sides_number_names(struct arena *arena, side_list sides)
+static void add_name(struct arena *arena, strings *names, struct hash_map *added, const char *name)
 {
-    strings names = {0};
+    void **slot = hash_map_slot(added, name, strlen(name));
 
-    add_once(arena, &names, DURATION);
-    each (side, sides)
-        each (event, side->runs.items->events)
-            add_once(arena, &names, event->name);
-    each (side, sides)
-        each (metric, side->runs.items->metrics)
-            add_once(arena, &names, metric_label(arena, metric));
-    each (side, sides)
-        each (resource, side->runs.items->resources)
-            add_once(arena, &names, resource->name);
-    return names;
+    if (!*slot)
+        *PUSH(arena, names) = name;
+    *slot = added;
 }
 
-const struct report *side_typical_run(const struct side *side)
+strings sides_number_names(struct arena *arena, side_list sides)
 {
     SCOPED_ARENA(scratch);
-    double median = distribution_of(&scratch, side->runs, DURATION).median;
-    const struct report *nearest = side->runs.items;
+    struct hash_map added = HASH_MAP(&scratch);
+    strings names = {0};
 
-    each (run, side->runs)
-        if (fabs((double)run->duration_ns - median) < fabs((double)nearest->duration_ns - median))
-            nearest = run;
-    return nearest;
+    add_name(arena, &names, &added, DURATION);
+    each (side, sides)
+        each (event, side->runs.items->events)
+            add_name(arena, &names, &added, event->name);
+    each (side, sides)
+        each (metric, side->runs.items->metrics)
+            add_name(arena, &names, &added, metric_label(arena, metric));
+    each (side, sides)
+        each (resource, side->runs.items->resources)
+            add_name(arena, &names, &added, resource->name);
+    return names;
 }
 
 const struct report *side_unfinished_run(const struct side *side)
@@ -194,18 +219,7 @@ bool side_is_uncounted(const struct side *side)
     return false;
 }
 
-double side_load(const struct side *side)
-{
-    double lost_ns = 0, duration_ns = 0;
-
-    each (run, side->runs) {
-        lost_ns += stalls_of(run).ns[STALL_CPU_CONTENTION] + stolen_ns(run);
-        duration_ns += stalls_base_ns(run);
-    }
-    return fmin(lost_ns / fmax(duration_ns, 1), 1);
-}
-
-static bool is_repeat_of(const struct report *run, const struct report *first)
+bool run_is_repeat_of(const struct report *run, const struct report *first)
 {
     if (!same(run->container.image, first->container.image) || !same(run->profile, first->profile))
         return false;
@@ -223,7 +237,7 @@ strings side_cautions(struct arena *arena, const struct side *side)
             add_once(arena, &cautions, "a container is still running, so its counts are those so far");
         else if (!report_has_finished(run))
             add_once(arena, &cautions, arena_printf(arena, "a run %s", unfinished_shown(arena, run)));
-        if (run->outcome != OUTCOME_SKIPPED && !is_repeat_of(run, side->runs.items))
+        if (run->outcome != OUTCOME_SKIPPED && !run_is_repeat_of(run, side->runs.items))
             add_once(arena, &cautions,
                      "these may not be repeats of one job: their names, images, options or profiles differ");
     }
@@ -240,63 +254,6 @@ const char *job_name(struct arena *arena, const struct report *report)
     const char *tag = image ? image + strlen(image_repository(arena, image)) : "";
     const char *found = *tag ? strstr(title, tag) : NULL;
     return found ? arena_printf(arena, "%.*s%s", (int)(found - title), title, found + strlen(tag)) : title;
-}
-
-/* The resolution of a number. A rate of one migration in a second is no finer than the one migration. */
-static double step_of(const struct report *report, const char *name)
-{
-    SCOPED_ARENA(scratch);
-    const struct number *event = report_find_number(report, name);
-    double step = 0;
-
-    each (metric, report->metrics) {
-        if (!same(metric->name, name))
-            continue;
-        indexes inputs = program_inputs(&scratch, metric->program);
-        each (input, inputs)
-            if (*input < report->events.count && report->events.items[*input].count.value)
-                step = fmax(step, fabs(metric->value) / (double)report->events.items[*input].count.value);
-        return step;
-    }
-    if (event && same(event->unit, "bytes"))
-        return event->kind == KIND_PEAK ? MEMORY_STEP : DISK_STEP;
-    return event ? event->scale : 0;
-}
-
-struct distribution distribution_of_samples(struct arena *arena, const struct sample *samples, size_t count,
-                                            double step)
-{
-    struct distribution distribution = {samples_merge(samples, count), .median = NAN, .least = NAN, .most = NAN};
-
-    if (!status_has_value(distribution.sample.status))
-        return distribution;
-
-    double *values = NEW(arena, double, count);
-    bool *is_outlier = NEW(arena, bool, count);
-    for (size_t i = 0; i < count; i++) {
-        values[i] = samples[i].mean;
-        distribution.least = fmin(distribution.least, values[i]);
-        distribution.most = fmax(distribution.most, values[i]);
-    }
-    distribution.step = step;
-    distribution.values = values;
-    distribution.median = median_of(values, count);
-    distribution.outliers = outliers_find(values, count, step, is_outlier);
-    distribution.is_outlier = is_outlier;
-    return distribution;
-}
-
-struct distribution distribution_of(struct arena *arena, report_list runs, const char *name)
-{
-    SCOPED_ARENA(scratch);
-    struct sample *samples = NEW(&scratch, struct sample, runs.count);
-    double step = 0;
-
-    each (run, runs) {
-        samples[run - runs.items] = sample_of_run(run, name);
-        step = fmax(step, step_of(run, name));
-    }
-    return distribution_of_samples(arena, samples, runs.count, step);
 }
 
 static bool event_depends_on_machine(const struct number *event)

@@ -5,12 +5,25 @@
 
 #define DURATION "duration_time"
 
+/* Runs that are too many to hold in memory, and are read anew for each pass over them. */
+struct run_stream {
+    size_t count;
+    void (*visit_each)(struct run_stream *stream, report_visitor *visit, void *context);
+};
+
 struct side {
     const char *letter; /* "A" for the first; then "B" to "Z", "27" and so on */
     const char *title;  /* a tenant's text */
-    report_list runs;   /* at least one */
+    /* At least one. With a stream, only the first run, the last, and the first with each side_traits. */
+    report_list runs;
+    struct run_stream *stream; /* or NULL */
+    bool subtracts_setup;      /* from the stream's runs */
 };
 typedef LIST(struct side) side_list;
+
+size_t side_run_count(const struct side *side);
+/* Visits all of the side's runs in order, whatever the visitor returns. */
+void side_each_run(const struct side *side, report_visitor *visit, void *context);
 
 /* The wall-clock time at which the run's repeats began; for a single run, its start. */
 uint64_t report_began(const struct report *report);
@@ -29,36 +42,19 @@ side_list sides_take_comparison(struct arena *arena, side_list sides, size_t *po
 side_list sides_without_setup(struct arena *arena, side_list sides);
 /* The duration, then the events, metrics and resources that the first run of any side has. */
 strings sides_number_names(struct arena *arena, side_list sides);
-/* The run whose duration is nearest to the median. */
-const struct report *side_typical_run(const struct side *side);
 /* The first run for which report_has_finished is false; or NULL. */
 const struct report *side_unfinished_run(const struct side *side);
 /* Whether the side is a revision of a workload, so that each of its runs is a window of one pod. */
 bool side_is_of_pods(const struct side *side);
 /* Whether any of the side's runs was skipped, and so has no numbers. */
 bool side_is_uncounted(const struct side *side);
-/* The share of the side's time, from 0 to 1, in which other processes or a hypervisor kept it from a CPU. */
-double side_load(const struct side *side);
+/* Whether the run has the name, image, options and profile that a repeat of `first` would have. */
+bool run_is_repeat_of(const struct report *run, const struct report *first);
 /* Warnings for the reader: that a run is partial or failed, or that the runs may not be repeats of one job. */
 strings side_cautions(struct arena *arena, const struct side *side);
 /* A run's title without the image's tag, so that it stays the same from one build to the next. */
 const char *job_name(struct arena *arena, const struct report *report);
 
-/* One number over the runs of one side. Unless the sample has a value, `values` is NULL and the rest is NaN. */
-struct distribution {
-    struct sample sample;
-    const double *values; /* one for each run */
-    const bool *is_outlier;
-    size_t outliers;
-    double median, least, most;
-    double step; /* the number's resolution */
-};
-
-/* Collects the number called `name` from each run. sample_of_run says which names there are. */
-struct distribution distribution_of(struct arena *arena, report_list runs, const char *name);
-/* Does the same from one sample for each of `count` runs. `step` is the number's resolution. */
-struct distribution distribution_of_samples(struct arena *arena, const struct sample *samples, size_t count,
-                                            double step);
 /* Whether the machine's speed and load can change the number called `name`. False for counts such as instructions. */
 bool number_depends_on_machine(const struct report *run, const char *name);
 /* The names of the events and resources that the metric's formula reads. */

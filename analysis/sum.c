@@ -3,6 +3,7 @@
 #include "analysis/evaluate.h"
 #include "analysis/incident_sum.h"
 #include "base/clock.h"
+#include "base/hash_map.h"
 #include "metrics/program.h"
 #include "model/ending.h"
 
@@ -34,8 +35,9 @@ struct sum {
     struct incidents incidents;
     struct cpus_now now;
 
-    size_t reports;     /* that were added; fewer than `runs` if some were sums */
-    indexes event_runs; /* how many of them had a value for each event */
+    size_t reports;             /* that were added; fewer than `runs` if some were sums */
+    indexes event_runs;         /* how many of them had a value for each event */
+    struct hash_map *positions; /* of the events, by name; or NULL */
     indexes resource_runs;
     LIST(struct metric_sum) metric_sums;
     period_list periods;
@@ -146,12 +148,35 @@ static void add_resource(struct sum *sum, const struct number *resource)
     add_value(sum, total, &sum->resource_runs.items[index], resource);
 }
 
+/* NULL if the sum lacks it. Only a sum of very many events has them by name. */
+static const struct number *find_event(const struct sum *sum, const char *name)
+{
+    if (!sum->positions)
+        return numbers_find(sum->events, name);
+
+    const size_t *position = hash_map_get(sum->positions, name, strlen(name));
+    return position ? &sum->events.items[*position] : NULL;
+}
+
+static void index_events(struct sum *sum)
+{
+    enum { FEWEST_TO_INDEX = 64 };
+    struct arena *arena = sum->interner->arena;
+
+    if (sum->events.count < FEWEST_TO_INDEX)
+        return;
+    sum->positions = sum->positions ?: arena_copy(arena, &HASH_MAP(arena), 1, sizeof *sum->positions);
+    for (size_t i = sum->positions->count; i < sum->events.count; i++)
+        *hash_map_slot(sum->positions, sum->events.items[i].name, strlen(sum->events.items[i].name)) =
+            arena_copy(arena, &i, 1, sizeof i);
+}
+
 /*
  * Returns the event's index in the sum. `added` marks the run's events so far, since two groups may both have an event.
  */
 static size_t add_event(struct sum *sum, const struct number *event, bool *added)
 {
-    const struct number *known = numbers_find(sum->events, event->name);
+    const struct number *known = find_event(sum, event->name);
     size_t index = known ? (size_t)(known - sum->events.items) : sum->events.count;
 
     if (!known) {
@@ -161,6 +186,7 @@ static size_t add_event(struct sum *sum, const struct number *event, bool *added
         total->name = intern(sum->interner, event->name);
         total->unit = intern(sum->interner, event->unit);
         total->reason = intern(sum->interner, event->reason);
+        index_events(sum);
     }
     if (!added[index])
         add_value(sum, &sum->events.items[index], &sum->event_runs.items[index], event);
@@ -241,7 +267,7 @@ static bool *make_room(struct arena *scratch, struct sum *sum, const struct repo
     }
     for (size_t i = 0; i < report->events.count; i++) {
         wanted[i] |= is_wanted(sum, report->events.items[i].name);
-        new_events += wanted[i] && !numbers_find(sum->events, report->events.items[i].name);
+        new_events += wanted[i] && !find_event(sum, report->events.items[i].name);
     }
     WIDEN(arena, sum->events, new_events);
     WIDEN(arena, sum->event_runs, new_events);

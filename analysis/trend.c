@@ -6,6 +6,27 @@
 #include "base/clock.h"
 #include "model/ending.h"
 
+/* The index that `map` has for that key. A new key gets `index`. */
+static size_t index_for(struct trend *trend, struct hash_map *map, const char *key, size_t index)
+{
+    map->arena = trend->arena;
+
+    void **slot = hash_map_slot(map, key, strlen(key));
+    *slot = *slot ?: arena_copy(trend->arena, &index, 1, sizeof index);
+    return *(const size_t *)*slot;
+}
+
+static struct trend_line *first_of_job(struct trend *trend, const char *job)
+{
+    size_t index = index_for(trend, &trend->first_lines, job, trend->lines.count);
+
+    return index < trend->lines.count ? &trend->lines.items[index] : NULL;
+}
+
+#define each_line_from(line, first, trend)                                                                             \
+    for (struct trend_line *line = (first); line;                                                                      \
+         line = line->next_of_job ? &(trend)->lines.items[line->next_of_job] : NULL)
+
 /* Finds or adds the run's line. A run with unknown options joins the first line that has its job and limits. */
 static struct trend_line *line_of(struct trend *trend, const struct report *report)
 {
@@ -21,10 +42,17 @@ static struct trend_line *line_of(struct trend *trend, const struct report *repo
             *PUSH(&scratch, &options) = *option;
     if (report->delay_ns)
         *PUSH(&scratch, &options) = arena_printf(&scratch, "-D %g", (double)report->delay_ns / MILLISECOND);
-    each (line, trend->lines)
-        if (!found && same(line->job, job) && same(line->limits, limits) &&
-            (!line->knows_options || !report->knows_options || strings_equal(line->options, options)))
+    each_line_from (line, first_of_job(trend, job), trend) {
+        if (same(line->limits, limits) &&
+            (!line->knows_options || !report->knows_options || strings_equal(line->options, options))) {
             found = line;
+            break;
+        }
+        if (!line->next_of_job) {
+            line->next_of_job = trend->lines.count;
+            break;
+        }
+    }
     if (!found) {
         found = PUSH(trend->arena, &trend->lines);
         found->job = arena_strdup(trend->arena, job);
@@ -52,9 +80,15 @@ static const char *point_key(struct arena *arena, const struct report *report, c
 static struct trend_point *point_of(struct trend *trend, struct trend_line *line, const char *key)
 {
     enum { NEAREST = 64 };
-    size_t first = trend->label_key ? 0 : excess(line->points.count, NEAREST);
+    SCOPED_ARENA(scratch);
+    size_t first = excess(line->points.count, NEAREST), end = line->points.count;
 
-    for (size_t i = line->points.count; i > first; i--)
+    if (trend->label_key) {
+        first = index_for(trend, &trend->labelled_points,
+                          arena_printf(&scratch, "%td %s", line - trend->lines.items, key), end);
+        end = MIN(first + 1, end);
+    }
+    for (size_t i = end; i > first; i--)
         if (same(line->points.items[i - 1].key, key))
             return &line->points.items[i - 1];
 
@@ -114,21 +148,22 @@ static int compare_points(const void *left, const void *right)
 }
 
 /* The job's name, followed by the settings that set this line apart from the job's other lines. */
-static const char *name_of_line(const struct trend *trend, const struct trend_line *line)
+static const char *name_of_line(struct trend *trend, const struct trend_line *line)
 {
+    struct trend_line *first = first_of_job(trend, line->job);
     strings settings = {0};
     bool has_other_limits = false;
 
     each (option, line->options) {
         bool is_common = true;
 
-        each (other, trend->lines)
-            is_common &= !same(other->job, line->job) || strings_contain(other->options, *option);
+        each_line_from (other, first, trend)
+            is_common &= strings_contain(other->options, *option);
         if (!is_common)
             *PUSH(trend->arena, &settings) = *option;
     }
-    each (other, trend->lines)
-        has_other_limits |= same(other->job, line->job) && !same(other->limits, line->limits);
+    each_line_from (other, first, trend)
+        has_other_limits |= !same(other->limits, line->limits);
     if (!settings.count && has_other_limits)
         *PUSH(trend->arena, &settings) = *line->limits ? line->limits : "no limits";
     return settings.count ? arena_printf(trend->arena, "%s (%s)", line->job, join(trend->arena, settings, " "))

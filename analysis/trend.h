@@ -1,7 +1,8 @@
 /* Follows one number across the values of a label, or across time, with a line for each job. */
 #pragma once
 
-#include "analysis/side.h"
+#include "analysis/distribution.h"
+#include "base/hash_map.h"
 
 /*
  * The runs of one job with the same label value, image and options. Without a label, or if the options hide a secret
@@ -21,6 +22,7 @@ struct trend_line {
     const char *limits; /* "" for none */
     strings options;    /* the engine's, without those that name a path on the host; and -D */
     bool knows_options;
+    size_t next_of_job;              /* the index of the next line with that job, or 0 */
     LIST(struct trend_point) points; /* the oldest first */
 };
 
@@ -32,8 +34,9 @@ struct trend {
     bool with_setup;
     const char *unit;
     LIST(struct trend_line) lines;
-    strings other_numbers; /* the numbers of the first run that lacks `number` */
-    const char *reason;    /* why that run lacks it */
+    struct hash_map first_lines, labelled_points; /* indexes, by job, and by a line's index and a point's key */
+    strings other_numbers;                        /* the numbers of the first run that lacks `number` */
+    const char *reason;                           /* why that run lacks it */
     size_t lack_label, lack_value, lack_setup, failed;
 };
 
@@ -43,7 +46,3 @@ void trend_add(struct trend *trend, const struct report *report);
 void trend_finish(struct trend *trend);
 /* Sentences that say which runs were left out, and why. */
 strings trend_remarks(const struct trend *trend);
-
-void trend_as_table(struct text *out, const struct trend *trend, bool colour);
-void trend_as_json(struct text *out, const struct trend *trend);
-void trend_as_html(struct text *out, const struct trend *trend);

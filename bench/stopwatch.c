@@ -2,8 +2,8 @@
  * The timed parts of the benchmarks.
  *
  *   stopwatch run INPUT COMMAND...     nanoseconds until a program has exited and its output has ended
- *   stopwatch switch CGROUP CGROUP     one switch between two processes that share a CPU, in thousandths of the same
- *                                      system calls without a switch; and then those in nanoseconds
+ *   stopwatch switch CGROUP CGROUP     nanoseconds of one switch between two processes that share a CPU
+ *   stopwatch faults CGROUP CGROUP     the same, if each process has FAULTS page faults in each of its turns
  *   stopwatch floor CGROUP CGROUP      the same, while a BPF program that does nothing runs at each switch
  *   stopwatch peak INPUT COMMAND...    as "run", and then the most memory that the program held, in KiB
  *   stopwatch spin                     nanoseconds until a loop has run for 0.2 s between interrupts. Unlike the time
@@ -11,17 +11,19 @@
  */
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { BATCHES = 101, ROUND_TRIPS = 300 };
+enum { ROUND_TRIPS = 50, FAULTS = 16, PAGE = 4096, BATCHES_FOR_NS = 500000000 };
 
 static void require(int condition, const char *what)
 {
@@ -68,55 +70,45 @@ static void join(const char *cgroup)
     require(procs >= 0 && write(procs, "0", 1) == 1, cgroup);
 }
 
-static int compare(const void *a, const void *b)
+static void cause_faults(char *pages, long count)
 {
-    return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
+    for (long page = 0; page < count; page++)
+        pages[page * PAGE] = 1;
+    if (count)
+        madvise(pages, (size_t)count * PAGE, MADV_DONTNEED);
 }
 
-static long time_trips(int to, int from)
+/* Noise only adds time, so the least of many short batches repeats far better than their median. */
+static long time_switch(const char *one, const char *other, long faults)
 {
-    long start = now();
-    char byte = 0;
-
-    for (int trip = 0; trip < ROUND_TRIPS; trip++)
-        require(write(to, &byte, 1) == 1 && read(from, &byte, 1) == 1, "pipe");
-    return now() - start;
-}
-
-static long median(long batches[BATCHES])
-{
-    qsort(batches, BATCHES, sizeof *batches, compare);
-    return batches[BATCHES / 2];
-}
-
-/* What a counter adds is less than the machine's drift, so each batch is set against a yardstick that runs beside it.
- */
-static void time_switch(const char *one, const char *other)
-{
-    long relative[BATCHES], yardstick[BATCHES];
-    int there[2], back[2], own[2];
+    char *pages = mmap(NULL, (size_t)FAULTS * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    long least = LONG_MAX;
+    int there[2], back[2];
     cpu_set_t cpus;
     char byte = 0;
 
     CPU_ZERO(&cpus);
     CPU_SET(sched_getcpu(), &cpus);
-    require(sched_setaffinity(0, sizeof cpus, &cpus) == 0 && pipe(there) == 0 && pipe(back) == 0 && pipe(own) == 0,
-            "set-up");
+    require(sched_setaffinity(0, sizeof cpus, &cpus) == 0 && pipe(there) == 0 && pipe(back) == 0, "set-up");
     if (fork() == 0) {
         close(there[1]);
         join(other);
         while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
-            continue;
+            cause_faults(pages, faults);
         _exit(0);
     }
     join(one);
-    for (int batch = 0; batch < BATCHES; batch++) {
-        yardstick[batch] = time_trips(own[1], own[0]);
-        relative[batch] = time_trips(there[1], back[0]) / 2 * 1000 / yardstick[batch];
+    for (long start = now(), end = start + BATCHES_FOR_NS, next; start < end; start = next) {
+        for (int trip = 0; trip < ROUND_TRIPS; trip++) {
+            require(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1, "pipe");
+            cause_faults(pages, faults);
+        }
+        next = now();
+        least = next - start < least ? next - start : least;
     }
     close(there[1]);
     wait(NULL);
-    printf("%ld %ld\n", median(relative), median(yardstick) / ROUND_TRIPS);
+    return least / ROUND_TRIPS / 2;
 }
 
 static void attach_empty_program(void)
@@ -160,6 +152,6 @@ int main(int count, char **arguments)
     else if (strcmp(arguments[1], "peak") == 0)
         print_time_and_peak(arguments[2], arguments + 3);
     else
-        time_switch(arguments[2], arguments[3]);
+        printf("%ld\n", time_switch(arguments[2], arguments[3], strcmp(arguments[1], "faults") == 0 ? FAULTS : 0));
     return 0;
 }

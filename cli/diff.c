@@ -3,29 +3,59 @@
 #include "cli/judge.h"
 #include "cli/options.h"
 #include "query/load_runs.h"
+#include "query/run_files.h"
+
+static bool needs_each_run(const struct format *format)
+{
+    return !format->write_comparison || format->write == format_html;
+}
+
+static struct run_files *load_side(struct cli *cli, const char *reference, bool holds_all, metric_list formulas)
+{
+    struct run_files *side = NEW(cli->arena, struct run_files, 1);
+
+    if (reference_is_path(cli->arena, &cli->config, reference))
+        side = run_files_open(cli->arena, reference, holds_all, &cli->error);
+    else if (load_runs(cli->arena, &cli->config, reference, &side->held, &cli->error) < 0)
+        return NULL;
+    if (!side || reports_add_metrics(cli->arena, side->held, formulas, &cli->error) < 0)
+        return NULL;
+    side->formulas = formulas;
+    return side;
+}
 
 static int run(struct cli *cli)
 {
     struct expectation expectation;
     const struct format *format;
-    metric_list metrics;
-    report_list after;
+    struct run_files *sides[2];
+    metric_list formulas;
 
     if (expect_operands(cli, 2, 2) < 0 || option_format(cli, "table", &format) < 0 ||
-        option_request(cli, &expectation.request) < 0 || option_formulas(cli, &metrics) < 0 ||
+        option_request(cli, &expectation.request) < 0 || option_formulas(cli, &formulas) < 0 ||
         option_spare_inputs(cli, cli->operands) < 0)
         return -1;
-    if (load_runs(cli->arena, &cli->config, cli->operands.items[0], &expectation.baseline, &cli->error) < 0 ||
-        load_runs(cli->arena, &cli->config, cli->operands.items[1], &after, &cli->error) < 0)
-        return -1;
-    if (reports_add_metrics(cli->arena, expectation.baseline, metrics, &cli->error) < 0 ||
-        reports_add_metrics(cli->arena, after, metrics, &cli->error) < 0)
-        return -1;
-    if ((after.items->is_window || expectation.baseline.items->is_window) &&
-        check_rules_of_windows(cli, &expectation.request) < 0)
-        return -1;
+    for (size_t i = 0; i < 2; i++)
+        if (!(sides[i] = load_side(cli, cli->operands.items[i], needs_each_run(format), formulas)))
+            return -1;
 
-    struct comparison comparison = expectation_judge(cli, &expectation, after, why_cut_short(cli->arena, after, "B"));
+    bool has_window = sides[0]->held.items->is_window || sides[1]->held.items->is_window;
+    if (has_window && check_rules_of_windows(cli, &expectation.request) < 0)
+        return -1;
+    for (size_t i = 0; i < 2; i++) {
+        /* Beside a window, each run is scaled to A's length. */
+        if (has_window && sides[i]->stream.count &&
+            !(sides[i] = load_side(cli, cli->operands.items[i], true, formulas)))
+            return -1;
+        expectation.streams[i] = run_files_side(sides[i]).stream;
+    }
+    expectation.baseline = sides[0]->held;
+
+    struct comparison comparison =
+        expectation_judge(cli, &expectation, sides[1]->held, why_cut_short(cli->arena, sides[1]->held, "B"));
+    for (size_t i = 0; i < 2; i++)
+        if (sides[i]->has_failed)
+            return fail(&cli->error, "%s", sides[i]->error.message);
     return comparison_deliver(cli, format, &comparison);
 }
 

@@ -77,6 +77,8 @@ struct comparison expectation_judge(struct cli *cli, const struct expectation *e
     if (expectation->baseline.count)
         sides_add(cli->arena, &sides, expectation->baseline);
     sides_add(cli->arena, &sides, runs);
+    each (side, sides)
+        side->stream = expectation->streams[side - sides.items];
     if (request.rules.count)
         request.unfinished = unfinished ?: why_cut_short(cli->arena, expectation->baseline, "A");
     request.is_paired = sides_are_interleaved(sides);

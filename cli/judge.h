@@ -22,6 +22,7 @@ int check_rules_of_windows(struct cli *cli, const struct comparison_request *req
 struct expectation {
     report_list baseline;
     struct comparison_request request;
+    struct run_stream *streams[2]; /* of the baseline and of the new runs, as in struct side; or NULL */
 };
 
 /*

@@ -1,35 +1,48 @@
 /* `oci-perf trend`: one number over the stored runs, or over files of them. */
 #include "analysis/trend.h"
 #include "cli/options.h"
-#include "query/load_runs.h"
 #include "query/query.h"
+#include "query/run_files.h"
+#include "render/trend.h"
 
 #include <unistd.h>
 
-static bool take(void *trend, struct arena *arena, const struct report *report)
+struct gathering {
+    struct trend *trend;
+    const struct query *query;
+};
+
+static bool take(void *context, struct arena *arena, const struct report *report)
 {
+    const struct gathering *gathering = context;
+
     (void)arena;
-    if (report->outcome != OUTCOME_RUNNING)
-        trend_add(trend, report);
+    if (report->outcome != OUTCOME_RUNNING && query_matches(gathering->query, report))
+        trend_add(gathering->trend, report);
     return true;
 }
 
 static int gather(struct cli *cli, strings paths, struct query *query, struct trend *trend)
 {
+    struct gathering gathering = {trend, query};
+
     query->fresh = false;
     if (!paths.count)
-        return query_each(&cli->config, query, take, trend, &cli->error);
+        return query_each(&cli->config, query, take, &gathering, &cli->error);
     each (path, paths) {
         SCOPED_ARENA(scratch);
-        report_list reports;
 
         if (access(*path, F_OK) < 0)
             return fail_errno(&cli->error, "%s (to choose stored runs, use --name, --image or --label)", *path);
-        if (load_runs_of_path(&scratch, *path, &reports, &cli->error) < 0)
+
+        struct run_files *files = run_files_open(&scratch, *path, false, &cli->error);
+        if (!files)
             return -1;
-        each (report, reports)
-            if (query_matches(query, report))
-                take(trend, NULL, report);
+
+        const struct side side = run_files_side(files);
+        side_each_run(&side, take, &gathering);
+        if (files->has_failed)
+            return fail(&cli->error, "%s", files->error.message);
     }
     return 0;
 }
@@ -49,7 +62,6 @@ static int explain_emptiness(struct cli *cli, const struct trend *trend)
 static int run(struct cli *cli)
 {
     struct trend trend = {cli->arena, .label_key = option(cli, "by"), .with_setup = option(cli, "with-setup")};
-    struct text text = {.arena = cli->arena};
     const struct format *format;
     struct query query;
 
@@ -66,13 +78,13 @@ static int run(struct cli *cli)
     if (!trend.lines.count)
         return explain_emptiness(cli, &trend);
     trend_finish(&trend);
-    if (same(format->name, "html"))
-        trend_as_html(&text, &trend);
-    else if (same(format->name, "json"))
-        trend_as_json(&text, &trend);
-    else
-        trend_as_table(&text, &trend, wants_colour(cli_output_fd(cli)));
-    return cli_deliver(cli, &text);
+
+    CLEANUP(stream_close) struct report_stream stream = cli_stream(cli, format, false);
+    struct text *out = stream_begin_text(&stream);
+    (same(format->name, "html")   ? trend_as_html
+     : same(format->name, "json") ? trend_as_json
+                                  : trend_as_table)(out, &trend, &stream.options);
+    return stream_finish_text(&stream);
 }
 
 const struct command trend_command = {

@@ -373,7 +373,7 @@ static int judge(struct diffing *diffing)
         *PUSH(cli->arena, &diffing->warnings) = unfinished;
 
     struct comparison comparison =
-        expectation_judge(cli, &(struct expectation){sides[0], diffing->request}, sides[1], unfinished);
+        expectation_judge(cli, &(struct expectation){sides[0], .request = diffing->request}, sides[1], unfinished);
     each (warning, diffing->warnings)
         *PUSH(cli->arena, &comparison.warnings) = *warning;
     return comparison_deliver(cli, diffing->format, &comparison);

@@ -14,6 +14,7 @@ struct report report_copy(struct arena *arena, const struct report *report)
     struct report copy = *report;
 
     COPY_ITEMS(arena, copy.events);
+    COPY_ITEMS(arena, copy.events_by_name);
     COPY_ITEMS(arena, copy.resources);
     COPY_ITEMS(arena, copy.metrics);
     COPY_ITEMS(arena, copy.tables);

@@ -141,9 +141,48 @@ struct cpus_now report_cpus_now(const struct report *report)
                              (double)(resource_cpu_ns(report) ?: clock->count.value) / (double)report->duration_ns};
 }
 
+static int compare_positions(const void *left, const void *right, void *events)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+    return strcmp(((const struct number *)events)[a].name, ((const struct number *)events)[b].name) ?: ORDER(a, b);
+}
+
+void report_index_events(struct arena *arena, struct report *report)
+{
+    enum { FEWEST_TO_INDEX = 64 };
+    size_t count = report->events.count < FEWEST_TO_INDEX ? 0 : report->events.count;
+
+    report->events_by_name.count = count;
+    report->events_by_name.items = NEW(arena, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        report->events_by_name.items[i] = i;
+    qsort_r(report->events_by_name.items, count, sizeof(uint32_t), compare_positions, report->events.items);
+}
+
+const struct number *report_find_event(const struct report *report, const char *name)
+{
+    const uint32_t *positions = report->events_by_name.items;
+    size_t indexed = report->events_by_name.count, low = 0;
+
+    if (!name || !indexed || indexed > report->events.count)
+        return numbers_find(report->events, name);
+    for (size_t high = indexed; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (strcmp(report->events.items[positions[middle]].name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < indexed && same(report->events.items[positions[low]].name, name))
+        return &report->events.items[positions[low]];
+    return numbers_find((number_list){report->events.items + indexed, report->events.count - indexed}, name);
+}
+
 const struct number *report_find_number(const struct report *report, const char *name)
 {
-    return numbers_find(report->events, name) ?: numbers_find(report->resources, name);
+    return report_find_event(report, name) ?: numbers_find(report->resources, name);
 }
 
 const struct number *report_find_count(const struct report *report, const char *name)

@@ -100,7 +100,9 @@ struct report {
     struct requests requests;
 
     /* Its results. */
-    number_list events;    /* the profile's perf events; formulas refer to them by position */
+    number_list events; /* the profile's perf events; formulas refer to them by position */
+    /* Empty, or the positions of the first so many events in the order of their names; see report_index_events. */
+    LIST(uint32_t) events_by_name;
     number_list resources; /* none, or those of enum resource in that order and then any other source's numbers */
     report_metric_list metrics;
     table_list tables;
@@ -185,7 +187,10 @@ uint64_t resource_value(const struct report *report, enum resource resource);
 uint64_t resource_cpu_ns(const struct report *report);
 /* Unknown unless the run goes on. For a run without a history it is an estimate: the mean of the whole run. */
 struct cpus_now report_cpus_now(const struct report *report);
-/* The first event called `name`, or else the resource; NULL if there is neither. */
+/* Makes report_find_number fast for a report with very many events. These may then be added to, but not reordered. */
+void report_index_events(struct arena *arena, struct report *report);
+/* The first event called `name`; or NULL. The second function then looks for a resource. */
+const struct number *report_find_event(const struct report *report, const char *name);
 const struct number *report_find_number(const struct report *report, const char *name);
 /* The first event called `name`, with any modifiers, whose value is exact or an estimate; or NULL. */
 const struct number *report_find_count(const struct report *report, const char *name);

@@ -19,25 +19,6 @@
 /* The longest that a stuck keeper can delay a scrape. Its last checkpoint is then served. */
 #define KEEPER_TIMEOUT (60 * MILLISECOND)
 
-static size_t ended_count(const struct tracker *tracker)
-{
-    return MIN(tracker->ended_total, MOST_ENDED);
-}
-
-static bool is_known(const struct tracker *tracker, const char *file)
-{
-    for (size_t i = 0; i < ended_count(tracker); i++)
-        if (same(tracker->ended[i].file, file))
-            return true;
-    return false;
-}
-
-static int load(const struct tracker *tracker, struct arena *arena, const char *file, struct report *report,
-                struct error *error)
-{
-    return report_load(arena, AT_FDCWD, arena_printf(arena, "%s/%s", tracker->config->report_dir, file), report, error);
-}
-
 static struct moment moment_now(const struct tracker *tracker)
 {
     return (struct moment){monotonic_ns(), clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME), tracker->boot_id};
@@ -70,20 +51,18 @@ static void add_stored_report(struct tracker *tracker, const char *file, uint64_
     struct report report;
     struct error error;
 
-    if (!ends_with(file, ".json") || strlen(file) >= sizeof tracker->ended->file || is_known(tracker, file))
+    if (!ends_with(file, ".json") || strlen(file) > LONGEST_ENDED_FILE || ended_runs_have(&tracker->ended, file))
         return;
-    if (load(tracker, &scratch, file, &report, &error) < 0) {
+    if (report_load(&scratch, AT_FDCWD, arena_printf(&scratch, "%s/%s", tracker->config->report_dir, file), &report,
+                    &error) < 0) {
         log_warning("skipping %s", error.message);
         tracker->unreadable++;
         return;
     }
 
-    struct ended_run *ended = &tracker->ended[tracker->ended_total++ % MOST_ENDED];
     const struct moment now = moment_now(tracker);
     /* May wrap, for a report from before the boot. Its age comes out right all the same. */
-    *ended = (struct ended_run){.noticed_ns = now.boot_ns - age_ns, .process = run_process_hash(&report)};
-    snprintf(ended->file, sizeof ended->file, "%s", file);
-    ended->regressed = has_regressed(tracker, &report);
+    ended_runs_add(&tracker->ended, file, &report, now.boot_ns - age_ns, !has_regressed(tracker, &report));
     tracker->outcomes[report.outcome] += tracker->has_started;
     if (tracker->is_summarized && (tracker->has_started || window_overlaps(&tracker->window, &report, &now)))
         window_add(&tracker->window, &report, &now);
@@ -140,7 +119,8 @@ void tracker_start(struct tracker *tracker, struct arena *arena, uint64_t window
     pthread_mutex_init(&tracker->lock, NULL);
     tracker->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     tracker->watch = -1;
-    tracker->ended = NEW(arena, struct ended_run, MOST_ENDED);
+    tracker->ended =
+        (struct ended_runs){tracker->config->report_dir, tracker->keep_ended_ns, .cadvisor = tracker->cadvisor};
     tracker->complete_until = now - MIN(MAX(window_ns, tracker->keep_ended_ns), now);
     tracker->boot_id = boot_id(arena);
     window_begin(&tracker->window, excess(monotonic_ns(), window_ns), &(struct arena){0}, (report_list){0});
@@ -151,6 +131,7 @@ void tracker_start(struct tracker *tracker, struct arena *arena, uint64_t window
 void tracker_stop(struct tracker *tracker)
 {
     fd_close(&tracker->inotify);
+    ended_runs_free(&tracker->ended);
     window_free(&tracker->window);
     arena_free(&tracker->served_arena);
 }
@@ -159,6 +140,7 @@ void tracker_update(struct tracker *tracker)
 {
     LOCK(&tracker->lock);
     drain(tracker);
+    ended_runs_expire(&tracker->ended);
 }
 
 void tracker_count_patch_failure(struct tracker *tracker)
@@ -198,58 +180,18 @@ struct scrape {
     served_list served;
 };
 
-static void add_once(struct scrape *scrape, const struct report *report)
-{
-    if (run_set_add(&scrape->added, report).is_new)
-        exposition_add(scrape->exposition, report);
-}
-
 static bool add_live_run(void *context, struct arena *arena, const struct report *report)
 {
     struct scrape *scrape = context;
     const struct tracker *tracker = scrape->tracker;
 
-    if (report->outcome != OUTCOME_RUNNING && is_known(tracker, store_name(arena, report)))
+    if (report->outcome != OUTCOME_RUNNING && ended_runs_have(&tracker->ended, store_name(arena, report)))
         return true;
     *PUSH(&scrape->served_arena, &scrape->served) =
         (struct served){hash_string(report->run_id), MAX(report->duration_ns, served_until(tracker, report))};
-    if (!has_regressed(tracker, report))
-        add_once(scrape, report);
+    if (!has_regressed(tracker, report) && run_set_add(&scrape->added, report).is_new)
+        exposition_add(scrape->exposition, report);
     return true;
-}
-
-static int compare_processes(const void *left, const void *right)
-{
-    const struct ended_run *const *a = left, *const *b = right;
-
-    return ORDER((*a)->process, (*b)->process);
-}
-
-/* Loads the reports of one container process at a time, to save memory. Most processes have one report. */
-static void add_ended_runs(struct scrape *scrape)
-{
-    SCOPED_ARENA(arena);
-    const struct tracker *tracker = scrape->tracker;
-    uint64_t now = clock_ns(CLOCK_BOOTTIME);
-    LIST(const struct ended_run *) kept = {0};
-
-    for (const struct ended_run *ended = tracker->ended; ended < tracker->ended + ended_count(tracker); ended++)
-        if (now - ended->noticed_ns < tracker->keep_ended_ns && !ended->regressed)
-            *PUSH(&arena, &kept) = ended;
-    SORT(kept, compare_processes);
-    for (size_t next = 0; next < kept.count;) {
-        SCOPED_ARENA(scratch);
-        uint64_t process = kept.items[next]->process;
-        report_list reports = {0};
-        struct report report;
-
-        for (; next < kept.count && kept.items[next]->process == process; next++)
-            if (load(tracker, &scratch, kept.items[next]->file, &report, &(struct error){0}) == 0)
-                *PUSH(&scratch, &reports) = report;
-        reports = reports_merge_runs(&scratch, reports);
-        each (merged, reports)
-            add_once(scrape, merged);
-    }
 }
 
 /* Reads live runs before stored ones. A run that ends in between is then seen twice, and never missed. */
@@ -268,7 +210,7 @@ int tracker_scrape(struct tracker *tracker, struct arena *arena, struct expositi
         tracker->served_arena = scrape.served_arena;
         tracker->served = scrape.served;
         SORT(tracker->served, compare_served);
-        add_ended_runs(&scrape);
+        ended_runs_serve(&tracker->ended, &scrape.added, exposition);
         add_own_series(tracker, exposition);
     }
     run_set_free(&scrape.added);

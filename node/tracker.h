@@ -2,19 +2,9 @@
 #pragma once
 
 #include "config/config.h"
+#include "node/ended_runs.h"
 #include "node/events.h"
 #include "node/summary.h"
-#include "render/exposition.h"
-
-enum { MOST_ENDED = 4096 };
-
-/* Only the file's name is kept, and each scrape rereads the report, so that short-lived runs cost no memory. */
-struct ended_run {
-    char file[96];
-    uint64_t noticed_ns; /* CLOCK_BOOTTIME */
-    uint64_t process;    /* run_process_hash */
-    bool regressed;      /* the report holds lower counts than a scrape has already served */
-};
 
 /* A live run in the last scrape: the hash of its run id, and how much of the run was served. */
 struct served {
@@ -28,8 +18,7 @@ struct tracker {
     const struct config *config;
     uint64_t keep_ended_ns;
     bool cadvisor;
-    bool is_summarized;    /* Ends the window, begins the next, and returns the ended window's window_summary. Fails as
-                              tracker_scrape does. */
+    bool is_summarized;    /* tracker_summarize will be called */
     struct events *events; /* receives the skipped runs; may be NULL */
 
     pthread_mutex_t lock;
@@ -37,8 +26,7 @@ struct tracker {
     bool has_started; /* the first scan is over, so no earlier agent has counted a new report */
     int inotify, watch;
     uint64_t complete_until; /* every report written before this wall-clock time has been noticed */
-    struct ended_run *ended; /* a ring */
-    size_t ended_total;
+    struct ended_runs ended;
     struct window window;
     struct arena served_arena;
     served_list served; /* the live runs of the last scrape, sorted */
@@ -54,6 +42,6 @@ void tracker_count_patch_failure(struct tracker *tracker);
 
 /* Fills in and closes `exposition` with the series for Prometheus. Fails if the live runs cannot be listed. */
 int tracker_scrape(struct tracker *tracker, struct arena *arena, struct exposition *exposition, struct error *error);
-/* Ends the window and begins the next. See window_summary. */
+/* Ends the window, begins the next, and returns the ended one's window_summary. Fails as tracker_scrape does. */
 const char *tracker_summarize(struct tracker *tracker, struct arena *arena, size_t top, size_t room,
                               struct error *error);

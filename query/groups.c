@@ -1,7 +1,19 @@
 #include "query/groups.h"
 
 #include "analysis/run_set.h"
+#include "base/file.h"
 #include "query/query.h"
+#include "store/codec.h"
+#include "store/store.h"
+
+/* A whole sum takes about 7 KiB, and one for a list 1 KiB. The runs of later groups are read again, group by group. */
+enum { MOST_WHOLE_SUMS = 512, MOST_SUMS_FOR_LIST = 16384 };
+
+struct postponed_run {
+    struct postponed_run *next;
+    enum enclosure enclosure;
+    char file[STORE_NAME_LENGTH + 1];
+};
 
 struct summing {
     struct groups groups;
@@ -11,7 +23,26 @@ struct summing {
     bool *is_summed;             /* in the second pass, for each run that the first pass took */
     struct collection *to_merge; /* the second pass collects the reports of `with_other_reports` here */
     indexes with_other_reports;  /* the runs of which a later report told more than the one that was summed */
+    int store;                   /* the directory; -1 once no run can be postponed any more */
+    LIST(struct postponed_run *) postponed; /* for each group, the latest to be postponed */
 };
+
+static bool postpone(struct summing *summing, const struct group *group, const struct report *report,
+                     enum enclosure enclosure)
+{
+    SCOPED_ARENA(scratch);
+    struct arena *arena = summing->groups.interner.arena;
+
+    if (group->index < (summing->groups.request.only ? MOST_SUMS_FOR_LIST : MOST_WHOLE_SUMS) || summing->store < 0 ||
+        report->outcome == OUTCOME_RUNNING || !store_has(summing->store, report))
+        return false;
+
+    struct postponed_run *run = NEW(arena, struct postponed_run, 1), **list = &summing->postponed.items[group->index];
+    *run = (struct postponed_run){*list, .enclosure = enclosure};
+    memcpy(run->file, store_name(&scratch, report), STORE_NAME_LENGTH);
+    *list = run;
+    return true;
+}
 
 static void add_to_group(struct summing *summing, const struct report *report)
 {
@@ -22,7 +53,10 @@ static void add_to_group(struct summing *summing, const struct report *report)
         enclosure = nesting_find(&summing->nesting, group->key.name, report);
     else
         nesting_add(&summing->nesting, group->key.name, report);
-    group_add(&summing->groups, group, report, enclosure);
+    if (group->index == summing->postponed.count)
+        *PUSH(summing->groups.interner.arena, &summing->postponed) = NULL;
+    if (!postpone(summing, group, report, enclosure))
+        group_add(&summing->groups, group, report, enclosure);
 }
 
 static bool take(void *context, struct arena *arena, const struct report *report)
@@ -74,31 +108,58 @@ static int sum_again(const struct config *config, const struct query *query, str
     summing->is_summed = NEW(arena, bool, summing->seen);
     summing->to_merge = COLLECTION(&to_merge, 0, arena);
     summing->groups = GROUPS(summing->groups.request, arena);
+    summing->postponed.count = 0;
     if (query_each(config, query, take_again, summing, error) < 0)
         return -1;
 
     report_list merged = reports_merge_runs(arena, to_merge);
+    summing->store = -1; /* no file has a merged report */
     each (report, merged)
         add_to_group(summing, report);
     return 0;
+}
+
+/* Returns the group with its postponed runs added. A run whose file has been removed meanwhile is left out. */
+static struct group completed(struct arena *arena, const struct summing *summing, int store, struct group group)
+{
+    struct groups *own = NEW(arena, struct groups, 1);
+    LIST(const struct postponed_run *) runs = {0};
+    struct report report;
+
+    *own = GROUPS(summing->groups.request, arena);
+    for (const struct postponed_run *run = summing->postponed.items[group.index]; run; run = run->next)
+        *PUSH(arena, &runs) = run;
+    while (runs.count) {
+        SCOPED_ARENA(scratch);
+        const struct postponed_run *run = runs.items[--runs.count];
+
+        if (report_load(&scratch, store, run->file, &report, &(struct error){0}) == 0)
+            group_add(own, &group, &report, run->enclosure);
+    }
+    return group;
 }
 
 int query_each_sum(const struct config *config, const struct query *query, struct grouping grouping, uint64_t limit,
                    report_visitor *visit, void *context, struct error *error)
 {
     SCOPED_ARENA(arena);
-    struct summing summing = {GROUPS(grouping, &arena), .limit = limit};
+    SCOPED_FD store = dir_open(AT_FDCWD, config->report_dir);
+    struct summing summing = {GROUPS(grouping, &arena), .limit = limit, .store = store};
     int result = query_each(config, query, take, &summing, error);
 
     if (result == 0 && (summing.with_other_reports.count || summing.nesting.has_nested))
         result = sum_again(config, query, &summing, error);
     run_set_free(&summing.summed);
     nesting_free(&summing.nesting);
-    each (group, summing.groups.all) {
+    for (size_t i = 0; result == 0 && i < summing.groups.all.count; i++) {
         SCOPED_ARENA(scratch);
-        const struct report sum = group_result(*group);
+        const struct group group = completed(&scratch, &summing, store, *summing.groups.all.items[i]);
 
-        if (result < 0 || !visit(context, &scratch, &sum))
+        if (!group.sum)
+            continue;
+
+        const struct report sum = group_result(&group);
+        if (!visit(context, &scratch, &sum))
             break;
     }
     return result;

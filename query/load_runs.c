@@ -2,59 +2,50 @@
 
 #include "analysis/run_set.h"
 #include "analysis/window.h"
-#include "base/file.h"
 #include "query/latest.h"
 #include "query/query.h"
+#include "query/run_files.h"
 #include "query/windows.h"
-#include "store/codec.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Of a file, or of the *.json files in a directory. */
-static int load_path(struct arena *arena, const char *path, report_list *reports, struct error *error)
-{
-    struct collection *collection = COLLECTION(reports, 0, arena);
-    struct stat status;
-
-    if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
-        return report_load_each(path, collect_report, collection, error);
-
-    strings files = sys_list(arena, NULL, "%s", path);
-    each (file, files)
-        if (ends_with(*file, ".json") &&
-            report_load_each(arena_printf(arena, "%s/%s", path, *file), collect_report, collection, error) < 0)
-            return -1;
-    return 0;
-}
 
 /* A directory of sources often has the name of its container, and holds no report. */
 static bool holds_reports(const char *path)
 {
     SCOPED_ARENA(scratch);
-    report_list reports = {0};
     struct stat status;
 
-    if (stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
-        load_path(&scratch, path, &reports, &(struct error){0});
-    return reports.count;
+    return stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
+           run_files_open(&scratch, path, false, &(struct error){0});
 }
 
 int load_runs_of_path(struct arena *arena, const char *path, report_list *reports, struct error *error)
 {
-    *reports = (report_list){0};
-    if (load_path(arena, path, reports, error) < 0)
-        return -1;
-    /* A run that is there twice would pass for a repeat, and make the noise seem smaller. */
-    *reports = reports_merge_runs(arena, *reports);
-    return reports->count ? 0 : fail(error, "%s holds no reports", path);
+    const struct run_files *files = run_files_open(arena, path, true, error);
+
+    *reports = files ? files->held : (report_list){0};
+    return files ? 0 : -1;
+}
+
+static bool looks_like_path(const char *reference)
+{
+    return strchr(reference, '/') || ends_with(reference, ".json");
+}
+
+bool reference_is_path(struct arena *arena, const struct config *config, const char *reference)
+{
+    struct report latest;
+
+    return access(reference, F_OK) == 0 &&
+           (looks_like_path(reference) || query_latest(arena, config, reference, &latest, &(struct error){0}) < 0);
 }
 
 static int load_whole_runs(struct arena *arena, const struct config *config, const char *reference,
                            report_list *reports, struct error *error)
 {
     struct report latest;
-    bool exists = access(reference, F_OK) == 0, is_path = strchr(reference, '/') || ends_with(reference, ".json");
+    bool exists = access(reference, F_OK) == 0, is_path = looks_like_path(reference);
     bool may_be_in_pod = !exists && split(arena, reference, "/").count == 3;
 
     *reports = (report_list){0};

@@ -109,7 +109,7 @@ static void put_side(struct json_writer *writer, const struct comparison *compar
     each (label, first->labels)
         put_string(writer, label->key, label->value);
     end_object(writer);
-    put_u64(writer, "runs", side->runs.count);
+    put_u64(writer, "runs", side_run_count(side));
     if (side_is_of_pods(side))
         put_pods(writer, side);
     put_verdict(writer, comparison, index);

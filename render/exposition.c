@@ -184,23 +184,23 @@ static const char *run_labels(struct arena *arena, const struct report *report, 
 }
 
 /* What one run's samples have in common. */
+/* The series of a run while they are written. */
 struct run_samples {
-    struct exposition *exposition;
+    struct text *series;
     struct arena *scratch;
-    uint32_t labels; /* a passage that starts with the brace */
     bool has_labels;
 };
 
-/* Returns the passage that follows the run's labels: the sample's own labels, and the closing brace. */
-static uint32_t close_labels(const struct run_samples *run, const struct text *labels)
+/* Returns what follows the run's labels: the sample's own labels, and the closing brace. */
+static const char *close_labels(const struct run_samples *run, const struct text *labels)
 {
     const char *comma = labels->length && run->has_labels ? "," : "";
 
-    return passages_add(&run->exposition->passages, arena_printf(run->scratch, "%s%s} ", comma, text_string(labels)));
+    return arena_printf(run->scratch, "%s%s} ", comma, text_string(labels));
 }
 
 /* Like close_labels, for a sample with one label of its own, or with none if `value` is NULL. */
-static uint32_t own_label(const struct run_samples *run, const char *name, const char *value)
+static const char *own_label(const struct run_samples *run, const char *name, const char *value)
 {
     struct text labels = {.arena = run->scratch};
 
@@ -209,20 +209,16 @@ static uint32_t own_label(const struct run_samples *run, const char *name, const
 }
 
 /* Begins a sample's line, and returns the text to which the caller adds the value and a newline. */
-static struct text *sample(const struct run_samples *run, enum family family, uint32_t label)
+static struct text *sample(const struct run_samples *run, enum family family, const char *label)
 {
-    struct exposition *exposition = run->exposition;
-    struct text *text = &exposition->families.items[family];
-
-    packed_add_passage(text, passages_add(&exposition->passages, family_name(exposition, family)));
-    packed_add_passage(text, run->labels);
-    packed_add_passage(text, label);
-    return text;
+    text_append(run->series, (char[]){'\0', (char)family}, 2);
+    text_append(run->series, label, strlen(label) + 1);
+    return run->series;
 }
 
 static void add_event(const struct run_samples *run, const struct number *event)
 {
-    uint32_t label = own_label(run, "event", event->name);
+    const char *label = own_label(run, "event", event->name);
 
     if (event->scale == 1)
         text_printf(sample(run, EVENTS, label), "%" PRIu64 "\n", event->count.value);
@@ -241,7 +237,7 @@ static void add_value(struct text *text, uint64_t value, const char *unit)
         text_printf(text, "%" PRIu64 "\n", value);
 }
 
-static void add_resources(const struct run_samples *run, const struct report *report, uint32_t no_label)
+static void add_resources(const struct run_samples *run, const struct report *report, const char *no_label)
 {
     each (resource, report->resources) {
         size_t index = (size_t)(resource - report->resources.items);
@@ -279,7 +275,7 @@ static void add_table(const struct run_samples *run, const struct table *table)
 static void add_accounting(const struct run_samples *run, const struct report *report)
 {
     finding_list findings = findings_of_whole(run->scratch, report);
-    uint32_t no_label = own_label(run, NULL, NULL);
+    const char *no_label = own_label(run, NULL, NULL);
 
     add_resources(run, report, no_label);
     each (table, report->tables)
@@ -297,7 +293,7 @@ static void add_accounting(const struct run_samples *run, const struct report *r
     if (report->outcome == OUTCOME_RUNNING && *report->container.id && report->incidents.reason)
         text_add(sample(run, NOW_UNKNOWN, no_label), "1\n");
     each (now, report->incidents.now) {
-        uint32_t label = own_label(run, "cause", cause_name(now->cause));
+        const char *label = own_label(run, "cause", cause_name(now->cause));
 
         if (now != incidents_find(report->incidents.now, now->cause))
             continue;
@@ -321,17 +317,15 @@ static void add_metrics(const struct run_samples *run, const struct report *repo
     }
 }
 
-void exposition_add(struct exposition *exposition, const struct report *report)
+/* The text has the run's labels, and then for each sample a NUL, its family, its own labels, a NUL and its value. */
+struct text series_of_run(struct arena *arena, const struct report *report, bool cadvisor)
 {
     SCOPED_ARENA(scratch);
-    const char *labels = run_labels(&scratch, report, exposition->cadvisor);
-    size_t known = exposition->passages.bytes.length;
-    const struct run_samples run = {exposition, &scratch, passages_add(&exposition->passages, labels),
-                                    !same(labels, "{")};
+    struct text series = {.arena = arena};
 
-    if (run.labels < known)
-        return;
-    begin_families(exposition);
+    text_add(&series, run_labels(&scratch, report, cadvisor));
+
+    const struct run_samples run = {&series, &scratch, !same(series.bytes, "{")};
     each (event, report->events)
         if (status_has_value(event->status) && report_find_number(report, event->name) == event)
             add_event(&run, event);
@@ -339,6 +333,36 @@ void exposition_add(struct exposition *exposition, const struct report *report)
     add_metrics(&run, report);
     text_printf(sample(&run, DURATION, own_label(&run, "outcome", outcome_name(report->outcome))), "%.6f\n",
                 (double)report->duration_ns / SECOND);
+    return series;
+}
+
+void exposition_add_series(struct exposition *exposition, const char *series, size_t length)
+{
+    size_t known = exposition->passages.bytes.length;
+    uint32_t labels = passages_add(&exposition->passages, series);
+
+    if (labels < known)
+        return;
+    begin_families(exposition);
+    for (const char *at = strchr(series, '\0'); at < series + length;) {
+        enum family family = (enum family)at[1];
+        struct text *text = &exposition->families.items[family];
+        const char *own_labels = at + 2, *value = strchr(own_labels, '\0') + 1;
+
+        packed_add_passage(text, passages_add(&exposition->passages, family_name(exposition, family)));
+        packed_add_passage(text, labels);
+        packed_add_passage(text, passages_add(&exposition->passages, own_labels));
+        text_add(text, value);
+        at = strchr(value, '\0');
+    }
+}
+
+void exposition_add(struct exposition *exposition, const struct report *report)
+{
+    SCOPED_ARENA(scratch);
+    const struct text series = series_of_run(&scratch, report, exposition->cadvisor);
+
+    exposition_add_series(exposition, series.bytes, series.length);
 }
 
 void exposition_close(struct exposition *exposition)

@@ -16,6 +16,10 @@ struct exposition {
 
 /* Adds the run's samples, and keeps no pointer into `report`. Ignores a run with the labels of an earlier run. */
 void exposition_add(struct exposition *exposition, const struct report *report);
+/* The same in two steps, for a caller that adds a run to many expositions. The series take 2 KiB or so, and a last NUL.
+ */
+struct text series_of_run(struct arena *arena, const struct report *report, bool cadvisor);
+void exposition_add_series(struct exposition *exposition, const char *series, size_t length);
 /* Begins a metric family of the caller's own, and returns the text to append its samples to. Call it after the runs. */
 struct text *exposition_add_family(struct exposition *exposition, const char *name, const char *type, const char *help);
 /* Frees what only adding needs, so that nothing more can be added. The text stays in the arena. */

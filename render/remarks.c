@@ -10,7 +10,7 @@
 
 static const char *method_remark(const struct comparison *comparison)
 {
-    size_t rounds = comparison->sides.items->runs.count;
+    size_t rounds = side_run_count(comparison->sides.items);
 
     if (comparison->sides.count == 1 && comparison->judgement.sides > 1)
         return arena_printf(comparison->arena, "The verdict is of a comparison of %zu sides, of which this is one.",

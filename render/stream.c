@@ -35,14 +35,20 @@ static void drain(void *context, struct text *out)
     out->length = 0;
 }
 
+struct text *stream_begin_text(struct report_stream *stream)
+{
+    stream->options.stream = &stream->parts;
+    stream->parts.drain = drain;
+    stream->parts.context = stream;
+    return &stream->text;
+}
+
 static void write_held(struct report_stream *stream, bool goes_on)
 {
-    struct format_stream *parts = stream->options.stream = &stream->parts;
+    struct format_stream *parts = &stream->parts;
 
     parts->goes_on = goes_on;
-    parts->drain = drain;
-    parts->context = stream;
-    stream->format->write(&stream->text, stream->held, &stream->options);
+    stream->format->write(stream_begin_text(stream), stream->held, &stream->options);
     if (parts->error && !stream->has_failed) {
         errno = parts->error;
         error_set_errno(stream->error, "cannot keep so many runs in a temporary file");
@@ -128,6 +134,12 @@ int stream_finish(struct report_stream *stream)
         return -1;
     if (!stream->has_failed)
         write_held(stream, false);
+    return stream_finish_text(stream);
+}
+
+int stream_finish_text(struct report_stream *stream)
+{
+    drain(stream, &stream->text);
     if (stream->has_failed)
         return -1;
     return output_file_commit(&stream->file) < 0 ? fail_errno(stream->error, "%s", stream->file.path) : 0;

@@ -34,4 +34,7 @@ report_visitor stream_add;
 const char *stream_refusal(const struct report_stream *stream);
 /* Writes the rest. Only then does a file get its new contents. */
 int stream_finish(struct report_stream *stream);
+/* For output that is no list of reports: write to this text, with the stream's options for format_drain, and finish. */
+struct text *stream_begin_text(struct report_stream *stream);
+int stream_finish_text(struct report_stream *stream);
 void stream_close(struct report_stream *stream);

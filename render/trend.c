@@ -1,8 +1,7 @@
-/* Writes a trend as a table for a terminal, as JSON, or as an HTML page. */
-#include "analysis/trend.h"
+#include "render/trend.h"
+
 #include "analysis/quantity.h"
 #include "base/clock.h"
-#include "render/format.h"
 #include "render/html.h"
 
 #include <math.h>
@@ -53,8 +52,9 @@ static struct columns table_of(struct arena *arena, const struct trend *trend, c
     return table;
 }
 
-void trend_as_table(struct text *out, const struct trend *trend, bool colour)
+void trend_as_table(struct text *out, const struct trend *trend, const struct format_options *options)
 {
+    bool colour = options->colour;
     strings remarks = trend_remarks(trend);
 
     each (line, trend->lines) {
@@ -67,13 +67,14 @@ void trend_as_table(struct text *out, const struct trend *trend, bool colour)
         text_add(out, "\n");
         table.colour = colour;
         columns_render(&table, "  ", out);
+        format_drain(out, options);
     }
     text_add(out, remarks.count ? "\n" : "");
     each (remark, remarks)
         add_wrapped(trend->arena, out, colour, STYLE_DIM, *remark);
 }
 
-void trend_as_json(struct text *out, const struct trend *trend)
+void trend_as_json(struct text *out, const struct trend *trend, const struct format_options *options)
 {
     struct json_writer writer = {.out = out, .line_depth = 2};
 
@@ -84,11 +85,14 @@ void trend_as_json(struct text *out, const struct trend *trend)
     put_array(&writer, "points");
     each (line, trend->lines) {
         each (point, line->points) {
+            SCOPED_ARENA(scratch);
+
+            format_drain(out, options);
             put_object(&writer, NULL);
             put_string(&writer, "job", line->job);
             put_string(&writer, "label", point->label);
             put_string(&writer, "image", point->image);
-            put_string(&writer, "started", time_format(trend->arena, point->started));
+            put_string(&writer, "started", time_format(&scratch, point->started));
             put_u64(&writer, "runs", point->values.count);
             put_double(&writer, "mean", point->mean, 15);
             put_double(&writer, "median", point->median, 15);
@@ -105,7 +109,7 @@ void trend_as_json(struct text *out, const struct trend *trend)
     end_object(&writer);
 }
 
-void trend_as_html(struct text *out, const struct trend *trend)
+void trend_as_html(struct text *out, const struct trend *trend, const struct format_options *options)
 {
     html_begin(out, true);
     each (line, trend->lines) {
@@ -118,6 +122,7 @@ void trend_as_html(struct text *out, const struct trend *trend)
         columns_drop_empty(&table);
         html_add_table(out, &table);
         text_add(out, "</section>\n");
+        format_drain(out, options);
     }
     html_add_list(out, trend_remarks(trend));
     text_add(out, HTML_END);

@@ -19,7 +19,7 @@ const char *side_shown(struct arena *arena, const struct side *side)
     const struct report *first = side->runs.items;
     const char *image = first->container.image;
     bool is_sum = side->runs.count == 1 && report_is_sum(first);
-    size_t runs = is_sum ? first->runs : side->runs.count;
+    size_t runs = is_sum ? first->runs : side_run_count(side);
     strings facts = {0};
 
     if (image && !strstr(side->title, strrchr(image, '/') ? strrchr(image, '/') + 1 : image))

@@ -180,6 +180,7 @@ int report_from_json(struct arena *arena, const struct json *root, struct report
     json_each (event, json_get(root, "events"))
         if (!get_event(arena, event, PUSH(arena, &report->events)))
             return fail(error, "event %zu has no valid name, status or value", report->events.count);
+    report_index_events(arena, report);
     json_each (metric, json_get(root, "metrics"))
         if (!get_metric(metric, PUSH(arena, &report->metrics)))
             return fail(error, "metric %zu has no valid name, status or value", report->metrics.count);

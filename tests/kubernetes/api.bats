@@ -39,7 +39,7 @@ setup_file() {
         --endpoint-reconciler-type none --tls-cert-file "$API/server.crt" --tls-private-key-file "$API/server.key" \
         --client-ca-file "$API/ca.crt" --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
         --service-account-issuer lab --service-account-key-file "$API/ca.key" --service-account-signing-key-file "$API/ca.key" \
-        --service-cluster-ip-range 10.0.0.0/24 >"$API/server.log" 2>&1 3>&- &
+        --allow-privileged --service-cluster-ip-range 10.0.0.0/24 >"$API/server.log" 2>&1 3>&- &
     echo $! >>"$API/pids"
     write_kubeconfig admin --client-certificate "$API/admin.crt" --client-key "$API/admin.key" --embed-certs
     write_kubeconfig kubelet --client-certificate "$API/kubelet.crt" --client-key "$API/kubelet.key"
@@ -88,7 +88,7 @@ node_holds() { admin get node "$1" -o json | holds ".metadata.annotations | $2";
     local account=/var/run/secrets/kubernetes.io/serviceaccount
     admin -n oci-perf create token oci-perf-node --bound-object-kind Node --bound-object-name n2 >"$LAB/token"
     
-    # With the DaemonSet's privileges: its own pid namespace, and one capability.
+    # As under the chart's "privileged: false": its own pid namespace, and one capability.
     in_pod_on() {
         NODE_NAME=$1 KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=$API_PORT unshare --mount --pid --fork --mount-proc sh -ec "
             mount -t tmpfs tmpfs /run; mkdir -p $account; cp $LAB/token $API/ca.crt $account
