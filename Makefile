@@ -63,6 +63,7 @@ $(BUILD)/%.o: %.c Makefile VERSION
 BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -I. -idirafter /usr/include/$(shell cc -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra $(if $(WERROR),-Werror)
 
+$(BUILD)/shared_direct.bpf.o: bpf/shared.bpf.c
 $(BUILD)/%.bpf.o: bpf/%.bpf.c $(wildcard */*_layout.h bpf/*.bpf.h) model/recorder_steps.h model/heap_runtime.h \
 	cgroup/anon_peak.h cgroup/inner_totals.h
 	@mkdir -p $(@D)

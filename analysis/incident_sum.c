@@ -36,7 +36,7 @@ static void intern_incident(struct interner *interner, struct incident *incident
 static void add_past(struct interner *interner, incident_list *all, const struct incident *incident,
                      const struct report *run)
 {
-    bool keeps[MOST_KEPT + 1];
+    bool keeps[MOST_KEPT + 1] = {0};
     size_t count = all->count + 1;
 
     all->items = all->items ?: NEW(interner->arena, struct incident, LENGTH(keeps));

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* An export is mostly keys and short values, so those are copied byte by byte into room that is reserved once. */
+/* An export is mostly keys and short strings, so those are copied byte by byte into room that is reserved once. */
 enum { LONGEST_PLAIN = 96 };
 
 static bool is_plain_ascii(char c)
@@ -57,14 +57,12 @@ static void quote(struct text *out, const char *string)
     end_at(out, at);
 }
 
-/* `word` is at most LONGEST_PLAIN bytes long. */
-static void add_word(struct text *out, const char *word)
+/* Inline, so that the compiler knows the length of a literal. */
+static inline __attribute__((always_inline)) void add_word(struct text *out, const char *word)
 {
-    char *at = text_reserve(out, LONGEST_PLAIN);
+    size_t length = strlen(word);
 
-    while (*word)
-        *at++ = *word++;
-    end_at(out, at);
+    end_at(out, mempcpy(text_reserve(out, length), word, length));
 }
 
 static void new_line(struct json_writer *writer)
@@ -79,17 +77,22 @@ static void begin_value(struct json_writer *writer, const char *key)
     bool starts_line = writer->depth && writer->depth <= writer->line_depth;
 
     if (writer->after_value)
-        add_word(writer->out, writer->line_depth && !starts_line ? ", " : ",");
+        add_word(writer->out, ",");
     if (starts_line)
         new_line(writer);
+    else if (writer->after_value && writer->line_depth)
+        add_word(writer->out, " ");
     if (key) {
         quote(writer->out, key);
-        add_word(writer->out, writer->line_depth ? ": " : ":");
+        add_word(writer->out, ":");
+        if (writer->line_depth)
+            add_word(writer->out, " ");
     }
     writer->after_value = true;
 }
 
-static void put_word(struct json_writer *writer, const char *key, const char *word)
+static inline __attribute__((always_inline)) void put_word(struct json_writer *writer, const char *key,
+                                                           const char *word)
 {
     begin_value(writer, key);
     add_word(writer->out, word);
@@ -144,9 +147,11 @@ void put_bool(struct json_writer *writer, const char *key, bool value)
 
 void put_string(struct json_writer *writer, const char *key, const char *string)
 {
-    put_word(writer, key, string ? "" : "null");
+    begin_value(writer, key);
     if (string)
         quote(writer->out, string);
+    else
+        add_word(writer->out, "null");
 }
 
 void put_u64(struct json_writer *writer, const char *key, uint64_t number)
@@ -183,8 +188,7 @@ void put_tree(struct json_writer *writer, const char *key, const struct json *va
             put_tree(writer, child->key, child);
         close_container(writer, value->type == JSON_ARRAY ? "]" : "}");
     } else if (value->type == JSON_NUMBER) {
-        begin_value(writer, key);
-        text_add(writer->out, value->text);
+        put_word(writer, key, value->text);
     } else if (value->type == JSON_TRUE || value->type == JSON_FALSE) {
         put_bool(writer, key, value->type == JSON_TRUE);
     } else {

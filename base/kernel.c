@@ -19,6 +19,8 @@ const struct kernel_probe kernel_probes[KERNEL_FEATURE_COUNT] = {
                                   PROBE_PERCPU_HELPER},
     [KERNEL_BPF_ALLOCATOR] = {"BPF memory allocator", "6.1", "the shared backend takes no samples for timelines",
                               PROBE_BTF_TYPE, "bpf_mem_alloc"},
+    [KERNEL_BPF_CAST] = {"BPF loads from any kernel address", "6.2", "the shared backend adds more to a context switch",
+                         PROBE_BTF_TYPE, "bpf_rdonly_cast"},
     [KERNEL_ONE_PERF_CONTEXT] = {"single perf context for each CPU", "6.2",
                                  "a keeper of hardware events needs one more fd for each CPU", PROBE_VERSION},
     [KERNEL_PIDFD_EXIT_STATUS] = {"exit status through a pidfd", "6.15",

@@ -31,7 +31,7 @@ bench_export() {
 
 bench_pods() {
     echo "Sums by pod"
-    for size in 4000 40000; do
+    for size in 5000 50000; do
         store_of $size 9
         cost "ls --by pod of $size" ls --by pod
         cost "export --by pod of $size" export --by pod
@@ -44,7 +44,19 @@ bench_file() {
         store_of $size 9
         oci-perf export -o "$LAB/export.json"
         cost "show of $size" show "$LAB/export.json"
-        cost "diff of $size with as many" diff "$LAB/export.json" "$LAB/export.json"
+    done
+}
+
+bench_diff() {
+    echo "Comparing and following many runs"
+    for size in 5000 50000; do
+        store_of $size 9
+        cost "diff of two directories of $size" diff "$LAB/reports" "$LAB/reports"
+        cost "trend of a directory of $size" trend page-faults "$LAB/reports"
+    done
+    for size in 2000 20000; do
+        store_of 1 $size
+        cost "diff of a report with $size events" diff "$LAB/reports" "$LAB/reports"
     done
 }
 
@@ -87,18 +99,34 @@ with_live() {
     done
 }
 
+# time_scrapes LABEL: of the agent, which it then stops.
+time_scrapes() {
+    for _ in $(seq "$ROUNDS"); do
+        sleep 1 # the agent rests after a scrape
+        sample "scrape-$1" "$(curl -sf -o /dev/null -w '%{time_total}' "http://$AGENT_ADDRESS/metrics" | awk '{printf "%d", $1 * 1e9}')"
+    done
+    row "a scrape of $1" "$(calculate '%.1f ms' "$(median "scrape-$1") / 1e6")" \
+        "$(awk '/^VmHWM/ {printf "%d MiB", $2 / 1024}' /proc/"$AGENT"/status)"
+    stop_agent
+}
+
 time_readers() {
     cost "show of one among $SIZE" show "c$SIZE"
     cost "top, twice, of $SIZE" top -n 1 -I 10
     cost "HTML of $SIZE" export --format html
     start_agent --no-annotate
-    for _ in $(seq "$ROUNDS"); do
-        sleep 1 # the agent rests after a scrape
-        sample "scrape-$SIZE" "$(curl -sf -o /dev/null -w '%{time_total}' "http://$AGENT_ADDRESS/metrics" | awk '{printf "%d", $1 * 1e9}')"
+    time_scrapes "$SIZE"
+}
+
+bench_ended() {
+    local size
+    echo "Ended runs"
+    for size in 400 4000; do
+        store_of $size 9
+        start_agent --no-annotate --keep-ended 1h
+        eventually curl -sf "http://$AGENT_ADDRESS/metrics"
+        time_scrapes "$size ended runs"
     done
-    row "a scrape of $SIZE" "$(calculate '%.1f ms' "$(median "scrape-$SIZE") / 1e6")" \
-        "$(awk '/^VmHWM/ {printf "%d MiB", $2 / 1024}' /proc/"$AGENT"/status)"
-    stop_agent
 }
 
 bench_live() {

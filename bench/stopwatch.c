@@ -4,14 +4,15 @@
  *   stopwatch run INPUT COMMAND...     nanoseconds until a program has exited and its output has ended
  *   stopwatch switch CGROUP CGROUP     nanoseconds of one switch between two processes that share a CPU
  *   stopwatch faults CGROUP CGROUP     the same, if each process has FAULTS page faults in each of its turns
- *   stopwatch floor CGROUP CGROUP      the same, while a BPF program that does nothing runs at each switch
- *   stopwatch peak INPUT COMMAND...    as "run", and then the most memory that the program held, in KiB
- *   stopwatch spin                     nanoseconds until a loop has run for 0.2 s between interrupts. Unlike the time
- * of a fixed amount of work, that does not drift with the CPU's speed
+ *   stopwatch floor CGROUP CGROUP [N]  as "switch", while a BPF program runs at each switch. It does nothing, but to
+ * read N hardware counters of the first CPU stopwatch peak INPUT COMMAND...    as "run", and then the most memory that
+ * the program held, in KiB stopwatch spin                     nanoseconds until a loop has run for 0.2 s between
+ * interrupts. Unlike the time of a fixed amount of work, that does not drift with the CPU's speed
  */
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -19,11 +20,12 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUND_TRIPS = 50, FAULTS = 16, PAGE = 4096, BATCHES_FOR_NS = 500000000 };
+enum { ROUND_TRIPS = 50, FAULTS = 16, PAGE = 4096, MOST_READS = 6, BATCHES_FOR_NS = 50000000 };
 
 static void require(int condition, const char *what)
 {
@@ -79,7 +81,7 @@ static void cause_faults(char *pages, long count)
 }
 
 /* Noise only adds time, so the least of many short batches repeats far better than their median. */
-static long time_switch(const char *one, const char *other, long faults)
+static void time_switch(const char *one, const char *other, long faults)
 {
     char *pages = mmap(NULL, (size_t)FAULTS * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     long least = LONG_MAX;
@@ -98,24 +100,56 @@ static long time_switch(const char *one, const char *other, long faults)
         _exit(0);
     }
     join(one);
-    for (long start = now(), end = start + BATCHES_FOR_NS, next; start < end; start = next) {
+    for (long end = now() + BATCHES_FOR_NS, start; (start = now()) < end;) {
         for (int trip = 0; trip < ROUND_TRIPS; trip++) {
             require(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1, "pipe");
             cause_faults(pages, faults);
         }
-        next = now();
-        least = next - start < least ? next - start : least;
+
+        long time = now() - start;
+        least = time < least ? time : least;
     }
     close(there[1]);
     wait(NULL);
-    return least / ROUND_TRIPS / 2;
+    printf("%ld\n", least / ROUND_TRIPS / 2);
 }
 
-static void attach_empty_program(void)
+/* On the first CPU. */
+static int open_hardware_counters(int count)
 {
-    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
-    int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "floor", "MIT", nothing, 2, NULL);
+    int map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "counters", sizeof(int), sizeof(int), MOST_READS, NULL);
 
+    for (int i = 0; i < count; i++) {
+        struct perf_event_attr attr = {PERF_TYPE_HARDWARE, sizeof attr, .config = PERF_COUNT_HW_INSTRUCTIONS};
+        int event = (int)syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
+
+        require(bpf_map_update_elem(map, &i, &event, BPF_ANY) == 0, "a hardware counter");
+    }
+    return map;
+}
+
+#define SET(target, value) ((struct bpf_insn){BPF_ALU64 | BPF_MOV | BPF_K, target, .imm = (value)})
+
+/* The program does nothing but read so many hardware counters. */
+static void attach_program(int reads)
+{
+    const int size = sizeof(struct bpf_perf_event_value), map = open_hardware_counters(reads);
+    struct bpf_insn code[7 * MOST_READS + 2], *next = code;
+
+    for (int i = 0; i < reads && i < MOST_READS; i++) {
+        *next++ = (struct bpf_insn){BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, .imm = map};
+        *next++ = (struct bpf_insn){0};
+        *next++ = SET(BPF_REG_2, i);
+        *next++ = (struct bpf_insn){BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_3, BPF_REG_10, .imm = 0};
+        *next++ = (struct bpf_insn){BPF_ALU64 | BPF_ADD, BPF_REG_3, .imm = -size};
+        *next++ = SET(BPF_REG_4, size);
+        *next++ = (struct bpf_insn){BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value};
+    }
+    *next++ = SET(BPF_REG_0, 0);
+    *next++ = (struct bpf_insn){.code = BPF_JMP | BPF_EXIT};
+
+    int program =
+        bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "floor", "Dual MIT/GPL", code, (size_t)(next - code), NULL);
     require(program >= 0 && bpf_raw_tracepoint_open("sched_switch", program) >= 0, "BPF");
 }
 
@@ -146,12 +180,12 @@ int main(int count, char **arguments)
         return printf("%ld\n", time_spin()) < 0;
     require(count >= 4, "usage");
     if (strcmp(arguments[1], "floor") == 0)
-        attach_empty_program();
+        attach_program(count > 4 ? (int)strtol(arguments[4], NULL, 10) : 0);
     if (strcmp(arguments[1], "run") == 0)
         printf("%ld\n", time_program(arguments[2], arguments + 3));
     else if (strcmp(arguments[1], "peak") == 0)
         print_time_and_peak(arguments[2], arguments + 3);
     else
-        printf("%ld\n", time_switch(arguments[2], arguments[3], strcmp(arguments[1], "faults") == 0 ? FAULTS : 0));
+        time_switch(arguments[2], arguments[3], strcmp(arguments[1], "faults") == 0 ? FAULTS : 0);
     return 0;
 }

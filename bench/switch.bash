@@ -3,16 +3,16 @@
 
 # As deep as a pod's container lies.
 UNCOUNTED=pods/class/pod/free
-declare -A PLACES=([between]="c1 c250" [inside]="c1 c1" [uncounted]="${UNCOUNTED}1 ${UNCOUNTED}2")
+declare -A PLACES=([between]="c1 c250" [faults]="c1 c250" [inside]="c1 c1" [uncounted]="${UNCOUNTED}1 ${UNCOUNTED}2")
 
-# time_switches CONTENDER [floor]: of each kind in KINDS.
+# time_switches CONTENDER [floor]: of each kind in KINDS. Each pair of processes lies differently in the caches, so there are many.
 time_switches() {
-    local kind one other result
-    for kind in "${KINDS[@]}"; do
-        read -r one other <<<"${PLACES[$kind]}"
-        result=$(stopwatch "${2:-switch}" "$CGROUPS/$one" "$CGROUPS/$other")
-        sample "$1-$kind" "${result% *}"
-        sample yardstick "${result#* }"
+    local kind one other
+    for _ in $(seq 8); do
+        for kind in "${KINDS[@]}"; do
+            read -r one other <<<"${PLACES[$kind]}"
+            sample "$1-$kind" "$(stopwatch "${2:-$([ "$kind" = faults ] && echo faults || echo switch)}" "$CGROUPS/$one" "$CGROUPS/$other")"
+        done
     done
 }
 
@@ -26,37 +26,37 @@ under_perf() {
         --for-each-cgroup "$(seq -s, -f "$PARENT/c%g" "$CROWD")" -- sh -c ": >$LAB/ready; cat $LAB/done") &
     counter=$!
     cat "$LAB/ready"
-    time_switches "$name"
+    "${TIMED:-time_switches}" "$name"
     : >"$LAB/done"
     wait $counter
 }
 
-# under_shared NAME [SETTINGS]
+# under_shared NAME ATTRIBUTION
 under_shared() {
-    configure "\"backend\": \"shared\"${2:+, $2}"
+    configure "\"backend\": \"shared\", \"attribution\": $2"
     oci-perf shared start >/dev/null
     crowd_count "$CROWD"
-    # As a sweep does once the kernel has shown that it announces every switch.
-    [ "$1" != shared-settled ] || rm -f "$LAB/bpf/oci-perf/v1/on_arrival"
     sleep 0.3
-    time_switches "$1"
+    "${TIMED:-time_switches}" "$1"
     oci-perf shared stop >/dev/null
     sleep 0.3
 }
 
+# under CONTENDER: runs time_switches, or the function that TIMED names, while that contender counts.
 under() {
     case $1 in
-    nothing) sleep 1.5 && time_switches nothing ;; # the kernel takes its scheduler hooks out a second after the last event
+    nothing | again) sleep 1.5 && "${TIMED:-time_switches}" "$1" ;; # the kernel takes its scheduler hooks out a second after the last event
     floor) time_switches floor floor ;;
-    shared | shared-settled) under_shared "$1" ;;
-    attribution) under_shared attribution '"attribution": true' ;;
+    shared) under_shared shared false ;;
+    attribution) under_shared attribution true ;;
     perf) under_perf perf ;;
     perf-bpf) under_perf perf-bpf --bpf-counters ;;
     cgroup) backend cgroup && crowd_count "$CROWD" && sleep 8 && time_switches cgroup ;; # young keepers checkpoint often
     esac
 }
 
-nanoseconds() { calculate %d "$(median "$1") * $(median yardstick) / 1000"; }
+# Noise only adds time. The very least would be the luck of one pair.
+nanoseconds() { quantile "$1" 0.1; }
 added() { echo "($(nanoseconds "$1-$2") - $(nanoseconds "nothing-$2"))"; }
 
 # switch_rounds CONTENDER...: the first is "nothing", and "cgroup" can only be the last.
@@ -77,20 +77,37 @@ switch_rounds() {
     done
     for kind in "${KINDS[@]}"; do
         echo "Time added to a switch: $kind ($CROWD containers; $(nanoseconds "nothing-$kind") ns with nothing counted)"
-        for name in "${contenders[@]:1}"; do row "$name" "$(calculate '%d ns' "$(added "$name" "$kind")")"; done
+        for name in "${contenders[@]:1}"; do
+            [ "$name-$kind" = floor-faults ] || row "$name" "$(calculate '%d ns' "$(added "$name" "$kind")")"
+        done
     done
     [ "${KINDS[0]}" = between ] || return 0
     echo "Between containers"
     for name in "${contenders[@]}"; do
         for peer in "${contenders[@]}"; do
             if [[ $name =~ ^(shared|attribution) && $peer == perf* ]]; then
-                row "$name against $peer" "$(calculate '%.2f x' "$(added "$name" between) / $(added "$peer" between)")"
+                row "$name against $peer" "$(calculate '%.3f x' "$(added "$name" between) / $(added "$peer" between)")"
             fi
         done
     done
 }
 
-bench_switch() { KINDS=(between inside uncounted) && switch_rounds nothing floor shared shared-settled attribution perf-bpf perf cgroup; }
-bench_between() { KINDS=(between) && switch_rounds nothing shared perf-bpf perf; }
-bench_inside() { KINDS=(inside uncounted) && switch_rounds nothing floor shared shared-settled; }
-bench_attribution() { KINDS=(between) && switch_rounds nothing attribution perf-bpf; }
+bench_switch() { KINDS=(between inside uncounted faults) && switch_rounds nothing floor shared attribution perf-bpf perf cgroup; }
+bench_between() { KINDS=(between uncounted) && switch_rounds nothing floor shared attribution perf; }
+
+bench_counters() {
+    local kernel name instructions options
+    arm_build "$ROOT/bench/counters-job.sh" "$LAB/arm"
+    for kernel in 6.1 6.12; do
+        options=()
+        [ $kernel = 6.1 ] || options=(-kernel "$("$ROOT/tests/lab/images.sh" kernels)/$kernel")
+        while read -r _ name instructions; do
+            sample "$kernel-$name" "$instructions"
+        done < <(arm_boot_exact '' "${options[@]}" | grep ^SAMPLE)
+        echo "Instructions added to a switch between containers, in the Arm VM with Linux $kernel ($(median $kernel-nothing) with nothing counted)"
+        for name in floor shared; do
+            row "$name, without a hardware counter" $(($(median $kernel-$name-0) - $(median $kernel-nothing)))
+            row "$name, for each hardware counter" $((($(median $kernel-$name-4) - $(median $kernel-$name-0)) / 4))
+        done
+    done
+}

@@ -8,7 +8,7 @@
 #include "bpf/tasks.bpf.h"
 
 #define TASK_SLOTS 65536
-#define QUEUE_SLOTS 8191
+#define QUEUE_BITS 13
 
 /* A party is a container's cgroup id, or one of these. An idle CPU that is slow to wake counts as the host. */
 #define PARTY_HOST 0ULL
@@ -18,6 +18,7 @@
 struct task_mark {
     __u64 start_time, run_delay, at_ns;
     __u64 queue, throttled_ns;
+    __u64 latest_queue;
 };
 
 /* The latest throttling of one cgroup's queue on one CPU. */
@@ -28,15 +29,29 @@ struct queue_mark {
 
 /* A process in a pid namespace below the loader's is in some container. */
 __u32 host_level;
+/* Goes up whenever a cgroup's identity may have changed. */
+volatile __u64 generation = 1;
 
 /* Not per-CPU: a task that is moved is charged from the CPU that moves it. The loader sets the size. */
 ARRAY(histories, struct cpu_history, 1);
 /* Arrays and not hashes: nothing is allocated under the scheduler's lock, and nothing is left to clean up. */
 ARRAY(task_marks, struct task_mark, TASK_SLOTS);
-ARRAY(queue_marks, struct queue_mark, QUEUE_SLOTS);
+ARRAY(queue_marks, struct queue_mark, 1 << QUEUE_BITS);
 ARRAY(info, struct attribution_info, 1);
 HASH(accounts, __u64, struct attribution_entry);
 MAP(names, LRU_HASH, __u64, struct attribution_name, 0, 0);
+
+struct identity {
+    __u64 party, account_id;
+};
+
+/* A cache of identities, which spares a switch the walk up the cgroups with two look-ups at each level. */
+struct known_identity {
+    __u64 id, generation;
+    struct identity identity;
+};
+
+PER_CPU(known_identities, struct known_identity, 1 << KNOWN_CGROUP_BITS);
 
 static __always_inline __u64 excess(__u64 a, __u64 b)
 {
@@ -53,45 +68,52 @@ static __always_inline __u64 most(__u64 a, __u64 b)
     return a > b ? a : b;
 }
 
-/* Global, like the next two functions, so that the verifier checks it once and not for each call. */
-__noinline int charge_table(__u64 account_id, __u64 is_command, __u64 key_start, __u64 key_end, __u64 ns)
+static __always_inline void add_to_table(struct attribution_table *table, __u64 key_start, __u64 key_end, __u64 ns)
 {
-    struct attribution_entry *account = bpf_map_lookup_elem(&accounts, &account_id);
-
-    if (!account)
-        return 0;
-
-    struct attribution_table *table = is_command ? &account->commands : &account->neighbours;
     __u64 hash = ((key_start ^ key_end) * 0x9e3779b97f4a7c15ULL) >> 58;
     struct attribution_slot *slots = &table->slots[hash & (ATTRIBUTION_SLOTS - ATTRIBUTION_WAYS)], *smallest = slots;
 
     UP_TO (way, ATTRIBUTION_WAYS, ATTRIBUTION_WAYS) {
         if (slots[way].key[0] == key_start && slots[way].key[1] == key_end) {
             __sync_fetch_and_add(&slots[way].ns, ns);
-            return 0;
+            return;
         }
+    }
+    UP_TO (way, ATTRIBUTION_WAYS, ATTRIBUTION_WAYS)
         if (slots[way].ns < smallest->ns)
             smallest = &slots[way];
-    }
     __sync_fetch_and_add(&table->dropped_ns, smallest->ns);
     *smallest = (struct attribution_slot){{key_start, key_end}, ns};
+}
+
+static __always_inline void add_to_party(struct attribution_entry *account, __u64 account_id, __u64 party, __u64 ns)
+{
+    if (party == account_id)
+        __sync_fetch_and_add(&account->self_ns, ns);
+    else if (party == PARTY_HOST)
+        __sync_fetch_and_add(&account->host_ns, ns);
+    else if (party == PARTY_UNKNOWN_CONTAINER)
+        __sync_fetch_and_add(&account->unknown_containers_ns, ns);
+    else
+        add_to_table(&account->neighbours, party, 0, ns);
+}
+
+/* Global, like the next two functions, so that the verifier checks it once and not for each call. */
+__noinline int charge_command(__u64 account_id, __u64 name_start, __u64 name_end, __u64 ns)
+{
+    struct attribution_entry *account = bpf_map_lookup_elem(&accounts, &account_id);
+
+    if (account)
+        add_to_table(&account->commands, name_start, name_end, ns);
     return 0;
 }
 
 __noinline int charge_party(__u64 account_id, __u64 party, __u64 ns)
 {
-    if (party != account_id && party != PARTY_HOST && party != PARTY_UNKNOWN_CONTAINER)
-        return charge_table(account_id, 0, party, 0, ns);
-
     struct attribution_entry *account = bpf_map_lookup_elem(&accounts, &account_id);
-    if (!account)
-        return 0;
-    if (party == account_id)
-        __sync_fetch_and_add(&account->self_ns, ns);
-    else if (party == PARTY_HOST)
-        __sync_fetch_and_add(&account->host_ns, ns);
-    else
-        __sync_fetch_and_add(&account->unknown_containers_ns, ns);
+
+    if (account)
+        add_to_party(account, account_id, party, ns);
     return 0;
 }
 
@@ -109,7 +131,7 @@ __noinline int share_out_wait(__u32 cpu, __u64 account_id, __u64 until_ns, __u64
     if (!remembered_ns)
         return charge_party(account_id, PARTY_HOST, waited_ns);
 
-    __u64 stretch = (waited_ns << 16) / remembered_ns;
+    __u64 stretch = remembered_ns == waited_ns ? 1 << 16 : (waited_ns << 16) / remembered_ns;
     UP_TO (age, ATTRIBUTION_STINTS, ATTRIBUTION_STINTS) {
         __u64 index = (history->newest - age) % ATTRIBUTION_STINTS;
         __u64 began_ns = history->stints[index].began_ns;
@@ -137,7 +159,8 @@ static __always_inline __u64 throttled_time(struct cfs_rq *queue)
 /* A throttling is taken to have ended when the first task of that queue got the CPU again. */
 static __always_inline __u64 overlap_with_latest_throttling(const struct task_mark *now, __u64 waited_ns)
 {
-    struct queue_mark *mark = bpf_map_lookup_elem(&queue_marks, &(__u32){now->queue / 64 % QUEUE_SLOTS});
+    __u32 slot = now->queue * 0x9e3779b97f4a7c15ULL >> (64 - QUEUE_BITS);
+    struct queue_mark *mark = bpf_map_lookup_elem(&queue_marks, &slot);
 
     if (!mark)
         return 0;
@@ -174,7 +197,7 @@ static __always_inline __u64 uncharged_wait(struct task_struct *task, const stru
 /* Charges the task's waits since the last charge, taking them to have been on `cpu` and to have ended at `until_ns`. */
 static __noinline void charge_waits(struct task_struct *task, __u32 cpu, __u64 account_id, __u64 until_ns, __u64 now_ns)
 {
-    struct task_mark *mark = mark_of(task), now = {task->start_time, task->sched_info.run_delay, until_ns, 0, 0};
+    struct task_mark *mark = mark_of(task), now = {task->start_time, task->sched_info.run_delay, until_ns, 0, 0, 0};
 
     if (!mark)
         return;
@@ -182,7 +205,9 @@ static __noinline void charge_waits(struct task_struct *task, __u32 cpu, __u64 a
         struct cfs_rq *queue = task->se.cfs_rq;
 
         now.throttled_ns = throttled_time(queue);
-        bpf_probe_read_kernel(&now.queue, sizeof now.queue, &queue);
+        /* The verifier allows no arithmetic on a pointer, but takes what comes out of a map for a number. */
+        *(struct cfs_rq *volatile *)&mark->latest_queue = queue;
+        now.queue = *(volatile __u64 *)&mark->latest_queue;
     }
     if (mark->start_time != now.start_time)
         mark->queue = 0;
@@ -197,10 +222,6 @@ static __noinline void charge_waits(struct task_struct *task, __u32 cpu, __u64 a
     now.at_ns = now_ns;
     *mark = now;
 }
-
-struct identity {
-    __u64 party, account_id;
-};
 
 /* Considers one cgroup, and returns whether to go on to its parent. Above a container that is done only once. */
 static __noinline int consider(struct identity *identity, __u64 id)
@@ -242,12 +263,31 @@ static __noinline void identify(struct identity *identity, struct task_struct *t
     }
 }
 
-static __always_inline void charge_command(struct cpu_history *history, __u64 now_ns)
+static __always_inline void charge_cpu_time(struct cpu_history *history, __u64 now_ns)
 {
     if (history->account_id)
-        charge_table(history->account_id, 1, history->command[0], history->command[1],
-                     excess(now_ns, history->charged_until_ns));
+        charge_command(history->account_id, history->command[0], history->command[1],
+                       excess(now_ns, history->charged_until_ns));
     history->charged_until_ns = now_ns;
+}
+
+static __always_inline void take_identity(struct cpu_history *history, struct task_struct *task, __u64 cgroup_id)
+{
+    __u32 slot = cgroup_id * 0x9e3779b97f4a7c15ULL >> (64 - KNOWN_CGROUP_BITS);
+    struct known_identity *known = bpf_map_lookup_elem(&known_identities, &slot);
+    __u64 now = generation;
+
+    if (!known)
+        return;
+    if (known->id != cgroup_id || known->generation != now) {
+        struct identity identity;
+
+        identify(&identity, task);
+        *known = (struct known_identity){cgroup_id, now, identity};
+    }
+    history->cgroup_id = cgroup_id;
+    history->account_id = known->identity.account_id;
+    history->party = known->identity.party;
 }
 
 static __noinline void begin_stint(struct cpu_history *history, struct task_struct *task, __u64 now_ns)
@@ -257,16 +297,14 @@ static __noinline void begin_stint(struct cpu_history *history, struct task_stru
     if (history->task != (__u64)task)
         history->arrived_ns = now_ns;
     history->task = (__u64)task;
-    if (history->cgroup_id != cgroup_id) {
-        struct identity identity;
+    if (history->cgroup_id != cgroup_id)
+        take_identity(history, task, cgroup_id);
+    if (history->account_id) {
+        const __u64 *name = (const __u64 *)task->group_leader->comm;
 
-        identify(&identity, task);
-        history->cgroup_id = cgroup_id;
-        history->account_id = identity.account_id;
-        history->party = identity.party;
+        history->command[0] = name[0];
+        history->command[1] = name[1];
     }
-    if (history->account_id)
-        bpf_probe_read_kernel(history->command, sizeof history->command, task->group_leader->comm);
 
     __u64 party = history->party;
     if (party == PARTY_HOST && task->thread_pid->level > host_level)
@@ -279,6 +317,18 @@ static __noinline void begin_stint(struct cpu_history *history, struct task_stru
     }
 }
 
+/* Some kernels miss sched_switch at some switches. The scheduler has noted when `current` came, on a clock of its own.
+ */
+static __noinline void catch_up(struct cpu_history *history, struct task_struct *current, __u64 now_ns)
+{
+    struct cfs_rq *queue = bpf_core_field_exists(current->se.cfs_rq) ? current->se.cfs_rq : 0;
+    __u64 ran_ns = queue && history->task ? excess(queue->rq->clock, current->sched_info.last_arrival) : 0;
+    __u64 came_ns = most(excess(now_ns, ran_ns), history->charged_until_ns);
+
+    charge_cpu_time(history, came_ns);
+    begin_stint(history, current, came_ns);
+}
+
 /* Charges the CPU time and waits of `current` so far, and goes on with `next`, which may be the same task. */
 static __always_inline int charge_and_switch(struct task_struct *current, struct task_struct *next, int rechecks_cgroup)
 {
@@ -286,12 +336,14 @@ static __always_inline int charge_and_switch(struct task_struct *current, struct
     struct cpu_history *history = bpf_map_lookup_elem(&histories, &cpu);
 
     if (!history || history->busy)
-        return 0;
+        return RUN_AGAIN;
     *(volatile __u64 *)&history->busy = 1;
 
     __u64 now_ns = bpf_ktime_get_ns();
-    charge_command(history, now_ns);
-    if (history->account_id && history->task == (__u64)current)
+    if (history->task != (__u64)current)
+        catch_up(history, current, now_ns);
+    charge_cpu_time(history, now_ns);
+    if (history->account_id)
         charge_waits(current, cpu, history->account_id, history->arrived_ns, now_ns);
     if (rechecks_cgroup)
         history->cgroup_id = 0;
@@ -311,17 +363,8 @@ static __always_inline int recheck_cgroup(void)
 SEC("tp_btf/sched_switch")
 int on_switch(void **arguments)
 {
-    return charge_and_switch(arguments[1], arguments[2], 0);
-}
-
-/* Some kernels miss sched_switch at some switches. From Linux 6.16, this tracepoint fires in the arriving task. */
-SEC("tp_btf/sched_exit_tp")
-int on_arrival(void **arguments __attribute__((unused)))
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct cpu_history *history = bpf_map_lookup_elem(&histories, &(__u32){bpf_get_smp_processor_id()});
-
-    return history && history->task != (__u64)task ? charge_and_switch(task, task, 0) : 0;
+    charge_and_switch(arguments[1], arguments[2], 0);
+    return 0;
 }
 
 /* The first argument is the task. What it has waited so far, it waited on the CPU that it leaves. */
@@ -347,19 +390,22 @@ int on_migration(void **arguments)
 SEC("tp_btf/sched_process_exec")
 int on_exec(void **arguments)
 {
-    return charge_and_switch(arguments[0], arguments[0], 0);
+    charge_and_switch(arguments[0], arguments[0], 0);
+    return 0;
 }
 
 SEC("tp_btf/cgroup_attach_task")
 int on_move(void **arguments __attribute__((unused)))
 {
-    return recheck_cgroup();
+    recheck_cgroup();
+    return 0;
 }
 
 /* Not attached: user space runs it on the CPUs concerned before a read, and after adding a container. */
 SEC("raw_tp")
 int flush(void **arguments __attribute__((unused)))
 {
+    __sync_fetch_and_add(&generation, 1);
     return recheck_cgroup();
 }
 

@@ -3,8 +3,11 @@
 
 #include "config/config.h"
 
-/* Pins beside the loaded shared backend, whose lock the caller holds. If the kernel refuses, nothing stays pinned. */
+/* Pins beside the loaded shared backend, whose lock the caller holds. Replaces what is loaded, but keeps its accounts.
+ */
 int attribution_load(const struct config *config, struct error *error);
+/* Whether this version's programs are loaded. */
+bool attribution_has_our_programs(const char *bpf_dir);
 
 /*
  * Loads into a private BPF file system, and points config->attribution_dir there. Returns an fd; attribution is

@@ -65,6 +65,9 @@ void attribution_unload(const char *bpf_dir)
 /* Runs the flush program on each CPU where the cgroup may be running; or with 0, where any attributed cgroup is. */
 static bool flush_for(const struct attribution_maps *maps, uint64_t cgroup_id)
 {
+    /* This run makes every CPU look up a cgroup's identity again. */
+    if (cgroup_id && run_here(maps->flush, NULL, 0) < 0)
+        return false;
     for (uint32_t cpu = 0; cpu < maps->info.possible_cpus; cpu++) {
         struct cpu_history history;
         bool is_concerned = true;
@@ -113,6 +116,7 @@ void attribution_unregister(const struct attribution_maps *maps, uint64_t cgroup
 {
     struct attribution_entry account;
 
-    if (attribution_lookup(maps, (struct shared_run_id){cgroup_id, token}, &account))
-        map_delete(maps->accounts, &cgroup_id);
+    if (attribution_lookup(maps, (struct shared_run_id){cgroup_id, token}, &account) &&
+        map_delete(maps->accounts, &cgroup_id))
+        run_here(maps->flush, NULL, 0);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/event_memory.bpf.h"
 #include "bpf/history_layout.h"
 #include "bpf/tasks.bpf.h"
 
@@ -14,6 +15,8 @@ const volatile struct shared_settings settings = {.counters = 1};
 volatile __u64 any_was_reused;
 /* Goes up whenever a cgroup's owners may have changed. */
 volatile __u64 generation = 1;
+/* The kernel's address of the map `counters`. The first flush sets it. */
+volatile __u64 counters_address;
 
 MAP(counters, PERF_EVENT_ARRAY, __u32, __u32, 0, BPF_F_PRESERVE_ELEMS);
 MAP(accounts, PERCPU_HASH, __u64, struct shared_counts, 0, 0);
@@ -23,91 +26,127 @@ HASH(runs, __u64, struct shared_run);
 MAP(histories, HASH, __u64, struct shared_samples, 0, BPF_F_NO_PREALLOC);
 MAP(recorders, HASH, __u64, struct shared_recorder, 0, BPF_F_NO_PREALLOC);
 
-#define KNOWN_CGROUP_BITS 8
-
-/* A cache of owners, which spares a switch the walk up the cgroups with a look-up at each level. */
-struct known_cgroup {
-    __u64 id, generation;
-    __u64 owner; /* the cgroup's only owner; or 0 */
-};
-
 PER_CPU(cpus, struct shared_cpu, 1);
 PER_CPU(readings, struct shared_readings, 1);
-PER_CPU(known_cgroups, struct known_cgroup, 1 << KNOWN_CGROUP_BITS);
 
 ARRAY(info, struct shared_info, 1);
 ARRAY(details, struct shared_details, 1);
 
 /*
- * Reads counter `i`, and returns nonzero on failure. Most of a read's cost is the kernel's clock, so only counters that
- * can be multiplexed get their times that way. The others take the reference counter's times, and fail if that has
- * failed.
+ * Most of a helper's cost is the kernel's clock. So only counters that can be multiplexed, and the reference counter,
+ * are read with their times. Leaves the advance since the last read in `step`, and returns whether the read has failed.
  */
-static __always_inline long read_one(const struct shared_readings *here, __u64 switches, __u32 first, __u32 i,
-                                     struct bpf_perf_event_value *now)
+static __always_inline int read_timed(__u32 index, struct shared_sum *total, struct shared_sum *step)
 {
-    *now = (struct bpf_perf_event_value){here->read_ns, here->read_ns, here->read_ns};
-    if (settings.switches >> i & 1)
-        now->counter = switches;
-    if ((settings.clocks | settings.switches) >> i & 1)
-        return 0;
-    if (!(settings.untimed >> i & 1))
-        return bpf_perf_event_read_value(&counters, first + i, now, sizeof *now);
-    now->counter = bpf_perf_event_read(&counters, first + i);
-    return (__s64)now->counter < 0 || here->failed & settings.reference;
+    struct bpf_perf_event_value now;
+
+    /* A counter whose clock stands still was stopped when its CPU went offline. */
+    if (bpf_perf_event_read_value(&counters, index, &now, sizeof now) || now.enabled == total->enabled_ns) {
+        *step = (struct shared_sum){0};
+        return 1;
+    }
+    step->value = now.counter - total->value;
+    step->enabled_ns = now.enabled - total->enabled_ns;
+    step->waiting_ns = now.enabled - now.running - total->waiting_ns;
+    *total = (struct shared_sum){now.counter, now.enabled, now.enabled - now.running};
+    return 0;
 }
 
-/* Leaves each counter's advance since the last read in `step`. */
-static __noinline void read_counters(const struct shared_cpu *cpu, struct shared_readings *here)
+/* Any other counter has counted all the time. Returns NO_COUNT, or another negative number, on failure. */
+static __always_inline __u64 read_event(struct shared_readings *here, __u32 i)
 {
-    __u32 count = settings.counters, first = bpf_get_smp_processor_id() * count;
+    if (READS_EVENT_MEMORY)
+        return event_count(&here->counters[i].event, &counters_address, settings.counters, i);
+    if (here->failed & settings.reference)
+        return NO_COUNT;
+    return bpf_perf_event_read(&counters, bpf_get_smp_processor_id() * settings.counters + i);
+}
+
+static __always_inline void add_step(struct shared_sum *sum, const struct shared_sum *step)
+{
+    sum->value += step->value;
+    sum->enabled_ns += step->enabled_ns;
+    sum->waiting_ns += step->waiting_ns;
+}
+
+/* Adds each counter's advance since the last read to `sums`. */
+static __noinline void read_counters(const struct shared_cpu *cpu, struct shared_readings *here,
+                                     struct shared_sum *sums)
+{
+    __u64 count = settings.counters, now_ns = bpf_ktime_get_ns(), step_ns = now_ns - here->read_ns;
 
     here->failed = 0;
-    here->read_ns = bpf_ktime_get_ns();
+    here->read_ns = now_ns;
     UP_TO (i, count, SHARED_MOST_COUNTERS) {
-        struct shared_sum *total = &here->counters[i].total, *step = &here->counters[i].step;
-        struct bpf_perf_event_value now;
+        struct shared_sum *total = &here->counters[i].total, step;
+        __u64 kind = settings.kinds[i], value;
 
-        /* A counter whose clock stands still was stopped when its CPU went offline. */
-        if (read_one(here, cpu->switches, first, i, &now) || now.enabled == total->enabled_ns) {
-            here->failed |= 1ULL << i;
-            *step = (struct shared_sum){0};
+        if (kind == COUNTER_TIMED) {
+            here->failed |= (__u64)read_timed(bpf_get_smp_processor_id() * count + i, total, &step) << i;
+            add_step(&sums[i], &step);
             continue;
         }
-        step->value = now.counter - total->value;
-        step->enabled_ns = now.enabled - total->enabled_ns;
-        step->waiting_ns = now.enabled - now.running - total->waiting_ns;
-        *total = (struct shared_sum){now.counter, now.enabled, now.enabled - now.running};
+        sums[i].enabled_ns += step_ns;
+        if (kind == COUNTER_CLOCK) {
+            sums[i].value += step_ns;
+            continue;
+        }
+        value = kind == COUNTER_SWITCHES     ? cpu->switches
+                : kind == COUNTER_MIGRATIONS ? here->migrations
+                                             : read_event(here, i);
+        if ((__s64)value < 0) {
+            here->failed |= 1ULL << i;
+            continue;
+        }
+        sums[i].value += value - total->value;
+        total->value = value;
     }
+}
+
+static __always_inline void note_credit(struct shared_counts *account, const struct shared_readings *here,
+                                        __u64 failed_before)
+{
+    account->last_seen_ns = here->read_ns;
+    account->failed |= (failed_before | here->failed) & ~here->foreign;
 }
 
 static __noinline void add_steps(struct shared_counts *account, const struct shared_readings *here)
 {
-    __u32 count = settings.counters;
+    __u64 count = settings.counters;
 
-    UP_TO (i, count, SHARED_MOST_COUNTERS) {
-        account->sums[i].value += here->counters[i].step.value;
-        account->sums[i].enabled_ns += here->counters[i].step.enabled_ns;
-        account->sums[i].waiting_ns += here->counters[i].step.waiting_ns;
-    }
+    UP_TO (i, count, SHARED_MOST_COUNTERS)
+        add_step(&account->sums[i], &here->steps[i]);
 }
 
-static __always_inline void credit_owners(const struct shared_cpu *cpu, struct shared_readings *here)
+/* For nested containers, and for one that has just been removed. */
+static __noinline void credit_each_owner(const struct shared_cpu *cpu, struct shared_readings *here)
 {
-    __u64 failed = here->failed;
+    __u64 count = settings.counters, failed = here->failed;
 
-    read_counters(cpu, here);
-    failed = (failed | here->failed) & ~here->foreign;
-
+    UP_TO (i, count, SHARED_MOST_COUNTERS)
+        here->steps[i] = (struct shared_sum){0};
+    read_counters(cpu, here, here->steps);
     UP_TO (owner, cpu->owner_count, SHARED_MOST_OWNERS) {
         struct shared_counts *account = bpf_map_lookup_elem(&accounts, &here->owners[owner]);
 
         if (!account)
             continue;
-        account->last_seen_ns = here->read_ns;
-        account->failed |= failed;
+        note_credit(account, here, failed);
         add_steps(account, here);
     }
+}
+
+static __always_inline void credit_owners(const struct shared_cpu *cpu, struct shared_readings *here)
+{
+    struct shared_counts *account = cpu->owner_count == 1 ? bpf_map_lookup_elem(&accounts, &here->owners[0]) : 0;
+    __u64 failed = here->failed;
+
+    if (!account) {
+        credit_each_owner(cpu, here);
+        return;
+    }
+    read_counters(cpu, here, account->sums);
+    note_credit(account, here, failed);
 }
 
 /*
@@ -191,29 +230,23 @@ static __noinline struct search *find_owners(__u32 purpose, struct cgroup *cgrou
     return search;
 }
 
-static __always_inline void take_owners(struct shared_cpu *cpu, struct shared_readings *here, struct cgroup *cgroup,
-                                        __u32 pid)
+static __always_inline struct known_cgroup *known_slot(struct shared_readings *here, __u64 id)
 {
-    __u64 id = cpu->cgroup, now = generation;
-    __u32 slot = id * 0x9e3779b97f4a7c15ULL >> (64 - KNOWN_CGROUP_BITS);
-    struct known_cgroup *known = bpf_map_lookup_elem(&known_cgroups, &slot);
+    return &here->known[id * 0x9e3779b97f4a7c15ULL >> (64 - KNOWN_CGROUP_BITS)];
+}
 
-    if (!known)
-        return;
-    if (known->id == id && known->generation == now) {
-        cpu->owner_count = known->owner != 0;
-        if (known->owner)
-            here->owners[0] = known->owner;
-        return;
-    }
+static __noinline void search_owners(struct shared_cpu *cpu, struct shared_readings *here, struct task_struct *task,
+                                     struct cgroup *cgroup)
+{
+    __u64 now = generation;
+    struct search *search = find_owners(SEARCH_TO_ENTER, cgroup, task->tgid);
 
-    struct search *search = find_owners(SEARCH_TO_ENTER, cgroup, pid);
     if (!search)
         return;
     cpu->owner_count = search->count;
     __builtin_memcpy(here->owners, search->owners, sizeof here->owners);
     if (search->count <= 1 && !search->depends_on_task)
-        *known = (struct known_cgroup){id, now, search->count ? search->owners[0] : 0};
+        *known_slot(here, cpu->cgroup) = (struct known_cgroup){cpu->cgroup, now, search->count ? search->owners[0] : 0};
 }
 
 static __always_inline struct shared_cpu *this_cpu(void)
@@ -230,34 +263,66 @@ static __always_inline struct shared_readings *readings_here(void)
  * What ran is taken from the CPU's own record, not from the task that leaves: that task may have been moved to another
  * cgroup meanwhile, which would then be credited with time that it never had.
  */
-static __noinline void change_cgroup(struct shared_cpu *cpu, struct cgroup *cgroup, __u32 pid)
+static __always_inline void change_cgroup(struct shared_cpu *cpu, struct shared_readings *here,
+                                          struct task_struct *task, struct cgroup *cgroup, __u64 id)
 {
-    struct shared_readings *here = readings_here();
-
-    if (!here)
-        return;
-    *(volatile __u16 *)&cpu->busy = 1;
-
+    const struct known_cgroup *known = known_slot(here, id);
     int was_counted = *(volatile __u32 *)&cpu->owner_count != 0;
+
     if (was_counted)
         credit_owners(cpu, here);
-    *(volatile __u64 *)&cpu->cgroup = cgroup->kn->id;
-    take_owners(cpu, here, cgroup, pid);
+    *(volatile __u64 *)&cpu->cgroup = id;
+    if (__builtin_expect(known->id == id && known->generation == generation, 1)) {
+        cpu->owner_count = known->owner != 0;
+        here->owners[0] = known->owner;
+    } else {
+        search_owners(cpu, here, task, cgroup);
+    }
     if (!was_counted && cpu->owner_count)
-        read_counters(cpu, here);
-    *(volatile __u16 *)&cpu->busy = 0;
+        read_counters(cpu, here, here->steps);
 }
 
-static __always_inline int enter(struct shared_cpu *cpu, struct task_struct *task, int even_if_same)
+/*
+ * The kernel counts a migration as the task arrives, and so before sched_exit_tp. It belongs to that task, so the count
+ * is taken only after the one that left has been credited.
+ */
+static __always_inline void take_migrations(struct shared_readings *here)
+{
+    if (settings.migrations)
+        here->migrations =
+            event_count(&here->migrations_event, &counters_address, settings.counters, settings.migrations - 1);
+}
+
+/* `busy` keeps out the programs that run in interrupts. */
+static __always_inline int enter_inline(struct shared_cpu *cpu, struct task_struct *task, int even_if_same)
 {
     struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+    struct shared_readings *here = readings_here();
+    __u64 id = cgroup->kn->id;
 
-    if (!cpu || cpu->busy)
+    if (!cpu || !here || cpu->busy)
         return 0;
+    *(volatile __u16 *)&cpu->busy = 1;
+    __asm__ volatile("" ::: "memory");
+
+    int has_arrived = settings.follows_arrivals && cpu->task != (__u64)task;
+    cpu->switches += has_arrived;
     cpu->task = (__u64)task;
-    if (cpu->cgroup != cgroup->kn->id || even_if_same)
-        change_cgroup(cpu, cgroup, task->tgid);
+    if (even_if_same && !has_arrived)
+        take_migrations(here);
+    if (cpu->cgroup != id || even_if_same)
+        change_cgroup(cpu, here, task, cgroup, id);
+    if (has_arrived)
+        take_migrations(here);
+    __asm__ volatile("" ::: "memory");
+    *(volatile __u16 *)&cpu->busy = 0;
     return 0;
+}
+
+/* For all but the programs that run at each switch, where the call would be a tenth of the cost. */
+static __noinline int enter(struct shared_cpu *cpu, struct task_struct *task, int even_if_same)
+{
+    return enter_inline(cpu, task, even_if_same);
 }
 
 static __always_inline int is_where_expected(struct shared_cpu *cpu, struct task_struct *task)
@@ -291,20 +356,23 @@ int on_switch(void **arguments)
     if (may_have_come_unseen && !is_where_expected(cpu, leaving))
         enter_late(cpu, leaving);
     cpu->switches++;
-    return enter(cpu, coming, 0);
+    return enter_inline(cpu, coming, 0);
 }
 
-/* Some kernels miss sched_switch at some switches. From Linux 6.16, this tracepoint fires in the arriving task. */
+/*
+ * Takes the place of on_switch, under its name, from Linux 6.16. Some kernels miss sched_switch at some switches, but
+ * not this tracepoint, which fires in the task that has arrived.
+ */
 SEC("tp_btf/sched_exit_tp")
-int on_arrival(void **arguments __attribute__((unused)))
+int on_switch__arrival(void **arguments __attribute__((unused)))
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct shared_cpu *cpu = this_cpu();
+    struct css_set *cgroups = task->cgroups;
 
-    if (!cpu || cpu->task == (__u64)task)
-        return 0;
-    cpu->has_missed_switch |= cpu->task != 0;
-    return enter(cpu, task, 0);
+    enter_inline(cpu, task, 0);
+    /* Interrupts are on, and after_call has passed over a move that came meanwhile. */
+    return task->cgroups != cgroups ? enter(cpu, task, 0) : 0;
 }
 
 /* Global, to be verified once. */
@@ -416,9 +484,10 @@ int flush(void **arguments __attribute__((unused)))
     struct task_struct *task = bpf_get_current_task_btf();
     struct shared_cpu *cpu = this_cpu();
 
+    counters_address = (__u64)&counters;
     __sync_fetch_and_add(&generation, 1);
     if (!cpu || cpu->busy)
-        return 0;
+        return RUN_AGAIN;
     if (!settings.sees_moves && cpu->task == (__u64)task && !is_where_expected(cpu, task))
         enter_late(cpu, task);
     return enter(cpu, task, 1);

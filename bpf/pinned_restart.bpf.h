@@ -14,12 +14,22 @@ static __always_inline void set_hotplug_mark(__u64 value)
         *mark = value;
 }
 
-/* The first argument is the CPU that goes or comes. Some of the steps run on that CPU itself. */
+/*
+ * The first argument is the CPU that goes or comes. Some of the steps run on that CPU itself. Its events have stopped,
+ * and are freed once they are replaced.
+ */
 SEC("tp_btf/cpuhp_exit")
 int on_hotplug(void **arguments)
 {
-    if ((__u32)(long)arguments[0] == bpf_get_smp_processor_id())
-        set_hotplug_mark(1);
+    struct shared_readings *here = readings_here();
+    __u32 count = settings.counters;
+
+    if (!here || (__u32)(long)arguments[0] != bpf_get_smp_processor_id())
+        return 0;
+    set_hotplug_mark(1);
+    here->migrations_event = 0;
+    UP_TO (i, count, SHARED_MOST_COUNTERS)
+        here->counters[i].event = 0;
     return 0;
 }
 
@@ -40,14 +50,15 @@ SEC("raw_tp")
 int find_stopped(__u64 *arguments)
 {
     __u32 count = settings.counters, first = bpf_get_smp_processor_id() * count;
-    __u64 mask = arguments[0] & ~(settings.clocks | settings.switches);
+    __u64 mask = arguments[0];
 
     set_hotplug_mark(1);
     UP_TO (i, count, SHARED_MOST_COUNTERS)
-        if (mask >> i & 1 && has_stopped(first + i))
+        if (mask >> i & 1 && counter_has_event(settings.kinds[i]) && has_stopped(first + i))
             return 1;
     set_hotplug_mark(0);
-    return 0;
+    /* The first task to arrive needs a count of migrations to start from. */
+    return settings.migrations ? enter(this_cpu(), bpf_get_current_task_btf(), 1) : 0;
 }
 
 /* Marks all other counters as those of another kind of core, for a CPU that was offline during loading. */
@@ -73,6 +84,8 @@ int start_over(__u64 *arguments)
     if (!cpu || !here || cpu->busy)
         return 0;
     here->failed |= mask;
+    if (settings.migrations && mask >> (settings.migrations - 1) & 1)
+        here->migrations = NO_COUNT;
     UP_TO (i, count, SHARED_MOST_COUNTERS)
         if (mask >> i & 1)
             here->counters[i].total = (struct shared_sum){0};

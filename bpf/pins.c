@@ -4,6 +4,7 @@
 #include "bpf/shared_layout.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/bpf.h>
 #include <linux/mount.h>
 #include <sys/syscall.h>
@@ -42,6 +43,24 @@ bool pin_exists(const char *bpf_dir, const char *name)
     SCOPED_ARENA(scratch);
 
     return access(pin_path(&scratch, bpf_dir, name), F_OK) == 0;
+}
+
+/* A mark is a symbolic link, since a BPF file system has no plain files. */
+int mark_write(const char *bpf_dir, const char *name, const char *text)
+{
+    SCOPED_ARENA(scratch);
+    const char *path = pin_path(&scratch, bpf_dir, name);
+
+    unlink(path);
+    return symlink(text, path);
+}
+
+const char *mark_read(struct arena *arena, const char *bpf_dir, const char *name)
+{
+    char text[PATH_MAX];
+    ssize_t length = readlink(pin_path(arena, bpf_dir, name), text, sizeof text);
+
+    return length < 0 ? NULL : arena_strndup(arena, text, (size_t)length);
 }
 
 int pin_open(const char *bpf_dir, const char *name)
@@ -146,7 +165,14 @@ int run_on_cpu(int program, uint32_t cpu, uint64_t argument)
 
 bool run_if_online(int program, uint32_t cpu)
 {
-    return run_on_cpu(program, cpu, 0) >= 0 || errno == ENXIO;
+    enum { MOST_RUNS = 1000 };
+    int result = RUN_AGAIN;
+
+    for (int run = 0; result == RUN_AGAIN && run < MOST_RUNS; run++)
+        result = run_on_cpu(program, cpu, 0);
+    if (result == RUN_AGAIN)
+        errno = EBUSY;
+    return result == 0 || errno == ENXIO;
 }
 
 bool run_on_each_cpu(int program, uint32_t possible_cpus)

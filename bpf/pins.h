@@ -9,6 +9,9 @@ const char *pin_path(struct arena *arena, const char *bpf_dir, const char *name)
 int private_bpf_dir(struct arena *arena, const char **bpf_dir);
 /* Unlike pin_open, this works without the right to call bpf(2). */
 bool pin_exists(const char *bpf_dir, const char *name);
+/* A mark holds a short text among the pins. Reading one that is missing gives NULL. */
+int mark_write(const char *bpf_dir, const char *name, const char *text);
+const char *mark_read(struct arena *arena, const char *bpf_dir, const char *name);
 /* Opens a pinned map or program. The caller closes the fd. */
 int pin_open(const char *bpf_dir, const char *name);
 
@@ -42,7 +45,8 @@ bool map_is_gone(uint32_t id);
 
 /* Runs a raw_tp program on `cpu`, by an interrupt, and returns its result. An `argument` of 0 passes none. */
 int run_on_cpu(int program, uint32_t cpu, uint64_t argument);
-/* Runs a raw_tp program on `cpu`, without an argument. An offline CPU is skipped, and is no failure. */
+/* Runs a flush program on `cpu`, until it does not ask to be run again. An offline CPU is skipped, and is no failure.
+ */
 bool run_if_online(int program, uint32_t cpu);
 bool run_on_each_cpu(int program, uint32_t possible_cpus);
 /* Runs a program on the caller's CPU, and returns its result. `context` may be NULL. */

@@ -44,6 +44,11 @@ strings shared_retired_dirs(struct arena *arena, const char *bpf_dir)
     return paths;
 }
 
+const char *shared_agent_mark(struct arena *arena, const struct config *config)
+{
+    return arena_printf(arena, "%s/shared-is-the-agents", config->run_dir);
+}
+
 size_t shared_count_on_retired(const char *bpf_dir)
 {
     SCOPED_ARENA(scratch);

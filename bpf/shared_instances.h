@@ -8,6 +8,7 @@
 #pragma once
 
 #include "bpf/shared_maps.h"
+#include "config/config.h"
 
 /* The layout directories in `bpf_dir`, such as "v1", whichever version of oci-perf made them. */
 strings shared_layouts(struct arena *arena, const char *bpf_dir);
@@ -15,6 +16,8 @@ strings shared_layouts(struct arena *arena, const char *bpf_dir);
 const char *shared_retired_dir(struct arena *arena, const char *bpf_dir, uint64_t instance);
 const char *shared_staging_dir(struct arena *arena, const char *bpf_dir);
 strings shared_retired_dirs(struct arena *arena, const char *bpf_dir);
+/* The path of a file that exists while the backend is one that oci-perf-node has loaded. */
+const char *shared_agent_mark(struct arena *arena, const struct config *config);
 /* How many containers the retired instances count. */
 size_t shared_count_on_retired(const char *bpf_dir);
 

@@ -19,6 +19,7 @@
 #include <linux/perf_event.h>
 #include <samples.skel.h>
 #include <shared.skel.h>
+#include <shared_direct.skel.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -26,8 +27,9 @@
 
 static uint64_t hash_programs(void)
 {
-    const void *(*const objects[])(size_t *) = {shared_bpf__elf_bytes, final_totals_bpf__elf_bytes,
-                                                samples_bpf__elf_bytes, history_bpf__elf_bytes};
+    const void *(*const objects[])(size_t *) = {shared_bpf__elf_bytes, shared_direct_bpf__elf_bytes,
+                                                final_totals_bpf__elf_bytes, samples_bpf__elf_bytes,
+                                                history_bpf__elf_bytes};
     uint64_t hash = HASH_SEED;
 
     for (size_t i = 0, size; i < LENGTH(objects); i++) {
@@ -66,32 +68,78 @@ static void loading_close(struct loading *loading)
     counters_close(&loading->counters);
 }
 
-static void note_shortcut(struct shared_settings *settings, const struct event *event, const struct encoding *encoding,
-                          uint64_t bit)
+/* Software events outside groups are never multiplexed, so the BPF program can read them more cheaply. */
+static enum shared_counter_kind kind_of(const struct event *event, const struct encoding *encoding)
 {
     bool is_software = encoding->type == PERF_TYPE_SOFTWARE;
 
     if (event->group >= 0 || event->only_cpus.count || (!is_software && encoding->type != PERF_TYPE_TRACEPOINT))
-        return;
+        return COUNTER_TIMED;
     if (event_is_clock(event))
-        settings->clocks |= bit;
-    else if (is_software && encoding->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES && !event->modifiers)
-        settings->switches |= bit;
-    else if (!settings->reference)
-        settings->reference = bit;
-    else
-        settings->untimed |= bit;
+        return COUNTER_CLOCK;
+    if (is_software && encoding->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES && !event->modifiers)
+        return COUNTER_SWITCHES;
+    return COUNTER_UNTIMED;
 }
 
-/* Software events outside groups are never multiplexed, so the BPF program can read them more cheaply. */
 static struct shared_settings settings_for(const struct plan *plan, const struct counters *counters)
 {
     struct shared_settings settings = {0};
 
     each (counter, counters->all)
-        note_shortcut(&settings, &plan->events.items[counter->event], counter->encoding,
-                      UINT64_C(1) << settings.counters++);
+        settings.kinds[settings.counters++] = (uint8_t)kind_of(&plan->events.items[counter->event], counter->encoding);
     return settings;
+}
+
+/* sched_exit_tp will do if the program can set apart a migration that it follows: in one counter, read from memory. */
+static bool can_follow_arrivals(const struct loading *loading, uint64_t *migrations)
+{
+    *migrations = 0;
+    each (counter, loading->counters.all) {
+        size_t index = (size_t)(counter - loading->counters.all.items);
+
+        if (counter->encoding->type != PERF_TYPE_SOFTWARE ||
+            counter->encoding->config[0] != PERF_COUNT_SW_CPU_MIGRATIONS)
+            continue;
+        if (*migrations || loading->settings.kinds[index] != COUNTER_UNTIMED)
+            return false;
+        *migrations = index + 1;
+    }
+    return true;
+}
+
+/* Both builds of the main object have the same maps and programs, and so the same skeleton. */
+static struct shared_bpf *open_object(bool reads_event_memory)
+{
+    struct shared_bpf *bpf = calloc(1, sizeof *bpf);
+
+    if (bpf && shared_bpf__create_skeleton(bpf) == 0) {
+        if (reads_event_memory)
+            bpf->skeleton->data = (void *)(uintptr_t)shared_direct_bpf__elf_bytes(&bpf->skeleton->data_sz);
+        if (bpf_object__open_skeleton(bpf->skeleton, NULL) == 0)
+            return bpf;
+    }
+    shared_bpf__destroy(bpf);
+    return NULL;
+}
+
+static void choose_switch_program(struct loading *loading, const struct btf *kernel, bool reads_event_memory)
+{
+    struct shared_settings *settings = &loading->settings;
+    uint64_t migrations;
+
+    settings->follows_arrivals = program_load_if(loading->bpf->progs.on_switch__arrival, kernel,
+                                                 can_follow_arrivals(loading, &migrations) && reads_event_memory);
+    settings->migrations = settings->follows_arrivals ? migrations : 0;
+    if (settings->migrations)
+        settings->kinds[migrations - 1] = COUNTER_MIGRATIONS;
+    bpf_program__set_autoload(loading->bpf->progs.on_switch, !settings->follows_arrivals);
+
+    uint8_t *first_untimed = memchr(settings->kinds, COUNTER_UNTIMED, settings->counters);
+    if (!reads_event_memory && first_untimed) {
+        *first_untimed = COUNTER_TIMED;
+        settings->reference = UINT64_C(1) << (first_untimed - settings->kinds);
+    }
 }
 
 /* Chooses the programs that run after each call from another CPU. Returns whether this kernel can have any. */
@@ -139,15 +187,15 @@ static int borrow_counters(const struct loading *loading)
     return counters < 0 ? -1 : bpf_map__reuse_fd(loading->bpf->maps.counters, counters);
 }
 
-static int load_object(struct loading *loading, struct error *error)
+static int load_build(struct loading *loading, const struct btf *kernel, bool reads_event_memory, struct error *error)
 {
-    SCOPED_KERNEL_TYPES(kernel);
     struct shared_settings *settings = &loading->settings;
-    struct shared_bpf *bpf = loading->bpf = shared_bpf__open();
+    struct shared_bpf *bpf = loading->bpf = open_object(reads_event_memory);
 
     if (!bpf)
         return fail_errno(error, "cannot open the embedded BPF program");
-    program_load_if(bpf->progs.on_arrival, kernel, true);
+    *settings = settings_for(loading->plan, &loading->counters);
+    choose_switch_program(loading, kernel, reads_event_memory);
     program_load_if(bpf->progs.on_hotplug, kernel, true);
     program_load_if(bpf->progs.on_signal, kernel, loading->reads_cgroups);
     program_load_if(bpf->progs.on_exec, kernel, kernel_has_bpf(kernel, KERNEL_BPF_PERCPU_LOOKUP));
@@ -166,6 +214,17 @@ static int load_object(struct loading *loading, struct error *error)
     return object_load(bpf->obj, WHAT, error);
 }
 
+/* A kernel that has the cast may still refuse it, as it does without a JIT compiler. */
+static int load_object(struct loading *loading, struct error *error)
+{
+    SCOPED_KERNEL_TYPES(kernel);
+
+    if (kernel_has_bpf(kernel, KERNEL_BPF_CAST) && load_build(loading, kernel, true, error) == 0)
+        return 0;
+    shared_bpf__destroy(loading->bpf);
+    return load_build(loading, kernel, false, error);
+}
+
 static bool set_only_entry(const struct bpf_map *map, const void *value)
 {
     return map_replace(bpf_map__fd(map), &(uint32_t){0}, value);
@@ -175,13 +234,12 @@ static bool set_only_entry(const struct bpf_map *map, const void *value)
 static int fill_counters(const struct loading *loading, struct error *error)
 {
     const struct shared_info *info = &loading->info;
-    uint64_t unread = loading->settings.switches | loading->settings.clocks;
     int map = bpf_map__fd(loading->bpf->maps.counters);
 
     for (uint32_t i = 0; i < info->counters; i++) {
         const struct counter *counter = &loading->counters.all.items[i];
 
-        for (size_t at = 0; !(unread >> i & 1) && at < counter->cpus.count; at++) {
+        for (size_t at = 0; counter_has_event(loading->settings.kinds[i]) && at < counter->cpus.count; at++) {
             uint32_t cpu = (uint32_t)counter->cpus.items[at], key = cpu * info->counters + i;
 
             if (counter->fds[at] >= 0 && cpu < info->possible_cpus && !map_replace(map, &key, &counter->fds[at]))
@@ -341,7 +399,6 @@ static int describe(struct loading *loading, struct error *error)
     info->events = (uint32_t)plan->events.count;
     info->possible_cpus = (uint32_t)MAX(libbpf_num_possible_cpus(), 1);
     snprintf(info->profile, sizeof info->profile, "%s", plan->profile);
-    loading->settings = settings_for(plan, counters);
     return 0;
 }
 

@@ -6,7 +6,8 @@
 #include "plan/plan.h"
 
 #define SHARED_OUTDATED "the shared backend was loaded by another version of oci-perf"
-#define SHARED_OUTDATED_REMEDY "run \"oci-perf shared start\", which leaves running containers as they are"
+#define SHARED_OUTDATED_REMEDY                                                                                         \
+    "the next sweep reloads it; or run \"oci-perf shared start\", which leaves running containers as they are"
 
 /* Whether the instance runs the same BPF programs that this build would load. */
 bool shared_has_our_programs(const struct shared *shared);

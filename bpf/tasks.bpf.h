@@ -49,9 +49,13 @@ struct kernel_siginfo {
 };
 struct sched_info {
     unsigned long pcount;
-    unsigned long long run_delay;
+    unsigned long long run_delay, last_arrival;
+};
+struct rq {
+    __u64 clock;
 };
 struct cfs_rq {
+    struct rq *rq;
     __u64 throttled_clock_self_time; /* from Linux 6.6 */
     __u64 throttled_clock_pelt_time; /* from 5.19 */
     __u64 throttled_clock_task_time;

@@ -317,7 +317,7 @@ static void check_accounting(struct doctor *doctor)
     else
         checklist_add(&doctor->list, "pressure", VERDICT_WARNING, "boot with psi=1",
                       "the kernel keeps no pressure figures, so no finding can name a neighbour or the disk");
-    if (cli->config.attribution && !attribution_is_loaded(cli->config.bpf_dir))
+    if (cli->config.attribution == CHOICE_YES && !attribution_is_loaded(cli->config.bpf_dir))
         checklist_add(&doctor->list, "attribution", VERDICT_WARNING, "run \"oci-perf shared start\" as root",
                       "the configuration asks for it, and it is not loaded");
     if (uncounted.count)

@@ -30,7 +30,8 @@ static void check_loaded(struct cli *cli, struct checklist *list, const struct s
                       "skipped",
                       profile);
     else if (!shared_rebuild_plan(&cli->machine, &cli->config, shared, &(struct plan){0}))
-        checklist_add(list, SUBJECT, VERDICT_WARNING, "run \"oci-perf shared start\" again, with that profile",
+        checklist_add(list, SUBJECT, VERDICT_WARNING,
+                      "the next sweep reloads it; or run \"oci-perf shared start\" again, with that profile",
                       "profile \"%s\" has changed since it was loaded, so new containers do not use it", profile);
     else if (!shared_has_our_programs(shared))
         checklist_add(list, SUBJECT, VERDICT_WARNING, SHARED_OUTDATED_REMEDY, SHARED_OUTDATED);

@@ -140,6 +140,17 @@ int result_deliver(struct cli *cli, const struct text *text, const char *flaw)
     return false;
 }
 
+/* JSON has every value of every run, and so is written as it is made. */
+static int stream_comparison(struct cli *cli, const struct format *format, const struct comparison *comparison)
+{
+    CLEANUP(stream_close) struct report_stream stream = cli_stream(cli, format, false);
+
+    if (!stream.path && cli_flush(cli) < 0)
+        return -1;
+    comparison_as_json(stream_begin_text(&stream), comparison, &stream.options);
+    return stream_finish_text(&stream);
+}
+
 int comparison_deliver(struct cli *cli, const struct format *format, const struct comparison *comparison)
 {
     bool is_to_file = option_output_file(cli);
@@ -153,6 +164,8 @@ int comparison_deliver(struct cli *cli, const struct format *format, const struc
     each (side, comparison->sides)
         if (format_check_stacks(format, side->runs, &cli->error) < 0)
             return fail_within(&cli->error, "side %s", side->letter);
+    if (format->write == format_json)
+        return stream_comparison(cli, format, comparison) ?: verdict_exit_status(comparison);
     format_comparison(format, &text, comparison, is_to_file ? &in_file : &on_screen);
     if (result_deliver(cli, &text, flaw_of_result(comparison, contents_of(comparison, format), NULL)) < 0)
         return -1;

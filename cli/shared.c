@@ -51,7 +51,8 @@ static int status(struct cli *cli)
                     cli->config.bpf_dir, printable(cli->arena, shared.info.profile), containers,
                     containers == 1 ? "" : "s", shared.info.capacity,
                     current ? "Events: "
-                            : "The profile has changed since, so new containers do not use it: start it again.",
+                            : "The profile has changed since, so new containers do not use it until a sweep or "
+                              "\"start\" reloads it.",
                     printable(cli->arena, join(cli->arena, counted, ", ")));
         add_notes(cli, &shared, on_retired);
     } else if (layouts.count) {
@@ -101,8 +102,8 @@ const struct command shared_command = {
     "\"start\" opens one profile's counters on every CPU, pins them with a BPF program that credits them\n"
     "to containers, and exits. Containers with that profile then need no process or open file. \"stop\" ends\n"
     "their runs as partial reports and leaves nothing pinned. It needs cgroup v2 and Linux 5.11.\n"
-    "With \"attribution\": true in the configuration, \"start\" loads that too. Run \"start\" again after a\n"
-    "change of the profile or an upgrade: running containers keep their earlier counters until they end.",
+    "\"start\" loads attribution too, unless the configuration turns that off. After an upgrade or a change of\n"
+    "the profile, \"sweep\" or \"start\" reloads it: running containers keep their earlier counters until they end.",
     "oci-perf shared start --profile default\noci-perf shared status",
     (const struct cli_option[]){{"profile", 'p', "NAME", "the profile to load; \"default\" unless given"},
                                 {"replace", 0, NULL, "load it even if another profile is loaded"},

@@ -1,5 +1,6 @@
 /* `oci-perf tables` and `oci-perf sweep`, which maintain the files of an installation. */
 #include "cli/cli.h"
+#include "measure/shared_control.h"
 #include "pmu/import.h"
 #include "run/sweep.h"
 
@@ -34,6 +35,12 @@ static int sweep(struct cli *cli)
         return -1;
     if (done.finished || done.pruned || !option(cli, "quiet"))
         text_printf(&cli->out, "Runs finished: %zu. Old reports removed: %zu.\n", done.finished, done.pruned);
+
+    int has_reloaded = shared_reload(&cli->machine, &cli->config, &cli->error);
+    if (has_reloaded < 0)
+        log_warning("the shared backend is not reloaded: %s", cli->error.message);
+    if (has_reloaded > 0)
+        text_add(&cli->out, "The shared backend is reloaded, since oci-perf or its configuration has changed.\n");
     if (!config_is_understood(&cli->config))
         log_warning("no report is removed until the configuration's unknown or repeated keys are corrected");
     return done.failed ? fail(&cli->error, "%zu runs still wait for their report to be written", done.failed) : 0;
@@ -55,7 +62,8 @@ const struct command sweep_command = {
     "write the reports that are still missing, and remove old ones",
     "Writes the report of each run that still lacks one: because the process that counted it died, the\n"
     "report could not be written, or it ended under the shared backend. Then removes reports beyond\n"
-    "max_reports and max_report_age_days. It is safe to run at any time.",
+    "max_reports and max_report_age_days, and reloads the shared backend after an upgrade or a change\n"
+    "of its profile. It is safe to run at any time.",
     "oci-perf sweep",
     (const struct cli_option[]){{"quiet", 'q', NULL, "say nothing if there was nothing to do"}, {0}},
     .run = sweep};

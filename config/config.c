@@ -40,7 +40,7 @@ static const struct setting {
     {"strict", MEMBER(FLAG, strict)},
     {"verbose", MEMBER(FLAG, verbose)},
     {"allow_annotation_events", MEMBER(FLAG, allow_annotation_events)},
-    {"attribution", MEMBER(FLAG, attribution)},
+    {"attribution", MEMBER(CHOICE, attribution)},
     {"name_neighbours", MEMBER(CHOICE, name_neighbours)},
     {"checkpoint_seconds", MEMBER(NUMBER, checkpoint_ns), 0.001, 1e7, SECOND},
     {"linger_seconds", MEMBER(NUMBER, linger_ns), 0, 1e7, SECOND},

@@ -36,7 +36,7 @@ struct config {
     const char *attribution_dir; /* not a setting: where a command has pinned its own attribution programs; or NULL */
     enum backend backend;
     bool strict, allow_annotation_events, verbose;
-    bool attribution;
+    enum choice attribution; /* "auto" means for the runs of the shared backend */
     enum choice name_neighbours;
     uint64_t checkpoint_ns, linger_ns;
     uint64_t report_mode;

@@ -9,7 +9,7 @@ int private_attribution_load(struct context *context, struct config *config)
     struct error error;
     int holder = attribution_load_privately(context->arena, config, &error);
 
-    config->attribution = true;
+    config->attribution = CHOICE_YES;
     if (holder < 0) {
         log_warning("%s", error.message);
         config->attribution_dir = "/nonexistent"; /* so that the hook does not fall back on the shared backend's maps */

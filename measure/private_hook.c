@@ -29,7 +29,7 @@ static void configure(struct context *context, struct private_hook *hook, const 
     *PUSH(context->arena, &config->profiles) = *profile;
     if (config->backend == BACKEND_SHARED)
         config->backend = BACKEND_AUTO;
-    if (config->attribution || wants_attribution) {
+    if (config->attribution == CHOICE_YES || wants_attribution) {
         hook->attribution = private_attribution_load(context, config);
         add_argument(hook, "--attribution-dir", config->attribution_dir);
     }

@@ -1,15 +1,23 @@
 #include "measure/shared_control.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "bpf/attribution_loader.h"
 #include "bpf/attribution_maps.h"
 #include "bpf/pinned_restart.h"
+#include "bpf/pins.h"
 #include "bpf/shared_instances.h"
 #include "bpf/shared_loader.h"
 #include "bpf/shared_lock.h"
 #include "cgroup/cgroup.h"
+#include "plan/build.h"
 #include "pmu/capacity.h"
 #include "run/sweep.h"
+
+#include <unistd.h>
+
+/* The path of the configuration that the backend was loaded with. */
+#define CONFIG_MARK "config"
 
 /* Each retired instance adds to the cost of a context switch. */
 enum { MOST_RETIRED = 4 };
@@ -121,15 +129,44 @@ static void warn_of_multiplexing(struct machine *machine, const char *bpf_dir, c
                     "adopt --all\" after the next start counts the containers anew");
 }
 
+static bool is_attribution_up_to_date(const struct config *config)
+{
+    return config->attribution == CHOICE_NO ? !attribution_is_loaded(config->bpf_dir)
+                                            : attribution_has_our_programs(config->bpf_dir);
+}
+
 /* Attribution has programs of its own, so loading or unloading it does not interrupt the counts. */
 static int update_attribution(const struct config *config, struct error *error)
 {
-    if (config->attribution && attribution_is_loaded(config->bpf_dir))
+    if (config->attribution == CHOICE_NO)
+        attribution_unload(config->bpf_dir);
+    if (is_attribution_up_to_date(config) || attribution_load(config, error) == 0)
         return 0;
-    attribution_unload(config->bpf_dir);
-    if (config->attribution && attribution_load(config, error) < 0)
-        return fail_within(error, "the shared backend is loaded, but without attribution");
+    error_add_context(error, "the shared backend is loaded, but without attribution");
+    if (config->attribution == CHOICE_YES)
+        return -1;
+    log_warning("%s", error->message);
     return 0;
+}
+
+/* Without a file, the defaults stand for the usual file, which may be written later. */
+static const char *config_file(struct arena *arena, const struct config *config)
+{
+    return config->path ?: config_defaults(arena, &(struct config){0});
+}
+
+/* The caller holds the lock. `old` is the instance that is loaded, or NULL. */
+static int load(struct machine *machine, const struct config *config, const struct plan *plan, const struct shared *old,
+                bool may_replace, struct error *error)
+{
+    if (!old || !is_up_to_date(config, old, plan)) {
+        if ((old && check_replacement(config->bpf_dir, old, plan, may_replace, error) < 0) ||
+            shared_load(machine->arena, plan, config, old, error) < 0)
+            return -1;
+        warn_of_multiplexing(machine, config->bpf_dir, old, plan);
+    }
+    mark_write(config->bpf_dir, CONFIG_MARK, config_file(machine->arena, config));
+    return update_attribution(config, error);
 }
 
 int shared_start(struct machine *machine, const struct config *config, const struct plan *plan, bool may_replace,
@@ -150,19 +187,47 @@ int shared_start(struct machine *machine, const struct config *config, const str
     const struct shared *old = found == SHARED_OK ? &shared : NULL;
     if (found == SHARED_FAILED)
         return -1;
-    if (old && is_up_to_date(config, old, plan)) {
-        int result = update_attribution(config, error);
-
-        shared_unlock(&lock);
-        shared_restart_counters(config, old, plan);
-        return result;
-    }
-    if (old && check_replacement(config->bpf_dir, old, plan, may_replace, error) < 0)
-        return -1;
     if (!old && shared_layouts(machine->arena, config->bpf_dir).count && unload(config, out, error) < 0)
         return -1;
-    if (shared_load(machine->arena, plan, config, old, error) < 0)
+
+    bool keeps_old = old && is_up_to_date(config, old, plan);
+    int result = load(machine, config, plan, old, may_replace, error);
+    shared_unlock(&lock);
+    if (keeps_old)
+        shared_restart_counters(config, old, plan);
+    return result;
+}
+
+/* The agent of a DaemonSet has a version and a configuration of its own, even if that has the usual path. */
+static bool is_loaded_with(struct arena *arena, const struct config *config)
+{
+    const char *file = mark_read(arena, config->bpf_dir, CONFIG_MARK);
+
+    return (!file || same(file, config_file(arena, config))) && access(shared_agent_mark(arena, config), F_OK) < 0;
+}
+
+int shared_reload(struct machine *machine, const struct config *config, struct error *error)
+{
+    CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    struct profile profile;
+    struct plan plan;
+
+    if (!config_is_understood(config) || shared_open(&shared, config->bpf_dir, error) != SHARED_OK ||
+        !is_loaded_with(machine->arena, config))
+        return 0;
+    if (config_profile(machine->arena, config, shared.info.profile, &profile, error) < 0 ||
+        plan_build(machine, &profile, config->max_events, &plan, error) < 0 || plan_check_valid(&plan, error) < 0)
         return -1;
-    warn_of_multiplexing(machine, config->bpf_dir, old, plan);
-    return update_attribution(config, error);
+
+    bool is_current = is_up_to_date(config, &shared, &plan);
+    if (is_current && is_attribution_up_to_date(config))
+        return 0;
+
+    /* Whoever holds the lock is loading or unloading the backend. */
+    SCOPED_FD lock = shared_try_lock(config->bpf_dir);
+    if (lock < 0 || !shared_is_in_place(&shared, config->bpf_dir))
+        return 0;
+    if (load(machine, config, &plan, &shared, false, error) < 0)
+        return -1;
+    return !is_current || is_attribution_up_to_date(config);
 }

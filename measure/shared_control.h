@@ -13,6 +13,11 @@ const char *shared_obstacle(struct arena *arena, const char *bpf_dir);
  */
 int shared_start(struct machine *machine, const struct config *config, const struct plan *plan, bool may_replace,
                  struct text *out, struct error *error);
+/*
+ * Loads the backend anew if it was loaded with this configuration file, and its profile, its settings or this program
+ * have changed since. Returns whether it has, or -1.
+ */
+int shared_reload(struct machine *machine, const struct config *config, struct error *error);
 /* Ends the backend's runs as partial, removes all pins, and says so in `out`. Also fails if a report is unwritten. */
 int shared_stop(const struct config *config, struct text *out, struct error *error);
 /* Says how many hardware counters the backend, loaded with `plan`, leaves for other users of the PMU. */

@@ -237,7 +237,7 @@ int stat_session_run(struct stat_session *session, uint64_t times)
     bool has_any_ended = false;
 
     session->config = *session->context->config;
-    session->config.attribution = false;
+    session->config.attribution = CHOICE_NO;
     if (session->wants_attribution) {
         session->attribution = private_attribution_load(session->context, &session->config);
         private_attribution_name_neighbours(session->context, &session->config);

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "bpf/shared_maps.h"
+#include "bpf/shared_instances.h"
 #include "engine/daemon.h"
 #include "engine/hook_call.h"
 #include "plan/build.h"
@@ -14,16 +14,11 @@
 #define WITHOUT_SHARED                                                                                                 \
     "without the shared backend each container has a keeper, and a restart of the agent makes its run partial"
 
-static const char *marker_path(struct arena *arena, const struct config *config)
-{
-    return arena_printf(arena, "%s/shared-is-the-agents", config->run_dir);
-}
-
 static bool is_ours(const struct config *config)
 {
     SCOPED_ARENA(scratch);
 
-    return access(marker_path(&scratch, config), F_OK) == 0;
+    return access(shared_agent_mark(&scratch, config), F_OK) == 0;
 }
 
 /* Runs "oci-perf shared ACTION", so that the long-lived agent need not link libbpf. `profile` may be NULL. */
@@ -81,13 +76,13 @@ int shared_backend_load(const struct config *config, const char *profile_name, s
 
     /* The marker comes first, so that a crash cannot leave pins that no agent owns. */
     SCOPED_FD run_dir = dir_ensure(config->run_dir, 0700, error);
-    if (!loaded && file_install(marker_path(&arena, config), &(struct text){.arena = &arena}, error) < 0)
+    if (!loaded && file_install(shared_agent_mark(&arena, config), &(struct text){.arena = &arena}, error) < 0)
         return -1;
     run_shared(config, "start", profile_name);
     if (loaded_fingerprint(config) == plan_fingerprint(&plan))
         return 0;
     if (!loaded_fingerprint(config))
-        unlink(marker_path(&arena, config));
+        unlink(shared_agent_mark(&arena, config));
     log_notice(WITHOUT_SHARED);
     return 0;
 }
@@ -100,5 +95,5 @@ void shared_backend_unload(const struct config *config)
         return;
     run_shared(config, "stop", NULL);
     if (!loaded_fingerprint(config))
-        unlink(marker_path(&scratch, config));
+        unlink(shared_agent_mark(&scratch, config));
 }

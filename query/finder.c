@@ -153,22 +153,17 @@ static bool lacks_name(const struct run_finder *finder, const char *file, const 
 }
 
 /* This function and the next ones return false once the visitor wants to stop. */
-static bool visit_parsed(const struct walk *walk, struct arena *arena, const char *file, const struct json *root)
+static bool visit_if_matching(const struct walk *walk, struct arena *arena, const struct report *report)
 {
-    struct report report;
-    struct error error;
-    bool is_decoded = root && report_from_json(arena, root, &report, &error) == 0;
-
-    if ((!is_decoded && !load(arena, walk->finder, file, &report)) || !query_matches(walk->query, &report))
-        return true;
-    return walk->visit(walk->context, arena, &report);
+    return !query_matches(walk->query, report) || walk->visit(walk->context, arena, report);
 }
 
 static bool visit_file(const struct walk *walk, const char *file)
 {
     SCOPED_ARENA(scratch);
+    struct report report;
 
-    return visit_parsed(walk, &scratch, file, NULL);
+    return !load(&scratch, walk->finder, file, &report) || visit_if_matching(walk, &scratch, &report);
 }
 
 /* Prefers the stored report, if the run has ended meanwhile. */
@@ -217,8 +212,9 @@ static bool visit_page(const struct walk *walk)
     }
     for (size_t i = 0; i < ahead.files.count; i++) {
         SCOPED_ARENA(own);
+        const struct report *report = read_ahead_take(&ahead, i, &own);
 
-        if (!visit_parsed(walk, &own, ahead.files.items[i], read_ahead_take(&ahead, i, &own)))
+        if (report ? !visit_if_matching(walk, &own, report) : !visit_file(walk, ahead.files.items[i]))
             return false;
     }
     return true;

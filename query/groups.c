@@ -7,7 +7,7 @@
 #include "store/store.h"
 
 /* A whole sum takes about 7 KiB, and one for a list 1 KiB. The runs of later groups are read again, group by group. */
-enum { MOST_WHOLE_SUMS = 512, MOST_SUMS_FOR_LIST = 16384 };
+enum { MOST_WHOLE_SUMS = 512, MOST_SUMS_FOR_LIST = 8192 };
 
 struct postponed_run {
     struct postponed_run *next;

@@ -1,7 +1,7 @@
-/* Parses the next files of a list in a second thread, while the caller works on the earlier ones. */
+/* Reads the next reports of a list of files in a second thread, while the caller works on the earlier ones. */
 #pragma once
 
-#include "base/json.h"
+#include "model/report.h"
 
 #include <pthread.h>
 
@@ -15,16 +15,17 @@ struct read_ahead {
     struct read_batch {
         int dir;
         strings files;
+        _Atomic size_t begun; /* how many of the files some thread has begun to read */
         struct arena arenas[READ_AHEAD_FILES];
-        const struct json *roots[READ_AHEAD_FILES];
+        struct report *reports[READ_AHEAD_FILES];
     } ready, coming;
     pthread_t thread;
     bool has_thread;
 };
 
 /*
- * The parsed file with that index, whose memory is moved to `arena`. Each index must be taken in turn. NULL if the
- * caller has to read the file itself: it is among the first, or large, or cannot be parsed.
+ * The report in the file with that index, whose memory is moved to `arena`. Each index must be taken in turn. NULL if
+ * the caller has to read the file itself: it is among the first, or large, or is not one valid report.
  */
-const struct json *read_ahead_take(struct read_ahead *ahead, size_t index, struct arena *arena);
+const struct report *read_ahead_take(struct read_ahead *ahead, size_t index, struct arena *arena);
 void read_ahead_close(struct read_ahead *ahead);

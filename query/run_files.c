@@ -21,11 +21,10 @@ static int each_report(const struct run_files *files, report_visitor *visit, voi
         return report_load_each(files->path, visit, context, error);
     for (size_t i = 0; i < files->files.count; i++) {
         SCOPED_ARENA(scratch);
-        const struct json *root = read_ahead_take(&ahead, i, &scratch);
-        struct report report;
+        const struct report *report = read_ahead_take(&ahead, i, &scratch);
 
-        if (json_is(root, JSON_OBJECT) && report_from_json(&scratch, root, &report, error) == 0)
-            visit(context, &scratch, &report);
+        if (report)
+            visit(context, &scratch, report);
         else if (report_load_each(arena_printf(&scratch, "%s/%s", files->path, files->files.items[i]), visit, context,
                                   error) < 0)
             return -1;

@@ -41,7 +41,8 @@ static void put_change(struct json_writer *writer, const struct change *change)
     put_significance(writer, "significant", change);
 }
 
-static void put_rows(struct json_writer *writer, const char *key, row_list rows, size_t side)
+static void put_rows(struct json_writer *writer, const char *key, row_list rows, size_t side,
+                     const struct format_options *options)
 {
     put_array(writer, key);
     each (row, rows) {
@@ -52,6 +53,7 @@ static void put_rows(struct json_writer *writer, const char *key, row_list rows,
         if (side)
             put_change(writer, &row->changes[side]);
         end_object(writer);
+        format_drain(writer->out, options);
     }
     end_array(writer);
 }
@@ -94,7 +96,8 @@ static void put_pods(struct json_writer *writer, const struct side *side)
     end_array(writer);
 }
 
-static void put_side(struct json_writer *writer, const struct comparison *comparison, size_t index)
+static void put_side(struct json_writer *writer, const struct comparison *comparison, size_t index,
+                     const struct format_options *options)
 {
     const struct side *side = &comparison->sides.items[index];
     const struct report *first = side->runs.items;
@@ -114,13 +117,13 @@ static void put_side(struct json_writer *writer, const struct comparison *compar
         put_pods(writer, side);
     put_verdict(writer, comparison, index);
     findings_put(writer, comparison->slowdowns[index].findings);
-    put_rows(writer, "numbers", comparison->rows, index);
+    put_rows(writer, "numbers", comparison->rows, index, options);
     put_array(writer, "tables");
     each (table, comparison->tables) {
         put_object(writer, NULL);
         put_string(writer, "name", table->type.name);
         put_string(writer, "title", table->type.title);
-        put_rows(writer, "rows", table->rows, index);
+        put_rows(writer, "rows", table->rows, index, options);
         end_object(writer);
     }
     end_array(writer);
@@ -175,7 +178,6 @@ void comparison_as_json(struct text *out, const struct comparison *comparison, c
     struct json_writer writer = {.out = out, .line_depth = 2};
     size_t second = comparison->sides.count > 1;
 
-    (void)options;
     put_object(&writer, NULL);
     put_string(&writer, "outcome", outcomes[gate_verdict(comparison)]);
     put_string(&writer, "summary", comparison_headline(comparison).sentence);
@@ -190,7 +192,7 @@ void comparison_as_json(struct text *out, const struct comparison *comparison, c
     writer.line_depth = 4;
     put_array(&writer, "sides");
     for (size_t side = 0; side < comparison->sides.count; side++)
-        put_side(&writer, comparison, side);
+        put_side(&writer, comparison, side, options);
     end_array(&writer);
     end_object(&writer);
 }

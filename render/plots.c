@@ -193,6 +193,7 @@ static void add_point(struct text *out, const struct trend *trend, const struct 
 
 void plot_trend(struct text *out, const struct trend *trend, const struct trend_line *line)
 {
+    SCOPED_ARENA(scratch);
     double least = 0, most = 0;
 
     each (point, line->points) {
@@ -208,7 +209,7 @@ void plot_trend(struct text *out, const struct trend *trend, const struct trend_
         text_printf(out,
                     "<line x1=\"9%%\" x2=\"100%%\" y1=\"%.1f\" y2=\"%.1f\"/><text x=\"8%%\" y=\"%.1f\" "
                     "text-anchor=\"end\">%s</text>",
-                    y, y, y + 4, escaped(trend->arena, axis_label(trend->arena, value, trend->unit)));
+                    y, y, y + 4, escaped(&scratch, axis_label(&scratch, value, trend->unit)));
     }
     each (point, line->points)
         add_point(out, trend, line, point, axis);

@@ -61,6 +61,18 @@ static void write_held(struct report_stream *stream, bool goes_on)
     stream->held_readings = 0;
 }
 
+/* A list in JSON needs no other report to write one, and so saves the copy. */
+static bool write_at_once(struct report_stream *stream, const struct report *report)
+{
+    struct report only = *report;
+
+    stream->parts.goes_on = true;
+    format_json(stream_begin_text(stream), (report_list){&only, 1}, &stream->options);
+    stream->parts.runs_before++;
+    format_drain(&stream->text, &stream->options);
+    return !stream->has_failed;
+}
+
 static bool is_part_full(const struct report_stream *stream, const struct report *next)
 {
     const report_list *held = &stream->held;
@@ -82,6 +94,8 @@ bool stream_add(void *context, struct arena *arena, const struct report *report)
         log_notice("%s is %s: %s", report_title(arena, report), outcome_name(report->outcome), report->reason);
     if (stream->format->needs_stacks && !tables_find(report_stack_tables(report), stacks_table.name))
         return true;
+    if (stream->format->write == format_json && stream->options.as_list && !stream->holds_all)
+        return write_at_once(stream, report);
     if (is_part_full(stream, report))
         write_held(stream, true);
     if (!stream->held.count)

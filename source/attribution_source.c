@@ -63,7 +63,11 @@ static const char *register_run(struct source *source, const struct source_targe
 
 static enum attach_result attach(struct source *source, const struct source_target *target, struct error *error)
 {
-    if (!target->config->attribution)
+    enum choice choice = target->config->attribution;
+    bool comes_with_backend = choice == CHOICE_AUTO && source->cache->instance &&
+                              pin_exists(target->config->bpf_dir, ATTRIBUTION_PIN("info"));
+
+    if (choice != CHOICE_YES && !comes_with_backend)
         return refuse_attach(ATTACH_UNAVAILABLE, error, "attribution is not asked for");
 
     struct attribution_state *state = NEW(source->arena, struct attribution_state, 1);

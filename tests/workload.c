@@ -14,6 +14,7 @@
  *   workers N     do the rest in N children at once, and wait for them
  *   repeat N      do the rest N times                       read FILE  read that file as often as "passes" says
  *   fill FILE     write 100 MiB to that file, and do not wait for the disk
+ *   populate N    have the kernel fill N pages, without a fault
  *   exec PROGRAM  go on in another copy of this program      child      do the rest in a child, and wait for it
  *   advance PID   send another workload SIGUSR1, and wait until it has come to its next pause
  *   slice US      ask for turns on the CPU of that length. Short ones let it run as soon as it wakes
@@ -112,6 +113,13 @@ static void *touch_pages(long count)
 static void keep(long count)
 {
     touch_pages(count);
+}
+
+static void populate(long count)
+{
+    size_t size = (size_t)count * (size_t)sysconf(_SC_PAGESIZE);
+
+    munmap(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), size);
 }
 
 static void faults(long count)
@@ -381,19 +389,33 @@ int main(int count, char **arguments)
         const char *name;
         void (*with_number)(long);
         void (*with_text)(const char *);
-    } steps[] = {{"hold", NULL, hold},         {"join", NULL, join},
-                 {"say", NULL, say},           {"faults", faults, NULL},
-                 {"spin", spin, NULL},         {"loop", loop, NULL},
-                 {"pin", pin, NULL},           {"getppid", call_getppid, NULL},
-                 {"sleep", sleep_for, NULL},   {"await", await, NULL},
-                 {"advance", advance, NULL},   {"slice", ask_for_slice, NULL},
-                 {"exit", leave, NULL},        {"naps", naps, NULL},
-                 {"spawn", spawn, NULL},       {"sync", sync_pages, NULL},
-                 {"reread", reread, NULL},     {"crash", crash, NULL},
-                 {"name", NULL, take_name},    {"workers", workers, NULL},
-                 {"passes", set_passes, NULL}, {"keep", keep, NULL},
-                 {"account", NULL, account},   {"read", NULL, read_file},
-                 {"fill", NULL, fill_file},    {NULL, NULL, NULL}};
+    } steps[] = {{"hold", NULL, hold},
+                 {"join", NULL, join},
+                 {"say", NULL, say},
+                 {"faults", faults, NULL},
+                 {"spin", spin, NULL},
+                 {"loop", loop, NULL},
+                 {"pin", pin, NULL},
+                 {"getppid", call_getppid, NULL},
+                 {"sleep", sleep_for, NULL},
+                 {"await", await, NULL},
+                 {"advance", advance, NULL},
+                 {"slice", ask_for_slice, NULL},
+                 {"exit", leave, NULL},
+                 {"naps", naps, NULL},
+                 {"spawn", spawn, NULL},
+                 {"sync", sync_pages, NULL},
+                 {"reread", reread, NULL},
+                 {"crash", crash, NULL},
+                 {"name", NULL, take_name},
+                 {"workers", workers, NULL},
+                 {"passes", set_passes, NULL},
+                 {"keep", keep, NULL},
+                 {"account", NULL, account},
+                 {"read", NULL, read_file},
+                 {"fill", NULL, fill_file},
+                 {"populate", populate, NULL},
+                 {NULL, NULL, NULL}};
     sigset_t set = go_signal();
     long repeats = 1;
     int first_repeated = 0;

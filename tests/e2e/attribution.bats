@@ -106,7 +106,13 @@ victim() {
     contains "$(oci-perf shared start)" "Attribution is on"
     count kept mark spin 100 account "$ACCOUNT"
     expect kept '.run.backend == "cgroup" and (.commands[0].cpu_ns | near('"$(accounted running_ns)"'; 0.1))'
+    profile task-clock '"backend": "cgroup"'
+    count kept_by_default spin 5
+    expect kept_by_default 'has("attribution") | not'
     profile task-clock
+    count by_default spin 50
+    expect by_default '.run.backend == "shared" and .commands[0].name == "workload"'
+    profile task-clock '"attribution": false'
     oci-perf shared start --json | holds '.loaded and (.attribution | not)'
     run -1 grep attribution <(ls "$LAB/bpf/oci-perf/v1")
 }

@@ -20,7 +20,7 @@ count_two() {
     oci-perf export --pod "$BACKEND" --by pod | holds '.[0] | resource("name_length").value == 7 and
         .letters == [{letter: "n", times: 4}, {letter: "a", times: 3}]'
     oci-perf diff --json "$BACKEND-anna" "$BACKEND-nan" |
-        holds '[.sides[].tables[0].rows[] | select(.name == "a").mean] == [2, 1]'
+        holds '[.sides[].tables[] | select(.name == "letters").rows[] | select(.name == "a").mean] == [2, 1]'
 }
 
 @test "a new number and table are stored, summed and compared, with a keeper and without" {

@@ -95,6 +95,15 @@ time.sleep(60)' "${AGENT_ADDRESS#*:}" >"$LAB/clients"
     [ "$(awk '/^VmHWM:/ {print $2}' "/proc/$AGENT/status")" -lt $((100 * 1024)) ]
 }
 
+@test "a scrape opens no report that the agent has read before" {
+    start_agent --no-annotate --keep-ended 1h
+    fill-store "$LAB/reports" 20 2
+    scrape | grep '^oci_perf_events_total' | sort >"$LAB/first"
+    [ "$(wc -l <"$LAB/first")" = 40 ]
+    rm "$LAB"/reports/*.json
+    scrape | grep '^oci_perf_events_total' | sort | cmp - "$LAB/first"
+}
+
 @test "a restarted agent serves what has just ended, and does not count it as a new run" {
     count before
     start_agent --no-annotate

@@ -97,7 +97,31 @@ counts_down_from() { cmp - <(seq "$1" -1 1); }
     [ "$(within 32 ls --by pod | grep -c '^some-namespace/')" = $total ]
     within 32 export --by namespace | holds "map(.events[0].value) == [$total * ($total + 1) / 2]"
     within 32 show --format csv "$LAB/all.json" | awk -F, '$11 == "page-faults" {print $12}' | counts_down_from $total
-    within 256 diff --json "$LAB/all.json" filler-1 | holds "first(.changes[] | select(.name == \"page-faults\")).a == ($total + 1) / 2"
+    within 32 diff --json "$LAB/all.json" filler-1 | holds "first(.changes[] | select(.name == \"page-faults\")).a == ($total + 1) / 2"
+    within 32 export --by pod --format csv | awk -F, '$11 == "page-faults" {print $12}' | counts_down_from $total
+    [ "$(within 32 trend page-faults --format html "$LAB/reports" | grep -c '<h2>page-faults of filler-')" = $total ]
+}
+
+@test "a side of over a thousand runs, which is not held in memory, is judged by every one of them" {
+    fill-store "$LAB/a" 1100 2
+    jq '.run.exit = {code: 0, signal: null}' "$LAB"/a/* | jq -s . >"$LAB/a.json"
+    judge() { jq "$2" "$LAB/a.json" >"$LAB/b.json" && run "-$1" oci-perf diff "$LAB/a.json" "$LAB/b.json" --fail-if 'page-faults>500%' "${@:3}"; }
+    judge 0 . -M 'double=page-faults * 2' --json
+    holds '.sides[1] | .runs == 1100 and (.numbers[] | select(.name == "double") | .mean == 1101 and .values[1099] == 2200)' <<<"$output"
+    judge 3 '.[1050].run.exit.code = 7'
+    contains "$output" "a run of B failed, with exit status 7"
+    judge 3 '.[1050].events[0].status = "incomplete"'
+    judge 3 '.[1050].container.image = "localhost/other:1"'
+    contains "$output" "are not of one job"
+    # A second report of a run is no further run, and the better of the two counts.
+    judge 0 '.[0:] as $all | .[1050].run.outcome = "partial" | . + [$all[1050], $all[3]]' --json
+    holds '.sides[1].runs == 1100' <<<"$output"
+}
+
+@test "reports with 20,000 events are compared, summed and exported" {
+    fill-store "$LAB/reports" 2 20000
+    oci-perf diff --json filler-1 filler-2 | holds '[.changes[] | select(.name | startswith("some_vendors")) | [.a, .b]] | length == 19999 and unique == [[1, 2]]'
+    oci-perf export --by namespace | holds '.[0].events | length == 20000 and all(.value == 3)'
 }
 
 # bats test_tags=plain

@@ -45,6 +45,23 @@ twice() {
         (map([.events[].value]) as [$a, $b] | $a[0] == 54321 and $a[:2] == $b[:2] and $a[4] > 0 and ($a[4] - $b[4] | fabs) <= 2 and ($a[2] | near($b[2]; 0.02)) and ($a[3] | near($b[3]; 0.02)))'
 }
 
+@test "migrations, switches and faults equal those of perf's cgroup events, beside a neighbour that has them too" {
+    load_with migrations,cs,page-faults
+    create neighbour repeat 100000 pin 1 faults 10 pin 0 sleep 1
+    prestart neighbour
+    release neighbour
+    create app pin 0 pause repeat 200 pin 1 populate 100 faults 3 pin 0 sleep 1
+    release app
+    eventually grep -q '^Cpus_allowed_list:\s0$' "/proc/${PIDS[app]}/status"
+    eventually grep -q '^State:\sS' "/proc/${PIDS[app]}/status"
+    twice app migrations,cs,page-faults
+    release app
+    eventually has_stored 1
+    poststop shared
+    oci-perf export | holds 'map(select(.container.id != "neighbour") | [.events[] | select(.status == "counted").value]) as [$a, $b] |
+        $a[0] == 400 and $b[0] == 400 and $a[1] >= 600 and ($a[1] - $b[1] | fabs) <= 2 and $a[2] == $b[2] and $a[2] >= 600 and $a[2] < 1000'
+}
+
 @test "two containers on one CPU each get the time that they ran, and idle time goes to neither" {
     load_with task-clock
     for name in one two; do
@@ -302,6 +319,32 @@ twice() {
     expect old '.run.outcome == "complete" and (.events[0] | .value == 1500000 and .status == "counted") and
         .attribution.status == "counted" and resource("cpu_user").status == "counted"'
     [ "$(ls "$LAB/bpf/oci-perf")" = v1 ]
+}
+
+@test "a sweep reloads after a change of the profile or the programs, but no backend that is not its configuration's" {
+    load_with $CALLS
+    create old getppid 7 spin 50 pause
+    prestart old
+    release old
+    eventually expect old '.commands[0].cpu_ns > 4.5e7'
+    run -1 grep reloaded <(oci-perf sweep)
+    profile page-faults
+    cp "$LAB/config.json" "$LAB/other.json"
+    run -1 grep reloaded <(oci-perf --config "$LAB/other.json" sweep)
+    touch "$LAB/run/shared-is-the-agents"
+    run -1 grep reloaded <(oci-perf sweep)
+    rm "$LAB/run/shared-is-the-agents"
+    contains "$(oci-perf sweep)" "is reloaded"
+    count new faults 1000
+    expect new '.run.backend == "shared" and .events[0].name == "page-faults"'
+
+    ln -sfn another-version "$LAB/bpf/oci-perf/v1/attribution_programs"
+    contains "$(oci-perf sweep)" "is reloaded"
+    run -1 grep reloaded <(oci-perf sweep)
+    expect old '.run.outcome == "running" and .events[0].value == 7 and .attribution.status == "counted" and .commands[0].cpu_ns > 4.5e7'
+    oci-perf shared stop
+    oci-perf sweep
+    [ ! -e "$LAB/bpf/oci-perf" ]
 }
 
 # bats test_tags=slow

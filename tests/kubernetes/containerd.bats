@@ -83,6 +83,7 @@ scrape() { on_node curl -s "$@" "http://$(kubectl -n oci-perf get pods -o 'jsonp
     kubectl oci-perf doctor -o json | jq '.[0]' >"$BATS_TEST_TMPDIR/doctor"
     has_finding engines ok 'has called the hook' <"$BATS_TEST_TMPDIR/doctor"
     has_finding containers warning 'default/before/before' <"$BATS_TEST_TMPDIR/doctor"
+    # shellcheck disable=SC2317 # "eventually" calls it
     top_has() { kubectl oci-perf top deployment/cart 2>&1 | grep -E "$1"; }
     eventually top_has '^cart-\S+/web +0\.0[3-6] +0% '
 

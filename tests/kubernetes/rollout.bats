@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2154 # bats sets $stderr
 # One Deployment across two real kubelets. The tests follow one cluster, in order, through two rollouts.
 
 # shellcheck source=tests/lab/checks.bash

@@ -19,6 +19,7 @@ keeps_heap() {
 @test "under the advised limits a JVM keeps its heap and its collector, and node its young generation" {
     needs node javac
     needs_podman
+    # shellcheck disable=SC2119 # it needs no further program
     import_host
     cp "$PROGRAMS/rows.js" "$LAB/app"
     javac -Xlint:all -Werror -d "$LAB/app" "$PROGRAMS/Rows.java"

@@ -29,7 +29,7 @@ static struct report *add_run(struct plan *plan, const char *revision, const cha
                            .duration_ns = (uint64_t)(length * 1e9)};
     run->ended = run->started + run->duration_ns;
     run->history.started = run->started;
-    for (double step = 0; step < length + 10; step += 10) {
+    for (unsigned step = 0; step < length + 10; step += 10) {
         double time = fmin(step, length);
         struct history_reading *reading = PUSH(arena, &run->history.readings);
 

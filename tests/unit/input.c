@@ -1,5 +1,6 @@
 /* JSON, times, cgroups and identities. */
 #include "base/clock.h"
+#include "base/decimal.h"
 #include "base/json_writer.h"
 #include "cgroup/cgroup.h"
 #include "engine/engines.h"
@@ -29,6 +30,28 @@ TEST(json_errors_point_at_the_token)
         assert_int_equal(json_parse(&arena, cases[i][0], strlen(cases[i][0]), &root, &error), -1);
         assert_contains(error.message, cases[i][1]);
     }
+}
+
+TEST(numbers_are_written_and_read_as_the_c_library_does)
+{
+    static const double edges[] = {0,      -0.0,  0.5,  1,    9999.5, 9999.4999, 1000.5,
+                                   1001.5, 99995, 1e14, 1e15, 1e300,  -3,        1e-5};
+    uint64_t seed = 26;
+
+    for (size_t round = 0; round < 200000; round++) {
+        double number = round / 4 < LENGTH(edges) ? edges[round / 4]
+                                                  : (double)random_below(&seed, UINT64_C(1) << (1 + round % 39)) /
+                                                        pow(10, (double)random_below(&seed, 12) - 5);
+        int digits = (int[]){4, 6, 15, 17}[round % 4];
+        char expected[DECIMAL_SIZE];
+        double parsed;
+
+        snprintf(expected, sizeof expected, "%.*g", digits, number);
+        assert_string_equal(decimal_of_double((char[DECIMAL_SIZE]){0}, number, digits), expected);
+        assert_true(parse_double(expected, &parsed) && parsed == strtod(expected, NULL));
+    }
+    assert_false(parse_double("1.5x", &(double){0}) || parse_double(".", &(double){0}) ||
+                 parse_double("1..", &(double){0}));
 }
 
 TEST(a_text_of_comments_alone_is_empty)
@@ -200,6 +223,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(json_errors_point_at_the_token),
+        cmocka_unit_test(numbers_are_written_and_read_as_the_c_library_does),
         cmocka_unit_test(a_text_of_comments_alone_is_empty),
         cmocka_unit_test(any_bytes_are_written_as_safe_json_and_counts_stay_exact),
         cmocka_unit_test(a_time_is_read_back_as_it_was_written),

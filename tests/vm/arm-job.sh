@@ -340,6 +340,18 @@ elif grep -q kernel=6.12 /proc/cmdline; then
     rmdir /cg/6.12-shared
     end 2>/dev/null
     unload
+    # From Linux 6.2 these are read from the kernel's memory, in which they are replaced after a CPU has been offline.
+    profile page-faults,cpu-migrations
+    oci-perf shared start >/dev/null
+    start 6.12-returned pin 1 faults 1000 pin 0 pause pin 1 faults 1000
+    kill -USR1 "$pid"
+    sleep 0.5
+    on_one_cpu
+    on_both_cpus
+    end
+    start 6.12-after-it-returned repeat 10 pin 1 faults 100 pin 0 faults 100
+    end
+    unload
     for backend in cgroup shared; do
         profile 'instructions,stall_frontend,branches:u,r1000,instructions:h' '"topdown_frontend_bound"'
         [ $backend = cgroup ] || reload

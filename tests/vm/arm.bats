@@ -194,6 +194,12 @@ both() {
         (resource(\"cpu_user\") | .status == \"counted\" and (.value | near(1.25 * $LOOP; 0.1)))"
 }
 
+@test "on Linux 6.12 software events are marked incomplete after a CPU has been offline, and right for the next container" {
+    results 6.12-returned | holds '.run.backend == "shared" and (.events[0] | .status == "incomplete" and .value >= 1000)'
+    results 6.12-after-it-returned | holds '.run.backend == "shared" and all(.events[]; .status == "counted") and
+        (.events[0].value | near(2020; 0.02)) and .events[1].value == 20'
+}
+
 @test "an event that opens and counts nothing is not counted, and doctor names it" {
     both zero 'event("instructions").status == "counted" and (event("instructions:h") | .status == "counted" and .value == 0) and
         all(event("stall_frontend", "branches:u"), .metrics[]; .status == "unsupported" and .value == null and (.reason | test("hypervisor"))) and

@@ -24,8 +24,9 @@ namespaces:
 profile: default
 # Your own, as in docs/configuration.md, such as: {default: {events: [task-clock, cycles, instructions]}}
 profiles: {}
-# Name the commands that used a container's CPU time, and who kept it waiting. It adds to each context switch.
-attribution: false
+# Name the commands that used a container's CPU time, and who kept it waiting: true, false, or "auto" for wherever
+# the shared backend runs.
+attribution: auto
 # Any other key of docs/configuration.md but the directories, such as: {max_report_age_days: 14}
 config: {}
 

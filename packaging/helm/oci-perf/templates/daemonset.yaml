@@ -9,7 +9,7 @@ metadata:
 data:
   config.json: |
     {{- include "oci-perf.config" . | nindent 4 }}
-{{- else if or (ne .Values.count "all") .Values.namespaces.include .Values.namespaces.exclude (ne .Values.profile "default") .Values.profiles .Values.attribution .Values.config }}
+{{- else if or (ne .Values.count "all") .Values.namespaces.include .Values.namespaces.exclude (ne .Values.profile "default") .Values.profiles (eq (toString .Values.attribution) "true") .Values.config }}
 {{- fail "under mode: hook, each node's own configuration and hook decide what is counted; leave out count, namespaces, profile, profiles, attribution and config" }}
 {{- end }}
 ---
