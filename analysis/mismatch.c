@@ -65,6 +65,8 @@ bool runs_are_of_other_jobs(const struct report *a, const struct report *b)
 
     if (a->series && same(a->series, b->series))
         return false;
+    if (report_is_sum(a) || report_is_sum(b))
+        return !same(a->container.name, b->container.name);
     if (a->title && b->title && !same(job_name(&scratch, a), job_name(&scratch, b)))
         return true;
     if (a->container.image && b->container.image &&

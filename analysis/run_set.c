@@ -32,6 +32,8 @@ uint64_t run_process_hash(const struct report *report)
 
     if (report->outcome == OUTCOME_SKIPPED)
         return hash_more(hash, report->run_id);
+    if (report_is_sum(report))
+        return hash_more(hash_more(hash, report->container.name), report->host.name);
     /* Reports of the first release do not name the process. A container has only one at a time. */
     if (!report->process_key)
         return hash_more(hash_more(hash, report->host.name), report->cgroup);

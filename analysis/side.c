@@ -196,6 +196,21 @@ strings sides_number_names(struct arena *arena, side_list sides)
     return names;
 }
 
+label_list side_labels(struct arena *arena, const struct side *side)
+{
+    label_list common = {0};
+
+    each (label, side->runs.items->labels) {
+        bool is_common = true;
+
+        each (run, side->runs)
+            is_common &= same(label_value(run->labels, label->key), label->value);
+        if (is_common)
+            *PUSH(arena, &common) = *label;
+    }
+    return common;
+}
+
 const struct report *side_unfinished_run(const struct side *side)
 {
     each (run, side->runs)

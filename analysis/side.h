@@ -42,6 +42,8 @@ side_list sides_take_comparison(struct arena *arena, side_list sides, size_t *po
 side_list sides_without_setup(struct arena *arena, side_list sides);
 /* The duration, then the events, metrics and resources that the first run of any side has. */
 strings sides_number_names(struct arena *arena, side_list sides);
+/* The labels that all of the side's runs have. */
+label_list side_labels(struct arena *arena, const struct side *side);
 /* The first run for which report_has_finished is false; or NULL. */
 const struct report *side_unfinished_run(const struct side *side);
 /* Whether the side is a revision of a workload, so that each of its runs is a window of one pod. */

@@ -160,15 +160,14 @@ const char *printable(struct arena *arena, const char *string)
     struct text clean = {.arena = arena};
 
     while (string && *string) {
+        const char *start = string;
         uint32_t code_point;
-        size_t length = utf8_decode(string, &code_point);
 
-        if (length && !is_control(code_point)) {
-            text_append(&clean, string, length);
+        for (size_t length; (length = utf8_decode(string, &code_point)) && !is_control(code_point);)
             string += length;
-        } else {
+        text_append(&clean, start, (size_t)(string - start));
+        if (*string)
             text_printf(&clean, "\\x%02x", (unsigned char)*string++);
-        }
     }
     return text_string(&clean);
 }

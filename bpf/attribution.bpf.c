@@ -117,16 +117,19 @@ __noinline int charge_party(__u64 account_id, __u64 party, __u64 ns)
     return 0;
 }
 
-/* Splits a wait among those who ran during it. A wait older than the CPU's history is split like its known part. */
-__noinline int share_out_wait(__u32 cpu, __u64 account_id, __u64 until_ns, __u64 waited_ns)
+/*
+ * Splits a wait among those who ran during it. A wait older than the CPU's history is split like its known part. The
+ * scheduler times a wait on a clock that lags, so it may seem to begin before the task last ran, at `ran_ns`.
+ */
+__noinline int share_out_wait(__u32 cpu, __u64 account_id, __u64 ran_ns, __u64 until_ns, __u64 waited_ns)
 {
     struct cpu_history *history = bpf_map_lookup_elem(&histories, &cpu);
 
     if (!history)
         return 0;
 
-    __u64 from_ns =
-        most(excess(until_ns, waited_ns), history->stints[(history->newest + 1) % ATTRIBUTION_STINTS].began_ns);
+    __u64 from_ns = most(most(excess(until_ns, waited_ns), ran_ns),
+                         history->stints[(history->newest + 1) % ATTRIBUTION_STINTS].began_ns);
     __u64 remembered_ns = excess(until_ns, from_ns);
     if (!remembered_ns)
         return charge_party(account_id, PARTY_HOST, waited_ns);
@@ -210,7 +213,7 @@ static __noinline void charge_waits(struct task_struct *task, __u32 cpu, __u64 a
         now.queue = *(volatile __u64 *)&mark->latest_queue;
     }
     if (mark->start_time != now.start_time)
-        mark->queue = 0;
+        mark->queue = mark->at_ns = 0;
 
     __u64 waited_ns = uncharged_wait(task, mark);
     __u64 limit_ns = throttled_part(mark, &now, waited_ns);
@@ -218,7 +221,7 @@ static __noinline void charge_waits(struct task_struct *task, __u32 cpu, __u64 a
     if (account)
         __sync_fetch_and_add(&account->limit_ns, limit_ns);
     if (waited_ns > limit_ns)
-        share_out_wait(cpu, account_id, until_ns, waited_ns - limit_ns);
+        share_out_wait(cpu, account_id, mark->at_ns, until_ns, waited_ns - limit_ns);
     now.at_ns = now_ns;
     *mark = now;
 }

@@ -42,6 +42,14 @@ bool attribution_is_loaded(const char *bpf_dir)
     return attribution_open(&maps, bpf_dir);
 }
 
+bool attribution_is_in_use(const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+    CLEANUP(attribution_close) struct attribution_maps maps;
+
+    return attribution_open(&maps, bpf_dir) && map_list(&scratch, maps.accounts, sizeof(uint64_t), 1).count;
+}
+
 strings attribution_pins(struct arena *arena, const char *bpf_dir)
 {
     strings all = sys_list(arena, NULL, "%s/" SHARED_LAYOUT, bpf_dir), own = {0};

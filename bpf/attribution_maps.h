@@ -38,3 +38,5 @@ void attribution_unregister(const struct attribution_maps *maps, uint64_t cgroup
 /* Copies the run's entry into `account`. False with errno set, which is ENOENT if the run has no entry. */
 bool attribution_lookup(const struct attribution_maps *maps, struct shared_run_id run,
                         struct attribution_entry *account);
+/* Whether attribution is loaded, and some container is in its maps. */
+bool attribution_is_in_use(const char *bpf_dir);

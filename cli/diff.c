@@ -20,6 +20,13 @@ static struct run_files *load_side(struct cli *cli, const char *reference, bool 
         return NULL;
     if (!side || reports_add_metrics(cli->arena, side->held, formulas, &cli->error) < 0)
         return NULL;
+    each (run, side->held) {
+        if (report_is_sum(run) != report_is_sum(side->held.items)) {
+            error_set(&cli->error, "%s has both single runs and sums from --by, which are no repeats of each other",
+                      reference);
+            return NULL;
+        }
+    }
     side->formulas = formulas;
     return side;
 }

@@ -24,11 +24,12 @@ static void check_loaded(struct cli *cli, struct checklist *list, const struct s
     size_t containers = shared_container_count(shared);
 
     if (cli->config.backend == BACKEND_SHARED && !serves_default_profile(cli, &shared->info))
-        checklist_add(list, SUBJECT, VERDICT_PROBLEM,
-                      "run \"oci-perf shared start --replace\", or set \"backend\" to \"auto\"",
-                      "it has other events than the default profile, those of \"%s\" at the time, so containers are "
-                      "skipped",
-                      profile);
+        checklist_add(
+            list, SUBJECT, VERDICT_PROBLEM,
+            "run \"oci-perf shared start --replace\" unless a sweep reloads it, or set \"backend\" to \"auto\"",
+            "it has other events than the default profile, those of \"%s\" at the time, so containers are "
+            "skipped",
+            profile);
     else if (!shared_rebuild_plan(&cli->machine, &cli->config, shared, &(struct plan){0}))
         checklist_add(list, SUBJECT, VERDICT_WARNING,
                       "the next sweep reloads it; or run \"oci-perf shared start\" again, with that profile",

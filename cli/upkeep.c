@@ -38,11 +38,12 @@ static int sweep(struct cli *cli)
 
     int has_reloaded = shared_reload(&cli->machine, &cli->config, &cli->error);
     if (has_reloaded < 0)
-        log_warning("the shared backend is not reloaded: %s", cli->error.message);
+        return fail_within(&cli->error, "the shared backend is not reloaded");
     if (has_reloaded > 0)
         text_add(&cli->out, "The shared backend is reloaded, since oci-perf or its configuration has changed.\n");
     if (!config_is_understood(&cli->config))
-        log_warning("no report is removed until the configuration's unknown or repeated keys are corrected");
+        log_warning("no report is removed, and the shared backend is not reloaded, until the configuration's unknown "
+                    "or repeated keys are corrected");
     return done.failed ? fail(&cli->error, "%zu runs still wait for their report to be written", done.failed) : 0;
 }
 

@@ -206,9 +206,10 @@ static bool is_loaded_with(struct arena *arena, const struct config *config)
     return (!file || same(file, config_file(arena, config))) && access(shared_agent_mark(arena, config), F_OK) < 0;
 }
 
-int shared_reload(struct machine *machine, const struct config *config, struct error *error)
+int shared_reload(struct machine *machine, const struct config *wanted, struct error *error)
 {
     CLEANUP(shared_close) struct shared shared = SHARED_CLOSED;
+    struct config applied = *wanted, *config = &applied;
     struct profile profile;
     struct plan plan;
 
@@ -218,6 +219,10 @@ int shared_reload(struct machine *machine, const struct config *config, struct e
     if (config_profile(machine->arena, config, shared.info.profile, &profile, error) < 0 ||
         plan_build(machine, &profile, config->max_events, &plan, error) < 0 || plan_check_valid(&plan, error) < 0)
         return -1;
+
+    /* Unloading it would take their tables from the containers that have them. */
+    if (config->attribution == CHOICE_NO && attribution_is_in_use(config->bpf_dir))
+        applied.attribution = CHOICE_AUTO;
 
     bool is_current = is_up_to_date(config, &shared, &plan);
     if (is_current && is_attribution_up_to_date(config))

@@ -17,7 +17,7 @@ int shared_start(struct machine *machine, const struct config *config, const str
  * Loads the backend anew if it was loaded with this configuration file, and its profile, its settings or this program
  * have changed since. Returns whether it has, or -1.
  */
-int shared_reload(struct machine *machine, const struct config *config, struct error *error);
+int shared_reload(struct machine *machine, const struct config *wanted, struct error *error);
 /* Ends the backend's runs as partial, removes all pins, and says so in `out`. Also fails if a report is unwritten. */
 int shared_stop(const struct config *config, struct text *out, struct error *error);
 /* Says how many hardware counters the backend, loaded with `plan`, leaves for other users of the PMU. */

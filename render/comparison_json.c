@@ -101,6 +101,7 @@ static void put_side(struct json_writer *writer, const struct comparison *compar
 {
     const struct side *side = &comparison->sides.items[index];
     const struct report *first = side->runs.items;
+    const label_list labels = side_labels(comparison->arena, side);
 
     put_object(writer, NULL);
     put_string(writer, "side", side->letter);
@@ -109,7 +110,7 @@ static void put_side(struct json_writer *writer, const struct comparison *compar
     put_string(writer, "image_id", first->container.image_id);
     put_string(writer, "image_digest", first->container.image_digest);
     put_object(writer, "labels");
-    each (label, first->labels)
+    each (label, labels)
         put_string(writer, label->key, label->value);
     end_object(writer);
     put_u64(writer, "runs", side_run_count(side));

@@ -16,9 +16,13 @@ void csv_add_cell(struct text *out, const char *text, const char *after)
     char first = text[strspn(text, " ")];
     text_add(out, quoted ? "\"" : "");
     text_add(out, first && strchr("=+-@", first) ? "'" : "");
-    for (; *text; text++)
-        text_append(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    text_printf(out, "%s%s", quoted ? "\"" : "", after);
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+        text_append(out, text, (size_t)(quote - text));
+        text_add(out, "\"\"");
+    }
+    text_add(out, text);
+    text_add(out, quoted ? "\"" : "");
+    text_add(out, after);
 }
 
 /* The cells of a row that follow those about its run. Any may be NULL. */
@@ -31,17 +35,32 @@ static const char *whole_number(struct arena *arena, uint64_t number)
     return arena_printf(arena, "%" PRIu64, number);
 }
 
-static void add_row(struct text *out, const struct report *report, struct csv_row row)
+/* The rows of one run, which all start with the same cells. */
+struct csv_rows {
+    struct text *out;
+    const char *start;
+};
+
+static const char *cells_of_run(struct arena *arena, const struct report *report)
 {
-    SCOPED_ARENA(scratch);
     const struct container *container = &report->container;
-    strings cells =
-        STRINGS(container->id, container->name, container->image, container->pod.namespace, container->pod.name,
-                report->run_id, outcome_name(report->outcome), time_format(&scratch, report->started),
-                whole_number(&scratch, report->duration_ns), row.kind, row.name);
+    strings cells = STRINGS(container->id, container->name, container->image, container->pod.namespace,
+                            container->pod.name, report->run_id, outcome_name(report->outcome),
+                            time_format(arena, report->started), whole_number(arena, report->duration_ns));
+    struct text text = {.arena = arena};
 
     each (cell, cells)
-        csv_add_cell(out, *cell, ",");
+        csv_add_cell(&text, *cell, ",");
+    return text.bytes;
+}
+
+static void add_row(const struct csv_rows *rows, struct csv_row row)
+{
+    struct text *out = rows->out;
+
+    text_add(out, rows->start);
+    csv_add_cell(out, row.kind, ",");
+    csv_add_cell(out, row.name, ",");
     text_printf(out, "%s,", row.value ?: "");
     csv_add_cell(out, row.unit, ",");
     text_printf(out, "%s,%s,", row.status ?: "", row.percent_counted ?: "");
@@ -58,92 +77,88 @@ static struct csv_row row_of_number(struct arena *arena, const char *kind, const
     return row;
 }
 
-static void add_counts(struct arena *arena, struct text *out, const struct report *report)
+static void add_counts(struct arena *arena, const struct csv_rows *rows, const struct report *report)
 {
     each (event, report->events) {
         struct csv_row row = row_of_number(arena, "event", event);
 
         if (row.value)
             row.percent_counted = arena_printf(arena, "%.2f", count_coverage(&event->count) * 100);
-        add_row(out, report, row);
+        add_row(rows, row);
     }
     each (metric, report->metrics) {
         const char *value = status_has_value(metric->status) ? arena_printf(arena, "%.15g", metric->value) : NULL;
 
-        add_row(out, report,
-                (struct csv_row){"metric", metric_label(arena, metric), value, metric->unit,
-                                 status_name(metric->status), NULL, metric->reason});
+        add_row(rows, (struct csv_row){"metric", metric_label(arena, metric), value, metric->unit,
+                                       status_name(metric->status), NULL, metric->reason});
     }
     each (resource, report->resources)
-        add_row(out, report, row_of_number(arena, "resource", resource));
+        add_row(rows, row_of_number(arena, "resource", resource));
 }
 
-static void add_setup(struct arena *arena, struct text *out, const struct report *report)
+static void add_setup(struct arena *arena, const struct csv_rows *rows, const struct report *report)
 {
     if (!report->setup.is_known)
         return;
-    add_row(out, report,
-            (struct csv_row){"setup", "duration_time", whole_number(arena, report->setup.value), "ns",
-                             .status = status_name(STATUS_COUNTED)});
+    add_row(rows, (struct csv_row){"setup", "duration_time", whole_number(arena, report->setup.value), "ns",
+                                   .status = status_name(STATUS_COUNTED)});
     for (size_t i = 0; i < report_number_count(report); i++) {
         const struct number *event = report_number(report, i);
         struct number part = {event->name, event->unit, .scale = event->scale, .count.value = event->setup.value};
 
         part.status = event->setup.error ? STATUS_SCALED : STATUS_COUNTED;
         if (event->setup.is_known && status_has_value(event->status) && !starts_with(event->name, "duration_time"))
-            add_row(out, report, row_of_number(arena, "setup", &part));
+            add_row(rows, row_of_number(arena, "setup", &part));
     }
 }
 
-static void add_table(struct arena *arena, struct text *out, const struct report *report, const struct table *table)
+static void add_table(struct arena *arena, const struct csv_rows *rows, const struct table *table)
 {
     const struct table ranked = table_ranked(arena, table);
     struct csv_row line = {table->type.row_name, .unit = table->type.unit, status_name(table->status),
                            .reason = table->reason};
 
     if (!status_has_value(table->status)) {
-        add_row(out, report, line);
+        add_row(rows, line);
         return;
     }
     each (row, ranked.rows) {
         line.name = table_label(arena, table, row);
         line.value = whole_number(arena, row->value);
-        add_row(out, report, line);
+        add_row(rows, line);
     }
 }
 
-static void add_circumstances(struct arena *arena, struct text *out, const struct report *report)
+static void add_circumstances(struct arena *arena, const struct csv_rows *rows, const struct report *report)
 {
     const struct limits *limits = &report->limits;
     finding_list findings = findings_of(arena, report);
 
     each (label, report->labels)
-        add_row(out, report, (struct csv_row){"label", label->key, .reason = label->value});
+        add_row(rows, (struct csv_row){"label", label->key, .reason = label->value});
     if (report->only_cpu)
-        add_row(out, report, (struct csv_row){"cpu", .name = report->only_cpu});
+        add_row(rows, (struct csv_row){"cpu", .name = report->only_cpu});
     if (report->exit.how != EXIT_NOT_KNOWN)
-        add_row(out, report,
-                (struct csv_row){"exit", report->exit.how == EXIT_BY_CODE ? "code" : "signal",
-                                 .value = whole_number(arena, report->exit.number)});
+        add_row(rows, (struct csv_row){"exit", report->exit.how == EXIT_BY_CODE ? "code" : "signal",
+                                       .value = whole_number(arena, report->exit.number)});
     if (limits->cpus > 0)
-        add_row(out, report, (struct csv_row){"limit", "cpus", .value = arena_printf(arena, "%.15g", limits->cpus)});
+        add_row(rows, (struct csv_row){"limit", "cpus", .value = arena_printf(arena, "%.15g", limits->cpus)});
     if (limits->memory_bytes)
-        add_row(out, report,
+        add_row(rows,
                 (struct csv_row){"limit", "memory_bytes", whole_number(arena, limits->memory_bytes), .unit = "bytes"});
     if (limits->pids)
-        add_row(out, report, (struct csv_row){"limit", "pids", .value = whole_number(arena, limits->pids)});
+        add_row(rows, (struct csv_row){"limit", "pids", .value = whole_number(arena, limits->pids)});
     each (table, report->tables) {
         const struct table functions = table->type.has_stacks ? functions_as_table(arena, table) : *table;
 
-        add_table(arena, out, report, &functions);
+        add_table(arena, rows, &functions);
     }
     each (finding, findings)
-        add_row(out, report, (struct csv_row){"finding", cause_name(finding->cause), .reason = finding->message});
+        add_row(rows, (struct csv_row){"finding", cause_name(finding->cause), .reason = finding->message});
     each (incident, report->incidents.all)
-        add_row(out, report,
-                (struct csv_row){"incident", cause_name(incident->cause),
-                                 incident->time_ns ? whole_number(arena, incident->time_ns) : NULL, "ns",
-                                 .reason = incident_shown(arena, report, incident)});
+        add_row(rows, (struct csv_row){"incident", cause_name(incident->cause),
+                                       incident->time_ns ? whole_number(arena, incident->time_ns) : NULL, "ns",
+                                       .reason = incident_shown(arena, report, incident)});
 }
 
 void format_csv(struct text *out, report_list reports, const struct format_options *options)
@@ -153,11 +168,12 @@ void format_csv(struct text *out, report_list reports, const struct format_optio
                       "status,percent_counted,reason\n");
     each (report, reports) {
         SCOPED_ARENA(scratch);
+        const struct csv_rows rows = {out, cells_of_run(&scratch, report)};
 
         if (report->reason)
-            add_row(out, report, (struct csv_row){"run", .reason = report->reason});
-        add_counts(&scratch, out, report);
-        add_setup(&scratch, out, report);
-        add_circumstances(&scratch, out, report);
+            add_row(&rows, (struct csv_row){"run", .reason = report->reason});
+        add_counts(&scratch, &rows, report);
+        add_setup(&scratch, &rows, report);
+        add_circumstances(&scratch, &rows, report);
     }
 }

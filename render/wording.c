@@ -29,9 +29,12 @@ const char *side_shown(struct arena *arena, const struct side *side)
                             runs, runs == 1 ? "" : "s");
     if (first->is_window)
         return arena_printf(arena, "%s  (%s)", side->title, window_shown(arena, first));
-    each (label, first->labels)
+
+    const label_list labels = side_labels(arena, side);
+    each (label, labels)
         *PUSH(arena, &facts) = arena_printf(arena, "%s=%s", label->key, label->value);
-    *PUSH(arena, &facts) = arena_printf(arena, "%s%zu run%s", is_sum ? "sum of " : "", runs, runs == 1 ? "" : "s");
+    *PUSH(arena, &facts) = arena_printf(arena, "%s%zu %s%s", is_sum ? "sum of " : "", runs,
+                                        report_is_sum(first) && !is_sum ? "sum" : "run", runs == 1 ? "" : "s");
     return arena_printf(arena, "%s  (%s)", side->title, join(arena, facts, ", "));
 }
 

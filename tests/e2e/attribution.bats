@@ -56,6 +56,18 @@ victim() {
 }
 
 # bats test_tags=slow,timed
+@test "a single thread never waits behind itself, however often it is switched" {
+    load_with task-clock
+    mkfifo "$LAB/there" "$LAB/back"
+    create ping pin 0 exec /bin/sh -c "i=0; while [ \$((i += 1)) -le 20000 ]; do echo; read -r _; done >$LAB/there <$LAB/back"
+    create pong pin 0 exec /bin/sh -c "while read -r _; do echo; done <$LAB/there >$LAB/back"
+    prestart ping
+    prestart pong
+    release pong
+    finish ping
+    expect ping 'waited("container") > 1e6 and waited("self") < waited("container") / 1000'
+}
+
 @test "a limit is told from a neighbour that runs meanwhile, and from the container's own threads" {
     attribute
     hog near 0

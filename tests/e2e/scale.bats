@@ -113,9 +113,21 @@ counts_down_from() { cmp - <(seq "$1" -1 1); }
     judge 3 '.[1050].events[0].status = "incomplete"'
     judge 3 '.[1050].container.image = "localhost/other:1"'
     contains "$output" "are not of one job"
+    judge 0 '.[].run.labels = {same: "1", commit: "a"} | .[1050].run.labels.commit = "b"' --json
+    holds '.sides[1].labels == {same: "1"}' <<<"$output"
     # A second report of a run is no further run, and the better of the two counts.
     judge 0 '.[0:] as $all | .[1050].run.outcome = "partial" | . + [$all[1050], $all[3]]' --json
     holds '.sides[1].runs == 1100' <<<"$output"
+}
+
+@test "each sum in a file counts, and none among single runs" {
+    fill-store "$LAB/reports" 3 2
+    oci-perf export --by pod | jq '.[].run.started = "2026-01-01T00:00:00Z"' >"$LAB/sums.json"
+    oci-perf diff --json "$LAB/sums.json" "$LAB/sums.json" | holds '.sides[0].runs == 3 and (.changes[] | select(.name == "page-faults").a == 2)'
+    run -3 oci-perf diff --fail-if 'page-faults>500%' "$LAB/sums.json" "$LAB/sums.json"
+    cp "$LAB/sums.json" "$LAB/reports"
+    run -3 oci-perf diff "$LAB/reports" "$LAB/sums.json"
+    contains "$output" "both single runs and sums"
 }
 
 @test "reports with 20,000 events are compared, summed and exported" {

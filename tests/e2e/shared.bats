@@ -341,7 +341,15 @@ twice() {
     ln -sfn another-version "$LAB/bpf/oci-perf/v1/attribution_programs"
     contains "$(oci-perf sweep)" "is reloaded"
     run -1 grep reloaded <(oci-perf sweep)
+    profile page-faults '"attribution": false'
+    oci-perf sweep
     expect old '.run.outcome == "running" and .events[0].value == 7 and .attribution.status == "counted" and .commands[0].cpu_ns > 4.5e7'
+    finish old
+    oci-perf sweep
+    oci-perf shared status --json | holds '.loaded and (.attribution | not)'
+    profile no-such-event
+    run -1 oci-perf sweep
+    contains "$output" "the shared backend is not reloaded"
     oci-perf shared stop
     oci-perf sweep
     [ ! -e "$LAB/bpf/oci-perf" ]
