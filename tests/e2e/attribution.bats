@@ -55,7 +55,6 @@ victim() {
     expect victim "([.waits[].wait_ns] | add | near($DELAY; 0.02)) and all(waited(\"one\", \"two\"); near($RAN; 0.1)) and waited(\"host\") > 0.9 * $RAN"
 }
 
-# bats test_tags=slow,timed
 @test "a single thread never waits behind itself, however often it is switched" {
     load_with task-clock
     mkfifo "$LAB/there" "$LAB/back"
@@ -68,6 +67,7 @@ victim() {
     expect ping 'waited("container") > 1e6 and waited("self") < waited("container") / 1000'
 }
 
+# bats test_tags=slow,timed
 @test "a limit is told from a neighbour that runs meanwhile, and from the container's own threads" {
     attribute
     hog near 0
