@@ -36,6 +36,8 @@ under_shared() {
     configure "\"backend\": \"shared\", \"attribution\": $2"
     oci-perf shared start >/dev/null
     crowd_count "$CROWD"
+    # As a sweep does once the kernel has shown that it announces every switch.
+    [[ $1 != *-settled ]] || rm -f "$LAB/bpf/oci-perf/v1/on_arrival"
     sleep 0.3
     "${TIMED:-time_switches}" "$1"
     oci-perf shared stop >/dev/null
@@ -47,8 +49,8 @@ under() {
     case $1 in
     nothing | again) sleep 1.5 && "${TIMED:-time_switches}" "$1" ;; # the kernel takes its scheduler hooks out a second after the last event
     floor) time_switches floor floor ;;
-    shared) under_shared shared false ;;
-    attribution) under_shared attribution true ;;
+    shared | shared-settled) under_shared "$1" false ;;
+    attribution | attribution-settled) under_shared "$1" true ;;
     perf) under_perf perf ;;
     perf-bpf) under_perf perf-bpf --bpf-counters ;;
     cgroup) backend cgroup && crowd_count "$CROWD" && sleep 8 && time_switches cgroup ;; # young keepers checkpoint often
@@ -92,8 +94,8 @@ switch_rounds() {
     done
 }
 
-bench_switch() { KINDS=(between inside uncounted faults) && switch_rounds nothing floor shared attribution perf-bpf perf cgroup; }
-bench_between() { KINDS=(between uncounted) && switch_rounds nothing floor shared attribution perf; }
+bench_switch() { KINDS=(between inside uncounted faults) && switch_rounds nothing floor {shared,attribution}{,-settled} perf-bpf perf cgroup; }
+bench_between() { KINDS=(between uncounted) && switch_rounds nothing floor {shared,attribution}{,-settled} perf; }
 
 bench_counters() {
     local kernel name instructions options

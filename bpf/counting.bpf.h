@@ -91,9 +91,7 @@ static __noinline void read_counters(const struct shared_cpu *cpu, struct shared
             sums[i].value += step_ns;
             continue;
         }
-        value = kind == COUNTER_SWITCHES     ? cpu->switches
-                : kind == COUNTER_MIGRATIONS ? here->migrations
-                                             : read_event(here, i);
+        value = kind == COUNTER_SWITCHES ? cpu->switches : read_event(here, i);
         if ((__s64)value < 0) {
             here->failed |= 1ULL << i;
             continue;
@@ -282,44 +280,28 @@ static __always_inline void change_cgroup(struct shared_cpu *cpu, struct shared_
         read_counters(cpu, here, here->steps);
 }
 
-/*
- * The kernel counts a migration as the task arrives, and so before sched_exit_tp. It belongs to that task, so the count
- * is taken only after the one that left has been credited.
- */
-static __always_inline void take_migrations(struct shared_readings *here)
-{
-    if (settings.migrations)
-        here->migrations =
-            event_count(&here->migrations_event, &counters_address, settings.counters, settings.migrations - 1);
-}
-
 /* `busy` keeps out the programs that run in interrupts. */
 static __always_inline int enter_inline(struct shared_cpu *cpu, struct task_struct *task, int even_if_same)
 {
     struct cgroup *cgroup = task->cgroups->dfl_cgrp;
-    struct shared_readings *here = readings_here();
     __u64 id = cgroup->kn->id;
 
-    if (!cpu || !here || cpu->busy)
+    if (!cpu || cpu->busy)
+        return 0;
+    cpu->task = (__u64)task;
+
+    struct shared_readings *here = cpu->cgroup != id || even_if_same ? readings_here() : 0;
+    if (!here)
         return 0;
     *(volatile __u16 *)&cpu->busy = 1;
     __asm__ volatile("" ::: "memory");
-
-    int has_arrived = settings.follows_arrivals && cpu->task != (__u64)task;
-    cpu->switches += has_arrived;
-    cpu->task = (__u64)task;
-    if (even_if_same && !has_arrived)
-        take_migrations(here);
-    if (cpu->cgroup != id || even_if_same)
-        change_cgroup(cpu, here, task, cgroup, id);
-    if (has_arrived)
-        take_migrations(here);
+    change_cgroup(cpu, here, task, cgroup, id);
     __asm__ volatile("" ::: "memory");
     *(volatile __u16 *)&cpu->busy = 0;
     return 0;
 }
 
-/* For all but the programs that run at each switch, where the call would be a tenth of the cost. */
+/* For all but on_switch, where the call would be a tenth of the cost. */
 static __noinline int enter(struct shared_cpu *cpu, struct task_struct *task, int even_if_same)
 {
     return enter_inline(cpu, task, even_if_same);
@@ -360,19 +342,19 @@ int on_switch(void **arguments)
 }
 
 /*
- * Takes the place of on_switch, under its name, from Linux 6.16. Some kernels miss sched_switch at some switches, but
- * not this tracepoint, which fires in the task that has arrived.
+ * Some kernels miss sched_switch at some switches. From Linux 6.16, this tracepoint fires in the arriving task. It
+ * cannot replace sched_switch: such a kernel also misses the arrival of the task whose leaving it will miss.
  */
 SEC("tp_btf/sched_exit_tp")
-int on_switch__arrival(void **arguments __attribute__((unused)))
+int on_arrival(void **arguments __attribute__((unused)))
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct shared_cpu *cpu = this_cpu();
-    struct css_set *cgroups = task->cgroups;
 
-    enter_inline(cpu, task, 0);
-    /* Interrupts are on, and after_call has passed over a move that came meanwhile. */
-    return task->cgroups != cgroups ? enter(cpu, task, 0) : 0;
+    if (!cpu || cpu->task == (__u64)task)
+        return 0;
+    cpu->has_missed_switch |= cpu->task != 0;
+    return enter(cpu, task, 0);
 }
 
 /* Global, to be verified once. */

@@ -84,20 +84,14 @@ static int pin(int fd, struct pin_place place, const char *name)
     return bpf_obj_pin(fd, pin_path(&scratch, place.bpf_dir, arena_printf(&scratch, "%s%s", place.prefix, name)));
 }
 
-/*
- * A tracing program stays attached as long as its link is pinned; one called NAME__VARIANT is pinned as NAME. Any other
- * is pinned itself, to be run on demand.
- */
+/* A tracing program stays attached as long as its link is pinned. Any other is pinned itself, to be run on demand. */
 static int pin_program(const struct bpf_program *program, struct pin_place place)
 {
-    SCOPED_ARENA(scratch);
-    const char *name = bpf_program__name(program), *variant = strstr(name, "__");
-
     if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
-        return pin(bpf_program__fd(program), place, name);
+        return pin(bpf_program__fd(program), place, bpf_program__name(program));
 
     SCOPED_FD link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
-    return link < 0 ? -1 : pin(link, place, variant ? arena_strndup(&scratch, name, (size_t)(variant - name)) : name);
+    return link < 0 ? -1 : pin(link, place, bpf_program__name(program));
 }
 
 int object_pin(const struct bpf_object *object, struct bpf_map *const *maps, struct pin_place place)

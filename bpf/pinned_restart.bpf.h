@@ -27,7 +27,6 @@ int on_hotplug(void **arguments)
     if (!here || (__u32)(long)arguments[0] != bpf_get_smp_processor_id())
         return 0;
     set_hotplug_mark(1);
-    here->migrations_event = 0;
     UP_TO (i, count, SHARED_MOST_COUNTERS)
         here->counters[i].event = 0;
     return 0;
@@ -57,8 +56,7 @@ int find_stopped(__u64 *arguments)
         if (mask >> i & 1 && counter_has_event(settings.kinds[i]) && has_stopped(first + i))
             return 1;
     set_hotplug_mark(0);
-    /* The first task to arrive needs a count of migrations to start from. */
-    return settings.migrations ? enter(this_cpu(), bpf_get_current_task_btf(), 1) : 0;
+    return 0;
 }
 
 /* Marks all other counters as those of another kind of core, for a CPU that was offline during loading. */
@@ -84,8 +82,6 @@ int start_over(__u64 *arguments)
     if (!cpu || !here || cpu->busy)
         return 0;
     here->failed |= mask;
-    if (settings.migrations && mask >> (settings.migrations - 1) & 1)
-        here->migrations = NO_COUNT;
     UP_TO (i, count, SHARED_MOST_COUNTERS)
         if (mask >> i & 1)
             here->counters[i].total = (struct shared_sum){0};

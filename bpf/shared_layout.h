@@ -144,7 +144,7 @@ struct shared_cpu {
     __u64 switches;    /* context switches so far */
     __u32 owner_count; /* how many of the cgroup and its ancestors are counted containers: its "owners" */
     __u16 busy;        /* so that a flush does not interrupt the program */
-    __u16 unused;
+    __u16 has_missed_switch;
 };
 
 #define KNOWN_CGROUP_BITS 8
@@ -156,11 +156,10 @@ struct known_cgroup {
 
 /* The value of `readings`, which is not pinned: the latest read of a CPU's counters. */
 struct shared_readings {
-    __u64 foreign;                      /* a bit for each counter of another kind of core */
-    __u64 failed;                       /* a bit for each counter that failed in the latest read */
-    __u64 read_ns;                      /* CLOCK_MONOTONIC */
-    __u64 migrations, migrations_event; /* the COUNTER_MIGRATIONS just after the latest arrival; and as `event` */
-    __u64 owners[SHARED_MOST_OWNERS];   /* their cgroup ids */
+    __u64 foreign;                    /* a bit for each counter of another kind of core */
+    __u64 failed;                     /* a bit for each counter that failed in the latest read */
+    __u64 read_ns;                    /* CLOCK_MONOTONIC */
+    __u64 owners[SHARED_MOST_OWNERS]; /* their cgroup ids */
     struct {
         struct shared_sum total;
         __u64 event; /* its address, if it is read from memory; or 0 */
@@ -172,11 +171,10 @@ struct shared_readings {
 
 /* How the program reads a counter. */
 enum shared_counter_kind {
-    COUNTER_CLOCK,      /* task-clock and cpu-clock, which are just the time */
-    COUNTER_SWITCHES,   /* context-switches, which the program counts itself */
-    COUNTER_TIMED,      /* with its times, since it may be multiplexed */
-    COUNTER_UNTIMED,    /* a software event or tracepoint outside any group */
-    COUNTER_MIGRATIONS, /* such an event of cpu-migrations, where the program follows arrivals */
+    COUNTER_CLOCK,    /* task-clock and cpu-clock, which are just the time */
+    COUNTER_SWITCHES, /* context-switches, which the program counts itself */
+    COUNTER_TIMED,    /* with its times, since it may be multiplexed */
+    COUNTER_UNTIMED,  /* a software event or tracepoint outside any group */
 };
 
 #define counter_has_event(kind) ((kind) >= COUNTER_TIMED)
@@ -184,11 +182,9 @@ enum shared_counter_kind {
 /* The main object's read-only settings. The verifier drops the code that they rule out. */
 struct shared_settings {
     __u64 counters, possible_cpus;
-    __u64 deepest;          /* at most SHARED_DEEPEST; the verifier's time grows with it */
-    __u64 sees_moves;       /* whether a program runs on a CPU whose task another CPU has moved to a new cgroup */
-    __u64 follows_arrivals; /* whether switches are seen at sched_exit_tp, and not at sched_switch */
-    __u64 migrations;       /* 1 + the index of the COUNTER_MIGRATIONS; or 0 */
-    __u64 reference;        /* the bit of a timed software event, whose clock shows if those that a helper reads stop */
+    __u64 deepest;    /* at most SHARED_DEEPEST; the verifier's time grows with it */
+    __u64 sees_moves; /* whether a program runs on a CPU whose task another CPU has moved to a new cgroup */
+    __u64 reference;  /* the bit of a timed software event, whose clock shows if those that a helper reads stop */
     __u8 kinds[SHARED_MOST_COUNTERS];
 };
 

@@ -91,23 +91,6 @@ static struct shared_settings settings_for(const struct plan *plan, const struct
     return settings;
 }
 
-/* sched_exit_tp will do if the program can set apart a migration that it follows: in one counter, read from memory. */
-static bool can_follow_arrivals(const struct loading *loading, uint64_t *migrations)
-{
-    *migrations = 0;
-    each (counter, loading->counters.all) {
-        size_t index = (size_t)(counter - loading->counters.all.items);
-
-        if (counter->encoding->type != PERF_TYPE_SOFTWARE ||
-            counter->encoding->config[0] != PERF_COUNT_SW_CPU_MIGRATIONS)
-            continue;
-        if (*migrations || loading->settings.kinds[index] != COUNTER_UNTIMED)
-            return false;
-        *migrations = index + 1;
-    }
-    return true;
-}
-
 /* Both builds of the main object have the same maps and programs, and so the same skeleton. */
 static struct shared_bpf *open_object(bool reads_event_memory)
 {
@@ -123,23 +106,15 @@ static struct shared_bpf *open_object(bool reads_event_memory)
     return NULL;
 }
 
-static void choose_switch_program(struct loading *loading, const struct btf *kernel, bool reads_event_memory)
+/* A helper cannot tell that an untimed counter has stopped, so the first is read with its times. */
+static void choose_reference(struct shared_settings *settings)
 {
-    struct shared_settings *settings = &loading->settings;
-    uint64_t migrations;
-
-    settings->follows_arrivals = program_load_if(loading->bpf->progs.on_switch__arrival, kernel,
-                                                 can_follow_arrivals(loading, &migrations) && reads_event_memory);
-    settings->migrations = settings->follows_arrivals ? migrations : 0;
-    if (settings->migrations)
-        settings->kinds[migrations - 1] = COUNTER_MIGRATIONS;
-    bpf_program__set_autoload(loading->bpf->progs.on_switch, !settings->follows_arrivals);
-
     uint8_t *first_untimed = memchr(settings->kinds, COUNTER_UNTIMED, settings->counters);
-    if (!reads_event_memory && first_untimed) {
-        *first_untimed = COUNTER_TIMED;
-        settings->reference = UINT64_C(1) << (first_untimed - settings->kinds);
-    }
+
+    if (!first_untimed)
+        return;
+    *first_untimed = COUNTER_TIMED;
+    settings->reference = UINT64_C(1) << (first_untimed - settings->kinds);
 }
 
 /* Chooses the programs that run after each call from another CPU. Returns whether this kernel can have any. */
@@ -195,7 +170,9 @@ static int load_build(struct loading *loading, const struct btf *kernel, bool re
     if (!bpf)
         return fail_errno(error, "cannot open the embedded BPF program");
     *settings = settings_for(loading->plan, &loading->counters);
-    choose_switch_program(loading, kernel, reads_event_memory);
+    if (!reads_event_memory)
+        choose_reference(settings);
+    program_load_if(bpf->progs.on_arrival, kernel, true);
     program_load_if(bpf->progs.on_hotplug, kernel, true);
     program_load_if(bpf->progs.on_signal, kernel, loading->reads_cgroups);
     program_load_if(bpf->progs.on_exec, kernel, kernel_has_bpf(kernel, KERNEL_BPF_PERCPU_LOOKUP));

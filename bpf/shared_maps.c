@@ -1,11 +1,16 @@
 #include "bpf/shared_maps.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "bpf/pins.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* A kernel that has announced every switch for this long, and this many, is trusted to go on doing so. */
+#define TRIAL_TIME (10 * MINUTE)
+#define TRIAL_SWITCHES 100000
 
 /* The fds of struct shared. Each member has the name of its pin. */
 #define PIN(member) #member, offsetof(struct shared, member)
@@ -112,6 +117,21 @@ static const struct shared_cpu *shared_cpus(struct arena *arena, const struct sh
     struct shared_cpu *cpus = NEW(arena, struct shared_cpu, shared->info.possible_cpus);
 
     return map_lookup(shared->cpus, &(uint32_t){0}, cpus) ? cpus : NULL;
+}
+
+void shared_detach_unneeded(const struct shared *shared, const char *bpf_dir)
+{
+    SCOPED_ARENA(scratch);
+    const struct shared_cpu *cpus = shared_cpus(&scratch, shared);
+    uint64_t switches = 0;
+
+    for (uint32_t cpu = 0; cpus && cpu < shared->info.possible_cpus; cpu++) {
+        if (cpus[cpu].has_missed_switch)
+            return;
+        switches += cpus[cpu].switches;
+    }
+    if (switches >= TRIAL_SWITCHES && excess(clock_ns(CLOCK_REALTIME), shared->info.instance) >= TRIAL_TIME)
+        unlink(pin_path(&scratch, bpf_dir, "on_arrival"));
 }
 
 /* Runs the flush program on each CPU where the cgroup may be running; or with 0, where any counted cgroup is. */

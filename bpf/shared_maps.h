@@ -42,6 +42,9 @@ int shared_mark_hardware(const char *bpf_dir);
 /* Brings the counts up to date, by interrupting the CPUs that run a counted container. False with errno set. */
 bool shared_flush(const struct shared *shared);
 
+/* Detaches on_arrival, which costs time at each switch, once this kernel has proved to announce every switch. */
+void shared_detach_unneeded(const struct shared *shared, const char *bpf_dir);
+
 /* Starts to count a cgroup for `run`. Unless it returns SHARED_OK, sets the error and leaves no entry behind. */
 enum shared_result shared_register(const struct shared *shared, uint64_t cgroup_id, const struct shared_run *run,
                                    struct error *error);

@@ -446,6 +446,7 @@ static void collect_in(const char *directory, abandoned_test *is_abandoned, void
     final_totals_delete_orphans(&shared);
     shared_samples_delete_orphans(&shared);
     shared_history_delete_orphans(&shared);
+    shared_detach_unneeded(&shared, directory);
 }
 
 static void collect(const struct config *config, abandoned_test *is_abandoned, void *context)
