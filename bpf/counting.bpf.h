@@ -7,6 +7,7 @@
 
 #include "bpf/event_memory.bpf.h"
 #include "bpf/history_layout.h"
+#include "bpf/migrations.bpf.h"
 #include "bpf/tasks.bpf.h"
 
 /* Set by the loader, as are the maps' sizes. */
@@ -312,10 +313,11 @@ static __always_inline int is_where_expected(struct shared_cpu *cpu, struct task
     return cpu->cgroup == task->cgroups->dfl_cgrp->kn->id;
 }
 
-/* The task entered its cgroup unseen, at an unknown time, so the counts of both cgroups are marked incomplete. */
-static __always_inline void enter_late(struct shared_cpu *cpu, struct task_struct *task)
+/* If the task has entered its cgroup unseen, at an unknown time, marks the counts of both cgroups incomplete. */
+static __always_inline void enter_if_unseen(struct shared_cpu *cpu, struct task_struct *task)
 {
-    struct shared_readings *here = readings_here();
+    int may_be_unseen = cpu->task != (__u64)task || !settings.sees_moves;
+    struct shared_readings *here = may_be_unseen && !is_where_expected(cpu, task) ? readings_here() : 0;
 
     if (!here)
         return;
@@ -333,28 +335,9 @@ int on_switch(void **arguments)
 
     if (!cpu)
         return 0;
-
-    int may_have_come_unseen = cpu->task != (__u64)leaving || !settings.sees_moves;
-    if (may_have_come_unseen && !is_where_expected(cpu, leaving))
-        enter_late(cpu, leaving);
+    enter_if_unseen(cpu, leaving);
     cpu->switches++;
     return enter_inline(cpu, coming, 0);
-}
-
-/*
- * Some kernels miss sched_switch at some switches. From Linux 6.16, this tracepoint fires in the arriving task. It
- * cannot replace sched_switch: such a kernel also misses the arrival of the task whose leaving it will miss.
- */
-SEC("tp_btf/sched_exit_tp")
-int on_arrival(void **arguments __attribute__((unused)))
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct shared_cpu *cpu = this_cpu();
-
-    if (!cpu || cpu->task == (__u64)task)
-        return 0;
-    cpu->has_missed_switch |= cpu->task != 0;
-    return enter(cpu, task, 0);
 }
 
 /* Global, to be verified once. */
@@ -466,11 +449,14 @@ int flush(void **arguments __attribute__((unused)))
     struct task_struct *task = bpf_get_current_task_btf();
     struct shared_cpu *cpu = this_cpu();
 
+    if (!counters_address)
+        attached_ns = bpf_ktime_get_ns();
     counters_address = (__u64)&counters;
     __sync_fetch_and_add(&generation, 1);
     if (!cpu || cpu->busy)
         return RUN_AGAIN;
-    if (!settings.sees_moves && cpu->task == (__u64)task && !is_where_expected(cpu, task))
-        enter_late(cpu, task);
+    enter_if_unseen(cpu, task);
+    if (settings.migrations)
+        record_migrations();
     return enter(cpu, task, 1);
 }

@@ -6,4 +6,5 @@
 #include "bpf/counting.bpf.h"
 #include "bpf/first_process.bpf.h"
 #include "bpf/heap_runtimes.bpf.h"
+#include "bpf/missed_switch.bpf.h"
 #include "bpf/pinned_restart.bpf.h"

@@ -162,7 +162,8 @@ struct shared_readings {
     __u64 owners[SHARED_MOST_OWNERS]; /* their cgroup ids */
     struct {
         struct shared_sum total;
-        __u64 event; /* its address, if it is read from memory; or 0 */
+        __u64 event;      /* its address, if it is read from memory; or 0 */
+        __u64 at_arrival; /* for a counter of migrations: its count when a task last arrived */
     } counters[SHARED_MOST_COUNTERS];
     struct shared_sum steps[SHARED_MOST_COUNTERS]; /* takes the counters' advance where no single account does */
     /* A cache of owners, which spares a switch the walk up the cgroups with a look-up at each level. */
@@ -185,6 +186,7 @@ struct shared_settings {
     __u64 deepest;    /* at most SHARED_DEEPEST; the verifier's time grows with it */
     __u64 sees_moves; /* whether a program runs on a CPU whose task another CPU has moved to a new cgroup */
     __u64 reference;  /* the bit of a timed software event, whose clock shows if those that a helper reads stop */
+    __u64 migrations; /* a bit for each counter of migrations, if the program on_arrival is loaded */
     __u8 kinds[SHARED_MOST_COUNTERS];
 };
 

@@ -91,6 +91,17 @@ static struct shared_settings settings_for(const struct plan *plan, const struct
     return settings;
 }
 
+static uint64_t migration_counters(const struct counters *counters)
+{
+    uint64_t mask = 0;
+
+    each (counter, counters->all)
+        if (counter->encoding->type == PERF_TYPE_SOFTWARE &&
+            counter->encoding->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS)
+            mask |= UINT64_C(1) << (counter - counters->all.items);
+    return mask;
+}
+
 /* Both builds of the main object have the same maps and programs, and so the same skeleton. */
 static struct shared_bpf *open_object(bool reads_event_memory)
 {
@@ -172,7 +183,9 @@ static int load_build(struct loading *loading, const struct btf *kernel, bool re
     *settings = settings_for(loading->plan, &loading->counters);
     if (!reads_event_memory)
         choose_reference(settings);
-    program_load_if(bpf->progs.on_arrival, kernel, true);
+    if (program_load_if(bpf->progs.on_arrival, kernel, true))
+        settings->migrations = migration_counters(&loading->counters);
+    bpf_map__set_autocreate(bpf->maps.migrations, settings->migrations != 0);
     program_load_if(bpf->progs.on_hotplug, kernel, true);
     program_load_if(bpf->progs.on_signal, kernel, loading->reads_cgroups);
     program_load_if(bpf->progs.on_exec, kernel, kernel_has_bpf(kernel, KERNEL_BPF_PERCPU_LOOKUP));

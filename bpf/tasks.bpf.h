@@ -61,6 +61,7 @@ struct cfs_rq {
     __u64 throttled_clock_task_time;
 };
 struct sched_entity {
+    __u64 nr_migrations;
     struct cfs_rq *cfs_rq;
 };
 struct thread_info {

@@ -62,6 +62,28 @@ twice() {
         $a[0] == 400 and $b[0] == 400 and $a[1] >= 600 and ($a[1] - $b[1] | fabs) <= 2 and $a[2] == $b[2] and $a[2] >= 600 and $a[2] < 1000'
 }
 
+@test "at switches that the kernel does not announce, a migration goes to the task that arrives" {
+    load_with migrations
+    [ -e "$LAB/bpf/oci-perf/v1/on_arrival" ] || skip "needs the tracepoint sched_exit_tp, of Linux 6.16"
+    # Detaches the program at sched_switch, and leaves a pin of its name.
+    ln -f "$LAB/bpf/oci-perf/v1/"{on_move,on_switch}
+    create pinned pin 1 pause repeat 300 spin 1 sleep 1
+    create app pin 0 pause repeat 200 pin 1 pin 0 sleep 1
+    for name in pinned app; do
+        release $name
+        eventually grep -q '^Cpus_allowed_list:\s[01]$' "/proc/${PIDS[$name]}/status"
+        eventually grep -q '^State:\sS' "/proc/${PIDS[$name]}/status"
+        prestart $name
+    done
+    release pinned
+    finish app
+    await pinned
+    poststop pinned
+    # Without that program, a task that the kernel hides from BPF may add its own migration to the container before it.
+    expect app '.events[0] | .status == "counted" and .value >= 400 and .value < 410'
+    expect pinned '.events[0] | .status == "counted" and .value < 10'
+}
+
 @test "two containers on one CPU each get the time that they ran, and idle time goes to neither" {
     load_with task-clock
     for name in one two; do
