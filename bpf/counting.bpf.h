@@ -456,7 +456,7 @@ int flush(void **arguments __attribute__((unused)))
     if (!cpu || cpu->busy)
         return RUN_AGAIN;
     enter_if_unseen(cpu, task);
-    if (settings.migrations)
+    if (settings.migration_count)
         record_migrations();
     return enter(cpu, task, 1);
 }

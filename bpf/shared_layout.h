@@ -186,8 +186,10 @@ struct shared_settings {
     __u64 deepest;    /* at most SHARED_DEEPEST; the verifier's time grows with it */
     __u64 sees_moves; /* whether a program runs on a CPU whose task another CPU has moved to a new cgroup */
     __u64 reference;  /* the bit of a timed software event, whose clock shows if those that a helper reads stop */
-    __u64 migrations; /* a bit for each counter of migrations, if the program on_arrival is loaded */
     __u8 kinds[SHARED_MOST_COUNTERS];
+    /* The indexes of the counters of migrations; none unless the program on_arrival is loaded. */
+    __u64 migration_count;
+    __u8 migration_counters[SHARED_MOST_COUNTERS];
 };
 
 /* The value of `info`, which describes an instance: one loading of the backend. It is written once, and pinned last. */

@@ -91,15 +91,14 @@ static struct shared_settings settings_for(const struct plan *plan, const struct
     return settings;
 }
 
-static uint64_t migration_counters(const struct counters *counters)
+static void list_migration_counters(const struct counters *counters, struct shared_settings *settings)
 {
-    uint64_t mask = 0;
+    for (uint8_t i = 0; i < counters->all.count; i++) {
+        const struct encoding *encoding = counters->all.items[i].encoding;
 
-    each (counter, counters->all)
-        if (counter->encoding->type == PERF_TYPE_SOFTWARE &&
-            counter->encoding->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS)
-            mask |= UINT64_C(1) << (counter - counters->all.items);
-    return mask;
+        if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS)
+            settings->migration_counters[settings->migration_count++] = i;
+    }
 }
 
 /* Both builds of the main object have the same maps and programs, and so the same skeleton. */
@@ -184,8 +183,8 @@ static int load_build(struct loading *loading, const struct btf *kernel, bool re
     if (!reads_event_memory)
         choose_reference(settings);
     if (program_load_if(bpf->progs.on_arrival, kernel, true))
-        settings->migrations = migration_counters(&loading->counters);
-    bpf_map__set_autocreate(bpf->maps.migrations, settings->migrations != 0);
+        list_migration_counters(&loading->counters, settings);
+    bpf_map__set_autocreate(bpf->maps.migrations, settings->migration_count != 0);
     program_load_if(bpf->progs.on_hotplug, kernel, true);
     program_load_if(bpf->progs.on_signal, kernel, loading->reads_cgroups);
     program_load_if(bpf->progs.on_exec, kernel, kernel_has_bpf(kernel, KERNEL_BPF_PERCPU_LOOKUP));
