@@ -7,12 +7,15 @@
 . "$BATS_TEST_DIRNAME/../lab/stacks.bash"
 
 # keeps_heap RUNTIME COMMAND: the command, as a shell's child, prints the same under the advice as without limits.
-# shellcheck disable=SC2046,SC2086 # HOST and the advice are several words
+# shellcheck disable=SC2016,SC2046,SC2086 # jq has variables of its own; HOST and the advice are several words
 keeps_heap() {
     local name=$BACKEND-$1 unlimited
     unlimited=$(podman_run --rm --name "$name" $HOST sh -c "$2 || exit")
     expect "$name" ".demand.heap_runtimes == [\"$1\"]"
-    oci-perf advise --json "$name" | holds '.[0] | .requests.memory_bytes < 400 * 1048576 and any(.evidence[]; test("If you fix the heap"))'
+    # The request follows what this run used, which varies by a third with the timing of garbage collections.
+    oci-perf advise --json "$name" | holds --argjson run "$(report "$name")" '.[0] | any(.evidence[]; test("If you fix the heap")) and
+        .requests.memory_bytes >= ($run | resource("memory_anon_peak").value) and
+        .requests.memory_bytes <= ($run | resource("memory_peak").value) * 1.15'
     [ "$(podman_run --rm $(oci-perf advise --format options "$name") $HOST sh -c "$2 || exit")" = "$unlimited" ]
 }
 
