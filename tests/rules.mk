@@ -83,7 +83,7 @@ check:
 # Where nothing is built yet, the first build is also lint's, in which warnings are errors.
 test: FIRST_BUILD := $(if $(wildcard $(BUILD)/*/*.o),,WERROR=1)
 test:
-	scripts/install-dependencies build demo test $(if $(ALL),stacks kubernetes)
+	scripts/install-dependencies build demo test $(if $(ALL),stacks kubernetes jq)
 	$(MAKE) -s $(JOBS) $(FIRST_BUILD) tools
 	$(MAKE) -s -j $(if $(FIRST_BUILD),STRICT_BUILD=$(BUILD)) $(STAGES)
 

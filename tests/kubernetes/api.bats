@@ -4,7 +4,7 @@
 # shellcheck source=tests/lab/checks.bash
 . "$BATS_TEST_DIRNAME/../lab/checks.bash"
 
-PATH=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}/kubernetes/bin:$PATH
+PATH=$LAB_CACHE/kubernetes/bin:$PATH
 
 # certify NAME SUBJECT
 certify() {

@@ -2,14 +2,14 @@
 # A real cluster of one or two nodes, for the tests and the benchmarks. OCI_PERF_LAB_SUITE=sid gives it containerd 2.
 # OCI_PERF_LAB_CRIO, a directory with the programs crio and pinns, gives it CRI-O in place of containerd.
 
-KUBERNETES=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}/kubernetes
+KUBERNETES=$LAB_CACHE/kubernetes
 
 node_can_run() { [[ -e /sys/fs/cgroup/cpuacct/tasks && -e /sys/fs/cgroup/unified/cgroup.procs ]]; }
 cluster_can_run() { [ -x "$KUBERNETES/bin/kubelet" ] && node_can_run; }
 
 # add_crio ROOT: with this machine's conmon and jq, the libraries that ROOT lacks, and the images in its store.
 add_crio() {
-    local programs=("$OCI_PERF_LAB_CRIO"/{crio,pinns} "$(type -P conmon)" "$(type -P jq)") library archive
+    local programs=("$OCI_PERF_LAB_CRIO"/{crio,pinns} "$(type -P conmon)" /usr/bin/jq) library archive
     local store=("$(type -P podman)" --root "$CLUSTER/containers/storage" --runroot "$CLUSTER/podman" --tmpdir "$CLUSTER/podman"
         --storage-driver overlay --events-backend none)
     install -D -t "$CLUSTER/share/crio/bin" "${programs[@]}"

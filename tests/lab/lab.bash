@@ -6,7 +6,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BIN=${OCI_PERF_BIN:-$ROOT/build}
 HOOK=$BIN/oci-perf-hook
 WORKLOAD=$BIN/workload
-PATH=$BIN:$PATH
+LAB_CACHE=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}
+PATH=$BIN:$LAB_CACHE/jq/bin:$PATH
 declare -gA PIDS
 
 lab_open() {

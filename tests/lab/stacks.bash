@@ -3,7 +3,7 @@
 
 PROGRAMS=$ROOT/tests/stacks/programs
 # Python writes perf maps from 3.12 on. scripts/install-dependencies puts it there.
-PYTHON_PREFIX=${OCI_PERF_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/oci-perf-lab}/python
+PYTHON_PREFIX=$LAB_CACHE/python
 NATIVE=localhost/native:1
 
 # build_c DIRECTORY NAME...: as a distribution would, without frame pointers; but with debug data, and
