@@ -339,7 +339,15 @@ strings json_strings(struct arena *arena, const struct json *array)
 
 bool json_u64(const struct json *value, uint64_t *number)
 {
-    return json_is(value, JSON_NUMBER) && parse_u64(value->text, number);
+    double real;
+
+    if (json_is(value, JSON_NUMBER) && parse_u64(value->text, number))
+        return true;
+    /* Tools such as jq may write a whole number as 5E+8 or 5.0. A double holds it exactly below 2^53. */
+    if (!json_double(value, &real) || real < 0 || real >= 0x1p53 || real != (double)(uint64_t)real)
+        return false;
+    *number = (uint64_t)real;
+    return true;
 }
 
 bool json_double(const struct json *value, double *number)

@@ -54,6 +54,23 @@ TEST(numbers_are_written_and_read_as_the_c_library_does)
                  parse_double("1..", &(double){0}));
 }
 
+TEST(a_whole_number_is_read_in_any_notation)
+{
+    SCOPED_ARENA(arena);
+    const char *text = "{\"whole\": [500000000, 5E+8, 5e8, 500000000.0, 0.5e9],"
+                       "\"other\": [0.5, 5e-1, -5e8, 1e16, 1e999, 18446744073709551616]}";
+    const struct json *root;
+    struct error error;
+    uint64_t number, sum = 0;
+
+    assert_int_equal(json_parse(&arena, text, strlen(text), &root, &error), 0);
+    json_each (item, json_get(root, "whole"))
+        sum += json_u64(item, &number) ? number : 0;
+    assert_int_equal(sum, 2500000000);
+    json_each (item, json_get(root, "other"))
+        assert_false(json_u64(item, &number));
+}
+
 TEST(a_text_of_comments_alone_is_empty)
 {
     SCOPED_ARENA(arena);
@@ -224,6 +241,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(json_errors_point_at_the_token),
         cmocka_unit_test(numbers_are_written_and_read_as_the_c_library_does),
+        cmocka_unit_test(a_whole_number_is_read_in_any_notation),
         cmocka_unit_test(a_text_of_comments_alone_is_empty),
         cmocka_unit_test(any_bytes_are_written_as_safe_json_and_counts_stay_exact),
         cmocka_unit_test(a_time_is_read_back_as_it_was_written),
