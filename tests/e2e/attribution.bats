@@ -85,13 +85,13 @@ victim() {
     needs busybox
     cp "$WORKLOAD" "$LAB/cc1"
     count make exec "$(command -v busybox)" sh -c "for i in \$(seq 100); do $LAB/cc1 spin 3 & $LAB/cc1 spin 3; wait; done"
-    expect make '.commands[0].name == "cc1" and .commands[0].cpu_ns > 6e8 and event("task-clock").value as $all | ([.commands[].cpu_ns] | add | near($all; 0.02))'
+    expect make 'event("task-clock").value as $all | .commands[0].name == "cc1" and .commands[0].cpu_ns > 6e8 and ([.commands[].cpu_ns] | add | near($all; 0.02))'
 
     # shellcheck disable=SC2046 # two words for each name
     count many name $'big\e[2J' mark spin 200 account "$ACCOUNT" $(seq -f 'name n%g' 3000)
     expect many '.commands | length == 11 and .[0].name == "big\u001b[2J" and (.[0].cpu_ns | near('"$(accounted running_ns)"'; 0.1)) and
         .[10].name == "(all other commands)"'
-    expect many '.attribution.status == "incomplete" and event("task-clock").value as $all | ([.commands[].cpu_ns] | add | near($all; 0.05))'
+    expect many 'event("task-clock").value as $all | .attribution.status == "incomplete" and ([.commands[].cpu_ns] | add | near($all; 0.05))'
     [[ $(oci-perf show many) != *$'\e'* ]]
 }
 
