@@ -61,6 +61,18 @@ start_known() {
             .functions[0].name == "touch" and (function("first") | .total_count < 1000 and .total_ns > 80e6)'
 }
 
+# record_steps ARGUMENT...: records "known", and keeps the times that it prints.
+record_steps() {
+    record -- -e TIMES=1 "$@" 2>"$LAB/printed" >/dev/null
+    cat "$LAB/printed"
+}
+
+# holds_for_steps EXPRESSION: about that run. A sleep may end late, so it lies between the time asked for and what its step took.
+holds_for_steps() {
+    holds --argjson took "$(grep '^{"' "$LAB/printed" | jq -s add)" \
+        'def lasted($asked; $step): . >= $asked * 0.9 and . <= $took[$step] * 1.1; '"$1" <"$LAB/recorded.json"
+}
+
 # bats test_tags=timed
 @test "each kind of wait is found with its function, beside idle threads and a ticker" {
     needs ip nsenter
@@ -68,21 +80,21 @@ start_known() {
     open_native
     open_network
     start_server "$BATS_FILE_TMPDIR/known"
-    record -- "$NATIVE" /known distract 4 back_off 200 take_lock 100 await_child 100 read_pipe 100 fetch_price 150 |
-        holds '(slept(.kind == "timer" and .function == "back_off") | near(200e6; 0.1)) and
-            slept(.kind == "lock" and .function == "take_lock" and .holder == "running hold_lock") > 80e6 and
-            slept(.kind == "child" and .function == "await_child" and .holder == "running second") > 80e6 and
-            slept(.kind == "pipe" and .function == "read_pipe") > 80e6 and slept(.function == "tick" or .function == "idle") == 0 and
-            (slept(.kind == "network" and .peer == "10.0.0.7:5432" and .function == "fetch_price") | near(150e6; 0.1)) and
-            slept(true) < .run.duration_ns'
+    record_steps "$NATIVE" /known distract 4 back_off 200 take_lock 100 await_child 100 read_pipe 100 fetch_price 150
+    holds_for_steps '(slept(.kind == "timer" and .function == "back_off") | lasted(200e6; "back_off")) and
+        slept(.kind == "lock" and .function == "take_lock" and .holder == "running hold_lock") > 80e6 and
+        slept(.kind == "child" and .function == "await_child" and .holder == "running second") > 80e6 and
+        slept(.kind == "pipe" and .function == "read_pipe") > 80e6 and slept(.function == "tick" or .function == "idle") == 0 and
+        (slept(.kind == "network" and .peer == "10.0.0.7:5432" and .function == "fetch_price") | lasted(150e6; "fetch_price")) and
+        slept(true) < .run.duration_ns'
     # Behind a join, an event loop with an interval timer, and a thread that polls.
-    record -- --name app "$NATIVE" /known distract 4 join 200 event_loop 250 poll_worker 300 |
-        holds '(slept(.kind == "timer") | near(200e6; 0.15)) and (slept(.function == "back_off") | near(200e6; 0.1)) and
-            (slept(.peer == "10.0.0.7:5432" and .function == "send_request") | near(250e6; 0.1)) and
-            (slept(.peer == "10.0.0.7:5432" and .function == "fetch_price") | near(300e6; 0.1))'
+    record_steps --name app "$NATIVE" /known distract 4 join 200 event_loop 250 poll_worker 300
+    holds_for_steps '(slept(.kind == "timer") | near(200e6; 0.15) or lasted(200e6; "join")) and (slept(.function == "back_off") | lasted(200e6; "join")) and
+        (slept(.peer == "10.0.0.7:5432" and .function == "send_request") | lasted(250e6; "event_loop")) and
+        (slept(.peer == "10.0.0.7:5432" and .function == "fetch_price") | lasted(300e6; "poll_worker"))'
     # The shell becomes the last program, but it has waited under its own name.
-    record -- "$NATIVE" sh -c '/known second 50; exec /known time_out 100' |
-        holds '(slept(.kind == "network" and .peer == "10.0.0.7:5432") | near(100e6; 0.1)) and slept(.kind == "child" and .thread == "sh") > 40e6'
+    record_steps "$NATIVE" sh -c '/known second 50; exec /known time_out 100'
+    holds_for_steps '(slept(.kind == "network" and .peer == "10.0.0.7:5432") | lasted(100e6; "time_out")) and slept(.kind == "child" and .thread == "sh") > 40e6'
     contains "$(oci-perf show app)" "Mostly idle: it used"
     contains "$(oci-perf show app)" "of the idle time is waiting for the network, on 10.0.0.7:5432"
 

@@ -332,6 +332,15 @@ STEP void poll_worker(long ms)
         usleep(10000);
 }
 
+static long elapsed_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* With TIMES in the environment, prints each step's elapsed time. */
 int main(int count, char **arguments)
 {
 #define ENTRY(function)                                                                                                \
@@ -354,7 +363,11 @@ int main(int count, char **arguments)
             step++;
         if (step == sizeof steps / sizeof *steps)
             return 2;
+
+        long began = elapsed_ns();
         steps[step].function(strtol(arguments[i + 1], NULL, 10));
+        if (getenv("TIMES"))
+            printf("{\"%s\": %ld}\n", arguments[i], elapsed_ns() - began);
     }
     return 0;
 }
