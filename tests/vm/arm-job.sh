@@ -327,6 +327,7 @@ if grep -q kernel=5.10 /proc/cmdline; then
     basics 5.10
     oci-perf shared start 2>&1 | tail -1 | say 5.10-shared
     echo '{"backend": "task", "profiles": {"default": {"events": "instructions:u"}}}' >/etc/oci-perf/config.json
+    on_one_cpu
     start 5.10-task child exec /bin/workload loop $LOOP
     end
 elif grep -q kernel=6.12 /proc/cmdline; then
