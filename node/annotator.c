@@ -141,6 +141,12 @@ uint64_t annotator_step(struct annotator *annotator)
     return MIN(annotator->next_summary, annotator->next_attempt ?: UINT64_MAX);
 }
 
+void annotator_repeat(struct annotator *annotator)
+{
+    if (annotator->sent_at && !annotator->next_attempt)
+        annotator->next_attempt = monotonic_ns();
+}
+
 int annotator_once(struct annotator *annotator, struct error *error)
 {
     uint64_t deadline = monotonic_ns() + ONCE_TIMEOUT;

@@ -29,5 +29,7 @@ struct annotator {
 
 /* Makes the summary or patch that is due, and logs a failure. Returns the next due time (CLOCK_MONOTONIC). */
 uint64_t annotator_step(struct annotator *annotator);
+/* Has the next step patch the Node although nothing has changed, unless a patch is still to come anyway. */
+void annotator_repeat(struct annotator *annotator);
 /* Patches the Node once. Retries a transient failure, for up to five attempts within 20 s. */
 int annotator_once(struct annotator *annotator, struct error *error);

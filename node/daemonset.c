@@ -1,6 +1,7 @@
 #include "node/daemonset.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "node/stop.h"
 
@@ -15,6 +16,27 @@ int daemonset_parse(struct arena *arena, const char *text, struct daemonset *dae
         return fail(error, "\"%s\" is not a DaemonSet's NAMESPACE/NAME", text);
     daemonset->path = arena_printf(arena, "/apis/apps/v1/namespaces/%s/daemonsets/%s", parts.items[0], parts.items[1]);
     return 0;
+}
+
+int daemonset_lock(const char *run_dir, struct error *error)
+{
+    SCOPED_FD dir = dir_ensure(run_dir, 0700, error);
+
+    if (dir >= 0 && fcntl(dir, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) < 0)
+        return fail_errno(error, "cannot lock %s", run_dir);
+    return fd_take(&dir);
+}
+
+bool daemonset_has_other_agent(int own_lock)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+
+    return fcntl(own_lock, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+void daemonset_unlock(int own_lock)
+{
+    fcntl(own_lock, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
 }
 
 static enum api_result call(struct arena *arena, const struct api *api, const struct daemonset *daemonset, bool deletes,

@@ -1,6 +1,6 @@
 /*
- * Queries and deletes the DaemonSet that runs the agent. SIGTERM does not say whether the agent is being replaced or
- * removed, and only a removed agent may delete its annotations, labels and pins.
+ * Queries and deletes the DaemonSet that runs the agent, and finds its other agents on this node. SIGTERM does not say
+ * whether the agent is being replaced or removed, and only a removed agent may delete its annotations, labels and pins.
  */
 #pragma once
 
@@ -13,6 +13,11 @@ struct daemonset {
 
 /* Sets `path` from `text`. Fails unless `text` is NAMESPACE/NAME. */
 int daemonset_parse(struct arena *arena, const char *text, struct daemonset *daemonset, struct error *error);
+/* Takes a shared lock on `run_dir`, by which other agents know of this one until it unlocks. Returns the fd. */
+int daemonset_lock(const char *run_dir, struct error *error);
+/* Whether another agent holds that lock. It may be called after daemonset_unlock too. */
+bool daemonset_has_other_agent(int own_lock);
+void daemonset_unlock(int own_lock);
 /* Reads `generation` from the server, and leaves it unchanged if the request fails. */
 void daemonset_note_generation(const struct api *api, struct daemonset *daemonset);
 /* For the last agent on a node, as it stops: whether no agent will follow. False if the server is unreachable. */

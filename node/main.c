@@ -32,7 +32,9 @@ struct agent {
     const struct options *options;
     struct api api;
     bool annotates;
-    int features_file; /* an O_PATH fd of the file that this agent wrote, or -1 */
+    int features_file;  /* an O_PATH fd of the file that this agent wrote, or -1 */
+    int daemonset_lock; /* -1 without --daemonset, or if run_dir could not be locked */
+    bool was_alone;     /* whether no other agent ran on this node at the last upkeep */
     struct config config;
     struct abilities abilities;
     struct tracker tracker;
@@ -118,7 +120,8 @@ static void remove_features(const struct agent *agent)
 
 static int remove_annotations(const struct agent *agent, struct error *error)
 {
-    struct annotator *remover = NEW(agent->arena, struct annotator, 1);
+    SCOPED_ARENA(scratch);
+    struct annotator *remover = NEW(&scratch, struct annotator, 1);
 
     *remover = (struct annotator){&agent->api, .interval_ns = agent->options->interval_ns, .removes = true};
     return annotator_once(remover, error);
@@ -205,6 +208,22 @@ static int sweep_with_present_limits(const struct config *at_start, struct sweep
     return sweep_all(&config, sweep, error);
 }
 
+/*
+ * During an upgrade two agents run, and either may patch the Node last. So once this agent is alone it sends its own
+ * annotations again. If it makes none, it removes those that an agent with other options has left.
+ */
+static void take_over_annotations(struct agent *agent)
+{
+    bool is_alone = !daemonset_has_other_agent(agent->daemonset_lock), is_newly_alone = is_alone && !agent->was_alone;
+    struct error error;
+
+    agent->was_alone = is_alone;
+    if (is_newly_alone && agent->annotates)
+        annotator_repeat(&agent->annotator);
+    else if (is_newly_alone && remove_annotations(agent, &error) < 0)
+        log_warning("%s", error.message);
+}
+
 static void do_upkeep(struct agent *agent, bool with_retention)
 {
     struct sweep sweep;
@@ -219,6 +238,8 @@ static void do_upkeep(struct agent *agent, bool with_retention)
         log_warning("%s", error.message);
     if (agent->options->events)
         events_send(&agent->events);
+    if (agent->options->daemonset.path)
+        take_over_annotations(agent);
 }
 
 static void run_main_loop(struct agent *agent)
@@ -239,15 +260,17 @@ static void run_main_loop(struct agent *agent)
     }
 }
 
-/* Removes what the agent has put on the node, except the reports. */
+/* Removes what the agent has put on the node, except the reports. An agent without NRI may have replaced this one. */
 static void leave_node(struct agent *agent)
 {
     struct error error;
 
-    log_notice("the DaemonSet has left this node; removing the annotations, the labels and the shared backend");
     shared_backend_unload(&agent->config);
     nri_state_remove(&agent->config);
     remove_features(agent);
+    if (daemonset_has_other_agent(agent->daemonset_lock))
+        return;
+    log_notice("the DaemonSet has left this node; removing the annotations");
     if (remove_annotations(agent, &error) < 0)
         log_warning("%s", error.message);
 }
@@ -256,17 +279,17 @@ static int serve(struct agent *agent, struct error *error)
 {
     const struct options *options = agent->options;
     struct daemonset daemonset = options->daemonset;
-    int result = start_threads(agent, error);
 
+    if (daemonset.path && (agent->daemonset_lock = daemonset_lock(agent->config.run_dir, error)) < 0)
+        log_warning("%s; an upgrade may leave the old agent's annotations on the Node", error->message);
+
+    int result = start_threads(agent, error);
     if (result == 0) {
         const char *served = options->listen ?: (options->behind ? "through the front" : "nothing");
 
         log_notice("serving %s; annotating %s", served, agent->annotates ? agent->api.node : "no Node");
         if (daemonset.path)
             daemonset_note_generation(&agent->api, &daemonset);
-        /* An earlier release of the chart, with other values, may have left annotations. */
-        if (daemonset.path && !agent->annotates && remove_annotations(agent, error) < 0)
-            log_warning("%s", error->message);
         run_main_loop(agent);
     }
     stop_threads(agent);
@@ -276,6 +299,8 @@ static int serve(struct agent *agent, struct error *error)
     agent->api.stop_fd = -1;
     if (result < 0 || !daemonset.path)
         return result;
+    /* Unlocked first, so that of two agents that stop together at least one finds itself the last. */
+    daemonset_unlock(agent->daemonset_lock);
     if (nri_plugin_is_running(&agent->config))
         remove_features(agent);
     else if (daemonset_has_left_node(&agent->api, &daemonset))
@@ -314,6 +339,7 @@ static int track(struct agent *agent, struct error *error)
     int result = options->once ? run_once(agent, error) : serve(agent, error);
     tracker_stop(&agent->tracker);
     fd_close(&agent->features_file);
+    fd_close(&agent->daemonset_lock);
     return result;
 }
 
@@ -323,7 +349,7 @@ static int agent_run(const struct options *options, int stop_fd, struct error *e
     SCOPED_ARENA(arena);
     struct agent *agent = NEW(&arena, struct agent, 1);
 
-    *agent = (struct agent){&arena, options, .api.stop_fd = stop_fd, .features_file = -1};
+    *agent = (struct agent){&arena, options, .api.stop_fd = stop_fd, .features_file = -1, .daemonset_lock = -1};
     agent->annotator = (struct annotator){.api = &agent->api,
                                           .tracker = &agent->tracker,
                                           .abilities = &agent->abilities,

@@ -194,6 +194,35 @@ for n in range(999):
     eventually requests '.[-1].authorization == "Bearer second"'
 }
 
+# start_pod_agent NAME OPTION...: an agent of a DaemonSet, whose token is its name.
+start_pod_agent() {
+    sed "s/tokenFile: token/token: $1/" "$LAB/kubeconfig" >"$LAB/$1.kubeconfig"
+    start_agent --kubeconfig "$LAB/$1.kubeconfig" --node-name n1 --daemonset oci-perf/agents "${@:2}"
+}
+last_patch_is_from() { requests ".[-1].authorization == \"Bearer $1\""; }
+
+# bats test_tags=slow
+@test "after an upgrade the Node has the new agent's annotations, or none, although the old agent patched later" {
+    local removals='map(select(all(.body.metadata.annotations[]; . == null)).authorization)' first second
+    start_api
+    start_pod_agent first --interval 1s
+    first=$AGENT
+    eventually last_patch_is_from first
+    start_pod_agent second --interval 1h
+    second=$AGENT
+    eventually last_patch_is_from second
+    count app
+    eventually last_patch_is_from first
+    kill "$first" && wait "$first"
+    eventually last_patch_is_from second
+
+    start_pod_agent third --no-annotate
+    requests "$removals == []"
+    kill -KILL "$second"
+    eventually last_patch_is_from third
+    requests "$removals == [\"Bearer third\"]"
+}
+
 @test "TLS is always verified, and an exec plugin is refused by name" {
     start_api
     cp "$LAB/kubeconfig" "$LAB/sound"

@@ -271,7 +271,7 @@ END
     helm upgrade "${CHART[@]}" "${others[@]}" --set count=annotated,attribution=true,nodeAnnotations.enabled=false,nodeFeatures.enabled=false
     await_agent
     on_node curl -sf -o /dev/null -H "Authorization: Bearer $token" "$(metrics_url)" # an upgrade keeps the token
-    has_no_annotations
+    eventually has_no_annotations
     on_node test ! -e "$FEATURES/oci-perf"
     run_pod unasked getppid 1
     POD_OPTIONS=(--annotations oci-perf/profile=default)

@@ -1,6 +1,7 @@
 """faulty_api.py PORT DIR ANSWER...: gives the answers that a real API server cannot be made to give on demand."""
 
 import http.server
+import itertools
 import json
 import pathlib
 import ssl
@@ -8,9 +9,16 @@ import sys
 import time
 
 port, directory, answers = int(sys.argv[1]), pathlib.Path(sys.argv[2]), sys.argv[3:]
+generations = itertools.count(1)
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        """Answers as for a DaemonSet that is upgraded between any two requests."""
+        self.send_response_only(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"metadata": {"generation": next(generations)}}).encode())
+
     def do_PATCH(self):
         request = {
             "time": time.monotonic(),
