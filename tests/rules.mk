@@ -18,8 +18,13 @@ SANITIZED_TAGS := ,!plain,!slow
 E2E_JOBS ?= 4
 # The longest comes first, or it would run alone at the end.
 E2E_FILES = tests/e2e/scale.bats $(filter-out %/scale.bats,$(wildcard tests/e2e/*.bats))
+# rollout.bats compares rates, and so runs alone. containerd.bats is last, so that its cluster starts after the times that cluster.bats checks.
+KUBERNETES_FILES = $(filter-out %/rollout.bats %/containerd.bats,$(wildcard tests/kubernetes/*.bats)) tests/kubernetes/containerd.bats
 STRICT_BUILD = $(BUILD)/strict
 FUZZ_SECONDS ?= 300
+# For a run of a few seconds, -O0 saves more in the build than it costs.
+FUZZ_OPTIMIZATION ?= -O1
+FUZZ_BUILD = $(BUILD)/fuzz$(FUZZ_OPTIMIZATION)
 SOAK ?= 2500 250
 # The bound keeps the analyser to a second or two for each file.
 TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=20000
@@ -110,7 +115,7 @@ stage-deb: stage-sanitized-build
 stage-lint: stage-deb
 	$(call stage,8,STRICT_BUILD=$(STRICT_BUILD) lint test-old-headers)
 stage-checks: stage-deb
-	$(call stage,5,-o test-deb -o sanitized test-packages test-unit test-samples fuzz FUZZ_SECONDS=3)
+	$(call stage,5,-o test-deb -o sanitized test-packages test-unit test-samples fuzz FUZZ_SECONDS=3 FUZZ_OPTIMIZATION=-O0)
 stage-timed:
 	$(call stage,0,e2e-timed)
 stage-timed-sanitized: stage-timed stage-sanitized-build
@@ -192,7 +197,8 @@ test-stacks:
 test-kubernetes:
 	scripts/install-dependencies build demo test kubernetes
 	$(MAKE) -s $(JOBS) tools image
-	tests/run --weight 256 tests/kubernetes
+	tests/run --weight 256 --jobs 2 $(KUBERNETES_FILES)
+	tests/run --weight 256 tests/kubernetes/rollout.bats
 
 test-reference: tools
 	tests/run tests/reference
@@ -201,9 +207,9 @@ soak: tools
 	tests/soak $(SOAK)
 
 fuzz:
-	$(MAKE) $(JOBS) BUILD=$(BUILD)/fuzz CC=$(CLANG) WARNINGS= CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
-		$(FUZZERS:%=$(BUILD)/fuzz/fuzz-%)
-	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+	$(MAKE) $(JOBS) BUILD=$(FUZZ_BUILD) CC=$(CLANG) WARNINGS= CFLAGS='$(SANITIZE) $(FUZZ_OPTIMIZATION) -fsanitize=fuzzer-no-link' \
+		$(FUZZERS:%=$(FUZZ_BUILD)/fuzz-%)
+	tests/fuzz/run $(FUZZ_BUILD) $(FUZZ_SECONDS) $(FUZZERS)
 
 bench:
 	scripts/install-dependencies build demo test $(if $(filter stacks,$(or $(ROW),stacks)),stacks)

@@ -24,11 +24,9 @@ lab_open() {
 
 lab_close() {
     [ -n "${LAB:-}" ] || return 0
-    local procs mount pid
+    local mount pid
     [ ! -d "$LAB/storage" ] || podman rm --all --force --time 0 >/dev/null 2>&1 || true
-    while read -r procs; do
-        xargs -r kill -KILL <"$procs" 2>/dev/null || true
-    done < <(find "$CGROUPS" -name cgroup.procs)
+    find "$CGROUPS" -name cgroup.procs -print0 | xargs -0r cat 2>/dev/null | xargs -r kill -KILL 2>/dev/null || true
     # The pids of this lab's servers and keepers, unless one has ended and become another's.
     for pid in $(cat "$LAB/servers" 2>/dev/null) $(grep -sho '"keeper":[0-9]*' "$LAB"/run/*/start.json | cut -d: -f2); do
         ! grep -qsF "$LAB/" "/proc/$pid/cmdline" "/proc/$pid/environ" || kill -KILL "$pid" 2>/dev/null || true
@@ -74,10 +72,11 @@ mount_bpf() {
 
 # eventually COMMAND...: tries for ten seconds, or for $TIMEOUT.
 eventually() {
-    local deadline=$((SECONDS + ${TIMEOUT:-10}))
+    local deadline=$((SECONDS + ${TIMEOUT:-10})) began=$SECONDS
     until "$@" >/dev/null 2>&1; do
         [ $SECONDS -le $deadline ] || { "$@" && return 0; echo "never true: $*" >&2; return 1; }
-        sleep 0.02
+        # A long wait must not keep a CPU busy.
+        if ((SECONDS - began < 2)); then sleep 0.02; else sleep 0.4; fi
     done
 }
 

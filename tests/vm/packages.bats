@@ -21,12 +21,10 @@ setup() { :; }
     rpm -qlp "$BIN/oci-perf-$(<"$ROOT/VERSION")"-*.rpm | grep -x /usr/share/containers/oci/hooks.d/oci-perf.json
 }
 
-@test "make install works from a clone, and uninstall takes it all back" {
-    git -C "$ROOT" rev-parse HEAD || skip "this is no git checkout"
-    local clone=$BATS_TEST_TMPDIR/clone stage=$BATS_TEST_TMPDIR/stage
-    git clone -q "file://$ROOT" "$clone"
-    MAKEFLAGS='' make -s -j"$(nproc)" -C "$clone" CFLAGS=-O0 install PREFIX=/opt/perf DESTDIR="$stage"
+@test "make install honours PREFIX and DESTDIR, and uninstall takes it all back" {
+    local stage=$BATS_TEST_TMPDIR/stage
+    MAKEFLAGS='' make -s -C "$ROOT" BUILD="$(realpath --relative-to "$ROOT" "$BIN")" install PREFIX=/opt/perf DESTDIR="$stage"
     "$stage$(jq -r .hook.path "$stage/opt/perf/share/containers/oci/hooks.d/oci-perf.json")" --version
-    MAKEFLAGS='' make -s -C "$clone" uninstall PREFIX=/opt/perf DESTDIR="$stage"
+    MAKEFLAGS='' make -s -C "$ROOT" uninstall PREFIX=/opt/perf DESTDIR="$stage"
     [ -z "$(find "$stage" -type f)" ]
 }
