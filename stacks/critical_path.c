@@ -91,7 +91,8 @@ static struct wait wait_of(struct path *path, const struct thread_history *threa
     if (wait.kind == SLEEP_NETWORK) {
         wait.peer = sleep->asked_peer;
         reply = sleep->reply;
-    } else if (wait.kind == SLEEP_TIMER && site->call == CALL_POLL) {
+    } else if ((wait.kind == SLEEP_TIMER || (wait.kind == SLEEP_OTHER && sleep->is_wake_missed)) &&
+               site->call == CALL_POLL) {
         reply = awaited_reply(path, thread, interval);
     } else if (wait.kind == SLEEP_LOCK && sleep_role_of(thread, sleep, site) != ROLE_CAUSE) {
         wait.kind = SLEEP_OTHER;
@@ -121,7 +122,7 @@ static void explain_sleep(struct path *path, const struct thread_history *thread
 static uint64_t explain_wait(struct path *path, const struct thread_history *thread, const struct sleep *sleep,
                              struct interval interval, struct waiter waiter)
 {
-    const struct polling polling = sleep_has_timed_out(sleep) && waiter.depth < DEEPEST_CHAIN
+    const struct polling polling = sleep_may_have_timed_out(sleep) && waiter.depth < DEEPEST_CHAIN
                                        ? polling_until(&path->sites, thread, sleep, interval.from_ns)
                                        : (struct polling){0};
 

@@ -51,7 +51,7 @@ static uint64_t start_of_joins(struct sleep_sites *sites, const struct thread_hi
 
 static bool is_attempt(const struct sleep *sleep, const struct sleep *last)
 {
-    return sleep_has_timed_out(sleep) && last->stack && sleep->stack == last->stack;
+    return sleep_may_have_timed_out(sleep) && last->stack && sleep->stack == last->stack;
 }
 
 /* A JVM's locks, waits with a timeout in a loop, and event loops with a ticker time out several times before a wake. */

@@ -50,13 +50,32 @@ static struct sleep *open_sleep(const struct thread_history *thread)
     return last && last->end_ns == NEVER ? last : NULL;
 }
 
-/* A thread that is woken while it is going to sleep has its wake before its sleep. That sleep took no time. */
-static void note_running(struct thread_history *thread)
+static void end_sleep(struct thread_history *thread, struct sleep *sleep, uint64_t time_ns)
+{
+    sleep->end_ns = time_ns;
+    if (sleep->has_own_stack)
+        thread->site->slept_ns = time_ns - sleep->start_ns;
+    else if (thread->site)
+        sleep->is_caller_unsure = time_ns - sleep->start_ns > UNSURE_FACTOR * thread->site->slept_ns + UNSURE_ALLOWANCE;
+}
+
+/*
+ * Ends a sleep for which no wake has come, since the thread was running at `time_ns`. A thread that is woken while it
+ * is going to sleep has its wake before its sleep, and that sleep took no time. Otherwise the kernel did not run the
+ * BPF program for the wake.
+ */
+static void note_running(struct thread_history *thread, uint64_t time_ns)
 {
     struct sleep *sleep = open_sleep(thread);
 
-    if (sleep)
+    if (!sleep)
+        return;
+    if (sleep->follows_wake) {
         sleep->end_ns = sleep->start_ns;
+        return;
+    }
+    sleep->is_wake_missed = true;
+    end_sleep(thread, sleep, time_ns);
 }
 
 void history_fork(struct thread_histories *history, pid_t tid, pid_t creator, uint64_t time_ns)
@@ -72,7 +91,7 @@ void history_exit(struct thread_histories *history, pid_t tid, uint64_t time_ns)
 {
     struct thread_history *thread = history_thread(history, tid);
 
-    note_running(thread);
+    note_running(thread, time_ns);
     thread->ended_ns = time_ns;
 }
 
@@ -82,7 +101,7 @@ void history_cpu_sample(struct thread_histories *history, pid_t tid, struct time
 
     /* A sample may come between a thread's event and the switch that follows it. */
     if (open_sleep(thread) && sample.time_ns - open_sleep(thread)->start_ns > MILLISECOND)
-        note_running(thread);
+        note_running(thread, sample.time_ns);
     *PUSH(history->store->arena, &thread->cpu_samples) = sample;
     history->size++;
 }
@@ -155,9 +174,10 @@ static void add_wake(struct thread_histories *history, struct thread_history *th
         PUSH(history->store->arena, &thread->sleeps)->end_ns = NEVER;
 
     struct sleep *sleep = open_sleep(thread);
+    thread->is_woken_early = !sleep;
     if (!sleep)
         return;
-    sleep->end_ns = time_ns;
+    end_sleep(thread, sleep, time_ns);
     sleep->context = event->context;
     sleep->waker_exits = event->waker_exits;
     if (event->waker && event->waker != event->thread) {
@@ -166,10 +186,6 @@ static void add_wake(struct thread_histories *history, struct thread_history *th
     }
     if (event->peer.family)
         sleep->reply = add_reply(history, thread, event, (struct timed_stack){time_ns, sleep->stack});
-    if (sleep->has_own_stack)
-        thread->site->slept_ns = time_ns - sleep->start_ns;
-    else if (thread->site)
-        sleep->is_caller_unsure = time_ns - sleep->start_ns > UNSURE_FACTOR * thread->site->slept_ns + UNSURE_ALLOWANCE;
 }
 
 void history_add_event(struct thread_histories *history, const struct sleep_event *event, struct timed_stack at)
@@ -190,7 +206,7 @@ void history_add_event(struct thread_histories *history, const struct sleep_even
         add_wake(history, thread, event, at.time_ns);
         return;
     }
-    note_running(thread);
+    note_running(thread, at.time_ns);
     thread->site = site_of(history, event->site, at.stack);
     *PUSH(history->store->arena, &thread->sleeps) = (struct sleep){
         at.time_ns,
@@ -199,7 +215,9 @@ void history_add_event(struct thread_histories *history, const struct sleep_even
         .asked_peer = event->peer.family && !is_client(&event->peer) ? peer_shown(history->store, &event->peer) : NULL,
         .has_asked = event->peer.family && !is_client(&event->peer),
         .waits_for_io = event->waits_for_io,
-        .has_own_stack = at.stack};
+        .has_own_stack = at.stack,
+        .follows_wake = thread->is_woken_early};
+    thread->is_woken_early = false;
     history->size++;
 }
 

@@ -20,6 +20,8 @@ struct sleep {
     bool waits_for_io, waker_exits;
     bool has_own_stack;    /* the stack is not that of an earlier sleep at the same site */
     bool is_caller_unsure; /* that earlier sleep was much shorter, and so may have had another caller */
+    bool follows_wake;     /* a wake came between the end of the thread's previous sleep and this one */
+    bool is_wake_missed;   /* the end is when the thread was next seen to run, and the cause is not known */
 };
 
 struct network_reply {
@@ -43,6 +45,7 @@ struct thread_history {
     LIST(struct timed_stack) cpu_samples;
     LIST(struct thread_history *) helpers; /* threads that it has started or woken */
     struct site *site;                     /* of its present sleep */
+    bool is_woken_early;                   /* a wake has come since its last sleep ended */
 };
 
 /* Start with HISTORY. */
@@ -88,4 +91,9 @@ const struct sleep *previous_sleep(const struct thread_history *thread, const st
 static inline bool sleep_has_timed_out(const struct sleep *sleep)
 {
     return sleep->end_ns != NEVER && sleep->context == WOKEN_BY_TIMER;
+}
+
+static inline bool sleep_may_have_timed_out(const struct sleep *sleep)
+{
+    return sleep_has_timed_out(sleep) || sleep->is_wake_missed;
 }
