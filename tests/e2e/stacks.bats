@@ -41,7 +41,10 @@ start_known() {
         all(.frames[]; .object | test(\"runc\") | not)"
     report app | /usr/bin/python3 -m jsonschema "$ROOT/docs/report.schema.json"
     oci-perf show --format folded app | grep -E '^known;_start;.*;main;second [0-9]+$'
-    oci-perf show app | grep -E '^  second \(known.c:47\) +4[0-9]{2} ms +7[0-9]% +7[0-9]%$'
+    # The shares are of all CPU time, which includes any steal time.
+    local shares
+    shares=$(report app | jq -r "$ALL as \$all | .functions[] | select(.name == \"second\") | 100 * (.self_ns, .total_ns) / \$all" | xargs printf ' +%.0f%%')
+    oci-perf show app | grep -E "^  second \(known.c:47\) +4[0-9]{2} ms$shares\$"
     record -D 300 -- "$NATIVE" /known first 150 second 450 |
         holds 'all(.functions[]; .name != "first") and function("second").total_ns < 350e6'
 }
