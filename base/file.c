@@ -23,6 +23,18 @@ int dir_open(int dir, const char *path)
     return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+int fd_set_shared_lock(int fd, off_t byte, bool holds)
+{
+    return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = holds ? F_RDLCK : F_UNLCK, .l_start = byte, .l_len = 1});
+}
+
+bool fd_is_locked_by_other(int fd, off_t byte)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+
+    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 int fd_stat(int fd, struct stat *status)
 {
     return (int)syscall(SYS_fstat, fd, status);

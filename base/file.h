@@ -25,6 +25,11 @@ int dir_open(int dir, const char *path);
 /* Whether two paths lead to one file. If either is NULL or leads nowhere, they are compared as strings. */
 bool is_same_file(const char *a, const char *b);
 
+/* Takes or drops a shared lock on one byte of a file or directory, which lasts while `fd` is open. Never blocks. */
+int fd_set_shared_lock(int fd, off_t byte, bool holds);
+/* Whether that byte is locked through another open file description than `fd`. False if `fd` is negative. */
+bool fd_is_locked_by_other(int fd, off_t byte);
+
 enum { LARGEST_FILE = 64 << 20 };
 
 /* Opens a regular file or character device for reading, and never blocks. The caller owns the fd. */

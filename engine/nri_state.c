@@ -14,19 +14,12 @@ static const char *state_path(struct arena *arena, const struct config *config)
     return arena_printf(arena, "%s/" STATE_FILE, config->run_dir);
 }
 
-static int set_lock(int fd, enum lock_byte lock_byte, bool holds)
-{
-    return fcntl(fd, F_OFD_SETLK,
-                 &(struct flock){.l_type = holds ? F_RDLCK : F_UNLCK, .l_start = lock_byte, .l_len = 1});
-}
-
 static bool is_locked(const struct config *config, enum lock_byte lock_byte)
 {
     SCOPED_ARENA(scratch);
     SCOPED_FD fd = open(state_path(&scratch, config), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    struct flock lock = {.l_type = F_WRLCK, .l_start = lock_byte, .l_len = 1};
 
-    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    return fd_is_locked_by_other(fd, lock_byte);
 }
 
 int nri_state_open(const struct config *config, struct error *error)
@@ -37,7 +30,7 @@ int nri_state_open(const struct config *config, struct error *error)
         return -1;
 
     SCOPED_FD fd = openat(dir, STATE_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-    if (fd < 0 || set_lock(fd, LOCK_RUNNING, true) < 0)
+    if (fd < 0 || fd_set_shared_lock(fd, LOCK_RUNNING, true) < 0)
         return fail_errno(error, "%s/" STATE_FILE, config->run_dir);
     return fd_take(&fd);
 }
@@ -45,7 +38,7 @@ int nri_state_open(const struct config *config, struct error *error)
 /* Writes in place, because a new file would not have the old file's locks. */
 void nri_state_set(int fd, bool is_connected, const char *status_text)
 {
-    set_lock(fd, LOCK_CONNECTED, is_connected);
+    fd_set_shared_lock(fd, LOCK_CONNECTED, is_connected);
     if (ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0)
         write_all(fd, status_text, strlen(status_text));
 }

@@ -18,25 +18,26 @@ int daemonset_parse(struct arena *arena, const char *text, struct daemonset *dae
     return 0;
 }
 
+/* The offset of the locked byte of run_dir. */
+enum { LOCK_AGENT };
+
 int daemonset_lock(const char *run_dir, struct error *error)
 {
     SCOPED_FD dir = dir_ensure(run_dir, 0700, error);
 
-    if (dir >= 0 && fcntl(dir, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) < 0)
+    if (dir >= 0 && fd_set_shared_lock(dir, LOCK_AGENT, true) < 0)
         return fail_errno(error, "cannot lock %s", run_dir);
     return fd_take(&dir);
 }
 
 bool daemonset_has_other_agent(int own_lock)
 {
-    struct flock lock = {.l_type = F_WRLCK};
-
-    return fcntl(own_lock, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    return fd_is_locked_by_other(own_lock, LOCK_AGENT);
 }
 
 void daemonset_unlock(int own_lock)
 {
-    fcntl(own_lock, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+    fd_set_shared_lock(own_lock, LOCK_AGENT, false);
 }
 
 static enum api_result call(struct arena *arena, const struct api *api, const struct daemonset *daemonset, bool deletes,
