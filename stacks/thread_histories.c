@@ -60,8 +60,8 @@ static void end_sleep(struct thread_history *thread, struct sleep *sleep, uint64
 }
 
 /*
- * Ends a sleep for which no wake has come, since the thread was running at `time_ns`. A thread that is woken while it
- * is going to sleep has its wake before its sleep, and that sleep took no time. Otherwise the kernel did not run the
+ * The thread was running at `time_ns`, so this ends any sleep for which no wake has come. A thread that is woken while
+ * it is going to sleep has its wake before its sleep, and that sleep took no time. Otherwise the kernel did not run the
  * BPF program for the wake.
  */
 static void note_running(struct thread_history *thread, uint64_t time_ns)
@@ -70,7 +70,8 @@ static void note_running(struct thread_history *thread, uint64_t time_ns)
 
     if (!sleep)
         return;
-    if (sleep->follows_wake) {
+    if (thread->is_woken_early) {
+        thread->is_woken_early = false;
         sleep->end_ns = sleep->start_ns;
         return;
     }
@@ -215,9 +216,7 @@ void history_add_event(struct thread_histories *history, const struct sleep_even
         .asked_peer = event->peer.family && !is_client(&event->peer) ? peer_shown(history->store, &event->peer) : NULL,
         .has_asked = event->peer.family && !is_client(&event->peer),
         .waits_for_io = event->waits_for_io,
-        .has_own_stack = at.stack,
-        .follows_wake = thread->is_woken_early};
-    thread->is_woken_early = false;
+        .has_own_stack = at.stack};
     history->size++;
 }
 

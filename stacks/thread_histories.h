@@ -20,7 +20,6 @@ struct sleep {
     bool waits_for_io, waker_exits;
     bool has_own_stack;    /* the stack is not that of an earlier sleep at the same site */
     bool is_caller_unsure; /* that earlier sleep was much shorter, and so may have had another caller */
-    bool follows_wake;     /* a wake came between the end of the thread's previous sleep and this one */
     bool is_wake_missed;   /* the end is when the thread was next seen to run, and the cause is not known */
 };
 
@@ -45,7 +44,7 @@ struct thread_history {
     LIST(struct timed_stack) cpu_samples;
     LIST(struct thread_history *) helpers; /* threads that it has started or woken */
     struct site *site;                     /* of its present sleep */
-    bool is_woken_early;                   /* a wake has come since its last sleep ended */
+    bool is_woken_early;                   /* a wake came while it was running, and no sleep has ended since */
 };
 
 /* Start with HISTORY. */
