@@ -102,7 +102,7 @@ holds_for_steps() {
     contains "$(oci-perf show app)" "of the idle time is waiting for the network, on 10.0.0.7:5432"
 
     [[ $(stat -f -c %T "$LAB") != tmpfs ]] || return 0
-    record -- -v "$LAB:/data" "$NATIVE" /known distract 4 save 100 | holds 'slept(.kind == "disk" and .function == "save") > 0.9 * slept(true)'
+    record -- -v "$LAB:/data" "$NATIVE" /known distract 4 save 300 | holds 'slept(.kind == "disk" and .function == "save") > 0.9 * slept(true)'
 }
 
 @test "a stripped program gets no wrong name, and a stack that is too deep says so" {

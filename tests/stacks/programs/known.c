@@ -232,13 +232,16 @@ STEP void read_pipe(long ms)
         exit(1);
 }
 
+/* It spins between syncs, so that their sleeps stay below the rate at which each sleep gets a stack. */
 STEP void save(long syncs)
 {
     int file = open("/data/saved", O_WRONLY | O_CREAT | O_TRUNC, 0600);
 
-    while (syncs--)
+    while (syncs--) {
         if (write(file, &mutex, sizeof mutex) < 0 || fsync(file) < 0)
             exit(1);
+        SPIN(5);
+    }
 }
 
 static struct sockaddr_in server_address(void)
